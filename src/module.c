@@ -1,0 +1,21 @@
+/* Loads the library: starts each subsystem, in the order of the folders. */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "miscadmin.h"
+#include "utils/guc.h"
+
+PG_MODULE_MAGIC;
+
+PGDLLEXPORT void _PG_init(void);
+
+void _PG_init(void)
+{
+    if (!process_shared_preload_libraries_in_progress)
+        ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                        errmsg("append_delta must be loaded through shared_preload_libraries"),
+                        errhint("Add \"shared_preload_libraries = 'append_delta'\" to "
+                                "postgresql.conf and restart the server.")));
+
+    MarkGUCPrefixReserved("append_delta");
+}

@@ -1,0 +1,142 @@
+/*
+ * The directory: an array of entries, one for each segment, tail slot and note. An entry's place
+ * in the array is its slot. It owns pages (see space.h), and they are freed together with it.
+ */
+#ifndef APPEND_DELTA_STORAGE_DIRECTORY_H
+#define APPEND_DELTA_STORAGE_DIRECTORY_H
+
+#include "storage/block.h"
+#include "storage/itemptr.h"
+#include "utils/relcache.h"
+
+#include "codec/values.h"
+
+/* A row's address: its slot, and its position there. A TID is the same number, cut in two. */
+typedef uint64 RowId;
+
+#define ROWS_PER_BLOCK 256
+#define BLOCKS_PER_SLOT (SEGMENT_MAX_ROWS / ROWS_PER_BLOCK)
+#define MAX_SLOTS ((uint32)(MaxBlockNumber / BLOCKS_PER_SLOT))
+#define NO_SLOT PG_UINT32_MAX
+#define NO_ROW ((UINT64CONST(1) << 40) - 1)
+
+static inline RowId row_id(uint32 slot, uint32 position)
+{
+    return (RowId)slot << SEGMENT_ROW_BITS | position;
+}
+
+static inline uint32 row_slot(RowId row)
+{
+    return (uint32)(row >> SEGMENT_ROW_BITS);
+}
+
+static inline uint32 row_position(RowId row)
+{
+    return (uint32)row & (SEGMENT_MAX_ROWS - 1);
+}
+
+static inline void row_to_tid(RowId row, ItemPointer tid)
+{
+    ItemPointerSet(tid, (BlockNumber)(row / ROWS_PER_BLOCK), row % ROWS_PER_BLOCK + 1);
+}
+
+/* NO_ROW for a TID that no row can have. */
+static inline RowId row_from_tid(const ItemPointerData *tid)
+{
+    RowId block = (RowId)tid->ip_blkid.bi_hi << 16 | tid->ip_blkid.bi_lo;
+
+    if (tid->ip_posid < 1 || tid->ip_posid > ROWS_PER_BLOCK)
+        return NO_ROW;
+    return block * ROWS_PER_BLOCK + tid->ip_posid - 1;
+}
+
+typedef enum EntryKind {
+    ENTRY_FREE,
+    ENTRY_SEGMENT,
+    ENTRY_TAIL,
+    ENTRY_SUMMARY, /* note: the zone map of the bucket in `bucket` */
+    ENTRY_CURVE,   /* note: the boundaries of a clustering curve */
+    ENTRY_TOKENS   /* note: insert tokens */
+} EntryKind;
+
+typedef enum EntryState {
+    ENTRY_BUILDING, /* TIDs may be out, but the rows are still in their writer's memory */
+    ENTRY_OPEN,     /* a tail slot that takes rows */
+    ENTRY_SEALED,   /* complete */
+    ENTRY_DOOMED,   /* no snapshot sees it; its pages go when the horizon reaches `free_at` */
+    ENTRY_DEAD      /* has no pages; indexes may still point at it */
+} EntryState;
+
+#define ENTRY_REWRITTEN 0x0001   /* xmin is a swap, not the inserter of the rows */
+#define ENTRY_DELETED 0x0002     /* xmax deleted the rows; without this flag it moved them */
+#define ENTRY_SORTED 0x0004      /* the rows are in the order that `key_stamp` names */
+#define ENTRY_UNIQUE_KEYS 0x0008 /* sorted, and no two rows have equal keys */
+#define ENTRY_ABORTED 0x0010     /* xmin rolled back, and has been cleared */
+
+#define TAIL_EXTENTS 8
+
+/* Stored as it is. A block number of 0 means none. */
+typedef struct Entry {
+    uint64 generation; /* never repeats in a table; the key of every cache */
+    uint64 arrival;    /* scans visit entries in this order */
+    uint64 sequence;   /* merge modes: row i has sequence + i, unless a hidden column says */
+    uint64 bytes;      /* of its data pages, padding included */
+    uint64 credit;     /* kept for the recluster policy */
+    uint32 slot;
+    uint8 kind;
+    uint8 state;
+    uint16 flags;
+    TransactionId xmin; /* frozen in a tail slot, whose rows have their own */
+    TransactionId xmax;
+    CommandId cmin;
+    CommandId cmax;
+    TransactionId oldest_xid; /* in the hidden xmin column; invalid once that is of no use */
+    TransactionId free_at;
+    uint32 rows;      /* stored, deleted ones too; in a tail slot, those on full pages */
+    uint32 dead_rows; /* as of the last vacuum; an estimate for the planner */
+    uint32 bucket;    /* 0 for a tail slot */
+    uint32 run;       /* 0 in an incremental bucket */
+    uint32 key_stamp; /* TableOptions.key_stamp when it was written */
+    Oid base;         /* the clone base that holds `data`; invalid for the table itself */
+    BlockNumber data; /* blob of a segment or note */
+    BlockNumber forward; /* blob of the forwarding map, once xmax has published it */
+    BlockNumber marks;   /* root page of the marks */
+    uint16 columns;      /* of the table, when the segment was written */
+    uint16 tail_pages;
+    BlockNumber tail_extents[TAIL_EXTENTS];
+    uint64 reserved[2];
+} Entry;
+
+static inline bool entry_holds_rows(const Entry *entry)
+{
+    return entry->kind == ENTRY_SEGMENT || entry->kind == ENTRY_TAIL;
+}
+
+/* One more than the highest position that a row of the entry can have. */
+static inline uint32 entry_positions(const Entry *entry)
+{
+    return entry->kind == ENTRY_TAIL ? entry->tail_pages * (uint32)ROWS_PER_BLOCK : entry->rows;
+}
+
+/* Copies every entry that is not free, in slot order, a page at a time. */
+extern Entry *directory_list(Relation rel, int *count);
+
+/* False if the slot is free or does not exist. */
+extern bool directory_get(Relation rel, uint32 slot, Entry *entry);
+
+/* Stores the entry in the lowest free slot. Sets slot and generation, and arrival if it is 0. */
+extern void directory_add(Relation rel, Entry *entry);
+
+/* An entry being changed. Its page is locked, so take no other lock before the edit ends. */
+typedef struct EntryEdit {
+    Entry entry;
+    Relation rel;
+    int buffer;
+} EntryEdit;
+
+/* Edits are WAL-logged, and are not undone by a rollback. */
+extern Entry *directory_edit(Relation rel, uint32 slot, EntryEdit *edit);
+extern void directory_save(EntryEdit *edit);
+extern void directory_cancel(EntryEdit *edit);
+
+#endif

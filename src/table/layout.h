@@ -1,0 +1,36 @@
+/* The entries of a table that a snapshot sees: where its rows are, for that snapshot. */
+#ifndef APPEND_DELTA_TABLE_LAYOUT_H
+#define APPEND_DELTA_TABLE_LAYOUT_H
+
+#include "utils/snapshot.h"
+
+#include "storage/directory.h"
+
+typedef struct Layout {
+    int count;
+    Entry *entries; /* segments and tail slots, in arrival order */
+    int note_count;
+    Entry *notes; /* summaries, curves and tokens, oldest first */
+} Layout;
+
+/*
+ * For a scan. Writes out this backend's buffered rows first, and takes the predicate lock. The
+ * entries are plain data and stay good while the snapshot is held, in parallel workers too.
+ */
+extern Layout *layout_read(Relation rel, Snapshot snapshot);
+
+/* The same entries with no side effects, for the planner and for inspection. */
+extern Layout *layout_peek(Relation rel, Snapshot snapshot);
+
+/*
+ * For maintenance, which holds ShareUpdateExclusiveLock: what is committed now, with this
+ * transaction's swaps applied and its own inserted segments left out.
+ */
+extern Layout *layout_current(Relation rel);
+
+extern void layout_free(Layout *layout);
+
+/* The rows that committed transactions have ever inserted and rewritten. */
+extern void layout_totals(Relation rel, uint64 *inserted, uint64 *rewritten);
+
+#endif

@@ -1,0 +1,14 @@
+/* Notes: directory entries that hold metadata instead of rows. They obey transactions. */
+#ifndef APPEND_DELTA_TABLE_NOTE_H
+#define APPEND_DELTA_TABLE_NOTE_H
+
+#include "storage/segment.h"
+
+/* A note has the form of a segment with no rows; read it with segment_open(). */
+extern Entry note_write(Relation rel, EntryKind kind, uint32 bucket, const NewPart *parts,
+                        int count);
+
+/* Its pages are freed once no snapshot sees it. */
+extern void note_retire(Relation rel, const Entry *note);
+
+#endif

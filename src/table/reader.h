@@ -1,0 +1,55 @@
+/*
+ * Reads the rows of one entry after another, a vector at a time. Segments and tail slots look
+ * alike, and so do columns that were added after the rows were written.
+ */
+#ifndef APPEND_DELTA_TABLE_READER_H
+#define APPEND_DELTA_TABLE_READER_H
+
+#include "executor/tuptable.h"
+#include "utils/snapshot.h"
+
+#include "storage/segment.h"
+
+typedef struct Reader Reader;
+
+/*
+ * The reader lives in a child of the current memory context. With SnapshotSelf it shows the rows
+ * that are committed, or this transaction's, and not yet deleted.
+ */
+extern Reader *reader_create(Relation rel, Snapshot snapshot);
+extern void reader_destroy(Reader *reader);
+
+/* Moves to an entry of a layout that was read under the same snapshot. Decodes nothing. */
+extern void reader_open(Reader *reader, const Entry *entry);
+
+extern int reader_vectors(const Reader *reader);
+
+/* Whether the entry is a segment whose every stored row is visible, as its zone maps assume. */
+extern bool reader_all_visible(const Reader *reader);
+
+/* How many rows are visible, and how many are stored but were deleted. */
+extern void reader_count(Reader *reader, uint32 *live, uint32 *deleted);
+
+/* The open segment, or NULL in a tail slot. */
+extern Segment *reader_segment(const Reader *reader);
+
+/* Moves to any vector of the entry, and returns its visible rows: possibly none. */
+extern Selection reader_seek(Reader *reader, int vector);
+
+/*
+ * A column of the current vector, valid in at least the needed rows (all visible ones, for NULL)
+ * until the next seek. Later calls for the same vector and column return the same result, so they
+ * may need no row that the first did not. HIDDEN_ATTNUM() gives the hidden columns.
+ */
+extern const Vector *reader_column(Reader *reader, AttrNumber column, const Selection *needed);
+
+/*
+ * The column's open chunk, for work on encoded data; NULL if the entry has none. Using it ends
+ * the life of the column's current vector.
+ */
+extern ChunkReader *reader_chunk(Reader *reader, AttrNumber column);
+
+/* The address of a row of the current vector. */
+extern RowId reader_row_id(const Reader *reader, int row);
+
+#endif

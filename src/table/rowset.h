@@ -1,0 +1,30 @@
+/* Turns rows held by column into a stored segment: chunks, zone maps and key bounds. */
+#ifndef APPEND_DELTA_TABLE_ROWSET_H
+#define APPEND_DELTA_TABLE_ROWSET_H
+
+#include "catalog/pg_attribute.h"
+
+#include "storage/segment.h"
+#include "table/options.h"
+
+typedef struct RowSet {
+    int rows;
+    const Column *columns;         /* one for each attribute; dropped ones are ignored */
+    Column hidden[HIDDEN_COLUMNS]; /* absent where `values` is NULL */
+    const NewPart *extra_parts;
+    int extra_count;
+} RowSet;
+
+extern ValueType value_type_of(const FormData_pg_attribute *attribute);
+
+/* The most bytes of unencoded values that one segment should take from a memory budget. */
+extern Size rowset_byte_limit(Size budget);
+
+/*
+ * Writes the rows to pages that the entry owns, and fills in this copy of it: rows, columns,
+ * data, bytes, key_stamp, and ENTRY_SORTED and ENTRY_UNIQUE_KEYS if they hold for a linear key.
+ */
+extern void rowset_write(Relation rel, const TableOptions *options, const RowSet *rows,
+                         Entry *entry);
+
+#endif
