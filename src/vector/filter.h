@@ -1,0 +1,27 @@
+/*
+ * Finds the rows of a vector that pass a list of quals. Quals run in the order given, except that
+ * neighbours which can neither raise an error nor leak a value are ordered by what they are seen
+ * to cost and reject.
+ */
+#ifndef APPEND_DELTA_VECTOR_FILTER_H
+#define APPEND_DELTA_VECTOR_FILTER_H
+
+#include "vector/expr.h"
+
+typedef struct VectorFilter VectorFilter;
+
+/* Takes bare expressions, implicitly ANDed, that pass vector_expr_supported(); possibly none. */
+extern VectorFilter *vector_filter_compile(List *quals, PlanState *parent,
+                                           const VectorInput *input);
+extern void vector_filter_rescan(VectorFilter *filter);
+
+/*
+ * The given rows (possibly none) in which every qual is true, until the next call. Each column is
+ * requested for at least the rows returned; `cover` is as for vector_expr_evaluate(), and is NULL
+ * for a WHERE clause. Quals known to hold in all these rows, as from a zone map, can be skipped by
+ * their positions in the list, from 0; `proven` may be NULL.
+ */
+extern Selection vector_filter_apply(VectorFilter *filter, const Selection *rows,
+                                     const Selection *cover, const Bitmapset *proven);
+
+#endif
