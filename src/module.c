@@ -5,6 +5,8 @@
 #include "miscadmin.h"
 #include "utils/guc.h"
 
+#include "codec/cpu.h"
+
 PG_MODULE_MAGIC;
 
 PGDLLEXPORT void _PG_init(void);
@@ -17,5 +19,6 @@ void _PG_init(void)
                         errhint("Add \"shared_preload_libraries = 'append_delta'\" to "
                                 "postgresql.conf and restart the server.")));
 
+    cpu_init();
     MarkGUCPrefixReserved("append_delta");
 }
