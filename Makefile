@@ -27,7 +27,13 @@ CC = cc
 endif
 override CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
 
-$(BUILD)/%.o: %.c
+# The headers of a server that was built on an old glibc ask for a file that newer ones lack.
+override CPPFLAGS += -idirafter build/include
+build/include/xlocale.h:
+	@mkdir -p $(@D)
+	@echo '#include <locale.h>' > $@
+
+$(BUILD)/%.o: %.c | build/include/xlocale.h
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(CPPFLAGS) -MMD -MP -c -o $@ $<
 
