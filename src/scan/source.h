@@ -1,0 +1,109 @@
+/*
+ * The batch source under both custom nodes. It prunes buckets, segments and vectors by their zone
+ * maps, filters what is left, and hands out vectors whose columns are decoded on demand:
+ *
+ *     while (source_next_entry(source))
+ *         while (source_next_vector(source, &rows))
+ *             ... source_column(source, attnum, &rows) ...
+ */
+#ifndef APPEND_DELTA_SCAN_SOURCE_H
+#define APPEND_DELTA_SCAN_SOURCE_H
+
+#include "commands/explain.h"
+#include "nodes/pathnodes.h"
+
+#include "storage/zone.h"
+#include "vector/expr.h"
+
+/* Planning */
+
+/*
+ * Puts a table's RestrictInfos in the order that core would run them, and splits them into bare
+ * expressions: those for a source, and those that must run afterwards, row by row. Row security
+ * is respected. Pseudoconstant ones are left out: they are for a gating Result.
+ */
+extern void source_split_quals(List *restrictions, List **vectorised, List **residual);
+
+typedef struct SourceEstimate {
+    double rows_read; /* that pruning does not skip */
+    double segments;  /* likewise, tail slots included */
+    Cost startup;
+    Cost run;    /* for one process to prune, filter and decode; no tuples are formed */
+    int workers; /* worth starting for that alone, within the limits that are set */
+} SourceEstimate;
+
+/*
+ * `restrictions` are RestrictInfos, and `columns` the plain attribute numbers of what is needed of
+ * the rows that pass. The pruning is worked out once for each RelOptInfo.
+ */
+extern void source_estimate(PlannerInfo *root, RelOptInfo *rel, List *restrictions,
+                            const Bitmapset *columns, SourceEstimate *estimate);
+
+/* The workers worth starting for a job on this table that costs one process so much. */
+extern int source_workers(const RelOptInfo *rel, Cost cost);
+
+/* Execution */
+
+typedef struct Source Source;
+
+/*
+ * Reads nothing yet, and lives in the current memory context. The quals are the vectorised ones
+ * from above; a Var in them is the table's column `varattno`, whatever its varno. `columns` is
+ * as above, and serves prefetching and EXPLAIN. The parent supplies snapshot and parameters.
+ */
+extern Source *source_create(PlanState *parent, Relation rel, List *quals,
+                             const Bitmapset *columns);
+extern void source_end(Source *source);
+
+/* Starts over, with new values of parameters and without the restrictions of a join. */
+extern void source_rescan(Source *source);
+
+/* Moves to the next segment or tail slot that is not pruned. At the end it frees its buffers. */
+extern bool source_next_entry(Source *source);
+
+/* The rows of the entry's next vector that has any which are visible and pass the quals. */
+extern bool source_next_vector(Source *source, Selection *rows);
+
+/* A column of the current vector, as reader_column() gives it. */
+extern const Vector *source_column(Source *source, AttrNumber column, const Selection *needed);
+
+/* The same, for expressions. */
+extern const VectorInput *source_input(Source *source);
+
+/*
+ * Straight after source_next_entry(): the entry's rows if it is a segment in which all are visible
+ * and pass the quals, and none has gone to another process; otherwise 0. Its zones are then
+ * exact. To answer from them, call source_take_entry() in place of reading the vectors.
+ */
+extern uint32 source_entry_whole(Source *source);
+extern bool source_entry_zone(Source *source, AttrNumber column, Zone *zone);
+extern void source_take_entry(Source *source);
+
+/*
+ * Tells the source, before its first entry, that only rows for which `column equality key` holds
+ * for one of these keys, or for some key in this range, are of use. It may still return others.
+ * Keys are not NULL, are of the operator's right-hand type, and are copied.
+ */
+extern void source_restrict_keys(Source *source, AttrNumber column, Oid equality, Oid collation,
+                                 const Datum *keys, int count);
+extern void source_restrict_range(Source *source, AttrNumber column, Oid equality, Oid collation,
+                                  Datum low, Datum high);
+
+/*
+ * Parallel scans, one call for each callback of a custom node. The size is MAXALIGNed, so several
+ * sources can lie end to end; a worker steps from one to the next by what attaching returns.
+ * Without these calls a source reads the whole table by itself.
+ */
+extern Size source_shared_size(Source *source);
+extern void source_shared_init(Source *source, void *shared);
+extern void source_shared_reset(Source *source);
+extern Size source_shared_attach(Source *source, void *shared);
+extern void source_shutdown(Source *source);
+
+/*
+ * Shows the columns read, the quals that prune and are vectorised, and under ANALYZE the
+ * counters, summed over workers, loops and the given sources. The first source names things.
+ */
+extern void source_explain(Source *const *sources, int count, List *ancestors, ExplainState *es);
+
+#endif

@@ -1,0 +1,23 @@
+/*
+ * Names the order in which values were compared when bounds or sorted rows were stored, so that
+ * they are ignored after a change of type, of collation, or of the library behind the collation.
+ */
+#ifndef APPEND_DELTA_STORAGE_ORDERING_H
+#define APPEND_DELTA_STORAGE_ORDERING_H
+
+/*
+ * A hash of the type's default btree ordering, of what the collation does, and of its actual
+ * version. It is never 0, holds no OID that pg_upgrade changes, and is cached.
+ */
+extern uint32 ordering_stamp(Oid type, Oid collation);
+
+/* The same for the type's default hash function. */
+extern uint32 ordering_hash_stamp(Oid type, Oid collation);
+
+/* Whether a collation orders strings as memcmp() does. */
+extern bool ordering_is_bytewise(Oid collation);
+
+/* Whether a type's default ordering is that of its Datums as signed integers. */
+extern bool ordering_is_integer(Oid type);
+
+#endif
