@@ -12,12 +12,26 @@ PG_CFLAGS = -std=gnu11 -O3 -ffp-contract=off -Wno-declaration-after-statement -f
 SHLIB_LINK = -lzstd -lm
 override with_llvm = no
 
+# A server with default settings cannot prepare transactions; "make test" runs those tests too.
+installable = $(basename $(notdir $(shell grep -Lis 'prepare transaction' $(1))))
+REGRESS = $(call installable,sql/*.sql)
+ISOLATION = $(call installable,test/isolation/specs/*.spec)
+REGRESS_OPTS = --load-extension=append_delta --launcher='env PGTZ=UTC PGDATESTYLE=ISO,MDY'
+ISOLATION_OPTS := $(REGRESS_OPTS) --inputdir=test/isolation
+ENCODING = UTF8
+
 # Each server version has its own objects, so changing PG_CONFIG needs no "make clean".
 PG_CONFIG ?= pg_config
-BUILD := build/pg$(shell $(PG_CONFIG) --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/')
+BUILD := build/pg$(shell $(PG_CONFIG) --version 2>&1 | sed -En 's/^PostgreSQL ([0-9]+).*/\1/p')
 
-PGXS := $(shell $(PG_CONFIG) --pgxs)
+# "make test", "make demo" and "make bench" install PostgreSQL, so they must work without it.
+PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
+ifneq ($(PGXS),)
 include $(PGXS)
+else
+all install installcheck:
+	$(error PGXS not found: install PostgreSQL's server headers, or set PG_CONFIG)
+endif
 -include $(OBJS:.o=.d)
 
 # A binary distribution may name the compiler of the machine that built it, and a warning that
@@ -46,6 +60,6 @@ build/objects: FORCE
 $(DATA_built): $(sort $(wildcard sql/install/*.sql))
 	cat $^ > $@
 
--include $(wildcard test/unit/*.mk test/fuzz/*.mk)
-
 .PHONY: FORCE
+
+include test/targets.mk

@@ -1,0 +1,60 @@
+# The targets for developers. docs/development.md describes them.
+
+SUITES = tap isolation unit pgtap regress cases docs
+SUITE_TARGETS = $(addprefix test-,$(filter-out unit,$(SUITES)))
+
+.PHONY: test $(SUITE_TARGETS) test-package test-versions soak lint demo bench dist deb
+
+test:
+	@test/tools/setup test
+	@test/tools/run-tests $(SUITES)
+
+$(SUITE_TARGETS):
+	@test/tools/setup test
+	@test/tools/run-tests $(@:test-%=%)
+
+test-package:
+	@test/tools/setup test package
+	@test/tools/run-tests package
+
+test-versions:
+	@test/tools/setup test
+	@test/tools/test-versions
+
+soak:
+	@test/tools/setup test
+	@SOAK=$(or $(SOAK),50) SEED=$(or $(SEED),$$(($$(date +%s) % 1000000))) \
+	    test/tools/run-tests soak $(SUITES)
+
+lint:
+	@test/tools/setup lint
+	@test/tools/lint $(FILES)
+
+demo:
+	@test/tools/setup demo
+	@test/demo/run
+
+bench:
+	@test/tools/setup bench
+	@PYTHONDONTWRITEBYTECODE=1 python3 test/bench/run.py
+
+dist:
+	@mkdir -p build
+	git archive --prefix=$(DIST)/ -o build/$(DIST).zip HEAD
+DIST = $(EXTENSION)-$(EXTVERSION).0
+
+deb:
+	@test/tools/setup package
+	@test/tools/make-deb
+
+# For test/tools/lint. The server's own headers are not held to these warnings.
+ifdef STRICT
+override CFLAGS += -Werror -Wall -Wextra -Wshadow -Wundef -Wno-unused-parameter $(STRICT)
+override CPPFLAGS += -isystem $(includedir_server)
+endif
+
+.PHONY: tidy
+tidy: | build/include/xlocale.h
+	clang-tidy --quiet $(FILES) -- -std=gnu11 $(CPPFLAGS) -isystem $(includedir_server)
+
+-include $(wildcard test/unit/*.mk test/fuzz/*.mk)
