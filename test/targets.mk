@@ -49,12 +49,13 @@ deb:
 
 # For test/tools/lint. The server's own headers are not held to these warnings.
 ifdef STRICT
-override CFLAGS += -Werror -Wall -Wextra -Wshadow -Wundef -Wno-unused-parameter $(STRICT)
-override CPPFLAGS += -isystem $(includedir_server)
+override CFLAGS += -Werror -Wall -Wextra -Wshadow -Wundef -Wno-unused-parameter
+override CPPFLAGS += -isystem $(includedir_server) $(STRICT)
 endif
 
 .PHONY: tidy
 tidy: | build/include/xlocale.h
-	clang-tidy --quiet $(FILES) -- -std=gnu11 $(CPPFLAGS) -isystem $(includedir_server)
+	clang-tidy --quiet $(FILES) -- -std=gnu11 $(CPPFLAGS) -isystem $(includedir_server) \
+	    -Xclang -analyzer-config -Xclang max-nodes=30000
 
 -include $(wildcard test/unit/*.mk test/fuzz/*.mk)
