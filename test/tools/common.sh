@@ -3,7 +3,11 @@
 
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 export top
-export PG_CONFIG=${PG_CONFIG:-pg_config}
+
+# Resolved now, because the private server's own pg_config comes first in PATH later.
+PG_CONFIG=${PG_CONFIG:-pg_config}
+PG_CONFIG=$(command -v "$PG_CONFIG" || echo "$PG_CONFIG")
+export PG_CONFIG
 
 # The clusters' owner may be another user, who must be able to read what is staged for it.
 umask 022
