@@ -52,6 +52,10 @@ static inline uint32 bucket_run_of(const TableOptions *options, const Entry *seg
     return options->key_count > 0 && segment->key_stamp == options->key_stamp ? segment->run : 0;
 }
 
+/* A layout's summaries, by bucket number; and the place of one among them, or -1. */
+extern const Entry **bucket_summaries(const Layout *layout, int *count);
+extern int bucket_find_summary(const Entry **summaries, int count, uint32 bucket);
+
 /* One axis, cut at the distinct bounds of the stretches. */
 typedef struct DepthProfile {
     int point_count;
@@ -64,6 +68,9 @@ typedef struct DepthProfile {
 
 extern DepthProfile *bucket_depth_profile(KeyOrder *order, int axis, const Stretch *stretches,
                                           int count);
+
+/* The greatest depth under each of the profile's stretches. */
+extern int *bucket_deepest_points(const DepthProfile *profile, int count);
 
 /* Over the points of the deepest axis. */
 typedef struct Depth {
