@@ -1,0 +1,1 @@
+"""What the benchmark's scenarios are written with."""

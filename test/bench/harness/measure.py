@@ -1,0 +1,125 @@
+"""Measures what is not a statement's time: rates under pgbench, memory, WAL and rows read."""
+
+import json
+import re
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from .bench import Bench
+from .session import BenchError, Session
+
+
+def pgbench(bench: Bench, engine: str, *arguments: str, script: str = "") -> str:
+    """Runs pgbench, on `script` if there is one, with asynchronous commits."""
+    environment = bench.environment(engine)
+    environment["PGOPTIONS"] += " -c synchronous_commit=off"
+    source = ["-n", "-M", "prepared", "-f", "-"] if script else []
+    result = subprocess.run(["pgbench", *source, *arguments], input=script, env=environment,
+                            text=True, capture_output=True)
+    if result.returncode != 0:
+        raise BenchError(f"pgbench failed: {result.stderr}")
+    return result.stdout
+
+
+def rate(bench: Bench, engine: str, clients: int, seconds: int, script: str = "") -> float:
+    """Transactions a second."""
+    output = pgbench(bench, engine, f"--client={clients}", f"--jobs={min(clients, 2)}",
+                     f"--time={seconds}", script=script)
+    return float(re.findall(r"^tps = ([\d.]+)", output, re.M)[0])
+
+
+def latencies(bench: Bench, per_second: int, seconds: int,
+              script: str) -> list[tuple[float, float]]:
+    """For each transaction of one paced client: when it ended, and how long after it was due."""
+    with tempfile.TemporaryDirectory() as directory:
+        pgbench(bench, "ours", f"--rate={per_second}", f"--time={seconds}", "--log",
+                f"--log-prefix={directory}/log", script=script)
+        lines = [line.split() for log in Path(directory).iterdir()
+                 for line in log.read_text().splitlines()]
+    return [(int(line[4]) + int(line[5]) / 1e6, int(line[2]) / 1e6) for line in lines]
+
+
+@contextmanager
+def repeating(step: Callable[[], None], pause: float) -> Iterator[None]:
+    """Calls `step` over and over in a thread while the body runs, and raises what it raised."""
+    done = threading.Event()
+    errors: list[Exception] = []
+
+    def loop() -> None:
+        try:
+            while not done.wait(pause):
+                step()
+        except Exception as error:
+            errors.append(error)
+
+    thread = threading.Thread(target=loop)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+    if errors:
+        raise errors[0]
+
+
+def wait_until(session: Session, condition: str, timeout: float = 600) -> None:
+    deadline = time.monotonic() + timeout
+    while session.run(f"SELECT {condition}") != [["t"]]:
+        if time.monotonic() > deadline:
+            raise BenchError(f"waited in vain for: {condition}")
+        time.sleep(0.05)
+
+
+def _status(pid: int, field: str) -> int:
+    return int(re.findall(rf"^{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text(), re.M)[0])
+
+
+def _private_bytes(backend: int) -> int:
+    """The private memory of a backend or of one of its parallel workers, whichever has most."""
+    postmaster = _status(backend, "PPid")
+    most = _status(backend, "RssAnon")
+    for pid in Path(f"/proc/{postmaster}/task/{postmaster}/children").read_text().split():
+        try:
+            if f"parallel worker for PID {backend}" in Path(f"/proc/{pid}/cmdline").read_text():
+                most = max(most, _status(int(pid), "RssAnon"))
+        except (OSError, IndexError):
+            continue  # It has just ended.
+    return most * 1024
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    private_bytes: int
+    wal_bytes: float
+
+
+def cost(bench: Bench, engine: str, sql: str, settings: str = "") -> Cost:
+    """Runs a statement in a new backend, after a checkpoint and any SET statements."""
+    with bench.new_session(engine) as session:
+        session.run(f"CHECKPOINT; {settings}")
+        backend, start = session.run("SELECT pg_backend_pid(), pg_current_wal_insert_lsn()")[0]
+        samples = [_private_bytes(int(backend))]
+        with repeating(lambda: samples.append(_private_bytes(int(backend))), 0.02):
+            seconds = session.seconds(sql)
+        return Cost(seconds, max(samples),
+                    session.number(f"SELECT pg_current_wal_insert_lsn() - '{start}'"))
+
+
+def rows_read(session: Session, query: str) -> int:
+    """The rows that pruning left for a query to read."""
+    lines = session.run(f"EXPLAIN (ANALYZE, FORMAT JSON) {query}")
+    plans = [json.loads("".join(line[0] for line in lines))[0]["Plan"]]
+    for plan in plans:
+        plans.extend(plan.get("Plans", []))
+    counts = [int(plan["Rows Read"]) for plan in plans if "Rows Read" in plan]
+    if not counts:
+        raise BenchError(f"no node reports its rows read in: {query}")
+    return sum(counts)

@@ -1,0 +1,83 @@
+"""Query times beside DuckDB and heap."""
+
+from harness import chart, datasets
+from harness.bench import Bench, scenario
+from harness.queries import (Query, Times, mean_ratio, read_queries, report_beside_duckdb,
+                             report_times, report_worst, time_queries)
+from harness.report import duration, megabytes
+
+_KINDS = ("prune", "scan", "group", "shuffle")
+
+
+def _compare(bench: Bench, data: datasets.Dataset, file: str) -> Times:
+    with datasets.engines(bench, data) as sessions:
+        times = time_queries(bench, read_queries(file), sessions)
+        floors = [f"{session.name} {duration(session.best('SELECT 1', 20))}"
+                  for session in sessions if session.name != "heap"]
+    report_times(bench, times)
+    bench.report.note(f"The answers agree. Every time includes a round trip: {', '.join(floors)}.")
+    return times
+
+
+def _of_kind(times: Times, kind: str) -> list[Query]:
+    return [query for query in times if query.kind == kind]
+
+
+def _named(times: Times, *names: str) -> list[Query]:
+    return [query for query in times if query.name in names]
+
+
+def _report_beside_heap(bench: Bench, times: Times, label: str, queries: list[Query],
+                        at_least: float | None = None) -> None:
+    ratio = mean_ratio(times, "heap", "ours", queries)
+    if ratio is not None:
+        bench.report.figure(f"{label}, times faster than heap", ratio, at_least=at_least)
+
+
+def compare_workload(bench: Bench, data: datasets.Dataset, file: str) -> None:
+    """Times and sizes of a workload that has no targets."""
+    times = _compare(bench, data, file)
+    report_beside_duckdb(bench, times, "Geometric mean", times)
+    report_worst(bench, times)
+    _report_beside_heap(bench, times, "Geometric mean", list(times))
+    duckdb = datasets.duckdb_file(bench, data)
+    if duckdb:
+        ours, theirs = datasets.bucket_bytes(bench.ours, data.name), duckdb.stat().st_size
+        bench.report.figure("Bytes in buckets, of DuckDB's file", ours / theirs,
+                            detail=f"{megabytes(ours)}, DuckDB {megabytes(theirs)}")
+
+
+@scenario("queries", "The reference queries", position=11)
+def reference(bench: Bench) -> None:
+    times = _compare(bench, datasets.events(bench), "queries.sql")
+    report_beside_duckdb(bench, times, "Geometric mean", times, 0.7)
+    for kind in _KINDS:
+        report_beside_duckdb(bench, times, f"`{kind}` class", _of_kind(times, kind), 1)
+    report_beside_duckdb(bench, times, "`group` class without `by_plan`",
+                         [query for query in _of_kind(times, "group") if query.name != "by_plan"], 2)
+    report_worst(bench, times, 2)
+    for name, at_most in (("tenant_latest", 1.5), ("slowest", 1.5), ("by_plan", 3)):
+        report_beside_duckdb(bench, times, f"`{name}`", _named(times, name), at_most)
+    _report_beside_heap(bench, times, "Geometric mean", list(times))
+    _report_beside_heap(bench, times, "`prune` class", _of_kind(times, "prune"), 100)
+    _report_beside_heap(bench, times, "`slow_errors`, `one_user` and `url_match`",
+                        _named(times, "slow_errors", "one_user", "url_match"), 5)
+    if times:
+        title = f"Query time on {bench.rows:,} rows and two cores (further left is faster)"
+        (bench.results / "queries.svg").write_text(chart.draw(times, title))
+
+
+@scenario("shapes", "Queries of the same kinds in other shapes", position=12)
+def shapes(bench: Bench) -> None:
+    times = _compare(bench, datasets.events(bench), "shapes.sql")
+    report_beside_duckdb(bench, times, "Geometric mean", times, 1)
+    for kind in _KINDS:
+        report_beside_duckdb(bench, times, f"`{kind}` class", _of_kind(times, kind))
+    report_worst(bench, times, 3)
+
+
+@scenario("flights", "Ten queries on real flights", position=61)
+def flights(bench: Bench) -> None:
+    data = datasets.flights(bench)
+    if data:
+        compare_workload(bench, data, "flights.sql")
