@@ -53,6 +53,11 @@ class Bench:
         return max(least, full_size * self.rows // FULL_ROWS)
 
     @property
+    def long_runs(self) -> int:
+        """How often to repeat work that takes many seconds."""
+        return (self.runs + 2) // 3
+
+    @property
     def ours(self) -> Session:
         return self.session("ours")
 
@@ -114,8 +119,8 @@ class Bench:
         variables = self._cluster("run", "env", "-0").split("\0")
         self._environment = dict(item.split("=", 1) for item in variables if item)
         if not self.heap.run("SELECT 1 FROM pg_namespace WHERE nspname = 'ours'"):
-            self.heap.run("CREATE SCHEMA ours; CREATE SCHEMA heap; CREATE EXTENSION pg_prewarm;"
-                          f"SET search_path = public; {(WORKLOAD / 'events.sql').read_text()}")
+            self.heap.run("CREATE SCHEMA ours; CREATE SCHEMA heap; SET search_path = public;"
+                          f"CREATE EXTENSION pg_prewarm; {(WORKLOAD / 'events.sql').read_text()}")
         self.clean()
 
     def clean(self) -> None:

@@ -33,7 +33,7 @@ def draw(times: Times, title: str) -> str:
 
     parts = [_text(16, 26, title, 'font-size="15" font-weight="bold"')]
     for place, engine in enumerate(reversed(engines)):
-        x = _LEFT + 130 * place
+        x = _LEFT + 130.0 * place
         parts += [_dot(x, 48, engine), _text(x + 10, 52, _ENGINES[engine][0])]
     for exponent in range(low, high + 1):
         x = x_of(exponent)

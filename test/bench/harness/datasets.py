@@ -123,6 +123,10 @@ def bucket_bytes(session: Session, table: str) -> float:
     return session.number(f"SELECT coalesce(sum(bytes), 0) FROM append_delta.buckets('{table}')")
 
 
+def relation_bytes(session: Session, table: str) -> float:
+    return session.number(f"SELECT pg_table_size('{table}')")
+
+
 def share(session: Session, data: Dataset) -> None:
     """Keeps the scenario's settled table of this data set for the scenarios that follow."""
     table = f"{session.name}.{data.name}"
@@ -171,14 +175,11 @@ def duckdb_file(bench: Bench, data: Dataset) -> Path | None:
 
 
 @contextmanager
-def engines(bench: Bench, data: Dataset) -> Iterator[list[Session]]:
-    """A session on the data set in each engine that takes part, ours first."""
-    sessions = [bench.ours] + ([bench.heap] if "heap" in bench.engines else [])
-    for session in sessions:
-        shared(session, data)
+def duckdb_session(bench: Bench, data: Dataset) -> Iterator[list[Session]]:
+    """A list of one session on the data set in DuckDB, or of none if it does not take part."""
     file = duckdb_file(bench, data)
     if file and bench.duckdb:
         with closing(open_duckdb(bench.duckdb, file, read_only=True)) as duckdb:
-            yield sessions + [duckdb]
+            yield [duckdb]
     else:
-        yield sessions
+        yield []

@@ -34,6 +34,13 @@ def rate(bench: Bench, engine: str, clients: int, seconds: int, script: str = ""
     return float(re.findall(r"^tps = ([\d.]+)", output, re.M)[0])
 
 
+def rates(bench: Bench, clients: int, script: str) -> tuple[float, float]:
+    """The best rates of a script on our table and on heap's, run in turns."""
+    pairs = [[rate(bench, engine, clients, bench.scaled(4), script) for engine in ("ours", "heap")]
+             for _ in range(bench.long_runs)]
+    return max(ours for ours, _ in pairs), max(heap for _, heap in pairs)
+
+
 def latencies(bench: Bench, per_second: int, seconds: int,
               script: str) -> list[tuple[float, float]]:
     """For each transaction of one paced client: when it ended, and how long after it was due."""

@@ -59,6 +59,15 @@ def check_same(what: str, ours: Rows, other: Rows, other_name: str) -> None:
             raise BenchError(f"{what}: the row {left}, but {other_name} gives {right}")
 
 
+def check_beside_heap(bench: Bench, sql: str) -> None:
+    check_same(sql, bench.ours.run(sql), bench.heap.run(sql), "heap")
+
+
+def fingerprint(table: str) -> str:
+    """A query whose answer changes with any value of the table, but not with the rows' order."""
+    return f"SELECT count(*), sum(hash_record_extended(t, 0)) FROM {table} AS t"
+
+
 def time_queries(bench: Bench, queries: Sequence[Query], sessions: Sequence[Session]) -> Times:
     """Each query's best time on each session. Every answer must be the first session's."""
     times: Times = {}

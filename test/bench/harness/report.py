@@ -55,6 +55,22 @@ class Report:
         verdict = target and f"{target}: {'met' if is_met else 'MISSED'}"
         self._figures.append([label, number(value), verdict, detail])
 
+    def time_ratio(self, label: str, above: float, below: float, *, at_most: float | None = None,
+                   at_least: float | None = None) -> None:
+        """Records one time divided by another."""
+        self.figure(label, above / below, at_most=at_most, at_least=at_least,
+                    detail=f"{duration(above)} / {duration(below)}")
+
+    def size_ratio(self, label: str, above: float, below: float,
+                   at_most: float | None = None) -> None:
+        """Records one number of bytes divided by another."""
+        self.figure(label, above / below, at_most=at_most,
+                    detail=f"{megabytes(above)} / {megabytes(below)}")
+
+    def memory(self, label: str, private_bytes: float, allowed_mb: float) -> None:
+        """Records a process's peak, which may exceed what its settings allow by a fixed margin."""
+        self.figure(f"{label}, peak private MB", private_bytes / 2**20, at_most=allowed_mb + 64)
+
     def markdown(self) -> str:
         header = ["Figure", "Value", "Target", "From"]
         figures = [_markdown_table(header, self._figures)] if self._figures else []

@@ -4,13 +4,17 @@ from harness import chart, datasets
 from harness.bench import Bench, scenario
 from harness.queries import (Query, Times, mean_ratio, read_queries, report_beside_duckdb,
                              report_times, report_worst, time_queries)
-from harness.report import duration, megabytes
+from harness.report import duration
 
 _KINDS = ("prune", "scan", "group", "shuffle")
 
 
 def _compare(bench: Bench, data: datasets.Dataset, file: str) -> Times:
-    with datasets.engines(bench, data) as sessions:
+    sessions = [bench.ours] + ([bench.heap] if "heap" in bench.engines else [])
+    for session in sessions:
+        datasets.shared(session, data)
+    with datasets.duckdb_session(bench, data) as duckdb:
+        sessions += duckdb
         times = time_queries(bench, read_queries(file), sessions)
         floors = [f"{session.name} {duration(session.best('SELECT 1', 20))}"
                   for session in sessions if session.name != "heap"]
@@ -42,9 +46,8 @@ def compare_workload(bench: Bench, data: datasets.Dataset, file: str) -> None:
     _report_beside_heap(bench, times, "Geometric mean", list(times))
     duckdb = datasets.duckdb_file(bench, data)
     if duckdb:
-        ours, theirs = datasets.bucket_bytes(bench.ours, data.name), duckdb.stat().st_size
-        bench.report.figure("Bytes in buckets, of DuckDB's file", ours / theirs,
-                            detail=f"{megabytes(ours)}, DuckDB {megabytes(theirs)}")
+        bench.report.size_ratio("Bytes in buckets, of DuckDB's file",
+                                datasets.bucket_bytes(bench.ours, data.name), duckdb.stat().st_size)
 
 
 @scenario("queries", "The reference queries", position=11)
@@ -53,8 +56,8 @@ def reference(bench: Bench) -> None:
     report_beside_duckdb(bench, times, "Geometric mean", times, 0.7)
     for kind in _KINDS:
         report_beside_duckdb(bench, times, f"`{kind}` class", _of_kind(times, kind), 1)
-    report_beside_duckdb(bench, times, "`group` class without `by_plan`",
-                         [query for query in _of_kind(times, "group") if query.name != "by_plan"], 2)
+    without_join = [query for query in _of_kind(times, "group") if query.name != "by_plan"]
+    report_beside_duckdb(bench, times, "`group` class without `by_plan`", without_join, 2)
     report_worst(bench, times, 2)
     for name, at_most in (("tenant_latest", 1.5), ("slowest", 1.5), ("by_plan", 3)):
         report_beside_duckdb(bench, times, f"`{name}`", _named(times, name), at_most)
