@@ -1,0 +1,23 @@
+/* Sorts any number of records within a memory budget, spilling sorted batches and merging them. */
+#ifndef APPEND_DELTA_MAINTENANCE_SORTER_H
+#define APPEND_DELTA_MAINTENANCE_SORTER_H
+
+#include "maintenance/record.h"
+
+typedef struct Sorter Sorter;
+
+/*
+ * The sorter lives in a child of the current memory context. `memory` is all it may use while it
+ * takes records; `final_memory`, while it gives them back.
+ */
+extern Sorter *sorter_create(const RecordKey *key, Size memory, Size final_memory,
+                             void (*poll)(void));
+extern void sorter_destroy(Sorter *sorter);
+
+extern void sorter_add(Sorter *sorter, const RecordBatch *batch);
+extern void sorter_finish(Sorter *sorter);
+
+/* The next record in order, which lasts until the next call; NULL after the last. */
+extern const char *sorter_next(Sorter *sorter);
+
+#endif
