@@ -8,7 +8,9 @@ EXTRA_CLEAN = build
 
 PG_CPPFLAGS = -Isrc '-DPGDLLEXPORT=__attribute__((visibility("default")))'
 # The kernels need -O3 to be vectorised, and must round alike under every instruction set.
-PG_CFLAGS = -std=gnu11 -O3 -ffp-contract=off -Wno-declaration-after-statement -fvisibility=hidden
+OPTIMIZE = -O3
+PG_CFLAGS = -std=gnu11 $(OPTIMIZE) -ffp-contract=off -fvisibility=hidden \
+            -Wno-declaration-after-statement
 SHLIB_LINK = -lzstd -lm
 override with_llvm = no
 

@@ -38,10 +38,11 @@ bench:
 	@test/tools/setup bench
 	@PYTHONDONTWRITEBYTECODE=1 python3 test/bench/run.py
 
+DIST = $(EXTENSION)-$(EXTVERSION).0
 dist:
 	@mkdir -p build
-	git archive --prefix=$(DIST)/ -o build/$(DIST).zip HEAD
-DIST = $(EXTENSION)-$(EXTVERSION).0
+	@git archive --prefix=$(DIST)/ -o build/$(DIST).zip HEAD
+	@echo build/$(DIST).zip
 
 deb:
 	@test/tools/setup package
