@@ -20,6 +20,8 @@ typedef struct HistoryRecord {
     char error[HISTORY_ERROR_SIZE]; /* empty if the task succeeded */
 } HistoryRecord;
 
+extern void history_init(void);
+
 /* Starts the clock. `trigger` says who asked: "worker", "maintain", "optimize" and so on. */
 extern void history_begin(Oid relid, const char *task, const char *trigger, int depth_before);
 

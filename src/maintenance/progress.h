@@ -18,6 +18,8 @@ typedef struct Progress {
     uint64 rows_total;
 } Progress;
 
+extern void progress_init(void);
+
 /* The report lasts until progress_end(), or until the (sub)transaction ends. */
 extern void progress_start(Oid relid, const char *task);
 

@@ -1,0 +1,14 @@
+/* Keeps options in step with the columns that they name. */
+#ifndef APPEND_DELTA_DDL_COLUMNS_H
+#define APPEND_DELTA_DDL_COLUMNS_H
+
+#include "ddl/statement.h"
+
+/* Call these from the object-access events, while the catalogs still show the old column. */
+extern void columns_altered(Oid relid, AttrNumber column);
+extern void columns_dropping(Oid relid, AttrNumber column);
+
+/* Refuses a statement that dropped a column of a merge mode and left its table standing. */
+extern void columns_check_lost(const Statement *statement);
+
+#endif

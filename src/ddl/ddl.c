@@ -1,0 +1,130 @@
+/* The object-access hook: tells the rest of this folder what a statement does to which object. */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/relation.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/objectaccess.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_trigger.h"
+#include "utils/fmgroids.h"
+#include "utils/snapmgr.h"
+
+#include "ddl/columns.h"
+#include "ddl/create.h"
+#include "ddl/ddl.h"
+#include "ddl/rules.h"
+#include "table/identity.h"
+#include "table/option_list.h"
+
+static object_access_hook_type next_hook;
+
+/* The row of an object that this command has just made, which the catalog caches cannot see. */
+static void *read_new_row(Oid catalog_id, Oid index, Oid object)
+{
+    Relation catalog = table_open(catalog_id, AccessShareLock);
+    ScanKeyData key;
+
+    /* These catalogs have the object's OID in their first column. */
+    ScanKeyInit(&key, 1, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(object));
+
+    SysScanDesc scan = systable_beginscan(catalog, index, true, SnapshotSelf, 1, &key);
+    HeapTuple row = heap_copytuple(systable_getnext(scan));
+
+    if (!HeapTupleIsValid(row))
+        elog(ERROR, "could not find object %u in catalog %u", object, catalog_id);
+    systable_endscan(scan);
+    table_close(catalog, AccessShareLock);
+    return GETSTRUCT(row);
+}
+
+static void touch_if_ours(Oid relid)
+{
+    if (option_list_applies(relid))
+        statement_touch(relid);
+}
+
+static void index_created(Oid relid)
+{
+    Form_pg_index row = read_new_row(IndexRelationId, IndexRelidIndexId, relid);
+
+    if (!option_list_applies(row->indrelid))
+        return;
+    CommandCounterIncrement();
+
+    Relation index = relation_open(relid, AccessShareLock);
+
+    rules_check_index(row->indrelid, index);
+    relation_close(index, AccessShareLock);
+}
+
+static void relation_created(Oid relid, bool is_internal)
+{
+    Form_pg_class row = read_new_row(RelationRelationId, ClassOidIndexId, relid);
+    bool is_ours = row->relam == identity_access_method();
+
+    if (row->relkind == RELKIND_INDEX || row->relkind == RELKIND_PARTITIONED_INDEX) {
+        index_created(relid);
+    } else if (OidIsValid(row->relrewrite) && is_ours) {
+        rules_check_rewrite(row->relrewrite);
+        if (statement_alters(AT_SetLogged, NULL))
+            statement_note_arrival(row->relrewrite);
+    } else if (!is_internal && (is_ours || row->relkind == RELKIND_PARTITIONED_TABLE)) {
+        create_store_options(relid);
+        statement_note_arrival(relid);
+    }
+}
+
+static void object_created(Oid catalog, Oid object, bool is_internal)
+{
+    if (catalog == RelationRelationId) {
+        relation_created(object, is_internal);
+    } else if (catalog == TriggerRelationId) {
+        /* This covers foreign keys too: they put triggers on the tables at both ends. */
+        touch_if_ours(((Form_pg_trigger)read_new_row(catalog, TriggerOidIndexId, object))->tgrelid);
+    }
+}
+
+static void object_altered(Oid catalog, Oid object, AttrNumber column)
+{
+    Node *tree = statement_tree();
+
+    if (catalog == RelationRelationId && column > 0) {
+        if (option_list_applies(object))
+            columns_altered(object, column);
+    } else if (catalog == InheritsRelationId) {
+        if (statement_alters(AT_AttachPartition, NULL))
+            statement_note_arrival(object);
+    } else if (catalog == RelationRelationId && tree != NULL && IsA(tree, AlterObjectSchemaStmt)) {
+        statement_note_arrival(object);
+    }
+}
+
+static void object_accessed(ObjectAccessType access, Oid catalog, Oid object, int part, void *arg)
+{
+    if (next_hook != NULL)
+        next_hook(access, catalog, object, part, arg);
+    if (access != OAT_POST_CREATE && access != OAT_POST_ALTER && access != OAT_DROP)
+        return;
+    if (catalog != RelationRelationId && catalog != TriggerRelationId &&
+        catalog != InheritsRelationId)
+        return;
+    if (!OidIsValid(identity_access_method()))
+        return;
+
+    if (access == OAT_POST_CREATE && part == 0)
+        object_created(catalog, object, ((ObjectAccessPostCreate *)arg)->is_internal);
+    else if (access == OAT_POST_ALTER)
+        object_altered(catalog, object, (AttrNumber)part);
+    else if (access == OAT_DROP && catalog == RelationRelationId && part > 0 &&
+             option_list_applies(object))
+        columns_dropping(object, (AttrNumber)part);
+}
+
+void ddl_init(void)
+{
+    next_hook = object_access_hook;
+    object_access_hook = object_accessed;
+    statement_init();
+}

@@ -1,0 +1,128 @@
+/* The utility hook: keeps track of the running statement, and picks who handles it. */
+#include "postgres.h"
+
+#include "ddl/alter.h"
+#include "ddl/create.h"
+#include "ddl/publication.h"
+#include "ddl/rules.h"
+#include "ddl/statement.h"
+
+Statement *statement_current;
+
+static ProcessUtility_hook_type next_hook;
+
+Node *statement_tree(void)
+{
+    return statement_current != NULL ? statement_current->planned->utilityStmt : NULL;
+}
+
+Node *statement_edit(Statement *statement)
+{
+    statement->planned = copyObject(statement->planned);
+    statement->read_only = false;
+    return statement->planned->utilityStmt;
+}
+
+void statement_run(const Statement *statement)
+{
+    next_hook(statement->planned, statement->text, statement->read_only, statement->context,
+              statement->params, statement->environment, statement->dest, statement->completion);
+}
+
+bool statement_alters(AlterTableType subcommand, const char *column)
+{
+    Node *tree = statement_tree();
+    ListCell *cell;
+
+    if (tree == NULL || !IsA(tree, AlterTableStmt))
+        return false;
+    foreach (cell, castNode(AlterTableStmt, tree)->cmds) {
+        const AlterTableCmd *command = lfirst(cell);
+
+        if (command->subtype == subcommand &&
+            (column == NULL || strcmp(command->name, column) == 0))
+            return true;
+    }
+    return false;
+}
+
+static void remember(List **relids, Oid relid)
+{
+    MemoryContext caller = MemoryContextSwitchTo(statement_current->memory);
+
+    *relids = list_append_unique_oid(*relids, relid);
+    MemoryContextSwitchTo(caller);
+}
+
+void statement_touch(Oid relid)
+{
+    if (statement_current != NULL)
+        remember(&statement_current->touched, relid);
+}
+
+void statement_note_arrival(Oid relid)
+{
+    statement_touch(relid);
+    if (statement_current != NULL)
+        remember(&statement_current->arrived, relid);
+}
+
+static void dispatch(Statement *statement)
+{
+    Node *tree = statement->planned->utilityStmt;
+
+    switch (nodeTag(tree)) {
+    case T_CreateStmt:
+    case T_CreateTableAsStmt:
+    case T_ExplainStmt:
+        create_take_options(statement);
+        statement_run(statement);
+        break;
+    case T_AlterTableStmt:
+        alter_run(statement);
+        break;
+    case T_CreatePublicationStmt:
+    case T_AlterPublicationStmt:
+        statement_run(statement);
+        publication_check_statement(tree);
+        break;
+    default:
+        statement_run(statement);
+        break;
+    }
+    rules_check_statement(statement);
+}
+
+static void process_utility(PlannedStmt *planned, const char *text, bool read_only,
+                            ProcessUtilityContext context, ParamListInfo params,
+                            QueryEnvironment *environment, DestReceiver *dest,
+                            QueryCompletion *completion)
+{
+    Statement *outer = statement_current;
+    Statement statement = {.planned = planned,
+                           .text = text,
+                           .read_only = read_only,
+                           .context = context,
+                           .params = params,
+                           .environment = environment,
+                           .dest = dest,
+                           .completion = completion,
+                           .memory = CurrentMemoryContext};
+
+    statement_current = &statement;
+    PG_TRY();
+    {
+        dispatch(&statement);
+    }
+    PG_FINALLY();
+    {
+        statement_current = outer;
+    }
+    PG_END_TRY();
+}
+
+void statement_init(void)
+{
+    next_hook = ProcessUtility_hook != NULL ? ProcessUtility_hook : standard_ProcessUtility;
+    ProcessUtility_hook = process_utility;
+}
