@@ -18,6 +18,32 @@
 
 /* Options and utility statements */
 
+#define PARTITIONED_TABLES_HAVE_METHODS (PG_VERSION_NUM >= 170000)
+
+#if PG_VERSION_NUM >= 170000
+#define compat_partitioned_has_method(relid) (OidIsValid(relid) && OidIsValid(get_rel_relam(relid)))
+#define COMPAT_AT_SET_EXPRESSION AT_SetExpression
+#else
+#define compat_partitioned_has_method(relid) false
+#define COMPAT_AT_SET_EXPRESSION ((AlterTableType)-1)
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define compat_column_is_virtual(column) ((column)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
+#else
+#define compat_column_is_virtual(column) false
+#endif
+
+/* Since 15.9, 16.5 and 17.1, whoever updates a pg_class row locks out in-place updates. */
+#if PG_VERSION_NUM >= 170001 || (PG_VERSION_NUM >= 160005 && PG_VERSION_NUM < 170000) ||           \
+    (PG_VERSION_NUM >= 150009 && PG_VERSION_NUM < 160000)
+#define compat_class_row_lock(relid) SearchSysCacheLockedCopy1(RELOID, ObjectIdGetDatum(relid))
+#define compat_class_row_unlock(catalog, tid) UnlockTuple(catalog, tid, InplaceUpdateTupleLock)
+#else
+#define compat_class_row_lock(relid) SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid))
+#define compat_class_row_unlock(catalog, tid) ((void)0)
+#endif
+
 /* Maintenance */
 
 /* Expressions */

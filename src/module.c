@@ -6,6 +6,9 @@
 #include "utils/guc.h"
 
 #include "codec/cpu.h"
+#include "ddl/ddl.h"
+#include "maintenance/history.h"
+#include "maintenance/progress.h"
 
 PG_MODULE_MAGIC;
 
@@ -20,5 +23,8 @@ void _PG_init(void)
                                 "postgresql.conf and restart the server.")));
 
     cpu_init();
+    progress_init();
+    history_init();
+    ddl_init();
     MarkGUCPrefixReserved("append_delta");
 }

@@ -68,7 +68,7 @@ static bool ends_up_ours(const Alteration *alter)
     }
     if (option_list_applies(alter->relid))
         return true;
-    return partitioned && alter->named != NIL && !partitions_inherit_method(alter->relid);
+    return partitioned && alter->named != NIL && !compat_partitioned_has_method(alter->relid);
 }
 
 static bool concerns_us(Alteration *alter)

@@ -55,11 +55,11 @@ static bool creates_ours(const CreateStmt *create, Oid parent)
         return is_our_method(create->accessMethod);
     if (OidIsValid(parent))
         return true;
+    if (create->partbound != NULL && compat_partitioned_has_method(RangeVarGetRelid(
+                                         linitial(create->inhRelations), NoLock, true)))
+        return false;
     if (create->partspec != NULL)
         return option_list_ours(create->options) != NIL;
-    if (create->partbound != NULL &&
-        partitions_inherit_method(RangeVarGetRelid(linitial(create->inhRelations), NoLock, true)))
-        return false;
     return is_our_method(NULL);
 }
 
@@ -71,10 +71,10 @@ static void take_from_create(Statement *statement, CreateStmt *create)
         return;
     create = (CreateStmt *)statement_edit(statement);
     take(statement, &create->options, option_list_load(parent));
-    if (create->partspec == NULL || PARTITIONED_TABLES_HAVE_METHODS) {
+    if (create->partspec == NULL)
         create->accessMethod = pstrdup(ACCESS_METHOD_NAME);
+    if (create->partspec == NULL || PARTITIONED_TABLES_HAVE_METHODS)
         return;
-    }
 
     /* This server cannot record a method here, so it takes an option to mark the table as ours. */
     create->accessMethod = NULL;

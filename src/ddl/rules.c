@@ -47,12 +47,11 @@ static void check_index(Relation rel, const TableOptions *options, Relation inde
 {
     /* BRIN takes the block numbers in TIDs for those of the file, and would lose rows. */
     if (index->rd_rel->relam == BRIN_AM_OID)
-        ereport(ERROR,
-                (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                 errmsg("BRIN indexes are not supported on append_delta tables"),
-                 errdetail("Index \"%s\" on table \"%s\" is one.", RelationGetRelationName(index),
-                           RelationGetRelationName(rel)),
-                 errhint("Leave the index out: zone maps do its job, for every column.")));
+        ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                        errmsg("BRIN indexes are not supported on append_delta tables"),
+                        errdetail("Index \"%s\" on table \"%s\" is one.",
+                                  RelationGetRelationName(index), RelationGetRelationName(rel)),
+                        errhint("Leave the index out: zone maps do its job, for every column.")));
     if (options->merge_mode != MERGE_MODE_APPEND)
         refuse(rel, "an index", describe_mode(options),
                "The merge mode keeps cluster_by unique, and zone maps find rows by it. For other "
@@ -277,7 +276,8 @@ void rules_check_rewrite(Oid relid)
         return;
     if (statement_alters(AT_AlterColumnType, NULL))
         rules_require_empty(relid, "change the type of a column");
-    else if (statement_alters(AT_AddColumn, NULL) || statement_alters(AT_SET_EXPRESSION, NULL))
+    else if (statement_alters(AT_AddColumn, NULL) ||
+             statement_alters(COMPAT_AT_SET_EXPRESSION, NULL))
         rules_require_empty(relid, "compute a column for every row");
 }
 

@@ -2,6 +2,8 @@
 #ifndef APPEND_DELTA_DDL_RULES_H
 #define APPEND_DELTA_DDL_RULES_H
 
+#include "utils/relcache.h"
+
 #include "ddl/statement.h"
 
 /* Checks every rule on every table that the statement has touched. */

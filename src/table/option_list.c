@@ -146,7 +146,7 @@ List *option_list_load(Oid relid)
 void option_list_store(Oid relid, const List *options)
 {
     Relation catalog = table_open(RelationRelationId, RowExclusiveLock);
-    HeapTuple row = class_row_lock(relid);
+    HeapTuple row = compat_class_row_lock(relid);
 
     if (!HeapTupleIsValid(row))
         elog(ERROR, "cache lookup failed for relation %u", relid);
@@ -159,7 +159,7 @@ void option_list_store(Oid relid, const List *options)
 
     row = heap_modify_tuple_by_cols(row, RelationGetDescr(catalog), 1, &column, &array, &isnull);
     CatalogTupleUpdate(catalog, &place, row);
-    class_row_unlock(catalog, &place);
+    compat_class_row_unlock(catalog, &place);
     table_close(catalog, RowExclusiveLock);
     CommandCounterIncrement();
 }

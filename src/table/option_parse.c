@@ -5,6 +5,7 @@
 
 #include "catalog/pg_type.h"
 #include "common/hashfn.h"
+#include "lib/stringinfo.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
@@ -213,16 +214,15 @@ static AttrNumber resolve_column(const Resolver *resolver, DefElem *option, cons
     Form_pg_attribute column = find_column(resolver->desc, name);
     const char *need = column != NULL ? unmet_need(option_id(option), column->atttypid) : NULL;
 
-    if (column != NULL && need == NULL && !column_is_virtual(column))
+    if (column != NULL && need == NULL && !compat_column_is_virtual(column))
         return column->attnum;
     if (!resolver->strict)
         return InvalidAttrNumber;
     if (column == NULL)
-        ereport(ERROR,
-                (errcode(ERRCODE_UNDEFINED_COLUMN),
-                 errmsg("column \"%s\" named in option \"%s\" does not exist", name,
-                        option->defname),
-                 errdetail("The option accepts columns of the table, named as in SQL.")));
+        ereport(ERROR, (errcode(ERRCODE_UNDEFINED_COLUMN),
+                        errmsg("column \"%s\" named in option \"%s\" does not exist", name,
+                               option->defname),
+                        errdetail("The option accepts columns of the table, named as in SQL.")));
     if (need != NULL)
         ereport(ERROR, (errcode(ERRCODE_DATATYPE_MISMATCH),
                         errmsg("option \"%s\" cannot use column \"%s\" of type %s", option->defname,

@@ -1,0 +1,123 @@
+-- What options rule out is refused, whichever comes first: the option or the other thing.
+\ir include/options.sql
+SET client_min_messages = error;
+SELECT no_plan();
+
+CREATE FUNCTION unsupported(statement text, pattern text) RETURNS text
+RETURN refused(statement, '0A000', pattern);
+CREATE FUNCTION nothing() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
+
+CREATE TABLE plain (k int, v int, ts date) USING append_delta;
+CREATE TABLE merged (k int, v int, note varchar(5)) USING append_delta
+WITH (merge_mode = replacing, cluster_by = k, version_column = v);
+CREATE TABLE keys (k int PRIMARY KEY);
+
+-- BRIN
+CREATE TABLE heap_brin (k int);
+CREATE INDEX ON heap_brin USING brin (k);
+CREATE TABLE parent_brin (LIKE plain) PARTITION BY LIST (k);
+CREATE INDEX ON parent_brin USING brin (k);
+CREATE TABLE parent (LIKE plain) PARTITION BY LIST (k);
+CREATE TABLE child PARTITION OF parent DEFAULT USING append_delta;
+CREATE TABLE parent_with_defaults (k int) PARTITION BY LIST (k) WITH (cluster_by = k);
+SELECT unsupported(statement, 'BRIN indexes are not supported%') FROM unnest(ARRAY[
+    'CREATE INDEX ON plain USING brin (k)',
+    'CREATE INDEX ON parent USING brin (k)',
+    'CREATE INDEX ON parent_with_defaults USING brin (k)',
+    'CREATE TABLE bad (LIKE heap_brin INCLUDING INDEXES) USING append_delta',
+    'CREATE TABLE bad PARTITION OF parent_brin DEFAULT USING append_delta',
+    'ALTER TABLE parent_brin ATTACH PARTITION plain DEFAULT',
+    'ALTER TABLE parent_brin SET (cluster_by = k)',
+    'ALTER TABLE heap_brin SET ACCESS METHOD append_delta']) statement;
+
+-- Merge modes
+CREATE TABLE indexed (k int UNIQUE, ts date) USING append_delta;
+CREATE TABLE referring (k int REFERENCES indexed (k)) USING append_delta;
+SELECT unsupported(statement, '%merge_mode "replacing" and an index') FROM unnest(ARRAY[
+    'CREATE INDEX ON merged (v)',
+    'ALTER TABLE merged ADD PRIMARY KEY (k)',
+    'CREATE TABLE bad (k int UNIQUE) USING append_delta WITH (merge_mode=replacing, cluster_by=k)',
+    'ALTER TABLE indexed SET (merge_mode = replacing, cluster_by = k)']) statement;
+SELECT unsupported(statement, '%merge_mode "replacing" and a foreign key') FROM unnest(ARRAY[
+    'ALTER TABLE merged ADD FOREIGN KEY (k) REFERENCES keys',
+    'CREATE TABLE bad (k int REFERENCES keys) USING append_delta
+     WITH (merge_mode = replacing, cluster_by = k)',
+    'CREATE TABLE bad (k int REFERENCES keys) PARTITION BY LIST (k)
+     WITH (merge_mode = replacing, cluster_by = k)',
+    'ALTER TABLE referring SET (merge_mode = replacing, cluster_by = k)']) statement;
+CREATE TABLE by_v (LIKE merged) PARTITION BY LIST (v);
+SELECT unsupported(statement, '%must contain the partition key%') FROM unnest(ARRAY[
+    'CREATE TABLE bad (k int, v int) PARTITION BY LIST (v)
+     WITH (merge_mode = replacing, cluster_by = k)',
+    'CREATE TABLE bad (k int, v int) PARTITION BY LIST ((k + v))
+     WITH (merge_mode = replacing, cluster_by = k)',
+    'CREATE TABLE bad PARTITION OF by_v DEFAULT USING append_delta
+     WITH (merge_mode = replacing, cluster_by = k)',
+    'ALTER TABLE by_v ATTACH PARTITION merged DEFAULT',
+    'ALTER TABLE child SET (merge_mode = replacing, cluster_by = v)']) statement;
+SELECT lives_ok('CREATE TABLE good (k int, v int) PARTITION BY LIST ((k % 2))
+                 WITH (merge_mode = replacing, cluster_by = k)');
+SELECT unsupported('ALTER TABLE merged DROP v', 'cannot drop column "v"%');
+SELECT unsupported('ALTER TABLE merged DROP k, ADD k int', 'cannot drop column "k"%');
+CREATE SCHEMA doomed;
+CREATE TYPE doomed.kind AS ENUM ('one');
+CREATE TABLE doomed.t (k doomed.kind) USING append_delta
+WITH (merge_mode = replacing, cluster_by = k);
+SELECT unsupported('DROP TYPE doomed.kind CASCADE', 'cannot drop column "k"%');
+SELECT lives_ok('DROP SCHEMA doomed CASCADE');
+
+SELECT lives_ok('ALTER TABLE merged ALTER v TYPE bigint', 'an empty table may change');
+INSERT INTO merged VALUES (1, 1, 'a');
+INSERT INTO plain VALUES (1, 1);
+SELECT unsupported(statement, 'cannot % holds rows') FROM unnest(ARRAY[
+    'ALTER TABLE plain SET (merge_mode = replacing, cluster_by = k)',
+    'ALTER TABLE merged RESET (merge_mode, version_column)',
+    'ALTER TABLE merged RESET (version_column)',
+    'ALTER TABLE merged SET (cluster_by = ''k, note'')',
+    'ALTER TABLE merged ADD gone boolean, SET (deleted_column = gone)',
+    'ALTER TABLE merged ALTER k TYPE bigint',
+    'ALTER TABLE merged ALTER k TYPE oid',
+    'ALTER TABLE merged ALTER note TYPE varchar(2)',
+    'ALTER TABLE merged ADD r float8 DEFAULT random()']) statement;
+SELECT lives_ok(statement, statement) FROM unnest(ARRAY[
+    'ALTER TABLE merged SET (cluster_by = ''K'', merge_mode = ''REPLACING'', segment_rows = 1024)',
+    'ALTER TABLE merged ALTER note TYPE text',
+    'ALTER TABLE merged ADD n int DEFAULT 1',
+    'ALTER TABLE merged RENAME v TO version',
+    'TRUNCATE merged',
+    'ALTER TABLE merged RESET (merge_mode, version_column)']) statement;
+
+-- deduplicate_inserts
+CREATE TABLE once (k int) USING append_delta WITH (deduplicate_inserts);
+CREATE TRIGGER nothing BEFORE INSERT ON child FOR EACH ROW EXECUTE FUNCTION nothing();
+SELECT unsupported(statement, '%both deduplicate_inserts and%') FROM unnest(ARRAY[
+    'CREATE UNIQUE INDEX ON once (k)',
+    'ALTER TABLE once ADD EXCLUDE (k WITH =)',
+    'CREATE TRIGGER nothing AFTER INSERT ON once FOR EACH ROW EXECUTE FUNCTION nothing()',
+    'ALTER TABLE indexed SET (deduplicate_inserts = on)',
+    'ALTER TABLE child SET (deduplicate_inserts = on)']) statement;
+SELECT lives_ok('CREATE INDEX ON once (k)');
+SELECT lives_ok('CREATE TRIGGER nothing AFTER INSERT ON once EXECUTE FUNCTION nothing()');
+
+-- Expiry
+CREATE TABLE expiring (k int PRIMARY KEY REFERENCES keys, ts date) USING append_delta
+WITH (expire_column = ts, expire_after = '1 day');
+SELECT unsupported(statement, '%expire_column and a foreign key%') FROM unnest(ARRAY[
+    'CREATE TABLE bad (k int REFERENCES expiring)',
+    'ALTER TABLE indexed SET (expire_column = ts, expire_after = ''1 day'')']) statement;
+
+-- Publications
+CREATE TABLE published (k int);
+CREATE TABLE published_parent (LIKE plain) PARTITION BY LIST (k);
+CREATE PUBLICATION p FOR TABLE published, published_parent;
+SELECT unsupported(statement, 'publication % cannot include append_delta table%') FROM unnest(ARRAY[
+    'CREATE PUBLICATION bad FOR TABLE plain',
+    'CREATE PUBLICATION bad FOR TABLE parent',
+    'ALTER PUBLICATION p ADD TABLE plain',
+    'ALTER PUBLICATION p SET TABLE keys, plain',
+    'ALTER TABLE published SET ACCESS METHOD append_delta',
+    'ALTER TABLE published_parent ATTACH PARTITION plain DEFAULT',
+    'CREATE TABLE bad PARTITION OF published_parent DEFAULT USING append_delta']) statement;
+DROP PUBLICATION p;
+
+SELECT finish();
