@@ -61,6 +61,9 @@ typedef struct Dictionary {
     Datum (*decode_one)(struct Dictionary *self, uint32 code);
 } Dictionary;
 
+/* The only source of ids, whoever builds the dictionary. */
+extern uint64 dictionary_new_id(void);
+
 /* Both results live as long as the dictionary. */
 static inline const Datum *dictionary_values(Dictionary *dictionary)
 {
@@ -97,6 +100,8 @@ typedef struct Vector {
     int64 high;
 } Vector;
 
+#define DECIMAL_MAX_SCALE 18
+
 /* Room for the numeric of any decimal. */
 typedef struct DecimalBuffer {
     int64 words[3];
@@ -104,6 +109,9 @@ typedef struct DecimalBuffer {
 
 /* The numeric that a VECTOR_DECIMAL value stands for, byte for byte, built in the buffer. */
 extern Datum decimal_to_numeric(int64 value, int scale, DecimalBuffer *buffer);
+
+/* The reverse, at the numeric's display scale. False if no decimal gives back the same bytes. */
+extern bool numeric_to_decimal(Datum numeric, int64 *value, int *scale);
 
 static inline bool vector_is_null(const Vector *vector, int row)
 {

@@ -1,0 +1,121 @@
+/* Reads a chunk's dictionary: entry by entry while few are wanted, and whole from then on. */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "codec/reader.h"
+
+/* Reading one entry alone takes as long as reading this many in bulk. */
+#define SINGLE_ENTRY_COST 256
+#define BYTES_PER_UNIT_COST 64
+
+static Datum *reserve_entries(ChunkReader *reader)
+{
+    /* Integer blocks are decoded in whole groups, for which the padding has room. */
+    return buffer_reserve(&reader->entries, reader->header.entries * sizeof(Datum));
+}
+
+static BlockHeader entry_block(ChunkReader *reader, int block)
+{
+    BlockHeader header = integers_block(&reader->entry_reader, block);
+
+    codec_require(header.count == full_block_size(reader->header.entries, block), "block size");
+    return header;
+}
+
+const int64 *dictionary_integers(ChunkReader *reader)
+{
+    uint32 count = reader->header.entries;
+    int64 *entries = (int64 *)reserve_entries(reader);
+    bool ascending = true;
+
+    if (reader->entries.length > 0)
+        return entries;
+    for (int block = 0; block < full_block_count(count); block++) {
+        BlockHeader header = entry_block(reader, block);
+
+        integers_decode(&reader->entry_reader, &header, NULL,
+                        entries + (size_t)block * VECTOR_ROWS);
+    }
+    for (uint32 i = 1; i < count; i++)
+        ascending &= entries[i - 1] < entries[i];
+    codec_require(ascending, "dictionary order");
+    reader->entries.length = count * sizeof(Datum);
+    return entries;
+}
+
+Datum dictionary_read_entry(ChunkReader *reader, uint32 code, Arena *arena)
+{
+    int block = (int)(code / VECTOR_ROWS);
+    uint16 place = code % VECTOR_ROWS;
+    Selection needed = {1, &place};
+    Datum entries[VECTOR_ROWS];
+
+    if (reader->entries.length > 0)
+        return ((const Datum *)reader->entries.data)[code];
+    if (reader->header.encoding == ENCODING_STRING_DICTIONARY) {
+        strings_decode(&reader->strings, block, full_block_size(reader->header.entries, block),
+                       &needed, arena, entries);
+    } else {
+        BlockHeader header = entry_block(reader, block);
+
+        integers_decode(&reader->entry_reader, &header, &needed, (int64 *)entries);
+    }
+    return entries[place];
+}
+
+static const Datum *decode_all(Dictionary *dictionary)
+{
+    ChunkReader *reader = (ChunkReader *)dictionary;
+    Datum *entries = reserve_entries(reader);
+
+    for (int block = 0; block < full_block_count(dictionary->count); block++)
+        strings_decode(&reader->strings, block, full_block_size(dictionary->count, block), NULL,
+                       &reader->entry_arena, entries + (size_t)block * VECTOR_ROWS);
+    reader->entries.length = dictionary->count * sizeof(Datum);
+    dictionary->values = entries;
+    return entries;
+}
+
+/* Never spends much more on single entries than all would cost, in time or in memory. */
+static Datum decode_one(Dictionary *dictionary, uint32 code)
+{
+    ChunkReader *reader = (ChunkReader *)dictionary;
+    uint64 bulk_cost =
+        dictionary->count + reader->sections[SECTION_BYTES].header.length / BYTES_PER_UNIT_COST;
+
+    reader->spent_singly += SINGLE_ENTRY_COST;
+    if (reader->spent_singly >= bulk_cost)
+        return dictionary_values(dictionary)[code];
+
+    Datum entry = dictionary_read_entry(reader, code, &reader->entry_arena);
+
+    if (reader->type.class != VALUE_FIXED)
+        reader->spent_singly += VARSIZE(DatumGetPointer(entry)) / BYTES_PER_UNIT_COST;
+    return entry;
+}
+
+uint64 dictionary_new_id(void)
+{
+    static uint64 last_id;
+
+    return ++last_id;
+}
+
+void dictionary_open(ChunkReader *reader)
+{
+    reader->dictionary = (Dictionary){.id = dictionary_new_id(),
+                                      .count = reader->header.entries,
+                                      .decode_all = decode_all,
+                                      .decode_one = decode_one};
+    reader->entries.length = 0;
+    reader->spent_singly = 0;
+    arena_reset(&reader->entry_arena);
+    integers_open(&reader->entry_reader, &reader->sections[SECTION_ENTRIES],
+                  full_block_count(reader->header.entries));
+}
+
+Dictionary *chunk_dictionary(ChunkReader *reader)
+{
+    return reader->header.encoding == ENCODING_STRING_DICTIONARY ? &reader->dictionary : NULL;
+}

@@ -1,0 +1,17 @@
+/* Finds the distinct values of a column, to build its dictionary. */
+#ifndef APPEND_DELTA_CODEC_DISTINCT_H
+#define APPEND_DELTA_CODEC_DISTINCT_H
+
+#include "codec/sort.h"
+
+typedef struct Distinct {
+    uint32 count;
+    uint32 *firsts; /* the first place of each distinct value, in ascending order of the values */
+    uint32 *codes;  /* each place's index in that order */
+} Distinct;
+
+/* Both give up, and return false, if there are more than the limit. */
+extern bool distinct_integers(const int64 *values, uint32 count, uint32 limit, Distinct *out);
+extern bool distinct_strings(const Bytes *strings, uint32 count, uint32 limit, Distinct *out);
+
+#endif

@@ -1,0 +1,43 @@
+/* The inside of a ChunkReader, for the files that implement it. */
+#ifndef APPEND_DELTA_CODEC_READER_H
+#define APPEND_DELTA_CODEC_READER_H
+
+#include "codec/string_list.h"
+#include "codec/subset.h"
+
+struct ChunkReader {
+    Dictionary dictionary; /* first, so that its callbacks can find the reader */
+    ChunkSource source;
+    ValueType type;
+    int rows;
+    ChunkHeader header;
+    Section sections[SECTION_ROLES];
+    IntegerReader numbers;
+    IntegerReader exceptions;
+    StringReader strings;
+
+    /* The dictionary, of integers or of strings. */
+    IntegerReader entry_reader;
+    Buffer entries; /* every entry, once its length is not zero */
+    Arena entry_arena;
+    uint64 spent_singly; /* on entries read one at a time, in units of one read in bulk */
+
+    /* The last result. */
+    Vector vector;
+    Buffer values;
+    Buffer codes;
+    Buffer nulls;
+    Arena value_arena;
+    char description[128];
+};
+
+/* Prepares the dictionary of a chunk that has just been opened. */
+extern void dictionary_open(ChunkReader *reader);
+
+/* Every entry of a dictionary of integers. */
+extern const int64 *dictionary_integers(ChunkReader *reader);
+
+/* One entry of either kind, read without the others unless they are at hand. */
+extern Datum dictionary_read_entry(ChunkReader *reader, uint32 code, Arena *arena);
+
+#endif

@@ -1,0 +1,49 @@
+/* The sections of a chunk: byte strings, each stored as it is or as zstd frames of a few pages. */
+#ifndef APPEND_DELTA_CODEC_SECTION_H
+#define APPEND_DELTA_CODEC_SECTION_H
+
+#include "codec/buffer.h"
+#include "codec/chunk.h"
+#include "codec/format.h"
+
+typedef struct ChunkWriter {
+    int level; /* of zstd, or 0 */
+    ChunkHeader header;
+    SectionHeader sections[SECTION_ROLES];
+    Buffer bodies[SECTION_ROLES];
+} ChunkWriter;
+
+/* The share of the bytes that zstd would leave, from a sample; 1 when zstd is off. */
+extern double section_estimate(const ChunkWriter *writer, const Buffer *body);
+
+/* Both take over the body. The first compresses it if that pays for the slower reading. */
+extern void section_add(ChunkWriter *writer, SectionRole role, Buffer *body);
+extern void section_add_as(ChunkWriter *writer, SectionRole role, Buffer *body,
+                           Compression compression);
+
+/* Joins the header and the sections. */
+extern void section_finish(ChunkWriter *writer, EncodedChunk *out);
+
+typedef struct Section {
+    const ChunkSource *source; /* NULL when the chunk has no such section */
+    uint64 start;
+    SectionHeader header;
+    Buffer window; /* the bytes last viewed */
+    uint64 window_start;
+} Section;
+
+/* Reads the header, and points the array, which is indexed by role, at the chunk's sections. */
+extern void section_open_all(const ChunkSource *source, ChunkHeader *header, Section *sections);
+
+static inline bool section_exists(const Section *section)
+{
+    return section->source != NULL;
+}
+
+/* The bytes last until the next call on the section, and are followed by BUFFER_PADDING more. */
+extern const char *section_view(Section *section, uint64 offset, size_t length);
+
+/* For small reads that are not part of a sequence, and for large ones. */
+extern void section_copy(Section *section, uint64 offset, size_t length, void *dest);
+
+#endif

@@ -1,0 +1,22 @@
+/* Radix sorts for dictionaries and symbol tables. */
+#ifndef APPEND_DELTA_CODEC_SORT_H
+#define APPEND_DELTA_CODEC_SORT_H
+
+/* The bytes of a by-reference value, without a header. */
+typedef struct Bytes {
+    const char *data;
+    uint32 length;
+} Bytes;
+
+typedef struct SortItem {
+    uint64 key;
+    uint32 index;
+} SortItem;
+
+/* Sorts by key, keeping the order of equal items. */
+extern void sort_by_key(SortItem *items, uint32 count);
+
+/* Sorts as memcmp would the strings that the items index, which must be distinct. */
+extern void sort_by_string(SortItem *items, uint32 count, const Bytes *strings);
+
+#endif

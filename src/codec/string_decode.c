@@ -1,0 +1,276 @@
+/*
+ * Decodes strings in batches that fit the first-level cache. A batch's symbols are expanded in one
+ * loop that ignores where strings end; then each string is put together from whole-register copies.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "codec/cpu.h"
+#include "codec/string_list.h"
+
+#define BATCH_BYTES 2048
+#define LONGEST_VALUE (0x3FFFFFFF - VARHDRSZ)
+
+/* Plain strings from this length on are read straight into their place. */
+#define LONG_STRING 8192
+
+/* Needed strings that lie closer than this on average are read with all that is between them. */
+#define NEAR_BYTES 2048
+
+typedef struct StringBlock {
+    int count;
+    int group; /* STRING_GROUP, or 1 where there are no prefixes */
+    uint64 offsets[VECTOR_ROWS + 1];
+    uint32 prefixes[VECTOR_ROWS];
+} StringBlock;
+
+/* Neighbouring strings, starting a group. Suffix i lies from bounds[i] to bounds[i + 1]. */
+typedef struct Batch {
+    int count;
+    const char *text;
+    const uint32 *prefixes; /* or NULL */
+    uint32 bounds[VECTOR_ROWS + 1];
+} Batch;
+
+void strings_init(StringReader *reader, MemoryContext context, Section *sections)
+{
+    Buffer empty = {.context = context};
+
+    *reader = (StringReader){.sections = sections,
+                             .lengths.headers = empty,
+                             .prefixes.headers = empty,
+                             .symbols = empty,
+                             .text = empty,
+                             .marks = empty};
+}
+
+void strings_open(StringReader *reader, ValueType type, int blocks)
+{
+    reader->type = type;
+    reader->symbols.length = 0;
+    integers_open(&reader->lengths, &reader->sections[SECTION_LENGTHS], blocks);
+    integers_open(&reader->prefixes, &reader->sections[SECTION_PREFIXES], blocks);
+}
+
+static bool has_symbols(const StringReader *reader)
+{
+    return section_exists(&reader->sections[SECTION_SYMBOLS]);
+}
+
+static const SymbolTable *symbol_table(StringReader *reader)
+{
+    SymbolTable *table = buffer_reserve(&reader->symbols, sizeof(SymbolTable));
+
+    if (reader->symbols.length == 0) {
+        section_copy(&reader->sections[SECTION_SYMBOLS], 0, sizeof(SymbolTable), table);
+        symbols_check(table);
+        reader->symbols.length = sizeof(SymbolTable);
+    }
+    return table;
+}
+
+/* Offsets are filled in for the strings before `end`. */
+static void load_block(StringReader *reader, int number, int count, int end, StringBlock *block)
+{
+    bool has_prefixes = section_exists(reader->prefixes.section);
+    uint32 longest = has_prefixes || has_symbols(reader) ? 2 * STRING_LONGEST_CODED : LONGEST_VALUE;
+    BlockHeader header = integers_block32(&reader->lengths, number, count, longest);
+    uint64 stored_bytes = reader->sections[SECTION_BYTES].header.length;
+    uint32 lengths[VECTOR_ROWS];
+    uint64 offset;
+
+    block->count = count;
+    block->group = has_prefixes ? STRING_GROUP : 1;
+    integers_decode32(&reader->lengths, &header, NULL, lengths);
+    section_copy(&reader->sections[SECTION_STARTS], number * sizeof(offset), sizeof(offset),
+                 &offset);
+    block->offsets[0] = offset;
+    for (int i = 0; i < end; i++)
+        block->offsets[i + 1] = offset += lengths[i];
+    codec_require(block->offsets[0] <= offset && offset <= stored_bytes, "string offset");
+    if (has_prefixes) {
+        header = integers_block32(&reader->prefixes, number, count, STRING_LONGEST_CODED);
+        integers_decode32(&reader->prefixes, &header, NULL, block->prefixes);
+    }
+}
+
+/* Takes one group, and more while they fit. */
+static int batch_end(const StringBlock *block, int first)
+{
+    uint64 limit = block->offsets[first] + BATCH_BYTES;
+    int end = first + block->group;
+
+    while (end + STRING_GROUP <= block->count && block->offsets[end + STRING_GROUP] <= limit)
+        end += STRING_GROUP;
+    while (end + block->group <= block->count && block->offsets[end + block->group] <= limit)
+        end += block->group;
+    return Min(end, block->count);
+}
+
+static void load_batch(StringReader *reader, const StringBlock *block, int first, int end,
+                       Batch *batch)
+{
+    const uint64 *offsets = block->offsets + first;
+    int count = end - first;
+    uint32 stored = offsets[count] - offsets[0];
+
+    batch->count = count;
+    batch->prefixes = block->group > 1 ? block->prefixes + first : NULL;
+    batch->text = section_view(&reader->sections[SECTION_BYTES], offsets[0], stored);
+    if (!has_symbols(reader)) {
+        for (int i = 0; i <= count; i++)
+            batch->bounds[i] = offsets[i] - offsets[0];
+        return;
+    }
+
+    char *text = buffer_reserve(&reader->text, (size_t)stored * SYMBOL_MAX_LENGTH);
+    uint32 *marks = buffer_reserve(&reader->marks, (stored + 1) * sizeof(uint32));
+
+    symbols_expand(symbol_table(reader), (const uint8 *)batch->text, stored, text, marks);
+    for (int i = 0; i <= count; i++)
+        batch->bounds[i] = marks[offsets[i] - offsets[0]];
+    batch->text = text;
+}
+
+/* Checks the prefixes and the lengths, and returns the bytes of all the strings. */
+CPU_KERNEL(static, size_t, measure_batch, (const Batch *batch, ValueType type), (batch, type))
+{
+    size_t total = batch->bounds[batch->count];
+
+    for (int first = 0; batch->prefixes && first < batch->count; first += STRING_GROUP) {
+        int end = Min(first + STRING_GROUP, batch->count);
+        uint32 longest = 0;
+        uint32 sum = 0;
+
+        for (int i = first; i < end; i++) {
+            longest = Max(longest, batch->prefixes[i]);
+            sum += batch->prefixes[i];
+        }
+        codec_require(longest <= batch->bounds[first + 1] - batch->bounds[first], "prefix length");
+        total += sum;
+    }
+    for (int i = 0; type.class == VALUE_FIXED && i < batch->count; i++) {
+        uint32 prefix = batch->prefixes ? batch->prefixes[i] : 0;
+
+        codec_require(prefix + batch->bounds[i + 1] - batch->bounds[i] == (uint32)type.length,
+                      "value length");
+    }
+    return total;
+}
+
+typedef char Register __attribute__((vector_size(32), aligned(1), may_alias));
+
+/* Copies up to 32 bytes too many for each register of a step. */
+static pg_attribute_always_inline void copy_loosely(char *to, const char *from, size_t length,
+                                                    int registers)
+{
+    size_t done = 0;
+
+    do {
+        for (int i = 0; i < registers; i++, done += sizeof(Register))
+            *(Register *)(to + done) = *(const Register *)(from + done);
+    } while (done < length);
+}
+
+/* Returns the end of what it wrote. The header is VARHDRSZ bytes or none. */
+CPU_KERNEL(static, char *, assemble, (const Batch *batch, size_t header, char *next, Datum *out),
+           (batch, header, next, out))
+{
+    const char *text = batch->text;
+    const uint32 *prefixes = batch->prefixes;
+    const uint32 *bounds = batch->bounds;
+    size_t count = batch->count;
+
+    for (size_t i = 0; i < count; i++) {
+        size_t suffix = bounds[i + 1] - bounds[i];
+        size_t prefix = prefixes ? prefixes[i] : 0;
+
+        SET_VARSIZE(next, header + prefix + suffix);
+        if (prefixes) {
+            copy_loosely(next + header, text + bounds[i - i % STRING_GROUP], prefix, 2);
+            copy_loosely(next + header + prefix, text + bounds[i], suffix, 1);
+        } else {
+            copy_loosely(next + header, text + bounds[i], suffix, 2);
+        }
+        out[i] = PointerGetDatum(next);
+        next += MAXALIGN(header + prefix + suffix);
+    }
+    return next;
+}
+
+static size_t header_size(const StringReader *reader)
+{
+    return reader->type.class == VALUE_FIXED ? 0 : VARHDRSZ;
+}
+
+static Datum read_long_string(StringReader *reader, uint64 offset, size_t length, Arena *arena)
+{
+    size_t header = header_size(reader);
+
+    codec_require(header > 0 || length == (size_t)reader->type.length, "value length");
+
+    char *value = arena_reserve(arena, header + length);
+
+    arena->next += MAXALIGN(header + length);
+    SET_VARSIZE(value, header + length);
+    section_copy(&reader->sections[SECTION_BYTES], offset, length, value + header);
+    return PointerGetDatum(value);
+}
+
+static void decode_batch(StringReader *reader, const StringBlock *block, int first, int end,
+                         Arena *arena, Datum *out)
+{
+    uint64 stored = block->offsets[end] - block->offsets[first];
+    Batch batch;
+
+    if (stored >= LONG_STRING && block->group == 1 && !has_symbols(reader)) {
+        Assert(end == first + 1);
+        codec_check_interrupts();
+        out[first] = read_long_string(reader, block->offsets[first], stored, arena);
+        return;
+    }
+    load_batch(reader, block, first, end, &batch);
+
+    size_t room =
+        measure_batch(&batch, reader->type) + (size_t)batch.count * (VARHDRSZ + MAXIMUM_ALIGNOF);
+
+    arena->next = assemble(&batch, header_size(reader), arena_reserve(arena, room), out + first);
+}
+
+static void decode_needed(StringReader *reader, const StringBlock *block, const Selection *needed,
+                          Arena *arena, Datum *out)
+{
+    Section *bytes = &reader->sections[SECTION_BYTES];
+    uint64 start = block->offsets[selection_row(needed, 0)];
+    uint64 span = block->offsets[selection_row(needed, needed->count - 1) + 1] - start;
+
+    if (needed->count > 1 && span / needed->count < NEAR_BYTES)
+        section_view(bytes, start, span);
+    for (int i = 0; i < needed->count; i++) {
+        int place = selection_row(needed, i);
+
+        decode_batch(reader, block, place - place % block->group, place + 1, arena, out);
+    }
+}
+
+void strings_decode(StringReader *reader, int number, int count, const Selection *needed,
+                    Arena *arena, Datum *out)
+{
+    StringBlock block;
+
+    if (needed && needed->count == 0)
+        return;
+    if (needed && (needed->count <= count / 4 || needed->count == 1)) {
+        load_block(reader, number, count, selection_row(needed, needed->count - 1) + 1, &block);
+        decode_needed(reader, &block, needed, arena, out);
+        return;
+    }
+    load_block(reader, number, count, count, &block);
+    for (int first = 0; first < count;) {
+        int end = batch_end(&block, first);
+
+        decode_batch(reader, &block, first, end, arena, out);
+        first = end;
+    }
+}

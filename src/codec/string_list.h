@@ -1,0 +1,36 @@
+/* A list of by-reference values, of which any one can be read alone: a column or a dictionary. */
+#ifndef APPEND_DELTA_CODEC_STRING_LIST_H
+#define APPEND_DELTA_CODEC_STRING_LIST_H
+
+#include "codec/integers.h"
+#include "codec/sort.h"
+#include "codec/symbols.h"
+
+/* Longer strings would make the scratch space of symbols and of groups too large. */
+#define STRING_LONGEST_CODED (1 << 17)
+
+/* Adds the list's sections. Only in a sorted list are common prefixes looked for. */
+extern void strings_write(ChunkWriter *writer, const Bytes *strings, const Blocks *blocks,
+                          bool sorted);
+
+typedef struct StringReader {
+    ValueType type;
+    Section *sections; /* all of the chunk's, by role */
+    IntegerReader lengths;
+    IntegerReader prefixes;
+    Buffer symbols; /* a SymbolTable, once it has been read */
+    Buffer text;
+    Buffer marks;
+} StringReader;
+
+extern void strings_init(StringReader *reader, MemoryContext context, Section *sections);
+extern void strings_open(StringReader *reader, ValueType type, int blocks);
+
+/*
+ * Decodes at least the needed places of a block, or all when that is NULL. Values are 8-aligned in
+ * the arena, and a varlena has a four-byte header, which every type accepts.
+ */
+extern void strings_decode(StringReader *reader, int block, int count, const Selection *needed,
+                           Arena *arena, Datum *out);
+
+#endif

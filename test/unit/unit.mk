@@ -1,0 +1,24 @@
+# "make test-unit" runs the codecs without a server, under the address and undefined-behaviour
+# sanitizers. Each test_*.c is a program that prints TAP.
+
+STANDALONE_SOURCES = $(filter-out src/codec/runtime.c,$(wildcard src/codec/*.c)) \
+    $(filter-out test/unit/test_%,$(wildcard test/unit/*.c))
+STANDALONE_FLAGS = -std=gnu11 -g -O1 -fno-strict-aliasing -fwrapv -ffp-contract=off \
+    -DFRONTEND -DUSE_ASSERT_CHECKING -Itest/unit $(CPPFLAGS) -U_FORTIFY_SOURCE
+SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
+
+UNIT_OBJS = $(STANDALONE_SOURCES:%.c=$(BUILD)/unit/%.o)
+UNIT_TESTS = $(patsubst %.c,$(BUILD)/unit/%,$(wildcard test/unit/test_*.c))
+
+.PHONY: test-unit
+test-unit: $(UNIT_TESTS)
+	@for test in $^; do $$test || exit 1; done
+
+$(UNIT_TESTS): %: %.o $(UNIT_OBJS)
+	@$(CC) $(SANITIZERS) -o $@ $^ -lzstd -lm
+
+$(BUILD)/unit/%.o: %.c | build/include/xlocale.h
+	@mkdir -p $(@D)
+	@$(CC) $(STANDALONE_FLAGS) $(SANITIZERS) -MMD -MP -c -o $@ $<
+
+-include $(UNIT_OBJS:.o=.d) $(UNIT_TESTS:=.d)
