@@ -42,4 +42,11 @@ extern void bitpack_append(Buffer *out, const uint64 *numbers, int count, int wi
 extern void bitpack_unpack32(const char *packed, int count, int width, uint32 base, uint32 *out);
 extern void bitpack_unpack64(const char *packed, int count, int width, uint64 base, uint64 *out);
 
+/*
+ * Sets a bit for each number that exceeds `low` by at most the span, rounding the count up to a
+ * multiple of 8. Below width 64, low + span must fit the width.
+ */
+extern void bitpack_filter(const char *packed, int count, int width, uint64 low, uint64 span,
+                           uint8 *bits);
+
 #endif

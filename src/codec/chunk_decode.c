@@ -33,12 +33,29 @@ CPU_KERNEL(static, void, fill, (int64 * values, int count, int64 value), (values
         values[i] = value;
 }
 
-static BlockHeader code_block(ChunkReader *reader, const Request *request)
+void chunk_present_rows(ChunkReader *reader, int vector, Subset *present)
+{
+    Section *presence = &reader->sections[SECTION_PRESENCE];
+    int rows = full_block_size(reader->rows, vector);
+
+    Assert(vector >= 0 && rows > 0);
+    if (reader->header.encoding != ENCODING_NULLS && section_exists(presence))
+        subsets_read(presence, vector, rows, present);
+    else
+        subset_fill(present, rows, reader->header.encoding != ENCODING_NULLS);
+}
+
+BlockHeader chunk_number_block(ChunkReader *reader, int vector, int count)
 {
     if (reader->header.entries == 1)
-        return (BlockHeader){.step = 1, .count = request->count, .numbers = request->count};
-    return integers_block32(&reader->numbers, request->block, request->count,
-                            reader->header.entries - 1);
+        return (BlockHeader){.step = 1, .count = count, .numbers = count};
+    if (reader->header.entries > 1)
+        return integers_block32(&reader->numbers, vector, count, reader->header.entries - 1);
+
+    BlockHeader header = integers_block(&reader->numbers, vector);
+
+    codec_require(header.count == count, "block size");
+    return header;
 }
 
 static void look_up(const int64 *restrict entries, const uint32 *restrict codes,
@@ -60,9 +77,8 @@ static void look_up(const int64 *restrict entries, const uint32 *restrict codes,
 /* These two leave the values to the caller when the bounds are equal. */
 static void decode_plain_integers(ChunkReader *reader, const Request *request, int64 *out)
 {
-    BlockHeader header = integers_block(&reader->numbers, request->block);
+    BlockHeader header = chunk_number_block(reader, request->block, request->count);
 
-    codec_require(header.count == request->count, "block size");
     set_bounds(&reader->vector, header.low, header.high);
     if (header.low < header.high)
         integers_decode(&reader->numbers, &header, request->needed, out);
@@ -70,7 +86,7 @@ static void decode_plain_integers(ChunkReader *reader, const Request *request, i
 
 static void decode_coded_integers(ChunkReader *reader, const Request *request, int64 *out)
 {
-    BlockHeader header = code_block(reader, request);
+    BlockHeader header = chunk_number_block(reader, request->block, request->count);
     const int64 *entries = dictionary_integers(reader);
     uint32 codes[VECTOR_ROWS];
 
@@ -139,7 +155,7 @@ static void decode_numbers(ChunkReader *reader, const Request *request)
 
 static void decode_codes(ChunkReader *reader, const Request *request)
 {
-    BlockHeader header = code_block(reader, request);
+    BlockHeader header = chunk_number_block(reader, request->block, request->count);
     uint32 *codes = buffer_reserve(&reader->codes, VECTOR_ROWS * sizeof(uint32));
 
     integers_decode32(&reader->numbers, &header, request->needed, codes);
@@ -211,24 +227,16 @@ static void decode_with_nulls(ChunkReader *reader, int block, const Subset *pres
 
 const Vector *chunk_decode(ChunkReader *reader, int vector, const Selection *needed)
 {
-    Section *presence = &reader->sections[SECTION_PRESENCE];
     int rows = full_block_size(reader->rows, vector);
     bool decimal = reader->header.mapping == MAPPING_NUMERIC;
     Subset present;
 
-    Assert(vector >= 0 && rows > 0);
+    chunk_present_rows(reader, vector, &present);
     arena_reset(&reader->value_arena);
     reader->vector = (Vector){.form = decimal ? VECTOR_DECIMAL : VECTOR_FLAT,
                               .rows = rows,
                               .values = (const Datum *)value_array(reader),
                               .scale = decimal ? reader->header.scale : 0};
-
-    if (reader->header.encoding == ENCODING_NULLS)
-        present = (Subset){.places = rows};
-    else if (section_exists(presence))
-        subsets_read(presence, vector, rows, &present);
-    else
-        present.members = rows;
 
     if (present.members < rows)
         decode_with_nulls(reader, vector, &present, needed);

@@ -22,13 +22,6 @@ typedef struct Encoder {
     uint64 raw_length;
 } Encoder;
 
-static inline Datum sign_extended(Datum value, int length)
-{
-    int unused_bits = 64 - 8 * length;
-
-    return (Datum)((int64)(value << unused_bits) >> unused_bits);
-}
-
 static void gather_values(Encoder *encoder, const Column *column)
 {
     Blocks vectors = full_blocks(column->rows);
@@ -46,7 +39,7 @@ static void gather_values(Encoder *encoder, const Column *column)
 
     for (int vector = 0; vector < vectors.count; vector++) {
         for (uint32 row = vectors.starts[vector]; row < vectors.starts[vector + 1]; row++) {
-            values[count] = sign_extended(column->values[row], length);
+            values[count] = (Datum)value_integer(column->values[row], length);
             count += !nulls || !nulls[row];
         }
         encoder->blocks.starts[vector + 1] = count;
@@ -200,20 +193,14 @@ static void encode_strings(Encoder *encoder)
 {
     Bytes *strings = codec_alloc(encoder->count * sizeof(Bytes));
     uint32 count = encoder->count;
-    bool fixed = encoder->type.class == VALUE_FIXED;
     uint64 raw_length = 0;
 
     for (uint32 i = 0; i < count; i++) {
-        const char *value = DatumGetPointer(encoder->values[i]);
-
-        if (fixed)
-            strings[i] = (Bytes){value, encoder->type.length};
-        else
-            strings[i] = (Bytes){VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value)};
-        raw_length += strings[i].data + strings[i].length - value;
+        strings[i] = value_bytes(encoder->values[i], encoder->type);
+        raw_length += strings[i].data + strings[i].length - DatumGetPointer(encoder->values[i]);
     }
     encoder->raw_length = raw_length;
-    if (distinct_strings(strings, count, Max(count * 2 / 3, 1), &encoder->distinct)) {
+    if (distinct_strings(strings, count, Max(count * 3 / 4, 1), &encoder->distinct)) {
         write_string_dictionary(encoder, strings);
     } else {
         encoder->writer.header.encoding = ENCODING_STRINGS;

@@ -95,6 +95,48 @@ static Datum decode_one(Dictionary *dictionary, uint32 code)
     return entry;
 }
 
+/* The order of an entry against the bytes. */
+static int compare_entry(ChunkReader *reader, uint32 code, const char *bytes, size_t length)
+{
+    Arena *scratch = &reader->strings.scratch;
+
+    arena_reset(scratch);
+
+    Bytes entry = value_bytes(dictionary_read_entry(reader, code, scratch), reader->type);
+    int order = memcmp(entry.data, bytes, Min(entry.length, length));
+
+    return order != 0 ? order : (entry.length > length) - (entry.length < length);
+}
+
+static uint32 find(Dictionary *dictionary, const char *bytes, size_t length, bool *equal)
+{
+    uint32 low = 0;
+
+    *equal = false;
+    if (dictionary->count <= SINGLE_ENTRY_COST)
+        dictionary_values(dictionary);
+    for (uint32 high = dictionary->count; low < high;) {
+        uint32 middle = low + (high - low) / 2;
+        int order = compare_entry((ChunkReader *)dictionary, middle, bytes, length);
+
+        *equal |= order == 0;
+        if (order < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void search(Dictionary *dictionary, const char *bytes, size_t length, bool *found)
+{
+    ChunkReader *reader = (ChunkReader *)dictionary;
+
+    for (int block = 0; block < full_block_count(dictionary->count); block++)
+        strings_search(&reader->strings, block, full_block_size(dictionary->count, block),
+                       (Bytes){bytes, length}, found + (size_t)block * VECTOR_ROWS);
+}
+
 uint64 dictionary_new_id(void)
 {
     static uint64 last_id;
@@ -107,7 +149,9 @@ void dictionary_open(ChunkReader *reader)
     reader->dictionary = (Dictionary){.id = dictionary_new_id(),
                                       .count = reader->header.entries,
                                       .decode_all = decode_all,
-                                      .decode_one = decode_one};
+                                      .decode_one = decode_one,
+                                      .find = find,
+                                      .search = search};
     reader->entries.length = 0;
     reader->spent_singly = 0;
     arena_reset(&reader->entry_arena);

@@ -2,7 +2,7 @@
 #ifndef APPEND_DELTA_CODEC_INTEGERS_H
 #define APPEND_DELTA_CODEC_INTEGERS_H
 
-#include "codec/section.h"
+#include "codec/subset.h"
 
 extern Buffer integers_encode(const int64 *values, const Blocks *blocks);
 extern Buffer integers_encode32(const uint32 *values, const Blocks *blocks);
@@ -30,6 +30,10 @@ extern void integers_decode(IntegerReader *reader, const BlockHeader *header,
                             const Selection *needed, int64 *out);
 extern void integers_decode32(IntegerReader *reader, const BlockHeader *header,
                               const Selection *needed, uint32 *out);
+
+/* Finds the places whose values lie from low to high, without unpacking them where it can. */
+extern void integers_filter(IntegerReader *reader, const BlockHeader *header, int64 low, int64 high,
+                            Subset *found);
 
 /* Whether picking out the needed places is cheaper than decoding all. */
 static inline bool selection_is_sparse(const Selection *needed, int count)

@@ -17,7 +17,7 @@ typedef struct BlockParts {
     const char *packed;
     uint64 frame;
     const char *patches;
-    uint16 patch_places[SUBSET_LIST_LENGTH];
+    Subset patched;
 } BlockParts;
 
 void integers_open(IntegerReader *reader, Section *section, int blocks)
@@ -93,11 +93,9 @@ static void view_block(IntegerReader *reader, const BlockHeader *header, BlockPa
     parts->patches = NULL;
     if (header->patches > 0) {
         const char *next = parts->packed + packed;
-        Subset subset;
 
         parts->frame = load_word(next);
-        subset_read(&subset, next + sizeof(uint64), header->numbers, header->patches);
-        subset_list(&subset, parts->patch_places);
+        subset_read(&parts->patched, next + sizeof(uint64), header->numbers, header->patches);
         parts->patches = next + sizeof(uint64) + places;
     }
 }
@@ -105,14 +103,16 @@ static void view_block(IntegerReader *reader, const BlockHeader *header, BlockPa
 static void unpack_numbers(const BlockHeader *header, const BlockParts *parts, uint64 base,
                            uint64 *out)
 {
+    uint16 places[SUBSET_LIST_LENGTH];
     uint64 patches[VECTOR_ROWS];
 
     bitpack_unpack64(parts->packed, header->numbers, header->width, base + parts->frame, out);
     if (header->patches == 0)
         return;
+    subset_list(&parts->patched, places);
     bitpack_unpack64(parts->patches, header->patches, header->patch_width, base, patches);
     for (int i = 0; i < header->patches; i++)
-        out[parts->patch_places[i]] = patches[i];
+        out[places[i]] = patches[i];
 }
 
 /* Turns offsets into values. Returns whether all were within the limit. */
@@ -267,6 +267,7 @@ CPU_KERNEL(static, void, narrow, (const int64 *values, int count, uint32 *out),
 static void unpack_frame32(IntegerReader *reader, const BlockHeader *header, uint32 base,
                            uint32 *out)
 {
+    uint16 places[SUBSET_LIST_LENGTH];
     uint32 patches[VECTOR_ROWS];
     BlockParts parts;
 
@@ -274,9 +275,10 @@ static void unpack_frame32(IntegerReader *reader, const BlockHeader *header, uin
     bitpack_unpack32(parts.packed, header->count, header->width, base + (uint32)parts.frame, out);
     if (header->patches == 0)
         return;
+    subset_list(&parts.patched, places);
     bitpack_unpack32(parts.patches, header->patches, header->patch_width, base, patches);
     for (int i = 0; i < header->patches; i++)
-        out[parts.patch_places[i]] = patches[i];
+        out[places[i]] = patches[i];
 }
 
 void integers_decode32(IntegerReader *reader, const BlockHeader *header, const Selection *needed,
@@ -293,5 +295,65 @@ void integers_decode32(IntegerReader *reader, const BlockHeader *header, const S
 
         integers_decode(reader, header, NULL, values);
         narrow(values, header->count, out);
+    }
+}
+
+/* Finds the packed numbers that, added to the frame, lie from first to last. */
+static void filter_packed(const char *packed, int count, int width, uint64 frame, uint64 first,
+                          uint64 last, Subset *found)
+{
+    uint64 mask = bitpack_mask(width);
+    bool overlaps = last >= frame && (first <= frame || first - frame <= mask);
+    uint64 low = first - Min(first, frame);
+    uint64 high = Min(last - frame, mask);
+
+    subset_fill(found, count, overlaps);
+    if (overlaps && (low > 0 || high < mask)) {
+        bitpack_filter(packed, count, width, low, high - low, (uint8 *)found->words);
+        subset_settle(found);
+    }
+}
+
+/* The range lies within the block's bounds. */
+static void filter_frame(IntegerReader *reader, const BlockHeader *header, int64 low, int64 high,
+                         Subset *found)
+{
+    uint64 above_low = (uint64)low - (uint64)header->low;
+    uint64 first = above_low / header->step + (above_low % header->step != 0);
+    uint64 last = ((uint64)high - (uint64)header->low) / header->step;
+    BlockParts parts;
+    Subset patches;
+
+    if (first > last) {
+        subset_fill(found, header->count, false);
+        return;
+    }
+    view_block(reader, header, &parts);
+    filter_packed(parts.packed, header->count, header->width, parts.frame, first, last, found);
+    if (header->patches > 0) {
+        filter_packed(parts.patches, header->patches, header->patch_width, 0, first, last,
+                      &patches);
+        subset_deposit(&parts.patched, &patches, found->words);
+        subset_settle(found);
+    }
+}
+
+void integers_filter(IntegerReader *reader, const BlockHeader *header, int64 low, int64 high,
+                     Subset *found)
+{
+    low = Max(low, header->low);
+    high = Min(high, header->high);
+    if (low > high || (low == header->low && high == header->high)) {
+        subset_fill(found, header->count, low <= high);
+    } else if (header->mode == BLOCK_FRAME) {
+        filter_frame(reader, header, low, high, found);
+    } else {
+        int64 values[VECTOR_ROWS];
+
+        integers_decode(reader, header, NULL, values);
+        subset_fill(found, header->count, false);
+        bitpack_filter((const char *)values, header->count, 64, low, (uint64)high - (uint64)low,
+                       (uint8 *)found->words);
+        subset_settle(found);
     }
 }

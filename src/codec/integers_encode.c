@@ -154,7 +154,9 @@ static void try_frame(Packing *best, uint64 low, uint64 high, int width)
         (int64)best->count * width >= best->cost)
         return;
 
-    uint64 frame = low - Min(low, (bitpack_mask(width) - (high - low)) / 2);
+    /* Filters rely on a frame that wraps around at neither end. */
+    uint64 centred = low - Min(low, (bitpack_mask(width) - (high - low)) / 2);
+    uint64 frame = Min(centred, ~bitpack_mask(width));
     int patches = count_outside(best->numbers, best->count, frame, width);
     int64 cost = (int64)best->count * width + (int64)patches * (best->patch_width + PATCH_PENALTY) +
                  8 * (int64)(sizeof(uint64) + subset_size(best->count, patches));

@@ -31,6 +31,12 @@ struct ChunkReader {
     char description[128];
 };
 
+/* The rows of a vector that are not NULL. */
+extern void chunk_present_rows(ChunkReader *reader, int vector, Subset *present);
+
+/* The header of a vector's integers or codes, of which there must be that many. */
+extern BlockHeader chunk_number_block(ChunkReader *reader, int vector, int count);
+
 /* Prepares the dictionary of a chunk that has just been opened. */
 extern void dictionary_open(ChunkReader *reader);
 

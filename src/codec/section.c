@@ -10,7 +10,7 @@
 
 /* Packed numbers decode several times faster than zstd does, so it has to save a lot. */
 #define WORTHWHILE_SHARE 0.5
-#define WORTHWHILE_BYTES 4096
+#define WORTHWHILE_BYTES 32768
 
 #define SAMPLED_PIECES 4
 #define PIECES_PER_SAMPLE 32

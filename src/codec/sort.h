@@ -2,11 +2,7 @@
 #ifndef APPEND_DELTA_CODEC_SORT_H
 #define APPEND_DELTA_CODEC_SORT_H
 
-/* The bytes of a by-reference value, without a header. */
-typedef struct Bytes {
-    const char *data;
-    uint32 length;
-} Bytes;
+#include "codec/bytes.h"
 
 typedef struct SortItem {
     uint64 key;

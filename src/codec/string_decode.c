@@ -42,7 +42,8 @@ void strings_init(StringReader *reader, MemoryContext context, Section *sections
                              .prefixes.headers = empty,
                              .symbols = empty,
                              .text = empty,
-                             .marks = empty};
+                             .marks = empty,
+                             .scratch.context = context};
 }
 
 void strings_open(StringReader *reader, ValueType type, int blocks)
@@ -254,23 +255,68 @@ static void decode_needed(StringReader *reader, const StringBlock *block, const 
     }
 }
 
-void strings_decode(StringReader *reader, int number, int count, const Selection *needed,
+void strings_decode(StringReader *reader, int block, int count, const Selection *needed,
                     Arena *arena, Datum *out)
 {
-    StringBlock block;
+    StringBlock strings;
 
     if (needed && needed->count == 0)
         return;
     if (needed && (needed->count <= count / 4 || needed->count == 1)) {
-        load_block(reader, number, count, selection_row(needed, needed->count - 1) + 1, &block);
-        decode_needed(reader, &block, needed, arena, out);
+        load_block(reader, block, count, selection_row(needed, needed->count - 1) + 1, &strings);
+        decode_needed(reader, &strings, needed, arena, out);
         return;
     }
-    load_block(reader, number, count, count, &block);
+    load_block(reader, block, count, count, &strings);
     for (int first = 0; first < count;) {
-        int end = batch_end(&block, first);
+        int end = batch_end(&strings, first);
 
-        decode_batch(reader, &block, first, end, arena, out);
+        decode_batch(reader, &strings, first, end, arena, out);
+        first = end;
+    }
+}
+
+/* The values lie side by side, so one search covers all. A hit that spans two is none. */
+static void search_values(const Datum *values, int count, Bytes needle, bool *found)
+{
+    const char *last = DatumGetPointer(values[count - 1]);
+    const char *end = last + VARSIZE(last);
+    const char *next = VARDATA(DatumGetPointer(values[0]));
+    int i = 0;
+
+    while ((next = bytes_search(next, end, needle)) != NULL) {
+        while (i + 1 < count && DatumGetPointer(values[i + 1]) <= next)
+            i++;
+
+        const char *value = DatumGetPointer(values[i]);
+
+        if (next < VARDATA(value)) {
+            next = VARDATA(value);
+            continue;
+        }
+        found[i] = next + needle.length <= value + VARSIZE(value);
+        if (++i == count)
+            return;
+        next = VARDATA(DatumGetPointer(values[i]));
+    }
+}
+
+void strings_search(StringReader *reader, int block, int count, Bytes needle, bool *found)
+{
+    Datum values[VECTOR_ROWS];
+    StringBlock strings;
+
+    Assert(reader->type.class != VALUE_FIXED);
+    memset(found, needle.length == 0, count);
+    if (needle.length == 0)
+        return;
+    load_block(reader, block, count, count, &strings);
+    for (int first = 0; first < count;) {
+        int end = batch_end(&strings, first);
+
+        arena_reset(&reader->scratch);
+        decode_batch(reader, &strings, first, end, &reader->scratch, values);
+        search_values(values + first, end - first, needle, found + first);
         first = end;
     }
 }

@@ -21,6 +21,7 @@ typedef struct StringReader {
     Buffer symbols; /* a SymbolTable, once it has been read */
     Buffer text;
     Buffer marks;
+    Arena scratch; /* for values that are only looked at */
 } StringReader;
 
 extern void strings_init(StringReader *reader, MemoryContext context, Section *sections);
@@ -32,5 +33,8 @@ extern void strings_open(StringReader *reader, ValueType type, int blocks);
  */
 extern void strings_decode(StringReader *reader, int block, int count, const Selection *needed,
                            Arena *arena, Datum *out);
+
+/* Flags each string of a block of varlenas that contains the needle. */
+extern void strings_search(StringReader *reader, int block, int count, Bytes needle, bool *found);
 
 #endif

@@ -4,14 +4,17 @@
 #include "codec/cpu.h"
 #include "codec/subset.h"
 
+#ifdef CPU_X86
+#include <immintrin.h>
+#endif
+
 #define EACH_BYTE UINT64CONST(0x0101010101010101)
 #define EACH_LANE UINT64CONST(0x0001000100010001)
 
 /* Up to this many members are listed one at a time. */
 #define FEW_MEMBERS 64
 
-/* Clears what lies beyond the last place, and counts the rest. */
-CPU_KERNEL(static, void, settle, (Subset * subset), (subset))
+CPU_KERNEL(extern, void, subset_settle, (Subset * subset), (subset))
 {
     int full = subset->places / 64;
     int members = 0;
@@ -23,6 +26,15 @@ CPU_KERNEL(static, void, settle, (Subset * subset), (subset))
     for (int i = 0; i < SUBSET_WORDS; i++)
         members += __builtin_popcountll(subset->words[i]);
     subset->members = members;
+}
+
+void subset_fill(Subset *subset, int places, bool all)
+{
+    subset->places = places;
+    subset->members = all ? places : 0;
+    memset(subset->words, all ? 0xFF : 0, sizeof(subset->words));
+    if (all && places < VECTOR_ROWS)
+        subset_settle(subset);
 }
 
 static void invert(Subset *subset)
@@ -44,7 +56,7 @@ void subset_from_flags(Subset *subset, const bool *flags, int places, bool wante
         bytes[i / 8] |= flags[i] << (i % 8);
     if (!wanted)
         invert(subset);
-    settle(subset);
+    subset_settle(subset);
 }
 
 void subset_flag_others(const Subset *subset, bool *flags)
@@ -105,6 +117,42 @@ CPU_KERNEL(extern, int, subset_rank,
     return count;
 }
 
+/* The 64 bits from that place on. */
+static inline uint64 bits_from(const Subset *subset, unsigned place)
+{
+    uint64 low = subset->words[place / 64 % SUBSET_WORDS];
+    uint64 high = subset->words[(place / 64 + 1) % SUBSET_WORDS];
+
+    return (uint64)(((unsigned __int128)high << 64 | low) >> (place % 64));
+}
+
+#ifdef CPU_X86
+static CPU_TARGET_AVX2 void deposit_bmi2(const Subset *subset, const Subset *bits, uint64 *words)
+{
+    for (int i = 0, rank = 0; i < SUBSET_WORDS; i++) {
+        uint64 members = subset->words[i];
+
+        words[i] = (words[i] & ~members) | _pdep_u64(bits_from(bits, rank), members);
+        rank += __builtin_popcountll(members);
+    }
+}
+#endif
+
+void subset_deposit(const Subset *subset, const Subset *bits, uint64 *words)
+{
+#ifdef CPU_X86
+    if (cpu_level >= CPU_AVX2) {
+        deposit_bmi2(subset, bits, words);
+        return;
+    }
+#endif
+    for (int i = 0, rank = 0; i < SUBSET_WORDS; i++) {
+        words[i] &= ~subset->words[i];
+        for (uint64 left = subset->words[i]; left != 0; left &= left - 1)
+            words[i] |= (uint64)subset_has(bits, rank++) << __builtin_ctzll(left);
+    }
+}
+
 static bool stored_as_bitmap(int places, int members)
 {
     return subset_size(places, members) == ((size_t)places + 7) / 8;
@@ -122,7 +170,7 @@ void subset_append(Buffer *out, const Subset *subset)
     }
     if (subset->members > subset->places / 2) {
         invert(&listed);
-        settle(&listed);
+        subset_settle(&listed);
     }
     subset_list(&listed, list);
     buffer_append(out, list, size);
@@ -145,7 +193,7 @@ void subset_read(Subset *subset, const char *stored, int places, int members)
         if (members > places / 2)
             invert(subset);
     }
-    settle(subset);
+    subset_settle(subset);
     codec_require(subset->members == members, "subset");
 }
 

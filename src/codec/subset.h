@@ -29,6 +29,12 @@ static inline size_t subset_size(int places, int members)
     return Min(Min(members, places - members) * sizeof(uint16), ((size_t)places + 7) / 8);
 }
 
+/* Makes the subset of all places, or of none. */
+extern void subset_fill(Subset *subset, int places, bool all);
+
+/* After the words have been written: clears what lies beyond the last place, and counts. */
+extern void subset_settle(Subset *subset);
+
 /* Makes the subset of the places whose flag is as wanted. */
 extern void subset_from_flags(Subset *subset, const bool *flags, int places, bool wanted);
 
@@ -40,6 +46,9 @@ extern void subset_list(const Subset *subset, uint16 *members);
 /* Lists the selected places that are members, and their ranks among members. Returns the count. */
 extern int subset_rank(const Subset *subset, const Selection *selection, uint16 *members,
                        uint16 *ranks);
+
+/* Overwrites the words' bit at each member with the bit of `bits` at that member's rank. */
+extern void subset_deposit(const Subset *subset, const Subset *bits, uint64 *words);
 
 extern void subset_append(Buffer *out, const Subset *subset);
 extern void subset_read(Subset *subset, const char *stored, int places, int members);

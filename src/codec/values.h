@@ -59,6 +59,15 @@ typedef struct Dictionary {
     const Datum *values; /* every entry, or NULL until dictionary_values() is called */
     const Datum *(*decode_all)(struct Dictionary *self);
     Datum (*decode_one)(struct Dictionary *self, uint32 code);
+
+    /*
+     * A chunk's own dictionary is in the order of memcmp, headers aside, and has these two, which
+     * cost less than decoding it; any other leaves them NULL. find() counts the entries that come
+     * before the bytes, and says whether the next one equals them. search() flags each entry of a
+     * dictionary of varlenas that contains the bytes.
+     */
+    uint32 (*find)(struct Dictionary *self, const char *bytes, size_t length, bool *equal);
+    void (*search)(struct Dictionary *self, const char *bytes, size_t length, bool *found);
 } Dictionary;
 
 /* The only source of ids, whoever builds the dictionary. */

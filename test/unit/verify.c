@@ -1,6 +1,9 @@
 /* Reads chunks in every way that chunk.h offers. */
 #include "postgres.h"
 
+#include "codec/bytes.h"
+#include "codec/filter.h"
+
 #include "verify.h"
 
 #define FETCHES 24
@@ -10,33 +13,23 @@ static bool row_is_null(const Column *column, int row)
     return column->nulls && column->nulls[row];
 }
 
-static const char *bytes_of(Datum value, ValueType type, size_t *length)
+static int compare_bytes(Bytes a, Bytes b)
 {
-    const char *pointer = DatumGetPointer(value);
+    int order = memcmp(a.data, b.data, Min(a.length, b.length));
 
-    *length = type.length > 0 ? (size_t)type.length : VARSIZE_ANY_EXHDR(pointer);
-    return type.length > 0 ? pointer : VARDATA_ANY(pointer);
+    return order != 0 ? order : (int)a.length - (int)b.length;
 }
 
 static bool same_value(Datum a, Datum b, ValueType type)
 {
-    size_t a_length;
-    size_t b_length;
-
     if (!value_by_reference(type))
         return a == b;
-
-    const char *a_bytes = bytes_of(a, type, &a_length);
-    const char *b_bytes = bytes_of(b, type, &b_length);
-
-    return a_length == b_length && memcmp(a_bytes, b_bytes, a_length) == 0;
+    return compare_bytes(value_bytes(a, type), value_bytes(b, type)) == 0;
 }
 
 /* Without a column to compare with, the value's last byte is touched for the sanitizers. */
 static void check_value(const Column *column, int row, Datum value, bool is_null)
 {
-    size_t length;
-
     if (column->values) {
         CHECK(is_null == row_is_null(column, row));
         CHECK(is_null || same_value(value, column->values[row], column->type));
@@ -44,11 +37,11 @@ static void check_value(const Column *column, int row, Datum value, bool is_null
     if (is_null || !value_by_reference(column->type))
         return;
 
-    const volatile char *bytes = bytes_of(value, column->type, &length);
+    Bytes bytes = value_bytes(value, column->type);
 
     CHECK(value % 8 == 0 && (column->type.length > 0 || VARATT_IS_4B_U(DatumGetPointer(value))));
-    if (length > 0)
-        (void)bytes[length - 1];
+    if (bytes.length > 0)
+        (void)((const volatile char *)bytes.data)[bytes.length - 1];
 }
 
 static Selection random_selection(int count, uint16 *rows)
@@ -102,6 +95,129 @@ static void check_fetch(ChunkReader *reader, const Column *column, int row)
     check_value(column, row, value, is_null);
 }
 
+static bool bit_is_set(const uint64 *words, int row)
+{
+    return (words[row / 64] >> (row % 64)) & 1;
+}
+
+static void check_matches(const ChunkMatches *got, const Vector *vector, const bool *expected)
+{
+    for (int row = 0; row < VECTOR_ROWS; row++) {
+        bool is_null = row < vector->rows && vector_is_null(vector, row);
+
+        CHECK(bit_is_set(got->nulls, row) == is_null);
+        CHECK(bit_is_set(got->matches, row) == (row < vector->rows && !is_null && expected[row]));
+    }
+}
+
+static int64 number_in(const Vector *vector, int row)
+{
+    if (vector_is_null(vector, row))
+        return (int64)random_word();
+    if (vector->form == VECTOR_DICTIONARY)
+        return vector->codes[row];
+    return (int64)vector->values[vector->form == VECTOR_CONSTANT ? 0 : row];
+}
+
+/* The filters are compared with decoded vectors, which are compared with the column elsewhere. */
+static void check_range_filter(ChunkReader *reader, const Column *column, int number)
+{
+    const Vector *vector = chunk_decode(reader, number, NULL);
+    bool one_entry = vector->form == VECTOR_CONSTANT && chunk_dictionary(reader);
+    int64 a = one_entry ? 0 : number_in(vector, (int)random_below(vector->rows));
+    int64 b = one_entry || one_in(3) ? a : number_in(vector, (int)random_below(vector->rows));
+    int64 low = one_in(6) ? PG_INT64_MIN : (int64)(Min(a, b) + random_below(3) - 1);
+    int64 high = one_in(6) ? PG_INT64_MAX : (int64)(Max(a, b) + random_below(3) - 1);
+    bool expected[VECTOR_ROWS];
+    ChunkMatches got;
+
+    chunk_filter_range(reader, number, low, high, &got);
+    for (int row = 0; row < vector->rows; row++) {
+        int64 value = one_entry ? 0 : number_in(vector, row);
+
+        expected[row] = low <= value && value <= high;
+    }
+    if (column->values)
+        check_matches(&got, vector, expected);
+}
+
+/* Some bytes of a row, often with one changed, or with a header's zeros after them. */
+static Bytes random_needle(ChunkReader *reader, const Column *column, bool whole)
+{
+    bool is_null;
+    Datum value = chunk_fetch(reader, (int)random_below(column->rows), &is_null);
+    Bytes bytes = is_null ? (Bytes){"", 0} : value_bytes(value, column->type);
+    uint32 start = whole ? 0 : random_below(bytes.length + 1);
+    uint32 length = whole ? bytes.length : random_below(one_in(2) ? 6 : 70);
+
+    length = Min(length, bytes.length - start);
+
+    char *needle = memcpy(codec_alloc_zero(length + 2), bytes.data + start, length);
+
+    if (length > 0 && one_in(4))
+        needle[random_below(length)]++;
+    return (Bytes){needle, one_in(6) ? length + 1 + random_below(2) : length};
+}
+
+static bool contains(Datum value, ValueType type, Bytes needle)
+{
+    Bytes bytes = value_bytes(value, type);
+
+    return memmem(bytes.data, bytes.length, needle.data, needle.length) != NULL;
+}
+
+static void check_substring_filter(ChunkReader *reader, const Column *column, int number)
+{
+    Bytes needle = random_needle(reader, column, false);
+    const Vector *vector = chunk_decode(reader, number, NULL);
+    bool expected[VECTOR_ROWS];
+    ChunkMatches got;
+
+    if (!chunk_filter_substring(reader, number, needle.data, needle.length, &got))
+        return;
+    for (int row = 0; row < vector->rows; row++)
+        expected[row] =
+            !vector_is_null(vector, row) && contains(vector->values[row], column->type, needle);
+    if (column->values)
+        check_matches(&got, vector, expected);
+}
+
+static void check_dictionary(ChunkReader *reader, const Column *column)
+{
+    Dictionary *dictionary = chunk_dictionary(reader);
+    Bytes key = random_needle(reader, column, true);
+    Bytes needle = random_needle(reader, column, false);
+    bool *found = codec_alloc(dictionary->count);
+    bool equal;
+    uint32 before = dictionary->find(dictionary, key.data, key.length, &equal);
+
+    CHECK(before <= dictionary->count);
+    if (column->type.class != VALUE_FIXED)
+        dictionary->search(dictionary, needle.data, needle.length, found);
+    for (uint32 code = 0; code < dictionary->count && column->values; code++) {
+        Datum entry = dictionary_value(dictionary, code);
+        int order = compare_bytes(value_bytes(entry, column->type), key);
+
+        CHECK((order < 0) == (code < before) && (order == 0) == (equal && code == before));
+        if (column->type.class != VALUE_FIXED)
+            CHECK(found[code] == contains(entry, column->type, needle));
+    }
+}
+
+static void check_filters(ChunkReader *reader, const Column *column, int number)
+{
+    int row = (int)random_below(column->rows);
+
+    if (column->values && !row_is_null(column, row))
+        CHECK(chunk_may_contain(reader, column->values[row]));
+    if (chunk_dictionary(reader))
+        check_dictionary(reader, column);
+    else if (value_by_reference(column->type))
+        check_substring_filter(reader, column, number);
+    for (int i = 0; i < 4 && (chunk_dictionary(reader) || chunk_integer_scale(reader) >= 0); i++)
+        check_range_filter(reader, column, number);
+}
+
 /* The column's values are NULL when they are not known. */
 static void read_every_way(ChunkReader *reader, const Column *column, ChunkSource source)
 {
@@ -112,6 +228,10 @@ static void read_every_way(ChunkReader *reader, const Column *column, ChunkSourc
         check_fetch(reader, column, i == 0 ? column->rows - 1 : (int)random_below(column->rows));
         if (one_in(2))
             chunk_open(reader, &source, column->type, column->rows);
+    }
+    for (int i = 0; i < 3; i++) {
+        check_filters(reader, column, i == 0 ? vectors - 1 : (int)random_below(vectors));
+        chunk_open(reader, &source, column->type, column->rows);
     }
     for (int i = 0; i < vectors + 2; i++)
         check_vector(reader, column, (int)random_below(vectors), false);
@@ -140,15 +260,8 @@ static void check_order(Dictionary *dictionary, ValueType type)
 {
     const Datum *entries = dictionary_values(dictionary);
 
-    for (uint32 i = 1; i < dictionary->count; i++) {
-        size_t a_length;
-        size_t b_length;
-        const char *a = bytes_of(entries[i - 1], type, &a_length);
-        const char *b = bytes_of(entries[i], type, &b_length);
-        int order = memcmp(a, b, Min(a_length, b_length));
-
-        CHECK(order < 0 || (order == 0 && a_length < b_length));
-    }
+    for (uint32 i = 1; i < dictionary->count; i++)
+        CHECK(compare_bytes(value_bytes(entries[i - 1], type), value_bytes(entries[i], type)) < 0);
 }
 
 void verify_chunk(ChunkReader *reader, const Column *column, const EncodedChunk *chunk)

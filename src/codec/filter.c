@@ -1,0 +1,101 @@
+/* Finds the matches among the values that are not NULL, and spreads them out to their rows. */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "codec/filter.h"
+#include "codec/reader.h"
+
+int chunk_integer_scale(ChunkReader *reader)
+{
+    if (reader->header.mapping == MAPPING_NUMERIC)
+        return reader->header.scale;
+    return reader->type.class == VALUE_INTEGER ? 0 : -1;
+}
+
+/* How many entries of a dictionary of integers are below the value, or not above it. */
+static uint32 entries_before(ChunkReader *reader, int64 value, bool or_equal)
+{
+    const int64 *entries = dictionary_integers(reader);
+    uint32 low = 0;
+
+    for (uint32 high = reader->header.entries; low < high;) {
+        uint32 middle = low + (high - low) / 2;
+
+        if (entries[middle] < value || (or_equal && entries[middle] == value))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void report(const Subset *present, const Subset *found, ChunkMatches *out)
+{
+    Subset rows;
+
+    subset_fill(&rows, present->places, true);
+    for (int i = 0; i < SUBSET_WORDS; i++) {
+        out->nulls[i] = rows.words[i] & ~present->words[i];
+        out->matches[i] = 0;
+    }
+    if (present->members == present->places)
+        memcpy(out->matches, found->words, sizeof(out->matches));
+    else
+        subset_deposit(present, found, out->matches);
+}
+
+void chunk_filter_range(ChunkReader *reader, int vector, int64 low, int64 high, ChunkMatches *out)
+{
+    Subset present;
+    Subset found = {0};
+
+    Assert(chunk_integer_scale(reader) >= 0 || chunk_dictionary(reader));
+    chunk_present_rows(reader, vector, &present);
+    if (reader->header.encoding == ENCODING_INTEGER_DICTIONARY) {
+        low = entries_before(reader, low, false);
+        high = (int64)entries_before(reader, high, true) - 1;
+    }
+    if (present.members > 0) {
+        BlockHeader header = chunk_number_block(reader, vector, present.members);
+
+        integers_filter(&reader->numbers, &header, low, high, &found);
+    }
+    report(&present, &found, out);
+}
+
+bool chunk_filter_substring(ChunkReader *reader, int vector, const char *bytes, size_t length,
+                            ChunkMatches *out)
+{
+    bool flags[VECTOR_ROWS];
+    Subset present;
+    Subset found = {0};
+
+    if (reader->header.encoding != ENCODING_STRINGS || reader->type.class == VALUE_FIXED)
+        return false;
+    chunk_present_rows(reader, vector, &present);
+    if (present.members > 0) {
+        strings_search(&reader->strings, vector, present.members, (Bytes){bytes, length}, flags);
+        subset_from_flags(&found, flags, present.members, true);
+    }
+    report(&present, &found, out);
+    return true;
+}
+
+bool chunk_may_contain(ChunkReader *reader, Datum value)
+{
+    if (reader->header.encoding == ENCODING_STRING_DICTIONARY) {
+        Bytes bytes = value_bytes(value, reader->type);
+        bool equal;
+
+        reader->dictionary.find(&reader->dictionary, bytes.data, bytes.length, &equal);
+        return equal;
+    }
+    if (reader->header.encoding == ENCODING_INTEGER_DICTIONARY &&
+        reader->type.class == VALUE_INTEGER) {
+        int64 integer = value_integer(value, reader->type.length);
+
+        return entries_before(reader, integer, false) < entries_before(reader, integer, true);
+    }
+    return reader->header.encoding != ENCODING_NULLS;
+}
