@@ -7,8 +7,7 @@
 
 #include "codec/cpu.h"
 #include "ddl/ddl.h"
-#include "maintenance/history.h"
-#include "maintenance/progress.h"
+#include "maintenance/launcher.h"
 
 PG_MODULE_MAGIC;
 
@@ -23,8 +22,7 @@ void _PG_init(void)
                                 "postgresql.conf and restart the server.")));
 
     cpu_init();
-    progress_init();
-    history_init();
+    launcher_init();
     ddl_init();
     MarkGUCPrefixReserved("append_delta");
 }

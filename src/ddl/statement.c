@@ -3,9 +3,11 @@
 
 #include "ddl/alter.h"
 #include "ddl/create.h"
+#include "ddl/database.h"
 #include "ddl/publication.h"
 #include "ddl/rules.h"
 #include "ddl/statement.h"
+#include "maintenance/wakeup.h"
 
 Statement *statement_current;
 
@@ -85,6 +87,18 @@ static void dispatch(Statement *statement)
     case T_AlterPublicationStmt:
         statement_run(statement);
         publication_check_statement(tree);
+        break;
+    case T_CreatedbStmt:
+    case T_AlterDatabaseStmt:
+    case T_DropdbStmt:
+    case T_RenameStmt:
+        database_run(statement);
+        break;
+    case T_TransactionStmt:
+        statement_run(statement);
+        if (castNode(TransactionStmt, tree)->kind == TRANS_STMT_COMMIT_PREPARED ||
+            castNode(TransactionStmt, tree)->kind == TRANS_STMT_ROLLBACK_PREPARED)
+            wakeup_prepared_ended();
         break;
     default:
         statement_run(statement);

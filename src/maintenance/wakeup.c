@@ -1,0 +1,137 @@
+/*
+ * Queues the tables that a transaction has written, when it ends; a rollback leaves space to
+ * reclaim. A prepared transaction ends in another backend, so its tables wait in shared memory.
+ */
+#include "postgres.h"
+
+#include "access/twophase.h"
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "storage/procarray.h"
+#include "storage/shmem.h"
+
+#include "maintenance/queue.h"
+#include "maintenance/roster.h"
+#include "maintenance/shared.h"
+#include "maintenance/wakeup.h"
+#include "table/activity.h"
+#include "table/identity.h"
+
+#define TABLES_PER_PREPARED 8
+
+typedef struct PreparedWrite {
+    TransactionId xid; /* invalid in a free place */
+    Oid database;
+    Oid relid;
+} PreparedWrite;
+
+typedef struct PreparedWrites {
+    /* While a transaction older than this may be prepared, the end of any calls for a survey. */
+    TransactionId unknown_before;
+    int end; /* of the places in use */
+    PreparedWrite writes[FLEXIBLE_ARRAY_MEMBER];
+} PreparedWrites;
+
+static Oid database_to_survey;
+
+static int places(void)
+{
+    return max_prepared_xacts * TABLES_PER_PREPARED;
+}
+
+static Size area_size(void)
+{
+    return add_size(offsetof(PreparedWrites, writes), mul_size(places(), sizeof(PreparedWrite)));
+}
+
+static SharedArea area = {.name = "append_delta prepared", .size = area_size};
+
+void wakeup_distrust_prepared(void)
+{
+    PreparedWrites *prepared = area.memory;
+
+    LWLockAcquire(area.lock, LW_EXCLUSIVE);
+    prepared->unknown_before = ReadNextTransactionId();
+    if (GetOldestActiveTransactionId() == prepared->unknown_before)
+        prepared->unknown_before = InvalidTransactionId;
+    LWLockRelease(area.lock);
+}
+
+static void remember_prepared(const List *tables)
+{
+    PreparedWrites *prepared = area.memory;
+    int stored = 0;
+
+    LWLockAcquire(area.lock, LW_EXCLUSIVE);
+    for (int i = 0; i < places() && stored < list_length(tables); i++) {
+        if (TransactionIdIsValid(prepared->writes[i].xid))
+            continue;
+        prepared->writes[i] = (PreparedWrite){.xid = GetTopTransactionIdIfAny(),
+                                              .database = MyDatabaseId,
+                                              .relid = list_nth_oid(tables, stored++)};
+        prepared->end = Max(prepared->end, i + 1);
+    }
+    LWLockRelease(area.lock);
+    if (stored < list_length(tables))
+        wakeup_distrust_prepared();
+}
+
+void wakeup_prepared_ended(void)
+{
+    PreparedWrites *prepared = area.memory;
+    int end = 0;
+
+    LWLockAcquire(area.lock, LW_EXCLUSIVE);
+    for (int i = 0; i < prepared->end; i++) {
+        PreparedWrite *write = &prepared->writes[i];
+
+        if (!TransactionIdIsValid(write->xid))
+            continue;
+        if (TransactionIdIsInProgress(write->xid)) {
+            end = i + 1;
+            continue;
+        }
+        queue_signal(write->database, write->relid);
+        write->xid = InvalidTransactionId;
+    }
+    prepared->end = end;
+
+    bool unknown = TransactionIdIsValid(prepared->unknown_before);
+
+    if (unknown && !TransactionIdPrecedes(GetOldestActiveTransactionId(), prepared->unknown_before))
+        prepared->unknown_before = InvalidTransactionId;
+    LWLockRelease(area.lock);
+    if (unknown && OidIsValid(identity_access_method()))
+        queue_signal(MyDatabaseId, SURVEY);
+}
+
+void wakeup_survey_on_commit(Oid database)
+{
+    database_to_survey = database;
+}
+
+/* The outcome is visible to all by now, so a worker that takes the job afterwards will see it. */
+static void transaction_ended(XactEvent event, void *arg)
+{
+    ListCell *cell;
+
+    if (event == XACT_EVENT_PREPARE && activity_tables() != NIL)
+        remember_prepared(activity_tables());
+    if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT)
+        return;
+    if (OidIsValid(database_to_survey))
+        queue_signal(database_to_survey, SURVEY);
+    database_to_survey = InvalidOid;
+
+    /* A worker says by itself when a table is due again. */
+    if (roster_is_worker())
+        return;
+    foreach (cell, activity_tables())
+        queue_signal(MyDatabaseId, lfirst_oid(cell));
+}
+
+void wakeup_init(void)
+{
+    shared_reserve(&area);
+    RegisterXactCallback(transaction_ended, NULL);
+}
