@@ -11,25 +11,45 @@
 #include <immintrin.h>
 #endif
 
-void bitpack_append(Buffer *out, const uint64 *numbers, int count, int width, uint64 base)
+/* Takes some numbers at a time, which together are no wider than BITPACK_WIDEST_PARTIAL. */
+static pg_attribute_always_inline void pack(char *next, const uint64 *numbers, int count, int width,
+                                            uint64 base, int together)
 {
-    char *next = buffer_extend(out, bitpack_size(count, width));
     uint64 mask = bitpack_mask(width);
     uint64 pending = 0;
     unsigned bits = 0;
 
-    if (width == 64) {
-        for (int i = 0; i < count; i++)
-            store_word(next + sizeof(uint64) * i, numbers[i] - base);
-        return;
-    }
-    for (int i = 0; i < count && width > 0; i++) {
-        pending |= ((numbers[i] - base) & mask) << bits;
-        bits += width;
+    for (int i = 0; i < count; i += together) {
+        uint64 joined = 0;
+
+        for (int j = 0; j < together; j++)
+            joined |= ((numbers[i + j] - base) & mask) << (j * width);
+        pending |= joined << bits;
+        bits += together * width;
         store_word(next, pending);
         next += bits / 8;
         pending >>= bits & ~7U;
         bits %= 8;
+    }
+}
+
+CPU_KERNEL(extern, void, bitpack_append,
+           (Buffer * out, const uint64 *numbers, int count, int width, uint64 base),
+           (out, numbers, count, width, base))
+{
+    char *next = buffer_extend(out, bitpack_size(count, width));
+
+    if (width == 0)
+        return;
+    if (width == 64) {
+        for (int i = 0; i < count; i++)
+            store_word(next + sizeof(uint64) * i, numbers[i] - base);
+    } else if (count % 4 == 0 && 4 * width <= BITPACK_WIDEST_PARTIAL) {
+        pack(next, numbers, count, width, base, 4);
+    } else if (count % 2 == 0 && 2 * width <= BITPACK_WIDEST_PARTIAL) {
+        pack(next, numbers, count, width, base, 2);
+    } else {
+        pack(next, numbers, count, width, base, 1);
     }
 }
 

@@ -21,6 +21,15 @@ static inline Bytes value_bytes(Datum value, ValueType type)
     return (Bytes){VARDATA_ANY(pointer), VARSIZE_ANY_EXHDR(pointer)};
 }
 
+/* How many strings ahead a loop over scattered ones should prefetch. */
+#define PREFETCH_DISTANCE 12
+
+static inline void bytes_prefetch(Bytes bytes)
+{
+    __builtin_prefetch(bytes.data);
+    __builtin_prefetch(bytes.data + bytes.length);
+}
+
 /* A by-value datum, sign-extended from its length as heap would return it. */
 static inline int64 value_integer(Datum value, int length)
 {

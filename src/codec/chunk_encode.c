@@ -196,6 +196,8 @@ static void encode_strings(Encoder *encoder)
     uint64 raw_length = 0;
 
     for (uint32 i = 0; i < count; i++) {
+        __builtin_prefetch(
+            DatumGetPointer(encoder->values[Min(i + 2 * PREFETCH_DISTANCE, count - 1)]));
         strings[i] = value_bytes(encoder->values[i], encoder->type);
         raw_length += strings[i].data + strings[i].length - DatumGetPointer(encoder->values[i]);
     }

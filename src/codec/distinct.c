@@ -1,6 +1,7 @@
 /*
  * Numbers distinct values with a hash table of 64-bit keys. An integer or a string of up to seven
- * bytes is its own key; longer strings are hashed, and compared when their keys match.
+ * bytes is its own key; longer strings are hashed, and compared afterwards in a loop that can
+ * prefetch. If two that differ share a hash, the column goes without a dictionary.
  */
 #include "postgres.h"
 
@@ -22,7 +23,7 @@ typedef struct Table {
     uint32 *slots; /* an entry's number plus one, or zero */
     uint32 count;
     uint32 limit;
-    SortItem *entries; /* key and first place */
+    SortItem *entries; /* key, first place and number */
 } Table;
 
 static inline uint64 mix(uint64 a, uint64 b)
@@ -81,34 +82,51 @@ static void grow_table(Table *table)
     }
 }
 
-static inline bool same_string(Bytes a, Bytes b)
-{
-    return a.length == b.length && memcmp(a.data, b.data, a.length) == 0;
-}
-
 static inline uint32 find_or_add(Table *table, uint64 key, uint32 place)
 {
     uint32 slot = home_slot(table, key);
 
     for (; table->slots[slot] != 0; slot = (slot + 1) & ((1U << table->bits) - 1)) {
-        const SortItem *entry = &table->entries[table->slots[slot] - 1];
-
-        if (entry->key == key && (!table->strings || !(key & HASHED_KEY) ||
-                                  same_string(table->strings[entry->index], table->strings[place])))
+        if (table->entries[table->slots[slot] - 1].key == key)
             return table->slots[slot] - 1;
     }
-    table->entries[table->count] = (SortItem){key, place};
+    table->entries[table->count] = (SortItem){key, place, table->count};
     table->slots[slot] = ++table->count;
     return table->count - 1;
 }
 
-/* Numbers the values in order of appearance. Returns whether they were within the limit. */
+static bool hashes_were_right(const Table *table, const uint32 *codes, uint32 start, uint32 end)
+{
+    const Bytes *strings = table->strings;
+    uint32 repeats[BATCH];
+    uint32 firsts[BATCH];
+    uint32 count = 0;
+
+    for (uint32 place = start; place < end; place++) {
+        repeats[count] = place;
+        firsts[count] = table->entries[codes[place]].index;
+        count += (firsts[count] != place) & (strings[place].length >= sizeof(uint64));
+    }
+    for (uint32 i = 0; i < count; i++)
+        bytes_prefetch(strings[firsts[i]]);
+    for (uint32 i = 0; i < count; i++) {
+        Bytes a = strings[firsts[i]];
+        Bytes b = strings[repeats[i]];
+
+        if (a.length != b.length || memcmp(a.data, b.data, a.length) != 0)
+            return false;
+    }
+    return true;
+}
+
+/* Numbers the values in order of appearance. Returns false if it gave up. */
 static bool fill_table(Table *table, const int64 *integers, uint32 count, uint32 *codes)
 {
     uint64 keys[BATCH];
 
     for (uint32 start = 0; start < count && table->count <= table->limit; start += BATCH) {
         uint32 size = Min(count - start, BATCH);
+        uint64 any_key = 0;
 
         codec_check_interrupts();
         if ((table->count + size) * 3 > 1U << table->bits)
@@ -118,11 +136,15 @@ static bool fill_table(Table *table, const int64 *integers, uint32 count, uint32
 
         for (uint32 i = 0; i < size; i++) {
             keys[i] = integers ? (uint64)integers[start + i] : string_key(local.strings[start + i]);
+            any_key |= keys[i];
             __builtin_prefetch(&local.slots[home_slot(&local, keys[i])]);
         }
         for (uint32 i = 0; i < size; i++)
             codes[start + i] = find_or_add(&local, keys[i], start + i);
         table->count = local.count;
+        if (!integers && (any_key & HASHED_KEY) &&
+            !hashes_were_right(table, codes, start, start + size))
+            return false;
     }
     return table->count <= table->limit;
 }
@@ -142,7 +164,7 @@ static void renumber_in_order(Table *table, uint32 count, Distinct *out)
     out->firsts = codec_alloc(table->count * sizeof(uint32));
     for (uint32 i = 0; i < table->count; i++) {
         out->firsts[i] = table->entries[i].index;
-        ranks[out->codes[out->firsts[i]]] = i;
+        ranks[table->entries[i].payload] = i;
     }
     for (uint32 i = 0; i < count; i++)
         out->codes[i] = ranks[out->codes[i]];

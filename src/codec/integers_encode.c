@@ -147,22 +147,33 @@ CPU_KERNEL(static, void, sorted_sample, (const uint64 *numbers, int count, uint6
         sample[i] = Max(sample[i], sample[i - 1]);
 }
 
-/* Tries a frame of that width around the numbers from low to high. */
-static void try_frame(Packing *best, uint64 low, uint64 high, int width)
+/* Patches also rule out picking single values, so they must save a fair share. */
+static int64 patched_cost(const Packing *packing, int width, int patches)
 {
-    if (width >= best->patch_width || width > BITPACK_WIDEST_PARTIAL ||
-        (int64)best->count * width >= best->cost)
+    int64 cost = (int64)packing->count * width +
+                 (int64)patches * (packing->patch_width + PATCH_PENALTY) +
+                 8 * (int64)(sizeof(uint64) + subset_size(packing->count, patches));
+
+    return cost + cost / 8;
+}
+
+/* Tries a frame of that width around the numbers from low to high, if the sample gives hope. */
+static void try_frame(Packing *best, const uint64 *sample, uint64 low, uint64 high, int width)
+{
+    if (width > BITPACK_WIDEST_PARTIAL || patched_cost(best, width, 0) >= best->cost)
         return;
 
     /* Filters rely on a frame that wraps around at neither end. */
     uint64 centred = low - Min(low, (bitpack_mask(width) - (high - low)) / 2);
     uint64 frame = Min(centred, ~bitpack_mask(width));
-    int patches = count_outside(best->numbers, best->count, frame, width);
-    int64 cost = (int64)best->count * width + (int64)patches * (best->patch_width + PATCH_PENALTY) +
-                 8 * (int64)(sizeof(uint64) + subset_size(best->count, patches));
+    int sampled = count_outside(sample, SAMPLE_SIZE, frame, width);
 
-    /* Patches also rule out picking single values, so they must save a fair share. */
-    cost += cost / 8;
+    if (patched_cost(best, width, sampled * best->count / SAMPLE_SIZE / 2) >= best->cost)
+        return;
+
+    int patches = count_outside(best->numbers, best->count, frame, width);
+    int64 cost = patched_cost(best, width, patches);
+
     if (patches > 0 && cost < best->cost) {
         best->width = width;
         best->frame = frame;
@@ -190,8 +201,8 @@ static Packing plan_packing(const uint64 *numbers, int count, uint64 span)
             if (other[last] - other[0] < window[last] - window[0])
                 window = other;
         width = bitpack_width(window[last] - window[0]);
-        try_frame(&best, window[0], window[last], width);
-        try_frame(&best, window[0], window[last], width + 1);
+        try_frame(&best, sample, window[0], window[last], width);
+        try_frame(&best, sample, window[0], window[last], width + 1);
     }
     return best;
 }

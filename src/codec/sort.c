@@ -13,7 +13,7 @@
 #define KEY_BYTES 7
 #define RADIX_BITS 8
 #define RADIX (1 << RADIX_BITS)
-#define SMALL_RANGE 12
+#define SMALL_RANGE 24
 
 typedef struct Range {
     uint32 start;
@@ -31,8 +31,8 @@ typedef struct Sorter {
 
 static void push(Sorter *sorter, uint32 start, uint32 count, uint32 depth)
 {
-    if (count > 1)
-        sorter->pending[sorter->pending_count++] = (Range){start, count, depth};
+    sorter->pending[sorter->pending_count] = (Range){start, count, depth};
+    sorter->pending_count += count > 1;
 }
 
 static void load_keys(Sorter *sorter, uint32 start, uint32 count, uint32 depth)
@@ -43,6 +43,10 @@ static void load_keys(Sorter *sorter, uint32 start, uint32 count, uint32 depth)
         Bytes string = sorter->strings[items[i].index];
         uint32 left = string.length - depth;
 
+        if (i + 2 * PREFETCH_DISTANCE < count) {
+            __builtin_prefetch(&sorter->strings[items[i + 2 * PREFETCH_DISTANCE].index]);
+            bytes_prefetch(sorter->strings[items[i + PREFETCH_DISTANCE].index]);
+        }
         if (left > KEY_BYTES)
             items[i].key = pg_bswap64(load_word(string.data + depth)) | 0xFF;
         else
@@ -98,13 +102,20 @@ static void partition(Sorter *sorter, Range range)
 
     for (uint32 i = 0; i < range.count; i++)
         next[(items[i].key >> shift) % RADIX]++;
-    for (int digit = 0; digit < RADIX; digit++) {
-        uint32 count = next[digit];
+
+    /* Only digits that differ from the first in differing bits can occur: few of them, in text. */
+    uint32 varying = (differing >> shift) % RADIX;
+    uint32 fixed = (items[0].key >> shift) % RADIX & ~varying;
+    uint32 bits = 0;
+
+    do {
+        uint32 count = next[fixed | bits];
 
         push(sorter, range.start + start, count, range.depth);
-        next[digit] = start;
+        next[fixed | bits] = start;
         start += count;
-    }
+        bits = (bits - varying) & varying;
+    } while (bits != 0);
     for (uint32 i = 0; i < range.count; i++)
         sorter->spare[next[(items[i].key >> shift) % RADIX]++] = items[i];
     memcpy(items, sorter->spare, range.count * sizeof(SortItem));
@@ -115,7 +126,7 @@ void sort_by_string(SortItem *items, uint32 count, const Bytes *strings)
     Sorter sorter = {.items = items,
                      .spare = codec_alloc(count * sizeof(SortItem)),
                      .strings = strings,
-                     .pending = codec_alloc(count / 2 * sizeof(Range))};
+                     .pending = codec_alloc((count / 2 + 1) * sizeof(Range))};
 
     if (strings)
         load_keys(&sorter, 0, count, 0);

@@ -7,6 +7,7 @@
 typedef struct SortItem {
     uint64 key;
     uint32 index;
+    uint32 payload;
 } SortItem;
 
 /* Sorts by key, keeping the order of equal items. */

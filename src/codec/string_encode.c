@@ -44,6 +44,7 @@ static uint32 *find_prefixes(const Bytes *strings, uint32 count)
     for (uint32 i = 0; i < count; i++) {
         uint32 first = i - i % STRING_GROUP;
 
+        bytes_prefetch(strings[Min(i + PREFETCH_DISTANCE, count - 1)]);
         prefixes[i] = i == first ? 0 : common_prefix(strings[first], strings[i]);
         shared += prefixes[i];
     }
@@ -67,6 +68,7 @@ static Buffer join_suffixes(const Bytes *strings, uint32 count, const uint32 *pr
     char *next = buffer_extend(&text, total);
 
     for (uint32 i = 0; i < count; i++) {
+        bytes_prefetch(strings[Min(i + PREFETCH_DISTANCE, count - 1)]);
         memcpy(next, strings[i].data + strings[i].length - lengths[i], lengths[i]);
         next += lengths[i];
     }

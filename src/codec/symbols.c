@@ -4,12 +4,16 @@
  */
 #include "postgres.h"
 
+#include "codec/cpu.h"
 #include "codec/sort.h"
 #include "codec/symbols.h"
 
 #define SAMPLE_BYTES 16384
 #define SAMPLE_PIECE 256
 #define TRAINING_ROUNDS 6
+#define LANES 4
+#define BATCH_STRINGS 2048
+#define BATCH_BYTES 65536
 #define LONG_SYMBOL_BITS 12
 #define CANDIDATE_BITS 15
 #define GOLDEN UINT64CONST(0x9E3779B97F4A7C15)
@@ -59,7 +63,8 @@ static inline uint64 first_bytes(uint64 word, uint32 length)
 }
 
 /* Chooses by masks, as the branches would be unpredictable. */
-static inline uint32 longest_match(const SymbolEncoder *encoder, uint64 word, size_t left)
+static pg_attribute_always_inline uint32 longest_match(const SymbolEncoder *encoder, uint64 word,
+                                                       size_t left)
 {
     const LongSymbol *symbol = &encoder->by_three[long_symbol_slot(word)];
     uint32 match = left > 1 ? encoder->by_two[(uint16)word] : encoder->by_one[(uint8)word];
@@ -163,7 +168,7 @@ static uint32 rank_candidates(Trainer *trainer)
         uint64 gain = (uint64)candidate->uses * (candidate->length == 1 ? 8 : candidate->length);
 
         if (candidate->uses > 2 || candidate->length == 1)
-            trainer->ranking[count++] = (SortItem){~gain, i};
+            trainer->ranking[count++] = (SortItem){.key = ~gain, .index = i};
     }
     sort_by_key(trainer->ranking, count);
     return count;
@@ -218,32 +223,109 @@ const SymbolTable *symbols_table(const SymbolEncoder *encoder)
     return &encoder->table;
 }
 
+/* Up to BATCH_STRINGS strings being compressed. Positions count from the first. */
+typedef struct Batch {
+    const char *text;
+    uint8 *codes; /* two bytes of room for each of text */
+    uint32 text_starts[BATCH_STRINGS + 1];
+    uint32 code_ends[BATCH_STRINGS];
+} Batch;
+
+typedef struct Lane {
+    size_t string;
+    size_t in;
+    size_t out;
+} Lane;
+
+/* Writes one code, or none for an empty string, and moves on to the next string without a branch.
+ */
+static pg_attribute_always_inline void step(const SymbolEncoder *encoder, Batch *batch, Lane *lane)
+{
+    size_t left = batch->text_starts[lane->string + 1] - lane->in;
+    uint64 word = load_word(batch->text + lane->in);
+    uint32 match = longest_match(encoder, word, left);
+    uint16 code_and_byte = (uint8)match | (uint16)(word << 8);
+
+    if (likely(left > 0)) {
+        memcpy(batch->codes + lane->out, &code_and_byte, sizeof(code_and_byte));
+        lane->out += 1 + ((uint8)match == SYMBOL_ESCAPE);
+        lane->in += MATCH_LENGTH(match);
+    }
+    batch->code_ends[lane->string] = lane->out;
+    lane->string += MATCH_LENGTH(match) >= left;
+}
+
+/* Each match waits for the one before, so several lanes of strings take turns. */
+CPU_KERNEL(static, void, compress_batch,
+           (const SymbolEncoder *encoder, Batch *batch, const uint32 *firsts),
+           (encoder, batch, firsts))
+{
+    Lane lanes[LANES];
+
+    for (int i = 0; i < LANES; i++) {
+        size_t start = batch->text_starts[firsts[i]];
+
+        lanes[i] = (Lane){firsts[i], start, 2 * start};
+    }
+    for (;;) {
+        size_t steps = BATCH_STRINGS;
+
+        for (int i = 0; i < LANES; i++)
+            steps = Min(steps,
+                        Max(firsts[i + 1] - lanes[i].string,
+                            (batch->text_starts[firsts[i + 1]] - lanes[i].in) / SYMBOL_MAX_LENGTH));
+        if (steps == 0)
+            break;
+        while (steps-- > 0) {
+#pragma GCC unroll 4
+            for (int i = 0; i < LANES; i++)
+                step(encoder, batch, &lanes[i]);
+        }
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < LANES; i++)
+        while (lanes[i].string < firsts[i + 1])
+            step(encoder, batch, &lanes[i]);
+}
+
+static void collect_lane(const Batch *batch, uint32 first, uint32 end, uint32 *lengths, Buffer *out)
+{
+    uint32 start = 2 * batch->text_starts[first];
+    uint32 previous = start;
+
+    for (uint32 i = first; i < end; i++) {
+        lengths[i] = batch->code_ends[i] - previous;
+        previous = batch->code_ends[i];
+    }
+    buffer_append(out, batch->codes + start, previous - start);
+}
+
 Buffer symbols_compress(const SymbolEncoder *encoder, const Buffer *text, uint32 *lengths,
                         uint32 count)
 {
-    const char *next = text->data;
+    Batch batch = {.text = text->data};
+    Buffer scratch = {0};
     Buffer codes = {0};
 
     buffer_reserve(&codes, text->length * 2 / 3);
-    for (uint32 i = 0; i < count; i++) {
-        const char *end = next + lengths[i];
-        uint8 *first =
-            (uint8 *)buffer_reserve(&codes, codes.length + (size_t)2 * lengths[i]) + codes.length;
-        uint8 *out = first;
+    while (count > 0) {
+        uint32 firsts[LANES + 1];
+        uint32 size = 0;
 
         codec_check_interrupts();
-        while (next < end) {
-            uint64 word = load_word(next);
-            uint32 match = longest_match(encoder, word, end - next);
-
-            out[0] = (uint8)match;
-            out[1] = (uint8)word;
-            out += 1 + ((uint8)match == SYMBOL_ESCAPE);
-            next += MATCH_LENGTH(match);
-        }
-        lengths[i] = out - first;
-        codes.length += lengths[i];
+        for (; size < Min(count, BATCH_STRINGS) && batch.text_starts[size] < BATCH_BYTES; size++)
+            batch.text_starts[size + 1] = batch.text_starts[size] + lengths[size];
+        for (int i = 0; i <= LANES; i++)
+            firsts[i] = size * i / LANES;
+        batch.codes = buffer_reserve(&scratch, (size_t)2 * batch.text_starts[size]);
+        compress_batch(encoder, &batch, firsts);
+        for (int i = 0; i < LANES; i++)
+            collect_lane(&batch, firsts[i], firsts[i + 1], lengths, &codes);
+        batch.text += batch.text_starts[size];
+        lengths += size;
+        count -= size;
     }
+    buffer_free(&scratch);
     return codes;
 }
 
@@ -263,6 +345,24 @@ static inline bool has_escape(uint64 codes)
     return ((~codes - ones) & codes & (ones << 7)) != 0;
 }
 
+/* The stores are what this waits for, so the marks go last and in pairs. */
+static inline size_t expand_eight(const SymbolTable *table, const uint8 *codes, char *text,
+                                  size_t length, uint32 *marks)
+{
+    uint64 pairs[4] = {0};
+
+    for (int i = 0; i < 8; i++) {
+        size_t code = codes[i];
+
+        pairs[i / 2] |= length << (i % 2 * 32);
+        store_word(text + length, table->bytes[code]);
+        length += table->lengths[code];
+    }
+    for (int i = 0; i < 4; i++)
+        store_word(marks + 2 * i, pairs[i]);
+    return length;
+}
+
 void symbols_expand(const SymbolTable *table, const uint8 *codes, uint32 count, char *text,
                     uint32 *marks)
 {
@@ -270,15 +370,8 @@ void symbols_expand(const SymbolTable *table, const uint8 *codes, uint32 count, 
     size_t i = 0;
 
     while (i < count) {
-        for (; i + 8 <= count && !has_escape(load_word(codes + i)); i += 8) {
-            for (size_t j = i; j < i + 8; j++) {
-                uint8 code = codes[j];
-
-                marks[j] = length;
-                store_word(text + length, table->bytes[code]);
-                length += table->lengths[code];
-            }
-        }
+        for (; i + 8 <= count && !has_escape(load_word(codes + i)); i += 8)
+            length = expand_eight(table, codes + i, text, length, marks + i);
         for (; i < count && codes[i] != SYMBOL_ESCAPE; i++) {
             marks[i] = length;
             store_word(text + length, table->bytes[codes[i]]);
