@@ -232,7 +232,8 @@ static void report_distinct(const Encoder *encoder, const Column *column, Encode
 
 void chunk_encode(const Column *column, int compression_level, EncodedChunk *out)
 {
-    Encoder encoder = {.writer.level = compression_level, .type = column->type};
+    Encoder encoder = {.writer = {.level = compression_level, .rows = column->rows},
+                       .type = column->type};
     ValueClass class = column->type.class;
 
     Assert(column->rows > 0 && column->rows <= SEGMENT_MAX_ROWS);

@@ -59,6 +59,17 @@ CPU_KERNEL(static, int, count_outside, (const uint64 *numbers, int count, uint64
     return (int)outside;
 }
 
+/* The lowest number that is not below the floor. */
+CPU_KERNEL(static, uint64, lowest_from, (const uint64 *numbers, int count, uint64 floor),
+           (numbers, count, floor))
+{
+    uint64 least = PG_UINT64_MAX;
+
+    for (int i = 0; i < count; i++)
+        least = Min(least, numbers[i] - floor);
+    return floor + least;
+}
+
 /* Returns how many are not zero. The first is a copy of the second, to stay out of the way. */
 CPU_KERNEL(static, int, take_differences, (const uint64 *offsets, int count, uint64 *restrict out),
            (offsets, count, out))
@@ -157,15 +168,14 @@ static int64 patched_cost(const Packing *packing, int width, int patches)
     return cost + cost / 8;
 }
 
-/* Tries a frame of that width around the numbers from low to high, if the sample gives hope. */
-static void try_frame(Packing *best, const uint64 *sample, uint64 low, uint64 high, int width)
+/* Tries a frame if the sample gives hope. Filters rely on it not to wrap around. */
+static void try_frame(Packing *best, const uint64 *sample, uint64 frame, int width)
 {
-    if (width > BITPACK_WIDEST_PARTIAL || patched_cost(best, width, 0) >= best->cost)
+    if (patched_cost(best, width, 0) >= best->cost)
         return;
 
-    /* Filters rely on a frame that wraps around at neither end. */
-    uint64 centred = low - Min(low, (bitpack_mask(width) - (high - low)) / 2);
-    uint64 frame = Min(centred, ~bitpack_mask(width));
+    frame = Min(frame, ~bitpack_mask(width));
+
     int sampled = count_outside(sample, SAMPLE_SIZE, frame, width);
 
     if (patched_cost(best, width, sampled * best->count / SAMPLE_SIZE / 2) >= best->cost)
@@ -180,6 +190,15 @@ static void try_frame(Packing *best, const uint64 *sample, uint64 low, uint64 hi
         best->patches = patches;
         best->cost = cost;
     }
+}
+
+/* Tries the two narrowest frames that have the numbers from low to high in their middle. */
+static void try_window(Packing *best, const uint64 *sample, uint64 low, uint64 high)
+{
+    int narrowest = bitpack_width(high - low);
+
+    for (int width = narrowest; width <= Min(narrowest + 1, BITPACK_WIDEST_PARTIAL); width++)
+        try_frame(best, sample, low - Min(low, (bitpack_mask(width) - (high - low)) / 2), width);
 }
 
 /* The numbers run from 0 to the span. Frames are put around the densest parts of a sample. */
@@ -200,9 +219,16 @@ static Packing plan_packing(const uint64 *numbers, int count, uint64 span)
         for (const uint64 *other = sample; other + last < sample + SAMPLE_SIZE; other++)
             if (other[last] - other[0] < window[last] - window[0])
                 window = other;
-        width = bitpack_width(window[last] - window[0]);
-        try_frame(&best, sample, window[0], window[last], width);
-        try_frame(&best, sample, window[0], window[last], width + 1);
+        try_window(&best, sample, window[0], window[last]);
+    }
+    if (best.patches > 0) {
+        /* A sample misses the ends of a range, so start again from where it really starts. */
+        uint64 floor = best.frame - Min(best.frame, bitpack_mask(best.width) / 4);
+        uint64 frame = lowest_from(numbers, count, floor);
+
+        width = best.width;
+        try_frame(&best, sample, frame, width);
+        try_frame(&best, sample, frame, Max(width - 1, 0));
     }
     return best;
 }

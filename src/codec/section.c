@@ -4,13 +4,15 @@
  */
 #include "postgres.h"
 
+#include <math.h>
 #include <zstd.h>
 
 #include "codec/section.h"
 
 /* Packed numbers decode several times faster than zstd does, so it has to save a lot. */
 #define WORTHWHILE_SHARE 0.5
-#define WORTHWHILE_BYTES 32768
+#define CHARGE_PER_ROW 0.25
+#define CHARGE_PER_SECTION 512
 
 #define SAMPLED_PIECES 4
 #define PIECES_PER_SAMPLE 32
@@ -55,22 +57,23 @@ static size_t piece_length(uint64 length, uint64 piece)
     return Min(length - piece * SECTION_PIECE_BYTES, SECTION_PIECE_BYTES);
 }
 
-double section_estimate(const ChunkWriter *writer, const Buffer *body)
+double section_zstd_cost(const ChunkWriter *writer, const Buffer *body)
 {
     char frame[ZSTD_COMPRESSBOUND(SECTION_PIECE_BYTES)];
     size_t length = Min(body->length, SECTION_PIECE_BYTES);
     size_t samples = Min(1 + piece_count(body->length) / PIECES_PER_SAMPLE, SAMPLED_PIECES);
+    double charge = CHARGE_PER_SECTION + CHARGE_PER_ROW * writer->rows;
     size_t stored = 0;
 
-    if (writer->level == 0 || length == 0)
-        return 1;
+    if (writer->level == 0 || (double)body->length <= charge)
+        return INFINITY;
     for (size_t i = 0; i < samples; i++) {
         size_t offset = (body->length - length) * (2 * i + 1) / (2 * samples);
 
         stored +=
             compress_piece(body->data + offset, length, writer->level, frame) + sizeof(uint64);
     }
-    return (double)stored / (double)(length * samples);
+    return charge + (double)body->length * (double)stored / (double)(length * samples);
 }
 
 static Buffer compress_body(const Buffer *body, int level)
@@ -108,8 +111,7 @@ void section_add_as(ChunkWriter *writer, SectionRole role, Buffer *body, Compres
 
 void section_add(ChunkWriter *writer, SectionRole role, Buffer *body)
 {
-    double share = body->length > WORTHWHILE_BYTES ? section_estimate(writer, body) : 1;
-    bool pays = share <= WORTHWHILE_SHARE && (1 - share) * (double)body->length >= WORTHWHILE_BYTES;
+    bool pays = section_zstd_cost(writer, body) <= WORTHWHILE_SHARE * (double)body->length;
 
     section_add_as(writer, role, body, pays ? COMPRESSION_ZSTD : COMPRESSION_NONE);
 }

@@ -8,13 +8,17 @@
 
 typedef struct ChunkWriter {
     int level; /* of zstd, or 0 */
+    int rows;
     ChunkHeader header;
     SectionHeader sections[SECTION_ROLES];
     Buffer bodies[SECTION_ROLES];
 } ChunkWriter;
 
-/* The share of the bytes that zstd would leave, from a sample; 1 when zstd is off. */
-extern double section_estimate(const ChunkWriter *writer, const Buffer *body);
+/*
+ * How large the body would be under zstd, from a sample, plus a charge for each row of the chunk:
+ * reading any of them may then have to wait for a whole frame. Infinite if zstd is off.
+ */
+extern double section_zstd_cost(const ChunkWriter *writer, const Buffer *body);
 
 /* Both take over the body. The first compresses it if that pays for the slower reading. */
 extern void section_add(ChunkWriter *writer, SectionRole role, Buffer *body);

@@ -11,7 +11,6 @@
 #define SYMBOLS_GAIN 0.85
 #define ZSTD_GAIN_OVER_BYTES 0.8
 #define ZSTD_GAIN_OVER_SYMBOLS 0.6
-#define ZSTD_LEAST_BYTES 1024
 
 #define PREFIX_LEAST_MEAN 2
 #define PREFIX_LEAST_BYTES 256
@@ -100,7 +99,7 @@ static bool try_symbols(ChunkWriter *writer, Buffer *text, uint32 *lengths, uint
 static Compression compress_text(ChunkWriter *writer, Buffer *text, uint32 *lengths, uint32 count,
                                  bool all_short)
 {
-    double zstd_share = text->length >= ZSTD_LEAST_BYTES ? section_estimate(writer, text) : 1;
+    double zstd_share = section_zstd_cost(writer, text) / (double)Max(text->length, 1);
     bool suits_symbols = all_short && text->length >= SYMBOLS_LEAST_BYTES &&
                          (text->length / count <= SYMBOLS_LONGEST_MEAN || writer->level == 0);
 

@@ -11,9 +11,8 @@
 
 /* These programs are not linked with PostgreSQL's replacements. */
 #undef printf
-#undef fprintf
 #undef snprintf
-#undef qsort
+#undef vsnprintf
 
 /* Where a decoder that finds corruption jumps to. With none, the program aborts. */
 extern jmp_buf *corruption_handler;
