@@ -16,6 +16,84 @@
 
 /* Storage and the table access method */
 
+#if PG_VERSION_NUM >= 160000
+#define compat_locator(rel) ((rel)->rd_locator)
+#define compat_zero_extend(file, start, blocks)                                                    \
+    smgrzeroextend(file, MAIN_FORKNUM, start, (int)(blocks), false)
+#define compat_fill_reuse_record(record, rel, horizon)                                             \
+    ((record).locator = (rel)->rd_locator, (record).snapshotConflictHorizon = (horizon))
+#define COMPAT_UPDATE_INDEXES TU_UpdateIndexes
+#define COMPAT_ALL_INDEXES TU_All
+#define COMPAT_NO_INDEXES TU_None
+#define compat_sort_next_datum(sort, value, is_null)                                               \
+    tuplesort_getdatum(sort, true, false, value, is_null, NULL)
+#define compat_vacuum_info_table(info, rel) ((info).heaprel = (rel))
+#else
+#define RelFileLocator RelFileNode
+#define relation_set_new_filelocator relation_set_new_filenode
+#define compat_locator(rel) ((rel)->rd_node)
+#define compat_zero_extend(file, start, blocks)                                                    \
+    do {                                                                                           \
+        static PGAlignedBlock zeros;                                                               \
+        for (BlockNumber added = 0; added < (blocks); added++)                                     \
+            smgrextend(file, MAIN_FORKNUM, (start) + added, zeros.data, false);                    \
+    } while (0)
+#define compat_fill_reuse_record(record, rel, horizon)                                             \
+    ((record).node = (rel)->rd_node, (record).latestRemovedFullXid = (horizon))
+#define COMPAT_UPDATE_INDEXES bool
+#define COMPAT_ALL_INDEXES true
+#define COMPAT_NO_INDEXES false
+#define compat_sort_next_datum(sort, value, is_null)                                               \
+    tuplesort_getdatum(sort, true, value, is_null, NULL)
+#define compat_vacuum_info_table(info, rel) ((void)0)
+#endif
+
+/* ANALYZE gets its blocks from a read stream; slots say whether their row is this transaction's. */
+#define COMPAT_ANALYZE_STREAM (PG_VERSION_NUM >= 170000)
+#define COMPAT_SLOT_KNOWS_OWN_ROW (PG_VERSION_NUM >= 170000)
+
+#if PG_VERSION_NUM >= 170000
+#define compat_index_insert_cleanup(index, info) index_insert_cleanup(index, info)
+#else
+#define compat_index_insert_cleanup(index, info) ((void)0)
+#endif
+
+/* The access method, not the executor, walks the bitmap of a bitmap scan. */
+#define COMPAT_BITMAP_ITERATOR (PG_VERSION_NUM >= 180000)
+
+#if PG_VERSION_NUM >= 180000
+#define compat_index_begin(rel, index, snapshot) index_beginscan(rel, index, snapshot, NULL, 0, 0)
+#define COMPAT_EXTRA_PARAMETER , Size extra
+#define COMPAT_EXTRA_ARGUMENT , extra
+#define compat_form_minimal_tuple(desc, values, nulls)                                             \
+    heap_form_minimal_tuple(desc, values, nulls, 0)
+#define compat_try_wait_for_xid(xid) ConditionalXactLockTableWait(xid, false)
+#define compat_try_lock_tuple(rel, tid, mode) ConditionalLockTuple(rel, tid, mode, false)
+#define compat_vacuum_delay() vacuum_delay_point(false)
+#define compat_report_vacuum(rel, live, dead, start)                                               \
+    pgstat_report_vacuum(RelationGetRelid(rel), false, live, dead, start)
+#define compat_update_relstats(rel, pages, rows, has_index, xid, multi)                            \
+    vac_update_relstats(rel, pages, rows, 0, 0, has_index, xid, multi, NULL, NULL, false)
+#else
+#define compat_index_begin(rel, index, snapshot) index_beginscan(rel, index, snapshot, 0, 0)
+#define COMPAT_EXTRA_PARAMETER
+#define COMPAT_EXTRA_ARGUMENT
+#define compat_form_minimal_tuple(desc, values, nulls) heap_form_minimal_tuple(desc, values, nulls)
+#define compat_try_wait_for_xid(xid) ConditionalXactLockTableWait(xid)
+#define compat_try_lock_tuple(rel, tid, mode) ConditionalLockTuple(rel, tid, mode)
+#define compat_vacuum_delay() vacuum_delay_point()
+#define compat_report_vacuum(rel, live, dead, start)                                               \
+    ((void)(start), pgstat_report_vacuum(RelationGetRelid(rel), false, live, dead))
+#define compat_update_relstats(rel, pages, rows, has_index, xid, multi)                            \
+    vac_update_relstats(rel, pages, rows, 0, has_index, xid, multi, NULL, NULL, false)
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#define compat_count_update(rel) pgstat_count_heap_update(rel, false, false)
+#else
+#define compat_count_update(rel) pgstat_count_heap_update(rel, false)
+#endif
+
 /* Options and utility statements */
 
 #define PARTITIONED_TABLES_HAVE_METHODS (PG_VERSION_NUM >= 170000)

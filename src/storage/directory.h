@@ -72,16 +72,17 @@ typedef enum EntryState {
 #define ENTRY_SORTED 0x0004      /* the rows are in the order that `key_stamp` names */
 #define ENTRY_UNIQUE_KEYS 0x0008 /* sorted, and no two rows have equal keys */
 #define ENTRY_ABORTED 0x0010     /* xmin rolled back, and has been cleared */
+#define ENTRY_COPIED 0x0020      /* by VACUUM FULL: snapshots older than xmin go by HIDDEN_XMIN */
 
 #define TAIL_EXTENTS 8
 
 /* Stored as it is. A block number of 0 means none. */
 typedef struct Entry {
     uint64 generation; /* never repeats in a table; the key of every cache */
-    uint64 arrival;    /* scans visit entries in this order */
+    uint64 arrival;    /* scans visit entries in this order; row i has arrival + i */
     uint64 sequence;   /* merge modes: row i has sequence + i, unless a hidden column says */
     uint64 bytes;      /* of its data pages, padding included */
-    uint64 credit;     /* kept for the recluster policy */
+    uint64 credit;     /* a segment: for the recluster policy; a retired tail: its inserts */
     uint32 slot;
     uint8 kind;
     uint8 state;
@@ -92,13 +93,13 @@ typedef struct Entry {
     CommandId cmax;
     TransactionId oldest_xid; /* in the hidden xmin column; invalid once that is of no use */
     TransactionId free_at;
-    uint32 rows;      /* stored, deleted ones too; in a tail slot, those on full pages */
-    uint32 dead_rows; /* as of the last vacuum; an estimate for the planner */
-    uint32 bucket;    /* 0 for a tail slot */
-    uint32 run;       /* 0 in an incremental bucket */
-    uint32 key_stamp; /* TableOptions.key_stamp when it was written */
-    Oid base;         /* the clone base that holds `data`; invalid for the table itself */
-    BlockNumber data; /* blob of a segment or note */
+    uint32 rows;         /* stored, deleted ones too; in an open tail slot, see tail_rows() */
+    uint32 dead_rows;    /* as of the last vacuum; an estimate for the planner */
+    uint32 bucket;       /* 0 for a tail slot */
+    uint32 run;          /* 0 in an incremental bucket */
+    uint32 key_stamp;    /* TableOptions.key_stamp when it was written */
+    Oid base;            /* the clone base that holds `data`; invalid for the table itself */
+    BlockNumber data;    /* blob of a segment or note */
     BlockNumber forward; /* blob of the forwarding map, once xmax has published it */
     BlockNumber marks;   /* root page of the marks */
     uint16 columns;      /* of the table, when the segment was written */
@@ -126,6 +127,19 @@ extern bool directory_get(Relation rel, uint32 slot, Entry *entry);
 
 /* Stores the entry in the lowest free slot. Sets slot and generation, and arrival if it is 0. */
 extern void directory_add(Relation rel, Entry *entry);
+
+/* One more than the highest slot. */
+extern uint32 directory_slots(Relation rel);
+
+/* The page that holds a slot, or 0. */
+extern BlockNumber directory_block(Relation rel, uint32 slot);
+
+/* Frees a slot that owns no pages and that no index points at. */
+extern void directory_remove(Relation rel, uint32 slot);
+
+/* Frees the empty pages at the directory's end. The caller holds AccessExclusiveLock. */
+extern void directory_shrink(Relation rel);
+extern bool directory_can_shrink(Relation rel);
 
 /* An entry being changed. Its page is locked, so take no other lock before the edit ends. */
 typedef struct EntryEdit {
