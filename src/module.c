@@ -5,6 +5,7 @@
 #include "miscadmin.h"
 #include "utils/guc.h"
 
+#include "am/am.h"
 #include "codec/cpu.h"
 #include "ddl/ddl.h"
 #include "maintenance/launcher.h"
@@ -22,6 +23,7 @@ void _PG_init(void)
                                 "postgresql.conf and restart the server.")));
 
     cpu_init();
+    am_init();
     launcher_init();
     ddl_init();
     MarkGUCPrefixReserved("append_delta");

@@ -19,6 +19,9 @@ typedef struct Layout {
  */
 extern Layout *layout_read(Relation rel, Snapshot snapshot);
 
+/* What layout_read() does before it reads: for scans that find their rows another way. */
+extern void layout_prepare(Relation rel, Snapshot snapshot);
+
 /* The same entries with no side effects, for the planner and for inspection. */
 extern Layout *layout_peek(Relation rel, Snapshot snapshot);
 
@@ -32,5 +35,12 @@ extern void layout_free(Layout *layout);
 
 /* The rows that committed transactions have ever inserted and rewritten. */
 extern void layout_totals(Relation rel, uint64 *inserted, uint64 *rewritten);
+
+/* Adds one entry's share of those totals. */
+extern void layout_count_entry(Relation rel, const Entry *entry, uint64 *inserted,
+                               uint64 *rewritten);
+
+/* The rows of a tail slot whose insertion has taken effect. Whoever retires it notes them. */
+extern uint64 layout_tail_inserts(Relation rel, const Entry *entry);
 
 #endif

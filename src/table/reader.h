@@ -6,6 +6,7 @@
 #define APPEND_DELTA_TABLE_READER_H
 
 #include "executor/tuptable.h"
+#include "nodes/bitmapset.h"
 #include "utils/snapshot.h"
 
 #include "storage/segment.h"
@@ -51,5 +52,13 @@ extern ChunkReader *reader_chunk(Reader *reader, AttrNumber column);
 
 /* The address of a row of the current vector. */
 extern RowId reader_row_id(const Reader *reader, int row);
+
+/*
+ * Puts a row of the current vector in a virtual slot of the table's row type, until the next call.
+ * `columns` holds attribute numbers, or is NULL for all; the others are set to NULL. Both it and
+ * `needed` must be the same for every row of a vector.
+ */
+extern void reader_store_row(Reader *reader, int row, const Selection *needed,
+                             const Bitmapset *columns, TupleTableSlot *slot);
 
 #endif

@@ -2,7 +2,9 @@
 #ifndef APPEND_DELTA_TABLE_RECLAIM_H
 #define APPEND_DELTA_TABLE_RECLAIM_H
 
-#include "utils/relcache.h"
+#include "storage/buf.h"
+
+#include "storage/directory.h"
 
 typedef struct ReclaimResult {
     uint32 entries_freed;
@@ -18,5 +20,12 @@ extern ReclaimResult reclaim_space(Relation rel);
 
 /* Removes the index entries of dead entries and frees their slots. It reads every index whole. */
 extern void reclaim_slots(Relation rel);
+
+/* Whether an index entry can go. */
+typedef bool (*DeadRowTest)(RowId id, void *arg);
+
+/* The same, and also removes the entries of the rows that the test, if given, calls dead. */
+extern void reclaim_indexes(Relation rel, DeadRowTest test, void *arg, double live_rows,
+                            BufferAccessStrategy strategy);
 
 #endif

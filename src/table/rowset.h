@@ -17,8 +17,16 @@ typedef struct RowSet {
 
 extern ValueType value_type_of(const FormData_pg_attribute *attribute);
 
+#define HIDDEN_VALUE_TYPE ((ValueType){VALUE_INTEGER, sizeof(int64)})
+
 /* The most bytes of unencoded values that one segment should take from a memory budget. */
 extern Size rowset_byte_limit(Size budget);
+
+/*
+ * Replaces HIDDEN_XMIN by a copy in which xids before the horizon are frozen, or takes it away if
+ * all are. Returns the oldest xid that is left, for the entry's `oldest_xid`.
+ */
+extern TransactionId rowset_freeze(RowSet *rows, TransactionId horizon);
 
 /*
  * Writes the rows to pages that the entry owns, and fills in this copy of it: rows, columns,

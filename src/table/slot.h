@@ -4,6 +4,8 @@
 
 #include "executor/tuptable.h"
 
+#include "storage/directory.h"
+
 /*
  * Fill it as a virtual slot, and set tts_tid and tts_tableOid: system columns are looked up
  * through those when they are asked for.
@@ -11,5 +13,12 @@
 extern TupleTableSlotOps row_slot_ops;
 
 extern void slot_init(void);
+
+/* Stores a row of a sealed segment. A slot of ours decodes each column when it is first used. */
+extern void slot_store_segment_row(TupleTableSlot *slot, Relation rel, const Entry *entry,
+                                   uint32 position);
+
+/* Stores a tuple of the tail, and frees it. */
+extern void slot_store_tail_row(TupleTableSlot *slot, Relation rel, MinimalTuple tuple);
 
 #endif

@@ -1,0 +1,94 @@
+/* The callbacks that insert, delete, update and lock rows, and count that for autovacuum. */
+#include "postgres.h"
+
+#include "pgstat.h"
+
+#include "am/am.h"
+#include "compat.h"
+#include "storage/tail.h"
+#include "table/modify.h"
+#include "table/writer.h"
+
+static void insert_many(Relation rel, TupleTableSlot **slots, int count, CommandId cid, int options,
+                        struct BulkInsertStateData *state)
+{
+    writer_insert(rel, slots, count, cid, options);
+    pgstat_count_heap_insert(rel, count);
+}
+
+static void insert(Relation rel, TupleTableSlot *slot, CommandId cid, int options,
+                   struct BulkInsertStateData *state)
+{
+    insert_many(rel, &slot, 1, cid, options, state);
+}
+
+static void finish_bulk_insert(Relation rel, int options)
+{
+    writer_flush(rel);
+}
+
+static void insert_speculative(Relation rel, TupleTableSlot *slot, CommandId cid, int options,
+                               struct BulkInsertStateData *state, uint32 token)
+{
+    writer_insert_speculative(rel, slot, cid, token);
+    pgstat_count_heap_insert(rel, 1);
+}
+
+static void complete_speculative(Relation rel, TupleTableSlot *slot, uint32 token, bool succeeded)
+{
+    tail_resolve(rel, row_from_tid(&slot->tts_tid), succeeded);
+    if (!succeeded)
+        pgstat_count_heap_delete(rel);
+}
+
+static TM_Result delete_row(Relation rel, ItemPointer tid, CommandId cid, Snapshot snapshot,
+                            Snapshot crosscheck, bool wait, TM_FailureData *failure,
+                            bool moves_partition)
+{
+    Modification how = {cid, crosscheck, wait, failure};
+    TM_Result result = modify_delete(rel, row_from_tid(tid), &how, moves_partition);
+
+    if (result == TM_Ok)
+        pgstat_count_heap_delete(rel);
+    return result;
+}
+
+static TM_Result update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid,
+                            Snapshot snapshot, Snapshot crosscheck, bool wait,
+                            TM_FailureData *failure, LockTupleMode *mode,
+                            COMPAT_UPDATE_INDEXES *indexes)
+{
+    Modification how = {cid, crosscheck, wait, failure};
+    TM_Result result = modify_update(rel, row_from_tid(tid), &how, slot, mode);
+
+    *indexes = result == TM_Ok ? COMPAT_ALL_INDEXES : COMPAT_NO_INDEXES;
+    if (result == TM_Ok)
+        compat_count_update(rel);
+    return result;
+}
+
+static TM_Result lock_row(Relation rel, ItemPointer tid, Snapshot snapshot, TupleTableSlot *slot,
+                          CommandId cid, LockTupleMode mode, LockWaitPolicy wait, uint8 flags,
+                          TM_FailureData *failure)
+{
+    RowLock how = {cid, mode, wait, flags, failure};
+    RowId id = row_from_tid(tid);
+    TM_Result result = modify_lock(rel, &id, &how, slot);
+
+    /* Callers go on to use their own TID, and expect it to name the version that was locked. */
+    if (failure->traversed)
+        row_to_tid(id, tid);
+    return result;
+}
+
+void am_add_changes(TableAmRoutine *routine)
+{
+    routine->tuple_insert = insert;
+    routine->multi_insert = insert_many;
+    routine->finish_bulk_insert = finish_bulk_insert;
+    routine->tuple_insert_speculative = insert_speculative;
+    routine->tuple_complete_speculative = complete_speculative;
+    routine->tuple_delete = delete_row;
+    routine->tuple_update = update_row;
+    routine->tuple_lock = lock_row;
+}

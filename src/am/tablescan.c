@@ -1,0 +1,273 @@
+/* Sequential scans, a row at a time: forward, backward, parallel, and over a range of TIDs. */
+#include "postgres.h"
+
+#include "access/skey.h"
+#include "pgstat.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "am/am.h"
+#include "am/tablescan.h"
+#include "table/row.h"
+
+/* Core's progress reports take every parallel scan for one by blocks; ours counts slots. */
+typedef ParallelBlockTableScanDescData SharedScan;
+
+static int compare_slots(const void *a, const void *b)
+{
+    uint32 left = ((const Entry *)a)->slot;
+    uint32 right = ((const Entry *)b)->slot;
+
+    return (left > right) - (left < right);
+}
+
+void tablescan_prepare(TableScan *scan)
+{
+    if (scan->layout)
+        return;
+
+    MemoryContext old = MemoryContextSwitchTo(scan->memory);
+
+    scan->reader = reader_create(scan->base.rs_rd, scan->base.rs_snapshot);
+    scan->layout = layout_read(scan->base.rs_rd, scan->base.rs_snapshot);
+    if (scan->by_tid || scan->base.rs_parallel)
+        qsort(scan->layout->entries, scan->layout->count, sizeof(Entry), compare_slots);
+    scan->entry = -1;
+    MemoryContextSwitchTo(old);
+}
+
+static void restart(TableScan *scan)
+{
+    if (scan->layout) {
+        reader_destroy(scan->reader);
+        layout_free(scan->layout);
+    }
+    scan->layout = NULL;
+    scan->started = false;
+    scan->offset_count = 0;
+    scan->next_offset = 0;
+    if (scan->base.rs_flags & SO_TYPE_SEQSCAN)
+        pgstat_count_heap_scan(scan->base.rs_rd);
+}
+
+static TableScanDesc begin(Relation rel, Snapshot snapshot, int key_count, ScanKey keys,
+                           ParallelTableScanDesc shared, uint32 flags)
+{
+    MemoryContext memory =
+        AllocSetContextCreate(CurrentMemoryContext, "append_delta scan", ALLOCSET_DEFAULT_SIZES);
+    TableScan *scan = MemoryContextAllocZero(memory, sizeof(TableScan));
+
+    RelationIncrementReferenceCount(rel);
+    scan->memory = memory;
+    scan->base.rs_rd = rel;
+    scan->base.rs_snapshot = snapshot;
+    scan->base.rs_flags = flags;
+    scan->base.rs_parallel = shared;
+    scan->base.rs_nkeys = key_count;
+    if (key_count > 0) {
+        scan->base.rs_key = MemoryContextAlloc(memory, key_count * sizeof(ScanKeyData));
+        memcpy(scan->base.rs_key, keys, key_count * sizeof(ScanKeyData));
+    }
+    if (snapshot && (flags & SO_TYPE_BITMAPSCAN))
+        layout_prepare(rel, snapshot);
+    restart(scan);
+    return &scan->base;
+}
+
+static void end(TableScanDesc base)
+{
+    TableScan *scan = (TableScan *)base;
+
+    if (scan->layout)
+        reader_destroy(scan->reader);
+    if (base->rs_flags & SO_TEMP_SNAPSHOT)
+        UnregisterSnapshot(base->rs_snapshot);
+    RelationDecrementReferenceCount(base->rs_rd);
+    MemoryContextDelete(scan->memory);
+}
+
+static void rescan(TableScanDesc base, ScanKey keys, bool set_params, bool allow_strategy,
+                   bool allow_sync, bool allow_pagemode)
+{
+    if (keys && base->rs_nkeys > 0)
+        memcpy(base->rs_key, keys, base->rs_nkeys * sizeof(ScanKeyData));
+    restart((TableScan *)base);
+}
+
+void tablescan_move(TableScan *scan, int entry, int vector)
+{
+    if (entry != scan->entry) {
+        reader_open(scan->reader, &scan->layout->entries[entry]);
+        scan->entry = entry;
+        scan->vector = -1;
+    }
+    if (vector != scan->vector) {
+        scan->rows = reader_seek(scan->reader, vector);
+        scan->vector = vector;
+    }
+}
+
+uint32 tablescan_claim_slot(TableScan *scan)
+{
+    SharedScan *shared = (SharedScan *)scan->base.rs_parallel;
+    uint64 slot = pg_atomic_fetch_add_u64(&shared->phs_nallocated, 1);
+
+    return slot < shared->phs_nblocks ? (uint32)slot : NO_SLOT;
+}
+
+/* Each process has its own layout, in slot order; they agree on the slots that hold rows. */
+static int claim_entry(TableScan *scan)
+{
+    for (uint32 slot; (slot = tablescan_claim_slot(scan)) != NO_SLOT;) {
+        Entry key = {.slot = slot};
+        const Entry *found =
+            bsearch(&key, scan->layout->entries, scan->layout->count, sizeof(Entry), compare_slots);
+
+        if (found)
+            return (int)(found - scan->layout->entries);
+    }
+    return -1;
+}
+
+static bool misses_range(const TableScan *scan, RowId first, RowId count)
+{
+    return scan->by_tid && (first >= scan->high || first + count <= scan->low);
+}
+
+static bool step_entry(TableScan *scan, int step)
+{
+    const Layout *layout = scan->layout;
+    int entry = scan->started ? scan->entry : step > 0 ? -1 : layout->count;
+
+    do {
+        entry = scan->base.rs_parallel ? claim_entry(scan) : entry + step;
+        scan->started = entry >= 0 && entry < layout->count;
+    } while (scan->started &&
+             misses_range(scan, row_id(layout->entries[entry].slot, 0), SEGMENT_MAX_ROWS));
+    if (scan->started) {
+        reader_open(scan->reader, &layout->entries[entry]);
+        scan->entry = entry;
+        scan->vector = step > 0 ? -1 : reader_vectors(scan->reader);
+    }
+    return scan->started;
+}
+
+/* Like heap's, a scan that has run off either end starts over from the side that it is asked for.
+ */
+static bool step_row(TableScan *scan, int step)
+{
+    if (scan->started && scan->index + step >= 0 && scan->index + step < scan->rows.count) {
+        scan->index += step;
+        return true;
+    }
+    for (;;) {
+        int vector = scan->vector + step;
+
+        if (!scan->started || vector < 0 || vector >= reader_vectors(scan->reader)) {
+            if (!step_entry(scan, step))
+                return false;
+            continue;
+        }
+        scan->vector = vector;
+        if (misses_range(scan,
+                         row_id(scan->layout->entries[scan->entry].slot, vector * VECTOR_ROWS),
+                         VECTOR_ROWS))
+            continue;
+        scan->rows = reader_seek(scan->reader, vector);
+        scan->index = step > 0 ? 0 : scan->rows.count - 1;
+        if (scan->rows.count > 0)
+            return true;
+    }
+}
+
+static bool matches_keys(const TableScan *scan, TupleTableSlot *slot)
+{
+    for (int i = 0; i < scan->base.rs_nkeys; i++) {
+        ScanKey key = &scan->base.rs_key[i];
+        bool is_null;
+        Datum value = slot_getattr(slot, key->sk_attno, &is_null);
+
+        if (is_null || (key->sk_flags & SK_ISNULL) ||
+            !DatumGetBool(
+                FunctionCall2Coll(&key->sk_func, key->sk_collation, value, key->sk_argument)))
+            return false;
+    }
+    return true;
+}
+
+/* A dirty snapshot must be told, row by row, whom to wait for. */
+static bool is_still_visible(const TableScan *scan, RowId id)
+{
+    RowPlace place;
+
+    return scan->base.rs_snapshot->snapshot_type != SNAPSHOT_DIRTY ||
+           (row_locate(scan->base.rs_rd, id, &place) &&
+            row_is_visible(scan->base.rs_rd, &place, scan->base.rs_snapshot));
+}
+
+static bool next_row(TableScanDesc base, ScanDirection direction, TupleTableSlot *slot)
+{
+    TableScan *scan = (TableScan *)base;
+
+    tablescan_prepare(scan);
+    while (step_row(scan, ScanDirectionIsBackward(direction) ? -1 : 1)) {
+        int row = selection_row(&scan->rows, scan->index);
+        RowId id = reader_row_id(scan->reader, row);
+
+        if (misses_range(scan, id, 1))
+            continue;
+        reader_store_row(scan->reader, row, NULL, NULL, slot);
+        if (matches_keys(scan, slot) && is_still_visible(scan, id)) {
+            pgstat_count_heap_getnext(base->rs_rd);
+            return true;
+        }
+    }
+    ExecClearTuple(slot);
+    return false;
+}
+
+/* The number of addresses that lie at or before a TID, which need not be one of ours. */
+static RowId addresses_through(ItemPointer tid, int offset_change)
+{
+    int offset = ItemPointerGetOffsetNumberNoCheck(tid) + offset_change;
+
+    return (RowId)ItemPointerGetBlockNumberNoCheck(tid) * ROWS_PER_BLOCK +
+           Min(Max(offset, 0), ROWS_PER_BLOCK);
+}
+
+static void set_tid_range(TableScanDesc base, ItemPointer lowest, ItemPointer highest)
+{
+    TableScan *scan = (TableScan *)base;
+
+    scan->by_tid = true;
+    scan->low = addresses_through(lowest, -1);
+    scan->high = addresses_through(highest, 0);
+}
+
+static Size estimate_shared(Relation rel)
+{
+    return sizeof(SharedScan);
+}
+
+static Size initialize_shared(Relation rel, ParallelTableScanDesc base)
+{
+    SharedScan *shared = (SharedScan *)base;
+
+    table_block_parallelscan_initialize(rel, base);
+    base->phs_syncscan = false;
+    shared->phs_nblocks = directory_slots(rel);
+    return sizeof(SharedScan);
+}
+
+void am_add_scans(TableAmRoutine *routine)
+{
+    routine->scan_begin = begin;
+    routine->scan_end = end;
+    routine->scan_rescan = rescan;
+    routine->scan_getnextslot = next_row;
+    routine->scan_set_tidrange = set_tid_range;
+    routine->scan_getnextslot_tidrange = next_row;
+    routine->parallelscan_estimate = estimate_shared;
+    routine->parallelscan_initialize = initialize_shared;
+    routine->parallelscan_reinitialize = table_block_parallelscan_reinitialize;
+}

@@ -1,0 +1,47 @@
+/* The state that the access method's own scans share. */
+#ifndef APPEND_DELTA_AM_TABLESCAN_H
+#define APPEND_DELTA_AM_TABLESCAN_H
+
+#include "access/htup_details.h"
+#include "access/relscan.h"
+#include "access/tableam.h"
+
+#include "table/layout.h"
+#include "table/reader.h"
+
+typedef struct TableScan {
+    TableScanDescData base;
+    MemoryContext memory;
+    Layout *layout; /* read on first use, like the reader */
+    Reader *reader;
+
+    /* The current row. Before the first entry and after the last, none is open. */
+    bool started;
+    int entry;
+    int vector;
+    int index; /* in `rows` */
+    Selection rows;
+
+    bool by_tid; /* a scan of the rows from `low` up to, not including, `high` */
+    RowId low;
+    RowId high;
+
+    /* A bitmap scan: the offsets of the current block that are left. */
+    BlockNumber block;
+    int offset_count;
+    int next_offset;
+    OffsetNumber offsets[MaxHeapTuplesPerPage];
+
+    struct Sample *sample;
+} TableScan;
+
+/* Reads the layout and creates the reader, unless that is done. */
+extern void tablescan_prepare(TableScan *scan);
+
+/* Makes an entry and a vector of the layout current, unless they are. */
+extern void tablescan_move(TableScan *scan, int entry, int vector);
+
+/* The next slot that no process of a parallel scan has taken; NO_SLOT at the end. */
+extern uint32 tablescan_claim_slot(TableScan *scan);
+
+#endif

@@ -1,0 +1,34 @@
+/* Puts a mark on a row if the marks already there allow it, wherever the row has moved to. */
+#ifndef APPEND_DELTA_TABLE_CLAIM_H
+#define APPEND_DELTA_TABLE_CLAIM_H
+
+#include "access/tableam.h"
+#include "storage/lmgr.h"
+
+#include "storage/marks.h"
+
+typedef struct Claim {
+    Mark mark; /* to add; its position is filled in */
+    LockWaitPolicy wait;
+    XLTW_Oper operation; /* for the context of a wait */
+
+    /* Set whatever the outcome: the delete or update found on the row; its xid invalid if none. */
+    Mark change;
+
+    /* If set, it receives the locks that others and we hold on the row. */
+    MarkList *locks;
+} Claim;
+
+/*
+ * Waits for conflicting transactions as the policy says, and answers as heap would. A KEY SHARE
+ * lock is granted despite an update that keeps the key; the caller then sees it in `change`.
+ */
+extern TM_Result claim_row(Relation rel, RowId id, Claim *claim);
+
+/* Adds a mark that needs no permission, unless the row has it already. */
+extern void claim_inherit(Relation rel, RowId id, const Mark *mark);
+
+/* Drops locks of transactions that have ended, and whatever was rolled back. */
+extern MarkFate claim_judge(const Mark *mark, void *arg);
+
+#endif

@@ -1,0 +1,112 @@
+/* Computes index values from vectors, for index builds and for swaps. */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/sysattr.h"
+#include "catalog/index.h"
+#include "executor/executor.h"
+#include "optimizer/optimizer.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "compat.h"
+#include "table/indexing.h"
+#include "table/slot.h"
+
+static Bitmapset *columns_read(const IndexInfo *info)
+{
+    Bitmapset *mentioned = NULL;
+    Bitmapset *columns = bms_make_singleton(0); /* so that the set is never NULL */
+
+    pull_varattnos((Node *)info->ii_Expressions, 1, &mentioned);
+    pull_varattnos((Node *)info->ii_Predicate, 1, &mentioned);
+    for (int bit = -1; (bit = bms_next_member(mentioned, bit)) >= 0;) {
+        int attnum = bit + FirstLowInvalidHeapAttributeNumber;
+
+        if (attnum == InvalidAttrNumber)
+            return NULL;
+        if (attnum > 0)
+            columns = bms_add_member(columns, attnum);
+    }
+    for (int i = 0; i < info->ii_NumIndexAttrs; i++)
+        columns = bms_add_member(columns, Max(info->ii_IndexAttrNumbers[i], 0));
+    return columns;
+}
+
+void indexing_begin(IndexFeed *feed, Relation rel, IndexInfo *info)
+{
+    feed->info = info;
+    feed->estate = CreateExecutorState();
+    feed->predicate = ExecPrepareQual(info->ii_Predicate, feed->estate);
+    feed->slot = MakeSingleTupleTableSlot(RelationGetDescr(rel), &row_slot_ops);
+    feed->columns = columns_read(info);
+    GetPerTupleExprContext(feed->estate)->ecxt_scantuple = feed->slot;
+}
+
+bool indexing_form(IndexFeed *feed, Reader *reader, int row)
+{
+    ExprContext *context = GetPerTupleExprContext(feed->estate);
+
+    ResetExprContext(context);
+    reader_store_row(reader, row, NULL, feed->columns, feed->slot);
+    if (feed->predicate && !ExecQual(feed->predicate, context))
+        return false;
+    FormIndexDatum(feed->info, feed->slot, feed->estate, feed->values, feed->nulls);
+    return true;
+}
+
+void indexing_end(IndexFeed *feed)
+{
+    ExecDropSingleTupleTableSlot(feed->slot);
+    FreeExecutorState(feed->estate);
+
+    /* These lived in the executor state. */
+    feed->info->ii_ExpressionsState = NIL;
+    feed->info->ii_PredicateState = NULL;
+}
+
+static void add_segment(Relation rel, Relation index, IndexFeed *feed, Reader *reader,
+                        void (*poll)(void))
+{
+    for (int vector = 0; vector < reader_vectors(reader); vector++) {
+        Selection rows = reader_seek(reader, vector);
+
+        poll();
+        for (int i = 0; i < rows.count; i++) {
+            if (!indexing_form(feed, reader, selection_row(&rows, i)))
+                continue;
+
+            MemoryContext old = MemoryContextSwitchTo(GetPerTupleMemoryContext(feed->estate));
+
+            index_insert(index, feed->values, feed->nulls, &feed->slot->tts_tid, rel,
+                         UNIQUE_CHECK_NO, false, feed->info);
+            MemoryContextSwitchTo(old);
+        }
+    }
+}
+
+void indexing_add_segments(Relation rel, const Entry *entries, int count, void (*poll)(void))
+{
+    List *indexes = RelationGetIndexList(rel);
+    ListCell *cell;
+
+    foreach (cell, indexes) {
+        Relation index = index_open(lfirst_oid(cell), RowExclusiveLock);
+
+        if (index->rd_index->indisready) {
+            Reader *reader = reader_create(rel, SnapshotAny);
+            IndexFeed feed;
+
+            indexing_begin(&feed, rel, BuildIndexInfo(index));
+            for (int i = 0; i < count; i++) {
+                reader_open(reader, &entries[i]);
+                add_segment(rel, index, &feed, reader, poll);
+            }
+            compat_index_insert_cleanup(index, feed.info);
+            indexing_end(&feed);
+            reader_destroy(reader);
+        }
+        index_close(index, RowExclusiveLock);
+    }
+    list_free(indexes);
+}

@@ -1,0 +1,32 @@
+/* What a row contributes to an index. */
+#ifndef APPEND_DELTA_TABLE_INDEXING_H
+#define APPEND_DELTA_TABLE_INDEXING_H
+
+#include "nodes/execnodes.h"
+
+#include "table/reader.h"
+
+typedef struct IndexFeed {
+    IndexInfo *info;
+    EState *estate;
+    ExprState *predicate;
+    TupleTableSlot *slot;
+    Bitmapset *columns; /* that the index reads; NULL for all */
+    Datum values[INDEX_MAX_KEYS];
+    bool nulls[INDEX_MAX_KEYS];
+} IndexFeed;
+
+extern void indexing_begin(IndexFeed *feed, Relation rel, IndexInfo *info);
+
+/*
+ * Computes the values for a row of the reader's vector, whose TID is then in the slot. False if
+ * the index's predicate leaves it out.
+ */
+extern bool indexing_form(IndexFeed *feed, Reader *reader, int row);
+extern void indexing_end(IndexFeed *feed);
+
+/* Adds every stored row of some new segments to every index, with no check of uniqueness. */
+extern void indexing_add_segments(Relation rel, const Entry *entries, int count,
+                                  void (*poll)(void));
+
+#endif

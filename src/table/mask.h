@@ -1,0 +1,28 @@
+/* Which rows of an entry are deleted, as a snapshot sees it. */
+#ifndef APPEND_DELTA_TABLE_MASK_H
+#define APPEND_DELTA_TABLE_MASK_H
+
+#include "utils/hsearch.h"
+#include "utils/snapshot.h"
+
+#include "storage/marks.h"
+
+typedef struct MaskBuilder {
+    Relation rel;
+    Snapshot snapshot;
+    MemoryContext memory;
+    HTAB *moved; /* the masks of the segments that retired entries' rows moved to */
+} MaskBuilder;
+
+/*
+ * Sets a bit for each deleted row, and returns whether there is any; if not, the bitmap may be
+ * left as it was. The bitmap has room for the entry's positions.
+ */
+extern bool mask_deleted(MaskBuilder *builder, const Entry *entry, uint64 *bitmap);
+
+#define MASK_SELECT_ROOM (VECTOR_ROWS + 64)
+
+/* Lists the rows of a vector whose bits are clear, and returns how many there are. */
+extern int mask_select(const uint64 *bitmap, int vector, int rows, uint16 *selected);
+
+#endif

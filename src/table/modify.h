@@ -1,0 +1,33 @@
+/* DELETE, UPDATE and row locks, with the arguments and answers of the table access method. */
+#ifndef APPEND_DELTA_TABLE_MODIFY_H
+#define APPEND_DELTA_TABLE_MODIFY_H
+
+#include "access/tableam.h"
+
+#include "storage/directory.h"
+
+typedef struct Modification {
+    CommandId cid;
+    Snapshot crosscheck; /* must see the row too, if it is not NULL */
+    bool wait;
+    TM_FailureData *failure;
+} Modification;
+
+extern TM_Result modify_delete(Relation rel, RowId id, const Modification *how,
+                               bool moves_partition);
+
+extern TM_Result modify_update(Relation rel, RowId id, const Modification *how,
+                               TupleTableSlot *slot, LockTupleMode *mode);
+
+typedef struct RowLock {
+    CommandId cid;
+    LockTupleMode mode;
+    LockWaitPolicy wait;
+    uint8 flags; /* TUPLE_LOCK_FLAG_... */
+    TM_FailureData *failure;
+} RowLock;
+
+/* Fetches the version that it ends at into the slot, and sets `id` to it. */
+extern TM_Result modify_lock(Relation rel, RowId *id, const RowLock *how, TupleTableSlot *slot);
+
+#endif

@@ -1,0 +1,35 @@
+/* Writes and retires notes. */
+#include "postgres.h"
+
+#include "access/xact.h"
+
+#include "table/note.h"
+
+Entry note_write(Relation rel, EntryKind kind, uint32 bucket, const NewPart *parts, int count)
+{
+    Entry entry = {.kind = kind,
+                   .state = ENTRY_BUILDING,
+                   .xmin = GetCurrentTransactionId(),
+                   .cmin = GetCurrentCommandId(true),
+                   .bucket = bucket};
+    EntryEdit edit;
+
+    directory_add(rel, &entry);
+    segment_write(rel, &entry, parts, count);
+    entry.state = ENTRY_SEALED;
+    *directory_edit(rel, entry.slot, &edit) = entry;
+    directory_save(&edit);
+    return entry;
+}
+
+void note_retire(Relation rel, const Entry *note)
+{
+    TransactionId xid = GetCurrentTransactionId();
+    CommandId cid = GetCurrentCommandId(true);
+    EntryEdit edit;
+    Entry *stored = directory_edit(rel, note->slot, &edit);
+
+    stored->xmax = xid;
+    stored->cmax = cid;
+    directory_save(&edit);
+}

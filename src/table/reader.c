@@ -1,0 +1,207 @@
+/* Reads the visible rows of segments and tail slots, a vector at a time. */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "table/decoder.h"
+#include "table/mask.h"
+#include "table/reader.h"
+#include "table/tailbatch.h"
+#include "table/visibility.h"
+
+struct Reader {
+    Relation rel;
+    Snapshot snapshot;
+    MemoryContext memory;
+    Entry entry;
+    Decoder *decoder;
+    TailBatch *tail;
+    MaskBuilder masks;
+    bool any_hidden;
+    int vector;
+    int tail_stored;
+    Selection visible;
+    bool have_vectors; /* these three serve reader_store_row() */
+    const Vector **vectors;
+    DecimalBuffer *decimals;
+    uint16 selected[MASK_SELECT_ROOM];
+    uint64 hidden[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)];
+};
+
+Reader *reader_create(Relation rel, Snapshot snapshot)
+{
+    MemoryContext memory =
+        AllocSetContextCreate(CurrentMemoryContext, "append_delta reader", ALLOCSET_DEFAULT_SIZES);
+    MemoryContext old = MemoryContextSwitchTo(memory);
+    Reader *reader = palloc(sizeof(Reader));
+
+    memset(reader, 0, offsetof(Reader, selected));
+    reader->rel = rel;
+    reader->snapshot = snapshot;
+    reader->memory = memory;
+    reader->decoder = decoder_create(RelationGetDescr(rel));
+    reader->masks = (MaskBuilder){rel, snapshot, memory, NULL};
+    MemoryContextSwitchTo(old);
+    return reader;
+}
+
+void reader_destroy(Reader *reader)
+{
+    decoder_close(reader->decoder);
+    MemoryContextDelete(reader->memory);
+}
+
+static bool in_tail(const Reader *reader)
+{
+    return reader->entry.kind == ENTRY_TAIL;
+}
+
+/* VACUUM FULL keeps no old place for old snapshots to read, so they check each row's inserter. */
+static void hide_later_inserts(Reader *reader)
+{
+    if (!reader->any_hidden)
+        memset(reader->hidden, 0, sizeof(reader->hidden));
+    for (int number = 0; number < reader_vectors(reader); number++) {
+        const Vector *xmins =
+            decoder_vector(reader->decoder, HIDDEN_ATTNUM(HIDDEN_XMIN), number, NULL);
+
+        for (int row = 0; row < xmins->rows; row++) {
+            TransactionId xmin = (TransactionId)vector_datum(xmins, row, NULL);
+
+            if (!insert_is_visible(reader->rel, reader->snapshot, xmin, FirstCommandId)) {
+                row_bitmap_set(reader->hidden, number * VECTOR_ROWS + row);
+                reader->any_hidden = true;
+            }
+        }
+    }
+}
+
+void reader_open(Reader *reader, const Entry *entry)
+{
+    MemoryContext old = MemoryContextSwitchTo(reader->memory);
+
+    reader->entry = *entry;
+    reader->any_hidden = mask_deleted(&reader->masks, entry, reader->hidden);
+    if (in_tail(reader)) {
+        decoder_close(reader->decoder);
+        if (reader->tail == NULL)
+            reader->tail = tailbatch_create(reader->rel);
+    } else {
+        decoder_open(reader->decoder, reader->rel, entry);
+        if (entry_needs_row_xmins(reader->snapshot, entry))
+            hide_later_inserts(reader);
+    }
+    MemoryContextSwitchTo(old);
+}
+
+int reader_vectors(const Reader *reader)
+{
+    return (int)((entry_positions(&reader->entry) + VECTOR_ROWS - 1) / VECTOR_ROWS);
+}
+
+bool reader_all_visible(const Reader *reader)
+{
+    return !in_tail(reader) && !reader->any_hidden;
+}
+
+Segment *reader_segment(const Reader *reader)
+{
+    return decoder_segment(reader->decoder);
+}
+
+Selection reader_seek(Reader *reader, int vector)
+{
+    CHECK_FOR_INTERRUPTS();
+    reader->vector = vector;
+    reader->have_vectors = false;
+    reader->visible.rows = reader->selected;
+    if (in_tail(reader)) {
+        reader->visible.count = tailbatch_load(
+            reader->tail, &reader->entry, vector, reader->snapshot,
+            reader->any_hidden ? reader->hidden : NULL, reader->selected, &reader->tail_stored);
+        return reader->visible;
+    }
+
+    int rows = Min(VECTOR_ROWS, (int)reader->entry.rows - vector * VECTOR_ROWS);
+
+    decoder_forget(reader->decoder);
+    reader->visible.count =
+        reader->any_hidden ? mask_select(reader->hidden, vector, rows, reader->selected) : rows;
+    if (reader->visible.count == rows)
+        reader->visible.rows = NULL;
+    return reader->visible;
+}
+
+void reader_count(Reader *reader, uint32 *live, uint32 *deleted)
+{
+    uint32 rows = reader->entry.rows;
+
+    *live = 0;
+    *deleted = 0;
+    if (in_tail(reader)) {
+        for (int vector = 0; vector < reader_vectors(reader); vector++) {
+            int count = reader_seek(reader, vector).count;
+
+            *live += count;
+            *deleted += reader->tail_stored - count;
+        }
+        return;
+    }
+    if (reader->any_hidden) {
+        *deleted = pg_popcount((const char *)reader->hidden, (int)(rows / 8));
+        for (uint32 position = rows / 8 * 8; position < rows; position++)
+            *deleted += row_bitmap_test(reader->hidden, position);
+    }
+    *live = rows - *deleted;
+}
+
+const Vector *reader_column(Reader *reader, AttrNumber column, const Selection *needed)
+{
+    if (in_tail(reader))
+        return tailbatch_column(reader->tail, column);
+    return decoder_vector(reader->decoder, column, reader->vector, needed);
+}
+
+ChunkReader *reader_chunk(Reader *reader, AttrNumber column)
+{
+    return in_tail(reader) ? NULL : decoder_chunk(reader->decoder, column);
+}
+
+RowId reader_row_id(const Reader *reader, int row)
+{
+    return row_id(reader->entry.slot, reader->vector * VECTOR_ROWS + row);
+}
+
+void reader_store_row(Reader *reader, int row, const Selection *needed, const Bitmapset *columns,
+                      TupleTableSlot *slot)
+{
+    int width = slot->tts_tupleDescriptor->natts;
+
+    if (reader->decimals == NULL) {
+        reader->decimals = MemoryContextAlloc(reader->memory, width * sizeof(DecimalBuffer));
+        reader->vectors = MemoryContextAlloc(reader->memory, width * sizeof(Vector *));
+    }
+    if (!reader->have_vectors) {
+        for (int i = 0; i < width; i++)
+            reader->vectors[i] = columns && !bms_is_member(i + 1, columns)
+                                     ? NULL
+                                     : reader_column(reader, (AttrNumber)(i + 1), needed);
+        reader->have_vectors = true;
+    }
+    ExecClearTuple(slot);
+    for (int i = 0; i < width; i++) {
+        const Vector *vector = reader->vectors[i];
+
+        slot->tts_isnull[i] = vector == NULL || vector_is_null(vector, row);
+        slot->tts_values[i] =
+            slot->tts_isnull[i] ? 0 : vector_datum(vector, row, &reader->decimals[i]);
+    }
+    ExecStoreVirtualTuple(slot);
+    row_to_tid(reader_row_id(reader, row), &slot->tts_tid);
+    slot->tts_tableOid = RelationGetRelid(reader->rel);
+}

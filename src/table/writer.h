@@ -1,0 +1,38 @@
+/*
+ * Inserts rows. A statement's rows wait in memory until it ends or they fill a segment; few rows
+ * then go to the tail, and many become a segment. A row whose TID is needed at once goes straight
+ * to the tail, until the statement has shown itself to be large.
+ */
+#ifndef APPEND_DELTA_TABLE_WRITER_H
+#define APPEND_DELTA_TABLE_WRITER_H
+
+#include "executor/tuptable.h"
+#include "utils/snapshot.h"
+
+#include "storage/directory.h"
+
+extern void writer_init(void);
+
+/* Sets each slot's TID, if an index, a trigger or RETURNING could want it. */
+extern void writer_insert(Relation rel, TupleTableSlot **slots, int count, CommandId cid,
+                          int options);
+
+/* Stores a row in the tail, for tail_resolve() to confirm or take back. */
+extern void writer_insert_speculative(Relation rel, TupleTableSlot *slot, CommandId cid,
+                                      uint32 token);
+
+/*
+ * The new version of an updated row, in two steps: its address is needed to mark the old one.
+ * writer_place() gives the address; writer_settle() then keeps the row or takes it back.
+ */
+extern RowId writer_place(Relation rel, TupleTableSlot *slot, CommandId cid);
+extern void writer_settle(Relation rel, TupleTableSlot *slot, RowId id, bool keep);
+
+/* Writes out the table's waiting rows; or only if the snapshot would see them. */
+extern void writer_flush(Relation rel);
+extern void writer_flush_visible(Relation rel, Snapshot snapshot);
+
+/* The values of a row of this backend that still waits in memory; false if it is another's. */
+extern bool writer_fetch(Relation rel, RowId id, Datum *values, bool *nulls);
+
+#endif
