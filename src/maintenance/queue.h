@@ -47,10 +47,10 @@ extern void queue_signal(Oid database, Oid relid);
 extern bool queue_add(Oid database, Oid relid);
 
 /* Copies and claims the database's first job, if it is due by `horizon`. */
-extern bool queue_claim(Oid database, TimestampTz horizon, Job *job);
+extern bool queue_claim(Oid database, TimestampTz horizon, Job *claimed);
 
 /* Takes the job's due time and counts. One that is NEVER due goes, unless written meanwhile. */
-extern void queue_release(const Job *job);
+extern void queue_release(const Job *released);
 
 extern List *queue_backlogs(void);
 
