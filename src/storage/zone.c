@@ -165,8 +165,6 @@ NewPart *zone_summarize(Relation rel, const Entry *segments, int count, int *par
     TupleDesc descriptor = RelationGetDescr(rel);
     int columns = descriptor->natts;
     NewPart *parts = palloc(sizeof(NewPart) * columns);
-
-    /* A Zone holds an int128, for which PostgreSQL asks no more alignment than palloc gives. */
     ColumnSummary *summaries = palloc0(sizeof(ColumnSummary) * columns);
 
     for (int c = 0; c < columns; c++) {

@@ -55,7 +55,7 @@ static void pad(StringInfo out)
 
 static void put_varlena(StringInfo out, const void *bytes, size_t length)
 {
-    uint32 header;
+    varattrib_4b header;
 
     SET_VARSIZE(&header, length + VARHDRSZ);
     appendBinaryStringInfo(out, (const char *)&header, VARHDRSZ);

@@ -1,0 +1,346 @@
+/* Finds the parts of a qual that can prune, and takes apart the values that they test against. */
+#include "postgres.h"
+
+#include "catalog/pg_operator.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/array.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "scan/predicate.h"
+
+typedef struct Scope {
+    Index varno;
+    ZoneView *view;
+} Scope;
+
+static Predicate *build(Expr *expr, Scope *scope);
+
+static Predicate *make_predicate(PredicateKind kind, ViewColumn *column, Expr *operand)
+{
+    Predicate *predicate = palloc0(sizeof(Predicate));
+
+    predicate->kind = kind;
+    predicate->column = column;
+    predicate->operand = operand;
+    return predicate;
+}
+
+static Predicate *opaque(void)
+{
+    static Predicate only = {.kind = PREDICATE_OPAQUE};
+
+    return &only;
+}
+
+static Predicate *combine(PredicateKind kind, List *children)
+{
+    ListCell *cell;
+
+    foreach (cell, children) {
+        if (lfirst(cell) != opaque()) {
+            Predicate *predicate = make_predicate(kind, NULL, NULL);
+
+            predicate->children = children;
+            return predicate;
+        }
+    }
+    return opaque();
+}
+
+static Predicate *map(Predicate *child, Outcomes if_true, Outcomes if_false, Outcomes if_null)
+{
+    Predicate *predicate = combine(PREDICATE_MAP, list_make1(child));
+
+    if (predicate != opaque()) {
+        predicate->map[0] = if_true;
+        predicate->map[1] = if_false;
+        predicate->map[2] = if_null;
+    }
+    return predicate;
+}
+
+static Predicate *negate(Predicate *child)
+{
+    return map(child, MAY_BE_FALSE, MAY_BE_TRUE, MAY_BE_NULL);
+}
+
+static bool mentions_table(Node *node, Scope *scope)
+{
+    if (node == NULL)
+        return false;
+    if (IsA(node, Var))
+        return scope->varno == 0 || (Index)((Var *)node)->varno == scope->varno;
+    return expression_tree_walker(node, mentions_table, scope);
+}
+
+static bool is_operand(Expr *expr, Scope *scope)
+{
+    return !mentions_table((Node *)expr, scope);
+}
+
+static ViewColumn *as_column(Expr *expr, Scope *scope)
+{
+    while (IsA(expr, RelabelType))
+        expr = ((RelabelType *)expr)->arg;
+    if (!IsA(expr, Var) || ((Var *)expr)->varattno <= 0 || is_operand(expr, scope))
+        return NULL;
+    return zoneview_column(scope->view, ((Var *)expr)->varattno);
+}
+
+/* A column, or one under a cast that keeps its order. */
+static ViewColumn *as_cast_column(Expr *expr, Scope *scope, Oid *cast)
+{
+    *cast = InvalidOid;
+    if (!IsA(expr, FuncExpr) || !comparison_allows_cast(((FuncExpr *)expr)->funcid))
+        return as_column(expr, scope);
+
+    Expr *argument = linitial(((FuncExpr *)expr)->args);
+    ViewColumn *column = as_column(argument, scope);
+
+    *cast = ((FuncExpr *)expr)->funcid;
+    return column && column->column.type == exprType((Node *)argument) ? column : NULL;
+}
+
+/* `left op right`, or with PREDICATE_COMPARE_ARRAY `left op ANY (right)` or `ALL (right)`. */
+static Predicate *build_comparison(PredicateKind kind, Expr *left, Oid op, Expr *right, bool all,
+                                   Oid collation, Scope *scope)
+{
+    Oid cast;
+    ViewColumn *column = as_cast_column(left, scope, &cast);
+
+    if (column == NULL || !OidIsValid(op) || !is_operand(right, scope))
+        return opaque();
+
+    Predicate *predicate = make_predicate(kind, column, right);
+    Comparison *comparison = &predicate->comparison;
+
+    if (comparison_init(comparison, column, cast, op, collation)) {
+        comparison->all = all;
+        return predicate;
+    }
+
+    /* <> is in no btree family, but is the negation of something that is. */
+    Oid negator = get_negator(op);
+
+    if (!OidIsValid(negator) || !op_strict(op) ||
+        !comparison_init(comparison, column, cast, negator, collation))
+        return opaque();
+    comparison->all = kind == PREDICATE_COMPARE_ARRAY && !all;
+    return negate(predicate);
+}
+
+static Predicate *build_binary(Expr *left, Oid op, Expr *right, Oid collation, Scope *scope)
+{
+    if (is_operand(left, scope))
+        return build_comparison(PREDICATE_COMPARE, right, get_commutator(op), left, false,
+                                collation, scope);
+    return build_comparison(PREDICATE_COMPARE, left, op, right, false, collation, scope);
+}
+
+/* NULL if the function matches no patterns. */
+static Predicate *build_pattern(Oid function, List *args, Oid collation, Scope *scope)
+{
+    bool negated = function == F_TEXTNLIKE || function == F_BYTEANLIKE;
+
+    if (!negated && function != F_TEXTLIKE && function != F_BYTEALIKE && function != F_STARTS_WITH)
+        return NULL;
+
+    ViewColumn *column = as_column(linitial(args), scope);
+    bool textual = function != F_BYTEALIKE && function != F_BYTEANLIKE;
+
+    if (column == NULL || !column->column.is_string || !is_operand(lsecond(args), scope) ||
+        (textual && (!OidIsValid(collation) || !get_collation_isdeterministic(collation))))
+        return opaque();
+
+    Predicate *predicate = make_predicate(
+        function == F_STARTS_WITH ? PREDICATE_STARTS_WITH : PREDICATE_LIKE, column, lsecond(args));
+
+    return negated ? negate(predicate) : predicate;
+}
+
+static Predicate *build_operator(OpExpr *expr, Scope *scope)
+{
+    if (list_length(expr->args) != 2)
+        return opaque();
+    set_opfuncid(expr);
+
+    Predicate *pattern = build_pattern(expr->opfuncid, expr->args, expr->inputcollid, scope);
+
+    return pattern ? pattern
+                   : build_binary(linitial(expr->args), expr->opno, lsecond(expr->args),
+                                  expr->inputcollid, scope);
+}
+
+/* The comparison of one pair of a row comparison, changed to accept only some of its sides. */
+static Predicate *build_pair(RowCompareExpr *expr, int pair, bool equal, Scope *scope)
+{
+    Predicate *predicate =
+        build_binary(list_nth(expr->largs, pair), list_nth_oid(expr->opnos, pair),
+                     list_nth(expr->rargs, pair), list_nth_oid(expr->inputcollids, pair), scope);
+
+    if (predicate->kind != PREDICATE_COMPARE)
+        return opaque();
+    if (pair < list_length(expr->opnos) - 1)
+        predicate->comparison.sides =
+            equal ? SIDE_EQUAL : predicate->comparison.sides & ~SIDE_EQUAL;
+    return predicate;
+}
+
+/* (a, b) >= (x, y) is a > x OR (a = x AND b >= y), except that it may be NULL more often. */
+static Predicate *build_row_comparison(RowCompareExpr *expr, Scope *scope)
+{
+    int last = list_length(expr->opnos) - 1;
+    Predicate *rest = build_pair(expr, last, false, scope);
+
+    for (int pair = last - 1; pair >= 0; pair--) {
+        rest = combine(PREDICATE_AND, list_make2(build_pair(expr, pair, true, scope), rest));
+        rest = combine(PREDICATE_OR, list_make2(build_pair(expr, pair, false, scope), rest));
+    }
+    return map(rest, MAY_BE_TRUE, MAY_BE_FALSE | MAY_BE_NULL, MAY_BE_NULL);
+}
+
+static Predicate *build_boolean(BoolExpr *expr, Scope *scope)
+{
+    List *children = NIL;
+    ListCell *cell;
+
+    foreach (cell, expr->args)
+        children = lappend(children, build(lfirst(cell), scope));
+    if (expr->boolop == NOT_EXPR)
+        return negate(linitial(children));
+    return combine(expr->boolop == AND_EXPR ? PREDICATE_AND : PREDICATE_OR, children);
+}
+
+static Predicate *build_boolean_test(BooleanTest *test, Scope *scope)
+{
+    BoolTestType type = test->booltesttype;
+    bool negated = type == IS_NOT_TRUE || type == IS_NOT_FALSE || type == IS_NOT_UNKNOWN;
+    Outcomes match = negated ? MAY_BE_FALSE : MAY_BE_TRUE;
+    Outcomes other = outcomes_not(match);
+
+    return map(build(test->arg, scope), type == IS_TRUE || type == IS_NOT_TRUE ? match : other,
+               type == IS_FALSE || type == IS_NOT_FALSE ? match : other,
+               type == IS_UNKNOWN || type == IS_NOT_UNKNOWN ? match : other);
+}
+
+static Predicate *build_null_test(NullTest *test, Scope *scope)
+{
+    ViewColumn *column = as_column(test->arg, scope);
+
+    if (column == NULL || test->argisrow)
+        return opaque();
+
+    Predicate *predicate = make_predicate(PREDICATE_IS_NULL, column, NULL);
+
+    return test->nulltesttype == IS_NULL ? predicate : negate(predicate);
+}
+
+static Predicate *build(Expr *expr, Scope *scope)
+{
+    check_stack_depth();
+    if (is_operand(expr, scope))
+        return make_predicate(PREDICATE_CONSTANT, NULL, expr);
+
+    switch (nodeTag(expr)) {
+    case T_BoolExpr:
+        return build_boolean((BoolExpr *)expr, scope);
+    case T_BooleanTest:
+        return build_boolean_test((BooleanTest *)expr, scope);
+    case T_NullTest:
+        return build_null_test((NullTest *)expr, scope);
+    case T_OpExpr:
+        return build_operator((OpExpr *)expr, scope);
+    case T_RowCompareExpr:
+        return build_row_comparison((RowCompareExpr *)expr, scope);
+    case T_ScalarArrayOpExpr: {
+        ScalarArrayOpExpr *array = (ScalarArrayOpExpr *)expr;
+
+        return build_comparison(PREDICATE_COMPARE_ARRAY, linitial(array->args), array->opno,
+                                lsecond(array->args), !array->useOr, array->inputcollid, scope);
+    }
+    case T_FuncExpr: {
+        FuncExpr *call = (FuncExpr *)expr;
+        Predicate *pattern = build_pattern(call->funcid, call->args, call->inputcollid, scope);
+
+        return pattern ? pattern : opaque();
+    }
+    default:
+        return build_binary(expr, BooleanEqualOperator, (Expr *)makeBoolConst(true, false),
+                            InvalidOid, scope);
+    }
+}
+
+Predicate *predicate_build(Expr *qual, Index varno, ZoneView *view)
+{
+    Scope scope = {varno, view};
+
+    return build(qual, &scope);
+}
+
+static void bind_array(Comparison *comparison, Datum value)
+{
+    ArrayType *array = DatumGetArrayTypeP(value);
+    int16 length;
+    bool by_value;
+    char alignment;
+    Datum *values;
+    bool *nulls;
+    int total;
+    int count = 0;
+
+    get_typlenbyvalalign(ARR_ELEMTYPE(array), &length, &by_value, &alignment);
+    deconstruct_array(array, ARR_ELEMTYPE(array), length, by_value, alignment, &values, &nulls,
+                      &total);
+    for (int i = 0; i < total; i++)
+        if (!nulls[i])
+            values[count++] = values[i];
+    comparison_set_values(comparison, values, count, count < total);
+}
+
+/* Every server encoding keeps ASCII bytes out of other characters, so bytes can be scanned. */
+static void bind_like(Predicate *predicate, const char *pattern, size_t length)
+{
+    char *prefix = palloc(length + 1);
+    size_t used = 0;
+    size_t at = 0;
+
+    while (at < length && pattern[at] != '%' && pattern[at] != '_') {
+        if (pattern[at] == '\\' && ++at == length)
+            break;
+        prefix[used++] = pattern[at++];
+    }
+    predicate->prefix = prefix;
+    predicate->prefix_length = used;
+    predicate->prefix_decides = at + 1 == length && pattern[at] == '%';
+}
+
+void predicate_bind(Predicate *predicate, Datum value, bool is_null)
+{
+    const char *pointer = DatumGetPointer(value);
+
+    predicate->fixed = 0;
+    if (is_null) {
+        predicate->fixed = MAY_BE_NULL;
+    } else if (predicate->kind == PREDICATE_CONSTANT) {
+        predicate->fixed = DatumGetBool(value) ? MAY_BE_TRUE : MAY_BE_FALSE;
+    } else if (predicate->kind == PREDICATE_COMPARE) {
+        Datum *values = palloc(sizeof(Datum));
+
+        values[0] = value;
+        comparison_set_values(&predicate->comparison, values, 1, false);
+    } else if (predicate->kind == PREDICATE_COMPARE_ARRAY) {
+        bind_array(&predicate->comparison, value);
+    } else if (predicate->kind == PREDICATE_LIKE) {
+        bind_like(predicate, VARDATA_ANY(pointer), VARSIZE_ANY_EXHDR(pointer));
+    } else {
+        predicate->prefix = VARDATA_ANY(pointer);
+        predicate->prefix_length = VARSIZE_ANY_EXHDR(pointer);
+        predicate->prefix_decides = true;
+    }
+}

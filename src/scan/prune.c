@@ -1,0 +1,222 @@
+/* Evaluates predicates over zone maps, in three-valued logic: see prune.h. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "scan/prune.h"
+#include "scan/settings.h"
+
+struct Pruner {
+    ZoneView *view;
+    OperandBinder binder;
+    void *binder_arg;
+    MemoryContext scan_context;
+    uint64 scan; /* counts rescans, from 1 */
+    List *quals; /* a Predicate for each */
+    bool quals_prune;
+    List *restrictions; /* more Predicates, for this scan alone */
+};
+
+/* What a test may look at. */
+typedef struct Probe {
+    int vector;
+    Reader *dictionaries; /* or NULL */
+    uint32 rows;
+} Probe;
+
+Pruner *pruner_create(ZoneView *view, List *quals, Index varno, OperandBinder binder, void *arg)
+{
+    Pruner *pruner = palloc0(sizeof(Pruner));
+    ListCell *cell;
+
+    pruner->view = view;
+    pruner->binder = binder;
+    pruner->binder_arg = arg;
+    pruner->scan = 1;
+    pruner->scan_context =
+        AllocSetContextCreate(CurrentMemoryContext, "append_delta operands", ALLOCSET_SMALL_SIZES);
+    if (!scan_pruning_enabled)
+        return pruner;
+    foreach (cell, quals) {
+        Predicate *predicate = predicate_build(lfirst(cell), varno, view);
+
+        pruner->quals = lappend(pruner->quals, predicate);
+        pruner->quals_prune |= predicate->kind != PREDICATE_OPAQUE;
+    }
+    return pruner;
+}
+
+void pruner_rescan(Pruner *pruner)
+{
+    pruner->scan++;
+    pruner->restrictions = NIL;
+    MemoryContextReset(pruner->scan_context);
+}
+
+bool pruner_active(const Pruner *pruner)
+{
+    return pruner->quals_prune || pruner->restrictions != NIL;
+}
+
+bool pruner_uses(const Pruner *pruner, int qual)
+{
+    return qual < list_length(pruner->quals) &&
+           ((Predicate *)list_nth(pruner->quals, qual))->kind != PREDICATE_OPAQUE;
+}
+
+MemoryContext pruner_scan_context(const Pruner *pruner)
+{
+    return pruner->scan_context;
+}
+
+void pruner_restrict(Pruner *pruner, const Comparison *comparison)
+{
+    MemoryContext previous = MemoryContextSwitchTo(pruner->scan_context);
+    Predicate *predicate = palloc(sizeof(Predicate));
+
+    *predicate = (Predicate){.kind = PREDICATE_COMPARE,
+                             .column = comparison->column,
+                             .comparison = *comparison,
+                             .bound_in = pruner->scan};
+    pruner->restrictions = lappend(pruner->restrictions, predicate);
+    MemoryContextSwitchTo(previous);
+}
+
+static void bind_operand(Pruner *pruner, Predicate *predicate)
+{
+    MemoryContext previous = MemoryContextSwitchTo(pruner->scan_context);
+
+    pruner->binder(predicate, pruner->binder_arg);
+    predicate->bound_in = pruner->scan;
+    MemoryContextSwitchTo(previous);
+}
+
+static bool is_absent(Pruner *pruner, Comparison *comparison, const Probe *probe)
+{
+    if (probe->dictionaries == NULL)
+        return !comparison_in_bloom(comparison, pruner->view->segment, pruner->scan_context);
+
+    /* Values that are not by reference are tested faster than their dictionary is decoded. */
+    if (comparison->column->column.by_value)
+        return false;
+
+    ChunkReader *chunk = reader_chunk(probe->dictionaries, comparison->column->column.attnum);
+    Dictionary *dictionary = chunk ? chunk_dictionary(chunk) : NULL;
+
+    return dictionary != NULL && dictionary->count <= probe->rows &&
+           !comparison_in_dictionary(comparison, dictionary);
+}
+
+static Outcomes test_column(Pruner *pruner, Predicate *predicate, const Probe *probe)
+{
+    const Zone *zone = zoneview_zone(pruner->view, predicate->column, probe->vector);
+    Comparison *comparison = &predicate->comparison;
+
+    if (predicate->kind == PREDICATE_IS_NULL)
+        return (zone == NULL || zone->nulls > 0 ? MAY_BE_TRUE : 0) |
+               (zone == NULL || zone->nulls < zone->rows ? MAY_BE_FALSE : 0);
+    if (predicate->kind == PREDICATE_LIKE || predicate->kind == PREDICATE_STARTS_WITH)
+        return prefix_outcomes(zone, predicate->prefix, predicate->prefix_length,
+                               predicate->prefix_decides);
+
+    Outcomes outcomes = comparison_outcomes(comparison, zone, false);
+
+    if (probe->vector == WHOLE_SEGMENT && (outcomes & MAY_BE_TRUE) && outcomes != MAY_BE_TRUE &&
+        comparison_is_lookup(comparison) && is_absent(pruner, comparison, probe))
+        return comparison_outcomes(comparison, zone, true);
+    return outcomes;
+}
+
+static Outcomes test(Pruner *pruner, Predicate *predicate, const Probe *probe);
+
+/* Stops where core would, so that an operand which an earlier arm guards is not computed. */
+static Outcomes test_children(Pruner *pruner, Predicate *predicate, const Probe *probe)
+{
+    bool is_and = predicate->kind == PREDICATE_AND;
+    Outcomes decided = is_and ? MAY_BE_FALSE : MAY_BE_TRUE;
+    Outcomes outcomes = outcomes_not(decided);
+    ListCell *cell;
+
+    check_stack_depth();
+    foreach (cell, predicate->children) {
+        Outcomes child = test(pruner, lfirst(cell), probe);
+
+        outcomes = is_and ? outcomes_and(outcomes, child) : outcomes_or(outcomes, child);
+        if (outcomes == decided)
+            break;
+    }
+    return outcomes;
+}
+
+static Outcomes test(Pruner *pruner, Predicate *predicate, const Probe *probe)
+{
+    if (predicate->kind == PREDICATE_OPAQUE)
+        return MAY_BE_ANYTHING;
+    if (predicate->kind == PREDICATE_AND || predicate->kind == PREDICATE_OR)
+        return test_children(pruner, predicate, probe);
+    if (predicate->kind == PREDICATE_MAP) {
+        Outcomes child = test(pruner, linitial(predicate->children), probe);
+
+        return (child & MAY_BE_TRUE ? predicate->map[0] : 0) |
+               (child & MAY_BE_FALSE ? predicate->map[1] : 0) |
+               (child & MAY_BE_NULL ? predicate->map[2] : 0);
+    }
+    if (predicate->operand != NULL && predicate->bound_in != pruner->scan)
+        bind_operand(pruner, predicate);
+    return predicate->fixed ? predicate->fixed : test_column(pruner, predicate, probe);
+}
+
+/* Adds to the proven quals, which it does not test again. */
+static bool test_all(Pruner *pruner, const Probe *probe, QualSet *proven)
+{
+    ListCell *cell;
+
+    foreach (cell, pruner->quals) {
+        int place = foreach_current_index(cell);
+        QualSet bit = place < 64 ? UINT64CONST(1) << place : 0;
+        Outcomes outcomes = *proven & bit ? MAY_BE_TRUE : test(pruner, lfirst(cell), probe);
+
+        if (!(outcomes & MAY_BE_TRUE))
+            return false;
+        if (outcomes == MAY_BE_TRUE)
+            *proven |= bit;
+    }
+    foreach (cell, pruner->restrictions)
+        if (!(test(pruner, lfirst(cell), probe) & MAY_BE_TRUE))
+            return false;
+    return true;
+}
+
+static bool test_in_scratch(Pruner *pruner, Probe probe, QualSet *proven)
+{
+    MemoryContext previous = MemoryContextSwitchTo(pruner->view->scratch);
+    bool possible = test_all(pruner, &probe, proven);
+
+    MemoryContextSwitchTo(previous);
+    return possible;
+}
+
+bool pruner_test(Pruner *pruner, QualSet *proven)
+{
+    *proven = 0;
+    return test_in_scratch(pruner, (Probe){.vector = WHOLE_SEGMENT}, proven);
+}
+
+uint64 pruner_test_vectors(Pruner *pruner, QualSet proven, QualSet *proven_in_vector)
+{
+    int count = segment_vectors(pruner->view->entry);
+    uint64 vectors = 0;
+
+    for (int v = 0; v < count; v++) {
+        proven_in_vector[v] = proven;
+        if (test_in_scratch(pruner, (Probe){.vector = v}, &proven_in_vector[v]))
+            vectors |= UINT64CONST(1) << v;
+    }
+    return vectors;
+}
+
+bool pruner_test_dictionaries(Pruner *pruner, Reader *reader, QualSet proven, uint32 rows)
+{
+    return test_in_scratch(pruner, (Probe){WHOLE_SEGMENT, reader, rows}, &proven);
+}

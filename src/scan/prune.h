@@ -1,0 +1,44 @@
+/* Decides which buckets, segments and vectors a scan's quals rule out, and which they all pass. */
+#ifndef APPEND_DELTA_SCAN_PRUNE_H
+#define APPEND_DELTA_SCAN_PRUNE_H
+
+#include "scan/predicate.h"
+#include "table/reader.h"
+
+/* Sets of quals have a bit for each of the first 64; later ones prune but are never proven. */
+typedef uint64 QualSet;
+
+typedef struct Pruner Pruner;
+
+/* Gives a predicate its operand with predicate_bind(), or its outcomes in `fixed`. */
+typedef void (*OperandBinder)(Predicate *predicate, void *arg);
+
+/*
+ * Operands are bound when they are first needed, in memory that lasts until the next rescan.
+ * `varno` is as for predicate_build().
+ */
+extern Pruner *pruner_create(ZoneView *view, List *quals, Index varno, OperandBinder binder,
+                             void *arg);
+extern void pruner_rescan(Pruner *pruner);
+
+/* Whether anything can prune; whether a qual can, by its place in the list. */
+extern bool pruner_active(const Pruner *pruner);
+extern bool pruner_uses(const Pruner *pruner, int qual);
+
+/* Memory that lasts until the next rescan; a further condition, allocated there. */
+extern MemoryContext pruner_scan_context(const Pruner *pruner);
+extern void pruner_restrict(Pruner *pruner, const Comparison *comparison);
+
+/* Tests the view's summary or segment. False if no row can pass; else sets the proven quals. */
+extern bool pruner_test(Pruner *pruner, QualSet *proven);
+
+/* The vectors of the view's segment in which a row may pass, and for each the proven quals. */
+extern uint64 pruner_test_vectors(Pruner *pruner, QualSet proven, QualSet *proven_in_vector);
+
+/*
+ * False if the dictionaries of the view's segment, which the reader has open, show that no row
+ * can pass. It leaves alone those with more entries than the rows that would otherwise be read.
+ */
+extern bool pruner_test_dictionaries(Pruner *pruner, Reader *reader, QualSet proven, uint32 rows);
+
+#endif
