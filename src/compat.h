@@ -144,6 +144,36 @@
 #define COMPAT_COLLATION_RULES 0
 #endif
 
+#if PG_VERSION_NUM >= 160000
+#define COMPAT_ROWS_RETURNED counts.tuples_returned
+#else
+#define COMPAT_ROWS_RETURNED t_counts.t_tuples_returned
+#endif
+#define compat_count_rows_returned(rel, rows)                                                      \
+    do {                                                                                           \
+        if (pgstat_should_count_relation(rel))                                                     \
+            (rel)->pgstat_info->COMPAT_ROWS_RETURNED += (rows);                                    \
+    } while (0)
+
+/* 18 counts the nodes that settings switch off; older versions add a penalty to their cost. */
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#define compat_disable_path(path) ((path)->disabled_nodes++)
+#else
+#define compat_disable_path(path)                                                                  \
+    ((path)->startup_cost += disable_cost, (path)->total_cost += disable_cost)
+#endif
+
+/* Before 18, a bitmap scan prefetches the blocks that its TIDs name from the real file. */
+#if PG_VERSION_NUM >= 180000
+#define COMPAT_BITMAP_PREFETCHES false
+#define compat_stop_bitmap_prefetch(state) ((void)(state))
+#else
+#define COMPAT_BITMAP_PREFETCHES true
+#define compat_stop_bitmap_prefetch(state) ((state)->prefetch_maximum = 0)
+#endif
+
 #if PG_VERSION_NUM >= 180000
 #define compat_collation_is_c(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
 #else

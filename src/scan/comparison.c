@@ -5,6 +5,7 @@
 #include "catalog/pg_opfamily.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "utils/datum.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
@@ -171,18 +172,33 @@ void comparison_set_values(Comparison *comparison, Datum *values, int count, boo
         qsort_interruptible(values, count, sizeof(Datum), compare_values, comparison);
 }
 
+void comparison_copy_values(Comparison *comparison, const Datum *values, int count)
+{
+    const ZoneColumn *column = &comparison->column->column;
+    Datum *copies = palloc_extended(sizeof(Datum) * count, MCXT_ALLOC_HUGE);
+    int16 length = column->length;
+    bool by_value = column->by_value;
+
+    /* An operator's declared type may be polymorphic, but then both sides have the column's. */
+    if (OidIsValid(comparison->cast.fn_oid) || !comparison->same_type)
+        get_typlenbyval(comparison->value_type, &length, &by_value);
+    for (int i = 0; i < count; i++)
+        copies[i] = length == -1 ? PointerGetDatum(PG_DETOAST_DATUM_COPY(values[i]))
+                                 : datumCopy(values[i], by_value, length);
+    comparison_set_values(comparison, copies, count, false);
+}
+
 void comparison_set_sample(Comparison *comparison, Datum value)
 {
     TypeCacheEntry *type = lookup_type_cache(comparison->column->column.type,
                                              TYPECACHE_EQ_OPR | TYPECACHE_CMP_PROC);
-    Datum *values = palloc(sizeof(Datum));
 
     if (comparison->method == COMPARE_BY_FUNCTION)
         fmgr_info(type->cmp_proc, &comparison->compare);
     comparison->cast.fn_oid = InvalidOid;
     comparison->op = type->eq_opr;
-    values[0] = value;
-    comparison_set_values(comparison, values, 1, false);
+    comparison->same_type = true;
+    comparison_copy_values(comparison, &value, 1);
 }
 
 static bool shift_time(Datum *bound, int64 step)

@@ -66,6 +66,9 @@ extern bool comparison_init(Comparison *comparison, ViewColumn *column, Oid cast
 /* Takes over the values, which must be plain, and may reorder them. */
 extern void comparison_set_values(Comparison *comparison, Datum *values, int count, bool has_null);
 
+/* Takes plain copies of values that are not NULL, in the current memory context. */
+extern void comparison_copy_values(Comparison *comparison, const Datum *values, int count);
+
 /* For estimates: compares with a value of the column itself, in place of one not yet known. */
 extern void comparison_set_sample(Comparison *comparison, Datum value);
 

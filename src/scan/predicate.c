@@ -285,7 +285,7 @@ Predicate *predicate_build(Expr *qual, Index varno, ZoneView *view)
 
 static void bind_array(Comparison *comparison, Datum value)
 {
-    ArrayType *array = DatumGetArrayTypeP(value);
+    ArrayType *array = DatumGetArrayTypePCopy(value);
     int16 length;
     bool by_value;
     char alignment;
@@ -304,8 +304,10 @@ static void bind_array(Comparison *comparison, Datum value)
 }
 
 /* Every server encoding keeps ASCII bytes out of other characters, so bytes can be scanned. */
-static void bind_like(Predicate *predicate, const char *pattern, size_t length)
+static void bind_like(Predicate *predicate, const struct varlena *value)
 {
+    const char *pattern = VARDATA_ANY(value);
+    size_t length = VARSIZE_ANY_EXHDR(value);
     char *prefix = palloc(length + 1);
     size_t used = 0;
     size_t at = 0;
@@ -322,25 +324,22 @@ static void bind_like(Predicate *predicate, const char *pattern, size_t length)
 
 void predicate_bind(Predicate *predicate, Datum value, bool is_null)
 {
-    const char *pointer = DatumGetPointer(value);
-
     predicate->fixed = 0;
     if (is_null) {
         predicate->fixed = MAY_BE_NULL;
     } else if (predicate->kind == PREDICATE_CONSTANT) {
         predicate->fixed = DatumGetBool(value) ? MAY_BE_TRUE : MAY_BE_FALSE;
     } else if (predicate->kind == PREDICATE_COMPARE) {
-        Datum *values = palloc(sizeof(Datum));
-
-        values[0] = value;
-        comparison_set_values(&predicate->comparison, values, 1, false);
+        comparison_copy_values(&predicate->comparison, &value, 1);
     } else if (predicate->kind == PREDICATE_COMPARE_ARRAY) {
         bind_array(&predicate->comparison, value);
     } else if (predicate->kind == PREDICATE_LIKE) {
-        bind_like(predicate, VARDATA_ANY(pointer), VARSIZE_ANY_EXHDR(pointer));
+        bind_like(predicate, PG_DETOAST_DATUM_PACKED(value));
     } else {
-        predicate->prefix = VARDATA_ANY(pointer);
-        predicate->prefix_length = VARSIZE_ANY_EXHDR(pointer);
+        struct varlena *prefix = PG_DETOAST_DATUM_COPY(value);
+
+        predicate->prefix = VARDATA(prefix);
+        predicate->prefix_length = VARSIZE(prefix) - VARHDRSZ;
         predicate->prefix_decides = true;
     }
 }

@@ -39,7 +39,7 @@ typedef struct Predicate {
 /* Vars with this varno, or all of them if it is 0, are columns of the view's table. */
 extern Predicate *predicate_build(Expr *qual, Index varno, ZoneView *view);
 
-/* Gives the predicate the value of its operand. It allocates, and keeps pointers into the value. */
+/* Gives the predicate the value of its operand. What it keeps is in the current context. */
 extern void predicate_bind(Predicate *predicate, Datum value, bool is_null);
 
 #endif

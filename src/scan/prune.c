@@ -7,6 +7,12 @@
 #include "scan/prune.h"
 #include "scan/settings.h"
 
+typedef enum BucketVerdict {
+    BUCKET_UNTESTED,
+    BUCKET_POSSIBLE,
+    BUCKET_PRUNED
+} BucketVerdict;
+
 struct Pruner {
     ZoneView *view;
     OperandBinder binder;
@@ -16,6 +22,7 @@ struct Pruner {
     List *quals; /* a Predicate for each */
     bool quals_prune;
     List *restrictions; /* more Predicates, for this scan alone */
+    uint8 *verdicts;    /* likewise: a BucketVerdict for each bucket, or NULL */
 };
 
 /* What a test may look at. */
@@ -51,6 +58,7 @@ void pruner_rescan(Pruner *pruner)
 {
     pruner->scan++;
     pruner->restrictions = NIL;
+    pruner->verdicts = NULL;
     MemoryContextReset(pruner->scan_context);
 }
 
@@ -80,6 +88,7 @@ void pruner_restrict(Pruner *pruner, const Comparison *comparison)
                              .comparison = *comparison,
                              .bound_in = pruner->scan};
     pruner->restrictions = lappend(pruner->restrictions, predicate);
+    pruner->verdicts = NULL;
     MemoryContextSwitchTo(previous);
 }
 
@@ -197,10 +206,35 @@ static bool test_in_scratch(Pruner *pruner, Probe probe, QualSet *proven)
     return possible;
 }
 
-bool pruner_test(Pruner *pruner, QualSet *proven)
+static bool test_entry(Pruner *pruner, const Entry *entry, QualSet *proven)
 {
-    *proven = 0;
+    zoneview_open(pruner->view, entry);
     return test_in_scratch(pruner, (Probe){.vector = WHOLE_SEGMENT}, proven);
+}
+
+static bool test_bucket(Pruner *pruner, const Agenda *agenda, int bucket)
+{
+    const Entry *summary = &agenda->buckets[bucket].summary;
+    QualSet proven = 0;
+
+    if (summary->kind != ENTRY_SUMMARY)
+        return true;
+    if (pruner->verdicts == NULL)
+        pruner->verdicts = MemoryContextAllocZero(pruner->scan_context, agenda->header->bucket_count);
+    if (pruner->verdicts[bucket] == BUCKET_UNTESTED)
+        pruner->verdicts[bucket] =
+            test_entry(pruner, summary, &proven) ? BUCKET_POSSIBLE : BUCKET_PRUNED;
+    return pruner->verdicts[bucket] == BUCKET_POSSIBLE;
+}
+
+bool pruner_admit(Pruner *pruner, const Agenda *agenda, int entry, QualSet *proven)
+{
+    int bucket = agenda->items[entry].bucket;
+
+    *proven = 0;
+    if (bucket == NO_BUCKET || !pruner_active(pruner))
+        return true;
+    return test_bucket(pruner, agenda, bucket) && test_entry(pruner, &agenda->entries[entry], proven);
 }
 
 uint64 pruner_test_vectors(Pruner *pruner, QualSet proven, QualSet *proven_in_vector)

@@ -2,6 +2,7 @@
 #ifndef APPEND_DELTA_SCAN_PRUNE_H
 #define APPEND_DELTA_SCAN_PRUNE_H
 
+#include "scan/agenda.h"
 #include "scan/predicate.h"
 #include "table/reader.h"
 
@@ -29,8 +30,11 @@ extern bool pruner_uses(const Pruner *pruner, int qual);
 extern MemoryContext pruner_scan_context(const Pruner *pruner);
 extern void pruner_restrict(Pruner *pruner, const Comparison *comparison);
 
-/* Tests the view's summary or segment. False if no row can pass; else sets the proven quals. */
-extern bool pruner_test(Pruner *pruner, QualSet *proven);
+/*
+ * Tests an entry by its bucket's summary, its zones and its Bloom filters. False if no row can
+ * pass. Otherwise it sets the proven quals and, if active, leaves the view on the segment.
+ */
+extern bool pruner_admit(Pruner *pruner, const Agenda *agenda, int entry, QualSet *proven);
 
 /* The vectors of the view's segment in which a row may pass, and for each the proven quals. */
 extern uint64 pruner_test_vectors(Pruner *pruner, QualSet proven, QualSet *proven_in_vector);

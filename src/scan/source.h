@@ -43,21 +43,9 @@ extern void source_estimate(PlannerInfo *root, RelOptInfo *rel, List *restrictio
 /* The workers worth starting for a job on this table that costs one process so much. */
 extern int source_workers(const RelOptInfo *rel, Cost cost);
 
-/* Execution */
+/* Execution. A source belongs to a scan node: see scan_node_source(). */
 
 typedef struct Source Source;
-
-/*
- * Reads nothing yet, and lives in the current memory context. The quals are the vectorised ones
- * from above; a Var in them is the table's column `varattno`, whatever its varno. `columns` is
- * as above, and serves prefetching and EXPLAIN. The parent supplies snapshot and parameters.
- */
-extern Source *source_create(PlanState *parent, Relation rel, List *quals,
-                             const Bitmapset *columns);
-extern void source_end(Source *source);
-
-/* Starts over, with new values of parameters and without the restrictions of a join. */
-extern void source_rescan(Source *source);
 
 /* Moves to the next segment or tail slot that is not pruned. At the end it frees its buffers. */
 extern bool source_next_entry(Source *source);
@@ -83,23 +71,13 @@ extern void source_take_entry(Source *source);
 /*
  * Tells the source, before its first entry, that only rows for which `column equality key` holds
  * for one of these keys, or for some key in this range, are of use. It may still return others.
- * Keys are not NULL, are of the operator's right-hand type, and are copied.
+ * Keys are not NULL, are of the operator's right-hand type, and are copied. A range is heeded
+ * for integers, dates and times. A rescan forgets both.
  */
 extern void source_restrict_keys(Source *source, AttrNumber column, Oid equality, Oid collation,
                                  const Datum *keys, int count);
 extern void source_restrict_range(Source *source, AttrNumber column, Oid equality, Oid collation,
                                   Datum low, Datum high);
-
-/*
- * Parallel scans, one call for each callback of a custom node. The size is MAXALIGNed, so several
- * sources can lie end to end; a worker steps from one to the next by what attaching returns.
- * Without these calls a source reads the whole table by itself.
- */
-extern Size source_shared_size(Source *source);
-extern void source_shared_init(Source *source, void *shared);
-extern void source_shared_reset(Source *source);
-extern Size source_shared_attach(Source *source, void *shared);
-extern void source_shutdown(Source *source);
 
 /*
  * Shows the columns read, the quals that prune and are vectorised, and under ANALYZE the

@@ -1,0 +1,202 @@
+/* Opens an entry, prunes its vectors and filters them: see cursor.h. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "port/pg_bitutils.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+
+#include "compat.h"
+#include "scan/cursor.h"
+#include "scan/keyfilter.h"
+
+/* Fewer vectors than this are read sooner than a whole chunk is prefetched. */
+#define VECTORS_WORTH_PREFETCHING 16
+
+/* Output columns are prefetched once rows have passed in this many vectors, and in most. */
+#define PASSES_BEFORE_PREFETCH 2
+
+const Vector *cursor_column(Cursor *cursor, AttrNumber column, const Selection *needed)
+{
+    if (column > 0)
+        cursor->decoded_in[column - 1] = cursor->visit;
+    return reader_column(cursor->reader, column, needed);
+}
+
+static const Vector *input_column(void *arg, const Var *var, const Selection *needed)
+{
+    return cursor_column(arg, var->varattno, needed);
+}
+
+static ChunkReader *input_chunk(void *arg, const Var *var, int *vector)
+{
+    Cursor *cursor = arg;
+
+    if (cursor->decoded_in[var->varattno - 1] == cursor->visit)
+        return NULL;
+    *vector = cursor->vector;
+    return reader_chunk(cursor->reader, var->varattno);
+}
+
+void cursor_init(Cursor *cursor, Source *source)
+{
+    *cursor = (Cursor){
+        .source = source,
+        .input = {.column = input_column, .chunk = input_chunk, .arg = cursor},
+        .entry = NO_ENTRY,
+    };
+}
+
+static void acquire(Cursor *cursor)
+{
+    Source *source = cursor->source;
+
+    cursor->context =
+        AllocSetContextCreate(source->context, "append_delta cursor", ALLOCSET_DEFAULT_SIZES);
+
+    MemoryContext previous = MemoryContextSwitchTo(cursor->context);
+
+    cursor->reader = reader_create(source->rel, source->parent->state->es_snapshot);
+    cursor->decoded_in = palloc0(sizeof(uint64) * RelationGetNumberOfAttributes(source->rel));
+    MemoryContextSwitchTo(previous);
+}
+
+void cursor_release(Cursor *cursor)
+{
+    if (cursor->context == NULL)
+        return;
+    reader_destroy(cursor->reader);
+    MemoryContextDelete(cursor->context);
+    cursor_init(cursor, cursor->source);
+}
+
+void cursor_reopen(Cursor *cursor, int entry)
+{
+    if (cursor->context == NULL)
+        acquire(cursor);
+    if (cursor->entry != entry)
+        reader_open(cursor->reader, &cursor->source->agenda.entries[entry]);
+    cursor->entry = entry;
+    cursor->vectors_read = 0;
+    cursor->vectors_passed = 0;
+}
+
+static bool prune_vectors(Cursor *cursor, QualSet proven)
+{
+    Source *source = cursor->source;
+
+    cursor->vectors = pruner_test_vectors(source->pruner, proven, cursor->proven);
+    return cursor->vectors != 0;
+}
+
+bool cursor_open(Cursor *cursor, int entry, QualSet proven)
+{
+    Source *source = cursor->source;
+    int quals = list_length(source->quals);
+    bool prunes = source->agenda.entries[entry].kind == ENTRY_SEGMENT && pruner_active(source->pruner);
+
+    cursor->all_proven = pg_popcount64(proven) == quals;
+    if (prunes && !prune_vectors(cursor, proven))
+        return false;
+    cursor_reopen(cursor, entry);
+    if (prunes)
+        return pruner_test_dictionaries(source->pruner, cursor->reader, proven,
+                                        pg_popcount64(cursor->vectors) * VECTOR_ROWS);
+    cursor->vectors = first_vectors(reader_vectors(cursor->reader));
+    memset(cursor->proven, 0, sizeof(cursor->proven));
+    return true;
+}
+
+static void prefetch(Cursor *cursor, const Bitmapset *columns)
+{
+    Segment *segment = reader_segment(cursor->reader);
+
+    if (segment == NULL || pg_popcount64(cursor->vectors) < VECTORS_WORTH_PREFETCHING)
+        return;
+    for (int column = -1; (column = bms_next_member(columns, column)) >= 0;) {
+        const Part *part = segment_find(segment, PART_CHUNK, (AttrNumber)column);
+
+        if (part != NULL)
+            segment_prefetch(segment, part);
+    }
+}
+
+void cursor_seek(Cursor *cursor, int vector)
+{
+    cursor->vector = vector;
+    cursor->visit++;
+    reader_seek(cursor->reader, vector);
+}
+
+static Selection apply_key_filters(Cursor *cursor, Selection rows)
+{
+    MemoryContext previous = MemoryContextSwitchTo(cursor->source->view->scratch);
+    ListCell *cell;
+
+    if (cursor->matching == NULL)
+        cursor->matching = MemoryContextAlloc(cursor->context, sizeof(uint16) * VECTOR_ROWS);
+    foreach (cell, cursor->source->key_filters) {
+        KeyFilter *filter = lfirst(cell);
+
+        if (rows.count > 0 && keyfilter_pays(filter))
+            rows = keyfilter_apply(filter, cursor_column(cursor, keyfilter_column(filter), &rows),
+                                   &rows, cursor->matching);
+    }
+    MemoryContextSwitchTo(previous);
+    return rows;
+}
+
+static Selection apply_quals(Cursor *cursor, Selection rows)
+{
+    Source *source = cursor->source;
+    QualSet proven = cursor->proven[cursor->vector];
+
+    if (rows.count == 0 || pg_popcount64(proven) == list_length(source->quals))
+        return rows;
+
+    MemoryContext previous = MemoryContextSwitchTo(cursor->context);
+
+    if (cursor->filter == NULL)
+        cursor->filter = vector_filter_compile(source->quals, source->parent, &cursor->input);
+    if (proven != cursor->skipped_quals) {
+        bms_free(cursor->skipped);
+        cursor->skipped = NULL;
+        cursor->skipped_quals = proven;
+        for (; proven != 0; proven &= proven - 1)
+            cursor->skipped = bms_add_member(cursor->skipped, pg_rightmost_one_pos64(proven));
+    }
+    MemoryContextSwitchTo(previous);
+    return vector_filter_apply(cursor->filter, &rows, NULL, cursor->skipped);
+}
+
+Selection cursor_read(Cursor *cursor, int vector)
+{
+    Source *source = cursor->source;
+    const Entry *entry = &source->agenda.entries[cursor->entry];
+
+    CHECK_FOR_INTERRUPTS();
+    cursor->vector = vector;
+    cursor->visit++;
+
+    Selection visible = reader_seek(cursor->reader, vector);
+    Selection rows = visible;
+
+    /* A scan that stops within its first vector, as under LIMIT, prefetches nothing. */
+    if (++cursor->vectors_read == 2 && !cursor->all_proven)
+        prefetch(cursor, source->qual_columns);
+    if (source->key_filters != NIL)
+        rows = apply_key_filters(cursor, rows);
+    rows = apply_quals(cursor, rows);
+    if (rows.count > 0 && ++cursor->vectors_passed == PASSES_BEFORE_PREFETCH &&
+        cursor->vectors_read <= 2 * PASSES_BEFORE_PREFETCH && !source->defers_columns)
+        prefetch(cursor, source->columns);
+
+    compat_count_rows_returned(source->rel, visible.count);
+    source_count(source, ROWS_READ,
+                 entry->kind == ENTRY_SEGMENT
+                     ? Min(entry->rows - (uint32)vector * VECTOR_ROWS, VECTOR_ROWS)
+                     : (uint32)visible.count);
+    source_count(source, ROWS_REMOVED, visible.count - rows.count);
+    return rows;
+}

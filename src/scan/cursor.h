@@ -1,0 +1,132 @@
+/*
+ * The inside of a source, for the scan node's own ways of reading: a cursor has one entry open and
+ * filters its vectors, in any order. A source has one cursor, and a merge adds more.
+ */
+#ifndef APPEND_DELTA_SCAN_CURSOR_H
+#define APPEND_DELTA_SCAN_CURSOR_H
+
+#include "scan/agenda.h"
+#include "scan/prune.h"
+#include "scan/source.h"
+#include "vector/filter.h"
+
+typedef enum Counter {
+    BUCKETS_READ,
+    BUCKETS_PRUNED,
+    SEGMENTS_READ,
+    SEGMENTS_PRUNED,
+    ROWS_READ,
+    ROWS_REMOVED,
+    SCAN_COUNTERS
+} Counter;
+
+typedef struct Tally {
+    pg_atomic_uint64 counters[SCAN_COUNTERS];
+} Tally;
+
+typedef struct Cursor {
+    Source *source;
+    VectorInput input;
+    MemoryContext context; /* holds the next four; NULL until an entry is opened */
+    Reader *reader;
+    VectorFilter *filter;
+    uint64 *decoded_in; /* for each column, the `visit` in which it was last decoded */
+    uint16 *matching;   /* the rows that a join's key filters leave */
+
+    int entry;       /* in the agenda, or NO_ENTRY */
+    uint64 vectors;  /* that pruning left */
+    bool all_proven; /* every qual holds in every stored row */
+    QualSet proven[SEGMENT_MAX_VECTORS];
+    QualSet skipped_quals; /* `skipped` as a word */
+    Bitmapset *skipped;
+    int vector;
+    uint64 visit;
+    int vectors_read; /* since the entry was opened; likewise the next */
+    int vectors_passed;
+} Cursor;
+
+struct Source {
+    PlanState *parent;
+    Relation rel;
+    List *quals;
+    Bitmapset *columns;      /* needed of the rows that pass */
+    Bitmapset *qual_columns; /* needed to filter */
+    MemoryContext context;
+    ZoneView *view;
+    Pruner *pruner;
+    List *key_filters;
+    Cursor cursor;
+
+    bool defers_columns; /* few of the rows that pass will have their columns decoded */
+    bool divides_work; /* among the processes of a parallel query, given shared memory */
+    bool is_shared;    /* the agenda is in that memory */
+    Agenda own_agenda;
+    Agenda agenda;
+    Tally own_tally;
+    Tally *tally; /* NULL unless EXPLAIN ANALYZE is counting */
+
+    bool started;
+    bool rescanned;
+    int position;   /* the entry reached: from -1 to their count */
+    bool helping;   /* every entry is claimed, and what is left is the rest of others' */
+    uint64 claimed; /* vectors of a shared entry that are this process's to read */
+};
+
+extern void cursor_init(Cursor *cursor, Source *source);
+
+/* Frees the cursor's buffers. It can be opened again. */
+extern void cursor_release(Cursor *cursor);
+
+/* Opens an entry that source_admit() has just let through. False if it is pruned after all. */
+extern bool cursor_open(Cursor *cursor, int entry, QualSet proven);
+
+/* Opens an entry without pruning, to fetch rows that are known to pass. */
+extern void cursor_reopen(Cursor *cursor, int entry);
+
+/* Moves to a vector, and returns its rows that are visible and pass the quals. */
+extern Selection cursor_read(Cursor *cursor, int vector);
+
+/* Moves to a vector without filtering or counting it. */
+extern void cursor_seek(Cursor *cursor, int vector);
+
+extern const Vector *cursor_column(Cursor *cursor, AttrNumber column, const Selection *needed);
+
+/* The plain numbers of the columns that expressions read; all of them for a whole-row Var. */
+extern Bitmapset *source_columns_of(Node *expressions, Index varno, TupleDesc descriptor);
+
+/* Reads nothing yet, and lives in the current memory context. The quals are vectorised ones. */
+extern Source *source_create(ScanState *parent, List *quals, Bitmapset *columns, bool divides_work);
+extern void source_rescan(Source *source);
+extern void source_end(Source *source);
+
+/* One call for each parallel callback of a custom node. Without them a source works alone. */
+extern Size source_shared_size(Source *source);
+extern void source_shared_init(Source *source, void *shared);
+extern void source_shared_reset(Source *source);
+extern void source_shared_attach(Source *source, void *shared);
+extern void source_shutdown(Source *source);
+
+extern char *source_deparse(Source *source, Node *expression, List *ancestors, ExplainState *es);
+
+/* Lists the entries, at the start of a scan. Later calls do nothing. */
+extern void source_start(Source *source);
+
+/* Ends the reading of this scan. */
+extern void source_finish(Source *source);
+
+/* False if an entry is pruned by bucket or by zone map. Leaves the view on a segment that is not. */
+extern bool source_admit(Source *source, int entry, QualSet *proven);
+
+/* Counts an entry as read or as pruned, and its bucket with it. */
+extern void source_count_entry(Source *source, int entry, bool read);
+
+static inline void source_count(Source *source, Counter counter, uint64 amount)
+{
+    if (source->tally != NULL)
+        pg_atomic_fetch_add_u64(&source->tally->counters[counter], (int64)amount);
+}
+
+/* The vector after (1) or before (-1) the current one, in any entry, that has rows which pass. */
+extern bool source_step(Source *source, int direction, Selection *rows);
+
+#endif

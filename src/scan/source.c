@@ -1,0 +1,389 @@
+/* Walks the entries and vectors of a table, alone or with other processes: see source.h. */
+#include "postgres.h"
+
+#include "access/parallel.h"
+#include "access/sysattr.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "optimizer/optimizer.h"
+#include "pgstat.h"
+#include "port/pg_bitutils.h"
+
+#include "compat.h"
+#include "scan/cursor.h"
+#include "scan/keyfilter.h"
+#include "scan/settings.h"
+
+static void evaluate_operand(Predicate *predicate, void *arg)
+{
+    Source *source = arg;
+    Expr *operand = predicate->operand;
+    bool is_null;
+    Datum value;
+
+    if (IsA(operand, Const)) {
+        value = ((Const *)operand)->constvalue;
+        is_null = ((Const *)operand)->constisnull;
+    } else {
+        if (predicate->operand_state == NULL) {
+            MemoryContext previous = MemoryContextSwitchTo(source->context);
+
+            predicate->operand_state = ExecInitExpr(operand, source->parent);
+            MemoryContextSwitchTo(previous);
+        }
+        value = ExecEvalExprSwitchContext(predicate->operand_state, source->parent->ps_ExprContext,
+                                          &is_null);
+    }
+    predicate_bind(predicate, value, is_null);
+}
+
+static void tally_init(Tally *tally)
+{
+    for (int i = 0; i < SCAN_COUNTERS; i++)
+        pg_atomic_init_u64(&tally->counters[i], 0);
+}
+
+Bitmapset *source_columns_of(Node *expressions, Index varno, TupleDesc descriptor)
+{
+    Bitmapset *attributes = NULL;
+    Bitmapset *columns = NULL;
+
+    pull_varattnos(expressions, varno, &attributes);
+
+    bool whole_row = bms_is_member(-FirstLowInvalidHeapAttributeNumber, attributes);
+
+    for (int column = 1; attributes != NULL && column <= descriptor->natts; column++)
+        if (whole_row ? !TupleDescAttr(descriptor, column - 1)->attisdropped
+                      : bms_is_member(column - FirstLowInvalidHeapAttributeNumber, attributes))
+            columns = bms_add_member(columns, column);
+    bms_free(attributes);
+    return columns;
+}
+
+Source *source_create(ScanState *parent, List *quals, Bitmapset *columns, bool divides_work)
+{
+    Source *source = palloc0(sizeof(Source));
+    Relation rel = parent->ss_currentRelation;
+
+    source->parent = &parent->ps;
+    source->rel = rel;
+    source->quals = quals;
+    source->columns = columns;
+    source->qual_columns =
+        source_columns_of((Node *)quals, ((Scan *)parent->ps.plan)->scanrelid, rel->rd_att);
+    source->context = CurrentMemoryContext;
+    source->view = zoneview_create(rel);
+    source->pruner = pruner_create(source->view, quals, 0, evaluate_operand, source);
+    source->divides_work = divides_work;
+    source->position = -1;
+    cursor_init(&source->cursor, source);
+    tally_init(&source->own_tally);
+    if (parent->ps.state->es_instrument)
+        source->tally = &source->own_tally;
+    return source;
+}
+
+void source_end(Source *source)
+{
+    zoneview_close(source->view);
+    cursor_release(&source->cursor);
+}
+
+void source_finish(Source *source)
+{
+    zoneview_close(source->view);
+
+    /* One that has been rescanned will be again, and keeps its buffers for that. */
+    if (!source->rescanned)
+        cursor_release(&source->cursor);
+    source->cursor.vectors = 0;
+}
+
+void source_rescan(Source *source)
+{
+    source->rescanned |= source->started;
+    source->started = false;
+    source->position = -1;
+    source->helping = false;
+    source->key_filters = NIL;
+    source->cursor.vectors = 0;
+    pruner_rescan(source->pruner);
+    if (source->cursor.filter != NULL)
+        vector_filter_rescan(source->cursor.filter);
+}
+
+/* The snapshot stays the same, so one list serves every rescan. */
+static void list_entries(Source *source)
+{
+    if (source->own_agenda.header != NULL)
+        return;
+
+    MemoryContext previous = MemoryContextSwitchTo(source->context);
+
+    agenda_build(&source->own_agenda, layout_read(source->rel, source->parent->state->es_snapshot));
+    MemoryContextSwitchTo(previous);
+}
+
+void source_start(Source *source)
+{
+    if (source->started)
+        return;
+    if (!source->is_shared) {
+        list_entries(source);
+        source->agenda = source->own_agenda;
+        agenda_reset(&source->agenda);
+    }
+    source->started = true;
+    pgstat_count_heap_scan(source->rel);
+}
+
+bool source_admit(Source *source, int entry, QualSet *proven)
+{
+    CHECK_FOR_INTERRUPTS();
+    return pruner_admit(source->pruner, &source->agenda, entry, proven);
+}
+
+void source_count_entry(Source *source, int entry, bool read)
+{
+    int place = source->agenda.items[entry].bucket;
+
+    if (source->tally == NULL || place == NO_BUCKET)
+        return;
+
+    AgendaBucket *bucket = &source->agenda.buckets[place];
+
+    source_count(source, read ? SEGMENTS_READ : SEGMENTS_PRUNED, 1);
+    if (read && pg_atomic_add_fetch_u32(&bucket->segments_read, 1) == 1)
+        source_count(source, BUCKETS_READ, 1);
+    if (!read && pg_atomic_add_fetch_u32(&bucket->segments_pruned, 1) == bucket->segments)
+        source_count(source, BUCKETS_PRUNED, 1);
+}
+
+/* Moves the position to the next entry that is this process's to try. */
+static bool advance(Source *source, int direction)
+{
+    int count = source->agenda.header->count;
+
+    if (!source->is_shared) {
+        source->position = Max(-1, Min(count, source->position + direction));
+        return source->position >= 0 && source->position < count;
+    }
+
+    int entry = source->helping ? NO_ENTRY : agenda_claim_entry(&source->agenda);
+
+    if (entry == NO_ENTRY) {
+        entry = agenda_find_unfinished(&source->agenda, source->helping ? source->position + 1 : 0);
+        source->helping = true;
+    }
+    source->position = entry == NO_ENTRY ? count : entry;
+    return entry != NO_ENTRY;
+}
+
+static bool step_entry(Source *source, int direction)
+{
+    source_start(source);
+    while (advance(source, direction)) {
+        QualSet proven;
+        bool read = source_admit(source, source->position, &proven) &&
+                    cursor_open(&source->cursor, source->position, proven);
+
+        if (!source->helping)
+            source_count_entry(source, source->position, read);
+        if (read) {
+            source->cursor.vector = direction > 0 ? -1 : SEGMENT_MAX_VECTORS;
+            source->claimed = 0;
+            return true;
+        }
+    }
+    source_finish(source);
+    return false;
+}
+
+/* The vectors left to this process in the direction of travel, of which it takes the nearest. */
+static uint64 vectors_ahead(Source *source, int direction)
+{
+    Cursor *cursor = &source->cursor;
+    uint64 ahead = cursor->vectors & (direction > 0 ? ~first_vectors(cursor->vector + 1)
+                                                    : first_vectors(Max(cursor->vector, 0)));
+
+    if (!source->is_shared)
+        return ahead;
+    while (ahead != 0 && (ahead & source->claimed) == 0) {
+        source->claimed = agenda_claim_vectors(&source->agenda, cursor->entry);
+        if (source->claimed == 0)
+            return 0;
+    }
+    return ahead & source->claimed;
+}
+
+static bool step_vector(Source *source, int direction, Selection *rows)
+{
+    for (uint64 ahead; (ahead = vectors_ahead(source, direction)) != 0;) {
+        *rows = cursor_read(&source->cursor, direction > 0 ? pg_rightmost_one_pos64(ahead)
+                                                           : pg_leftmost_one_pos64(ahead));
+        if (rows->count > 0)
+            return true;
+    }
+    return false;
+}
+
+bool source_step(Source *source, int direction, Selection *rows)
+{
+    while (!step_vector(source, direction, rows))
+        if (!step_entry(source, direction))
+            return false;
+    return true;
+}
+
+bool source_next_entry(Source *source)
+{
+    return step_entry(source, 1);
+}
+
+bool source_next_vector(Source *source, Selection *rows)
+{
+    return step_vector(source, 1, rows);
+}
+
+const Vector *source_column(Source *source, AttrNumber column, const Selection *needed)
+{
+    return cursor_column(&source->cursor, column, needed);
+}
+
+const VectorInput *source_input(Source *source)
+{
+    return &source->cursor.input;
+}
+
+uint32 source_entry_whole(Source *source)
+{
+    const Cursor *cursor = &source->cursor;
+
+    if (!scan_pruning_enabled || source->helping || !cursor->all_proven ||
+        !reader_all_visible(cursor->reader))
+        return 0;
+    return source->agenda.entries[cursor->entry].rows;
+}
+
+bool source_entry_zone(Source *source, AttrNumber column, Zone *zone)
+{
+    zoneview_open(source->view, &source->agenda.entries[source->cursor.entry]);
+
+    const Zone *found =
+        zoneview_zone(source->view, zoneview_column(source->view, column), WHOLE_SEGMENT);
+
+    if (found != NULL)
+        *zone = *found;
+    return found != NULL;
+}
+
+void source_take_entry(Source *source)
+{
+    uint32 rows = source->agenda.entries[source->cursor.entry].rows;
+
+    source_count(source, ROWS_READ, rows);
+    compat_count_rows_returned(source->rel, rows);
+    source->cursor.vectors = 0;
+}
+
+static bool prepare_equality(Source *source, Comparison *comparison, AttrNumber column, Oid equality,
+                             Oid collation)
+{
+    return scan_pruning_enabled &&
+           comparison_init(comparison, zoneview_column(source->view, column), InvalidOid, equality,
+                           collation) &&
+           comparison->sides == SIDE_EQUAL;
+}
+
+static void restrict_to(Source *source, Comparison *comparison, const Datum *keys, int count)
+{
+    comparison_copy_values(comparison, keys, count);
+    pruner_restrict(source->pruner, comparison);
+}
+
+static void add_key_filter(Source *source, KeyFilter *filter)
+{
+    if (filter != NULL)
+        source->key_filters = lappend(source->key_filters, filter);
+}
+
+void source_restrict_keys(Source *source, AttrNumber column, Oid equality, Oid collation,
+                          const Datum *keys, int count)
+{
+    MemoryContext previous = MemoryContextSwitchTo(pruner_scan_context(source->pruner));
+    Comparison comparison;
+
+    if (prepare_equality(source, &comparison, column, equality, collation)) {
+        restrict_to(source, &comparison, keys, count);
+        add_key_filter(source, keyfilter_of_set(&comparison));
+    }
+    MemoryContextSwitchTo(previous);
+}
+
+void source_restrict_range(Source *source, AttrNumber column, Oid equality, Oid collation,
+                           Datum low, Datum high)
+{
+    MemoryContext previous = MemoryContextSwitchTo(pruner_scan_context(source->pruner));
+    Comparison comparison;
+
+    if (prepare_equality(source, &comparison, column, equality, collation) &&
+        comparison.method == COMPARE_INTEGERS) {
+        comparison.sides = SIDE_GREATER | SIDE_EQUAL;
+        restrict_to(source, &comparison, &low, 1);
+        comparison.sides = SIDE_LESS | SIDE_EQUAL;
+        restrict_to(source, &comparison, &high, 1);
+        add_key_filter(source, keyfilter_of_range(&comparison, low, high));
+    }
+    MemoryContextSwitchTo(previous);
+}
+
+Size source_shared_size(Source *source)
+{
+    if (!source->divides_work)
+        return sizeof(Tally);
+    list_entries(source);
+    return sizeof(Tally) + agenda_size(&source->own_agenda);
+}
+
+void source_shared_attach(Source *source, void *shared)
+{
+    if (source->tally != NULL)
+        source->tally = shared;
+    if (source->divides_work) {
+        agenda_attach(&source->agenda, (Tally *)shared + 1);
+        source->is_shared = true;
+    }
+}
+
+void source_shared_init(Source *source, void *shared)
+{
+    tally_init(shared);
+    if (source->divides_work)
+        agenda_copy(&source->own_agenda, (Tally *)shared + 1);
+    source_shared_attach(source, shared);
+}
+
+void source_shared_reset(Source *source)
+{
+    if (source->is_shared)
+        agenda_reset(&source->agenda);
+}
+
+void source_shutdown(Source *source)
+{
+    Tally *shared = source->tally;
+
+    if (IsParallelWorker())
+        return;
+    if (shared != NULL && shared != &source->own_tally) {
+        source->tally = &source->own_tally;
+        for (int i = 0; i < SCAN_COUNTERS; i++)
+            source_count(source, i, pg_atomic_read_u64(&shared->counters[i]));
+    }
+    if (source->is_shared) {
+        source_end(source);
+        source->is_shared = false;
+        source->agenda = source->own_agenda;
+        source->position = source->agenda.header->count;
+    }
+}
