@@ -160,9 +160,24 @@
 #include "commands/explain_format.h"
 #include "commands/explain_state.h"
 #define compat_disable_path(path) ((path)->disabled_nodes++)
+#define compat_cost_sort(path, root, rows, width)                                                  \
+    cost_sort(path, root, NIL, 0, 0, rows, width, 0, work_mem, -1)
+#define compat_pathkey_strategy(key)                                                               \
+    ((key)->pk_cmptype == COMPARE_LT ? BTLessStrategyNumber : BTGreaterStrategyNumber)
 #else
 #define compat_disable_path(path)                                                                  \
     ((path)->startup_cost += disable_cost, (path)->total_cost += disable_cost)
+#define compat_cost_sort(path, root, rows, width)                                                  \
+    cost_sort(path, root, NIL, 0, rows, width, 0, work_mem, -1)
+#define compat_pathkey_strategy(key) ((int16)(key)->pk_strategy)
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#define compat_expression_pathkey(root, expr, op, relids)                                          \
+    build_expression_pathkey(root, expr, op, relids, false)
+#else
+#define compat_expression_pathkey(root, expr, op, relids)                                          \
+    build_expression_pathkey(root, expr, NULL, op, relids, false)
 #endif
 
 /* Before 18, a bitmap scan prefetches the blocks that its TIDs name from the real file. */

@@ -70,7 +70,8 @@ void agenda_build(Agenda *agenda, const Layout *layout)
     }
     for (int i = 0; i < layout->note_count; i++) {
         const Entry *note = &layout->notes[i];
-        int bucket = note->kind == ENTRY_SUMMARY ? find_bucket(ids, count, note->bucket) : NO_BUCKET;
+        int bucket =
+            note->kind == ENTRY_SUMMARY ? find_bucket(ids, count, note->bucket) : NO_BUCKET;
 
         if (bucket != NO_BUCKET)
             agenda->buckets[bucket].summary = *note;
@@ -82,8 +83,10 @@ void agenda_build(Agenda *agenda, const Layout *layout)
 void agenda_reset(Agenda *agenda)
 {
     pg_atomic_init_u32(&agenda->header->next_entry, 0);
-    for (int i = 0; i < agenda->header->count; i++)
+    for (int i = 0; i < agenda->header->count; i++) {
         pg_atomic_init_u32(&agenda->items[i].next_vector, 0);
+        pg_atomic_init_u32(&agenda->items[i].fate, 0);
+    }
     for (int b = 0; b < agenda->header->bucket_count; b++) {
         pg_atomic_init_u32(&agenda->buckets[b].segments_pruned, 0);
         pg_atomic_init_u32(&agenda->buckets[b].segments_read, 0);

@@ -12,9 +12,13 @@
 #define NO_BUCKET (-1)
 #define NO_ENTRY (-1)
 
+#define FATE_PRUNED 0x1
+#define FATE_READ 0x2
+
 typedef struct AgendaItem {
     int bucket;                   /* its place in `buckets`, or NO_BUCKET for a tail slot */
     pg_atomic_uint32 next_vector; /* the first that no process has claimed */
+    pg_atomic_uint32 fate;        /* how EXPLAIN has counted it */
 } AgendaItem;
 
 typedef struct AgendaBucket {

@@ -190,8 +190,8 @@ void comparison_copy_values(Comparison *comparison, const Datum *values, int cou
 
 void comparison_set_sample(Comparison *comparison, Datum value)
 {
-    TypeCacheEntry *type = lookup_type_cache(comparison->column->column.type,
-                                             TYPECACHE_EQ_OPR | TYPECACHE_CMP_PROC);
+    TypeCacheEntry *type =
+        lookup_type_cache(comparison->column->column.type, TYPECACHE_EQ_OPR | TYPECACHE_CMP_PROC);
 
     if (comparison->method == COMPARE_BY_FUNCTION)
         fmgr_info(type->cmp_proc, &comparison->compare);
@@ -206,7 +206,8 @@ static bool shift_time(Datum *bound, int64 step)
     Timestamp time = DatumGetTimestamp(*bound);
 
     /* Keeps clear of the ends of the range, where the conversion itself could fail. */
-    if (time < MIN_TIMESTAMP + 3 * LONGEST_ZONE_STEP || time > END_TIMESTAMP - 3 * LONGEST_ZONE_STEP)
+    if (time < MIN_TIMESTAMP + 3 * LONGEST_ZONE_STEP ||
+        time > END_TIMESTAMP - 3 * LONGEST_ZONE_STEP)
         return false;
     *bound = TimestampGetDatum(time + step);
     return true;

@@ -94,7 +94,8 @@ bool cursor_open(Cursor *cursor, int entry, QualSet proven)
 {
     Source *source = cursor->source;
     int quals = list_length(source->quals);
-    bool prunes = source->agenda.entries[entry].kind == ENTRY_SEGMENT && pruner_active(source->pruner);
+    bool prunes =
+        source->agenda.entries[entry].kind == ENTRY_SEGMENT && pruner_active(source->pruner);
 
     cursor->all_proven = pg_popcount64(proven) == quals;
     if (prunes && !prune_vectors(cursor, proven))

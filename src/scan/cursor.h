@@ -58,8 +58,8 @@ struct Source {
     Cursor cursor;
 
     bool defers_columns; /* few of the rows that pass will have their columns decoded */
-    bool divides_work; /* among the processes of a parallel query, given shared memory */
-    bool is_shared;    /* the agenda is in that memory */
+    bool divides_work;   /* among the processes of a parallel query, given shared memory */
+    bool is_shared;      /* the agenda is in that memory */
     Agenda own_agenda;
     Agenda agenda;
     Tally own_tally;
@@ -114,16 +114,20 @@ extern void source_start(Source *source);
 /* Ends the reading of this scan. */
 extern void source_finish(Source *source);
 
-/* False if an entry is pruned by bucket or by zone map. Leaves the view on a segment that is not. */
+/* False if an entry is pruned by bucket or by zone map. Leaves the view on a segment that is not.
+ */
 extern bool source_admit(Source *source, int entry, QualSet *proven);
+
+/* Admits an entry, opens it in the cursor and counts it. False if it is pruned. */
+extern bool source_open(Source *source, Cursor *cursor, int entry);
 
 /* Counts an entry as read or as pruned, and its bucket with it. */
 extern void source_count_entry(Source *source, int entry, bool read);
 
-static inline void source_count(Source *source, Counter counter, uint64 amount)
+static inline void source_count(Source *source, Counter counter, int64 amount)
 {
     if (source->tally != NULL)
-        pg_atomic_fetch_add_u64(&source->tally->counters[counter], (int64)amount);
+        pg_atomic_fetch_add_u64(&source->tally->counters[counter], amount);
 }
 
 /* The vector after (1) or before (-1) the current one, in any entry, that has rows which pass. */

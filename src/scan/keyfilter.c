@@ -141,7 +141,8 @@ static pg_attribute_always_inline bool matches(const KeyFilter *filter, KeyTest 
         return has_bit(filter, hashed_place(filter, filter->hash, key));
     if (test == KEYS_SPARSE)
         return has_bit(filter, scatter(filter, key));
-    return (offset <= filter->span) & (test == KEYS_RANGE || has_bit(filter, Min(offset, filter->span)));
+    return (offset <= filter->span) &
+           (test == KEYS_RANGE || has_bit(filter, Min(offset, filter->span)));
 }
 
 /* A NULL's value is arbitrary, and letting it through does no harm. */

@@ -220,7 +220,8 @@ static bool test_bucket(Pruner *pruner, const Agenda *agenda, int bucket)
     if (summary->kind != ENTRY_SUMMARY)
         return true;
     if (pruner->verdicts == NULL)
-        pruner->verdicts = MemoryContextAllocZero(pruner->scan_context, agenda->header->bucket_count);
+        pruner->verdicts =
+            MemoryContextAllocZero(pruner->scan_context, agenda->header->bucket_count);
     if (pruner->verdicts[bucket] == BUCKET_UNTESTED)
         pruner->verdicts[bucket] =
             test_entry(pruner, summary, &proven) ? BUCKET_POSSIBLE : BUCKET_PRUNED;
@@ -234,7 +235,8 @@ bool pruner_admit(Pruner *pruner, const Agenda *agenda, int entry, QualSet *prov
     *proven = 0;
     if (bucket == NO_BUCKET || !pruner_active(pruner))
         return true;
-    return test_bucket(pruner, agenda, bucket) && test_entry(pruner, &agenda->entries[entry], proven);
+    return test_bucket(pruner, agenda, bucket) &&
+           test_entry(pruner, &agenda->entries[entry], proven);
 }
 
 uint64 pruner_test_vectors(Pruner *pruner, QualSet proven, QualSet *proven_in_vector)

@@ -8,6 +8,7 @@
 #include "optimizer/optimizer.h"
 #include "pgstat.h"
 #include "port/pg_bitutils.h"
+#include "utils/rel.h"
 
 #include "compat.h"
 #include "scan/cursor.h"
@@ -143,20 +144,41 @@ bool source_admit(Source *source, int entry, QualSet *proven)
     return pruner_admit(source->pruner, &source->agenda, entry, proven);
 }
 
+/* An entry counts once in a scan, however often it is visited: as read if it ever was. */
 void source_count_entry(Source *source, int entry, bool read)
 {
-    int place = source->agenda.items[entry].bucket;
+    AgendaItem *item = &source->agenda.items[entry];
 
-    if (source->tally == NULL || place == NO_BUCKET)
+    if (source->tally == NULL || item->bucket == NO_BUCKET)
         return;
 
-    AgendaBucket *bucket = &source->agenda.buckets[place];
+    AgendaBucket *bucket = &source->agenda.buckets[item->bucket];
+    uint32 before = pg_atomic_fetch_or_u32(&item->fate, read ? FATE_READ : FATE_PRUNED);
 
-    source_count(source, read ? SEGMENTS_READ : SEGMENTS_PRUNED, 1);
-    if (read && pg_atomic_add_fetch_u32(&bucket->segments_read, 1) == 1)
+    if (!read && before == 0) {
+        source_count(source, SEGMENTS_PRUNED, 1);
+        if (pg_atomic_add_fetch_u32(&bucket->segments_pruned, 1) == bucket->segments)
+            source_count(source, BUCKETS_PRUNED, 1);
+    }
+    if (!read || (before & FATE_READ))
+        return;
+    source_count(source, SEGMENTS_READ, 1);
+    if (pg_atomic_add_fetch_u32(&bucket->segments_read, 1) == 1)
         source_count(source, BUCKETS_READ, 1);
-    if (!read && pg_atomic_add_fetch_u32(&bucket->segments_pruned, 1) == bucket->segments)
-        source_count(source, BUCKETS_PRUNED, 1);
+    if (before & FATE_PRUNED) {
+        source_count(source, SEGMENTS_PRUNED, -1);
+        if (pg_atomic_fetch_sub_u32(&bucket->segments_pruned, 1) == bucket->segments)
+            source_count(source, BUCKETS_PRUNED, -1);
+    }
+}
+
+bool source_open(Source *source, Cursor *cursor, int entry)
+{
+    QualSet proven;
+    bool read = source_admit(source, entry, &proven) && cursor_open(cursor, entry, proven);
+
+    source_count_entry(source, entry, read);
+    return read;
 }
 
 /* Moves the position to the next entry that is this process's to try. */
@@ -183,13 +205,7 @@ static bool step_entry(Source *source, int direction)
 {
     source_start(source);
     while (advance(source, direction)) {
-        QualSet proven;
-        bool read = source_admit(source, source->position, &proven) &&
-                    cursor_open(&source->cursor, source->position, proven);
-
-        if (!source->helping)
-            source_count_entry(source, source->position, read);
-        if (read) {
+        if (source_open(source, &source->cursor, source->position)) {
             source->cursor.vector = direction > 0 ? -1 : SEGMENT_MAX_VECTORS;
             source->claimed = 0;
             return true;
@@ -286,8 +302,8 @@ void source_take_entry(Source *source)
     source->cursor.vectors = 0;
 }
 
-static bool prepare_equality(Source *source, Comparison *comparison, AttrNumber column, Oid equality,
-                             Oid collation)
+static bool prepare_equality(Source *source, Comparison *comparison, AttrNumber column,
+                             Oid equality, Oid collation)
 {
     return scan_pruning_enabled &&
            comparison_init(comparison, zoneview_column(source->view, column), InvalidOid, equality,
@@ -378,7 +394,7 @@ void source_shutdown(Source *source)
     if (shared != NULL && shared != &source->own_tally) {
         source->tally = &source->own_tally;
         for (int i = 0; i < SCAN_COUNTERS; i++)
-            source_count(source, i, pg_atomic_read_u64(&shared->counters[i]));
+            source_count(source, i, (int64)pg_atomic_read_u64(&shared->counters[i]));
     }
     if (source->is_shared) {
         source_end(source);

@@ -25,8 +25,8 @@
 extern void source_split_quals(List *restrictions, List **vectorised, List **residual);
 
 typedef struct SourceEstimate {
-    double rows_read; /* that pruning does not skip */
-    double segments;  /* likewise, tail slots included */
+    double rows_read;   /* that pruning does not skip */
+    double segments;    /* likewise, tail slots included */
     double whole_share; /* of those rows, in segments that source_entry_whole() would accept */
     Cost startup;
     Cost run;    /* for one process to prune, filter and decode; no tuples are formed */

@@ -29,7 +29,8 @@ ViewColumn *zoneview_column(ZoneView *view, AttrNumber attnum)
         MemoryContext previous = MemoryContextSwitchTo(view->context);
 
         *column = palloc0(sizeof(ViewColumn));
-        zone_column_init(&(*column)->column, TupleDescAttr(RelationGetDescr(view->rel), attnum - 1));
+        zone_column_init(&(*column)->column,
+                         TupleDescAttr(RelationGetDescr(view->rel), attnum - 1));
         MemoryContextSwitchTo(previous);
     }
     return *column;

@@ -1,0 +1,171 @@
+/*
+ * The keys are read out of core's hash table, so any plan with a hash join gains, whoever made its
+ * paths. A join that has spilled into batches has only some keys in memory, and is left alone.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "executor/hashjoin.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
+
+#include "scan/join.h"
+#include "scan/node.h"
+#include "scan/plan.h"
+#include "storage/ordering.h"
+
+/* A set of keys is sorted, which must stay cheap beside the probing that it may save. */
+#define ALWAYS_FEW_KEYS 1024
+#define MOST_KEYS 65536
+#define PROBES_PER_KEY 4
+
+/* The column of its outer child that an expression of a plan node is, or InvalidAttrNumber. */
+static AttrNumber outer_column(Expr *expr)
+{
+    while (IsA(expr, RelabelType))
+        expr = ((RelabelType *)expr)->arg;
+    return IsA(expr, Var) && ((Var *)expr)->varno == OUTER_VAR ? ((Var *)expr)->varattno
+                                                               : InvalidAttrNumber;
+}
+
+/* Whether a node's output lacks nothing else when rows are withheld from its outer child. */
+static bool passes_outer_rows(const PlanState *state)
+{
+    if (IsA(state, ResultState))
+        return outerPlanState(state) != NULL;
+    if (!IsA(state, HashJoinState) && !IsA(state, NestLoopState))
+        return false;
+
+    JoinType type = ((const JoinState *)state)->jointype;
+
+    return type == JOIN_INNER || type == JOIN_SEMI || type == JOIN_LEFT || type == JOIN_ANTI;
+}
+
+/* Follows an output column down to the scans that produce it, through nodes that keep no rows. */
+static bool link_below(PlanState *state, AttrNumber column, const JoinLink *link)
+{
+    bool linked = false;
+
+    check_stack_depth();
+    if (column <= 0)
+        return false;
+    if (IsA(state, AppendState)) {
+        AppendState *append = (AppendState *)state;
+
+        for (int i = 0; i < append->as_nplans; i++)
+            linked |= link_below(append->appendplans[i], column, link);
+        return linked;
+    }
+
+    Expr *expr = list_nth_node(TargetEntry, state->plan->targetlist, column - 1)->expr;
+
+    if (passes_outer_rows(state))
+        return link_below(outerPlanState(state), outer_column(expr), link);
+    if (scan_node_is_unordered(state) && plan_key_column(expr) != InvalidAttrNumber) {
+        JoinLink *own = MemoryContextAlloc(state->state->es_query_cxt, sizeof(JoinLink));
+
+        *own = *link;
+        own->column = plan_key_column(expr);
+        scan_node_add_join(state, own);
+        return true;
+    }
+    return false;
+}
+
+void join_link_scans(HashJoinState *join)
+{
+    const HashJoin *plan = (const HashJoin *)join->js.ps.plan;
+    const Hash *build = (const Hash *)innerPlan(plan);
+    JoinType type = join->js.jointype;
+
+    if (type == JOIN_LEFT || type == JOIN_ANTI || type == JOIN_FULL)
+        return;
+    for (int i = 0; i < list_length(plan->hashkeys); i++) {
+        JoinLink link = {
+            .join = join,
+            .build_column = outer_column(list_nth(build->hashkeys, i)),
+            .equality = list_nth_oid(plan->hashoperators, i),
+            .collation = list_nth_oid(plan->hashcollations, i),
+        };
+
+        /* Told that there are outer rows, the join builds its table before it asks for one. */
+        if (link.build_column > 0 &&
+            link_below(outerPlanState(join), outer_column(list_nth(plan->hashkeys, i)), &link))
+            join->hj_OuterNotEmpty = true;
+    }
+}
+
+/* The keys as a set if there is room for one, and as a range of integers in any case. */
+typedef struct BuildKeys {
+    Datum *values;
+    int capacity;
+    int64 count;
+    int64 low;
+    int64 high;
+} BuildKeys;
+
+static HashJoinTuple shared_tuple(HashJoinTable table, dsa_pointer pointer)
+{
+    return DsaPointerIsValid(pointer) ? dsa_get_address(table->area, pointer) : NULL;
+}
+
+static void collect_keys(const JoinLink *link, BuildKeys *keys)
+{
+    HashJoinTable table = link->join->hj_HashTable;
+    bool shared = table->parallel_state != NULL;
+    TupleTableSlot *slot = MakeSingleTupleTableSlot(ExecGetResultType(innerPlanState(link->join)),
+                                                    &TTSOpsMinimalTuple);
+
+    for (int bucket = 0; bucket < table->nbuckets; bucket++) {
+        HashJoinTuple tuple =
+            shared ? shared_tuple(table, dsa_pointer_atomic_read(&table->buckets.shared[bucket]))
+                   : table->buckets.unshared[bucket];
+
+        for (; tuple;
+             tuple = shared ? shared_tuple(table, tuple->next.shared) : tuple->next.unshared) {
+            bool is_null;
+            Datum key = slot_getattr(ExecStoreMinimalTuple(HJTUPLE_MINTUPLE(tuple), slot, false),
+                                     link->build_column, &is_null);
+
+            CHECK_FOR_INTERRUPTS();
+            if (is_null)
+                continue;
+            if (keys->count < keys->capacity)
+                keys->values[keys->count] = key;
+            keys->count++;
+            keys->low = Min(keys->low, (int64)key);
+            keys->high = Max(keys->high, (int64)key);
+        }
+    }
+    ExecDropSingleTupleTableSlot(slot);
+}
+
+void join_apply(JoinLink *link, Source *source, double probe_rows)
+{
+    HashJoinTable table = link->join->hj_HashTable;
+
+    if (link->applied || table == NULL)
+        return;
+    link->applied = true;
+
+    double room = Min(Max(probe_rows / PROBES_PER_KEY, ALWAYS_FEW_KEYS), MOST_KEYS);
+    BuildKeys keys = {.low = PG_INT64_MAX, .high = PG_INT64_MIN};
+    Oid left;
+    Oid right;
+
+    op_input_types(link->equality, &left, &right);
+    if (table->nbatch != 1 || table->curbatch != 0 ||
+        table->totalTuples > (ordering_is_integer(right) ? Max(probe_rows, room) : room))
+        return;
+    keys.capacity = table->totalTuples <= room ? (int)table->totalTuples : 0;
+    keys.values = palloc(sizeof(Datum) * keys.capacity);
+    collect_keys(link, &keys);
+    if (keys.count <= keys.capacity)
+        source_restrict_keys(source, link->column, link->equality, link->collation, keys.values,
+                             (int)keys.count);
+    else if (ordering_is_integer(right))
+        source_restrict_range(source, link->column, link->equality, link->collation,
+                              (Datum)keys.low, (Datum)keys.high);
+    pfree(keys.values);
+}

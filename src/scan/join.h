@@ -1,0 +1,23 @@
+/* Lets the build side of a hash join prune and filter the scans on its probe side. */
+#ifndef APPEND_DELTA_SCAN_JOIN_H
+#define APPEND_DELTA_SCAN_JOIN_H
+
+#include "scan/source.h"
+
+/* One key of one join, which a column of the scan must match. */
+typedef struct JoinLink {
+    HashJoinState *join;
+    AttrNumber build_column; /* in the tuples of the hash table */
+    AttrNumber column;
+    Oid equality;
+    Oid collation;
+    bool applied; /* in this scan */
+} JoinLink;
+
+/* Gives a link to each scan node whose rows the join drops unless they match its keys. */
+extern void join_link_scans(HashJoinState *join);
+
+/* Passes the keys to the source once the join has built its table; until then it does nothing. */
+extern void join_apply(JoinLink *link, Source *source, double probe_rows);
+
+#endif

@@ -1,0 +1,18 @@
+/* Returns a table's rows in the order of a prefix of its linear key, or in the reverse. */
+#ifndef APPEND_DELTA_SCAN_MERGE_H
+#define APPEND_DELTA_SCAN_MERGE_H
+
+#include "scan/sorter.h"
+
+typedef struct Merge Merge;
+
+/* The sorter's keys are the first columns of the table's key, all in one direction. */
+extern Merge *merge_create(Sorter *sorter);
+
+/* Closes what is open; the next row will be the first again. */
+extern void merge_reset(Merge *merge);
+
+/* False at the end. */
+extern bool merge_next(Merge *merge, TupleTableSlot *slot);
+
+#endif

@@ -1,0 +1,12 @@
+/* The executor node, as the rest of this folder sees it. */
+#ifndef APPEND_DELTA_SCAN_NODE_H
+#define APPEND_DELTA_SCAN_NODE_H
+
+#include "scan/join.h"
+
+extern bool scan_node_is_unordered(const PlanState *state);
+
+/* The link must last as long as the node. */
+extern void scan_node_add_join(PlanState *state, JoinLink *link);
+
+#endif

@@ -1,0 +1,20 @@
+/* Runs the pruning at plan time, to learn how much of a table a scan will really read. */
+#ifndef APPEND_DELTA_SCAN_SURVEY_H
+#define APPEND_DELTA_SCAN_SURVEY_H
+
+#include "nodes/pathnodes.h"
+
+typedef struct Survey {
+    double entries;       /* in the table */
+    double stored_rows;   /* likewise */
+    double entries_read;  /* that pruning leaves */
+    double rows_read;     /* likewise */
+    double proven_rows;   /* of those, in segments that pass the quals whole */
+    double whole_rows;    /* of those, in segments not known to have deleted rows */
+    double unsorted_rows; /* of those read, in entries that are not in the order of the key */
+} Survey;
+
+/* The quals are bare and vectorised. A second call for the same ones costs nothing. */
+extern const Survey *survey_table(PlannerInfo *root, RelOptInfo *rel, List *quals);
+
+#endif
