@@ -73,7 +73,7 @@ static void estimate_operand(Predicate *predicate, void *arg)
     Node *operand = (Node *)predicate->operand;
     bool compares =
         predicate->kind == PREDICATE_COMPARE || predicate->kind == PREDICATE_COMPARE_ARRAY;
-    Datum sample;
+    Datum sample = 0;
 
     if (!IsA(operand, Const))
         operand = estimate_expression_value(surveyor->root, operand);
