@@ -9,6 +9,7 @@
 #include "codec/cpu.h"
 #include "ddl/ddl.h"
 #include "maintenance/launcher.h"
+#include "scan/scan.h"
 
 PG_MODULE_MAGIC;
 
@@ -25,6 +26,7 @@ void _PG_init(void)
     cpu_init();
     am_init();
     launcher_init();
+    scan_init();
     ddl_init();
     MarkGUCPrefixReserved("append_delta");
 }

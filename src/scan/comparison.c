@@ -22,6 +22,9 @@
 /* With more values than this, false positives leave a Bloom filter nothing to skip. */
 #define MOST_BLOOM_PROBES 1024
 
+/* A dictionary is decoded for a test only if that is a small part of the reading at stake. */
+#define ROWS_PER_ENTRY_TESTED 4
+
 Outcomes outcomes_not(Outcomes a)
 {
     return (a & MAY_BE_NULL) | (a & MAY_BE_TRUE ? MAY_BE_FALSE : 0) |
@@ -355,9 +358,24 @@ bool comparison_in_bloom(Comparison *comparison, Segment *segment, MemoryContext
                                                            comparison->hashes, comparison->count);
 }
 
-bool comparison_in_dictionary(Comparison *comparison, Dictionary *dictionary)
+static bool find_in_dictionary(const Comparison *comparison, Dictionary *dictionary)
 {
-    if (!comparison->sorted)
+    bool found = false;
+
+    for (int i = 0; i < comparison->count && !found; i++) {
+        const char *value = DatumGetPointer(comparison->values[i]);
+
+        CHECK_FOR_INTERRUPTS();
+        dictionary->find(dictionary, VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value), &found);
+    }
+    return found;
+}
+
+bool comparison_in_dictionary(Comparison *comparison, Dictionary *dictionary, uint32 rows)
+{
+    if (comparison->method == COMPARE_BYTES && (uint32)comparison->count <= dictionary->count)
+        return find_in_dictionary(comparison, dictionary);
+    if (!comparison->sorted || dictionary->count > rows / ROWS_PER_ENTRY_TESTED)
         return true;
 
     const Datum *entries = dictionary_values(dictionary);

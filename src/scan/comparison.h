@@ -78,7 +78,7 @@ extern Outcomes comparison_outcomes(Comparison *comparison, const Zone *zone, bo
 /* Whether it is an equality with one of the values, which the next two can rule out. */
 extern bool comparison_is_lookup(const Comparison *comparison);
 extern bool comparison_in_bloom(Comparison *comparison, Segment *segment, MemoryContext context);
-extern bool comparison_in_dictionary(Comparison *comparison, Dictionary *dictionary);
+extern bool comparison_in_dictionary(Comparison *comparison, Dictionary *dictionary, uint32 rows);
 
 /*
  * The function that hashes the values as the column's default one hashes it, with the column's

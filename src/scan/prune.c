@@ -113,8 +113,7 @@ static bool is_absent(Pruner *pruner, Comparison *comparison, const Probe *probe
     ChunkReader *chunk = reader_chunk(probe->dictionaries, comparison->column->column.attnum);
     Dictionary *dictionary = chunk ? chunk_dictionary(chunk) : NULL;
 
-    return dictionary != NULL && dictionary->count <= probe->rows &&
-           !comparison_in_dictionary(comparison, dictionary);
+    return dictionary != NULL && !comparison_in_dictionary(comparison, dictionary, probe->rows);
 }
 
 static Outcomes test_column(Pruner *pruner, Predicate *predicate, const Probe *probe)

@@ -41,7 +41,7 @@ extern uint64 pruner_test_vectors(Pruner *pruner, QualSet proven, QualSet *prove
 
 /*
  * False if the dictionaries of the view's segment, which the reader has open, show that no row
- * can pass. It leaves alone those with more entries than the rows that would otherwise be read.
+ * can pass. `rows` would otherwise be read, which limits the effort.
  */
 extern bool pruner_test_dictionaries(Pruner *pruner, Reader *reader, QualSet proven, uint32 rows);
 

@@ -12,6 +12,7 @@
 #include "commands/explain.h"
 #include "nodes/pathnodes.h"
 
+#include "compat.h"
 #include "storage/zone.h"
 #include "vector/expr.h"
 
