@@ -210,10 +210,10 @@ static Predicate *build_boolean(BoolExpr *expr, Scope *scope)
     List *children = NIL;
     ListCell *cell;
 
+    if (expr->boolop == NOT_EXPR)
+        return negate(build(linitial(expr->args), scope));
     foreach (cell, expr->args)
         children = lappend(children, build(lfirst(cell), scope));
-    if (expr->boolop == NOT_EXPR)
-        return negate(linitial(children));
     return combine(expr->boolop == AND_EXPR ? PREDICATE_AND : PREDICATE_OR, children);
 }
 
