@@ -124,6 +124,20 @@
 
 /* Maintenance */
 
+#if PG_VERSION_NUM >= 160000
+#define compat_relation_file(rel) ((rel)->rd_locator.relNumber)
+#define compat_owns_relation(relid, role) object_ownercheck(RelationRelationId, relid, role)
+#else
+#define compat_relation_file(rel) ((rel)->rd_node.relNode)
+#define compat_owns_relation(relid, role) pg_class_ownercheck(relid, role)
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define compat_restrict_search_path() RestrictSearchPath()
+#else
+#define compat_restrict_search_path() ((void)0)
+#endif
+
 /* Expressions */
 
 /* Scans */

@@ -4,6 +4,9 @@
 
 #define CURVE_MAX_BITS 10
 
+/* A segment that is cut at the edge of a cell is at least one part in so many full. */
+#define CURVE_CUT_FRACTION 4
+
 /* The bits of each coordinate. A position has those of all of them, and fits an int64. */
 static inline int curve_bits(int dimensions)
 {

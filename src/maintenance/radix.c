@@ -69,7 +69,7 @@ static inline void insert_words(SortItem *items, Size count)
 }
 
 /* Deals the items out by the highest bits in which their words differ, and recurses. */
-static void sort_words(Radix *radix, SortItem *items, Size count)
+static pg_noinline void sort_words(Radix *radix, SortItem *items, Size count)
 {
     uint64 low = items[0].word;
     uint64 high = low;

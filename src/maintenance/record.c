@@ -4,6 +4,8 @@
 #include "compat.h"
 #include "maintenance/record.h"
 
+#define SPAN_BYTES 32768
+
 typedef struct BatchField {
     bool has_nulls;
     bool nulls[RECORD_BATCH];
@@ -175,7 +177,17 @@ static void pack_field(const RecordField *format, const BatchField *field, char 
     }
 }
 
-Size record_batch_pack(const RecordBatch *batch, int first, int end, char *dest)
+int record_batch_span(const RecordBatch *batch, int first, Size *length)
+{
+    int end = first + 1;
+
+    *length = batch->lengths[first];
+    while (end < batch->rows && *length + batch->lengths[end] <= SPAN_BYTES)
+        *length += batch->lengths[end++];
+    return end;
+}
+
+void record_batch_pack(const RecordBatch *batch, int first, int end, char *dest)
 {
     char *records[RECORD_BATCH];
     Size used = 0;
@@ -191,7 +203,6 @@ Size record_batch_pack(const RecordBatch *batch, int first, int end, char *dest)
         *(uint32 *)records[i] = (uint32)batch->lengths[i];
     for (int f = 0; f < batch->format->count; f++)
         pack_field(&batch->format->fields[f], &batch->fields[f], records, first, end);
-    return used;
 }
 
 static pg_attribute_always_inline void load_values(const char *base, const Size *offsets, int count,

@@ -74,8 +74,11 @@ extern RecordBatch *record_batch_create(const RecordFormat *format);
 extern void record_batch_fill(RecordBatch *batch, const Vector *const *vectors,
                               const Selection *selection, int from);
 
-/* Packs the rows from `first` up to `end` one after another, and returns the bytes used. */
-extern Size record_batch_pack(const RecordBatch *batch, int first, int end, char *dest);
+/* The end of the next rows to pack together, and their bytes: one large row, or a few kB. */
+extern int record_batch_span(const RecordBatch *batch, int first, Size *length);
+
+/* Packs the rows from `first` up to `end` one after another. */
+extern void record_batch_pack(const RecordBatch *batch, int first, int end, char *dest);
 
 /* Reads records into one array of values and one of NULL flags for each field. */
 extern void record_unpack(const RecordFormat *format, const char *base, const Size *offsets,

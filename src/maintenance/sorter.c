@@ -318,10 +318,9 @@ void sorter_add(Sorter *sorter, const RecordBatch *batch)
     MemoryContext previous = MemoryContextSwitchTo(sorter->context);
 
     for (int first = 0, end; first < batch->rows; first = end) {
-        Size length = batch->lengths[first];
+        Size length;
 
-        for (end = first + 1; end < batch->rows && length + batch->lengths[end] <= FRAME_BYTES;)
-            length += batch->lengths[end++];
+        end = record_batch_span(batch, first, &length);
         if (sorter->count >= MOST_ITEMS ||
             (sorter->count > 0 &&
              sorter->bytes + length + 2 * sizeof(SortItem) * sorter->count > sorter->memory))

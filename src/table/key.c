@@ -21,6 +21,8 @@
 
 #define BOUND_HEADER 8
 
+const KeyRange key_range_unbounded = {.high.is_high = true};
+
 void key_order_init(KeyOrder *order, Relation rel, const TableOptions *options)
 {
     order->count = options->key_count;
@@ -158,7 +160,7 @@ void key_range_read(KeyOrder *order, const Segment *segment, const Entry *entry,
 {
     const Part *part = NULL;
 
-    *range = (KeyRange){.high.is_high = true};
+    *range = key_range_unbounded;
     if (order->stamp != 0 && entry->key_stamp == order->stamp)
         part = segment_find(segment, PART_KEY_BOUNDS, 0);
     if (part == NULL) {
@@ -210,7 +212,7 @@ static void bound_of_row(const KeyOrder *order, const Column *columns, int row, 
 static void range_between(const KeyOrder *order, const Column *columns, int lowest, int highest,
                           KeyRange *range)
 {
-    *range = (KeyRange){.high.is_high = true};
+    *range = key_range_unbounded;
     bound_of_row(order, columns, lowest, &range->low);
     bound_of_row(order, columns, highest, &range->high);
 }

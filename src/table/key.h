@@ -29,6 +29,8 @@ typedef struct KeyRange {
     KeyBound high;
 } KeyRange;
 
+extern const KeyRange key_range_unbounded;
+
 extern void key_order_init(KeyOrder *order, Relation rel, const TableOptions *options);
 
 /* The order of one of the key's columns alone. */

@@ -1,0 +1,149 @@
+/* The procedures maintain and optimize: they run the worker's tasks in the caller's session. */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_inherits.h"
+#include "executor/spi.h"
+#include "fmgr.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "tcop/utility.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "maintenance/history.h"
+#include "maintenance/task.h"
+#include "table/identity.h"
+
+PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_maintain);
+PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_optimize);
+
+/* This comes before any lock, so that nobody can queue for a table that is not theirs. */
+static void check_table(Oid relid, const char *procedure)
+{
+    char kind = get_rel_relkind(relid);
+
+    if (kind == '\0')
+        ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
+                        errmsg("relation with OID %u does not exist", relid)));
+    if (!compat_owns_relation(relid, GetUserId()))
+        aclcheck_error(ACLCHECK_NOT_OWNER, get_relkind_objtype(kind), get_rel_name(relid));
+    if (kind != RELKIND_PARTITIONED_TABLE && !relid_is_append_delta(relid))
+        ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
+                        errmsg("\"%s\" is not an append_delta table", get_rel_name(relid))));
+
+    PreventCommandDuringRecovery(procedure);
+    PreventCommandIfParallelMode(procedure);
+    if (get_rel_persistence(relid) != RELPERSISTENCE_TEMP)
+        PreventCommandIfReadOnly(procedure);
+    else if (!isTempNamespace(get_rel_namespace(relid)))
+        ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                        errmsg("cannot %s temporary tables of other sessions", procedure)));
+}
+
+/* The new transaction has taken no snapshot yet, so its isolation level may still change. */
+static void next_transaction(const PassRequest *request)
+{
+    if (request->one_transaction) {
+        CommandCounterIncrement();
+        return;
+    }
+    SPI_commit();
+    XactIsoLevel = XACT_READ_COMMITTED;
+}
+
+/*
+ * Runs one step, and returns whether there are more. A session lock bridges the commit that
+ * follows, so that the worker cannot come in between, unless someone is waiting for the table.
+ * An abort releases that lock.
+ */
+static bool run_step(Pass *pass, Oid relid, bool may_commit, bool *bridged)
+{
+    Relation rel = try_relation_open(relid, ShareUpdateExclusiveLock);
+
+    if (rel == NULL)
+        return false;
+
+    LockRelId lock = rel->rd_lockInfo.lockRelId;
+
+    if (*bridged)
+        UnlockRelationIdForSession(&lock, ShareUpdateExclusiveLock);
+
+    bool more = relation_is_append_delta(rel) && pass_step(pass, rel);
+
+    *bridged = more && may_commit && !LockHasWaitersRelation(rel, ShareUpdateExclusiveLock);
+    if (*bridged)
+        LockRelationIdForSession(&lock, ShareUpdateExclusiveLock);
+    relation_close(rel, NoLock);
+    return more;
+}
+
+static void run_pass(Oid relid, const PassRequest *request)
+{
+    MemoryContext context = CurrentMemoryContext;
+    Pass *pass = pass_create(request);
+    bool bridged = false;
+
+    PG_TRY();
+    {
+        do {
+            next_transaction(request);
+            CHECK_FOR_INTERRUPTS();
+        } while (run_step(pass, relid, !request->one_transaction, &bridged));
+    }
+    PG_CATCH();
+    {
+        MemoryContextSwitchTo(context);
+        history_fail(relid, request->trigger, CopyErrorData()->message);
+        PG_RE_THROW();
+    }
+    PG_END_TRY();
+    pass_destroy(pass);
+}
+
+static Datum run_procedure(FunctionCallInfo fcinfo, const char *name, PassGoal goal)
+{
+    const CallContext *call = (const CallContext *)fcinfo->context;
+    bool may_commit =
+        call != NULL && IsA(call, CallContext) && !call->atomic && !IsSubTransaction();
+    PassRequest request = {.goal = goal, .trigger = name, .one_transaction = !may_commit};
+    ListCell *cell;
+
+    if (PG_ARGISNULL(0))
+        ereport(ERROR, (errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("table must not be null")));
+
+    Oid relid = PG_GETARG_OID(0);
+
+    check_table(relid, name);
+
+    /* From here on the current memory context is one that outlasts commits. */
+    SPI_connect_ext(may_commit ? SPI_OPT_NONATOMIC : 0);
+
+    List *tables = get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE
+                       ? find_all_inheritors(relid, NoLock, NULL)
+                       : list_make1_oid(relid);
+
+    foreach (cell, tables)
+        if (relid_is_append_delta(lfirst_oid(cell)))
+            run_pass(lfirst_oid(cell), &request);
+
+    /* The caller goes on at its own isolation level, and holds none of the locks. */
+    if (may_commit)
+        SPI_commit();
+    SPI_finish();
+    PG_RETURN_VOID();
+}
+
+Datum append_delta_maintain(PG_FUNCTION_ARGS)
+{
+    return run_procedure(fcinfo, "maintain", GOAL_DUE);
+}
+
+Datum append_delta_optimize(PG_FUNCTION_ARGS)
+{
+    return run_procedure(fcinfo, "optimize", GOAL_OPTIMAL);
+}

@@ -1,0 +1,73 @@
+/* What maintenance knows of a table when it plans a task: its entries, sorted into runs. */
+#ifndef APPEND_DELTA_MAINTENANCE_SURVEY_H
+#define APPEND_DELTA_MAINTENANCE_SURVEY_H
+
+#include "maintenance/policy.h"
+#include "maintenance/task.h"
+#include "table/bucket.h"
+
+/* A segment or a tail slot. */
+typedef struct Piece {
+    const Entry *entry;
+    uint32 run;            /* under the present key; 0 if it is in none */
+    uint32 grid;           /* that its positions on the curve are on; 0 if it has none */
+    bool sorted;           /* by the present key, or along that grid */
+    const KeyRange *range; /* in Survey.order; unbounded in a tail slot */
+    uint64 bytes;
+
+    /* Set by survey_assess(). */
+    bool movable;
+    PolicyState state;
+    uint32 live;
+    uint32 deleted;
+} Piece;
+
+typedef struct Run {
+    uint32 id;
+    int count;
+    Piece **pieces; /* in key order */
+    uint64 credit;
+
+    /* Set by survey_assess(). */
+    bool movable;
+    uint64 live;
+} Run;
+
+typedef struct Survey {
+    Relation rel;
+    TableOptions options;
+    Layout *layout;
+    BucketMap *map;
+    KeyOrder order; /* of the key; under a curve, of positions */
+    Piece *pieces;  /* as in the layout */
+    int run_count;
+    Run *runs;    /* oldest first */
+    Run loose;    /* the pieces that are in no run, in arrival order */
+    bool blocked; /* a piece waits for its inserters to end */
+} Survey;
+
+/* The caller holds ShareUpdateExclusiveLock. All memory is taken from the current context. */
+extern Survey *survey_take(Relation rel);
+
+/*
+ * Finds out what may move and what should. Rows that were inserted in entries of `horizon` or a
+ * later generation stay where they are.
+ */
+extern void survey_assess(Survey *survey, PassGoal goal, uint64 horizon);
+
+/* Orders pointers to pieces by their ranges, and then by arrival. */
+extern void survey_sort_pieces(Survey *survey, Piece **pieces, int count);
+
+/* The next pieces of a run, at or after `from`, that should be rewritten together. */
+extern PolicySpan survey_next_group(const Run *run, int from, PassGoal goal);
+
+/* What people call a rewrite of such a group. */
+extern const char *survey_name_task(Piece *const *pieces, int count);
+
+/* Whether a task that has this much input has its share, if it merges that many runs. */
+extern bool survey_task_is_full(const Survey *survey, uint64 bytes, uint64 rows, int runs);
+
+/* How much larger than its small neighbours together a piece or run may be, and still join them. */
+extern int survey_merge_ratio(PassGoal goal);
+
+#endif
