@@ -47,13 +47,10 @@ typedef struct Summary {
 
 static void add_bytes(Summary *summary, const Entry *entry)
 {
-    int64 bytes =
-        entry->kind == ENTRY_TAIL ? entry->tail_pages * (int64)BLCKSZ : (int64)entry->bytes;
-
     if (OidIsValid(entry->base))
-        summary->shared_bytes += bytes;
+        summary->shared_bytes += (int64)entry->bytes;
     else
-        summary->own_bytes += bytes;
+        summary->own_bytes += (int64)entry->bytes;
 }
 
 static void add_entries(Summary *summary, const Subject *subject)
