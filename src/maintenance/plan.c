@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "utils/snapmgr.h"
+
 #include "maintenance/plan.h"
 #include "table/reader.h"
 
