@@ -40,7 +40,7 @@ typedef struct Stream {
 
 struct Merge {
     Source *source;
-    Sorter *sorter;
+    RowSort *sorter;
     bool descending;
     MemoryContext context; /* of this scan */
     binaryheap *heap;      /* NULL before the first row */
@@ -50,7 +50,7 @@ struct Merge {
     Stream sorted;
 };
 
-Merge *merge_create(Sorter *sorter)
+Merge *merge_create(RowSort *sorter)
 {
     Merge *merge = palloc0(sizeof(Merge));
     int columns = sorter->batch.column_count + sorter->key_count;
@@ -109,8 +109,8 @@ static int current_place(const Merge *merge, const Stream *chain)
 static bool advance(Merge *merge, Stream *stream)
 {
     if (stream->is_sorter) {
-        stream->keys = sorter_keys(merge->sorter);
-        return sorter_step(merge->sorter, true);
+        stream->keys = rowsort_keys(merge->sorter);
+        return rowsort_step(merge->sorter, true);
     }
     if (++stream->step >= stream->batch.rows.count && !next_batch(merge, stream)) {
         cursor_release(&stream->cursor);
@@ -145,10 +145,10 @@ static int compare_links(const void *a, const void *b, void *sorter)
 {
     const Link *x = a;
     const Link *y = b;
-    int result = sorter_compare_starts(sorter, &x->start, &y->start);
+    int result = rowsort_compare_starts(sorter, &x->start, &y->start);
 
     return result != 0 ? result
-                       : sorter_compare(sorter, &x->end, &y->end, y->end.count - x->end.count);
+                       : rowsort_compare(sorter, &x->end, &y->end, y->end.count - x->end.count);
 }
 
 static bool join_chain(Merge *merge, Link *link)
@@ -156,7 +156,7 @@ static bool join_chain(Merge *merge, Link *link)
     for (int i = 0; i < merge->chain_count; i++) {
         Stream *chain = &merge->chains[i];
 
-        if (sorter_compare(merge->sorter, &chain->last->end, &link->start, 1) <= 0) {
+        if (rowsort_compare(merge->sorter, &chain->last->end, &link->start, 1) <= 0) {
             chain->last = chain->last->next = link;
             return true;
         }
@@ -166,7 +166,7 @@ static bool join_chain(Merge *merge, Link *link)
 
     Stream *chain = &merge->chains[merge->chain_count++];
 
-    *chain = (Stream){.keys = sorter_make_keys(merge->sorter), .pending = link, .last = link};
+    *chain = (Stream){.keys = rowsort_make_keys(merge->sorter), .pending = link, .last = link};
     cursor_init(&chain->cursor, merge->source);
     batch_init(&chain->batch, &chain->cursor);
     return true;
@@ -175,7 +175,7 @@ static bool join_chain(Merge *merge, Link *link)
 static void sort_entry(Merge *merge, int entry)
 {
     if (source_open(merge->source, &merge->source->cursor, entry))
-        sorter_add_entry(merge->sorter);
+        rowsort_add_entry(merge->sorter);
 }
 
 /* The key can be changed while a plan that relies on it is running. */
@@ -213,15 +213,15 @@ static void plan_streams(Merge *merge)
     for (int i = 0; i < count; i++)
         if (!join_chain(merge, &links[i]))
             sort_entry(merge, links[i].entry);
-    sorter_sort(merge->sorter);
+    rowsort_sort(merge->sorter);
     source_finish(source);
 }
 
 /* Core's heap has its greatest element on top. */
 static int compare_streams(Datum a, Datum b, void *sorter)
 {
-    return sorter_compare(sorter, &((Stream *)DatumGetPointer(b))->keys,
-                          &((Stream *)DatumGetPointer(a))->keys, 0);
+    return rowsort_compare(sorter, &((Stream *)DatumGetPointer(b))->keys,
+                           &((Stream *)DatumGetPointer(a))->keys, 0);
 }
 
 static void start(Merge *merge)
@@ -261,7 +261,7 @@ bool merge_next(Merge *merge, TupleTableSlot *slot)
     if (stream == NULL)
         return false;
     if (stream->is_sorter)
-        sorter_store(merge->sorter, slot);
+        rowsort_store(merge->sorter, slot);
     else
         batch_store(&stream->batch, current_place(merge, stream), slot);
     return true;

@@ -2,12 +2,12 @@
 #ifndef APPEND_DELTA_SCAN_MERGE_H
 #define APPEND_DELTA_SCAN_MERGE_H
 
-#include "scan/sorter.h"
+#include "scan/rowsort.h"
 
 typedef struct Merge Merge;
 
 /* The sorter's keys are the first columns of the table's key, all in one direction. */
-extern Merge *merge_create(Sorter *sorter);
+extern Merge *merge_create(RowSort *sorter);
 
 /* Closes what is open; the next row will be the first again. */
 extern void merge_reset(Merge *merge);

@@ -24,7 +24,7 @@ typedef struct ScanNode {
     Batch batch; /* unordered */
     int place;   /* in the batch, of the last row returned */
 
-    Sorter *sorter; /* ordered: this and one of the next two */
+    RowSort *sorter; /* ordered: this and one of the next two */
     TopN *top;
     Merge *merge;
 } ScanNode;
@@ -53,7 +53,7 @@ static void begin_ordered(ScanNode *node, bool backward)
 {
     const ScanOrder *order = &node->details.order;
 
-    node->sorter = sorter_create(node->source, order, backward);
+    node->sorter = rowsort_create(node->source, order, backward);
     if (order->mode == SCAN_MERGE && !backward)
         node->merge = merge_create(node->sorter);
     else
@@ -160,7 +160,7 @@ static void rescan(CustomScanState *state)
     if (node->top != NULL)
         topn_rescan(node->top);
     if (node->sorter != NULL)
-        sorter_rescan(node->sorter);
+        rowsort_rescan(node->sorter);
     source_rescan(node->source);
 }
 
@@ -171,7 +171,7 @@ static void end_scan(CustomScanState *state)
     if (node->merge != NULL)
         merge_reset(node->merge);
     if (node->sorter != NULL)
-        sorter_clear(node->sorter);
+        rowsort_clear(node->sorter);
     source_end(node->source);
 }
 

@@ -29,7 +29,7 @@ typedef struct Candidate {
 
 struct TopN {
     Source *source;
-    Sorter *sorter;
+    RowSort *sorter;
     int expected_rows;
     MemoryContext scan_context;
     MemoryContext pass_context;
@@ -50,7 +50,7 @@ int topn_most_winners(int keys)
     return (int)Min((Size)work_mem * 1024 / winners_row_size(keys), MOST_WINNERS);
 }
 
-TopN *topn_create(Sorter *sorter, int expected_rows)
+TopN *topn_create(RowSort *sorter, int expected_rows)
 {
     TopN *top = palloc0(sizeof(TopN));
 
@@ -96,7 +96,7 @@ static int compare_candidates(const void *a, const void *b, void *sorter)
 {
     const Candidate *x = a;
     const Candidate *y = b;
-    int result = sorter_compare_starts(sorter, &x->best, &y->best);
+    int result = rowsort_compare_starts(sorter, &x->best, &y->best);
 
     return result != 0 ? result : x->number - y->number;
 }
@@ -108,7 +108,7 @@ static Candidate make_candidate(TopN *top, int entry)
 
     if (source->agenda.entries[entry].kind != ENTRY_SEGMENT || top->expected_rows == 0)
         return candidate;
-    candidate.best = sorter_make_keys(top->sorter);
+    candidate.best = rowsort_make_keys(top->sorter);
     zoneview_open(source->view, &source->agenda.entries[entry]);
     find_best(top, WHOLE_SEGMENT, &candidate.best);
     for (int k = 0; k < candidate.best.count; k++) {
@@ -153,7 +153,7 @@ static bool is_beaten(TopN *top, const Winners *winners, const Candidate *candid
 {
     const KeyTuple *threshold = winners ? winners_threshold(winners) : NULL;
 
-    return threshold != NULL && sorter_compare(top->sorter, &candidate->best, threshold, -1) >= 0;
+    return threshold != NULL && rowsort_compare(top->sorter, &candidate->best, threshold, -1) >= 0;
 }
 
 static bool open_candidate(TopN *top, Candidate *candidate)
@@ -209,7 +209,7 @@ static int order_vectors(TopN *top, const Winners *winners)
         if (vector->best.values == NULL) {
             MemoryContext previous = MemoryContextSwitchTo(top->scan_context);
 
-            vector->best = sorter_make_keys(top->sorter);
+            vector->best = rowsort_make_keys(top->sorter);
             MemoryContextSwitchTo(previous);
         }
         vector->number = pg_rightmost_one_pos64(left);
@@ -268,7 +268,7 @@ static void fetch_rows(TopN *top, const Location *locations, int count)
         cursor_seek(cursor, (int)(vector % SEGMENT_MAX_VECTORS));
         for (; i < count && locations[i] / VECTOR_ROWS == vector; i++)
             top->rows[rows.count++] = locations[i] % VECTOR_ROWS;
-        sorter_add(top->sorter, &rows);
+        rowsort_add(top->sorter, &rows);
     }
 }
 
@@ -318,7 +318,7 @@ static void sort_rest(TopN *top)
         for (uint64 left = top->source->cursor.vectors; left != 0; left &= left - 1) {
             Selection rows = read_new_rows(top, pg_rightmost_one_pos64(left));
 
-            sorter_add(top->sorter, &rows);
+            rowsort_add(top->sorter, &rows);
         }
     }
     top->complete = true;
@@ -328,15 +328,15 @@ bool topn_next(TopN *top, bool forward, TupleTableSlot *slot)
 {
     if (!top->started)
         start(top);
-    while (!sorter_step(top->sorter, forward)) {
+    while (!rowsort_step(top->sorter, forward)) {
         if (top->complete)
             return false;
-        sorter_clear(top->sorter);
+        rowsort_clear(top->sorter);
         if (!pick_winners(top))
             sort_rest(top);
-        sorter_sort(top->sorter);
+        rowsort_sort(top->sorter);
         source_finish(top->source);
     }
-    sorter_store(top->sorter, slot);
+    rowsort_store(top->sorter, slot);
     return true;
 }

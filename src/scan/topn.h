@@ -2,7 +2,7 @@
 #ifndef APPEND_DELTA_SCAN_TOPN_H
 #define APPEND_DELTA_SCAN_TOPN_H
 
-#include "scan/sorter.h"
+#include "scan/rowsort.h"
 
 typedef struct TopN TopN;
 
@@ -10,7 +10,7 @@ typedef struct TopN TopN;
 extern int topn_most_winners(int keys);
 
 /* With no rows expected it sorts them all at once, which is what stepping backward needs. */
-extern TopN *topn_create(Sorter *sorter, int expected_rows);
+extern TopN *topn_create(RowSort *sorter, int expected_rows);
 extern void topn_rescan(TopN *top);
 
 /* False at the end. */

@@ -18,7 +18,7 @@ typedef struct Winner {
 } Winner;
 
 struct Winners {
-    Sorter *sorter;
+    RowSort *sorter;
     MemoryContext context;
     int capacity;
     binaryheap *heap;
@@ -29,11 +29,11 @@ struct Winners {
 
 static int compare_winners(Datum a, Datum b, void *sorter)
 {
-    return sorter_compare(sorter, &((Winner *)DatumGetPointer(a))->keys,
-                          &((Winner *)DatumGetPointer(b))->keys, 0);
+    return rowsort_compare(sorter, &((Winner *)DatumGetPointer(a))->keys,
+                           &((Winner *)DatumGetPointer(b))->keys, 0);
 }
 
-Winners *winners_create(Sorter *sorter, int capacity)
+Winners *winners_create(RowSort *sorter, int capacity)
 {
     Winners *winners = palloc(sizeof(Winners));
 
@@ -41,7 +41,7 @@ Winners *winners_create(Sorter *sorter, int capacity)
     winners->context = CurrentMemoryContext;
     winners->capacity = capacity;
     winners->heap = binaryheap_allocate(capacity, compare_winners, sorter);
-    winners->row = sorter_make_keys(sorter);
+    winners->row = rowsort_make_keys(sorter);
     winners->copies_keys = false;
     for (int k = 0; k < sorter->key_count; k++)
         winners->copies_keys |= !sorter->keys[k].by_value;
@@ -152,7 +152,7 @@ static Selection sift(Winners *winners, const Vector *vector, const Selection *r
 
 static void load_row(Winners *winners, int row)
 {
-    Sorter *sorter = winners->sorter;
+    RowSort *sorter = winners->sorter;
 
     for (int k = 0; k < sorter->key_count; k++)
         winners->row.values[k] =
@@ -180,14 +180,14 @@ static void offer_row(Winners *winners, int row, Location first)
     const KeyTuple *threshold = winners_threshold(winners);
 
     load_row(winners, row);
-    if (threshold != NULL && sorter_compare(winners->sorter, &winners->row, threshold, 0) >= 0)
+    if (threshold != NULL && rowsort_compare(winners->sorter, &winners->row, threshold, 0) >= 0)
         return;
 
     MemoryContext previous = MemoryContextSwitchTo(winners->context);
     Winner *winner = threshold ? worst(winners) : palloc(sizeof(Winner));
 
     if (threshold == NULL)
-        winner->keys = sorter_make_keys(winners->sorter);
+        winner->keys = rowsort_make_keys(winners->sorter);
     keep_row(winners, winner, threshold != NULL, first + row);
     (threshold ? binaryheap_replace_first : binaryheap_add)(winners->heap, PointerGetDatum(winner));
     MemoryContextSwitchTo(previous);
@@ -209,16 +209,16 @@ static bool improves_towards_end(Winners *winners, const Selection *rows)
 
 bool winners_offer(Winners *winners, const Selection *rows, Location first)
 {
-    Sorter *sorter = winners->sorter;
+    RowSort *sorter = winners->sorter;
 
-    sorter->vectors[0] = sorter_key_vector(sorter, 0, rows);
+    sorter->vectors[0] = rowsort_key_vector(sorter, 0, rows);
 
     Selection sifted = sift(winners, sorter->vectors[0], rows);
 
     if (sifted.count == 0)
         return true;
     for (int k = 1; k < sorter->key_count; k++)
-        sorter->vectors[k] = sorter_key_vector(sorter, k, &sifted);
+        sorter->vectors[k] = rowsort_key_vector(sorter, k, &sifted);
 
     bool backward = improves_towards_end(winners, &sifted);
 

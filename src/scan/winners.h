@@ -2,7 +2,7 @@
 #ifndef APPEND_DELTA_SCAN_WINNERS_H
 #define APPEND_DELTA_SCAN_WINNERS_H
 
-#include "scan/sorter.h"
+#include "scan/rowsort.h"
 
 /* Like a RowId, but with the entry's place in the agenda for its slot. */
 typedef uint64 Location;
@@ -10,7 +10,7 @@ typedef uint64 Location;
 typedef struct Winners Winners;
 
 /* Takes the current memory context for its own, to measure what it uses. */
-extern Winners *winners_create(Sorter *sorter, int capacity);
+extern Winners *winners_create(RowSort *sorter, int capacity);
 
 /* Roughly what one winner takes, apart from keys by reference. */
 extern Size winners_row_size(int keys);

@@ -1,6 +1,6 @@
 /* The sort keys of an ordered scan, and a sort by them of rows that come as vectors. */
-#ifndef APPEND_DELTA_SCAN_SORTER_H
-#define APPEND_DELTA_SCAN_SORTER_H
+#ifndef APPEND_DELTA_SCAN_ROWSORT_H
+#define APPEND_DELTA_SCAN_ROWSORT_H
 
 #include "utils/tuplesort.h"
 
@@ -25,7 +25,7 @@ typedef struct KeyTuple {
     bool *nulls;
 } KeyTuple;
 
-typedef struct Sorter {
+typedef struct RowSort {
     Source *source;
     int key_count;
     SortKey *keys;
@@ -37,34 +37,35 @@ typedef struct Sorter {
     TupleTableSlot *output;
     Tuplesortstate *state; /* NULL until a row is added */
     bool random_access;
-} Sorter;
+} RowSort;
 
-extern Sorter *sorter_create(Source *source, const ScanOrder *order, bool random_access);
+extern RowSort *rowsort_create(Source *source, const ScanOrder *order, bool random_access);
 
 /* Drops the rows. For a rescan it also forgets the values of parameters. */
-extern void sorter_clear(Sorter *sorter);
-extern void sorter_rescan(Sorter *sorter);
+extern void rowsort_clear(RowSort *sorter);
+extern void rowsort_rescan(RowSort *sorter);
 
 /* A key in some rows of the current vector of the source's own cursor. */
-extern const Vector *sorter_key_vector(Sorter *sorter, int key, const Selection *rows);
+extern const Vector *rowsort_key_vector(RowSort *sorter, int key, const Selection *rows);
 
 /* Adds rows of that vector. */
-extern void sorter_add(Sorter *sorter, const Selection *rows);
+extern void rowsort_add(RowSort *sorter, const Selection *rows);
 
 /* Adds every row that passes in the entry which that cursor has open. */
-extern void sorter_add_entry(Sorter *sorter);
+extern void rowsort_add_entry(RowSort *sorter);
 
-extern void sorter_sort(Sorter *sorter);
+extern void rowsort_sort(RowSort *sorter);
 
 /* Moves to the next or the previous sorted row; false at either end. */
-extern bool sorter_step(Sorter *sorter, bool forward);
+extern bool rowsort_step(RowSort *sorter, bool forward);
 
 /* The keys of that row, and the row itself in a slot of the table's row type. */
-extern KeyTuple sorter_keys(const Sorter *sorter);
-extern void sorter_store(const Sorter *sorter, TupleTableSlot *slot);
+extern KeyTuple rowsort_keys(const RowSort *sorter);
+extern void rowsort_store(const RowSort *sorter, TupleTableSlot *slot);
 
 /* Where either knows fewer keys than it takes to tell them apart, the result is `unknown`. */
-static inline int sorter_compare(Sorter *sorter, const KeyTuple *a, const KeyTuple *b, int unknown)
+static inline int rowsort_compare(RowSort *sorter, const KeyTuple *a, const KeyTuple *b,
+                                  int unknown)
 {
     for (int k = 0; k < sorter->key_count; k++) {
         if (k >= a->count || k >= b->count)
@@ -80,12 +81,12 @@ static inline int sorter_compare(Sorter *sorter, const KeyTuple *a, const KeyTup
 }
 
 /* Orders lower bounds, in which what is unknown comes first. */
-static inline int sorter_compare_starts(Sorter *sorter, const KeyTuple *a, const KeyTuple *b)
+static inline int rowsort_compare_starts(RowSort *sorter, const KeyTuple *a, const KeyTuple *b)
 {
-    return sorter_compare(sorter, a, b, a->count - b->count);
+    return rowsort_compare(sorter, a, b, a->count - b->count);
 }
 
 /* Room for all the keys, in one piece of the current memory context that starts at `values`. */
-extern KeyTuple sorter_make_keys(const Sorter *sorter);
+extern KeyTuple rowsort_make_keys(const RowSort *sorter);
 
 #endif

@@ -13,7 +13,7 @@
 
 #include "compat.h"
 #include "scan/settings.h"
-#include "scan/sorter.h"
+#include "scan/rowsort.h"
 #include "storage/ordering.h"
 
 static bool is_default_order(Oid op, Oid type)
@@ -23,7 +23,7 @@ static bool is_default_order(Oid op, Oid type)
     return op == entry->lt_opr || op == entry->gt_opr;
 }
 
-static void init_key(Sorter *sorter, const ScanOrder *order, int place)
+static void init_key(RowSort *sorter, const ScanOrder *order, int place)
 {
     SortKey *key = &sorter->keys[place];
     Expr *expr = list_nth(order->keys, place);
@@ -48,7 +48,7 @@ static void init_key(Sorter *sorter, const ScanOrder *order, int place)
     }
 }
 
-static int find_key(const Sorter *sorter, AttrNumber column)
+static int find_key(const RowSort *sorter, AttrNumber column)
 {
     for (int k = 0; k < sorter->key_count; k++)
         if (sorter->keys[k].column == column)
@@ -57,7 +57,7 @@ static int find_key(const Sorter *sorter, AttrNumber column)
 }
 
 /* Also sets the places of the columns, which need none of their own if they are keys. */
-static TupleDesc describe_tuples(Sorter *sorter, const ScanOrder *order)
+static TupleDesc describe_tuples(RowSort *sorter, const ScanOrder *order)
 {
     TupleDesc table = RelationGetDescr(sorter->source->rel);
     int count = sorter->key_count;
@@ -81,9 +81,9 @@ static TupleDesc describe_tuples(Sorter *sorter, const ScanOrder *order)
     return descriptor;
 }
 
-Sorter *sorter_create(Source *source, const ScanOrder *order, bool random_access)
+RowSort *rowsort_create(Source *source, const ScanOrder *order, bool random_access)
 {
-    Sorter *sorter = palloc0(sizeof(Sorter));
+    RowSort *sorter = palloc0(sizeof(RowSort));
     int keys = list_length(order->keys);
 
     sorter->source = source;
@@ -104,7 +104,7 @@ Sorter *sorter_create(Source *source, const ScanOrder *order, bool random_access
     return sorter;
 }
 
-void sorter_clear(Sorter *sorter)
+void rowsort_clear(RowSort *sorter)
 {
     if (sorter->state == NULL)
         return;
@@ -113,15 +113,15 @@ void sorter_clear(Sorter *sorter)
     sorter->state = NULL;
 }
 
-void sorter_rescan(Sorter *sorter)
+void rowsort_rescan(RowSort *sorter)
 {
-    sorter_clear(sorter);
+    rowsort_clear(sorter);
     for (int k = 0; k < sorter->key_count; k++)
         if (sorter->keys[k].expr != NULL)
             vector_expr_rescan(sorter->keys[k].expr);
 }
 
-static void begin_sort(Sorter *sorter)
+static void begin_sort(RowSort *sorter)
 {
     MemoryContext previous = MemoryContextSwitchTo(sorter->source->context);
     int count = sorter->key_count;
@@ -146,14 +146,14 @@ static void begin_sort(Sorter *sorter)
     MemoryContextSwitchTo(previous);
 }
 
-const Vector *sorter_key_vector(Sorter *sorter, int key, const Selection *rows)
+const Vector *rowsort_key_vector(RowSort *sorter, int key, const Selection *rows)
 {
     if (sorter->keys[key].expr != NULL)
         return vector_expr_evaluate(sorter->keys[key].expr, rows, NULL);
     return source_column(sorter->source, sorter->keys[key].column, rows);
 }
 
-static void add_row(Sorter *sorter, int row)
+static void add_row(RowSort *sorter, int row)
 {
     TupleTableSlot *slot = ExecClearTuple(sorter->input);
     int last = slot->tts_tupleDescriptor->natts - 1;
@@ -173,7 +173,7 @@ static void add_row(Sorter *sorter, int row)
     tuplesort_puttupleslot(sorter->state, ExecStoreVirtualTuple(slot));
 }
 
-void sorter_add(Sorter *sorter, const Selection *rows)
+void rowsort_add(RowSort *sorter, const Selection *rows)
 {
     if (rows->count == 0)
         return;
@@ -182,29 +182,29 @@ void sorter_add(Sorter *sorter, const Selection *rows)
     batch_set(&sorter->batch, *rows);
     batch_decode(&sorter->batch);
     for (int k = 0; k < sorter->key_count; k++)
-        sorter->vectors[k] = sorter_key_vector(sorter, k, rows);
+        sorter->vectors[k] = rowsort_key_vector(sorter, k, rows);
     for (int i = 0; i < rows->count; i++)
         add_row(sorter, selection_row(rows, i));
 }
 
-void sorter_add_entry(Sorter *sorter)
+void rowsort_add_entry(RowSort *sorter)
 {
     Cursor *cursor = &sorter->source->cursor;
 
     for (uint64 left = cursor->vectors; left != 0; left &= left - 1) {
         Selection rows = cursor_read(cursor, pg_rightmost_one_pos64(left));
 
-        sorter_add(sorter, &rows);
+        rowsort_add(sorter, &rows);
     }
 }
 
-void sorter_sort(Sorter *sorter)
+void rowsort_sort(RowSort *sorter)
 {
     if (sorter->state != NULL)
         tuplesort_performsort(sorter->state);
 }
 
-bool sorter_step(Sorter *sorter, bool forward)
+bool rowsort_step(RowSort *sorter, bool forward)
 {
     if (sorter->state == NULL ||
         !tuplesort_gettupleslot(sorter->state, forward, false, sorter->output, NULL))
@@ -213,12 +213,12 @@ bool sorter_step(Sorter *sorter, bool forward)
     return true;
 }
 
-KeyTuple sorter_keys(const Sorter *sorter)
+KeyTuple rowsort_keys(const RowSort *sorter)
 {
     return (KeyTuple){sorter->key_count, sorter->output->tts_values, sorter->output->tts_isnull};
 }
 
-void sorter_store(const Sorter *sorter, TupleTableSlot *slot)
+void rowsort_store(const RowSort *sorter, TupleTableSlot *slot)
 {
     const TupleTableSlot *sorted = sorter->output;
 
@@ -233,7 +233,7 @@ void sorter_store(const Sorter *sorter, TupleTableSlot *slot)
     ExecStoreVirtualTuple(slot);
 }
 
-KeyTuple sorter_make_keys(const Sorter *sorter)
+KeyTuple rowsort_make_keys(const RowSort *sorter)
 {
     Datum *values = palloc((sizeof(Datum) + sizeof(bool)) * sorter->key_count);
 
