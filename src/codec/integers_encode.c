@@ -80,7 +80,7 @@ CPU_KERNEL(static, int, take_differences, (const uint64 *offsets, int count, uin
         out[i] = offsets[i] - offsets[i - 1];
         changes += out[i] != 0;
     }
-    out[0] = out[1];
+    out[0] = count > 1 ? out[1] : 0;
     return (int)changes;
 }
 

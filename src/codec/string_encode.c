@@ -100,8 +100,9 @@ static Compression compress_text(ChunkWriter *writer, Buffer *text, uint32 *leng
                                  bool all_short)
 {
     double zstd_share = section_zstd_cost(writer, text) / (double)Max(text->length, 1);
-    bool suits_symbols = all_short && text->length >= SYMBOLS_LEAST_BYTES &&
-                         (text->length / count <= SYMBOLS_LONGEST_MEAN || writer->level == 0);
+    bool suits_symbols =
+        all_short && text->length >= SYMBOLS_LEAST_BYTES &&
+        (text->length <= (size_t)count * SYMBOLS_LONGEST_MEAN || writer->level == 0);
 
     if (suits_symbols && try_symbols(writer, text, lengths, count,
                                      Min(SYMBOLS_GAIN, zstd_share / ZSTD_GAIN_OVER_SYMBOLS)))

@@ -3,7 +3,7 @@
 #ifndef APPEND_DELTA_TEST_FUZZ_H
 #define APPEND_DELTA_TEST_FUZZ_H
 
-#include "standalone.h"
+#include "../unit/standalone.h"
 
 extern int LLVMFuzzerTestOneInput(const uint8 *data, size_t size);
 

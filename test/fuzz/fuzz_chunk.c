@@ -2,7 +2,7 @@
 #include "postgres.h"
 
 #include "fuzz.h"
-#include "verify.h"
+#include "../unit/verify.h"
 
 int LLVMFuzzerTestOneInput(const uint8 *data, size_t size)
 {

@@ -4,8 +4,8 @@
 #include "codec/bytes.h"
 
 #include "fuzz.h"
-#include "generate.h"
-#include "verify.h"
+#include "../unit/generate.h"
+#include "../unit/verify.h"
 
 #define NULL_MARK 0xFF
 

@@ -2,7 +2,7 @@
 #include "postgres.h"
 
 #include "fuzz.h"
-#include "generate.h"
+#include "../unit/generate.h"
 
 #define COLUMNS 900
 #define LARGEST_SEED 50000

@@ -106,7 +106,7 @@ static void fill_integers(Datum *values, int rows)
         offset = next_offset(shape, bits, offset);
         values[i] = base + step * offset;
         if (outliers && one_in(outliers))
-            values[i] += step * (random_bits(30) - random_bits(30));
+            values[i] += step * (random_bits(31) - (1 << 30));
         if (one_in(20000))
             shape = random_below(INTEGER_SHAPES);
     }

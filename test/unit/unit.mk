@@ -4,7 +4,7 @@
 STANDALONE_SOURCES = $(filter-out src/codec/runtime.c,$(wildcard src/codec/*.c)) \
     $(filter-out test/unit/test_%,$(wildcard test/unit/*.c))
 STANDALONE_FLAGS = -std=gnu11 -g -O1 -fno-strict-aliasing -fwrapv -ffp-contract=off \
-    -DFRONTEND -DUSE_ASSERT_CHECKING -Itest/unit $(CPPFLAGS) -U_FORTIFY_SOURCE
+    -DFRONTEND -DUSE_ASSERT_CHECKING $(CPPFLAGS) -U_FORTIFY_SOURCE
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
 
 UNIT_OBJS = $(STANDALONE_SOURCES:%.c=$(BUILD)/unit/%.o)
