@@ -43,7 +43,7 @@ static const char *out_of_reach(Relation rel)
     return NULL;
 }
 
-static void visit(Relation rel, bool show_keys, SubjectVisitor visitor, void *arg)
+static void visit(Relation rel, bool show_keys, bool with_layout, SubjectVisitor visitor, void *arg)
 {
     MemoryContext scratch =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta subject", ALLOCSET_DEFAULT_SIZES);
@@ -52,8 +52,10 @@ static void visit(Relation rel, bool show_keys, SubjectVisitor visitor, void *ar
 
     CHECK_FOR_INTERRUPTS();
     options_get(rel, &subject.options);
-    subject.layout = layout_peek(rel, GetActiveSnapshot());
-    subject.map = bucket_map_build(rel, &subject.options, subject.layout);
+    if (with_layout) {
+        subject.layout = layout_peek(rel, GetActiveSnapshot());
+        subject.map = bucket_map_build(rel, &subject.options, subject.layout);
+    }
     visitor(&subject, arg);
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(scratch);
@@ -70,7 +72,7 @@ static void check_access(Oid relid)
         aclcheck_error(ACLCHECK_NO_PRIV, get_relkind_objtype(get_rel_relkind(relid)), name);
 }
 
-void subject_visit(Oid relid, SubjectVisitor visitor, void *arg)
+static void visit_all(Oid relid, bool with_layout, SubjectVisitor visitor, void *arg)
 {
     ListCell *cell;
 
@@ -94,7 +96,7 @@ void subject_visit(Oid relid, SubjectVisitor visitor, void *arg)
             if (out_of_reach(rel) != NULL)
                 ereport(ERROR,
                         (errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("%s", out_of_reach(rel))));
-            visit(rel, show_keys && !secured, visitor, arg);
+            visit(rel, show_keys && !secured, with_layout, visitor, arg);
             found = true;
         }
         relation_close(rel, NoLock);
@@ -102,6 +104,16 @@ void subject_visit(Oid relid, SubjectVisitor visitor, void *arg)
     if (!found)
         ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
                         errmsg("\"%s\" is not an append_delta table", get_rel_name(relid))));
+}
+
+void subject_visit(Oid relid, SubjectVisitor visitor, void *arg)
+{
+    visit_all(relid, true, visitor, arg);
+}
+
+void subject_visit_unread(Oid relid, SubjectVisitor visitor, void *arg)
+{
+    visit_all(relid, false, visitor, arg);
 }
 
 bool subject_try_visit(Oid relid, SubjectVisitor visitor, void *arg)
@@ -114,7 +126,7 @@ bool subject_try_visit(Oid relid, SubjectVisitor visitor, void *arg)
     bool possible = relation_is_append_delta(rel) && out_of_reach(rel) == NULL;
 
     if (possible)
-        visit(rel, subject_shows_values(relid), visitor, arg);
+        visit(rel, subject_shows_values(relid), true, visitor, arg);
     relation_close(rel, AccessShareLock);
     return possible;
 }

@@ -27,6 +27,9 @@ extern bool subject_shows_values(Oid relid);
 /* Checks the user's rights, and visits the table or those of its partitions that are ours. */
 extern void subject_visit(Oid relid, SubjectVisitor visitor, void *arg);
 
+/* The same with no layout and no map, so that no page is read before the visitor runs. */
+extern void subject_visit_unread(Oid relid, SubjectVisitor visitor, void *arg);
+
 /* For listings: does nothing where that would raise an error, and keeps no lock. */
 extern bool subject_try_visit(Oid relid, SubjectVisitor visitor, void *arg);
 

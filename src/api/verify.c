@@ -1,0 +1,32 @@
+/* append_delta.verify(): one row for each problem in a table's stored data. */
+#include "postgres.h"
+
+#include "utils/rel.h"
+
+#include "api/output.h"
+#include "api/subject.h"
+#include "table/verify.h"
+
+static void add_problem(Relation rel, const Problem *problem, void *arg)
+{
+    output_add_number(arg, RelationGetRelid(rel));
+    output_add(arg, Int64GetDatum(problem->block), problem->block == InvalidBlockNumber);
+    output_add(arg, Int64GetDatum(problem->slot), problem->slot == NO_SLOT);
+    output_add_text(arg, problem->text);
+}
+
+static void verify_subject(const Subject *subject, void *arg)
+{
+    verify_table(subject->rel, add_problem, arg);
+}
+
+PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_verify);
+
+Datum append_delta_verify(PG_FUNCTION_ARGS)
+{
+    Output output;
+
+    output_begin(&output, fcinfo);
+    subject_visit_unread(PG_GETARG_OID(0), verify_subject, &output);
+    return (Datum)0;
+}

@@ -1,0 +1,170 @@
+/*
+ * Runs the checks that queries make, and those of storage/check.h, over a whole table. They all
+ * raise errors, so they run in subtransactions, and a failure costs only the item that failed.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "storage/bufmgr.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/resowner.h"
+#include "utils/snapmgr.h"
+
+#include "storage/check.h"
+#include "storage/space.h"
+#include "table/layout.h"
+#include "table/reader.h"
+#include "table/verify.h"
+
+typedef struct Verifier {
+    Relation rel;
+    ProblemReport report;
+    void *arg;
+    MemoryContext memory;
+    Layout *layout;
+    uint32 next;   /* item of the current kind of check */
+    Problem place; /* of that item */
+} Verifier;
+
+typedef void (*Check)(Verifier *verifier, uint32 item);
+
+static void page(Verifier *verifier, uint32 item)
+{
+    verifier->place.block = item;
+    check_page(verifier->rel, item);
+}
+
+static void space_map(Verifier *verifier, uint32 item)
+{
+    verifier->place.block = space_map_block(item);
+    check_owners(verifier->rel, item);
+}
+
+static void directory(Verifier *verifier, uint32 item)
+{
+    MemoryContext old = MemoryContextSwitchTo(verifier->memory);
+
+    verifier->layout = layout_peek(verifier->rel, GetActiveSnapshot());
+    MemoryContextSwitchTo(old);
+}
+
+static void decode_vector(Reader *reader, int vector, TupleDesc desc)
+{
+    reader_seek(reader, vector);
+    for (int column = -HIDDEN_COLUMNS; column <= desc->natts; column++) {
+        const Vector *values = column == 0 ? NULL : reader_column(reader, (AttrNumber)column, NULL);
+
+        if (values && values->form == VECTOR_DICTIONARY)
+            dictionary_values(values->dictionary);
+    }
+}
+
+/* Zone maps and filters are read, so that their pages are checked in a clone's base too. */
+static void read_parts(Segment *segment)
+{
+    int count;
+    const Part *parts = segment_parts(segment, &count);
+
+    for (int i = 0; i < count; i++)
+        if (parts[i].kind != PART_CHUNK)
+            segment_read(segment, &parts[i], 0, parts[i].length, palloc(parts[i].length));
+}
+
+static void entry(Verifier *verifier, uint32 item)
+{
+    const Entry *checked = &verifier->layout->entries[item];
+    Reader *reader = reader_create(verifier->rel, SnapshotAny);
+
+    verifier->place.slot = checked->slot;
+    check_entry(verifier->rel, checked);
+    reader_open(reader, checked);
+    for (int vector = 0; vector < reader_vectors(reader); vector++)
+        decode_vector(reader, vector, RelationGetDescr(verifier->rel));
+    if (reader_segment(reader))
+        read_parts(reader_segment(reader));
+    reader_destroy(reader);
+}
+
+static void note(Verifier *verifier, uint32 item)
+{
+    const Entry *checked = &verifier->layout->notes[item];
+
+    verifier->place.slot = checked->slot;
+    check_entry(verifier->rel, checked);
+
+    Segment *segment = segment_open(verifier->rel, checked);
+
+    read_parts(segment);
+    segment_close(segment);
+}
+
+static void run_until_error(Verifier *verifier, Check check, uint32 count, MemoryContext scratch)
+{
+    for (; verifier->next < count; verifier->next++) {
+        CHECK_FOR_INTERRUPTS();
+        MemoryContextSwitchTo(scratch);
+        verifier->place = (Problem){InvalidBlockNumber, NO_SLOT, NULL};
+        check(verifier, verifier->next);
+        MemoryContextReset(scratch);
+    }
+}
+
+/* Returns the damage that ended the run, or NULL. Any other error is passed on. */
+static ErrorData *try_run(Verifier *verifier, Check check, uint32 count, MemoryContext scratch)
+{
+    MemoryContext memory = CurrentMemoryContext;
+    ResourceOwner owner = CurrentResourceOwner;
+    ErrorData *volatile error = NULL;
+
+    BeginInternalSubTransaction(NULL);
+    PG_TRY();
+    {
+        run_until_error(verifier, check, count, scratch);
+        ReleaseCurrentSubTransaction();
+    }
+    PG_CATCH();
+    {
+        MemoryContextSwitchTo(memory);
+        error = CopyErrorData();
+        FlushErrorState();
+        RollbackAndReleaseCurrentSubTransaction();
+    }
+    PG_END_TRY();
+    MemoryContextSwitchTo(memory);
+    CurrentResourceOwner = owner;
+    if (error && error->sqlerrcode != ERRCODE_DATA_CORRUPTED)
+        ReThrowError(error);
+    return error;
+}
+
+static void run(Verifier *verifier, Check check, uint32 count)
+{
+    MemoryContext scratch =
+        AllocSetContextCreate(CurrentMemoryContext, "append_delta verify", ALLOCSET_DEFAULT_SIZES);
+    ErrorData *error;
+
+    for (verifier->next = 0; (error = try_run(verifier, check, count, scratch)) != NULL;
+         verifier->next++) {
+        verifier->place.text = error->message;
+        verifier->report(verifier->rel, &verifier->place, verifier->arg);
+        FreeErrorData(error);
+    }
+    MemoryContextDelete(scratch);
+}
+
+void verify_table(Relation rel, ProblemReport report, void *arg)
+{
+    Verifier verifier = {.rel = rel, .report = report, .arg = arg, .memory = CurrentMemoryContext};
+    BlockNumber blocks = RelationGetNumberOfBlocks(rel);
+
+    run(&verifier, page, blocks);
+    run(&verifier, directory, 1);
+    if (verifier.layout == NULL)
+        return;
+    run(&verifier, space_map, (blocks + PAGES_PER_MAP - 2) / PAGES_PER_MAP);
+    run(&verifier, entry, verifier.layout->count);
+    run(&verifier, note, verifier.layout->note_count);
+    layout_free(verifier.layout);
+}

@@ -1,0 +1,18 @@
+/* Looks for damage in a table, and goes on after each find. */
+#ifndef APPEND_DELTA_TABLE_VERIFY_H
+#define APPEND_DELTA_TABLE_VERIFY_H
+
+#include "storage/directory.h"
+
+typedef struct Problem {
+    BlockNumber block; /* or InvalidBlockNumber */
+    uint32 slot;       /* or NO_SLOT */
+    const char *text;
+} Problem;
+
+typedef void (*ProblemReport)(Relation rel, const Problem *problem, void *arg);
+
+/* Checks every page, and decodes every value that the active snapshot sees. */
+extern void verify_table(Relation rel, ProblemReport report, void *arg);
+
+#endif
