@@ -1,0 +1,121 @@
+/* Runs a list of quals over a vector, each on the survivors of the last, in the best safe order. */
+#include "postgres.h"
+
+#include "vector/filter.h"
+#include "vector/term.h"
+
+/* The order is reconsidered after the first vector, and then once in this many. */
+#define REORDER_INTERVAL 16
+
+/* One qual, or the two neighbours that make a BETWEEN. */
+typedef struct Step {
+    Program program;
+    int first; /* positions in the list of quals */
+    int last;
+    double tested; /* rows, with older vectors weighing less */
+    double passed;
+} Step;
+
+struct VectorFilter {
+    int count;
+    Step *steps;
+    Step **order;
+    uint64 vectors;
+    Rows survivors;
+};
+
+VectorFilter *vector_filter_compile(List *quals, PlanState *parent, const VectorInput *input)
+{
+    VectorFilter *filter = palloc0(sizeof(VectorFilter));
+    int length = list_length(quals);
+
+    filter->steps = palloc0(length * sizeof(Step));
+    filter->order = palloc(length * sizeof(Step *));
+    for (int i = 0; i < length; i++) {
+        Step *step = &filter->steps[filter->count];
+        Program *program = &step->program;
+        Expr *qual = list_nth(quals, i);
+
+        program_init(program, parent, input);
+        program_check_permissions(program, qual);
+        step->first = i;
+        if (i + 1 < length)
+            program->root = between_term(program, qual, list_nth(quals, i + 1), true);
+        if (program->root)
+            program_check_permissions(program, list_nth(quals, ++i));
+        else
+            program->root = compile_term(program, qual);
+        step->last = i;
+        filter->order[filter->count++] = step;
+    }
+    return filter;
+}
+
+void vector_filter_rescan(VectorFilter *filter)
+{
+    /* Scalars will be computed again, which may fail: that must happen in the given order. */
+    for (int i = 0; i < filter->count; i++) {
+        program_rescan(&filter->steps[i].program);
+        filter->order[i] = &filter->steps[i];
+    }
+    filter->vectors = 0;
+}
+
+static bool step_can_move(const Step *step)
+{
+    return step->program.safe && step->program.unknown_scalars == 0;
+}
+
+/* The cost of rejecting one row. A step that has seen few rows is taken to reject half. */
+static double step_rank(const Step *step)
+{
+    return step->program.cost * (step->tested + 2) / (step->tested - step->passed + 1);
+}
+
+static void reorder(VectorFilter *filter)
+{
+    Step **order = filter->order;
+
+    for (int i = 1; i < filter->count; i++) {
+        Step *step = order[i];
+        int place = i;
+
+        while (place > 0 && step_can_move(step) && step_can_move(order[place - 1]) &&
+               step_rank(step) * 1.1 < step_rank(order[place - 1])) {
+            order[place] = order[place - 1];
+            place--;
+        }
+        order[place] = step;
+    }
+    for (int i = 0; i < filter->count; i++) {
+        order[i]->tested *= 0.75;
+        order[i]->passed *= 0.75;
+    }
+}
+
+Selection vector_filter_apply(VectorFilter *filter, const Selection *rows, const Selection *cover,
+                              const Bitmapset *proven)
+{
+    Rows *survivors = &filter->survivors;
+    Rows covered;
+
+    rows_from_list(survivors, rows);
+    if (cover)
+        rows_from_list(&covered, cover);
+    for (int i = 0; i < filter->count && survivors->count > 0; i++) {
+        Step *step = filter->order[i];
+        Truth truth;
+
+        if (proven && bms_is_member(step->first, proven) && bms_is_member(step->last, proven))
+            continue;
+        program_start_vector(&step->program, cover ? &covered : survivors);
+        term_test(step->program.root, survivors, &truth);
+        step->program.cover = NULL;
+        step->tested += survivors->count;
+        rows_from_mask(survivors, &truth.yes);
+        step->passed += survivors->count;
+    }
+    if (filter->count > 1 && filter->vectors++ % REORDER_INTERVAL == 0)
+        reorder(filter);
+    return *rows_list(survivors);
+}

@@ -1,0 +1,300 @@
+/*
+ * LIKE, ILIKE and starts_with(). A pattern is cut at each % into pieces: the first must match at
+ * the start, the last at the end, and taking each other one as early as it matches loses nothing.
+ * Bytes are compared, which is sound in UTF-8 and in encodings of one byte a character.
+ */
+#include "postgres.h"
+
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+
+#include "vector/call.h"
+#include "vector/compare.h"
+
+#ifdef CPU_X86
+#include <immintrin.h>
+#endif
+
+#define LIKE_NEGATED 1
+#define LIKE_FOLDED 2
+#define LIKE_BINARY 4
+#define LIKE_PREFIX 8 /* the pattern is the start of the string, without wildcards */
+
+#define LIKE_COST 4
+#define MOST_FOLDED_BYTES 4096
+
+typedef struct Piece {
+    const char *bytes;
+    const bool *wild; /* which bytes stand for any character; NULL if none does */
+    int length;
+} Piece;
+
+typedef struct Pattern {
+    bool usable;
+    bool utf8;
+    int count; /* with just one piece, there is no % */
+    Piece pieces[FLEXIBLE_ARRAY_MEMBER];
+} Pattern;
+
+static Pattern *parse_pattern(Bytes string, int flags)
+{
+    Pattern *pattern;
+    char *bytes = palloc(string.length);
+    bool *wild = palloc0(string.length);
+    Size most = 2;
+    Piece *piece;
+
+    for (int i = 0; i < string.length; i++)
+        most += string.data[i] == '%';
+    pattern = palloc0(sizeof(Pattern) + most * sizeof(Piece));
+    pattern->utf8 = !(flags & LIKE_BINARY) && GetDatabaseEncoding() == PG_UTF8;
+    piece = pattern->pieces;
+    piece->bytes = bytes;
+    for (int i = 0; i < string.length; i++) {
+        char byte = string.data[i];
+        bool special = !(flags & LIKE_PREFIX);
+
+        if (special && byte == '%') {
+            (++piece)->bytes = bytes;
+            continue;
+        }
+        if (special && byte == '_') {
+            *wild = true;
+            piece->wild = wild - piece->length;
+        } else if (special && byte == '\\') {
+            if (++i == string.length)
+                return pattern; /* an error, if a match gets this far */
+            byte = string.data[i];
+        }
+        if ((flags & LIKE_FOLDED) && IS_HIGHBIT_SET(byte))
+            return pattern;
+        *bytes++ = flags & LIKE_FOLDED ? (char)pg_ascii_tolower(byte) : byte;
+        wild++;
+        piece->length++;
+    }
+    if (flags & LIKE_PREFIX)
+        (++piece)->bytes = bytes;
+    pattern->count = (int)(piece - pattern->pieces) + 1;
+    pattern->usable = true;
+    return pattern;
+}
+
+static inline bool continues_character(const Pattern *pattern, char byte)
+{
+    return pattern->utf8 && (byte & 0xC0) == 0x80;
+}
+
+/* Each of these returns where the match ends, or NULL if there is none. */
+
+static inline const char *match_here(const Pattern *pattern, const Piece *piece, const char *at,
+                                     const char *end)
+{
+    if (end - at < piece->length)
+        return NULL;
+    if (!piece->wild)
+        return piece->length == 0 || memcmp(at, piece->bytes, piece->length) == 0
+                   ? at + piece->length
+                   : NULL;
+    for (int i = 0; i < piece->length; i++) {
+        if (at == end || (!piece->wild[i] && *at != piece->bytes[i]))
+            return NULL;
+        at++;
+        while (piece->wild[i] && at < end && continues_character(pattern, *at))
+            at++;
+    }
+    return at;
+}
+
+#ifdef CPU_X86
+/*
+ * Compares the piece only where its first and last bytes both match, finding those places 16 or
+ * 32 at a time. There must be that many places; the last block overlaps the one before it.
+ */
+static CPU_TARGET_AVX2 const char *search_avx2(const Piece *piece, const char *at, size_t places)
+{
+    size_t last = piece->length - 1;
+    size_t width = places >= 32 ? 32 : 16;
+    __m256i heads = _mm256_set1_epi8(piece->bytes[0]);
+    __m256i tails = _mm256_set1_epi8(piece->bytes[last]);
+
+    for (size_t done = 0; done < places; done += 2 * 16) {
+        const char *low = at + (width == 32 ? Min(done, places - 32) : 0);
+        const char *high = width == 32 ? low + 16 : at + places - 16;
+        __m256i first = _mm256_loadu2_m128i((const __m128i *)high, (const __m128i *)low);
+        __m256i final =
+            _mm256_loadu2_m128i((const __m128i *)(high + last), (const __m128i *)(low + last));
+        uint32 found = _mm256_movemask_epi8(
+            _mm256_and_si256(_mm256_cmpeq_epi8(first, heads), _mm256_cmpeq_epi8(final, tails)));
+
+        for (; found; found &= found - 1) {
+            int bit = __builtin_ctz(found);
+            const char *place = bit < 16 ? low + bit : high + bit - 16;
+
+            if (memcmp(place, piece->bytes, last) == 0)
+                return place + piece->length;
+        }
+    }
+    return NULL;
+}
+#endif
+
+static inline const char *match_later(const Pattern *pattern, const Piece *piece, const char *at,
+                                      const char *end)
+{
+    ptrdiff_t places = end - at - piece->length + 1;
+
+    if (piece->length == 0)
+        return at;
+#ifdef CPU_X86
+    if (!piece->wild && places >= 16 && cpu_level >= CPU_AVX2)
+        return search_avx2(piece, at, places);
+#endif
+    for (const char *stop = at + Max(places, 0); at < stop; at++) {
+        const char *after;
+
+        if (!piece->wild || !piece->wild[0]) {
+            at = memchr(at, piece->bytes[0], stop - at);
+            if (!at)
+                return NULL;
+        } else if (continues_character(pattern, *at))
+            continue;
+        CHECK_FOR_INTERRUPTS();
+        if ((after = match_here(pattern, piece, at, end)))
+            return after;
+    }
+    return NULL;
+}
+
+static inline bool match_last(const Pattern *pattern, const Piece *piece, const char *at,
+                              const char *end)
+{
+    const char *start = end;
+
+    if (!piece->wild)
+        return end - at >= piece->length && match_here(pattern, piece, end - piece->length, end);
+    for (int i = piece->length - 1; i >= 0; i--) {
+        do {
+            if (start-- == at)
+                return false;
+        } while (piece->wild[i] && continues_character(pattern, *start));
+    }
+    return match_here(pattern, piece, start, end) == end;
+}
+
+static inline bool matches(const Pattern *pattern, Bytes string)
+{
+    const char *end = string.data + string.length;
+    const char *at = match_here(pattern, &pattern->pieces[0], string.data, end);
+
+    if (pattern->count == 1)
+        return at == end;
+    for (int i = 1; at && i < pattern->count - 1; i++)
+        at = match_later(pattern, &pattern->pieces[i], at, end);
+    return at && match_last(pattern, &pattern->pieces[pattern->count - 1], at, end);
+}
+
+/* False if the text is not all ASCII. */
+CPU_KERNEL(static, bool, fold_ascii, (const char *restrict string, int length, char *restrict out),
+           (string, length, out))
+{
+    uint8 all = 0;
+
+    for (int i = 0; i < length; i++) {
+        uint8 byte = string[i];
+
+        all |= byte;
+        out[i] = (char)(byte + ((uint8)(byte - 'A') < 26 ? 'a' - 'A' : 0));
+    }
+    return !IS_HIGHBIT_SET(all);
+}
+
+static bool matches_folded(Call *call, int row, Bytes string)
+{
+    char folded[MOST_FOLDED_BYTES];
+    bool is_null;
+
+    if (string.length <= MOST_FOLDED_BYTES && fold_ascii(string.data, string.length, folded))
+        return matches(call->state, (Bytes){folded, string.length});
+    return DatumGetBool(call_row(call, row, &is_null)) != (call->kernel.variant & LIKE_NEGATED);
+}
+
+static bool decide_like(Call *call, Rows *rows, RowMask *yes)
+{
+    Program *program = call->term.program;
+    const Vector *subject = &call->args[0]->vector;
+    int flags = call->kernel.variant;
+    const Pattern *pattern;
+
+    if (program_outdates(program, &call->state_scan)) {
+        MemoryContext caller = MemoryContextSwitchTo(program_scan_memory(program));
+
+        call->state =
+            parse_pattern(bytes_of(call->args[1]->vector.values[0], COLLATING_VARLENA), flags);
+        MemoryContextSwitchTo(caller);
+    }
+    pattern = call->state;
+    if (!pattern->usable || subject->form == VECTOR_CONSTANT)
+        return false;
+    mask_fill(yes, false);
+    foreach_row (row, rows, call->term.vector.nulls) {
+        Bytes string = bytes_of(vector_datum(subject, row, NULL), COLLATING_VARLENA);
+
+        mask_put(yes, row,
+                 flags & LIKE_FOLDED ? matches_folded(call, row, string)
+                                     : matches(pattern, string));
+    }
+    if (flags & LIKE_NEGATED)
+        mask_invert(yes);
+    return true;
+}
+
+/* Turkish, for one, does not. */
+static bool folds_as_ascii(Oid collation)
+{
+    Datum upper = CStringGetTextDatum("ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+
+    return strcmp(TextDatumGetCString(DirectFunctionCall1Coll(lower, collation, upper)),
+                  "abcdefghijklmnopqrstuvwxyz") == 0;
+}
+
+static bool accept_like(Call *call, List *args)
+{
+    const Const *constant = lsecond(args);
+    Oid collation = call->info->fncollation;
+    int flags = call->kernel.variant;
+
+    if (!call->args[1]->scalar)
+        return false;
+    if (!(flags & LIKE_BINARY) &&
+        (!OidIsValid(collation) || !get_collation_isdeterministic(collation) ||
+         (GetDatabaseEncoding() != PG_UTF8 && pg_database_encoding_max_length() > 1)))
+        return false;
+    if ((flags & LIKE_FOLDED) && !folds_as_ascii(collation))
+        return false;
+    call->term.program->cost += LIKE_COST;
+    if (!IsA(constant, Const) || constant->constisnull)
+        return true;
+    call->kernel.safe = true;
+    return parse_pattern(
+               bytes_of(PointerGetDatum(DatumGetTextPP(constant->constvalue)), COLLATING_VARLENA),
+               flags)
+        ->usable;
+}
+
+const Kernel like_kernels[] = {
+    {F_TEXTLIKE, 0, .decide = decide_like, .accept = accept_like},
+    {F_TEXTNLIKE, LIKE_NEGATED, .decide = decide_like, .accept = accept_like},
+    {F_TEXTICLIKE, LIKE_FOLDED, .decide = decide_like, .accept = accept_like},
+    {F_TEXTICNLIKE, LIKE_FOLDED | LIKE_NEGATED, .decide = decide_like, .accept = accept_like},
+    {F_BPCHARLIKE, 0, .decide = decide_like, .accept = accept_like},
+    {F_BPCHARNLIKE, LIKE_NEGATED, .decide = decide_like, .accept = accept_like},
+    {F_BPCHARICLIKE, LIKE_FOLDED, .decide = decide_like, .accept = accept_like},
+    {F_BPCHARICNLIKE, LIKE_FOLDED | LIKE_NEGATED, .decide = decide_like, .accept = accept_like},
+    {F_BYTEALIKE, LIKE_BINARY, .decide = decide_like, .accept = accept_like},
+    {F_BYTEANLIKE, LIKE_BINARY | LIKE_NEGATED, .decide = decide_like, .accept = accept_like},
+    {F_STARTS_WITH, LIKE_PREFIX, .decide = decide_like, .accept = accept_like},
+    {InvalidOid},
+};
