@@ -34,7 +34,7 @@ typedef struct Sample {
 
 static Sample *start_sample(TableScan *scan)
 {
-    tablescan_prepare(scan);
+    tablescan_prepare(scan, RelationGetDescr(scan->base.rs_rd));
 
     const Layout *layout = scan->layout;
     Sample *sample = MemoryContextAllocZero(scan->memory, sizeof(Sample));
@@ -227,8 +227,8 @@ static bool sample_next_row(TableScanDesc base, SampleScanState *state, TupleTab
     BlockNumber block = scan->sample->block;
     OffsetNumber offset;
 
-    while (OffsetNumberIsValid(
-        offset = state->tsmroutine->NextSampleTuple(state, block, ROWS_PER_BLOCK))) {
+    while ((offset = state->tsmroutine->NextSampleTuple(state, block, ROWS_PER_BLOCK)) !=
+           InvalidOffsetNumber) {
         int row = visit(scan, (uint64)block * ROWS_PER_BLOCK + offset - 1);
 
         if (row >= 0) {

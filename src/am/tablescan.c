@@ -21,14 +21,14 @@ static int compare_slots(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-void tablescan_prepare(TableScan *scan)
+void tablescan_prepare(TableScan *scan, TupleDesc desc)
 {
     if (scan->layout)
         return;
 
     MemoryContext old = MemoryContextSwitchTo(scan->memory);
 
-    scan->reader = reader_create(scan->base.rs_rd, scan->base.rs_snapshot);
+    scan->reader = reader_create_as(scan->base.rs_rd, scan->base.rs_snapshot, desc);
     scan->layout = layout_read(scan->base.rs_rd, scan->base.rs_snapshot);
     if (scan->by_tid || scan->base.rs_parallel)
         qsort(scan->layout->entries, scan->layout->count, sizeof(Entry), compare_slots);
@@ -209,7 +209,8 @@ static bool next_row(TableScanDesc base, ScanDirection direction, TupleTableSlot
 {
     TableScan *scan = (TableScan *)base;
 
-    tablescan_prepare(scan);
+    /* While ALTER TABLE rewrites a table, only the slot still has the types that are stored. */
+    tablescan_prepare(scan, slot->tts_tupleDescriptor);
     while (step_row(scan, ScanDirectionIsBackward(direction) ? -1 : 1)) {
         int row = selection_row(&scan->rows, scan->index);
         RowId id = reader_row_id(scan->reader, row);

@@ -36,7 +36,7 @@ typedef struct TableScan {
 } TableScan;
 
 /* Reads the layout and creates the reader, unless that is done. */
-extern void tablescan_prepare(TableScan *scan);
+extern void tablescan_prepare(TableScan *scan, TupleDesc desc);
 
 /* Makes an entry and a vector of the layout current, unless they are. */
 extern void tablescan_move(TableScan *scan, int entry, int vector);

@@ -131,6 +131,7 @@ static void sort_row(Copy *copy, const RowPast *past)
     HeapTuple tuple = ExecCopySlotHeapTuple(copy->slot);
     HeapTupleFields *fields = &tuple->t_data->t_choice.t_heap;
 
+    tuple->t_data->t_infomask &= ~HEAP_XACT_MASK;
     fields->t_xmin = (TransactionId)past->hidden[HIDDEN_XMIN];
     fields->t_xmax = past->deleter;
     fields->t_field3.t_cid = past->change;

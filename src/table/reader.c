@@ -16,6 +16,7 @@
 
 struct Reader {
     Relation rel;
+    TupleDesc desc;
     Snapshot snapshot;
     MemoryContext memory;
     Entry entry;
@@ -35,6 +36,11 @@ struct Reader {
 
 Reader *reader_create(Relation rel, Snapshot snapshot)
 {
+    return reader_create_as(rel, snapshot, RelationGetDescr(rel));
+}
+
+Reader *reader_create_as(Relation rel, Snapshot snapshot, TupleDesc desc)
+{
     MemoryContext memory =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta reader", ALLOCSET_DEFAULT_SIZES);
     MemoryContext old = MemoryContextSwitchTo(memory);
@@ -42,9 +48,10 @@ Reader *reader_create(Relation rel, Snapshot snapshot)
 
     memset(reader, 0, offsetof(Reader, selected));
     reader->rel = rel;
+    reader->desc = desc;
     reader->snapshot = snapshot;
     reader->memory = memory;
-    reader->decoder = decoder_create(RelationGetDescr(rel));
+    reader->decoder = decoder_create(desc);
     reader->masks = (MaskBuilder){rel, snapshot, memory, NULL};
     MemoryContextSwitchTo(old);
     return reader;
@@ -90,7 +97,7 @@ void reader_open(Reader *reader, const Entry *entry)
     if (in_tail(reader)) {
         decoder_close(reader->decoder);
         if (reader->tail == NULL)
-            reader->tail = tailbatch_create(reader->rel);
+            reader->tail = tailbatch_create(reader->rel, reader->desc);
     } else {
         decoder_open(reader->decoder, reader->rel, entry);
         if (entry_needs_row_xmins(reader->snapshot, entry))

@@ -18,6 +18,9 @@ typedef struct Reader Reader;
  * that are committed, or this transaction's, and not yet deleted.
  */
 extern Reader *reader_create(Relation rel, Snapshot snapshot);
+
+/* The same, for rows that have another row type than the catalog now says. */
+extern Reader *reader_create_as(Relation rel, Snapshot snapshot, TupleDesc desc);
 extern void reader_destroy(Reader *reader);
 
 /* Moves to an entry of a layout that was read under the same snapshot. Decodes nothing. */

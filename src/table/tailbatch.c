@@ -22,6 +22,7 @@ typedef struct TailColumn {
 
 struct TailBatch {
     Relation rel;
+    TupleDesc desc;
     MemoryContext memory;
     MemoryContext overflow_memory;
     Entry entry;
@@ -36,12 +37,13 @@ struct TailBatch {
     PGAlignedBlock pages[PAGES_PER_VECTOR];
 };
 
-TailBatch *tailbatch_create(Relation rel)
+TailBatch *tailbatch_create(Relation rel, TupleDesc desc)
 {
     TailBatch *batch = palloc(sizeof(TailBatch));
-    int width = HIDDEN_COLUMNS + 1 + RelationGetDescr(rel)->natts;
+    int width = HIDDEN_COLUMNS + 1 + desc->natts;
 
     batch->rel = rel;
+    batch->desc = desc;
     batch->memory = CurrentMemoryContext;
     batch->overflow_memory =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta tail", ALLOCSET_SMALL_SIZES);
@@ -115,7 +117,7 @@ static void find_tuples(TailBatch *batch)
 static Datum added_value(TailBatch *batch, const FormData_pg_attribute *attribute, bool *is_null)
 {
     MemoryContext old = MemoryContextSwitchTo(batch->overflow_memory);
-    Datum value = getmissingattr(RelationGetDescr(batch->rel), attribute->attnum, is_null);
+    Datum value = getmissingattr(batch->desc, attribute->attnum, is_null);
 
     if (!*is_null && attribute->attlen == -1)
         value = PointerGetDatum(PG_DETOAST_DATUM_PACKED(value));
@@ -126,7 +128,7 @@ static Datum added_value(TailBatch *batch, const FormData_pg_attribute *attribut
 static void take_next_column(TailBatch *batch)
 {
     int index = batch->columns_done;
-    const FormData_pg_attribute *attribute = TupleDescAttr(RelationGetDescr(batch->rel), index);
+    const FormData_pg_attribute *attribute = TupleDescAttr(batch->desc, index);
     TailColumn *column = start_column(batch, attribute->attnum);
     int length = attribute->attlen;
     bool by_value = attribute->attbyval;

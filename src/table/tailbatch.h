@@ -9,7 +9,7 @@
 typedef struct TailBatch TailBatch;
 
 /* It lives in the current memory context. */
-extern TailBatch *tailbatch_create(Relation rel);
+extern TailBatch *tailbatch_create(Relation rel, TupleDesc desc);
 
 /*
  * Loads a vector, lists its rows whose insertion the snapshot sees and that `deleted` (which may
