@@ -126,16 +126,23 @@ static CPU_TARGET_AVX2 void unpack32_avx2(const char *packed, int count, int wid
                             _mm256_add_epi32(load_eight(packed, &lanes), bases));
 }
 
-static CPU_TARGET_AVX2 void unpack64_avx2(const char *packed, int count, int width, uint64 base,
-                                          uint64 *out)
+static CPU_TARGET_AVX2 bool unpack64_avx2(const char *packed, int count, int width, uint64 base,
+                                          uint64 limit, uint64 *out)
 {
     Lanes lanes[2] = {locate_four(0, width), locate_four(4, width)};
     __m256i bases = _mm256_set1_epi64x((int64)base);
+    __m256i limits = _mm256_set1_epi64x((int64)limit);
+    __m256i beyond = _mm256_setzero_si256();
 
-    for (int i = 0; i < count; i += 8, packed += width)
-        for (int half = 0; half < 2; half++, out += 4)
-            _mm256_storeu_si256((__m256i *)out,
-                                _mm256_add_epi64(load_four(packed, &lanes[half]), bases));
+    for (int i = 0; i < count; i += 8, packed += width) {
+        for (int half = 0; half < 2; half++, out += 4) {
+            __m256i numbers = load_four(packed, &lanes[half]);
+
+            beyond |= _mm256_sub_epi64(limits, numbers);
+            _mm256_storeu_si256((__m256i *)out, _mm256_add_epi64(numbers, bases));
+        }
+    }
+    return _mm256_movemask_pd((__m256d)beyond) == 0;
 }
 
 /* AVX2 compares signed numbers only, so both filters flip the top bit of each side. */
@@ -188,17 +195,29 @@ void bitpack_unpack32(const char *packed, int count, int width, uint32 base, uin
             out[i + j] = base + (uint32)bitpack_get(packed, j, width);
 }
 
+bool bitpack_unpack64_within(const char *packed, int count, int width, uint64 base, uint64 limit,
+                             uint64 *out)
+{
+    uint64 beyond = 0;
+
+#ifdef CPU_X86
+    if (cpu_level >= CPU_AVX2)
+        return unpack64_avx2(packed, count, width, base, limit, out);
+#endif
+    for (int i = 0; i < count; i += 8, packed += width) {
+        for (int j = 0; j < 8; j++) {
+            uint64 number = bitpack_get(packed, j, width);
+
+            beyond |= limit - number;
+            out[i + j] = base + number;
+        }
+    }
+    return (int64)beyond >= 0;
+}
+
 void bitpack_unpack64(const char *packed, int count, int width, uint64 base, uint64 *out)
 {
-#ifdef CPU_X86
-    if (cpu_level >= CPU_AVX2) {
-        unpack64_avx2(packed, count, width, base, out);
-        return;
-    }
-#endif
-    for (int i = 0; i < count; i += 8, packed += width)
-        for (int j = 0; j < 8; j++)
-            out[i + j] = base + bitpack_get(packed, j, width);
+    bitpack_unpack64_within(packed, count, width, base, 0, out);
 }
 
 void bitpack_filter(const char *packed, int count, int width, uint64 low, uint64 span, uint8 *bits)

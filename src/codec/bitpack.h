@@ -42,6 +42,11 @@ extern void bitpack_append(Buffer *out, const uint64 *numbers, int count, int wi
 extern void bitpack_unpack32(const char *packed, int count, int width, uint32 base, uint32 *out);
 extern void bitpack_unpack64(const char *packed, int count, int width, uint64 base, uint64 *out);
 
+/* The same below width 64, and says whether no number, those rounded up to included, passed the
+ * limit. */
+extern bool bitpack_unpack64_within(const char *packed, int count, int width, uint64 base,
+                                    uint64 limit, uint64 *out);
+
 /*
  * Sets a bit for each number that exceeds `low` by at most the span, rounding the count up to a
  * multiple of 8. Below width 64, low + span must fit the width.

@@ -179,50 +179,26 @@ static void decode_block(ChunkReader *reader, const Request *request)
     }
 }
 
-CPU_KERNEL(static, void, clear_null_codes, (uint32 *restrict codes, const uint8 *nulls, int rows),
-           (codes, nulls, rows))
-{
-    for (int i = 0; i < rows; i++)
-        codes[i] &= (uint32)nulls[i] - 1;
-}
-
-/* No value's row is before its place, so moving the last first overwrites none that is to move. */
-static void move_to_rows(ChunkReader *reader, Selection places, const uint16 *rows)
-{
-    if (reader->vector.form == VECTOR_DICTIONARY) {
-        uint32 *codes = (uint32 *)reader->codes.data;
-
-        for (int i = places.count - 1; i >= 0; i--)
-            codes[rows[i]] = codes[selection_row(&places, i)];
-        clear_null_codes(codes, (const uint8 *)reader->vector.nulls, reader->vector.rows);
-    } else if (reader->vector.form != VECTOR_CONSTANT) {
-        int64 *values = value_array(reader);
-
-        for (int i = places.count - 1; i >= 0; i--)
-            values[rows[i]] = values[selection_row(&places, i)];
-    }
-}
-
 static void decode_with_nulls(ChunkReader *reader, int block, const Subset *present,
                               const Selection *needed)
 {
     bool *nulls = buffer_reserve(&reader->nulls, VECTOR_ROWS * sizeof(bool));
-    int few =
-        reader->header.encoding == ENCODING_STRINGS ? present->places / 2 : present->members / 8;
-    uint16 rows[SUBSET_LIST_LENGTH];
+    bool costly = reader->header.encoding == ENCODING_STRINGS;
     uint16 ranks[VECTOR_ROWS];
-    Selection places = {present->members, NULL};
+    Selection places = {0, ranks};
+    bool few = needed && needed->count <= (costly ? present->places / 2 : present->members / 16);
 
-    subset_flag_others(present, nulls);
+    spread_absence(present, nulls);
     reader->vector.nulls = nulls;
     if (present->members == 0)
         return;
-    if (needed && needed->count <= few)
-        places = (Selection){subset_rank(present, needed, rows, ranks), ranks};
-    else
-        subset_list(present, rows);
-    decode_block(reader, &(Request){block, present->members, places.rows ? &places : NULL});
-    move_to_rows(reader, places, rows);
+    if (few)
+        places.count = subset_rank(present, needed, ranks);
+    decode_block(reader, &(Request){block, present->members, few ? &places : NULL});
+    if (reader->vector.form == VECTOR_DICTIONARY)
+        spread_codes(present, (uint32 *)reader->codes.data);
+    else if (reader->vector.form != VECTOR_CONSTANT)
+        spread_values(present, value_array(reader));
 }
 
 const Vector *chunk_decode(ChunkReader *reader, int vector, const Selection *needed)

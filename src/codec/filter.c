@@ -42,7 +42,7 @@ static void report(const Subset *present, const Subset *found, ChunkMatches *out
     if (present->members == present->places)
         memcpy(out->matches, found->words, sizeof(out->matches));
     else
-        subset_deposit(present, found, out->matches);
+        spread_bits(present, found, out->matches);
 }
 
 void chunk_filter_range(ChunkReader *reader, int vector, int64 low, int64 high, ChunkMatches *out)

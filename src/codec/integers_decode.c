@@ -4,7 +4,7 @@
 #include "codec/bitpack.h"
 #include "codec/cpu.h"
 #include "codec/integers.h"
-#include "codec/subset.h"
+#include "codec/spread.h"
 
 #define DELTA_PREAMBLE (2 * sizeof(uint64))
 
@@ -123,16 +123,16 @@ CPU_KERNEL(static, bool, scale_offsets,
     uint64 beyond = 0;
 
     /* Below 2^63 a sign bit tells of an excess, which is cheaper than comparing. */
-    if (step == 1 && limit <= PG_INT64_MAX) {
+    if (limit <= PG_INT64_MAX) {
         for (int i = 0; i < count; i++) {
             beyond |= (limit - offsets[i]) | offsets[i];
-            offsets[i] += low;
+            offsets[i] = (step == 1 ? offsets[i] : offsets[i] * step) + low;
         }
         return (int64)beyond >= 0;
     }
     for (int i = 0; i < count; i++) {
         beyond |= offsets[i] > limit;
-        offsets[i] = offsets[i] * step + low;
+        offsets[i] += low;
     }
     return beyond == 0;
 }
@@ -223,6 +223,17 @@ static pg_attribute_always_inline void pick(IntegerReader *reader, const BlockHe
     codec_require(largest <= largest_offset(header), "packed value");
 }
 
+/* Takes one pass where it can. Bytes after a short block may make that fail, to no harm. */
+static bool decode_at_once(const BlockHeader *header, const BlockParts *parts, uint64 *out)
+{
+    uint64 limit = largest_offset(header);
+
+    return header->mode == BLOCK_FRAME && header->patches == 0 && header->step == 1 &&
+           header->width < 64 &&
+           bitpack_unpack64_within(parts->packed, header->count, header->width, header->low,
+                                   Min(limit, bitpack_mask(header->width)), out);
+}
+
 void integers_decode(IntegerReader *reader, const BlockHeader *header, const Selection *needed,
                      int64 *out)
 {
@@ -234,6 +245,8 @@ void integers_decode(IntegerReader *reader, const BlockHeader *header, const Sel
         return;
     }
     view_block(reader, header, &parts);
+    if (decode_at_once(header, &parts, numbers))
+        return;
     if (header->mode == BLOCK_RUNS) {
         decode_runs(header, &parts, numbers);
         return;
@@ -333,7 +346,7 @@ static void filter_frame(IntegerReader *reader, const BlockHeader *header, int64
     if (header->patches > 0) {
         filter_packed(parts.patches, header->patches, header->patch_width, 0, first, last,
                       &patches);
-        subset_deposit(&parts.patched, &patches, found->words);
+        spread_bits(&parts.patched, &patches, found->words);
         subset_settle(found);
     }
 }

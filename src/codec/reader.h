@@ -2,8 +2,8 @@
 #ifndef APPEND_DELTA_CODEC_READER_H
 #define APPEND_DELTA_CODEC_READER_H
 
+#include "codec/spread.h"
 #include "codec/string_list.h"
-#include "codec/subset.h"
 
 struct ChunkReader {
     Dictionary dictionary; /* first, so that its callbacks can find the reader */

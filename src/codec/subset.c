@@ -4,11 +4,6 @@
 #include "codec/cpu.h"
 #include "codec/subset.h"
 
-#ifdef CPU_X86
-#include <immintrin.h>
-#endif
-
-#define EACH_BYTE UINT64CONST(0x0101010101010101)
 #define EACH_LANE UINT64CONST(0x0001000100010001)
 
 /* Up to this many members are listed one at a time. */
@@ -59,18 +54,6 @@ void subset_from_flags(Subset *subset, const bool *flags, int places, bool wante
     subset_settle(subset);
 }
 
-void subset_flag_others(const Subset *subset, bool *flags)
-{
-    const uint8 *bytes = (const uint8 *)subset->words;
-    int places = subset->places;
-
-    for (int i = 0; i < places; i += 8) {
-        uint64 spread = (bytes[i / 8] * EACH_BYTE) & UINT64CONST(0x8040201008040201);
-
-        store_word(flags + i, ((0x80 * EACH_BYTE - spread) >> 7) & EACH_BYTE);
-    }
-}
-
 CPU_KERNEL(extern, void, subset_list, (const Subset *subset, uint16 *members), (subset, members))
 {
     /* The set bits of each four, in lanes of 16 bits. */
@@ -98,8 +81,8 @@ CPU_KERNEL(extern, void, subset_list, (const Subset *subset, uint16 *members), (
 }
 
 CPU_KERNEL(extern, int, subset_rank,
-           (const Subset *subset, const Selection *selection, uint16 *members, uint16 *ranks),
-           (subset, selection, members, ranks))
+           (const Subset *subset, const Selection *selection, uint16 *ranks),
+           (subset, selection, ranks))
 {
     int before[SUBSET_WORDS] = {0};
     int count = 0;
@@ -110,47 +93,10 @@ CPU_KERNEL(extern, int, subset_rank,
         unsigned place = selection_row(selection, i);
         uint64 lower = subset->words[place / 64] & ((UINT64CONST(1) << (place % 64)) - 1);
 
-        members[count] = place;
         ranks[count] = before[place / 64] + __builtin_popcountll(lower);
         count += subset_has(subset, place);
     }
     return count;
-}
-
-/* The 64 bits from that place on. */
-static inline uint64 bits_from(const Subset *subset, unsigned place)
-{
-    uint64 low = subset->words[place / 64 % SUBSET_WORDS];
-    uint64 high = subset->words[(place / 64 + 1) % SUBSET_WORDS];
-
-    return (uint64)(((unsigned __int128)high << 64 | low) >> (place % 64));
-}
-
-#ifdef CPU_X86
-static CPU_TARGET_AVX2 void deposit_bmi2(const Subset *subset, const Subset *bits, uint64 *words)
-{
-    for (int i = 0, rank = 0; i < SUBSET_WORDS; i++) {
-        uint64 members = subset->words[i];
-
-        words[i] = (words[i] & ~members) | _pdep_u64(bits_from(bits, rank), members);
-        rank += __builtin_popcountll(members);
-    }
-}
-#endif
-
-void subset_deposit(const Subset *subset, const Subset *bits, uint64 *words)
-{
-#ifdef CPU_X86
-    if (cpu_level >= CPU_AVX2) {
-        deposit_bmi2(subset, bits, words);
-        return;
-    }
-#endif
-    for (int i = 0, rank = 0; i < SUBSET_WORDS; i++) {
-        words[i] &= ~subset->words[i];
-        for (uint64 left = subset->words[i]; left != 0; left &= left - 1)
-            words[i] |= (uint64)subset_has(bits, rank++) << __builtin_ctzll(left);
-    }
 }
 
 static bool stored_as_bitmap(int places, int members)

@@ -38,17 +38,10 @@ extern void subset_settle(Subset *subset);
 /* Makes the subset of the places whose flag is as wanted. */
 extern void subset_from_flags(Subset *subset, const bool *flags, int places, bool wanted);
 
-/* Sets the flag of each place that is not a member. The array must hold VECTOR_ROWS. */
-extern void subset_flag_others(const Subset *subset, bool *flags);
-
 extern void subset_list(const Subset *subset, uint16 *members);
 
-/* Lists the selected places that are members, and their ranks among members. Returns the count. */
-extern int subset_rank(const Subset *subset, const Selection *selection, uint16 *members,
-                       uint16 *ranks);
-
-/* Overwrites the words' bit at each member with the bit of `bits` at that member's rank. */
-extern void subset_deposit(const Subset *subset, const Subset *bits, uint64 *words);
+/* Lists the rank among members of each selected place that is one. Returns the count. */
+extern int subset_rank(const Subset *subset, const Selection *selection, uint16 *ranks);
 
 extern void subset_append(Buffer *out, const Subset *subset);
 extern void subset_read(Subset *subset, const char *stored, int places, int members);
