@@ -1,10 +1,17 @@
 /* Makes the scan's paths and plans out of nodes that core can copy and send to workers. */
 #include "postgres.h"
 
+#include "access/htup_details.h"
+#include "access/transam.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_amop.h"
+#include "catalog/pg_operator.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "utils/catcache.h"
+#include "utils/syscache.h"
 
 #include "scan/plan.h"
 #include "scan/source.h"
@@ -45,6 +52,46 @@ static RankedQual rank_qual(RestrictInfo *restriction, int place)
                         place};
 }
 
+static bool is_ordering_operator(Oid op)
+{
+    CatCList *memberships = SearchSysCacheList1(AMOPOPID, ObjectIdGetDatum(op));
+    bool found = false;
+
+    for (int i = 0; i < memberships->n_members; i++)
+        found |=
+            ((Form_pg_amop)GETSTRUCT(&memberships->members[i]->tuple))->amopmethod == BTREE_AM_OID;
+    ReleaseSysCacheList(memberships);
+    return found;
+}
+
+/* A built-in comparison or LIKE of a bare column, which no value of the column can make fail. */
+static bool is_plain_test(const Expr *qual)
+{
+    Oid op;
+    List *args;
+
+    if (IsA(qual, OpExpr)) {
+        op = ((const OpExpr *)qual)->opno;
+        args = ((const OpExpr *)qual)->args;
+    } else if (IsA(qual, ScalarArrayOpExpr)) {
+        op = ((const ScalarArrayOpExpr *)qual)->opno;
+        args = ((const ScalarArrayOpExpr *)qual)->args;
+    } else {
+        return false;
+    }
+    return op < FirstGenbkiObjectId && list_length(args) == 2 &&
+           (op == OID_TEXT_LIKE_OP || is_ordering_operator(op)) &&
+           plan_key_column(linitial(args)) != InvalidAttrNumber &&
+           !contain_var_clause(lsecond(args));
+}
+
+/* To run ahead of quals that core would put first, it must neither fail nor leak past a policy. */
+static bool may_overtake(const RestrictInfo *restriction, Index barrier)
+{
+    return !contain_leaked_vars((Node *)restriction->clause) ||
+           (restriction->security_level <= barrier && is_plain_test(restriction->clause));
+}
+
 void source_split_quals(List *restrictions, List **vectorised, List **residual)
 {
     RankedQual *ranked = palloc(sizeof(RankedQual) * list_length(restrictions));
@@ -56,16 +103,20 @@ void source_split_quals(List *restrictions, List **vectorised, List **residual)
             ranked[count++] = rank_qual(lfirst(cell), foreach_current_index(cell));
     qsort(ranked, count, sizeof(RankedQual), compare_ranks);
 
+    Index barrier = UINT_MAX; /* the lowest security level among the residual quals */
+
     *vectorised = NIL;
     *residual = NIL;
     for (int i = 0; i < count; i++) {
-        Expr *qual = ranked[i].restriction->clause;
+        const RestrictInfo *restriction = ranked[i].restriction;
 
-        /* To overtake a qual that runs row by row, it must neither fail nor leak. */
-        if (vector_expr_supported(qual) && (*residual == NIL || !contain_leaked_vars((Node *)qual)))
-            *vectorised = lappend(*vectorised, qual);
-        else
-            *residual = lappend(*residual, qual);
+        if (vector_expr_supported(restriction->clause) &&
+            (*residual == NIL || may_overtake(restriction, barrier))) {
+            *vectorised = lappend(*vectorised, restriction->clause);
+        } else {
+            *residual = lappend(*residual, restriction->clause);
+            barrier = Min(barrier, restriction->security_level);
+        }
     }
     pfree(ranked);
 }

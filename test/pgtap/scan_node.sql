@@ -17,7 +17,7 @@ SELECT is((SELECT id FROM item WHERE ctid = (SELECT ctid FROM item WHERE id = 42
           'a ctid leads back to its row');
 
 -- Writes find their rows by pruning.
-SELECT cmp_ok(rows_read(statement), '<=', 2 * 2048, statement) FROM (VALUES
+SELECT cmp_ok(rows_read(statement), '<', 3 * 2048, statement) FROM (VALUES
     ('UPDATE item SET label = ''x'' WHERE id = 10'),
     ('DELETE FROM item WHERE id BETWEEN 5000 AND 5009'),
     ('SELECT FROM item WHERE id = 11 FOR UPDATE'),

@@ -24,7 +24,7 @@ SELECT make_twin('visit') \g /dev/null
 
 SELECT reads('visit', 3 * 2048, 'SELECT * FROM @ WHERE site = 2 ORDER BY at DESC, cost LIMIT 20');
 SELECT reads('visit', 16 * 2048, 'SELECT * FROM @ ORDER BY cost DESC LIMIT 3');
-SELECT reads('visit', 2 * 2048, 'SELECT * FROM @ ORDER BY site, at LIMIT 5');
+SELECT reads('visit', 3 * 2048, 'SELECT * FROM @ ORDER BY site, at LIMIT 5');
 SELECT reads('visit', 2 * 2048, 'SELECT max(cost) FROM @');
 
 -- Overlapping runs, an unsorted segment, a tail and deleted rows

@@ -24,7 +24,8 @@ SELECT reads('log', most, 'SELECT id FROM @ WHERE ' || qual) FROM (VALUES
     (2048, 'path LIKE ''/p/0001%'''), (2048, 'starts_with(path, ''/p/0001'')'),
     (0, 'path NOT LIKE ''/p/%'''), (2048, 'path < ''/p/000100'''),
     (2048, 'at > now() - interval ''1 day'''), (8192, 'at::date = current_date'),
-    (2048, 'id = (SELECT 77)')) cases (most, qual);
+    (2048, 'id = (SELECT 77)'), (2048, 'ctid IS NOT NULL AND price < 1'),
+    (2048, 'ctid IS NOT NULL AND path LIKE ''/p/0001%''')) cases (most, qual);
 
 -- Bloom filters and dictionaries
 SELECT reads('log', 8192, format('SELECT id FROM @ WHERE token = %L', md5('4242')));
@@ -46,10 +47,10 @@ SELECT reads('log', 3 * 2048,
              'SELECT (SELECT path FROM @ WHERE id = n) FROM unnest(ARRAY[5, 40000, 5, -1]) n');
 
 -- EXPLAIN
-SELECT is(scan_of('SELECT price FROM log WHERE id < 9000 AND id % 2 = 0 AND random() < 2')
+SELECT is(scan_of('SELECT price FROM log WHERE id < 9000 AND id % 2 < 1 AND random() < 2')
           - ARRAY(SELECT jsonb_object_keys(plan_of('SELECT FROM log_twin WHERE random() < 2') #> '{0,Plan}')),
           '{"Custom Plan Provider": "AppendDeltaScan", "Columns Read": ["id", "price"],
-            "Pruning Filter": "(id < 9000)", "Vectorized Filter": "((id < 9000) AND ((id % 2) = 0))",
+            "Pruning Filter": "(id < 9000)", "Vectorized Filter": "((id < 9000) AND ((id % 2) < 1))",
             "Buckets Read": 1, "Buckets Pruned": 0, "Segments Read": 2, "Segments Pruned": 8,
             "Rows Read": 10240, "Rows Removed by Vectorized Filter": 5740}', 'the fields of EXPLAIN');
 SET append_delta.enable_pruning = off;

@@ -1,5 +1,5 @@
 -- For tests of the scan node. In a query, @ stands for a table: one of ours, or its heap twin.
-SET append_delta.enable_agg = off;
+SELECT set_config(name, 'off', false) FROM pg_settings WHERE name = 'append_delta.enable_agg' \g /dev/null
 SET max_parallel_workers_per_gather = 0;
 
 CREATE FUNCTION on_table(query text, tab text) RETURNS text LANGUAGE sql
