@@ -8,12 +8,11 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/date.h"
 #include "utils/lsyscache.h"
-#include "utils/pg_locale.h"
-#include "utils/typcache.h"
 #include "utils/varlena.h"
 
+#include "codec/filter.h"
 #include "vector/call.h"
-#include "vector/compare.h"
+#include "vector/encoded.h"
 
 /* The integers from low to high, which may be none; or, if inverted, all others. */
 typedef struct Range {
@@ -27,73 +26,9 @@ typedef struct Compare {
     int subject; /* against a scalar: which argument is the other one */
     int scale;   /* of the decimals that the range is for */
     Range range;
+    BytesTest search;
+    void (*test_decoded)(Term *term, Rows *rows, Truth *truth);
 } Compare;
-
-static Collating collating_of(Oid type)
-{
-    switch (type) {
-    case BOOLOID:
-    case INT2OID:
-    case INT4OID:
-    case INT8OID:
-    case MONEYOID:
-    case TIMEOID:
-        return COLLATING_INTEGER;
-    case DATEOID:
-    case TIMESTAMPOID:
-    case TIMESTAMPTZOID:
-        return COLLATING_MOMENT;
-    case FLOAT4OID:
-    case FLOAT8OID:
-        return COLLATING_FLOAT;
-    case NUMERICOID:
-        return COLLATING_NUMERIC;
-    case TEXTOID:
-    case BYTEAOID:
-        return COLLATING_VARLENA;
-    case BPCHAROID:
-        return COLLATING_PADDED;
-    case UUIDOID:
-        return COLLATING_UUID;
-    default:
-        return COLLATING_NONE;
-    }
-}
-
-bool comparison_describe(Oid operator_id, Oid collation, Comparison *comparison)
-{
-    Oid *types = comparison->types;
-    int strategy;
-
-    if (operator_id >= FirstGenbkiObjectId)
-        return false;
-    op_input_types(operator_id, &types[0], &types[1]);
-    comparison->collating = collating_of(types[0]);
-    if (comparison->collating == COLLATING_NONE || comparison->collating != collating_of(types[1]))
-        return false;
-    if (comparison->collating == COLLATING_MOMENT && types[0] == types[1])
-        comparison->collating = COLLATING_INTEGER;
-
-    comparison->family = lookup_type_cache(types[0], TYPECACHE_BTREE_OPFAMILY)->btree_opf;
-    strategy = get_op_opfamily_strategy(operator_id, comparison->family);
-    if (strategy == InvalidStrategy &&
-        get_op_opfamily_strategy(get_negator(operator_id), comparison->family) ==
-            BTEqualStrategyNumber)
-        strategy = NOT_EQUAL_STRATEGY;
-    comparison->strategy = strategy;
-
-    comparison->collation = InvalidOid;
-    if (types[0] == TEXTOID || types[0] == BPCHAROID) {
-        bool equality = strategy == BTEqualStrategyNumber || strategy == NOT_EQUAL_STRATEGY;
-
-        if (!OidIsValid(collation))
-            return false;
-        if (equality ? !get_collation_isdeterministic(collation)
-                     : !collation_is_bytewise(collation))
-            comparison->collation = collation;
-    }
-    return strategy != InvalidStrategy;
-}
 
 /* Where a strategy holds, given the first integers that are not below, and above, the other side.
  */
@@ -319,6 +254,84 @@ static bool describe(Expr *expr, Compare *compare)
     return compare->subject >= 0 || compare->comparison.collating != COLLATING_MOMENT;
 }
 
+static Term *bound_argument(const Call *bound, bool scalar)
+{
+    return bound->args[((Compare *)bound->state)->subject != scalar];
+}
+
+/* Where all the bounds hold. Only a single one may be inverted. */
+static Range common_range(Call **bounds, int count, int scale)
+{
+    Range range = scalar_range(bounds[0], scale);
+
+    for (int i = 1; i < count; i++) {
+        Range other = scalar_range(bounds[i], scale);
+
+        range.low = Max(range.low, other.low);
+        range.high = Min(range.high, other.high);
+    }
+    return range;
+}
+
+/* The bounds' scalars must be at hand. */
+static bool test_encoded(Call **bounds, int count, Rows *rows, Truth *truth)
+{
+    Encoded encoded;
+    Range range;
+    int scale;
+
+    if (((Compare *)bounds[0]->state)->comparison.collating == COLLATING_FLOAT ||
+        !encoded_open(bound_argument(bounds[0], false), rows, &encoded))
+        return false;
+    scale = chunk_integer_scale(encoded.chunk);
+    if (scale < 0)
+        return false;
+    range = common_range(bounds, count, scale);
+    if (range.low > range.high)
+        range = (Range){1, 0, range.inverted};
+    encoded_test_range(&encoded, (int64)range.low, (int64)range.high, range.inverted, rows, truth);
+    return true;
+}
+
+static void bound_test(Term *term, Rows *rows, Truth *truth)
+{
+    Call *call = (Call *)term;
+
+    if (!scalar_peek(bound_argument(call, true), rows) || !test_encoded(&call, 1, rows, truth))
+        ((Compare *)call->state)->test_decoded(term, rows, truth);
+}
+
+static BytesTest *equality_as_search(Term *term, Rows *rows)
+{
+    Call *call = (Call *)term;
+    Compare *compare = call->state;
+    Term *scalar = bound_argument(call, true);
+
+    if (!scalar_peek(scalar, rows))
+        return NULL;
+    if (program_outdates(term->program, &call->state_scan))
+        compare->search =
+            (BytesTest){.likeness = BYTES_EQUAL,
+                        .bytes = bytes_of(scalar->vector.values[0], compare->comparison.collating),
+                        .negated = compare->comparison.strategy == NOT_EQUAL_STRATEGY};
+    return &compare->search;
+}
+
+/* An equality of bytes between a memo's column and a scalar can be answered by its dictionary. */
+static void offer_search(Program *program, Call *call)
+{
+    Compare *compare = call->state;
+    const Comparison *comparison = &compare->comparison;
+
+    compare->subject = call->args[0]->scalar;
+    if ((comparison->strategy == BTEqualStrategyNumber ||
+         comparison->strategy == NOT_EQUAL_STRATEGY) &&
+        comparison->collating != COLLATING_PADDED && !OidIsValid(comparison->collation) &&
+        bound_argument(call, true)->scalar &&
+        alias_is_of(bound_argument(call, false), program->memo_term))
+        call->term.as_search = equality_as_search;
+}
+
 Term *compare_term(Program *program, OpExpr *expr)
 {
     Compare *compare = palloc0(sizeof(Compare));
@@ -333,6 +346,11 @@ Term *compare_term(Program *program, OpExpr *expr)
         kernel.decide = decide_bytes;
     call = call_create(program, (Expr *)expr, &kernel);
     call->state = compare;
+    if (kernel.decide == decide_range) {
+        compare->test_decoded = call->term.test;
+        call->term.test = bound_test;
+    } else if (kernel.decide == decide_bytes)
+        offer_search(program, call);
     return &call->term;
 }
 
@@ -342,34 +360,24 @@ typedef struct Between {
     bool stop_at_null; /* as in a list of quals, where AND goes on to its next argument */
 } Between;
 
-static Term *bound_argument(const Call *bound, bool scalar)
+static bool test_together(Call **bounds, Rows *rows, Truth *truth)
 {
-    return bound->args[((Compare *)bound->state)->subject != scalar];
-}
-
-static bool test_together(Between *between, Rows *rows, Truth *truth)
-{
-    Term *subject = bound_argument(between->bounds[0], false);
-    Range ranges[2];
+    Term *subject = bound_argument(bounds[0], false);
     int scale;
 
-    for (int i = 0; i < 2; i++) {
-        Term *scalar = bound_argument(between->bounds[i], true);
-
-        if (!scalar_is_known(scalar))
-            return false;
-        term_evaluate(scalar, rows);
-        if (term_is_null(scalar))
-            return false;
-    }
-    term_evaluate(subject, rows);
-    if (term_is_null(subject) || (scale = subject_scale(subject, rows)) < 0)
+    if (!scalar_peek(bound_argument(bounds[0], true), rows) ||
+        !scalar_peek(bound_argument(bounds[1], true), rows))
         return false;
-    for (int i = 0; i < 2; i++)
-        ranges[i] = scalar_range(between->bounds[i], scale);
-    test_range(subject, ((Compare *)between->bounds[0]->state)->comparison.collating,
-               (Range){Max(ranges[0].low, ranges[1].low), Min(ranges[0].high, ranges[1].high), 0},
-               rows, &truth->yes);
+    if (test_encoded(bounds, 2, rows, truth))
+        return true;
+    term_evaluate(subject, rows);
+    if (term_is_null(subject))
+        return false;
+    scale = subject_scale(subject, rows);
+    if (scale < 0)
+        return false;
+    test_range(subject, ((Compare *)bounds[0]->state)->comparison.collating,
+               common_range(bounds, 2, scale), rows, &truth->yes);
     truth_finish(truth, subject->vector.nulls, rows);
     return true;
 }
@@ -381,7 +389,7 @@ static void between_test(Term *term, Rows *rows, Truth *truth)
     Truth second;
     Rows rest;
 
-    if (test_together(between, rows, truth))
+    if (test_together(between->bounds, rows, truth))
         return;
     term_test(&between->bounds[0]->term, rows, truth);
     if (between->stop_at_null)

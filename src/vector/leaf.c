@@ -75,6 +75,13 @@ typedef struct Scalar {
     bool is_null;
 } Scalar;
 
+static bool scalar_is_known(const Term *term)
+{
+    const Scalar *scalar = (const Scalar *)term;
+
+    return !scalar->expr || scalar->scan == term->program->scan;
+}
+
 static void scalar_evaluate(Term *term, Rows *rows)
 {
     Scalar *scalar = (Scalar *)term;
@@ -93,11 +100,12 @@ static void scalar_evaluate(Term *term, Rows *rows)
         term_return_null(term);
 }
 
-bool scalar_is_known(const Term *term)
+bool scalar_peek(Term *term, Rows *rows)
 {
-    const Scalar *scalar = (const Scalar *)term;
-
-    return !scalar->expr || scalar->scan == term->program->scan;
+    if (!scalar_is_known(term))
+        return false;
+    term_evaluate(term, rows);
+    return !term_is_null(term);
 }
 
 Term *scalar_term(Program *program, Expr *expr)
@@ -137,6 +145,11 @@ Term *alias_term(Program *program, Term *original)
     alias->term.evaluate = alias_evaluate;
     alias->original = original;
     return &alias->term;
+}
+
+bool alias_is_of(const Term *term, const Term *original)
+{
+    return term->evaluate == alias_evaluate && ((const AliasTerm *)term)->original == original;
 }
 
 /* Evaluates some terms in every row, and then a body that has aliases of them. */

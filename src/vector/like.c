@@ -12,7 +12,7 @@
 #include "utils/lsyscache.h"
 
 #include "vector/call.h"
-#include "vector/compare.h"
+#include "vector/encoded.h"
 
 #ifdef CPU_X86
 #include <immintrin.h>
@@ -35,9 +35,29 @@ typedef struct Piece {
 typedef struct Pattern {
     bool usable;
     bool utf8;
+    bool is_search; /* nothing but a test for `search` */
+    BytesTest search;
     int count; /* with just one piece, there is no % */
     Piece pieces[FLEXIBLE_ARRAY_MEMBER];
 } Pattern;
+
+static void recognise_search(Pattern *pattern, int flags)
+{
+    int inside = pattern->count == 3;
+    const Piece *piece = &pattern->pieces[inside];
+
+    if ((flags & LIKE_FOLDED) || pattern->count > 3 || piece->wild || piece->length == 0)
+        return;
+    for (int i = 0; i < pattern->count; i++)
+        if (i != inside && pattern->pieces[i].length > 0)
+            return;
+    pattern->is_search = true;
+    pattern->search.likeness = inside                ? BYTES_INSIDE
+                               : pattern->count == 2 ? BYTES_PREFIX
+                                                     : BYTES_EQUAL;
+    pattern->search.bytes = (Bytes){piece->bytes, piece->length};
+    pattern->search.negated = flags & LIKE_NEGATED;
+}
 
 static Pattern *parse_pattern(Bytes string, int flags)
 {
@@ -79,6 +99,7 @@ static Pattern *parse_pattern(Bytes string, int flags)
         (++piece)->bytes = bytes;
     pattern->count = (int)(piece - pattern->pieces) + 1;
     pattern->usable = true;
+    recognise_search(pattern, flags);
     return pattern;
 }
 
@@ -221,21 +242,34 @@ static bool matches_folded(Call *call, int row, Bytes string)
     return DatumGetBool(call_row(call, row, &is_null)) != (call->kernel.variant & LIKE_NEGATED);
 }
 
-static bool decide_like(Call *call, Rows *rows, RowMask *yes)
+static Pattern *current_pattern(Call *call)
 {
     Program *program = call->term.program;
-    const Vector *subject = &call->args[0]->vector;
-    int flags = call->kernel.variant;
-    const Pattern *pattern;
 
     if (program_outdates(program, &call->state_scan)) {
         MemoryContext caller = MemoryContextSwitchTo(program_scan_memory(program));
 
-        call->state =
-            parse_pattern(bytes_of(call->args[1]->vector.values[0], COLLATING_VARLENA), flags);
+        call->state = parse_pattern(bytes_of(call->args[1]->vector.values[0], COLLATING_VARLENA),
+                                    call->kernel.variant);
         MemoryContextSwitchTo(caller);
     }
-    pattern = call->state;
+    return call->state;
+}
+
+static BytesTest *like_as_search(Term *term, Rows *rows)
+{
+    Call *call = (Call *)term;
+    Pattern *pattern = scalar_peek(call->args[1], rows) ? current_pattern(call) : NULL;
+
+    return pattern && pattern->is_search ? &pattern->search : NULL;
+}
+
+static bool decide_like(Call *call, Rows *rows, RowMask *yes)
+{
+    const Vector *subject = &call->args[0]->vector;
+    const Pattern *pattern = current_pattern(call);
+    int flags = call->kernel.variant;
+
     if (!pattern->usable || subject->form == VECTOR_CONSTANT)
         return false;
     mask_fill(yes, false);
@@ -274,6 +308,8 @@ static bool accept_like(Call *call, List *args)
         return false;
     if ((flags & LIKE_FOLDED) && !folds_as_ascii(collation))
         return false;
+    if (alias_is_of(call->args[0], call->term.program->memo_term))
+        call->term.as_search = like_as_search;
     call->term.program->cost += LIKE_COST;
     if (!IsA(constant, Const) || constant->constisnull)
         return true;

@@ -7,7 +7,7 @@
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 
-#include "vector/compare.h"
+#include "vector/comparison.h"
 #include "vector/number.h"
 
 /* Up to this many keys are each tested in a pass of their own. */

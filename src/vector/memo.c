@@ -8,7 +8,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "vector/number.h"
+#include "vector/encoded.h"
 
 /* What is known of an entry's result; zero is nothing. */
 #define ENTRY_SEEN 1
@@ -149,14 +149,42 @@ static pg_noinline void learn_used(Memo *memo, const Vector *column, Rows *rows)
     memo->seen += count;
 }
 
-/* Decoding a whole dictionary costs less an entry, and pays once a fair share of it is used. */
-static bool worth_learning_all(const Memo *memo, const Dictionary *dictionary, const Rows *rows)
+static void learn_by_search(Memo *memo, Dictionary *dictionary, BytesTest *search)
 {
-    if (!memo->safe || memo->term.program->unknown_scalars > 0 ||
-        (!dictionary->values && !dictionary->decode_all))
-        return false;
+    uint8 *states = memo->states;
+    uint8 negated = search->negated;
+
+    encoded_find_entries(dictionary, search, (bool *)states);
+    for (uint32 code = 0, count = memo->count; code < count; code++)
+        states[code] = ENTRY_SEEN | (states[code] != negated ? ENTRY_TRUE : 0);
+    memo->seen = memo->count;
+}
+
+/* Decoding a whole dictionary costs less an entry, and pays once a fair share of it is used. */
+static bool worth_learning_all(const Memo *memo, const Rows *rows)
+{
     return (uint64)(memo->seen + rows->count) * 8 >= memo->count ||
            (memo->last_was_busy && rows_dense(rows));
+}
+
+static BytesTest *body_as_search(Memo *memo, Rows *rows)
+{
+    return memo->body->as_search ? memo->body->as_search(memo->body, rows) : NULL;
+}
+
+static void learn_entries(Memo *memo, const Vector *column, Rows *rows)
+{
+    Dictionary *dictionary = column->dictionary;
+    BytesTest *search = memo->testing && dictionary->find ? body_as_search(memo, rows) : NULL;
+    bool all = worth_learning_all(memo, rows);
+
+    if (search && (all || search->likeness != BYTES_INSIDE))
+        learn_by_search(memo, dictionary, search);
+    else if (all && memo->safe && memo->term.program->unknown_scalars == 0 &&
+             (dictionary->values || dictionary->decode_all))
+        learn_all(memo, dictionary);
+    else
+        learn_used(memo, column, rows);
 }
 
 /* Makes sure of the results for these rows; false if the column is not a dictionary. */
@@ -177,12 +205,8 @@ static bool learn(Memo *memo, Rows *rows, bool testing)
     }
     memo->rows_served += rows->count;
     memo->entries->scales = NULL;
-    if (memo->seen < memo->count) {
-        if (worth_learning_all(memo, column->dictionary, rows))
-            learn_all(memo, column->dictionary);
-        else
-            learn_used(memo, column, rows);
-    }
+    if (memo->seen < memo->count)
+        learn_entries(memo, column, rows);
     if (column->nulls && memo->states[memo->count] == 0) {
         mask_of_nulls(column->nulls, rows, &nulls);
         if (!mask_is_empty(&nulls))
@@ -239,7 +263,12 @@ static void select_state(Memo *memo, Rows *rows, uint8 state, RowMask *out)
 static void memo_test(Term *term, Rows *rows, Truth *truth)
 {
     Memo *memo = (Memo *)term;
+    BytesTest *search = body_as_search(memo, rows);
+    Encoded encoded;
 
+    if (search && encoded_open(memo->column, rows, &encoded) &&
+        encoded_test_bytes(&encoded, search, rows, truth))
+        return;
     if (!learn(memo, rows, true)) {
         term_test(memo->body, rows, truth);
         return;

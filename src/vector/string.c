@@ -5,7 +5,7 @@
 #include "utils/fmgroids.h"
 
 #include "vector/call.h"
-#include "vector/compare.h"
+#include "vector/comparison.h"
 
 typedef enum Measure {
     MEASURE_BYTES,

@@ -11,6 +11,7 @@
 #include "vector/rows.h"
 
 typedef struct Term Term;
+typedef struct BytesTest BytesTest;
 
 /* A predicate's result. Neither mask has a row that was not tested. */
 typedef struct Truth {
@@ -47,6 +48,9 @@ struct Term {
     /* A boolean term needs only one of these; term_create() derives the other. */
     void (*evaluate)(Term *term, Rows *rows);
     void (*test)(Term *term, Rows *rows, Truth *truth);
+
+    /* Optional, in the body of a memo: the predicate as a plain search, or NULL if it is none. */
+    BytesTest *(*as_search)(Term *term, Rows *rows);
     Program *program;
     Oid type; /* never a domain */
     int16 length;
@@ -145,8 +149,11 @@ extern List *compile_find_vars(Expr *expr);
 /* leaf.c */
 extern Term *column_term(Program *program, Var *var);
 extern Term *scalar_term(Program *program, Expr *expr);
-extern bool scalar_is_known(const Term *term);
+
+/* Evaluates a scalar only if that needs no computing, which could fail; false if not, or NULL. */
+extern bool scalar_peek(Term *term, Rows *rows);
 extern Term *alias_term(Program *program, Term *original);
+extern bool alias_is_of(const Term *term, const Term *original);
 extern Term *binding_term(Program *program, List *bound, Term *body);
 extern Term *fallback_term(Program *program, Expr *expr);
 

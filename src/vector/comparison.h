@@ -1,6 +1,6 @@
 /* What the engine knows of core's comparison operators. */
-#ifndef APPEND_DELTA_VECTOR_COMPARE_H
-#define APPEND_DELTA_VECTOR_COMPARE_H
+#ifndef APPEND_DELTA_VECTOR_COMPARISON_H
+#define APPEND_DELTA_VECTOR_COMPARISON_H
 
 #include "access/stratnum.h"
 #include "utils/uuid.h"
