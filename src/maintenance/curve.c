@@ -1,5 +1,5 @@
 /* Z-order and Hilbert positions. The loops run across points, so that they are vectorised. */
-#include "c.h"
+#include "postgres.h"
 
 #include "maintenance/curve.h"
 

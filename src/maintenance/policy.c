@@ -1,5 +1,5 @@
 /* The decisions of maintenance: see policy.h. */
-#include "c.h"
+#include "postgres.h"
 
 #include "maintenance/policy.h"
 

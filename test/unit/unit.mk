@@ -17,6 +17,9 @@ test-unit: $(UNIT_TESTS)
 $(UNIT_TESTS): %: %.o $(UNIT_OBJS)
 	@$(CC) $(SANITIZERS) -o $@ $^ -lzstd -lm
 
+$(BUILD)/unit/test/unit/test_policy: $(BUILD)/unit/src/maintenance/policy.o
+$(BUILD)/unit/test/unit/test_curve: $(BUILD)/unit/src/maintenance/curve.o
+
 $(BUILD)/unit/%.o: %.c | build/include/xlocale.h
 	@mkdir -p $(@D)
 	@$(CC) $(STANDALONE_FLAGS) $(SANITIZERS) -MMD -MP -c -o $@ $<
