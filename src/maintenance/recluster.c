@@ -141,24 +141,6 @@ static bool find_members(const Recluster *recluster, Survey *survey, Members *me
     return true;
 }
 
-/* Pieces that only meet at a key do not overlap. */
-static int clump_end(const Members *members, int first)
-{
-    KeyOrder *order = &members->survey->order;
-    const KeyBound *high = &members->pieces[first]->range->high;
-    int end = first + 1;
-
-    for (; end < members->count; end++) {
-        const KeyRange *range = members->pieces[end]->range;
-
-        if (key_compare(order, &range->low, high) >= 0)
-            break;
-        if (key_compare(order, &range->high, high) > 0)
-            high = &range->high;
-    }
-    return end;
-}
-
 /* Pieces of one run can seem to overlap, where their bounds are not known in full. */
 static bool clump_is_sorted(const Members *members, int first, int end)
 {
@@ -190,7 +172,7 @@ static PolicySpan adopt_sorted(const Recluster *recluster, const Members *member
 
     *more = false;
     for (int first = 0, end; first < members->count; first = end) {
-        end = clump_end(members, first);
+        end = survey_clump_end(members->survey, members->pieces, members->count, first);
         if (clump_is_sorted(members, first, end))
             for (int i = first; i < end; i++)
                 adopt(recluster, members->survey->rel, members->pieces[i]);

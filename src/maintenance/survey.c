@@ -73,12 +73,33 @@ void survey_sort_pieces(Survey *survey, Piece **pieces, int count)
     qsort_interruptible(pieces, count, sizeof(Piece *), compare_ranges, &survey->order);
 }
 
+int survey_clump_end(Survey *survey, Piece *const *pieces, int count, int first)
+{
+    const KeyBound *high = &pieces[first]->range->high;
+    int end = first + 1;
+
+    for (; end < count && key_compare(&survey->order, &pieces[end]->range->low, high) < 0; end++)
+        if (key_compare(&survey->order, &pieces[end]->range->high, high) > 0)
+            high = &pieces[end]->range->high;
+    return end;
+}
+
 static int compare_runs(const void *left, const void *right)
 {
     const Piece *a = *(Piece *const *)left;
     const Piece *b = *(Piece *const *)right;
 
     return a->run != b->run ? (a->run > b->run) - (a->run < b->run) : (a > b) - (a < b);
+}
+
+/* Where bounds are not known in full and seem to overlap, the order of writing is that of keys. */
+static void order_run(Survey *survey, Run *run)
+{
+    survey_sort_pieces(survey, run->pieces, run->count);
+    for (int first = 0, end; first < run->count; first = end) {
+        end = survey_clump_end(survey, run->pieces, run->count, first);
+        qsort(run->pieces + first, end - first, sizeof(Piece *), compare_runs);
+    }
 }
 
 static void form_runs(Survey *survey)
@@ -102,7 +123,7 @@ static void form_runs(Survey *survey)
         run->credit = Max(run->credit, pieces[i]->entry->credit);
     }
     for (int r = 0; r < survey->run_count; r++)
-        survey_sort_pieces(survey, survey->runs[r].pieces, survey->runs[r].count);
+        order_run(survey, &survey->runs[r]);
 }
 
 Survey *survey_take(Relation rel)

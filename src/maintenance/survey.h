@@ -58,6 +58,12 @@ extern void survey_assess(Survey *survey, PassGoal goal, uint64 horizon);
 /* Orders pointers to pieces by their ranges, and then by arrival. */
 extern void survey_sort_pieces(Survey *survey, Piece **pieces, int count);
 
+/*
+ * Among pieces in that order, the end of the clump of overlapping ones that starts at `first`.
+ * Pieces that only meet at a key do not overlap.
+ */
+extern int survey_clump_end(Survey *survey, Piece *const *pieces, int count, int first);
+
 /* The next pieces of a run, at or after `from`, that should be rewritten together. */
 extern PolicySpan survey_next_group(const Run *run, int from, PassGoal goal);
 

@@ -56,9 +56,9 @@ INSERT INTO stepped SELECT * FROM scattered(1, 200000);
 CALL append_delta.optimize('stepped');
 SELECT is(contents('stepped'), contents('scattered(1, 200000)'), 'a recluster in steps keeps the rows');
 SELECT ok(scans_in_order('stepped', 'k') AND runs('stepped') = 1, 'and ends in one sorted run');
-SELECT cmp_ok(max(rows), '<', 70000::bigint, 'no task takes much of the table'),
-       cmp_ok(sum(rows), '<', 2.4 * 200000, 'a row is written about twice'),
-       ok(bool_and(depth_after <= depth_before), 'no step raises the depth')
+SELECT unnest(ARRAY[cmp_ok(max(rows), '<', 70000::bigint, 'no task takes much of the table'),
+                    cmp_ok(sum(rows), '<', 2.4 * 200000, 'a row is written about twice'),
+                    ok(bool_and(depth_after <= depth_before), 'no step raises the depth')])
 FROM append_delta.history WHERE relation = 'stepped'::regclass AND task = 'recluster';
 SELECT ok(buckets_in_size('stepped', '128kB'), 'its buckets are in size');
 SELECT cmp_ok(pg_relation_size('stepped')::numeric, '<', 3 * sum(bytes), 'space is reused between steps')
