@@ -2,7 +2,7 @@
 #ifndef APPEND_DELTA_MAINTENANCE_CUTTER_H
 #define APPEND_DELTA_MAINTENANCE_CUTTER_H
 
-#include "maintenance/record.h"
+#include "table/record.h"
 #include "table/swap.h"
 
 #define NO_FIELD (-1)

@@ -9,7 +9,7 @@
 
 #include "maintenance/curve.h"
 #include "maintenance/grid.h"
-#include "maintenance/radix.h"
+#include "table/radix.h"
 #include "storage/meta.h"
 #include "table/note.h"
 #include "table/reader.h"

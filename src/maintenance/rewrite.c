@@ -9,7 +9,7 @@
 #include "maintenance/cutter.h"
 #include "maintenance/progress.h"
 #include "maintenance/rewrite.h"
-#include "maintenance/sorter.h"
+#include "table/sorter.h"
 #include "storage/meta.h"
 
 /* Small settings of maintenance_work_mem are stretched to this. */

@@ -1,8 +1,8 @@
 /* Sorts any number of records within a memory budget, spilling sorted batches and merging them. */
-#ifndef APPEND_DELTA_MAINTENANCE_SORTER_H
-#define APPEND_DELTA_MAINTENANCE_SORTER_H
+#ifndef APPEND_DELTA_TABLE_SORTER_H
+#define APPEND_DELTA_TABLE_SORTER_H
 
-#include "maintenance/record.h"
+#include "table/radix.h"
 
 typedef struct Sorter Sorter;
 
@@ -19,5 +19,8 @@ extern void sorter_finish(Sorter *sorter);
 
 /* The next record in order, which lasts until the next call; NULL after the last. */
 extern const char *sorter_next(Sorter *sorter);
+
+/* All the records of a finished sorter, in order; false if they did not fit in memory. */
+extern bool sorter_items(const Sorter *sorter, const SortItem **items, Size *count);
 
 #endif

@@ -1,12 +1,12 @@
 /*
- * Records: rows on their way through a rewrite, each packed into one piece of memory that can be
+ * Records: rows on their way through a sort, each packed into one piece of memory that can be
  * sorted, spilled and copied as it is.
  *
  * A record is its length, a bit for each field that is NULL, the fields, and then the bytes of the
  * by-reference values, whose fields hold their offsets. It starts and ends on a multiple of 8.
  */
-#ifndef APPEND_DELTA_MAINTENANCE_RECORD_H
-#define APPEND_DELTA_MAINTENANCE_RECORD_H
+#ifndef APPEND_DELTA_TABLE_RECORD_H
+#define APPEND_DELTA_TABLE_RECORD_H
 
 #include "table/key.h"
 
@@ -84,11 +84,14 @@ extern void record_batch_pack(const RecordBatch *batch, int first, int end, char
 extern void record_unpack(const RecordFormat *format, const char *base, const Size *offsets,
                           int count, Datum *const *values, bool *const *nulls);
 
+/* A merge mode sorts the rows of a key by up to three more. */
+#define MAX_SORT_FIELDS (MAX_KEY_COLUMNS + 3)
+
 /* The fields that records are sorted by. */
 typedef struct RecordKey {
     int count;
-    const RecordField *fields[MAX_KEY_COLUMNS + 1];
-    ZoneColumn *columns[MAX_KEY_COLUMNS + 1];
+    const RecordField *fields[MAX_SORT_FIELDS];
+    ZoneColumn *columns[MAX_SORT_FIELDS];
 } RecordKey;
 
 /* Compares by the key's fields from `from` on. */

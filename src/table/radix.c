@@ -16,7 +16,7 @@
 #include "utils/typcache.h"
 
 #include "compat.h"
-#include "maintenance/radix.h"
+#include "table/radix.h"
 
 #define RADIX_BITS 11
 #define FEW_WORDS 24  /* are sorted by insertion */
@@ -36,7 +36,7 @@ typedef struct Radix {
     SortItem *spare;
     void (*poll)(void);
     Size work; /* since the last poll */
-    SortSupport abbreviations[MAX_KEY_COLUMNS + 1];
+    SortSupport abbreviations[MAX_SORT_FIELDS];
     int field; /* that the quicksort is on */
 } Radix;
 

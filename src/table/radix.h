@@ -1,12 +1,12 @@
 /* Sorts records in memory, on keys that are turned into unsigned integers wherever they can be. */
-#ifndef APPEND_DELTA_MAINTENANCE_RADIX_H
-#define APPEND_DELTA_MAINTENANCE_RADIX_H
+#ifndef APPEND_DELTA_TABLE_RADIX_H
+#define APPEND_DELTA_TABLE_RADIX_H
 
 #include <math.h>
 
 #include "catalog/pg_type.h"
 
-#include "maintenance/record.h"
+#include "table/record.h"
 
 typedef struct SortItem {
     uint64 word; /* scratch: stands for the part of the key that is being sorted on */

@@ -2,7 +2,7 @@
 #include "postgres.h"
 
 #include "compat.h"
-#include "maintenance/record.h"
+#include "table/record.h"
 
 #define SPAN_BYTES 32768
 

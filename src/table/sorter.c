@@ -13,8 +13,8 @@
 #include "utils/logtape.h"
 #include "utils/memutils.h"
 
-#include "maintenance/radix.h"
-#include "maintenance/sorter.h"
+#include "table/radix.h"
+#include "table/sorter.h"
 
 #define BLOCK_BYTES ((Size)1 << 20)
 #define MOST_ITEMS ((Size)1 << 30)
@@ -364,4 +364,11 @@ void sorter_finish(Sorter *sorter)
     }
     start_merge(sorter, list_length(sorter->tapes));
     MemoryContextSwitchTo(previous);
+}
+
+bool sorter_items(const Sorter *sorter, const SortItem **items, Size *count)
+{
+    *items = sorter->items;
+    *count = sorter->count;
+    return sorter->tape_set == NULL;
 }
