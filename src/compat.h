@@ -218,4 +218,18 @@
 
 /* Aggregation */
 
+/* From 16, an outer join has a number of its own, and a clause may come in several variants. */
+#if PG_VERSION_NUM >= 160000
+#define compat_implied_equalities(root, all, outer, inner, special)                                \
+    generate_join_implied_equalities(root, all, outer, inner, special)
+#define compat_add_outer_join(relids, special)                                                     \
+    ((special) && (special)->ojrelid ? bms_add_member(relids, (int)(special)->ojrelid) : (relids))
+#define compat_clause_has_variants(info) ((info)->is_clone)
+#else
+#define compat_implied_equalities(root, all, outer, inner, special)                                \
+    generate_join_implied_equalities(root, all, outer, inner)
+#define compat_add_outer_join(relids, special) (relids)
+#define compat_clause_has_variants(info) false
+#endif
+
 #endif

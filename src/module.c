@@ -5,6 +5,7 @@
 #include "miscadmin.h"
 #include "utils/guc.h"
 
+#include "agg/agg.h"
 #include "am/am.h"
 #include "codec/cpu.h"
 #include "ddl/ddl.h"
@@ -27,6 +28,7 @@ void _PG_init(void)
     am_init();
     launcher_init();
     scan_init();
+    agg_init();
     ddl_init();
     MarkGUCPrefixReserved("append_delta");
 }

@@ -1,0 +1,149 @@
+/* The node's cost model, on the same scale as the scan's. */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "utils/selfuncs.h"
+
+#include "agg/cost.h"
+#include "agg/shortcut.h"
+#include "compat.h"
+
+/* For one row, in units of cpu_operator_cost. */
+#define KERNEL 0.08  /* a key, an accumulator or an operator, on vectors */
+#define PROBE 0.15   /* a lookup in a dimension */
+#define SHUFFLE 0.75 /* hashing, and a trip through an exchange */
+#define LOAD 3.0     /* storing a dimension's row */
+#define RANK 0.3     /* passing over a group that a limit rules out */
+
+/* Under a limit, about so many groups are returned for each that is wanted. */
+#define RETURNED_PER_WANTED 10
+
+/*
+ * Core takes an expression to have as many values as its columns, but most that are grouped by
+ * make buckets. Too low a guess costs little, as the node adapts; too high a one forgoes workers.
+ */
+static double count_groups(PlannerInfo *root, List *keys, double rows)
+{
+    List *columns = NIL;
+    ListCell *cell;
+
+    if (keys == NIL)
+        return 1;
+    foreach (cell, keys) {
+        Node *key = lfirst(cell);
+
+        if (IsA(key, Var) || (IsA(key, RelabelType) && IsA(((RelabelType *)key)->arg, Var)))
+            columns = lappend(columns, key);
+    }
+
+    double most = estimate_num_groups(root, keys, rows, NULL, NULL);
+
+    if (list_length(columns) == list_length(keys))
+        return most;
+    return clamp_row_est(sqrt(most * count_groups(root, columns, rows)));
+}
+
+static Cost expression_cost(PlannerInfo *root, Expr *expr)
+{
+    QualCost cost;
+
+    if (!expr)
+        return 0;
+    cost_qual_eval_node(&cost, (Node *)expr, root);
+    return cost.per_tuple * (vector_expr_native(expr) ? KERNEL : 1);
+}
+
+static Cost grouping_cost(double groups, AggEstimate *estimate)
+{
+    estimate->has_many_groups |= groups > GATHER_MAX_GROUPS;
+    return (groups > GATHER_MAX_GROUPS ? SHUFFLE : KERNEL) * cpu_operator_cost;
+}
+
+static Cost row_cost(PlannerInfo *root, const AggSpec *spec, double rows, AggEstimate *estimate)
+{
+    Cost cost = spec->keys != NIL ? grouping_cost(estimate->groups, estimate) : 0;
+    ListCell *cell;
+
+    foreach (cell, spec->keys)
+        cost += KERNEL * cpu_operator_cost + expression_cost(root, lfirst(cell));
+    foreach (cell, spec->aggregates) {
+        Recipe recipe;
+
+        recipe_find(lfirst(cell), &recipe);
+        cost += expression_cost(root, recipe.argument) + expression_cost(root, recipe.filter);
+        if (spec->keys != NIL || recipe.argument)
+            cost += (recipe.kind == ACCUMULATE_FOLD ? 0.5
+                     : spec->keys != NIL            ? KERNEL
+                                                    : KERNEL / 2) *
+                    cpu_operator_cost;
+        if (OidIsValid(recipe.distinct_equality))
+            cost += grouping_cost(
+                count_groups(root, lappend(list_copy(spec->keys), recipe.argument), rows),
+                estimate);
+    }
+    return cost;
+}
+
+/* The share of the work that the keys of dimensions save. How much they prune is a guess. */
+static double share_pruned(const StarPlan *star)
+{
+    double kept = 1;
+    ListCell *dimension;
+    ListCell *cell;
+
+    forboth (dimension, star->dimensions, cell, star->joins) {
+        const RelOptInfo *rel = lfirst(dimension);
+        const JoinSpec *join = lfirst(cell);
+
+        if (join->type == JOIN_INNER || join->type == JOIN_SEMI)
+            kept = Min(kept, rel->rows / Max(rel->tuples, 1));
+    }
+    return 1 - sqrt(kept);
+}
+
+static void estimate_output(PlannerInfo *root, const AggSpec *spec, List *having,
+                            AggEstimate *estimate)
+{
+    double finished = estimate->groups;
+    QualCost cost;
+
+    cost_qual_eval(&cost, having, root);
+    estimate->rows =
+        clamp_row_est(finished * clauselist_selectivity(root, having, 0, JOIN_INNER, NULL));
+    if (spec->order_columns != NIL) {
+        estimate->shared += finished * RANK * cpu_operator_cost;
+        finished = Min(finished, (double)spec->limit * RETURNED_PER_WANTED);
+        estimate->rows = Min(estimate->rows, finished);
+    }
+    estimate->per_process += cost.startup;
+    estimate->output = finished * cost.per_tuple + estimate->rows * cpu_tuple_cost;
+}
+
+void agg_estimate(PlannerInfo *root, const AggSpec *spec, const StarPlan *star, const Facts *facts,
+                  RelOptInfo *input, List *having, AggEstimate *estimate)
+{
+    double rows = input->rows;
+    ListCell *cell;
+
+    *estimate = (AggEstimate){.groups = count_groups(root, spec->keys, rows),
+                              .per_process = facts->startup,
+                              .shared = facts->run};
+    foreach (cell, star->dimensions) {
+        const RelOptInfo *rel = lfirst(cell);
+
+        estimate->per_process +=
+            rel->cheapest_total_path->total_cost + rel->rows * LOAD * cpu_operator_cost;
+        estimate->shared += star->facts->rows * PROBE * cpu_operator_cost;
+    }
+    if (facts->has_vectors)
+        estimate->shared *= 1 - share_pruned(star);
+    if (spec->keys == NIL && shortcut_suits(spec)) {
+        estimate->shared -= facts->whole_run;
+        rows = Max(rows - facts->whole_rows, 0);
+    }
+    estimate->shared = Max(estimate->shared, 0) + rows * row_cost(root, spec, rows, estimate);
+    estimate_output(root, spec, having, estimate);
+}

@@ -1,0 +1,297 @@
+/*
+ * Stores and finds the slices of partitions. Each begins with a link to the one that its writer
+ * put in that partition before, so no directory grows with the data.
+ */
+#include "postgres.h"
+
+#include <fcntl.h>
+
+#include "commands/tablespace.h"
+#include "executor/instrument.h"
+#include "miscadmin.h"
+#include "port/atomics.h"
+#include "utils/memutils.h"
+#include "utils/wait_event.h"
+
+#include "agg/exchange.h"
+#include "compat.h"
+
+#define FIRST_BLOCK_BYTES ((Size)16 * 1024)
+#define MAX_BLOCK_BYTES ((Size)256 * 1024)
+#define MAX_TRANSFER_BYTES ((Size)64 * 1024 * 1024)
+
+typedef struct Link {
+    uint64 place;      /* an offset in the writer's file, a dsa_pointer or an address */
+    uint64 bytes : 63; /* with the link at its start; 0 ends the chain */
+    uint64 in_file : 1;
+} Link;
+
+/* What one process has written. */
+typedef struct Outbox {
+    dsa_pointer last_block; /* each begins with a pointer to the one before */
+    Link last[EXCHANGE_PARTITIONS];
+} Outbox;
+
+struct SharedExchange {
+    int id;
+    int participants;
+    pg_atomic_uint32 next_partition;
+    Outbox outboxes[FLEXIBLE_ARRAY_MEMBER];
+};
+
+struct Exchange {
+    MemoryContext context;
+    ExchangePort port; /* no area or files when private */
+    int participants;  /* kept here, since closing may follow the end of shared memory */
+    File *files;       /* by participant; 0 until opened */
+
+    /* Writing: the free part of the current block, which is the buffer once memory is spent. */
+    Size allowance;
+    Size next_block_bytes;
+    bool in_file;
+    char *free;
+    Size free_bytes;
+    uint64 free_place;
+    uint64 file_bytes;
+
+    char *buffer;
+    Size buffer_bytes;
+
+    /* Reading */
+    int partition;
+    int writer;
+    Link next;
+};
+
+Size exchange_shared_size(int participants)
+{
+    return MAXALIGN(offsetof(SharedExchange, outboxes) + participants * sizeof(Outbox));
+}
+
+void exchange_shared_init(SharedExchange *shared, int participants, int id)
+{
+    memset(shared, 0, exchange_shared_size(participants));
+    shared->id = id;
+    shared->participants = participants;
+    pg_atomic_init_u32(&shared->next_partition, 0);
+}
+
+void exchange_shared_reset(SharedExchange *shared, dsa_area *area)
+{
+    for (int i = 0; i < shared->participants; i++) {
+        dsa_pointer block = shared->outboxes[i].last_block;
+
+        while (DsaPointerIsValid(block)) {
+            dsa_pointer previous = *(dsa_pointer *)dsa_get_address(area, block);
+
+            dsa_free(area, block);
+            block = previous;
+        }
+    }
+    exchange_shared_init(shared, shared->participants, shared->id);
+}
+
+Exchange *exchange_open(const ExchangePort *port, Size allowance)
+{
+    MemoryContext context =
+        AllocSetContextCreate(CurrentMemoryContext, "append_delta exchange", ALLOCSET_SMALL_SIZES);
+    Exchange *exchange = MemoryContextAllocZero(context, sizeof(Exchange));
+
+    exchange->context = context;
+    exchange->allowance = allowance;
+    exchange->next_block_bytes = FIRST_BLOCK_BYTES;
+    if (port) {
+        exchange->port = *port;
+    } else {
+        exchange->port.shared = MemoryContextAlloc(context, exchange_shared_size(1));
+        exchange_shared_init(exchange->port.shared, 1, 0);
+    }
+    exchange->participants = exchange->port.shared->participants;
+    exchange->files = MemoryContextAllocZero(context, exchange->participants * sizeof(File));
+    return exchange;
+}
+
+void exchange_close(Exchange *exchange)
+{
+    for (int i = 0; i < exchange->participants; i++) {
+        if (exchange->files[i] > 0)
+            FileClose(exchange->files[i]);
+    }
+    MemoryContextDelete(exchange->context);
+}
+
+static File open_file(Exchange *exchange, int participant, bool create)
+{
+    File *file = &exchange->files[participant];
+    char name[32];
+
+    if (*file > 0)
+        return *file;
+    if (!exchange->port.files) {
+        PrepareTempTablespaces();
+        return *file = OpenTemporaryFile(false);
+    }
+    snprintf(name, sizeof(name), "exchange%d.%d", exchange->port.shared->id, participant);
+    *file = create ? FileSetCreate(&exchange->port.files->fs, name)
+                   : FileSetOpen(&exchange->port.files->fs, name, O_RDONLY);
+    if (*file <= 0)
+        ereport(ERROR, (errcode_for_file_access(),
+                        errmsg("could not open temporary file \"%s\": %m", name)));
+    return *file;
+}
+
+/* Moves bytes between the buffer and a file. BufFile would do it in pieces of a page. */
+static void transfer(Exchange *exchange, File file, bool write, uint64 offset, Size bytes)
+{
+    int64 blocks = (int64)((offset + bytes) / BLCKSZ - offset / BLCKSZ);
+
+    for (Size done = 0; done < bytes;) {
+        int amount = (int)Min(bytes - done, MAX_TRANSFER_BYTES);
+        char *data = exchange->buffer + done;
+        off_t at = (off_t)(offset + done);
+        int moved = write ? (int)FileWrite(file, data, amount, at, WAIT_EVENT_BUFFILE_WRITE)
+                          : (int)FileRead(file, data, amount, at, WAIT_EVENT_BUFFILE_READ);
+
+        if (moved == 0)
+            errno = write ? ENOSPC : EIO;
+        if (moved <= 0)
+            ereport(ERROR, (errcode_for_file_access(),
+                            write ? errmsg("could not write to file \"%s\": %m", FilePathName(file))
+                                  : errmsg("could not read file \"%s\": %m", FilePathName(file))));
+        done += moved;
+    }
+    if (write)
+        pgBufferUsage.temp_blks_written += blocks;
+    else
+        pgBufferUsage.temp_blks_read += blocks;
+}
+
+static void reserve_buffer(Exchange *exchange, Size bytes)
+{
+    if (bytes <= exchange->buffer_bytes)
+        return;
+    if (exchange->buffer)
+        pfree(exchange->buffer);
+    exchange->buffer_bytes = Max(bytes, MAX_BLOCK_BYTES);
+    exchange->buffer = MemoryContextAllocHuge(exchange->context, exchange->buffer_bytes);
+}
+
+static void write_buffer(Exchange *exchange)
+{
+    if (!exchange->in_file || exchange->free_place == exchange->file_bytes)
+        return;
+    transfer(exchange, open_file(exchange, exchange->port.participant, true), true,
+             exchange->file_bytes, exchange->free_place - exchange->file_bytes);
+    exchange->file_bytes = exchange->free_place;
+}
+
+static void start_memory_block(Exchange *exchange, Size bytes)
+{
+    dsa_area *area = exchange->port.area;
+
+    exchange->allowance -= bytes;
+    exchange->next_block_bytes = Min(2 * exchange->next_block_bytes, MAX_BLOCK_BYTES);
+    exchange->free_bytes = bytes - sizeof(dsa_pointer);
+    if (!area) {
+        exchange->free = MemoryContextAllocHuge(exchange->context, bytes);
+        exchange->free_place = (uintptr_t)exchange->free;
+        return;
+    }
+
+    Outbox *outbox = &exchange->port.shared->outboxes[exchange->port.participant];
+    dsa_pointer block = dsa_allocate_extended(area, bytes, DSA_ALLOC_HUGE);
+    dsa_pointer *header = dsa_get_address(area, block);
+
+    *header = outbox->last_block;
+    outbox->last_block = block;
+    exchange->free = (char *)(header + 1);
+    exchange->free_place = block + sizeof(dsa_pointer);
+}
+
+static void start_block(Exchange *exchange, Size needed)
+{
+    Size bytes = Max(needed + sizeof(dsa_pointer), exchange->next_block_bytes);
+
+    if (!exchange->in_file && bytes <= exchange->allowance) {
+        start_memory_block(exchange, bytes);
+        return;
+    }
+    write_buffer(exchange);
+    reserve_buffer(exchange, needed);
+    exchange->in_file = true;
+    exchange->free = exchange->buffer;
+    exchange->free_bytes = exchange->buffer_bytes;
+    exchange->free_place = exchange->file_bytes;
+}
+
+char *exchange_append(Exchange *exchange, int partition, Size bytes)
+{
+    Link *last = &exchange->port.shared->outboxes[exchange->port.participant].last[partition];
+
+    bytes = sizeof(Link) + MAXALIGN(bytes);
+    if (bytes > exchange->free_bytes)
+        start_block(exchange, bytes);
+
+    Link *link = (Link *)exchange->free;
+
+    *link = *last;
+    *last = (Link){exchange->free_place, bytes, exchange->in_file};
+    exchange->free += bytes;
+    exchange->free_bytes -= bytes;
+    exchange->free_place += bytes;
+    return (char *)(link + 1);
+}
+
+void exchange_seal(Exchange *exchange)
+{
+    write_buffer(exchange);
+}
+
+uint64 exchange_file_bytes(const Exchange *exchange)
+{
+    return exchange->file_bytes;
+}
+
+/* Skips writers that have nothing more in the partition. */
+static bool find_slice(Exchange *exchange)
+{
+    SharedExchange *shared = exchange->port.shared;
+
+    while (exchange->next.bytes == 0 && exchange->writer + 1 < shared->participants)
+        exchange->next = shared->outboxes[++exchange->writer].last[exchange->partition];
+    return exchange->next.bytes != 0;
+}
+
+bool exchange_claim(Exchange *exchange)
+{
+    do {
+        exchange->partition =
+            (int)pg_atomic_fetch_add_u32(&exchange->port.shared->next_partition, 1);
+        if (exchange->partition >= EXCHANGE_PARTITIONS)
+            return false;
+        exchange->writer = -1;
+        exchange->next.bytes = 0;
+    } while (!find_slice(exchange));
+    return true;
+}
+
+const char *exchange_read(Exchange *exchange)
+{
+    const Link *link;
+
+    CHECK_FOR_INTERRUPTS();
+    if (!find_slice(exchange))
+        return NULL;
+    if (exchange->next.in_file) {
+        reserve_buffer(exchange, exchange->next.bytes);
+        transfer(exchange, open_file(exchange, exchange->writer, false), false,
+                 exchange->next.place, exchange->next.bytes);
+        link = (const Link *)exchange->buffer;
+    } else if (exchange->port.area) {
+        link = dsa_get_address(exchange->port.area, exchange->next.place);
+    } else {
+        link = (const Link *)(uintptr_t)exchange->next.place;
+    }
+    exchange->next = *link;
+    return (const char *)(link + 1);
+}

@@ -1,0 +1,121 @@
+/* Finds a query's keys and aggregates, and the limit that bounds how many groups are wanted. */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
+
+#include "agg/grouping.h"
+#include "agg/recipe.h"
+#include "compat.h"
+#include "vector/expr.h"
+
+/* The best rows' ranks are kept in memory that is not counted. */
+#define MAX_LIMIT 100000
+
+static bool add_keys(const Grouping *grouping, AggSpec *spec)
+{
+    ListCell *cell;
+
+    foreach (cell, grouping->clauses) {
+        SortGroupClause *clause = lfirst(cell);
+        Node *key = get_sortgroupclause_expr(clause, grouping->target_list);
+
+        if (!clause->hashable || !vector_expr_supported((Expr *)key) ||
+            get_typlen(exprType(key)) == -2)
+            return false;
+        spec->keys = lappend(spec->keys, key);
+        spec->equalities = lappend_oid(spec->equalities, clause->eqop);
+    }
+
+    /* DISTINCT adds one. */
+    return list_length(spec->keys) < GROUPS_MAX_KEYS;
+}
+
+static bool can_aggregate(Expr *expr)
+{
+    Recipe recipe;
+
+    return recipe_find(expr, &recipe) &&
+           (!recipe.argument || vector_expr_supported(recipe.argument)) &&
+           (!recipe.filter || vector_expr_supported(recipe.filter));
+}
+
+/* A tree walker; true means that the node cannot compute the expression. */
+static bool add_aggregates(Node *node, void *context)
+{
+    AggSpec *spec = context;
+
+    if (node == NULL || list_member(spec->keys, node))
+        return false;
+    if (IsA(node, PlaceHolderVar) || IsA(node, GroupingFunc))
+        return true;
+    if (!IsA(node, Aggref) && !IsA(node, Var))
+        return expression_tree_walker(node, add_aggregates, context);
+    spec->aggregates = list_append_unique(spec->aggregates, node);
+    return !can_aggregate((Expr *)node);
+}
+
+/* A LIMIT or OFFSET; -1 if it is not known now, or is too large. */
+static int64 row_count(const Node *clause, int64 if_absent)
+{
+    if (clause == NULL)
+        return if_absent;
+    if (!IsA(clause, Const))
+        return -1;
+
+    const Const *constant = (const Const *)clause;
+    int64 count = constant->constisnull ? if_absent : DatumGetInt64(constant->constvalue);
+
+    return count <= MAX_LIMIT ? count : -1;
+}
+
+static int place_in(const List *exprs, const Node *expr)
+{
+    ListCell *cell;
+
+    foreach (cell, exprs) {
+        if (equal(lfirst(cell), expr))
+            return foreach_current_index(cell);
+    }
+    return -1;
+}
+
+static void add_order(const Query *query, const Grouping *grouping, AggSpec *spec)
+{
+    int64 limit = row_count(query->limitCount, -1);
+    int64 offset = row_count(query->limitOffset, 0);
+    List *columns = list_concat_copy(spec->keys, spec->aggregates);
+    ListCell *cell;
+
+    if (!grouping->feeds_limit || limit <= 0 || offset < 0 ||
+        contain_volatile_functions((Node *)grouping->target->exprs) ||
+        contain_volatile_functions((Node *)grouping->having))
+        return;
+    spec->limit = (int)(limit + offset);
+    foreach (cell, query->sortClause) {
+        SortGroupClause *clause = lfirst(cell);
+        Node *expr = get_sortgroupclause_expr(clause, grouping->target_list);
+        TypeCacheEntry *type =
+            lookup_type_cache(exprType(expr), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+        int place = place_in(columns, expr);
+
+        if (place < 0 || (clause->sortop != type->lt_opr && clause->sortop != type->gt_opr))
+            return;
+        spec->order_columns = lappend_int(spec->order_columns, place);
+        spec->order_flags =
+            lappend_int(spec->order_flags, (clause->sortop == type->gt_opr ? ORDER_DESCENDING : 0) |
+                                               (clause->nulls_first ? ORDER_NULLS_FIRST : 0));
+    }
+    spec->order_is_whole = query->limitOption != LIMIT_OPTION_WITH_TIES;
+}
+
+bool grouping_analyze(PlannerInfo *root, const Grouping *grouping, AggSpec *spec)
+{
+    if (!add_keys(grouping, spec) || add_aggregates((Node *)grouping->target->exprs, spec) ||
+        add_aggregates((Node *)grouping->having, spec))
+        return false;
+    add_order(root->parse, grouping, spec);
+    return spec->keys != NIL || spec->aggregates != NIL;
+}

@@ -1,0 +1,21 @@
+/* Reads what a query groups by and computes, and whether the node can do it. */
+#ifndef APPEND_DELTA_AGG_GROUPING_H
+#define APPEND_DELTA_AGG_GROUPING_H
+
+#include "nodes/pathnodes.h"
+
+#include "agg/spec.h"
+
+/* One GROUP BY or SELECT DISTINCT, in terms of the relation that it reads. */
+typedef struct Grouping {
+    List *clauses;     /* SortGroupClauses */
+    List *target_list; /* that they refer to */
+    PathTarget *target;
+    List *having;
+    bool feeds_limit; /* nothing but ORDER BY comes between it and any LIMIT */
+} Grouping;
+
+/* Fills in the keys, the aggregates and the order, with the planner's own Vars. */
+extern bool grouping_analyze(PlannerInfo *root, const Grouping *grouping, AggSpec *spec);
+
+#endif

@@ -1,0 +1,341 @@
+/* Lays out the accumulators that a query's aggregates need, and feeds them. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/memutils.h"
+
+#include "agg/pipeline.h"
+#include "compat.h"
+#include "vector/nulls.h"
+
+typedef struct Builder {
+    Pipeline *pipeline;
+    PlanState *parent;
+    const VectorInput *input;
+} Builder;
+
+static Lane *find_lane(const Builder *builder, Expr *filter)
+{
+    Pipeline *pipeline = builder->pipeline;
+    ListCell *cell;
+
+    foreach (cell, pipeline->lanes) {
+        if (equal(((Lane *)lfirst(cell))->expr, filter))
+            return lfirst(cell);
+    }
+
+    Lane *lane = palloc0(sizeof(Lane));
+
+    lane->expr = filter;
+    if (filter)
+        lane->filter =
+            vector_filter_compile(make_ands_implicit(filter), builder->parent, builder->input);
+    pipeline->lanes = lappend(pipeline->lanes, lane);
+    return lane;
+}
+
+static Stage *create_distinct_stage(Pipeline *pipeline, const Term *term)
+{
+    KeyType *types = palloc((pipeline->key_count + 1) * sizeof(KeyType));
+
+    memcpy(types, pipeline->key_types, pipeline->key_count * sizeof(KeyType));
+    key_type_init(&types[pipeline->key_count], exprType((Node *)term->expr),
+                  term->distinct_equality, exprCollation((Node *)term->expr));
+    pipeline->stages = lappend(pipeline->stages, stage_create(types, pipeline->key_count + 1));
+    return llast(pipeline->stages);
+}
+
+static Term *find_term(const Builder *builder, Lane *lane, const Recipe *recipe)
+{
+    ListCell *cell;
+
+    foreach (cell, lane->terms) {
+        Term *known = lfirst(cell);
+
+        if (equal(known->expr, recipe->argument) && known->collation == recipe->collation &&
+            known->distinct_equality == recipe->distinct_equality)
+            return known;
+    }
+
+    Term *term = palloc0(sizeof(Term));
+
+    term->expr = recipe->argument;
+    term->compiled = vector_expr_compile(term->expr, builder->parent, builder->input);
+    term->collation = recipe->collation;
+    term->distinct_equality = recipe->distinct_equality;
+    term->only_summed = !OidIsValid(term->distinct_equality);
+    if (OidIsValid(term->distinct_equality))
+        term->distinct = create_distinct_stage(builder->pipeline, term);
+    lane->terms = lappend(lane->terms, term);
+    return term;
+}
+
+static Accumulator *find_accumulator(Stage *stage, Term *term, AccumulatorKind kind, Oid function)
+{
+    ListCell *cell;
+
+    foreach (cell, term->accumulators) {
+        Accumulator *known = lfirst(cell);
+
+        if (known->kind == kind && known->function == function)
+            return known;
+    }
+    term->only_summed &= kind == ACCUMULATE_NUMERIC_SUM;
+    term->accumulators =
+        lappend(term->accumulators, stage_add_accumulator(stage, kind, exprType((Node *)term->expr),
+                                                          function, term->collation));
+    return llast(term->accumulators);
+}
+
+static Accumulator *find_count(Stage *stage, Accumulator **count)
+{
+    if (!*count)
+        *count = stage_add_accumulator(stage, ACCUMULATE_COUNT, InvalidOid, InvalidOid, InvalidOid);
+    return *count;
+}
+
+static void plan_aggregate(const Builder *builder, Expr *expr, ResultColumn *result)
+{
+    Stage *stage = builder->pipeline->main;
+    const Recipe *recipe = &result->recipe;
+
+    if (!recipe_find(expr, &result->recipe))
+        elog(ERROR, "unexpected aggregate in AppendDeltaAgg");
+
+    Lane *lane = find_lane(builder, recipe->filter);
+    Term *term = recipe->argument ? find_term(builder, lane, recipe) : NULL;
+
+    if (result_needs_count(recipe) && term && term->distinct) {
+        result->rows = find_count(stage, &term->count);
+    } else if (result_needs_count(recipe)) {
+        result->rows = find_count(stage, &lane->count);
+        result->nulls = term ? find_count(stage, &term->count) : NULL;
+    }
+    if (!term || recipe->kind == ACCUMULATE_COUNT)
+        return;
+    result->state = find_accumulator(stage, term, recipe->kind, recipe->function);
+    if (recipe->finish == FINISH_NUMERIC_VARIANCE)
+        result->squares = find_accumulator(stage, term, ACCUMULATE_NUMERIC_SQUARES, InvalidOid);
+}
+
+static void plan_results(const Builder *builder)
+{
+    Pipeline *pipeline = builder->pipeline;
+    List *exprs = list_concat_copy(pipeline->spec->keys, pipeline->spec->aggregates);
+    ListCell *cell;
+
+    pipeline->results = palloc0(list_length(exprs) * sizeof(ResultColumn));
+    foreach (cell, exprs) {
+        int place = foreach_current_index(cell);
+        ResultColumn *result = &pipeline->results[place];
+
+        result->type = exprType(lfirst(cell));
+        result->groups = pipeline->main->groups;
+        result->key = place;
+
+        /* Of the equal spellings of a key, a group shows one that its own rows have. */
+        if (place < pipeline->key_count && key_is_exact(&pipeline->key_types[place]))
+            result->recipe.finish = FINISH_KEY;
+        else
+            plan_aggregate(builder, lfirst(cell), result);
+    }
+}
+
+Pipeline *pipeline_create(const AggSpec *spec, PlanState *parent, const VectorInput *input)
+{
+    Pipeline *pipeline = palloc0(sizeof(Pipeline));
+    Builder builder = {pipeline, parent, input};
+
+    pipeline->spec = spec;
+    pipeline->key_count = list_length(spec->keys);
+    pipeline->key_types = palloc0(pipeline->key_count * sizeof(KeyType));
+    pipeline->keys = palloc(pipeline->key_count * sizeof(VectorExpr *));
+    for (int k = 0; k < pipeline->key_count; k++) {
+        Node *key = list_nth(spec->keys, k);
+
+        key_type_init(&pipeline->key_types[k], exprType(key), list_nth_oid(spec->equalities, k),
+                      exprCollation(key));
+        pipeline->keys[k] = vector_expr_compile((Expr *)key, parent, input);
+    }
+    pipeline->main = stage_create(pipeline->key_types, pipeline->key_count);
+    pipeline->stages = list_make1(pipeline->main);
+    pipeline->scratch =
+        AllocSetContextCreate(CurrentMemoryContext, "append_delta scratch", ALLOCSET_DEFAULT_SIZES);
+    plan_results(&builder);
+    return pipeline;
+}
+
+void pipeline_rescan(Pipeline *pipeline)
+{
+    ListCell *lane_cell;
+    ListCell *cell;
+
+    for (int k = 0; k < pipeline->key_count; k++)
+        vector_expr_rescan(pipeline->keys[k]);
+    foreach (lane_cell, pipeline->lanes) {
+        Lane *lane = lfirst(lane_cell);
+
+        if (lane->filter)
+            vector_filter_rescan(lane->filter);
+        foreach (cell, lane->terms)
+            vector_expr_rescan(((Term *)lfirst(cell))->compiled);
+    }
+}
+
+static void add_values(const Term *term, Placement *placement, const Vector *values,
+                       const uint8 *scales, Selection rows)
+{
+    ListCell *cell;
+
+    foreach (cell, term->accumulators)
+        accumulator_add(lfirst(cell), placement, values, scales, rows);
+}
+
+/* `keys` has room for one more. */
+static void add_term(const Pipeline *pipeline, const Term *term, Placement *placement,
+                     const Vector **keys, Selection rows)
+{
+    uint16 buffer[VECTOR_ROWS];
+    const uint8 *scales = NULL;
+    const Vector *values =
+        term->only_summed
+            ? vector_expr_evaluate_mixed(term->compiled, &rows, &placement->rows, &scales)
+            : vector_expr_evaluate(term->compiled, &rows, &placement->rows);
+    Selection present = nulls_select(values, rows, false, buffer);
+
+    if (!term->distinct) {
+        add_values(term, placement, values, scales, present);
+        if (term->count && present.count < rows.count)
+            accumulator_add(term->count, placement, NULL, NULL,
+                            nulls_select(values, rows, true, buffer));
+    } else if (present.count > 0) {
+        keys[pipeline->key_count] = values;
+        stage_place(term->distinct, keys, present);
+        stage_settle(term->distinct);
+    }
+}
+
+void pipeline_add(Pipeline *pipeline, Selection rows)
+{
+    MemoryContext caller = MemoryContextSwitchTo(pipeline->scratch);
+    const Vector *keys[GROUPS_MAX_KEYS];
+    ListCell *lane_cell;
+    ListCell *cell;
+
+    for (int k = 0; k < pipeline->key_count; k++)
+        keys[k] = vector_expr_evaluate(pipeline->keys[k], &rows, NULL);
+
+    Placement *placement = stage_place(pipeline->main, keys, rows);
+
+    foreach (lane_cell, pipeline->lanes) {
+        Lane *lane = lfirst(lane_cell);
+        Selection passed =
+            lane->filter ? vector_filter_apply(lane->filter, &rows, &rows, NULL) : rows;
+
+        if (passed.count == 0)
+            continue;
+        if (lane->count)
+            accumulator_add(lane->count, placement, NULL, NULL, passed);
+        foreach (cell, lane->terms)
+            add_term(pipeline, lfirst(cell), placement, keys, passed);
+    }
+    stage_settle(pipeline->main);
+    MemoryContextSwitchTo(caller);
+    MemoryContextReset(pipeline->scratch);
+}
+
+void pipeline_end_input(Pipeline *pipeline)
+{
+    ListCell *cell;
+
+    /* With no keys there is a group even if there was no row. */
+    if (pipeline->key_count == 0)
+        stage_place(pipeline->main, NULL, (Selection){1, NULL});
+    for_each_from (cell, pipeline->stages, 1)
+        stage_seal(lfirst(cell));
+}
+
+/* A key of a table's groups, seen as a column. */
+typedef struct KeyColumn {
+    Vector vector;
+    Dictionary dictionary;
+    uint32 codes[VECTOR_ROWS];
+    bool nulls[VECTOR_ROWS];
+} KeyColumn;
+
+static const Vector *read_key_column(const Groups *groups, int k, uint32 first, int count,
+                                     KeyColumn *column)
+{
+    const uint64 *words = groups->columns[k].words + first;
+    const uint64 *null_bits = groups->columns[groups->key_count].words;
+    const Pool *pool = groups->pools[k];
+
+    column->vector = (Vector){.form = VECTOR_FLAT, .rows = count, .values = (const Datum *)words};
+    if (pool) {
+        if (first == 0)
+            pool_dictionary(pool, &column->dictionary);
+        for (int i = 0; i < count; i++)
+            column->codes[i] = (uint32)words[i];
+        column->vector.form = VECTOR_DICTIONARY;
+        column->vector.codes = column->codes;
+        column->vector.dictionary = &column->dictionary;
+    }
+    if (pool ? pool->null_number != HASH_ABSENT : null_bits != NULL) {
+        for (int i = 0; i < count; i++)
+            groups_key(groups, k, first + i, &column->nulls[i]);
+        column->vector.nulls = column->nulls;
+    }
+    return &column->vector;
+}
+
+static void add_distinct_table(Pipeline *pipeline, const Term *term, KeyColumn *columns)
+{
+    const Groups *groups = term->distinct->groups;
+    const Vector *keys[GROUPS_MAX_KEYS];
+
+    for (uint32 first = 0; first < groups->count; first += VECTOR_ROWS) {
+        Selection rows = {Min(VECTOR_ROWS, groups->count - first), NULL};
+
+        CHECK_FOR_INTERRUPTS();
+        for (int k = 0; k <= pipeline->key_count; k++)
+            keys[k] = read_key_column(groups, k, first, rows.count, &columns[k]);
+
+        Placement *placement = stage_place(pipeline->main, keys, rows);
+
+        if (term->count)
+            accumulator_add(term->count, placement, NULL, NULL, rows);
+        add_values(term, placement, keys[pipeline->key_count], NULL, rows);
+        stage_settle(pipeline->main);
+        MemoryContextReset(pipeline->scratch);
+    }
+}
+
+void pipeline_add_distinct(Pipeline *pipeline)
+{
+    KeyColumn *columns = palloc((pipeline->key_count + 1) * sizeof(KeyColumn));
+    MemoryContext caller = MemoryContextSwitchTo(pipeline->scratch);
+    ListCell *lane_cell;
+    ListCell *cell;
+
+    foreach (lane_cell, pipeline->lanes) {
+        foreach (cell, ((Lane *)lfirst(lane_cell))->terms) {
+            Term *term = lfirst(cell);
+
+            while (term->distinct && stage_next(term->distinct))
+                add_distinct_table(pipeline, term, columns);
+        }
+    }
+    MemoryContextSwitchTo(caller);
+    pfree(columns);
+}
+
+bool pipeline_next(Pipeline *pipeline)
+{
+    MemoryContext caller = MemoryContextSwitchTo(pipeline->scratch);
+    bool found = stage_next(pipeline->main);
+
+    MemoryContextSwitchTo(caller);
+    return found;
+}

@@ -1,0 +1,64 @@
+/*
+ * The work of the node on each vector: evaluates keys, filters and arguments, each once however
+ * many aggregates share it, and adds them to accumulators.
+ *
+ * The values under a DISTINCT go to a stage of their own first, as one more key. Its finished
+ * groups are then added to the main stage like rows.
+ */
+#ifndef APPEND_DELTA_AGG_PIPELINE_H
+#define APPEND_DELTA_AGG_PIPELINE_H
+
+#include "agg/result.h"
+#include "agg/spec.h"
+#include "agg/stage.h"
+#include "vector/filter.h"
+
+/* An argument, and what is accumulated of it. */
+typedef struct Term {
+    Expr *expr;
+    VectorExpr *compiled;
+    Oid distinct_equality;
+    Oid collation;
+    Stage *distinct;    /* or NULL */
+    Accumulator *count; /* if needed: of the distinct values; without DISTINCT, of the NULLs */
+    List *accumulators;
+    bool only_summed;
+} Term;
+
+/* The aggregates under one FILTER, or under none. */
+typedef struct Lane {
+    Expr *expr;
+    VectorFilter *filter;
+    Accumulator *count; /* of rows, if needed */
+    List *terms;
+} Lane;
+
+typedef struct Pipeline {
+    const AggSpec *spec;
+    int key_count;
+    KeyType *key_types;
+    VectorExpr **keys;
+    List *lanes;
+    Stage *main;
+    List *stages; /* the main one, then those for DISTINCT */
+    ResultColumn *results;
+    MemoryContext scratch;
+} Pipeline;
+
+/* In the current memory context. */
+extern Pipeline *pipeline_create(const AggSpec *spec, PlanState *parent, const VectorInput *input);
+extern void pipeline_rescan(Pipeline *pipeline);
+
+/* Adds rows of the input's current vector, at least one. */
+extern void pipeline_add(Pipeline *pipeline, Selection rows);
+
+/* After the last of them: seals the stages for DISTINCT. */
+extern void pipeline_end_input(Pipeline *pipeline);
+
+/* Once every process has done so: adds the distinct values of the partitions that it can claim. */
+extern void pipeline_add_distinct(Pipeline *pipeline);
+
+/* Moves the main stage to its next table of finished groups. */
+extern bool pipeline_next(Pipeline *pipeline);
+
+#endif

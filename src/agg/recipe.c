@@ -1,0 +1,166 @@
+/* Recognises core's aggregates by name and input type. */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/transam.h"
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "nodes/parsenodes.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "agg/recipe.h"
+#include "compat.h"
+
+typedef struct Spread {
+    const char *name;
+    bool sample;
+    bool root;
+} Spread;
+
+static const Spread spreads[] = {{"variance", true, false},   {"var_samp", true, false},
+                                 {"var_pop", false, false},   {"stddev", true, true},
+                                 {"stddev_samp", true, true}, {"stddev_pop", false, true}};
+
+static bool is_integer(Oid type)
+{
+    return type == INT2OID || type == INT4OID || type == INT8OID;
+}
+
+static bool is_float(Oid type)
+{
+    return type == FLOAT4OID || type == FLOAT8OID;
+}
+
+bool recipe_is_ordered_as_integer(Oid type)
+{
+    return is_integer(type) || type == BOOLOID || type == DATEOID || type == TIMEOID ||
+           type == TIMESTAMPOID || type == TIMESTAMPTZOID || type == MONEYOID;
+}
+
+static bool use(Recipe *recipe, AccumulatorKind kind, Finish finish)
+{
+    recipe->kind = kind;
+    recipe->finish = finish;
+    return true;
+}
+
+/* An aggregate whose transition function also combines its states, and leaves nothing to finish. */
+static bool use_fold(Recipe *recipe, Oid aggregate)
+{
+    HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(aggregate));
+    bool starts_null;
+
+    if (!HeapTupleIsValid(tuple))
+        elog(ERROR, "cache lookup failed for aggregate %u", aggregate);
+
+    Form_pg_aggregate form = (Form_pg_aggregate)GETSTRUCT(tuple);
+
+    SysCacheGetAttr(AGGFNOID, tuple, Anum_pg_aggregate_agginitval, &starts_null);
+
+    bool is_fold = starts_null && form->aggcombinefn == form->aggtransfn &&
+                   !OidIsValid(form->aggfinalfn) && func_strict(form->aggtransfn);
+
+    recipe->function = form->aggtransfn;
+    ReleaseSysCache(tuple);
+    return is_fold && use(recipe, ACCUMULATE_FOLD, FINISH_VALUE);
+}
+
+static bool use_extreme(Recipe *recipe, Oid aggregate, Oid type, bool greatest)
+{
+    recipe->is_extreme = true;
+    if (recipe_is_ordered_as_integer(type))
+        return use(recipe, greatest ? ACCUMULATE_INTEGER_MAX : ACCUMULATE_INTEGER_MIN,
+                   FINISH_INTEGER);
+    if (is_float(type))
+        return use(recipe, greatest ? ACCUMULATE_FLOAT_MAX : ACCUMULATE_FLOAT_MIN, FINISH_FLOAT);
+    if (!use_fold(recipe, aggregate))
+        return false;
+    if (type == NUMERICOID)
+        recipe->kind = greatest ? ACCUMULATE_NUMERIC_MAX : ACCUMULATE_NUMERIC_MIN;
+    return true;
+}
+
+static bool use_sum(Recipe *recipe, Oid aggregate, Oid type, bool mean)
+{
+    if (is_float(type))
+        return mean ? use(recipe, ACCUMULATE_FLOAT_MEAN, FINISH_FLOAT_MEAN)
+                    : use(recipe, ACCUMULATE_FLOAT_SUM, FINISH_FLOAT);
+    if (type == INTERVALOID) {
+        recipe->function = F_INTERVAL_PL;
+        return use(recipe, ACCUMULATE_FOLD, mean ? FINISH_INTERVAL_MEAN : FINISH_VALUE);
+    }
+    if (!is_integer(type) && type != NUMERICOID)
+        return use_fold(recipe, aggregate);
+    return use(recipe, is_integer(type) ? ACCUMULATE_INTEGER_SUM : ACCUMULATE_NUMERIC_SUM,
+               mean                                 ? FINISH_NUMERIC_MEAN
+               : type == INT2OID || type == INT4OID ? FINISH_INTEGER
+                                                    : FINISH_NUMERIC_SUM);
+}
+
+static bool use_spread(Recipe *recipe, const Spread *spread, Oid type)
+{
+    recipe->sample = spread->sample;
+    recipe->root = spread->root;
+    if (is_float(type))
+        return use(recipe, ACCUMULATE_FLOAT_MOMENTS, FINISH_FLOAT_VARIANCE);
+    return use(recipe, is_integer(type) ? ACCUMULATE_INTEGER_SUM : ACCUMULATE_NUMERIC_SUM,
+               FINISH_NUMERIC_VARIANCE);
+}
+
+static bool use_by_name(Recipe *recipe, Oid aggregate, Oid type)
+{
+    const char *name = get_func_name(aggregate);
+
+    if (strcmp(name, "count") == 0)
+        return use(recipe, ACCUMULATE_COUNT, FINISH_COUNT);
+    if (strcmp(name, "sum") == 0 || strcmp(name, "avg") == 0)
+        return use_sum(recipe, aggregate, type, strcmp(name, "avg") == 0);
+    if (strcmp(name, "min") == 0 || strcmp(name, "bool_and") == 0 || strcmp(name, "every") == 0)
+        return use_extreme(recipe, aggregate, type, false);
+    if (strcmp(name, "max") == 0 || strcmp(name, "bool_or") == 0)
+        return use_extreme(recipe, aggregate, type, true);
+    for (size_t i = 0; i < lengthof(spreads); i++) {
+        if (strcmp(name, spreads[i].name) == 0)
+            return use_spread(recipe, &spreads[i], type);
+    }
+    return use_fold(recipe, aggregate);
+}
+
+static bool use_aggregate(Recipe *recipe, const Aggref *aggref)
+{
+    if (aggref->aggfnoid >= FirstGenbkiObjectId || aggref->aggkind != AGGKIND_NORMAL ||
+        aggref->aggorder != NIL || list_length(aggref->args) > 1)
+        return false;
+    recipe->filter = aggref->aggfilter;
+    recipe->collation = aggref->inputcollid;
+    if (aggref->args == NIL)
+        return aggref->aggfnoid == F_COUNT_ && use(recipe, ACCUMULATE_COUNT, FINISH_COUNT);
+    recipe->argument = linitial_node(TargetEntry, aggref->args)->expr;
+    if (!use_by_name(recipe, aggref->aggfnoid, exprType((Node *)recipe->argument)))
+        return false;
+    if (aggref->aggdistinct == NIL || recipe->is_extreme)
+        return true;
+
+    SortGroupClause *distinct = linitial_node(SortGroupClause, aggref->aggdistinct);
+
+    recipe->distinct_equality = distinct->eqop;
+    return distinct->hashable;
+}
+
+bool recipe_find(Expr *expr, Recipe *recipe)
+{
+    *recipe = (Recipe){0};
+    if (IsA(expr, Aggref)) {
+        if (!use_aggregate(recipe, (Aggref *)expr))
+            return false;
+    } else {
+        recipe->argument = expr;
+        use(recipe, ACCUMULATE_FIRST, FINISH_VALUE);
+    }
+
+    /* Vectors hold no C strings. */
+    return !recipe->argument || get_typlen(exprType((Node *)recipe->argument)) != -2;
+}

@@ -1,0 +1,46 @@
+/* Which aggregates the node knows, and how each is made from accumulators. */
+#ifndef APPEND_DELTA_AGG_RECIPE_H
+#define APPEND_DELTA_AGG_RECIPE_H
+
+#include "nodes/primnodes.h"
+
+#include "vector/accumulator.h"
+
+/* How a result comes out of the states. */
+typedef enum Finish {
+    FINISH_KEY, /* not an aggregate: a key, from the table itself */
+    FINISH_COUNT,
+    FINISH_INTEGER,
+    FINISH_FLOAT,
+    FINISH_VALUE,
+    FINISH_NUMERIC_SUM,
+    FINISH_NUMERIC_MEAN,
+    FINISH_NUMERIC_VARIANCE,
+    FINISH_FLOAT_MEAN,
+    FINISH_FLOAT_VARIANCE,
+    FINISH_INTERVAL_MEAN
+} Finish;
+
+typedef struct Recipe {
+    Finish finish;
+    AccumulatorKind kind;
+    Oid function; /* for accumulator_create() */
+    Oid collation;
+    bool is_extreme;       /* min or max */
+    bool sample;           /* of the variance family: divides by n - 1 */
+    bool root;             /* likewise: a standard deviation */
+    Expr *argument;        /* NULL for count(*) */
+    Expr *filter;          /* or NULL */
+    Oid distinct_equality; /* valid if DISTINCT makes a difference */
+} Recipe;
+
+/*
+ * For an Aggref; or for another expression, which must have one value in each group. False if the
+ * aggregate is one that the node leaves to core.
+ */
+extern bool recipe_find(Expr *expr, Recipe *recipe);
+
+/* Whether values of a type compare as their Datums do as int64s. */
+extern bool recipe_is_ordered_as_integer(Oid type);
+
+#endif

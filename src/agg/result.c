@@ -1,0 +1,182 @@
+/* Finishes aggregates, with the types, rounding and display scales that core gives them. */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "catalog/pg_type.h"
+#include "utils/float.h"
+#include "utils/fmgrprotos.h"
+#include "utils/numeric.h"
+
+#include "agg/result.h"
+#include "compat.h"
+
+/* A square root is taken to so many more digits than are kept, then rounded. */
+#define ROOT_GUARD_DIGITS 24
+
+bool result_needs_count(const Recipe *recipe)
+{
+    return recipe->finish != FINISH_VALUE && recipe->finish != FINISH_FLOAT_MEAN &&
+           recipe->finish != FINISH_FLOAT_VARIANCE;
+}
+
+static inline int64 count_values(const ResultColumn *column, uint32 group)
+{
+    if (!column->rows)
+        return accumulator_float_count(column->state, group);
+    return accumulator_integer(column->rows, group) -
+           (column->nulls ? accumulator_integer(column->nulls, group) : 0);
+}
+
+static inline Datum numeric_of(int64 value)
+{
+    return NumericGetDatum(int64_to_numeric(value));
+}
+
+static inline Datum numeric_times(Datum a, Datum b)
+{
+    return DirectFunctionCall2(numeric_mul, a, b);
+}
+
+static inline Datum numeric_at_scale(Datum value, int scale)
+{
+    return DirectFunctionCall2(numeric_round, value, Int32GetDatum(scale));
+}
+
+static Datum numeric_variance(const ResultColumn *column, uint32 group, int64 count)
+{
+    Datum sum = accumulator_numeric(column->state, group);
+    Datum squares = accumulator_numeric(column->squares, group);
+    Datum spread = DirectFunctionCall2(numeric_sub, numeric_times(numeric_of(count), squares),
+                                       numeric_times(sum, sum));
+
+    if (numeric_is_nan(DatumGetNumeric(spread)))
+        return spread;
+    if (DatumGetBool(DirectFunctionCall2(numeric_le, spread, numeric_of(0))))
+        return numeric_of(0);
+
+    Datum variance = DirectFunctionCall2(
+        numeric_div, spread,
+        numeric_times(numeric_of(count), numeric_of(count - column->recipe.sample)));
+
+    if (!column->recipe.root)
+        return variance;
+
+    int scale = DatumGetInt32(DirectFunctionCall1(numeric_scale, variance));
+
+    return numeric_at_scale(
+        DirectFunctionCall1(numeric_sqrt, numeric_at_scale(variance, scale + ROOT_GUARD_DIGITS)),
+        scale);
+}
+
+static float8 float_result(const ResultColumn *column, uint32 group, int64 count)
+{
+    if (column->recipe.finish == FINISH_FLOAT)
+        return accumulator_float(column->state, group);
+    if (column->recipe.finish == FINISH_FLOAT_MEAN)
+        return accumulator_float(column->state, group) / (float8)count;
+
+    float8 variance = accumulator_float_deviations(column->state, group) /
+                      (float8)(count - column->recipe.sample);
+
+    return column->recipe.root ? sqrt(variance) : variance;
+}
+
+Datum result_value(const ResultColumn *column, uint32 group, bool *is_null)
+{
+    Finish finish = column->recipe.finish;
+
+    if (finish == FINISH_KEY)
+        return groups_key(column->groups, column->key, group, is_null);
+    if (finish == FINISH_VALUE)
+        return accumulator_value(column->state, group, is_null);
+
+    int64 count = count_values(column, group);
+
+    *is_null = finish != FINISH_COUNT && count <= column->recipe.sample;
+    if (*is_null)
+        return (Datum)0;
+    switch (finish) {
+    case FINISH_COUNT:
+        return Int64GetDatum(count);
+    case FINISH_INTEGER:
+        return Int64GetDatum(accumulator_integer(column->state, group));
+    case FINISH_NUMERIC_SUM:
+        return accumulator_numeric(column->state, group);
+    case FINISH_NUMERIC_MEAN:
+        return DirectFunctionCall2(numeric_div, accumulator_numeric(column->state, group),
+                                   numeric_of(count));
+    case FINISH_NUMERIC_VARIANCE:
+        return numeric_variance(column, group, count);
+    case FINISH_INTERVAL_MEAN:
+        return DirectFunctionCall2(interval_div, accumulator_value(column->state, group, is_null),
+                                   Float8GetDatum((float8)count));
+    default:
+        return column->type == FLOAT4OID
+                   ? Float4GetDatum((float4)float_result(column, group, count))
+                   : Float8GetDatum(float_result(column, group, count));
+    }
+}
+
+RankPrecision result_rank_precision(const ResultColumn *column)
+{
+    switch (column->recipe.finish) {
+    case FINISH_KEY:
+        return recipe_is_ordered_as_integer(column->type) ? RANK_EXACT : RANK_NONE;
+    case FINISH_COUNT:
+    case FINISH_INTEGER:
+    case FINISH_FLOAT:
+    case FINISH_FLOAT_MEAN:
+    case FINISH_FLOAT_VARIANCE:
+        return RANK_EXACT;
+    case FINISH_NUMERIC_SUM:
+        return column->recipe.kind == ACCUMULATE_INTEGER_SUM ? RANK_EXACT : RANK_ROUGH;
+    case FINISH_NUMERIC_MEAN:
+        return RANK_ROUGH;
+    default:
+        return RANK_NONE;
+    }
+}
+
+static pg_attribute_always_inline float8 rank_of(const ResultColumn *column, Finish finish,
+                                                 uint32 group, float8 null_rank)
+{
+    bool is_null;
+
+    if (finish == FINISH_KEY) {
+        int64 key = (int64)groups_key(column->groups, column->key, group, &is_null);
+
+        return is_null ? null_rank : (float8)key;
+    }
+
+    int64 count = count_values(column, group);
+
+    if (finish == FINISH_COUNT)
+        return (float8)count;
+    if (count <= column->recipe.sample)
+        return null_rank;
+    if (finish == FINISH_INTEGER)
+        return (float8)accumulator_integer(column->state, group);
+    if (finish == FINISH_NUMERIC_SUM)
+        return accumulator_estimate(column->state, group);
+    if (finish == FINISH_NUMERIC_MEAN)
+        return accumulator_estimate(column->state, group) / (float8)count;
+
+    float8 value = float_result(column, group, count);
+
+    return isnan(value) ? get_float8_infinity() : value;
+}
+
+void result_ranks(const ResultColumn *column, uint32 first, int count, float8 null_rank,
+                  float8 *restrict ranks)
+{
+    Finish finish = column->recipe.finish;
+
+    if (finish == FINISH_COUNT) {
+        for (int i = 0; i < count; i++)
+            ranks[i] = rank_of(column, FINISH_COUNT, first + i, null_rank);
+    } else {
+        for (int i = 0; i < count; i++)
+            ranks[i] = rank_of(column, finish, first + i, null_rank);
+    }
+}

@@ -1,0 +1,178 @@
+/* Adds a segment to one group from its zones, when they tell all that its rows would. */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/datum.h"
+#include "utils/memutils.h"
+
+#include "agg/shortcut.h"
+#include "compat.h"
+
+static inline bool is_sum(AccumulatorKind kind)
+{
+    return kind == ACCUMULATE_INTEGER_SUM || kind == ACCUMULATE_NUMERIC_SUM;
+}
+
+/* The column that an expression is, with its own type and collation: those of its zones. */
+static inline bool is_column(const Expr *expr)
+{
+    return IsA(expr, Var);
+}
+
+static bool aggregate_suits(Expr *aggregate)
+{
+    Recipe recipe;
+
+    if (!recipe_find(aggregate, &recipe) || recipe.filter || OidIsValid(recipe.distinct_equality))
+        return false;
+    if (!recipe.argument)
+        return true;
+    if (!is_column(recipe.argument))
+        return false;
+    if (recipe.kind == ACCUMULATE_FOLD)
+        return recipe.is_extreme && exprType((Node *)recipe.argument) == TEXTOID;
+    return recipe.is_extreme || recipe.kind == ACCUMULATE_COUNT ||
+           (is_sum(recipe.kind) && recipe.finish != FINISH_NUMERIC_VARIANCE);
+}
+
+bool shortcut_suits(const AggSpec *spec)
+{
+    ListCell *cell;
+
+    foreach (cell, spec->keys) {
+        if (!is_column(lfirst(cell)))
+            return false;
+    }
+    foreach (cell, spec->aggregates) {
+        if (!aggregate_suits(lfirst(cell)))
+            return false;
+    }
+    return spec->joins == NIL;
+}
+
+static bool read_zone(Source *source, const AttrNumber *attnums, const Expr *column, Zone *zone)
+{
+    return source_entry_zone(source, attnums[((const Var *)column)->varattno - 1], zone);
+}
+
+static inline bool has_bounds(const Zone *zone)
+{
+    return zone->ordered.has_low && zone->ordered.has_high;
+}
+
+/* Makes a vector of the key's one value in the segment, if it has only one. */
+static bool constant_key(const KeyType *type, const Zone *zone, Vector *key)
+{
+    static const bool is_null = true;
+
+    *key = (Vector){.form = VECTOR_FLAT, .rows = 1, .values = &zone->ordered.low};
+    if (!key_is_exact(type))
+        return false;
+    if (zone->nulls == zone->rows) {
+        key->nulls = &is_null;
+        return true;
+    }
+    return zone->nulls == 0 && has_bounds(zone) &&
+           datum_image_eq(zone->ordered.low, zone->ordered.high, type->by_value, type->length);
+}
+
+/* Bounds do not say which of two equal values, as 0 and -0 or 1.0 and 1.00, came last. */
+static bool bounds_are_unambiguous(Oid type, const Zone *zone)
+{
+    if (type == FLOAT4OID)
+        return DatumGetFloat4(zone->ordered.low) != 0 && DatumGetFloat4(zone->ordered.high) != 0;
+    if (type == FLOAT8OID)
+        return DatumGetFloat8(zone->ordered.low) != 0 && DatumGetFloat8(zone->ordered.high) != 0;
+    return type != NUMERICOID || zone->has_sum;
+}
+
+static bool zone_serves(const Term *term, const Zone *zone)
+{
+    ListCell *cell;
+
+    foreach (cell, term->accumulators) {
+        bool known =
+            is_sum(((Accumulator *)lfirst(cell))->kind)
+                ? zone->has_sum
+                : has_bounds(zone) && bounds_are_unambiguous(exprType((Node *)term->expr), zone);
+
+        if (!known && zone->nulls < zone->rows)
+            return false;
+    }
+    return true;
+}
+
+static void add_zone(const Term *term, const Zone *zone, Placement *placement)
+{
+    uint32 group = placement_groups(placement)[0];
+    Vector low = {.form = VECTOR_FLAT, .rows = 1, .values = &zone->ordered.low};
+    Vector high = {.form = VECTOR_FLAT, .rows = 1, .values = &zone->ordered.high};
+    ListCell *cell;
+
+    if (term->count)
+        accumulator_add_total(term->count, group, zone->nulls, 0);
+    if (zone->nulls == zone->rows)
+        return;
+    foreach (cell, term->accumulators) {
+        Accumulator *accumulator = lfirst(cell);
+
+        if (is_sum(accumulator->kind)) {
+            accumulator_add_total(accumulator, group, zone->sum, zone->sum_scale);
+        } else {
+            accumulator_add(accumulator, placement, &low, NULL, placement->rows);
+            accumulator_add(accumulator, placement, &high, NULL, placement->rows);
+        }
+    }
+}
+
+static bool add_entry(Pipeline *pipeline, Source *source, const AttrNumber *attnums, uint32 rows)
+{
+    Lane *lane = pipeline->lanes ? linitial(pipeline->lanes) : NULL;
+    List *terms = lane ? lane->terms : NIL;
+    Zone *key_zones = palloc0((pipeline->key_count + list_length(terms)) * sizeof(Zone));
+    Zone *term_zones = key_zones + pipeline->key_count;
+    Vector *vectors = palloc(pipeline->key_count * sizeof(Vector));
+    const Vector *keys[GROUPS_MAX_KEYS];
+
+    for (int k = 0; k < pipeline->key_count; k++) {
+        keys[k] = &vectors[k];
+        if (!read_zone(source, attnums, list_nth(pipeline->spec->keys, k), &key_zones[k]) ||
+            !constant_key(&pipeline->key_types[k], &key_zones[k], &vectors[k]))
+            return false;
+    }
+    for (int t = 0; t < list_length(terms); t++) {
+        Term *term = list_nth(terms, t);
+
+        if (!read_zone(source, attnums, term->expr, &term_zones[t]) ||
+            !zone_serves(term, &term_zones[t]))
+            return false;
+    }
+
+    Placement *placement = stage_place(pipeline->main, keys, (Selection){1, NULL});
+
+    if (lane && lane->count)
+        accumulator_add_total(lane->count, placement_groups(placement)[0], rows, 0);
+    for (int t = 0; t < list_length(terms); t++)
+        add_zone(list_nth(terms, t), &term_zones[t], placement);
+    stage_settle(pipeline->main);
+    return true;
+}
+
+uint32 shortcut_take_entry(Pipeline *pipeline, Source *source, const AttrNumber *attnums)
+{
+    uint32 rows = source_entry_whole(source);
+
+    if (rows == 0)
+        return 0;
+
+    MemoryContext caller = MemoryContextSwitchTo(pipeline->scratch);
+    bool added = add_entry(pipeline, source, attnums, rows);
+
+    MemoryContextSwitchTo(caller);
+    MemoryContextReset(pipeline->scratch);
+    if (!added)
+        return 0;
+    source_take_entry(source);
+    return rows;
+}
