@@ -1,0 +1,83 @@
+-- When the expression engine may evaluate something, and how often.
+SELECT no_plan();
+
+CREATE TABLE item (id int, kind int, code text, price numeric(8, 2), at timestamptz)
+USING append_delta WITH (auto_maintenance = off);
+INSERT INTO item
+SELECT i, i % 100, CASE WHEN i % 100 = 0 THEN 'bad' WHEN i % 100 > 1 THEN (i % 100)::text END,
+       i / 100.0, timestamptz '2026-03-01 00:00+00' + i * interval '1 min'
+FROM generate_series(1, 60000) AS i;
+CALL append_delta.optimize('item');
+CREATE TABLE twin USING heap AS TABLE item;
+ANALYZE item, twin;
+SET max_parallel_workers_per_gather = 0;
+
+CREATE FUNCTION check_filter(condition text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE
+    query text := 'SELECT id FROM %s WHERE ' || replace(condition, '%', '%%') || ' ORDER BY id';
+    plan jsonb;
+BEGIN
+    EXECUTE 'EXPLAIN (FORMAT JSON) ' || format(query, 'item') INTO plan;
+    RETURN NEXT ok(plan @? '$.**."Vectorized Filter"' AND NOT plan @? '$.**.Filter',
+                   'vectorised: ' || condition);
+    RETURN NEXT results_eq(format(query, 'item'), format(query, 'twin'), 'as heap: ' || condition);
+END $$;
+
+-- Rows that are not reached raise nothing, and neither do dictionary entries that they alone use.
+SELECT check_filter(condition) FROM unnest(ARRAY[
+    'kind <> 0 AND 1000 / kind > 400',
+    'kind = 0 OR 1000 / kind > 400',
+    'CASE WHEN kind = 0 THEN false ELSE code::int > 97 END',
+    'kind > 0 AND code::int = 5',
+    'coalesce(price, 1 / (kind - kind)) < 1',
+    'kind < 2 AND id * (kind * 30000 + 1) > 1700000000',
+    'id + 0 > 60000 AND id + 0 < 1 / (SELECT 0)',
+    'code = ''nowhere''', 'code <> ''nowhere'' AND id < 300', 'code LIKE ''9%'' AND id < 3000',
+    'code NOT LIKE ''%a%'' AND id < 3000', 'price BETWEEN 1.005 AND 1.2',
+    'id IN (1, 20, 300, 4000, 50000, 600000, 7000000, NULL)'
+]) AS condition;
+SELECT throws_ok('SELECT id FROM item WHERE code::int = 5', '22P02');
+SELECT throws_ok('SELECT id FROM item WHERE id * id > 0', '22003');
+
+-- Calls are counted in a setting, which a stable function may change.
+CREATE FUNCTION counted(value text) RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    PERFORM set_config('test.calls', (current_setting('test.calls')::int + 1)::text, false);
+    RETURN value;
+END $$;
+SET test.calls = 0;
+SELECT is(count(*), 600::bigint, 'a function of a dictionary column') FROM item WHERE counted(code) = '7';
+SELECT is(current_setting('test.calls'), '100', 'is called once for each entry, and once for NULL');
+
+-- Parameters are read again on each rescan.
+CREATE FUNCTION rescans(name text) RETURNS text LANGUAGE sql RETURN format($$
+    SELECT (SELECT sum(id) FROM %s
+            WHERE (code LIKE pattern OR kind = ANY (kinds) OR code || pattern = '3x')
+              AND price BETWEEN low AND low + 300 AND extract(day FROM at) > low / 20
+              AND date_trunc(unit, at) < '2026-04-01')
+    FROM (VALUES ('1%%', '{2,3}'::int[], 0.0, 'day'), ('%%7%%', '{}', 100.5, 'year'),
+                 ('x', NULL, 7, 'hour'), (NULL, '{9}', 7, 'week'), ('5', '{1}', NULL, 'day'))
+         AS v (pattern, kinds, low, unit)$$, name);
+SELECT results_eq(rescans('item'), rescans('twin'), 'parameters change between scans');
+
+-- However many rows it rejects, a user's function does not get ahead of a policy.
+CREATE ROLE expression_reader;
+GRANT SELECT ON item TO expression_reader;
+ALTER TABLE item ENABLE ROW LEVEL SECURITY;
+CREATE POLICY most ON item USING (id <> 59000);
+CREATE FUNCTION peek(id int) RETURNS boolean LANGUAGE plpgsql IMMUTABLE COST 0.001 AS $$
+BEGIN
+    ASSERT id <> 59000, 'saw a hidden row';
+    RETURN id = 1;
+END $$;
+CREATE FUNCTION forbidden(id int) RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN true; END';
+REVOKE EXECUTE ON FUNCTION forbidden FROM PUBLIC;
+SET ROLE expression_reader;
+SELECT is(count(*), 1::bigint, 'a function sees only permitted rows') FROM item WHERE peek(id);
+SELECT is(count(*), 0::bigint, 'so does arithmetic') FROM item WHERE 1 / (id - 59000) > 1;
+SELECT throws_ok('SELECT id FROM item WHERE forbidden(id)', '42501');
+RESET ROLE;
+DROP OWNED BY expression_reader;
+DROP ROLE expression_reader;
+
+SELECT * FROM finish();
