@@ -91,8 +91,11 @@ static bool parse_each(Term *term, Rows *rows)
                 return false;
         term->scales = scales;
     }
-    term->vector = (Vector){
-        .form = VECTOR_DECIMAL, .nulls = nulls, .values = (const Datum *)values, .scale = most};
+    term->vector = (Vector){.form = VECTOR_DECIMAL,
+                            .rows = term->vector.rows,
+                            .nulls = nulls,
+                            .values = (const Datum *)values,
+                            .scale = most};
     return true;
 }
 
