@@ -28,6 +28,7 @@
 #include "maintenance/wakeup.h"
 
 #define RESTART_SECONDS 5
+#define REPORT_INTERVAL_MS 600000
 
 PGDLLEXPORT void append_delta_launcher_main(Datum arg);
 
@@ -73,12 +74,21 @@ static List *list_databases(void)
     return databases;
 }
 
-static void survey_all_databases(void)
+/* Queues as many of the surveys that are owed as there is room for. */
+static void queue_surveys(bool of_all)
 {
-    ListCell *cell;
+    static List *owed;
+    TimestampTz due = queue_after_naps(GetCurrentTimestamp(), 1);
 
-    foreach (cell, list_databases())
-        queue_signal(lfirst_oid(cell), SURVEY);
+    if (of_all) {
+        List *databases = list_databases();
+        MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+
+        owed = list_concat_unique_oid(owed, databases);
+        MemoryContextSwitchTo(caller);
+    }
+    while (owed != NIL && queue_add(linitial_oid(owed), SURVEY, due))
+        owed = list_delete_first(owed);
 }
 
 /* Frees the seats of workers that ended before they sat down, as when fork() fails. */
@@ -99,9 +109,21 @@ static void collect_workers(void)
     }
 }
 
+static void report_no_slot(void)
+{
+    static TimestampTz silent_until;
+    TimestampTz now = GetCurrentTimestamp();
+
+    if (now < silent_until)
+        return;
+    silent_until = TimestampTzPlusMilliseconds(now, REPORT_INTERVAL_MS);
+    ereport(LOG, (errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+                  errmsg("append_delta maintenance is waiting for a background worker slot"),
+                  errhint("You might need to increase \"max_worker_processes\".")));
+}
+
 static bool start_worker(int seat, Oid database)
 {
-    static bool reported;
     BackgroundWorker worker = describe_process("append_delta worker", "append_delta_worker_main");
     MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
 
@@ -115,13 +137,10 @@ static bool start_worker(int seat, Oid database)
     bool started = RegisterDynamicBackgroundWorker(&worker, &handles[seat]);
 
     MemoryContextSwitchTo(caller);
-    if (!started)
+    if (!started) {
         roster_cancel(seat);
-    if (!started && !reported)
-        ereport(LOG, (errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
-                      errmsg("append_delta maintenance is waiting for a background worker slot"),
-                      errhint("You might need to increase \"max_worker_processes\".")));
-    reported = !started;
+        report_no_slot();
+    }
     return started;
 }
 
@@ -178,14 +197,13 @@ void append_delta_launcher_main(Datum arg)
     for (int seat = 0; seat < MAX_SEATS; seat++)
         roster_cancel(seat);
     wakeup_distrust_prepared();
-    survey_all_databases();
+    queue_surveys(true);
 
     for (;;) {
         collect_workers();
         sleep_until(start_workers());
         MemoryContextReset(round);
-        if (queue_overflowed())
-            survey_all_databases();
+        queue_surveys(queue_overflowed());
         if (ConfigReloadPending) {
             ConfigReloadPending = false;
             ProcessConfigFile(PGC_SIGHUP);

@@ -124,7 +124,7 @@ void queue_signal(Oid database, Oid relid)
     LWLockRelease(area.lock);
 }
 
-bool queue_add(Oid database, Oid relid)
+bool queue_add(Oid database, Oid relid, TimestampTz due)
 {
     TimestampTz now = GetCurrentTimestamp();
     Queue *queue = lock_queue(LW_EXCLUSIVE);
@@ -133,7 +133,7 @@ bool queue_add(Oid database, Oid relid)
     if (job != NULL && job->claimed)
         job->written = true;
     else if (job != NULL)
-        hasten(queue, job, now);
+        hasten(queue, job, due);
     LWLockRelease(area.lock);
     return job != NULL;
 }

@@ -43,8 +43,8 @@ extern TimestampTz queue_after_naps(TimestampTz from, double naps);
  */
 extern void queue_signal(Oid database, Oid relid);
 
-/* For a survey: makes the table due now, unless it is failing. False if there is no room. */
-extern bool queue_add(Oid database, Oid relid);
+/* Makes a job due by then, unless it is failing. False if there is no room. */
+extern bool queue_add(Oid database, Oid relid, TimestampTz due);
 
 /* Copies and claims the database's first job, if it is due by `horizon`. */
 extern bool queue_claim(Oid database, TimestampTz horizon, Job *claimed);

@@ -255,7 +255,7 @@ static void survey(Job *job)
             .database = database, .relid = lfirst_oid(cell), .quiet_since = job->quiet_since};
 
         CHECK_FOR_INTERRUPTS();
-        if (queue_add(database, unqueued.relid))
+        if (queue_add(database, unqueued.relid, GetCurrentTimestamp()))
             continue;
         unqueued.written = job->written;
         visit_table(&unqueued);

@@ -41,7 +41,9 @@ SQL
 my $output;
 my $writer = IPC::Run::start(\@writer, '>&', \$output);
 reconfigure($node, max_workers => 2);
-ok($node->poll_query_until($_, $unmerged, '0'), "every table of $_ is served") for @names;
+for my $name (@names) {
+    ok($node->poll_query_until($name, $unmerged, '0'), "every table of $name is served") or last;
+}
 becomes($node, 'SELECT count(*) > 0 FROM append_delta.history', 'and the busy database too');
 is($node->safe_psql('postgres', q{SELECT count(pg_cancel_backend(pid)) FROM pg_stat_activity
                                   WHERE query LIKE 'DO%'}),
