@@ -1,7 +1,7 @@
 /*
  * Chooses a table's next task and runs it. In order of precedence: go on with a recluster, plan a
  * new one, rewrite small or much deleted segments where they lie, regroup buckets, and clean the
- * indexes. Each task ends by regrouping, so that no commit leaves a bucket out of size.
+ * indexes. A due task ends by regrouping, so that its commit leaves no bucket out of size.
  */
 #include "postgres.h"
 
@@ -140,12 +140,18 @@ static void report_end(Relation rel, uint64 rows)
     progress_end();
 }
 
+/*
+ * Optimizing regroups only once, at its end. The summaries then go to reclaimed space, and do not
+ * keep VACUUM from cutting the forwarding maps off the end of the file.
+ */
 static void end_task(Pass *pass, Relation rel, uint64 rows)
 {
-    CommandCounterIncrement();
-    progress_phase("summarizing", 0);
-    regroup_buckets(survey_take(rel), pass->request.poll);
-    pass->regrouped = true;
+    pass->regrouped = pass->request.goal != GOAL_OPTIMAL;
+    if (pass->regrouped) {
+        CommandCounterIncrement();
+        progress_phase("summarizing", 0);
+        regroup_buckets(survey_take(rel), pass->request.poll);
+    }
     report_end(rel, rows);
 }
 
