@@ -15,7 +15,7 @@ typedef struct EncodedChunk {
     /* Where the encoder found them: the distinct values, and each row's place among them. */
     uint32 distinct_count; /* 0 when unknown */
     const Datum *distinct;
-    const uint32 *codes;
+    const uint32 *codes; /* 0 in a row that is NULL */
 } EncodedChunk;
 
 /*

@@ -202,7 +202,7 @@ static void encode_strings(Encoder *encoder)
         raw_length += strings[i].data + strings[i].length - DatumGetPointer(encoder->values[i]);
     }
     encoder->raw_length = raw_length;
-    if (distinct_strings(strings, count, Max(count * 3 / 4, 1), &encoder->distinct)) {
+    if (distinct_strings(strings, count, Max(count * 7 / 8, 1), &encoder->distinct)) {
         write_string_dictionary(encoder, strings);
     } else {
         encoder->writer.header.encoding = ENCODING_STRINGS;

@@ -77,15 +77,19 @@ static const Datum *decode_all(Dictionary *dictionary)
     return entries;
 }
 
+static uint64 bulk_cost(const ChunkReader *reader)
+{
+    return reader->header.entries +
+           reader->sections[SECTION_BYTES].header.length / BYTES_PER_UNIT_COST;
+}
+
 /* Never spends much more on single entries than all would cost, in time or in memory. */
 static Datum decode_one(Dictionary *dictionary, uint32 code)
 {
     ChunkReader *reader = (ChunkReader *)dictionary;
-    uint64 bulk_cost =
-        dictionary->count + reader->sections[SECTION_BYTES].header.length / BYTES_PER_UNIT_COST;
 
     reader->spent_singly += SINGLE_ENTRY_COST;
-    if (reader->spent_singly >= bulk_cost)
+    if (reader->spent_singly >= bulk_cost(reader))
         return dictionary_values(dictionary)[code];
 
     Datum entry = dictionary_read_entry(reader, code, &reader->entry_arena);
@@ -113,7 +117,7 @@ static uint32 find(Dictionary *dictionary, const char *bytes, size_t length, boo
     uint32 low = 0;
 
     *equal = false;
-    if (dictionary->count <= SINGLE_ENTRY_COST)
+    if (bulk_cost((ChunkReader *)dictionary) <= SINGLE_ENTRY_COST)
         dictionary_values(dictionary);
     for (uint32 high = dictionary->count; low < high;) {
         uint32 middle = low + (high - low) / 2;

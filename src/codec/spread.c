@@ -14,6 +14,8 @@
 #define EACH_BYTE UINT64CONST(0x0101010101010101)
 #define EACH_BIT UINT64CONST(0x8040201008040201)
 
+#ifdef CPU_X86
+
 /* With fewer members than this, moving each costs less than a shuffle for every four places. */
 #define SHUFFLED_MEMBERS 96
 
@@ -25,8 +27,6 @@ static inline uint64 bits_from(const Subset *subset, unsigned place)
 
     return (uint64)(((unsigned __int128)high << 64 | low) >> (place % 64));
 }
-
-#ifdef CPU_X86
 
 static CPU_TARGET_AVX2 void spread_bits_avx2(const Subset *subset, const Subset *bits,
                                              uint64 *words)

@@ -225,9 +225,9 @@ static void decode_batch(StringReader *reader, const StringBlock *block, int fir
     uint64 stored = block->offsets[end] - block->offsets[first];
     Batch batch;
 
+    codec_check_interrupts();
     if (stored >= LONG_STRING && block->group == 1 && !has_symbols(reader)) {
         Assert(end == first + 1);
-        codec_check_interrupts();
         out[first] = read_long_string(reader, block->offsets[first], stored, arena);
         return;
     }
