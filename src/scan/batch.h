@@ -8,12 +8,16 @@ typedef struct BatchColumn {
     AttrNumber attnum;
     const Vector *vector;
     DecimalBuffer decimal;
+    const Datum *values; /* the vector as plain Datums, or NULL if each is made when wanted */
+    Datum *looked_up;    /* room for those of a dictionary */
 } BatchColumn;
 
 typedef struct Batch {
     Cursor *cursor;
+    MemoryContext context;
     Selection rows;
-    bool decoded; /* `columns` hold the current vector */
+    bool decoded;    /* `columns` hold the current vector */
+    RowId first_row; /* the address of its row 0 */
     int column_count;
     BatchColumn *columns;
 } Batch;
@@ -35,6 +39,14 @@ static inline Datum vector_value(const Vector *vector, int row, DecimalBuffer *b
 {
     *is_null = vector_is_null(vector, row);
     return *is_null ? 0 : vector_datum(vector, row, buffer);
+}
+
+static inline Datum batch_value(BatchColumn *column, int row, bool *is_null)
+{
+    if (column->values == NULL)
+        return vector_value(column->vector, row, &column->decimal, is_null);
+    *is_null = vector_is_null(column->vector, row);
+    return column->values[row];
 }
 
 /* Makes the columns that are not read NULL, once, in a slot that batch_store() will fill. */

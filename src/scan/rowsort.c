@@ -165,10 +165,9 @@ static void add_row(RowSort *sorter, int row)
         BatchColumn *column = &sorter->batch.columns[c];
         int place = sorter->places[c];
 
-        slot->tts_values[place] =
-            vector_value(column->vector, row, &column->decimal, &slot->tts_isnull[place]);
+        slot->tts_values[place] = batch_value(column, row, &slot->tts_isnull[place]);
     }
-    slot->tts_values[last] = UInt64GetDatum(reader_row_id(sorter->source->cursor.reader, row));
+    slot->tts_values[last] = UInt64GetDatum(sorter->batch.first_row + row);
     slot->tts_isnull[last] = false;
     tuplesort_puttupleslot(sorter->state, ExecStoreVirtualTuple(slot));
 }

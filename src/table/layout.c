@@ -11,14 +11,49 @@
 #include "table/visibility.h"
 #include "table/writer.h"
 
-static int compare_arrival(const void *a, const void *b)
-{
-    const Entry *left = a;
-    const Entry *right = b;
+/* Entries are too large to be moved about by a sort. */
+typedef struct Arrival {
+    uint64 arrival;
+    uint64 generation;
+    int place;
+} Arrival;
 
-    if (left->arrival != right->arrival)
-        return left->arrival < right->arrival ? -1 : 1;
-    return (left->generation > right->generation) - (left->generation < right->generation);
+static inline int compare_arrivals(const Arrival *a, const Arrival *b)
+{
+    if (a->arrival != b->arrival)
+        return a->arrival < b->arrival ? -1 : 1;
+    return (a->generation > b->generation) - (a->generation < b->generation);
+}
+
+#define ST_SORT sort_arrivals
+#define ST_ELEMENT_TYPE Arrival
+#define ST_COMPARE(a, b) compare_arrivals(a, b)
+#define ST_SCOPE static
+#define ST_DEFINE
+#include "lib/sort_template.h"
+
+static void sort_by_arrival(Entry *entries, int count)
+{
+    Arrival *order = palloc(count * sizeof(Arrival));
+
+    for (int i = 0; i < count; i++)
+        order[i] = (Arrival){entries[i].arrival, entries[i].generation, i};
+    sort_arrivals(order, count);
+
+    /* Follows each cycle of the permutation, so that an entry moves once. */
+    for (int start = 0; start < count; start++) {
+        if (order[start].place == start)
+            continue;
+
+        Entry first = entries[start];
+
+        for (int to = start, from = -1; from != start; to = from) {
+            from = order[to].place;
+            entries[to] = from == start ? first : entries[from];
+            order[to].place = to;
+        }
+    }
+    pfree(order);
 }
 
 /*
@@ -55,8 +90,8 @@ static Layout *build(Relation rel, Snapshot snapshot, Relation conflicts)
         else
             layout->notes[layout->note_count++] = *entry;
     }
-    qsort(layout->entries, layout->count, sizeof(Entry), compare_arrival);
-    qsort(layout->notes, layout->note_count, sizeof(Entry), compare_arrival);
+    sort_by_arrival(layout->entries, layout->count);
+    sort_by_arrival(layout->notes, layout->note_count);
     return layout;
 }
 
