@@ -81,7 +81,7 @@ static bool needs_toast_table(Relation rel)
 static void estimate_size(Relation rel, int32 *widths, BlockNumber *pages, double *rows,
                           double *all_visible)
 {
-    Layout *layout = layout_peek(rel, SnapshotSelf);
+    Layout *layout = layout_glance(rel, SnapshotSelf);
     uint64 bytes = 0;
 
     *rows = 0;

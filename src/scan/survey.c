@@ -178,7 +178,7 @@ const Survey *survey_table(PlannerInfo *root, RelOptInfo *rel, List *quals)
         Snapshot snapshot = ActiveSnapshotSet() ? GetActiveSnapshot() : GetTransactionSnapshot();
 
         rel->fdw_private = surveys = palloc0(sizeof(TableSurveys));
-        agenda_build(&surveys->agenda, layout_peek(table, snapshot));
+        agenda_build(&surveys->agenda, layout_glance(table, snapshot));
     }
     done->quals = list_copy(quals);
     run_survey(&(Surveyor){.root = root, .rel = table, .agenda = &surveys->agenda}, rel->relid,

@@ -60,7 +60,7 @@ static void sort_by_arrival(Entry *entries, int count)
  * The directory changes while it is copied, but not as an MVCC snapshot sees it. Any other kind
  * of snapshot takes swaps as of one moment, so that it finds each row in exactly one place.
  */
-static Layout *build(Relation rel, Snapshot snapshot, Relation conflicts)
+static Layout *collect(Relation rel, Snapshot snapshot, Relation conflicts)
 {
     Snapshot swaps = IsMVCCSnapshot(snapshot) || snapshot->snapshot_type == SNAPSHOT_NON_VACUUMABLE
                          ? snapshot
@@ -90,8 +90,15 @@ static Layout *build(Relation rel, Snapshot snapshot, Relation conflicts)
         else
             layout->notes[layout->note_count++] = *entry;
     }
-    sort_by_arrival(layout->entries, layout->count);
     sort_by_arrival(layout->notes, layout->note_count);
+    return layout;
+}
+
+static Layout *build(Relation rel, Snapshot snapshot, Relation conflicts)
+{
+    Layout *layout = collect(rel, snapshot, conflicts);
+
+    sort_by_arrival(layout->entries, layout->count);
     return layout;
 }
 
@@ -111,6 +118,11 @@ Layout *layout_read(Relation rel, Snapshot snapshot)
 Layout *layout_peek(Relation rel, Snapshot snapshot)
 {
     return build(rel, snapshot, NULL);
+}
+
+Layout *layout_glance(Relation rel, Snapshot snapshot)
+{
+    return collect(rel, snapshot, NULL);
 }
 
 Layout *layout_current(Relation rel)

@@ -22,8 +22,11 @@ extern Layout *layout_read(Relation rel, Snapshot snapshot);
 /* What layout_read() does before it reads: for scans that find their rows another way. */
 extern void layout_prepare(Relation rel, Snapshot snapshot);
 
-/* The same entries with no side effects, for the planner and for inspection. */
+/* The same entries with no side effects, for inspection. */
 extern Layout *layout_peek(Relation rel, Snapshot snapshot);
+
+/* The same again but in no order, which is all that the planner needs. */
+extern Layout *layout_glance(Relation rel, Snapshot snapshot);
 
 /*
  * For maintenance, which holds ShareUpdateExclusiveLock: what is committed now, with this

@@ -55,6 +55,8 @@ CALL use_workers(2);
 SET parallel_leader_participation = off;
 SELECT reads('sale', 2 * 2048 + 1, joined('INNER', 'shop = id', 'few'));
 SET min_parallel_table_scan_size = 0;
+SELECT ok(plan_of(on_table(joined('INNER', 'shop = id', 'many'), 'sale'))
+          @? 'strict $.** ? (@."Node Type" == "Hash" && @."Parallel Aware" == true)', 'a shared table');
 SELECT reads('sale', 13 * 2048 + 1, joined('INNER', 'shop = id', 'many'));
 
 -- A nested loop's parameters prune each rescan, and the counters add up, from workers too.

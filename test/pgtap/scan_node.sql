@@ -91,11 +91,16 @@ SELECT is(scan_of('SELECT * FROM item WHERE scattered = 1'), NULL, 'also where z
 SELECT isnt(scan_of('SELECT sum(shelf) FROM item WHERE id < 50000'), NULL, 'a range that prunes does not');
 SELECT isnt(scan_of('SELECT sum(scattered) FROM item WHERE scattered > 2000000000'), NULL,
             'nor do many scattered rows, though the index has the column');
+
+-- With over 256 segments, block numbers in TIDs lie past the first gigabyte, which the file lacks.
+CREATE TABLE spread USING append_delta WITH (segment_rows = 1024, auto_maintenance = off) AS
+SELECT n FROM generate_series(1, 280000) n;
+CREATE INDEX ON spread (n) WHERE n > 270000;
 SET enable_seqscan = off;
 SET enable_indexscan = off;
 SET effective_io_concurrency = 16;
-SELECT ok(has_node('SELECT label FROM item WHERE id > 150000', 'Bitmap Heap Scan'), 'a bitmap scan');
-SELECT like_heap('item', 'SELECT count(label) FROM @ WHERE id > 150000');
+SELECT ok(has_node('SELECT n FROM spread WHERE n > 270000', 'Bitmap Heap Scan'), 'a bitmap scan');
+SELECT is((SELECT count(n) FROM spread WHERE n > 270000), 10000::int8, 'does not prefetch them');
 RESET enable_seqscan;
 RESET enable_indexscan;
 

@@ -83,6 +83,18 @@ RESET enable_sort;
 SELECT is((SELECT ctid FROM visit ORDER BY id DESC LIMIT 1),
           (SELECT ctid FROM visit WHERE id = 258191), 'an ordered scan keeps the address of a row');
 
+CREATE TABLE parted (LIKE visit) PARTITION BY HASH (id)
+WITH (cluster_by = 'site, at', auto_maintenance = off);
+CREATE TABLE part0 PARTITION OF parted FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TABLE part1 PARTITION OF parted FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+INSERT INTO parted SELECT * FROM visit WHERE id BETWEEN 100 AND 40000;
+CALL append_delta.optimize('parted');
+SELECT make_twin('parted') \g /dev/null
+SELECT reads('parted', 3 * 2048, 'SELECT * FROM @ ORDER BY cost LIMIT 2');
+SELECT like_heap('parted', 'SELECT id FROM @ ORDER BY site DESC, at DESC');
+SELECT ok(NOT has_node('SELECT id FROM parted ORDER BY site DESC, at DESC', 'Sort'),
+          'the sorted output of partitions is merged');
+
 CALL use_workers(2);
 SELECT orders_by('top-N', 'SELECT id FROM @ ORDER BY cost % 1000, id LIMIT 10');
 SELECT orders_by('top-N', 'SELECT id FROM @ ORDER BY cost % 1000, id LIMIT (SELECT 50000)');
