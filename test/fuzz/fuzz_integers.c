@@ -35,7 +35,9 @@ static void read_block(IntegerReader *reader)
 int LLVMFuzzerTestOneInput(const uint8 *data, size_t size)
 {
     ChunkSource source = memory_source((const char *)data, size);
-    Section section = {&source, source.start, {.length = size, .stored_length = size}};
+    Section section = {.source = &source,
+                       .start = source.start,
+                       .header = {.length = size, .stored_length = size}};
     IntegerReader reader = {0};
     jmp_buf handler;
 
