@@ -71,6 +71,21 @@ void cursor_release(Cursor *cursor)
     cursor_init(cursor, cursor->source);
 }
 
+void cursor_finish(Cursor *cursor)
+{
+    /* A scan that has been rescanned will be again, and keeps its buffers for that. */
+    if (!cursor->source->rescanned)
+        cursor_release(cursor);
+    cursor->vectors = 0;
+}
+
+void cursor_rescan(Cursor *cursor)
+{
+    cursor->vectors = 0;
+    if (cursor->filter != NULL)
+        vector_filter_rescan(cursor->filter);
+}
+
 void cursor_reopen(Cursor *cursor, int entry)
 {
     if (cursor->context == NULL)

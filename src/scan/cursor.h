@@ -77,6 +77,10 @@ extern void cursor_init(Cursor *cursor, Source *source);
 /* Frees the cursor's buffers. It can be opened again. */
 extern void cursor_release(Cursor *cursor);
 
+/* For the end of one scan, and the start of the next. */
+extern void cursor_finish(Cursor *cursor);
+extern void cursor_rescan(Cursor *cursor);
+
 /* Opens an entry that source_admit() has just let through. False if it is pruned after all. */
 extern bool cursor_open(Cursor *cursor, int entry, QualSet proven);
 

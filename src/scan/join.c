@@ -1,6 +1,6 @@
 /*
  * The keys are read out of core's hash table, so any plan with a hash join gains, whoever made its
- * paths. A join that has spilled into batches has only some keys in memory, and is left alone.
+ * paths.
  */
 #include "postgres.h"
 
@@ -8,8 +8,11 @@
 #include "executor/hashjoin.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/datum.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 
+#include "scan/buildside.h"
 #include "scan/join.h"
 #include "scan/node.h"
 #include "scan/plan.h"
@@ -98,6 +101,8 @@ void join_link_scans(HashJoinState *join)
 
 /* The keys as a set if there is room for one, and as a range of integers in any case. */
 typedef struct BuildKeys {
+    TupleTableSlot *slot;
+    AttrNumber column;
     Datum *values;
     int capacity;
     int64 count;
@@ -105,67 +110,72 @@ typedef struct BuildKeys {
     int64 high;
 } BuildKeys;
 
-static HashJoinTuple shared_tuple(HashJoinTable table, dsa_pointer pointer)
+static void take_key(MinimalTuple tuple, void *arg)
 {
-    return DsaPointerIsValid(pointer) ? dsa_get_address(table->area, pointer) : NULL;
+    BuildKeys *keys = arg;
+    Form_pg_attribute column = TupleDescAttr(keys->slot->tts_tupleDescriptor, keys->column - 1);
+    bool is_null;
+    Datum key =
+        slot_getattr(ExecStoreMinimalTuple(tuple, keys->slot, false), keys->column, &is_null);
+
+    if (is_null)
+        return;
+    if (!column->attbyval &&
+        MemoryContextMemAllocated(CurrentMemoryContext, false) > (Size)work_mem * 1024)
+        keys->capacity = 0;
+    if (keys->count < keys->capacity)
+        keys->values[keys->count] = datumCopy(key, column->attbyval, column->attlen);
+    keys->count++;
+    keys->low = Min(keys->low, (int64)key);
+    keys->high = Max(keys->high, (int64)key);
 }
 
-static void collect_keys(const JoinLink *link, BuildKeys *keys)
+static void restrict_source(const JoinLink *link, Source *source, int capacity, bool integers)
 {
-    HashJoinTable table = link->join->hj_HashTable;
-    bool shared = table->parallel_state != NULL;
-    TupleTableSlot *slot = MakeSingleTupleTableSlot(ExecGetResultType(innerPlanState(link->join)),
-                                                    &TTSOpsMinimalTuple);
+    TupleDesc descriptor = ExecGetResultType(innerPlanState(link->join));
+    BuildKeys keys = {
+        .slot = MakeSingleTupleTableSlot(descriptor, &TTSOpsMinimalTuple),
+        .column = link->build_column,
+        .values = palloc(sizeof(Datum) * capacity),
+        .capacity = capacity,
+        .low = PG_INT64_MAX,
+        .high = PG_INT64_MIN,
+    };
 
-    for (int bucket = 0; bucket < table->nbuckets; bucket++) {
-        HashJoinTuple tuple =
-            shared ? shared_tuple(table, dsa_pointer_atomic_read(&table->buckets.shared[bucket]))
-                   : table->buckets.unshared[bucket];
-
-        for (; tuple;
-             tuple = shared ? shared_tuple(table, tuple->next.shared) : tuple->next.unshared) {
-            bool is_null;
-            Datum key = slot_getattr(ExecStoreMinimalTuple(HJTUPLE_MINTUPLE(tuple), slot, false),
-                                     link->build_column, &is_null);
-
-            CHECK_FOR_INTERRUPTS();
-            if (is_null)
-                continue;
-            if (keys->count < keys->capacity)
-                keys->values[keys->count] = key;
-            keys->count++;
-            keys->low = Min(keys->low, (int64)key);
-            keys->high = Max(keys->high, (int64)key);
-        }
-    }
-    ExecDropSingleTupleTableSlot(slot);
+    buildside_visit(link->join->hj_HashTable, take_key, &keys);
+    ExecDropSingleTupleTableSlot(keys.slot);
+    if (keys.count <= keys.capacity)
+        source_restrict_keys(source, link->column, link->equality, link->collation, keys.values,
+                             (int)keys.count);
+    else if (integers)
+        source_restrict_range(source, link->column, link->equality, link->collation,
+                              (Datum)keys.low, (Datum)keys.high);
 }
 
 void join_apply(JoinLink *link, Source *source, double probe_rows)
 {
     HashJoinTable table = link->join->hj_HashTable;
+    Oid left;
+    Oid right;
 
     if (link->applied || table == NULL)
         return;
     link->applied = true;
+    op_input_types(link->equality, &left, &right);
 
     double room = Min(Max(probe_rows / PROBES_PER_KEY, ALWAYS_FEW_KEYS), MOST_KEYS);
-    BuildKeys keys = {.low = PG_INT64_MAX, .high = PG_INT64_MIN};
-    Oid left;
-    Oid right;
+    bool integers = ordering_is_integer(right);
 
-    op_input_types(link->equality, &left, &right);
-    if (table->nbatch != 1 || table->curbatch != 0 ||
-        table->totalTuples > (ordering_is_integer(right) ? Max(probe_rows, room) : room))
+    bool as_set = table->totalTuples <= room;
+
+    if (!buildside_is_whole(table) || !(as_set || (integers && table->totalTuples <= probe_rows)))
         return;
-    keys.capacity = table->totalTuples <= room ? (int)table->totalTuples : 0;
-    keys.values = palloc(sizeof(Datum) * keys.capacity);
-    collect_keys(link, &keys);
-    if (keys.count <= keys.capacity)
-        source_restrict_keys(source, link->column, link->equality, link->collation, keys.values,
-                             (int)keys.count);
-    else if (ordering_is_integer(right))
-        source_restrict_range(source, link->column, link->equality, link->collation,
-                              (Datum)keys.low, (Datum)keys.high);
-    pfree(keys.values);
+
+    MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "append_delta join keys",
+                                                  ALLOCSET_DEFAULT_SIZES);
+    MemoryContext previous = MemoryContextSwitchTo(scratch);
+
+    restrict_source(link, source, as_set ? (int)table->totalTuples : 0, integers);
+    MemoryContextSwitchTo(previous);
+    MemoryContextDelete(scratch);
 }

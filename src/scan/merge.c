@@ -46,7 +46,7 @@ struct Merge {
     binaryheap *heap;      /* NULL before the first row */
     int chain_count;
     int most_chains;
-    Stream *chains;
+    Stream *chains[MOST_CHAINS]; /* made when first needed, and kept for rescans */
     Stream sorted;
 };
 
@@ -66,10 +66,16 @@ Merge *merge_create(RowSort *sorter)
     return merge;
 }
 
-void merge_reset(Merge *merge)
+void merge_end(Merge *merge)
+{
+    for (int i = 0; i < MOST_CHAINS && merge->chains[i] != NULL; i++)
+        cursor_release(&merge->chains[i]->cursor);
+}
+
+void merge_rescan(Merge *merge)
 {
     for (int i = 0; i < merge->chain_count; i++)
-        cursor_release(&merge->chains[i].cursor);
+        cursor_rescan(&merge->chains[i]->cursor);
     merge->chain_count = 0;
     merge->heap = NULL;
     MemoryContextReset(merge->context);
@@ -113,7 +119,7 @@ static bool advance(Merge *merge, Stream *stream)
         return rowsort_step(merge->sorter, true);
     }
     if (++stream->step >= stream->batch.rows.count && !next_batch(merge, stream)) {
-        cursor_release(&stream->cursor);
+        cursor_finish(&stream->cursor);
         return false;
     }
 
@@ -151,10 +157,22 @@ static int compare_links(const void *a, const void *b, void *sorter)
                        : rowsort_compare(sorter, &x->end, &y->end, y->end.count - x->end.count);
 }
 
+static Stream *make_chain(Merge *merge)
+{
+    MemoryContext previous = MemoryContextSwitchTo(merge->source->context);
+    Stream *chain = palloc0(sizeof(Stream));
+
+    chain->keys = rowsort_make_keys(merge->sorter);
+    cursor_init(&chain->cursor, merge->source);
+    batch_init(&chain->batch, &chain->cursor);
+    MemoryContextSwitchTo(previous);
+    return chain;
+}
+
 static bool join_chain(Merge *merge, Link *link)
 {
     for (int i = 0; i < merge->chain_count; i++) {
-        Stream *chain = &merge->chains[i];
+        Stream *chain = merge->chains[i];
 
         if (rowsort_compare(merge->sorter, &chain->last->end, &link->start, 1) <= 0) {
             chain->last = chain->last->next = link;
@@ -164,11 +182,13 @@ static bool join_chain(Merge *merge, Link *link)
     if (merge->chain_count == merge->most_chains)
         return false;
 
-    Stream *chain = &merge->chains[merge->chain_count++];
+    Stream **chain = &merge->chains[merge->chain_count++];
 
-    *chain = (Stream){.keys = rowsort_make_keys(merge->sorter), .pending = link, .last = link};
-    cursor_init(&chain->cursor, merge->source);
-    batch_init(&chain->batch, &chain->cursor);
+    if (*chain == NULL)
+        *chain = make_chain(merge);
+    (*chain)->pending = (*chain)->last = link;
+    (*chain)->unread = 0;
+    batch_set(&(*chain)->batch, (Selection){0, NULL});
     return true;
 }
 
@@ -209,7 +229,6 @@ static void plan_streams(Merge *merge)
             source_count_entry(source, entry, false);
     }
     qsort_interruptible(links, count, sizeof(Link), compare_links, merge->sorter);
-    merge->chains = palloc(sizeof(Stream) * Min(count, merge->most_chains));
     for (int i = 0; i < count; i++)
         if (!join_chain(merge, &links[i]))
             sort_entry(merge, links[i].entry);
@@ -233,7 +252,7 @@ static void start(Merge *merge)
     merge->heap = binaryheap_allocate(merge->chain_count + 1, compare_streams, merge->sorter);
     MemoryContextSwitchTo(previous);
     for (int i = 0; i <= merge->chain_count; i++) {
-        Stream *stream = i < merge->chain_count ? &merge->chains[i] : &merge->sorted;
+        Stream *stream = i < merge->chain_count ? merge->chains[i] : &merge->sorted;
 
         if (advance(merge, stream))
             binaryheap_add(merge->heap, PointerGetDatum(stream));

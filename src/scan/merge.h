@@ -8,9 +8,8 @@ typedef struct Merge Merge;
 
 /* The sorter's keys are the first columns of the table's key, all in one direction. */
 extern Merge *merge_create(RowSort *sorter);
-
-/* Closes what is open; the next row will be the first again. */
-extern void merge_reset(Merge *merge);
+extern void merge_rescan(Merge *merge);
+extern void merge_end(Merge *merge);
 
 /* False at the end. */
 extern bool merge_next(Merge *merge, TupleTableSlot *slot);

@@ -156,7 +156,7 @@ static void rescan(CustomScanState *state)
     foreach (cell, node->joins)
         ((JoinLink *)lfirst(cell))->applied = false;
     if (node->merge != NULL)
-        merge_reset(node->merge);
+        merge_rescan(node->merge);
     if (node->top != NULL)
         topn_rescan(node->top);
     if (node->sorter != NULL)
@@ -169,7 +169,7 @@ static void end_scan(CustomScanState *state)
     ScanNode *node = (ScanNode *)state;
 
     if (node->merge != NULL)
-        merge_reset(node->merge);
+        merge_end(node->merge);
     if (node->sorter != NULL)
         rowsort_clear(node->sorter);
     source_end(node->source);

@@ -93,11 +93,7 @@ void source_end(Source *source)
 void source_finish(Source *source)
 {
     zoneview_close(source->view);
-
-    /* One that has been rescanned will be again, and keeps its buffers for that. */
-    if (!source->rescanned)
-        cursor_release(&source->cursor);
-    source->cursor.vectors = 0;
+    cursor_finish(&source->cursor);
 }
 
 void source_rescan(Source *source)
@@ -107,10 +103,8 @@ void source_rescan(Source *source)
     source->position = -1;
     source->helping = false;
     source->key_filters = NIL;
-    source->cursor.vectors = 0;
     pruner_rescan(source->pruner);
-    if (source->cursor.filter != NULL)
-        vector_filter_rescan(source->cursor.filter);
+    cursor_rescan(&source->cursor);
 }
 
 /* The snapshot stays the same, so one list serves every rescan. */

@@ -38,7 +38,18 @@ SELECT like_heap('sale', joined('INNER', 'shop = id', 'none'));
 SELECT like_heap('sale', 'SELECT (SELECT sum(amount) FROM @ JOIN shop ON shop = id WHERE shop.code IN (c, ''c00100'')) '
                          'FROM unnest(ARRAY[''c00001'', ''c09000'', ''x'', ''c00001'']) c');
 SET work_mem = '64kB';
+SET hash_mem_multiplier = 1;
+SELECT ok(plan_of(on_table(joined('INNER', 'shop = id', 'many'), 'sale')) @? 'strict $.** ? (@."Hash Batches" > 1)',
+          'a table in batches');
+SELECT reads('sale', 13 * 2048 + 1, joined('INNER', 'shop = id', 'many'));
+SELECT like_heap('sale', joined('INNER', 's.code = d.code', 'many'));
 SELECT like_heap('sale', 'SELECT sum(amount) FROM @ JOIN shop ON shop = id');
+
+-- Tuples that match the commonest values of the probe side are kept apart from the batches.
+CREATE TABLE skewed USING append_delta WITH (auto_maintenance = off) AS
+SELECT CASE WHEN i % 2 = 0 THEN 3000 ELSE i % 9000 END::int8 AS shop, i AS amount FROM generate_series(1, 40000) i;
+SELECT make_twin('skewed') \g /dev/null
+SELECT like_heap('skewed', joined('INNER', 'shop = id', 'many'));
 RESET work_mem;
 
 -- The keys of an upper join reach the scan through a lower one, and through partitions.
