@@ -45,7 +45,7 @@ def _value(column: int, place: str) -> str:
 def _share_read(bench: Bench, column: int, rows: int) -> float:
     """The percentage of the rows that 20 evenly spaced ranges, of 1% each, read on average."""
     return 100 / rows * mean(
-        measure.rows_read(bench.ours, f"SELECT max(id) FROM points WHERE c{column} BETWEEN"
+        measure.rows_read(bench.ours, f"SELECT sum(id) FROM points WHERE c{column} BETWEEN"
                           f" {_value(column, str(start))} AND {_value(column, str(start + 0.01))}")
         for start in (step / 20 + 0.02 for step in range(20)))
 
@@ -95,7 +95,7 @@ def flights_stream(bench: Bench) -> None:
     check_same("flights", ours.run(fingerprint("flights")), ours.run(fingerprint("source")), "heap")
 
     rows = _info(bench, "flights", "live_rows")
-    read = measure.rows_read(ours, "SELECT max(delay) FROM flights WHERE origin = 'MSY'")
+    read = measure.rows_read(ours, "SELECT sum(delay) FROM flights WHERE origin = 'MSY'")
     largest = ours.number("SELECT max(bytes) FROM append_delta.buckets('flights')")
     bench.report.figure("Depth", _info(bench, "flights", "max_depth"), at_most=2)
     bench.report.figure("The largest bucket, MB", largest / 2**20, at_most=1.5)
@@ -120,7 +120,7 @@ def flights_curves(bench: Bench) -> None:
         ours.run("ALTER TABLE flights SET (cluster_by = 'origin, destination, departure',"
                  f" cluster_curve = {curve})")
         datasets.settle(ours, "flights")
-        read = [measure.rows_read(ours, f"SELECT max(delay) FROM flights WHERE {condition}")
+        read = [measure.rows_read(ours, f"SELECT sum(delay) FROM flights WHERE {condition}")
                 for condition in filters]
         table.append([curve, *(number(100 * count / rows) for count in read)])
     bench.report.table(["Curve", "One origin, % of rows read", "One destination", "One day"], table)
