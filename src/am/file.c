@@ -12,6 +12,7 @@
 
 #include "am/am.h"
 #include "compat.h"
+#include "storage/meta.h"
 #include "table/copy.h"
 #include "table/layout.h"
 #include "table/vacuum.h"
@@ -19,6 +20,9 @@
 
 /* Like heap, a table that was never vacuumed is not taken to be smaller than this. */
 #define ASSUMED_PAGES 10
+
+/* More than one transaction can use. */
+#define GENERATIONS_PER_COPY (2 * (uint64)MAX_SLOTS)
 
 static SMgrRelation create_file(const RelFileLocator *locator, char persistence)
 {
@@ -58,6 +62,10 @@ static void copy_file(Relation rel, const RelFileLocator *locator)
 
     RelationCopyStorage(RelationGetSmgr(rel), copy, MAIN_FORKNUM, rel->rd_rel->relpersistence);
     RelationDropStorage(rel);
+
+    /* After a rollback the old file must not hand out the generations that the copy did. */
+    if (RelationGetNumberOfBlocks(rel) > 0)
+        meta_advance(rel, COUNTER_GENERATION, GENERATIONS_PER_COPY);
     smgrclose(copy);
 }
 

@@ -276,7 +276,12 @@ static void copy_counters(Relation from, Relation to)
         return;
     layout_totals(from, &old.counters[COUNTER_ROWS_INSERTED],
                   &old.counters[COUNTER_ROWS_REWRITTEN]);
-    memcpy(meta_edit(to, &edit)->counters, old.counters, sizeof(old.counters));
+
+    Meta *meta = meta_edit(to, &edit);
+
+    /* After a rollback the old file would hand out the same generations again. */
+    old.counters[COUNTER_GENERATION] = meta->counters[COUNTER_GENERATION];
+    memcpy(meta->counters, old.counters, sizeof(old.counters));
     meta_save(&edit);
 }
 

@@ -135,11 +135,12 @@ sub run_spec {
     my ($using, $steps, @permutations) = @_;
     my $spec = <<"SPEC";
 setup {
-    CREATE TABLE t (id int PRIMARY KEY, n int) USING $using;
+    CREATE TABLE t (id int, n int) USING $using;
+    INSERT INTO t SELECT i, 1 FROM generate_series(1010, 1, -1) i WHERE i NOT IN (3, 4);
+    INSERT INTO t VALUES (3, 1), (4, 1);
+    ALTER TABLE t ADD PRIMARY KEY (id);
     CREATE TABLE child (id int REFERENCES t DEFERRABLE) USING heap;
 }
-setup { INSERT INTO t SELECT i, 1 FROM generate_series(1010, 1, -1) i WHERE i NOT IN (3, 4) }
-setup { INSERT INTO t VALUES (3, 1), (4, 1) }
 teardown { DROP TABLE t, child }
 session mover
 step swap { BEGIN; CALL swap() }
