@@ -5,6 +5,7 @@
 #include "nodes/pg_list.h"
 
 #include "codec/values.h"
+#include "compat.h"
 #include "vector/hash.h"
 
 typedef struct Pool {
