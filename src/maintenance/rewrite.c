@@ -1,14 +1,16 @@
-/* The way of a row through a rewrite: reader, record, sorter, cutter, swap. */
+/* The way of a row through a rewrite: intake, sorter, cutter, swap. */
 #include "postgres.h"
 
 #include "access/tupmacs.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
-#include "maintenance/cutter.h"
+#include "maintenance/intake.h"
 #include "maintenance/progress.h"
 #include "maintenance/rewrite.h"
+#include "maintenance/stream.h"
 #include "table/sorter.h"
 #include "storage/meta.h"
 
@@ -30,11 +32,7 @@ typedef struct Mover {
     Sorter *sorter; /* NULL when rows keep their order */
     Cutter *cutter;
     uint32 buckets[2]; /* for the run, and for its overflow */
-
-    const Vector **vectors; /* by field */
-    RecordBatch *batch;
-    Datum origins[VECTOR_ROWS];
-    Datum positions[VECTOR_ROWS];
+    List *readers;     /* of the runs that go straight to the last merge */
 } Mover;
 
 static int add_field(Mover *mover, AttrNumber source, ValueType type, int alignment)
@@ -140,10 +138,8 @@ static Placement place_segment(void *arg, const char *first, const char *last)
     return placement;
 }
 
-static void pass_through(Mover *mover)
+static void pass_through(Mover *mover, const RecordBatch *batch)
 {
-    const RecordBatch *batch = mover->batch;
-
     for (int first = 0, end; first < batch->rows; first = end) {
         Size length;
 
@@ -158,54 +154,39 @@ static void pass_through(Mover *mover)
     }
 }
 
-static void move_vector(Mover *mover, Reader *reader, int input, const Selection *rows)
+static Intake *make_intake(const Mover *mover, List *inputs, Reader *reader)
 {
-    const RowFields *fields = &mover->fields;
-    const Vector origins = {.form = VECTOR_FLAT, .values = mover->origins};
-    const Vector positions = {.form = VECTOR_FLAT, .values = mover->positions};
+    IntakeSource source = {mover->swap,    &mover->fields,       mover->sources,
+                           mover->options, mover->rewrite->grid, mover->poll};
 
-    for (int f = 0; f < fields->format.count; f++)
-        if (mover->sources[f] != InvalidAttrNumber)
-            mover->vectors[f] = reader_column(reader, mover->sources[f], NULL);
+    return intake_create(&source, inputs, reader);
+}
 
-    for (int i = 0; i < rows->count; i++) {
-        int row = selection_row(rows, i);
+/* Reads the inputs that are not part of a stream. */
+static void read_inputs(Mover *mover, const StreamPlan *plan)
+{
+    Intake *intake = make_intake(mover, plan->others, NULL);
+    const RecordBatch *batch;
 
-        mover->origins[row] = row_id(input, row_position(reader_row_id(reader, row)));
-    }
-    mover->vectors[fields->origin] = &origins;
-
-    if (fields->position != NO_FIELD) {
-        const Vector *key[MAX_KEY_COLUMNS];
-
-        for (int k = 0; k < mover->options->key_count; k++)
-            key[k] = mover->vectors[fields->columns[mover->options->key[k] - 1]];
-        grid_positions(mover->rewrite->grid, key, rows, mover->positions);
-        mover->vectors[fields->position] = &positions;
-    }
-
-    for (int from = 0; from < rows->count; from += RECORD_BATCH) {
-        record_batch_fill(mover->batch, mover->vectors, rows, from);
-        if (mover->sorter != NULL)
-            sorter_add(mover->sorter, mover->batch);
-        else
-            pass_through(mover);
+    while ((batch = intake_next(intake)) != NULL) {
+        if (mover->sorter == NULL) {
+            pass_through(mover, batch);
+        } else {
+            sorter_add(mover->sorter, batch);
+            progress_advance(batch->rows);
+        }
     }
 }
 
-static void read_input(Mover *mover, int input)
+static void open_streams(Mover *mover, const StreamPlan *plan)
 {
-    Reader *reader = swap_read(mover->swap, input);
+    ListCell *cell;
 
-    for (int vector = 0; vector < reader_vectors(reader); vector++) {
-        Selection rows = reader_seek(reader, vector);
+    foreach (cell, plan->streams) {
+        Reader *reader = reader_create(mover->rewrite->survey->rel, SnapshotSelf);
 
-        mover->poll();
-        if (rows.count == 0)
-            continue;
-        move_vector(mover, reader, input, &rows);
-        if (mover->sorter != NULL)
-            progress_advance(rows.count);
+        mover->readers = lappend(mover->readers, reader);
+        sorter_add_sorted(mover->sorter, intake_next, make_intake(mover, lfirst(cell), reader));
     }
 }
 
@@ -218,6 +199,8 @@ static void drain_sorter(Mover *mover, uint64 rows)
     progress_phase("writing", rows);
     while ((record = sorter_next(mover->sorter)) != NULL)
         cutter_add(mover->cutter, record);
+    for (int i = 0; i < list_length(mover->readers); i++)
+        reader_destroy(list_nth(mover->readers, i));
     sorter_destroy(mover->sorter);
 }
 
@@ -226,7 +209,7 @@ static Size what_is_left(Size memory, Size taken)
     return memory > taken + LEAST_SORT_MEMORY ? memory - taken : LEAST_SORT_MEMORY;
 }
 
-static Mover *mover_create(Rewrite *rewrite, void (*poll)(void))
+static Mover *mover_create(Rewrite *rewrite, Size stream_memory, void (*poll)(void))
 {
     Relation rel = rewrite->survey->rel;
     Size memory = (Size)maintenance_work_mem * 1024;
@@ -239,8 +222,6 @@ static Mover *mover_create(Rewrite *rewrite, void (*poll)(void))
     mover->poll = poll;
     choose_fields(mover, RelationGetDescr(rel));
     choose_key(mover);
-    mover->vectors = palloc(sizeof(Vector *) * mover->fields.format.count);
-    mover->batch = record_batch_create(&mover->fields.format);
 
     for (int i = 0; i < rewrite->count; i++)
         entries[i] = *rewrite->inputs[i]->entry;
@@ -249,8 +230,9 @@ static Mover *mover_create(Rewrite *rewrite, void (*poll)(void))
         &(CutterTarget){rel, mover->swap, &mover->fields, mover->options->segment_rows,
                         rewrite->grid ? grid_id(rewrite->grid) : 0, place_segment, mover});
     if (mover->options->key_count > 0)
-        mover->sorter = sorter_create(&mover->key, what_is_left(memory, swap_memory),
-                                      what_is_left(memory, swap_memory + cutter_memory()), poll);
+        mover->sorter = sorter_create(
+            &mover->key, what_is_left(memory, swap_memory),
+            what_is_left(memory, swap_memory + cutter_memory() + stream_memory), poll);
     return mover;
 }
 
@@ -259,14 +241,15 @@ uint64 rewrite_pieces(Rewrite *rewrite, void (*poll)(void))
     MemoryContext context =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta rewrite", ALLOCSET_DEFAULT_SIZES);
     MemoryContext previous = MemoryContextSwitchTo(context);
-    Mover *mover = mover_create(rewrite, poll);
+    StreamPlan plan = stream_plan(rewrite->survey, rewrite->inputs, rewrite->count);
+    Mover *mover = mover_create(rewrite, plan.memory, poll);
     uint64 rows = 0;
 
     for (int i = 0; i < rewrite->count; i++)
         rows += rewrite->inputs[i]->live;
     progress_phase(mover->sorter != NULL ? "reading" : "writing", rows);
-    for (int i = 0; i < rewrite->count; i++)
-        read_input(mover, i);
+    read_inputs(mover, &plan);
+    open_streams(mover, &plan);
     if (mover->sorter != NULL)
         drain_sorter(mover, rows);
     rows = cutter_finish(mover->cutter);

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/rel.h"
 #include "utils/snapmgr.h"
 
 #include "maintenance/curve.h"
@@ -92,13 +93,23 @@ static int compare_runs(const void *left, const void *right)
     return a->run != b->run ? (a->run > b->run) - (a->run < b->run) : (a > b) - (a < b);
 }
 
-/* Where bounds are not known in full and seem to overlap, the order of writing is that of keys. */
+/*
+ * Where bounds are not known in full and seem to overlap, the order of writing is that of keys.
+ * Pieces really overlap only if one was adopted beside a swap that then rolled back.
+ */
 static void order_run(Survey *survey, Run *run)
 {
     survey_sort_pieces(survey, run->pieces, run->count);
     for (int first = 0, end; first < run->count; first = end) {
         end = survey_clump_end(survey, run->pieces, run->count, first);
         qsort(run->pieces + first, end - first, sizeof(Piece *), compare_runs);
+
+        bool tangled = end - first > 1;
+
+        for (int i = first; i < end; i++)
+            tangled &= key_range_is_whole(&survey->order, run->pieces[i]->range);
+        for (int i = first; i < end; i++)
+            run->pieces[i]->tangled = tangled;
     }
 }
 
@@ -158,12 +169,8 @@ static uint32 least_rows(const TableOptions *options, PassGoal goal)
     return options->segment_rows / 2;
 }
 
-/* Wide rows fill a segment's memory before they reach its count. */
-static bool is_small(const Survey *survey, const Piece *piece, PassGoal goal)
+uint64 survey_raw_bytes(const Survey *survey, const Piece *piece)
 {
-    if (piece->live >= least_rows(&survey->options, goal))
-        return false;
-
     Segment *segment = segment_open(survey->rel, piece->entry);
     int count;
     const Part *parts = segment_parts(segment, &count);
@@ -173,7 +180,37 @@ static bool is_small(const Survey *survey, const Piece *piece, PassGoal goal)
         if (parts[i].kind == PART_CHUNK)
             raw_bytes += parts[i].raw_length;
     segment_close(segment);
-    return cutter_has_much_room(survey->rel, piece->entry->rows, raw_bytes);
+    return raw_bytes;
+}
+
+/* Wide rows fill a segment's memory before they reach its count. */
+static bool is_small(const Survey *survey, const Piece *piece, PassGoal goal)
+{
+    return piece->live < least_rows(&survey->options, goal) &&
+           cutter_has_much_room(survey->rel, piece->entry->rows, survey_raw_bytes(survey, piece));
+}
+
+/* Whether a segment is too long, holds a dropped column, or lacks a Bloom filter. */
+static bool is_outdated(const Survey *survey, const Entry *entry)
+{
+    const TableOptions *options = &survey->options;
+    TupleDesc descriptor = RelationGetDescr(survey->rel);
+    Segment *segment = segment_open(survey->rel, entry);
+    bool outdated = entry->rows > (uint32)options->segment_rows;
+
+    for (int c = 0; c < descriptor->natts; c++)
+        outdated |= TupleDescAttr(descriptor, c)->attisdropped &&
+                    segment_find(segment, PART_CHUNK, (AttrNumber)(c + 1)) != NULL;
+    for (int i = 0; i < options->bloom_count; i++) {
+        ZoneColumn column;
+
+        /* Some of the types that have no order get no filter either. */
+        zone_column_init(&column, TupleDescAttr(descriptor, options->bloom[i] - 1));
+        outdated |= column.order != ZONE_UNORDERED &&
+                    segment_find(segment, PART_BLOOM, column.attnum) == NULL;
+    }
+    segment_close(segment);
+    return outdated;
 }
 
 static PolicyState judge(const Survey *survey, const Piece *piece, PassGoal goal, uint64 horizon)
@@ -185,10 +222,9 @@ static PolicyState judge(const Survey *survey, const Piece *piece, PassGoal goal
 
     /* What this pass wrote is left alone, or steady deletes would keep the pass from ending. */
     if (entry->generation < horizon) {
-        if (goal == GOAL_OPTIMAL &&
-            (piece->live < entry->rows || entry->rows > (uint32)survey->options.segment_rows))
+        if (goal == GOAL_OPTIMAL && (piece->live < entry->rows || is_outdated(survey, entry)))
             return POLICY_DUE;
-        if ((uint64)(entry->rows - piece->live) * COMPACT_ONE_IN >= entry->rows)
+        if (piece->tangled || (uint64)(entry->rows - piece->live) * COMPACT_ONE_IN >= entry->rows)
             return POLICY_DUE;
     }
     return is_small(survey, piece, goal) ? POLICY_SMALL : POLICY_KEEP;

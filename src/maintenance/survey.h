@@ -12,6 +12,7 @@ typedef struct Piece {
     uint32 run;            /* under the present key; 0 if it is in none */
     uint32 grid;           /* that its positions on the curve are on; 0 if it has none */
     bool sorted;           /* by the present key, or along that grid */
+    bool tangled;          /* overlaps another piece of its run */
     const KeyRange *range; /* in Survey.order; unbounded in a tail slot */
     uint64 bytes;
 
@@ -66,6 +67,9 @@ extern int survey_clump_end(Survey *survey, Piece *const *pieces, int count, int
 
 /* The next pieces of a run, at or after `from`, that should be rewritten together. */
 extern PolicySpan survey_next_group(const Run *run, int from, PassGoal goal);
+
+/* The size of a segment's values, unencoded. */
+extern uint64 survey_raw_bytes(const Survey *survey, const Piece *piece);
 
 /* What people call a rewrite of such a group. */
 extern const char *survey_name_task(Piece *const *pieces, int count);

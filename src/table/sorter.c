@@ -33,9 +33,13 @@ typedef struct Frame {
     Size length;
 } Frame;
 
-/* One input of a merge. */
+/* One input of a merge: a tape, the caller's sorted batches, or what is in memory. */
 typedef struct Stream {
-    LogicalTape *tape; /* NULL for the batch in memory */
+    LogicalTape *tape;
+    SortedBatches next_batch; /* with neither, it is the batch in memory */
+    void *arg;
+    const RecordBatch *batch;
+    int next_row;
     Frame frame;
     Size next; /* offset in the frame, or place among the items */
     const char *record;
@@ -64,6 +68,7 @@ struct Sorter {
     Frame output;
     Size largest_record;
 
+    List *sorted; /* of Stream, for the last merge */
     Stream *streams;
     binaryheap *heap;
     Stream *current; /* whose record was given out last */
@@ -135,20 +140,43 @@ static inline const char *next_item(const Sorter *sorter, Size *next)
     return *next < sorter->count ? sorter->items[(*next)++].record : NULL;
 }
 
+static bool pack_frame(Sorter *sorter, Stream *stream)
+{
+    if (stream->batch == NULL || stream->next_row == stream->batch->rows) {
+        stream->batch = stream->next_batch(stream->arg);
+        stream->next_row = 0;
+    }
+    if (stream->batch == NULL)
+        return false;
+
+    int first = stream->next_row;
+
+    stream->next_row = record_batch_span(stream->batch, first, &stream->frame.length);
+    reserve_frame(sorter, &stream->frame, stream->frame.length);
+    record_batch_pack(stream->batch, first, stream->next_row, stream->frame.bytes);
+    return true;
+}
+
+static bool next_frame(Sorter *sorter, Stream *stream)
+{
+    stream->next = 0;
+    if (stream->tape == NULL)
+        return pack_frame(sorter, stream);
+    if (read_frame(sorter, stream->tape, &stream->frame))
+        return true;
+    LogicalTapeClose(stream->tape);
+    pfree(stream->frame.bytes);
+    return false;
+}
+
 static inline bool advance(Sorter *sorter, Stream *stream)
 {
-    if (stream->tape == NULL) {
+    if (stream->tape == NULL && stream->next_batch == NULL) {
         stream->record = next_item(sorter, &stream->next);
         return stream->record != NULL;
     }
-    if (stream->next == stream->frame.length) {
-        stream->next = 0;
-        if (!read_frame(sorter, stream->tape, &stream->frame)) {
-            LogicalTapeClose(stream->tape);
-            pfree(stream->frame.bytes);
-            return false;
-        }
-    }
+    if (stream->next == stream->frame.length && !next_frame(sorter, stream))
+        return false;
     stream->record = stream->frame.bytes + stream->next;
     stream->next += record_length(stream->record);
     return true;
@@ -164,19 +192,24 @@ static int compare_streams(Datum left, Datum right, void *arg)
     return result != 0 ? result : (b > a) - (b < a);
 }
 
-/* Starts to merge the first tapes with what is in memory. */
-static void start_merge(Sorter *sorter, int tapes)
+/* Starts to merge some sorted streams, the first tapes, and what is in memory. */
+static void start_merge(Sorter *sorter, const List *sorted, int tapes)
 {
+    int first_tape = list_length(sorted);
+    int count = first_tape + tapes + 1;
+
     if (sorter->heap != NULL) {
         binaryheap_free(sorter->heap);
         pfree(sorter->streams);
     }
-    sorter->streams = palloc0(sizeof(Stream) * (tapes + 1));
-    sorter->heap = binaryheap_allocate(tapes + 1, compare_streams, sorter);
+    sorter->streams = palloc0(sizeof(Stream) * count);
+    sorter->heap = binaryheap_allocate(count, compare_streams, sorter);
     sorter->current = NULL;
-    for (int i = 0; i <= tapes; i++) {
-        if (i < tapes)
-            sorter->streams[i].tape = list_nth(sorter->tapes, i);
+    for (int i = 0; i < count; i++) {
+        if (i < first_tape)
+            sorter->streams[i] = *(const Stream *)list_nth(sorted, i);
+        else if (i < first_tape + tapes)
+            sorter->streams[i].tape = list_nth(sorter->tapes, i - first_tape);
         if (advance(sorter, &sorter->streams[i]))
             binaryheap_add_unordered(sorter->heap, PointerGetDatum(&sorter->streams[i]));
     }
@@ -255,7 +288,7 @@ static void sort_batch(Sorter *sorter)
 static void spill(Sorter *sorter)
 {
     sort_batch(sorter);
-    start_merge(sorter, 0);
+    start_merge(sorter, NIL, 0);
     merge_to_tape(sorter);
     MemoryContextReset(sorter->large_context);
     sorter->count = 0;
@@ -336,6 +369,16 @@ void sorter_add(Sorter *sorter, const RecordBatch *batch)
     MemoryContextSwitchTo(previous);
 }
 
+void sorter_add_sorted(Sorter *sorter, SortedBatches next, void *arg)
+{
+    MemoryContext previous = MemoryContextSwitchTo(sorter->context);
+    Stream *stream = palloc(sizeof(Stream));
+
+    *stream = (Stream){.next_batch = next, .arg = arg};
+    sorter->sorted = lappend(sorter->sorted, stream);
+    MemoryContextSwitchTo(previous);
+}
+
 void sorter_finish(Sorter *sorter)
 {
     MemoryContext previous = MemoryContextSwitchTo(sorter->context);
@@ -358,11 +401,11 @@ void sorter_finish(Sorter *sorter)
         int fan_in = (int)Max(2, Min(sorter->final_memory / tape_bytes, PG_INT16_MAX));
 
         while (list_length(sorter->tapes) > fan_in) {
-            start_merge(sorter, Min(fan_in, list_length(sorter->tapes) - fan_in + 1));
+            start_merge(sorter, NIL, Min(fan_in, list_length(sorter->tapes) - fan_in + 1));
             merge_to_tape(sorter);
         }
     }
-    start_merge(sorter, list_length(sorter->tapes));
+    start_merge(sorter, sorter->sorted, list_length(sorter->tapes));
     MemoryContextSwitchTo(previous);
 }
 

@@ -15,6 +15,13 @@ extern Sorter *sorter_create(const RecordKey *key, Size memory, Size final_memor
 extern void sorter_destroy(Sorter *sorter);
 
 extern void sorter_add(Sorter *sorter, const RecordBatch *batch);
+
+/* Gives the next of some records that are in order already; NULL after the last. */
+typedef const RecordBatch *(*SortedBatches)(void *arg);
+
+/* These are neither kept nor spilled: they are asked for as the last merge needs them. */
+extern void sorter_add_sorted(Sorter *sorter, SortedBatches next, void *arg);
+
 extern void sorter_finish(Sorter *sorter);
 
 /* The next record in order, which lasts until the next call; NULL after the last. */

@@ -102,11 +102,16 @@ static void refresh_input(Swap *swap, int input)
         elog(ERROR, "an input of a swap was retired by someone else");
 }
 
-Reader *swap_read(Swap *swap, int input)
+Reader *swap_read_with(Swap *swap, int input, Reader *reader)
 {
     refresh_input(swap, input);
-    reader_open(swap->reader, &swap->inputs[input]);
-    return swap->reader;
+    reader_open(reader, &swap->inputs[input]);
+    return reader;
+}
+
+Reader *swap_read(Swap *swap, int input)
+{
+    return swap_read_with(swap, input, swap->reader);
 }
 
 static void remember_origins(Swap *swap, const RowId *origins, int rows)

@@ -24,6 +24,9 @@ extern Swap *swap_begin(Relation rel, const Entry *inputs, int count, Size memor
  */
 extern Reader *swap_read(Swap *swap, int input);
 
+/* The same with the caller's reader, under SnapshotSelf, to read several inputs side by side. */
+extern Reader *swap_read_with(Swap *swap, int input, Reader *reader);
+
 /* What the caller decides about a new segment. */
 typedef struct Placement {
     uint32 bucket;

@@ -86,4 +86,15 @@ RESET temp_file_limit;
 CALL append_delta.optimize('t');
 SELECT ok(scans_in_order('t', 'k, s') AND contents('t') = :'before', 'spilled batches are merged');
 
+CALL make('t', 'k int, body text', $$cluster_by = 'k', segment_rows = 8192$$);
+INSERT INTO t SELECT hashint4(i), repeat('.', 200) FROM generate_series(1, 60000) i;
+CALL append_delta.optimize('t');
+INSERT INTO t SELECT hashint4(-i), 'late' FROM generate_series(1, 500) i;
+DELETE FROM t WHERE k % 10 = 0;
+SELECT contents('t') AS before \gset
+SET temp_file_limit = '1MB';
+SELECT lives_ok($$CALL append_delta.optimize('t')$$, 'a run is merged without being spilled');
+RESET temp_file_limit;
+SELECT ok(scans_in_order('t', 'k') AND contents('t') = :'before', 'into the right order');
+
 SELECT * FROM finish();

@@ -62,6 +62,15 @@ CALL append_delta.optimize('t');
 SELECT is(ARRAY[info('t', 'deleted_rows'), info('t', 'rows_rewritten')], '{0,6912}',
           'and optimize the rest');
 SELECT ok(contents('t') = :'before' AND scans_in_order('t', 'id'), 'the live rows stay, in order');
+ALTER TABLE t SET (bloom_columns = 'note');
+CALL append_delta.optimize('t');
+SELECT cmp_ok(bloom_bytes, '>', 30000::bigint, 'optimize adds the Bloom filters that are missing')
+FROM append_delta.columns('t') WHERE column_name = 'note';
+ALTER TABLE t RESET (bloom_columns), DROP COLUMN note;
+SELECT stored('t') AS with_column \gset
+CALL append_delta.optimize('t');
+SELECT cmp_ok(stored('t'), '<', :with_column / 3.0, 'and removes dropped columns');
+ALTER TABLE t ADD COLUMN note text;
 DELETE FROM t;
 CALL append_delta.maintain('t');
 SELECT is(ARRAY[info('t', 'buckets'), info('t', 'segments')], '{0,0}', 'an emptied table has nothing');

@@ -82,7 +82,7 @@ static void test_trickle(void)
         PolicySpan group = policy_next_group(items, count, 0, 2);
         uint64 merged = 0;
 
-        CHECK(group.first < group.end && group.end == count);
+        CHECK(group.first >= 0 && group.first < group.end && group.end == count);
         while (count > group.first)
             merged += items[--count].rows;
         items[count++] = (PolicyItem){merged, POLICY_SMALL};

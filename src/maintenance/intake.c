@@ -1,0 +1,99 @@
+/* Reads inputs a vector at a time, and adds each row's origin and its position on the curve. */
+#include "postgres.h"
+
+#include "maintenance/intake.h"
+
+struct Intake {
+    IntakeSource source;
+    List *inputs;
+    int next_input;
+    Reader *own_reader;
+
+    Reader *reader; /* NULL before the first input */
+    int input;
+    int next_vector;
+    Selection rows; /* of the current vector */
+    int next_row;
+
+    const Vector **vectors; /* by field */
+    RecordBatch *batch;
+    Vector origin_vector;
+    Vector position_vector;
+    Datum origins[VECTOR_ROWS];
+    Datum positions[VECTOR_ROWS];
+};
+
+Intake *intake_create(const IntakeSource *source, List *inputs, Reader *reader)
+{
+    const RowFields *fields = source->fields;
+    Intake *intake = palloc0(sizeof(Intake));
+
+    intake->source = *source;
+    intake->inputs = inputs;
+    intake->own_reader = reader;
+    intake->batch = record_batch_create(&fields->format);
+    intake->origin_vector = (Vector){.form = VECTOR_FLAT, .values = intake->origins};
+    intake->position_vector = (Vector){.form = VECTOR_FLAT, .values = intake->positions};
+    intake->vectors = palloc(sizeof(Vector *) * fields->format.count);
+    intake->vectors[fields->origin] = &intake->origin_vector;
+    if (fields->position != NO_FIELD)
+        intake->vectors[fields->position] = &intake->position_vector;
+    return intake;
+}
+
+static void read_columns(Intake *intake)
+{
+    const IntakeSource *source = &intake->source;
+    const RowFields *fields = source->fields;
+
+    for (int f = 0; f < fields->format.count; f++)
+        if (source->columns[f] != InvalidAttrNumber)
+            intake->vectors[f] = reader_column(intake->reader, source->columns[f], NULL);
+
+    for (int i = 0; i < intake->rows.count; i++) {
+        int row = selection_row(&intake->rows, i);
+
+        intake->origins[row] =
+            row_id(intake->input, row_position(reader_row_id(intake->reader, row)));
+    }
+
+    if (source->grid != NULL) {
+        const Vector *key[MAX_KEY_COLUMNS];
+
+        for (int k = 0; k < source->options->key_count; k++)
+            key[k] = intake->vectors[fields->columns[source->options->key[k] - 1]];
+        grid_positions(source->grid, key, &intake->rows, intake->positions);
+    }
+}
+
+static bool next_vector(Intake *intake)
+{
+    while (intake->reader == NULL || intake->next_vector == reader_vectors(intake->reader)) {
+        if (intake->next_input == list_length(intake->inputs))
+            return false;
+        intake->input = list_nth_int(intake->inputs, intake->next_input++);
+        intake->reader =
+            intake->own_reader != NULL
+                ? swap_read_with(intake->source.swap, intake->input, intake->own_reader)
+                : swap_read(intake->source.swap, intake->input);
+        intake->next_vector = 0;
+    }
+    intake->source.poll();
+    intake->rows = reader_seek(intake->reader, intake->next_vector++);
+    intake->next_row = 0;
+    if (intake->rows.count > 0)
+        read_columns(intake);
+    return true;
+}
+
+const RecordBatch *intake_next(void *arg)
+{
+    Intake *intake = arg;
+
+    while (intake->next_row == intake->rows.count)
+        if (!next_vector(intake))
+            return NULL;
+    record_batch_fill(intake->batch, intake->vectors, &intake->rows, intake->next_row);
+    intake->next_row += intake->batch->rows;
+    return intake->batch;
+}

@@ -1,0 +1,29 @@
+/* The start of a rewrite: reads some of a swap's inputs, one after another, as batches of rows. */
+#ifndef APPEND_DELTA_MAINTENANCE_INTAKE_H
+#define APPEND_DELTA_MAINTENANCE_INTAKE_H
+
+#include "maintenance/cutter.h"
+#include "maintenance/grid.h"
+
+/* What the intakes of one rewrite share. */
+typedef struct IntakeSource {
+    Swap *swap;
+    const RowFields *fields;
+    const AttrNumber *columns; /* that each field is read from, or InvalidAttrNumber */
+    const TableOptions *options;
+    Grid *grid; /* or NULL */
+    void (*poll)(void);
+} IntakeSource;
+
+typedef struct Intake Intake;
+
+/*
+ * `inputs` is a list of the swap's input numbers. An intake that runs beside another needs a reader
+ * of its own, under SnapshotSelf; with NULL it uses the swap's.
+ */
+extern Intake *intake_create(const IntakeSource *source, List *inputs, Reader *reader);
+
+/* The next rows, which last until the next call; NULL after the last. Takes an Intake. */
+extern const RecordBatch *intake_next(void *arg);
+
+#endif
