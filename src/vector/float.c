@@ -156,10 +156,11 @@ static bool compute_to_integer(Call *call, Rows *rows)
 }
 
 #define FOR_ALL_WIDTHS(name, variant)                                                              \
-    {F_FLOAT4##name, variant, compute_operation}, {F_FLOAT48##name, variant, compute_operation},   \
-        {F_FLOAT84##name, variant, compute_operation},                                             \
+    {F_FLOAT4##name, variant, .compute = compute_operation},                                       \
+        {F_FLOAT48##name, variant, .compute = compute_operation},                                  \
+        {F_FLOAT84##name, variant, .compute = compute_operation},                                  \
     {                                                                                              \
-        F_FLOAT8##name, variant, compute_operation                                                 \
+        F_FLOAT8##name, variant, .compute = compute_operation                                      \
     }
 
 const Kernel float_kernels[] = {
@@ -167,28 +168,28 @@ const Kernel float_kernels[] = {
     FOR_ALL_WIDTHS(MI, FLOAT_SUBTRACT),
     FOR_ALL_WIDTHS(MUL, FLOAT_MULTIPLY),
     FOR_ALL_WIDTHS(DIV, FLOAT_DIVIDE),
-    {F_FLOAT4UM, FLOAT_NEGATE, compute_operation, .safe = true},
-    {F_FLOAT8UM, FLOAT_NEGATE, compute_operation, .safe = true},
-    {F_ABS_FLOAT4, FLOAT_ABS, compute_operation, .safe = true},
-    {F_ABS_FLOAT8, FLOAT_ABS, compute_operation, .safe = true},
-    {F_FLOOR_FLOAT8, FLOAT_FLOOR, compute_operation, .safe = true},
-    {F_CEIL_FLOAT8, FLOAT_CEILING, compute_operation, .safe = true},
-    {F_CEILING_FLOAT8, FLOAT_CEILING, compute_operation, .safe = true},
-    {F_TRUNC_FLOAT8, FLOAT_TRUNCATE, compute_operation, .safe = true},
-    {F_ROUND_FLOAT8, FLOAT_ROUND, compute_operation, .safe = true},
-    {F_FLOAT4_FLOAT8, 0, compute_resize},
-    {F_FLOAT8_FLOAT4, 0, compute_resize, .safe = true},
-    {F_FLOAT4_INT2, 0, compute_from_integer, .safe = true},
-    {F_FLOAT4_INT4, 0, compute_from_integer, .safe = true},
-    {F_FLOAT4_INT8, 0, compute_from_integer, .safe = true},
-    {F_FLOAT8_INT2, 0, compute_from_integer, .safe = true},
-    {F_FLOAT8_INT4, 0, compute_from_integer, .safe = true},
-    {F_FLOAT8_INT8, 0, compute_from_integer, .safe = true},
-    {F_INT2_FLOAT4, 0, compute_to_integer},
-    {F_INT2_FLOAT8, 0, compute_to_integer},
-    {F_INT4_FLOAT4, 0, compute_to_integer},
-    {F_INT4_FLOAT8, 0, compute_to_integer},
-    {F_INT8_FLOAT4, 0, compute_to_integer},
-    {F_INT8_FLOAT8, 0, compute_to_integer},
-    {InvalidOid},
+    {F_FLOAT4UM, FLOAT_NEGATE, .compute = compute_operation, .safe = true},
+    {F_FLOAT8UM, FLOAT_NEGATE, .compute = compute_operation, .safe = true},
+    {F_ABS_FLOAT4, FLOAT_ABS, .compute = compute_operation, .safe = true},
+    {F_ABS_FLOAT8, FLOAT_ABS, .compute = compute_operation, .safe = true},
+    {F_FLOOR_FLOAT8, FLOAT_FLOOR, .compute = compute_operation, .safe = true},
+    {F_CEIL_FLOAT8, FLOAT_CEILING, .compute = compute_operation, .safe = true},
+    {F_CEILING_FLOAT8, FLOAT_CEILING, .compute = compute_operation, .safe = true},
+    {F_TRUNC_FLOAT8, FLOAT_TRUNCATE, .compute = compute_operation, .safe = true},
+    {F_ROUND_FLOAT8, FLOAT_ROUND, .compute = compute_operation, .safe = true},
+    {F_FLOAT4_FLOAT8, 0, .compute = compute_resize},
+    {F_FLOAT8_FLOAT4, 0, .compute = compute_resize, .safe = true},
+    {F_FLOAT4_INT2, 0, .compute = compute_from_integer, .safe = true},
+    {F_FLOAT4_INT4, 0, .compute = compute_from_integer, .safe = true},
+    {F_FLOAT4_INT8, 0, .compute = compute_from_integer, .safe = true},
+    {F_FLOAT8_INT2, 0, .compute = compute_from_integer, .safe = true},
+    {F_FLOAT8_INT4, 0, .compute = compute_from_integer, .safe = true},
+    {F_FLOAT8_INT8, 0, .compute = compute_from_integer, .safe = true},
+    {F_INT2_FLOAT4, 0, .compute = compute_to_integer},
+    {F_INT2_FLOAT8, 0, .compute = compute_to_integer},
+    {F_INT4_FLOAT4, 0, .compute = compute_to_integer},
+    {F_INT4_FLOAT8, 0, .compute = compute_to_integer},
+    {F_INT8_FLOAT4, 0, .compute = compute_to_integer},
+    {F_INT8_FLOAT8, 0, .compute = compute_to_integer},
+    {0},
 };

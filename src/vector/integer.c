@@ -9,6 +9,7 @@ NUMBER_MAP(map_add, a + b);
 NUMBER_MAP(map_subtract, a - b);
 NUMBER_MAP(map_multiply, (a * b));
 NUMBER_MAP(map_combine, (a * p) + (b * q));
+NUMBER_MAP(map_remainder, a - (b * p));
 NUMBER_MAP(map_abs, a < 0 ? -a : a);
 NUMBER_MAP(map_and, (a & b));
 
@@ -48,7 +49,7 @@ void integer_return_remainder(Term *result, const Term *dividend, Rows *rows, in
 
     term_return_flat(result);
     number_divide(rows, values, from.low, from.high, divisor, rounding, quotients);
-    map_combine(rows, values, quotients, 1, -divisor, result->values);
+    map_remainder(rows, values, quotients, divisor, 0, result->values);
     term_return_bounds(result, from.low < 0 && rounding == ROUND_TO_ZERO ? 1 - divisor : 0,
                        divisor - 1);
 }
@@ -193,13 +194,13 @@ static bool compute_cast(Call *call, Rows *rows)
 }
 
 /* A function for each pair of the three integer types. */
-#define FOR_ALL_WIDTHS(name, variant, compute)                                                     \
-    {F_INT2##name, variant, compute}, {F_INT24##name, variant, compute},                           \
-        {F_INT28##name, variant, compute}, {F_INT42##name, variant, compute},                      \
-        {F_INT4##name, variant, compute}, {F_INT48##name, variant, compute},                       \
-        {F_INT82##name, variant, compute}, {F_INT84##name, variant, compute},                      \
+#define FOR_ALL_WIDTHS(name, variant, kernel)                                                      \
+    {F_INT2##name, variant, .compute = kernel}, {F_INT24##name, variant, .compute = kernel},       \
+        {F_INT28##name, variant, .compute = kernel}, {F_INT42##name, variant, .compute = kernel},  \
+        {F_INT4##name, variant, .compute = kernel}, {F_INT48##name, variant, .compute = kernel},   \
+        {F_INT82##name, variant, .compute = kernel}, {F_INT84##name, variant, .compute = kernel},  \
     {                                                                                              \
-        F_INT8##name, variant, compute                                                             \
+        F_INT8##name, variant, .compute = kernel                                                   \
     }
 
 const Kernel integer_kernels[] = {
@@ -207,27 +208,27 @@ const Kernel integer_kernels[] = {
     FOR_ALL_WIDTHS(MI, ARITHMETIC_SUBTRACT, compute_combination),
     FOR_ALL_WIDTHS(MUL, ARITHMETIC_MULTIPLY, compute_combination),
     FOR_ALL_WIDTHS(DIV, ARITHMETIC_DIVIDE, compute_division),
-    {F_INT2MOD, ARITHMETIC_MODULO, compute_division},
-    {F_INT4MOD, ARITHMETIC_MODULO, compute_division},
-    {F_INT8MOD, ARITHMETIC_MODULO, compute_division},
-    {F_MOD_INT2_INT2, ARITHMETIC_MODULO, compute_division},
-    {F_MOD_INT4_INT4, ARITHMETIC_MODULO, compute_division},
-    {F_MOD_INT8_INT8, ARITHMETIC_MODULO, compute_division},
-    {F_INT2UM, ARITHMETIC_NEGATE, integer_sign},
-    {F_INT4UM, ARITHMETIC_NEGATE, integer_sign},
-    {F_INT8UM, ARITHMETIC_NEGATE, integer_sign},
-    {F_ABS_INT2, ARITHMETIC_ABS, integer_sign},
-    {F_ABS_INT4, ARITHMETIC_ABS, integer_sign},
-    {F_ABS_INT8, ARITHMETIC_ABS, integer_sign},
-    {F_INT2AND, 0, compute_and, .safe = true},
-    {F_INT4AND, 0, compute_and, .safe = true},
-    {F_INT8AND, 0, compute_and, .safe = true},
-    {F_INT2_INT4, 0, compute_cast},
-    {F_INT2_INT8, 0, compute_cast},
-    {F_INT4_INT8, 0, compute_cast},
-    {F_INT4_BOOL, 0, compute_cast, .safe = true},
-    {F_INT4_INT2, 0, compute_cast, .safe = true},
-    {F_INT8_INT2, 0, compute_cast, .safe = true},
-    {F_INT8_INT4, 0, compute_cast, .safe = true},
-    {InvalidOid},
+    {F_INT2MOD, ARITHMETIC_MODULO, .compute = compute_division},
+    {F_INT4MOD, ARITHMETIC_MODULO, .compute = compute_division},
+    {F_INT8MOD, ARITHMETIC_MODULO, .compute = compute_division},
+    {F_MOD_INT2_INT2, ARITHMETIC_MODULO, .compute = compute_division},
+    {F_MOD_INT4_INT4, ARITHMETIC_MODULO, .compute = compute_division},
+    {F_MOD_INT8_INT8, ARITHMETIC_MODULO, .compute = compute_division},
+    {F_INT2UM, ARITHMETIC_NEGATE, .compute = integer_sign},
+    {F_INT4UM, ARITHMETIC_NEGATE, .compute = integer_sign},
+    {F_INT8UM, ARITHMETIC_NEGATE, .compute = integer_sign},
+    {F_ABS_INT2, ARITHMETIC_ABS, .compute = integer_sign},
+    {F_ABS_INT4, ARITHMETIC_ABS, .compute = integer_sign},
+    {F_ABS_INT8, ARITHMETIC_ABS, .compute = integer_sign},
+    {F_INT2AND, 0, .compute = compute_and, .safe = true},
+    {F_INT4AND, 0, .compute = compute_and, .safe = true},
+    {F_INT8AND, 0, .compute = compute_and, .safe = true},
+    {F_INT2_INT4, 0, .compute = compute_cast},
+    {F_INT2_INT8, 0, .compute = compute_cast},
+    {F_INT4_INT8, 0, .compute = compute_cast},
+    {F_INT4_BOOL, 0, .compute = compute_cast, .safe = true},
+    {F_INT4_INT2, 0, .compute = compute_cast, .safe = true},
+    {F_INT8_INT2, 0, .compute = compute_cast, .safe = true},
+    {F_INT8_INT4, 0, .compute = compute_cast, .safe = true},
+    {0},
 };

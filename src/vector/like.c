@@ -332,5 +332,5 @@ const Kernel like_kernels[] = {
     {F_BYTEALIKE, LIKE_BINARY, .decide = decide_like, .accept = accept_like},
     {F_BYTEANLIKE, LIKE_BINARY | LIKE_NEGATED, .decide = decide_like, .accept = accept_like},
     {F_STARTS_WITH, LIKE_PREFIX, .decide = decide_like, .accept = accept_like},
-    {InvalidOid},
+    {0},
 };

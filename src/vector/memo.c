@@ -9,6 +9,7 @@
 #include "utils/memutils.h"
 
 #include "vector/encoded.h"
+#include "vector/number.h"
 
 /* What is known of an entry's result; zero is nothing. */
 #define ENTRY_SEEN 1
@@ -67,12 +68,13 @@ static bool memo_is_full(const Memo *memo)
 
 static void record_truths(Memo *memo, Rows *batch, const uint32 *codes)
 {
+    uint8 *states = memo->states;
     Truth truth;
 
     term_test(memo->body, batch, &truth);
-    for (int i = 0; i < batch->count; i++)
-        memo->states[codes[i]] = ENTRY_SEEN | (mask_get(&truth.yes, i) ? ENTRY_TRUE : 0) |
-                                 (mask_get(&truth.unknown, i) ? ENTRY_NULL : 0);
+    for (int i = 0, count = batch->count; i < count; i++)
+        states[codes[i]] = ENTRY_SEEN | (mask_get(&truth.yes, i) ? ENTRY_TRUE : 0) |
+                           (mask_get(&truth.unknown, i) ? ENTRY_NULL : 0);
     memo->any_null |= !mask_is_empty(&truth.unknown);
 }
 
@@ -81,6 +83,17 @@ static void record_values(Memo *memo, Rows *batch, const uint32 *codes)
     Term *body = memo->body;
 
     term_evaluate(body, batch);
+    if (body->by_value && !body->vector.nulls) {
+        const int64 *values = term_spread(body, batch);
+        uint8 *states = memo->states;
+        Datum *results = memo->results.entries;
+
+        for (int i = 0, count = batch->count; i < count; i++) {
+            states[codes[i]] = ENTRY_SEEN;
+            results[codes[i]] = (Datum)values[i];
+        }
+        return;
+    }
     for (int i = 0; i < batch->count; i++) {
         bool is_null = vector_is_null(&body->vector, i);
         DecimalBuffer buffer;
@@ -142,8 +155,10 @@ static pg_noinline void learn_used(Memo *memo, const Vector *column, Rows *rows)
     }
     if (count == 0)
         return;
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         values[i] = (int64)dictionary_value(column->dictionary, codes[i]);
+        __builtin_prefetch(DatumGetPointer(values[i]));
+    }
     memo->entries->vector = (Vector){.form = VECTOR_FLAT, .values = (const Datum *)values};
     run_body(memo, codes, count);
     memo->seen += count;

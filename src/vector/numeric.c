@@ -1,6 +1,8 @@
 /* Arithmetic, rounding and casts of numerics that fit decimals, with core's display scales. */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "utils/fmgroids.h"
 
 #include "vector/call.h"
@@ -136,24 +138,65 @@ static bool compute_to_double(Call *call, Rows *rows)
     return true;
 }
 
+/* Whether the double is the nearest one to a decimal of this scale and at most DBL_DIG digits. */
+static inline bool double_as_decimal(double value, double power, int64 *decimal)
+{
+    double scaled = value * power;
+
+    *decimal = small_from_double(scaled);
+    return fabs(scaled) < 1e15 && small_to_double(*decimal) / power == value;
+}
+
+/* Core prints DBL_DIG digits and drops trailing zeros, which gives back any such decimal. */
+static bool compute_from_double(Call *call, Rows *rows)
+{
+    Term *term = &call->term;
+    const int64 *words = term_spread(call->args[0], rows);
+    int64 *out = term_values(term);
+    uint8 *scales = term_scales(term);
+    double power = 1;
+    int scale = 0;
+
+    foreach_row (row, rows, term->vector.nulls) {
+        while (!double_as_decimal(word_to_double(words[row]), power, &out[row])) {
+            if (++scale > DECIMAL_MAX_SCALE)
+                return false;
+            power *= 10;
+        }
+    }
+    foreach_row (row, rows, term->vector.nulls) {
+        int shown = scale;
+
+        if (!double_as_decimal(word_to_double(words[row]), power, &out[row]))
+            return false;
+        for (int64 rest = out[row]; shown > 0 && rest % 10 == 0; rest /= 10)
+            shown--;
+        scales[row] = shown;
+    }
+    term_return_flat(term);
+    term->scales = scale > 0 ? scales : NULL;
+    return as_decimal(term, scale);
+}
+
 const Kernel decimal_kernels[] = {
-    {F_NUMERIC_ADD, ARITHMETIC_ADD, compute_combination},
-    {F_NUMERIC_SUB, ARITHMETIC_SUBTRACT, compute_combination},
-    {F_NUMERIC_MUL, ARITHMETIC_MULTIPLY, compute_combination},
-    {F_NUMERIC_UMINUS, ARITHMETIC_NEGATE, compute_sign, .safe = true},
-    {F_ABS_NUMERIC, ARITHMETIC_ABS, compute_sign, .safe = true},
-    {F_ROUND_NUMERIC_INT4, ROUND_NEAREST, compute_rounding, .accept = second_is_scalar},
-    {F_TRUNC_NUMERIC_INT4, ROUND_TO_ZERO, compute_rounding, .accept = second_is_scalar},
-    {F_FLOOR_NUMERIC, ROUND_DOWN, compute_rounding},
-    {F_CEIL_NUMERIC, ROUND_UP, compute_rounding},
-    {F_CEILING_NUMERIC, ROUND_UP, compute_rounding},
-    {F_NUMERIC_NUMERIC_INT4, 0, compute_typmod, .accept = second_is_scalar},
-    {F_NUMERIC_INT2, 0, compute_from_integer, .safe = true},
-    {F_NUMERIC_INT4, 0, compute_from_integer, .safe = true},
-    {F_NUMERIC_INT8, 0, compute_from_integer, .safe = true},
-    {F_INT2_NUMERIC, 0, compute_to_integer},
-    {F_INT4_NUMERIC, 0, compute_to_integer},
-    {F_INT8_NUMERIC, 0, compute_to_integer},
-    {F_FLOAT8_NUMERIC, 0, compute_to_double},
-    {InvalidOid},
+    {F_NUMERIC_ADD, ARITHMETIC_ADD, .compute = compute_combination},
+    {F_NUMERIC_SUB, ARITHMETIC_SUBTRACT, .compute = compute_combination},
+    {F_NUMERIC_MUL, ARITHMETIC_MULTIPLY, .compute = compute_combination},
+    {F_NUMERIC_UMINUS, ARITHMETIC_NEGATE, .compute = compute_sign, .safe = true},
+    {F_ABS_NUMERIC, ARITHMETIC_ABS, .compute = compute_sign, .safe = true},
+    {F_ROUND_NUMERIC_INT4, ROUND_NEAREST, .compute = compute_rounding, .accept = second_is_scalar},
+    {F_TRUNC_NUMERIC_INT4, ROUND_TO_ZERO, .compute = compute_rounding, .accept = second_is_scalar},
+    {F_FLOOR_NUMERIC, ROUND_DOWN, .compute = compute_rounding},
+    {F_CEIL_NUMERIC, ROUND_UP, .compute = compute_rounding},
+    {F_CEILING_NUMERIC, ROUND_UP, .compute = compute_rounding},
+    {F_NUMERIC_NUMERIC_INT4, 0, .compute = compute_typmod, .accept = second_is_scalar},
+    {F_NUMERIC_INT2, 0, .compute = compute_from_integer, .safe = true},
+    {F_NUMERIC_INT4, 0, .compute = compute_from_integer, .safe = true},
+    {F_NUMERIC_INT8, 0, .compute = compute_from_integer, .safe = true},
+    {F_INT2_NUMERIC, 0, .compute = compute_to_integer},
+    {F_INT4_NUMERIC, 0, .compute = compute_to_integer},
+    {F_INT8_NUMERIC, 0, .compute = compute_to_integer},
+    {F_NUMERIC_FLOAT8, 0, .compute = compute_from_double},
+    {F_FLOAT8_NUMERIC, 0, .compute = compute_to_double},
+    {0},
 };
