@@ -173,6 +173,7 @@ static void blend_numbers(Choice *choice, int scale)
 static void blend_scales(Choice *choice, Rows *rows, int scale)
 {
     uint8 *scales = term_scales(&choice->term);
+    bool mixed = false;
 
     for (int i = 0; i < choice->count; i++) {
         const Arm *arm = &choice->arms[i];
@@ -182,8 +183,9 @@ static void blend_scales(Choice *choice, Rows *rows, int scale)
 
         if (!arm_has_values(arm) || (!own && common == scale))
             continue;
-        if (!choice->term.scales)
+        if (!mixed)
             memset(scales, scale, rows->end);
+        mixed = true;
         choice->term.scales = scales;
         if (own) {
             foreach_bit (row, &arm->taken)

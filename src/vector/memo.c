@@ -193,6 +193,8 @@ static void learn_entries(Memo *memo, const Vector *column, Rows *rows)
     BytesTest *search = memo->testing && dictionary->find ? body_as_search(memo, rows) : NULL;
     bool all = worth_learning_all(memo, rows);
 
+    /* Nothing would keep a large dictionary's results by reference within work_mem. */
+    all &= memo->term.by_value || memo->count <= FEW_ENTRIES;
     if (search && (all || search->likeness != BYTES_INSIDE))
         learn_by_search(memo, dictionary, search);
     else if (all && memo->safe && memo->term.program->unknown_scalars == 0 &&

@@ -1,11 +1,11 @@
 -- When the expression engine may evaluate something, and how often.
 SELECT no_plan();
 
-CREATE TABLE item (id int, kind int, code text, price numeric(8, 2), at timestamptz)
+CREATE TABLE item (id int, kind int, code text, price numeric(8, 2), at timestamptz, note text)
 USING append_delta WITH (auto_maintenance = off);
 INSERT INTO item
 SELECT i, i % 100, CASE WHEN i % 100 = 0 THEN 'bad' WHEN i % 100 > 1 THEN (i % 100)::text END,
-       i / 100.0, timestamptz '2026-03-01 00:00+00' + i * interval '1 min'
+       i / 100.0, timestamptz '2026-03-01 00:00+00' + i * interval '1 min', md5(i::text) || 'é'
 FROM generate_series(1, 60000) AS i;
 CALL append_delta.optimize('item');
 CREATE TABLE twin USING heap AS TABLE item;
@@ -34,10 +34,25 @@ SELECT check_filter(condition) FROM unnest(ARRAY[
     'id + 0 > 60000 AND id + 0 < 1 / (SELECT 0)',
     'code = ''nowhere''', 'code <> ''nowhere'' AND id < 300', 'code LIKE ''9%'' AND id < 3000',
     'code NOT LIKE ''%a%'' AND id < 3000', 'price BETWEEN 1.005 AND 1.2',
+    'note LIKE ''%abc1%''', 'note NOT LIKE ''%a%'' AND id < 9000', 'note ILIKE ''AB%É''',
+    'note LIKE ''%a_c%ff%__''', 'note IN (md5(''7'') || ''é'', ''x'')',
+    'scale((id / 64::float8)::numeric) = 2', 'price::float8::numeric <> price',
     'id IN (1, 20, 300, 4000, 50000, 600000, 7000000, NULL)'
 ]) AS condition;
 SELECT throws_ok('SELECT id FROM item WHERE code::int = 5', '22P02');
 SELECT throws_ok('SELECT id FROM item WHERE id * id > 0', '22003');
+
+-- Under these collations, bytes say nothing of order or of equality.
+SELECT EXISTS (SELECT FROM pg_collation WHERE collprovider = 'i' AND collname = 'und-x-icu') AS icu \gset
+\if :icu
+CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+CREATE COLLATION turkish (provider = icu, locale = 'tr');
+SELECT check_filter(condition) FROM unnest(ARRAY[
+    'code = ''BAD'' COLLATE caseless', 'code COLLATE caseless IN (''BAD'', ''2'')',
+    'code > ''B'' COLLATE "und-x-icu" AND code < ''C'' COLLATE "und-x-icu"',
+    'CASE WHEN id < 9 THEN ''I'' ELSE code END ILIKE ''i'' COLLATE turkish'
+]) AS condition;
+\endif
 
 -- Calls are counted in a setting, which a stable function may change.
 CREATE FUNCTION counted(value text) RETURNS text LANGUAGE plpgsql STABLE AS $$
