@@ -51,6 +51,9 @@ extern const Kernel calendar_kernels[];
 extern const Kernel string_kernels[];
 extern const Kernel like_kernels[];
 
+/* Whether a function has a kernel that returns a part of its first argument. */
+extern bool string_is_slice(Oid function);
+
 /* Arithmetic that integers, decimals and dates share; false if a result might not fit. */
 typedef enum Arithmetic {
     ARITHMETIC_ADD,

@@ -234,7 +234,7 @@ CPU_KERNEL(static, bool, fold_ascii, (const char *restrict string, int length, c
 
 static bool matches_folded(Call *call, int row, Bytes string)
 {
-    char folded[MOST_FOLDED_BYTES];
+    static char folded[MOST_FOLDED_BYTES];
     bool is_null;
 
     if (string.length <= MOST_FOLDED_BYTES && fold_ascii(string.data, string.length, folded))

@@ -32,6 +32,7 @@ typedef struct Memo {
     uint64 dictionary_id;
     uint32 count;
     uint8 *states;
+    uint32 *batch;              /* the codes of the entries that the body is being run on */
     ComputedDictionary results; /* no entries while only truths are kept */
     uint32 seen;                /* entries, NULL aside */
     bool any_null;
@@ -47,6 +48,8 @@ static void start_dictionary(Memo *memo, const Dictionary *dictionary)
         memo->memory = AllocSetContextCreate(memo->term.program->memory, "expression memo",
                                              ALLOCSET_DEFAULT_SIZES);
     MemoryContextReset(memo->memory);
+    memo->batch =
+        MemoryContextAlloc(memo->memory, Min(VECTOR_ROWS, dictionary->count + 1) * sizeof(uint32));
     memo->last_was_busy = memo->rows_served * 2 > memo->count;
     memo->rows_served = 0;
     memo->dictionary_id = dictionary->id;
@@ -126,7 +129,7 @@ static void learn_null(Memo *memo)
 static pg_noinline void learn_all(Memo *memo, Dictionary *dictionary)
 {
     const Datum *values = dictionary_values(dictionary);
-    uint32 codes[VECTOR_ROWS];
+    uint32 *codes = memo->batch;
 
     for (uint32 first = 0; first < memo->count; first += VECTOR_ROWS) {
         int count = (int)Min(VECTOR_ROWS, memo->count - first);
@@ -143,7 +146,7 @@ static pg_noinline void learn_used(Memo *memo, const Vector *column, Rows *rows)
 {
     int64 *values = term_values(memo->entries);
     uint8 *states = memo->states;
-    uint32 codes[VECTOR_ROWS + 1];
+    uint32 *codes = memo->batch;
     int count = 0;
 
     foreach_row (row, rows, column->nulls) {

@@ -37,6 +37,9 @@ SELECT check_filter(condition) FROM unnest(ARRAY[
     'note LIKE ''%abc1%''', 'note NOT LIKE ''%a%'' AND id < 9000', 'note ILIKE ''AB%É''',
     'note LIKE ''%a_c%ff%__''', 'note IN (md5(''7'') || ''é'', ''x'')',
     'scale((id / 64::float8)::numeric) = 2', 'price::float8::numeric <> price',
+    'substr(code, kind % 3, 2) = ''1''', 'left(code, 1) = right(code, 1) AND id < 500',
+    'split_part(left(note, 32), ''a'', 2) = ''0''', 'split_part(left(note, 32), ''00'', 3) > ''''',
+    'substring(note FROM 32) = ''0é''',
     'id IN (1, 20, 300, 4000, 50000, 600000, 7000000, NULL)'
 ]) AS condition;
 SELECT throws_ok('SELECT id FROM item WHERE code::int = 5', '22P02');
