@@ -50,7 +50,7 @@ deb:
 
 # For test/tools/lint. The server's own headers are not held to these warnings.
 ifdef STRICT
-override CFLAGS += -Werror -Wall -Wextra -Wshadow -Wundef -Wno-unused-parameter
+override CFLAGS += -Werror -Wall -Wextra -Wshadow -Wundef -Wno-unused-parameter -fmax-errors=5
 override CPPFLAGS += -isystem $(includedir_server) $(STRICT)
 endif
 
