@@ -1,6 +1,7 @@
 /*
  * plot(): a picture in ASCII of the buckets' key ranges, and of the depth across them. The axis is
- * the rank among the stored bounds, so it suits any type and gives no value away.
+ * the value of a leading integer, date or time. Otherwise, and under row security, it is the rank
+ * among the stored bounds, which suits any type and gives no value away.
  */
 #include "postgres.h"
 
@@ -24,16 +25,106 @@ typedef struct Canvas {
     Output *output;
     const DepthProfile *profile;
     int cells;
+    int first_cell[WIDTH]; /* of those that each column of characters shows */
+    int last_cell[WIDTH];
 } Canvas;
 
-static int first_cell(const Canvas *canvas, int x)
+static bool has_integer_bounds(const KeyOrder *order, const DepthProfile *profile)
 {
-    return (int)((int64)x * canvas->cells / WIDTH);
+    for (int i = 0; i < profile->point_count; i++)
+        if (profile->points[i]->count == 0)
+            return false;
+    return order->columns[0].order == ZONE_INTEGER;
 }
 
-static int last_cell(const Canvas *canvas, int x)
+/* Each value of the leading column is one unit wide, and the points that have it share that. */
+static double weigh_by_value(const DepthProfile *profile, double *weights)
 {
-    return Max(first_cell(canvas, x + 1) - 1, first_cell(canvas, x));
+    const KeyBound **points = profile->points;
+    double total = 0;
+
+    for (int first = 0, end; first < profile->point_count; first = end) {
+        for (end = first + 1; end < profile->point_count; end++)
+            if (points[end]->nulls[0] != points[first]->nulls[0] ||
+                (!points[end]->nulls[0] && points[end]->values[0] != points[first]->values[0]))
+                break;
+        for (ptrdiff_t i = first; i < end; i++)
+            weights[2 * i] = 1.0 / (end - first);
+        total += 1;
+        if (end < profile->point_count && !points[end]->nulls[0]) {
+            double between = (double)(points[end]->values[0] - points[first]->values[0] - 1);
+
+            weights[2 * (ptrdiff_t)end - 1] = between;
+            total += between;
+        }
+    }
+    return total;
+}
+
+/* For the gap after each point, the share of all rows that could lie in it. */
+static double *gap_shares(const DepthProfile *profile, const BucketMap *map)
+{
+    double *shares = palloc0(sizeof(double) * profile->point_count);
+    double all_rows = 0;
+    double rows = 0;
+
+    for (int i = 0; i < map->stretch_count; i++) {
+        const Stretch *stretch = &map->stretches[i];
+        double count = stretch->segment != NULL ? stretch->segment->rows
+                                                : (double)map->buckets[stretch->bucket].rows;
+
+        shares[profile->first[i]] += count;
+        shares[profile->last[i]] -= count;
+        all_rows += count;
+    }
+    for (int i = 0; i < profile->point_count; i++) {
+        rows += shares[i];
+        shares[i] = rows / Max(all_rows, 1);
+    }
+    return shares;
+}
+
+/* Narrows gaps that are wider than their rows, or one outlier would squeeze all else. */
+static void limit_gaps(const Canvas *canvas, const BucketMap *map, double *weights, double total)
+{
+    const double *shares = gap_shares(canvas->profile, map);
+    double limited_share = 0;
+    double kept_weight = 0;
+
+    for (int cell = 0; cell < canvas->cells; cell++) {
+        if (cell % 2 == 1 && weights[cell] / total > shares[cell / 2])
+            limited_share += shares[cell / 2];
+        else
+            kept_weight += weights[cell];
+    }
+    for (int cell = 1; cell < canvas->cells && limited_share < 1; cell += 2)
+        if (weights[cell] / total > shares[cell / 2])
+            weights[cell] = shares[cell / 2] * kept_weight / (1 - limited_share);
+}
+
+static void lay_out(Canvas *canvas, const Subject *subject, const KeyOrder *order)
+{
+    double *weights = palloc0(sizeof(double) * canvas->cells);
+    double total = 0;
+    double before = 0;
+
+    if (subject->show_keys && has_integer_bounds(order, canvas->profile))
+        limit_gaps(canvas, subject->map, weights, weigh_by_value(canvas->profile, weights));
+    else
+        for (int cell = 0; cell < canvas->cells; cell++)
+            weights[cell] = 1;
+    for (int cell = 0; cell < canvas->cells; cell++)
+        total += weights[cell];
+    for (int cell = 0, reached = 0; cell < canvas->cells; cell++) {
+        int x = Min((int)(before / total * WIDTH), WIDTH - 1);
+
+        before += weights[cell];
+        do {
+            while (reached <= x)
+                canvas->first_cell[reached++] = cell;
+            canvas->last_cell[x++] = cell;
+        } while (x < WIDTH && x < before / total * WIDTH);
+    }
 }
 
 static void draw_line(Output *output, const char *label, const char *picture, const char *remark)
@@ -56,7 +147,7 @@ static int greatest(const Canvas *canvas, const int *cells, int x)
 {
     int most = 0;
 
-    for (int cell = first_cell(canvas, x); cell <= last_cell(canvas, x); cell++)
+    for (int cell = canvas->first_cell[x]; cell <= canvas->last_cell[x]; cell++)
         most = Max(most, cells[cell]);
     return most;
 }
@@ -138,6 +229,7 @@ static void draw_axis(Output *output, const Subject *subject, int axis)
         output_add_text(output, psprintf("along %s, where one value reads %.1f%% of the rows:",
                                          key_name(subject, axis),
                                          100 * bucket_share_read(subject->rel, map, axis)));
+    lay_out(&canvas, subject, order);
     draw_buckets(&canvas, map);
     draw_depth(&canvas);
     if (subject->show_keys)

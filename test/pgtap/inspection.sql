@@ -56,6 +56,20 @@ SELECT ok(bool_or(depth_before >= 3 AND depth_after = 1 AND rows > 0 AND duratio
 FROM history WHERE relation = 't'::regclass AND trigger = 'optimize';
 SELECT is_empty('TABLE progress');
 
+-- The axis goes by value: ranges that nearly coincide look alike, though one row lies far off.
+CREATE TABLE near USING append_delta
+WITH (cluster_by = k, segment_rows = 8192, auto_maintenance = off)
+AS SELECT load + i AS k FROM generate_series(1, 4) load, generate_series(1, 8192) i
+   ORDER BY load, i;
+SELECT is(count(*), 1::int8, 'four segments a key apart overlap in every column')
+FROM plot('near') line WHERE line LIKE 'incremental  |' || repeat('4', 60) || '|%';
+ALTER TABLE near SET (segment_rows = 1024);
+INSERT INTO near VALUES (2000000000);
+CALL optimize('near');
+INSERT INTO near SELECT generate_series(1, 4096);
+SELECT is(count(*), 1::int8, 'an outlier does not squeeze the rest')
+FROM plot('near') line WHERE line LIKE 'depth 2 %##%';
+
 -- Curves, and no key
 CREATE TABLE curved USING append_delta
 WITH (cluster_by = 'x, y', cluster_curve = hilbert, segment_rows = 1024, auto_maintenance = off)
