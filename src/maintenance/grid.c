@@ -346,21 +346,28 @@ static void load_axis(GridAxis *axis, Segment *note, ChunkReader *reader)
     prepare_axis(axis);
 }
 
+const Entry *grid_find(const Layout *layout, uint32 id)
+{
+    for (int i = 0; i < layout->note_count; i++)
+        if (layout->notes[i].kind == ENTRY_CURVE && layout->notes[i].bucket == id)
+            return &layout->notes[i];
+    return NULL;
+}
+
 Grid *grid_load(Relation rel, const TableOptions *options, const Layout *layout, uint32 id)
 {
-    for (int i = 0; i < layout->note_count; i++) {
-        if (layout->notes[i].kind != ENTRY_CURVE || layout->notes[i].bucket != id)
-            continue;
+    const Entry *entry = grid_find(layout, id);
 
-        Grid *grid = grid_create(rel, options);
-        Segment *note = segment_open(rel, &layout->notes[i]);
-        ChunkReader *reader = chunk_reader_create();
+    if (entry == NULL)
+        return NULL;
 
-        grid->id = id;
-        for (int c = 0; c < grid->count; c++)
-            load_axis(&grid->axes[c], note, reader);
-        segment_close(note);
-        return grid;
-    }
-    return NULL;
+    Grid *grid = grid_create(rel, options);
+    Segment *note = segment_open(rel, entry);
+    ChunkReader *reader = chunk_reader_create();
+
+    grid->id = id;
+    for (int c = 0; c < grid->count; c++)
+        load_axis(&grid->axes[c], note, reader);
+    segment_close(note);
+    return grid;
 }

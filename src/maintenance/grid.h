@@ -26,7 +26,10 @@ extern Grid *grid_sample(Relation rel, const TableOptions *options, const Entry 
 
 extern void grid_store(Relation rel, Grid *grid);
 
-/* NULL if the layout has no such grid. It must have been made for the table's present key. */
+/* A grid's note, or NULL if the layout has none. */
+extern const Entry *grid_find(const Layout *layout, uint32 id);
+
+/* Likewise NULL. The grid must have been made for the table's present key. */
 extern Grid *grid_load(Relation rel, const TableOptions *options, const Layout *layout, uint32 id);
 
 extern uint32 grid_id(const Grid *grid);

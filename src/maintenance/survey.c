@@ -37,6 +37,15 @@ static void read_curve_stretch(Survey *survey, Piece *piece)
         piece->sorted = true;
     }
     segment_close(segment);
+
+    /* If the key was changed and then changed back, the grid may have gone in between. */
+    if (piece->grid != survey->known_grid && grid_find(survey->layout, piece->grid) == NULL)
+        piece->sorted = false;
+    if (piece->sorted)
+        survey->known_grid = piece->grid;
+    else
+        *piece =
+            (Piece){.entry = piece->entry, .range = &key_range_unbounded, .bytes = piece->bytes};
 }
 
 static void describe_piece(Survey *survey, int index)

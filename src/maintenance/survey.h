@@ -39,8 +39,9 @@ typedef struct Survey {
     TableOptions options;
     Layout *layout;
     BucketMap *map;
-    KeyOrder order; /* of the key; under a curve, of positions */
-    Piece *pieces;  /* as in the layout */
+    KeyOrder order;    /* of the key; under a curve, of positions */
+    Piece *pieces;     /* as in the layout */
+    uint32 known_grid; /* the last that was found in the layout */
     int run_count;
     Run *runs;    /* oldest first */
     Run loose;    /* the pieces that are in no run, in arrival order */

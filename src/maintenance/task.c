@@ -219,14 +219,9 @@ static bool run_tidy(Pass *pass, Survey *survey)
         rows += rewrite.inputs[rewrite.count++]->live;
     }
     begin_task(pass, survey, survey_name_task(rewrite.inputs, rewrite.count));
-    if (survey->options.curve != CURVE_LINEAR) {
+    if (survey->options.curve != CURVE_LINEAR)
         rewrite.grid =
             grid_load(survey->rel, &survey->options, survey->layout, rewrite.inputs[0]->grid);
-        if (rewrite.grid == NULL)
-            ereport(ERROR, (errcode(ERRCODE_DATA_CORRUPTED),
-                            errmsg("the boundaries of the clustering curve of \"%s\" are missing",
-                                   RelationGetRelationName(survey->rel))));
-    }
     end_task(pass, survey->rel, rewrite_pieces(&rewrite, pass->request.poll));
     return true;
 }

@@ -252,11 +252,11 @@ static uint16 sortedness(KeyOrder *order, const Column *columns, int rows)
 bool key_describe_rows(Relation rel, const TableOptions *options, const Column *columns, int rows,
                        NewPart *bounds, uint16 *flags)
 {
-    KeyOrder order;
+    KeyOrder order = {0};
     Column key_columns[MAX_KEY_COLUMNS];
     KeyRange range;
 
-    if (options->key_count == 0 || options->curve != CURVE_LINEAR || rows == 0)
+    if (options->key_count < 1 || options->curve != CURVE_LINEAR || rows == 0)
         return false;
     key_order_init(&order, rel, options);
     for (int c = 0; c < order.count; c++)

@@ -43,12 +43,28 @@ SELECT is(ARRAY[info('t', 'max_depth'), info('t', 'rows_rewritten')], ARRAY[1, :
 
 INSERT INTO t SELECT * FROM points(60001, 60001);
 CALL append_delta.optimize('t');
-SELECT cmp_ok(info('t', 'rows_rewritten')::int - :rewritten, '<=', 60002, 'a later row joins the run');
+SELECT ok(runs('t') = 1 AND info('t', 'tail_rows') = 0, 'a later row joins the run');
 DELETE FROM t WHERE a < 200000;
 SELECT contents('t') AS before \gset
 CALL append_delta.optimize('t');
 SELECT ok(info('t', 'deleted_rows') = 0 AND runs('t') = 1 AND contents('t') = :'before',
           'segments are compacted along the curve');
+
+-- A run can outlive its boundaries, or move to another file.
+ALTER TABLE t RESET (cluster_by);
+CALL append_delta.maintain('t');
+ALTER TABLE t SET (cluster_by = 'a, b, c');
+DELETE FROM t WHERE id % 3 = 0;
+SELECT contents('t') AS before \gset
+CALL append_delta.maintain('t');
+SELECT ok(info('t', 'deleted_rows') = 0 AND runs('t') = 1 AND contents('t') = :'before',
+          'a key that was changed and changed back');
+VACUUM FULL t;
+DELETE FROM t WHERE id % 3 = 1;
+SELECT contents('t') AS before \gset
+CALL append_delta.optimize('t');
+SELECT ok(info('t', 'deleted_rows') = 0 AND runs('t') = 1 AND contents('t') = :'before',
+          'a table that VACUUM FULL has copied');
 
 -- In steps, runs on one grid are merged by position.
 CALL make('t', :columns, $$cluster_by = 'a, b, c', cluster_curve = hilbert, segment_rows = 1024,

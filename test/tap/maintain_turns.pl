@@ -77,4 +77,12 @@ is(sql(q{SELECT count(*) FROM append_delta.history WHERE error NOT LIKE 'gave wa
     0, 'no task has failed');
 is(sql(q{SELECT count(*) FROM append_delta.verify('t')}), 0, 'and it is sound');
 
+sql(q{CREATE TABLE trickle (k int) USING append_delta WITH (cluster_by = k, auto_maintenance = off)});
+sql(qq{INSERT INTO trickle SELECT $_ + 5 * i FROM generate_series(1, 100) i;
+       CALL append_delta.maintain('trickle')}) for 1 .. 5;
+my $segments = q{SELECT segments FROM append_delta.clustering_info('trickle')};
+is(sql($segments), 5, 'a trickle leaves small runs');
+sql('ALTER TABLE trickle SET (auto_maintenance = on)');
+ok($node->poll_query_until('postgres', $segments, 1), 'which the worker folds once it has stopped');
+
 done_testing();
