@@ -175,6 +175,17 @@ void comparison_set_values(Comparison *comparison, Datum *values, int count, boo
         qsort_interruptible(values, count, sizeof(Datum), compare_values, comparison);
 }
 
+static Datum plain_copy(Datum value, int16 length, bool by_value)
+{
+    /* A function may leave anything in the bits that its result type does not use. */
+    if (by_value && length == sizeof(int32))
+        return Int32GetDatum(DatumGetInt32(value));
+    if (by_value && length == sizeof(int16))
+        return Int16GetDatum(DatumGetInt16(value));
+    return length == -1 ? PointerGetDatum(PG_DETOAST_DATUM_COPY(value))
+                        : datumCopy(value, by_value, length);
+}
+
 void comparison_copy_values(Comparison *comparison, const Datum *values, int count)
 {
     const ZoneColumn *column = &comparison->column->column;
@@ -186,8 +197,7 @@ void comparison_copy_values(Comparison *comparison, const Datum *values, int cou
     if (OidIsValid(comparison->cast.fn_oid) || !comparison->same_type)
         get_typlenbyval(comparison->value_type, &length, &by_value);
     for (int i = 0; i < count; i++)
-        copies[i] = length == -1 ? PointerGetDatum(PG_DETOAST_DATUM_COPY(values[i]))
-                                 : datumCopy(values[i], by_value, length);
+        copies[i] = plain_copy(values[i], length, by_value);
     comparison_set_values(comparison, copies, count, false);
 }
 

@@ -26,6 +26,9 @@
 #define FETCH_VALUE 120.0    /* one value by its row's address */
 #define FETCH_NEIGHBOUR 1.5  /* the same, from a vector that is already decoded */
 
+/* A longer value costs DECODE_VALUE for every so many of its bytes. */
+#define BYTES_PER_DECODE 4.0
+
 /* A page is copied as it is, where heap would have to take its tuples apart. */
 #define PAGE_SHARE 0.2
 
@@ -34,6 +37,9 @@
 
 /* A top-N scan reads about this many vectors for each row that it keeps, if the zones guide it. */
 #define VECTORS_PER_WINNER 3.0
+
+/* Even where it is expected to read all, the estimate may be low, and it then stops early. */
+#define MOST_SEARCHED 0.8
 
 /* From how many rows an index's correlation is worth a second look at the statistics. */
 #define ROWS_WORTH_CORRELATION 8.0
@@ -60,8 +66,11 @@ static Cost decode_cost(RelOptInfo *rel, const Bitmapset *columns)
 {
     double words = 0;
 
-    for (int column = -1; (column = bms_next_member(columns, column)) >= 0;)
-        words += Max(1.0, rel->attr_widths[column - rel->min_attr] / 16.0);
+    for (int column = -1; (column = bms_next_member(columns, column)) >= 0;) {
+        int width = rel->attr_widths[column - rel->min_attr];
+
+        words += width <= (int)sizeof(Datum) ? 1 : width / BYTES_PER_DECODE;
+    }
 
     double pages =
         rel->pages / Max(rel->tuples, 1.0) * bms_num_members(columns) / Max(rel->max_attr, 1);
@@ -229,16 +238,21 @@ void cost_top_n_scan(PlannerInfo *root, Path *path, const ScanOrder *order)
     double share = 1;
 
     if (plan_key_column(linitial(order->keys)) != InvalidAttrNumber)
-        share = Min(1, winners * VECTORS_PER_WINNER * VECTOR_ROWS / Max(work.rows_passed, 1));
+        share = Min(MOST_SEARCHED,
+                    winners * VECTORS_PER_WINNER * VECTOR_ROWS / Max(work.rows_passed, 1));
 
     Cost fetch = Min(work.output, winners * list_length(path->pathtarget->exprs) * FETCH_VALUE *
                                       cpu_operator_cost);
     int width = path->pathtarget->width;
 
+    Cost further = sort_cost(root, work.rows_passed, width);
+
     /* Every process finds its own winners. Rows beyond them take further passes. */
+    if (!plan_limit_is_sure(root))
+        further += search + work.output;
     set_costs(root, path, &work,
-              search * share + (fetch + 2 * sort_cost(root, winners, width)) * processes(path),
-              search + work.output + sort_cost(root, work.rows_passed, width));
+              search * share + (fetch + sort_cost(root, winners, width)) * processes(path),
+              further);
 }
 
 void cost_merge_scan(PlannerInfo *root, Path *path, const ScanOrder *order)

@@ -151,8 +151,7 @@ void path_add_ordered(PlannerInfo *root, RelOptInfo *rel, Relation table)
     double rows = expected_rows(root);
     TableOptions options;
 
-    if (add_top_n_paths(root, rel, rows) && root->limit_tuples > 0 && rows <= FEW_ROWS &&
-        bms_membership(root->all_baserels) == BMS_SINGLETON)
+    if (add_top_n_paths(root, rel, rows) && plan_limit_is_sure(root) && rows <= FEW_ROWS)
         return;
     options_get(table, &options);
     if (options.curve != CURVE_LINEAR)

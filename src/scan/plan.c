@@ -185,6 +185,11 @@ AttrNumber plan_key_column(const Expr *expr)
                           : InvalidAttrNumber;
 }
 
+bool plan_limit_is_sure(const PlannerInfo *root)
+{
+    return root->limit_tuples > 0 && bms_membership(root->all_baserels) == BMS_SINGLETON;
+}
+
 void plan_unpack(const CustomScan *scan, ScanPlan *plan)
 {
     List *numbers = list_nth(scan->custom_private, PRIVATE_NUMBERS);

@@ -38,6 +38,9 @@ extern Path *plan_make_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *targ
 /* The column that an expression is, but for a relabelling; otherwise InvalidAttrNumber. */
 extern AttrNumber plan_key_column(const Expr *expr);
 
+/* Whether the query's one table is asked for no more rows than its constant LIMIT. */
+extern bool plan_limit_is_sure(const PlannerInfo *root);
+
 extern void plan_unpack(const CustomScan *scan, ScanPlan *plan);
 
 #endif

@@ -30,6 +30,7 @@ typedef struct Probe {
     int vector;
     Reader *dictionaries; /* or NULL */
     uint32 rows;
+    const ViewColumn *null_column; /* if set, it is all NULL, and nothing else is known */
 } Probe;
 
 Pruner *pruner_create(ZoneView *view, List *quals, Index varno, OperandBinder binder, void *arg)
@@ -116,9 +117,18 @@ static bool is_absent(Pruner *pruner, Comparison *comparison, const Probe *probe
     return dictionary != NULL && !comparison_in_dictionary(comparison, dictionary, probe->rows);
 }
 
+static const Zone *probed_zone(Pruner *pruner, ViewColumn *column, const Probe *probe)
+{
+    static const Zone only_nulls = {.rows = 1, .nulls = 1};
+
+    if (probe->null_column == NULL)
+        return zoneview_zone(pruner->view, column, probe->vector);
+    return column == probe->null_column ? &only_nulls : NULL;
+}
+
 static Outcomes test_column(Pruner *pruner, Predicate *predicate, const Probe *probe)
 {
-    const Zone *zone = zoneview_zone(pruner->view, predicate->column, probe->vector);
+    const Zone *zone = probed_zone(pruner, predicate->column, probe);
     Comparison *comparison = &predicate->comparison;
 
     if (predicate->kind == PREDICATE_IS_NULL)
@@ -253,5 +263,12 @@ uint64 pruner_test_vectors(Pruner *pruner, QualSet proven, QualSet *proven_in_ve
 
 bool pruner_test_dictionaries(Pruner *pruner, Reader *reader, QualSet proven, uint32 rows)
 {
-    return test_in_scratch(pruner, (Probe){WHOLE_SEGMENT, reader, rows}, &proven);
+    return test_in_scratch(pruner, (Probe){WHOLE_SEGMENT, reader, rows, NULL}, &proven);
+}
+
+bool pruner_rejects_nulls(Pruner *pruner, const ViewColumn *column)
+{
+    QualSet proven = 0;
+
+    return !test_in_scratch(pruner, (Probe){.null_column = column}, &proven);
 }

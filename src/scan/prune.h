@@ -45,4 +45,7 @@ extern uint64 pruner_test_vectors(Pruner *pruner, QualSet proven, QualSet *prove
  */
 extern bool pruner_test_dictionaries(Pruner *pruner, Reader *reader, QualSet proven, uint32 rows);
 
+/* Whether no row can pass in which the column is NULL. */
+extern bool pruner_rejects_nulls(Pruner *pruner, const ViewColumn *column);
+
 #endif

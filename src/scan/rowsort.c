@@ -23,6 +23,12 @@ static bool is_default_order(Oid op, Oid type)
     return op == entry->lt_opr || op == entry->gt_opr;
 }
 
+/* Unlike core's comparators, it takes bounds that are not valid strings. */
+static int compare_bytes(Datum a, Datum b, SortSupport sort)
+{
+    return zone_compare_bytes(a, b);
+}
+
 static void init_key(RowSort *sorter, const ScanOrder *order, int place)
 {
     SortKey *key = &sorter->keys[place];
@@ -45,6 +51,8 @@ static void init_key(RowSort *sorter, const ScanOrder *order, int place)
         if (is_default_order(key->op, zones->column.type) &&
             zones->column.collation == key->sort.ssup_collation)
             key->zones = zones;
+        if (key->zones != NULL && zones->column.order == ZONE_BYTEWISE)
+            key->sort.comparator = compare_bytes;
     }
 }
 

@@ -35,8 +35,9 @@ struct TopN {
     MemoryContext pass_context;
 
     bool started;
-    bool complete; /* the sorter has all the rows that are left */
-    int capacity;  /* of the next pass; 0 for all */
+    bool complete;    /* the sorter has all the rows that are left */
+    int capacity;     /* of the next pass; 0 for all */
+    bool *nulls_lead; /* for each key: a row in which it is NULL can pass, and comes first */
     int candidate_count;
     Candidate *candidates;
     Candidate vectors[SEGMENT_MAX_VECTORS];
@@ -83,7 +84,8 @@ static void find_best(TopN *top, int vector, KeyTuple *best)
 
         const Bounds *bounds =
             key->zones->column.order == ZONE_BYTEWISE ? &zone->bytewise : &zone->ordered;
-        bool is_null = zone->nulls == zone->rows || (zone->nulls > 0 && key->sort.ssup_nulls_first);
+        bool is_null =
+            zone->nulls == zone->rows || (zone->nulls > 0 && top->nulls_lead[best->count]);
 
         if (!is_null && !(key->sort.ssup_reverse ? bounds->has_high : bounds->has_low))
             return;
@@ -101,6 +103,17 @@ static int compare_candidates(const void *a, const void *b, void *sorter)
     return result != 0 ? result : x->number - y->number;
 }
 
+static void find_leading_nulls(TopN *top)
+{
+    top->nulls_lead = palloc(sizeof(bool) * top->sorter->key_count);
+    for (int k = 0; k < top->sorter->key_count; k++) {
+        const SortKey *key = &top->sorter->keys[k];
+
+        top->nulls_lead[k] = key->sort.ssup_nulls_first &&
+                             !(key->zones && pruner_rejects_nulls(top->source->pruner, key->zones));
+    }
+}
+
 static Candidate make_candidate(TopN *top, int entry)
 {
     Source *source = top->source;
@@ -108,6 +121,8 @@ static Candidate make_candidate(TopN *top, int entry)
 
     if (source->agenda.entries[entry].kind != ENTRY_SEGMENT || top->expected_rows == 0)
         return candidate;
+    if (top->nulls_lead == NULL)
+        find_leading_nulls(top);
     candidate.best = rowsort_make_keys(top->sorter);
     zoneview_open(source->view, &source->agenda.entries[entry]);
     find_best(top, WHOLE_SEGMENT, &candidate.best);
@@ -127,6 +142,7 @@ static void start(TopN *top)
     MemoryContext previous = MemoryContextSwitchTo(top->scan_context);
 
     source_start(source);
+    top->nulls_lead = NULL;
     top->candidates = palloc(sizeof(Candidate) * source->agenda.header->count);
     top->candidate_count = 0;
     for (int entry = 0; entry < source->agenda.header->count; entry++) {

@@ -1,6 +1,9 @@
 /* Stamps for orderings and hash functions: see ordering.h. */
 #include "postgres.h"
 
+#include <langinfo.h>
+#include <locale.h>
+
 #include "access/htup_details.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_database.h"
@@ -19,6 +22,7 @@
 #include "storage/ordering.h"
 
 #define CACHED_STAMPS 64
+#define CACHED_COLLATIONS 8
 
 typedef struct CachedStamp {
     Oid type;
@@ -34,7 +38,13 @@ typedef struct Locale {
     char *rules;
 } Locale;
 
+typedef struct CachedCollation {
+    Oid collation; /* invalid in an empty place */
+    bool bytewise;
+} CachedCollation;
+
 static CachedStamp cache[CACHED_STAMPS];
+static CachedCollation collations[CACHED_COLLATIONS];
 
 static uint32 mix_string(uint32 hash, const char *string)
 {
@@ -124,6 +134,7 @@ static uint32 family_stamp(Oid type, Oid family, Oid input_type, Oid collation)
 static void forget_stamps(Datum arg, int cache_id, uint32 hash)
 {
     memset(cache, 0, sizeof(cache));
+    memset(collations, 0, sizeof(collations));
 }
 
 static void watch_catalogs(void)
@@ -164,9 +175,38 @@ uint32 ordering_hash_stamp(Oid type, Oid collation)
     return family_stamp(base, entry->hash_opf, entry->hash_opintype, collation);
 }
 
+/* In a glibc locale that has no collation rules, as C.UTF-8 since 2.35, strcoll() is strcmp(). */
+static bool lacks_rules(Locale locale)
+{
+#ifdef __GLIBC__
+    locale_t loaded = locale.provider == COLLPROVIDER_LIBC && locale.name != NULL
+                          ? newlocale(LC_COLLATE_MASK, locale.name, NULL)
+                          : NULL;
+
+    if (loaded != NULL) {
+        uint32 rules = (uint32)(uintptr_t)nl_langinfo_l(_NL_COLLATE_NRULES, loaded);
+
+        freelocale(loaded);
+        return rules == 0;
+    }
+#endif
+    return false;
+}
+
 bool ordering_is_bytewise(Oid collation)
 {
-    return OidIsValid(collation) && compat_collation_is_c(collation);
+    CachedCollation *cached = &collations[collation % CACHED_COLLATIONS];
+
+    if (!OidIsValid(collation))
+        return false;
+    if (cached->collation != collation) {
+        bool bytewise =
+            compat_collation_is_c(collation) || lacks_rules(collation_locale(collation));
+
+        watch_catalogs();
+        *cached = (CachedCollation){collation, bytewise};
+    }
+    return cached->bytewise;
 }
 
 bool ordering_is_integer(Oid type)

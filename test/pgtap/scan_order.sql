@@ -27,6 +27,14 @@ SELECT reads('visit', 16 * 2048, 'SELECT * FROM @ ORDER BY cost DESC LIMIT 3');
 SELECT reads('visit', 3 * 2048, 'SELECT * FROM @ ORDER BY site, at LIMIT 5');
 SELECT reads('visit', 2 * 2048, 'SELECT max(cost) FROM @');
 
+CREATE TABLE sparse USING append_delta WITH (auto_maintenance = off) AS
+SELECT CASE WHEN i % 9 = 0 THEN i END AS n, (repeat('é', 29) || 99999 - i) COLLATE "C" AS s
+FROM generate_series(1, 20000) i;
+SELECT make_twin('sparse') \g /dev/null
+SELECT reads('sparse', 2048, 'SELECT n FROM @ WHERE n > 0 ORDER BY n DESC LIMIT 3');
+SELECT like_heap('sparse', 'SELECT n FROM @ WHERE n > 0 OR s > '''' ORDER BY n DESC LIMIT 3');
+SELECT like_heap('sparse', 'SELECT s FROM @ ORDER BY s DESC LIMIT 3');
+
 -- Overlapping runs, an unsorted segment, a tail and deleted rows
 CALL add_visits(80001, 100000);
 CALL add_visits(100001, 120000);

@@ -27,6 +27,15 @@ SELECT reads('log', most, 'SELECT id FROM @ WHERE ' || qual) FROM (VALUES
     (2048, 'id = (SELECT 77)'), (2048, 'ctid IS NOT NULL AND price < 1'),
     (2048, 'ctid IS NOT NULL AND path LIKE ''/p/0001%''')) cases (most, qual);
 
+-- hashint4 returns its negative results without extending their sign.
+CREATE TABLE hashed USING append_delta WITH (auto_maintenance = off) AS
+SELECT i, hashint4(i) AS h FROM generate_series(1, 20000) i ORDER BY 2;
+SELECT make_twin('hashed') \g /dev/null
+SELECT like_heap('hashed', query) FROM (VALUES
+    ('SELECT i FROM @ WHERE h = hashint4(1)'), ('SELECT count(*) FROM @ WHERE h < (SELECT hashint4(1))'),
+    ('SELECT i FROM @ ORDER BY hashint4(i) LIMIT 3'), ('SELECT i FROM @ ORDER BY h DESC LIMIT 3'))
+    cases (query);
+
 -- Bloom filters and dictionaries
 SELECT reads('log', 8192, format('SELECT id FROM @ WHERE token = %L', md5('4242')));
 SELECT reads('log', 16384, format('SELECT id FROM @ WHERE token IN (%L, %L)', md5('1'), md5('60000')));

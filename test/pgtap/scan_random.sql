@@ -31,7 +31,7 @@ INSERT INTO kind VALUES
     ('tz', 'timestamptz', 'timestamptz ''2026-10-28'' + n * interval ''10 min''',
      '{infinity,-infinity}', '{date,timestamp}'),
     ('span', 'interval', 'n * interval ''1 hour''', '{1 mon,30 days,-1 year}', '{}'),
-    ('t', 'text', 'chr(65 + n / 40 + n % 2 * 32) || n', '{"",é,_,%,"\\"}', '{name}'),
+    ('t', 'text', 'chr(65 + n / 40 + n % 2 * 32) || n', '{"",é,_,%,"\\",€,😀}', '{name}'),
     ('tc', 'text COLLATE "C"', 'chr(65 + n / 40) || n', '{"",é,~}', '{}'),
     ('long', 'text', 'repeat(''é'', 27 + n / 200) || lpad(n::text, 4, ''0'') || repeat(''x'', n % 3 * 150)',
      '{""}', '{}'),
