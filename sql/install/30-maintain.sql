@@ -7,3 +7,7 @@ COMMENT ON PROCEDURE append_delta.maintain IS 'runs the maintenance tasks that a
 CREATE PROCEDURE append_delta.optimize(t regclass)
 LANGUAGE c AS 'MODULE_PATHNAME', 'append_delta_optimize';
 COMMENT ON PROCEDURE append_delta.optimize IS 'folds a table into one sorted, compacted run';
+
+CREATE PROCEDURE append_delta.purge_deleted(t regclass)
+LANGUAGE c AS 'MODULE_PATHNAME', 'append_delta_purge_deleted';
+COMMENT ON PROCEDURE append_delta.purge_deleted IS 'optimizes a replacing table and drops its tombstones';

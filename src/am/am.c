@@ -7,6 +7,9 @@
 #include "storage/page.h"
 #include "table/fetch.h"
 #include "table/identity.h"
+#include "table/keyed.h"
+#include "table/keyresult.h"
+#include "table/sequence.h"
 #include "table/slot.h"
 #include "table/visibility.h"
 #include "table/writer.h"
@@ -25,6 +28,10 @@ void am_init(void)
     slot_init();
     fetch_init();
     writer_init();
+    mode_init();
+    sequence_init();
+    keyresult_init();
+    keyed_init();
 
     routine.slot_callbacks = slot_callbacks;
     am_add_scans(&routine);

@@ -6,12 +6,15 @@
 #include "am/am.h"
 #include "compat.h"
 #include "storage/tail.h"
-#include "table/modify.h"
+#include "table/carry.h"
+#include "table/keyed.h"
 #include "table/writer.h"
 
 static void insert_many(Relation rel, TupleTableSlot **slots, int count, CommandId cid, int options,
                         struct BulkInsertStateData *state)
 {
+    if (carry_is_target(rel))
+        return;
     writer_insert(rel, slots, count, cid, options);
     pgstat_count_heap_insert(rel, count);
 }
@@ -24,6 +27,8 @@ static void insert(Relation rel, TupleTableSlot *slot, CommandId cid, int option
 
 static void finish_bulk_insert(Relation rel, int options)
 {
+    if (carry_is_target(rel))
+        carry_rows(rel);
     writer_flush(rel);
 }
 
@@ -46,7 +51,7 @@ static TM_Result delete_row(Relation rel, ItemPointer tid, CommandId cid, Snapsh
                             bool moves_partition)
 {
     Modification how = {cid, crosscheck, wait, failure};
-    TM_Result result = modify_delete(rel, row_from_tid(tid), &how, moves_partition);
+    TM_Result result = keyed_delete(rel, row_from_tid(tid), snapshot, &how, moves_partition);
 
     if (result == TM_Ok)
         pgstat_count_heap_delete(rel);
@@ -59,7 +64,7 @@ static TM_Result update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot,
                             COMPAT_UPDATE_INDEXES *indexes)
 {
     Modification how = {cid, crosscheck, wait, failure};
-    TM_Result result = modify_update(rel, row_from_tid(tid), &how, slot, mode);
+    TM_Result result = keyed_update(rel, row_from_tid(tid), snapshot, &how, slot, mode);
 
     *indexes = result == TM_Ok ? COMPAT_ALL_INDEXES : COMPAT_NO_INDEXES;
     if (result == TM_Ok)
@@ -73,7 +78,7 @@ static TM_Result lock_row(Relation rel, ItemPointer tid, Snapshot snapshot, Tupl
 {
     RowLock how = {cid, mode, wait, flags, failure};
     RowId id = row_from_tid(tid);
-    TM_Result result = modify_lock(rel, &id, &how, slot);
+    TM_Result result = keyed_lock(rel, &id, snapshot, &how, slot);
 
     /* Callers go on to use their own TID, and expect it to name the version that was locked. */
     if (failure->traversed)

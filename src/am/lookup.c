@@ -11,6 +11,7 @@
 #include "am/am.h"
 #include "am/tablescan.h"
 #include "compat.h"
+#include "table/keyresult.h"
 #include "table/row.h"
 
 /* A bottom-up deletion pass gives up after this many rows that turn out to be alive. */
@@ -98,7 +99,7 @@ static bool fetch_version(Relation rel, ItemPointer tid, Snapshot snapshot, Tupl
 
     lock_for_read(rel, snapshot);
     return row_locate(rel, id, &place) && row_is_visible(rel, &place, snapshot) &&
-           row_fetch(rel, &place, id, slot);
+           keyresult_row_shows(rel, &place, snapshot) && row_fetch(rel, &place, id, slot);
 }
 
 static bool tid_is_valid(TableScanDesc scan, ItemPointer tid)

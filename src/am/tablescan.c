@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "access/skey.h"
+#include "miscadmin.h"
 #include "pgstat.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -29,6 +30,10 @@ void tablescan_prepare(TableScan *scan, TupleDesc desc)
     MemoryContext old = MemoryContextSwitchTo(scan->memory);
 
     scan->reader = reader_create_as(scan->base.rs_rd, scan->base.rs_snapshot, desc);
+    if (scan->resolver == NULL)
+        scan->resolver = resolver_create(scan->base.rs_rd, scan->base.rs_snapshot, mode_reads_final,
+                                         NULL, work_mem);
+    resolver_attach(scan->resolver, scan->reader);
     scan->layout = layout_read(scan->base.rs_rd, scan->base.rs_snapshot);
     if (scan->by_tid || scan->base.rs_parallel)
         qsort(scan->layout->entries, scan->layout->count, sizeof(Entry), compare_slots);
@@ -80,6 +85,8 @@ static void end(TableScanDesc base)
 
     if (scan->layout)
         reader_destroy(scan->reader);
+    if (scan->resolver)
+        resolver_destroy(scan->resolver);
     if (base->rs_flags & SO_TEMP_SNAPSHOT)
         UnregisterSnapshot(base->rs_snapshot);
     RelationDecrementReferenceCount(base->rs_rd);

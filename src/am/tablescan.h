@@ -7,13 +7,14 @@
 #include "access/tableam.h"
 
 #include "table/layout.h"
-#include "table/reader.h"
+#include "table/resolve.h"
 
 typedef struct TableScan {
     TableScanDescData base;
     MemoryContext memory;
     Layout *layout; /* read on first use, like the reader */
     Reader *reader;
+    Resolver *resolver; /* NULL in append mode; it outlasts a rescan */
 
     /* The current row. Before the first entry and after the last, none is open. */
     bool started;

@@ -1,4 +1,5 @@
-/* The procedures maintain and optimize: they run the worker's tasks in the caller's session. */
+/* The procedures maintain, optimize and purge_deleted: they run the worker's tasks in the caller's
+ * session. */
 #include "postgres.h"
 
 #include "access/relation.h"
@@ -18,9 +19,11 @@
 #include "maintenance/history.h"
 #include "maintenance/task.h"
 #include "table/identity.h"
+#include "table/option_parse.h"
 
 PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_maintain);
 PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_optimize);
+PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_purge_deleted);
 
 /* This comes before any lock, so that nobody can queue for a table that is not theirs. */
 static void check_table(Oid relid, const char *procedure)
@@ -105,12 +108,38 @@ static void run_pass(Oid relid, const PassRequest *request)
     pass_destroy(pass);
 }
 
-static Datum run_procedure(FunctionCallInfo fcinfo, const char *name, PassGoal goal)
+static bool is_replacing(Oid relid)
+{
+    TableOptions options;
+
+    option_parse(option_list_load(relid), NULL, &options);
+    return options.merge_mode == MERGE_MODE_REPLACING;
+}
+
+/* Of a partitioned table it takes the partitions that are replacing, if there are any at all. */
+static List *tables_to_purge(Oid relid, const List *tables)
+{
+    List *replacing = NIL;
+    ListCell *cell;
+
+    foreach (cell, tables)
+        if (is_replacing(lfirst_oid(cell)))
+            replacing = lappend_oid(replacing, lfirst_oid(cell));
+    if (replacing == NIL)
+        ereport(ERROR,
+                (errcode(ERRCODE_WRONG_OBJECT_TYPE),
+                 errmsg("table \"%s\" does not have merge_mode \"replacing\"", get_rel_name(relid)),
+                 errdetail("Only a replacing table has tombstones to purge.")));
+    return replacing;
+}
+
+static Datum run_procedure(FunctionCallInfo fcinfo, const char *name, PassGoal goal, bool purges)
 {
     const CallContext *call = (const CallContext *)fcinfo->context;
     bool may_commit =
         call != NULL && IsA(call, CallContext) && !call->atomic && !IsSubTransaction();
-    PassRequest request = {.goal = goal, .trigger = name, .one_transaction = !may_commit};
+    PassRequest request = {
+        .goal = goal, .trigger = name, .one_transaction = !may_commit, .purges = purges};
     ListCell *cell;
 
     if (PG_ARGISNULL(0))
@@ -127,6 +156,8 @@ static Datum run_procedure(FunctionCallInfo fcinfo, const char *name, PassGoal g
                        ? find_all_inheritors(relid, NoLock, NULL)
                        : list_make1_oid(relid);
 
+    if (purges)
+        tables = tables_to_purge(relid, tables);
     foreach (cell, tables)
         if (relid_is_append_delta(lfirst_oid(cell)))
             run_pass(lfirst_oid(cell), &request);
@@ -140,10 +171,15 @@ static Datum run_procedure(FunctionCallInfo fcinfo, const char *name, PassGoal g
 
 Datum append_delta_maintain(PG_FUNCTION_ARGS)
 {
-    return run_procedure(fcinfo, "maintain", GOAL_DUE);
+    return run_procedure(fcinfo, "maintain", GOAL_DUE, false);
 }
 
 Datum append_delta_optimize(PG_FUNCTION_ARGS)
 {
-    return run_procedure(fcinfo, "optimize", GOAL_OPTIMAL);
+    return run_procedure(fcinfo, "optimize", GOAL_OPTIMAL, false);
+}
+
+Datum append_delta_purge_deleted(PG_FUNCTION_ARGS)
+{
+    return run_procedure(fcinfo, "purge_deleted", GOAL_OPTIMAL, true);
 }

@@ -15,6 +15,7 @@
 #include "ddl/create.h"
 #include "ddl/ddl.h"
 #include "ddl/rules.h"
+#include "table/carry.h"
 #include "table/identity.h"
 #include "table/option_list.h"
 
@@ -67,7 +68,11 @@ static void relation_created(Oid relid, bool is_internal)
     if (row->relkind == RELKIND_INDEX || row->relkind == RELKIND_PARTITIONED_INDEX) {
         index_created(relid);
     } else if (OidIsValid(row->relrewrite) && is_ours) {
+        bool alters = statement_tree() != NULL && IsA(statement_tree(), AlterTableStmt);
+
         rules_check_rewrite(row->relrewrite);
+        carry_expect(alters && relid_is_append_delta(row->relrewrite) ? row->relrewrite
+                                                                      : InvalidOid);
         if (statement_alters(AT_SetLogged, NULL))
             statement_note_arrival(row->relrewrite);
     } else if (!is_internal && (is_ours || row->relkind == RELKIND_PARTITIONED_TABLE)) {

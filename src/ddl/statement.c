@@ -1,6 +1,8 @@
 /* The utility hook: keeps track of the running statement, and picks who handles it. */
 #include "postgres.h"
 
+#include "utils/guc.h"
+
 #include "ddl/alter.h"
 #include "ddl/create.h"
 #include "ddl/database.h"
@@ -8,6 +10,7 @@
 #include "ddl/rules.h"
 #include "ddl/statement.h"
 #include "maintenance/wakeup.h"
+#include "table/mode.h"
 
 Statement *statement_current;
 
@@ -69,6 +72,22 @@ void statement_note_arrival(Oid relid)
         remember(&statement_current->arrived, relid);
 }
 
+/* What ALTER TABLE checks or copies must not depend on how the session likes to look at rows. */
+static void alter_resolved_rows(Statement *statement)
+{
+    if (mode_reads_final) {
+        alter_run(statement);
+        return;
+    }
+
+    int settings = NewGUCNestLevel();
+
+    set_config_option("append_delta.final", "on", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true,
+                      0, false);
+    alter_run(statement);
+    AtEOXact_GUC(true, settings);
+}
+
 static void dispatch(Statement *statement)
 {
     Node *tree = statement->planned->utilityStmt;
@@ -81,7 +100,7 @@ static void dispatch(Statement *statement)
         statement_run(statement);
         break;
     case T_AlterTableStmt:
-        alter_run(statement);
+        alter_resolved_rows(statement);
         break;
     case T_CreatePublicationStmt:
     case T_AlterPublicationStmt:

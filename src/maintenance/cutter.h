@@ -13,6 +13,7 @@ typedef struct RowFields {
     int *columns; /* by attribute, from 0; NO_FIELD for a dropped one */
     int hidden[HIDDEN_COLUMNS];
     int origin;   /* as swap_write() takes it */
+    int phase;    /* merge modes: see mode_phases() */
     int position; /* on the curve */
 } RowFields;
 

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "maintenance/intake.h"
+#include "table/mode.h"
 
 struct Intake {
     IntakeSource source;
@@ -19,6 +20,8 @@ struct Intake {
     RecordBatch *batch;
     Vector origin_vector;
     Vector position_vector;
+    Vector phase_vector;
+    Datum phases[VECTOR_ROWS];
     Datum origins[VECTOR_ROWS];
     Datum positions[VECTOR_ROWS];
 };
@@ -57,6 +60,11 @@ static void read_columns(Intake *intake)
             row_id(intake->input, row_position(reader_row_id(intake->reader, row)));
     }
 
+    if (fields->phase != NO_FIELD) {
+        intake->phase_vector = mode_phases(intake->vectors[fields->hidden[HIDDEN_MARKER]],
+                                           &intake->rows, intake->phases);
+        intake->vectors[fields->phase] = &intake->phase_vector;
+    }
     if (source->grid != NULL) {
         const Vector *key[MAX_KEY_COLUMNS];
 

@@ -7,6 +7,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "maintenance/fold.h"
 #include "maintenance/intake.h"
 #include "maintenance/progress.h"
 #include "maintenance/rewrite.h"
@@ -27,9 +28,9 @@ typedef struct Mover {
     RowFields fields;
     AttrNumber *sources; /* the column that each field is read from, or InvalidAttrNumber */
     RecordKey key;
-    ZoneColumn integer_order;
     Swap *swap;
     Sorter *sorter; /* NULL when rows keep their order */
+    Fold *fold;     /* NULL in append mode */
     Cutter *cutter;
     uint32 buckets[2]; /* for the run, and for its overflow */
     List *readers;     /* of the runs that go straight to the last merge */
@@ -74,13 +75,15 @@ static void choose_fields(Mover *mover, TupleDesc descriptor)
     fields->origin = add_integer(mover, InvalidAttrNumber, sizeof(RowId));
     fields->position =
         mover->rewrite->grid ? add_integer(mover, InvalidAttrNumber, sizeof(int64)) : NO_FIELD;
+    fields->phase = mover->options->merge_mode == MERGE_MODE_APPEND
+                        ? NO_FIELD
+                        : add_integer(mover, InvalidAttrNumber, 1);
     record_format_finish(&fields->format);
 }
 
 static void add_key_field(Mover *mover, int field, ZoneColumn *column)
 {
-    mover->key.fields[mover->key.count] = &mover->fields.format.fields[field];
-    mover->key.columns[mover->key.count++] = column;
+    record_key_add(&mover->key, &mover->fields.format.fields[field], column);
 }
 
 static void choose_key(Mover *mover)
@@ -93,9 +96,6 @@ static void choose_key(Mover *mover)
                       fields->position != NO_FIELD ? fields->position
                                                    : fields->columns[mover->options->key[k] - 1],
                       &order->columns[k]);
-    mover->integer_order.order = ZONE_INTEGER;
-    if (fields->hidden[HIDDEN_SEQUENCE] != NO_FIELD)
-        add_key_field(mover, fields->hidden[HIDDEN_SEQUENCE], &mover->integer_order);
 }
 
 static bool above_limit(const Mover *mover, const char *record)
@@ -127,6 +127,8 @@ static Placement place_segment(void *arg, const char *first, const char *last)
         placement = (Placement){.run = rewrite->overflow_run};
     }
     placement.bucket = mover->buckets[overflows];
+    if (mover->fold != NULL && fold_is_complete(mover->fold))
+        placement.flags |= ENTRY_FOLDED;
 
     /* An entry owns an arrival number for each of its positions, so this one is free. */
     if (mover->sorter == NULL) {
@@ -197,8 +199,14 @@ static void drain_sorter(Mover *mover, uint64 rows)
     progress_phase("sorting", rows);
     sorter_finish(mover->sorter);
     progress_phase("writing", rows);
-    while ((record = sorter_next(mover->sorter)) != NULL)
-        cutter_add(mover->cutter, record);
+    while ((record = sorter_next(mover->sorter)) != NULL) {
+        if (mover->fold != NULL)
+            fold_add(mover->fold, record);
+        else
+            cutter_add(mover->cutter, record);
+    }
+    if (mover->fold != NULL)
+        fold_finish(mover->fold);
     for (int i = 0; i < list_length(mover->readers); i++)
         reader_destroy(list_nth(mover->readers, i));
     sorter_destroy(mover->sorter);
@@ -229,6 +237,8 @@ static Mover *mover_create(Rewrite *rewrite, Size stream_memory, void (*poll)(vo
     mover->cutter = cutter_create(
         &(CutterTarget){rel, mover->swap, &mover->fields, mover->options->segment_rows,
                         rewrite->grid ? grid_id(rewrite->grid) : 0, place_segment, mover});
+    if (mover->options->merge_mode != MERGE_MODE_APPEND)
+        mover->fold = fold_create(rewrite, &mover->fields, &mover->key, mover->cutter);
     if (mover->options->key_count > 0)
         mover->sorter = sorter_create(
             &mover->key, what_is_left(memory, swap_memory),

@@ -23,7 +23,13 @@ static bool follows_in_order(Survey *survey, const Piece *previous, const Piece 
 
     if (!piece->sorted || (piece->grid == 0 && !key_entry_is_sorted(order, piece->entry)))
         return false;
-    return previous == NULL || key_compare(order, &previous->range->high, &piece->range->low) <= 0;
+
+    int gap = previous ? key_compare(order, &piece->range->low, &previous->range->high) : 1;
+
+    /* A merge mode sorts the rows of a key too, and a segment's flags say nothing of that. */
+    if (survey->options.merge_mode != MERGE_MODE_APPEND)
+        return gap > 0 && (piece->entry->flags & ENTRY_UNIQUE_KEYS);
+    return gap >= 0;
 }
 
 /* NIL if the run has no inputs, or they cannot be shown to be in order. */
@@ -56,8 +62,7 @@ StreamPlan stream_plan(Survey *survey, Piece *const *inputs, int count)
     bool *streamed = palloc0(sizeof(bool) * count);
     StreamPlan plan = {NIL, NIL, 0};
 
-    /* A merge mode also sorts by sequence number, which a segment's flags say nothing of. */
-    for (int r = 0; r < survey->run_count && survey->options.merge_mode == MERGE_MODE_APPEND; r++) {
+    for (int r = 0; r < survey->run_count; r++) {
         Size memory;
         List *stream = stream_of_run(survey, inputs, count, survey->runs[r].id, &memory);
 

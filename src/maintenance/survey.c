@@ -8,6 +8,7 @@
 #include "maintenance/curve.h"
 #include "maintenance/grid.h"
 #include "maintenance/cutter.h"
+#include "maintenance/foldplan.h"
 #include "maintenance/survey.h"
 #include "table/swap.h"
 
@@ -227,6 +228,9 @@ static PolicyState judge(const Survey *survey, const Piece *piece, PassGoal goal
     const Entry *entry = piece->entry;
 
     if (entry->kind == ENTRY_TAIL || (entry->run != piece->run && survey->options.key_count > 0))
+        return POLICY_DUE;
+
+    if (piece->run == 0 && foldplan_has_history(survey, entry))
         return POLICY_DUE;
 
     /* What this pass wrote is left alone, or steady deletes would keep the pass from ending. */

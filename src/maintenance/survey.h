@@ -45,6 +45,7 @@ typedef struct Survey {
     int run_count;
     Run *runs;    /* oldest first */
     Run loose;    /* the pieces that are in no run, in arrival order */
+    bool purges;  /* rewrites drop tombstones */
     bool blocked; /* a piece waits for its inserters to end */
 } Survey;
 

@@ -1,7 +1,8 @@
 /*
  * Chooses a table's next task and runs it. In order of precedence: go on with a recluster, plan a
- * new one, rewrite small or much deleted segments where they lie, regroup buckets, and clean the
- * indexes. A due task ends by regrouping, so that its commit leaves no bucket out of size.
+ * new one, fold a merge mode's history, rewrite small or much deleted segments where they lie,
+ * regroup buckets, and clean the indexes. A due task ends by regrouping, so that its commit leaves
+ * no bucket out of size.
  */
 #include "postgres.h"
 
@@ -13,6 +14,7 @@
 #include "utils/snapmgr.h"
 
 #include "compat.h"
+#include "maintenance/foldplan.h"
 #include "maintenance/history.h"
 #include "maintenance/recluster.h"
 #include "maintenance/regroup.h"
@@ -39,6 +41,7 @@ struct Pass {
     Recluster *recluster;
     const char *recluster_task;
     int whole_merges;
+    uint64 fold_fence; /* the first generation after the reclusters, or 0 */
     bool regrouped;
     bool indexes_cleaned;
     ReclaimResult reclaimed;
@@ -95,6 +98,7 @@ static void start_if_new(Pass *pass, Relation rel)
     pass->file = compat_relation_file(rel);
     pass->key_stamp = options.key_stamp;
     pass->whole_merges = 0;
+    pass->fold_fence = 0;
     pass->regrouped = false;
     pass->horizon = 0;
     if (meta_read(rel, &meta)) {
@@ -161,6 +165,8 @@ static bool plan_recluster(Pass *pass, Survey *survey, MergePlan *plan)
 
     if (goal == GOAL_OPTIMAL)
         return plan_everything(survey, plan) && pass->whole_merges++ < MOST_WHOLE_MERGES;
+    if (foldplan_merges_all(survey, goal) && pass->whole_merges++ == 0)
+        return plan_everything(survey, plan);
     return plan_due(survey, goal, plan) || (goal == GOAL_IDLE && plan_small_runs(survey, plan));
 }
 
@@ -226,6 +232,30 @@ static bool run_tidy(Pass *pass, Survey *survey)
     return true;
 }
 
+static bool run_fold(Pass *pass, Survey *survey)
+{
+    PolicySpan group;
+    Meta meta;
+
+    if (pass->fold_fence == 0 && meta_read(survey->rel, &meta))
+        pass->fold_fence = meta.counters[COUNTER_GENERATION];
+
+    const Run *run = foldplan_find(survey, pass->request.goal, pass->fold_fence, &group);
+
+    if (run == NULL)
+        return false;
+
+    Rewrite rewrite = {.survey = survey,
+                       .inputs = run->pieces + group.first,
+                       .count = group.end - group.first,
+                       .run = run->id,
+                       .credit = run->credit};
+
+    begin_task(pass, survey, "fold");
+    end_task(pass, survey->rel, rewrite_pieces(&rewrite, pass->request.poll));
+    return true;
+}
+
 /* Whether there is work is known only by doing it, so the task is reported afterwards. */
 static bool run_regroup(Pass *pass, Survey *survey)
 {
@@ -267,16 +297,18 @@ static void finish_pass(Pass *pass, Survey *survey)
     pass->outlook.blocked = survey->blocked || pass->reclaimed.entries_waiting > 0;
     pass->outlook.wants_idle =
         pass->request.goal == GOAL_DUE &&
-        (find_untidy(survey, GOAL_IDLE, &group) != NULL || plan_small_runs(survey, &plan));
+        (find_untidy(survey, GOAL_IDLE, &group) != NULL || plan_small_runs(survey, &plan) ||
+         foldplan_merges_all(survey, GOAL_IDLE));
 }
 
 static bool run_next_task(Pass *pass, Relation rel)
 {
     Survey *survey = survey_take(rel);
 
+    survey->purges = pass->request.purges;
     survey_assess(survey, pass->request.goal, pass->horizon);
-    if (run_recluster(pass, survey) || run_tidy(pass, survey) || run_regroup(pass, survey) ||
-        run_clean_indexes(pass, survey))
+    if (run_recluster(pass, survey) || run_fold(pass, survey) || run_tidy(pass, survey) ||
+        run_regroup(pass, survey) || run_clean_indexes(pass, survey))
         return true;
     finish_pass(pass, survey);
     return false;

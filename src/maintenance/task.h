@@ -21,6 +21,7 @@ typedef struct PassRequest {
     PassGoal goal;
     const char *trigger;  /* for the history; must outlive the pass */
     bool one_transaction; /* the caller cannot commit between steps */
+    bool purges;          /* drop the tombstones of a replacing table; needs GOAL_OPTIMAL */
     void (*poll)(void);   /* called often, with no page locked; may raise an error; may be NULL */
 } PassRequest;
 

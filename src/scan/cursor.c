@@ -58,6 +58,7 @@ static void acquire(Cursor *cursor)
     MemoryContext previous = MemoryContextSwitchTo(cursor->context);
 
     cursor->reader = reader_create(source->rel, source->parent->state->es_snapshot);
+    resolver_attach(source->resolver, cursor->reader);
     cursor->decoded_in = palloc0(sizeof(uint64) * RelationGetNumberOfAttributes(source->rel));
     MemoryContextSwitchTo(previous);
 }

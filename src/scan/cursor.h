@@ -8,6 +8,7 @@
 #include "scan/agenda.h"
 #include "scan/prune.h"
 #include "scan/source.h"
+#include "table/resolve.h"
 #include "vector/filter.h"
 
 typedef enum Counter {
@@ -55,6 +56,8 @@ struct Source {
     ZoneView *view;
     Pruner *pruner;
     List *key_filters;
+    Resolver *resolver; /* NULL in append mode */
+    Sieve *sieve;       /* of the resolver, or NULL */
     Cursor cursor;
 
     bool defers_columns; /* few of the rows that pass will have their columns decoded */

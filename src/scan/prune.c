@@ -215,7 +215,7 @@ static bool test_in_scratch(Pruner *pruner, Probe probe, QualSet *proven)
     return possible;
 }
 
-static bool test_entry(Pruner *pruner, const Entry *entry, QualSet *proven)
+bool pruner_admit_segment(Pruner *pruner, const Entry *entry, QualSet *proven)
 {
     zoneview_open(pruner->view, entry);
     return test_in_scratch(pruner, (Probe){.vector = WHOLE_SEGMENT}, proven);
@@ -233,7 +233,7 @@ static bool test_bucket(Pruner *pruner, const Agenda *agenda, int bucket)
             MemoryContextAllocZero(pruner->scan_context, agenda->header->bucket_count);
     if (pruner->verdicts[bucket] == BUCKET_UNTESTED)
         pruner->verdicts[bucket] =
-            test_entry(pruner, summary, &proven) ? BUCKET_POSSIBLE : BUCKET_PRUNED;
+            pruner_admit_segment(pruner, summary, &proven) ? BUCKET_POSSIBLE : BUCKET_PRUNED;
     return pruner->verdicts[bucket] == BUCKET_POSSIBLE;
 }
 
@@ -245,7 +245,7 @@ bool pruner_admit(Pruner *pruner, const Agenda *agenda, int entry, QualSet *prov
     if (bucket == NO_BUCKET || !pruner_active(pruner))
         return true;
     return test_bucket(pruner, agenda, bucket) &&
-           test_entry(pruner, &agenda->entries[entry], proven);
+           pruner_admit_segment(pruner, &agenda->entries[entry], proven);
 }
 
 uint64 pruner_test_vectors(Pruner *pruner, QualSet proven, QualSet *proven_in_vector)

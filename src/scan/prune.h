@@ -36,6 +36,9 @@ extern void pruner_restrict(Pruner *pruner, const Comparison *comparison);
  */
 extern bool pruner_admit(Pruner *pruner, const Agenda *agenda, int entry, QualSet *proven);
 
+/* The same for a segment by itself, if the pruner is active. It adds to the proven quals. */
+extern bool pruner_admit_segment(Pruner *pruner, const Entry *entry, QualSet *proven);
+
 /* The vectors of the view's segment in which a row may pass, and for each the proven quals. */
 extern uint64 pruner_test_vectors(Pruner *pruner, QualSet proven, QualSet *proven_in_vector);
 

@@ -14,6 +14,7 @@
 #include "scan/cursor.h"
 #include "scan/keyfilter.h"
 #include "scan/settings.h"
+#include "scan/sieve.h"
 
 static void evaluate_operand(Predicate *predicate, void *arg)
 {
@@ -75,6 +76,9 @@ Source *source_create(ScanState *parent, List *quals, Bitmapset *columns, bool d
     source->context = CurrentMemoryContext;
     source->view = zoneview_create(rel);
     source->pruner = pruner_create(source->view, quals, 0, evaluate_operand, source);
+    source->sieve = sieve_create(parent, quals, evaluate_operand, source);
+    source->resolver = resolver_create(rel, parent->ps.state->es_snapshot, mode_reads_final,
+                                       source->sieve, work_mem);
     source->divides_work = divides_work;
     source->position = -1;
     cursor_init(&source->cursor, source);
@@ -88,6 +92,8 @@ void source_end(Source *source)
 {
     zoneview_close(source->view);
     cursor_release(&source->cursor);
+    if (source->resolver != NULL)
+        resolver_reset(source->resolver);
 }
 
 void source_finish(Source *source)
@@ -104,6 +110,10 @@ void source_rescan(Source *source)
     source->helping = false;
     source->key_filters = NIL;
     pruner_rescan(source->pruner);
+    if (source->sieve != NULL && sieve_rescan(source->sieve)) {
+        resolver_reset(source->resolver);
+        source->cursor.entry = NO_ENTRY;
+    }
     cursor_rescan(&source->cursor);
 }
 

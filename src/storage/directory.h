@@ -54,9 +54,10 @@ typedef enum EntryKind {
     ENTRY_FREE,
     ENTRY_SEGMENT,
     ENTRY_TAIL,
-    ENTRY_SUMMARY, /* note: the zone map of the bucket in `bucket` */
-    ENTRY_CURVE,   /* note: the boundaries of a clustering curve */
-    ENTRY_TOKENS   /* note: insert tokens */
+    ENTRY_SUMMARY,  /* note: the zone map of the bucket in `bucket` */
+    ENTRY_CURVE,    /* note: the boundaries of a clustering curve */
+    ENTRY_TOKENS,   /* note: insert tokens */
+    ENTRY_KEY_LOCKS /* only marks, in no layout: see table/keylock.h */
 } EntryKind;
 
 typedef enum EntryState {
@@ -73,6 +74,11 @@ typedef enum EntryState {
 #define ENTRY_UNIQUE_KEYS 0x0008 /* sorted, and no two rows have equal keys */
 #define ENTRY_ABORTED 0x0010     /* xmin rolled back, and has been cleared */
 #define ENTRY_COPIED 0x0020      /* by VACUUM FULL: snapshots older than xmin go by HIDDEN_XMIN */
+
+/* Merge modes: see table/mode.h. */
+#define ENTRY_ALL_SHOW 0x0100 /* each row would show, were it the only one of its key */
+#define ENTRY_HAS_RESETS 0x0200
+#define ENTRY_FOLDED 0x0400 /* a fold kept nothing in it for the sake of rows elsewhere */
 
 #define TAIL_EXTENTS 8
 
@@ -105,7 +111,8 @@ typedef struct Entry {
     uint16 columns;      /* of the table, when the segment was written */
     uint16 tail_pages;
     BlockNumber tail_extents[TAIL_EXTENTS];
-    uint64 reserved[2];
+    uint64 last_sequence; /* merge modes: the highest in a segment, as `sequence` is the lowest */
+    uint64 reserved[1];
 } Entry;
 
 static inline bool entry_holds_rows(const Entry *entry)

@@ -84,12 +84,6 @@ static void mark_places(Places *places, const Mark *mark)
     }
 }
 
-static bool modes_conflict(LockTupleMode a, LockTupleMode b)
-{
-    /* In rising strength: KEY SHARE, SHARE, NO KEY UPDATE, UPDATE. */
-    return a + b >= LockTupleExclusive;
-}
-
 typedef struct Verdict {
     TM_Result result;
     TransactionId blocker; /* with TM_BeingModified */
@@ -103,7 +97,7 @@ static TM_Result judge_change(const Claim *claim, XidState status)
 
     if (status == XID_OWN)
         return change->cid >= claim->mark.cid ? TM_SelfModified : TM_Invisible;
-    if (!modes_conflict(claim->mark.mode, change->mode))
+    if (!claim_modes_conflict(claim->mark.mode, change->mode))
         return TM_Ok;
     if (status == XID_RUNNING)
         return TM_BeingModified;
@@ -131,7 +125,7 @@ static Verdict judge(const MarkList *marks, Claim *claim)
         } else if (status == XID_OWN) {
             verdict.holds_any = true;
             verdict.holds_enough |= mark->mode >= claim->mark.mode;
-        } else if (status == XID_RUNNING && modes_conflict(claim->mark.mode, mark->mode)) {
+        } else if (status == XID_RUNNING && claim_modes_conflict(claim->mark.mode, mark->mode)) {
             verdict.blocker = mark->xid;
         }
     }
@@ -156,26 +150,34 @@ static void grant(Places *places, const Claim *claim, const Verdict *verdict)
     }
 }
 
-/* Waiters line up on a heavyweight lock of the TID, so that none is overtaken for ever. */
-typedef struct Queue {
-    ItemPointerData tid;
-    LOCKMODE mode;
-    bool joined;
-} Queue;
+static LOCKMODE queue_mode(const Claim *claim)
+{
+    static const LOCKMODE modes[] = {AccessShareLock, RowShareLock, ExclusiveLock,
+                                     AccessExclusiveLock};
 
-static bool wait_for(Relation rel, const Claim *claim, const Verdict *verdict, Queue *queue)
+    return modes[claim->mark.mode];
+}
+
+void claim_leave_queue(Relation rel, const Claim *claim, ClaimQueue *queue)
+{
+    if (queue->joined)
+        UnlockTuple(rel, &queue->tid, queue_mode(claim));
+}
+
+bool claim_wait(Relation rel, const Claim *claim, TransactionId blocker, bool holds_any,
+                ClaimQueue *queue)
 {
     /* Behind someone who waits for the lock that we hold, we would wait for ever. */
-    bool join = !queue->joined && !verdict->holds_any;
+    bool join = !queue->joined && !holds_any;
 
     if (claim->wait == LockWaitBlock) {
         if (join)
-            LockTuple(rel, &queue->tid, queue->mode);
+            LockTuple(rel, &queue->tid, queue_mode(claim));
         queue->joined |= join;
-        XactLockTableWait(verdict->blocker, rel, &queue->tid, claim->operation);
+        XactLockTableWait(blocker, rel, &queue->tid, claim->operation);
         return true;
     }
-    if (compat_try_wait_for_xid(verdict->blocker))
+    if (compat_try_wait_for_xid(blocker))
         return true;
     if (claim->wait == LockWaitError)
         ereport(ERROR, (errcode(ERRCODE_LOCK_NOT_AVAILABLE),
@@ -186,9 +188,7 @@ static bool wait_for(Relation rel, const Claim *claim, const Verdict *verdict, Q
 
 TM_Result claim_row(Relation rel, RowId id, Claim *claim)
 {
-    static const LOCKMODE queue_modes[] = {AccessShareLock, RowShareLock, ExclusiveLock,
-                                           AccessExclusiveLock};
-    Queue queue = {.mode = queue_modes[claim->mark.mode]};
+    ClaimQueue queue = {0};
     Verdict verdict = {.result = TM_Invisible};
     Places places;
 
@@ -202,14 +202,13 @@ TM_Result claim_row(Relation rel, RowId id, Claim *claim)
         unlock_places(&places);
         if (verdict.result != TM_BeingModified)
             break;
-        if (!wait_for(rel, claim, &verdict, &queue)) {
+        if (!claim_wait(rel, claim, verdict.blocker, verdict.holds_any, &queue)) {
             verdict.result = TM_WouldBlock;
             break;
         }
         verdict.result = TM_Invisible;
     }
-    if (queue.joined)
-        UnlockTuple(rel, &queue.tid, queue.mode);
+    claim_leave_queue(rel, claim, &queue);
     return verdict.result;
 }
 

@@ -31,4 +31,21 @@ extern void claim_inherit(Relation rel, RowId id, const Mark *mark);
 /* Drops locks of transactions that have ended, and whatever was rolled back. */
 extern MarkFate claim_judge(const Mark *mark, void *arg);
 
+static inline bool claim_modes_conflict(LockTupleMode a, LockTupleMode b)
+{
+    /* In rising strength: KEY SHARE, SHARE, NO KEY UPDATE, UPDATE. */
+    return a + b >= LockTupleExclusive;
+}
+
+/* Waiters line up on a heavyweight lock of the TID, so that none is overtaken for ever. */
+typedef struct ClaimQueue {
+    ItemPointerData tid;
+    bool joined;
+} ClaimQueue;
+
+/* Waits for a transaction to end; false if the claim's policy says to give up. */
+extern bool claim_wait(Relation rel, const Claim *claim, TransactionId blocker, bool holds_any,
+                       ClaimQueue *queue);
+extern void claim_leave_queue(Relation rel, const Claim *claim, ClaimQueue *queue);
+
 #endif

@@ -176,6 +176,20 @@ static bool has_moved(const Entry *entry)
     return entry->forward != 0 && delete_is_visible(NULL, SnapshotSelf, entry->xmax, 0);
 }
 
+/*
+ * A fold changes what the rows that it keeps stand for. So under a merge mode both sides of a swap
+ * are copied whole, as rows that it deleted and rows that it inserted.
+ */
+static void record_swaps(const Entry *entry, RowPast *past)
+{
+    if (entry->flags & ENTRY_REWRITTEN)
+        past->hidden[HIDDEN_XMIN] = entry->xmin;
+    if (has_moved(entry)) {
+        past->deleter = entry->xmax;
+        past->change = MARK_DELETE;
+    }
+}
+
 /* `moved` has the entry's forwarding map if it is retired: then only its dead rows are taken. */
 static void copy_vector(Copy *copy, Reader *reader, Reader *living, RowPlace *place, int vector,
                         const ForwardMap *moved)
@@ -183,6 +197,7 @@ static void copy_vector(Copy *copy, Reader *reader, Reader *living, RowPlace *pl
     Selection rows = reader_seek(reader, vector);
     Selection alive = reader_seek(living, vector);
     const Vector *hidden[HIDDEN_COLUMNS];
+    bool may_fold = copy->options.merge_mode != MERGE_MODE_APPEND;
     int next_alive = 0;
 
     for (int column = 0; column < copy->buffer->hidden && rows.count > 0; column++)
@@ -192,7 +207,7 @@ static void copy_vector(Copy *copy, Reader *reader, Reader *living, RowPlace *pl
         RowPast past = {.deleter = InvalidTransactionId};
 
         place->position = vector * VECTOR_ROWS + row;
-        if (moved && moved->destinations[place->position] != NO_DESTINATION)
+        if (moved && !may_fold && moved->destinations[place->position] != NO_DESTINATION)
             continue;
         while (next_alive < alive.count && selection_row(&alive, next_alive) < row)
             next_alive++;
@@ -200,6 +215,8 @@ static void copy_vector(Copy *copy, Reader *reader, Reader *living, RowPlace *pl
             find_deleter(copy, place, &past);
         for (int column = 0; column < copy->buffer->hidden; column++)
             past.hidden[column] = (int64)vector_datum(hidden[column], row, NULL);
+        if (may_fold)
+            record_swaps(&place->entry, &past);
         reader_store_row(reader, row, NULL, NULL, copy->slot);
         if (copy->sort)
             sort_row(copy, &past);

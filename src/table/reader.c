@@ -23,6 +23,8 @@ struct Reader {
     Decoder *decoder;
     TailBatch *tail;
     MaskBuilder masks;
+    Veil veil;
+    void *veil_arg;
     bool any_hidden;
     int vector;
     int tail_stored;
@@ -88,6 +90,29 @@ static void hide_later_inserts(Reader *reader)
     }
 }
 
+void reader_set_veil(Reader *reader, Veil veil, void *arg)
+{
+    reader->veil = veil;
+    reader->veil_arg = arg;
+}
+
+static void draw_veil(Reader *reader)
+{
+    uint32 words = ROW_BITMAP_WORDS(entry_positions(&reader->entry));
+    uint64 veiled[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)];
+    uint32 spare = words * 64 - entry_positions(&reader->entry);
+    uint64 any = 0;
+
+    if (words == 0 || !reader->veil(reader->veil_arg, &reader->entry, veiled))
+        return;
+    veiled[words - 1] &= PG_UINT64_MAX >> spare;
+    for (uint32 i = 0; i < words; i++) {
+        reader->hidden[i] = veiled[i] | (reader->any_hidden ? reader->hidden[i] : 0);
+        any |= reader->hidden[i];
+    }
+    reader->any_hidden = any != 0;
+}
+
 void reader_open(Reader *reader, const Entry *entry)
 {
     MemoryContext old = MemoryContextSwitchTo(reader->memory);
@@ -103,6 +128,8 @@ void reader_open(Reader *reader, const Entry *entry)
         if (entry_needs_row_xmins(reader->snapshot, entry))
             hide_later_inserts(reader);
     }
+    if (reader->veil)
+        draw_veil(reader);
     MemoryContextSwitchTo(old);
 }
 
@@ -114,6 +141,11 @@ int reader_vectors(const Reader *reader)
 bool reader_all_visible(const Reader *reader)
 {
     return !in_tail(reader) && !reader->any_hidden;
+}
+
+bool reader_hides(const Reader *reader, uint32 position)
+{
+    return reader->any_hidden && row_bitmap_test(reader->hidden, position);
 }
 
 Segment *reader_segment(const Reader *reader)

@@ -23,6 +23,14 @@ extern Reader *reader_create(Relation rel, Snapshot snapshot);
 extern Reader *reader_create_as(Relation rel, Snapshot snapshot, TupleDesc desc);
 extern void reader_destroy(Reader *reader);
 
+/*
+ * A veil hides further rows of each entry, as a merge mode does. It writes a bit for each position
+ * and returns true, or leaves the bitmap, which has room for any entry, alone and returns false.
+ * Such rows count as deleted.
+ */
+typedef bool (*Veil)(void *arg, const Entry *entry, uint64 *bitmap);
+extern void reader_set_veil(Reader *reader, Veil veil, void *arg);
+
 /* Moves to an entry of a layout that was read under the same snapshot. Decodes nothing. */
 extern void reader_open(Reader *reader, const Entry *entry);
 
@@ -30,6 +38,9 @@ extern int reader_vectors(const Reader *reader);
 
 /* Whether the entry is a segment whose every stored row is visible, as its zone maps assume. */
 extern bool reader_all_visible(const Reader *reader);
+
+/* Whether a row of the open segment is not visible. */
+extern bool reader_hides(const Reader *reader, uint32 position);
 
 /* How many rows are visible, and how many are stored but were deleted. */
 extern void reader_count(Reader *reader, uint32 *live, uint32 *deleted);

@@ -19,6 +19,7 @@
 #include "storage/meta.h"
 #include "storage/page.h"
 #include "storage/space.h"
+#include "table/keylock.h"
 #include "table/layout.h"
 #include "table/reclaim.h"
 #include "table/visibility.h"
@@ -86,6 +87,8 @@ static int doom_garbage(Relation rel, Entry *entries, int count)
         TransactionId since;
 
         CHECK_FOR_INTERRUPTS();
+        if (entries[i].kind == ENTRY_KEY_LOCKS && !TransactionIdIsValid(entries[i].xmax))
+            keylock_retire_if_idle(rel, &entries[i]);
         if (entries[i].state >= ENTRY_DOOMED || !is_garbage(&entries[i], &since))
             continue;
         if (TransactionIdPrecedes(since, horizon))

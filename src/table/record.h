@@ -94,6 +94,40 @@ typedef struct RecordKey {
     ZoneColumn *columns[MAX_SORT_FIELDS];
 } RecordKey;
 
+static inline void record_key_add(RecordKey *key, const RecordField *field, ZoneColumn *column)
+{
+    key->fields[key->count] = field;
+    key->columns[key->count++] = column;
+}
+
+/* The values of a key of at most MAX_KEY_COLUMNS fields. They may point into the record. */
+static inline void record_key_bound(const RecordKey *key, const char *record, KeyBound *bound)
+{
+    bound->count = (uint8)key->count;
+    bound->is_high = false;
+    for (int k = 0; k < key->count; k++) {
+        bound->values[k] = record_value(key->fields[k], record);
+        bound->nulls[k] = record_is_null(key->fields[k], record);
+    }
+}
+
+/* Holds a copy of one record or value at a time. It starts out zeroed. */
+typedef struct RecordRoom {
+    char *bytes;
+    Size size;
+} RecordRoom;
+
+/* A room that grows takes its first memory from the current context. */
+static inline char *record_room_copy(RecordRoom *room, const char *bytes, Size length)
+{
+    if (unlikely(length > room->size)) {
+        room->bytes = room->bytes ? repalloc_huge(room->bytes, length)
+                                  : palloc_extended(length, MCXT_ALLOC_HUGE);
+        room->size = length;
+    }
+    return memcpy(room->bytes, bytes, length);
+}
+
 /* Compares by the key's fields from `from` on. */
 static inline int record_compare(const RecordKey *key, int from, const char *a, const char *b)
 {

@@ -10,6 +10,7 @@
 
 #include "storage/zone.h"
 #include "table/key.h"
+#include "table/mode.h"
 #include "table/rowset.h"
 
 #define MEGABYTES(n) ((Size)(n)*1024 * 1024)
@@ -105,6 +106,16 @@ static void add_column(PartList *list, const TableOptions *options, const Column
     MemoryContextReset(list->scratch);
 }
 
+static void add_hidden_columns(PartList *list, const TableOptions *options, RowSet rows,
+                               Entry *entry)
+{
+    if (options->merge_mode != MERGE_MODE_APPEND)
+        mode_describe_rows(options, &rows, entry);
+    for (int i = 0; i < HIDDEN_COLUMNS; i++)
+        if (rows.hidden[i].values)
+            add_column(list, options, &rows.hidden[i], HIDDEN_ATTNUM(i), NULL);
+}
+
 void rowset_write(Relation rel, const TableOptions *options, const RowSet *rows, Entry *entry)
 {
     TupleDesc desc = RelationGetDescr(rel);
@@ -121,9 +132,7 @@ void rowset_write(Relation rel, const TableOptions *options, const RowSet *rows,
         if (!attribute->attisdropped)
             add_column(&list, options, &rows->columns[i], attribute->attnum, attribute);
     }
-    for (int i = 0; i < HIDDEN_COLUMNS; i++)
-        if (rows->hidden[i].values)
-            add_column(&list, options, &rows->hidden[i], HIDDEN_ATTNUM(i), NULL);
+    add_hidden_columns(&list, options, *rows, entry);
     if (key_describe_rows(rel, options, rows->columns, rows->rows, &list.parts[list.count],
                           &entry->flags))
         list.count++;

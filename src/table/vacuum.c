@@ -18,6 +18,7 @@
 #include "storage/space.h"
 #include "storage/tail.h"
 #include "table/claim.h"
+#include "table/keylock.h"
 #include "table/reader.h"
 #include "table/reclaim.h"
 #include "table/vacuum.h"
@@ -219,7 +220,9 @@ static void vacuum_entries(Vacuum *vacuum)
     vacuum->dead = palloc0(vacuum->slot_count * sizeof(uint64 *));
     for (int i = 0; i < count; i++) {
         compat_vacuum_delay();
-        if (entries[i].state < ENTRY_DOOMED)
+        if (entries[i].state < ENTRY_DOOMED && entries[i].kind == ENTRY_KEY_LOCKS)
+            keylock_vacuum(vacuum->rel, &entries[i], vacuum->horizon);
+        else if (entries[i].state < ENTRY_DOOMED)
             vacuum_entry(vacuum, reader, &entries[i]);
         if (vacuum->dead_bytes > (Size)maintenance_work_mem * 1024)
             clean_indexes(vacuum, -1);

@@ -189,3 +189,24 @@ Snapshot snapshot_of_now(void)
     now.curcid = InvalidCommandId;
     return &now;
 }
+
+static TransactionId *copy_xids(MemoryContext context, const TransactionId *xids, Size count)
+{
+    TransactionId *copy = MemoryContextAlloc(context, count * sizeof(TransactionId));
+
+    return count > 0 ? memcpy(copy, xids, count * sizeof(TransactionId)) : copy;
+}
+
+Snapshot snapshot_copy(MemoryContext context, Snapshot snapshot)
+{
+    Snapshot copy = MemoryContextAlloc(context, sizeof(SnapshotData));
+
+    *copy = *snapshot;
+    copy->xip = copy_xids(context, snapshot->xip, snapshot->xcnt);
+
+    /* Core does not keep the subtransactions of a snapshot that had too many. */
+    if (snapshot->subxip == NULL)
+        copy->subxcnt = 0;
+    copy->subxip = copy_xids(context, snapshot->subxip, copy->subxcnt);
+    return copy;
+}

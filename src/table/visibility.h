@@ -43,4 +43,7 @@ static inline bool entry_is_forwarded(const Entry *entry)
 /* An MVCC snapshot of this moment that sees all of this transaction. It lasts until the next. */
 extern Snapshot snapshot_of_now(void);
 
+/* A copy of an MVCC snapshot that is not registered: an older one must keep what it sees. */
+extern Snapshot snapshot_copy(MemoryContext context, Snapshot snapshot);
+
 #endif

@@ -22,7 +22,9 @@
 #include "storage/meta.h"
 #include "storage/tail.h"
 #include "table/activity.h"
+#include "table/keyresult.h"
 #include "table/rowbuffer.h"
+#include "table/sequence.h"
 #include "table/writer.h"
 
 /* This many rows, or bytes, are worth a segment. */
@@ -89,10 +91,43 @@ static void discard(Writer *writer)
     pfree(writer);
 }
 
-static TailRow tail_header(const Writer *writer)
+static RowBuffer *create_buffer(const Writer *writer, Relation rel)
 {
-    return (TailRow){.xmin = writer->frozen ? FrozenTransactionId : writer->xid,
-                     .cmin = writer->cid};
+    return rowbuffer_create(TopTransactionContext, RelationGetDescr(rel),
+                            writer->options.merge_mode == MERGE_MODE_APPEND ? 0 : HIDDEN_COLUMNS);
+}
+
+/* Under a merge mode, rows get their sequence numbers when they leave the buffer. */
+static void number_rows(const Writer *writer, Relation rel)
+{
+    const RowBuffer *buffer = writer->buffer;
+
+    if (buffer->hidden == 0)
+        return;
+
+    Datum *numbers = buffer->columns[buffer->width + HIDDEN_SEQUENCE].values;
+    int count = 0;
+
+    for (int row = 0; row < buffer->rows; row++)
+        count += numbers[row] == 0;
+
+    uint64 next = count > 0 ? sequence_take(rel, writer->cid, count) : 0;
+
+    for (int row = 0; row < buffer->rows; row++)
+        if (numbers[row] == 0)
+            numbers[row] = next++;
+}
+
+static TailRow tail_header(const Writer *writer, int row)
+{
+    TailRow header = {.xmin = writer->frozen ? FrozenTransactionId : writer->xid,
+                      .cmin = writer->cid};
+
+    if (writer->buffer->hidden > 0) {
+        header.sequence = rowbuffer_hidden(writer->buffer, row, HIDDEN_SEQUENCE);
+        header.marker = (uint16)rowbuffer_hidden(writer->buffer, row, HIDDEN_MARKER);
+    }
+    return header;
 }
 
 static void flush_to_tail(Writer *writer, Relation rel)
@@ -107,7 +142,7 @@ static void flush_to_tail(Writer *writer, Relation rel)
 
         for (int i = 0; i < count; i++) {
             rowbuffer_get(buffer, writer->rows_saved + i, values, nulls);
-            batch[i].header = tail_header(writer);
+            batch[i].header = tail_header(writer, writer->rows_saved + i);
             batch[i].tuple = compat_form_minimal_tuple(RelationGetDescr(rel), values, nulls);
         }
         for (int done = 0; done < count;) {
@@ -148,6 +183,7 @@ static void flush_to_segment(Writer *writer, Relation rel)
     if (writer->buffer->rows > 0) {
         RowSet rows = rowbuffer_rowset(writer->buffer, RelationGetDescr(rel));
 
+        rows.hidden[HIDDEN_XMIN].values = NULL;
         rowset_write(rel, &writer->options, &rows, &entry);
         entry.bucket = meta_join_bucket(rel, entry.bytes, writer->options.bucket_size);
         entry.state = ENTRY_SEALED;
@@ -176,6 +212,7 @@ static void flush(Writer *writer, Relation rel)
 {
     bool any = writer->buffer->rows > 0;
 
+    number_rows(writer, rel);
     if (writer->entry.kind != ENTRY_FREE || is_worth_a_segment(writer))
         flush_to_segment(writer, rel);
     else if (any)
@@ -275,17 +312,26 @@ static Writer *get_writer(Relation rel, CommandId cid, int options, bool tids_wa
     writer->tids_wanted = tids_wanted;
     options_get(rel, &writer->options);
     activity_note(rel);
-    writer->buffer = rowbuffer_create(TopTransactionContext, RelationGetDescr(rel), 0);
+    writer->buffer = create_buffer(writer, rel);
     dlist_push_head(&writers, &writer->node);
     return writer;
 }
 
-static void buffer_row(Writer *writer, TupleTableSlot *slot)
+static void add_to_buffer(Writer *writer, Relation rel, TupleTableSlot *slot)
+{
+    static const int64 unnumbered[HIDDEN_COLUMNS];
+
+    slot_getallattrs(slot);
+    if (writer->options.merge_mode != MERGE_MODE_APPEND)
+        mode_check_row(rel, &writer->options, slot);
+    rowbuffer_add(writer->buffer, slot->tts_values, slot->tts_isnull, unnumbered);
+}
+
+static void buffer_row(Writer *writer, Relation rel, TupleTableSlot *slot)
 {
     Size before = writer->buffer->bytes;
 
-    slot_getallattrs(slot);
-    rowbuffer_add(writer->buffer, slot->tts_values, slot->tts_isnull, NULL);
+    add_to_buffer(writer, rel, slot);
     buffered_bytes += writer->buffer->bytes - before;
 }
 
@@ -308,7 +354,7 @@ static void relieve_memory(void)
     RowBuffer *emptied = fullest->buffer;
 
     flush(fullest, rel);
-    fullest->buffer = rowbuffer_create(TopTransactionContext, RelationGetDescr(rel), 0);
+    fullest->buffer = create_buffer(fullest, rel);
     rowbuffer_destroy(emptied);
     relation_close(rel, NoLock);
 }
@@ -330,14 +376,15 @@ static RowId insert_in_tail(Writer *writer, Relation rel, TupleTableSlot *slot, 
     TupleDesc desc = RelationGetDescr(rel);
     Datum *values = palloc(desc->natts * sizeof(Datum));
     bool *nulls = palloc(desc->natts * sizeof(bool));
-    TailInsert row = {.header = tail_header(writer)};
+    TailInsert row;
 
     /* Rows keep their order, and this one passes through the buffer to be detoasted. */
     if (writer->buffer->rows > 0)
         flush(writer, rel);
-    slot_getallattrs(slot);
-    rowbuffer_add(writer->buffer, slot->tts_values, slot->tts_isnull, NULL);
+    add_to_buffer(writer, rel, slot);
+    number_rows(writer, rel);
     rowbuffer_get(writer->buffer, 0, values, nulls);
+    row.header = tail_header(writer, 0);
     row.header.token = token;
     row.tuple = compat_form_minimal_tuple(desc, values, nulls);
     rowbuffer_clear(writer->buffer);
@@ -389,11 +436,26 @@ void writer_insert(Relation rel, TupleTableSlot **slots, int count, CommandId ci
         RowId id = writer->tids_wanted ? place(writer, rel, slots[i]) : NO_ROW;
 
         if (writer->bulk || !writer->tids_wanted) {
-            buffer_row(writer, slots[i]);
+            buffer_row(writer, rel, slots[i]);
             flush_if_full(writer, rel);
         }
         name_row(slots[i], rel, id);
     }
+}
+
+void writer_insert_change(Relation rel, const Datum *values, const bool *nulls, CommandId cid,
+                          uint64 sequence, int64 marker)
+{
+    Writer *writer = get_writer(rel, cid, 0, false);
+    const int64 hidden[HIDDEN_COLUMNS] = {
+        [HIDDEN_SEQUENCE] = (int64)sequence, [HIDDEN_MARKER] = marker};
+    Size before = writer->buffer->bytes;
+
+    /* The tail has no room for the signs that a fold has summed. */
+    writer->bulk |= marker != 0 && marker != MARKER_RESET;
+    rowbuffer_add(writer->buffer, values, nulls, hidden);
+    buffered_bytes += writer->buffer->bytes - before;
+    flush_if_full(writer, rel);
 }
 
 void writer_insert_speculative(Relation rel, TupleTableSlot *slot, CommandId cid, uint32 token)
@@ -423,7 +485,7 @@ void writer_settle(Relation rel, TupleTableSlot *slot, RowId id, bool keep)
         return;
     }
     if (writer->bulk) {
-        buffer_row(writer, slot);
+        buffer_row(writer, rel, slot);
         flush_if_full(writer, rel);
     }
     name_row(slot, rel, id);
@@ -455,8 +517,11 @@ static void start_executor(QueryDesc *query, int flags)
 static void finish_executor(QueryDesc *query)
 {
     (next_executor_finish ? next_executor_finish : standard_ExecutorFinish)(query);
-    if (query->operation != CMD_SELECT || query->plannedstmt->hasModifyingCTE)
+    if (query->operation != CMD_SELECT || query->plannedstmt->hasModifyingCTE) {
         finish_from(query->estate->es_output_cid);
+        sequence_end_command(query->estate->es_output_cid);
+    }
+    keyresult_forget();
 }
 
 static void end_transaction(XactEvent event, void *arg)

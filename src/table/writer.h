@@ -17,6 +17,10 @@ extern void writer_init(void);
 extern void writer_insert(Relation rel, TupleTableSlot **slots, int count, CommandId cid,
                           int options);
 
+/* Merge modes: inserts a row with these hidden columns. */
+extern void writer_insert_change(Relation rel, const Datum *values, const bool *nulls,
+                                 CommandId cid, uint64 sequence, int64 marker);
+
 /* Stores a row in the tail, for tail_resolve() to confirm or take back. */
 extern void writer_insert_speculative(Relation rel, TupleTableSlot *slot, CommandId cid,
                                       uint32 token);

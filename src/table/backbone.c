@@ -1,0 +1,302 @@
+/* Chooses the backbone, and searches its sorted keys a decoded vector at a time. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "storage/marks.h"
+#include "table/backbone.h"
+
+#define NO_VECTOR (-1)
+
+/* Integer keys are passed over, and then counted, this many at a time. */
+#define STRIDE 16
+
+struct Backbone {
+    MergeRule *rule;
+    Reader *reader;
+    Member **members; /* in key order */
+    int count;
+    int place; /* of the first member that did not end below the last key */
+
+    const Member *open;
+    int vector;
+    int rows;
+    int row; /* where the last search ended */
+    const Vector *keys[MAX_KEY_COLUMNS];
+    const int64 *integers; /* the keys, if they are one column of plain integers */
+    DecimalBuffer decimal;
+};
+
+static int compare_ends(const void *left, const void *right, void *order)
+{
+    return key_compare(order, &(*(Member *const *)left)->range.high,
+                       &(*(Member *const *)right)->range.high);
+}
+
+/* How many of the members, which are in the order of their ends, end below the bound. */
+static int count_below(KeyOrder *order, Member *const *members, int count, const KeyBound *bound)
+{
+    int low = 0;
+
+    while (low < count) {
+        int middle = low + (count - low) / 2;
+
+        if (key_compare(order, &members[middle]->range.high, bound) < 0)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+/* Weighted interval scheduling: most[i] is the most rows that the first i can give. */
+static void choose_heaviest(KeyOrder *order, Member **fit, int count)
+{
+    uint64 *most = palloc0(sizeof(uint64) * (count + 1));
+    int *before = palloc(sizeof(int) * count);
+
+    for (int i = 0; i < count; i++) {
+        CHECK_FOR_INTERRUPTS();
+        before[i] = i > 0 && key_compare(order, &fit[i - 1]->range.high, &fit[i]->range.low) < 0
+                        ? i
+                        : count_below(order, fit, i, &fit[i]->range.low);
+        most[i + 1] = Max(most[i], most[before[i]] + fit[i]->entry->rows);
+    }
+    for (int i = count; i > 0;) {
+        fit[i - 1]->in_backbone = most[i] > most[i - 1];
+        i = fit[i - 1]->in_backbone ? before[i - 1] : i - 1;
+    }
+    pfree(most);
+    pfree(before);
+}
+
+Backbone *backbone_choose(MergeRule *rule, Reader *reader, Member *members, int count)
+{
+    Backbone *backbone = palloc0(sizeof(Backbone));
+    Member **fit = palloc(sizeof(Member *) * count);
+    int fit_count = 0;
+
+    for (int i = 0; i < count; i++)
+        if (key_entry_is_sorted(&rule->order, members[i].entry) &&
+            (members[i].entry->flags & (ENTRY_UNIQUE_KEYS | ENTRY_HAS_RESETS)) == ENTRY_UNIQUE_KEYS)
+            fit[fit_count++] = &members[i];
+    qsort_interruptible(fit, fit_count, sizeof(Member *), compare_ends, &rule->order);
+    choose_heaviest(&rule->order, fit, fit_count);
+
+    backbone->rule = rule;
+    backbone->reader = reader;
+    backbone->members = fit;
+    for (int i = 0; i < fit_count; i++)
+        if (fit[i]->in_backbone)
+            fit[backbone->count++] = fit[i];
+    return backbone;
+}
+
+Member *backbone_member(Backbone *backbone, const KeyBound *key)
+{
+    KeyOrder *order = &backbone->rule->order;
+
+    for (bool searched = false;; searched = true) {
+        Member *member =
+            backbone->place < backbone->count ? backbone->members[backbone->place] : NULL;
+
+        if (member != NULL && key_compare(order, key, &member->range.high) <= 0 &&
+            key_compare(order, key, &member->range.low) >= 0)
+            return member;
+        if (searched)
+            return NULL;
+        backbone->place = count_below(order, backbone->members, backbone->count, key);
+    }
+}
+
+void backbone_open(Backbone *backbone, const Member *member)
+{
+    if (backbone->open == member)
+        return;
+    backbone->open = NULL;
+    reader_open(backbone->reader, member->entry);
+    backbone->open = member;
+    backbone->vector = NO_VECTOR;
+}
+
+static void load_vector(Backbone *backbone, int vector)
+{
+    const MergeRule *rule = backbone->rule;
+
+    if (backbone->vector == vector)
+        return;
+    backbone->vector = NO_VECTOR;
+    reader_seek(backbone->reader, vector);
+    for (int k = 0; k < rule->order.count; k++)
+        backbone->keys[k] = reader_column(backbone->reader, rule->key[k], NULL);
+
+    const Vector *first = backbone->keys[0];
+    bool plain = rule->order.count == 1 && rule->order.columns[0].order == ZONE_INTEGER &&
+                 first->form == VECTOR_FLAT && first->nulls == NULL;
+
+    backbone->integers = plain ? (const int64 *)first->values : NULL;
+    backbone->vector = vector;
+    backbone->rows = first->rows;
+    backbone->row = 0;
+}
+
+static inline int compare_row(Backbone *backbone, int row, const KeyBound *key)
+{
+    KeyOrder *order = &backbone->rule->order;
+
+    for (int k = 0; k < order->count; k++) {
+        const Vector *vector = backbone->keys[k];
+        bool is_null = vector_is_null(vector, row);
+        int result = key_compare_values(&order->columns[k],
+                                        is_null ? 0 : vector_datum(vector, row, &backbone->decimal),
+                                        is_null, key->values[k], key->nulls[k]);
+
+        if (result != 0)
+            return result;
+    }
+    return 0;
+}
+
+/* Loads the vector whose keys surround this one, trying the current one and the next first. */
+static bool find_vector(Backbone *backbone, const KeyBound *key)
+{
+    int low = 0;
+    int high = reader_vectors(backbone->reader) - 1;
+    int guess = Max(backbone->vector, 0);
+
+    for (bool first = true; low <= high; first = false) {
+        load_vector(backbone, guess);
+        if (compare_row(backbone, backbone->rows - 1, key) < 0)
+            low = guess + 1;
+        else if (compare_row(backbone, 0, key) > 0)
+            high = guess - 1;
+        else
+            return true;
+        guess = first && low > guess ? low : low + (high - low) / 2;
+    }
+    return false;
+}
+
+/* Both give the first row, from `row` on, that is not below the key. The vector's last is one. */
+static inline int search_integers(const int64 *values, int rows, int row, int64 key)
+{
+    while (row + STRIDE <= rows && values[row + STRIDE - 1] < key)
+        row += STRIDE;
+    if (row + STRIDE <= rows) {
+        for (int step = STRIDE / 2; step > 0; step /= 2)
+            row += values[row + step - 1] < key ? step : 0;
+        return row;
+    }
+    while (values[row] < key)
+        row++;
+    return row;
+}
+
+static int search_rows(Backbone *backbone, int row, const KeyBound *key)
+{
+    int last = backbone->rows - 1;
+    int high = row;
+
+    for (int step = 2; high < last && compare_row(backbone, high, key) < 0; step *= 4) {
+        row = high + 1;
+        high = Min(high + step, last);
+    }
+    while (row < high) {
+        int middle = row + (high - row) / 2;
+
+        if (compare_row(backbone, middle, key) < 0)
+            row = middle + 1;
+        else
+            high = middle;
+    }
+    return row;
+}
+
+int backbone_find(Backbone *backbone, const KeyBound *key)
+{
+    const int64 *integers = backbone->vector == NO_VECTOR ? NULL : backbone->integers;
+    int64 wanted = (int64)key->values[0];
+    bool found;
+
+    if (integers != NULL && !key->nulls[0] && integers[backbone->row] <= wanted &&
+        wanted <= integers[backbone->rows - 1]) {
+        backbone->row = search_integers(integers, backbone->rows, backbone->row, wanted);
+        found = integers[backbone->row] == wanted;
+    } else if (find_vector(backbone, key)) {
+        int from = compare_row(backbone, backbone->row, key) <= 0 ? backbone->row : 0;
+
+        backbone->row = search_rows(backbone, from, key);
+        found = compare_row(backbone, backbone->row, key) == 0;
+    } else {
+        return -1;
+    }
+
+    int position = backbone->vector * VECTOR_ROWS + backbone->row;
+
+    return found && !reader_hides(backbone->reader, position) ? position : -1;
+}
+
+/* The columns of the current vector that say what kind of change a row is. */
+typedef struct KindVectors {
+    const Vector *markers;
+    const Vector *flags;
+} KindVectors;
+
+static KindVectors read_kinds(const Backbone *backbone)
+{
+    AttrNumber flag = backbone->rule->flag_column;
+
+    return (KindVectors){reader_column(backbone->reader, HIDDEN_ATTNUM(HIDDEN_MARKER), NULL),
+                         flag ? reader_column(backbone->reader, flag, NULL) : NULL};
+}
+
+static inline int64 integer_at(const Vector *vector, int row)
+{
+    if (vector == NULL || vector_is_null(vector, row))
+        return 0;
+    return (int64)vector->values[vector->form == VECTOR_FLAT ? row : 0];
+}
+
+static inline Change change_at(MergeMode mode, KindVectors kinds, int row)
+{
+    return mode_change(mode, integer_at(kinds.markers, row), integer_at(kinds.flags, row));
+}
+
+Change backbone_change(Backbone *backbone)
+{
+    const MergeRule *rule = backbone->rule;
+    int row = backbone->row;
+    Change change = change_at(rule->mode, read_kinds(backbone), row);
+
+    change.sequence =
+        integer_at(reader_column(backbone->reader, HIDDEN_ATTNUM(HIDDEN_SEQUENCE), NULL), row);
+    if (rule->version_column != InvalidAttrNumber) {
+        const Vector *versions = reader_column(backbone->reader, rule->version_column, NULL);
+
+        change.version_is_null = vector_is_null(versions, row);
+        if (!change.version_is_null)
+            change.version = vector_datum(versions, row, &backbone->decimal);
+    }
+    return change;
+}
+
+void backbone_hide_cancels(Backbone *backbone, uint64 *bitmap)
+{
+    MergeMode mode = backbone->rule->mode;
+
+    backbone->vector = NO_VECTOR;
+    for (int vector = 0; vector < reader_vectors(backbone->reader); vector++) {
+        if (!(backbone->open->vectors >> vector & 1))
+            continue;
+        reader_seek(backbone->reader, vector);
+
+        KindVectors kinds = read_kinds(backbone);
+
+        for (int row = 0; row < kinds.markers->rows; row++) {
+            Change change = change_at(mode, kinds, row);
+
+            if (!mode_shows_alone(mode, &change))
+                row_bitmap_set(bitmap, vector * VECTOR_ROWS + row);
+        }
+    }
+}

@@ -1,0 +1,20 @@
+/* A set of rows, gathered in any order and then read an entry at a time, within a memory budget. */
+#ifndef APPEND_DELTA_TABLE_FLIPS_H
+#define APPEND_DELTA_TABLE_FLIPS_H
+
+#include "storage/directory.h"
+
+typedef struct Flips Flips;
+
+/* Its rows are row_id(member, position). It allocates in the current memory context. */
+extern Flips *flips_create(int members, Size memory);
+extern void flips_destroy(Flips *flips);
+
+/* `positions` is how many the row's member has. */
+extern void flips_add(Flips *flips, RowId row, uint32 positions);
+extern void flips_finish(Flips *flips);
+
+/* Inverts the bits of the member's rows that are in the set. */
+extern void flips_apply(Flips *flips, int member, uint64 *bitmap);
+
+#endif

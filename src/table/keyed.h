@@ -1,0 +1,22 @@
+/*
+ * DELETE, UPDATE and row locks in any mode. In append mode these are those of modify.h. Under a
+ * merge mode they lock the row's key first, and DELETE and UPDATE remove its whole history.
+ */
+#ifndef APPEND_DELTA_TABLE_KEYED_H
+#define APPEND_DELTA_TABLE_KEYED_H
+
+#include "table/modify.h"
+
+extern void keyed_init(void);
+
+/* `snapshot` is the one under which the row was seen to show. */
+extern TM_Result keyed_delete(Relation rel, RowId id, Snapshot snapshot, const Modification *how,
+                              bool moves_partition);
+
+extern TM_Result keyed_update(Relation rel, RowId id, Snapshot snapshot, const Modification *how,
+                              TupleTableSlot *slot, LockTupleMode *mode);
+
+extern TM_Result keyed_lock(Relation rel, RowId *id, Snapshot snapshot, const RowLock *how,
+                            TupleTableSlot *slot);
+
+#endif

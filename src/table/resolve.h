@@ -1,0 +1,52 @@
+/*
+ * Resolves a merge-mode table under a snapshot. A key's result is always one of its stored rows, so
+ * resolution only hides rows, as deletes do: see reader_set_veil().
+ */
+#ifndef APPEND_DELTA_TABLE_RESOLVE_H
+#define APPEND_DELTA_TABLE_RESOLVE_H
+
+#include "table/mode.h"
+#include "table/reader.h"
+
+/*
+ * Narrows a resolution to the keys that are wanted. It must pass all the rows of a key or none.
+ * Rows of other keys may then show or not.
+ */
+typedef struct Sieve {
+    /* A bit for each vector of a segment that may hold such a key. */
+    uint64 (*vectors)(struct Sieve *sieve, const Entry *entry);
+
+    /* Those of the reader's rows that have one, until the next call. */
+    Selection (*rows)(struct Sieve *sieve, Reader *reader, const Selection *rows);
+} Sieve;
+
+typedef struct Resolver Resolver;
+
+/*
+ * NULL in append mode. Unless `final`, it hides only what DELETE removed. It lives in a child of
+ * the current memory context, and reads nothing until it is first used. The sieve may be NULL.
+ */
+extern Resolver *resolver_create(Relation rel, Snapshot snapshot, bool final, Sieve *sieve,
+                                 int kilobytes);
+extern void resolver_destroy(Resolver *resolver);
+
+/* Forgets what it has found, and frees the memory and files that held it. */
+extern void resolver_reset(Resolver *resolver);
+
+/* Makes a reader that has the same snapshot hide what the resolver does. NULL changes nothing. */
+extern void resolver_attach(Resolver *resolver, Reader *reader);
+
+typedef struct KeyResult {
+    RowId row;       /* that shows, or NO_ROW */
+    uint64 sequence; /* of that row */
+    uint64 reset;    /* of the last reset, or 0 */
+    uint64 highest;  /* sequence number of any row of the key */
+} KeyResult;
+
+/*
+ * Resolves a single key, for a resolver that serves no reader. False if the unresolved rows that
+ * pass the sieve exceed memory; that cannot happen at the first call if they are all of this key.
+ */
+extern bool resolver_find(Resolver *resolver, const KeyBound *key, KeyResult *result);
+
+#endif

@@ -1,0 +1,151 @@
+/*
+ * Hands out sequence numbers, and knows which of them unfinished transactions hold.
+ *
+ * Before it takes its first number, a transaction reads the counter and takes a heavyweight lock
+ * whose tag has that value. Nobody ever waits for this lock. It serves because core keeps it for a
+ * prepared transaction, across restarts too, and lists it for whoever asks.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "storage/lock.h"
+#include "utils/hsearch.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/resowner.h"
+
+#include "storage/meta.h"
+#include "table/sequence.h"
+
+/* A lock tag has room for this much of a number. The counter supplies the rest. */
+#define TAG_MASK ((UINT64CONST(1) << 48) - 1)
+
+typedef struct CommandNumber {
+    Oid relid;
+    CommandId cid;
+    uint64 for_resets;
+} CommandNumber;
+
+static HTAB *held;     /* the OIDs of tables */
+static List *commands; /* that may still be running, the latest last */
+
+static void end_transaction(XactEvent event, void *arg)
+{
+    if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
+        return;
+    held = NULL;
+    commands = NIL;
+}
+
+void sequence_init(void)
+{
+    RegisterXactCallback(end_transaction, NULL);
+}
+
+static uint64 read_counter(Relation rel)
+{
+    Meta meta;
+
+    return meta_read(rel, &meta) ? meta.counters[COUNTER_SEQUENCE] : 1;
+}
+
+/* The lock outlasts subtransactions, as rows that wait in memory may be numbered inside one. */
+static void hold(Relation rel)
+{
+    Oid relid = RelationGetRelid(rel);
+
+    if (held == NULL) {
+        HASHCTL control = {
+            .keysize = sizeof(Oid), .entrysize = sizeof(Oid), .hcxt = TopTransactionContext};
+
+        held = hash_create("append_delta held sequences", 8, &control,
+                           HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+    }
+    if (hash_search(held, &relid, HASH_FIND, NULL) != NULL)
+        return;
+
+    uint64 counter = read_counter(rel);
+    ResourceOwner owner = CurrentResourceOwner;
+    LOCKTAG tag = {.locktag_field1 = MyDatabaseId,
+                   .locktag_field2 = relid,
+                   .locktag_field3 = (uint32)(counter >> 16),
+                   .locktag_field4 = (uint16)counter,
+                   .locktag_type = LOCKTAG_USERLOCK,
+                   .locktag_lockmethodid = USER_LOCKMETHOD};
+
+    CurrentResourceOwner = TopTransactionResourceOwner;
+    (void)LockAcquire(&tag, AccessShareLock, false, false);
+    CurrentResourceOwner = owner;
+    hash_search(held, &relid, HASH_ENTER, NULL);
+}
+
+static const CommandNumber *find_command(Relation rel, CommandId cid)
+{
+    for (int i = list_length(commands) - 1; i >= 0; i--) {
+        const CommandNumber *command = list_nth(commands, i);
+
+        if (command->cid == cid && command->relid == RelationGetRelid(rel))
+            return command;
+    }
+    return NULL;
+}
+
+uint64 sequence_take(Relation rel, CommandId cid, int count)
+{
+    if (find_command(rel, cid) != NULL)
+        return meta_advance(rel, COUNTER_SEQUENCE, count);
+    hold(rel);
+
+    uint64 first = meta_advance(rel, COUNTER_SEQUENCE, count + 1);
+    MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+    CommandNumber *command = palloc(sizeof(CommandNumber));
+
+    *command = (CommandNumber){RelationGetRelid(rel), cid, first};
+    commands = lappend(commands, command);
+    MemoryContextSwitchTo(caller);
+    return first + 1;
+}
+
+uint64 sequence_for_resets(Relation rel, CommandId cid)
+{
+    const CommandNumber *command = find_command(rel, cid);
+
+    return command != NULL ? command->for_resets : sequence_take(rel, cid, 0) - 1;
+}
+
+void sequence_end_command(CommandId cid)
+{
+    for (int i = list_length(commands) - 1; i >= 0; i--) {
+        CommandNumber *command = list_nth(commands, i);
+
+        if (command->cid >= cid) {
+            MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+
+            commands = list_delete_nth_cell(commands, i);
+            pfree(command);
+            MemoryContextSwitchTo(caller);
+        }
+    }
+}
+
+/* The counter is read first: whoever has no lock yet when we look will get a later number. */
+uint64 sequence_horizon(Relation rel)
+{
+    uint64 counter = read_counter(rel);
+    uint64 most_behind = 0;
+    LockData *locks = GetLockStatusData();
+
+    for (int i = 0; i < locks->nelements; i++) {
+        const LOCKTAG *tag = &locks->locks[i].locktag;
+        uint64 behind =
+            (counter - ((uint64)tag->locktag_field3 << 16 | tag->locktag_field4)) & TAG_MASK;
+
+        if (tag->locktag_type == LOCKTAG_USERLOCK && tag->locktag_field1 == MyDatabaseId &&
+            tag->locktag_field2 == RelationGetRelid(rel) && behind <= Min(counter, TAG_MASK / 2))
+            most_behind = Max(most_behind, behind);
+    }
+    pfree(locks->locks);
+    pfree(locks);
+    return counter - most_behind;
+}
