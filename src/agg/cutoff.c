@@ -4,23 +4,19 @@
 #include <math.h>
 
 #include "lib/binaryheap.h"
-#include "miscadmin.h"
-#include "utils/float.h"
+
 
 #include "agg/cutoff.h"
 #include "compat.h"
 
 #define MAX_RANKS 4
-#define BATCH_GROUPS 256
-#define EXACT_MAGNITUDE 9007199254740992.0 /* 2^53 */
-#define ROUGH_MARGIN 1e-9
 
 /* Ranks here are signed so that lower ones come first. */
 typedef struct RankColumn {
-    const ResultColumn *column;
-    float8 sign;
-    float8 null_rank; /* before the sign */
-    bool exact;
+    RankCursor ranks;
+ float8 sign;
+ bool exact;
+ float8 rounding; /* values this far apart may have been rounded to the same */
 } RankColumn;
 
 struct Cutoff {
@@ -30,11 +26,6 @@ struct Cutoff {
     int limit;
     binaryheap *heap; /* of pointers to `count` ranks */
     float8 *storage;
-
-    /* The first rank of a stretch of groups. */
-    uint32 batch_start;
-    uint32 batch_end;
-    float8 batch[BATCH_GROUPS];
 };
 
 static int compare_ranks(Datum a, Datum b, void *arg)
@@ -51,7 +42,10 @@ static int compare_ranks(Datum a, Datum b, void *arg)
 
 Cutoff *cutoff_create(const AggSpec *spec, const ResultColumn *columns)
 {
-    Cutoff *cutoff = palloc0(sizeof(Cutoff));
+    if (spec->order_columns == NIL)
+ return NULL;
+
+ Cutoff *cutoff = palloc0(sizeof(Cutoff));
 
     while (cutoff->count < Min(list_length(spec->order_columns), MAX_RANKS)) {
         const ResultColumn *column = &columns[list_nth_int(spec->order_columns, cutoff->count)];
@@ -62,10 +56,10 @@ Cutoff *cutoff_create(const AggSpec *spec, const ResultColumn *columns)
         if (precision == RANK_NONE)
             break;
         cutoff->columns[cutoff->count++] =
-            (RankColumn){.column = column,
+            (RankColumn){.ranks = {.column = column, .null_rank = (flags & ORDER_NULLS_FIRST ? -sign : sign) * INFINITY},
                          .sign = sign,
-                         .null_rank = (flags & ORDER_NULLS_FIRST ? -sign : sign) * INFINITY,
-                         .exact = precision == RANK_EXACT};
+                         .exact = precision == RANK_EXACT && !(flags & ORDER_ROUNDED),
+                         .rounding = flags & ORDER_ROUNDED ? 2 * pow(10, -(flags >> ORDER_DIGITS_SHIFT)) : 0};
     }
     if (cutoff->count == 0)
         return NULL;
@@ -81,29 +75,26 @@ void cutoff_reset(Cutoff *cutoff)
     binaryheap_reset(cutoff->heap);
 }
 
-static float8 rank_of_group(const RankColumn *column, uint32 group)
+static inline float8 rank_of_group(RankColumn *column, uint32 group)
 {
-    float8 rank;
-
-    result_ranks(column->column, group, 1, column->null_rank, &rank);
-    return rank * column->sign;
+    return rank_cursor_get(&column->ranks, group) * column->sign;
 }
 
 /* A rank above this is surely worse than the given one. */
-static float8 upper_bound(const RankColumn *column, float8 rank)
+static inline float8 upper_bound(const RankColumn *column, float8 rank)
 {
-    return column->exact ? rank : rank + fabs(rank) * ROUGH_MARGIN;
+    return column->exact ? rank : rank + fabs(rank) * RANK_ROUGHNESS + column->rounding;
 }
 
-static bool is_needed(const Cutoff *cutoff, const float8 *worst, uint32 group, float8 first_rank)
+static bool is_needed(Cutoff *cutoff, const float8 *worst, uint32 group)
 {
     for (int i = 0; i < cutoff->count; i++) {
-        const RankColumn *column = &cutoff->columns[i];
-        float8 rank = i == 0 ? first_rank : rank_of_group(column, group);
+        RankColumn *column = &cutoff->columns[i];
+        float8 rank = rank_of_group(column, group);
 
         if (rank > upper_bound(column, worst[i]))
             return false;
-        if (rank != worst[i] || !column->exact || fabs(rank) >= EXACT_MAGNITUDE)
+        if (rank != worst[i] || !column->exact || fabs(rank) >= RANK_EXACT_MAGNITUDE)
             return true;
     }
     return !cutoff->decides_order;
@@ -111,31 +102,16 @@ static bool is_needed(const Cutoff *cutoff, const float8 *worst, uint32 group, f
 
 uint32 cutoff_next(Cutoff *cutoff, uint32 group)
 {
-    const RankColumn *first = &cutoff->columns[0];
-    uint32 end = first->column->groups->count;
-
-    if (group == 0)
-        cutoff->batch_end = 0;
     if (cutoff->heap->bh_size < cutoff->limit)
         return group;
 
+    RankColumn *first = &cutoff->columns[0];
+    uint32 end = first->ranks.column->groups->count;
     const float8 *worst = (const float8 *)DatumGetPointer(binaryheap_first(cutoff->heap));
     float8 bound = upper_bound(first, worst[0]);
 
-    for (; group < end; group++) {
-        if (group >= cutoff->batch_end) {
-            CHECK_FOR_INTERRUPTS();
-            cutoff->batch_start = group;
-            cutoff->batch_end = Min(end, group + BATCH_GROUPS);
-            result_ranks(first->column, group, cutoff->batch_end - group, first->null_rank,
-                         cutoff->batch);
-        }
-
-        float8 rank = cutoff->batch[group - cutoff->batch_start] * first->sign;
-
-        if (!(rank > bound) && is_needed(cutoff, worst, group, rank))
-            break;
-    }
+    while (group < end && (rank_of_group(first, group) > bound || !is_needed(cutoff, worst, group)))
+        group++;
     return group;
 }
 

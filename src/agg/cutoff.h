@@ -16,7 +16,7 @@ extern Cutoff *cutoff_create(const AggSpec *spec, const ResultColumn *columns);
 /* Forgets the rows that were returned. */
 extern void cutoff_reset(Cutoff *cutoff);
 
-/* The first group from `group` on that may be needed, or the table's count. Scans start at 0. */
+/* The first group from `group` on that may be needed, or the table's count. */
 extern uint32 cutoff_next(Cutoff *cutoff, uint32 group);
 
 /* Notes that the node has returned this group. */

@@ -35,10 +35,17 @@ double facts_processes(int workers)
            (workers == 0 || parallel_leader_participation ? Max(0, 1 - 0.3 * workers) : 0);
 }
 
+/* A subquery over one of our tables counts too: its rows are better grouped here than by core. */
 static bool is_our_table(PlannerInfo *root, const RelOptInfo *rel)
 {
     RangeTblEntry *entry = planner_rt_fetch(rel->relid, root);
 
+    for (int i = 1; rel->subroot && i < rel->subroot->simple_rel_array_size; i++) {
+        const RelOptInfo *inner = rel->subroot->simple_rel_array[i];
+
+        if (inner && is_our_table(rel->subroot, inner))
+            return true;
+    }
     return entry->rtekind == RTE_RELATION && !entry->inh && relid_is_append_delta(entry->relid);
 }
 

@@ -14,7 +14,7 @@ typedef struct Facts {
     double whole_rows;
 } Facts;
 
-/* Whether a relation is one of our tables, or has one among its partitions or children. */
+/* Whether a relation is one of our tables, a parent of one or a subquery over one. */
 extern bool facts_are_ours(PlannerInfo *root, RelOptInfo *rel);
 
 /* Makes a path that returns the columns, in order; a partial one if there are workers. */

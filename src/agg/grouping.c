@@ -3,6 +3,7 @@
 
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
@@ -13,6 +14,9 @@
 
 /* The best rows' ranks are kept in memory that is not counted. */
 #define MAX_LIMIT 100000
+
+/* Rounding to more digits is taken for rounding to these. */
+#define MAX_DIGITS 30
 
 static bool add_keys(const Grouping *grouping, AggSpec *spec)
 {
@@ -57,8 +61,8 @@ static bool add_aggregates(Node *node, void *context)
     return !can_aggregate((Expr *)node);
 }
 
-/* A LIMIT or OFFSET; -1 if it is not known now, or is too large. */
-static int64 row_count(const Node *clause, int64 if_absent)
+/* An integer such as a LIMIT; negative if it is not known now, or is too large. */
+static int64 small_constant(const Node *clause, int64 if_absent)
 {
     if (clause == NULL)
         return if_absent;
@@ -82,10 +86,31 @@ static int place_in(const List *exprs, const Node *expr)
     return -1;
 }
 
+/* What is under a round() and casts to numeric, which keep the order but for ties. */
+static Node *strip_rounding(Node *expr, int *flags)
+{
+    FuncExpr *call = (FuncExpr *)expr;
+    int64 digits = 0;
+
+    if (!IsA(expr, FuncExpr))
+        return expr;
+    if (call->funcid == F_ROUND_NUMERIC_INT4)
+        digits = small_constant(lsecond(call->args), -1);
+    else if (call->funcid != F_ROUND_NUMERIC)
+        return expr;
+    if (digits < 0)
+        return expr;
+    *flags |= ORDER_ROUNDED | (int)Min(digits, MAX_DIGITS) << ORDER_DIGITS_SHIFT;
+    call = linitial(call->args);
+    if (IsA(call, FuncExpr) && (call->funcid == F_NUMERIC_FLOAT8 || call->funcid == F_NUMERIC_INT8))
+        return linitial(call->args);
+    return (Node *)call;
+}
+
 static void add_order(const Query *query, const Grouping *grouping, AggSpec *spec)
 {
-    int64 limit = row_count(query->limitCount, -1);
-    int64 offset = row_count(query->limitOffset, 0);
+    int64 limit = small_constant(query->limitCount, -1);
+    int64 offset = small_constant(query->limitOffset, 0);
     List *columns = list_concat_copy(spec->keys, spec->aggregates);
     ListCell *cell;
 
@@ -99,14 +124,14 @@ static void add_order(const Query *query, const Grouping *grouping, AggSpec *spe
         Node *expr = get_sortgroupclause_expr(clause, grouping->target_list);
         TypeCacheEntry *type =
             lookup_type_cache(exprType(expr), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
-        int place = place_in(columns, expr);
+        int flags = (clause->sortop == type->gt_opr ? ORDER_DESCENDING : 0) |
+                    (clause->nulls_first ? ORDER_NULLS_FIRST : 0);
+        int place = place_in(columns, list_member(columns, expr) ? expr : strip_rounding(expr, &flags));
 
         if (place < 0 || (clause->sortop != type->lt_opr && clause->sortop != type->gt_opr))
             return;
         spec->order_columns = lappend_int(spec->order_columns, place);
-        spec->order_flags =
-            lappend_int(spec->order_flags, (clause->sortop == type->gt_opr ? ORDER_DESCENDING : 0) |
-                                               (clause->nulls_first ? ORDER_NULLS_FIRST : 0));
+        spec->order_flags = lappend_int(spec->order_flags, flags);
     }
     spec->order_is_whole = query->limitOption != LIMIT_OPTION_WITH_TIES;
 }

@@ -30,7 +30,8 @@ static void begin_node(CustomScanState *state, EState *estate, int flags)
     if (flags & EXEC_FLAG_EXPLAIN_ONLY)
         return;
     node->pipeline = pipeline_create(node->spec, &state->ss.ps, star_input(node->star));
-    node->cutoff = cutoff_create(node->spec, node->pipeline->results);
+    node->sieve = sieve_create(plan->scan.plan.qual, node->pipeline->results);
+ node->cutoff = cutoff_create(node->spec, node->pipeline->results);
 
     pull_varattnos((Node *)plan->scan.plan.qual, (Index)INDEX_VAR, &having);
     node->having_needs = palloc(width * sizeof(bool));
@@ -186,6 +187,21 @@ static bool finish_group(AggNode *node, uint32 group)
     return true;
 }
 
+/* The next group that is worth finishing, or the table's count. */
+static uint32 next_candidate(AggNode *node)
+{
+    uint32 group = node->next_group;
+
+    if (node->sieve) {
+        group = sieve_next(node->sieve, group);
+        InstrCountFiltered1(node, group - node->next_group);
+    }
+    if (node->cutoff)
+        group = cutoff_next(node->cutoff, group);
+    node->next_group = group + 1;
+    return group;
+}
+
 static TupleTableSlot *exec_node(CustomScanState *state)
 {
     AggNode *node = (AggNode *)state;
@@ -194,11 +210,9 @@ static TupleTableSlot *exec_node(CustomScanState *state)
     if (node->phase == AGG_UNSTARTED)
         start(node);
     while (node->phase == AGG_RETURNING) {
-        uint32 group =
-            node->cutoff ? cutoff_next(node->cutoff, node->next_group) : node->next_group;
+        uint32 group = next_candidate(node);
 
-        CHECK_FOR_INTERRUPTS();
-        node->next_group = group + 1;
+ CHECK_FOR_INTERRUPTS();
         if (group < node->pipeline->main->groups->count) {
             if (finish_group(node, group))
                 return projection ? ExecProject(projection) : state->ss.ss_ScanTupleSlot;

@@ -6,6 +6,7 @@
 
 #include "agg/cutoff.h"
 #include "agg/pipeline.h"
+#include "agg/sieve.h"
 #include "agg/star.h"
 #include "agg/team.h"
 
@@ -22,7 +23,8 @@ typedef struct AggNode {
     AggSpec *spec;
     Star *star;
     Pipeline *pipeline;
-    Cutoff *cutoff;     /* or NULL */
+    Sieve *sieve; /* or NULL */
+ Cutoff *cutoff;     /* or NULL */
     Team *team;         /* NULL in a process that works alone */
     bool *having_needs; /* for each column of the scan tuple */
     AggPhase phase;

@@ -8,6 +8,7 @@
 
 #include "agg/pipeline.h"
 #include "compat.h"
+#include "storage/ordering.h"
 #include "vector/nulls.h"
 
 typedef struct Builder {
@@ -83,10 +84,12 @@ static Accumulator *find_accumulator(Stage *stage, Term *term, AccumulatorKind k
             return known;
     }
     term->only_summed &= kind == ACCUMULATE_NUMERIC_SUM;
-    term->accumulators =
-        lappend(term->accumulators, stage_add_accumulator(stage, kind, exprType((Node *)term->expr),
-                                                          function, term->collation));
-    return llast(term->accumulators);
+    Accumulator *accumulator =
+        stage_add_accumulator(stage, kind, exprType((Node *)term->expr), function, term->collation);
+
+    accumulator->bytewise = OidIsValid(term->collation) && ordering_is_bytewise(term->collation);
+    term->accumulators = lappend(term->accumulators, accumulator);
+    return accumulator;
 }
 
 static Accumulator *find_count(Stage *stage, Accumulator **count)

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "utils/float.h"
 #include "utils/fmgrprotos.h"
 #include "utils/numeric.h"
@@ -167,16 +168,37 @@ static pg_attribute_always_inline float8 rank_of(const ResultColumn *column, Fin
     return isnan(value) ? get_float8_infinity() : value;
 }
 
-void result_ranks(const ResultColumn *column, uint32 first, int count, float8 null_rank,
-                  float8 *restrict ranks)
+/* Whether no group of the table has had a NULL, or a sum beyond one word. */
+static bool is_plain_integer(const ResultColumn *column)
 {
-    Finish finish = column->recipe.finish;
+    const WordColumn *columns = column->groups->columns;
 
+    return column->state && column->state->kind == ACCUMULATE_INTEGER_SUM && !column->recipe.filter &&
+           !OidIsValid(column->recipe.distinct_equality) && column->groups->key_count > 0 &&
+           (column->recipe.finish == FINISH_INTEGER || column->recipe.finish == FINISH_NUMERIC_SUM) &&
+           !columns[column->nulls->column].words && !columns[column->state->column + 1].words;
+}
+
+void rank_cursor_move(RankCursor *cursor, uint32 group)
+{
+    const ResultColumn *column = cursor->column;
+    Finish finish = column->recipe.finish;
+    int count = Min(RANK_BATCH, column->groups->count - group);
+    float8 null_rank = cursor->null_rank;
+    float8 *restrict ranks = cursor->ranks;
+
+    CHECK_FOR_INTERRUPTS();
+    cursor->resets = column->groups->resets;
+    cursor->first = group;
+    cursor->count = count;
     if (finish == FINISH_COUNT) {
         for (int i = 0; i < count; i++)
-            ranks[i] = rank_of(column, FINISH_COUNT, first + i, null_rank);
+            ranks[i] = rank_of(column, FINISH_COUNT, group + i, null_rank);
+    } else if (is_plain_integer(column)) {
+        for (int i = 0; i < count; i++)
+            ranks[i] = (float8)accumulator_integer(column->state, group + i);
     } else {
         for (int i = 0; i < count; i++)
-            ranks[i] = rank_of(column, finish, first + i, null_rank);
+            ranks[i] = rank_of(column, finish, group + i, null_rank);
     }
 }

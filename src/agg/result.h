@@ -23,19 +23,39 @@ extern bool result_needs_count(const Recipe *recipe);
 extern Datum result_value(const ResultColumn *column, uint32 group, bool *is_null);
 
 /*
- * A rank is a float that is cheap to find and is ordered as the values are. Values that differ may
- * tie, unless the rank is below 2^53 in magnitude and the precision is RANK_EXACT.
+ * A rank is a float that is cheap to find and is ordered as the values are, or NaN if unknown.
+ * Values that differ may tie, unless the precision is RANK_EXACT and the magnitude small.
  */
 typedef enum RankPrecision {
     RANK_NONE,
-    RANK_ROUGH, /* off by a few roundings */
+    RANK_ROUGH, /* off by less than RANK_ROUGHNESS of itself */
     RANK_EXACT
 } RankPrecision;
 
+#define RANK_ROUGHNESS 1e-9
+#define RANK_EXACT_MAGNITUDE 9007199254740992.0 /* 2^53 */
+#define RANK_BATCH 256
+
 extern RankPrecision result_rank_precision(const ResultColumn *column);
 
-/* The ranks of consecutive groups; NaN where unknown. */
-extern void result_ranks(const ResultColumn *column, uint32 first, int count, float8 null_rank,
-                         float8 *ranks);
+/* Gives the ranks of finished groups, a batch at a time. Set the first two fields, zero the rest. */
+typedef struct RankCursor {
+    const ResultColumn *column;
+    float8 null_rank;
+    uint64 resets;
+    uint32 first;
+    uint32 count;
+    float8 ranks[RANK_BATCH];
+} RankCursor;
+
+extern void rank_cursor_move(RankCursor *cursor, uint32 group);
+
+static inline float8 rank_cursor_get(RankCursor *cursor, uint32 group)
+{
+    if (unlikely(group - cursor->first >= cursor->count ||
+                 cursor->resets != cursor->column->groups->resets))
+        rank_cursor_move(cursor, group);
+    return cursor->ranks[group - cursor->first];
+}
 
 #endif

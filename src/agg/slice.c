@@ -110,12 +110,15 @@ static void collect_pooled(const Slicer *slicer, SliceColumn *column, const Pool
         uint32 number = (uint32)words[i];
 
         if (places[number] > used || numbers[places[number]] != number) {
-            column->values[used++] = pool->values[number];
-            numbers[used] = number;
+            numbers[++used] = number;
             places[number] = used;
         }
         words[i] = places[number];
     }
+    for (int i = 0; i < used; i++)
+        column->values[i] = pool->values[numbers[i + 1]];
+    for (int i = 0; !pool->type->by_value && i < used; i++)
+        prefetch_value(column->values[i]);
     column->value_count = used;
 }
 
@@ -361,13 +364,7 @@ int slicer_read(Slicer *slicer, const char *slice, const uint32 **numbers,
         else if (column->values && slicer->loaded[c])
             in = read_references(column, count, in);
     }
-    if (groups_follow_pool(groups)) {
-        groups_catch_up(groups);
-        for (int i = 0; i < count; i++)
-            slicer->numbers[i] = (uint32)slicer->loaded[0][i];
-    } else {
-        groups_lookup(groups, slicer->loaded, count, GROUPS_ADD, slicer->numbers);
-    }
+    groups_lookup(groups, slicer->loaded, count, GROUPS_ADD, slicer->numbers);
     *numbers = slicer->numbers;
     *columns = slicer->loaded;
     return count;

@@ -15,6 +15,8 @@
 
 #define ORDER_DESCENDING 0x1
 #define ORDER_NULLS_FIRST 0x2
+#define ORDER_ROUNDED 0x4 /* to as many digits as the flags hold from ORDER_DIGITS_SHIFT up */
+#define ORDER_DIGITS_SHIFT 8
 
 typedef struct JoinSpec {
     JoinType type; /* inner, left, semi or anti */

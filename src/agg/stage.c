@@ -119,7 +119,7 @@ static bool keys_are_long(const Groups *groups)
 
     for (int k = 0; k < groups->key_count; k++)
         bytes += groups->pools[k] ? pool_bytes(groups->pools[k]) : 0;
-    return groups_follow_pool(groups) || bytes > (Size)groups->count * LONG_KEY_BYTES;
+    return bytes > (Size)groups->count * LONG_KEY_BYTES;
 }
 
 /*

@@ -2,7 +2,9 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "port/pg_bitutils.h"
 #include "utils/datum.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
@@ -10,12 +12,20 @@
 #include "vector/accumulator_kernels.h"
 #include "vector/expr.h"
 
-/* For each entry of a dictionary, the group that was last given it, plus one. */
+/* With more groups than this, clearing their best codes for each dictionary does not pay. */
+#define MAX_RANKED_GROUPS 65536
+
+/*
+ * What an extreme of text has been given from one dictionary. Where codes are in the order of the
+ * collation, that is each group's best code; otherwise, the last group that had each entry.
+ */
 typedef struct SeenEntries {
     uint64 dictionary_id;
     uint64 resets;
+    uint32 entries;
+    bool ranked;
     uint32 count;
-    uint32 *groups;
+    uint32 *marks; /* 0 for none */
 } SeenEntries;
 
 static const AccumulatorKernels *const kernels_of_kind[] = {
@@ -83,38 +93,54 @@ void state_store_value(Accumulator *accumulator, uint32 group, Datum value)
     *word = value;
 }
 
-/* The folds of text are its extremes, which a repeated value cannot change. */
-static Selection drop_repeats(Accumulator *accumulator, const Vector *vector, Selection rows,
-                              const uint32 *groups, uint16 *buffer)
+static uint32 *seen_marks(Accumulator *accumulator, const Dictionary *dictionary, bool ranked, uint32 count)
 {
     SeenEntries *seen = accumulator->seen;
+
+    if (seen->dictionary_id != dictionary->id || seen->entries != dictionary->count ||
+        seen->ranked != ranked || seen->count != count || seen->resets != accumulator->groups->resets) {
+        if (seen->marks)
+            pfree(seen->marks);
+        *seen = (SeenEntries){
+            dictionary->id, accumulator->groups->resets, dictionary->count, ranked, count,
+            MemoryContextAllocZero(GetMemoryChunkContext(seen), count * sizeof(uint32))};
+    }
+    return seen->marks;
+}
+
+/* The folds of text are its extremes: a value that is no better than an earlier one is of no use. */
+static Selection drop_losers(Accumulator *accumulator, const Vector *vector, Selection rows,
+                             const uint32 *groups, uint16 *buffer)
+{
     const Dictionary *dictionary = vector->dictionary;
+    uint32 group_count = pg_nextpower2_32(accumulator->groups->count);
+    bool ranked = accumulator->bytewise && dictionary->find && group_count <= MAX_RANKED_GROUPS;
+    bool greatest = accumulator->function == F_TEXT_LARGER;
+    uint32 *marks = seen_marks(accumulator, dictionary, ranked, ranked ? group_count : dictionary->count);
     int count = 0;
 
-    if (seen->dictionary_id != dictionary->id || seen->count != dictionary->count ||
-        seen->resets != accumulator->groups->resets) {
-        if (seen->groups)
-            pfree(seen->groups);
-        *seen = (SeenEntries){dictionary->id, accumulator->groups->resets, dictionary->count,
-                              MemoryContextAllocZero(GetMemoryChunkContext(seen),
-                                                     dictionary->count * sizeof(uint32))};
-    }
     for (int i = 0; i < rows.count; i++) {
         int row = selection_row(&rows, i);
-        uint32 *last = &seen->groups[vector->codes[row]];
+        uint32 code = vector->codes[row];
+        uint32 mark = !ranked ? groups[row] + 1 : greatest ? code + 1 : ~code;
+        uint32 *known = &marks[ranked ? groups[row] : code];
 
-        buffer[count] = row;
-        count += *last != groups[row] + 1;
-        *last = groups[row] + 1;
+        if (ranked ? mark > *known : mark != *known) {
+            buffer[count++] = row;
+            *known = mark;
+        }
     }
     return (Selection){count, buffer};
 }
 
 /* Keeps values from being decoded for groups that have their first already. */
-static Selection drop_later_rows(Accumulator *accumulator, Selection rows, const uint32 *groups,
-                                 uint16 *buffer)
+static Selection drop_later_rows(Accumulator *accumulator, Selection rows, Placement *placement, uint16 *buffer)
 {
+    if (!placement->made_groups)
+        return (Selection){0, NULL};
+
     const uint64 *present = state_words(accumulator, 0);
+    const uint32 *groups = placement_groups(placement);
     int count = 0;
 
     for (int i = 0; i < rows.count; i++) {
@@ -174,9 +200,9 @@ void accumulator_add(Accumulator *accumulator, Placement *placement, const Vecto
     FlatBuffer flat;
 
     if (rows.count > 0 && accumulator->kind == ACCUMULATE_FIRST)
-        rows = drop_later_rows(accumulator, rows, placement_groups(placement), buffer);
+        rows = drop_later_rows(accumulator, rows, placement, buffer);
     else if (rows.count > 0 && accumulator->seen && vector->form == VECTOR_DICTIONARY)
-        rows = drop_repeats(accumulator, vector, rows, placement_groups(placement), buffer);
+        rows = drop_losers(accumulator, vector, rows, placement_groups(placement), buffer);
     if (rows.count == 0)
         return;
 

@@ -30,6 +30,7 @@ typedef struct Accumulator {
     Groups *groups;
     Oid function;
     int column; /* of its first word */
+    bool bytewise; /* its creator may set this, if the collation orders text as memcmp() does */
 
     /* Private */
     const struct AccumulatorKernels *kernels;

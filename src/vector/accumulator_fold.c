@@ -40,6 +40,8 @@ static void fold_value(Accumulator *accumulator, uint32 group, Datum value)
 
 static void fold_rows(Accumulator *accumulator, Addends addends, const uint32 *groups)
 {
+    for (int i = 0; !accumulator->by_value && i < addends.rows.count; i++)
+        prefetch_value(addends.values[selection_row(&addends.rows, i)]);
     for (int i = 0; i < addends.rows.count; i++) {
         int row = selection_row(&addends.rows, i);
 

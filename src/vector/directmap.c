@@ -239,10 +239,20 @@ CPU_KERNEL(static, void, add_axis,
         add_axis_of_form(VECTOR_FLAT, key, axis, constant, rows, cells);
 }
 
+static const uint32 *find_cells(DirectMap *map, const Vector *const *keys, Selection rows)
+{
+    if (map->groups->key_count == 1 && keys[0]->form == VECTOR_DICTIONARY && !keys[0]->nulls &&
+        !rows.rows && map->axes[0].low == 0)
+        return keys[0]->codes;
+    memset(map->row_cells, 0, rows.count * sizeof(uint32));
+    for (int k = 0; k < map->groups->key_count; k++)
+        add_axis(keys[k], &map->axes[k], map->constants[k], rows, map->row_cells);
+    return map->row_cells;
+}
+
 Selection direct_map_lookup(DirectMap *map, const Vector *const *keys, Selection rows,
                             uint32 *numbers)
 {
-    uint32 *row_cells = map->row_cells;
     uint32 seen = 0;
     int unknown = 0;
 
@@ -252,19 +262,18 @@ Selection direct_map_lookup(DirectMap *map, const Vector *const *keys, Selection
         map->resting = map->resting == 0 ? REST_VECTORS : map->resting - 1;
         return rows;
     }
-    memset(row_cells, 0, rows.count * sizeof(uint32));
-    for (int k = 0; k < map->groups->key_count; k++)
-        add_axis(keys[k], &map->axes[k], map->constants[k], rows, row_cells);
 
     const uint32 *cells = map->cells;
+    const uint32 *places = find_cells(map, keys, rows);
 
+#pragma GCC unroll 4
     for (int i = 0; i < rows.count; i++)
-        seen |= numbers[selection_row(&rows, i)] = cells[row_cells[i]];
+        seen |= numbers[selection_row(&rows, i)] = cells[places[i]];
     for (int i = 0; seen == GROUP_UNKNOWN && i < rows.count; i++) {
         int row = selection_row(&rows, i);
 
         map->unknown_rows[unknown] = row;
-        row_cells[unknown] = row_cells[i];
+        map->row_cells[unknown] = places[i];
         unknown += numbers[row] == GROUP_UNKNOWN;
     }
     return (Selection){unknown, map->unknown_rows};

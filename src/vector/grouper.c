@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "miscadmin.h"
 #include "utils/float.h"
 #include "utils/memutils.h"
 
@@ -29,6 +30,8 @@ typedef struct CodeCache {
     uint32 count;
     uint32 allocated;
     uint32 *numbers;
+    uint32 requests; /* rows that have asked */
+    bool expects_all; /* most entries of the last dictionary were asked for */
 } CodeCache;
 
 struct Grouper {
@@ -56,13 +59,13 @@ Grouper *grouper_create(Groups *groups)
 
 /* Pooled keys. Numbers are indexed by row. */
 
-static uint32 *code_cache(Grouper *grouper, int k, const Dictionary *dictionary)
+static CodeCache *code_cache(Grouper *grouper, int k, const Dictionary *dictionary)
 {
     CodeCache *cache = &grouper->caches[k];
 
     if (cache->dictionary_id == dictionary->id && cache->count == dictionary->count &&
         cache->resets == grouper->groups->resets)
-        return cache->numbers;
+        return cache;
     if (dictionary->count > cache->allocated) {
         if (cache->numbers)
             pfree(cache->numbers);
@@ -70,10 +73,28 @@ static uint32 *code_cache(Grouper *grouper, int k, const Dictionary *dictionary)
         cache->numbers =
             MemoryContextAlloc(GetMemoryChunkContext(grouper), cache->allocated * sizeof(uint32));
     }
+    cache->expects_all = cache->requests > Max(cache->count, dictionary->count) / 2;
+    cache->requests = 0;
     cache->dictionary_id = dictionary->id;
     cache->count = dictionary->count;
     cache->resets = grouper->groups->resets;
-    return memset(cache->numbers, 0xff, dictionary->count * sizeof(uint32));
+    memset(cache->numbers, 0xff, dictionary->count * sizeof(uint32));
+    return cache;
+}
+
+/*
+ * Looks up every entry, used or not. Dictionaries are sorted, so a pool that is filled in their
+ * order is then read nearly in sequence too, where the order of rows would miss the cache each time.
+ */
+static void fill_whole_cache(Pool *pool, Dictionary *dictionary, bool add, uint32 *cache)
+{
+    const Datum *values = dictionary_values(dictionary);
+
+    for (uint32 first = 0; first < dictionary->count; first += VECTOR_ROWS) {
+        CHECK_FOR_INTERRUPTS();
+        pool_lookup(pool, values + first, Min(VECTOR_ROWS, dictionary->count - first), add,
+                    cache + first);
+    }
 }
 
 /* Looks up the entries that these rows are the first to use. */
@@ -85,6 +106,8 @@ static void fill_code_cache(Pool *pool, const Vector *key, Selection rows, bool 
     uint32 numbers[VECTOR_ROWS];
     int count = 0;
 
+    values[0] = 0; /* the compiler cannot tell that there will be one */
+
     for (int i = 0; i < rows.count; i++) {
         uint32 code = key->codes[selection_row(&rows, i)];
         uint32 known = cache[code];
@@ -93,13 +116,9 @@ static void fill_code_cache(Pool *pool, const Vector *key, Selection rows, bool 
         count += known == GROUP_UNKNOWN;
         cache[code] = Min(known, CODE_PENDING);
     }
-    if (count <= 0)
-        return;
-    if (dictionary->decode_all && rows.count >= VECTOR_ROWS / 4)
-        dictionary_values(dictionary);
     for (int i = 0; i < count; i++) {
         values[i] = dictionary_value(dictionary, codes[i]);
-        __builtin_prefetch(DatumGetPointer(values[i]));
+        prefetch_value(values[i]);
     }
     pool_lookup(pool, values, count, add, numbers);
     for (int i = 0; i < count; i++)
@@ -153,12 +172,16 @@ static void number_pooled_key(Grouper *grouper, int k, const Vector *key, Select
         return;
     }
 
-    uint32 *cache = code_cache(grouper, k, key->dictionary);
+    CodeCache *cache = code_cache(grouper, k, key->dictionary);
 
-    if (!translate_codes(key->codes, present, cache, numbers)) {
-        fill_code_cache(pool, key, present, add, cache);
-        translate_codes(key->codes, present, cache, numbers);
-    }
+    cache->requests += present.count;
+    if (translate_codes(key->codes, present, cache->numbers, numbers))
+        return;
+    if (key->dictionary->decode_all && (cache->expects_all || cache->requests > cache->count / 3))
+        fill_whole_cache(pool, key->dictionary, add, cache->numbers);
+    else
+        fill_code_cache(pool, key, present, add, cache->numbers);
+    translate_codes(key->codes, present, cache->numbers, numbers);
 }
 
 /* Other keys. Words are indexed by place in the selection. */
@@ -220,11 +243,6 @@ static void place_by_hash(Grouper *grouper, const Vector *const *keys, Selection
     uint32 found[VECTOR_ROWS];
     bool any_null = false;
 
-    if (groups_follow_pool(groups)) {
-        number_pooled_key(grouper, 0, keys[0], rows, mode != GROUPS_FIND, numbers);
-        groups_catch_up(groups);
-        return;
-    }
     for (int k = 0; k < groups->key_count; k++) {
         uint64 *buffer = grouper->words[k];
 
@@ -252,9 +270,7 @@ static void place_rows(Grouper *grouper, const Vector *const *keys, Selection ro
 {
     uint32 *numbers = grouper->placement.row_groups;
 
-    /* A lone dictionary's code cache is a direct map already. */
-    if (mode == GROUPS_APPEND ||
-        (groups_follow_pool(grouper->groups) && keys[0]->form == VECTOR_DICTIONARY)) {
+    if (mode == GROUPS_APPEND) {
         place_by_hash(grouper, keys, rows, mode);
         return;
     }
@@ -347,6 +363,7 @@ Placement *grouper_place(Grouper *grouper, const Vector *const *keys, Selection 
 {
     Groups *groups = grouper->groups;
     Placement *placement = &grouper->placement;
+    uint32 known_groups = groups->count;
     uint16 heads[PLACEMENT_MAX_RUNS];
     int runs = 0;
 
@@ -368,6 +385,7 @@ Placement *grouper_place(Grouper *grouper, const Vector *const *keys, Selection 
         placement->run_ends[run] =
             run + 1 < runs ? heads[run + 1] : selection_row(&rows, rows.count - 1) + 1;
     placement->rows = rows;
+    placement->made_groups = groups->count > known_groups;
     placement->run_count = runs;
     placement->has_row_groups = runs == 0;
     return placement;

@@ -9,7 +9,8 @@
 /* Where some rows belong: as runs of rows in one group where those are long, else row by row. */
 typedef struct Placement {
     Selection rows;
-    int run_count;                       /* 0 when there are no runs */
+    bool made_groups;
+ int run_count;                       /* 0 when there are no runs */
     uint16 run_ends[PLACEMENT_MAX_RUNS]; /* the row before which each ends */
     uint32 run_groups[PLACEMENT_MAX_RUNS];
     bool has_row_groups;

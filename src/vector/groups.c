@@ -12,6 +12,11 @@
 
 static const uint64 no_nulls[VECTOR_ROWS];
 
+static inline bool has_lone_pooled_key(const Groups *groups)
+{
+    return groups->key_count == 1 && groups->pools[0] != NULL;
+}
+
 Groups *groups_create(KeyType *key_types, int key_count)
 {
     Groups *groups = palloc0(sizeof(Groups));
@@ -47,8 +52,9 @@ void groups_reset(Groups *groups, uint32 expected)
 {
     groups->count = 0;
     groups->resets++;
+ groups->numbers_known = 0;
     MemoryContextReset(groups->values);
-    hash_index_clear(&groups->index, groups_follow_pool(groups) ? 0 : expected, groups->context);
+    hash_index_clear(&groups->index, has_lone_pooled_key(groups) ? 0 : expected, groups->context);
     for (int k = 0; k < groups->key_count; k++) {
         if (groups->pools[k])
             pool_reset(groups->pools[k]);
@@ -86,6 +92,42 @@ static void reserve_columns(Groups *groups, uint32 needed)
     }
 }
 
+/*
+ * Whether any key was ever NULL makes no difference to a hash. Given the pools, nor does the
+ * order in which they met their values.
+ */
+static void hash_keys(int key_count, const uint64 *const *keys, Pool *const *pools, int count,
+                      uint64 *restrict hashes)
+{
+    const uint64 *nulls = keys[key_count];
+
+    for (int i = 0; i < count; i++)
+        hashes[i] = HASH_SEED + (nulls ? nulls[i] * HASH_MULTIPLIER : 0);
+    for (int k = 0; k < key_count; k++) {
+        const uint64 *words = keys[k];
+        const uint64 *pooled = pools && pools[k] ? pools[k]->hashes : NULL;
+
+#pragma GCC unroll 4
+        for (int i = 0; i < count; i++)
+            hashes[i] = hash_step(hashes[i], pooled ? pooled[words[i]] : words[i]);
+    }
+}
+
+static void hash_stored_keys(const Groups *groups, Pool *const *pools, uint32 first, int count,
+                             uint64 *hashes)
+{
+    const uint64 *keys[GROUPS_MAX_KEYS + 1] = {0};
+
+ for (int k = 0; k <= groups->key_count; k++)
+        keys[k] = groups->columns[k].words ? groups->columns[k].words + first : NULL;
+    hash_keys(groups->key_count, keys, pools, count, hashes);
+}
+
+void groups_hash(const Groups *groups, uint32 first, int count, uint64 *hashes)
+{
+    hash_stored_keys(groups, groups->pools, first, count, hashes);
+}
+
 static void reserve_index(Groups *groups, uint32 needed)
 {
     uint64 hashes[VECTOR_ROWS];
@@ -97,8 +139,8 @@ static void reserve_index(Groups *groups, uint32 needed)
         int count = Min(VECTOR_ROWS, groups->count - first);
 
         CHECK_FOR_INTERRUPTS();
-        groups_hash(groups, first, count, hashes);
-        hash_index_add(&groups->index, hashes, first, count);
+        hash_stored_keys(groups, NULL, first, count, hashes);
+ hash_index_add(&groups->index, hashes, first, count);
     }
 }
 
@@ -110,37 +152,6 @@ static void admit_groups(Groups *groups, uint32 new_count)
             initialize_words(&groups->columns[c], groups->count, new_count);
     }
     groups->count = new_count;
-}
-
-/* A hash depends on values alone: not on pool numbers, nor on whether any key was ever NULL. */
-static void hash_keys(const Groups *groups, const uint64 *const *keys, int count,
-                      uint64 *restrict hashes)
-{
-    const uint64 *nulls = keys[groups->key_count];
-
-    for (int i = 0; i < count; i++)
-        hashes[i] = HASH_SEED + (nulls ? nulls[i] * HASH_MULTIPLIER : 0);
-    for (int k = 0; k < groups->key_count; k++) {
-        const uint64 *words = keys[k];
-        const uint64 *pooled = groups->pools[k] ? groups->pools[k]->hashes : NULL;
-
-        if (pooled) {
-            for (int i = 0; i < count; i++)
-                hashes[i] = hash_step(hashes[i], words[i] == HASH_ABSENT ? 0 : pooled[words[i]]);
-        } else {
-            for (int i = 0; i < count; i++)
-                hashes[i] = hash_step(hashes[i], words[i]);
-        }
-    }
-}
-
-void groups_hash(const Groups *groups, uint32 first, int count, uint64 *hashes)
-{
-    const uint64 *keys[GROUPS_MAX_KEYS + 1];
-
-    for (int k = 0; k <= groups->key_count; k++)
-        keys[k] = groups->columns[k].words ? groups->columns[k].words + first : NULL;
-    hash_keys(groups, keys, count, hashes);
 }
 
 /* One search of the index, for keys of `width` words. */
@@ -167,9 +178,9 @@ static pg_attribute_always_inline void prefetch_ahead(const Search *search, int 
 {
     uint32 slot = index.slots[search->hashes[i + PREFETCH_DISTANCE] & index.mask];
 
-    __builtin_prefetch(&index.slots[search->hashes[i + 2 * PREFETCH_DISTANCE] & index.mask]);
+    hash_prefetch(&index.slots[search->hashes[i + 2 * PREFETCH_DISTANCE] & index.mask]);
     for (int k = 0; k < width; k++)
-        __builtin_prefetch(search->stored[k] + (slot & HASH_ENTRY_MASK) - 1);
+        hash_prefetch(search->stored[k] + (slot & HASH_ENTRY_MASK) - 1);
 }
 
 /* Returns the new number of groups. */
@@ -232,6 +243,46 @@ static uint32 append_keys(const Groups *groups, const Search *search, uint32 *nu
     return first + count;
 }
 
+static void cover_numbers(Groups *groups)
+{
+    uint32 count = groups->pools[0]->count;
+
+    if (count > groups->numbers_allocated) {
+        groups->numbers_allocated = Max(count, 2 * groups->numbers_allocated);
+
+        Size bytes = groups->numbers_allocated * sizeof(uint32);
+
+        groups->by_number = groups->by_number ? repalloc(groups->by_number, bytes)
+                                              : MemoryContextAlloc(groups->context, bytes);
+    }
+    while (groups->numbers_known < count)
+        groups->by_number[groups->numbers_known++] = HASH_ABSENT;
+}
+
+static uint32 search_numbers(Groups *groups, const uint64 *words, int count, bool add,
+                             uint32 *restrict numbers)
+{
+    uint64 *stored = groups->columns[0].words;
+    uint32 group_count = groups->count;
+
+    cover_numbers(groups);
+
+    uint32 *by_number = groups->by_number;
+
+    for (int i = 0; i < count; i++)
+        numbers[i] = words[i] == HASH_ABSENT ? HASH_ABSENT : by_number[words[i]];
+    for (int i = 0; add && i < count; i++) {
+        if (numbers[i] != HASH_ABSENT)
+            continue;
+        if (by_number[words[i]] == HASH_ABSENT) {
+            stored[group_count] = words[i];
+            by_number[words[i]] = group_count++;
+        }
+        numbers[i] = by_number[words[i]];
+    }
+    return group_count;
+}
+
 void groups_lookup(Groups *groups, const uint64 *const *keys, int count, GroupsMode mode,
                    uint32 *numbers)
 {
@@ -242,6 +293,10 @@ void groups_lookup(Groups *groups, const uint64 *const *keys, int count, GroupsM
         groups_words(groups, null_column);
     if (mode != GROUPS_FIND)
         reserve_columns(groups, groups->count + count);
+    if (has_lone_pooled_key(groups)) {
+        admit_groups(groups, search_numbers(groups, keys[0], count, mode != GROUPS_FIND, numbers));
+        return;
+    }
     search.count = count;
     search.width = groups->key_count + (groups->columns[null_column].words != NULL);
     for (int k = 0; k < search.width; k++) {
@@ -254,26 +309,14 @@ void groups_lookup(Groups *groups, const uint64 *const *keys, int count, GroupsM
     }
     if (mode == GROUPS_ADD)
         reserve_index(groups, groups->count + count);
-    hash_keys(groups, keys, count, search.hashes);
+    hash_keys(groups->key_count, keys, NULL, count, search.hashes);
     memset(&search.hashes[count], 0, sizeof(uint64) * 2 * PREFETCH_DISTANCE);
     admit_groups(groups, search_by_width(groups, &search, mode == GROUPS_ADD, numbers));
 }
 
-void groups_catch_up(Groups *groups)
-{
-    uint32 count = groups->pools[0]->count;
-
-    if (count == groups->count)
-        return;
-    reserve_columns(groups, count);
-    for (uint32 group = groups->count; group < count; group++)
-        groups->columns[0].words[group] = group;
-    admit_groups(groups, count);
-}
-
 Size groups_bytes(const Groups *groups)
 {
-    Size bytes = groups->index.mask * sizeof(uint32) + MemoryContextMemAllocated(groups->values, 0);
+    Size bytes = (groups->index.mask + groups->numbers_known) * sizeof(uint32) + MemoryContextMemAllocated(groups->values, 0);
 
     for (int c = 0; c < groups->column_count; c++) {
         if (groups->columns[c].words)

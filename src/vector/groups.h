@@ -31,6 +31,9 @@ typedef struct Groups {
     /* Private */
     uint32 capacity;
     HashIndex index;
+    uint32 *by_number; /* in place of the index, for a lone pooled key: each number's group */
+    uint32 numbers_known;
+    uint32 numbers_allocated;
     MemoryContext context;
 } Groups;
 
@@ -56,16 +59,9 @@ extern void groups_reset(Groups *groups, uint32 expected);
 extern void groups_lookup(Groups *groups, const uint64 *const *keys, int count, GroupsMode mode,
                           uint32 *numbers);
 
-/* With one key that is pooled, groups are numbered as its pool is and need no lookup. */
-static inline bool groups_follow_pool(const Groups *groups)
-{
-    return groups->key_count == 1 && groups->pools[0] != NULL;
-}
-
-/* Makes the groups of what has been added to that pool. */
-extern void groups_catch_up(Groups *groups);
-
+/* Of consecutive groups; the same in every process. */
 extern void groups_hash(const Groups *groups, uint32 first, int count, uint64 *hashes);
+
 extern Size groups_bytes(const Groups *groups);
 extern Datum groups_key(const Groups *groups, int key, uint32 group, bool *is_null);
 

@@ -93,7 +93,7 @@ void hash_index_add(HashIndex *index, const uint64 *hashes, uint32 first, uint32
         uint32 at = hashes[i] & mask;
 
         if (i + PREFETCH_DISTANCE < count)
-            __builtin_prefetch(&slots[hashes[i + PREFETCH_DISTANCE] & mask]);
+            hash_prefetch(&slots[hashes[i + PREFETCH_DISTANCE] & mask]);
         while (slots[at] != 0)
             at = (at + 1) & mask;
         slots[at] = hash_slot_make(hashes[i], first + i);

@@ -55,6 +55,13 @@ static inline uint64 hash_step(uint64 hash, uint64 word)
     return hash_fold(hash ^ word, HASH_MULTIPLIER);
 }
 
+/* The empty statement keeps the compiler from deleting a function that only prefetches. */
+static inline void hash_prefetch(const void *address)
+{
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}
+
 /* What a search gives for a key that is absent. Numbers of entries are far below it. */
 #define HASH_ABSENT 0x7fffffffU
 

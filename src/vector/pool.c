@@ -10,6 +10,9 @@
 #define LARGE_VALUE_BYTES (BLOCK_BYTES / 16)
 #define INITIAL_CAPACITY 64
 
+/* What is prefetched for this many values stays in the nearest cache, and in the TLB. */
+#define BATCH_VALUES 48
+
 typedef struct Bytes {
     const char *data;
     Size length;
@@ -161,28 +164,24 @@ static Datum copy_value(Pool *pool, Datum value)
 
 static inline uint32 first_candidate(const Pool *pool, uint64 hash)
 {
-    uint32 slot = pool->index.slots[hash & pool->index.mask];
+    uint32 at = hash & pool->index.mask;
+    uint32 slot;
 
-    return slot != 0 && hash_slot_matches(slot, hash) ? hash_slot_entry(slot) : 0;
+    while ((slot = pool->index.slots[at]) != 0 && !hash_slot_matches(slot, hash))
+        at = (at + 1) & pool->index.mask;
+    return slot != 0 ? hash_slot_entry(slot) : 0;
 }
 
 /* A search misses the cache three times in a row; taken a step at a time, the misses overlap. */
 static void prefetch_candidates(const Pool *pool, const uint64 *hashes, int count)
 {
-    uint32 candidates[VECTOR_ROWS];
-
-    for (int i = 0; i < count; i++)
-        __builtin_prefetch(&pool->index.slots[hashes[i] & pool->index.mask]);
+    uint32 candidates[BATCH_VALUES];
     for (int i = 0; i < count; i++) {
         candidates[i] = first_candidate(pool, hashes[i]);
-        __builtin_prefetch(&pool->values[candidates[i]]);
+        hash_prefetch(&pool->values[candidates[i]]);
     }
-    for (int i = 0; i < count; i++) {
-        const char *value = DatumGetPointer(pool->values[candidates[i]]);
-
-        __builtin_prefetch(value);
-        __builtin_prefetch(value + 56);
-    }
+    for (int i = 0; i < count; i++)
+        prefetch_value(pool->values[candidates[i]]);
 }
 
 static inline uint32 lookup_one(Pool *pool, Datum value, uint64 hash, bool add)
@@ -205,16 +204,22 @@ static inline uint32 lookup_one(Pool *pool, Datum value, uint64 hash, bool add)
 
 void pool_lookup(Pool *pool, const Datum *values, int count, bool add, uint32 *numbers)
 {
-    uint64 hashes[VECTOR_ROWS];
+    uint64 hashes[BATCH_VALUES];
 
     if (add)
         reserve(pool, count);
-    for (int i = 0; i < count; i++)
-        hashes[i] = hash_of_value(pool->type, values[i]);
-    if (pool->index.mask >= HASH_CACHED_SLOTS)
-        prefetch_candidates(pool, hashes, count);
-    for (int i = 0; i < count; i++)
-        numbers[i] = lookup_one(pool, values[i], hashes[i], add);
+    for (int first = 0; first < count; first += BATCH_VALUES) {
+        int batch = Min(BATCH_VALUES, count - first);
+
+        for (int i = 0; i < batch; i++) {
+            hashes[i] = hash_of_value(pool->type, values[first + i]);
+            hash_prefetch(&pool->index.slots[hashes[i] & pool->index.mask]);
+        }
+        if (pool->index.mask >= HASH_CACHED_SLOTS)
+            prefetch_candidates(pool, hashes, batch);
+        for (int i = 0; i < batch; i++)
+            numbers[first + i] = lookup_one(pool, values[first + i], hashes[i], add);
+    }
 }
 
 uint32 pool_lookup_null(Pool *pool, bool add)

@@ -43,6 +43,13 @@ extern Size pool_bytes(const Pool *pool);
 /* The present contents as a dictionary, good until the pool changes. */
 extern void pool_dictionary(const Pool *pool, Dictionary *dictionary);
 
+/* Starts loading a by-reference value of a typical length into the cache. */
+static inline void prefetch_value(Datum value)
+{
+    hash_prefetch(DatumGetPointer(value));
+    hash_prefetch(DatumGetPointer(value) + 56);
+}
+
 /* The bytes of a plain value of a by-reference type. */
 static inline Size value_size(Datum value, int16 length)
 {

@@ -52,7 +52,16 @@ SELECT agrees(query, 'edges', 'model', query) FROM unnest(ARRAY[
     'SELECT id + 9007199254740992 FROM @ GROUP BY 1 ORDER BY 1 DESC LIMIT 1',
     'SELECT id, max(f8) FROM @ GROUP BY 1 ORDER BY 2 DESC NULLS LAST, 1 DESC LIMIT 3',
     'SELECT id, sum(n) FROM @ GROUP BY 1 ORDER BY 2, 1 DESC LIMIT 3',
+    'SELECT id / 7, round(avg(root)::numeric) FROM @ GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 3',
+    'SELECT id / 2, round(sum(fixed), 1) FROM @ GROUP BY 1 ORDER BY 2, 1 DESC LIMIT 9',
+    'SELECT count(*), sum(rows) FROM (SELECT count(*) AS rows FROM @ GROUP BY id / 3) q GROUP BY rows',
     'SELECT sum(1000 / i2) FILTER (WHERE i2 <> 0), sum(CASE WHEN i4 < 9 THEN i4 + 1 END) FROM @']) query;
+
+SELECT agrees(format('SELECT id / 2 FROM @ GROUP BY 1 HAVING %s %s %s', value, test, bound), 'edges', 'model',
+              format('HAVING %s %s %s', value, test, bound))
+FROM (VALUES ('count(i2)', '2'), ('sum(i4)', '10'), ('sum(i8)', '4001'), ('sum(i8)', '4001.0000000000000001'),
+             ('avg(fixed)', '0.0625'), ('max(f8)', '1.5'), ('sum(n)', '2')) bounds (value, bound),
+     unnest('{<,<=,=,<>,>=,>}'::text[]) test;
 
 SELECT is(outcome(query, 'edges'), 'error ' || state, query),
        is(outcome(query, 'model'), 'error ' || state, 'and on heap')
