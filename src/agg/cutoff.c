@@ -5,7 +5,6 @@
 
 #include "lib/binaryheap.h"
 
-
 #include "agg/cutoff.h"
 #include "compat.h"
 
@@ -14,9 +13,9 @@
 /* Ranks here are signed so that lower ones come first. */
 typedef struct RankColumn {
     RankCursor ranks;
- float8 sign;
- bool exact;
- float8 rounding; /* values this far apart may have been rounded to the same */
+    float8 sign;
+    bool exact;
+    float8 rounding; /* values this far apart may have been rounded to the same */
 } RankColumn;
 
 struct Cutoff {
@@ -43,9 +42,9 @@ static int compare_ranks(Datum a, Datum b, void *arg)
 Cutoff *cutoff_create(const AggSpec *spec, const ResultColumn *columns)
 {
     if (spec->order_columns == NIL)
- return NULL;
+        return NULL;
 
- Cutoff *cutoff = palloc0(sizeof(Cutoff));
+    Cutoff *cutoff = palloc0(sizeof(Cutoff));
 
     while (cutoff->count < Min(list_length(spec->order_columns), MAX_RANKS)) {
         const ResultColumn *column = &columns[list_nth_int(spec->order_columns, cutoff->count)];
@@ -55,11 +54,12 @@ Cutoff *cutoff_create(const AggSpec *spec, const ResultColumn *columns)
 
         if (precision == RANK_NONE)
             break;
-        cutoff->columns[cutoff->count++] =
-            (RankColumn){.ranks = {.column = column, .null_rank = (flags & ORDER_NULLS_FIRST ? -sign : sign) * INFINITY},
-                         .sign = sign,
-                         .exact = precision == RANK_EXACT && !(flags & ORDER_ROUNDED),
-                         .rounding = flags & ORDER_ROUNDED ? 2 * pow(10, -(flags >> ORDER_DIGITS_SHIFT)) : 0};
+        cutoff->columns[cutoff->count++] = (RankColumn){
+            .ranks = {.column = column,
+                      .null_rank = (flags & ORDER_NULLS_FIRST ? -sign : sign) * INFINITY},
+            .sign = sign,
+            .exact = precision == RANK_EXACT && !(flags & ORDER_ROUNDED),
+            .rounding = flags & ORDER_ROUNDED ? 2 * pow(10, -(flags >> ORDER_DIGITS_SHIFT)) : 0};
     }
     if (cutoff->count == 0)
         return NULL;

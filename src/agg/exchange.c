@@ -16,20 +16,31 @@
 #include "agg/exchange.h"
 #include "compat.h"
 
-#define FIRST_BLOCK_BYTES ((Size)16 * 1024)
+#define INLINE_BYTES ((Size)32 * 1024)
+#define FIRST_BLOCK_BYTES ((Size)64 * 1024)
 #define MAX_BLOCK_BYTES ((Size)256 * 1024)
 #define MAX_TRANSFER_BYTES ((Size)64 * 1024 * 1024)
 
+/* What a slice's place is counted in. */
+typedef enum Medium {
+    IN_OUTBOX, /* an offset in the writer's inline block */
+    IN_MEMORY, /* a dsa_pointer, or an address */
+    IN_FILE    /* an offset in the writer's file */
+} Medium;
+
 typedef struct Link {
-    uint64 place;      /* an offset in the writer's file, a dsa_pointer or an address */
-    uint64 bytes : 63; /* with the link at its start; 0 ends the chain */
-    uint64 in_file : 1;
+    uint64 place;
+    uint64 bytes : 62; /* with the link at its start; 0 ends the chain */
+    uint64 medium : 2;
 } Link;
 
 /* What one process has written. */
 typedef struct Outbox {
     dsa_pointer last_block; /* each begins with a pointer to the one before */
     Link last[EXCHANGE_PARTITIONS];
+
+    /* A few groups fit here, which saves making a segment of shared memory for them. */
+    char inline_block[INLINE_BYTES];
 } Outbox;
 
 struct SharedExchange {
@@ -48,7 +59,7 @@ struct Exchange {
     /* Writing: the free part of the current block, which is the buffer once memory is spent. */
     Size allowance;
     Size next_block_bytes;
-    bool in_file;
+    Medium medium;
     char *free;
     Size free_bytes;
     uint64 free_place;
@@ -70,7 +81,8 @@ Size exchange_shared_size(int participants)
 
 void exchange_shared_init(SharedExchange *shared, int participants, int id)
 {
-    memset(shared, 0, exchange_shared_size(participants));
+    for (int i = 0; i < participants; i++)
+        memset(&shared->outboxes[i], 0, offsetof(Outbox, inline_block));
     shared->id = id;
     shared->participants = participants;
     pg_atomic_init_u32(&shared->next_partition, 0);
@@ -106,6 +118,9 @@ Exchange *exchange_open(const ExchangePort *port, Size allowance)
         exchange->port.shared = MemoryContextAlloc(context, exchange_shared_size(1));
         exchange_shared_init(exchange->port.shared, 1, 0);
     }
+    exchange->medium = IN_OUTBOX;
+    exchange->free = exchange->port.shared->outboxes[exchange->port.participant].inline_block;
+    exchange->free_bytes = INLINE_BYTES;
     exchange->participants = exchange->port.shared->participants;
     exchange->files = MemoryContextAllocZero(context, exchange->participants * sizeof(File));
     return exchange;
@@ -178,7 +193,7 @@ static void reserve_buffer(Exchange *exchange, Size bytes)
 
 static void write_buffer(Exchange *exchange)
 {
-    if (!exchange->in_file || exchange->free_place == exchange->file_bytes)
+    if (exchange->medium != IN_FILE || exchange->free_place == exchange->file_bytes)
         return;
     transfer(exchange, open_file(exchange, exchange->port.participant, true), true,
              exchange->file_bytes, exchange->free_place - exchange->file_bytes);
@@ -189,6 +204,7 @@ static void start_memory_block(Exchange *exchange, Size bytes)
 {
     dsa_area *area = exchange->port.area;
 
+    exchange->medium = IN_MEMORY;
     exchange->allowance -= bytes;
     exchange->next_block_bytes = Min(2 * exchange->next_block_bytes, MAX_BLOCK_BYTES);
     exchange->free_bytes = bytes - sizeof(dsa_pointer);
@@ -212,13 +228,13 @@ static void start_block(Exchange *exchange, Size needed)
 {
     Size bytes = Max(needed + sizeof(dsa_pointer), exchange->next_block_bytes);
 
-    if (!exchange->in_file && bytes <= exchange->allowance) {
+    if (exchange->medium != IN_FILE && bytes <= exchange->allowance) {
         start_memory_block(exchange, bytes);
         return;
     }
     write_buffer(exchange);
     reserve_buffer(exchange, needed);
-    exchange->in_file = true;
+    exchange->medium = IN_FILE;
     exchange->free = exchange->buffer;
     exchange->free_bytes = exchange->buffer_bytes;
     exchange->free_place = exchange->file_bytes;
@@ -235,7 +251,7 @@ char *exchange_append(Exchange *exchange, int partition, Size bytes)
     Link *link = (Link *)exchange->free;
 
     *link = *last;
-    *last = (Link){exchange->free_place, bytes, exchange->in_file};
+    *last = (Link){exchange->free_place, bytes, exchange->medium};
     exchange->free += bytes;
     exchange->free_bytes -= bytes;
     exchange->free_place += bytes;
@@ -282,7 +298,10 @@ const char *exchange_read(Exchange *exchange)
     CHECK_FOR_INTERRUPTS();
     if (!find_slice(exchange))
         return NULL;
-    if (exchange->next.in_file) {
+    if (exchange->next.medium == IN_OUTBOX) {
+        link = (const Link *)&exchange->port.shared->outboxes[exchange->writer]
+                   .inline_block[exchange->next.place];
+    } else if (exchange->next.medium == IN_FILE) {
         reserve_buffer(exchange, exchange->next.bytes);
         transfer(exchange, open_file(exchange, exchange->writer, false), false,
                  exchange->next.place, exchange->next.bytes);

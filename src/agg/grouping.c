@@ -126,7 +126,8 @@ static void add_order(const Query *query, const Grouping *grouping, AggSpec *spe
             lookup_type_cache(exprType(expr), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
         int flags = (clause->sortop == type->gt_opr ? ORDER_DESCENDING : 0) |
                     (clause->nulls_first ? ORDER_NULLS_FIRST : 0);
-        int place = place_in(columns, list_member(columns, expr) ? expr : strip_rounding(expr, &flags));
+        int place =
+            place_in(columns, list_member(columns, expr) ? expr : strip_rounding(expr, &flags));
 
         if (place < 0 || (clause->sortop != type->lt_opr && clause->sortop != type->gt_opr))
             return;

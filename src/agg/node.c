@@ -31,7 +31,7 @@ static void begin_node(CustomScanState *state, EState *estate, int flags)
         return;
     node->pipeline = pipeline_create(node->spec, &state->ss.ps, star_input(node->star));
     node->sieve = sieve_create(plan->scan.plan.qual, node->pipeline->results);
- node->cutoff = cutoff_create(node->spec, node->pipeline->results);
+    node->cutoff = cutoff_create(node->spec, node->pipeline->results);
 
     pull_varattnos((Node *)plan->scan.plan.qual, (Index)INDEX_VAR, &having);
     node->having_needs = palloc(width * sizeof(bool));
@@ -212,7 +212,7 @@ static TupleTableSlot *exec_node(CustomScanState *state)
     while (node->phase == AGG_RETURNING) {
         uint32 group = next_candidate(node);
 
- CHECK_FOR_INTERRUPTS();
+        CHECK_FOR_INTERRUPTS();
         if (group < node->pipeline->main->groups->count) {
             if (finish_group(node, group))
                 return projection ? ExecProject(projection) : state->ss.ss_ScanTupleSlot;

@@ -23,8 +23,8 @@ typedef struct AggNode {
     AggSpec *spec;
     Star *star;
     Pipeline *pipeline;
-    Sieve *sieve; /* or NULL */
- Cutoff *cutoff;     /* or NULL */
+    Sieve *sieve;       /* or NULL */
+    Cutoff *cutoff;     /* or NULL */
     Team *team;         /* NULL in a process that works alone */
     bool *having_needs; /* for each column of the scan tuple */
     AggPhase phase;

@@ -173,9 +173,11 @@ static bool is_plain_integer(const ResultColumn *column)
 {
     const WordColumn *columns = column->groups->columns;
 
-    return column->state && column->state->kind == ACCUMULATE_INTEGER_SUM && !column->recipe.filter &&
-           !OidIsValid(column->recipe.distinct_equality) && column->groups->key_count > 0 &&
-           (column->recipe.finish == FINISH_INTEGER || column->recipe.finish == FINISH_NUMERIC_SUM) &&
+    return column->state && column->state->kind == ACCUMULATE_INTEGER_SUM &&
+           !column->recipe.filter && !OidIsValid(column->recipe.distinct_equality) &&
+           column->groups->key_count > 0 &&
+           (column->recipe.finish == FINISH_INTEGER ||
+            column->recipe.finish == FINISH_NUMERIC_SUM) &&
            !columns[column->nulls->column].words && !columns[column->state->column + 1].words;
 }
 

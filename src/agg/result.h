@@ -38,7 +38,8 @@ typedef enum RankPrecision {
 
 extern RankPrecision result_rank_precision(const ResultColumn *column);
 
-/* Gives the ranks of finished groups, a batch at a time. Set the first two fields, zero the rest. */
+/* Gives the ranks of finished groups, a batch at a time. Set the first two fields, zero the rest.
+ */
 typedef struct RankCursor {
     const ResultColumn *column;
     float8 null_rank;

@@ -42,7 +42,7 @@ static float8 number_of(const Const *constant, bool *exact)
     case NUMERICOID:
         *exact = DatumGetBool(DirectFunctionCall2(
             numeric_eq, value, DirectFunctionCall2(numeric_trunc, value, Int32GetDatum(0))));
-        return DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, value));
+        return strtod(DatumGetCString(DirectFunctionCall1(numeric_out, value)), NULL);
     default:
         return NAN;
     }

@@ -93,22 +93,29 @@ void state_store_value(Accumulator *accumulator, uint32 group, Datum value)
     *word = value;
 }
 
-static uint32 *seen_marks(Accumulator *accumulator, const Dictionary *dictionary, bool ranked, uint32 count)
+static uint32 *seen_marks(Accumulator *accumulator, const Dictionary *dictionary, bool ranked,
+                          uint32 count)
 {
     SeenEntries *seen = accumulator->seen;
 
     if (seen->dictionary_id != dictionary->id || seen->entries != dictionary->count ||
-        seen->ranked != ranked || seen->count != count || seen->resets != accumulator->groups->resets) {
+        seen->ranked != ranked || seen->count != count ||
+        seen->resets != accumulator->groups->resets) {
         if (seen->marks)
             pfree(seen->marks);
         *seen = (SeenEntries){
-            dictionary->id, accumulator->groups->resets, dictionary->count, ranked, count,
+            dictionary->id,
+            accumulator->groups->resets,
+            dictionary->count,
+            ranked,
+            count,
             MemoryContextAllocZero(GetMemoryChunkContext(seen), count * sizeof(uint32))};
     }
     return seen->marks;
 }
 
-/* The folds of text are its extremes: a value that is no better than an earlier one is of no use. */
+/* The folds of text are its extremes: a value that is no better than an earlier one is of no use.
+ */
 static Selection drop_losers(Accumulator *accumulator, const Vector *vector, Selection rows,
                              const uint32 *groups, uint16 *buffer)
 {
@@ -116,7 +123,8 @@ static Selection drop_losers(Accumulator *accumulator, const Vector *vector, Sel
     uint32 group_count = pg_nextpower2_32(accumulator->groups->count);
     bool ranked = accumulator->bytewise && dictionary->find && group_count <= MAX_RANKED_GROUPS;
     bool greatest = accumulator->function == F_TEXT_LARGER;
-    uint32 *marks = seen_marks(accumulator, dictionary, ranked, ranked ? group_count : dictionary->count);
+    uint32 *marks =
+        seen_marks(accumulator, dictionary, ranked, ranked ? group_count : dictionary->count);
     int count = 0;
 
     for (int i = 0; i < rows.count; i++) {
@@ -134,7 +142,8 @@ static Selection drop_losers(Accumulator *accumulator, const Vector *vector, Sel
 }
 
 /* Keeps values from being decoded for groups that have their first already. */
-static Selection drop_later_rows(Accumulator *accumulator, Selection rows, Placement *placement, uint16 *buffer)
+static Selection drop_later_rows(Accumulator *accumulator, Selection rows, Placement *placement,
+                                 uint16 *buffer)
 {
     if (!placement->made_groups)
         return (Selection){0, NULL};

@@ -29,7 +29,7 @@ typedef struct Accumulator {
     AccumulatorKind kind;
     Groups *groups;
     Oid function;
-    int column; /* of its first word */
+    int column;    /* of its first word */
     bool bytewise; /* its creator may set this, if the collation orders text as memcmp() does */
 
     /* Private */

@@ -30,7 +30,7 @@ typedef struct CodeCache {
     uint32 count;
     uint32 allocated;
     uint32 *numbers;
-    uint32 requests; /* rows that have asked */
+    uint32 requests;  /* rows that have asked */
     bool expects_all; /* most entries of the last dictionary were asked for */
 } CodeCache;
 
@@ -84,7 +84,8 @@ static CodeCache *code_cache(Grouper *grouper, int k, const Dictionary *dictiona
 
 /*
  * Looks up every entry, used or not. Dictionaries are sorted, so a pool that is filled in their
- * order is then read nearly in sequence too, where the order of rows would miss the cache each time.
+ * order is then read nearly in sequence too, where the order of rows would miss the cache each
+ * time.
  */
 static void fill_whole_cache(Pool *pool, Dictionary *dictionary, bool add, uint32 *cache)
 {

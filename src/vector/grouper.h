@@ -10,7 +10,7 @@
 typedef struct Placement {
     Selection rows;
     bool made_groups;
- int run_count;                       /* 0 when there are no runs */
+    int run_count;                       /* 0 when there are no runs */
     uint16 run_ends[PLACEMENT_MAX_RUNS]; /* the row before which each ends */
     uint32 run_groups[PLACEMENT_MAX_RUNS];
     bool has_row_groups;

@@ -52,7 +52,7 @@ void groups_reset(Groups *groups, uint32 expected)
 {
     groups->count = 0;
     groups->resets++;
- groups->numbers_known = 0;
+    groups->numbers_known = 0;
     MemoryContextReset(groups->values);
     hash_index_clear(&groups->index, has_lone_pooled_key(groups) ? 0 : expected, groups->context);
     for (int k = 0; k < groups->key_count; k++) {
@@ -118,7 +118,7 @@ static void hash_stored_keys(const Groups *groups, Pool *const *pools, uint32 fi
 {
     const uint64 *keys[GROUPS_MAX_KEYS + 1] = {0};
 
- for (int k = 0; k <= groups->key_count; k++)
+    for (int k = 0; k <= groups->key_count; k++)
         keys[k] = groups->columns[k].words ? groups->columns[k].words + first : NULL;
     hash_keys(groups->key_count, keys, pools, count, hashes);
 }
@@ -140,7 +140,7 @@ static void reserve_index(Groups *groups, uint32 needed)
 
         CHECK_FOR_INTERRUPTS();
         hash_stored_keys(groups, NULL, first, count, hashes);
- hash_index_add(&groups->index, hashes, first, count);
+        hash_index_add(&groups->index, hashes, first, count);
     }
 }
 
@@ -316,7 +316,8 @@ void groups_lookup(Groups *groups, const uint64 *const *keys, int count, GroupsM
 
 Size groups_bytes(const Groups *groups)
 {
-    Size bytes = (groups->index.mask + groups->numbers_known) * sizeof(uint32) + MemoryContextMemAllocated(groups->values, 0);
+    Size bytes = (groups->index.mask + groups->numbers_known) * sizeof(uint32) +
+                 MemoryContextMemAllocated(groups->values, 0);
 
     for (int c = 0; c < groups->column_count; c++) {
         if (groups->columns[c].words)

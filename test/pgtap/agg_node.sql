@@ -25,7 +25,7 @@ CREATE FUNCTION strategies() RETURNS SETOF text LANGUAGE sql AS $$
                  ('SELECT many, sum(price), max(name) FROM @ GROUP BY 1 HAVING count(*) > 5', 'shuffle'),
                  ('SELECT skewed, count(*) FROM @ GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 3', 'shuffle'),
                  ('SELECT few, count(DISTINCT many), count(DISTINCT name) FROM @ GROUP BY 1', 'shuffle'),
-                 ('SELECT count(*) FROM (SELECT DISTINCT name, part FROM @) d', 'shuffle'))
+                 ('SELECT DISTINCT name, part FROM @ ORDER BY 2, 1 LIMIT 5', 'shuffle'))
          queries (query, strategy)
 $$;
 
@@ -44,6 +44,8 @@ SELECT cmp_ok(shown(:spilling, 'Disk Usage')::int, '>', 1000, 'and spill');
 SET work_mem = '64MB';
 SELECT is(shown(:spilling, 'Disk Usage'), '0', 'or exchange in shared memory');
 SELECT cmp_ok(shown(:spilling, 'Actual Rows')::numeric, '<', 500.0, 'a limit leaves most groups unfinished');
+SELECT agrees('SELECT n, count(*) FROM (SELECT count(*) AS n FROM @ GROUP BY many) q GROUP BY 1', 'facts',
+              'model', 'one parallel node above another');
 SET max_parallel_workers = 0;
 SELECT agrees(:spilling, 'facts', 'model', 'no worker can be started');
 RESET max_parallel_workers;
