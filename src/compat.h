@@ -22,6 +22,7 @@
     smgrzeroextend(file, MAIN_FORKNUM, start, (int)(blocks), false)
 #define compat_fill_reuse_record(record, rel, horizon)                                             \
     ((record).locator = (rel)->rd_locator, (record).snapshotConflictHorizon = (horizon))
+#define compat_assume_new_file(rel) RelationAssumeNewRelfilelocator(rel)
 #define COMPAT_UPDATE_INDEXES TU_UpdateIndexes
 #define COMPAT_ALL_INDEXES TU_All
 #define COMPAT_NO_INDEXES TU_None
@@ -40,6 +41,7 @@
     } while (0)
 #define compat_fill_reuse_record(record, rel, horizon)                                             \
     ((record).node = (rel)->rd_node, (record).latestRemovedFullXid = (horizon))
+#define compat_assume_new_file(rel) RelationAssumeNewRelfilenode(rel)
 #define COMPAT_UPDATE_INDEXES bool
 #define COMPAT_ALL_INDEXES true
 #define COMPAT_NO_INDEXES false

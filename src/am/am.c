@@ -5,6 +5,7 @@
 
 #include "am/am.h"
 #include "storage/page.h"
+#include "table/base.h"
 #include "table/fetch.h"
 #include "table/identity.h"
 #include "table/keyed.h"
@@ -32,6 +33,7 @@ void am_init(void)
     sequence_init();
     keyresult_init();
     keyed_init();
+    base_init();
 
     routine.slot_callbacks = slot_callbacks;
     am_add_scans(&routine);

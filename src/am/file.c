@@ -13,6 +13,7 @@
 #include "am/am.h"
 #include "compat.h"
 #include "storage/meta.h"
+#include "table/base.h"
 #include "table/copy.h"
 #include "table/layout.h"
 #include "table/vacuum.h"
@@ -20,9 +21,6 @@
 
 /* Like heap, a table that was never vacuumed is not taken to be smaller than this. */
 #define ASSUMED_PAGES 10
-
-/* More than one transaction can use. */
-#define GENERATIONS_PER_COPY (2 * (uint64)MAX_SLOTS)
 
 static SMgrRelation create_file(const RelFileLocator *locator, char persistence)
 {
@@ -42,6 +40,7 @@ static void set_new_file(Relation rel, const RelFileLocator *locator, char persi
 {
     /* Rows that still wait belong to the old file, which a rollback brings back. */
     writer_flush(rel);
+    base_release_at_commit(RelationGetRelid(rel));
     *frozen_xid = RecentXmin;
     *oldest_multi = GetOldestMultiXactId();
     smgrclose(create_file(locator, persistence));
@@ -50,6 +49,7 @@ static void set_new_file(Relation rel, const RelFileLocator *locator, char persi
 static void truncate_in_place(Relation rel)
 {
     writer_flush(rel);
+    base_release_at_commit(RelationGetRelid(rel));
     RelationTruncate(rel, 0);
 }
 
@@ -62,10 +62,7 @@ static void copy_file(Relation rel, const RelFileLocator *locator)
 
     RelationCopyStorage(RelationGetSmgr(rel), copy, MAIN_FORKNUM, rel->rd_rel->relpersistence);
     RelationDropStorage(rel);
-
-    /* After a rollback the old file must not hand out the generations that the copy did. */
-    if (RelationGetNumberOfBlocks(rel) > 0)
-        meta_advance(rel, COUNTER_GENERATION, GENERATIONS_PER_COPY);
+    meta_fork(rel);
     smgrclose(copy);
 }
 

@@ -16,6 +16,7 @@
 #include "ddl/ddl.h"
 #include "ddl/rules.h"
 #include "table/carry.h"
+#include "table/base.h"
 #include "table/identity.h"
 #include "table/option_list.h"
 
@@ -106,6 +107,18 @@ static void object_altered(Oid catalog, Oid object, AttrNumber column)
     }
 }
 
+/* A rewrite ends by dropping its transient table, which by then has the old file. */
+static void relation_dropping(Oid relid)
+{
+    if (!relid_is_append_delta(relid))
+        return;
+
+    Relation rel = relation_open(relid, NoLock);
+
+    base_release_at_commit(OidIsValid(rel->rd_rel->relrewrite) ? rel->rd_rel->relrewrite : relid);
+    relation_close(rel, NoLock);
+}
+
 static void object_accessed(ObjectAccessType access, Oid catalog, Oid object, int part, void *arg)
 {
     if (next_hook != NULL)
@@ -120,6 +133,8 @@ static void object_accessed(ObjectAccessType access, Oid catalog, Oid object, in
 
     if (access == OAT_POST_CREATE && part == 0)
         object_created(catalog, object, ((ObjectAccessPostCreate *)arg)->is_internal);
+    else if (access == OAT_DROP && catalog == RelationRelationId && part == 0)
+        relation_dropping(object);
     else if (access == OAT_POST_ALTER)
         object_altered(catalog, object, (AttrNumber)part);
     else if (access == OAT_DROP && catalog == RelationRelationId && part > 0 &&

@@ -10,6 +10,7 @@
 #include "maintenance/cutter.h"
 #include "maintenance/foldplan.h"
 #include "maintenance/survey.h"
+#include "table/base.h"
 #include "table/swap.h"
 
 /* A segment is compacted once one row in so many is deleted. */
@@ -235,6 +236,8 @@ static PolicyState judge(const Survey *survey, const Piece *piece, PassGoal goal
 
     /* What this pass wrote is left alone, or steady deletes would keep the pass from ending. */
     if (entry->generation < horizon) {
+        if (list_member_oid(survey->wasteful_bases, entry->base))
+            return POLICY_DUE;
         if (goal == GOAL_OPTIMAL && (piece->live < entry->rows || is_outdated(survey, entry)))
             return POLICY_DUE;
         if (piece->tangled || (uint64)(entry->rows - piece->live) * COMPACT_ONE_IN >= entry->rows)
@@ -264,6 +267,7 @@ void survey_assess(Survey *survey, PassGoal goal, uint64 horizon)
 {
     Reader *reader = reader_create(survey->rel, SnapshotSelf);
 
+    survey->wasteful_bases = base_list_wasteful(survey->layout->entries, survey->layout->count);
     for (int i = 0; i < survey->layout->count; i++) {
         CHECK_FOR_INTERRUPTS();
         assess_piece(survey, reader, &survey->pieces[i], goal, horizon);

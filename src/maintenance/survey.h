@@ -43,10 +43,11 @@ typedef struct Survey {
     Piece *pieces;     /* as in the layout */
     uint32 known_grid; /* the last that was found in the layout */
     int run_count;
-    Run *runs;    /* oldest first */
-    Run loose;    /* the pieces that are in no run, in arrival order */
-    bool purges;  /* rewrites drop tombstones */
-    bool blocked; /* a piece waits for its inserters to end */
+    Run *runs;            /* oldest first */
+    Run loose;            /* the pieces that are in no run, in arrival order */
+    bool purges;          /* rewrites drop tombstones */
+    bool blocked;         /* a piece waits for its inserters to end */
+    List *wasteful_bases; /* that its segments should be copied out of */
 } Survey;
 
 /* The caller holds ShareUpdateExclusiveLock. All memory is taken from the current context. */

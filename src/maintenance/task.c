@@ -20,6 +20,7 @@
 #include "maintenance/regroup.h"
 #include "storage/meta.h"
 #include "storage/tail.h"
+#include "table/base.h"
 #include "table/reclaim.h"
 
 /* Indexes are read whole to be cleaned, so that waits until one entry in so many is dead. */
@@ -123,6 +124,7 @@ static void reclaim(Pass *pass, Relation rel)
         if (pass->reclaimed.entries_waiting == 0)
             break;
     }
+    base_release_unused(rel);
     if (freed > 0) {
         history_begin(RelationGetRelid(rel), "reclaim", pass->request.trigger, DEPTH_UNKNOWN);
         history_finish(0, DEPTH_UNKNOWN);
@@ -295,6 +297,7 @@ static void finish_pass(Pass *pass, Survey *survey)
     if (pass->request.goal == GOAL_OPTIMAL)
         regroup_order_scans(survey);
     pass->outlook.blocked = survey->blocked || pass->reclaimed.entries_waiting > 0;
+    pass->outlook.blocked |= base_sweep();
     pass->outlook.wants_idle =
         pass->request.goal == GOAL_DUE &&
         (find_untidy(survey, GOAL_IDLE, &group) != NULL || plan_small_runs(survey, &plan) ||

@@ -187,3 +187,16 @@ void blob_prefetch(Relation rel, const Blob *blob, uint64 offset, uint64 length)
     for (uint64 page = first; page < last; page++)
         PrefetchBuffer(rel, MAIN_FORKNUM, block_of(blob->header, page));
 }
+
+BlockNumber blob_copy(Relation from, Relation to, const Entry *owner, BlockNumber first)
+{
+    Blob blob = blob_open(from, first, owner->generation);
+    char *bytes = palloc_extended(blob.header->length, MCXT_ALLOC_HUGE);
+    uint64 stored;
+
+    blob_read(from, &blob, 0, blob.header->length, bytes);
+    first = blob_write(to, owner, &(BlobPiece){bytes, blob.header->length}, 1, &stored);
+    pfree(bytes);
+    blob_close(&blob);
+    return first;
+}

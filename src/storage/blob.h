@@ -33,6 +33,9 @@ extern BlockNumber blob_write(Relation rel, const Entry *owner, const BlobPiece 
 extern Blob blob_open(Relation rel, BlockNumber first, uint64 generation);
 extern void blob_close(Blob *blob);
 
+/* Copies one of an entry's blobs into another file, where the entry has the same slot. */
+extern BlockNumber blob_copy(Relation from, Relation to, const Entry *owner, BlockNumber first);
+
 extern Size blob_header_size(const BlobHeader *header);
 
 extern void blob_read(Relation rel, const Blob *blob, uint64 offset, size_t length, void *dest);

@@ -205,6 +205,18 @@ void directory_add(Relation rel, Entry *entry)
     UnlockPage(rel, META_BLOCK, ExclusiveLock);
 }
 
+void directory_put(Relation rel, const Entry *entry)
+{
+    for (uint32 number = page_count(rel); number <= entry->slot / ENTRIES_PER_PAGE; number++)
+        append_page(rel, number);
+
+    Buffer buffer = read_page(rel, entry->slot / ENTRIES_PER_PAGE, BUFFER_LOCK_EXCLUSIVE);
+
+    page_put(rel, buffer, (Entry *)buffer_body(buffer) + entry->slot % ENTRIES_PER_PAGE, entry,
+             sizeof(Entry));
+    UnlockReleaseBuffer(buffer);
+}
+
 static Entry *stored_entry(const EntryEdit *edit, uint32 slot)
 {
     return (Entry *)buffer_body(edit->buffer) + slot % ENTRIES_PER_PAGE;

@@ -5,6 +5,7 @@
 #ifndef APPEND_DELTA_STORAGE_DIRECTORY_H
 #define APPEND_DELTA_STORAGE_DIRECTORY_H
 
+#include "access/transam.h"
 #include "storage/block.h"
 #include "storage/itemptr.h"
 #include "utils/relcache.h"
@@ -74,11 +75,16 @@ typedef enum EntryState {
 #define ENTRY_UNIQUE_KEYS 0x0008 /* sorted, and no two rows have equal keys */
 #define ENTRY_ABORTED 0x0010     /* xmin rolled back, and has been cleared */
 #define ENTRY_COPIED 0x0020      /* by VACUUM FULL: snapshots older than xmin go by HIDDEN_XMIN */
+#define ENTRY_FORWARD_IN_BASE 0x0040 /* `forward` is a block of the base */
 
 /* Merge modes: see table/mode.h. */
 #define ENTRY_ALL_SHOW 0x0100 /* each row would show, were it the only one of its key */
 #define ENTRY_HAS_RESETS 0x0200
 #define ENTRY_FOLDED 0x0400 /* a fold kept nothing in it for the sake of rows elsewhere */
+
+/* The flags that tell what happened to an entry, rather than what its rows are like. */
+#define ENTRY_HISTORY_FLAGS                                                                        \
+    (ENTRY_REWRITTEN | ENTRY_DELETED | ENTRY_ABORTED | ENTRY_COPIED | ENTRY_FORWARD_IN_BASE)
 
 #define TAIL_EXTENTS 8
 
@@ -111,8 +117,8 @@ typedef struct Entry {
     uint16 columns;      /* of the table, when the segment was written */
     uint16 tail_pages;
     BlockNumber tail_extents[TAIL_EXTENTS];
-    uint64 last_sequence; /* merge modes: the highest in a segment, as `sequence` is the lowest */
-    uint64 reserved[1];
+    uint64 last_sequence;   /* merge modes: the highest in a segment, as `sequence` is the lowest */
+    uint64 base_generation; /* that the pages in the base carry */
 } Entry;
 
 static inline bool entry_holds_rows(const Entry *entry)
@@ -126,6 +132,19 @@ static inline uint32 entry_positions(const Entry *entry)
     return entry->kind == ENTRY_TAIL ? entry->tail_pages * (uint32)ROWS_PER_BLOCK : entry->rows;
 }
 
+/* With no forwarding map, the rows are deleted. `inserts` is a tail slot's running total. */
+static inline void entry_retire(Entry *entry, TransactionId xid, CommandId cid, BlockNumber forward,
+                                uint64 inserts)
+{
+    entry->xmax = xid;
+    entry->cmax = cid;
+    entry->forward = forward;
+    entry->flags &= ~(ENTRY_DELETED | ENTRY_FORWARD_IN_BASE);
+    entry->flags |= forward == 0 ? ENTRY_DELETED : 0;
+    if (entry->kind == ENTRY_TAIL)
+        entry->credit = inserts;
+}
+
 /* Copies every entry that is not free, in slot order, a page at a time. */
 extern Entry *directory_list(Relation rel, int *count);
 
@@ -134,6 +153,9 @@ extern bool directory_get(Relation rel, uint32 slot, Entry *entry);
 
 /* Stores the entry in the lowest free slot. Sets slot and generation, and arrival if it is 0. */
 extern void directory_add(Relation rel, Entry *entry);
+
+/* Stores the entry as it is, in its own slot, in a file that nobody else is using. */
+extern void directory_put(Relation rel, const Entry *entry);
 
 /* One more than the highest slot. */
 extern uint32 directory_slots(Relation rel);

@@ -1,6 +1,7 @@
 /* Stores forwarding maps: a header, the targets, then the destinations, bit-packed. */
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "port/pg_bitutils.h"
 
 #include "storage/blob.h"
@@ -68,6 +69,15 @@ BlockNumber forward_write(Relation rel, const Entry *entry, const ForwardMap *ma
     return block;
 }
 
+/* The relation whose file holds the map. Close it with RelationClose(). */
+static Relation open_holder(Relation table, const Entry *entry)
+{
+    if (entry->flags & ENTRY_FORWARD_IN_BASE)
+        return relation_open(entry->base, AccessShareLock);
+    RelationIncrementReferenceCount(table);
+    return table;
+}
+
 static Blob open_map(Relation rel, const Entry *entry, ForwardHeader *header)
 {
     Blob blob = blob_open(rel, entry->forward, entry->generation);
@@ -91,8 +101,9 @@ static Destination unpack(Relation rel, const Entry *entry, const ForwardHeader 
     return word;
 }
 
-ForwardMap forward_read(Relation rel, const Entry *entry)
+ForwardMap forward_read(Relation table, const Entry *entry)
 {
+    Relation rel = open_holder(table, entry);
     ForwardHeader header;
     Blob blob = open_map(rel, entry, &header);
     uint32 positions = entry_positions(entry);
@@ -106,11 +117,13 @@ ForwardMap forward_read(Relation rel, const Entry *entry)
         map.destinations[i] = unpack(rel, entry, &header, packed, (uint64)i * header.bits);
     pfree(packed);
     blob_close(&blob);
+    RelationClose(rel);
     return map;
 }
 
-bool forward_lookup(Relation rel, const Entry *entry, uint32 *position, ForwardTarget *target)
+bool forward_lookup(Relation table, const Entry *entry, uint32 *position, ForwardTarget *target)
 {
+    Relation rel = open_holder(table, entry);
     ForwardHeader header;
     Blob blob = open_map(rel, entry, &header);
     uint64 bit = (uint64)*position * header.bits;
@@ -127,5 +140,6 @@ bool forward_lookup(Relation rel, const Entry *entry, uint32 *position, ForwardT
         *position = row_position(destination);
     }
     blob_close(&blob);
+    RelationClose(rel);
     return destination != NO_DESTINATION;
 }

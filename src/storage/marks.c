@@ -248,21 +248,28 @@ static void add_to_bitmap(MarkStore *store, uint32 number, const uint64 *bits)
     UnlockReleaseBuffer(buffer);
 }
 
+void marks_fold(MarkStore *store, const uint64 *bitmap, uint32 positions)
+{
+    uint32 words = ROW_BITMAP_WORDS(positions);
+
+    for (uint32 start = 0; start < words; start += BITMAP_PAGE_WORDS) {
+        uint64 bits[BITMAP_PAGE_WORDS] = {0};
+        uint64 any = 0;
+
+        for (uint32 i = 0; i < Min(words - start, BITMAP_PAGE_WORDS); i++)
+            any |= bits[i] = bitmap[start + i];
+        if (any)
+            add_to_bitmap(store, start / BITMAP_PAGE_WORDS, bits);
+    }
+}
+
 static void fold(MarkStore *store, const Mark *marks, int count)
 {
-    for (uint32 number = 0; number < SEGMENT_MAX_ROWS / BITMAP_PAGE_ROWS; number++) {
-        uint64 bits[BITMAP_PAGE_WORDS] = {0};
-        bool any = false;
+    uint64 bitmap[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)] = {0};
 
-        for (int i = 0; i < count; i++) {
-            if (marks[i].position / BITMAP_PAGE_ROWS == number) {
-                row_bitmap_set(bits, marks[i].position % BITMAP_PAGE_ROWS);
-                any = true;
-            }
-        }
-        if (any)
-            add_to_bitmap(store, number, bits);
-    }
+    for (int i = 0; i < count; i++)
+        row_bitmap_set(bitmap, marks[i].position);
+    marks_fold(store, bitmap, SEGMENT_MAX_ROWS);
 }
 
 static BlockRange range_of(const MarkStore *store, uint32 position)

@@ -79,6 +79,9 @@ extern void marks_of_slot(MarkStore *store, bool locks, MarkList *list);
 /* Adds the delete bitmap to one of so many positions. Call it after marks_of_slot(). */
 extern void marks_deleted(MarkStore *store, uint64 *bitmap, uint32 positions);
 
+/* Adds a bitmap of so many positions to the delete bitmap. */
+extern void marks_fold(MarkStore *store, const uint64 *bitmap, uint32 positions);
+
 typedef enum MarkFate {
     MARK_KEEP,
     MARK_DROP,

@@ -143,3 +143,10 @@ uint32 meta_join_bucket(Relation rel, uint64 bytes, uint64 bucket_size)
     meta_save(&edit);
     return meta->open_bucket;
 }
+
+void meta_fork(Relation rel)
+{
+    /* One transaction can reuse no slot, so it takes fewer generations than this. */
+    if (page_exists(rel, META_BLOCK))
+        meta_advance(rel, COUNTER_GENERATION, 2 * (uint64)MAX_SLOTS);
+}

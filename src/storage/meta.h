@@ -57,4 +57,10 @@ extern uint64 meta_advance(Relation rel, MetaCounter counter, uint64 amount);
  */
 extern uint32 meta_join_bucket(Relation rel, uint64 bytes, uint64 bucket_size);
 
+/*
+ * Call this on a file that a copy is about to replace. Should that be rolled back, the file then
+ * hands out none of the generations that the copy did, which backends may have cached.
+ */
+extern void meta_fork(Relation rel);
+
 #endif

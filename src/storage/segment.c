@@ -216,6 +216,7 @@ Segment *segment_open(Relation rel, const Entry *entry)
     if (OidIsValid(entry->base)) {
         LockRelationOid(entry->base, AccessShareLock);
         key.relid = entry->base;
+        key.generation = entry->base_generation;
     }
     if (headers == NULL)
         create_cache();
@@ -289,6 +290,14 @@ void segment_read(Segment *segment, const Part *part, uint64 offset, size_t leng
         page_corrupted(open_holder(segment->cached->key.relid), segment->cached->key.block,
                        "a read passes the end of a segment's part");
     read_bytes(segment->cached, part->offset + offset, length, dest);
+}
+
+NewPart segment_copy_part(Segment *segment, const Part *part)
+{
+    char *bytes = palloc(part->length);
+
+    segment_read(segment, part, 0, part->length, bytes);
+    return (NewPart){part->kind, part->column, bytes, part->length, part->raw_length};
 }
 
 void segment_prefetch(Segment *segment, const Part *part)

@@ -75,6 +75,9 @@ extern const char *segment_header_part(const Segment *segment, const Part *part)
 extern void segment_read(Segment *segment, const Part *part, uint64 offset, size_t length,
                          void *dest);
 
+/* A whole part, in the current memory context, ready to be written again. */
+extern NewPart segment_copy_part(Segment *segment, const Part *part);
+
 /* Asks the kernel to read ahead what shared buffers lack of a part. */
 extern void segment_prefetch(Segment *segment, const Part *part);
 

@@ -169,9 +169,10 @@ static bool find_open_slot(Relation rel, Entry *entry)
 
 static void seal_slot(Relation rel, const Entry *entry)
 {
+    uint32 slot = entry->slot;
     uint32 rows = set_last_page_open(rel, entry, false);
     EntryEdit edit;
-    Entry *stored = directory_edit(rel, entry->slot, &edit);
+    Entry *stored = directory_edit(rel, slot, &edit);
 
     stored->rows = rows;
     stored->state = ENTRY_SEALED;
@@ -199,6 +200,13 @@ static void start_slot(Relation rel, TransactionId xid, Entry *entry)
     directory_save(&edit);
 }
 
+static Extent allocate_extent(Relation rel, const Entry *entry, int extent)
+{
+    uint32 pages = Max(first_page_of(extent), 1);
+
+    return space_allocate(rel, OWNER_OF_SLOT(entry->slot), pages, pages);
+}
+
 static void add_page(Relation rel, Entry *entry)
 {
     int number = entry->tail_pages;
@@ -210,9 +218,10 @@ static void add_page(Relation rel, Entry *entry)
     EntryEdit edit;
 
     if (entry->tail_extents[extent] == 0) {
-        allocated = Max(first_page_of(extent), 1);
-        entry->tail_extents[extent] =
-            space_allocate(rel, OWNER_OF_SLOT(entry->slot), allocated, allocated).start;
+        Extent pages = allocate_extent(rel, entry, extent);
+
+        allocated = pages.pages;
+        entry->tail_extents[extent] = pages.start;
     }
     page_format(image.data, PAGE_TAIL, entry->generation, offsetof(TailPage, offsets));
     tail->slot = entry->slot;
@@ -259,8 +268,6 @@ void tail_seal(Relation rel)
 {
     Entry entry;
 
-    if (!find_open_slot(rel, &entry))
-        return;
     LockPage(rel, META_BLOCK, ExclusiveLock);
     if (find_open_slot(rel, &entry))
         seal_slot(rel, &entry);
@@ -435,4 +442,26 @@ void tail_rewrite_xmins(Relation rel, const Entry *entry, int page,
     if (edit.length > 0)
         page_edit_apply(&edit);
     UnlockReleaseBuffer(buffer);
+}
+
+void tail_relocate(Relation from, Relation to, Entry *entry)
+{
+    Entry old = *entry;
+    PGAlignedBlock image;
+
+    for (int extent = 0; extent < TAIL_EXTENTS && old.tail_extents[extent] != 0; extent++)
+        entry->tail_extents[extent] = allocate_extent(to, entry, extent).start;
+    for (int page = 0; page < old.tail_pages; page++) {
+        int rows = tail_copy_page(from, &old, page, image.data);
+
+        CHECK_FOR_INTERRUPTS();
+        for (int i = 0; i < rows; i++) {
+            TailRow *row = tail_page_row(image.data, i);
+            TailOverflow *overflow = (TailOverflow *)(row + 1);
+
+            if (tail_row_exists(row) && (row->flags & TAIL_ROW_EXTERNAL))
+                overflow->blob = blob_copy(from, to, entry, overflow->blob);
+        }
+        page_write(to, tail_block(entry, page), image.data);
+    }
 }

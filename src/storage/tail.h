@@ -70,4 +70,7 @@ extern void tail_resolve(Relation rel, RowId id, bool keep);
 extern void tail_rewrite_xmins(Relation rel, const Entry *entry, int page,
                                TransactionId (*rewrite)(TransactionId xmin, void *arg), void *arg);
 
+/* Copies a slot's pages into another file, and points this copy of its entry at them. */
+extern void tail_relocate(Relation from, Relation to, Entry *entry);
+
 #endif

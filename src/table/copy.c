@@ -50,14 +50,6 @@ typedef struct RowPast {
     MarkKind change;
 } RowPast;
 
-static NewPart copy_part(Segment *segment, const Part *part)
-{
-    char *bytes = palloc(part->length);
-
-    segment_read(segment, part, 0, part->length, bytes);
-    return (NewPart){part->kind, part->column, bytes, part->length, part->raw_length};
-}
-
 static void keep_placement(const Copy *copy, Entry *entry, RowSet *rows, NewPart *curve)
 {
     Segment *segment = segment_open(copy->from, copy->source);
@@ -67,7 +59,7 @@ static void keep_placement(const Copy *copy, Entry *entry, RowSet *rows, NewPart
     entry->run = copy->source->run;
     entry->credit = copy->source->credit;
     if (part) {
-        *curve = copy_part(segment, part);
+        *curve = segment_copy_part(segment, part);
         rows->extra_parts = curve;
         rows->extra_count = 1;
     }
@@ -81,23 +73,13 @@ static void flush(Copy *copy)
 
     MemoryContext old = MemoryContextSwitchTo(copy->buffer->value_memory);
     RowSet rows = rowbuffer_rowset(copy->buffer, RelationGetDescr(copy->to));
-    Entry entry = {.kind = ENTRY_SEGMENT,
-                   .state = ENTRY_BUILDING,
-                   .flags = ENTRY_COPIED,
-                   .xmin = GetCurrentTransactionId()};
+    Entry entry = {.kind = ENTRY_SEGMENT, .flags = ENTRY_COPIED, .xmin = GetCurrentTransactionId()};
     NewPart curve;
-    EntryEdit edit;
 
     if (copy->source)
         keep_placement(copy, &entry, &rows, &curve);
     entry.oldest_xid = rowset_freeze(&rows, copy->horizon);
-    directory_add(copy->to, &entry);
-    rowset_write(copy->to, &copy->options, &rows, &entry);
-    if (entry.bucket == 0)
-        entry.bucket = meta_join_bucket(copy->to, entry.bytes, copy->options.bucket_size);
-    entry.state = ENTRY_SEALED;
-    *directory_edit(copy->to, entry.slot, &edit) = entry;
-    directory_save(&edit);
+    rowset_store(copy->to, &copy->options, &rows, &entry);
 
     for (int i = 0; i < copy->deletes.count; i++) {
         const Mark *mark = &copy->deletes.marks[i];
@@ -120,8 +102,7 @@ static void add_row(Copy *copy, const Datum *values, const bool *nulls, const Ro
                                               .successor = NO_ROW});
     *(TransactionIdIsValid(past->deleter) ? &copy->counts.dying : &copy->counts.live) += 1;
     rowbuffer_add(copy->buffer, values, nulls, past->hidden);
-    if (copy->buffer->rows >= copy->options.segment_rows ||
-        copy->buffer->bytes >= rowset_byte_limit((Size)maintenance_work_mem * 1024))
+    if (rowbuffer_is_full(copy->buffer, &copy->options))
         flush(copy);
 }
 
@@ -307,22 +288,9 @@ static void copy_notes(Relation from, Relation to)
 {
     Layout *layout = layout_peek(from, SnapshotSelf);
 
-    for (int i = 0; i < layout->note_count; i++) {
-        const Entry *note = &layout->notes[i];
-
-        if (note->kind == ENTRY_SUMMARY)
-            continue;
-
-        Segment *segment = segment_open(from, note);
-        int count;
-        const Part *stored = segment_parts(segment, &count);
-        NewPart *parts = palloc(count * sizeof(NewPart));
-
-        for (int part = 0; part < count; part++)
-            parts[part] = copy_part(segment, &stored[part]);
-        note_write(to, note->kind, note->bucket, parts, count);
-        segment_close(segment);
-    }
+    for (int i = 0; i < layout->note_count; i++)
+        if (layout->notes[i].kind != ENTRY_SUMMARY)
+            note_copy(from, to, &layout->notes[i]);
     layout_free(layout);
 }
 

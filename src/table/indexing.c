@@ -65,24 +65,44 @@ void indexing_end(IndexFeed *feed)
     feed->info->ii_PredicateState = NULL;
 }
 
-static void add_segment(Relation rel, Relation index, IndexFeed *feed, Reader *reader,
-                        void (*poll)(void))
+/* Moved rows were checked when they were inserted. */
+static void add_row(Relation rel, Relation index, IndexFeed *feed, bool moved)
 {
-    for (int vector = 0; vector < reader_vectors(reader); vector++) {
-        Selection rows = reader_seek(reader, vector);
+    MemoryContext old = MemoryContextSwitchTo(GetPerTupleMemoryContext(feed->estate));
+    ItemPointer tid = &feed->slot->tts_tid;
 
-        poll();
-        for (int i = 0; i < rows.count; i++) {
-            if (!indexing_form(feed, reader, selection_row(&rows, i)))
-                continue;
+    index_insert(index, feed->values, feed->nulls, tid, rel,
+                 !moved && feed->info->ii_Unique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO, false,
+                 feed->info);
+    if (!moved && feed->info->ii_ExclusionOps)
+        check_exclusion_constraint(rel, index, feed->info, tid, feed->values, feed->nulls,
+                                   feed->estate, false);
+    MemoryContextSwitchTo(old);
+}
 
-            MemoryContext old = MemoryContextSwitchTo(GetPerTupleMemoryContext(feed->estate));
+/* `poll` is set for a swap, whose segments are indexed whole. */
+static void add_to_index(Relation rel, Relation index, const Entry *entries, int count,
+                         void (*poll)(void))
+{
+    Reader *reader = reader_create(rel, poll ? SnapshotAny : SnapshotSelf);
+    IndexFeed feed;
 
-            index_insert(index, feed->values, feed->nulls, &feed->slot->tts_tid, rel,
-                         UNIQUE_CHECK_NO, false, feed->info);
-            MemoryContextSwitchTo(old);
+    indexing_begin(&feed, rel, BuildIndexInfo(index));
+    for (int entry = 0; entry < count; entry++) {
+        reader_open(reader, &entries[entry]);
+        for (int vector = 0; vector < reader_vectors(reader); vector++) {
+            Selection rows = reader_seek(reader, vector);
+
+            if (poll)
+                poll();
+            for (int i = 0; i < rows.count; i++)
+                if (indexing_form(&feed, reader, selection_row(&rows, i)))
+                    add_row(rel, index, &feed, poll != NULL);
         }
     }
+    compat_index_insert_cleanup(index, feed.info);
+    indexing_end(&feed);
+    reader_destroy(reader);
 }
 
 void indexing_add_segments(Relation rel, const Entry *entries, int count, void (*poll)(void))
@@ -93,20 +113,14 @@ void indexing_add_segments(Relation rel, const Entry *entries, int count, void (
     foreach (cell, indexes) {
         Relation index = index_open(lfirst_oid(cell), RowExclusiveLock);
 
-        if (index->rd_index->indisready) {
-            Reader *reader = reader_create(rel, SnapshotAny);
-            IndexFeed feed;
-
-            indexing_begin(&feed, rel, BuildIndexInfo(index));
-            for (int i = 0; i < count; i++) {
-                reader_open(reader, &entries[i]);
-                add_segment(rel, index, &feed, reader, poll);
-            }
-            compat_index_insert_cleanup(index, feed.info);
-            indexing_end(&feed);
-            reader_destroy(reader);
-        }
+        if (index->rd_index->indisready)
+            add_to_index(rel, index, entries, count, poll);
         index_close(index, RowExclusiveLock);
     }
     list_free(indexes);
+}
+
+void indexing_add_new_rows(Relation rel, const Entry *entries, int count)
+{
+    indexing_add_segments(rel, entries, count, NULL);
 }

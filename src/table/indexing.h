@@ -29,4 +29,7 @@ extern void indexing_end(IndexFeed *feed);
 extern void indexing_add_segments(Relation rel, const Entry *entries, int count,
                                   void (*poll)(void));
 
+/* Adds the live rows of some new segments to every index, which checks them as any insert's. */
+extern void indexing_add_new_rows(Relation rel, const Entry *entries, int count);
+
 #endif

@@ -33,3 +33,16 @@ void note_retire(Relation rel, const Entry *note)
     stored->cmax = cid;
     directory_save(&edit);
 }
+
+void note_copy(Relation from, Relation to, const Entry *note)
+{
+    Segment *segment = segment_open(from, note);
+    int count;
+    const Part *stored = segment_parts(segment, &count);
+    NewPart *parts = palloc(count * sizeof(NewPart));
+
+    for (int i = 0; i < count; i++)
+        parts[i] = segment_copy_part(segment, &stored[i]);
+    note_write(to, note->kind, note->bucket, parts, count);
+    segment_close(segment);
+}

@@ -11,4 +11,7 @@ extern Entry note_write(Relation rel, EntryKind kind, uint32 bucket, const NewPa
 /* Its pages are freed once no snapshot sees it. */
 extern void note_retire(Relation rel, const Entry *note);
 
+/* Writes the same note in another table. */
+extern void note_copy(Relation from, Relation to, const Entry *note);
+
 #endif

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "access/detoast.h"
+#include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "compat.h"
@@ -127,6 +128,12 @@ void rowbuffer_add(RowBuffer *buffer, const Datum *values, const bool *nulls, co
         buffer->columns[buffer->width + i].values[row] = (Datum)hidden[i];
     buffer->bytes += (buffer->width + buffer->hidden) * (sizeof(Datum) + sizeof(bool));
     buffer->rows++;
+}
+
+bool rowbuffer_is_full(const RowBuffer *buffer, const TableOptions *options)
+{
+    return buffer->rows >= options->segment_rows ||
+           buffer->bytes >= rowset_byte_limit((Size)maintenance_work_mem * 1024);
 }
 
 void rowbuffer_get(const RowBuffer *buffer, int row, Datum *values, bool *nulls)

@@ -37,6 +37,9 @@ extern void rowbuffer_clear(RowBuffer *buffer);
 extern void rowbuffer_add(RowBuffer *buffer, const Datum *values, const bool *nulls,
                           const int64 *hidden);
 
+/* Whether the rows fill a segment, or its share of maintenance_work_mem. */
+extern bool rowbuffer_is_full(const RowBuffer *buffer, const TableOptions *options);
+
 /* The values point into the buffer. */
 extern void rowbuffer_get(const RowBuffer *buffer, int row, Datum *values, bool *nulls);
 

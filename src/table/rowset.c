@@ -8,6 +8,7 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "storage/meta.h"
 #include "storage/zone.h"
 #include "table/key.h"
 #include "table/mode.h"
@@ -145,4 +146,18 @@ void rowset_write(Relation rel, const TableOptions *options, const RowSet *rows,
     entry->key_stamp = options->key_stamp;
     MemoryContextSwitchTo(old);
     MemoryContextDelete(memory);
+}
+
+void rowset_store(Relation rel, const TableOptions *options, const RowSet *rows, Entry *entry)
+{
+    EntryEdit edit;
+
+    entry->state = ENTRY_BUILDING;
+    directory_add(rel, entry);
+    rowset_write(rel, options, rows, entry);
+    if (entry->bucket == 0)
+        entry->bucket = meta_join_bucket(rel, entry->bytes, options->bucket_size);
+    entry->state = ENTRY_SEALED;
+    *directory_edit(rel, entry->slot, &edit) = *entry;
+    directory_save(&edit);
 }

@@ -35,4 +35,11 @@ extern TransactionId rowset_freeze(RowSet *rows, TransactionId horizon);
 extern void rowset_write(Relation rel, const TableOptions *options, const RowSet *rows,
                          Entry *entry);
 
+/*
+ * Adds the entry to the directory, writes the rows and seals it. An entry with no bucket joins the
+ * open incremental one.
+ */
+extern void rowset_store(Relation rel, const TableOptions *options, const RowSet *rows,
+                         Entry *entry);
+
 #endif

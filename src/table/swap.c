@@ -241,12 +241,7 @@ static void retire_input(Swap *swap, const Entry *input, const ForwardMap *map)
     EntryEdit edit;
     Entry *entry = directory_edit(swap->rel, input->slot, &edit);
 
-    entry->xmax = swap->xid;
-    entry->cmax = swap->cid;
-    entry->flags &= ~ENTRY_DELETED;
-    entry->forward = forward;
-    if (entry->kind == ENTRY_TAIL)
-        entry->credit = inserts;
+    entry_retire(entry, swap->xid, swap->cid, forward, inserts);
     directory_save(&edit);
     copy_marks(swap, entry, map);
 }

@@ -69,7 +69,7 @@ static void read_parts(Segment *segment)
 
     for (int i = 0; i < count; i++)
         if (parts[i].kind != PART_CHUNK)
-            segment_read(segment, &parts[i], 0, parts[i].length, palloc(parts[i].length));
+            segment_copy_part(segment, &parts[i]);
 }
 
 static void entry(Verifier *verifier, uint32 item)
