@@ -35,7 +35,7 @@ ROLLBACK;
 SELECT is(bases(), 0::bigint, 'a clone that is rolled back leaves no base');
 SELECT bag_eq('TABLE source', 'TABLE model', 'and the source as it was');
 
-SELECT is(append_delta.clone('source', 'copy'), 'copy', 'clone returns the new table');
+SELECT is(append_delta.clone('source', 'copy')::text, 'copy', 'clone returns the new table');
 SELECT bag_eq('TABLE copy', 'TABLE model', 'the clone has the rows');
 SELECT bag_eq('TABLE source', 'TABLE model', 'and so has the source');
 SELECT is(shared_bytes('copy'), shared_bytes('source'), 'they share the same bytes');
@@ -66,8 +66,9 @@ CALL append_delta.maintain('copy');
 SELECT is(bases(), 0::bigint, 'bases go when every user has been rewritten');
 
 SELECT append_delta.clone('copy', 'last');
-SELECT throws_ok(format('SELECT count(*) FROM %s', oid::regclass), NULL, NULL, 'a base cannot be read'),
-       throws_ok(format('REFRESH MATERIALIZED VIEW %s', oid::regclass), '0A000', NULL, 'nor emptied')
+SELECT throws_ok(format('SELECT count(*) FROM %s', oid::regclass), NULL, NULL, 'a base cannot be read')
+FROM pg_class WHERE relkind = 'm' AND relnamespace = 'append_delta'::regnamespace;
+SELECT throws_ok(format('REFRESH MATERIALIZED VIEW %s', oid::regclass), '0A000', NULL, 'nor emptied')
 FROM pg_class WHERE relkind = 'm' AND relnamespace = 'append_delta'::regnamespace;
 VACUUM (FREEZE, ANALYZE);
 TRUNCATE copy;
