@@ -28,9 +28,10 @@
 typedef struct GridAxis {
     ZoneColumn column;
     ValueType type;
-    int count;                  /* boundaries that are not NULL; the rest are */
-    Datum boundaries[SLICES];   /* ascending */
-    uint64 words[SLICES];       /* the same as radix words, if the column has those */
+    int count;                /* boundaries that are not NULL; the rest are */
+    Datum boundaries[SLICES]; /* ascending */
+    uint64 words[SLICES];     /* the same as radix words, if the column has those, or as decimals */
+    int decimal_scale;        /* that all the boundaries then have; otherwise -1 */
     uint16 equal_slice[SLICES]; /* of a value that equals the boundary and none before it */
     uint64 dictionary;          /* whose entries' slices are cached, plus 1 each */
     uint16 *entry_slices;
@@ -70,6 +71,28 @@ static void add_boundary(GridAxis *axis, Datum value)
     axis->boundaries[axis->count++] = datumCopy(value, axis->column.by_value, axis->column.length);
 }
 
+static inline uint64 decimal_word(int64 value)
+{
+    return (uint64)value ^ (UINT64CONST(1) << 63);
+}
+
+/* Numerics mostly come as decimals of one scale, which then need no comparator. */
+static int prepare_decimals(GridAxis *axis)
+{
+    int common = -1;
+
+    for (int i = 0; i < axis->count; i++) {
+        int64 value;
+        int scale;
+
+        if (!numeric_to_decimal(axis->boundaries[i], &value, &scale) || (i > 0 && scale != common))
+            return -1;
+        axis->words[i] = decimal_word(value);
+        common = scale;
+    }
+    return common;
+}
+
 /*
  * A common value fills several slices, and is put in the middle one. That way the first cut of the
  * axis parts the rows as evenly as their values allow, and so on down.
@@ -83,9 +106,10 @@ static void prepare_axis(GridAxis *axis)
             end++;
         axis->equal_slice[first] = (uint16)((first + end) / 2);
     }
-    for (int i = 0; radix_has_words(&axis->column) && i < SLICES; i++)
-        axis->words[i] =
-            i < axis->count ? radix_word(&axis->column, axis->boundaries[i]) : PG_UINT64_MAX;
+    memset(axis->words, 0xFF, sizeof(axis->words));
+    for (int i = 0; radix_has_words(&axis->column) && i < axis->count; i++)
+        axis->words[i] = radix_word(&axis->column, axis->boundaries[i]);
+    axis->decimal_scale = axis->type.class == VALUE_NUMERIC ? prepare_decimals(axis) : -1;
 }
 
 static uint16 slice_of_null(const GridAxis *axis)
@@ -152,6 +176,8 @@ static void find_coordinates(Grid *grid, GridAxis *axis, const Vector *vector,
         else if (has_words)
             slice =
                 slice_of_word(axis, radix_word(&axis->column, vector_datum(vector, row, &buffer)));
+        else if (vector->form == VECTOR_DECIMAL && vector->scale == axis->decimal_scale)
+            slice = slice_of_word(axis, decimal_word((int64)vector->values[row]));
         else if (vector->form == VECTOR_DICTIONARY)
             slice = slice_of_entry(grid, axis, vector->dictionary, vector->codes[row]);
         else

@@ -104,6 +104,14 @@ SELECT contents('t') AS before \gset
 CALL append_delta.optimize('t');
 SELECT ok(contents('t') = :'before' AND rows_read('SELECT b FROM t WHERE a') < 12000, 'eight columns');
 
+CALL make('t', 'price numeric(9, 2), ratio numeric',
+          $$cluster_by = 'price, ratio', cluster_curve = zorder, segment_rows = 1024$$);
+INSERT INTO t SELECT draw(i, 1) * 2000 - 1000, draw(i, 2) FROM generate_series(1, 15000) i;
+CALL append_delta.optimize('t');
+SELECT cmp_ok(greatest(rows_read('SELECT ratio FROM t WHERE price = -333.33'),
+                       rows_read('SELECT price FROM t WHERE ratio = 0.6')), '<', 5000,
+              'numerics of one scale, and of many');
+
 CALL make('t', :columns, $$cluster_by = 'a', cluster_curve = zorder$$);
 INSERT INTO t SELECT * FROM points(1, 5000);
 CALL append_delta.optimize('t');

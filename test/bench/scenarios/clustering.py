@@ -8,6 +8,7 @@ from harness.queries import check_same, fingerprint
 from harness.report import duration, number
 
 _CURVES = ("linear", "zorder", "hilbert")
+_CURVE_ROWS = 4_000_000
 _SHARE_TARGETS = {"zorder": 28, "hilbert": 19}
 
 
@@ -52,7 +53,8 @@ def _share_read(bench: Bench, column: int, rows: int) -> float:
 
 @scenario("curves", "Pruning by each column of a key, by curve", position=62)
 def curves(bench: Bench) -> None:
-    ours, rows, table = bench.ours, bench.scaled(4_000_000), []
+    ours, rows, table = bench.ours, bench.scaled(_CURVE_ROWS), []
+    full = rows >= _CURVE_ROWS  # With fewer segments, no curve can prune as well.
     values = ", ".join(f"{_value(column, f'draw(i, {column})')} AS c{column}"
                        for column in range(8))
     ours.run("CREATE UNLOGGED TABLE source WITH (auto_maintenance = off) AS"
@@ -70,7 +72,7 @@ def curves(bench: Bench) -> None:
                           duration(seconds[curve])])
             if count == 3 and curve in _SHARE_TARGETS:
                 bench.report.figure(f"Rows read by the worst of 3 columns, `{curve}`, %",
-                                    max(shares), at_most=_SHARE_TARGETS[curve])
+                                    max(shares), at_most=_SHARE_TARGETS[curve] if full else None)
                 bench.report.time_ratio(f"`optimize` under `{curve}`, times `linear`",
                                         seconds[curve], seconds["linear"], at_most=2)
             ours.run("DROP TABLE points")
