@@ -12,6 +12,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/restrictinfo.h"
 
 #include "compat.h"
 #include "scan/cost.h"
@@ -282,6 +283,20 @@ static double index_correlation(PlannerInfo *root, IndexPath *path)
     return correlation;
 }
 
+/* A slot decodes its columns up to the last one needed. Finding the row counts as one more. */
+static int fetched_columns(const Path *path)
+{
+    RelOptInfo *rel = path->parent;
+
+    if (path->pathtype == T_IndexOnlyScan)
+        return 1;
+
+    List *needed =
+        list_concat(extract_actual_clauses(rel->baserestrictinfo, false), rel->reltarget->exprs);
+
+    return 1 + Max(bms_prev_member(columns_of(rel, (Node *)needed), -1), 0);
+}
+
 void cost_row_fetches(PlannerInfo *root, Path *path)
 {
     RelOptInfo *rel = path->parent;
@@ -304,5 +319,5 @@ void cost_row_fetches(PlannerInfo *root, Path *path)
         operators =
             Min(rows * FETCH_VALUE, rows * FETCH_NEIGHBOUR + rel->tuples * 2 * DECODE_VALUE);
     }
-    path->total_cost += operators * rel->max_attr * cpu_operator_cost / processes(path);
+    path->total_cost += operators * fetched_columns(path) * cpu_operator_cost / processes(path);
 }

@@ -9,7 +9,7 @@ extern void cost_unordered_scan(PlannerInfo *root, Path *path);
 extern void cost_top_n_scan(PlannerInfo *root, Path *path, const ScanOrder *order);
 extern void cost_merge_scan(PlannerInfo *root, Path *path, const ScanOrder *order);
 
-/* Adds to an index or bitmap path what core does not know: fetching a row decodes every column. */
+/* Adds to an index or bitmap path what core does not know: a fetched row must be decoded. */
 extern void cost_row_fetches(PlannerInfo *root, Path *path);
 
 #endif
