@@ -252,13 +252,15 @@ static uint16 sortedness(KeyOrder *order, const Column *columns, int rows)
 bool key_describe_rows(Relation rel, const TableOptions *options, const Column *columns, int rows,
                        NewPart *bounds, uint16 *flags)
 {
-    KeyOrder order = {0};
+    KeyOrder order;
     Column key_columns[MAX_KEY_COLUMNS];
     KeyRange range;
 
-    if (options->key_count < 1 || options->curve != CURVE_LINEAR || rows == 0)
+    if (options->curve != CURVE_LINEAR || rows == 0)
         return false;
     key_order_init(&order, rel, options);
+    if (order.count < 1)
+        return false;
     for (int c = 0; c < order.count; c++)
         key_columns[c] = columns[options->key[c] - 1];
 
