@@ -110,7 +110,7 @@ static Selection sieve_rows(Sieve *sieve, Reader *reader, const Selection *rows)
     return vector_filter_apply(self->filter, rows, NULL, NULL);
 }
 
-Sieve *sieve_create(ScanState *parent, List *quals, OperandBinder binder, void *arg)
+Sieve *scan_sieve_create(ScanState *parent, List *quals, OperandBinder binder, void *arg)
 {
     List *usable = NIL;
     MergeRule rule;

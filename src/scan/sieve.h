@@ -8,7 +8,7 @@
 #include "table/resolve.h"
 
 /* NULL if no qual is of use. It lives in the current memory context. The binder is a pruner's. */
-extern Sieve *sieve_create(ScanState *parent, List *quals, OperandBinder binder, void *arg);
+extern Sieve *scan_sieve_create(ScanState *parent, List *quals, OperandBinder binder, void *arg);
 
 /* Returns whether other keys may pass from now on. */
 extern bool sieve_rescan(Sieve *sieve);

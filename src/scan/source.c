@@ -76,7 +76,7 @@ Source *source_create(ScanState *parent, List *quals, Bitmapset *columns, bool d
     source->context = CurrentMemoryContext;
     source->view = zoneview_create(rel);
     source->pruner = pruner_create(source->view, quals, 0, evaluate_operand, source);
-    source->sieve = sieve_create(parent, quals, evaluate_operand, source);
+    source->sieve = scan_sieve_create(parent, quals, evaluate_operand, source);
     source->resolver = resolver_create(rel, parent->ps.state->es_snapshot, mode_reads_final,
                                        source->sieve, work_mem);
     source->divides_work = divides_work;
