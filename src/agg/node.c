@@ -19,7 +19,7 @@ static void begin_node(CustomScanState *state, EState *estate, int flags)
     AggNode *node = (AggNode *)state;
     CustomScan *plan = (CustomScan *)state->ss.ps.plan;
     int width = list_length(plan->custom_scan_tlist);
-    Bitmapset *having = NULL;
+    Bitmapset *tested = NULL;
     ListCell *cell;
 
     flags &= ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK);
@@ -30,13 +30,13 @@ static void begin_node(CustomScanState *state, EState *estate, int flags)
     if (flags & EXEC_FLAG_EXPLAIN_ONLY)
         return;
     node->pipeline = pipeline_create(node->spec, &state->ss.ps, star_input(node->star));
-    node->sieve = sieve_create(plan->scan.plan.qual, node->pipeline->results);
+    node->having = having_create(plan->scan.plan.qual, node->pipeline->results);
     node->cutoff = cutoff_create(node->spec, node->pipeline->results);
 
-    pull_varattnos((Node *)plan->scan.plan.qual, (Index)INDEX_VAR, &having);
+    pull_varattnos((Node *)plan->scan.plan.qual, (Index)INDEX_VAR, &tested);
     node->having_needs = palloc(width * sizeof(bool));
     for (int c = 0; c < width; c++)
-        node->having_needs[c] = bms_is_member(c + 1 - FirstLowInvalidHeapAttributeNumber, having);
+        node->having_needs[c] = bms_is_member(c + 1 - FirstLowInvalidHeapAttributeNumber, tested);
 }
 
 static void start_stages(AggNode *node)
@@ -192,8 +192,8 @@ static uint32 next_candidate(AggNode *node)
 {
     uint32 group = node->next_group;
 
-    if (node->sieve) {
-        group = sieve_next(node->sieve, group);
+    if (node->having) {
+        group = having_next(node->having, group);
         InstrCountFiltered1(node, group - node->next_group);
     }
     if (node->cutoff)

@@ -5,8 +5,8 @@
 #include "nodes/extensible.h"
 
 #include "agg/cutoff.h"
+#include "agg/having.h"
 #include "agg/pipeline.h"
-#include "agg/sieve.h"
 #include "agg/star.h"
 #include "agg/team.h"
 
@@ -23,7 +23,7 @@ typedef struct AggNode {
     AggSpec *spec;
     Star *star;
     Pipeline *pipeline;
-    Sieve *sieve;       /* or NULL */
+    Having *having;     /* or NULL */
     Cutoff *cutoff;     /* or NULL */
     Team *team;         /* NULL in a process that works alone */
     bool *having_needs; /* for each column of the scan tuple */

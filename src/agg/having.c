@@ -10,7 +10,7 @@
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 
-#include "agg/sieve.h"
+#include "agg/having.h"
 #include "compat.h"
 
 #define MAX_RANGES 4
@@ -21,7 +21,7 @@ typedef struct Range {
     float8 high;
 } Range;
 
-struct Sieve {
+struct Having {
     int count;
     Range ranges[MAX_RANGES];
 };
@@ -81,21 +81,21 @@ static bool find_range(const Node *qual, const ResultColumn *columns, Range *ran
     return strategy != InvalidStrategy;
 }
 
-Sieve *sieve_create(List *quals, const ResultColumn *columns)
+Having *having_create(List *quals, const ResultColumn *columns)
 {
-    Sieve *sieve = quals != NIL ? palloc(sizeof(Sieve)) : NULL;
+    Having *having = quals != NIL ? palloc(sizeof(Having)) : NULL;
     int count = 0;
 
     while (count < Min(list_length(quals), MAX_RANGES) &&
-           find_range(list_nth(quals, count), columns, &sieve->ranges[count]))
-        sieve->count = ++count;
-    return count > 0 ? sieve : NULL;
+           find_range(list_nth(quals, count), columns, &having->ranges[count]))
+        having->count = ++count;
+    return count > 0 ? having : NULL;
 }
 
-static inline bool may_pass(Sieve *sieve, uint32 group)
+static inline bool may_pass(Having *having, uint32 group)
 {
-    for (int i = 0; i < sieve->count; i++) {
-        Range *range = &sieve->ranges[i];
+    for (int i = 0; i < having->count; i++) {
+        Range *range = &having->ranges[i];
         float8 rank = rank_cursor_get(&range->ranks, group);
 
         if (rank < range->low || rank > range->high)
@@ -104,11 +104,11 @@ static inline bool may_pass(Sieve *sieve, uint32 group)
     return true;
 }
 
-uint32 sieve_next(Sieve *sieve, uint32 group)
+uint32 having_next(Having *having, uint32 group)
 {
-    uint32 end = sieve->ranges[0].ranks.column->groups->count;
+    uint32 end = having->ranges[0].ranks.column->groups->count;
 
-    while (group < end && !may_pass(sieve, group))
+    while (group < end && !may_pass(having, group))
         group++;
     return group;
 }
