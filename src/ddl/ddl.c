@@ -12,6 +12,7 @@
 #include "utils/snapmgr.h"
 
 #include "ddl/columns.h"
+#include "ddl/conflict.h"
 #include "ddl/create.h"
 #include "ddl/ddl.h"
 #include "ddl/rules.h"
@@ -147,4 +148,5 @@ void ddl_init(void)
     next_hook = object_access_hook;
     object_access_hook = object_accessed;
     statement_init();
+    conflict_init();
 }

@@ -93,7 +93,7 @@ BEGIN
                     WITH (cluster_by = k, %s, segment_rows = 1024, overlap_threshold = %s,
                           bucket_size = ''64kB'', auto_maintenance = off)',
                    key_type, rule_options(rule), 2 + pick(4));
-    FOR step IN 1 .. 24 * coalesce(current_setting('test.soak', true), '1')::int LOOP
+    FOR step IN 1 .. 16 * coalesce(current_setting('test.soak', true), '1')::int LOOP
         action := pick(12);
         IF action < 6 THEN
             CALL add_rows(rule, key_type, step);

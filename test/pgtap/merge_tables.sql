@@ -72,7 +72,7 @@ SELECT like_heap('t', 'SELECT * FROM @ ORDER BY k');
 CALL on_both('UPDATE @ SET k = k + 1 WHERE k > 20000');
 SELECT like_heap('t', 'SELECT * FROM @ ORDER BY k');
 CALL on_both('WITH d AS (DELETE FROM @ WHERE k < 3000 RETURNING *)
-              INSERT INTO @ SELECT 3000 - k, 0, gone, n FROM d WHERE k % 1000 <> 950');
+              INSERT INTO @ SELECT 3000 - k, 0, gone, n FROM d WHERE k NOT IN (2000, 2950)');
 SELECT like_heap('t', 'SELECT * FROM @ ORDER BY k');
 CALL on_both('MERGE INTO @ x USING generate_series(29990, 30010) i ON x.k = i
               WHEN MATCHED AND i % 2 = 0 THEN DELETE WHEN MATCHED THEN UPDATE SET v = 1

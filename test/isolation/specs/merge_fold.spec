@@ -52,7 +52,8 @@ permutation old_begin higher pair fold_latest fold_signed old_read read_latest r
 
 # The same across VACUUM FULL. The signs are not counted twice: one cancel then ends the key.
 permutation old_begin higher pair fold_latest fold_signed full_latest full_signed old_read
-            read_latest read_signed old_update old_commit cancel read_signed
+            read_latest read_signed old_commit cancel read_signed
+permutation old_begin lower fold_latest full_latest old_update old_commit read_latest
 
 # A delete hides an earlier insert that commits after the fold.
 permutation slow_insert seal_latest delete fold_latest slow_commit read_latest

@@ -1,0 +1,49 @@
+/*
+ * Such a table has no index, so core would either blame that or let DO NOTHING pass and store the
+ * row. The check comes before planning, when views and rules have been expanded.
+ */
+#include "postgres.h"
+
+#include "optimizer/planner.h"
+#include "parser/parsetree.h"
+#include "utils/lsyscache.h"
+
+#include "ddl/conflict.h"
+#include "table/option_parse.h"
+
+static planner_hook_type next_planner;
+
+static void check_query(const Query *query)
+{
+    if (query->onConflict == NULL)
+        return;
+
+    Oid relid = rt_fetch(query->resultRelation, query->rtable)->relid;
+    TableOptions options;
+
+    if (!option_list_applies(relid))
+        return;
+    option_parse(option_list_load(relid), NULL, &options);
+    if (options.merge_mode != MERGE_MODE_APPEND)
+        ereport(ERROR,
+                (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                 errmsg("ON CONFLICT is not supported on table \"%s\", which has merge_mode \"%s\"",
+                        get_rel_name(relid), option_merge_mode_name(options.merge_mode)),
+                 errhint("A plain INSERT adds a new version of a key.")));
+}
+
+static PlannedStmt *plan_query(Query *query, const char *text, int flags, ParamListInfo parameters)
+{
+    ListCell *cell;
+
+    check_query(query);
+    foreach (cell, query->cteList)
+        check_query(castNode(Query, lfirst_node(CommonTableExpr, cell)->ctequery));
+    return (next_planner ? next_planner : standard_planner)(query, text, flags, parameters);
+}
+
+void conflict_init(void)
+{
+    next_planner = planner_hook;
+    planner_hook = plan_query;
+}
