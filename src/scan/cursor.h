@@ -57,7 +57,7 @@ struct Source {
     Pruner *pruner;
     List *key_filters;
     Resolver *resolver; /* NULL in append mode */
-    Sieve *sieve;       /* of the resolver, or NULL */
+    KeySieve *sieve;    /* of the resolver, or NULL */
     Cursor cursor;
 
     bool defers_columns; /* few of the rows that pass will have their columns decoded */

@@ -14,7 +14,7 @@
 #include "scan/cursor.h"
 #include "scan/keyfilter.h"
 #include "scan/settings.h"
-#include "scan/sieve.h"
+#include "scan/keysieve.h"
 
 static void evaluate_operand(Predicate *predicate, void *arg)
 {
@@ -76,7 +76,7 @@ Source *source_create(ScanState *parent, List *quals, Bitmapset *columns, bool d
     source->context = CurrentMemoryContext;
     source->view = zoneview_create(rel);
     source->pruner = pruner_create(source->view, quals, 0, evaluate_operand, source);
-    source->sieve = scan_sieve_create(parent, quals, evaluate_operand, source);
+    source->sieve = keysieve_create(parent, quals, evaluate_operand, source);
     source->resolver = resolver_create(rel, parent->ps.state->es_snapshot, mode_reads_final,
                                        source->sieve, work_mem);
     source->divides_work = divides_work;
@@ -110,7 +110,7 @@ void source_rescan(Source *source)
     source->helping = false;
     source->key_filters = NIL;
     pruner_rescan(source->pruner);
-    if (source->sieve != NULL && sieve_rescan(source->sieve)) {
+    if (source->sieve != NULL && keysieve_rescan(source->sieve)) {
         resolver_reset(source->resolver);
         source->cursor.entry = NO_ENTRY;
     }

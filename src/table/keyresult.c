@@ -113,17 +113,17 @@ bool keyresult_read_row(Relation rel, const MergeRule *rule, const RowPlace *pla
     return true;
 }
 
-typedef struct KeySieve {
-    Sieve sieve;
+typedef struct SingleKey {
+    KeySieve sieve;
     Relation rel;
     MergeRule *rule;
     const KeyBound *key;
     uint16 rows[VECTOR_ROWS];
-} KeySieve;
+} SingleKey;
 
-static uint64 sieve_vectors(Sieve *sieve, const Entry *entry)
+static uint64 sieve_vectors(KeySieve *sieve, const Entry *entry)
 {
-    KeySieve *self = (KeySieve *)sieve;
+    SingleKey *self = (SingleKey *)sieve;
     KeyOrder *order = &self->rule->order;
     Segment *segment = segment_open(self->rel, entry);
     KeyRange range;
@@ -136,9 +136,9 @@ static uint64 sieve_vectors(Sieve *sieve, const Entry *entry)
     return PG_UINT64_MAX;
 }
 
-static Selection sieve_rows(Sieve *sieve, Reader *reader, const Selection *rows)
+static Selection sieve_rows(KeySieve *sieve, Reader *reader, const Selection *rows)
 {
-    KeySieve *self = (KeySieve *)sieve;
+    SingleKey *self = (SingleKey *)sieve;
     Selection left = *rows;
     DecimalBuffer decimal;
 
@@ -162,7 +162,7 @@ static Selection sieve_rows(Sieve *sieve, Reader *reader, const Selection *rows)
 
 static KeyResult find_alone(Relation rel, MergeRule *rule, Snapshot snapshot, const KeyBound *key)
 {
-    KeySieve sieve = {{sieve_vectors, sieve_rows}, rel, rule, key, {0}};
+    SingleKey sieve = {{sieve_vectors, sieve_rows}, rel, rule, key, {0}};
     Resolver *resolver = resolver_create(rel, snapshot, true, &sieve.sieve, work_mem);
     KeyResult result = {.row = NO_ROW};
 

@@ -57,7 +57,7 @@ struct Resolver {
     Relation rel;
     Snapshot snapshot;
     bool final;
-    Sieve *sieve;
+    KeySieve *sieve;
     Size memory;
     MergeRule rule;
     MemoryContext context;
@@ -65,7 +65,8 @@ struct Resolver {
     Findings *findings;
 };
 
-Resolver *resolver_create(Relation rel, Snapshot snapshot, bool final, Sieve *sieve, int kilobytes)
+Resolver *resolver_create(Relation rel, Snapshot snapshot, bool final, KeySieve *sieve,
+                          int kilobytes)
 {
     if (!mode_applies(rel))
         return NULL;
@@ -140,7 +141,7 @@ static int compare_generations(const void *left, const void *right)
 static void list_members(Resolver *resolver, Findings *findings)
 {
     const Layout *layout = layout_peek(resolver->rel, resolver->snapshot);
-    Sieve *sieve = resolver->sieve;
+    KeySieve *sieve = resolver->sieve;
     bool may_have_resets = false;
 
     findings->members = palloc(sizeof(Member) * layout->count);

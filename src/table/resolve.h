@@ -12,13 +12,13 @@
  * Narrows a resolution to the keys that are wanted. It must pass all the rows of a key or none.
  * Rows of other keys may then show or not.
  */
-typedef struct Sieve {
+typedef struct KeySieve {
     /* A bit for each vector of a segment that may hold such a key. */
-    uint64 (*vectors)(struct Sieve *sieve, const Entry *entry);
+    uint64 (*vectors)(struct KeySieve *sieve, const Entry *entry);
 
     /* Those of the reader's rows that have one, until the next call. */
-    Selection (*rows)(struct Sieve *sieve, Reader *reader, const Selection *rows);
-} Sieve;
+    Selection (*rows)(struct KeySieve *sieve, Reader *reader, const Selection *rows);
+} KeySieve;
 
 typedef struct Resolver Resolver;
 
@@ -26,7 +26,7 @@ typedef struct Resolver Resolver;
  * NULL in append mode. Unless `final`, it hides only what DELETE removed. It lives in a child of
  * the current memory context, and reads nothing until it is first used. The sieve may be NULL.
  */
-extern Resolver *resolver_create(Relation rel, Snapshot snapshot, bool final, Sieve *sieve,
+extern Resolver *resolver_create(Relation rel, Snapshot snapshot, bool final, KeySieve *sieve,
                                  int kilobytes);
 extern void resolver_destroy(Resolver *resolver);
 

@@ -29,7 +29,7 @@ my $pick = "\\set k 1 + 500 * random(0, 5)\n";
 my $rest = "UPDATE signed SET n = n + 1 WHERE k = :k;\nINSERT INTO added VALUES (:k);\nCOMMIT;";
 $node->pgbench(
     "--no-vacuum --client=5 --random-seed=$seed --transactions=" . rounds(150),
-    0, [], [qr/^$/],
+    0, [], [qr/\A[^\n]*random seed[^\n]*\n\z/],
     'writers, readers and maintenance',
     {
         'update@6' => "${pick}BEGIN;\nUPDATE counters SET n = n + 1 WHERE k = :k;\n$rest",

@@ -1,6 +1,6 @@
 /* Lets a merge mode's resolver pass over the keys that a scan's quals rule out. */
-#ifndef APPEND_DELTA_SCAN_SIEVE_H
-#define APPEND_DELTA_SCAN_SIEVE_H
+#ifndef APPEND_DELTA_SCAN_KEYSIEVE_H
+#define APPEND_DELTA_SCAN_KEYSIEVE_H
 
 #include "nodes/execnodes.h"
 
@@ -8,9 +8,9 @@
 #include "table/resolve.h"
 
 /* NULL if no qual is of use. It lives in the current memory context. The binder is a pruner's. */
-extern Sieve *scan_sieve_create(ScanState *parent, List *quals, OperandBinder binder, void *arg);
+extern KeySieve *keysieve_create(ScanState *parent, List *quals, OperandBinder binder, void *arg);
 
 /* Returns whether other keys may pass from now on. */
-extern bool sieve_rescan(Sieve *sieve);
+extern bool keysieve_rescan(KeySieve *sieve);
 
 #endif

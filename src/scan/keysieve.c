@@ -13,11 +13,11 @@
 #include "utils/typcache.h"
 
 #include "scan/settings.h"
-#include "scan/sieve.h"
+#include "scan/keysieve.h"
 #include "vector/filter.h"
 
 typedef struct ScanSieve {
-    Sieve sieve;
+    KeySieve sieve;
     PlanState *parent;
     MemoryContext context;
     List *quals;
@@ -75,7 +75,7 @@ static bool tests_key_only(const MergeRule *rule, Node *qual)
            compares_key(rule, op->opno, op->inputcollid, lsecond(op->args), linitial(op->args));
 }
 
-static uint64 sieve_vectors(Sieve *sieve, const Entry *entry)
+static uint64 sieve_vectors(KeySieve *sieve, const Entry *entry)
 {
     ScanSieve *self = (ScanSieve *)sieve;
     QualSet proven = 0;
@@ -95,7 +95,7 @@ static const Vector *input_column(void *arg, const Var *var, const Selection *ne
     return reader_column(((ScanSieve *)arg)->reader, var->varattno, needed);
 }
 
-static Selection sieve_rows(Sieve *sieve, Reader *reader, const Selection *rows)
+static Selection sieve_rows(KeySieve *sieve, Reader *reader, const Selection *rows)
 {
     ScanSieve *self = (ScanSieve *)sieve;
 
@@ -110,7 +110,7 @@ static Selection sieve_rows(Sieve *sieve, Reader *reader, const Selection *rows)
     return vector_filter_apply(self->filter, rows, NULL, NULL);
 }
 
-Sieve *scan_sieve_create(ScanState *parent, List *quals, OperandBinder binder, void *arg)
+KeySieve *keysieve_create(ScanState *parent, List *quals, OperandBinder binder, void *arg)
 {
     List *usable = NIL;
     MergeRule rule;
@@ -135,7 +135,7 @@ Sieve *scan_sieve_create(ScanState *parent, List *quals, OperandBinder binder, v
     return &self->sieve;
 }
 
-bool sieve_rescan(Sieve *sieve)
+bool keysieve_rescan(KeySieve *sieve)
 {
     ScanSieve *self = (ScanSieve *)sieve;
 
