@@ -39,10 +39,7 @@ void batch_decode(Batch *batch)
         BatchColumn *column = &batch->columns[c];
 
         column->vector = cursor_column(batch->cursor, column->attnum, &batch->rows);
-        if (column->vector->form == VECTOR_DICTIONARY)
-            column->values = look_up(batch, column);
-        else
-            column->values = column->vector->form == VECTOR_FLAT ? column->vector->values : NULL;
+        column->values = column->vector->form == VECTOR_DICTIONARY ? look_up(batch, column) : NULL;
     }
     batch->first_row = reader_row_id(batch->cursor->reader, 0);
     batch->decoded = true;

@@ -8,8 +8,8 @@ typedef struct BatchColumn {
     AttrNumber attnum;
     const Vector *vector;
     DecimalBuffer decimal;
-    const Datum *values; /* the vector as plain Datums, or NULL if each is made when wanted */
-    Datum *looked_up;    /* room for those of a dictionary */
+    const Datum *values; /* `looked_up` if that holds this vector, or else NULL */
+    Datum *looked_up;    /* the dictionary's value for each row */
 } BatchColumn;
 
 typedef struct Batch {
