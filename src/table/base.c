@@ -155,18 +155,6 @@ void base_release_unused(Relation rel)
     CommandCounterIncrement();
 }
 
-void base_release_at_commit(Oid relid)
-{
-    if (IsBinaryUpgrade || bases_recorded(relid) == NIL)
-        return;
-
-    MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
-
-    release_at_commit = list_append_unique_oid(release_at_commit, relid);
-    sweep_at_commit = true;
-    MemoryContextSwitchTo(old);
-}
-
 static void mark_users_known(Oid relid)
 {
     ObjectAddress base = address_of(RelationRelationId, relid);
@@ -179,6 +167,35 @@ static bool users_are_known(Oid base)
 {
     return related(address_of(RelationRelationId, base), false, NamespaceRelationId,
                    DEPENDENCY_AUTO) != NIL;
+}
+
+static List *all_bases(void)
+{
+    Oid method = get_am_oid(BASE_METHOD_NAME, true);
+
+    return OidIsValid(method) ? relations_of_method(method) : NIL;
+}
+
+static bool some_users_are_unknown(void)
+{
+    ListCell *cell;
+
+    foreach (cell, all_bases())
+        if (!users_are_known(lfirst_oid(cell)))
+            return true;
+    return false;
+}
+
+void base_release_at_commit(Oid relid)
+{
+    if (IsBinaryUpgrade || (bases_recorded(relid) == NIL && !some_users_are_unknown()))
+        return;
+
+    MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
+
+    release_at_commit = list_append_unique_oid(release_at_commit, relid);
+    sweep_at_commit = true;
+    MemoryContextSwitchTo(old);
 }
 
 /* After an upgrade. The locks are kept, so that no clone gets past unrecorded. */
@@ -219,36 +236,45 @@ static void drop_base(Oid relid)
     performDeletion(&base, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
 }
 
+static bool exists(Oid base)
+{
+    return SearchSysCacheExists1(RELOID, ObjectIdGetDatum(base));
+}
+
+/* Returns false if a lock kept it from doing so. One search serves all bases. */
+static bool learn_users(Oid base, bool *searched)
+{
+    if (!ConditionalLockRelationOid(base, ShareUpdateExclusiveLock))
+        return false;
+    if (!exists(base) || users_are_known(base))
+        return true;
+    if (!*searched && !find_all_users())
+        return false;
+    *searched = true;
+    mark_users_known(base);
+    CommandCounterIncrement();
+    return true;
+}
+
 bool base_sweep(void)
 {
-    Oid method = get_am_oid(BASE_METHOD_NAME, true);
-    bool users_found = false;
+    bool searched = false;
     bool blocked = false;
     ListCell *cell;
 
-    foreach (cell, OidIsValid(method) ? relations_of_method(method) : NIL) {
+    foreach (cell, all_bases()) {
         Oid base = lfirst_oid(cell);
 
-        if (users_are_known(base) && !is_unused(base))
+        if (!users_are_known(base) && !learn_users(base, &searched))
+            return true;
+        if (!is_unused(base))
             continue;
 
         /* A table comes to use a base only by way of one that does, so none can start now. */
-        if (!ConditionalLockRelationOid(base, users_are_known(base) ? AccessExclusiveLock
-                                                                    : ShareUpdateExclusiveLock)) {
+        if (!ConditionalLockRelationOid(base, AccessExclusiveLock))
             blocked = true;
-            continue;
-        }
-        if (!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(base)))
-            continue;
-        if (users_are_known(base)) {
+        else if (exists(base))
             drop_base(base);
-            continue;
-        }
-        if (!users_found && !(users_found = find_all_users()))
-            return true;
-        mark_users_known(base);
-        CommandCounterIncrement();
-        blocked = true;
     }
     return blocked;
 }
