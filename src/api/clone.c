@@ -21,6 +21,7 @@
 #include "ddl/twin.h"
 #include "table/clone.h"
 #include "table/identity.h"
+#include "table/owner.h"
 
 /* Writers and maintenance wait; readers do not. */
 #define TARGET_LOCK ExclusiveLock
@@ -153,8 +154,11 @@ static void replace_with_clone(Oid source_id, Oid target_id, bool check_bound)
         replace_with_clone(lfirst_oid(cell), match, check_bound);
     }
     if (!is_partitioned(source)) {
+        Caller caller = owner_enter(target);
+
         clone_rows(source, target);
         twin_check_rows(source, target, check_bound);
+        owner_leave(caller);
     }
     relation_close(target, NoLock);
     relation_close(source, NoLock);

@@ -8,7 +8,6 @@
 
 #include "access/xact.h"
 #include "miscadmin.h"
-#include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -21,6 +20,7 @@
 #include "storage/meta.h"
 #include "storage/tail.h"
 #include "table/base.h"
+#include "table/owner.h"
 #include "table/reclaim.h"
 
 /* Indexes are read whole to be cleaned, so that waits until one entry in so many is dead. */
@@ -320,16 +320,8 @@ static bool run_next_task(Pass *pass, Relation rel)
 bool pass_step(Pass *pass, Relation rel)
 {
     MemoryContext previous = MemoryContextSwitchTo(pass->scratch);
-    Oid user;
-    int security;
+    Caller caller = owner_enter(rel);
 
-    /* Index expressions and the comparators of key types are the owner's code. */
-    GetUserIdAndSecContext(&user, &security);
-    SetUserIdAndSecContext(rel->rd_rel->relowner, security | SECURITY_RESTRICTED_OPERATION);
-
-    int settings = NewGUCNestLevel();
-
-    compat_restrict_search_path();
     start_if_new(pass, rel);
     reclaim(pass, rel);
 
@@ -338,8 +330,7 @@ bool pass_step(Pass *pass, Relation rel)
     bool worked = run_next_task(pass, rel);
 
     PopActiveSnapshot();
-    AtEOXact_GUC(false, settings);
-    SetUserIdAndSecContext(user, security);
+    owner_leave(caller);
     MemoryContextSwitchTo(previous);
     MemoryContextReset(pass->scratch);
     return worked;

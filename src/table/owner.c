@@ -1,0 +1,26 @@
+/* Switches to a table's owner and back, as core does for VACUUM and REINDEX. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/guc.h"
+#include "utils/rel.h"
+
+#include "compat.h"
+#include "table/owner.h"
+
+Caller owner_enter(Relation rel)
+{
+    Caller caller;
+
+    GetUserIdAndSecContext(&caller.user, &caller.security);
+    SetUserIdAndSecContext(rel->rd_rel->relowner, caller.security | SECURITY_RESTRICTED_OPERATION);
+    caller.settings = NewGUCNestLevel();
+    compat_restrict_search_path();
+    return caller;
+}
+
+void owner_leave(Caller caller)
+{
+    AtEOXact_GUC(false, caller.settings);
+    SetUserIdAndSecContext(caller.user, caller.security);
+}

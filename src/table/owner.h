@@ -1,0 +1,17 @@
+/* Runs a table's code (index expressions, checks, comparators) with its owner's rights alone. */
+#ifndef APPEND_DELTA_TABLE_OWNER_H
+#define APPEND_DELTA_TABLE_OWNER_H
+
+#include "utils/relcache.h"
+
+/* What owner_leave() goes back to. After an error, the abort does that. */
+typedef struct Caller {
+    Oid user;
+    int security;
+    int settings;
+} Caller;
+
+extern Caller owner_enter(Relation rel);
+extern void owner_leave(Caller caller);
+
+#endif
