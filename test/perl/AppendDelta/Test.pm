@@ -14,9 +14,10 @@ our @EXPORT = qw(new_node seed rounds explain_node same_rows);
 ## use critic
 
 # Starts a node that has the extension in its database "postgres". The arguments are settings,
-# except for "init", which holds the arguments of PostgreSQL::Test::Cluster's init.
+# except for "new" and "init", which hold the arguments of PostgreSQL::Test::Cluster's methods.
 sub new_node {
     my ($name, %arguments) = @_;
+    my $new  = delete $arguments{new}  // {};
     my $init = delete $arguments{init} // {};
     my %settings = (
         shared_preload_libraries  => 'append_delta',
@@ -28,7 +29,7 @@ sub new_node {
         timezone                  => 'UTC',
         %arguments);
 
-    my $node = PostgreSQL::Test::Cluster->new($name);
+    my $node = PostgreSQL::Test::Cluster->new($name, %{$new});
     $node->init(%{$init});
     $node->append_conf('postgresql.conf', "$_ = '$settings{$_}'") for sort keys %settings;
     $node->start;
