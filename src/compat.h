@@ -220,6 +220,13 @@
 
 /* Aggregation */
 
+#if PG_VERSION_NUM >= 160000
+#define compat_function_aclcheck(function, role, mode) \
+    object_aclcheck(ProcedureRelationId, function, role, mode)
+#else
+#define compat_function_aclcheck(function, role, mode) pg_proc_aclcheck(function, role, mode)
+#endif
+
 /* From 16, an outer join has a number of its own, and a clause may come in several variants. */
 #if PG_VERSION_NUM >= 160000
 #define compat_implied_equalities(root, all, outer, inner, special)                                \

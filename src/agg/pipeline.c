@@ -1,9 +1,13 @@
 /* Lays out the accumulators that a query's aggregates need, and feeds them. */
 #include "postgres.h"
 
+#include "catalog/objectaccess.h"
+#include "catalog/pg_proc_d.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "agg/pipeline.h"
@@ -99,6 +103,15 @@ static Accumulator *find_count(Stage *stage, Accumulator **count)
     return *count;
 }
 
+static void check_may_execute(Oid aggregate)
+{
+    AclResult result = compat_function_aclcheck(aggregate, GetUserId(), ACL_EXECUTE);
+
+    if (result != ACLCHECK_OK)
+        aclcheck_error(result, OBJECT_AGGREGATE, get_func_name(aggregate));
+    InvokeFunctionExecuteHook(aggregate);
+}
+
 static void plan_aggregate(const Builder *builder, Expr *expr, ResultColumn *result)
 {
     Stage *stage = builder->pipeline->main;
@@ -106,6 +119,8 @@ static void plan_aggregate(const Builder *builder, Expr *expr, ResultColumn *res
 
     if (!recipe_find(expr, &result->recipe))
         elog(ERROR, "unexpected aggregate in AppendDeltaAgg");
+    if (IsA(expr, Aggref))
+        check_may_execute(((Aggref *)expr)->aggfnoid);
 
     Lane *lane = find_lane(builder, recipe->filter);
     Term *term = recipe->argument ? find_term(builder, lane, recipe) : NULL;

@@ -47,25 +47,16 @@ static bool use(Recipe *recipe, AccumulatorKind kind, Finish finish)
     return true;
 }
 
-/* An aggregate whose transition function also combines its states, and leaves nothing to finish. */
+/* For an aggregate whose transition function is all there is to it, and needs no Agg node. */
 static bool use_fold(Recipe *recipe, Oid aggregate)
 {
     HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(aggregate));
-    bool starts_null;
 
     if (!HeapTupleIsValid(tuple))
         elog(ERROR, "cache lookup failed for aggregate %u", aggregate);
-
-    Form_pg_aggregate form = (Form_pg_aggregate)GETSTRUCT(tuple);
-
-    SysCacheGetAttr(AGGFNOID, tuple, Anum_pg_aggregate_agginitval, &starts_null);
-
-    bool is_fold = starts_null && form->aggcombinefn == form->aggtransfn &&
-                   !OidIsValid(form->aggfinalfn) && func_strict(form->aggtransfn);
-
-    recipe->function = form->aggtransfn;
+    recipe->function = ((Form_pg_aggregate)GETSTRUCT(tuple))->aggtransfn;
     ReleaseSysCache(tuple);
-    return is_fold && use(recipe, ACCUMULATE_FOLD, FINISH_VALUE);
+    return use(recipe, ACCUMULATE_FOLD, FINISH_VALUE);
 }
 
 static bool use_extreme(Recipe *recipe, Oid aggregate, Oid type, bool greatest)
@@ -76,8 +67,7 @@ static bool use_extreme(Recipe *recipe, Oid aggregate, Oid type, bool greatest)
                    FINISH_INTEGER);
     if (is_float(type))
         return use(recipe, greatest ? ACCUMULATE_FLOAT_MAX : ACCUMULATE_FLOAT_MIN, FINISH_FLOAT);
-    if (!use_fold(recipe, aggregate))
-        return false;
+    use_fold(recipe, aggregate);
     if (type == NUMERICOID)
         recipe->kind = greatest ? ACCUMULATE_NUMERIC_MAX : ACCUMULATE_NUMERIC_MIN;
     return true;
@@ -93,7 +83,7 @@ static bool use_sum(Recipe *recipe, Oid aggregate, Oid type, bool mean)
         return use(recipe, ACCUMULATE_FOLD, mean ? FINISH_INTERVAL_MEAN : FINISH_VALUE);
     }
     if (!is_integer(type) && type != NUMERICOID)
-        return use_fold(recipe, aggregate);
+        return type == MONEYOID && use_fold(recipe, aggregate);
     return use(recipe, is_integer(type) ? ACCUMULATE_INTEGER_SUM : ACCUMULATE_NUMERIC_SUM,
                mean                                 ? FINISH_NUMERIC_MEAN
                : type == INT2OID || type == INT4OID ? FINISH_INTEGER
@@ -126,7 +116,9 @@ static bool use_by_name(Recipe *recipe, Oid aggregate, Oid type)
         if (strcmp(name, spreads[i].name) == 0)
             return use_spread(recipe, &spreads[i], type);
     }
-    return use_fold(recipe, aggregate);
+    return (strcmp(name, "bit_and") == 0 || strcmp(name, "bit_or") == 0 ||
+            strcmp(name, "bit_xor") == 0) &&
+           use_fold(recipe, aggregate);
 }
 
 static bool use_aggregate(Recipe *recipe, const Aggref *aggref)

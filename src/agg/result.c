@@ -11,9 +11,7 @@
 
 #include "agg/result.h"
 #include "compat.h"
-
-/* A square root is taken to so many more digits than are kept, then rounded. */
-#define ROOT_GUARD_DIGITS 24
+#include "vector/numeric_state.h"
 
 bool result_needs_count(const Recipe *recipe)
 {
@@ -34,40 +32,38 @@ static inline Datum numeric_of(int64 value)
     return NumericGetDatum(int64_to_numeric(value));
 }
 
-static inline Datum numeric_times(Datum a, Datum b)
+static PGFunction numeric_final_function(const Recipe *recipe)
 {
-    return DirectFunctionCall2(numeric_mul, a, b);
+    if (recipe->finish != FINISH_NUMERIC_VARIANCE)
+        return recipe->finish == FINISH_NUMERIC_SUM ? numeric_sum : numeric_avg;
+    if (recipe->root)
+        return recipe->sample ? numeric_stddev_samp : numeric_stddev_pop;
+    return recipe->sample ? numeric_var_samp : numeric_var_pop;
 }
 
-static inline Datum numeric_at_scale(Datum value, int scale)
+static Datum numeric_result(const ResultColumn *column, uint32 group, int64 count)
 {
-    return DirectFunctionCall2(numeric_round, value, Int32GetDatum(scale));
-}
-
-static Datum numeric_variance(const ResultColumn *column, uint32 group, int64 count)
-{
+    Finish finish = column->recipe.finish;
     Datum sum = accumulator_numeric(column->state, group);
-    Datum squares = accumulator_numeric(column->squares, group);
-    Datum spread = DirectFunctionCall2(numeric_sub, numeric_times(numeric_of(count), squares),
-                                       numeric_times(sum, sum));
+    Datum state = accumulator_outsize(column->state, group);
 
-    if (numeric_is_nan(DatumGetNumeric(spread)))
-        return spread;
-    if (DatumGetBool(DirectFunctionCall2(numeric_le, spread, numeric_of(0))))
-        return numeric_of(0);
+    if (!state && finish == FINISH_NUMERIC_SUM)
+        return sum;
+    if (!state && finish == FINISH_NUMERIC_MEAN)
+        return DirectFunctionCall2(numeric_div, sum, numeric_of(count));
 
-    Datum variance = DirectFunctionCall2(
-        numeric_div, spread,
-        numeric_times(numeric_of(count), numeric_of(count - column->recipe.sample)));
+    /* The variance of an infinity is NaN, as its distance from itself is. */
+    if (numeric_is_nan(DatumGetNumeric(sum)) || numeric_is_inf(DatumGetNumeric(sum)))
+        return finish == FINISH_NUMERIC_VARIANCE ? DirectFunctionCall2(numeric_sub, sum, sum) : sum;
+    count -= state ? numeric_state_count(state) : 0;
+    if (count > 0) {
+        Datum others = numeric_state_of_sums(
+            count, sum,
+            column->squares ? accumulator_numeric(column->squares, group) : numeric_of(0));
 
-    if (!column->recipe.root)
-        return variance;
-
-    int scale = DatumGetInt32(DirectFunctionCall1(numeric_scale, variance));
-
-    return numeric_at_scale(
-        DirectFunctionCall1(numeric_sqrt, numeric_at_scale(variance, scale + ROOT_GUARD_DIGITS)),
-        scale);
+        state = state ? numeric_state_combine(state, others) : others;
+    }
+    return numeric_state_finish(state, numeric_final_function(&column->recipe));
 }
 
 static float8 float_result(const ResultColumn *column, uint32 group, int64 count)
@@ -103,12 +99,9 @@ Datum result_value(const ResultColumn *column, uint32 group, bool *is_null)
     case FINISH_INTEGER:
         return Int64GetDatum(accumulator_integer(column->state, group));
     case FINISH_NUMERIC_SUM:
-        return accumulator_numeric(column->state, group);
     case FINISH_NUMERIC_MEAN:
-        return DirectFunctionCall2(numeric_div, accumulator_numeric(column->state, group),
-                                   numeric_of(count));
     case FINISH_NUMERIC_VARIANCE:
-        return numeric_variance(column, group, count);
+        return numeric_result(column, group, count);
     case FINISH_INTERVAL_MEAN:
         return DirectFunctionCall2(interval_div, accumulator_value(column->state, group, is_null),
                                    Float8GetDatum((float8)count));

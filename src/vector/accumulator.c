@@ -59,13 +59,14 @@ Accumulator *accumulator_create(Groups *groups, AccumulatorKind kind, Oid type, 
     accumulator->kernels = kernels;
     accumulator->type = type;
     accumulator->by_value = true;
-    if (kernels->holds_value)
+    if (kernels->held_values > 0)
         get_typlenbyval(kernels->takes_decimals ? NUMERICOID : type, &accumulator->length,
                         &accumulator->by_value);
     for (int word = 0; word < kernels->words; word++)
         groups_add_column(groups, word == 0 ? kernels->initial : 0,
-                          word == kernels->words - 1 && !accumulator->by_value ? accumulator->length
-                                                                               : 0);
+                          word >= kernels->words - kernels->held_values && !accumulator->by_value
+                              ? accumulator->length
+                              : 0);
     if (OidIsValid(function)) {
         FmgrInfo *info = palloc(sizeof(FmgrInfo));
 
@@ -78,19 +79,19 @@ Accumulator *accumulator_create(Groups *groups, AccumulatorKind kind, Oid type, 
     return accumulator;
 }
 
-void state_store_value(Accumulator *accumulator, uint32 group, Datum value)
+void state_store_value(Accumulator *accumulator, int word, uint32 group, Datum value)
 {
-    uint64 *word = &state_words(accumulator, accumulator->kernels->words - 1)[group];
+    uint64 *held = &state_words(accumulator, word)[group];
 
-    if (!accumulator->by_value && value != *word) {
+    if (!accumulator->by_value && value != *held) {
         MemoryContext caller = MemoryContextSwitchTo(accumulator->groups->values);
 
         value = datumCopy(value, false, accumulator->length);
         MemoryContextSwitchTo(caller);
-        if (*word != 0)
-            pfree(DatumGetPointer(*word));
+        if (*held != 0)
+            pfree(DatumGetPointer(*held));
     }
-    *word = value;
+    *held = value;
 }
 
 static uint32 *seen_marks(Accumulator *accumulator, const Dictionary *dictionary, bool ranked,

@@ -77,7 +77,10 @@ extern float8 accumulator_float_deviations(const Accumulator *accumulator, uint3
 /* An integer or numeric sum, or a sum of squares, in the current memory context. */
 extern Datum accumulator_numeric(const Accumulator *accumulator, uint32 group);
 
-/* Such a sum, roughly; NaN if that would take work. */
+/* The values that both leave out, as numeric_state.h has them; nearly always 0 for none. */
+extern Datum accumulator_outsize(const Accumulator *accumulator, uint32 group);
+
+/* A sum, roughly; NaN if that would take work. */
 extern float8 accumulator_estimate(const Accumulator *accumulator, uint32 group);
 
 /* The result of a fold, a first value or a numeric extreme; this does know when there is none. */

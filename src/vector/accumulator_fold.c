@@ -35,7 +35,7 @@ static void fold_value(Accumulator *accumulator, uint32 group, Datum value)
             elog(ERROR, "function %u returned NULL", call->flinfo->fn_oid);
     }
     *present = true;
-    state_store_value(accumulator, group, value);
+    state_store_value(accumulator, accumulator->kernels->words - 1, group, value);
 }
 
 static void fold_rows(Accumulator *accumulator, Addends addends, const uint32 *groups)
@@ -59,7 +59,7 @@ static void fold_merge(Accumulator *accumulator, const uint64 *const *words, con
 }
 
 const AccumulatorKernels fold_kernels = {
-    .words = 2, .holds_value = true, .add_rows = fold_rows, .merge = fold_merge};
+    .words = 2, .held_values = 1, .add_rows = fold_rows, .merge = fold_merge};
 
 /* Values reach the fold in the order of their rows, which decides between 1.0 and 1.00. */
 static void fold_best_decimal(Accumulator *accumulator, uint32 group)
@@ -121,7 +121,7 @@ static void extreme_merge(Accumulator *accumulator, const uint64 *const *words,
 }
 
 const AccumulatorKernels numeric_extreme_kernels = {.words = 4,
-                                                    .holds_value = true,
+                                                    .held_values = 1,
                                                     .takes_decimals = true,
                                                     .add_rows = extreme_rows,
                                                     .merge = extreme_merge};

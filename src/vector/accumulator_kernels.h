@@ -16,8 +16,8 @@ typedef struct Addends {
 
 typedef struct AccumulatorKernels {
     int words;
-    uint64 initial;   /* of the first word; the others start at 0 */
-    bool holds_value; /* its last word is a Datum of the input's type, or for sums a numeric */
+    uint64 initial;  /* of the first word; the others start at 0 */
+    int held_values; /* so many last words are Datums: of the input's type, or varlenas for sums */
     bool takes_decimals;
     void (*add_rows)(Accumulator *accumulator, Addends addends, const uint32 *groups);
     void (*add_run)(Accumulator *accumulator, Addends addends, uint32 group); /* optional */
@@ -56,8 +56,8 @@ static inline uint64 merged_word(const uint64 *words, int i)
     return words ? words[i] : 0;
 }
 
-/* Puts a copy of a value in a group's last word, and frees the one that was there. */
-extern void state_store_value(Accumulator *accumulator, uint32 group, Datum value);
+/* Puts a copy of a value in one of those words, and frees the one that was there. */
+extern void state_store_value(Accumulator *accumulator, int word, uint32 group, Datum value);
 
 /*
  * A wide sum has two words, both signed: the second counts how often the first has wrapped round.

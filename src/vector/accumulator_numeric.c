@@ -1,6 +1,7 @@
 /*
  * Exact sums of numerics, and of their squares. A state is a wide sum of decimals with its scales,
- * plus a numeric for the rest: NaN, infinities, and whatever has too many digits.
+ * plus a numeric for the rest: NaN, infinities, and whatever has too many digits. Values near the
+ * limits of the type itself go to neither, but to a state of core's that the plain sum keeps.
  */
 #include "postgres.h"
 
@@ -12,10 +13,12 @@
 
 #include "compat.h"
 #include "vector/accumulator_kernels.h"
+#include "vector/numeric_state.h"
 
 enum {
     SUM_SCALES = 2, /* after the wide sum */
-    SUM_REST
+    SUM_REST,
+    SUM_OUTSIZE
 };
 
 /* A wide sum below this can be multiplied by ten, or take 2^50 more int64s. */
@@ -72,8 +75,16 @@ static void add_to_rest(Accumulator *accumulator, uint32 group, Datum value)
 {
     Datum rest = state_word(accumulator, SUM_REST, group);
 
-    state_store_value(accumulator, group,
+    state_store_value(accumulator, SUM_REST, group,
                       rest ? DirectFunctionCall2(numeric_add, rest, value) : value);
+}
+
+static void add_outsize(Accumulator *accumulator, uint32 group, Datum state)
+{
+    Datum held = state_word(accumulator, SUM_OUTSIZE, group);
+
+    state_store_value(accumulator, SUM_OUTSIZE, group,
+                      held ? numeric_state_combine(held, state) : state);
 }
 
 /* A value in the units of a finer scale; or 0, when it is too wide and has gone to the rest. */
@@ -108,14 +119,16 @@ static void add_numeric(Accumulator *accumulator, uint32 group, Datum number, bo
 {
     int64 value;
     int scale;
+    int power = squared ? 2 : 1;
 
-    if (!numeric_to_decimal(number, &value, &scale))
+    if (numeric_to_decimal(number, &value, &scale))
+        numeric_sum_add(accumulator, group, squared ? (int128)value * value : value, power * scale,
+                        power * scale);
+    else if (!numeric_state_is_needed(number))
         add_to_rest(accumulator, group,
                     squared ? DirectFunctionCall2(numeric_mul, number, number) : number);
-    else if (squared)
-        numeric_sum_add(accumulator, group, (int128)value * value, 2 * scale, 2 * scale);
-    else
-        numeric_sum_add(accumulator, group, value, scale, scale);
+    else if (!squared)
+        add_outsize(accumulator, group, numeric_state_of_value(number));
 }
 
 static pg_attribute_always_inline void add_rows(Accumulator *accumulator, Addends addends,
@@ -192,18 +205,20 @@ static void sum_merge(Accumulator *accumulator, const uint64 *const *words, cons
                             display_scale_of(other));
         if (merged_word(words[SUM_REST], i))
             add_to_rest(accumulator, group, words[SUM_REST][i]);
+        if (accumulator->kind == ACCUMULATE_NUMERIC_SUM && merged_word(words[SUM_OUTSIZE], i))
+            add_outsize(accumulator, group, words[SUM_OUTSIZE][i]);
     }
 }
 
-const AccumulatorKernels numeric_sum_kernels = {.words = 4,
-                                                .holds_value = true,
+const AccumulatorKernels numeric_sum_kernels = {.words = 5,
+                                                .held_values = 2,
                                                 .takes_decimals = true,
                                                 .add_rows = sum_rows,
                                                 .add_run = sum_run,
                                                 .merge = sum_merge};
 
 const AccumulatorKernels numeric_squares_kernels = {.words = 4,
-                                                    .holds_value = true,
+                                                    .held_values = 1,
                                                     .takes_decimals = true,
                                                     .add_rows = square_rows,
                                                     .merge = sum_merge};
@@ -221,6 +236,12 @@ Datum accumulator_numeric(const Accumulator *accumulator, uint32 group)
     return rest ? DirectFunctionCall2(numeric_add, sum, rest) : sum;
 }
 
+Datum accumulator_outsize(const Accumulator *accumulator, uint32 group)
+{
+    return accumulator->kind == ACCUMULATE_NUMERIC_SUM ? state_word(accumulator, SUM_OUTSIZE, group)
+                                                       : 0;
+}
+
 float8 accumulator_estimate(const Accumulator *accumulator, uint32 group)
 {
     float8 sum = (float8)accumulator_integer(accumulator, group);
@@ -229,7 +250,7 @@ float8 accumulator_estimate(const Accumulator *accumulator, uint32 group)
         sum = (float8)wide_get(accumulator, group);
     if (accumulator->kind == ACCUMULATE_INTEGER_SUM)
         return sum;
-    if (state_word(accumulator, SUM_REST, group))
+    if (state_word(accumulator, SUM_REST, group) || accumulator_outsize(accumulator, group))
         return get_float8_nan();
     for (int scale = unit_scale_of(state_word(accumulator, SUM_SCALES, group)); scale > 0; scale--)
         sum *= 0.1;

@@ -24,7 +24,7 @@ ANALYZE model, edges;
 
 -- Both tables are hashed in the order of their rows, so even float sums must be the same.
 SET enable_sort = off;
-SELECT agrees(format('SELECT %s(%s) FROM @ %s', name, input, clause), 'edges', 'model',
+SELECT agrees(format('SELECT %s(%s), count(*) FROM @ %s', name, input, clause), 'edges', 'model',
               format('%s(%s) %s', name, input, clause))
 FROM unnest('{count,sum,avg,min,max,var_samp,var_pop,stddev_samp,stddev_pop}'::text[]) name,
      unnest('{i2,i4,i8,f4,f8,root,n,fixed}'::text[]) input,
@@ -73,6 +73,29 @@ FROM (VALUES ('SELECT sum(1000 / i2) FROM @', '22012'),
              ('SELECT stddev(root * 1e200) FROM @ GROUP BY flag', '22003'),
              ('SELECT sum(cash * 1000000000000000) FROM @', '22003')) errors (query, state);
 
+-- Numerics whose sums or squares lie beyond what the type can hold.
+CREATE TABLE outsize_model USING heap AS
+SELECT 1 AS part, n * 1e-500 - (n = 4)::int * 1e-16383 AS value FROM unnest('{0,3,-3,4,-4}'::int[]) n
+UNION ALL SELECT 2, 9e131071 + n FROM generate_series(1, 3) n
+UNION ALL SELECT 3, unnest('{9e131071,9e131071,-9e131071,-9e131071,2.5}'::numeric[])
+UNION ALL SELECT 4, unnest('{1e-9000,Infinity}'::numeric[]);
+CREATE TABLE outsize USING append_delta AS TABLE outsize_model;
+SELECT agrees(query, 'outsize', 'outsize_model', query) FROM unnest(ARRAY[
+    'SELECT variance(value), stddev_pop(value) FROM @ WHERE part <> 3 GROUP BY part',
+    'SELECT avg(value) FROM @ GROUP BY part',
+    'SELECT sum(value) FROM @ WHERE part <> 2 GROUP BY part']) query;
+
+SELECT agrees('SELECT bit_or(i4::bit(32)), bit_xor(i2) FROM @ GROUP BY part', 'edges', 'model', 'bit strings');
+BEGIN;
+CREATE ROLE agg_values_reader;
+GRANT SELECT ON edges TO agg_values_reader;
+REVOKE EXECUTE ON FUNCTION sum(int) FROM PUBLIC;
+SELECT throws_ok('SET LOCAL ROLE agg_values_reader; SELECT sum(id) FROM edges', '42501',
+                 'permission denied for aggregate sum', 'an aggregate needs EXECUTE');
+DROP OWNED BY agg_values_reader;
+DROP ROLE agg_values_reader;
+COMMIT;
+
 -- Columns that a primary key determines need no equality of their own.
 CREATE TABLE keyed (id int PRIMARY KEY, body json, note text) USING append_delta;
 INSERT INTO keyed SELECT id, json_build_array(id), nullif(id % 3, 0) FROM generate_series(1, 3000) id;
@@ -88,6 +111,7 @@ FROM unnest(ARRAY['SELECT length(sum(padded::text)) FROM @',
                   'SELECT string_agg(part::text, '''' ORDER BY id) FROM @ WHERE id % 999 = 0',
                   'SELECT part, count(*) FROM @ GROUP BY ROLLUP (part)',
                   'SELECT count(random()) FROM @',
+                  'SELECT range_intersect_agg(int4range(-id, 5)) FROM @',
                   'SELECT DISTINCT ON (part) part, id FROM @ ORDER BY part, id']) query;
 
 SELECT getdatabaseencoding() = 'UTF8' AND EXISTS (SELECT FROM pg_collation WHERE collprovider = 'i') AS has_icu \gset
