@@ -1,13 +1,16 @@
 /* The callbacks that insert, delete, update and lock rows, and count that for autovacuum. */
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "pgstat.h"
 
 #include "am/am.h"
 #include "compat.h"
 #include "storage/tail.h"
 #include "table/carry.h"
+#include "table/identity.h"
 #include "table/keyed.h"
+#include "table/receipt.h"
 #include "table/writer.h"
 
 static void insert_many(Relation rel, TupleTableSlot **slots, int count, CommandId cid, int options,
@@ -25,8 +28,22 @@ static void insert(Relation rel, TupleTableSlot *slot, CommandId cid, int option
     insert_many(rel, &slot, 1, cid, options, state);
 }
 
+/* A table that ALTER TABLE rewrites goes on remembering its loads. */
+static void keep_receipts(Relation transient)
+{
+    if (!relid_is_append_delta(transient->rd_rel->relrewrite))
+        return;
+
+    Relation original = relation_open(transient->rd_rel->relrewrite, NoLock);
+
+    receipt_copy(original, transient);
+    relation_close(original, NoLock);
+}
+
 static void finish_bulk_insert(Relation rel, int options)
 {
+    if (OidIsValid(rel->rd_rel->relrewrite))
+        keep_receipts(rel);
     if (carry_is_target(rel))
         carry_rows(rel);
     writer_flush(rel);

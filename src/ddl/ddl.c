@@ -9,6 +9,7 @@
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "ddl/columns.h"
@@ -16,10 +17,11 @@
 #include "ddl/create.h"
 #include "ddl/ddl.h"
 #include "ddl/rules.h"
-#include "table/carry.h"
 #include "table/base.h"
+#include "table/carry.h"
 #include "table/identity.h"
 #include "table/option_list.h"
+#include "table/receipt.h"
 
 static object_access_hook_type next_hook;
 
@@ -111,6 +113,8 @@ static void object_altered(Oid catalog, Oid object, AttrNumber column)
 /* A rewrite ends by dropping its transient table, which by then has the old file. */
 static void relation_dropping(Oid relid)
 {
+    if (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE)
+        receipt_forget(relid);
     if (!relid_is_append_delta(relid))
         return;
 
@@ -124,6 +128,10 @@ static void object_accessed(ObjectAccessType access, Oid catalog, Oid object, in
 {
     if (next_hook != NULL)
         next_hook(access, catalog, object, part, arg);
+
+    /* This comes before the table is locked, so its receipts wait for the statement's end. */
+    if (access == OAT_TRUNCATE)
+        statement_note_truncation(object);
     if (access != OAT_POST_CREATE && access != OAT_POST_ALTER && access != OAT_DROP)
         return;
     if (catalog != RelationRelationId && catalog != TriggerRelationId &&

@@ -1,9 +1,13 @@
 /* The utility hook: keeps track of the running statement, and picks who handles it. */
 #include "postgres.h"
 
+#include "catalog/pg_class.h"
+#include "utils/lsyscache.h"
+
 #include "utils/guc.h"
 
 #include "ddl/alter.h"
+#include "ddl/copyguard.h"
 #include "ddl/create.h"
 #include "ddl/database.h"
 #include "ddl/publication.h"
@@ -11,6 +15,7 @@
 #include "ddl/statement.h"
 #include "maintenance/wakeup.h"
 #include "table/mode.h"
+#include "table/receipt.h"
 
 Statement *statement_current;
 
@@ -65,6 +70,12 @@ void statement_touch(Oid relid)
         remember(&statement_current->touched, relid);
 }
 
+void statement_note_truncation(Oid relid)
+{
+    if (statement_current != NULL && get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE)
+        remember(&statement_current->truncated, relid);
+}
+
 void statement_note_arrival(Oid relid)
 {
     statement_touch(relid);
@@ -88,6 +99,15 @@ static void alter_resolved_rows(Statement *statement)
     AtEOXact_GUC(true, settings);
 }
 
+static void run_truncate(Statement *statement)
+{
+    ListCell *cell;
+
+    statement_run(statement);
+    foreach (cell, statement->truncated)
+        receipt_forget(lfirst_oid(cell));
+}
+
 static void dispatch(Statement *statement)
 {
     Node *tree = statement->planned->utilityStmt;
@@ -101,6 +121,12 @@ static void dispatch(Statement *statement)
         break;
     case T_AlterTableStmt:
         alter_resolved_rows(statement);
+        break;
+    case T_CopyStmt:
+        copyguard_run(statement);
+        break;
+    case T_TruncateStmt:
+        run_truncate(statement);
         break;
     case T_CreatePublicationStmt:
     case T_AlterPublicationStmt:

@@ -57,7 +57,7 @@ typedef enum EntryKind {
     ENTRY_TAIL,
     ENTRY_SUMMARY,  /* note: the zone map of the bucket in `bucket` */
     ENTRY_CURVE,    /* note: the boundaries of a clustering curve */
-    ENTRY_TOKENS,   /* note: insert tokens */
+    ENTRY_TOKENS,   /* a ledger of loads; never in a Layout */
     ENTRY_KEY_LOCKS /* only marks, in no layout: see table/keylock.h */
 } EntryKind;
 

@@ -110,7 +110,7 @@ const char *page_kind_name(PageKind kind)
 {
     static const char *const names[] = {"unknown",   "meta",         "space map", "directory index",
                                         "directory", "blob",         "tail",      "mark root",
-                                        "marks",     "delete bitmap"};
+                                        "marks",     "delete bitmap", "ledger"};
 
     return names[(size_t)kind < lengthof(names) ? kind : 0];
 }

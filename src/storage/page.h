@@ -17,7 +17,8 @@ typedef enum PageKind {
     PAGE_TAIL,
     PAGE_MARK_ROOT,
     PAGE_MARKS,
-    PAGE_DELETE_BITMAP
+    PAGE_DELETE_BITMAP,
+    PAGE_LEDGER
 } PageKind;
 
 typedef struct PageTrailer {

@@ -4,6 +4,7 @@
 #include "miscadmin.h"
 
 #include "storage/blob.h"
+#include "storage/ledger.h"
 #include "storage/marks.h"
 #include "storage/meta.h"
 #include "storage/relocate.h"
@@ -44,6 +45,8 @@ static void copy_blobs(Relation from, Relation to, Oid base, Entry *entry)
         entry->base = base;
         entry->base_generation = entry->generation;
         entry->flags |= entry->forward != 0 ? ENTRY_FORWARD_IN_BASE : 0;
+    } else if (entry->kind == ENTRY_TOKENS) {
+        ledger_copy(from, entry, to, entry);
     } else if (entry->kind != ENTRY_SEGMENT && entry->data != 0) {
         entry->data = blob_copy(from, to, entry, entry->data);
     }

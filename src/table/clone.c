@@ -213,8 +213,7 @@ static void delete_old_rows(Cloning *cloning)
     for (int i = 0; i < layout->count; i++)
         retire(cloning, &layout->entries[i]);
     for (int i = 0; i < layout->note_count; i++)
-        if (layout->notes[i].kind != ENTRY_TOKENS)
-            note_retire(cloning->target, &layout->notes[i]);
+        note_retire(cloning->target, &layout->notes[i]);
     layout_free(layout);
 }
 

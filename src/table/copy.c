@@ -24,6 +24,7 @@
 #include "table/layout.h"
 #include "table/note.h"
 #include "table/reader.h"
+#include "table/receipt.h"
 #include "table/row.h"
 #include "table/rowbuffer.h"
 #include "table/visibility.h"
@@ -308,6 +309,7 @@ CopyCounts copy_table(Relation from, Relation to, Relation index, TransactionId 
                          copy.options.merge_mode == MERGE_MODE_APPEND ? 1 : HIDDEN_COLUMNS);
     copy_counters(from, to);
     copy_notes(from, to);
+    receipt_copy(from, to);
 
     Layout *layout = layout_peek(from, &copy.not_vacuumable);
 

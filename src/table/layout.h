@@ -10,7 +10,7 @@ typedef struct Layout {
     int count;
     Entry *entries; /* segments and tail slots, in arrival order */
     int note_count;
-    Entry *notes; /* summaries, curves and tokens, oldest first */
+    Entry *notes; /* summaries and curves, oldest first */
 } Layout;
 
 /*

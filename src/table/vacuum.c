@@ -20,6 +20,7 @@
 #include "table/claim.h"
 #include "table/keylock.h"
 #include "table/reader.h"
+#include "table/receipt.h"
 #include "table/reclaim.h"
 #include "table/vacuum.h"
 #include "table/visibility.h"
@@ -220,6 +221,8 @@ static void vacuum_entries(Vacuum *vacuum)
     vacuum->dead = palloc0(vacuum->slot_count * sizeof(uint64 *));
     for (int i = 0; i < count; i++) {
         compat_vacuum_delay();
+        if (entries[i].state < ENTRY_DOOMED && entries[i].kind == ENTRY_TOKENS)
+            receipt_vacuum(vacuum->rel, &entries[i]);
         if (entries[i].state < ENTRY_DOOMED && entries[i].kind == ENTRY_KEY_LOCKS)
             keylock_vacuum(vacuum->rel, &entries[i], vacuum->horizon);
         else if (entries[i].state < ENTRY_DOOMED)
