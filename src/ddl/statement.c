@@ -2,7 +2,9 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
+#include "storage/lmgr.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 
 #include "utils/guc.h"
 
@@ -104,8 +106,15 @@ static void run_truncate(Statement *statement)
     ListCell *cell;
 
     statement_run(statement);
-    foreach (cell, statement->truncated)
-        receipt_forget(lfirst_oid(cell));
+    foreach (cell, statement->truncated) {
+        Relation rel = RelationIdGetRelation(lfirst_oid(cell));
+
+        /* The name may have passed to another table before core got its lock. */
+        if (rel != NULL && CheckRelationLockedByMe(rel, AccessExclusiveLock, true))
+            receipt_forget(RelationGetRelid(rel));
+        if (rel != NULL)
+            RelationClose(rel);
+    }
 }
 
 static void dispatch(Statement *statement)

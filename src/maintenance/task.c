@@ -1,8 +1,8 @@
 /*
- * Chooses a table's next task and runs it. In order of precedence: go on with a recluster, plan a
- * new one, fold a merge mode's history, rewrite small or much deleted segments where they lie,
- * regroup buckets, and clean the indexes. A due task ends by regrouping, so that its commit leaves
- * no bucket out of size.
+ * Chooses a table's next task and runs it. In order of precedence: expire rows, go on with a
+ * recluster, plan a new one, fold a merge mode's history, rewrite small or much deleted segments
+ * where they lie, regroup buckets, and clean the indexes. A due task ends by regrouping, so that
+ * its commit leaves no bucket out of size.
  */
 #include "postgres.h"
 
@@ -13,6 +13,7 @@
 #include "utils/snapmgr.h"
 
 #include "compat.h"
+#include "maintenance/expire.h"
 #include "maintenance/foldplan.h"
 #include "maintenance/history.h"
 #include "maintenance/recluster.h"
@@ -39,6 +40,7 @@ struct Pass {
     uint32 key_stamp;
 
     uint64 horizon; /* the first generation that the pass does not cover */
+    Expiry expiry;
     Recluster *recluster;
     const char *recluster_task;
     int whole_merges;
@@ -98,6 +100,7 @@ static void start_if_new(Pass *pass, Relation rel)
     forget_recluster(pass);
     pass->file = compat_relation_file(rel);
     pass->key_stamp = options.key_stamp;
+    pass->expiry = (Expiry){0};
     pass->whole_merges = 0;
     pass->fold_fence = 0;
     pass->regrouped = false;
@@ -298,6 +301,8 @@ static void finish_pass(Pass *pass, Survey *survey)
         regroup_order_scans(survey);
     pass->outlook.blocked = survey->blocked || pass->reclaimed.entries_waiting > 0;
     pass->outlook.blocked |= base_sweep();
+    pass->outlook.blocked |= pass->expiry.blocked;
+    pass->outlook.expires = pass->expiry.due;
     pass->outlook.wants_idle =
         pass->request.goal == GOAL_DUE &&
         (find_untidy(survey, GOAL_IDLE, &group) != NULL || plan_small_runs(survey, &plan) ||
@@ -306,6 +311,9 @@ static void finish_pass(Pass *pass, Survey *survey)
 
 static bool run_next_task(Pass *pass, Relation rel)
 {
+    if (expire_step(&pass->expiry, rel, &pass->request))
+        return true;
+
     Survey *survey = survey_take(rel);
 
     survey->purges = pass->request.purges;

@@ -9,6 +9,7 @@
 #ifndef APPEND_DELTA_MAINTENANCE_TASK_H
 #define APPEND_DELTA_MAINTENANCE_TASK_H
 
+#include "datatype/timestamp.h"
 #include "utils/relcache.h"
 
 typedef enum PassGoal {
@@ -25,10 +26,11 @@ typedef struct PassRequest {
     void (*poll)(void);   /* called often, with no page locked; may raise an error; may be NULL */
 } PassRequest;
 
-/* What a finished pass left for later. Both may be set. */
+/* What a finished pass left for later. */
 typedef struct PassOutlook {
-    bool blocked;    /* space or tail slots wait for other transactions to end: look again soon */
-    bool wants_idle; /* a GOAL_IDLE pass would find work */
+    bool blocked;        /* some work waits for other transactions to end: look again soon */
+    bool wants_idle;     /* a GOAL_IDLE pass would find work */
+    TimestampTz expires; /* when more rows may have expired, or DT_NOEND */
 } PassOutlook;
 
 typedef struct Pass Pass;

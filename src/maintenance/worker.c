@@ -176,6 +176,7 @@ static void schedule_after_pass(Job *job, PassOutlook outlook, PassGoal goal, Ti
     job->due = outlook.blocked ? back_off(now, job->waits - 1, LONGEST_WAIT) : NEVER;
     if (outlook.wants_idle && goal != GOAL_IDLE)
         job->due = Min(job->due, queue_after_naps(job->quiet_since, IDLE_AFTER));
+    job->due = Min(job->due, outlook.expires);
     job->due = Max(job->due, queue_after_naps(now, 1));
 }
 

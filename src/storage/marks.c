@@ -176,12 +176,17 @@ void marks_of_row(MarkStore *store, uint32 position, MarkList *list)
 
 void marks_of_slot(MarkStore *store, bool locks, MarkList *list)
 {
+    marks_of_stretch(store, 0, SEGMENT_MAX_ROWS, locks, list);
+}
+
+void marks_of_stretch(MarkStore *store, uint32 start, uint32 end, bool locks, MarkList *list)
+{
     const MarkRoot *root = root_of(store);
 
-    for (int first = 0; first < BLOCKS_PER_SLOT; first++) {
+    for (uint32 first = start / ROWS_PER_BLOCK; first * ROWS_PER_BLOCK < end; first++) {
         BlockNumber block = root->pages[first];
 
-        if (first > 0 && block == root->pages[first - 1])
+        if (first > start / ROWS_PER_BLOCK && block == root->pages[first - 1])
             continue;
         while (block != 0) {
             Buffer buffer = read_page(store, block, PAGE_MARKS, BUFFER_LOCK_SHARE);
@@ -435,24 +440,26 @@ static void make_room(MarkStore *store, uint32 position, MarkJudge judge)
     store_copy(store, &copy, (BlockRange){range.low, cut});
 }
 
-static bool try_to_add(MarkStore *store, const Mark *mark)
+/* Adds the first few marks, which lie in one block of positions, and returns how many. */
+static int try_to_add(MarkStore *store, const Mark *marks, int wanted)
 {
-    BlockNumber block = root_of(store)->pages[mark->position / ROWS_PER_BLOCK];
-    bool added = false;
+    BlockNumber block = root_of(store)->pages[marks->position / ROWS_PER_BLOCK];
+    int added = 0;
 
-    while (block != 0 && !added) {
+    while (block != 0 && added == 0) {
         Buffer buffer = read_page(store, block, PAGE_MARKS, BUFFER_LOCK_EXCLUSIVE);
         const MarkPage *page = buffer_body(buffer);
         int count = mark_count(buffer);
 
-        added = count < MARKS_PER_PAGE;
-        if (added) {
-            uint32 limit = (uint32)mark->position + 1;
+        added = Min(wanted, MARKS_PER_PAGE - count);
+        if (added > 0) {
+            uint32 limit = (uint32)marks[added - 1].position + 1;
             PageEdit edit;
 
             page_edit_begin(&edit, store->rel, buffer);
-            page_edit_bounds(&edit, MARKS_START + (count + 1) * (int)sizeof(Mark), PAGE_BODY_END);
-            page_edit_put(&edit, &page->marks[count], mark, sizeof(Mark));
+            page_edit_bounds(&edit, MARKS_START + (count + added) * (int)sizeof(Mark),
+                             PAGE_BODY_END);
+            page_edit_put(&edit, &page->marks[count], marks, added * sizeof(Mark));
             if (limit > page->limit)
                 page_edit_put(&edit, &page->limit, &limit, sizeof(limit));
             page_edit_apply(&edit);
@@ -465,6 +472,20 @@ static bool try_to_add(MarkStore *store, const Mark *mark)
 
 void marks_add(MarkStore *store, const Mark *mark, MarkJudge judge)
 {
-    while (!try_to_add(store, mark))
-        make_room(store, mark->position, judge);
+    marks_add_many(store, mark, 1, judge);
+}
+
+void marks_add_many(MarkStore *store, const Mark *marks, int count, MarkJudge judge)
+{
+    for (int done = 0, end = 0; done < count;) {
+        while (end < count &&
+               marks[end].position / ROWS_PER_BLOCK == marks[done].position / ROWS_PER_BLOCK)
+            end++;
+
+        int added = try_to_add(store, marks + done, end - done);
+
+        if (added == 0)
+            make_room(store, marks[done].position, judge);
+        done += added;
+    }
 }

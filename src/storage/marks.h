@@ -76,6 +76,10 @@ extern void marks_of_row(MarkStore *store, uint32 position, MarkList *list);
 /* Adds every mark to the list, or all but the locks. A mark may come twice. */
 extern void marks_of_slot(MarkStore *store, bool locks, MarkList *list);
 
+/* The same for the positions from `start` up to `end`, and for some around them. */
+extern void marks_of_stretch(MarkStore *store, uint32 start, uint32 end, bool locks,
+                             MarkList *list);
+
 /* Adds the delete bitmap to one of so many positions. Call it after marks_of_slot(). */
 extern void marks_deleted(MarkStore *store, uint64 *bitmap, uint32 positions);
 
@@ -92,6 +96,9 @@ typedef MarkFate (*MarkJudge)(const Mark *mark, void *arg);
 
 /* A full page is pruned with the judge before it is split. */
 extern void marks_add(MarkStore *store, const Mark *mark, MarkJudge judge);
+
+/* The same for marks in the order of their positions, with far fewer WAL records. */
+extern void marks_add_many(MarkStore *store, const Mark *marks, int count, MarkJudge judge);
 
 /*
  * Prunes the page that holds the marks of this position, and returns the first position of the

@@ -108,9 +108,9 @@ const char *page_problem(Page page)
 
 const char *page_kind_name(PageKind kind)
 {
-    static const char *const names[] = {"unknown",   "meta",         "space map", "directory index",
-                                        "directory", "blob",         "tail",      "mark root",
-                                        "marks",     "delete bitmap", "ledger"};
+    static const char *const names[] = {
+        "unknown", "meta",      "space map", "directory index", "directory", "blob",
+        "tail",    "mark root", "marks",     "delete bitmap",   "ledger"};
 
     return names[(size_t)kind < lengthof(names) ? kind : 0];
 }

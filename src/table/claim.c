@@ -212,6 +212,62 @@ TM_Result claim_row(Relation rel, RowId id, Claim *claim)
     return verdict.result;
 }
 
+bool claim_untouched(Relation rel, const Entry *entry, int vector, const Selection *rows,
+                     const Mark *mark)
+{
+    uint32 first = vector * VECTOR_ROWS;
+    uint64 touched[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)] = {0};
+    Entry fresh = *entry;
+    MarkStore store;
+    MarkList list;
+
+    mark_list_init(&list);
+    marks_lock(rel, &fresh, &store);
+    marks_of_stretch(&store, first, first + VECTOR_ROWS, true, &list);
+    for (int i = 0; i < list.count; i++)
+        if (claim_judge(&list.marks[i], NULL) == MARK_KEEP)
+            row_bitmap_set(touched, list.marks[i].position);
+    mark_list_free(&list);
+
+    bool untouched = xid_state(fresh.xmax) == XID_ABORTED;
+
+    for (int i = 0; i < rows->count && untouched; i++) {
+        Mark placed = *mark;
+
+        placed.position = first + selection_row(rows, i);
+        untouched = !row_bitmap_test(touched, placed.position);
+        mark_list_add(&list, &placed);
+    }
+    if (untouched)
+        marks_add_many(&store, list.marks, list.count, claim_judge);
+    marks_unlock(&store);
+    mark_list_free(&list);
+    return untouched;
+}
+
+bool claim_segment(Relation rel, const Entry *entry, TransactionId xid, CommandId cid)
+{
+    Entry fresh = *entry;
+    bool in_use = false;
+    MarkStore store;
+    MarkList list;
+
+    mark_list_init(&list);
+    marks_lock(rel, &fresh, &store);
+    marks_of_slot(&store, true, &list);
+    for (int i = 0; i < list.count && !in_use; i++)
+        in_use = xid_state(list.marks[i].xid) == XID_RUNNING;
+    if (!in_use) {
+        EntryEdit edit;
+
+        entry_retire(directory_edit(rel, entry->slot, &edit), xid, cid, 0, 0);
+        directory_save(&edit);
+    }
+    marks_unlock(&store);
+    mark_list_free(&list);
+    return !in_use;
+}
+
 void claim_inherit(Relation rel, RowId id, const Mark *mark)
 {
     Places places;

@@ -25,6 +25,17 @@ typedef struct Claim {
  */
 extern TM_Result claim_row(Relation rel, RowId id, Claim *claim);
 
+/*
+ * Marks rows of one vector at a stroke, if none has a mark that could matter and their entry is
+ * not being retired; otherwise none. A snapshot of the caller's sees them all, so none is in the
+ * delete bitmap, and its lock keeps swaps away.
+ */
+extern bool claim_untouched(Relation rel, const Entry *entry, int vector, const Selection *rows,
+                            const Mark *mark);
+
+/* Deletes a whole segment by its xmax, unless a running transaction has a mark there. */
+extern bool claim_segment(Relation rel, const Entry *entry, TransactionId xid, CommandId cid);
+
 /* Adds a mark that needs no permission, unless the row has it already. */
 extern void claim_inherit(Relation rel, RowId id, const Mark *mark);
 

@@ -217,15 +217,20 @@ static TM_Result lock_for_change(Command *command, Relation rel, Snapshot snapsh
     return result == TM_WouldBlock ? TM_BeingModified : result;
 }
 
-static void insert_reset(Command *command, Relation rel, const Target *target)
+static void insert_reset_at(Command *command, Relation rel, const Target *target, uint64 sequence)
 {
     for (int k = 0; k < target->key.count; k++) {
         command->values[command->rule.key[k] - 1] = target->key.values[k];
         command->nulls[command->rule.key[k] - 1] = target->key.nulls[k];
     }
-    writer_insert_change(rel, command->values, command->nulls, command->cid,
-                         Max(sequence_for_resets(rel, command->cid), target->highest),
+    writer_insert_change(rel, command->values, command->nulls, command->cid, sequence,
                          MARKER_RESET);
+}
+
+static void insert_reset(Command *command, Relation rel, const Target *target)
+{
+    insert_reset_at(command, rel, target,
+                    Max(sequence_for_resets(rel, command->cid), target->highest));
 }
 
 TM_Result keyed_delete(Relation rel, RowId id, Snapshot snapshot, const Modification *how,
@@ -240,6 +245,21 @@ TM_Result keyed_delete(Relation rel, RowId id, Snapshot snapshot, const Modifica
         result = modify_delete(rel, target.id, how, moves_partition);
     if (result == TM_Ok && command != NULL)
         insert_reset(command, rel, &target);
+    return result;
+}
+
+TM_Result keyed_expire(Relation rel, RowId id, Snapshot snapshot, const Modification *how,
+                       uint64 below)
+{
+    Command *command = get_command(rel, how->cid);
+    Target target = {.id = id};
+    TM_Result result = lock_for_change(command, rel, snapshot, how, LockTupleExclusive, &target);
+
+    if (result == TM_Ok)
+        result =
+            target.highest < below ? modify_delete(rel, target.id, how, false) : TM_BeingModified;
+    if (result == TM_Ok)
+        insert_reset_at(command, rel, &target, below - 1);
     return result;
 }
 

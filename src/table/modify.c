@@ -52,6 +52,12 @@ static bool passes_crosscheck(Relation rel, RowId id, Snapshot crosscheck)
     return insert_is_visible(NULL, crosscheck, inserter.xid, inserter.cid);
 }
 
+static void note_change(Relation rel)
+{
+    activity_note(rel);
+    CheckForSerializableConflictIn(rel, NULL, InvalidBlockNumber);
+}
+
 static TM_Result claim_for_change(Relation rel, RowId id, const Modification *how, Claim *claim)
 {
     if (IsInParallelMode())
@@ -71,8 +77,7 @@ static TM_Result claim_for_change(Relation rel, RowId id, const Modification *ho
         describe_failure(id, &claim->change, result, how->failure);
         return result;
     }
-    activity_note(rel);
-    CheckForSerializableConflictIn(rel, NULL, InvalidBlockNumber);
+    note_change(rel);
     return TM_Ok;
 }
 
@@ -83,6 +88,32 @@ TM_Result modify_delete(Relation rel, RowId id, const Modification *how, bool mo
                    how->cid, how->wait ? LockWaitBlock : LockWaitSkip, XLTW_Delete);
 
     return claim_for_change(rel, id, how, &claim);
+}
+
+int modify_delete_rows(Relation rel, const Entry *entry, int vector, const Selection *rows,
+                       CommandId cid)
+{
+    Claim claim = make_claim(MARK_DELETE, LockTupleExclusive, cid, LockWaitSkip, XLTW_Delete);
+    int deleted = claim_untouched(rel, entry, vector, rows, &claim.mark) ? rows->count : 0;
+
+    if (deleted == 0) {
+        for (int i = 0; i < rows->count; i++) {
+            RowId id = row_id(entry->slot, vector * VECTOR_ROWS + selection_row(rows, i));
+
+            deleted += claim_row(rel, id, &claim) == TM_Ok;
+        }
+    }
+    if (deleted > 0)
+        note_change(rel);
+    return deleted;
+}
+
+bool modify_delete_segment(Relation rel, const Entry *entry)
+{
+    if (!claim_segment(rel, entry, GetCurrentTransactionId(), GetCurrentCommandId(true)))
+        return false;
+    note_change(rel);
+    return true;
 }
 
 static bool same_value(TupleTableSlot *slot, int attnum, Datum old, bool old_is_null)

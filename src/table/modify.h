@@ -19,6 +19,15 @@ extern TM_Result modify_delete(Relation rel, RowId id, const Modification *how,
 extern TM_Result modify_update(Relation rel, RowId id, const Modification *how,
                                TupleTableSlot *slot, LockTupleMode *mode);
 
+/*
+ * For maintenance, which holds ShareUpdateExclusiveLock. Neither waits. The first deletes rows of
+ * one vector, but none that another transaction has changed or locked, and returns how many. The
+ * second deletes a segment that swap_can_move(), unless a running transaction has marked a row.
+ */
+extern int modify_delete_rows(Relation rel, const Entry *entry, int vector, const Selection *rows,
+                              CommandId cid);
+extern bool modify_delete_segment(Relation rel, const Entry *entry);
+
 typedef struct RowLock {
     CommandId cid;
     LockTupleMode mode;
