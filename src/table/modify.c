@@ -213,12 +213,29 @@ static bool inserted_by_later_command(Relation rel, const RowPlace *place, Comma
     return TransactionIdIsCurrentTransactionId(inserter->xid) && inserter->cid >= cid;
 }
 
+static bool find_own_change(Relation rel, const RowPlace *place, Mark *change)
+{
+    bool found = false;
+    MarkList list;
+
+    row_marks(rel, place, &list);
+    for (int i = 0; i < list.count && !found; i++) {
+        *change = list.marks[i];
+        found = change->kind != MARK_LOCK && xid_state(change->xid) == XID_OWN;
+    }
+    mark_list_free(&list);
+    return found;
+}
+
 /* Locks one version. `change` gets the delete or update that it has suffered. */
 static TM_Result lock_version(Relation rel, const RowPlace *place, const RowLock *how, Mark *change)
 {
     Claim claim = make_claim(MARK_LOCK, how->mode, how->cid, how->wait, XLTW_Lock);
     Inserter inserter;
 
+    /* On the way to the last version, our own changes are passed like anyone's. */
+    if (how->failure->traversed && find_own_change(rel, place, change))
+        return change->kind == MARK_DELETE ? TM_Deleted : TM_Updated;
     if (inserted_by_later_command(rel, place, how->cid, &inserter)) {
         bool traversed = how->failure->traversed;
 
@@ -233,10 +250,6 @@ static TM_Result lock_version(Relation rel, const RowPlace *place, const RowLock
     *change = claim.change;
     if (result == TM_Ok && (how->flags & TUPLE_LOCK_FLAG_LOCK_UPDATE_IN_PROGRESS))
         return lock_successors(rel, how, claim.change);
-
-    /* On the way to the last version, our own earlier changes are passed like anyone's. */
-    if (result == TM_Invisible && how->failure->traversed && TransactionIdIsValid(change->xid))
-        return change->kind == MARK_DELETE ? TM_Deleted : TM_Updated;
     return result;
 }
 

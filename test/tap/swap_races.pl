@@ -20,6 +20,12 @@ my %races = (
         a => 'COMMIT',
         a => $show
     ],
+    'a recheck passes the versions that its own statement made' => [
+        a => 'BEGIN; UPDATE t SET n = 2 WHERE id = 1',
+        b => 'WITH u AS (UPDATE t SET n = 3 WHERE id = 1 RETURNING bump()) UPDATE t SET n = 4 FROM u',
+        a => 'COMMIT',
+        a => $show
+    ],
     'a delete that rolls back lets the waiter through' => [
         a => 'BEGIN; DELETE FROM t WHERE id IN (1, 3)',
         b => 'UPDATE t SET n = 7 WHERE id <= 4',
@@ -129,6 +135,8 @@ BEGIN
     CALL append_delta.optimize('t');
     ASSERT (SELECT rows_rewritten > 1000 FROM append_delta.clustering_info('t'));
 END $$;
+CREATE FUNCTION bump() RETURNS void LANGUAGE plpgsql
+AS 'BEGIN UPDATE t SET n = n + 1 WHERE id = 1; END';
 SQL
 
 sub run_spec {
