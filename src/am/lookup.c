@@ -13,6 +13,7 @@
 #include "compat.h"
 #include "table/keyresult.h"
 #include "table/row.h"
+#include "table/visibility.h"
 
 /* A bottom-up deletion pass gives up after this many rows that turn out to be alive. */
 #define MOST_FRUITLESS_CHECKS 32
@@ -62,7 +63,8 @@ static bool index_fetch_row(IndexFetchTableData *fetch, ItemPointer tid, Snapsho
 
     *call_again = false;
     if (all_dead)
-        *all_dead = !found && row_is_dead_to_all(fetch->rel, id, &horizon);
+        *all_dead =
+            !found && row_is_dead_to_all(fetch->rel, id, &horizon) && xid_is_on_disk(horizon);
     return found;
 }
 

@@ -21,7 +21,7 @@
 #define SUMMED_END ((int)(BLCKSZ - sizeof(uint32)))
 
 /*
- * For each shared buffer, a stamp of the page that was last found sound in it. A page is thus
+ * For each buffer, a stamp of the page that was last found sound in it. A page is thus
  * summed once when it enters the cache, not at every visit.
  */
 static uint32 *sound_stamps;
@@ -88,10 +88,20 @@ static uint32 page_stamp(Buffer buffer)
     return page_trailer(BufferGetPage(buffer))->checksum | 1;
 }
 
+static uint32 *sound_stamp(Buffer buffer)
+{
+    static uint32 *local_stamps;
+
+    if (likely(!BufferIsLocal(buffer)))
+        return &sound_stamps[buffer - 1];
+    if (local_stamps == NULL)
+        local_stamps = MemoryContextAllocZero(TopMemoryContext, NLocBuffer * sizeof(uint32));
+    return &local_stamps[-buffer - 1];
+}
+
 static void remember_sound(Buffer buffer)
 {
-    if (!BufferIsLocal(buffer))
-        sound_stamps[buffer - 1] = page_stamp(buffer);
+    *sound_stamp(buffer) = page_stamp(buffer);
 }
 
 const char *page_problem(Page page)
@@ -188,13 +198,10 @@ static Buffer read_checked(Relation rel, BlockNumber block, int lock, BufferAcce
     Page page = BufferGetPage(buffer);
 
     LockBuffer(buffer, lock);
-    if (BufferIsLocal(buffer)) {
-        if (!missed)
-            return buffer;
-    } else if (missed) {
-        sound_stamps[buffer - 1] = 0;
+    if (missed) {
+        *sound_stamp(buffer) = 0;
         count_miss();
-    } else if (sound_stamps[buffer - 1] == page_stamp(buffer)) {
+    } else if (*sound_stamp(buffer) == page_stamp(buffer)) {
         return buffer;
     }
     if (PageIsNew(page))

@@ -42,8 +42,10 @@ static void doom(Relation rel, Entry *entry)
     EntryEdit edit;
 
     layout_count_entry(rel, entry, &inserted, &rewritten);
-    if (!aborted)
+    if (!aborted) {
+        xid_force_to_disk(entry->xmax);
         page_log_conflict(rel, entry->xmax);
+    }
 
     Entry *stored = directory_edit(rel, entry->slot, &edit);
 

@@ -222,7 +222,10 @@ static void copy_marks(Swap *swap, const Entry *input, const ForwardMap *map)
 
     for (int i = 0; i < list.count; i++) {
         const Mark *mark = &list.marks[i];
-        Destination to = map->destinations[mark->position];
+
+        /* A segment that is being built can get a lock for a row that then never comes. */
+        Destination to = mark->position < entry_positions(input) ? map->destinations[mark->position]
+                                                                 : NO_DESTINATION;
 
         if (i % VECTOR_ROWS == 0)
             swap->poll();

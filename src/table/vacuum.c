@@ -38,6 +38,7 @@ typedef struct Vacuum {
     TransactionId horizon;
     TransactionId oldest_left;
     TransactionId conflict; /* the newest that standbys have been told of */
+    TransactionId last_folded;
     double live_rows;
     double dying_rows; /* deleted, but not yet for everyone */
     double removed_rows;
@@ -81,6 +82,9 @@ static MarkFate freeze_mark(const Mark *mark, void *arg)
         return MARK_DROP;
     if (TransactionIdIsNormal(mark->xid) && !is_old(vacuum, mark->xid))
         return MARK_KEEP;
+    if (mark->xid != vacuum->last_folded)
+        xid_force_to_disk(mark->xid);
+    vacuum->last_folded = mark->xid;
     warn_standbys(vacuum, mark->xid);
     return MARK_FOLD;
 }
@@ -119,6 +123,12 @@ static void freeze_tail(Vacuum *vacuum, const Entry *entry, uint64 *dead)
     }
 }
 
+static void leave_xid(Vacuum *vacuum, TransactionId xid)
+{
+    if (TransactionIdIsNormal(xid) && TransactionIdPrecedes(xid, vacuum->oldest_left))
+        vacuum->oldest_left = xid;
+}
+
 static void freeze_entry(Vacuum *vacuum, const Entry *entry, uint32 dead_rows)
 {
     TransactionId xmin = freeze_xmin(entry->xmin, vacuum);
@@ -126,9 +136,12 @@ static void freeze_entry(Vacuum *vacuum, const Entry *entry, uint32 dead_rows)
     EntryEdit edit;
 
     /* Whoever sees a swap sees the inserters of its rows, so their xids end with its own. */
-    if (xmin != FrozenTransactionId && TransactionIdIsValid(entry->oldest_xid) &&
-        TransactionIdPrecedes(entry->oldest_xid, vacuum->oldest_left))
-        vacuum->oldest_left = entry->oldest_xid;
+    if (xmin != FrozenTransactionId)
+        leave_xid(vacuum, entry->oldest_xid);
+
+    /* A standby's feedback can move the horizon back, so that an old xmax was not doomed. */
+    if (!failed_xmax)
+        leave_xid(vacuum, entry->xmax);
     if (xmin == entry->xmin && !failed_xmax && dead_rows == entry->dead_rows)
         return;
 

@@ -4,6 +4,7 @@
 #include "access/subtrans.h"
 #include "access/transam.h"
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "storage/predicate.h"
 #include "storage/procarray.h"
 #include "utils/snapmgr.h"
@@ -79,6 +80,17 @@ bool xid_visible_to_all(Relation rel, TransactionId xid)
         return TransactionIdIsValid(xid);
     return xid_state(xid) == XID_COMMITTED &&
            GlobalVisTestIsRemovableXid(GlobalVisTestFor(rel), xid);
+}
+
+bool xid_is_on_disk(TransactionId xid)
+{
+    return RecoveryInProgress() || !XLogNeedsFlush(TransactionIdGetCommitLSN(xid));
+}
+
+void xid_force_to_disk(TransactionId xid)
+{
+    if (!xid_is_on_disk(xid))
+        XLogFlush(TransactionIdGetCommitLSN(xid));
 }
 
 static void report_concurrent_writer(Relation rel, Snapshot snapshot, TransactionId xid)

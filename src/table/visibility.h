@@ -22,6 +22,13 @@ extern XidState xid_state(TransactionId xid);
 extern bool xid_visible_to_all(Relation rel, TransactionId xid);
 
 /*
+ * A crash can still undo an asynchronous commit, but not the unlogged hint by which an index skips
+ * a dead row. So a commit must be on disk before a row counts as dead by it.
+ */
+extern bool xid_is_on_disk(TransactionId xid);
+extern void xid_force_to_disk(TransactionId xid);
+
+/*
  * These take any kind of snapshot. A dirty one sees running inserts, and no running deletes. Under
  * SERIALIZABLE they report the conflict with a concurrent writer, which may raise an error.
  */

@@ -212,6 +212,12 @@ static void flush(Writer *writer, Relation rel)
 {
     bool any = writer->buffer->rows > 0;
 
+    /*
+     * Recovery learns which xids were used from the headers of WAL records. Those must carry the
+     * rows' xid or a later one, or a crash would give it, and the rows, to another transaction.
+     */
+    if (any && !IsInParallelMode())
+        GetCurrentTransactionId();
     number_rows(writer, rel);
     if (writer->entry.kind != ENTRY_FREE || is_worth_a_segment(writer))
         flush_to_segment(writer, rel);
@@ -540,13 +546,15 @@ static void end_subtransaction(SubXactEvent event, SubTransactionId subxact,
 {
     dlist_mutable_iter iter;
 
-    if (event != SUBXACT_EVENT_ABORT_SUB)
-        return;
     dlist_foreach_modify (iter, &writers) {
         Writer *writer = dlist_container(Writer, node, iter.cur);
 
-        if (writer->subxact >= subxact)
+        if (writer->subxact < subxact)
+            continue;
+        if (event == SUBXACT_EVENT_ABORT_SUB)
             discard(writer);
+        else if (event == SUBXACT_EVENT_PRE_COMMIT_SUB)
+            finish(writer); /* the parent's xid is an earlier one: see flush() */
     }
 }
 
