@@ -1,0 +1,97 @@
+# Kills the server, a writer, a maintaining session or a worker at random moments of loads, updates,
+# swaps and clones; then cancels their statements at random. Recovery checks each page that it
+# rebuilds against the original, and pages have core's checksums too.
+use strict;
+use warnings;
+
+use AppendDelta::Mirror;
+use AppendDelta::Test;
+use PostgreSQL::Test::Utils;
+use Test::More;
+use Time::HiRes qw(sleep);
+
+seed();
+
+# So few buffers that changed pages reach the disk at any moment.
+my $node = new_node(
+    'crash',
+    init                     => { extra => ['--data-checksums'] },
+    shared_buffers           => '2MB',
+    wal_consistency_checking => 'generic',
+    restart_after_crash      => 'on',
+    'append_delta.naptime'   => '1s');
+create_mirror($node);
+
+my %victims = (
+    writer => q{SELECT min(pid) FROM pg_stat_activity WHERE application_name = 'writer1'},
+    keeper => q{SELECT min(pid) FROM pg_stat_activity WHERE application_name = 'keeper'},
+    worker => 'SELECT busy_worker()');
+
+$node->safe_psql('postgres', <<'SQL');
+CREATE FUNCTION busy_worker() RETURNS int LANGUAGE plpgsql AS $$
+DECLARE found int;
+BEGIN
+    WHILE found IS NULL LOOP
+        PERFORM pg_sleep(0.002);
+        SELECT pid INTO found FROM append_delta.progress;
+    END LOOP;
+    RETURN found;
+END $$;
+SQL
+
+# A worker may be gone by the time that it is hit, so this goes on until the server has noticed.
+sub kill_process {
+    my ($victim) = @_;
+    my $offset = -s $node->logfile;
+    until (slurp_file($node->logfile, $offset) =~ /terminated by signal/) {
+        my (undef, $pid) = $node->psql('postgres', $victims{$victim}, timeout => 120);
+        kill 'KILL', $pid if $pid;
+        sleep 0.1;
+    }
+    return;
+}
+
+sub crash {
+    my ($victim, $round) = @_;
+    start_writer($node, $_) for 1, 2;
+    start_keeper($node) if $victim ne 'worker';
+    sleep 0.3 + rand 1.2;
+    $victim eq 'server' ? $node->stop('immediate') : kill_process($victim);
+    my @errors = end_clients();
+
+    if ($victim eq 'server') {
+        $node->adjust_conf('postgresql.conf', wal_level => $round % 8 ? 'minimal' : 'replica');
+        $node->start;
+    }
+    $node->poll_query_until('postgres', 'SELECT true') or BAIL_OUT('the server did not recover');
+    is("@errors", q{}, 'no statement failed');
+    is_mirrored($node, "kill $round, of the $victim, lost nothing and invented nothing");
+    return;
+}
+
+crash((qw(server writer keeper worker))[ $_ % 4 ], $_) for 2 .. rounds(4) + 1;
+unlike(slurp_file($node->logfile), qr/ERROR:|PANIC:|by signal (?!9)/, 'nothing else went wrong');
+
+start_writer($node, $_) for 1, 2;
+start_keeper($node);
+$node->safe_psql('postgres', <<"SQL" x rounds(100));
+SELECT pg_sleep(random() * 0.04);
+SELECT pg_cancel_backend(pid) FROM pg_stat_activity
+WHERE (application_name ~ '^(writer|keeper)' OR backend_type = 'append_delta worker')
+    AND state = 'active' AND random() < 0.3;
+SQL
+my %errors = map { $_ => 1 } stop_clients($node);
+is_deeply([ keys %errors ], ['canceling statement due to user request'], 'statements were cancelled');
+is_mirrored($node, 'and left the table sound');
+
+# Whatever the interrupted work had allocated goes with the last rows.
+$node->safe_psql('postgres', 'DROP TABLE copy; DELETE FROM live');
+ok( $node->poll_query_until('postgres', <<'SQL'), 'no space and no clone base is orphaned');
+\set QUIET on
+CALL append_delta.optimize('live');
+VACUUM live;
+SELECT pg_relation_size('live') = 8192 AND NOT EXISTS (
+    SELECT FROM pg_class c JOIN pg_am a ON a.oid = c.relam WHERE amname = 'append_delta_base');
+SQL
+
+done_testing();

@@ -1,0 +1,126 @@
+# Crashes at chosen moments: in open transactions, after skipped WAL, with unlogged tables.
+use strict;
+use warnings;
+
+use AppendDelta::Test;
+use Test::More;
+
+my $node = new_node(
+    'windows',
+    autovacuum                 => 'off',
+    wal_level                  => 'minimal',
+    wal_writer_delay           => '10s',
+    'append_delta.max_workers' => 0);
+
+sub sql {
+    my ($statements) = @_;
+    return $node->safe_psql('postgres', $statements);
+}
+
+# Crashes while a session is in the middle of these statements, all of whose WAL is on disk.
+sub crash_during {
+    my ($statements) = @_;
+    my $session = $node->background_psql('postgres');
+    my $output  = $session->query_safe($statements);
+    sql('SELECT pg_switch_wal()');
+    $node->stop('immediate');
+    $session->quit;
+    $node->start;
+    return $output;
+}
+
+my $rows = 'SELECT i AS id, md5(i::text) AS v FROM generate_series(1, 8000) i';
+my $size = q{SELECT pg_relation_size('t')};
+
+my $before = sql(<<"SQL");
+CREATE TABLE t USING append_delta WITH (cluster_by = v, segment_rows = 2048) AS $rows;
+$size;
+SQL
+cmp_ok(crash_during("BEGIN; INSERT INTO t $rows; $size"), '>', 1.5 * $before, 'a load takes space');
+is(sql("VACUUM t; $size"), $before, 'which VACUUM gives back after a crash');
+
+sql('CREATE INDEX t_id ON t (id)');
+crash_during(q{BEGIN; CALL append_delta.optimize('t')});
+same_rows($node, 'TABLE t', $rows, 'a swap that did not commit changes nothing');
+is(sql(<<'SQL'), '8000', 'and can be done again');
+VACUUM t;
+CALL append_delta.optimize('t');
+SELECT rows_rewritten FROM append_delta.clustering_info('t');
+SQL
+
+# With a volatile default, COPY leaves its rows waiting in memory for a later command.
+sql('CREATE TABLE waiting (a int, b float8 DEFAULT random()) USING append_delta');
+my $copy = q{COPY waiting (a) FROM PROGRAM 'echo 1'};
+for my $statements ("$copy; SAVEPOINT s", "SAVEPOINT s; $copy; RELEASE s") {
+    crash_during("BEGIN; $statements; SELECT count(*) FROM waiting");
+    is(sql('SELECT FROM txid_current();' x 5 . 'SELECT count(*) FROM waiting'),
+        '0', 'later transactions do not inherit the rows of one that crashed');
+}
+
+is(sql(<<'SQL') =~ s/\s+/ /gr, '0 0 t', 'an index keeps a row until its deletion is on disk');
+SET synchronous_commit = off;
+SET enable_seqscan = off;
+SET enable_bitmapscan = off;
+SET append_delta.enable_scan = off;
+DELETE FROM t WHERE id = 7 RETURNING pg_current_wal_insert_lsn() AS deleted \gset
+BEGIN;
+SELECT count(*) FROM t WHERE id = 7;
+SELECT pg_stat_get_xact_tuples_returned('t_id'::regclass) AS returned \gset
+SELECT count(*) FROM t WHERE id = 7;
+SELECT pg_stat_get_xact_tuples_returned('t_id'::regclass) > :returned
+    OR pg_current_wal_flush_lsn() > :'deleted';
+SQL
+
+# Under wal_level = minimal a new file is synced at commit or, if it is small, logged then.
+for my $threshold ('0', '1GB') {
+    my @tables = qw(loaded truncated rewritten source twin made_logged);
+    crash_during(<<"SQL");
+SET wal_skip_threshold = '$threshold';
+SET default_table_access_method = append_delta;
+CREATE TABLE truncated (id int, v text);
+CREATE TABLE rewritten AS $rows;
+CREATE TABLE source AS $rows;
+CREATE UNLOGGED TABLE made_logged AS $rows;
+BEGIN;
+CREATE TABLE loaded AS $rows;
+TRUNCATE truncated;
+INSERT INTO truncated $rows;
+ALTER TABLE rewritten ALTER id TYPE bigint;
+ALTER TABLE made_logged SET LOGGED;
+SELECT append_delta.clone('source', 'twin');
+@{[ map { "UPDATE $_ SET v = v WHERE id % 100 = 0;" } @tables ]}
+COMMIT;
+SQL
+    for my $table (@tables) {
+        is(sql(<<"SQL"), q{}, "$table survives with wal_skip_threshold = $threshold");
+(TABLE $table EXCEPT ALL $rows) UNION ALL ($rows EXCEPT ALL TABLE $table) LIMIT 1;
+SELECT problem FROM append_delta.verify('$table');
+DROP TABLE $table;
+SQL
+    }
+}
+
+sql(<<"SQL");
+CREATE UNLOGGED TABLE scratch USING append_delta AS $rows;
+CREATE INDEX ON scratch (id);
+INSERT INTO scratch VALUES (0, 'tail');
+SQL
+$node->restart;
+is(sql('SELECT count(*) FROM scratch'), 8001, 'an unlogged table outlasts a clean restart');
+crash_during(q{BEGIN; DELETE FROM t WHERE id = 1; PREPARE TRANSACTION 'held'});
+is(sql(<<'SQL'), '1|new', 'and is empty and usable after a crash');
+INSERT INTO scratch VALUES (1, 'new');
+SELECT problem FROM append_delta.verify('scratch');
+TABLE scratch;
+SQL
+
+is(sql(<<'SQL') =~ s/\s+/ /gr, '1 0 0', 'a prepared delete outlasts a crash, and follows its row');
+INSERT INTO t SELECT -i, md5(i::text) FROM generate_series(1, 5000) i;
+CALL append_delta.optimize('t');
+SELECT count(*) FROM t WHERE id = 1;
+SELECT count(*) FROM (SELECT FROM t WHERE id = 1 FOR UPDATE SKIP LOCKED) s;
+COMMIT PREPARED 'held';
+SELECT count(*) FROM t WHERE id = 1;
+SQL
+
+done_testing();
