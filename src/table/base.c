@@ -23,6 +23,7 @@
 #include "catalog/pg_depend.h"
 #include "catalog/pg_extension.h"
 #include "catalog/pg_namespace.h"
+#include "catalog/pg_type.h"
 #include "commands/createas.h"
 #include "commands/defrem.h"
 #include "commands/extension.h"
@@ -226,12 +227,20 @@ static bool is_unused(Oid base)
                    DEPENDENCY_NORMAL) == NIL;
 }
 
+static void leave_extension(Oid catalog, Oid object)
+{
+    deleteDependencyRecordsForClass(catalog, object, ExtensionRelationId, DEPENDENCY_EXTENSION);
+}
+
 static void drop_base(Oid relid)
 {
     ObjectAddress base = address_of(RelationRelationId, relid);
+    Oid row_type = get_rel_type_id(relid);
 
-    deleteDependencyRecordsForClass(RelationRelationId, relid, ExtensionRelationId,
-                                    DEPENDENCY_EXTENSION);
+    /* An upgrade to a newer server makes members of the types too. */
+    leave_extension(RelationRelationId, relid);
+    leave_extension(TypeRelationId, row_type);
+    leave_extension(TypeRelationId, get_array_type(row_type));
     CommandCounterIncrement();
     performDeletion(&base, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
 }

@@ -123,6 +123,13 @@ $node->safe_psql('postgres', 'DROP DATABASE restored');
 my $new = PostgreSQL::Test::Cluster->new('new');
 $new->init(@checksums);
 $new->append_conf('postgresql.conf', "shared_preload_libraries = 'append_delta'\n$no_worker = 0");
+
+# Since 15.20, PostgreSQL puts a version among every column's options. A server of a higher major
+# version but an earlier release rejects it on any table, so it is taken out for those alone.
+if (slurp_file($new->config_data('--bindir') . '/postgres') !~ /pg_attver/) {
+    $node->safe_psql('postgres',
+        q{UPDATE pg_attribute SET attoptions = NULL WHERE attoptions[1] LIKE 'pg_attver=%'});
+}
 $node->stop;
 note 'upgrading from ', $node->pg_version, ' to ', $new->pg_version;
 chdir PostgreSQL::Test::Utils::tempdir() or BAIL_OUT("chdir: $!");
@@ -130,7 +137,9 @@ command_ok(
     [   'pg_upgrade', '--no-sync', '-d', $node->data_dir, '-D', $new->data_dir,
         '-b', $node->config_data('--bindir'), '-s', $new->host, '-p', $node->port, '-P', $new->port
     ],
-    'pg_upgrade');
+    'pg_upgrade')
+  or diag map { slurp_file($_) =~ /^(.*ERROR(?:.*\n){1,12})/m }
+  glob $new->data_dir . '/pg_upgrade_output.d/*/log/pg_upgrade_dump_*.log';
 chdir q{/} or BAIL_OUT("chdir: $!");
 $new->start;
 
