@@ -74,7 +74,7 @@ bool fold_is_complete(const Fold *fold)
 static inline void hold(Fold *fold, HeldRow *row, const char *record, const Change *change)
 {
     row->record = record_room_copy(&row->room, record, record_length(record));
-    row->change = *change;
+    mode_copy_change(&row->change, change);
     if (!change->version_is_null)
         row->change.version = record_value(fold->fields.version, row->record);
     fold->newest = row;
@@ -195,8 +195,9 @@ static void end_key(Fold *fold)
 
 void fold_add(Fold *fold, const char *record)
 {
-    Change change = mode_change_of_record(fold->rule.mode, &fold->fields, record);
+    Change change = {0};
 
+    mode_read_record(fold->rule.mode, &fold->fields, record, &change);
     if (fold->newest != NULL &&
         record_compare(&fold->key, 0, record, fold->newest->room.bytes) != 0)
         end_key(fold);

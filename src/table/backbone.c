@@ -19,6 +19,8 @@ struct Backbone {
     int place; /* of the first member that did not end below the last key */
 
     const Member *open;
+    bool is_dense; /* its keys are consecutive integers, so none needs decoding */
+    int position;  /* of the row that was found last */
     int vector;
     int rows;
     int row; /* where the last search ended */
@@ -92,6 +94,18 @@ Backbone *backbone_choose(MergeRule *rule, Reader *reader, Member *members, int 
     return backbone;
 }
 
+static inline bool covers(KeyOrder *order, const KeyRange *range, const KeyBound *key)
+{
+    int64 first = (int64)key->values[0];
+
+    /* Mostly the first column tells. */
+    if (order->columns[0].order == ZONE_INTEGER && key_range_is_whole(order, range) &&
+        !key->nulls[0] && !range->high.nulls[0] && (int64)range->low.values[0] < first &&
+        first < (int64)range->high.values[0])
+        return true;
+    return key_compare(order, key, &range->high) <= 0 && key_compare(order, key, &range->low) >= 0;
+}
+
 Member *backbone_member(Backbone *backbone, const KeyBound *key)
 {
     KeyOrder *order = &backbone->rule->order;
@@ -100,13 +114,21 @@ Member *backbone_member(Backbone *backbone, const KeyBound *key)
         Member *member =
             backbone->place < backbone->count ? backbone->members[backbone->place] : NULL;
 
-        if (member != NULL && key_compare(order, key, &member->range.high) <= 0 &&
-            key_compare(order, key, &member->range.low) >= 0)
+        if (member != NULL && covers(order, &member->range, key))
             return member;
         if (searched)
             return NULL;
         backbone->place = count_below(order, backbone->members, backbone->count, key);
     }
+}
+
+static bool is_dense(const KeyOrder *order, const Member *member)
+{
+    const KeyRange *range = &member->range;
+
+    return order->count == 1 && order->columns[0].order == ZONE_INTEGER &&
+           key_range_is_whole(order, range) && !range->high.nulls[0] &&
+           range->high.values[0] - range->low.values[0] == member->entry->rows - 1;
 }
 
 void backbone_open(Backbone *backbone, const Member *member)
@@ -116,6 +138,7 @@ void backbone_open(Backbone *backbone, const Member *member)
     backbone->open = NULL;
     reader_open(backbone->reader, member->entry);
     backbone->open = member;
+    backbone->is_dense = is_dense(&backbone->rule->order, member);
     backbone->vector = NO_VECTOR;
 }
 
@@ -212,7 +235,7 @@ static int search_rows(Backbone *backbone, int row, const KeyBound *key)
     return row;
 }
 
-int backbone_find(Backbone *backbone, const KeyBound *key)
+static inline int search(Backbone *backbone, const KeyBound *key)
 {
     const int64 *integers = backbone->vector == NO_VECTOR ? NULL : backbone->integers;
     int64 wanted = (int64)key->values[0];
@@ -230,10 +253,16 @@ int backbone_find(Backbone *backbone, const KeyBound *key)
     } else {
         return -1;
     }
+    return found ? backbone->vector * VECTOR_ROWS + backbone->row : -1;
+}
 
-    int position = backbone->vector * VECTOR_ROWS + backbone->row;
+int backbone_find(Backbone *backbone, const KeyBound *key)
+{
+    int position = backbone->is_dense ? (int)(key->values[0] - backbone->open->range.low.values[0])
+                                      : search(backbone, key);
 
-    return found && !reader_hides(backbone->reader, position) ? position : -1;
+    backbone->position = position;
+    return position >= 0 && !reader_hides(backbone->reader, position) ? position : -1;
 }
 
 /* The columns of the current vector that say what kind of change a row is. */
@@ -265,7 +294,13 @@ static inline Change change_at(MergeMode mode, KindVectors kinds, int row)
 Change backbone_change(Backbone *backbone)
 {
     const MergeRule *rule = backbone->rule;
-    int row = backbone->row;
+    int row = backbone->position % VECTOR_ROWS;
+
+    if (backbone->vector != backbone->position / VECTOR_ROWS) {
+        backbone->vector = backbone->position / VECTOR_ROWS;
+        reader_seek(backbone->reader, backbone->vector);
+    }
+
     Change change = change_at(rule->mode, read_kinds(backbone), row);
 
     change.sequence =

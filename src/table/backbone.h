@@ -32,7 +32,7 @@ extern Member *backbone_member(Backbone *backbone, const KeyBound *key);
 /* Moves to a member of the backbone, unless it is there. */
 extern void backbone_open(Backbone *backbone, const Member *member);
 
-/* The position of the key's visible row in the open member, or -1. */
+/* The position of the key's visible row in the open member, which covers the key; or -1. */
 extern int backbone_find(Backbone *backbone, const KeyBound *key);
 
 /* The row that was found last. Its version lasts until the next search. */

@@ -17,7 +17,8 @@
 #define MOST_WORDS ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)
 
 typedef struct MemberFlips {
-    uint32 words; /* 0 while it has no row in the set */
+    uint32 words;
+    bool has_rows;
     uint64 *bitmap;
     int file_number;
     off_t file_offset;
@@ -48,9 +49,14 @@ void flips_destroy(Flips *flips)
     pfree(flips);
 }
 
-static void start_member(Flips *flips, MemberFlips *member, uint32 positions)
+void flips_declare(Flips *flips, int member, uint32 positions)
 {
-    member->words = ROW_BITMAP_WORDS(positions);
+    flips->members[member].words = ROW_BITMAP_WORDS(positions);
+}
+
+static void start_member(Flips *flips, MemberFlips *member)
+{
+    member->has_rows = true;
     flips->used += member->words * sizeof(uint64);
     if (flips->used <= flips->budget)
         member->bitmap = palloc0(member->words * sizeof(uint64));
@@ -59,12 +65,12 @@ static void start_member(Flips *flips, MemberFlips *member, uint32 positions)
                                             (int)(flips->budget / 1024), NULL, TUPLESORT_NONE);
 }
 
-void flips_add(Flips *flips, RowId row, uint32 positions)
+void flips_add(Flips *flips, RowId row)
 {
     MemberFlips *member = &flips->members[row_slot(row)];
 
-    if (member->words == 0)
-        start_member(flips, member, positions);
+    if (!member->has_rows)
+        start_member(flips, member);
     if (member->bitmap != NULL)
         row_bitmap_set(member->bitmap, row_position(row));
     else
@@ -103,7 +109,9 @@ void flips_apply(Flips *flips, int member, uint64 *bitmap)
     size_t size = own->words * sizeof(uint64);
     uint64 stored[MOST_WORDS];
 
-    if (words == NULL && size > 0) {
+    if (!own->has_rows)
+        return;
+    if (words == NULL) {
         if (BufFileSeek(flips->file, own->file_number, own->file_offset, SEEK_SET) != 0 ||
             BufFileRead(flips->file, stored, size) != size)
             ereport(ERROR, (errcode_for_file_access(), errmsg("could not read temporary file")));

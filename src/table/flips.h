@@ -10,8 +10,10 @@ typedef struct Flips Flips;
 extern Flips *flips_create(int members, Size memory);
 extern void flips_destroy(Flips *flips);
 
-/* `positions` is how many the row's member has. */
-extern void flips_add(Flips *flips, RowId row, uint32 positions);
+/* Says how many positions a member has, before any of its rows is added. */
+extern void flips_declare(Flips *flips, int member, uint32 positions);
+
+extern void flips_add(Flips *flips, RowId row);
 extern void flips_finish(Flips *flips);
 
 /* Inverts the bits of the member's rows that are in the set. */

@@ -100,19 +100,29 @@ typedef struct ChangeFields {
     const RecordField *phase; /* a one-byte integer, from mode_phases() */
 } ChangeFields;
 
-static inline Change mode_change_of_record(MergeMode mode, const ChangeFields *fields,
-                                           const char *record)
+/* These two go a member at a time: a wide load would stall on the narrow stores before it. */
+static inline void mode_read_record(MergeMode mode, const ChangeFields *fields, const char *record,
+                                    Change *change)
 {
     bool has_flag = fields->flag != NULL && !record_is_null(fields->flag, record);
-    Change change = mode_change(mode, (int64)record_value(fields->marker, record),
-                                has_flag ? (int64)record_value(fields->flag, record) : 0);
+    Change plain = mode_change(mode, (int64)record_value(fields->marker, record),
+                               has_flag ? (int64)record_value(fields->flag, record) : 0);
 
-    change.sequence = record_value(fields->sequence, record);
-    if (fields->version != NULL) {
-        change.version_is_null = record_is_null(fields->version, record);
-        change.version = record_value(fields->version, record);
-    }
-    return change;
+    change->kind = plain.kind;
+    change->weight = plain.weight;
+    change->sequence = record_value(fields->sequence, record);
+    change->version_is_null = fields->version == NULL || record_is_null(fields->version, record);
+    change->version = fields->version ? record_value(fields->version, record) : 0;
+}
+
+static inline void mode_copy_change(Change *to, const volatile Change *from)
+{
+    to->kind = from->kind;
+    to->version_is_null = from->version_is_null;
+    to->version = from->version;
+    to->weight = from->weight;
+    to->sequence = from->sequence;
+    to->origin = from->origin;
 }
 
 /* The values that sort resets before other rows. `room` has VECTOR_ROWS places. */

@@ -10,6 +10,8 @@
 /* The key; the version and the flag; the sequence number and the marker; the phase and origin. */
 #define MOST_FIELDS (MAX_KEY_COLUMNS + 6)
 
+#define PREFETCH_AHEAD 16
+
 struct Overlay {
     MergeRule *rule;
     RecordFormat format;
@@ -123,13 +125,22 @@ void overlay_add(Overlay *overlay, Reader *reader, const Selection *rows, int me
     }
 }
 
+static inline void prefetch_after(const Overlay *overlay, Size place)
+{
+    if (place + PREFETCH_AHEAD < overlay->count) {
+        const char *record = overlay->items[place + PREFETCH_AHEAD].record;
+
+        __builtin_prefetch(record);
+        __builtin_prefetch(record + overlay->format.fixed_size - 1);
+    }
+}
+
 void overlay_seek(Overlay *overlay, Size place)
 {
     overlay->place = place;
     overlay->next = place < overlay->count ? overlay->items[place].record : NULL;
     overlay->next_is_used = false;
-    if (place + 8 < overlay->count)
-        __builtin_prefetch(overlay->items[place + 8].record);
+    prefetch_after(overlay, place);
 }
 
 static inline void advance(Overlay *overlay)
@@ -176,7 +187,7 @@ bool overlay_next_change(Overlay *overlay, Change *change)
             record_compare(&overlay->key, 0, overlay->next, overlay->first) != 0)
             return false;
     }
-    *change = mode_change_of_record(overlay->rule->mode, &overlay->change, overlay->next);
+    mode_read_record(overlay->rule->mode, &overlay->change, overlay->next, change);
     change->origin = record_value(overlay->origin, overlay->next);
     overlay->next_is_used = true;
     return true;
@@ -189,8 +200,7 @@ Size overlay_place(const Overlay *overlay)
 
 void overlay_key_at(const Overlay *overlay, Size place, KeyBound *key)
 {
-    if (place + 8 < overlay->count)
-        __builtin_prefetch(overlay->items[place + 8].record);
+    prefetch_after(overlay, place);
     record_key_bound(&overlay->key, overlay->items[place].record, key);
 }
 

@@ -7,7 +7,7 @@
 
 static inline void keep(const MergeRule *rule, KeptChange *kept, const Change *change)
 {
-    kept->change = *change;
+    mode_copy_change(&kept->change, change);
     kept->is_set = true;
     if (!change->version_is_null && !rule->version_order.by_value)
         kept->change.version = PointerGetDatum(

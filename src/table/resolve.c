@@ -27,7 +27,7 @@
 /* The flips get one part in so many of the memory. */
 #define FLIPS_FRACTION 4
 
-/* Keys of the overlay, by place, whose rows in a member of the backbone are yet to be hidden. */
+/* Keys of the overlay whose rows in a member of the backbone are yet to be hidden. */
 typedef struct NotedKeys {
     Size first;
     Size count;
@@ -48,7 +48,8 @@ typedef struct Findings {
 
     Flips *flips; /* NULL until every key is reckoned */
     NotedKeys *noted;
-    uint32 *noted_places;
+    bool notes_values; /* the key is one column by value; otherwise places in the overlay */
+    Datum *noted_keys;
     Size noted_count;
     Size noted_room;
 } Findings;
@@ -237,23 +238,19 @@ static bool read_backbone_row(Findings *findings, const Member *member, const Ke
     return true;
 }
 
-static inline void flip(Findings *findings, RowId origin)
-{
-    flips_add(findings->flips, origin, entry_positions(findings->members[row_slot(origin)].entry));
-}
-
-static void note_key(Findings *findings, const Member *member)
+static void note_key(Findings *findings, const Member *member, const KeyBound *key)
 {
     NotedKeys *noted = &findings->noted[member - findings->members];
 
     if (findings->noted_count == findings->noted_room) {
         findings->noted_room *= 2;
-        findings->noted_places =
-            repalloc_huge(findings->noted_places, sizeof(uint32) * findings->noted_room);
+        findings->noted_keys =
+            repalloc_huge(findings->noted_keys, sizeof(Datum) * findings->noted_room);
     }
     if (noted->count++ == 0)
         noted->first = findings->noted_count;
-    findings->noted_places[findings->noted_count++] = (uint32)overlay_place(findings->overlay);
+    findings->noted_keys[findings->noted_count++] =
+        findings->notes_values ? key->values[0] : overlay_place(findings->overlay);
 }
 
 /* Whether no row of the member could show, or alter the result, given what is reckoned so far. */
@@ -277,8 +274,8 @@ static void resolve_key(Resolver *resolver, const KeyBound *key)
     Reckoning *reckoning = &findings->reckoning;
     MergeMode mode = resolver->rule.mode;
     const Member *member = backbone_member(findings->backbone, key);
-    bool may_note =
-        member != NULL && findings->in_memory && mode != MERGE_MODE_VERSIONED_COLLAPSING;
+    bool may_note = member != NULL && findings->in_memory && !key->nulls[0] &&
+                    mode != MERGE_MODE_VERSIONED_COLLAPSING;
     Change stored;
     Change change;
     bool is_stored = !may_note && read_backbone_row(findings, member, key, &stored);
@@ -289,7 +286,7 @@ static void resolve_key(Resolver *resolver, const KeyBound *key)
     while (overlay_next_change(findings->overlay, &change))
         reckoning_add(reckoning, &change);
     if (may_note && outranks(reckoning, member))
-        note_key(findings, member);
+        note_key(findings, member, key);
     else if (may_note && (is_stored = read_backbone_row(findings, member, key, &stored)))
         reckoning_add(reckoning, &stored);
 
@@ -297,9 +294,9 @@ static void resolve_key(Resolver *resolver, const KeyBound *key)
     bool stored_shows = is_stored && result != NULL && result->origin == stored.origin;
 
     if (is_stored && stored_shows != mode_shows_alone(mode, &stored))
-        flip(findings, stored.origin);
+        flips_add(findings->flips, stored.origin);
     if (result != NULL && !stored_shows)
-        flip(findings, result->origin);
+        flips_add(findings->flips, result->origin);
 }
 
 /* With append_delta.final off, every row shows that no reset has voided. */
@@ -312,12 +309,12 @@ static void show_history(Findings *findings, const KeyBound *key)
         if (change.kind == CHANGE_RESET)
             reset = Max(reset, change.sequence);
         else if (change.sequence > reset)
-            flip(findings, change.origin);
+            flips_add(findings->flips, change.origin);
     }
     if (reset > 0 &&
         read_backbone_row(findings, backbone_member(findings->backbone, key), key, &change) &&
         change.sequence <= reset)
-        flip(findings, change.origin);
+        flips_add(findings->flips, change.origin);
 }
 
 static void resolve_overlay(Resolver *resolver)
@@ -327,9 +324,13 @@ static void resolve_overlay(Resolver *resolver)
 
     load_overlay(resolver);
     findings->flips = flips_create(findings->count, resolver->memory / FLIPS_FRACTION);
+    for (int i = 0; i < findings->count; i++)
+        flips_declare(findings->flips, i, entry_positions(findings->members[i].entry));
+    findings->notes_values =
+        resolver->rule.order.count == 1 && resolver->rule.order.columns[0].by_value;
     findings->noted = palloc0(sizeof(NotedKeys) * findings->count);
     findings->noted_room = VECTOR_ROWS;
-    findings->noted_places = palloc(sizeof(uint32) * findings->noted_room);
+    findings->noted_keys = palloc(sizeof(Datum) * findings->noted_room);
     while (overlay_next_key(findings->overlay, &key)) {
         if (resolver->final)
             resolve_key(resolver, &key);
@@ -337,7 +338,7 @@ static void resolve_overlay(Resolver *resolver)
             show_history(findings, &key);
     }
     flips_finish(findings->flips);
-    if (findings->noted_count == 0) {
+    if (findings->noted_count == 0 || findings->notes_values) {
         overlay_destroy(findings->overlay);
         findings->overlay = NULL;
     }
@@ -346,12 +347,15 @@ static void resolve_overlay(Resolver *resolver)
 static void hide_noted_keys(Findings *findings, const Member *member, uint64 *bitmap)
 {
     const NotedKeys *noted = &findings->noted[member - findings->members];
-    KeyBound key;
+    KeyBound key = {.count = 1};
 
     if (noted->count > 0)
         backbone_open(findings->backbone, member);
     for (Size i = noted->first; i < noted->first + noted->count; i++) {
-        overlay_key_at(findings->overlay, findings->noted_places[i], &key);
+        if (findings->notes_values)
+            key.values[0] = findings->noted_keys[i];
+        else
+            overlay_key_at(findings->overlay, findings->noted_keys[i], &key);
 
         int position = backbone_find(findings->backbone, &key);
 

@@ -28,7 +28,7 @@ typedef struct CommandNumber {
 } CommandNumber;
 
 static HTAB *held;     /* the OIDs of tables */
-static List *commands; /* that may still be running, the latest last */
+static List *commands; /* that may still be running, in their order */
 
 static void end_transaction(XactEvent event, void *arg)
 {
@@ -80,11 +80,14 @@ static void hold(Relation rel)
     hash_search(held, &relid, HASH_ENTER, NULL);
 }
 
-static const CommandNumber *find_command(Relation rel, CommandId cid)
+/* If the command is not listed, `place` is where it belongs. */
+static const CommandNumber *find_command(Relation rel, CommandId cid, int *place)
 {
-    for (int i = list_length(commands) - 1; i >= 0; i--) {
-        const CommandNumber *command = list_nth(commands, i);
+    for (*place = list_length(commands); *place > 0; (*place)--) {
+        const CommandNumber *command = list_nth(commands, *place - 1);
 
+        if (command->cid < cid)
+            break;
         if (command->cid == cid && command->relid == RelationGetRelid(rel))
             return command;
     }
@@ -93,7 +96,9 @@ static const CommandNumber *find_command(Relation rel, CommandId cid)
 
 uint64 sequence_take(Relation rel, CommandId cid, int count)
 {
-    if (find_command(rel, cid) != NULL)
+    int place;
+
+    if (find_command(rel, cid, &place) != NULL)
         return meta_advance(rel, COUNTER_SEQUENCE, count);
     hold(rel);
 
@@ -102,30 +107,24 @@ uint64 sequence_take(Relation rel, CommandId cid, int count)
     CommandNumber *command = palloc(sizeof(CommandNumber));
 
     *command = (CommandNumber){RelationGetRelid(rel), cid, first};
-    commands = lappend(commands, command);
+    commands = list_insert_nth(commands, place, command);
     MemoryContextSwitchTo(caller);
     return first + 1;
 }
 
 uint64 sequence_for_resets(Relation rel, CommandId cid)
 {
-    const CommandNumber *command = find_command(rel, cid);
+    int place;
+    const CommandNumber *command = find_command(rel, cid, &place);
 
     return command != NULL ? command->for_resets : sequence_take(rel, cid, 0) - 1;
 }
 
 void sequence_end_command(CommandId cid)
 {
-    for (int i = list_length(commands) - 1; i >= 0; i--) {
-        CommandNumber *command = list_nth(commands, i);
-
-        if (command->cid >= cid) {
-            MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
-
-            commands = list_delete_nth_cell(commands, i);
-            pfree(command);
-            MemoryContextSwitchTo(caller);
-        }
+    while (commands != NIL && ((CommandNumber *)llast(commands))->cid >= cid) {
+        pfree(llast(commands));
+        commands = list_delete_last(commands);
     }
 }
 

@@ -30,6 +30,8 @@ INSERT INTO queries VALUES
     ('SELECT v, count(*), sum(n) FROM @ GROUP BY v ORDER BY v'),
     ('SELECT count(*) FROM @ WHERE 1 / (n - 19) > 5'),
     ('SELECT i, (SELECT n FROM @ WHERE k = i) FROM generate_series(1, 30000, 701) i'),
+    ('SELECT i, s.* FROM generate_series(1, 30000, 1999) i,
+                        LATERAL (SELECT k, n FROM @ WHERE k >= i ORDER BY k LIMIT 9) s'),
     ('SELECT count(*), sum(b.n) FROM @ a JOIN @ b ON b.k = a.n WHERE a.k < 100');
 SELECT like_heap('t', q) FROM queries;
 SET append_delta.enable_agg = on;
@@ -166,6 +168,23 @@ CALL append_delta.maintain('big');
 SELECT cmp_ok(rows_rewritten - :before, '<=', 500::bigint, 'a small backlog costs its own size')
 FROM append_delta.clustering_info('big');
 
-SELECT is((SELECT count(*) FROM unnest('{graves,sums,odd,parts,big}'::regclass[]) t,
+-- The pages of key locks are used again.
+CREATE TABLE churn (k int, n int) USING append_delta
+WITH (cluster_by = k, merge_mode = replacing, auto_maintenance = off);
+INSERT INTO churn SELECT i, 0 FROM generate_series(1, 10000) i;
+CREATE TABLE sizes (round int, bytes bigint);
+DO $$
+BEGIN
+    FOR round IN 1 .. 8 LOOP
+        UPDATE churn SET n = n + 1;
+        CALL append_delta.maintain('churn');
+        INSERT INTO sizes VALUES (round, pg_relation_size('churn'));
+    END LOOP;
+END $$;
+SELECT cmp_ok(max(bytes), '<', 3 * max(bytes) FILTER (WHERE round = 3) / 2, 'updates do not bloat')
+FROM sizes;
+SELECT results_eq('SELECT n, count(*) FROM churn GROUP BY n', 'VALUES (8, 10000::bigint)', 'or get lost');
+
+SELECT is((SELECT count(*) FROM unnest('{churn,graves,sums,odd,parts,big}'::regclass[]) t,
                                 append_delta.verify(t)), 0::bigint, 'all are sound');
 SELECT * FROM finish();

@@ -17,6 +17,7 @@ step a_move       { UPDATE stock SET k = 3 WHERE k = 1; }
 step a_lock       { SELECT n FROM stock WHERE k = 1 FOR UPDATE; }
 step a_share      { SELECT n FROM stock WHERE k = 1 FOR SHARE; }
 step a_insert     { INSERT INTO stock VALUES (1, 11); }
+step a_add_all    { UPDATE stock SET n = n + 1; }
 step a_serialize  { SET TRANSACTION ISOLATION LEVEL SERIALIZABLE; SELECT sum(n) FROM stock; }
 step a_commit     { COMMIT; }
 step a_abort      { ROLLBACK; }
@@ -27,6 +28,7 @@ step b_serialize  { BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT sum(n) FROM stock
 step b_add        { UPDATE stock SET n = n + 100 WHERE k = 1 RETURNING n; }
 step b_add_small  { UPDATE stock SET n = n + 100 WHERE n = 10 RETURNING k, n; }
 step b_add_other  { UPDATE stock SET n = n + 100 WHERE k = 2 RETURNING n; }
+step b_add_all    { UPDATE stock SET n = n + 100; }
 step b_merge      { MERGE INTO stock USING (VALUES (1)) AS s (k) ON stock.k = s.k
                     WHEN MATCHED THEN UPDATE SET n = n + 100; }
 step b_delete     { DELETE FROM stock WHERE k = 1 RETURNING n; }
@@ -41,6 +43,8 @@ session c
 step blind        { INSERT INTO stock VALUES (1, 50); }
 step fold         { CALL append_delta.optimize('stock'); }
 step vacuum       { VACUUM stock; }
+step many         { INSERT INTO stock SELECT i, 0 FROM generate_series(1, 5000) i; }
+step count        { SELECT n, count(*) FROM stock GROUP BY n; }
 step read         { SELECT * FROM stock ORDER BY k; }
 
 # Both see the same row.
@@ -50,6 +54,9 @@ permutation a_add b_add_small a_commit read
 permutation a_delete b_add a_commit read
 permutation a_move b_add_small a_commit read
 permutation a_add b_delete a_commit read
+
+# Thousands of keys are rechecked.
+permutation many a_add_all b_add_all a_commit count
 
 # An insert waits for nobody, and makes the second see another row.
 permutation a_lock blind b_add a_add a_commit read
