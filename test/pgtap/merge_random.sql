@@ -83,7 +83,8 @@ BEGIN
 END
 $$;
 
-CREATE PROCEDURE play(rule text, key_type text) LANGUAGE plpgsql AS $$
+-- `backlog` rows come first, so many that folding them takes several tasks.
+CREATE PROCEDURE play(rule text, key_type text, steps int, backlog int) LANGUAGE plpgsql AS $$
 DECLARE
     action int;
 BEGIN
@@ -93,7 +94,15 @@ BEGIN
                     WITH (cluster_by = k, %s, segment_rows = 1024, overlap_threshold = %s,
                           bucket_size = ''64kB'', auto_maintenance = off)',
                    key_type, rule_options(rule), 2 + pick(4));
-    FOR step IN 1 .. 16 * coalesce(current_setting('test.soak', true), '1')::int LOOP
+    IF backlog > 0 THEN
+        INSERT INTO log SELECT nextval('arrival'), pick(backlog / 3), pick(3),
+                               CASE WHEN rule LIKE '%collapsing' THEN 1 - 2 * pick(2) ELSE pick(2) END,
+                               i, false
+        FROM generate_series(1, backlog) AS i;
+        INSERT INTO t SELECT k, v, flag, payload FROM log ORDER BY seq;
+        CALL change_rows(rule, key_type);
+    END IF;
+    FOR step IN 1 .. steps LOOP
         action := pick(12);
         IF action < 6 THEN
             CALL add_rows(rule, key_type, step);
@@ -122,19 +131,21 @@ $$;
 DO $$
 DECLARE
     rule text;
-    key_type text;
+    steps int := 14 * coalesce(current_setting('test.soak', true), '1')::int;
 BEGIN
     PERFORM setseed(1.0 / (1 + coalesce(current_setting('test.seed', true), '1')::bigint));
     FOREACH rule IN ARRAY ARRAY['last', 'version', 'deleted', 'version and deleted', 'collapsing',
                                 'versioned_collapsing'] LOOP
-        FOREACH key_type IN ARRAY ARRAY['int', (ARRAY['text', 'numeric'])[1 + pick(2)]] LOOP
-            CALL play(rule, key_type);
-        END LOOP;
+        CALL play(rule, 'int', steps, 0);
+        CALL play(rule, (ARRAY['text', 'numeric'])[1 + pick(2)], steps, 0);
+        IF rule IN ('version and deleted', 'collapsing', 'versioned_collapsing') THEN
+            CALL play(rule, 'bigint', 1, 60000);
+        END IF;
     END LOOP;
 END
 $$;
 
-SELECT plan(12);
+SELECT plan(15);
 SELECT is(string_agg(format('step %s, %s: %s', step, kind, wrong), '; ') FILTER (WHERE wrong > 0),
           NULL, format('%s, with keys of type %s', rule, key_type))
 FROM outcomes GROUP BY rule, key_type ORDER BY rule, key_type;
