@@ -5,6 +5,7 @@
 #include "pgstat.h"
 
 #include "am/am.h"
+#include "am/input.h"
 #include "compat.h"
 #include "storage/tail.h"
 #include "table/carry.h"
@@ -18,6 +19,8 @@ static void insert_many(Relation rel, TupleTableSlot **slots, int count, Command
 {
     if (carry_is_target(rel))
         return;
+    if (count > 1)
+        input_hasten_copy();
     writer_insert(rel, slots, count, cid, options);
     pgstat_count_heap_insert(rel, count);
 }
