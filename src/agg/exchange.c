@@ -17,14 +17,21 @@
 #include "compat.h"
 
 #define INLINE_BYTES ((Size)32 * 1024)
-#define FIRST_BLOCK_BYTES ((Size)64 * 1024)
-#define MAX_BLOCK_BYTES ((Size)256 * 1024)
+#define BUFFER_BYTES ((Size)256 * 1024)
+
+/*
+ * Each block is half as large as all before it. In shared memory it is a segment of its own: a
+ * dsa_area would make every writer wait while one of them enlarges it.
+ */
+#define FIRST_BLOCK_BYTES ((Size)512 * 1024)
+#define MAX_BLOCKS 32
+#define BLOCK_OFFSET_BITS 48
 #define MAX_TRANSFER_BYTES ((Size)64 * 1024 * 1024)
 
 /* What a slice's place is counted in. */
 typedef enum Medium {
     IN_OUTBOX, /* an offset in the writer's inline block */
-    IN_MEMORY, /* a dsa_pointer, or an address */
+    IN_MEMORY, /* the number of one of the writer's blocks, above an offset in it */
     IN_FILE    /* an offset in the writer's file */
 } Medium;
 
@@ -36,7 +43,8 @@ typedef struct Link {
 
 /* What one process has written. */
 typedef struct Outbox {
-    dsa_pointer last_block; /* each begins with a pointer to the one before */
+    int block_count;
+    dsm_handle blocks[MAX_BLOCKS];
     Link last[EXCHANGE_PARTITIONS];
 
     /* A few groups fit here, which saves making a segment of shared memory for them. */
@@ -50,15 +58,21 @@ struct SharedExchange {
     Outbox outboxes[FLEXIBLE_ARRAY_MEMBER];
 };
 
+typedef struct Block {
+    char *address;
+    dsm_segment *segment; /* NULL if private */
+} Block;
+
 struct Exchange {
     MemoryContext context;
-    ExchangePort port; /* no area or files when private */
+    ExchangePort port; /* no files when private */
     int participants;  /* kept here, since closing may follow the end of shared memory */
     File *files;       /* by participant; 0 until opened */
+    Block *blocks;     /* MAX_BLOCKS for each participant */
 
     /* Writing: the free part of the current block, which is the buffer once memory is spent. */
     Size allowance;
-    Size next_block_bytes;
+    Size memory_bytes;
     Medium medium;
     char *free;
     Size free_bytes;
@@ -88,21 +102,6 @@ void exchange_shared_init(SharedExchange *shared, int participants, int id)
     pg_atomic_init_u32(&shared->next_partition, 0);
 }
 
-void exchange_shared_reset(SharedExchange *shared, dsa_area *area)
-{
-    for (int i = 0; i < shared->participants; i++) {
-        dsa_pointer block = shared->outboxes[i].last_block;
-
-        while (DsaPointerIsValid(block)) {
-            dsa_pointer previous = *(dsa_pointer *)dsa_get_address(area, block);
-
-            dsa_free(area, block);
-            block = previous;
-        }
-    }
-    exchange_shared_init(shared, shared->participants, shared->id);
-}
-
 Exchange *exchange_open(const ExchangePort *port, Size allowance)
 {
     MemoryContext context =
@@ -111,7 +110,7 @@ Exchange *exchange_open(const ExchangePort *port, Size allowance)
 
     exchange->context = context;
     exchange->allowance = allowance;
-    exchange->next_block_bytes = FIRST_BLOCK_BYTES;
+
     if (port) {
         exchange->port = *port;
     } else {
@@ -123,6 +122,8 @@ Exchange *exchange_open(const ExchangePort *port, Size allowance)
     exchange->free_bytes = INLINE_BYTES;
     exchange->participants = exchange->port.shared->participants;
     exchange->files = MemoryContextAllocZero(context, exchange->participants * sizeof(File));
+    exchange->blocks =
+        MemoryContextAllocZero(context, exchange->participants * MAX_BLOCKS * sizeof(Block));
     return exchange;
 }
 
@@ -131,6 +132,16 @@ void exchange_close(Exchange *exchange)
     for (int i = 0; i < exchange->participants; i++) {
         if (exchange->files[i] > 0)
             FileClose(exchange->files[i]);
+    }
+    /* The last to leave a segment frees its pages. Each leaves its own last, to share that work. */
+    int count = exchange->participants * MAX_BLOCKS;
+
+    for (int i = 0; i < count; i++) {
+        Block *block =
+            &exchange->blocks[(i + (exchange->port.participant + 1) * MAX_BLOCKS) % count];
+
+        if (block->segment)
+            dsm_detach(block->segment);
     }
     MemoryContextDelete(exchange->context);
 }
@@ -187,7 +198,7 @@ static void reserve_buffer(Exchange *exchange, Size bytes)
         return;
     if (exchange->buffer)
         pfree(exchange->buffer);
-    exchange->buffer_bytes = Max(bytes, MAX_BLOCK_BYTES);
+    exchange->buffer_bytes = Max(bytes, BUFFER_BYTES);
     exchange->buffer = MemoryContextAllocHuge(exchange->context, exchange->buffer_bytes);
 }
 
@@ -200,38 +211,39 @@ static void write_buffer(Exchange *exchange)
     exchange->file_bytes = exchange->free_place;
 }
 
-static void start_memory_block(Exchange *exchange, Size bytes)
+/* False when the allowance, or the server's supply of segments, is spent. */
+static bool start_memory_block(Exchange *exchange, Size needed)
 {
-    dsa_area *area = exchange->port.area;
-
-    exchange->medium = IN_MEMORY;
-    exchange->allowance -= bytes;
-    exchange->next_block_bytes = Min(2 * exchange->next_block_bytes, MAX_BLOCK_BYTES);
-    exchange->free_bytes = bytes - sizeof(dsa_pointer);
-    if (!area) {
-        exchange->free = MemoryContextAllocHuge(exchange->context, bytes);
-        exchange->free_place = (uintptr_t)exchange->free;
-        return;
-    }
-
     Outbox *outbox = &exchange->port.shared->outboxes[exchange->port.participant];
-    dsa_pointer block = dsa_allocate_extended(area, bytes, DSA_ALLOC_HUGE);
-    dsa_pointer *header = dsa_get_address(area, block);
+    Size bytes = Min(Max(needed, Max(exchange->memory_bytes / 2, FIRST_BLOCK_BYTES)),
+                     exchange->allowance - exchange->memory_bytes);
 
-    *header = outbox->last_block;
-    outbox->last_block = block;
-    exchange->free = (char *)(header + 1);
-    exchange->free_place = block + sizeof(dsa_pointer);
+    if (bytes < needed || outbox->block_count == MAX_BLOCKS)
+        return false;
+
+    Block *block = &exchange->blocks[exchange->port.participant * MAX_BLOCKS + outbox->block_count];
+
+    if (exchange->port.files) {
+        block->segment = dsm_create(bytes, DSM_CREATE_NULL_IF_MAXSEGMENTS);
+        if (!block->segment)
+            return false;
+        block->address = dsm_segment_address(block->segment);
+        outbox->blocks[outbox->block_count] = dsm_segment_handle(block->segment);
+    } else {
+        block->address = MemoryContextAllocHuge(exchange->context, bytes);
+    }
+    exchange->medium = IN_MEMORY;
+    exchange->memory_bytes += bytes;
+    exchange->free = block->address;
+    exchange->free_bytes = bytes;
+    exchange->free_place = (uint64)outbox->block_count++ << BLOCK_OFFSET_BITS;
+    return true;
 }
 
 static void start_block(Exchange *exchange, Size needed)
 {
-    Size bytes = Max(needed + sizeof(dsa_pointer), exchange->next_block_bytes);
-
-    if (exchange->medium != IN_FILE && bytes <= exchange->allowance) {
-        start_memory_block(exchange, bytes);
+    if (exchange->medium != IN_FILE && start_memory_block(exchange, needed))
         return;
-    }
     write_buffer(exchange);
     reserve_buffer(exchange, needed);
     exchange->medium = IN_FILE;
@@ -266,6 +278,24 @@ void exchange_seal(Exchange *exchange)
 uint64 exchange_file_bytes(const Exchange *exchange)
 {
     return exchange->file_bytes;
+}
+
+void exchange_connect(Exchange *exchange)
+{
+    for (int writer = 0; writer < exchange->participants; writer++) {
+        const Outbox *outbox = &exchange->port.shared->outboxes[writer];
+
+        for (int i = 0; writer != exchange->port.participant && i < outbox->block_count; i++) {
+            Block *block = &exchange->blocks[writer * MAX_BLOCKS + i];
+
+            block->segment = dsm_attach(outbox->blocks[i]);
+            if (!block->segment)
+                ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                                errmsg("could not map dynamic shared memory segment"),
+                                errdetail("Another process of the query has failed.")));
+            block->address = dsm_segment_address(block->segment);
+        }
+    }
 }
 
 /* Skips writers that have nothing more in the partition. */
@@ -306,10 +336,12 @@ const char *exchange_read(Exchange *exchange)
         transfer(exchange, open_file(exchange, exchange->writer, false), false,
                  exchange->next.place, exchange->next.bytes);
         link = (const Link *)exchange->buffer;
-    } else if (exchange->port.area) {
-        link = dsa_get_address(exchange->port.area, exchange->next.place);
     } else {
-        link = (const Link *)(uintptr_t)exchange->next.place;
+        uint64 number = exchange->next.place >> BLOCK_OFFSET_BITS;
+        const Block *block = &exchange->blocks[exchange->writer * MAX_BLOCKS + number];
+
+        link =
+            (const Link *)(block->address + (exchange->next.place - (number << BLOCK_OFFSET_BITS)));
     }
     exchange->next = *link;
     return (const char *)(link + 1);

@@ -1,13 +1,12 @@
 /*
  * An exchange holds slices of bytes in partitions: in memory while an allowance lasts, then in a
- * temporary file. Every process writes first and seals; only when all have does any read. Readers
- * claim whole partitions, so each is read once.
+ * temporary file. Every process writes and seals. When all have, the readers connect, and when all
+ * of those have, they claim whole partitions, so that each is read once.
  */
 #ifndef APPEND_DELTA_AGG_EXCHANGE_H
 #define APPEND_DELTA_AGG_EXCHANGE_H
 
 #include "storage/sharedfileset.h"
-#include "utils/dsa.h"
 
 #define EXCHANGE_PARTITIONS 256
 
@@ -17,7 +16,6 @@ typedef struct SharedExchange SharedExchange;
 /* How one process reaches an exchange between several. */
 typedef struct ExchangePort {
     SharedExchange *shared;
-    dsa_area *area;
     SharedFileSet *files;
     int participant;
 } ExchangePort;
@@ -25,9 +23,6 @@ typedef struct ExchangePort {
 /* The size is MAXALIGNed. `id` tells apart the exchanges that share a set of files. */
 extern Size exchange_shared_size(int participants);
 extern void exchange_shared_init(SharedExchange *shared, int participants, int id);
-
-/* Frees what was written in memory and makes it as new. No process may be using it. */
-extern void exchange_shared_reset(SharedExchange *shared, dsa_area *area);
 
 /* In a child of the current memory context. With no port, it is private to this process. */
 extern Exchange *exchange_open(const ExchangePort *port, Size allowance);
@@ -37,6 +32,9 @@ extern void exchange_close(Exchange *exchange);
 extern char *exchange_append(Exchange *exchange, int partition, Size bytes);
 extern void exchange_seal(Exchange *exchange);
 extern uint64 exchange_file_bytes(const Exchange *exchange);
+
+/* A writer's memory goes when it closes, unless a reader has connected. */
+extern void exchange_connect(Exchange *exchange);
 
 /* Moves to a partition that has slices and that nobody has claimed; false when none is left. */
 extern bool exchange_claim(Exchange *exchange);

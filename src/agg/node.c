@@ -100,41 +100,46 @@ static void read_input(AggNode *node)
     pipeline_end_input(node->pipeline);
 }
 
-static void meet(AggNode *node)
+/*
+ * Waits until every process has sealed some stages, and returns whether this one merges their
+ * partitions. In a shuffle all do; in scatter-gather, only one.
+ */
+static bool meet(AggNode *node, int first, int last)
 {
-    if (node->team)
-        team_meet(node->team, has_many_groups(node));
-}
 
-/* In a shuffle every process merges partitions; in scatter-gather, one merges them all. */
-static bool merges_partitions(const AggNode *node)
-{
-    return !node->team || team_is_gatherer(node->team) ||
-           (node->spec->may_shuffle && team_has_many_groups(node->team));
+    if (!node->team)
+        return true;
+    team_meet(node->team, has_many_groups(node));
+
+    bool merges = team_is_gatherer(node->team) ||
+                  (node->spec->may_shuffle && team_has_many_groups(node->team));
+
+    for (int stage = first; merges && stage <= last; stage++)
+        stage_connect(list_nth(node->pipeline->stages, stage));
+    team_wait(node->team);
+    return merges;
 }
 
 /* Returns whether this process has a part in returning the groups. */
 static bool aggregate(AggNode *node)
 {
     Pipeline *pipeline = node->pipeline;
-    bool has_distinct = list_length(pipeline->stages) > 1;
-    int meetings = has_distinct ? 2 : 1;
-    int missed = node->team ? team_begin(node->team) : 0;
+    int distinct_stages = list_length(pipeline->stages) - 1;
 
     start_stages(node);
-    if (missed == 0)
-        read_input(node);
-    if (missed == 0 && has_distinct)
-        meet(node);
-    if (missed < meetings) {
-        if (has_distinct && merges_partitions(node))
-            pipeline_add_distinct(pipeline);
-        stage_seal(pipeline->main);
-        meet(node);
-    }
+    if (node->team && !team_begin(node->team))
+        return false;
+    read_input(node);
+    if (distinct_stages > 0 && meet(node, 1, distinct_stages))
+        pipeline_add_distinct(pipeline);
+
+    stage_seal(pipeline->main);
+
+    bool merges = meet(node, 0, 0);
+
     if (node->team)
         team_end(node->team);
-    return merges_partitions(node);
+    return merges;
 }
 
 static bool next_table(AggNode *node)
@@ -260,8 +265,7 @@ static void initialize_shared(CustomScanState *state, ParallelContext *context, 
 {
     AggNode *node = (AggNode *)state;
 
-    node->team = team_create(shared, list_length(node->pipeline->stages), context,
-                             state->ss.ps.state->es_query_dsa);
+    node->team = team_create(shared, list_length(node->pipeline->stages), context);
 }
 
 static void reinitialize_shared(CustomScanState *state, ParallelContext *context, void *shared)
@@ -274,7 +278,7 @@ static void reinitialize_shared(CustomScanState *state, ParallelContext *context
 
 static void initialize_worker(CustomScanState *state, shm_toc *toc, void *shared)
 {
-    ((AggNode *)state)->team = team_attach(shared, state->ss.ps.state->es_query_dsa);
+    ((AggNode *)state)->team = team_attach(shared);
 }
 
 /* Shared memory is about to go. A node that has none may be asked for more rows, by a cursor. */

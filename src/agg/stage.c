@@ -186,6 +186,11 @@ void stage_seal(Stage *stage)
         seal_exchange(stage);
 }
 
+void stage_connect(Stage *stage)
+{
+    exchange_connect(linitial(stage->exchanges));
+}
+
 static void merge_slice(Stage *stage, const char *slice)
 {
     const uint64 *const *columns;

@@ -56,7 +56,10 @@ extern Placement *stage_place(Stage *stage, const Vector *const *keys, Selection
 extern void stage_settle(Stage *stage);
 extern void stage_seal(Stage *stage);
 
-/* Once every process has sealed. It resets the current memory context as it goes. */
+/* With a port: as exchange_connect(). */
+extern void stage_connect(Stage *stage);
+
+/* Once every process has sealed and connected. It resets the current memory context as it goes. */
 extern bool stage_next(Stage *stage);
 
 #endif

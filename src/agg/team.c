@@ -26,7 +26,6 @@ typedef struct SharedTeam {
 
 struct Team {
     SharedTeam *shared;
-    dsa_area *area;
     int participant; /* 0 is the leader */
     bool is_gatherer;
 };
@@ -41,11 +40,11 @@ static SharedExchange *shared_exchange(SharedTeam *shared, int stage)
     return (SharedExchange *)((char *)shared + team_shared_size(stage, shared->participants - 1));
 }
 
-static Team *make_team(SharedTeam *shared, dsa_area *area, int participant)
+static Team *make_team(SharedTeam *shared, int participant)
 {
     Team *team = palloc(sizeof(Team));
 
-    *team = (Team){.shared = shared, .area = area, .participant = participant};
+    *team = (Team){.shared = shared, .participant = participant};
     return team;
 }
 
@@ -54,13 +53,15 @@ static void start_over(SharedTeam *shared)
     BarrierInit(&shared->barrier, 0);
     shared->leader_is_in = false;
     pg_atomic_init_u32(&shared->has_many_groups, 0);
+    for (int stage = 0; stage < shared->stages; stage++)
+        exchange_shared_init(shared_exchange(shared, stage), shared->participants, stage);
 }
 
-Team *team_create(void *memory, int stages, ParallelContext *context, dsa_area *area)
+Team *team_create(void *memory, int stages, ParallelContext *context)
 {
     SharedTeam *shared = memory;
 
-    if (context->seg == NULL || area == NULL)
+    if (context->seg == NULL)
         return NULL;
     shared->stages = stages;
     shared->participants = context->nworkers + 1;
@@ -70,25 +71,21 @@ Team *team_create(void *memory, int stages, ParallelContext *context, dsa_area *
     pg_atomic_init_u32(&shared->had_many_groups, 0);
     pg_atomic_init_u64(&shared->file_bytes, 0);
     start_over(shared);
-    for (int stage = 0; stage < stages; stage++)
-        exchange_shared_init(shared_exchange(shared, stage), shared->participants, stage);
-    return make_team(shared, area, 0);
+    return make_team(shared, 0);
 }
 
-Team *team_attach(void *memory, dsa_area *area)
+Team *team_attach(void *memory)
 {
     SharedTeam *shared = memory;
 
     SharedFileSetAttach(&shared->files, dsm_find_mapping(shared->segment));
-    return make_team(shared, area, ParallelWorkerNumber + 1);
+    return make_team(shared, ParallelWorkerNumber + 1);
 }
 
 void team_reset(Team *team)
 {
     SharedTeam *shared = team->shared;
 
-    for (int stage = 0; stage < shared->stages; stage++)
-        exchange_shared_reset(shared_exchange(shared, stage), team->area);
     SharedFileSetDeleteAll(&shared->files);
     start_over(shared);
 }
@@ -105,18 +102,19 @@ void team_leave(Team *team, AggTally *tally)
 
 ExchangePort team_port(const Team *team, int stage)
 {
-    return (ExchangePort){shared_exchange(team->shared, stage), team->area, &team->shared->files,
+    return (ExchangePort){shared_exchange(team->shared, stage), &team->shared->files,
                           team->participant};
 }
 
-int team_begin(Team *team)
+bool team_begin(Team *team)
 {
-    int missed = BarrierAttach(&team->shared->barrier);
-
-    if (missed == 0 && team->participant == 0)
+    if (BarrierAttach(&team->shared->barrier) > 0) {
+        team_end(team);
+        return false;
+    }
+    if (team->participant == 0)
         team->shared->leader_is_in = true;
-    team->is_gatherer = false;
-    return missed;
+    return true;
 }
 
 void team_meet(Team *team, bool has_many_groups)
@@ -132,6 +130,11 @@ void team_meet(Team *team, bool has_many_groups)
     bool elected = BarrierArriveAndWait(&shared->barrier, PG_WAIT_EXTENSION);
 
     team->is_gatherer = shared->leader_is_in ? team->participant == 0 : elected;
+}
+
+void team_wait(Team *team)
+{
+    BarrierArriveAndWait(&team->shared->barrier, PG_WAIT_EXTENSION);
 }
 
 void team_end(Team *team)

@@ -20,8 +20,8 @@ typedef struct AggTally {
 
 /* One call for each callback of a parallel node. Creating gives NULL if no worker can start. */
 extern Size team_shared_size(int stages, int workers);
-extern Team *team_create(void *shared, int stages, ParallelContext *context, dsa_area *area);
-extern Team *team_attach(void *shared, dsa_area *area);
+extern Team *team_create(void *shared, int stages, ParallelContext *context);
+extern Team *team_attach(void *shared);
 extern void team_reset(Team *team);
 
 /* A worker leaves its tally, and the leader adds those that have been left to its own. */
@@ -29,15 +29,18 @@ extern void team_leave(Team *team, AggTally *tally);
 
 extern ExchangePort team_port(const Team *team, int stage);
 
-/* Joins in, and returns how many meetings this process has missed. */
-extern int team_begin(Team *team);
+/* Joins in; false if the others have read all the input already, and need no help. */
+extern bool team_begin(Team *team);
 
 /* Waits for all that have joined, and tells them whether this process has many groups. */
 extern void team_meet(Team *team, bool has_many_groups);
-extern void team_end(Team *team);
 
 /* After a meeting: whether any process has many groups, and whether this one combines few. */
 extern bool team_has_many_groups(const Team *team);
 extern bool team_is_gatherer(const Team *team);
+
+/* Only waits. */
+extern void team_wait(Team *team);
+extern void team_end(Team *team);
 
 #endif

@@ -76,7 +76,7 @@ like(
 files_are_gone('a cancel');
 like(
     interrupt_at_barrier("SELECT pg_terminate_backend(pid) $query AND backend_type = 'parallel worker'"),
-    qr/terminating connection|lost connection to parallel worker/,
+    qr/terminating .*due to administrator command/,
     'so does the end of a worker');
 files_are_gone('a lost worker');
 
