@@ -2,11 +2,13 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/relation.h"
 #include "access/xlog.h"
 #include "miscadmin.h"
 
 #include "storage/blob.h"
 #include "storage/check.h"
+#include "storage/ledger.h"
 #include "storage/marks.h"
 #include "storage/meta.h"
 #include "storage/page.h"
@@ -90,6 +92,30 @@ static void check_blob(Relation rel, const Entry *entry, BlockNumber first)
     blob_close(&blob);
 }
 
+/* A base is no table, so its pages are summed through the entries that use them. */
+static void check_in_base(const Entry *entry)
+{
+    Relation base = relation_open(entry->base, AccessShareLock);
+    Blob blob = blob_open(base, entry->data, entry->base_generation);
+
+    for (uint32 i = 0; i < blob.header->extent_count; i++) {
+        CHECK_FOR_INTERRUPTS();
+        for (uint32 page = 0; page < blob.header->extents[i].pages; page++)
+            check_page(base, blob.header->extents[i].start + page);
+    }
+    blob_close(&blob);
+    relation_close(base, NoLock);
+}
+
+static void check_ledger(Relation rel, const Entry *entry)
+{
+    Ledger ledger = ledger_read(rel, entry);
+
+    for (int page = 0; page < ledger.pages; page++)
+        check_owned(rel, entry, (Extent){ledger.blocks[page], 1});
+    ledger_free(&ledger);
+}
+
 static void check_tail(Relation rel, const Entry *entry)
 {
     PGAlignedBlock copy;
@@ -110,6 +136,7 @@ static void check_tail(Relation rel, const Entry *entry)
 
 static void check_marks(Relation rel, const Entry *entry)
 {
+    uint64 deleted[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)] = {0};
     MarkStore store;
     MarkList list;
 
@@ -117,6 +144,7 @@ static void check_marks(Relation rel, const Entry *entry)
         return;
     mark_list_init(&list);
     marks_of_slot(&store, true, &list);
+    marks_deleted(&store, deleted, SEGMENT_MAX_ROWS);
     marks_unlock(&store);
     check_owned(rel, entry, (Extent){entry->marks, 1});
     for (int i = 0; i < list.count && entry->kind == ENTRY_SEGMENT; i++)
@@ -134,7 +162,11 @@ void check_entry(Relation rel, const Entry *entry)
                        psprintf("the entry of slot %u is invalid", entry->slot));
     if (entry->kind == ENTRY_TAIL)
         check_tail(rel, entry);
-    else if (!OidIsValid(entry->base))
+    else if (entry->kind == ENTRY_TOKENS)
+        check_ledger(rel, entry);
+    else if (OidIsValid(entry->base))
+        check_in_base(entry);
+    else
         check_blob(rel, entry, entry->data);
     check_marks(rel, entry);
 }

@@ -17,6 +17,7 @@
 #include "table/layout.h"
 #include "table/reader.h"
 #include "table/verify.h"
+#include "table/visibility.h"
 
 typedef struct Verifier {
     Relation rel;
@@ -24,6 +25,8 @@ typedef struct Verifier {
     void *arg;
     MemoryContext memory;
     Layout *layout;
+    Entry *entries; /* all of them, as a layout leaves ledgers out */
+    int entry_count;
     uint32 next;   /* item of the current kind of check */
     Problem place; /* of that item */
 } Verifier;
@@ -47,6 +50,7 @@ static void directory(Verifier *verifier, uint32 item)
     MemoryContext old = MemoryContextSwitchTo(verifier->memory);
 
     verifier->layout = layout_peek(verifier->rel, GetActiveSnapshot());
+    verifier->entries = directory_list(verifier->rel, &verifier->entry_count);
     MemoryContextSwitchTo(old);
 }
 
@@ -98,6 +102,15 @@ static void note(Verifier *verifier, uint32 item)
 
     read_parts(segment);
     segment_close(segment);
+}
+
+static void ledger(Verifier *verifier, uint32 item)
+{
+    const Entry *checked = &verifier->entries[item];
+
+    verifier->place.slot = checked->slot;
+    if (checked->kind == ENTRY_TOKENS && entry_is_visible(NULL, GetActiveSnapshot(), checked))
+        check_entry(verifier->rel, checked);
 }
 
 static void run_until_error(Verifier *verifier, Check check, uint32 count, MemoryContext scratch)
@@ -161,10 +174,12 @@ void verify_table(Relation rel, ProblemReport report, void *arg)
 
     run(&verifier, page, blocks);
     run(&verifier, directory, 1);
-    if (verifier.layout == NULL)
+    if (verifier.entries == NULL)
         return;
     run(&verifier, space_map, (blocks + PAGES_PER_MAP - 2) / PAGES_PER_MAP);
     run(&verifier, entry, verifier.layout->count);
     run(&verifier, note, verifier.layout->note_count);
+    run(&verifier, ledger, verifier.entry_count);
+    pfree(verifier.entries);
     layout_free(verifier.layout);
 }
