@@ -81,7 +81,8 @@ WHERE (application_name ~ '^(writer|keeper)' OR backend_type = 'append_delta wor
     AND state = 'active' AND random() < 0.3;
 SQL
 my %errors = map { $_ => 1 } stop_clients($node);
-is_deeply([ keys %errors ], ['canceling statement due to user request'], 'statements were cancelled');
+is_deeply([ keys %errors ], ['canceling statement due to user request'],
+    'statements were cancelled');
 is_mirrored($node, 'and left the table sound');
 
 # Whatever the interrupted work had allocated goes with the last rows.

@@ -5,12 +5,7 @@ use warnings;
 use AppendDelta::Test;
 use Test::More;
 
-my $node = new_node(
-    'windows',
-    autovacuum                 => 'off',
-    wal_level                  => 'minimal',
-    wal_writer_delay           => '10s',
-    'append_delta.max_workers' => 0);
+my $node = new_quiet_node('windows', wal_level => 'minimal', wal_writer_delay => '10s');
 
 sub sql {
     my ($statements) = @_;

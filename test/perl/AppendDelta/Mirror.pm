@@ -75,7 +75,8 @@ BEGIN
             NULL;
         END;
     ELSIF kind < 7 THEN
-        PERFORM on_both('UPDATE %s SET v = md5(v) WHERE writer = $1 AND k = $2', writer, step % 1024);
+        PERFORM on_both('UPDATE %s SET v = md5(v) WHERE writer = $1 AND k = $2',
+                        writer, step % 1024);
     ELSE
         PERFORM on_both(load, step, writer, 1 + step % 30);
     END IF;
@@ -110,8 +111,10 @@ sub start_client {
     my $path = "$directory/$name";
     unlink $path;
     append_to_file($path, join q{}, map { "$_;\n" } @statements);
-    my @psql = ('psql', '-XAtq', '-f', $path, $node->connstr('postgres') . " application_name=$name");
-    push @clients, { path => $path, run => IPC::Run::start(\@psql, '>', "$path.out", '2>', "$path.err") };
+    my $run = IPC::Run::start(
+        [ 'psql', '-XAtq', '-f', $path, $node->connstr('postgres') . " application_name=$name" ],
+        '>', "$path.out", '2>', "$path.err");
+    push @clients, { path => $path, run => $run };
     return;
 }
 
@@ -150,7 +153,8 @@ sub is_mirrored {
     my ($node, $name) = @_;
     my $steps = join q{,}, @acknowledged;
     my $faults = $node->safe_psql('postgres', <<"SQL");
-SELECT 'lost step ' || step FROM (SELECT unnest('{$steps}'::bigint[]) EXCEPT TABLE journal) s (step);
+SELECT 'lost step ' || step
+FROM (SELECT unnest('{$steps}'::bigint[]) EXCEPT TABLE journal) s (step);
 SELECT 'repeated step ' || step FROM journal GROUP BY step HAVING count(*) > 1;
 SELECT 'the rows differ' WHERE digest('live') <> digest('mirror');
 SELECT 'the clone differs' FROM copied WHERE digest <> digest('copy');

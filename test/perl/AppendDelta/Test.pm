@@ -10,7 +10,7 @@ use PostgreSQL::Test::Cluster;
 use Test::More;
 
 ## no critic (ProhibitAutomaticExportation)
-our @EXPORT = qw(new_node seed rounds explain_node same_rows);
+our @EXPORT = qw(new_node new_quiet_node seed rounds explain_node same_rows);
 ## use critic
 
 # Starts a node that has the extension in its database "postgres". The arguments are settings,
@@ -35,6 +35,12 @@ sub new_node {
     $node->start;
     $node->safe_psql('postgres', 'CREATE EXTENSION append_delta');
     return $node;
+}
+
+# The same, with nothing that changes a table in the background.
+sub new_quiet_node {
+    my ($name, %arguments) = @_;
+    return new_node($name, autovacuum => 'off', 'append_delta.max_workers' => 0, %arguments);
 }
 
 # Seeds Perl's generator from SEED, and returns the seed.
