@@ -31,6 +31,9 @@
 /* Where rows expire all the time, reading for them takes one part in so many of it. */
 #define READING_ONE_IN 50
 
+/* Soon is within one part in so many of expire_after. */
+#define SOON_ONE_IN 10
+
 typedef struct Step {
     Expiry *expiry;
     Relation rel;
@@ -165,16 +168,43 @@ static void expire_rows(Step *step, const Entry *entry)
 }
 
 /* The bounds are by value, so they outlast the segment's header. */
-static bool read_zone(const Step *step, const Entry *entry, Zone *zone)
+static bool read_zone(Relation rel, const ZoneColumn *column, const Entry *entry, Zone *zone)
 {
     if (entry->kind != ENTRY_SEGMENT)
         return false;
 
-    Segment *segment = segment_open(step->rel, entry);
-    bool found = zone_read(segment, &step->column, zone);
+    Segment *segment = segment_open(rel, entry);
+    bool found = zone_read(segment, column, zone);
 
     segment_close(segment);
     return found;
+}
+
+static bool lies_below(const Zone *zone, int64 limit)
+{
+    return zone->nulls == 0 && zone->ordered.has_high && (int64)zone->ordered.high < limit;
+}
+
+static void init_column(ZoneColumn *column, Relation rel, const TableOptions *options)
+{
+    zone_column_init(column, TupleDescAttr(RelationGetDescr(rel), options->expire_column - 1));
+}
+
+bool expire_goes_soon(Relation rel, const TableOptions *options, const Entry *entry)
+{
+    ZoneColumn column;
+    Zone zone;
+
+    if (options->expire_column == InvalidAttrNumber || options->merge_mode != MERGE_MODE_APPEND)
+        return false;
+    init_column(&column, rel, options);
+
+    const Interval *age = &options->expire_after;
+    double days = (double)age->month * DAYS_PER_MONTH + age->day;
+    int64 soon = (int64)((days * USECS_PER_DAY + (double)age->time) / SOON_ONE_IN);
+
+    return read_zone(rel, &column, entry, &zone) &&
+           lies_below(&zone, deadline_at(GetCurrentTimestamp() + soon, age, column.type).limit);
 }
 
 static void expire_entry(Step *step, const Entry *entry)
@@ -182,15 +212,14 @@ static void expire_entry(Step *step, const Entry *entry)
     int64 limit = step->deadline.limit;
     Zone zone;
 
-    if (read_zone(step, entry, &zone)) {
+    if (read_zone(step->rel, &step->column, entry, &zone)) {
         if (zone.nulls == zone.rows)
             return;
         if (zone.ordered.has_low && (int64)zone.ordered.low >= limit) {
             note_survivor(step, (int64)zone.ordered.low);
             return;
         }
-        if (zone.nulls == 0 && zone.ordered.has_high && (int64)zone.ordered.high < limit &&
-            expire_segment(step, entry))
+        if (lies_below(&zone, limit) && expire_segment(step, entry))
             return;
     }
     expire_rows(step, entry);
@@ -224,8 +253,7 @@ static void open_step(Step *step, const TableOptions *options)
 {
     Relation rel = step->rel;
 
-    zone_column_init(&step->column,
-                     TupleDescAttr(RelationGetDescr(rel), options->expire_column - 1));
+    init_column(&step->column, rel, options);
     step->deadline = deadline_at(step->expiry->now, &options->expire_after, step->column.type);
     writer_flush(rel);
     CommandCounterIncrement();

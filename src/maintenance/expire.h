@@ -5,6 +5,8 @@
 #include "datatype/timestamp.h"
 
 #include "maintenance/task.h"
+#include "storage/directory.h"
+#include "table/options.h"
 
 /* One sweep over a table, in order of arrival. It holds no pointers, and starts as zeros. */
 typedef struct Expiry {
@@ -23,5 +25,8 @@ typedef struct Expiry {
  * finished; until then no other task may move rows. It never waits for another transaction.
  */
 extern bool expire_step(Expiry *expiry, Relation rel, const PassRequest *request);
+
+/* Whether a segment will soon expire as a whole, so that compacting it would be wasted work. */
+extern bool expire_goes_soon(Relation rel, const TableOptions *options, const Entry *entry);
 
 #endif

@@ -6,6 +6,7 @@
 #include "utils/snapmgr.h"
 
 #include "maintenance/curve.h"
+#include "maintenance/expire.h"
 #include "maintenance/grid.h"
 #include "maintenance/cutter.h"
 #include "maintenance/foldplan.h"
@@ -233,6 +234,10 @@ static PolicyState judge(const Survey *survey, const Piece *piece, PassGoal goal
 
     if (piece->run == 0 && foldplan_has_history(survey, entry))
         return POLICY_DUE;
+
+    if (goal != GOAL_OPTIMAL && piece->live < entry->rows && piece->live > 0 && !piece->tangled &&
+        expire_goes_soon(survey->rel, &survey->options, entry))
+        return POLICY_KEEP;
 
     /* What this pass wrote is left alone, or steady deletes would keep the pass from ending. */
     if (entry->generation < horizon) {

@@ -29,6 +29,8 @@ CALL fill('timestamptz');
 CALL append_delta.maintain('t');
 SELECT as_heap('timestamptz');
 SELECT is(expired('t'), 7099 + 404, 'the history counts the rows');
+SELECT is(info('t', 'deleted_rows')::int, 7099 - 6 * 1024,
+          'what is left is compacted, but for a segment that will soon go whole');
 SELECT cmp_ok(info('t', 'rows_rewritten'), '<', 2500::numeric, 'little is rewritten');
 CALL append_delta.maintain('t');
 SELECT is(expired('t'), 7099 + 404, 'a second call finds nothing');
