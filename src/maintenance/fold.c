@@ -152,11 +152,11 @@ static void end_stretch(Fold *fold)
     } else if (!is_parted(fold, last_reset(fold) + 1, fold->newest->change.sequence)) {
         if (sum != 0)
             keep(fold, cancel == NULL || (sum > 0 && state != NULL) ? &fold->state : cancel, sum);
-    } else if (state == NULL || versioned) {
+    } else if (state == NULL || cancel == NULL || versioned) {
         keep(fold, state ? state : &fold->cancel, sum);
     } else {
         keep(fold, state, sum + 1);
-        keep(fold, &fold->cancel, -1);
+        keep(fold, cancel, -1);
     }
     fold->state.record = NULL;
     fold->cancel.record = NULL;

@@ -43,7 +43,7 @@ def _beside_plain(bench: Bench, label: str, at_most: float) -> float:
     """The two take turns, so that a slow moment of the machine hits both."""
     pairs = [[bench.ours.seconds(AGGREGATE.format(table)) for table in ("posts", "plain")]
              for _ in range(4 * bench.runs)]
-    resolved, plain = map(min, zip(*pairs))
+    resolved, plain = min(pair[0] for pair in pairs), min(pair[1] for pair in pairs)
     bench.report.time_ratio(f"Aggregate {label}, times as long as on a plain table", resolved,
                             plain, at_most=at_most)
     return resolved
@@ -109,8 +109,8 @@ def _bound_memory(bench: Bench, data: datasets.Dataset) -> None:
 def merge_modes(bench: Bench) -> None:
     data = _posts(bench, bench.rows, 1)
     _load(bench, data)
-    check_same("the load", *(bench.ours.run(AGGREGATE.format(table))
-                             for table in ("posts", "plain")), "a plain table")
+    check_same("the load", bench.ours.run(AGGREGATE.format("posts")),
+               bench.ours.run(AGGREGATE.format("plain")), "a plain table")
     _beside_plain(bench, "after optimize", 1.05)
     _read_unfolded(bench)
     _apply_changes(bench)
