@@ -29,7 +29,7 @@ struct Fold {
     bool incomplete;
 
     /* The current key. */
-    const HeldRow *newest; /* whose room has the record that was taken last; NULL at first */
+    const HeldRow *newest; /* whose room has the record that was taken last, if any */
     bool located;          /* among the outsiders */
     bool has_outsiders;
     bool any_kept;
@@ -58,6 +58,7 @@ Fold *fold_create(const Rewrite *rewrite, const RowFields *fields, RecordKey *ke
                                   .marker = &all[fields->hidden[HIDDEN_MARKER]],
                                   .phase = &all[fields->phase]};
     fold->key = *key;
+    fold->newest = &fold->reset;
     fold->cutter = cutter;
     fold->outsiders = outsiders_find(rewrite->survey, rewrite->inputs, rewrite->count);
     fold->purges = rewrite->survey->purges;
@@ -198,7 +199,7 @@ void fold_add(Fold *fold, const char *record)
     Change change = {0};
 
     mode_read_record(fold->rule.mode, &fold->fields, record, &change);
-    if (fold->newest != NULL &&
+    if (fold->newest->room.bytes != NULL &&
         record_compare(&fold->key, 0, record, fold->newest->room.bytes) != 0)
         end_key(fold);
     if (change.kind == CHANGE_RESET)

@@ -27,6 +27,8 @@ struct Backbone {
     const Vector *keys[MAX_KEY_COLUMNS];
     const int64 *integers; /* the keys, if they are one column of plain integers */
     DecimalBuffer decimal;
+    bool has_strays;
+    uint64 strays[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)];
 };
 
 static int compare_ends(const void *left, const void *right, void *order)
@@ -79,8 +81,7 @@ Backbone *backbone_choose(MergeRule *rule, Reader *reader, Member *members, int 
     int fit_count = 0;
 
     for (int i = 0; i < count; i++)
-        if (key_entry_is_sorted(&rule->order, members[i].entry) &&
-            (members[i].entry->flags & (ENTRY_UNIQUE_KEYS | ENTRY_HAS_RESETS)) == ENTRY_UNIQUE_KEYS)
+        if (key_entry_is_sorted(&rule->order, members[i].entry))
             fit[fit_count++] = &members[i];
     qsort_interruptible(fit, fit_count, sizeof(Member *), compare_ends, &rule->order);
     choose_heaviest(&rule->order, fit, fit_count);
@@ -122,26 +123,6 @@ Member *backbone_member(Backbone *backbone, const KeyBound *key)
     }
 }
 
-static bool is_dense(const KeyOrder *order, const Member *member)
-{
-    const KeyRange *range = &member->range;
-
-    return order->count == 1 && order->columns[0].order == ZONE_INTEGER &&
-           key_range_is_whole(order, range) && !range->high.nulls[0] &&
-           range->high.values[0] - range->low.values[0] == member->entry->rows - 1;
-}
-
-void backbone_open(Backbone *backbone, const Member *member)
-{
-    if (backbone->open == member)
-        return;
-    backbone->open = NULL;
-    reader_open(backbone->reader, member->entry);
-    backbone->open = member;
-    backbone->is_dense = is_dense(&backbone->rule->order, member);
-    backbone->vector = NO_VECTOR;
-}
-
 static void load_vector(Backbone *backbone, int vector)
 {
     const MergeRule *rule = backbone->rule;
@@ -161,6 +142,89 @@ static void load_vector(Backbone *backbone, int vector)
     backbone->vector = vector;
     backbone->rows = first->rows;
     backbone->row = 0;
+}
+
+static inline int64 integer_at(const Vector *vector, int row)
+{
+    if (vector == NULL || vector_is_null(vector, row))
+        return 0;
+    return (int64)vector->values[vector->form == VECTOR_FLAT ? row : 0];
+}
+
+static bool repeats_key(Backbone *backbone, int row)
+{
+    KeyOrder *order = &backbone->rule->order;
+    DecimalBuffer earlier;
+
+    for (int k = order->count - 1; k >= 0; k--) {
+        const Vector *vector = backbone->keys[k];
+        bool is_null = vector_is_null(vector, row);
+
+        if (is_null != vector_is_null(vector, row - 1) ||
+            (!is_null &&
+             key_compare_values(&order->columns[k], vector_datum(vector, row, &backbone->decimal),
+                                false, vector_datum(vector, row - 1, &earlier), false) != 0))
+            return false;
+    }
+    return true;
+}
+
+/* The rows at a vector's ends are taken for strays, which spares comparing across vectors. */
+static void find_strays(Backbone *backbone, const Member *member)
+{
+    memset(backbone->strays, 0, sizeof(backbone->strays));
+    for (int vector = 0; vector < reader_vectors(backbone->reader); vector++) {
+        if (!(member->vectors >> vector & 1))
+            continue;
+        load_vector(backbone, vector);
+
+        uint64 *strays = backbone->strays + (Size)vector * (VECTOR_ROWS / 64);
+        const int64 *integers = backbone->integers;
+        const Vector *markers =
+            (member->entry->flags & ENTRY_HAS_RESETS)
+                ? reader_column(backbone->reader, HIDDEN_ATTNUM(HIDDEN_MARKER), NULL)
+                : NULL;
+
+        row_bitmap_set(strays, 0);
+        row_bitmap_set(strays, backbone->rows - 1);
+        for (int row = 1; row < backbone->rows; row++) {
+            if (integers ? integers[row] == integers[row - 1] : repeats_key(backbone, row)) {
+                row_bitmap_set(strays, row - 1);
+                row_bitmap_set(strays, row);
+            }
+            if (integer_at(markers, row) == MARKER_RESET)
+                row_bitmap_set(strays, row);
+        }
+    }
+}
+
+const uint64 *backbone_strays(const Backbone *backbone)
+{
+    return backbone->strays;
+}
+
+static bool is_dense(const KeyOrder *order, const Member *member)
+{
+    const KeyRange *range = &member->range;
+
+    return !backbone_has_strays(member) && order->count == 1 &&
+           order->columns[0].order == ZONE_INTEGER && key_range_is_whole(order, range) &&
+           !range->high.nulls[0] &&
+           range->high.values[0] - range->low.values[0] == member->entry->rows - 1;
+}
+
+void backbone_open(Backbone *backbone, const Member *member)
+{
+    if (backbone->open == member)
+        return;
+    backbone->open = NULL;
+    reader_open(backbone->reader, member->entry);
+    backbone->is_dense = is_dense(&backbone->rule->order, member);
+    backbone->vector = NO_VECTOR;
+    backbone->has_strays = backbone_has_strays(member);
+    if (backbone->has_strays)
+        find_strays(backbone, member);
+    backbone->open = member;
 }
 
 static inline int compare_row(Backbone *backbone, int row, const KeyBound *key)
@@ -262,7 +326,9 @@ int backbone_find(Backbone *backbone, const KeyBound *key)
                                       : search(backbone, key);
 
     backbone->position = position;
-    return position >= 0 && !reader_hides(backbone->reader, position) ? position : -1;
+    if (position < 0 || (backbone->has_strays && row_bitmap_test(backbone->strays, position)))
+        return -1;
+    return reader_hides(backbone->reader, position) ? -1 : position;
 }
 
 /* The columns of the current vector that say what kind of change a row is. */
@@ -277,13 +343,6 @@ static KindVectors read_kinds(const Backbone *backbone)
 
     return (KindVectors){reader_column(backbone->reader, HIDDEN_ATTNUM(HIDDEN_MARKER), NULL),
                          flag ? reader_column(backbone->reader, flag, NULL) : NULL};
-}
-
-static inline int64 integer_at(const Vector *vector, int row)
-{
-    if (vector == NULL || vector_is_null(vector, row))
-        return 0;
-    return (int64)vector->values[vector->form == VECTOR_FLAT ? row : 0];
 }
 
 static inline Change change_at(MergeMode mode, KindVectors kinds, int row)

@@ -1,6 +1,7 @@
 /*
- * The backbone of a merge-mode table: as many rows as possible, in segments that are sorted, hold
- * each key once, have no resets and do not overlap each other. Keys are searched in it, not sorted.
+ * The backbone of a merge-mode table: as many rows as possible, in segments that are sorted and do
+ * not overlap each other. Keys are searched in it, not sorted. It has at most one row for a key,
+ * and no resets: where a segment has such rows, they are strays, and belong to the overlay.
  */
 #ifndef APPEND_DELTA_TABLE_BACKBONE_H
 #define APPEND_DELTA_TABLE_BACKBONE_H
@@ -18,6 +19,11 @@ typedef struct Member {
     Change ceiling; /* no row has a higher version, or a higher sequence number */
 } Member;
 
+static inline bool backbone_has_strays(const Member *member)
+{
+    return (member->entry->flags & (ENTRY_UNIQUE_KEYS | ENTRY_HAS_RESETS)) != ENTRY_UNIQUE_KEYS;
+}
+
 typedef struct Backbone Backbone;
 
 /*
@@ -31,6 +37,9 @@ extern Member *backbone_member(Backbone *backbone, const KeyBound *key);
 
 /* Moves to a member of the backbone, unless it is there. */
 extern void backbone_open(Backbone *backbone, const Member *member);
+
+/* A bit for each stray of the open member, if it has strays. */
+extern const uint64 *backbone_strays(const Backbone *backbone);
 
 /* The position of the key's visible row in the open member, which covers the key; or -1. */
 extern int backbone_find(Backbone *backbone, const KeyBound *key);

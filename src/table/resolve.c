@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "port/pg_bitutils.h"
 #include "utils/datum.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
@@ -163,6 +164,11 @@ static void list_members(Resolver *resolver, Findings *findings)
     findings->hides_nothing = !resolver->final && !may_have_resets;
 }
 
+static bool feeds_overlay(const Member *member)
+{
+    return !member->in_backbone || backbone_has_strays(member);
+}
+
 static Findings *survey(Resolver *resolver)
 {
     if (resolver->findings != NULL)
@@ -178,7 +184,7 @@ static Findings *survey(Resolver *resolver)
     findings->overlay_is_empty = true;
     for (Member *member = findings->members; member < findings->members + findings->count;
          member++) {
-        if (member->in_backbone)
+        if (!feeds_overlay(member))
             continue;
         if (findings->overlay_is_empty)
             findings->overlay_range = member->range;
@@ -189,10 +195,30 @@ static Findings *survey(Resolver *resolver)
     return findings;
 }
 
+static Selection keep_strays(const uint64 *strays, const Reader *reader, int vector, uint16 *room)
+{
+    int count = 0;
+
+    for (int start = 0; start < VECTOR_ROWS; start += 64) {
+        for (uint64 word = strays[(vector * VECTOR_ROWS + start) / 64]; word != 0;
+             word &= word - 1) {
+            int row = start + pg_rightmost_one_pos64(word);
+
+            room[count] = (uint16)row;
+            count += !reader_hides(reader, vector * VECTOR_ROWS + row);
+        }
+    }
+    return (Selection){count, room};
+}
+
 static void add_to_overlay(Resolver *resolver, Reader *reader, int number)
 {
     const Member *member = &resolver->findings->members[number];
+    Backbone *backbone = resolver->findings->backbone;
+    uint16 strays[VECTOR_ROWS];
 
+    if (member->in_backbone)
+        backbone_open(backbone, member);
     reader_open(reader, member->entry);
     for (int vector = 0; vector < reader_vectors(reader); vector++) {
         if (!(member->vectors >> vector & 1))
@@ -200,6 +226,8 @@ static void add_to_overlay(Resolver *resolver, Reader *reader, int number)
 
         Selection rows = reader_seek(reader, vector);
 
+        if (member->in_backbone)
+            rows = keep_strays(backbone_strays(backbone), reader, vector, strays);
         if (rows.count > 0 && resolver->sieve != NULL)
             rows = resolver->sieve->rows(resolver->sieve, reader, &rows);
         if (rows.count > 0)
@@ -215,7 +243,7 @@ static void load_overlay(Resolver *resolver)
 
     findings->overlay = overlay_create(&resolver->rule, RelationGetDescr(resolver->rel), memory);
     for (int i = 0; i < findings->count; i++)
-        if (!findings->members[i].in_backbone)
+        if (feeds_overlay(&findings->members[i]))
             add_to_overlay(resolver, reader, i);
     reader_destroy(reader);
     findings->in_memory = overlay_finish(findings->overlay);
@@ -384,7 +412,7 @@ static bool hide_rows(Resolver *resolver, const Entry *entry, uint64 *bitmap)
         return false;
 
     bool has_cancels = member->in_backbone && resolver->final && !(entry->flags & ENTRY_ALL_SHOW);
-    bool overlaid = !member->in_backbone || meets_overlay(resolver, member);
+    bool overlaid = feeds_overlay(member) || meets_overlay(resolver, member);
 
     if (!has_cancels && !overlaid)
         return false;
@@ -394,6 +422,10 @@ static bool hide_rows(Resolver *resolver, const Entry *entry, uint64 *bitmap)
     memset(bitmap, member->in_backbone ? 0 : 0xFF,
            ROW_BITMAP_WORDS(Max(entry_positions(entry), entry_positions(member->entry))) *
                sizeof(uint64));
+    if (member->in_backbone && backbone_has_strays(member)) {
+        backbone_open(findings->backbone, member);
+        memcpy(bitmap, backbone_strays(findings->backbone), SEGMENT_MAX_ROWS / 8);
+    }
     if (has_cancels) {
         backbone_open(findings->backbone, member);
         backbone_hide_cancels(findings->backbone, bitmap);
