@@ -110,8 +110,14 @@
 
 #if PG_VERSION_NUM >= 180000
 #define compat_column_is_virtual(column) ((column)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
+/* A NOT NULL constraint may be NOT VALID. */
+#define compat_column_has_no_nulls(rel, column)                                                    \
+    ((column)->attnotnull &&                                                                       \
+     TupleDescCompactAttr(RelationGetDescr(rel), (column)->attnum - 1)->attnullability !=          \
+         ATTNULLABLE_INVALID)
 #else
 #define compat_column_is_virtual(column) false
+#define compat_column_has_no_nulls(rel, column) ((column)->attnotnull)
 #endif
 
 /* Since 15.9, 16.5 and 17.1, whoever updates a pg_class row locks out in-place updates. */
@@ -221,7 +227,7 @@
 /* Aggregation */
 
 #if PG_VERSION_NUM >= 160000
-#define compat_function_aclcheck(function, role, mode) \
+#define compat_function_aclcheck(function, role, mode)                                             \
     object_aclcheck(ProcedureRelationId, function, role, mode)
 #else
 #define compat_function_aclcheck(function, role, mode) pg_proc_aclcheck(function, role, mode)

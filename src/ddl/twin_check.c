@@ -13,6 +13,7 @@
 #include "utils/ruleutils.h"
 #include "utils/snapmgr.h"
 
+#include "compat.h"
 #include "ddl/twin.h"
 #include "table/options.h"
 
@@ -137,9 +138,12 @@ static bool is_stricter(Relation target, Relation source)
     const TupleConstr *constraints = RelationGetDescr(target)->constr;
     const FormData_pg_attribute *ours;
 
-    for (int i = 0, j = 0; (ours = next_column(target, &j)) != NULL;)
-        if (!next_column(source, &i)->attnotnull && ours->attnotnull)
+    for (int i = 0, j = 0; (ours = next_column(target, &j)) != NULL;) {
+        const FormData_pg_attribute *theirs = next_column(source, &i);
+
+        if (ours->attnotnull && !compat_column_has_no_nulls(source, theirs))
             return true;
+    }
     for (int i = 0; constraints && i < constraints->num_check; i++)
         if (!has_valid_check(source, check_text(target, &constraints->check[i])))
             return true;

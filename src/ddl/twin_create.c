@@ -23,6 +23,7 @@
 #include "utils/ruleutils.h"
 #include "utils/syscache.h"
 
+#include "compat.h"
 #include "ddl/twin.h"
 #include "table/identity.h"
 #include "table/option_list.h"
@@ -136,7 +137,7 @@ static void add_column(StringInfo sql, Relation source, const FormData_pg_attrib
                            format_type_with_typemod(attribute->atttypid, attribute->atttypmod));
     if (attribute->attcollation != get_typcollation(attribute->atttypid))
         appendStringInfo(sql, " COLLATE %s", generate_collation_name(attribute->attcollation));
-    if (attribute->attnotnull)
+    if (compat_column_has_no_nulls(source, attribute))
         appendStringInfoString(sql, " NOT NULL");
     add_default(sql, source, attribute, parent);
 }
@@ -241,6 +242,17 @@ static void copy_added_value(Oid source, Oid relid, AttrNumber attnum)
     ReleaseSysCache(theirs);
 }
 
+/* For a column that may hold NULLs, even if it is serial or has a constraint against new ones. */
+static void allow_nulls(Oid relid, const FormData_pg_attribute *attribute, bool is_serial)
+{
+    const char *column = quote_identifier(NameStr(attribute->attname));
+
+    if (is_serial)
+        run(psprintf("ALTER TABLE %s ALTER %s DROP NOT NULL", name_of(relid), column));
+    if (attribute->attnotnull)
+        run(psprintf("ALTER TABLE %s ADD NOT NULL %s NOT VALID", name_of(relid), column));
+}
+
 static void finish_column(Relation source, Oid relid, const FormData_pg_attribute *attribute)
 {
     Oid sequence = own_sequence(relid, attribute->attnum);
@@ -250,6 +262,8 @@ static void finish_column(Relation source, Oid relid, const FormData_pg_attribut
                      quote_identifier(NameStr(attribute->attname))));
     else if (attribute->atthasmissing)
         copy_added_value(RelationGetRelid(source), relid, attribute->attnum);
+    if (!compat_column_has_no_nulls(source, attribute))
+        allow_nulls(relid, attribute, OidIsValid(sequence));
     if (OidIsValid(sequence) && !source->rd_rel->relispartition)
         continue_sequence(own_sequence(RelationGetRelid(source), attribute->attnum), sequence);
 }

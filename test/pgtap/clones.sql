@@ -153,6 +153,23 @@ FROM (VALUES ($$'model', 'x'$$, '42809', '%not an append_delta table%'),
              ($$'staging', 'target', true$$, '0A000', '%cannot replace%'))
      AS refusal (arguments, state, message);
 
+-- A clone claims no more about NULLs than its source does.
+CREATE TABLE gaps (id serial, v int) USING append_delta;
+ALTER TABLE gaps ALTER id DROP NOT NULL;
+INSERT INTO gaps VALUES (NULL, NULL);
+SELECT current_setting('server_version_num')::int >= 180000 AS has_18 \gset
+\if :has_18
+ALTER TABLE gaps ADD NOT NULL v NOT VALID, ADD twice int GENERATED ALWAYS AS (id * 2) VIRTUAL;
+\endif
+SELECT is(append_delta.clone('gaps', 'same_gaps')::text, 'same_gaps');
+SELECT col_is_null('same_gaps', 'id', 'a serial column may allow NULLs');
+SELECT isnt_empty('SELECT FROM same_gaps WHERE id IS NULL AND v IS NULL', 'the planner expects them');
+\if :has_18
+SELECT throws_ok('INSERT INTO same_gaps VALUES (1, NULL)', '23502', NULL, 'new rows are checked');
+SELECT throws_ok($$SELECT append_delta.clone('gaps', 'same_gaps', true)$$, '23502', NULL,
+                 'and so are those that replace the old');
+\endif
+
 CREATE ROLE clone_outsider;
 GRANT SELECT ON staging TO clone_outsider;
 ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO clone_outsider;
