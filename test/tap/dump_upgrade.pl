@@ -74,7 +74,18 @@ CREATE TABLE signed (k int, sign int) USING append_delta
 WITH (merge_mode = collapsing, cluster_by = k, sign_column = sign);
 INSERT INTO signed VALUES (1, 1), (2, 1), (1, -1), (3, 1);
 CREATE TABLE heap.signed AS VALUES (2, 1), (3, 1);
+CREATE TABLE once (k int, v text, n numeric) USING append_delta WITH (deduplicate_inserts);
 SQL
+
+# Prints how many rows each table has after its load, which counts only the first time.
+my $loads = <<'SQL';
+INSERT INTO once VALUES (1, 'one', 1.50);
+SET append_delta.insert_token = 'batch';
+INSERT INTO parent VALUES (1, 1);
+INSERT INTO has_none VALUES (3, 3);
+SELECT (SELECT count(*) FROM once), (SELECT count(*) FROM inherits_them), count(*) FROM has_none;
+SQL
+$node->safe_psql('postgres', $loads);
 
 # Includes what new partitions would get.
 my $state = <<'SQL';
@@ -118,6 +129,7 @@ is($node->safe_psql('restored', $state), $expected, 'a dump keeps the options');
 tables_are_right($node, 'restored', 'after a restore', @tables);
 is($node->safe_psql('restored', $bases),  0,   'clones restore as ordinary tables');
 is($node->safe_psql('restored', $stored), 900, 'a dump has the resolved rows only');
+is($node->safe_psql('restored', $loads), '1|2|2', 'and no tokens; its COPY counts as a load');
 $node->safe_psql('postgres', 'DROP DATABASE restored');
 
 my $new = PostgreSQL::Test::Cluster->new('new');
@@ -149,6 +161,7 @@ $new->safe_psql('template1', "CREATE DATABASE $_ TEMPLATE postgres") for qw(drop
 is($new->safe_psql('postgres', $state), $expected, 'an upgrade keeps the options');
 tables_are_right($new, 'postgres', 'after an upgrade', @tables);
 is($new->safe_psql('postgres', $stored), 3000, 'an upgrade keeps the stored history');
+is($new->safe_psql('postgres', $loads), '1|1|1', 'and what tables remember of their loads');
 is($new->safe_psql('postgres', <<'SQL'), "0\n0.11000000000000000000", 'tombstones, and indexes');
 INSERT INTO latest VALUES (950, 1, false);
 SELECT count(*) FROM latest WHERE k = 950;

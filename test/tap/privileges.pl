@@ -78,6 +78,16 @@ is(as_role('owner', "INSERT INTO t VALUES (1, 'new'); @procedures SELECT count(*
     10, 'the owner maintains a table of which it sees a part');
 is($node->safe_psql('postgres', 'SELECT count(*) FROM t'), 3000, 'and the other rows are kept');
 
+is(as_role('owner', <<'SQL'), 1, 'expiry reaches the rows that a policy hides');
+CREATE TABLE aging (at date) USING append_delta
+WITH (expire_column = at, expire_after = '1 year', auto_maintenance = off);
+INSERT INTO aging VALUES ('2000-01-01'), (now());
+ALTER TABLE aging ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+CALL append_delta.maintain('aging');
+ALTER TABLE aging DISABLE ROW LEVEL SECURITY;
+SELECT count(*) FROM aging;
+SQL
+
 # The function behaves until the table "armed" has a row.
 $node->safe_psql('postgres', <<'SQL');
 SET ROLE owner;

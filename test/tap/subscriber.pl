@@ -35,7 +35,7 @@ my $small = 'segment_rows = 1024, overlap_threshold = 1';
 $subscriber->safe_psql('postgres', <<"SQL");
 SET default_table_access_method = append_delta;
 CREATE TABLE keyed ($columns, PRIMARY KEY (id), own int DEFAULT 7) WITH (cluster_by = k, $small);
-CREATE TABLE loose ($columns) WITH (cluster_by = k, $small);
+CREATE TABLE loose ($columns) WITH (cluster_by = k, deduplicate_inserts, $small);
 CREATE TABLE latest ($columns) WITH (cluster_by = id, merge_mode = replacing, $small);
 CREATE TABLE parted ($columns, PRIMARY KEY (id)) PARTITION BY HASH (id)
 WITH (cluster_by = k, $small);
@@ -79,6 +79,9 @@ INSERT INTO keyed VALUES (-1, 1, repeat('long', 10000));
 UPDATE keyed SET k = 2 WHERE id = -1;
 SQL
 arrives('an update that leaves out an unchanged long value');
+
+publish('INSERT INTO loose VALUES (0, 0);' x 2);
+arrives('equal transactions are not taken for repeated loads');
 
 publish('BEGIN;' . on_each(insert(1200) . q{; UPDATE @ SET k = -k WHERE id > currval('ids') - 5})
       . 'SAVEPOINT s;' . on_each(insert(600)) . 'ROLLBACK TO s;'
