@@ -69,6 +69,8 @@ static void relation_created(Oid relid, bool is_internal)
     Form_pg_class row = read_new_row(RelationRelationId, ClassOidIndexId, relid);
     bool is_ours = row->relam == identity_access_method();
 
+    if (OidIsValid(row->relrewrite))
+        receipt_check_rewrite(row->relrewrite);
     if (row->relkind == RELKIND_INDEX || row->relkind == RELKIND_PARTITIONED_INDEX) {
         index_created(relid);
     } else if (OidIsValid(row->relrewrite) && is_ours) {

@@ -57,10 +57,24 @@ static void unlock_ledgers(Relation holder, Oid parent)
     UnlockTuple(holder, &tid, ExclusiveLock);
 }
 
+static Oid shared_holder(void)
+{
+    return get_relname_relid(SHARED_HOLDER, get_namespace_oid(ACCESS_METHOD_NAME, true));
+}
+
+void receipt_check_rewrite(Oid relid)
+{
+    if (relid == shared_holder())
+        ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                        errmsg("\"%s\" holds the insert tokens of partitioned tables, and cannot "
+                               "be refreshed or rewritten",
+                               SHARED_HOLDER)));
+}
+
 /* NULL while the extension is being dropped. */
 static Relation open_shared_holder(void)
 {
-    Oid relid = get_relname_relid(SHARED_HOLDER, get_namespace_oid(ACCESS_METHOD_NAME, true));
+    Oid relid = shared_holder();
 
     return relid_is_append_delta(relid) ? try_relation_open(relid, RowExclusiveLock) : NULL;
 }

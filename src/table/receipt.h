@@ -28,6 +28,9 @@ extern ReceiptAnswer receipt_claim(Relation table, ReceiptKind kind, Digest dige
 /* For a partitioned table that is truncated or dropped. Any other's receipts go with its file. */
 extern void receipt_forget(Oid parent);
 
+/* Refuses a statement that would empty the relation in which partitioned tables' receipts lie. */
+extern void receipt_check_rewrite(Oid relid);
+
 /* For a rewrite, which holds AccessExclusiveLock. */
 extern void receipt_copy(Relation from, Relation to);
 
