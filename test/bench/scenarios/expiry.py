@@ -29,5 +29,5 @@ def expiry(bench: Bench) -> None:
     seconds = ours.seconds("CALL append_delta.maintain('aging')")
     deleting = heap.seconds("DELETE FROM aging WHERE ts < now() - interval '8760 hours'")
     check_beside_heap(bench, "SELECT count(*), min(ts), sum(bytes) FROM aging")
-    bench.report.time_ratio("`maintain` expiring the oldest tenth, times faster than DELETE on heap",
+    bench.report.time_ratio("Expiring the oldest tenth, times faster than DELETE on heap",
                             deleting, seconds, at_least=20)
