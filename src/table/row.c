@@ -32,6 +32,7 @@ bool row_locate(Relation rel, RowId id, RowPlace *place)
     const Entry *entry = &place->entry;
 
     place->position = row_position(id);
+    place->stranded = false;
     return id != NO_ROW && directory_get(rel, row_slot(id), &place->entry) &&
            entry_holds_rows(entry) && keeps_pages_for_us(entry) &&
            (entry->state == ENTRY_BUILDING ? entry->kind == ENTRY_SEGMENT
@@ -43,23 +44,28 @@ bool row_follow(Relation rel, RowPlace *place)
     RowPlace next = {.position = place->position};
     ForwardTarget target;
 
-    if (!forward_lookup(rel, &place->entry, &next.position, &target) ||
-        !directory_get(rel, target.slot, &next.entry) ||
-        next.entry.generation != target.generation || !keeps_pages_for_us(&next.entry))
+    if (!forward_lookup(rel, &place->entry, &next.position, &target))
         return false;
+    if (!directory_get(rel, target.slot, &next.entry) ||
+        next.entry.generation != target.generation || !keeps_pages_for_us(&next.entry)) {
+        place->stranded = xid_state(place->entry.xmax) == XID_COMMITTED;
+        return false;
+    }
     *place = next;
     return true;
 }
 
 void row_add_entry_mark(const RowPlace *place, MarkList *list)
 {
-    if ((place->entry.flags & ENTRY_DELETED) && TransactionIdIsValid(place->entry.xmax))
-        mark_list_add(list, &(Mark){.xid = place->entry.xmax,
-                                    .cid = place->entry.cmax,
-                                    .position = place->position,
-                                    .kind = MARK_DELETE,
-                                    .mode = LockTupleExclusive,
-                                    .successor = NO_ROW});
+    if (place->stranded ||
+        ((place->entry.flags & ENTRY_DELETED) && TransactionIdIsValid(place->entry.xmax)))
+        mark_list_add(list,
+                      &(Mark){.xid = place->stranded ? FrozenTransactionId : place->entry.xmax,
+                              .cid = place->entry.cmax,
+                              .position = place->position,
+                              .kind = MARK_DELETE,
+                              .mode = LockTupleExclusive,
+                              .successor = NO_ROW});
 }
 
 static void read_marks(Relation rel, const RowPlace *place, MarkList *list)

@@ -11,6 +11,7 @@
 typedef struct RowPlace {
     Entry entry;
     uint32 position;
+    bool stranded; /* see row_follow() */
 } RowPlace;
 
 static inline RowId place_id(const RowPlace *place)
@@ -21,10 +22,15 @@ static inline RowId place_id(const RowPlace *place)
 /* False if nothing can be read at this address. */
 extern bool row_locate(Relation rel, RowId id, RowPlace *place);
 
-/* Steps to where the entry's swap put the row; false, with no step, if the row stayed behind. */
+/*
+ * Steps to where the entry's swap put the row; false, with no step, if the row stayed behind.
+ *
+ * Swaps need not commit in the order of their xids, so a later place can be reclaimed first. Every
+ * snapshot has then left both. This place is stranded, and its row counts as deleted.
+ */
 extern bool row_follow(Relation rel, RowPlace *place);
 
-/* The delete that an entry's xmax stands for, if it deleted all the rows at once. */
+/* The delete that an entry's xmax stands for, if it deleted all rows or stranded this one. */
 extern void row_add_entry_mark(const RowPlace *place, MarkList *list);
 
 /* The row's marks, from its newest place. The list is initialised here. */
