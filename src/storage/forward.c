@@ -143,3 +143,15 @@ bool forward_lookup(Relation table, const Entry *entry, uint32 *position, Forwar
     RelationClose(rel);
     return destination != NO_DESTINATION;
 }
+
+void forward_free(Relation rel, const Entry *entry)
+{
+    if (entry->forward == 0 || (entry->flags & ENTRY_FORWARD_IN_BASE))
+        return;
+
+    Blob blob = blob_open(rel, entry->forward, entry->generation);
+
+    for (uint32 i = 0; i < blob.header->extent_count; i++)
+        space_free(rel, blob.header->extents[i]);
+    blob_close(&blob);
+}

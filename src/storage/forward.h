@@ -35,6 +35,9 @@ typedef struct ForwardMap {
 /* Stores a map, leaving out the targets that it does not use. The entry is not changed. */
 extern BlockNumber forward_write(Relation rel, const Entry *entry, const ForwardMap *map);
 
+/* Frees the map, if any, of an entry as it was before. Nothing may point at it or be reading it. */
+extern void forward_free(Relation rel, const Entry *entry);
+
 /* Reads a published map into the current memory context. */
 extern ForwardMap forward_read(Relation rel, const Entry *entry);
 

@@ -243,9 +243,14 @@ static void retire_input(Swap *swap, const Entry *input, const ForwardMap *map)
     uint64 inserts = input->kind == ENTRY_TAIL ? layout_tail_inserts(swap->rel, input) : 0;
     EntryEdit edit;
     Entry *entry = directory_edit(swap->rel, input->slot, &edit);
+    Entry before = *entry;
 
     entry_retire(entry, swap->xid, swap->cid, forward, inserts);
     directory_save(&edit);
+
+    /* Or a swap that fails again and again would leave a map behind each time. */
+    if (TransactionIdPrecedes(before.xmax, swap->horizon))
+        forward_free(swap->rel, &before);
     copy_marks(swap, entry, map);
 }
 

@@ -14,6 +14,7 @@
 #include "utils/snapmgr.h"
 
 #include "compat.h"
+#include "storage/forward.h"
 #include "storage/page.h"
 #include "storage/space.h"
 #include "storage/tail.h"
@@ -146,6 +147,7 @@ static void freeze_entry(Vacuum *vacuum, const Entry *entry, uint32 dead_rows)
         return;
 
     Entry *stored = directory_edit(vacuum->rel, entry->slot, &edit);
+    Entry before = *stored;
 
     if (xmin != entry->xmin) {
         stored->xmin = xmin;
@@ -158,6 +160,8 @@ static void freeze_entry(Vacuum *vacuum, const Entry *entry, uint32 dead_rows)
     }
     stored->dead_rows = dead_rows;
     directory_save(&edit);
+    if (stored->forward != before.forward)
+        forward_free(vacuum->rel, &before);
 }
 
 static bool is_dead_row(RowId id, void *arg)

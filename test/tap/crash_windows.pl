@@ -37,8 +37,12 @@ is(sql("VACUUM t; $size"), $before, 'which VACUUM gives back after a crash');
 sql('CREATE INDEX t_id ON t (id)');
 crash_during(q{BEGIN; CALL append_delta.optimize('t')});
 same_rows($node, 'TABLE t', $rows, 'a swap that did not commit changes nothing');
-is(sql(<<'SQL'), '8000', 'and can be done again');
-VACUUM t;
+is(sql("VACUUM t; $size"), $before, 'and leaves no page behind');
+
+my $failed_swap = q{BEGIN; CALL append_delta.optimize('t'); ROLLBACK;};
+my $settled     = sql($failed_swap x 3 . $size);
+is(sql($failed_swap x 6 . $size), $settled, 'nor does one that fails again and again');
+is(sql(<<'SQL'), '8000', 'and it can be done after all');
 CALL append_delta.optimize('t');
 SELECT rows_rewritten FROM append_delta.clustering_info('t');
 SQL
