@@ -39,10 +39,10 @@ extern BlockNumber forward_write(Relation rel, const Entry *entry, const Forward
 extern void forward_free(Relation rel, const Entry *entry);
 
 /* Reads a published map into the current memory context. */
-extern ForwardMap forward_read(Relation rel, const Entry *entry);
+extern ForwardMap forward_read(Relation table, const Entry *entry);
 
 /* Looks one row up; false if it stayed behind. */
-extern bool forward_lookup(Relation rel, const Entry *entry, uint32 *position,
+extern bool forward_lookup(Relation table, const Entry *entry, uint32 *position,
                            ForwardTarget *target);
 
 #endif

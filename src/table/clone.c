@@ -146,15 +146,11 @@ static void copy_entry(Cloning *cloning, const Entry *entry, RowBuffer *buffer)
     reader_open(reader, entry);
     for (int vector = 0; vector < reader_vectors(reader); vector++) {
         Selection rows = reader_seek(reader, vector);
-        const Vector *columns[HIDDEN_COLUMNS];
 
-        for (int column = 0; column < buffer->hidden && rows.count > 0; column++)
-            columns[column] = reader_column(reader, HIDDEN_ATTNUM(column), NULL);
         for (int i = 0; i < rows.count; i++) {
             int row = selection_row(&rows, i);
 
-            for (int column = 0; column < buffer->hidden; column++)
-                hidden[column] = (int64)vector_datum(columns[column], row, NULL);
+            reader_hidden_values(reader, row, buffer->hidden, hidden);
             reader_store_row(reader, row, NULL, NULL, from);
             renumber(from, to);
             rowbuffer_add(buffer, to->tts_values, to->tts_isnull, hidden);

@@ -178,12 +178,9 @@ static void copy_vector(Copy *copy, Reader *reader, Reader *living, RowPlace *pl
 {
     Selection rows = reader_seek(reader, vector);
     Selection alive = reader_seek(living, vector);
-    const Vector *hidden[HIDDEN_COLUMNS];
     bool may_fold = copy->options.merge_mode != MERGE_MODE_APPEND;
     int next_alive = 0;
 
-    for (int column = 0; column < copy->buffer->hidden && rows.count > 0; column++)
-        hidden[column] = reader_column(reader, HIDDEN_ATTNUM(column), NULL);
     for (int i = 0; i < rows.count; i++) {
         int row = selection_row(&rows, i);
         RowPast past = {.deleter = InvalidTransactionId};
@@ -195,8 +192,7 @@ static void copy_vector(Copy *copy, Reader *reader, Reader *living, RowPlace *pl
             next_alive++;
         if (next_alive == alive.count || selection_row(&alive, next_alive) != row)
             find_deleter(copy, place, &past);
-        for (int column = 0; column < copy->buffer->hidden; column++)
-            past.hidden[column] = (int64)vector_datum(hidden[column], row, NULL);
+        reader_hidden_values(reader, row, copy->buffer->hidden, past.hidden);
         if (may_fold)
             record_swaps(&place->entry, &past);
         reader_store_row(reader, row, NULL, NULL, copy->slot);

@@ -17,14 +17,14 @@ extern void decoder_close(Decoder *decoder);
 extern Segment *decoder_segment(const Decoder *decoder);
 
 /* NULL if the segment stores no chunk for the column. The column's last vector ends here. */
-extern ChunkReader *decoder_chunk(Decoder *decoder, AttrNumber column);
+extern ChunkReader *decoder_chunk(Decoder *decoder, AttrNumber attnum);
 
 /* Repeated for the same vector and column, it gives the same result, until decoder_forget(). */
-extern const Vector *decoder_vector(Decoder *decoder, AttrNumber column, int vector,
+extern const Vector *decoder_vector(Decoder *decoder, AttrNumber attnum, int number,
                                     const Selection *needed);
 extern void decoder_forget(Decoder *decoder);
 
 /* One value, which lasts until the next call for the column. Neighbours in a row come cheaper. */
-extern Datum decoder_value(Decoder *decoder, AttrNumber column, uint32 position, bool *is_null);
+extern Datum decoder_value(Decoder *decoder, AttrNumber attnum, uint32 position, bool *is_null);
 
 #endif

@@ -32,6 +32,8 @@ struct Reader {
     bool have_vectors; /* these three serve reader_store_row() */
     const Vector **vectors;
     DecimalBuffer *decimals;
+    int hidden_read; /* how many of the next belong to the current vector */
+    const Vector *hidden_vectors[HIDDEN_COLUMNS];
     uint16 selected[MASK_SELECT_ROOM];
     uint64 hidden[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)];
 };
@@ -158,6 +160,7 @@ Selection reader_seek(Reader *reader, int vector)
     CHECK_FOR_INTERRUPTS();
     reader->vector = vector;
     reader->have_vectors = false;
+    reader->hidden_read = 0;
     reader->visible.rows = reader->selected;
     if (in_tail(reader)) {
         reader->visible.count = tailbatch_load(
@@ -243,4 +246,13 @@ void reader_store_row(Reader *reader, int row, const Selection *needed, const Bi
     ExecStoreVirtualTuple(slot);
     row_to_tid(reader_row_id(reader, row), &slot->tts_tid);
     slot->tts_tableOid = RelationGetRelid(reader->rel);
+}
+
+void reader_hidden_values(Reader *reader, int row, int count, int64 *values)
+{
+    for (; reader->hidden_read < count; reader->hidden_read++)
+        reader->hidden_vectors[reader->hidden_read] =
+            reader_column(reader, HIDDEN_ATTNUM(reader->hidden_read), NULL);
+    for (int i = 0; i < count; i++)
+        values[i] = (int64)vector_datum(reader->hidden_vectors[i], row, NULL);
 }

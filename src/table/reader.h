@@ -75,4 +75,7 @@ extern RowId reader_row_id(const Reader *reader, int row);
 extern void reader_store_row(Reader *reader, int row, const Selection *needed,
                              const Bitmapset *columns, TupleTableSlot *slot);
 
+/* Copies the first so many hidden columns of a row of the current vector. */
+extern void reader_hidden_values(Reader *reader, int row, int count, int64 *values);
+
 #endif

@@ -19,6 +19,6 @@ extern int tailbatch_load(TailBatch *batch, const Entry *entry, int vector, Snap
                           const uint64 *deleted, uint16 *selected, int *stored);
 
 /* A column, valid in the listed rows until the next load. The other rows are NULL. */
-extern const Vector *tailbatch_column(TailBatch *batch, AttrNumber column);
+extern const Vector *tailbatch_column(TailBatch *batch, AttrNumber attnum);
 
 #endif

@@ -341,6 +341,16 @@ static void buffer_row(Writer *writer, Relation rel, TupleTableSlot *slot)
     buffered_bytes += writer->buffer->bytes - before;
 }
 
+/* An emptied buffer keeps its arrays, which count against no budget. */
+static void flush_and_shrink(Writer *writer, Relation rel)
+{
+    RowBuffer *emptied = writer->buffer;
+
+    flush(writer, rel);
+    writer->buffer = create_buffer(writer, rel);
+    rowbuffer_destroy(emptied);
+}
+
 /* Memory is shared by all the partitions of a load; the fullest gives its share back. */
 static void relieve_memory(void)
 {
@@ -357,11 +367,8 @@ static void relieve_memory(void)
         return;
 
     Relation rel = relation_open(fullest->relid, NoLock);
-    RowBuffer *emptied = fullest->buffer;
 
-    flush(fullest, rel);
-    fullest->buffer = create_buffer(fullest, rel);
-    rowbuffer_destroy(emptied);
+    flush_and_shrink(fullest, rel);
     relation_close(rel, NoLock);
 }
 
@@ -370,7 +377,10 @@ static void flush_if_full(Writer *writer, Relation rel)
     if (writer->buffer->rows >= writer->options.segment_rows ||
         writer->buffer->bytes >= memory_budget()) {
         writer->bulk = true;
-        flush(writer, rel);
+        if (writer->buffer->bytes < buffered_bytes)
+            flush_and_shrink(writer, rel);
+        else
+            flush(writer, rel);
     } else if (writer->buffer->bytes < buffered_bytes &&
                buffered_bytes >= Max((Size)maintenance_work_mem * 512, memory_budget())) {
         relieve_memory();
