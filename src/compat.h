@@ -239,12 +239,15 @@
     generate_join_implied_equalities(root, all, outer, inner, special)
 #define compat_add_outer_join(relids, special)                                                     \
     ((special) && (special)->ojrelid ? bms_add_member(relids, (int)(special)->ojrelid) : (relids))
-#define compat_clause_has_variants(info) ((info)->is_clone)
+#define compat_clause_fits(info, inputs)                                                           \
+    (!((info)->has_clone || (info)->is_clone) ||                                                   \
+     (bms_is_subset((info)->required_relids, inputs) &&                                            \
+      !bms_overlap((info)->incompatible_relids, inputs)))
 #else
 #define compat_implied_equalities(root, all, outer, inner, special)                                \
     generate_join_implied_equalities(root, all, outer, inner)
 #define compat_add_outer_join(relids, special) (relids)
-#define compat_clause_has_variants(info) false
+#define compat_clause_fits(info, inputs) true
 #endif
 
 #endif

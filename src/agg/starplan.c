@@ -138,7 +138,8 @@ static List *due_clauses(PlannerInfo *root, List *members, Relids joined, Relids
             RestrictInfo *info = lfirst(cell);
 
             if (bms_is_subset(info->required_relids, all) &&
-                !bms_is_subset(info->required_relids, joined))
+                !bms_is_subset(info->required_relids, joined) &&
+                compat_clause_fits(info, bms_union(joined, dimension->relids)))
                 clauses = list_append_unique_ptr(clauses, info);
         }
     }
@@ -162,8 +163,7 @@ static JoinSpec *plan_join(PlannerInfo *root, List *members, Relids joined, RelO
         bool decides_match = !IS_OUTER_JOIN(join->type) || !RINFO_IS_PUSHED_DOWN(info, *all);
         OpExpr *key = decides_match ? key_clause(info, joined, dimension->relids) : NULL;
 
-        if (compat_clause_has_variants(info) || info->pseudoconstant ||
-            !vector_expr_supported(info->clause))
+        if (info->pseudoconstant || !vector_expr_supported(info->clause))
             return NULL;
         if (key)
             join->clauses = lappend(join->clauses, key);

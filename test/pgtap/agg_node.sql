@@ -72,19 +72,18 @@ RESET work_mem;
 -- The planner is told wrongly, in both directions.
 ALTER TABLE facts ALTER many SET (n_distinct = 3), ALTER few SET (n_distinct = -1);
 ANALYZE facts;
-SELECT is(agg_node(query, 'facts') ->> 'Aggregate Strategy', planned, 'planned as ' || planned),
-       is(shown(query, 'Aggregate Strategy'), used, 'run as ' || used)
+SELECT unnest(ARRAY[is(agg_node(query, 'facts') ->> 'Aggregate Strategy', planned, 'planned as ' || planned),
+                    is(shown(query, 'Aggregate Strategy'), used, 'run as ' || used)])
 FROM (VALUES ('SELECT count(*) FROM @ GROUP BY many', 'scatter-gather', 'shuffle'),
              ('SELECT count(*) FROM @ GROUP BY few', 'shuffle', 'scatter-gather')) q (query, planned, used);
 ALTER TABLE facts ALTER many RESET (n_distinct), ALTER few RESET (n_distinct);
 ANALYZE facts;
 CALL use_workers(0);
 
-SELECT is(node -> 'Group Key', '["facts.few"]', 'EXPLAIN shows the keys'),
-       ok(node::jsonb - 'Plans' @> (node #> '{Plans, 0}') - ARRAY(
-              SELECT key FROM jsonb_object_keys(node #> '{Plans, 0}') key WHERE key !~ 'Filter|^Columns')
-          AND node ? 'Pruning Filter' AND node ? 'Vectorized Filter', 'and the columns and filters'),
-       ok(NOT node ? 'Rows Read', 'but leaves the counters to the scan')
+SELECT unnest(ARRAY[
+    is(node -> 'Group Key', '["facts.few"]', 'EXPLAIN shows the keys'),
+    ok(node ?& '{Columns Read,Pruning Filter,Vectorized Filter}', 'and the columns and filters'),
+    ok(NOT node ? 'Rows Read', 'but leaves the counters to the scan')])
 FROM agg_node('SELECT few, sum(price) FROM @ WHERE id < 500 GROUP BY 1', 'facts', true) node;
 
 -- A whole segment is answered without its chunks, until it loses a row.

@@ -63,8 +63,8 @@ FROM (VALUES ('count(i2)', '2'), ('sum(i4)', '10'), ('sum(i8)', '4001'), ('sum(i
              ('avg(fixed)', '0.0625'), ('max(f8)', '1.5'), ('sum(n)', '2')) bounds (value, bound),
      unnest('{<,<=,=,<>,>=,>}'::text[]) test;
 
-SELECT is(outcome(query, 'edges'), 'error ' || state, query),
-       is(outcome(query, 'model'), 'error ' || state, 'and on heap')
+SELECT unnest(ARRAY[is(outcome(query, 'edges'), 'error ' || state, query),
+                    is(outcome(query, 'model'), 'error ' || state, 'and on heap')])
 FROM (VALUES ('SELECT sum(1000 / i2) FROM @', '22012'),
              ('SELECT count(*) FROM @ GROUP BY i4 + 1', '22003'),
              ('SELECT sum(root * 1e305) FROM @', '22003'),
@@ -106,7 +106,8 @@ SELECT agrees('SELECT id, body, note, count(*) FROM @ GROUP BY id', 'keyed', 'ke
 
 -- What the node does not know stays with core.
 CREATE AGGREGATE sum(text) (sfunc = textcat, stype = text);
-SELECT is(agg_node(query, 'edges'), NULL, query), is(outcome(query, 'edges'), outcome(query, 'model'), 'by core')
+SELECT unnest(ARRAY[is(agg_node(query, 'edges'), NULL, query),
+                    is(outcome(query, 'edges'), outcome(query, 'model'), 'by core')])
 FROM unnest(ARRAY['SELECT length(sum(padded::text)) FROM @',
                   'SELECT string_agg(part::text, '''' ORDER BY id) FROM @ WHERE id % 999 = 0',
                   'SELECT part, count(*) FROM @ GROUP BY ROLLUP (part)',
