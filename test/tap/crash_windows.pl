@@ -51,8 +51,8 @@ SQL
 sql('CREATE TABLE waiting (a int, b float8 DEFAULT random()) USING append_delta');
 my $copy = q{COPY waiting (a) FROM PROGRAM 'echo 1'};
 for my $statements ("$copy; SAVEPOINT s", "SAVEPOINT s; $copy; RELEASE s") {
-    crash_during("BEGIN; $statements; SELECT count(*) FROM waiting");
-    is(sql('SELECT FROM txid_current();' x 5 . 'SELECT count(*) FROM waiting'),
+    crash_during("INSERT INTO waiting VALUES (0);\nBEGIN; $statements; TABLE waiting");
+    is(sql('SELECT FROM txid_current();' x 5 . 'SELECT count(*) FROM waiting WHERE a = 1'),
         '0', 'later transactions do not inherit the rows of one that crashed');
 }
 
