@@ -84,9 +84,9 @@ static inline void hold(Fold *fold, HeldRow *row, const char *record, const Chan
 static void keep(Fold *fold, const HeldRow *row, int64 weight)
 {
     if (fold->rule.mode != MERGE_MODE_REPLACING)
-        *(int64 *)(row->record + fold->fields.marker->offset) =
+        *(int64 *)(row->room.bytes + fold->fields.marker->offset) =
             mode_marker(row->change.kind, weight);
-    cutter_add(fold->cutter, row->record);
+    cutter_add(fold->cutter, row->room.bytes);
     fold->any_kept = true;
 }
 
