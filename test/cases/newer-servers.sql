@@ -23,11 +23,7 @@ WITH merged AS (
     RETURNING merge_action() action, t.id, t.v)
 SELECT action, count(*), sum(id), sum(v) FROM merged GROUP BY 1 ORDER BY 1;
 SET client_min_messages = warning;
-COPY t (id, k, v) FROM STDIN (FORMAT csv, ON_ERROR ignore);
--1,1,1
--2,bad,2
--3,3,3
-\.
+COPY t (id, k, v) FROM PROGRAM 'printf "%s\n" -1,1,1 -2,bad,2 -3,3,3' (FORMAT csv, ON_ERROR ignore);
 SELECT any_value(k), count(*), sum(v) FROM t WHERE id < 0 GROUP BY k ORDER BY 1;
 ALTER TABLE t ADD stored int GENERATED ALWAYS AS (v + 1) STORED;
 ALTER TABLE t ALTER stored SET EXPRESSION AS (v * 2);

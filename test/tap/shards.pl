@@ -113,7 +113,8 @@ only_groups_cross(20, "$by_day daily GROUP BY 1", "$expected GROUP BY 1");
 only_groups_cross(4, map { "$_ WHERE day > '2026-01-08' GROUP BY 1" } "$by_day daily", $expected);
 $run = only_groups_cross(
     $front->safe_psql('postgres', 'SELECT count(DISTINCT (tableoid, user_id)) FROM events'),
-    map { "SELECT count(DISTINCT user_id) FROM $_" } qw(users heap));
+    'SELECT count(*) FROM (SELECT DISTINCT user_id FROM users) u',
+    'SELECT count(DISTINCT user_id) FROM heap');
 unlike($run->{plans}, qr/Workers Planned/, 'a cursor gets no parallel workers');
 $run = only_groups_cross(20, "$by_day daily_parallel GROUP BY 1", "$expected GROUP BY 1");
 like($run->{plans}, qr/Workers Launched: [1-9]/, 'a function behind the view does');
