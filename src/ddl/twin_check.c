@@ -6,6 +6,7 @@
 #include "catalog/heap.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
@@ -44,6 +45,19 @@ static bool same_column(const FormData_pg_attribute *a, const FormData_pg_attrib
            a->attgenerated == b->attgenerated;
 }
 
+static char *deparse(Relation rel, Node *expression)
+{
+    return deparse_expression(
+        expression, deparse_context_for(RelationGetRelationName(rel), RelationGetRelid(rel)), false,
+        false);
+}
+
+static char *generation_of(Relation rel, const FormData_pg_attribute *attribute)
+{
+    return attribute->attgenerated ? deparse(rel, build_column_default(rel, attribute->attnum))
+                                   : "";
+}
+
 static void check_columns(Relation source, Relation target)
 {
     for (int i = 0, j = 0;;) {
@@ -52,7 +66,8 @@ static void check_columns(Relation source, Relation target)
 
         if (theirs == NULL && ours == NULL)
             return;
-        if (theirs == NULL || ours == NULL || !same_column(theirs, ours))
+        if (theirs == NULL || ours == NULL || !same_column(theirs, ours) ||
+            strcmp(generation_of(source, theirs), generation_of(target, ours)) != 0)
             refuse(source, target, ERRCODE_DATATYPE_MISMATCH,
                    psprintf("Their columns differ, starting at \"%s\".",
                             NameStr((theirs ? theirs : ours)->attname)));
@@ -117,9 +132,7 @@ void twin_check(Relation source, Relation target)
 
 static char *check_text(Relation rel, const ConstrCheck *check)
 {
-    return deparse_expression(
-        stringToNode(check->ccbin),
-        deparse_context_for(RelationGetRelationName(rel), RelationGetRelid(rel)), false, false);
+    return deparse(rel, stringToNode(check->ccbin));
 }
 
 static bool has_valid_check(Relation rel, const char *text)

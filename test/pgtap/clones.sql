@@ -139,6 +139,8 @@ SELECT throws_ok($$SELECT append_delta.clone('odd', 'twin_low', true)$$, '23514'
 -- Refusals.
 CREATE TEMP TABLE passing (k int, v int) USING append_delta;
 CREATE TABLE merging (k int, v int) USING append_delta WITH (cluster_by = 'k', merge_mode = 'replacing');
+CREATE TABLE doubled (k int, v int GENERATED ALWAYS AS (k * 2) STORED) USING append_delta;
+CREATE TABLE tripled (k int, v int GENERATED ALWAYS AS (k * 3) STORED) USING append_delta;
 CREATE TABLE referrer (k int REFERENCES target (k)) USING heap;
 SELECT refused(format('SELECT append_delta.clone(%s)', arguments), state, message)
 FROM (VALUES ($$'model', 'x'$$, '42809', '%not an append_delta table%'),
@@ -149,6 +151,7 @@ FROM (VALUES ($$'model', 'x'$$, '42809', '%not an append_delta table%'),
              ($$'staging', 'nowhere.x'$$, '3F000', '%nowhere%'),
              ($$'staging', 'staging', true$$, '22023', '%itself%'),
              ($$'staging', 'grandchild', true$$, '42804', '%cannot replace%'),
+             ($$'doubled', 'tripled', true$$, '42804', '%cannot replace%'),
              ($$'staging', 'merging', true$$, '22023', '%cannot replace%'),
              ($$'staging', 'target', true$$, '0A000', '%cannot replace%'))
      AS refusal (arguments, state, message);
