@@ -16,6 +16,7 @@ my $primary = new_node(
     init                         => { allows_streaming => 1, has_archiving => 1 },
     autovacuum                   => 'off',
     wal_consistency_checking     => 'generic',
+    wal_keep_size                => '2GB',
     wal_receiver_status_interval => '1s',
     max_standby_streaming_delay  => 0,
     'append_delta.naptime'       => '1s');
