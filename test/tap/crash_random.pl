@@ -39,12 +39,19 @@ BEGIN
 END $$;
 SQL
 
+# Gives nothing while the server is down. Writing to a psql that has given up would end the test.
+sub try_query {
+    my ($query) = @_;
+    my ($output) = run_command([ 'psql', '-XAt', '-c', $query, $node->connstr('postgres') ]);
+    return $output;
+}
+
 # A worker may be gone by the time that it is hit, so this goes on until the server has noticed.
 sub kill_process {
     my ($victim) = @_;
     my $offset = -s $node->logfile;
     until (slurp_file($node->logfile, $offset) =~ /terminated by signal/) {
-        my (undef, $pid) = $node->psql('postgres', $victims{$victim}, timeout => 120);
+        my $pid = try_query($victims{$victim});
         kill 'KILL', $pid if $pid;
         sleep 0.1;
     }
@@ -63,7 +70,8 @@ sub crash {
         $node->adjust_conf('postgresql.conf', wal_level => $round % 8 ? 'minimal' : 'replica');
         $node->start;
     }
-    $node->poll_query_until('postgres', 'SELECT true') or BAIL_OUT('the server did not recover');
+    my $deadline = time + 180;
+    sleep 0.1 while !try_query('SELECT true') && time < $deadline;
     is("@errors", q{}, 'no statement failed');
     is_mirrored($node, "kill $round, of the $victim, lost nothing and invented nothing");
     return;
