@@ -119,7 +119,7 @@ void cutoff_admit(Cutoff *cutoff, uint32 group)
 {
     binaryheap *heap = cutoff->heap;
     Size bytes = cutoff->count * sizeof(float8);
-    float8 ranks[MAX_RANKS];
+    float8 ranks[MAX_RANKS] = {0};
 
     for (int i = 0; i < cutoff->count; i++) {
         ranks[i] = rank_of_group(&cutoff->columns[i], group);

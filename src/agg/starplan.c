@@ -24,7 +24,7 @@
 /* What a dimension's row takes in memory, beside its values. */
 #define ROW_OVERHEAD 32
 #define COLUMN_OVERHEAD 16
-#define MAX_DIMENSION_ROWS (HASH_ENTRY_MASK / 4)
+#define MAX_DIMENSION_ROWS (HASH_ENTRY_MASK / 4.0)
 
 /* The outer, semi or anti join that has the relation on its inner side, if any. */
 static SpecialJoinInfo *special_join_of(PlannerInfo *root, const RelOptInfo *rel)

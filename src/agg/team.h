@@ -20,8 +20,8 @@ typedef struct AggTally {
 
 /* One call for each callback of a parallel node. Creating gives NULL if no worker can start. */
 extern Size team_shared_size(int stages, int workers);
-extern Team *team_create(void *shared, int stages, ParallelContext *context);
-extern Team *team_attach(void *shared);
+extern Team *team_create(void *memory, int stages, ParallelContext *context);
+extern Team *team_attach(void *memory);
 extern void team_reset(Team *team);
 
 /* A worker leaves its tally, and the leader adds those that have been left to its own. */

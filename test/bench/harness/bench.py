@@ -2,9 +2,10 @@
 
 import os
 import shutil
+import signal
 import subprocess
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -109,6 +110,13 @@ class Bench:
             "max_parallel_workers_per_gather=1", "max_parallel_maintenance_workers=1",
             "autovacuum=off", "max_wal_size=16GB", "checkpoint_timeout=1h",
             *listed("SET"), *settings)
+
+    def crash(self) -> None:
+        """Kills a backend, which makes the server drop its memory and recover from the WAL."""
+        os.kill(int(self.ours.number("SELECT pg_backend_pid()")), signal.SIGKILL)
+        with suppress(BenchError, BrokenPipeError):
+            self.ours.run("SELECT")
+        self.restart()
 
     def start(self) -> None:
         if not self.keep:

@@ -94,7 +94,10 @@ def flights_stream(bench: Bench) -> None:
                  f" AND departure < timestamp '{week}' + interval '1 week'")
     measure.wait_until(ours, "max_depth <= 2 AND tail_rows = 0"
                              " FROM append_delta.clustering_info('flights')")
+    bench.crash()
+    ours = bench.ours
     check_same("flights", ours.run(fingerprint("flights")), ours.run(fingerprint("source")), "heap")
+    bench.report.note("After a crash, the rows equal heap's.")
 
     rows = _info(bench, "flights", "live_rows")
     read = measure.rows_read(ours, "SELECT sum(delay) FROM flights WHERE origin = 'MSY'")
