@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from .report import Report
-from .session import Session, open_postgres
+from .session import BenchError, Session, open_postgres
 
 TOP = Path(__file__).resolve().parents[3]
 WORKLOAD = TOP / "test/bench/workload"
