@@ -8,6 +8,7 @@
 
 #include "agg/shortcut.h"
 #include "compat.h"
+#include "scan/livezone.h"
 
 static inline bool is_sum(AccumulatorKind kind)
 {
@@ -51,9 +52,9 @@ bool shortcut_suits(const AggSpec *spec)
     return spec->joins == NIL;
 }
 
-static bool read_zone(Source *source, const AttrNumber *attnums, const Expr *column, Zone *zone)
+static inline AttrNumber attnum_of(const AttrNumber *attnums, const Expr *column)
 {
-    return source_entry_zone(source, attnums[((const Var *)column)->varattno - 1], zone);
+    return attnums[((const Var *)column)->varattno - 1];
 }
 
 static inline bool has_bounds(const Zone *zone)
@@ -103,6 +104,27 @@ static bool zone_serves(const Term *term, const Zone *zone)
     return true;
 }
 
+/* What must be exact in a zone that serves. A bound that changes no extreme need not be. */
+static int parts_wanted(const Term *term, const Zone *zone, uint32 group)
+{
+    int wants = 0;
+    ListCell *cell;
+
+    foreach (cell, term->accumulators) {
+        const Accumulator *accumulator = lfirst(cell);
+
+        if (is_sum(accumulator->kind))
+            wants |= LIVE_SUM;
+        else if (accumulator->kind == ACCUMULATE_INTEGER_MIN)
+            wants |= (int64)zone->ordered.low < accumulator_integer(accumulator, group) ? LIVE_LOW : 0;
+        else if (accumulator->kind == ACCUMULATE_INTEGER_MAX)
+            wants |= (int64)zone->ordered.high > accumulator_integer(accumulator, group) ? LIVE_HIGH : 0;
+        else
+            wants |= LIVE_LOW | LIVE_HIGH;
+    }
+    return wants;
+}
+
 static void add_zone(const Term *term, const Zone *zone, Placement *placement)
 {
     uint32 group = placement_groups(placement)[0];
@@ -137,26 +159,35 @@ static bool add_entry(Pipeline *pipeline, Source *source, const AttrNumber *attn
 
     for (int k = 0; k < pipeline->key_count; k++) {
         keys[k] = &vectors[k];
-        if (!read_zone(source, attnums, list_nth(pipeline->spec->keys, k), &key_zones[k]) ||
+        if (!source_entry_zone(source, attnum_of(attnums, list_nth(pipeline->spec->keys, k)), &key_zones[k]) ||
             !constant_key(&pipeline->key_types[k], &key_zones[k], &vectors[k]))
             return false;
     }
     for (int t = 0; t < list_length(terms); t++) {
         Term *term = list_nth(terms, t);
 
-        if (!read_zone(source, attnums, term->expr, &term_zones[t]) ||
+        if (!source_entry_zone(source, attnum_of(attnums, term->expr), &term_zones[t]) ||
             !zone_serves(term, &term_zones[t]))
             return false;
     }
 
+    /* The segment has a visible row, so its group is due even if the rows must be read. */
     Placement *placement = stage_place(pipeline->main, keys, (Selection){1, NULL});
+    uint32 group = placement_groups(placement)[0];
+    bool exact = true;
 
-    if (lane && lane->count)
-        accumulator_add_total(lane->count, placement_groups(placement)[0], rows, 0);
-    for (int t = 0; t < list_length(terms); t++)
+    for (int t = 0; exact && t < list_length(terms); t++) {
+        Term *term = list_nth(terms, t);
+
+        exact = livezone_correct(source, attnum_of(attnums, term->expr),
+                                 parts_wanted(term, &term_zones[t], group), &term_zones[t]);
+    }
+    if (exact && lane && lane->count)
+        accumulator_add_total(lane->count, group, rows, 0);
+    for (int t = 0; exact && t < list_length(terms); t++)
         add_zone(list_nth(terms, t), &term_zones[t], placement);
     stage_settle(pipeline->main);
-    return true;
+    return exact;
 }
 
 uint32 shortcut_take_entry(Pipeline *pipeline, Source *source, const AttrNumber *attnums)

@@ -258,7 +258,7 @@ static void join_rows(Star *star, int j, Selection rows)
         rows = keep_rows(link, rows, needs_match(link));
     while (rows.count > 0) {
         Selection passed =
-            link->filter ? vector_filter_apply(link->filter, &rows, NULL, NULL) : rows;
+            link->filter ? vector_filter_apply(link->filter, &rows, NULL) : rows;
 
         if (passed.count > 0)
             join_rows(star, j + 1, passed);

@@ -1,7 +1,6 @@
 /* Opens an entry, prunes its vectors and filters them: see cursor.h. */
 #include "postgres.h"
 
-#include "miscadmin.h"
 #include "pgstat.h"
 #include "port/pg_bitutils.h"
 #include "utils/memutils.h"
@@ -139,15 +138,16 @@ static void prefetch(Cursor *cursor, const Bitmapset *columns)
     }
 }
 
-void cursor_seek(Cursor *cursor, int vector)
+Rows *cursor_seek(Cursor *cursor, int vector)
 {
     cursor->vector = vector;
     cursor->visit++;
-    reader_seek(cursor->reader, vector);
+    return reader_visit(cursor->reader, vector);
 }
 
-static Selection apply_key_filters(Cursor *cursor, Selection rows)
+static void apply_key_filters(Cursor *cursor, Rows *set)
 {
+    Selection rows = *rows_list(set);
     MemoryContext previous = MemoryContextSwitchTo(cursor->source->view->scratch);
     ListCell *cell;
 
@@ -161,16 +161,17 @@ static Selection apply_key_filters(Cursor *cursor, Selection rows)
                                    &rows, cursor->matching);
     }
     MemoryContextSwitchTo(previous);
-    return rows;
+    if (rows.count < set->count)
+        rows_from_list(set, &rows);
 }
 
-static Selection apply_quals(Cursor *cursor, Selection rows)
+static void apply_quals(Cursor *cursor, Rows *rows)
 {
     Source *source = cursor->source;
     QualSet proven = cursor->proven[cursor->vector];
 
-    if (rows.count == 0 || pg_popcount64(proven) == list_length(source->quals))
-        return rows;
+    if (rows->count == 0 || pg_popcount64(proven) == list_length(source->quals))
+        return;
 
     MemoryContext previous = MemoryContextSwitchTo(cursor->context);
 
@@ -184,36 +185,31 @@ static Selection apply_quals(Cursor *cursor, Selection rows)
             cursor->skipped = bms_add_member(cursor->skipped, pg_rightmost_one_pos64(proven));
     }
     MemoryContextSwitchTo(previous);
-    return vector_filter_apply(cursor->filter, &rows, NULL, cursor->skipped);
+    vector_filter_narrow(cursor->filter, rows, cursor->skipped);
 }
 
 Selection cursor_read(Cursor *cursor, int vector)
 {
     Source *source = cursor->source;
     const Entry *entry = &source->agenda.entries[cursor->entry];
-
-    CHECK_FOR_INTERRUPTS();
-    cursor->vector = vector;
-    cursor->visit++;
-
-    Selection visible = reader_seek(cursor->reader, vector);
-    Selection rows = visible;
+    Rows *rows = cursor_seek(cursor, vector);
+    int visible = rows->count;
 
     /* A scan that stops within its first vector, as under LIMIT, prefetches nothing. */
     if (++cursor->vectors_read == 2 && !cursor->all_proven)
         prefetch(cursor, source->qual_columns);
     if (source->key_filters != NIL)
-        rows = apply_key_filters(cursor, rows);
-    rows = apply_quals(cursor, rows);
-    if (rows.count > 0 && ++cursor->vectors_passed == PASSES_BEFORE_PREFETCH &&
+        apply_key_filters(cursor, rows);
+    apply_quals(cursor, rows);
+    if (rows->count > 0 && ++cursor->vectors_passed == PASSES_BEFORE_PREFETCH &&
         cursor->vectors_read <= 2 * PASSES_BEFORE_PREFETCH && !source->defers_columns)
         prefetch(cursor, source->columns);
 
-    compat_count_rows_returned(source->rel, visible.count);
+    compat_count_rows_returned(source->rel, visible);
     source_count(source, ROWS_READ,
                  entry->kind == ENTRY_SEGMENT
                      ? Min(entry->rows - (uint32)vector * VECTOR_ROWS, VECTOR_ROWS)
-                     : (uint32)visible.count);
-    source_count(source, ROWS_REMOVED, visible.count - rows.count);
-    return rows;
+                     : (uint32)visible);
+    source_count(source, ROWS_REMOVED, visible - rows->count);
+    return *rows_list(rows);
 }

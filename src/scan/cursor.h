@@ -93,8 +93,8 @@ extern void cursor_reopen(Cursor *cursor, int entry);
 /* Moves to a vector, and returns its rows that are visible and pass the quals. */
 extern Selection cursor_read(Cursor *cursor, int vector);
 
-/* Moves to a vector without filtering or counting it. */
-extern void cursor_seek(Cursor *cursor, int vector);
+/* Moves to a vector without filtering or counting it, as reader_visit() does. */
+extern Rows *cursor_seek(Cursor *cursor, int vector);
 
 extern const Vector *cursor_column(Cursor *cursor, AttrNumber column, const Selection *needed);
 

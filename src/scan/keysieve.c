@@ -107,7 +107,7 @@ static Selection sieve_rows(KeySieve *sieve, Reader *reader, const Selection *ro
         MemoryContextSwitchTo(caller);
     }
     self->reader = reader;
-    return vector_filter_apply(self->filter, rows, NULL, NULL);
+    return vector_filter_apply(self->filter, rows, NULL);
 }
 
 KeySieve *keysieve_create(ScanState *parent, List *quals, OperandBinder binder, void *arg)

@@ -278,11 +278,14 @@ const VectorInput *source_input(Source *source)
 uint32 source_entry_whole(Source *source)
 {
     const Cursor *cursor = &source->cursor;
+    uint32 live;
+    uint32 hidden;
 
     if (!scan_pruning_enabled || source->helping || !cursor->all_proven ||
-        !reader_all_visible(cursor->reader))
+        reader_segment(cursor->reader) == NULL)
         return 0;
-    return source->agenda.entries[cursor->entry].rows;
+    reader_count(cursor->reader, &live, &hidden);
+    return live;
 }
 
 bool source_entry_zone(Source *source, AttrNumber column, Zone *zone)
@@ -299,10 +302,8 @@ bool source_entry_zone(Source *source, AttrNumber column, Zone *zone)
 
 void source_take_entry(Source *source)
 {
-    uint32 rows = source->agenda.entries[source->cursor.entry].rows;
-
-    source_count(source, ROWS_READ, rows);
-    compat_count_rows_returned(source->rel, rows);
+    source_count(source, ROWS_READ, source->agenda.entries[source->cursor.entry].rows);
+    compat_count_rows_returned(source->rel, source_entry_whole(source));
     source->cursor.vectors = 0;
 }
 

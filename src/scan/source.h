@@ -61,9 +61,9 @@ extern const Vector *source_column(Source *source, AttrNumber column, const Sele
 extern const VectorInput *source_input(Source *source);
 
 /*
- * Straight after source_next_entry(): the entry's rows if it is a segment in which all are visible
- * and pass the quals, and none has gone to another process; otherwise 0. Its zones are then
- * exact. To answer from them, call source_take_entry() in place of reading the vectors.
+ * Straight after source_next_entry(): the entry's visible rows if it is a segment in which all pass
+ * the quals, and none has gone to another process; otherwise 0. To answer from its zones, correct
+ * them (see livezone.h) and call source_take_entry() in place of reading the vectors.
  */
 extern uint32 source_entry_whole(Source *source);
 extern bool source_entry_zone(Source *source, AttrNumber column, Zone *zone);

@@ -109,6 +109,14 @@ static double sample_vectors(Surveyor *surveyor, const int *entries, const QualS
     return Max(left, 1) / total;
 }
 
+/* How much of a segment's reading its zone maps save. Deleted rows have to be taken off them. */
+static double share_spared(const Entry *entry)
+{
+    if (entry->marks == 0 && entry->dead_rows == 0)
+        return 1;
+    return entry->dead_rows > entry->rows / 2 ? 0 : 0.8;
+}
+
 static void survey_entries(Surveyor *surveyor, int quals, Survey *survey)
 {
     const Agenda *agenda = surveyor->agenda;
@@ -132,7 +140,7 @@ static void survey_entries(Surveyor *surveyor, int quals, Survey *survey)
             survey->unsorted_rows += entry->rows;
         if (is_segment && pg_popcount64(proven[partial_count]) == quals) {
             survey->proven_rows += entry->rows;
-            survey->whole_rows += entry->marks == 0 && entry->dead_rows == 0 ? entry->rows : 0;
+            survey->whole_rows += entry->rows * share_spared(entry);
         } else if (is_segment && pruner_active(surveyor->pruner)) {
             partial[partial_count++] = i;
             partial_rows += entry->rows;

@@ -10,7 +10,7 @@ typedef struct Survey {
     double entries_read;  /* that pruning leaves */
     double rows_read;     /* likewise */
     double proven_rows;   /* of those, in segments that pass the quals whole */
-    double whole_rows;    /* of those, in segments not known to have deleted rows */
+    double whole_rows;    /* of those, that zone maps can stand for */
     double unsorted_rows; /* of those read, in entries that are not in the order of the key */
 } Survey;
 

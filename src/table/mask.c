@@ -3,7 +3,6 @@
 
 #include "access/xact.h"
 #include "miscadmin.h"
-#include "port/pg_bitutils.h"
 #include "utils/snapmgr.h"
 
 #include "storage/forward.h"
@@ -128,34 +127,4 @@ bool mask_deleted(MaskBuilder *builder, const Entry *entry, uint64 *bitmap)
     for (uint32 i = 0; i < words; i++)
         any |= bitmap[i];
     return any != 0;
-}
-
-int mask_select(const uint64 *bitmap, int vector, int rows, uint16 *selected)
-{
-    static uint16 ascending[VECTOR_ROWS + 64];
-    const uint64 *words = bitmap + (size_t)vector * (VECTOR_ROWS / 64);
-    int count = 0;
-
-    if (ascending[1] == 0)
-        for (int i = 0; i < (int)lengthof(ascending); i++)
-            ascending[i] = i;
-
-    /* Copies of a fixed length are the fast ones; each overwrites the excess of the last. */
-    for (int start = 0; start < rows; start += 64) {
-        int from = start;
-
-        for (uint64 word = words[start / 64]; word != 0; word &= word - 1) {
-            int deleted = start + pg_rightmost_one_pos64(word);
-
-            if (deleted > from)
-                memcpy(selected + count, ascending + from, 64 * sizeof(uint16));
-            count += deleted - from;
-            from = deleted + 1;
-        }
-        memcpy(selected + count, ascending + from, 64 * sizeof(uint16));
-        count += start + 64 - from;
-    }
-    while (count > 0 && selected[count - 1] >= rows)
-        count--;
-    return count;
 }

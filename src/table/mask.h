@@ -20,9 +20,4 @@ typedef struct MaskBuilder {
  */
 extern bool mask_deleted(MaskBuilder *builder, const Entry *entry, uint64 *bitmap);
 
-#define MASK_SELECT_ROOM (VECTOR_ROWS + 64)
-
-/* Lists the rows of a vector whose bits are clear, and returns how many there are. */
-extern int mask_select(const uint64 *bitmap, int vector, int rows, uint16 *selected);
-
 #endif

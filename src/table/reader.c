@@ -26,15 +26,15 @@ struct Reader {
     Veil veil;
     void *veil_arg;
     bool any_hidden;
+    int hidden_count; /* in a segment; -1 until it is asked for */
     int vector;
     int tail_stored;
-    Selection visible;
     bool have_vectors; /* these three serve reader_store_row() */
     const Vector **vectors;
     DecimalBuffer *decimals;
     int hidden_read; /* how many of the next belong to the current vector */
     const Vector *hidden_vectors[HIDDEN_COLUMNS];
-    uint16 selected[MASK_SELECT_ROOM];
+    Rows visible;
     uint64 hidden[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)];
 };
 
@@ -50,7 +50,7 @@ Reader *reader_create_as(Relation rel, Snapshot snapshot, TupleDesc desc)
     MemoryContext old = MemoryContextSwitchTo(memory);
     Reader *reader = palloc(sizeof(Reader));
 
-    memset(reader, 0, offsetof(Reader, selected));
+    memset(reader, 0, offsetof(Reader, visible));
     reader->rel = rel;
     reader->desc = desc;
     reader->snapshot = snapshot;
@@ -120,6 +120,7 @@ void reader_open(Reader *reader, const Entry *entry)
     MemoryContext old = MemoryContextSwitchTo(reader->memory);
 
     reader->entry = *entry;
+    reader->hidden_count = -1;
     reader->any_hidden = mask_deleted(&reader->masks, entry, reader->hidden);
     if (in_tail(reader)) {
         decoder_close(reader->decoder);
@@ -140,11 +141,6 @@ int reader_vectors(const Reader *reader)
     return (int)((entry_positions(&reader->entry) + VECTOR_ROWS - 1) / VECTOR_ROWS);
 }
 
-bool reader_all_visible(const Reader *reader)
-{
-    return !in_tail(reader) && !reader->any_hidden;
-}
-
 bool reader_hides(const Reader *reader, uint32 position)
 {
     return reader->any_hidden && row_bitmap_test(reader->hidden, position);
@@ -155,51 +151,82 @@ Segment *reader_segment(const Reader *reader)
     return decoder_segment(reader->decoder);
 }
 
-Selection reader_seek(Reader *reader, int vector)
+static int vector_rows(const Reader *reader, int vector)
 {
+    return Min(VECTOR_ROWS, (int)reader->entry.rows - vector * VECTOR_ROWS);
+}
+
+/* The rows of a segment's vector that are hidden, or those that are not. */
+static void find_rows(const Reader *reader, int vector, bool hidden, Rows *rows)
+{
+    const RowMask *bits = (const RowMask *)reader->hidden + vector;
+
+    rows_from_list(rows, &(Selection){hidden && !reader->any_hidden ? 0 : vector_rows(reader, vector)});
+    if (!reader->any_hidden)
+        return;
+
+    RowMask mask = *rows_mask(rows);
+
+    if (hidden)
+        mask_intersect(&mask, bits);
+    else
+        mask_subtract(&mask, bits);
+    rows_from_mask(rows, &mask);
+}
+
+void reader_hidden_rows(const Reader *reader, int vector, Rows *rows)
+{
+    find_rows(reader, vector, true, rows);
+}
+
+Rows *reader_visit(Reader *reader, int vector)
+{
+    Rows *visible = &reader->visible;
+
     CHECK_FOR_INTERRUPTS();
     reader->vector = vector;
     reader->have_vectors = false;
     reader->hidden_read = 0;
-    reader->visible.rows = reader->selected;
     if (in_tail(reader)) {
-        reader->visible.count = tailbatch_load(
-            reader->tail, &reader->entry, vector, reader->snapshot,
-            reader->any_hidden ? reader->hidden : NULL, reader->selected, &reader->tail_stored);
-        return reader->visible;
+        int count = tailbatch_load(reader->tail, &reader->entry, vector, reader->snapshot,
+                                   reader->any_hidden ? reader->hidden : NULL, visible->room,
+                                   &reader->tail_stored);
+
+        rows_from_list(visible, &(Selection){count, visible->room});
+    } else {
+        decoder_forget(reader->decoder);
+        find_rows(reader, vector, false, visible);
     }
+    return visible;
+}
 
-    int rows = Min(VECTOR_ROWS, (int)reader->entry.rows - vector * VECTOR_ROWS);
+static uint32 count_hidden(const Reader *reader)
+{
+    uint32 rows = reader->entry.rows;
+    uint32 count = pg_popcount((const char *)reader->hidden, (int)(rows / 8));
 
-    decoder_forget(reader->decoder);
-    reader->visible.count =
-        reader->any_hidden ? mask_select(reader->hidden, vector, rows, reader->selected) : rows;
-    if (reader->visible.count == rows)
-        reader->visible.rows = NULL;
-    return reader->visible;
+    for (uint32 position = rows / 8 * 8; position < rows; position++)
+        count += row_bitmap_test(reader->hidden, position);
+    return count;
 }
 
 void reader_count(Reader *reader, uint32 *live, uint32 *deleted)
 {
-    uint32 rows = reader->entry.rows;
-
     *live = 0;
     *deleted = 0;
     if (in_tail(reader)) {
         for (int vector = 0; vector < reader_vectors(reader); vector++) {
-            int count = reader_seek(reader, vector).count;
+            int count = reader_visit(reader, vector)->count;
 
             *live += count;
             *deleted += reader->tail_stored - count;
         }
         return;
     }
-    if (reader->any_hidden) {
-        *deleted = pg_popcount((const char *)reader->hidden, (int)(rows / 8));
-        for (uint32 position = rows / 8 * 8; position < rows; position++)
-            *deleted += row_bitmap_test(reader->hidden, position);
-    }
-    *live = rows - *deleted;
+    if (reader->hidden_count < 0)
+        reader->hidden_count = reader->any_hidden ? (int)count_hidden(reader) : 0;
+    *deleted = reader->hidden_count;
+    *live = reader->entry.rows - *deleted;
 }
 
 const Vector *reader_column(Reader *reader, AttrNumber column, const Selection *needed)

@@ -10,6 +10,7 @@
 #include "utils/snapshot.h"
 
 #include "storage/segment.h"
+#include "vector/rows.h"
 
 typedef struct Reader Reader;
 
@@ -36,11 +37,11 @@ extern void reader_open(Reader *reader, const Entry *entry);
 
 extern int reader_vectors(const Reader *reader);
 
-/* Whether the entry is a segment whose every stored row is visible, as its zone maps assume. */
-extern bool reader_all_visible(const Reader *reader);
-
 /* Whether a row of the open segment is not visible. */
 extern bool reader_hides(const Reader *reader, uint32 position);
+
+/* All such rows of one of its vectors. */
+extern void reader_hidden_rows(const Reader *reader, int vector, Rows *rows);
 
 /* How many rows are visible, and how many are stored but were deleted. */
 extern void reader_count(Reader *reader, uint32 *live, uint32 *deleted);
@@ -48,8 +49,16 @@ extern void reader_count(Reader *reader, uint32 *live, uint32 *deleted);
 /* The open segment, or NULL in a tail slot. */
 extern Segment *reader_segment(const Reader *reader);
 
-/* Moves to any vector of the entry, and returns its visible rows: possibly none. */
-extern Selection reader_seek(Reader *reader, int vector);
+/*
+ * Moves to any vector of the entry, and returns its visible rows: possibly none. They last until
+ * the next move, and the caller may narrow them.
+ */
+extern Rows *reader_visit(Reader *reader, int vector);
+
+static inline Selection reader_seek(Reader *reader, int vector)
+{
+    return *rows_list(reader_visit(reader, vector));
+}
 
 /*
  * A column of the current vector, valid in at least the needed rows (all visible ones, for NULL)

@@ -62,6 +62,9 @@ extern void accumulator_merge(Accumulator *accumulator, const uint64 *const *col
 /* Adds what is known to be the count of some rows, or their sum in units of 10^-scale. */
 extern void accumulator_add_total(Accumulator *accumulator, uint32 group, int128 total, int scale);
 
+/* The sum of some values that are integers, none of them NULL. */
+extern int128 integers_sum(const Datum *values, Selection rows);
+
 /* Results. They mean nothing in a group that was given no value. */
 
 static inline int64 accumulator_integer(const Accumulator *accumulator, uint32 group)

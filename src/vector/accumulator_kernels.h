@@ -83,7 +83,6 @@ static inline int128 wide_get(const Accumulator *accumulator, uint32 group)
 }
 
 extern void wide_set(const Accumulator *accumulator, uint32 group, int128 value);
-extern int128 integers_sum(const Datum *values, Selection rows);
 
 /* Adds value / 10^scale, of the given display scale, to a numeric sum. */
 extern void numeric_sum_add(Accumulator *accumulator, uint32 group, int128 value, int scale,

@@ -93,22 +93,15 @@ static void reorder(VectorFilter *filter)
     }
 }
 
-Selection vector_filter_apply(VectorFilter *filter, const Selection *rows, const Selection *cover,
-                              const Bitmapset *proven)
+static void run_steps(VectorFilter *filter, Rows *survivors, Rows *cover, const Bitmapset *proven)
 {
-    Rows *survivors = &filter->survivors;
-    Rows covered;
-
-    rows_from_list(survivors, rows);
-    if (cover)
-        rows_from_list(&covered, cover);
     for (int i = 0; i < filter->count && survivors->count > 0; i++) {
         Step *step = filter->order[i];
         Truth truth;
 
         if (proven && bms_is_member(step->first, proven) && bms_is_member(step->last, proven))
             continue;
-        program_start_vector(&step->program, cover ? &covered : survivors);
+        program_start_vector(&step->program, cover ? cover : survivors);
         term_test(step->program.root, survivors, &truth);
         step->program.cover = NULL;
         step->tested += survivors->count;
@@ -117,5 +110,20 @@ Selection vector_filter_apply(VectorFilter *filter, const Selection *rows, const
     }
     if (filter->count > 1 && filter->vectors++ % REORDER_INTERVAL == 0)
         reorder(filter);
-    return *rows_list(survivors);
+}
+
+void vector_filter_narrow(VectorFilter *filter, Rows *rows, const Bitmapset *proven)
+{
+    run_steps(filter, rows, NULL, proven);
+}
+
+Selection vector_filter_apply(VectorFilter *filter, const Selection *rows, const Selection *cover)
+{
+    Rows covered;
+
+    rows_from_list(&filter->survivors, rows);
+    if (cover)
+        rows_from_list(&covered, cover);
+    run_steps(filter, &filter->survivors, cover ? &covered : NULL, NULL);
+    return *rows_list(&filter->survivors);
 }

@@ -7,6 +7,7 @@
 #define APPEND_DELTA_VECTOR_FILTER_H
 
 #include "vector/expr.h"
+#include "vector/rows.h"
 
 typedef struct VectorFilter VectorFilter;
 
@@ -18,10 +19,15 @@ extern void vector_filter_rescan(VectorFilter *filter);
 /*
  * The given rows (possibly none) in which every qual is true, until the next call. Each column is
  * requested for at least the rows returned; `cover` is as for vector_expr_evaluate(), and is NULL
- * for a WHERE clause. Quals known to hold in all these rows, as from a zone map, can be skipped by
- * their positions in the list, from 0; `proven` may be NULL.
+ * for a WHERE clause.
  */
 extern Selection vector_filter_apply(VectorFilter *filter, const Selection *rows,
-                                     const Selection *cover, const Bitmapset *proven);
+                                     const Selection *cover);
+
+/*
+ * The same for a WHERE clause, on a set that it changes. Quals known to hold in all these rows, as
+ * from a zone map, can be skipped by their positions in the list, from 0; `proven` may be NULL.
+ */
+extern void vector_filter_narrow(VectorFilter *filter, Rows *rows, const Bitmapset *proven);
 
 #endif
