@@ -24,7 +24,7 @@ test-versions:
 soak:
 	@test/tools/setup test
 	@SOAK=$(or $(SOAK),50) SEED=$(or $(SEED),$$(($$(date +%s) % 1000000))) \
-	    test/tools/run-tests soak $(SUITES)
+	    test/tools/run-tests $(SUITES)
 
 lint:
 	@test/tools/setup lint

@@ -1,9 +1,10 @@
 # Kills the server, a writer, a maintaining session or a worker at random moments of loads, updates,
-# swaps and clones; then cancels their statements at random. Recovery checks each page that it
-# rebuilds against the original, and pages have core's checksums too.
+# swaps, clones, folds and expiry; then cancels their statements at random. Recovery checks each page
+# that it rebuilds against the original, and pages have core's checksums too.
 use strict;
 use warnings;
 
+use AppendDelta::Feeds;
 use AppendDelta::Mirror;
 use AppendDelta::Test;
 use PostgreSQL::Test::Utils;
@@ -21,9 +22,10 @@ my $node = new_node(
     restart_after_crash      => 'on',
     'append_delta.naptime'   => '1s');
 create_mirror($node);
+create_feeds($node);
 
 my %victims = (
-    writer => q{SELECT min(pid) FROM pg_stat_activity WHERE application_name = 'writer1'},
+    writer => q{SELECT min(pid) FROM pg_stat_activity WHERE application_name ~ '^writer'},
     keeper => q{SELECT min(pid) FROM pg_stat_activity WHERE application_name = 'keeper'},
     worker => 'SELECT busy_worker()');
 
@@ -58,11 +60,17 @@ sub kill_process {
     return;
 }
 
+sub start_writers {
+    start_writer($node, $_) for 1, 2;
+    start_feeder($node, $_) for 3, 4;
+    return;
+}
+
 sub crash {
     my ($victim, $round) = @_;
-    start_writer($node, $_) for 1, 2;
-    start_keeper($node) if $victim ne 'worker';
-    sleep 0.3 + rand 1.2;
+    start_writers();
+    start_keeper($node, feed_chores()) if $victim ne 'worker';
+    sleep 0.3 + rand 2;
     $victim eq 'server' ? $node->stop('immediate') : kill_process($victim);
     my @errors = end_clients();
 
@@ -74,14 +82,15 @@ sub crash {
     sleep 0.1 while !try_query('SELECT true') && time < $deadline;
     is("@errors", q{}, 'no statement failed');
     is_mirrored($node, "kill $round, of the $victim, lost nothing and invented nothing");
+    feeds_are_right($node, 'in merge modes, idempotent loads and expiry too');
     return;
 }
 
 crash((qw(server writer keeper worker))[ $_ % 4 ], $_) for 2 .. rounds(4) + 1;
 unlike(slurp_file($node->logfile), qr/ERROR:|PANIC:|by signal (?!9)/, 'nothing else went wrong');
 
-start_writer($node, $_) for 1, 2;
-start_keeper($node);
+start_writers();
+start_keeper($node, feed_chores());
 $node->safe_psql('postgres', <<"SQL" x rounds(100));
 SELECT pg_sleep(random() * 0.04);
 SELECT pg_cancel_backend(pid) FROM pg_stat_activity
@@ -92,6 +101,12 @@ my %errors = map { $_ => 1 } stop_clients($node);
 is_deeply([ keys %errors ], ['canceling statement due to user request'],
     'statements were cancelled');
 is_mirrored($node, 'and left the table sound');
+feeds_are_right($node, 'and the others');
+is($node->safe_psql('postgres', <<'SQL'), '0', 'interrupted expiry is finished later');
+CALL append_delta.maintain('expiring');
+CALL append_delta.maintain('lapsing');
+SELECT count(*) FROM (SELECT at FROM expiring UNION ALL SELECT at FROM lapsing) r WHERE at < now();
+SQL
 
 # Whatever the interrupted work had allocated goes with the last rows.
 $node->safe_psql('postgres', 'DROP TABLE copy; DELETE FROM live');

@@ -12,7 +12,8 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 
 ## no critic (ProhibitAutomaticExportation)
-our @EXPORT = qw(create_mirror start_writer start_keeper end_clients stop_clients is_mirrored);
+our @EXPORT =
+  qw(create_mirror start_steps start_writer start_keeper end_clients stop_clients is_mirrored);
 ## use critic
 
 my $SCRIPT_LINES = 20_000;
@@ -119,15 +120,21 @@ sub start_client {
 }
 
 # The clients go on after an error, until they lose their connection.
+sub start_steps {
+    my ($node, $writer, $next_call) = @_;
+    return start_client($node, "writer$writer",
+        map { 'SELECT ' . $next_call->() } 1 .. $SCRIPT_LINES);
+}
+
 sub start_writer {
     my ($node, $writer) = @_;
-    return start_client($node, "writer$writer",
-        map { sprintf 'SELECT step(%d, %d)', $writer, rand 10 } 1 .. $SCRIPT_LINES);
+    return start_steps($node, $writer, sub { sprintf 'step(%d, %d)', $writer, rand 10 });
 }
 
 sub start_keeper {
-    my ($node) = @_;
-    return start_client($node, 'keeper', map { shuffle @CHORES } 1 .. $SCRIPT_LINES / @CHORES);
+    my ($node, @more_chores) = @_;
+    my @chores = (@CHORES, @more_chores);
+    return start_client($node, 'keeper', map { shuffle @chores } 1 .. $SCRIPT_LINES / @chores);
 }
 
 # Waits for the clients to lose their connections, and returns the errors that they met before.
