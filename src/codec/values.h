@@ -52,6 +52,23 @@ static inline int selection_row(const Selection *selection, int i)
     return selection->rows ? selection->rows[i] : i;
 }
 
+/* One past the last row. */
+static inline int selection_end(const Selection *selection)
+{
+    return selection->count > 0 ? selection_row(selection, selection->count - 1) + 1 : 0;
+}
+
+/* How many of the rows come before this one. The fewer are left out, the shorter the search. */
+static inline int selection_rank(const Selection *selection, int row)
+{
+    int high = Min(row, selection->count);
+    int rank = Min(high, Max(0, row - (selection_end(selection) - selection->count)));
+
+    for (int left = high - rank; left > 0; left /= 2)
+        rank += selection->rows[rank + (left - 1) / 2] < row ? (left + 1) / 2 : 0;
+    return rank;
+}
+
 /* The distinct values (distinct by bytes) of a chunk. Entries may be decoded on first use. */
 typedef struct Dictionary {
     uint64 id; /* never repeats within a process, so results per entry can be cached under it */

@@ -162,31 +162,12 @@ static Selection drop_later_rows(Accumulator *accumulator, Selection rows, Place
     return (Selection){count, buffer};
 }
 
-/* How many of the selected rows come before this one. */
-static int rows_before(Selection rows, int row)
-{
-    int low = 0;
-    int high = rows.count;
-
-    if (!rows.rows)
-        return Min(row, rows.count);
-    while (low < high) {
-        int middle = (low + high) / 2;
-
-        if (rows.rows[middle] < row)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static void add_runs(Accumulator *accumulator, const Placement *placement, Addends all)
 {
     int from = 0;
 
     for (int run = 0; run < placement->run_count; run++) {
-        int to = rows_before(all.rows, placement->run_ends[run]);
+        int to = selection_rank(&all.rows, placement->run_ends[run]);
         Addends part = all;
 
         part.rows.count = to - from;

@@ -222,11 +222,10 @@ static pg_attribute_always_inline void add_axis_of_form(VectorForm form, const V
                        : form == VECTOR_DICTIONARY ? codes[row] - low
                                                    : (uint32)values[row] - low;
 
-        cells[i] = cells[i] * size + (nulls && nulls[row] ? size - 1 : place);
+        cells[row] = cells[row] * size + (nulls && nulls[row] ? size - 1 : place);
     }
 }
 
-/* Cells are indexed by place in the selection. */
 CPU_KERNEL(static, void, add_axis,
            (const Vector *key, const Axis *axis, uint32 constant, Selection rows, uint32 *cells),
            (key, axis, constant, rows, cells))
@@ -239,12 +238,17 @@ CPU_KERNEL(static, void, add_axis,
         add_axis_of_form(VECTOR_FLAT, key, axis, constant, rows, cells);
 }
 
+/* The cell of each row, indexed by row. Those of rows in between mean nothing. */
 static const uint32 *find_cells(DirectMap *map, const Vector *const *keys, Selection rows)
 {
+    int end = selection_end(&rows);
+
     if (map->groups->key_count == 1 && keys[0]->form == VECTOR_DICTIONARY && !keys[0]->nulls &&
-        !rows.rows && map->axes[0].low == 0)
+        map->axes[0].low == 0)
         return keys[0]->codes;
-    memset(map->row_cells, 0, rows.count * sizeof(uint32));
+    if (rows.count * 4 >= end)
+        rows = (Selection){end, NULL};
+    memset(map->row_cells, 0, end * sizeof(uint32));
     for (int k = 0; k < map->groups->key_count; k++)
         add_axis(keys[k], &map->axes[k], map->constants[k], rows, map->row_cells);
     return map->row_cells;
@@ -267,13 +271,16 @@ Selection direct_map_lookup(DirectMap *map, const Vector *const *keys, Selection
     const uint32 *places = find_cells(map, keys, rows);
 
 #pragma GCC unroll 4
-    for (int i = 0; i < rows.count; i++)
-        seen |= numbers[selection_row(&rows, i)] = cells[places[i]];
+    for (int i = 0; i < rows.count; i++) {
+        int row = selection_row(&rows, i);
+
+        seen |= numbers[row] = cells[places[row]];
+    }
     for (int i = 0; seen == GROUP_UNKNOWN && i < rows.count; i++) {
         int row = selection_row(&rows, i);
 
         map->unknown_rows[unknown] = row;
-        map->row_cells[unknown] = places[i];
+        map->row_cells[unknown] = places[row];
         unknown += numbers[row] == GROUP_UNKNOWN;
     }
     return (Selection){unknown, map->unknown_rows};

@@ -338,23 +338,34 @@ CPU_KERNEL(static, void, mark_edges, (const Vector *key, Selection rows, uint8 *
         MARK_EDGES(values);
 }
 
-/* The first row of each run; none if runs are too short to pay. */
+/*
+ * The first row of each run; none if runs are too short to pay. Where few rows are left out, they
+ * are compared too: whatever they hold, it can only cut a run.
+ */
 static int find_runs(const Vector *const *keys, int key_count, Selection rows, uint16 *heads)
 {
+    int end = selection_end(&rows);
+    bool fills_gaps = rows.rows && (end - rows.count) * MIN_RUN_ROWS * 2 < rows.count;
+    Selection compared = fills_gaps ? (Selection){end, NULL} : rows;
     uint8 edges[VECTOR_ROWS];
     int limit = rows.count / MIN_RUN_ROWS;
     int count = 0;
 
     StaticAssertStmt(VECTOR_ROWS / MIN_RUN_ROWS <= PLACEMENT_MAX_RUNS, "runs must fit");
-    memset(edges, 0, rows.count);
+    memset(edges, 0, compared.count);
     edges[0] = 1;
     for (int k = 0; k < key_count; k++)
-        mark_edges(keys[k], rows, edges);
+        mark_edges(keys[k], compared, edges);
     for (const uint8 *edge = edges; edge;
-         edge = memchr(edge + 1, 1, edges + rows.count - edge - 1)) {
+         edge = memchr(edge + 1, 1, edges + compared.count - edge - 1)) {
+        int place = (int)(edge - edges);
+        int head = selection_row(&rows, fills_gaps ? selection_rank(&rows, place) : place);
+
+        if (count > 0 && heads[count - 1] == head)
+            continue;
         if (count == limit)
             return 0;
-        heads[count++] = selection_row(&rows, (int)(edge - edges));
+        heads[count++] = head;
     }
     return count;
 }
@@ -384,7 +395,7 @@ Placement *grouper_place(Grouper *grouper, const Vector *const *keys, Selection 
     }
     for (int run = 0; run < runs; run++)
         placement->run_ends[run] =
-            run + 1 < runs ? heads[run + 1] : selection_row(&rows, rows.count - 1) + 1;
+            run + 1 < runs ? heads[run + 1] : selection_end(&rows);
     placement->rows = rows;
     placement->made_groups = groups->count > known_groups;
     placement->run_count = runs;

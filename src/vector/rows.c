@@ -29,7 +29,7 @@ static void fill_bit_positions(void)
 void rows_from_list(Rows *rows, const Selection *list)
 {
     rows->count = list->count;
-    rows->end = list->count > 0 ? selection_row(list, list->count - 1) + 1 : 0;
+    rows->end = selection_end(list);
     rows->list = (Selection){list->count, rows->count == rows->end ? NULL : list->rows};
     rows->has_list = true;
     rows->has_mask = false;
@@ -110,6 +110,29 @@ const Selection *rows_list(Rows *rows)
     return &rows->list;
 }
 
+/* Where few rows are left out, 32 members mostly lie within a word's width of each other. */
+CPU_KERNEL(static, void, mask_of_many, (const uint16 *list, int count, RowMask *mask),
+           (list, count, mask))
+{
+    int i = 0;
+
+    while (i < count) {
+        int first = list[i];
+        uint64 bits = 0;
+
+        if (i + 32 > count || list[i + 31] - first >= 64) {
+            mask_put(mask, list[i++], true);
+            continue;
+        }
+#pragma GCC unroll 1
+        for (int j = 0; j < 32; j++)
+            bits |= UINT64CONST(1) << (uint64)(list[i + j] - first);
+        mask->words[first / 64] |= bits << first % 64;
+        mask->words[list[i + 31] / 64] |= bits >> 1 >> (63 - first % 64);
+        i += 32;
+    }
+}
+
 const RowMask *rows_mask(Rows *rows)
 {
     RowMask *mask = &rows->mask;
@@ -121,6 +144,8 @@ const RowMask *rows_mask(Rows *rows)
         memset(mask, 0xFF, rows->count / 8);
         for (int row = rows->count & ~7; row < rows->count; row++)
             mask_put(mask, row, true);
+    } else if (rows->count * 4 >= rows->end * 3) {
+        mask_of_many(rows->list.rows, rows->count, mask);
     } else if (rows_dense(rows)) {
         uint8 members[VECTOR_ROWS] = {0};
         const uint16 *list = rows->list.rows;

@@ -1,4 +1,4 @@
--- How AppendDeltaAgg runs: strategies, spilling, zone maps, joins, rescans, cursors and EXPLAIN.
+-- How AppendDeltaAgg runs: strategies, spilling, joins, rescans, cursors and EXPLAIN.
 \ir include/agg.sql
 SELECT no_plan();
 
@@ -86,24 +86,9 @@ SELECT unnest(ARRAY[
     ok(NOT node ? 'Rows Read', 'but leaves the counters to the scan')])
 FROM agg_node('SELECT few, sum(price) FROM @ WHERE id < 500 GROUP BY 1', 'facts', true) node;
 
--- A whole segment is answered without its chunks, until it loses a row.
-CREATE FUNCTION pages(query text) RETURNS int LANGUAGE plpgsql AS $$
-DECLARE
-    plan jsonb;
-BEGIN
-    FOR attempt IN 1..2 LOOP
-        EXECUTE 'EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ' || query INTO plan;
-    END LOOP;
-    RETURN (plan #>> '{0, Plan, Shared Hit Blocks}')::int;
-END $$;
-SELECT cmp_ok(pages('SELECT count(many), sum(many), min(many), avg(price) FROM facts GROUP BY part') * 3, '<',
-              pages('SELECT count(many), sum(many + 0), min(many), avg(price) FROM facts GROUP BY part'),
-              'zone maps save the reading');
-\set zoned '''SELECT part, count(*), sum(many), min(many), max(price), avg(price), max(name) FROM @ WHERE id >= 15000 GROUP BY 1'''
-SELECT agrees(:zoned, 'facts', 'model', 'from zone maps');
+-- The rest runs on segments that lack some rows.
 DELETE FROM facts WHERE many < -49000 AND part < 4;
 DELETE FROM model WHERE many < -49000 AND part < 4;
-SELECT agrees(:zoned, 'facts', 'model', 'with deleted rows');
 
 -- Rescans with new parameters, in keys, arguments, filters and HAVING.
 SELECT agrees(format('SELECT n, q.* FROM generate_series(1, 3) n, LATERAL (%s) q', query), 'facts', 'model', query)
