@@ -46,14 +46,14 @@ static void add_own_marks(MaskBuilder *builder, const Entry *entry, uint64 *bitm
 }
 
 /*
- * Once a swap has committed, writers mark only the new place. An older snapshot sees none of
- * their marks, unless they are its own transaction's or it must report conflicts with them.
+ * Once a swap has committed, or if it is their own, writers mark only the new place. An older
+ * snapshot sees none of their marks, unless they are its transaction's or it must report conflicts.
  */
 static bool needs_later_marks(const MaskBuilder *builder, const Entry *entry)
 {
     return entry->forward != 0 && IsMVCCSnapshot(builder->snapshot) &&
            (TransactionIdIsValid(GetTopTransactionIdIfAny()) || IsolationIsSerializable()) &&
-           xid_state(entry->xmax) == XID_COMMITTED;
+           insert_is_visible(NULL, SnapshotSelf, entry->xmax, FirstCommandId);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the rows have moved, with a stack check */
