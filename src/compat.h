@@ -148,13 +148,6 @@
 
 /* Expressions */
 
-/* Needs utils/pg_locale.h. */
-#if PG_VERSION_NUM >= 180000
-#define collation_is_bytewise(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
-#else
-#define collation_is_bytewise(collation) lc_collate_is_c(collation)
-#endif
-
 /* Scans */
 
 /* Catalog columns that describe a locale; 0 where there is none. */

@@ -12,7 +12,7 @@
 
 #include "agg/pipeline.h"
 #include "compat.h"
-#include "storage/ordering.h"
+#include "vector/ordering.h"
 #include "vector/nulls.h"
 
 typedef struct Builder {

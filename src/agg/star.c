@@ -11,7 +11,7 @@
 #include "agg/dimension.h"
 #include "agg/star.h"
 #include "compat.h"
-#include "storage/ordering.h"
+#include "vector/ordering.h"
 #include "vector/filter.h"
 
 /* A source is told up to so many keys one by one; of more integers, only their range. */

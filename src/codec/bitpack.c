@@ -34,7 +34,7 @@ static pg_attribute_always_inline void pack(char *next, const uint64 *numbers, i
 }
 
 CPU_KERNEL(extern, void, bitpack_append,
-           (Buffer * out, const uint64 *numbers, int count, int width, uint64 base),
+           (ByteBuffer * out, const uint64 *numbers, int count, int width, uint64 base),
            (out, numbers, count, width, base))
 {
     char *next = buffer_extend(out, bitpack_size(count, width));

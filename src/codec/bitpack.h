@@ -36,14 +36,14 @@ static inline uint64 bitpack_get(const char *packed, int index, int width)
 }
 
 /* Appends the low bits of each number less the base. */
-extern void bitpack_append(Buffer *out, const uint64 *numbers, int count, int width, uint64 base);
+extern void bitpack_append(ByteBuffer *out, const uint64 *numbers, int count, int width,
+                           uint64 base);
 
 /* Both add the base to each number, and round the count up to a multiple of 8. */
 extern void bitpack_unpack32(const char *packed, int count, int width, uint32 base, uint32 *out);
 extern void bitpack_unpack64(const char *packed, int count, int width, uint64 base, uint64 *out);
 
-/* The same below width 64, and says whether no number, those rounded up to included, passed the
- * limit. */
+/* The same below width 64. Says whether all that it unpacked were within the limit. */
 extern bool bitpack_unpack64_within(const char *packed, int count, int width, uint64 base,
                                     uint64 limit, uint64 *out);
 

@@ -12,7 +12,7 @@ typedef struct ArenaBlock {
     char data[FLEXIBLE_ARRAY_MEMBER];
 } ArenaBlock;
 
-void *buffer_reserve(Buffer *buffer, size_t size)
+void *buffer_reserve(ByteBuffer *buffer, size_t size)
 {
     if (buffer->data && size <= buffer->capacity)
         return buffer->data;
@@ -30,7 +30,7 @@ void *buffer_reserve(Buffer *buffer, size_t size)
     return data;
 }
 
-void *buffer_extend(Buffer *buffer, size_t size)
+void *buffer_extend(ByteBuffer *buffer, size_t size)
 {
     char *end = (char *)buffer_reserve(buffer, buffer->length + size) + buffer->length;
 
@@ -38,16 +38,16 @@ void *buffer_extend(Buffer *buffer, size_t size)
     return end;
 }
 
-void buffer_append(Buffer *buffer, const void *bytes, size_t size)
+void buffer_append(ByteBuffer *buffer, const void *bytes, size_t size)
 {
     memcpy(buffer_extend(buffer, size), bytes, size);
 }
 
-void buffer_free(Buffer *buffer)
+void buffer_free(ByteBuffer *buffer)
 {
     if (buffer->data)
         codec_free(buffer->data);
-    *buffer = (Buffer){.context = buffer->context};
+    *buffer = (ByteBuffer){.context = buffer->context};
 }
 
 /* Spare blocks that are too small are freed, so that they cannot pile up. */

@@ -11,17 +11,60 @@ typedef struct Bytes {
     uint32 length;
 } Bytes;
 
-/* A by-reference value without its header. */
-static inline Bytes value_bytes(Datum value, ValueType type)
+static inline uint64 load_word(const void *bytes)
+{
+    uint64 word;
+
+    memcpy(&word, bytes, sizeof(word));
+    return word;
+}
+
+static inline void store_word(void *bytes, uint64 word)
+{
+    memcpy(bytes, &word, sizeof(word));
+}
+
+/* The first 0 to 7 bytes as a little-endian number, read without touching any other. */
+static inline uint64 load_short(const char *bytes, uint32 length)
+{
+    const uint8 *from = (const uint8 *)bytes;
+    uint32 head;
+    uint32 tail;
+
+    if (length == 0)
+        return 0;
+    if (length < 4)
+        return from[0] | from[length / 2] << (length / 2 * 8) |
+               from[length - 1] << ((length - 1) * 8);
+    memcpy(&head, from, sizeof(head));
+    memcpy(&tail, from + length - 4, sizeof(tail));
+    return head | (uint64)tail << ((length - 4) * 8);
+}
+
+/* A by-reference value without its header, given its type's length. */
+static inline Bytes value_bytes(Datum value, int length)
 {
     const char *pointer = DatumGetPointer(value);
 
-    if (type.class == VALUE_FIXED)
-        return (Bytes){pointer, type.length};
+    if (length > 0)
+        return (Bytes){pointer, length};
     return (Bytes){VARDATA_ANY(pointer), VARSIZE_ANY_EXHDR(pointer)};
 }
 
-/* How many strings ahead a loop over scattered ones should prefetch. */
+/* The order of memcmp(), in which a prefix comes first. */
+static inline int bytes_compare(Bytes a, Bytes b)
+{
+    int order = memcmp(a.data, b.data, Min(a.length, b.length));
+
+    return order != 0 ? order : (a.length > b.length) - (a.length < b.length);
+}
+
+static inline bool bytes_equal(Bytes a, Bytes b)
+{
+    return a.length == b.length && memcmp(a.data, b.data, a.length) == 0;
+}
+
+/* How many items ahead a loop over scattered ones should prefetch. */
 #define PREFETCH_DISTANCE 12
 
 static inline void bytes_prefetch(Bytes bytes)

@@ -234,6 +234,6 @@ Datum chunk_fetch(ChunkReader *reader, int row, bool *is_null)
         return dictionary_read_entry(reader, vector->codes[place], arena);
     if (vector->form == VECTOR_DECIMAL)
         return decimal_to_numeric((int64)vector->values[place], vector->scale,
-                                  (DecimalBuffer *)arena_reserve(arena, sizeof(DecimalBuffer)));
+                                  (DecimalBuffer *)arena_take(arena, sizeof(DecimalBuffer)));
     return vector->values[vector->form == VECTOR_CONSTANT ? 0 : place];
 }

@@ -69,12 +69,12 @@ static bool try_integer_dictionary(Encoder *encoder, const int64 *integers, size
 
     int64 *sorted = codec_alloc(distinct->count * sizeof(int64));
     Blocks entry_blocks = full_blocks(distinct->count);
-    Buffer codes = {0};
+    ByteBuffer codes = {0};
 
     for (uint32 i = 0; i < distinct->count; i++)
         sorted[i] = integers[distinct->firsts[i]];
 
-    Buffer entries = integers_encode(sorted, &entry_blocks);
+    ByteBuffer entries = integers_encode(sorted, &entry_blocks);
 
     if (distinct->count > 1)
         codes = integers_encode32(distinct->codes, &encoder->blocks);
@@ -91,7 +91,7 @@ static bool try_integer_dictionary(Encoder *encoder, const int64 *integers, size
 
 static void encode_integers(Encoder *encoder, const int64 *integers)
 {
-    Buffer plain = integers_encode(integers, &encoder->blocks);
+    ByteBuffer plain = integers_encode(integers, &encoder->blocks);
 
     if (try_integer_dictionary(encoder, integers, plain.length)) {
         buffer_free(&plain);
@@ -122,7 +122,7 @@ static void write_exceptions(Encoder *encoder, const bool *inexact, uint32 total
         exception_blocks.starts[block + 1] = count;
     }
 
-    Buffer body = integers_encode(exceptions, &exception_blocks);
+    ByteBuffer body = integers_encode(exceptions, &exception_blocks);
 
     subsets_write(&encoder->writer, SECTION_EXCEPTION_PLACES, blocks, inexact, true);
     section_add(&encoder->writer, SECTION_EXCEPTIONS, &body);
@@ -183,7 +183,7 @@ static void write_string_dictionary(Encoder *encoder, const Bytes *strings)
     strings_write(&encoder->writer, sorted, &entry_blocks, true);
     codec_free(sorted);
     if (distinct->count > 1) {
-        Buffer codes = integers_encode32(distinct->codes, &encoder->blocks);
+        ByteBuffer codes = integers_encode32(distinct->codes, &encoder->blocks);
 
         section_add(&encoder->writer, SECTION_NUMBERS, &codes);
     }
@@ -198,7 +198,7 @@ static void encode_strings(Encoder *encoder)
     for (uint32 i = 0; i < count; i++) {
         __builtin_prefetch(
             DatumGetPointer(encoder->values[Min(i + 2 * PREFETCH_DISTANCE, count - 1)]));
-        strings[i] = value_bytes(encoder->values[i], encoder->type);
+        strings[i] = value_bytes(encoder->values[i], encoder->type.length);
         raw_length += strings[i].data + strings[i].length - DatumGetPointer(encoder->values[i]);
     }
     encoder->raw_length = raw_length;

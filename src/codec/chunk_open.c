@@ -1,20 +1,21 @@
 /* Creates readers, checks a chunk's header, and says how the chunk is encoded. */
 #include "postgres.h"
 
-#include "codec/decimal.h"
 #include "codec/reader.h"
 
 ChunkReader *chunk_reader_create(void)
 {
     ChunkReader *reader = codec_alloc_zero(sizeof(ChunkReader));
     MemoryContext context = codec_current_context();
-    Buffer empty = {.context = context};
+    ByteBuffer empty = {.context = context};
 
     for (int role = 0; role < SECTION_ROLES; role++)
         reader->sections[role].window = empty;
     reader->numbers.headers = reader->exceptions.headers = reader->entry_reader.headers = empty;
-    reader->entries = reader->values = reader->codes = reader->nulls = empty;
-    reader->entry_arena.context = reader->value_arena.context = context;
+    reader->entries = reader->block_entries = empty;
+    reader->values = reader->codes = reader->nulls = empty;
+    reader->entry_arena.context = reader->block_arena.context = reader->value_arena.context =
+        context;
     strings_init(&reader->strings, context, reader->sections);
     return reader;
 }

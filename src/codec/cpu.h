@@ -32,7 +32,10 @@ extern void cpu_init(void);
 
 #if defined(__x86_64__) && !defined(APPEND_DELTA_PORTABLE)
 
-/* Intrinsics go under #ifdef CPU_X86, in a CPU_TARGET_* function, beside a portable twin. */
+/*
+ * Intrinsics go under #ifdef CPU_X86, in a CPU_TARGET_AVX2 function, beside a portable twin. None
+ * is written for AVX-512, so a machine without it still tests every line.
+ */
 #define CPU_X86 1
 #define CPU_TARGET_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #define CPU_TARGET_AVX512                                                                          \

@@ -13,9 +13,8 @@
 /* A numeric is a header, then digits in base 10000. The weight is the first digit's exponent. */
 #define DIGIT_BASE 10000
 #define DECIMALS_PER_DIGIT 4
-#define MAX_DIGITS 6
+#define MAX_DIGITS 9
 #define FORM_MASK 0xC000
-#define LONG_NEGATIVE 0x4000
 #define SHORT_FORM 0x8000
 #define SHORT_NEGATIVE 0x2000
 #define SHORT_SCALE_SHIFT 7
@@ -30,56 +29,51 @@
 
 #define FLOAT_SAMPLE 128
 
-static const int64 powers_of_ten[DECIMAL_MAX_SCALE + 1] = {1,
-                                                           10,
-                                                           100,
-                                                           1000,
-                                                           10000,
-                                                           100000,
-                                                           1000000,
-                                                           10000000,
-                                                           100000000,
-                                                           1000000000,
-                                                           10000000000,
-                                                           100000000000,
-                                                           1000000000000,
-                                                           10000000000000,
-                                                           100000000000000,
-                                                           1000000000000000,
-                                                           10000000000000000,
-                                                           100000000000000000,
-                                                           1000000000000000000};
+#define FOUR_POWERS(first) (first), (first)*10, (first)*100, (first)*1000
+#define EIGHT_POWERS(first) FOUR_POWERS(first), FOUR_POWERS((first)*DIGIT_BASE)
+#define TEN_TO_16 ((int128)10000000000000000)
 
-Datum decimal_to_numeric(int64 value, int scale, DecimalBuffer *buffer)
+const int128 decimal_powers[DECIMAL_WIDE_DIGITS + 1] = {
+    EIGHT_POWERS((int128)1), EIGHT_POWERS((int128)100000000), EIGHT_POWERS(TEN_TO_16),
+    EIGHT_POWERS(TEN_TO_16 * 100000000), (TEN_TO_16 * TEN_TO_16)};
+
+/* Writes the digits of a magnitude, the lowest first, and returns their count. */
+static inline int split_digits(uint128 magnitude, uint16 *digits)
 {
-    uint64 rest = value < 0 ? -(uint64)value : (uint64)value;
-    int fraction_digits = (scale + DECIMALS_PER_DIGIT - 1) / DECIMALS_PER_DIGIT;
-    int padding = fraction_digits * DECIMALS_PER_DIGIT - scale;
-    uint16 *next = (uint16 *)((char *)buffer + VARHDRSZ);
-    uint16 digits[MAX_DIGITS]; /* the lowest first */
+    uint64 rest = (uint64)magnitude;
     int count = 0;
-    int zeros = 0;
 
-    if (rest != 0 && padding != 0) {
-        uint64 unit = powers_of_ten[DECIMALS_PER_DIGIT - padding];
+    while (magnitude > PG_UINT64_MAX) {
+        uint128 upper = magnitude / TEN_TO_16;
 
-        digits[count++] = rest % unit * powers_of_ten[padding];
-        rest /= unit;
+        rest = (uint64)(magnitude - upper * TEN_TO_16);
+        for (int i = 0; i < 16 / DECIMALS_PER_DIGIT; i++, rest /= DIGIT_BASE)
+            digits[count++] = rest % DIGIT_BASE;
+        magnitude = upper;
+        rest = (uint64)upper;
     }
     for (; rest != 0; rest /= DIGIT_BASE)
         digits[count++] = rest % DIGIT_BASE;
+    return count;
+}
+
+Datum decimal_to_numeric(int128 value, int scale, DecimalBuffer *buffer)
+{
+    uint128 magnitude = value < 0 ? -(uint128)value : (uint128)value;
+    int fraction_digits = (scale + DECIMALS_PER_DIGIT - 1) / DECIMALS_PER_DIGIT;
+    uint64 padding = (uint64)decimal_powers[fraction_digits * DECIMALS_PER_DIGIT - scale];
+    uint16 *next = (uint16 *)((char *)buffer + VARHDRSZ);
+    uint16 digits[MAX_DIGITS];
+    int count = split_digits(magnitude * padding, digits);
+    int weight = count > 0 ? count - 1 - fraction_digits : 0;
+    int zeros = 0;
+
+    Assert(scale <= DECIMAL_WIDE_DIGITS &&
+           magnitude < (uint128)decimal_powers[DECIMAL_WIDE_DIGITS]);
     while (zeros < count && digits[zeros] == 0)
         zeros++;
-
-    int weight = count > 0 ? count - 1 - fraction_digits : 0;
-
-    if (scale <= SHORT_MAX_SCALE) {
-        *next++ = SHORT_FORM | (value < 0 ? SHORT_NEGATIVE : 0) | scale << SHORT_SCALE_SHIFT |
-                  (weight & SHORT_WEIGHT_MASK);
-    } else {
-        *next++ = (value < 0 ? LONG_NEGATIVE : 0) | scale;
-        *next++ = (uint16)weight;
-    }
+    *next++ = SHORT_FORM | (value < 0 ? SHORT_NEGATIVE : 0) | scale << SHORT_SCALE_SHIFT |
+              (weight & SHORT_WEIGHT_MASK);
     while (count > zeros)
         *next++ = digits[--count];
     SET_VARSIZE(buffer, (char *)next - (char *)buffer);
@@ -95,7 +89,7 @@ static inline int word_at(const char *bytes, int index)
 }
 
 /* Returns the scale, or -1 unless decimal_to_numeric() would build these very bytes. */
-static int parse_numeric(const char *numeric, int64 *out)
+static pg_attribute_always_inline int parse_wide(const char *numeric, int128 *out)
 {
     const char *bytes = VARDATA_ANY(numeric);
     size_t length = VARSIZE_ANY_EXHDR(numeric);
@@ -108,30 +102,48 @@ static int parse_numeric(const char *numeric, int64 *out)
     int scale = (header >> SHORT_SCALE_SHIFT) & SHORT_MAX_SCALE;
     int weight = ((header & SHORT_WEIGHT_MASK) ^ SHORT_WEIGHT_SIGN) - SHORT_WEIGHT_SIGN;
     int exponent = scale + DECIMALS_PER_DIGIT * (weight + 1 - count); /* of the last digit */
-    int64 value = 0;
+    int128 value = 0;
 
     *out = 0;
-    if ((header & FORM_MASK) != SHORT_FORM || scale > DECIMAL_MAX_SCALE)
+    if ((header & FORM_MASK) != SHORT_FORM || scale > DECIMAL_WIDE_DIGITS)
         return -1;
     if (count == 0)
         return weight == 0 && !(header & SHORT_NEGATIVE) ? scale : -1;
     if (word_at(bytes, 1) == 0 || word_at(bytes, count) == 0 || exponent <= -DECIMALS_PER_DIGIT ||
-        exponent > DECIMAL_MAX_SCALE)
+        DECIMALS_PER_DIGIT * count + exponent > DECIMAL_WIDE_DIGITS)
         return -1;
-    for (int i = 1; i <= count; i++) {
-        int cut = i == count && exponent < 0 ? -exponent : 0;
-        int digit = word_at(bytes, i);
-        int unit = (int)powers_of_ten[cut];
-
-        if (digit >= DIGIT_BASE || digit % unit != 0 ||
-            __builtin_mul_overflow(value, powers_of_ten[DECIMALS_PER_DIGIT - cut], &value) ||
-            __builtin_add_overflow(value, digit / unit, &value))
+    for (int i = 1; i < count; i++) {
+        if (word_at(bytes, i) >= DIGIT_BASE)
             return -1;
+        value = value * DIGIT_BASE + word_at(bytes, i);
     }
-    if (exponent > 0 && __builtin_mul_overflow(value, powers_of_ten[exponent], &value))
+
+    /* Only some of the last digit's decimals may lie within the scale. */
+    uint32 last = word_at(bytes, count);
+    uint32 unit = (uint32)decimal_powers[Max(-exponent, 0)];
+
+    if (last >= DIGIT_BASE || last % unit != 0)
         return -1;
+    value = value * decimal_powers[DECIMALS_PER_DIGIT + exponent] +
+            last / unit * decimal_powers[Max(exponent, 0)];
     *out = header & SHORT_NEGATIVE ? -value : value;
     return scale;
+}
+
+static int parse_numeric(const char *numeric, int64 *out)
+{
+    int128 value = 0;
+    int scale = parse_wide(numeric, &value);
+
+    *out = (int64)value;
+    return scale <= DECIMAL_MAX_SCALE && value >= -PG_INT64_MAX && value <= PG_INT64_MAX ? scale
+                                                                                         : -1;
+}
+
+bool numeric_to_wide_decimal(Datum numeric, int128 *value, int *scale)
+{
+    *scale = parse_wide(DatumGetPointer(numeric), value);
+    return *scale >= 0;
 }
 
 bool numeric_to_decimal(Datum numeric, int64 *value, int *scale)
@@ -182,7 +194,7 @@ static pg_attribute_always_inline int64 guess_decimal(int64 bits, bool single, d
 CPU_KERNEL(extern, void, decimal_to_floats,
            (int64 * values, int count, ValueClass class, int scale), (values, count, class, scale))
 {
-    double power = (double)powers_of_ten[scale];
+    double power = (double)(int64)decimal_powers[scale];
 
     for (int i = 0; i < count; i++)
         values[i] = float_of(values[i], class == VALUE_FLOAT4, power);
@@ -193,7 +205,7 @@ CPU_KERNEL(extern, uint32, decimal_from_floats,
             bool *inexact),
            (floats, count, class, scale, out, inexact))
 {
-    double power = (double)powers_of_ten[scale];
+    double power = (double)(int64)decimal_powers[scale];
     uint32 failures = 0;
 
     for (size_t i = 0; i < count; i++) {

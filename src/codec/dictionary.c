@@ -6,21 +6,19 @@
 #include "codec/reader.h"
 
 /* Reading one entry alone takes as long as reading this many in bulk. */
-#define SINGLE_ENTRY_COST 256
+#define SINGLE_ENTRY_COST 4
 #define BYTES_PER_UNIT_COST 64
+
+/* A dictionary that costs no more than this is always read whole. */
+#define SMALL_COST 256
+
+/* After one that was read whole, single entries of the next count as this much dearer. */
+#define HASTE_AFTER_WHOLE 4
 
 static Datum *reserve_entries(ChunkReader *reader)
 {
     /* Integer blocks are decoded in whole groups, for which the padding has room. */
     return buffer_reserve(&reader->entries, reader->header.entries * sizeof(Datum));
-}
-
-static BlockHeader entry_block(ChunkReader *reader, int block)
-{
-    BlockHeader header = integers_block(&reader->entry_reader, block);
-
-    codec_require(header.count == full_block_size(reader->header.entries, block), "block size");
-    return header;
 }
 
 const int64 *dictionary_integers(ChunkReader *reader)
@@ -32,8 +30,9 @@ const int64 *dictionary_integers(ChunkReader *reader)
     if (reader->entries.length > 0)
         return entries;
     for (int block = 0; block < full_block_count(count); block++) {
-        BlockHeader header = entry_block(reader, block);
+        BlockHeader header = integers_block(&reader->entry_reader, block);
 
+        codec_require(header.count == full_block_size(count, block), "block size");
         integers_decode(&reader->entry_reader, &header, NULL,
                         entries + (size_t)block * VECTOR_ROWS);
     }
@@ -47,21 +46,11 @@ const int64 *dictionary_integers(ChunkReader *reader)
 Datum dictionary_read_entry(ChunkReader *reader, uint32 code, Arena *arena)
 {
     int block = (int)(code / VECTOR_ROWS);
-    uint16 place = code % VECTOR_ROWS;
-    Selection needed = {1, &place};
-    Datum entries[VECTOR_ROWS];
 
     if (reader->entries.length > 0)
         return ((const Datum *)reader->entries.data)[code];
-    if (reader->header.encoding == ENCODING_STRING_DICTIONARY) {
-        strings_decode(&reader->strings, block, full_block_size(reader->header.entries, block),
-                       &needed, arena, entries);
-    } else {
-        BlockHeader header = entry_block(reader, block);
-
-        integers_decode(&reader->entry_reader, &header, &needed, (int64 *)entries);
-    }
-    return entries[place];
+    return strings_fetch(&reader->strings, block, full_block_size(reader->header.entries, block),
+                         (int)(code % VECTOR_ROWS), arena);
 }
 
 static const Datum *decode_all(Dictionary *dictionary)
@@ -77,6 +66,22 @@ static const Datum *decode_all(Dictionary *dictionary)
     return entries;
 }
 
+static const Datum *decode_block(Dictionary *dictionary, uint32 first)
+{
+    ChunkReader *reader = (ChunkReader *)dictionary;
+    int block = (int)(first / VECTOR_ROWS);
+
+    if (dictionary->count <= VECTOR_ROWS)
+        return decode_all(dictionary);
+
+    Datum *entries = buffer_reserve(&reader->block_entries, VECTOR_ROWS * sizeof(Datum));
+
+    arena_reset(&reader->block_arena);
+    strings_decode(&reader->strings, block, full_block_size(dictionary->count, block), NULL,
+                   &reader->block_arena, entries);
+    return entries;
+}
+
 static uint64 bulk_cost(const ChunkReader *reader)
 {
     return reader->header.entries +
@@ -89,7 +94,8 @@ static Datum decode_one(Dictionary *dictionary, uint32 code)
     ChunkReader *reader = (ChunkReader *)dictionary;
 
     reader->spent_singly += SINGLE_ENTRY_COST;
-    if (reader->spent_singly >= bulk_cost(reader))
+    if (SMALL_COST + reader->spent_singly * (reader->last_was_whole ? HASTE_AFTER_WHOLE : 1) >=
+        bulk_cost(reader))
         return dictionary_values(dictionary)[code];
 
     Datum entry = dictionary_read_entry(reader, code, &reader->entry_arena);
@@ -105,11 +111,9 @@ static int compare_entry(ChunkReader *reader, uint32 code, const char *bytes, si
     Arena *scratch = &reader->strings.scratch;
 
     arena_reset(scratch);
-
-    Bytes entry = value_bytes(dictionary_read_entry(reader, code, scratch), reader->type);
-    int order = memcmp(entry.data, bytes, Min(entry.length, length));
-
-    return order != 0 ? order : (entry.length > length) - (entry.length < length);
+    return bytes_compare(
+        value_bytes(dictionary_read_entry(reader, code, scratch), reader->type.length),
+        (Bytes){bytes, length});
 }
 
 static uint32 find(Dictionary *dictionary, const char *bytes, size_t length, bool *equal)
@@ -117,7 +121,7 @@ static uint32 find(Dictionary *dictionary, const char *bytes, size_t length, boo
     uint32 low = 0;
 
     *equal = false;
-    if (bulk_cost((ChunkReader *)dictionary) <= SINGLE_ENTRY_COST)
+    if (bulk_cost((ChunkReader *)dictionary) <= SMALL_COST)
         dictionary_values(dictionary);
     for (uint32 high = dictionary->count; low < high;) {
         uint32 middle = low + (high - low) / 2;
@@ -150,9 +154,11 @@ uint64 dictionary_new_id(void)
 
 void dictionary_open(ChunkReader *reader)
 {
+    reader->last_was_whole = reader->dictionary.values != NULL;
     reader->dictionary = (Dictionary){.id = dictionary_new_id(),
                                       .count = reader->header.entries,
                                       .decode_all = decode_all,
+                                      .decode_block = decode_block,
                                       .decode_one = decode_one,
                                       .find = find,
                                       .search = search};

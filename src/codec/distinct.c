@@ -5,10 +5,10 @@
  */
 #include "postgres.h"
 
-#include "codec/buffer.h"
 #include "codec/distinct.h"
+#include "codec/hashing.h"
+#include "codec/runtime.h"
 
-#define GOLDEN UINT64CONST(0x9E3779B97F4A7C15)
 #define HASHED_KEY (UINT64CONST(1) << 63)
 #define FIRST_TABLE_BITS 10
 #define BATCH 256
@@ -26,31 +26,16 @@ typedef struct Table {
     SortItem *entries; /* key, first place and number */
 } Table;
 
-static inline uint64 mix(uint64 a, uint64 b)
-{
-    unsigned __int128 product = (unsigned __int128)a * b;
-
-    return (uint64)product ^ (uint64)(product >> 64);
-}
-
 static inline uint64 string_key(Bytes string)
 {
-    const uint64 salt = UINT64CONST(0xD6E8FEB86659FD93);
-    const char *end = string.data + string.length;
-    const char *next = string.data;
-    uint64 hash = GOLDEN * (string.length + 1);
-
     if (string.length < sizeof(uint64))
         return load_short(string.data, string.length) | (uint64)string.length << 56;
-    for (; end - next > 16; next += 16)
-        hash += mix(load_word(next) ^ salt, load_word(next + 8) ^ hash);
-    next = string.length > 16 ? end - 16 : string.data;
-    return (hash + mix(load_word(next) ^ salt, load_word(end - 8) ^ hash)) | HASHED_KEY;
+    return hash_of_bytes(string) | HASHED_KEY;
 }
 
 static inline uint32 home_slot(const Table *table, uint64 key)
 {
-    return (uint32)(((key ^ key >> 32) * GOLDEN) >> (64 - table->bits));
+    return (uint32)(((key ^ key >> 32) * HASH_MULTIPLIER) >> (64 - table->bits));
 }
 
 static Table create_table(const Bytes *strings, uint32 limit)
@@ -109,13 +94,9 @@ static bool hashes_were_right(const Table *table, const uint32 *codes, uint32 st
     }
     for (uint32 i = 0; i < count; i++)
         bytes_prefetch(strings[firsts[i]]);
-    for (uint32 i = 0; i < count; i++) {
-        Bytes a = strings[firsts[i]];
-        Bytes b = strings[repeats[i]];
-
-        if (a.length != b.length || memcmp(a.data, b.data, a.length) != 0)
+    for (uint32 i = 0; i < count; i++)
+        if (!bytes_equal(strings[firsts[i]], strings[repeats[i]]))
             return false;
-    }
     return true;
 }
 
@@ -192,7 +173,7 @@ static bool sample_is_unique(const Bytes *strings, uint32 count)
     uint32 codes[SAMPLE_SIZE];
 
     for (uint32 i = 0; i < SAMPLE_SIZE; i++)
-        sample[i] = strings[i / 2 * stride + mix(i / 2 + GOLDEN, GOLDEN) % (stride - 1) + i % 2];
+        sample[i] = strings[i / 2 * stride + hash_step(HASH_SEED, i / 2) % (stride - 1) + i % 2];
 
     Table table = create_table(sample, SAMPLE_SIZE - SAMPLE_REPEATS);
     bool unique = !fill_table(&table, NULL, SAMPLE_SIZE, codes);

@@ -81,21 +81,3 @@ bool chunk_filter_substring(ChunkReader *reader, int vector, const char *bytes, 
     report(&present, &found, out);
     return true;
 }
-
-bool chunk_may_contain(ChunkReader *reader, Datum value)
-{
-    if (reader->header.encoding == ENCODING_STRING_DICTIONARY) {
-        Bytes bytes = value_bytes(value, reader->type);
-        bool equal;
-
-        reader->dictionary.find(&reader->dictionary, bytes.data, bytes.length, &equal);
-        return equal;
-    }
-    if (reader->header.encoding == ENCODING_INTEGER_DICTIONARY &&
-        reader->type.class == VALUE_INTEGER) {
-        int64 integer = value_integer(value, reader->type.length);
-
-        return entries_before(reader, integer, false) < entries_before(reader, integer, true);
-    }
-    return reader->header.encoding != ENCODING_NULLS;
-}

@@ -27,7 +27,4 @@ extern void chunk_filter_range(ChunkReader *reader, int vector, int64 low, int64
 extern bool chunk_filter_substring(ChunkReader *reader, int vector, const char *bytes,
                                    size_t length, ChunkMatches *out);
 
-/* False only if the chunk's dictionary shows that no row has these very bytes. Reads little. */
-extern bool chunk_may_contain(ChunkReader *reader, Datum value);
-
 #endif

@@ -4,14 +4,14 @@
 
 #include "codec/subset.h"
 
-extern Buffer integers_encode(const int64 *values, const Blocks *blocks);
-extern Buffer integers_encode32(const uint32 *values, const Blocks *blocks);
+extern ByteBuffer integers_encode(const int64 *values, const Blocks *blocks);
+extern ByteBuffer integers_encode32(const uint32 *values, const Blocks *blocks);
 
 typedef struct IntegerReader {
     Section *section;
     int blocks;
     bool used;
-    Buffer headers; /* of every block, from the second use on */
+    ByteBuffer headers; /* of every block, from the second use on */
 } IntegerReader;
 
 extern void integers_open(IntegerReader *reader, Section *section, int blocks);

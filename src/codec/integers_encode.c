@@ -233,7 +233,7 @@ static Packing plan_packing(const uint64 *numbers, int count, uint64 span)
     return best;
 }
 
-static void append_packing(Buffer *out, const Packing *packing, BlockHeader *header)
+static void append_packing(ByteBuffer *out, const Packing *packing, BlockHeader *header)
 {
     header->numbers = packing->count;
     header->width = packing->width;
@@ -260,7 +260,7 @@ static void append_packing(Buffer *out, const Packing *packing, BlockHeader *hea
 }
 
 /* Overwrites the offsets. */
-static void append_runs(Buffer *out, uint64 *offsets, uint64 span, BlockHeader *header)
+static void append_runs(ByteBuffer *out, uint64 *offsets, uint64 span, BlockHeader *header)
 {
     bool starts[VECTOR_ROWS];
     uint64 previous = ~offsets[0];
@@ -280,7 +280,7 @@ static void append_runs(Buffer *out, uint64 *offsets, uint64 span, BlockHeader *
     append_packing(out, &packing, header);
 }
 
-static BlockHeader encode_block(Buffer *out, const int64 *values, int count)
+static BlockHeader encode_block(ByteBuffer *out, const int64 *values, int count)
 {
     BlockHeader header = {.step = 1, .start = out->length, .count = count, .numbers = count};
     uint64 offsets[VECTOR_ROWS];
@@ -322,7 +322,7 @@ static BlockHeader encode_block(Buffer *out, const int64 *values, int count)
     return header;
 }
 
-static void append_block(Buffer *body, const Blocks *blocks, int block, const int64 *values)
+static void append_block(ByteBuffer *body, const Blocks *blocks, int block, const int64 *values)
 {
     if (block == 0)
         buffer_extend(body, blocks->count * sizeof(BlockHeader));
@@ -336,19 +336,19 @@ static void append_block(Buffer *body, const Blocks *blocks, int block, const in
         buffer_reserve(body, body->length + (body->length - header.start) * blocks->count);
 }
 
-Buffer integers_encode(const int64 *values, const Blocks *blocks)
+ByteBuffer integers_encode(const int64 *values, const Blocks *blocks)
 {
-    Buffer body = {0};
+    ByteBuffer body = {0};
 
     for (int block = 0; block < blocks->count; block++)
         append_block(&body, blocks, block, values + blocks->starts[block]);
     return body;
 }
 
-Buffer integers_encode32(const uint32 *values, const Blocks *blocks)
+ByteBuffer integers_encode32(const uint32 *values, const Blocks *blocks)
 {
     int64 widened[VECTOR_ROWS];
-    Buffer body = {0};
+    ByteBuffer body = {0};
 
     for (int block = 0; block < blocks->count; block++) {
         const uint32 *first = values + blocks->starts[block];

@@ -18,15 +18,18 @@ struct ChunkReader {
 
     /* The dictionary, of integers or of strings. */
     IntegerReader entry_reader;
-    Buffer entries; /* every entry, once its length is not zero */
+    ByteBuffer entries; /* every entry, once its length is not zero */
     Arena entry_arena;
+    ByteBuffer block_entries; /* the result of dictionary_block() */
+    Arena block_arena;
     uint64 spent_singly; /* on entries read one at a time, in units of one read in bulk */
+    bool last_was_whole; /* the previous chunk's dictionary was decoded whole */
 
     /* The last result. */
     Vector vector;
-    Buffer values;
-    Buffer codes;
-    Buffer nulls;
+    ByteBuffer values;
+    ByteBuffer codes;
+    ByteBuffer nulls;
     Arena value_arena;
     char description[128];
 };
@@ -43,7 +46,7 @@ extern void dictionary_open(ChunkReader *reader);
 /* Every entry of a dictionary of integers. */
 extern const int64 *dictionary_integers(ChunkReader *reader);
 
-/* One entry of either kind, read without the others unless they are at hand. */
+/* One entry of a dictionary of strings, read without the others unless they are at hand. */
 extern Datum dictionary_read_entry(ChunkReader *reader, uint32 code, Arena *arena);
 
 #endif

@@ -57,7 +57,7 @@ static size_t piece_length(uint64 length, uint64 piece)
     return Min(length - piece * SECTION_PIECE_BYTES, SECTION_PIECE_BYTES);
 }
 
-double section_zstd_cost(const ChunkWriter *writer, const Buffer *body)
+double section_zstd_cost(const ChunkWriter *writer, const ByteBuffer *body)
 {
     char frame[ZSTD_COMPRESSBOUND(SECTION_PIECE_BYTES)];
     size_t length = Min(body->length, SECTION_PIECE_BYTES);
@@ -76,10 +76,10 @@ double section_zstd_cost(const ChunkWriter *writer, const Buffer *body)
     return charge + (double)body->length * (double)stored / (double)(length * samples);
 }
 
-static Buffer compress_body(const Buffer *body, int level)
+static ByteBuffer compress_body(const ByteBuffer *body, int level)
 {
     uint64 pieces = piece_count(body->length);
-    Buffer out = {0};
+    ByteBuffer out = {0};
 
     buffer_extend(&out, pieces * sizeof(uint64));
     for (uint64 i = 0; i < pieces; i++) {
@@ -92,7 +92,8 @@ static Buffer compress_body(const Buffer *body, int level)
     return out;
 }
 
-void section_add_as(ChunkWriter *writer, SectionRole role, Buffer *body, Compression compression)
+void section_add_as(ChunkWriter *writer, SectionRole role, ByteBuffer *body,
+                    Compression compression)
 {
     int index = writer->header.sections++;
     size_t length = body->length;
@@ -109,7 +110,7 @@ void section_add_as(ChunkWriter *writer, SectionRole role, Buffer *body, Compres
                                               .stored_length = writer->bodies[index].length};
 }
 
-void section_add(ChunkWriter *writer, SectionRole role, Buffer *body)
+void section_add(ChunkWriter *writer, SectionRole role, ByteBuffer *body)
 {
     bool pays = section_zstd_cost(writer, body) <= WORTHWHILE_SHARE * (double)body->length;
 
@@ -120,7 +121,7 @@ void section_finish(ChunkWriter *writer, EncodedChunk *out)
 {
     int count = writer->header.sections;
     size_t length = sizeof(ChunkHeader) + count * sizeof(SectionHeader);
-    Buffer chunk = {0};
+    ByteBuffer chunk = {0};
 
     for (int i = 0; i < count; i++)
         length += writer->bodies[i].length;
@@ -215,7 +216,7 @@ static bool window_holds(const Section *section, uint64 offset, size_t length)
 /* Pieces that the window holds already are kept. */
 static void load_pieces(Section *section, uint64 offset, size_t length)
 {
-    Buffer *window = &section->window;
+    ByteBuffer *window = &section->window;
     uint64 first = offset / SECTION_PIECE_BYTES;
     uint64 end = piece_count(offset + length);
     uint64 start = first * SECTION_PIECE_BYTES;
@@ -237,7 +238,7 @@ static void load_pieces(Section *section, uint64 offset, size_t length)
 /* A view that carries on from the last is taken to be one of several of its size. */
 static void load_bytes(Section *section, uint64 offset, size_t length)
 {
-    Buffer *window = &section->window;
+    ByteBuffer *window = &section->window;
 
     if (window->length > 0 && window_holds(section, offset, 0) && length < READ_AHEAD_BYTES)
         length = Min(READ_AHEAD_BYTES / length * length, section->header.length - offset);

@@ -11,18 +11,18 @@ typedef struct ChunkWriter {
     int rows;
     ChunkHeader header;
     SectionHeader sections[SECTION_ROLES];
-    Buffer bodies[SECTION_ROLES];
+    ByteBuffer bodies[SECTION_ROLES];
 } ChunkWriter;
 
 /*
  * How large the body would be under zstd, from a sample, plus a charge for each row of the chunk:
  * reading any of them may then have to wait for a whole frame. Infinite if zstd is off.
  */
-extern double section_zstd_cost(const ChunkWriter *writer, const Buffer *body);
+extern double section_zstd_cost(const ChunkWriter *writer, const ByteBuffer *body);
 
 /* Both take over the body. The first compresses it if that pays for the slower reading. */
-extern void section_add(ChunkWriter *writer, SectionRole role, Buffer *body);
-extern void section_add_as(ChunkWriter *writer, SectionRole role, Buffer *body,
+extern void section_add(ChunkWriter *writer, SectionRole role, ByteBuffer *body);
+extern void section_add_as(ChunkWriter *writer, SectionRole role, ByteBuffer *body,
                            Compression compression);
 
 /* Joins the header and the sections. */
@@ -32,7 +32,7 @@ typedef struct Section {
     const ChunkSource *source; /* NULL when the chunk has no such section */
     uint64 start;
     SectionHeader header;
-    Buffer window; /* the bytes last viewed */
+    ByteBuffer window; /* the bytes last viewed */
     uint64 window_start;
 } Section;
 

@@ -7,7 +7,7 @@
 
 #include "port/pg_bswap.h"
 
-#include "codec/buffer.h"
+#include "codec/runtime.h"
 #include "codec/sort.h"
 
 #define KEY_BYTES 7

@@ -35,7 +35,7 @@ typedef struct Batch {
 
 void strings_init(StringReader *reader, MemoryContext context, Section *sections)
 {
-    Buffer empty = {.context = context};
+    ByteBuffer empty = {.context = context};
 
     *reader = (StringReader){.sections = sections,
                              .lengths.headers = empty,
@@ -43,13 +43,17 @@ void strings_init(StringReader *reader, MemoryContext context, Section *sections
                              .symbols = empty,
                              .text = empty,
                              .marks = empty,
-                             .scratch.context = context};
+                             .scratch.context = context,
+                             .fetched_arena.context = context};
 }
 
 void strings_open(StringReader *reader, ValueType type, int blocks)
 {
     reader->type = type;
     reader->symbols.length = 0;
+    reader->fetched_bytes = 0;
+    memset(reader->fetched_blocks, 0, sizeof(reader->fetched_blocks));
+    arena_reset(&reader->fetched_arena);
     integers_open(&reader->lengths, &reader->sections[SECTION_LENGTHS], blocks);
     integers_open(&reader->prefixes, &reader->sections[SECTION_PREFIXES], blocks);
 }
@@ -211,9 +215,8 @@ static Datum read_long_string(StringReader *reader, uint64 offset, size_t length
 
     codec_require(header > 0 || length == (size_t)reader->type.length, "value length");
 
-    char *value = arena_reserve(arena, header + length);
+    char *value = arena_take(arena, header + length);
 
-    arena->next += MAXALIGN(header + length);
     SET_VARSIZE(value, header + length);
     section_copy(&reader->sections[SECTION_BYTES], offset, length, value + header);
     return PointerGetDatum(value);
@@ -239,6 +242,71 @@ static void decode_batch(StringReader *reader, const StringBlock *block, int fir
     arena->next = assemble(&batch, header_size(reader), arena_reserve(arena, room), out + first);
 }
 
+/* Writes the text of a string's stored bytes, and returns its length. */
+static inline size_t put_text(StringReader *reader, const char *stored, uint32 length, char *text)
+{
+    if (!has_symbols(reader)) {
+        memcpy(text, stored, length);
+        return length;
+    }
+
+    uint32 *marks = buffer_reserve(&reader->marks, (length + 1) * sizeof(uint32));
+
+    symbols_expand(symbol_table(reader), (const uint8 *)stored, length, text, marks);
+    return marks[length];
+}
+
+/* Writes the first of the string's group, and then its own suffix over what they do not share. */
+static Datum decode_single(StringReader *reader, const StringBlock *block, int place, Arena *arena)
+{
+    const uint64 *offsets = block->offsets;
+    size_t prefix = block->group > 1 ? block->prefixes[place] : 0;
+    int first = prefix > 0 ? place - place % STRING_GROUP : place;
+    uint32 own = offsets[place + 1] - offsets[place];
+    uint32 shared = prefix > 0 ? offsets[first + 1] - offsets[first] : 0;
+    size_t header = header_size(reader);
+
+    if (block->group == 1 && !has_symbols(reader) && own >= LONG_STRING)
+        return read_long_string(reader, offsets[place], own, arena);
+
+    const char *stored = section_view(&reader->sections[SECTION_BYTES], offsets[first],
+                                      offsets[place + 1] - offsets[first]);
+    size_t longest = (size_t)Max(own, shared) * (has_symbols(reader) ? SYMBOL_MAX_LENGTH : 1);
+    char *value = arena_reserve(arena, VARHDRSZ + prefix + longest);
+
+    codec_require(prefix == 0 || prefix <= put_text(reader, stored, shared, value + header),
+                  "prefix length");
+
+    size_t length = prefix + put_text(reader, stored + (offsets[place] - offsets[first]), own,
+                                      value + header + prefix);
+
+    if (header > 0)
+        SET_VARSIZE(value, header + length);
+    codec_require(header > 0 || length == (size_t)reader->type.length, "value length");
+    arena->next += MAXALIGN(header + length);
+    return PointerGetDatum(value);
+}
+
+Datum strings_fetch(StringReader *reader, int block, int count, int place, Arena *arena)
+{
+    Section *bytes = &reader->sections[SECTION_BYTES];
+
+    if (!reader->fetched_blocks[block]) {
+        StringBlock *loaded =
+            (StringBlock *)arena_take(&reader->fetched_arena, sizeof(StringBlock));
+
+        load_block(reader, block, count, count, loaded);
+        reader->fetched_blocks[block] = loaded;
+    }
+
+    /* Once scattered reads have cost as much as reading all would, all is read. */
+    reader->fetched_bytes +=
+        bytes->header.compression == COMPRESSION_ZSTD ? SECTION_PIECE_BYTES : NEAR_BYTES;
+    if (reader->fetched_bytes >= bytes->header.length)
+        section_view(bytes, 0, bytes->header.length);
+    return decode_single(reader, reader->fetched_blocks[block], place, arena);
+}
+
 static void decode_needed(StringReader *reader, const StringBlock *block, const Selection *needed,
                           Arena *arena, Datum *out)
 {
@@ -251,7 +319,8 @@ static void decode_needed(StringReader *reader, const StringBlock *block, const 
     for (int i = 0; i < needed->count; i++) {
         int place = selection_row(needed, i);
 
-        decode_batch(reader, block, place - place % block->group, place + 1, arena, out);
+        codec_check_interrupts();
+        out[place] = decode_single(reader, block, place, arena);
     }
 }
 

@@ -53,10 +53,10 @@ static uint32 *find_prefixes(const Bytes *strings, uint32 count)
     return NULL;
 }
 
-static Buffer join_suffixes(const Bytes *strings, uint32 count, const uint32 *prefixes,
-                            uint32 *lengths)
+static ByteBuffer join_suffixes(const Bytes *strings, uint32 count, const uint32 *prefixes,
+                                uint32 *lengths)
 {
-    Buffer text = {0};
+    ByteBuffer text = {0};
     size_t total = 0;
 
     for (uint32 i = 0; i < count; i++) {
@@ -76,7 +76,7 @@ static Buffer join_suffixes(const Bytes *strings, uint32 count, const uint32 *pr
 }
 
 /* Replaces the text and the lengths with codes, unless the share of bytes left is too large. */
-static bool try_symbols(ChunkWriter *writer, Buffer *text, uint32 *lengths, uint32 count,
+static bool try_symbols(ChunkWriter *writer, ByteBuffer *text, uint32 *lengths, uint32 count,
                         double share_to_beat)
 {
     double share;
@@ -84,8 +84,8 @@ static bool try_symbols(ChunkWriter *writer, Buffer *text, uint32 *lengths, uint
     bool pays = share + sizeof(SymbolTable) / (double)text->length < share_to_beat;
 
     if (pays) {
-        Buffer codes = symbols_compress(encoder, text, lengths, count);
-        Buffer table = {0};
+        ByteBuffer codes = symbols_compress(encoder, text, lengths, count);
+        ByteBuffer table = {0};
 
         buffer_append(&table, symbols_table(encoder), sizeof(SymbolTable));
         section_add_as(writer, SECTION_SYMBOLS, &table, COMPRESSION_NONE);
@@ -96,8 +96,8 @@ static bool try_symbols(ChunkWriter *writer, Buffer *text, uint32 *lengths, uint
     return pays;
 }
 
-static Compression compress_text(ChunkWriter *writer, Buffer *text, uint32 *lengths, uint32 count,
-                                 bool all_short)
+static Compression compress_text(ChunkWriter *writer, ByteBuffer *text, uint32 *lengths,
+                                 uint32 count, bool all_short)
 {
     double zstd_share = section_zstd_cost(writer, text) / (double)Max(text->length, 1);
     bool suits_symbols =
@@ -112,7 +112,7 @@ static Compression compress_text(ChunkWriter *writer, Buffer *text, uint32 *leng
 
 static void write_starts(ChunkWriter *writer, const uint32 *lengths, const Blocks *blocks)
 {
-    Buffer body = {0};
+    ByteBuffer body = {0};
     uint64 start = 0;
 
     for (int block = 0; block < blocks->count; block++) {
@@ -127,7 +127,7 @@ static void write_starts(ChunkWriter *writer, const uint32 *lengths, const Block
 static void write_lengths(ChunkWriter *writer, SectionRole role, uint32 *lengths,
                           const Blocks *blocks)
 {
-    Buffer body = integers_encode32(lengths, blocks);
+    ByteBuffer body = integers_encode32(lengths, blocks);
 
     section_add_as(writer, role, &body, COMPRESSION_NONE);
     codec_free(lengths);
@@ -144,7 +144,7 @@ void strings_write(ChunkWriter *writer, const Bytes *strings, const Blocks *bloc
     bool all_short = longest <= STRING_LONGEST_CODED;
     uint32 *prefixes = sorted && all_short ? find_prefixes(strings, count) : NULL;
     uint32 *lengths = codec_alloc(count * sizeof(uint32));
-    Buffer text = join_suffixes(strings, count, prefixes, lengths);
+    ByteBuffer text = join_suffixes(strings, count, prefixes, lengths);
     Compression compression = compress_text(writer, &text, lengths, count, all_short);
 
     write_starts(writer, lengths, blocks);

@@ -18,10 +18,15 @@ typedef struct StringReader {
     Section *sections; /* all of the chunk's, by role */
     IntegerReader lengths;
     IntegerReader prefixes;
-    Buffer symbols; /* a SymbolTable, once it has been read */
-    Buffer text;
-    Buffer marks;
+    ByteBuffer symbols; /* a SymbolTable, once it has been read */
+    ByteBuffer text;
+    ByteBuffer marks;
     Arena scratch; /* for values that are only looked at */
+
+    /* What strings_fetch() has learnt. */
+    struct StringBlock *fetched_blocks[SEGMENT_MAX_VECTORS];
+    Arena fetched_arena;
+    uint64 fetched_bytes; /* read from pages for it, roughly */
 } StringReader;
 
 extern void strings_init(StringReader *reader, MemoryContext context, Section *sections);
@@ -33,6 +38,9 @@ extern void strings_open(StringReader *reader, ValueType type, int blocks);
  */
 extern void strings_decode(StringReader *reader, int block, int count, const Selection *needed,
                            Arena *arena, Datum *out);
+
+/* Decodes one string. A list that is read at random in this way gets cheaper to read. */
+extern Datum strings_fetch(StringReader *reader, int block, int count, int place, Arena *arena);
 
 /* Flags each string of a block of varlenas that contains the needle. */
 extern void strings_search(StringReader *reader, int block, int count, Bytes needle, bool *found);

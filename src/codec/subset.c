@@ -104,7 +104,7 @@ static bool stored_as_bitmap(int places, int members)
     return subset_size(places, members) == ((size_t)places + 7) / 8;
 }
 
-void subset_append(Buffer *out, const Subset *subset)
+void subset_append(ByteBuffer *out, const Subset *subset)
 {
     size_t size = subset_size(subset->places, subset->members);
     uint16 list[SUBSET_LIST_LENGTH];
@@ -146,7 +146,7 @@ void subset_read(Subset *subset, const char *stored, int places, int members)
 void subsets_write(ChunkWriter *writer, SectionRole role, const Blocks *blocks, const bool *flags,
                    bool wanted)
 {
-    Buffer body = {0};
+    ByteBuffer body = {0};
 
     buffer_extend(&body, blocks->count * sizeof(SubsetHeader));
     for (int i = 0; i < blocks->count; i++) {

@@ -43,7 +43,7 @@ extern void subset_list(const Subset *subset, uint16 *members);
 /* Lists the rank among members of each selected place that is one. Returns the count. */
 extern int subset_rank(const Subset *subset, const Selection *selection, uint16 *ranks);
 
-extern void subset_append(Buffer *out, const Subset *subset);
+extern void subset_append(ByteBuffer *out, const Subset *subset);
 extern void subset_read(Subset *subset, const char *stored, int places, int members);
 
 /* A section with a subset for each block. The flags of all blocks are in one array. */

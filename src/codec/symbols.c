@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "codec/cpu.h"
+#include "codec/hashing.h"
 #include "codec/sort.h"
 #include "codec/symbols.h"
 
@@ -16,7 +17,6 @@
 #define BATCH_BYTES 65536
 #define LONG_SYMBOL_BITS 12
 #define CANDIDATE_BITS 15
-#define GOLDEN UINT64CONST(0x9E3779B97F4A7C15)
 
 /* A match is a length in the high byte and a code in the low. */
 #define MATCH(length, code) ((uint16)((length) << 8 | (code)))
@@ -91,7 +91,8 @@ static void index_short_symbols(SymbolEncoder *encoder)
 }
 
 /* Takes pieces at even distances in bytes, so that long strings weigh as they should. */
-static void draw_sample(Trainer *trainer, const Buffer *text, const uint32 *lengths, uint32 count)
+static void draw_sample(Trainer *trainer, const ByteBuffer *text, const uint32 *lengths,
+                        uint32 count)
 {
     double rate = (double)SAMPLE_BYTES / (double)text->length;
     size_t offset = 0;
@@ -116,7 +117,7 @@ static void draw_sample(Trainer *trainer, const Buffer *text, const uint32 *leng
 static void count_use(Trainer *trainer, uint64 word, uint32 length)
 {
     uint64 bytes = first_bytes(word, length);
-    uint32 slot = ((bytes + length) * GOLDEN) >> (63 - CANDIDATE_BITS);
+    uint32 slot = ((bytes + length) * HASH_MULTIPLIER) >> (63 - CANDIDATE_BITS);
 
     for (; trainer->slots[slot] != 0; slot = (slot + 1) % lengthof(trainer->slots)) {
         Candidate *candidate = &trainer->candidates[trainer->slots[slot] - 1];
@@ -198,7 +199,8 @@ static void choose_symbols(Trainer *trainer, SymbolEncoder *encoder)
     index_short_symbols(encoder);
 }
 
-SymbolEncoder *symbols_train(const Buffer *text, const uint32 *lengths, uint32 count, double *share)
+SymbolEncoder *symbols_train(const ByteBuffer *text, const uint32 *lengths, uint32 count,
+                             double *share)
 {
     SymbolEncoder *encoder = codec_alloc(sizeof(SymbolEncoder));
     Trainer *trainer = codec_alloc(sizeof(Trainer));
@@ -237,8 +239,7 @@ typedef struct Lane {
     size_t out;
 } Lane;
 
-/* Writes one code, or none for an empty string, and moves on to the next string without a branch.
- */
+/* Writes one code, or none for an empty string. Moving on to the next string takes no branch. */
 static pg_attribute_always_inline void step(const SymbolEncoder *encoder, Batch *batch, Lane *lane)
 {
     size_t left = batch->text_starts[lane->string + 1] - lane->in;
@@ -288,7 +289,8 @@ CPU_KERNEL(static, void, compress_batch,
             step(encoder, batch, &lanes[i]);
 }
 
-static void collect_lane(const Batch *batch, uint32 first, uint32 end, uint32 *lengths, Buffer *out)
+static void collect_lane(const Batch *batch, uint32 first, uint32 end, uint32 *lengths,
+                         ByteBuffer *out)
 {
     uint32 start = 2 * batch->text_starts[first];
     uint32 previous = start;
@@ -300,12 +302,12 @@ static void collect_lane(const Batch *batch, uint32 first, uint32 end, uint32 *l
     buffer_append(out, batch->codes + start, previous - start);
 }
 
-Buffer symbols_compress(const SymbolEncoder *encoder, const Buffer *text, uint32 *lengths,
-                        uint32 count)
+ByteBuffer symbols_compress(const SymbolEncoder *encoder, const ByteBuffer *text, uint32 *lengths,
+                            uint32 count)
 {
     Batch batch = {.text = text->data};
-    Buffer scratch = {0};
-    Buffer codes = {0};
+    ByteBuffer scratch = {0};
+    ByteBuffer codes = {0};
 
     buffer_reserve(&codes, text->length * 2 / 3);
     while (count > 0) {

@@ -23,13 +23,13 @@ typedef struct SymbolEncoder SymbolEncoder;
  * Builds a table from a sample of the strings, which lie end to end in the text. Sets the share of
  * the bytes that it would leave.
  */
-extern SymbolEncoder *symbols_train(const Buffer *text, const uint32 *lengths, uint32 count,
+extern SymbolEncoder *symbols_train(const ByteBuffer *text, const uint32 *lengths, uint32 count,
                                     double *share);
 extern const SymbolTable *symbols_table(const SymbolEncoder *encoder);
 
 /* Returns the codes of the strings, end to end, and replaces each length with that of its codes. */
-extern Buffer symbols_compress(const SymbolEncoder *encoder, const Buffer *text, uint32 *lengths,
-                               uint32 count);
+extern ByteBuffer symbols_compress(const SymbolEncoder *encoder, const ByteBuffer *text,
+                                   uint32 *lengths, uint32 count);
 
 extern void symbols_check(const SymbolTable *table);
 

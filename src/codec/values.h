@@ -75,6 +75,7 @@ typedef struct Dictionary {
     uint32 count;
     const Datum *values; /* every entry, or NULL until dictionary_values() is called */
     const Datum *(*decode_all)(struct Dictionary *self);
+    const Datum *(*decode_block)(struct Dictionary *self, uint32 first);
     Datum (*decode_one)(struct Dictionary *self, uint32 code);
 
     /*
@@ -99,6 +100,16 @@ static inline const Datum *dictionary_values(Dictionary *dictionary)
 static inline Datum dictionary_value(Dictionary *dictionary, uint32 code)
 {
     return dictionary->values ? dictionary->values[code] : dictionary->decode_one(dictionary, code);
+}
+
+/*
+ * Up to VECTOR_ROWS entries from a multiple of that number on, until the next such call. A single
+ * pass made in this way stays in the cache, and never holds the whole dictionary.
+ */
+static inline const Datum *dictionary_block(Dictionary *dictionary, uint32 first)
+{
+    return dictionary->values ? dictionary->values + first
+                              : dictionary->decode_block(dictionary, first);
 }
 
 typedef enum VectorForm {
@@ -128,16 +139,23 @@ typedef struct Vector {
 
 #define DECIMAL_MAX_SCALE 18
 
+/* A wide decimal, such as a quotient, has up to this many digits, and at most this scale. */
+#define DECIMAL_WIDE_DIGITS 32
+
+/* Ten to the power of each index. */
+extern const int128 decimal_powers[DECIMAL_WIDE_DIGITS + 1];
+
 /* Room for the numeric of any decimal. */
 typedef struct DecimalBuffer {
     int64 words[3];
 } DecimalBuffer;
 
-/* The numeric that a VECTOR_DECIMAL value stands for, byte for byte, built in the buffer. */
-extern Datum decimal_to_numeric(int64 value, int scale, DecimalBuffer *buffer);
+/* The numeric that a decimal, wide or not, stands for, byte for byte, built in the buffer. */
+extern Datum decimal_to_numeric(int128 value, int scale, DecimalBuffer *buffer);
 
 /* The reverse, at the numeric's display scale. False if no decimal gives back the same bytes. */
 extern bool numeric_to_decimal(Datum numeric, int64 *value, int *scale);
+extern bool numeric_to_wide_decimal(Datum numeric, int128 *value, int *scale);
 
 static inline bool vector_is_null(const Vector *vector, int row)
 {

@@ -14,7 +14,7 @@
 #include "compat.h"
 #include "scan/comparison.h"
 #include "storage/bloom.h"
-#include "storage/ordering.h"
+#include "vector/ordering.h"
 
 /* No time zone has ever stepped by more. */
 #define LONGEST_ZONE_STEP (25 * USECS_PER_HOUR)

@@ -16,7 +16,7 @@
 #include "scan/join.h"
 #include "scan/node.h"
 #include "scan/plan.h"
-#include "storage/ordering.h"
+#include "vector/ordering.h"
 
 /* A set of keys is sorted, which must stay cheap beside the probing that it may save. */
 #define ALWAYS_FEW_KEYS 1024

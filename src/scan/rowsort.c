@@ -14,7 +14,7 @@
 #include "compat.h"
 #include "scan/settings.h"
 #include "scan/rowsort.h"
-#include "storage/ordering.h"
+#include "vector/ordering.h"
 
 static bool is_default_order(Oid op, Oid type)
 {

@@ -10,7 +10,7 @@
 #include "utils/typcache.h"
 
 #include "storage/bloom.h"
-#include "storage/ordering.h"
+#include "vector/ordering.h"
 
 #define BLOCK_WORDS 8
 #define BITS_PER_VALUE 14 /* about one false positive in 400 probes */

@@ -9,7 +9,7 @@
 #include "utils/typcache.h"
 
 #include "compat.h"
-#include "storage/ordering.h"
+#include "vector/ordering.h"
 #include "storage/zoneformat.h"
 
 /* Whether a type's ordering rests on fields or collations that its stamp does not cover. */

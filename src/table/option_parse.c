@@ -15,7 +15,7 @@
 
 #include "codec/values.h"
 #include "compat.h"
-#include "storage/ordering.h"
+#include "vector/ordering.h"
 #include "table/option_parse.h"
 
 #define MIN_SEGMENT_ROWS 1024

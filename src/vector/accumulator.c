@@ -115,8 +115,7 @@ static uint32 *seen_marks(Accumulator *accumulator, const Dictionary *dictionary
     return seen->marks;
 }
 
-/* The folds of text are its extremes: a value that is no better than an earlier one is of no use.
- */
+/* The folds of text are its extremes, which have no use for a value no better than an earlier. */
 static Selection drop_losers(Accumulator *accumulator, const Vector *vector, Selection rows,
                              const uint32 *groups, uint16 *buffer)
 {

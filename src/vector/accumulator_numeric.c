@@ -56,8 +56,9 @@ static Datum wide_to_numeric(int128 value, int scale, int display_scale)
     char digits[48];
     char *first = &digits[sizeof(digits) - 1];
 
-    if (value == (int64)value && scale == display_scale && scale <= DECIMAL_MAX_SCALE)
-        return decimal_to_numeric((int64)value, scale, palloc(sizeof(DecimalBuffer)));
+    if (magnitude < (uint128)decimal_powers[DECIMAL_WIDE_DIGITS] && scale == display_scale &&
+        scale <= DECIMAL_WIDE_DIGITS)
+        return decimal_to_numeric(value, scale, palloc(sizeof(DecimalBuffer)));
     *first = '\0';
     do {
         *--first = (char)('0' + (int)(magnitude % 10));
@@ -117,12 +118,13 @@ void numeric_sum_add(Accumulator *accumulator, uint32 group, int128 value, int s
 
 static void add_numeric(Accumulator *accumulator, uint32 group, Datum number, bool squared)
 {
-    int64 value;
+    int128 value;
     int scale;
     int power = squared ? 2 : 1;
 
-    if (numeric_to_decimal(number, &value, &scale))
-        numeric_sum_add(accumulator, group, squared ? (int128)value * value : value, power * scale,
+    if (numeric_to_wide_decimal(number, &value, &scale) &&
+        (!squared || (value == (int64)value && scale <= DECIMAL_MAX_SCALE)))
+        numeric_sum_add(accumulator, group, squared ? value * value : value, power * scale,
                         power * scale);
     else if (!numeric_state_is_needed(number))
         add_to_rest(accumulator, group,

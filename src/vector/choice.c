@@ -157,10 +157,12 @@ static void blend_numbers(Choice *choice, int scale)
     for (int i = 0; i < choice->count; i++) {
         const Arm *arm = &choice->arms[(largest + i) % choice->count];
         const Vector *vector = &arm->result->vector;
-        int64 factor = term->by_value ? 1 : number_power(scale - vector->scale);
 
         if (!arm_has_values(arm))
             continue;
+
+        int64 factor = term->by_value ? 1 : number_power(scale - vector->scale);
+
         write_words(arm, factor, i == 0, term->values);
         bounded &= vector->bounded;
         low = Min(low, vector->low * factor);
@@ -213,10 +215,13 @@ static bool blend_decimals(Choice *choice, Rows *rows)
     }
     for (int i = 0; i < choice->count; i++) {
         const Vector *vector = &choice->arms[i].result->vector;
+
+        if (!arm_has_values(&choice->arms[i]))
+            continue;
+
         int128 factor = number_power(scale - vector->scale);
 
-        if (arm_has_values(&choice->arms[i]) &&
-            !number_fits(vector->low * factor, vector->high * factor, sizeof(int64)))
+        if (!number_fits(vector->low * factor, vector->high * factor, sizeof(int64)))
             return false;
     }
     blend_numbers(choice, scale);

@@ -30,8 +30,7 @@ typedef struct Compare {
     void (*test_decoded)(Term *term, Rows *rows, Truth *truth);
 } Compare;
 
-/* Where a strategy holds, given the first integers that are not below, and above, the other side.
- */
+/* Where a strategy holds, given the first integers not below, and above, the other side. */
 static Range strategy_range(int strategy, int128 first_equal, int128 first_above)
 {
     switch (strategy) {
@@ -216,7 +215,7 @@ static bool decide_bytes(Call *call, Rows *rows, RowMask *yes)
         int order;
 
         if (OidIsValid(comparison.collation))
-            order = varstr_cmp(a.data, a.length, b.data, b.length, comparison.collation);
+            order = varstr_cmp(a.data, (int)a.length, b.data, (int)b.length, comparison.collation);
         else
             order = equality && a.length != b.length ? 1 : bytes_compare(a, b);
         mask_put(yes, row, order >= low && order <= high);

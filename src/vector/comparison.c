@@ -2,21 +2,14 @@
 #include "postgres.h"
 
 #include "utils/lsyscache.h"
-#include "utils/pg_locale.h"
 #include "utils/typcache.h"
 
 #include "vector/comparison.h"
+#include "vector/ordering.h"
 
 static Collating collating_of(Oid type)
 {
     switch (type) {
-    case BOOLOID:
-    case INT2OID:
-    case INT4OID:
-    case INT8OID:
-    case MONEYOID:
-    case TIMEOID:
-        return COLLATING_INTEGER;
     case DATEOID:
     case TIMESTAMPOID:
     case TIMESTAMPTZOID:
@@ -34,7 +27,7 @@ static Collating collating_of(Oid type)
     case UUIDOID:
         return COLLATING_UUID;
     default:
-        return COLLATING_NONE;
+        return ordering_is_integer(type) ? COLLATING_INTEGER : COLLATING_NONE;
     }
 }
 
@@ -66,8 +59,7 @@ bool comparison_describe(Oid operator_id, Oid collation, Comparison *comparison)
 
         if (!OidIsValid(collation))
             return false;
-        if (equality ? !get_collation_isdeterministic(collation)
-                     : !collation_is_bytewise(collation))
+        if (equality ? !get_collation_isdeterministic(collation) : !ordering_is_bytewise(collation))
             comparison->collation = collation;
     }
     return strategy != InvalidStrategy;

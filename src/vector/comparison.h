@@ -5,7 +5,7 @@
 #include "access/stratnum.h"
 #include "utils/uuid.h"
 
-#include "compat.h"
+#include "codec/bytes.h"
 #include "vector/term.h"
 
 #define NOT_EQUAL_STRATEGY (BTMaxStrategyNumber + 1)
@@ -33,29 +33,14 @@ typedef struct Comparison {
 /* False if the engine has no kernel for the operator. */
 extern bool comparison_describe(Oid operator_id, Oid collation, Comparison *comparison);
 
-typedef struct Bytes {
-    const char *data;
-    int length;
-} Bytes;
-
+/* The bytes of a by-reference value that a comparison looks at. */
 static inline Bytes bytes_of(Datum value, Collating collating)
 {
-    const char *pointer = DatumGetPointer(value);
-    Bytes bytes;
+    Bytes bytes = value_bytes(value, collating == COLLATING_UUID ? UUID_LEN : -1);
 
-    if (collating == COLLATING_UUID)
-        return (Bytes){pointer, UUID_LEN};
-    bytes = (Bytes){VARDATA_ANY(pointer), VARSIZE_ANY_EXHDR(pointer)};
     while (collating == COLLATING_PADDED && bytes.length > 0 && bytes.data[bytes.length - 1] == ' ')
         bytes.length--;
     return bytes;
-}
-
-static inline int bytes_compare(Bytes a, Bytes b)
-{
-    int order = memcmp(a.data, b.data, Min(a.length, b.length));
-
-    return order != 0 ? order : a.length - b.length;
 }
 
 #endif

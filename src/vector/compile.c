@@ -293,14 +293,15 @@ static Term *compile_node(Program *program, Expr *expr)
     }
 }
 
-/* Numerics mostly come as decimals, and a test for NULL needs no entry. */
+/* Numerics mostly come as decimals, a test for NULL needs no entry, and no pool holds C strings. */
 static bool wants_memo(Expr *expr, List *vars)
 {
     Oid type = linitial_node(Var, vars)->vartype;
 
     if (IsA(expr, NullTest) && IsA(strip_relabels(((NullTest *)expr)->arg), Var))
         return false;
-    return list_length(vars) == 1 && !get_typbyval(type) && getBaseType(type) != NUMERICOID;
+    return list_length(vars) == 1 && !get_typbyval(type) && getBaseType(type) != NUMERICOID &&
+           get_typlen(exprType((Node *)expr)) != -2;
 }
 
 Term *compile_term(Program *program, Expr *expr)

@@ -8,7 +8,6 @@
 #include "vector/groups.h"
 
 #define INITIAL_CAPACITY 64
-#define PREFETCH_DISTANCE 12
 
 static const uint64 no_nulls[VECTOR_ROWS];
 

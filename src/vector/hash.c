@@ -8,7 +8,6 @@
 #include "vector/hash.h"
 
 #define MIN_SLOTS 64
-#define PREFETCH_DISTANCE 16
 
 static KeyKind kind_of_equality(Oid function, Oid collation)
 {

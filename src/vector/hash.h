@@ -4,6 +4,8 @@
 
 #include "fmgr.h"
 
+#include "codec/hashing.h"
+
 typedef enum KeyKind {
     KEY_WORD, /* by value, and equal when the bits are */
     KEY_FLOAT4,
@@ -36,25 +38,6 @@ static inline bool key_is_exact(const KeyType *key)
     return key->kind == KEY_WORD || key->kind == KEY_BYTES;
 }
 
-/*
- * Hashes are the same in every process. The low half finds a slot; the high half is left for
- * choosing partitions.
- */
-#define HASH_SEED UINT64CONST(0x5be0cd19137e2179)
-#define HASH_MULTIPLIER UINT64CONST(0x9e3779b97f4a7c15)
-
-static inline uint64 hash_fold(uint64 a, uint64 b)
-{
-    uint128 product = (uint128)a * b;
-
-    return (uint64)product ^ (uint64)(product >> 64);
-}
-
-static inline uint64 hash_step(uint64 hash, uint64 word)
-{
-    return hash_fold(hash ^ word, HASH_MULTIPLIER);
-}
-
 /* The empty statement keeps the compiler from deleting a function that only prefetches. */
 static inline void hash_prefetch(const void *address)
 {
@@ -65,7 +48,10 @@ static inline void hash_prefetch(const void *address)
 /* What a search gives for a key that is absent. Numbers of entries are far below it. */
 #define HASH_ABSENT 0x7fffffffU
 
-/* A slot is 0 when free; otherwise a byte of the hash, above the entry's number plus one. */
+/*
+ * The low half of a hash finds a slot; the high half is left for choosing partitions. A slot is 0
+ * when free; otherwise a byte of the hash, above the entry's number plus one.
+ */
 #define HASH_ENTRY_MASK 0x00ffffffU
 
 /* An index of more slots than this is taken to miss the cache. */

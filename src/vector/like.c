@@ -14,10 +14,6 @@
 #include "vector/call.h"
 #include "vector/encoded.h"
 
-#ifdef CPU_X86
-#include <immintrin.h>
-#endif
-
 #define LIKE_NEGATED 1
 #define LIKE_FOLDED 2
 #define LIKE_BINARY 4
@@ -67,13 +63,13 @@ static Pattern *parse_pattern(Bytes string, int flags)
     Size most = 2;
     Piece *piece;
 
-    for (int i = 0; i < string.length; i++)
+    for (uint32 i = 0; i < string.length; i++)
         most += string.data[i] == '%';
     pattern = palloc0(sizeof(Pattern) + most * sizeof(Piece));
     pattern->utf8 = !(flags & LIKE_BINARY) && GetDatabaseEncoding() == PG_UTF8;
     piece = pattern->pieces;
     piece->bytes = bytes;
-    for (int i = 0; i < string.length; i++) {
+    for (uint32 i = 0; i < string.length; i++) {
         char byte = string.data[i];
         bool special = !(flags & LIKE_PREFIX);
 
@@ -129,39 +125,6 @@ static inline const char *match_here(const Pattern *pattern, const Piece *piece,
     return at;
 }
 
-#ifdef CPU_X86
-/*
- * Compares the piece only where its first and last bytes both match, finding those places 16 or
- * 32 at a time. There must be that many places; the last block overlaps the one before it.
- */
-static CPU_TARGET_AVX2 const char *search_avx2(const Piece *piece, const char *at, size_t places)
-{
-    size_t last = piece->length - 1;
-    size_t width = places >= 32 ? 32 : 16;
-    __m256i heads = _mm256_set1_epi8(piece->bytes[0]);
-    __m256i tails = _mm256_set1_epi8(piece->bytes[last]);
-
-    for (size_t done = 0; done < places; done += 2 * 16) {
-        const char *low = at + (width == 32 ? Min(done, places - 32) : 0);
-        const char *high = width == 32 ? low + 16 : at + places - 16;
-        __m256i first = _mm256_loadu2_m128i((const __m128i *)high, (const __m128i *)low);
-        __m256i final =
-            _mm256_loadu2_m128i((const __m128i *)(high + last), (const __m128i *)(low + last));
-        uint32 found = _mm256_movemask_epi8(
-            _mm256_and_si256(_mm256_cmpeq_epi8(first, heads), _mm256_cmpeq_epi8(final, tails)));
-
-        for (; found; found &= found - 1) {
-            int bit = __builtin_ctz(found);
-            const char *place = bit < 16 ? low + bit : high + bit - 16;
-
-            if (memcmp(place, piece->bytes, last) == 0)
-                return place + piece->length;
-        }
-    }
-    return NULL;
-}
-#endif
-
 static inline const char *match_later(const Pattern *pattern, const Piece *piece, const char *at,
                                       const char *end)
 {
@@ -169,14 +132,14 @@ static inline const char *match_later(const Pattern *pattern, const Piece *piece
 
     if (piece->length == 0)
         return at;
-#ifdef CPU_X86
-    if (!piece->wild && places >= 16 && cpu_level >= CPU_AVX2)
-        return search_avx2(piece, at, places);
-#endif
+    if (!piece->wild) {
+        at = bytes_search(at, end, (Bytes){piece->bytes, piece->length});
+        return at ? at + piece->length : NULL;
+    }
     for (const char *stop = at + Max(places, 0); at < stop; at++) {
         const char *after;
 
-        if (!piece->wild || !piece->wild[0]) {
+        if (!piece->wild[0]) {
             at = memchr(at, piece->bytes[0], stop - at);
             if (!at)
                 return NULL;
@@ -237,7 +200,7 @@ static bool matches_folded(Call *call, int row, Bytes string)
     static char folded[MOST_FOLDED_BYTES];
     bool is_null;
 
-    if (string.length <= MOST_FOLDED_BYTES && fold_ascii(string.data, string.length, folded))
+    if (string.length <= MOST_FOLDED_BYTES && fold_ascii(string.data, (int)string.length, folded))
         return matches(call->state, (Bytes){folded, string.length});
     return DatumGetBool(call_row(call, row, &is_null)) != (call->kernel.variant & LIKE_NEGATED);
 }

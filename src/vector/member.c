@@ -7,6 +7,7 @@
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 
+#include "codec/hashing.h"
 #include "vector/comparison.h"
 #include "vector/number.h"
 
@@ -89,7 +90,7 @@ static void read_array(Member *member)
 
 static inline uint64 first_slot(const KeySet *set, int64 key)
 {
-    return ((uint64)key * UINT64CONST(0x9E3779B97F4A7C15)) >> set->shift;
+    return ((uint64)key * HASH_MULTIPLIER) >> set->shift;
 }
 
 /* The slot that has the key, or an empty one. */

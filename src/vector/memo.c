@@ -1,7 +1,8 @@
 /*
  * Evaluates an expression of one column once for each dictionary entry. The entries that a vector
  * is the first to use are gathered into a flat vector of their own, so the expression's kernels
- * never see the dictionary. NULL counts as one more entry, after the others.
+ * never see the dictionary. NULL counts as one more entry, after the others. Results by reference
+ * are pooled, so that the many entries which share one make a small dictionary.
  */
 #include "postgres.h"
 
@@ -10,6 +11,7 @@
 
 #include "vector/encoded.h"
 #include "vector/number.h"
+#include "vector/pool.h"
 
 /* What is known of an entry's result; zero is nothing. */
 #define ENTRY_SEEN 1
@@ -32,18 +34,35 @@ typedef struct Memo {
     uint64 dictionary_id;
     uint32 count;
     uint8 *states;
-    uint32 *batch;              /* the codes of the entries that the body is being run on */
-    ComputedDictionary results; /* no entries while only truths are kept */
-    uint32 seen;                /* entries, NULL aside */
+    int64 *results; /* values, or else numbers in the pool; NULL while only truths are kept */
+    uint32 *batch;  /* the codes of the entries that the body is being run on */
+    uint32 seen;    /* entries, NULL aside */
     bool any_null;
     uint64 rows_served;
     bool last_was_busy; /* the previous dictionary served more rows than half its entries */
+
+    /* For results by reference. */
+    KeyType key_type;
+    Pool *pool;
+    ComputedDictionary pooled;
+    bool overflowed; /* the results of some dictionary did not fit work_mem */
 } Memo;
+
+static void start_pool(Memo *memo)
+{
+    if (!memo->pool) {
+        MemoryContext caller = MemoryContextSwitchTo(memo->term.program->memory);
+
+        key_type_init(&memo->key_type, memo->term.type, InvalidOid, InvalidOid);
+        memo->pool = pool_create(&memo->key_type);
+        MemoryContextSwitchTo(caller);
+    }
+    pool_reset(memo->pool);
+    computed_dictionary_init(&memo->pooled, memo->pool->values, memo->count + 1);
+}
 
 static void start_dictionary(Memo *memo, const Dictionary *dictionary)
 {
-    Datum *results = NULL;
-
     if (!memo->memory)
         memo->memory = AllocSetContextCreate(memo->term.program->memory, "expression memo",
                                              ALLOCSET_DEFAULT_SIZES);
@@ -57,16 +76,18 @@ static void start_dictionary(Memo *memo, const Dictionary *dictionary)
     memo->seen = 0;
     memo->any_null = false;
     memo->states = MemoryContextAllocZero(memo->memory, (Size)memo->count + 1);
-    if (!memo->testing)
-        results = MemoryContextAlloc(memo->memory, ((Size)memo->count + 1) * sizeof(Datum));
-    computed_dictionary_init(&memo->results, results, memo->count + 1);
+    memo->results = NULL;
+    if (memo->testing)
+        return;
+    memo->results = MemoryContextAlloc(memo->memory, ((Size)memo->count + 1) * sizeof(int64));
+    if (!memo->term.by_value)
+        start_pool(memo);
 }
 
 /* Results by reference are forgotten when they outgrow work_mem. */
 static bool memo_is_full(const Memo *memo)
 {
-    return !memo->term.by_value && MemoryContextMemAllocated(memo->memory, false) >
-                                       (Size)work_mem * 1024 + (Size)memo->count * 9;
+    return memo->pool && pool_bytes(memo->pool) > (Size)work_mem * 1024;
 }
 
 static void record_truths(Memo *memo, Rows *batch, const uint32 *codes)
@@ -81,31 +102,60 @@ static void record_truths(Memo *memo, Rows *batch, const uint32 *codes)
     memo->any_null |= !mask_is_empty(&truth.unknown);
 }
 
+/* A NULL result is recorded as 0, which is also a valid code. */
+static void record_nulls(Memo *memo, int count, const uint32 *codes)
+{
+    const Vector *vector = &memo->body->vector;
+
+    for (int i = 0; vector->nulls && i < count; i++) {
+        if (vector->nulls[i]) {
+            memo->states[codes[i]] = ENTRY_SEEN | ENTRY_NULL;
+            memo->results[codes[i]] = 0;
+            memo->any_null = true;
+        }
+    }
+}
+
+static void record_words(Memo *memo, Rows *batch, const uint32 *codes)
+{
+    const int64 *values = term_spread(memo->body, batch);
+    uint8 *states = memo->states;
+    int64 *results = memo->results;
+
+    for (int i = 0, count = batch->count; i < count; i++) {
+        states[codes[i]] = ENTRY_SEEN;
+        results[codes[i]] = values[i];
+    }
+}
+
+static void record_references(Memo *memo, Rows *batch, const uint32 *codes)
+{
+    const Term *body = memo->body;
+    uint32 numbers[VECTOR_ROWS];
+    FlatBuffer flat;
+    int count = 0;
+
+    foreach_row (i, batch, body->vector.nulls) {
+        flat.values[count] = term_datum(body, i, &flat.decimals[count]);
+        count++;
+    }
+    pool_lookup(memo->pool, flat.values, count, true, numbers);
+    memo->pooled.entries = memo->pool->values;
+    count = 0;
+    foreach_row (i, batch, body->vector.nulls) {
+        memo->states[codes[i]] = ENTRY_SEEN;
+        memo->results[codes[i]] = numbers[count++];
+    }
+}
+
 static void record_values(Memo *memo, Rows *batch, const uint32 *codes)
 {
-    Term *body = memo->body;
-
-    term_evaluate(body, batch);
-    if (body->by_value && !body->vector.nulls) {
-        const int64 *values = term_spread(body, batch);
-        uint8 *states = memo->states;
-        Datum *results = memo->results.entries;
-
-        for (int i = 0, count = batch->count; i < count; i++) {
-            states[codes[i]] = ENTRY_SEEN;
-            results[codes[i]] = (Datum)values[i];
-        }
-        return;
-    }
-    for (int i = 0; i < batch->count; i++) {
-        bool is_null = vector_is_null(&body->vector, i);
-        DecimalBuffer buffer;
-
-        memo->states[codes[i]] = ENTRY_SEEN | (is_null ? ENTRY_NULL : 0);
-        memo->results.entries[codes[i]] =
-            is_null ? 0 : term_keep(body, term_datum(body, i, &buffer), memo->memory);
-        memo->any_null |= is_null;
-    }
+    term_evaluate(memo->body, batch);
+    if (memo->term.by_value)
+        record_words(memo, batch, codes);
+    else
+        record_references(memo, batch, codes);
+    record_nulls(memo, batch->count, codes);
 }
 
 static void run_body(Memo *memo, const uint32 *codes, int count)
@@ -126,20 +176,31 @@ static void learn_null(Memo *memo)
     run_body(memo, &memo->count, 1);
 }
 
-static pg_noinline void learn_all(Memo *memo, Dictionary *dictionary)
+/* Returns false if the results outgrew work_mem first. */
+static pg_noinline bool learn_all(Memo *memo, Dictionary *dictionary)
 {
-    const Datum *values = dictionary_values(dictionary);
     uint32 *codes = memo->batch;
 
     for (uint32 first = 0; first < memo->count; first += VECTOR_ROWS) {
         int count = (int)Min(VECTOR_ROWS, memo->count - first);
 
+        if (memo_is_full(memo)) {
+            memo->overflowed = true;
+            return false;
+        }
         for (int i = 0; i < count; i++)
             codes[i] = first + i;
-        memo->entries->vector = (Vector){.form = VECTOR_FLAT, .values = values + first};
+        memo->entries->vector =
+            (Vector){.form = VECTOR_FLAT, .values = dictionary_block(dictionary, first)};
         run_body(memo, codes, count);
     }
     memo->seen = memo->count;
+
+    /* Only the result for NULL can still be added. */
+    if (memo->pool)
+        computed_dictionary_init(&memo->pooled, memo->pool->values,
+                                 Min(memo->pool->count, memo->count) + 1);
+    return true;
 }
 
 static pg_noinline void learn_used(Memo *memo, const Vector *column, Rows *rows)
@@ -195,15 +256,12 @@ static void learn_entries(Memo *memo, const Vector *column, Rows *rows)
     Dictionary *dictionary = column->dictionary;
     BytesTest *search = memo->testing && dictionary->find ? body_as_search(memo, rows) : NULL;
     bool all = worth_learning_all(memo, rows);
+    bool may_learn_all = memo->safe && memo->term.program->unknown_scalars == 0 &&
+                         !memo->overflowed && (dictionary->values || dictionary->decode_block);
 
-    /* Nothing would keep a large dictionary's results by reference within work_mem. */
-    all &= memo->term.by_value || memo->count <= FEW_ENTRIES;
     if (search && (all || search->likeness != BYTES_INSIDE))
         learn_by_search(memo, dictionary, search);
-    else if (all && memo->safe && memo->term.program->unknown_scalars == 0 &&
-             (dictionary->values || dictionary->decode_all))
-        learn_all(memo, dictionary);
-    else
+    else if (!all || !may_learn_all || !learn_all(memo, dictionary))
         learn_used(memo, column, rows);
 }
 
@@ -311,10 +369,30 @@ static const uint32 *result_codes(Memo *memo, Rows *rows)
     return codes;
 }
 
+static void return_results(Memo *memo, Rows *rows)
+{
+    Term *term = &memo->term;
+    const uint32 *codes = result_codes(memo, rows);
+    const int64 *results = memo->results;
+    int64 *values = term_values(term);
+    uint32 *numbers = (uint32 *)values;
+
+    term_return_flat(term);
+    if (term->by_value) {
+        foreach_row (row, rows, NULL)
+            values[row] = results[codes[row]];
+        return;
+    }
+    foreach_row (row, rows, NULL)
+        numbers[row] = (uint32)results[codes[row]];
+    term->vector.form = VECTOR_DICTIONARY;
+    term->vector.codes = numbers;
+    term->vector.dictionary = &memo->pooled.dictionary;
+}
+
 static void memo_evaluate(Term *term, Rows *rows)
 {
     Memo *memo = (Memo *)term;
-    const uint32 *codes;
     RowMask nulls;
 
     if (!learn(memo, rows, false)) {
@@ -322,19 +400,7 @@ static void memo_evaluate(Term *term, Rows *rows)
         term_return_copy(term, memo->body);
         return;
     }
-    codes = result_codes(memo, rows);
-    term_return_flat(term);
-    if (term->by_value) {
-        const Datum *results = memo->results.entries;
-        int64 *values = term->values;
-
-        foreach_row (row, rows, NULL)
-            values[row] = (int64)results[codes[row]];
-    } else {
-        term->vector.form = VECTOR_DICTIONARY;
-        term->vector.codes = codes;
-        term->vector.dictionary = &memo->results.dictionary;
-    }
+    return_results(memo, rows);
     term->vector.nulls = NULL;
     select_state(memo, rows, ENTRY_NULL, &nulls);
     if (!mask_is_empty(&nulls)) {

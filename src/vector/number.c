@@ -210,26 +210,31 @@ void number_affine(Rows *rows, const int64 *values, int64 factor, int64 addend, 
 }
 
 /* What to add to a value so that rounding its quotient down rounds as asked. */
-static int64 rounding_bias(bool negative, int64 divisor, Rounding rounding)
+static inline int128 rounding_bias(bool negative, int128 divisor, Rounding rounding)
 {
     if (rounding == ROUND_NEAREST)
         return negative ? (divisor - 1) / 2 : divisor / 2;
     return rounding == ROUND_UP || (rounding == ROUND_TO_ZERO && negative) ? divisor - 1 : 0;
 }
 
-int64 number_quotient(int128 value, int64 divisor, Rounding rounding)
+int128 number_wide_quotient(int128 value, int128 divisor, Rounding rounding)
 {
     int128 biased = value + rounding_bias(value < 0, divisor, rounding);
 
-    if (biased >= 0 && biased <= PG_INT64_MAX)
-        return (int64)biased / divisor;
-    return (int64)((biased < 0 ? biased - (divisor - 1) : biased) / divisor);
+    if (biased >= 0 && (biased | divisor) <= PG_INT64_MAX)
+        return (int64)biased / (int64)divisor;
+    return (biased < 0 ? biased - (divisor - 1) : biased) / divisor;
+}
+
+int64 number_quotient(int64 value, int64 divisor, Rounding rounding)
+{
+    return (int64)number_wide_quotient(value, divisor, rounding);
 }
 
 void number_divide(Rows *rows, const int64 *values, int64 low, int64 high, int64 divisor,
                    Rounding rounding, int64 *out)
 {
-    int64 bias = rounding_bias(low < 0, divisor, rounding);
+    int128 bias = rounding_bias(low < 0, divisor, rounding);
     int64 first = number_quotient(low, divisor, rounding);
     int128 base = (int128)first * divisor - bias;
 

@@ -7,13 +7,11 @@
 
 #include "vector/term.h"
 
+/* For an exponent from 0 to DECIMAL_MAX_SCALE. */
 static inline int64 number_power(int exponent)
 {
-    int64 power = 1;
-
-    while (exponent-- > 0)
-        power *= 10;
-    return power;
+    Assert(exponent >= 0 && exponent <= DECIMAL_MAX_SCALE);
+    return (int64)decimal_powers[exponent];
 }
 
 static inline bool number_fits(int128 low, int128 high, int length)
@@ -120,8 +118,9 @@ typedef enum Rounding {
     ROUND_NEAREST /* halves away from zero */
 } Rounding;
 
-/* Divides by a positive number. The second takes values that lie in [low, high]. */
-extern int64 number_quotient(int128 value, int64 divisor, Rounding rounding);
+/* Divides by a positive number. The last takes values that lie in [low, high]. */
+extern int64 number_quotient(int64 value, int64 divisor, Rounding rounding);
+extern int128 number_wide_quotient(int128 value, int128 divisor, Rounding rounding);
 extern void number_divide(Rows *rows, const int64 *values, int64 low, int64 high, int64 divisor,
                           Rounding rounding, int64 *out);
 

@@ -13,59 +13,10 @@
 /* What is prefetched for this many values stays in the nearest cache, and in the TLB. */
 #define BATCH_VALUES 48
 
-typedef struct Bytes {
-    const char *data;
-    Size length;
-} Bytes;
-
-static inline Bytes bytes_of(Datum value, int16 length)
-{
-    const char *pointer = DatumGetPointer(value);
-
-    if (length > 0)
-        return (Bytes){pointer, length};
-    return (Bytes){VARDATA_ANY(pointer), VARSIZE_ANY_EXHDR(pointer)};
-}
-
-static inline uint64 load_bytes(const char *data, int count)
-{
-    uint64 word = 0;
-
-    memcpy(&word, data, count);
-    return word;
-}
-
-/* Takes 16 bytes a step. The last step overlaps earlier ones rather than read past the end. */
-static inline uint64 hash_of_bytes(Bytes bytes)
-{
-    const char *at = bytes.data;
-    const char *end = at + bytes.length;
-    uint64 hash = HASH_SEED + bytes.length * HASH_MULTIPLIER;
-    uint64 first = 0;
-    uint64 last = 0;
-
-    if (bytes.length > 16) {
-        for (; end - at > 16; at += 16)
-            hash = hash_fold(load_bytes(at, 8) ^ HASH_MULTIPLIER, load_bytes(at + 8, 8) ^ hash);
-        at = end - 16;
-    }
-    if (bytes.length >= 8) {
-        first = load_bytes(at, 8);
-        last = load_bytes(end - 8, 8);
-    } else if (bytes.length >= 4) {
-        first = load_bytes(at, 4);
-        last = load_bytes(end - 4, 4);
-    } else if (bytes.length > 0) {
-        first = load_bytes(at, 1) | load_bytes(at + bytes.length / 2, 1) << 8;
-        last = load_bytes(end - 1, 1);
-    }
-    return hash_step(HASH_SEED, hash_fold(first ^ HASH_MULTIPLIER, last ^ hash));
-}
-
 static inline uint64 hash_of_value(KeyType *type, Datum value)
 {
     if (type->kind == KEY_BYTES)
-        return hash_of_bytes(bytes_of(value, type->length));
+        return hash_of_bytes(value_bytes(value, type->length));
     return hash_step(HASH_SEED,
                      DatumGetUInt32(FunctionCall1Coll(&type->hash, type->collation, value)));
 }
@@ -80,11 +31,8 @@ static inline bool holds_value(Pool *pool, uint32 number, Datum value, uint64 ha
         return pool->hashes[number] == hash &&
                DatumGetBool(
                    FunctionCall2Coll(&type->equal, type->collation, pool->values[number], value));
-
-    Bytes a = bytes_of(pool->values[number], type->length);
-    Bytes b = bytes_of(value, type->length);
-
-    return a.length == b.length && memcmp(a.data, b.data, a.length) == 0;
+    return bytes_equal(value_bytes(pool->values[number], type->length),
+                       value_bytes(value, type->length));
 }
 
 Pool *pool_create(KeyType *type)
@@ -176,6 +124,7 @@ static inline uint32 first_candidate(const Pool *pool, uint64 hash)
 static void prefetch_candidates(const Pool *pool, const uint64 *hashes, int count)
 {
     uint32 candidates[BATCH_VALUES];
+
     for (int i = 0; i < count; i++) {
         candidates[i] = first_candidate(pool, hashes[i]);
         hash_prefetch(&pool->values[candidates[i]]);

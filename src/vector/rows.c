@@ -176,18 +176,6 @@ void mask_to_bools(const RowMask *mask, int end, bool *out)
 /* Each of these fills whole words of a mask, and leaves the remaining rows to a portable loop. */
 #ifdef CPU_X86
 
-static CPU_TARGET_AVX512 void range_avx512(const int64 *values, int64 low, uint64 span, int words,
-                                           RowMask *out)
-{
-    __m512i lows = _mm512_set1_epi64(low);
-    __m512i spans = _mm512_set1_epi64((int64)span);
-    uint8 *bytes = (uint8 *)out->words;
-
-    for (int i = 0; i < words * 8; i++, values += 8)
-        bytes[i] =
-            _mm512_cmple_epu64_mask(_mm512_sub_epi64(_mm512_loadu_si512(values), lows), spans);
-}
-
 static CPU_TARGET_AVX2 void range_avx2(const int64 *values, int64 low, uint64 span, int words,
                                        RowMask *out)
 {
@@ -270,9 +258,7 @@ void mask_of_range(const int64 *values, int64 low, int64 high, Rows *rows, RowMa
         return;
     }
 #ifdef CPU_X86
-    if (cpu_level == CPU_AVX512)
-        range_avx512(values, low, span, words, out);
-    else if (cpu_level == CPU_AVX2)
+    if (words > 0)
         range_avx2(values, low, span, words, out);
 #endif
     FINISH_MASK(out, words * 64, rows->end, row, (uint64)values[row] - (uint64)low <= span);

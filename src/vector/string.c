@@ -1,10 +1,11 @@
-/* The lengths of strings, and parts of them. Text that is not ASCII is left to core. */
+/* The lengths of strings, and parts of them. Core counts characters that are not ASCII. */
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
+#include "codec/buffer.h"
 #include "vector/call.h"
 #include "vector/comparison.h"
 
@@ -17,19 +18,12 @@ typedef enum Measure {
 /* Reads a word at a time; the last word overlaps the one before it. */
 static inline bool is_plain_ascii(Bytes bytes)
 {
-    uint64 all = 0;
-    uint64 word;
+    uint64 all = bytes.length < sizeof(uint64)
+                     ? load_short(bytes.data, bytes.length)
+                     : load_word(bytes.data + bytes.length - sizeof(uint64));
 
-    if (bytes.length < (int)sizeof(word)) {
-        for (int i = 0; i < bytes.length; i++)
-            all |= (uint8)bytes.data[i];
-    } else {
-        memcpy(&all, bytes.data + bytes.length - sizeof(word), sizeof(word));
-        for (size_t i = 0; i + sizeof(word) < (size_t)bytes.length; i += sizeof(word)) {
-            memcpy(&word, bytes.data + i, sizeof(word));
-            all |= word;
-        }
-    }
+    for (size_t i = 0; i + sizeof(uint64) < bytes.length; i += sizeof(uint64))
+        all |= load_word(bytes.data + i);
     return (all & UINT64CONST(0x8080808080808080)) == 0;
 }
 
@@ -44,8 +38,8 @@ static bool compute_length(Call *call, Rows *rows)
         Bytes bytes = bytes_of(vector_datum(&call->args[0]->vector, row, NULL), collating);
 
         out[row] = in_bytes || is_plain_ascii(bytes)
-                       ? bytes.length
-                       : pg_mbstrlen_with_len(bytes.data, bytes.length);
+                       ? (int)bytes.length
+                       : pg_mbstrlen_with_len(bytes.data, (int)bytes.length);
     }
     term_return_flat(&call->term);
     return true;
@@ -68,15 +62,15 @@ static inline Bytes clip(Bytes bytes, int64 from, int64 until)
 {
     from = Min(Max(from, 0), bytes.length);
     until = Min(Max(until, from), bytes.length);
-    return (Bytes){bytes.data + from, (int)(until - from)};
+    return (Bytes){bytes.data + from, until - from};
 }
 
-static Bytes nth_field(Bytes rest, Bytes delimiter, int64 number)
+static inline Bytes nth_field(Bytes rest, Bytes delimiter, int64 number)
 {
     for (;; number--) {
         const char *next = delimiter.length == 1
                                ? memchr(rest.data, delimiter.data[0], rest.length)
-                               : memmem(rest.data, rest.length, delimiter.data, delimiter.length);
+                               : bytes_search(rest.data, rest.data + rest.length, delimiter);
 
         if (number == 1)
             return clip(rest, 0, next ? next - rest.data : rest.length);
@@ -86,7 +80,7 @@ static Bytes nth_field(Bytes rest, Bytes delimiter, int64 number)
     }
 }
 
-/* Cuts an ASCII string down to the result; false if the other arguments are out of the ordinary. */
+/* Cuts a string as if each byte were a character; false if an argument is out of the ordinary. */
 static inline bool cut(const Call *call, int row, Bytes *bytes)
 {
     int64 last = integer_argument(call, call->count - 1, row);
@@ -113,31 +107,52 @@ static inline bool cut(const Call *call, int row, Bytes *bytes)
     return true;
 }
 
+/* The cut is right if all that had to be counted is ASCII. */
+static inline Bytes slice_of(Call *call, int row)
+{
+    Bytes whole = bytes_of(vector_datum(&call->args[0]->vector, row, NULL), COLLATING_VARLENA);
+    Bytes part = whole;
+    bool is_null;
+
+    if (cut(call, row, &part) &&
+        is_plain_ascii(call->kernel.variant == SLICE_RIGHT
+                           ? part
+                           : (Bytes){whole.data, part.data + part.length - whole.data}))
+        return part;
+    return bytes_of(call_row(call, row, &is_null), COLLATING_VARLENA);
+}
+
 static bool compute_slice(Call *call, Rows *rows)
 {
-    MemoryContext memory = program_vector_memory(call->term.program);
+    Arena *arena = call->state;
     int64 *out = term_values(&call->term);
 
+    arena_reset(arena);
     foreach_row (row, rows, call->term.vector.nulls) {
-        Bytes bytes = bytes_of(vector_datum(&call->args[0]->vector, row, NULL), COLLATING_VARLENA);
-        text *slice;
-        bool is_null;
+        Bytes part = slice_of(call, row);
+        char *slice = arena_take(arena, VARHDRSZ + part.length);
 
-        if (!is_plain_ascii(bytes) || !cut(call, row, &bytes))
-            bytes = bytes_of(call_row(call, row, &is_null), COLLATING_VARLENA);
-        slice = MemoryContextAlloc(memory, VARHDRSZ + bytes.length);
-        SET_VARSIZE(slice, VARHDRSZ + bytes.length);
-        memcpy(VARDATA(slice), bytes.data, bytes.length);
+        SET_VARSIZE(slice, VARHDRSZ + part.length);
+        memcpy(VARDATA(slice), part.data, part.length);
         out[row] = (int64)PointerGetDatum(slice);
     }
     term_return_flat(&call->term);
     return true;
 }
 
-static bool compares_bytes(Call *call, List *args)
+/* A slice can fail only for its last argument: a negative length, or field number zero. */
+static bool accept_slice(Call *call, List *args)
 {
-    return OidIsValid(call->info->fncollation) &&
-           get_collation_isdeterministic(call->info->fncollation);
+    const Const *last = llast(args);
+    Oid collation = call->info->fncollation;
+    Arena *arena = palloc0(sizeof(Arena));
+
+    arena->context = call->term.program->memory;
+    call->state = arena;
+    call->kernel.safe = call->count == 2 || (IsA(last, Const) && !last->constisnull &&
+                                             DatumGetInt32(last->constvalue) > 0);
+    return call->kernel.variant != SLICE_FIELD ||
+           (OidIsValid(collation) && get_collation_isdeterministic(collation));
 }
 
 bool string_is_slice(Oid function)
@@ -159,12 +174,12 @@ const Kernel string_kernels[] = {
     {F_OCTET_LENGTH_BYTEA, MEASURE_BYTES, .compute = compute_length, .safe = true},
     {F_OCTET_LENGTH_TEXT, MEASURE_BYTES, .compute = compute_length, .safe = true},
     {F_OCTET_LENGTH_BPCHAR, MEASURE_BYTES, .compute = compute_length, .safe = true},
-    {F_SUBSTR_TEXT_INT4, SLICE_SUBSTRING, .compute = compute_slice},
-    {F_SUBSTR_TEXT_INT4_INT4, SLICE_SUBSTRING, .compute = compute_slice},
-    {F_SUBSTRING_TEXT_INT4, SLICE_SUBSTRING, .compute = compute_slice},
-    {F_SUBSTRING_TEXT_INT4_INT4, SLICE_SUBSTRING, .compute = compute_slice},
-    {F_LEFT, SLICE_LEFT, .compute = compute_slice},
-    {F_RIGHT, SLICE_RIGHT, .compute = compute_slice},
-    {F_SPLIT_PART, SLICE_FIELD, .compute = compute_slice, .accept = compares_bytes},
+    {F_SUBSTR_TEXT_INT4, SLICE_SUBSTRING, .compute = compute_slice, .accept = accept_slice},
+    {F_SUBSTR_TEXT_INT4_INT4, SLICE_SUBSTRING, .compute = compute_slice, .accept = accept_slice},
+    {F_SUBSTRING_TEXT_INT4, SLICE_SUBSTRING, .compute = compute_slice, .accept = accept_slice},
+    {F_SUBSTRING_TEXT_INT4_INT4, SLICE_SUBSTRING, .compute = compute_slice, .accept = accept_slice},
+    {F_LEFT, SLICE_LEFT, .compute = compute_slice, .accept = accept_slice},
+    {F_RIGHT, SLICE_RIGHT, .compute = compute_slice, .accept = accept_slice},
+    {F_SPLIT_PART, SLICE_FIELD, .compute = compute_slice, .accept = accept_slice},
     {0},
 };

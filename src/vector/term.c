@@ -7,7 +7,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
-#include "compat.h"
+#include "codec/bytes.h"
 #include "vector/number.h"
 
 static const bool all_null[VECTOR_ROWS] = {[0 ... VECTOR_ROWS - 1] = true};
@@ -156,12 +156,9 @@ Datum term_keep(const Term *term, Datum value, MemoryContext memory)
     MemoryContext caller;
 
     /* Core leaves the bits above a type's length to chance. */
-    if (term->by_value) {
-        int spare = 64 - 8 * term->length;
-
+    if (term->by_value)
         return term->type == BOOLOID ? BoolGetDatum(DatumGetBool(value))
-                                     : (Datum)((int64)(value << spare) >> spare);
-    }
+                                     : (Datum)value_integer(value, term->length);
     if (term->length == -1)
         value = PointerGetDatum(PG_DETOAST_DATUM_PACKED(value));
     caller = MemoryContextSwitchTo(memory);

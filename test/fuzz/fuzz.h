@@ -1,7 +1,8 @@
-/* The fuzzers' entry point, and the first bytes of an input, which stand for what a caller knows.
- */
+/* The fuzzers' entry point, and an input's first bytes, which stand for what a caller knows. */
 #ifndef APPEND_DELTA_TEST_FUZZ_H
 #define APPEND_DELTA_TEST_FUZZ_H
+
+#include "codec/cpu.h"
 
 #include "../unit/standalone.h"
 
@@ -13,7 +14,7 @@ typedef struct Preamble {
     uint16 rows_less_one;
 } Preamble;
 
-/* Starts a run that depends on the input alone. Returns false if that is too short. */
+/* Starts a run that depends on the input alone, instruction set included. False if it is short. */
 static inline bool take_preamble(const uint8 **data, size_t *size, ValueType *type, int *rows)
 {
     Preamble preamble;
@@ -24,6 +25,7 @@ static inline bool take_preamble(const uint8 **data, size_t *size, ValueType *ty
     *data += sizeof(preamble);
     *size -= sizeof(preamble);
     seed_random(*size);
+    cpu_limit_level(random_below(CPU_AVX512 + 1));
 
     ValueClass class = preamble.class % (VALUE_FIXED + 1);
     int16 lengths[] = {[VALUE_INTEGER] = (int16)(1 << __builtin_ctz(preamble.length | 8)),

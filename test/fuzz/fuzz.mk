@@ -2,7 +2,7 @@
 # fuzz-chunk" runs one. Corpora, and any input that fails, are kept in $(BUILD)/fuzz/.
 
 FUZZ_CC = clang
-FUZZ_SECONDS = 30
+FUZZ_SECONDS = 600
 FUZZ = $(BUILD)/fuzz
 FUZZ_NAMES = $(patsubst test/fuzz/fuzz_%.c,%,$(wildcard test/fuzz/fuzz_*.c))
 FUZZ_OBJS = $(STANDALONE_SOURCES:%.c=$(FUZZ)/%.o)

@@ -34,8 +34,7 @@ int LLVMFuzzerTestOneInput(const uint8 *data, size_t size)
     Column column = {type, rows, values, nulls};
     EncodedChunk chunk;
 
-    /* Each value follows a byte that gives its length or marks a NULL. The input is read in a ring.
-     */
+    /* Each value follows a byte that gives its length or marks a NULL. The input is a ring. */
     for (size_t row = 0, next = 0; row < (size_t)rows; row++) {
         size_t mark = next < size ? data[next++] : NULL_MARK;
         size_t length = type.length < 0 ? mark : (size_t)type.length;

@@ -9,13 +9,26 @@
 
 #include "fuzz.h"
 
+static void check_picking(IntegerReader *reader, const BlockHeader *header, const int64 *values)
+{
+    uint16 places[VECTOR_ROWS];
+    Selection needed = {0, places};
+    int64 picked[VECTOR_ROWS];
+
+    for (int i = header->count % 7; i < header->count; i += 9)
+        places[needed.count++] = i;
+    integers_decode(reader, header, &needed, picked);
+    for (int i = 0; i < needed.count; i++)
+        CHECK(picked[places[i]] == values[places[i]]);
+}
+
 static void read_block(IntegerReader *reader)
 {
     BlockHeader header = integers_block(reader, 0);
     int64 portable[VECTOR_ROWS];
     int64 values[VECTOR_ROWS];
     uint32 narrow[VECTOR_ROWS];
-    Subset found;
+    Subset found[CPU_AVX2 + 1];
 
     cpu_limit_level(CPU_PORTABLE);
     integers_decode(reader, &header, NULL, portable);
@@ -23,8 +36,13 @@ static void read_block(IntegerReader *reader)
     integers_decode(reader, &header, NULL, values);
     for (int i = 0; i < header.count; i++)
         CHECK(values[i] == portable[i] && header.low <= values[i] && values[i] <= header.high);
-    integers_filter(reader, &header, header.low / 2 + header.high / 2, header.high, &found);
-    CHECK(found.members <= header.count);
+    check_picking(reader, &header, values);
+    for (CpuLevel level = CPU_PORTABLE; level <= CPU_AVX2; level++) {
+        cpu_limit_level(level);
+        integers_filter(reader, &header, header.low / 2 + header.high / 2, header.high,
+                        &found[level]);
+    }
+    CHECK(memcmp(&found[CPU_PORTABLE], &found[CPU_AVX2], sizeof(Subset)) == 0);
 
     header = integers_block32(reader, 0, header.count, PG_UINT32_MAX);
     integers_decode32(reader, &header, NULL, narrow);

@@ -6,8 +6,6 @@
 
 #include <math.h>
 
-#include "codec/filter.h"
-
 #include "generate.h"
 #include "verify.h"
 
@@ -246,16 +244,22 @@ static void check_case(const Case *test)
     CHECK(8.0 * (double)chunk.length / ROWS <= test->bits + HEADER_BITS);
 }
 
+static bool has_entry(Dictionary *dictionary, const char *text)
+{
+    bool equal;
+
+    dictionary->find(dictionary, text, strlen(text), &equal);
+    return equal;
+}
+
 static void check_absent_values(void)
 {
     EncodedChunk chunk;
-    ChunkReader *reader = encode_case((ValueType)TEXT, addresses, &chunk);
+    Dictionary *dictionary = chunk_dictionary(encode_case((ValueType)TEXT, addresses, &chunk));
 
-    CHECK(!chunk_may_contain(reader, make_text("https://www.example.org/items/77x")));
-    CHECK(!chunk_may_contain(reader, make_text("a")) && !chunk_may_contain(reader, make_text("z")));
-    CHECK(chunk_dictionary(reader)->values == NULL);
-    reader = encode_case((ValueType)INT8, sixteen_wide_values, &chunk);
-    CHECK(chunk_may_contain(reader, 0) && !chunk_may_contain(reader, 1));
+    CHECK(!has_entry(dictionary, "https://www.example.org/items/77x"));
+    CHECK(!has_entry(dictionary, "a") && !has_entry(dictionary, "z"));
+    CHECK(dictionary->values == NULL);
 }
 
 static void check_huge_value(void)

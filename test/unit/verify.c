@@ -1,4 +1,4 @@
-/* Reads chunks in every way that chunk.h offers. */
+/* Reads chunks in every way that chunk.h and filter.h offer. */
 #include "postgres.h"
 
 #include "codec/bytes.h"
@@ -13,18 +13,11 @@ static bool row_is_null(const Column *column, int row)
     return column->nulls && column->nulls[row];
 }
 
-static int compare_bytes(Bytes a, Bytes b)
-{
-    int order = memcmp(a.data, b.data, Min(a.length, b.length));
-
-    return order != 0 ? order : (int)a.length - (int)b.length;
-}
-
 static bool same_value(Datum a, Datum b, ValueType type)
 {
     if (!value_by_reference(type))
         return a == b;
-    return compare_bytes(value_bytes(a, type), value_bytes(b, type)) == 0;
+    return bytes_compare(value_bytes(a, type.length), value_bytes(b, type.length)) == 0;
 }
 
 /* Without a column to compare with, the value's last byte is touched for the sanitizers. */
@@ -37,7 +30,7 @@ static void check_value(const Column *column, int row, Datum value, bool is_null
     if (is_null || !value_by_reference(column->type))
         return;
 
-    Bytes bytes = value_bytes(value, column->type);
+    Bytes bytes = value_bytes(value, column->type.length);
 
     CHECK(value % 8 == 0 && (column->type.length > 0 || VARATT_IS_4B_U(DatumGetPointer(value))));
     if (bytes.length > 0)
@@ -146,7 +139,7 @@ static Bytes random_needle(ChunkReader *reader, const Column *column, bool whole
 {
     bool is_null;
     Datum value = chunk_fetch(reader, (int)random_below(column->rows), &is_null);
-    Bytes bytes = is_null ? (Bytes){"", 0} : value_bytes(value, column->type);
+    Bytes bytes = is_null ? (Bytes){"", 0} : value_bytes(value, column->type.length);
     uint32 start = whole ? 0 : random_below(bytes.length + 1);
     uint32 length = whole ? bytes.length : random_below(one_in(2) ? 6 : 70);
 
@@ -161,7 +154,7 @@ static Bytes random_needle(ChunkReader *reader, const Column *column, bool whole
 
 static bool contains(Datum value, ValueType type, Bytes needle)
 {
-    Bytes bytes = value_bytes(value, type);
+    Bytes bytes = value_bytes(value, type.length);
 
     return memmem(bytes.data, bytes.length, needle.data, needle.length) != NULL;
 }
@@ -188,16 +181,24 @@ static void check_dictionary(ChunkReader *reader, const Column *column)
     Bytes key = random_needle(reader, column, true);
     Bytes needle = random_needle(reader, column, false);
     bool *found = codec_alloc(dictionary->count);
+    const Datum *block = NULL;
     bool equal;
     uint32 before = dictionary->find(dictionary, key.data, key.length, &equal);
 
     CHECK(before <= dictionary->count);
     if (column->type.class != VALUE_FIXED)
         dictionary->search(dictionary, needle.data, needle.length, found);
-    for (uint32 code = 0; code < dictionary->count && column->values; code++) {
-        Datum entry = dictionary_value(dictionary, code);
-        int order = compare_bytes(value_bytes(entry, column->type), key);
+    for (uint32 code = 0; code < dictionary->count; code++) {
+        if (code % VECTOR_ROWS == 0)
+            block = dictionary_block(dictionary, code);
 
+        Datum entry = block[code % VECTOR_ROWS];
+        int order = bytes_compare(value_bytes(entry, column->type.length), key);
+
+        if (!column->values)
+            continue;
+        if (code % VECTOR_ROWS == 0)
+            CHECK(same_value(entry, dictionary_value(dictionary, code), column->type));
         CHECK((order < 0) == (code < before) && (order == 0) == (equal && code == before));
         if (column->type.class != VALUE_FIXED)
             CHECK(found[code] == contains(entry, column->type, needle));
@@ -206,10 +207,6 @@ static void check_dictionary(ChunkReader *reader, const Column *column)
 
 static void check_filters(ChunkReader *reader, const Column *column, int number)
 {
-    int row = (int)random_below(column->rows);
-
-    if (column->values && !row_is_null(column, row))
-        CHECK(chunk_may_contain(reader, column->values[row]));
     if (chunk_dictionary(reader))
         check_dictionary(reader, column);
     else if (value_by_reference(column->type))
@@ -261,7 +258,8 @@ static void check_order(Dictionary *dictionary, ValueType type)
     const Datum *entries = dictionary_values(dictionary);
 
     for (uint32 i = 1; i < dictionary->count; i++)
-        CHECK(compare_bytes(value_bytes(entries[i - 1], type), value_bytes(entries[i], type)) < 0);
+        CHECK(bytes_compare(value_bytes(entries[i - 1], type.length),
+                            value_bytes(entries[i], type.length)) < 0);
 }
 
 void verify_chunk(ChunkReader *reader, const Column *column, const EncodedChunk *chunk)

@@ -19,7 +19,7 @@
 #include "utils/typcache.h"
 
 #include "compat.h"
-#include "storage/ordering.h"
+#include "vector/ordering.h"
 
 #define CACHED_STAMPS 64
 #define CACHED_COLLATIONS 8

@@ -1,9 +1,10 @@
 /*
- * Names the order in which values were compared when bounds or sorted rows were stored, so that
- * they are ignored after a change of type, of collation, or of the library behind the collation.
+ * What is known of how a type orders its values. A stamp names the order in which bounds or sorted
+ * rows were stored, so that they are ignored after a change of type, of collation, or of the
+ * library behind the collation.
  */
-#ifndef APPEND_DELTA_STORAGE_ORDERING_H
-#define APPEND_DELTA_STORAGE_ORDERING_H
+#ifndef APPEND_DELTA_VECTOR_ORDERING_H
+#define APPEND_DELTA_VECTOR_ORDERING_H
 
 /*
  * A hash of the type's default btree ordering, of what the collation does, and of its actual
