@@ -28,7 +28,7 @@ struct TailBatch {
     Entry entry;
     int rows; /* positions in the vector */
     int count;
-    const uint16 *selected;
+    uint16 selected[VECTOR_ROWS]; /* a copy, since filters narrow the caller's in place */
     int columns_done;
     TailColumn **columns; /* indexed by attribute number, hidden ones included */
     TailRow *headers[VECTOR_ROWS];
@@ -84,7 +84,7 @@ int tailbatch_load(TailBatch *batch, const Entry *entry, int vector, Snapshot sn
     batch->entry = *entry;
     batch->rows = count > 0 ? selected[count - 1] + 1 : 0;
     batch->count = count;
-    batch->selected = selected;
+    memcpy(batch->selected, selected, count * sizeof(uint16));
     batch->columns_done = 0;
     return count;
 }
