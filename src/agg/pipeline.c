@@ -12,7 +12,6 @@
 
 #include "agg/pipeline.h"
 #include "compat.h"
-#include "vector/ordering.h"
 #include "vector/nulls.h"
 
 typedef struct Builder {
@@ -91,7 +90,6 @@ static Accumulator *find_accumulator(Stage *stage, Term *term, AccumulatorKind k
     Accumulator *accumulator =
         stage_add_accumulator(stage, kind, exprType((Node *)term->expr), function, term->collation);
 
-    accumulator->bytewise = OidIsValid(term->collation) && ordering_is_bytewise(term->collation);
     term->accumulators = lappend(term->accumulators, accumulator);
     return accumulator;
 }

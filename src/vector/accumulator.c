@@ -11,6 +11,7 @@
 #include "compat.h"
 #include "vector/accumulator_kernels.h"
 #include "vector/expr.h"
+#include "vector/ordering.h"
 
 /* With more groups than this, clearing their best codes for each dictionary does not pay. */
 #define MAX_RANKED_GROUPS 65536
@@ -59,6 +60,7 @@ Accumulator *accumulator_create(Groups *groups, AccumulatorKind kind, Oid type, 
     accumulator->kernels = kernels;
     accumulator->type = type;
     accumulator->by_value = true;
+    accumulator->bytewise = ordering_is_bytewise(collation);
     if (kernels->held_values > 0)
         get_typlenbyval(kernels->takes_decimals ? NUMERICOID : type, &accumulator->length,
                         &accumulator->by_value);

@@ -29,14 +29,14 @@ typedef struct Accumulator {
     AccumulatorKind kind;
     Groups *groups;
     Oid function;
-    int column;    /* of its first word */
-    bool bytewise; /* its creator may set this, if the collation orders text as memcmp() does */
+    int column; /* of its first word */
 
     /* Private */
     const struct AccumulatorKernels *kernels;
     Oid type;
     int16 length;
     bool by_value;
+    bool bytewise; /* the collation orders text as memcmp() does */
     FunctionCallInfo fold;
     struct SeenEntries *seen;
 } Accumulator;

@@ -89,12 +89,10 @@ static CodeCache *code_cache(Grouper *grouper, int k, const Dictionary *dictiona
  */
 static void fill_whole_cache(Pool *pool, Dictionary *dictionary, bool add, uint32 *cache)
 {
-    const Datum *values = dictionary_values(dictionary);
-
     for (uint32 first = 0; first < dictionary->count; first += VECTOR_ROWS) {
         CHECK_FOR_INTERRUPTS();
-        pool_lookup(pool, values + first, Min(VECTOR_ROWS, dictionary->count - first), add,
-                    cache + first);
+        pool_lookup(pool, dictionary_block(dictionary, first),
+                    Min(VECTOR_ROWS, dictionary->count - first), add, cache + first);
     }
 }
 
@@ -178,7 +176,7 @@ static void number_pooled_key(Grouper *grouper, int k, const Vector *key, Select
     cache->requests += present.count;
     if (translate_codes(key->codes, present, cache->numbers, numbers))
         return;
-    if (key->dictionary->decode_all && (cache->expects_all || cache->requests > cache->count / 3))
+    if (key->dictionary->decode_block && (cache->expects_all || cache->requests > cache->count))
         fill_whole_cache(pool, key->dictionary, add, cache->numbers);
     else
         fill_code_cache(pool, key, present, add, cache->numbers);
@@ -200,9 +198,7 @@ static inline uint64 canonical_word(const KeyType *type, Datum value)
     }
 
     /* Functions extend unsigned types, such as oid, with zeros; tuples, with the sign. */
-    int spare_bits = 64 - 8 * type->length;
-
-    return (uint64)((int64)(value << spare_bits) >> spare_bits);
+    return (uint64)value_integer(value, type->length);
 }
 
 static const uint64 *plain_key_words(const KeyType *key_type, const Vector *key, Selection rows,
@@ -394,8 +390,7 @@ Placement *grouper_place(Grouper *grouper, const Vector *const *keys, Selection 
             placement->run_groups[run] = placement->row_groups[heads[run]];
     }
     for (int run = 0; run < runs; run++)
-        placement->run_ends[run] =
-            run + 1 < runs ? heads[run + 1] : selection_end(&rows);
+        placement->run_ends[run] = run + 1 < runs ? heads[run + 1] : selection_end(&rows);
     placement->rows = rows;
     placement->made_groups = groups->count > known_groups;
     placement->run_count = runs;

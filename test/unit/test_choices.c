@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+#include "codec/hashing.h"
+
 #include "generate.h"
 #include "verify.h"
 
@@ -172,10 +174,10 @@ static Datum documents(int row)
                      row);
 }
 
-/* A first word equal to the hash's salt zeroes its product, so these eight strings share a hash. */
+/* A first word equal to the multiplier zeroes a product, so these eight strings share a hash. */
 static Datum colliding(int row)
 {
-    uint64 words[] = {UINT64CONST(0xD6E8FEB86659FD93), random_below(8)};
+    uint64 words[] = {HASH_MULTIPLIER, random_below(8)};
 
     return make_varlena(words, sizeof(words));
 }
