@@ -100,7 +100,7 @@ static bool fetch_version(Relation rel, ItemPointer tid, Snapshot snapshot, Tupl
     RowPlace place;
 
     lock_for_read(rel, snapshot);
-    return row_locate(rel, id, &place) && row_is_visible(rel, &place, snapshot) &&
+    return row_locate_named(rel, id, snapshot, &place) && row_is_visible(rel, &place, snapshot) &&
            keyresult_row_shows(rel, &place, snapshot) && row_fetch(rel, &place, id, slot);
 }
 

@@ -36,7 +36,6 @@ static bool is_garbage(const Entry *entry, TransactionId *since)
 static void doom(Relation rel, Entry *entry)
 {
     bool aborted = xid_state(entry->xmin) == XID_ABORTED;
-    TransactionId next = ReadNextTransactionId();
     uint64 inserted = 0;
     uint64 rewritten = 0;
     EntryEdit edit;
@@ -49,8 +48,9 @@ static void doom(Relation rel, Entry *entry)
 
     Entry *stored = directory_edit(rel, entry->slot, &edit);
 
+    /* Read under the page's lock, it lies above the xid of whoever has seen the entry alive. */
+    stored->free_at = ReadNextTransactionId();
     stored->state = ENTRY_DOOMED;
-    stored->free_at = next;
     stored->flags |= aborted ? ENTRY_ABORTED : 0;
     stored->xmin = aborted ? InvalidTransactionId : FrozenTransactionId;
     stored->xmax = aborted ? InvalidTransactionId : FrozenTransactionId;

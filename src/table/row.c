@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "miscadmin.h"
 #include "nodes/lockoptions.h"
 #include "storage/lmgr.h"
@@ -37,6 +38,26 @@ bool row_locate(Relation rel, RowId id, RowPlace *place)
            entry_holds_rows(entry) && keeps_pages_for_us(entry) &&
            (entry->state == ENTRY_BUILDING ? entry->kind == ENTRY_SEGMENT
                                            : place->position < entry_positions(entry));
+}
+
+/*
+ * A snapshot keeps the pages of the entries that it sees, but not of those that it sees retired.
+ * An xid keeps these too, unless they are doomed by the time that we have it.
+ */
+bool row_locate_named(Relation rel, RowId id, Snapshot snapshot, RowPlace *place)
+{
+    const Entry *entry = &place->entry;
+
+    if (!row_locate(rel, id, place) || xid_state(entry->xmin) == XID_ABORTED)
+        return false;
+    if (snapshot->snapshot_type != SNAPSHOT_MVCC || !TransactionIdIsValid(entry->xmax) ||
+        TransactionIdIsValid(GetTopTransactionIdIfAny()) ||
+        !delete_is_visible(NULL, snapshot, entry->xmax, entry->cmax))
+        return true;
+    if (RecoveryInProgress() || IsInParallelMode())
+        return false;
+    GetTopTransactionId();
+    return row_locate(rel, id, place);
 }
 
 bool row_follow(Relation rel, RowPlace *place)
@@ -80,22 +101,32 @@ static void read_marks(Relation rel, const RowPlace *place, MarkList *list)
 }
 
 /*
- * Until a swap commits, the old place has every mark; from then on the new one does. The swap's
- * outcome is looked up after the entry was read, so the marks are at least as new as the entry.
+ * Once a swap has committed, the new place has every mark. Until then the old one has all but
+ * those of the swap's own transaction, which matter to itself and to whoever must wait for it. The
+ * swap's outcome is looked up after the entry was read, so the marks are at least as new as that.
  */
-void row_marks(Relation rel, const RowPlace *place, MarkList *list)
+static void gather_marks(Relation rel, const RowPlace *first, bool will_wait, MarkList *list)
 {
-    RowPlace newest;
+    RowPlace place = *first;
 
     mark_list_init(list);
-    if (place->entry.forward != 0) {
-        newest = *place;
-        while (newest.entry.forward != 0 && xid_state(newest.entry.xmax) == XID_COMMITTED &&
-               row_follow(rel, &newest))
-            CHECK_FOR_INTERRUPTS();
-        place = &newest;
+    while (place.entry.forward != 0) {
+        XidState swap = xid_state(place.entry.xmax);
+
+        CHECK_FOR_INTERRUPTS();
+        if (swap == XID_OWN || (swap == XID_RUNNING && will_wait))
+            read_marks(rel, &place, list);
+        else if (swap != XID_COMMITTED)
+            break;
+        if (!row_follow(rel, &place))
+            break;
     }
-    read_marks(rel, place, list);
+    read_marks(rel, &place, list);
+}
+
+void row_marks(Relation rel, const RowPlace *place, MarkList *list)
+{
+    gather_marks(rel, place, false, list);
 }
 
 Inserter row_inserter(Relation rel, const RowPlace *place)
@@ -122,16 +153,17 @@ Inserter row_inserter(Relation rel, const RowPlace *place)
 
 static bool is_deleted(Relation rel, const RowPlace *place, Snapshot snapshot)
 {
+    bool dirty = snapshot->snapshot_type == SNAPSHOT_DIRTY;
     bool deleted = false;
     MarkList list;
 
-    row_marks(rel, place, &list);
+    gather_marks(rel, place, dirty, &list);
     for (int i = 0; i < list.count && !deleted; i++) {
         const Mark *mark = &list.marks[i];
 
         if (mark->kind == MARK_LOCK)
             continue;
-        if (snapshot->snapshot_type == SNAPSHOT_DIRTY && xid_state(mark->xid) == XID_RUNNING)
+        if (dirty && xid_state(mark->xid) == XID_RUNNING)
             snapshot->xmax = mark->xid;
         else
             deleted = delete_is_visible(rel, snapshot, mark->xid, mark->cid);
@@ -304,7 +336,7 @@ RowId row_latest_version(Relation rel, RowId id, Snapshot snapshot)
     RowId latest = id;
     RowPlace place;
 
-    for (; row_locate(rel, id, &place); id = successor_of(rel, &place)) {
+    for (; row_locate_named(rel, id, snapshot, &place); id = successor_of(rel, &place)) {
         CHECK_FOR_INTERRUPTS();
         if (row_is_visible(rel, &place, snapshot))
             latest = id;

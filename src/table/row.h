@@ -22,6 +22,9 @@ static inline RowId place_id(const RowPlace *place)
 /* False if nothing can be read at this address. */
 extern bool row_locate(Relation rel, RowId id, RowPlace *place);
 
+/* The same for an address that a user may have kept from any earlier time. */
+extern bool row_locate_named(Relation rel, RowId id, Snapshot snapshot, RowPlace *place);
+
 /*
  * Steps to where the entry's swap put the row; false, with no step, if the row stayed behind.
  *
@@ -33,7 +36,7 @@ extern bool row_follow(Relation rel, RowPlace *place);
 /* The delete that an entry's xmax stands for, if it deleted all rows or stranded this one. */
 extern void row_add_entry_mark(const RowPlace *place, MarkList *list);
 
-/* The row's marks, from its newest place. The list is initialised here. */
+/* The row's marks, wherever it has moved. The list is initialised here. A mark may come twice. */
 extern void row_marks(Relation rel, const RowPlace *place, MarkList *list);
 
 typedef struct Inserter {
