@@ -1,7 +1,4 @@
-/*
- * Stores the directory's entries. A heavyweight lock on the metapage's block number serialises
- * the adding and removing of entries; buffer locks guard each page.
- */
+/* Stores the directory's entries, on pages that the metapage lists. Buffer locks guard each. */
 #include "postgres.h"
 
 #include "miscadmin.h"
@@ -15,6 +12,16 @@
 #define BLOCKS_PER_INDEX ((uint32)(PAGE_BODY_SIZE / sizeof(BlockNumber)))
 
 StaticAssertDecl(sizeof(Entry) == 160, "entries are part of the stored format");
+
+void directory_lock(Relation rel)
+{
+    LockPage(rel, META_BLOCK, ExclusiveLock);
+}
+
+void directory_unlock(Relation rel)
+{
+    UnlockPage(rel, META_BLOCK, ExclusiveLock);
+}
 
 /* Where a page of the directory is, or 0 past its end. */
 static BlockNumber locate_page(Relation rel, uint32 number)
@@ -117,12 +124,19 @@ static void store_pointer(Relation rel, BlockNumber in, size_t offset, BlockNumb
     UnlockReleaseBuffer(buffer);
 }
 
-static BlockNumber ensure_index_page(Relation rel, uint32 index)
+static BlockNumber locate_index_page(Relation rel, uint32 index)
 {
     Buffer buffer = metapage_read(rel, BUFFER_LOCK_SHARE);
     BlockNumber block = ((const MetaPage *)buffer_body(buffer))->directory_index[index];
 
     UnlockReleaseBuffer(buffer);
+    return block;
+}
+
+static BlockNumber ensure_index_page(Relation rel, uint32 index)
+{
+    BlockNumber block = locate_index_page(rel, index);
+
     if (block == 0) {
         block = create_page(rel, PAGE_DIRECTORY_INDEX);
         store_pointer(rel, META_BLOCK,
@@ -185,7 +199,7 @@ void directory_add(Relation rel, Entry *entry)
     if (entry->arrival == 0)
         entry->arrival = entry->generation << SEGMENT_ROW_BITS;
 
-    LockPage(rel, META_BLOCK, ExclusiveLock);
+    directory_lock(rel);
     meta_read(rel, &meta);
 
     uint32 number = meta.free_slot_hint;
@@ -202,7 +216,7 @@ void directory_add(Relation rel, Entry *entry)
         meta_edit(rel, &edit)->free_slot_hint = number;
         meta_save(&edit);
     }
-    UnlockPage(rel, META_BLOCK, ExclusiveLock);
+    directory_unlock(rel);
 }
 
 void directory_put(Relation rel, const Entry *entry)
@@ -244,12 +258,23 @@ void directory_cancel(EntryEdit *edit)
     UnlockReleaseBuffer(edit->buffer);
 }
 
+void directory_seal(Relation rel, Entry *entry)
+{
+    EntryEdit edit;
+
+    /* Others may have locked its rows already, by following an update. */
+    entry->marks = directory_edit(rel, entry->slot, &edit)->marks;
+    entry->state = ENTRY_SEALED;
+    edit.entry = *entry;
+    directory_save(&edit);
+}
+
 void directory_remove(Relation rel, uint32 slot)
 {
     MetaEdit hint;
     EntryEdit edit;
 
-    LockPage(rel, META_BLOCK, ExclusiveLock);
+    directory_lock(rel);
 
     Meta *meta = meta_edit(rel, &hint);
 
@@ -261,7 +286,7 @@ void directory_remove(Relation rel, uint32 slot)
     memset(entry, 0, sizeof(Entry));
     entry->slot = slot;
     directory_save(&edit);
-    UnlockPage(rel, META_BLOCK, ExclusiveLock);
+    directory_unlock(rel);
 }
 
 static bool page_is_empty(Relation rel, uint32 number)
@@ -292,4 +317,54 @@ void directory_shrink(Relation rel)
         set_page_count(rel, pages - 1);
         space_free(rel, (Extent){block, 1});
     }
+}
+
+/* The directory's pages and index pages, in ascending order. */
+typedef struct BlockList {
+    BlockNumber *blocks;
+    uint32 count;
+} BlockList;
+
+static BlockList list_blocks(Relation rel)
+{
+    uint32 pages = page_count(rel);
+    BlockList list = {palloc((pages + DIRECTORY_INDEX_PAGES) * sizeof(BlockNumber)), 0};
+
+    for (uint32 number = 0; number < pages; number++)
+        list.blocks[list.count++] = locate_page(rel, number);
+    for (uint32 index = 0; index < DIRECTORY_INDEX_PAGES; index++)
+        list.blocks[list.count++] = locate_index_page(rel, index);
+    qsort(list.blocks, list.count, sizeof(BlockNumber), space_compare_numbers);
+    return list;
+}
+
+static bool is_listed(BlockList list, BlockNumber block)
+{
+    return bsearch(&block, list.blocks, list.count, sizeof(BlockNumber), space_compare_numbers) !=
+           NULL;
+}
+
+void directory_free_orphans(Relation rel)
+{
+    PageOwner owners[PAGES_PER_MAP];
+    BlockList list = {palloc(0), 0};
+
+    for (uint32 map = 0; space_read_map(rel, map, owners); map++) {
+        CHECK_FOR_INTERRUPTS();
+        for (uint32 i = 1; i < PAGES_PER_MAP; i++) {
+            BlockNumber block = space_map_block(map) + i;
+
+            if (owners[i] != OWNER_TABLE || is_listed(list, block))
+                continue;
+
+            /* Under the lock, nobody is between allocating a page and listing it. */
+            pfree(list.blocks);
+            directory_lock(rel);
+            list = list_blocks(rel);
+            directory_unlock(rel);
+            if (!is_listed(list, block))
+                space_free(rel, (Extent){block, 1});
+        }
+    }
+    pfree(list.blocks);
 }

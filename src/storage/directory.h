@@ -145,6 +145,10 @@ static inline void entry_retire(Entry *entry, TransactionId xid, CommandId cid, 
         entry->credit = inserts;
 }
 
+/* Keeps others from adding and removing entries. It can be taken again by its holder. */
+extern void directory_lock(Relation rel);
+extern void directory_unlock(Relation rel);
+
 /* Copies every entry that is not free, in slot order, a page at a time. */
 extern Entry *directory_list(Relation rel, int *count);
 
@@ -153,6 +157,9 @@ extern bool directory_get(Relation rel, uint32 slot, Entry *entry);
 
 /* Stores the entry in the lowest free slot. Sets slot and generation, and arrival if it is 0. */
 extern void directory_add(Relation rel, Entry *entry);
+
+/* Stores the completed copy of an entry that was building. */
+extern void directory_seal(Relation rel, Entry *entry);
 
 /* Stores the entry as it is, in its own slot, in a file that nobody else is using. */
 extern void directory_put(Relation rel, const Entry *entry);
@@ -169,6 +176,12 @@ extern void directory_remove(Relation rel, uint32 slot);
 /* Frees the empty pages at the directory's end. The caller holds AccessExclusiveLock. */
 extern void directory_shrink(Relation rel);
 extern bool directory_can_shrink(Relation rel);
+
+/*
+ * Frees the pages that a crash or an error has left allocated to the directory but not in it. It
+ * reads every space map. The caller holds ShareUpdateExclusiveLock.
+ */
+extern void directory_free_orphans(Relation rel);
 
 /* An entry being changed. Its page is locked, so take no other lock before the edit ends. */
 typedef struct EntryEdit {

@@ -13,21 +13,14 @@ StaticAssertDecl(BLCKSZ == 8192, "append_delta needs pages of 8 kB");
 
 Buffer metapage_read(Relation rel, int lock)
 {
-    if (!page_exists(rel, META_BLOCK))
+    Buffer buffer = page_read_fixed(rel, META_BLOCK, PAGE_META, lock);
+
+    if (!BufferIsValid(buffer))
         return InvalidBuffer;
 
-    Buffer buffer = page_read_any(rel, META_BLOCK, lock);
-    Page page = BufferGetPage(buffer);
-    const Meta *meta = page_body(page);
+    const Meta *meta = buffer_body(buffer);
 
-    if (PageIsNew(page)) {
-        /* The file grows past the metapage only after that has been written. */
-        if (page_exists(rel, META_BLOCK + 1))
-            page_corrupted(rel, META_BLOCK, "the metapage is empty");
-        UnlockReleaseBuffer(buffer);
-        return InvalidBuffer;
-    }
-    if (meta->magic != META_MAGIC || page_trailer(page)->kind != PAGE_META)
+    if (meta->magic != META_MAGIC)
         page_corrupted(rel, META_BLOCK, "it is no metapage");
     if (meta->version > FORMAT_VERSION)
         ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -71,7 +64,6 @@ static void write_metapage(Relation rel)
     meta->counters[COUNTER_BUCKET] = 1;
     meta->counters[COUNTER_RUN] = 1;
     page_write(rel, META_BLOCK, image.data);
-    page_flush_log(rel);
 }
 
 void meta_ensure(Relation rel)

@@ -116,7 +116,7 @@ const char *page_problem(Page page)
     return NULL;
 }
 
-const char *page_kind_name(PageKind kind)
+static const char *kind_name(PageKind kind)
 {
     static const char *const names[] = {
         "unknown", "meta",      "space map", "directory index", "directory", "blob",
@@ -220,18 +220,65 @@ Buffer page_read_any(Relation rel, BlockNumber block, int lock)
     return read_checked(rel, block, lock, NULL);
 }
 
+static void check_kind(Relation rel, Buffer buffer, PageKind kind)
+{
+    if (unlikely(page_trailer(BufferGetPage(buffer))->kind != kind))
+        page_corrupted(rel, BufferGetBlockNumber(buffer),
+                       psprintf("it is no %s page", kind_name(kind)));
+}
+
 Buffer page_read(Relation rel, BlockNumber block, PageKind kind, uint64 generation, int lock)
 {
     if (block == InvalidBlockNumber || !page_exists(rel, block))
         page_corrupted(rel, block, "it lies past the end of the file");
 
     Buffer buffer = read_checked(rel, block, lock, kind == PAGE_BLOB ? read_strategy() : NULL);
-    const PageTrailer *trailer = page_trailer(BufferGetPage(buffer));
 
-    if (trailer->kind != kind)
-        page_corrupted(rel, block, psprintf("it is no %s page", page_kind_name(kind)));
-    if (trailer->generation != generation)
+    check_kind(rel, buffer, kind);
+    if (page_trailer(BufferGetPage(buffer))->generation != generation)
         page_corrupted(rel, block, "it belongs to another directory entry");
+    return buffer;
+}
+
+static bool is_written(Relation rel, BlockNumber block)
+{
+    Buffer buffer = page_read_any(rel, block, BUFFER_LOCK_SHARE);
+    bool written = !PageIsNew(BufferGetPage(buffer));
+
+    UnlockReleaseBuffer(buffer);
+    return written;
+}
+
+/*
+ * The file's size proves nothing: it outlasts a crash that loses the WAL of its pages, and a
+ * restarted standby opens before it has replayed them again.
+ */
+static bool is_followed_by_written(Relation rel, BlockNumber block)
+{
+    while (page_exists(rel, ++block)) {
+        CHECK_FOR_INTERRUPTS();
+        if (is_written(rel, block))
+            return true;
+    }
+    return false;
+}
+
+Buffer page_read_fixed(Relation rel, BlockNumber block, PageKind kind, int lock)
+{
+    if (!page_exists(rel, block))
+        return InvalidBuffer;
+
+    Buffer buffer = page_read_any(rel, block, lock);
+
+    if (PageIsNew(BufferGetPage(buffer))) {
+        UnlockReleaseBuffer(buffer);
+        if (!is_followed_by_written(rel, block))
+            return InvalidBuffer;
+
+        /* It may have been written meanwhile. */
+        buffer = page_read_any(rel, block, lock);
+    }
+    check_kind(rel, buffer, kind);
     return buffer;
 }
 
@@ -342,12 +389,6 @@ void page_put(Relation rel, Buffer buffer, const void *place, const void *bytes,
     page_edit_begin(&edit, rel, buffer);
     page_edit_put(&edit, place, bytes, length);
     page_edit_apply(&edit);
-}
-
-void page_flush_log(Relation rel)
-{
-    if (RelationNeedsWAL(rel))
-        XLogFlush(XactLastRecEnd);
 }
 
 /* Replaying this btree record does nothing but resolve the conflict. */

@@ -52,8 +52,6 @@ extern void page_init_module(void);
 extern void page_corrupted(Relation rel, BlockNumber block, const char *problem)
     __attribute__((noreturn));
 
-extern const char *page_kind_name(PageKind kind);
-
 /* Whether the file reaches this block. Usually free of system calls. */
 extern bool page_exists(Relation rel, BlockNumber block);
 
@@ -63,6 +61,12 @@ extern void page_extend(Relation rel, BlockNumber blocks);
 /* Pins and locks a page, which must be sound, of this kind and of this generation. */
 extern Buffer page_read(Relation rel, BlockNumber block, PageKind kind, uint64 generation,
                         int lock);
+
+/*
+ * The same for a page that has a fixed place, and is written before any page behind it.
+ * InvalidBuffer if that has not happened yet.
+ */
+extern Buffer page_read_fixed(Relation rel, BlockNumber block, PageKind kind, int lock);
 
 /* Pins and locks a page of any kind, sound or never written. */
 extern Buffer page_read_any(Relation rel, BlockNumber block, int lock);
@@ -95,12 +99,6 @@ extern void page_edit_apply(PageEdit *edit);
 /* An edit of one stretch of bytes. */
 extern void page_put(Relation rel, Buffer buffer, const void *place, const void *bytes,
                      size_t length);
-
-/*
- * Makes what was logged so far durable. A page that has a fixed place is followed by this, so
- * that no crash leaves it empty with pages behind it, and an empty one there is known as damage.
- */
-extern void page_flush_log(Relation rel);
 
 /* Makes standbys cancel the queries that do not yet see this transaction as ended. */
 extern void page_log_conflict(Relation rel, TransactionId xid);

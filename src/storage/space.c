@@ -17,21 +17,16 @@
 
 bool space_read_map(Relation rel, uint32 map, PageOwner *owners)
 {
-    BlockNumber block = space_map_block(map);
-
-    if (map >= MAX_MAPS || !page_exists(rel, block))
+    if (map >= MAX_MAPS)
         return false;
 
-    Buffer buffer = page_read_any(rel, block, BUFFER_LOCK_SHARE);
-    Page page = BufferGetPage(buffer);
-    bool written = !PageIsNew(page);
+    Buffer buffer = page_read_fixed(rel, space_map_block(map), PAGE_SPACE_MAP, BUFFER_LOCK_SHARE);
 
-    /* The file grows past a map only after that has been written. */
-    if (written ? page_trailer(page)->kind != PAGE_SPACE_MAP : page_exists(rel, block + 1))
-        page_corrupted(rel, block, "it is no space map page");
-    memcpy(owners, page_body(page), MAP_BYTES);
+    if (!BufferIsValid(buffer))
+        return false;
+    memcpy(owners, buffer_body(buffer), MAP_BYTES);
     UnlockReleaseBuffer(buffer);
-    return written;
+    return true;
 }
 
 static void create_map(Relation rel, uint32 map, PageOwner *owners)
@@ -47,7 +42,6 @@ static void create_map(Relation rel, uint32 map, PageOwner *owners)
     page_format(image.data, PAGE_SPACE_MAP, 0, MAP_BYTES);
     memcpy(page_body(image.data), owners, MAP_BYTES);
     page_write(rel, space_map_block(map), image.data);
-    page_flush_log(rel);
 }
 
 static void store_owners(Relation rel, uint32 map, const PageOwner *owners, uint32 start,
@@ -148,7 +142,7 @@ void space_free(Relation rel, Extent extent)
     UnlockRelationForExtension(rel, ExclusiveLock);
 }
 
-static int compare_slots(const void *a, const void *b)
+int space_compare_numbers(const void *a, const void *b)
 {
     uint32 left = *(const uint32 *)a;
     uint32 right = *(const uint32 *)b;
@@ -168,7 +162,7 @@ static void free_in_map(Relation rel, uint32 map, PageOwner *owners, const uint3
             uint32 slot = SLOT_OF_OWNER(owners[i]);
 
             known = owners[i];
-            doomed = bsearch(&slot, slots, count, sizeof(uint32), compare_slots) != NULL;
+            doomed = bsearch(&slot, slots, count, sizeof(uint32), space_compare_numbers) != NULL;
         }
         if (doomed) {
             owners[i] = OWNER_NONE;

@@ -34,6 +34,9 @@ extern void space_free(Relation rel, Extent extent);
 /* Frees every page of these slots, which are in ascending order. It reads every map. */
 extern void space_free_slots(Relation rel, const uint32 *slots, int count);
 
+/* For qsort() and bsearch() on slots or blocks. */
+extern int space_compare_numbers(const void *a, const void *b);
+
 static inline BlockNumber space_map_block(uint32 map)
 {
     return 1 + map * PAGES_PER_MAP;

@@ -14,7 +14,6 @@
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
-#include "storage/lmgr.h"
 #include "storage/smgr.h"
 #include "utils/memutils.h"
 
@@ -246,7 +245,7 @@ static int append_slowly(Relation rel, TailInsert *rows, int count)
     Entry entry;
     int added = 0;
 
-    LockPage(rel, META_BLOCK, ExclusiveLock);
+    directory_lock(rel);
     if (!find_open_slot(rel, &entry))
         start_slot(rel, xid, &entry);
     else if (entry.tail_pages > 0)
@@ -259,7 +258,7 @@ static int append_slowly(Relation rel, TailInsert *rows, int count)
         add_page(rel, &entry);
         added = fill_block(rel, tail_block(&entry, entry.tail_pages - 1), rows, count);
     }
-    UnlockPage(rel, META_BLOCK, ExclusiveLock);
+    directory_unlock(rel);
     RelationSetTargetBlock(rel, tail_block(&entry, entry.tail_pages - 1));
     return added;
 }
@@ -268,10 +267,12 @@ void tail_seal(Relation rel)
 {
     Entry entry;
 
-    LockPage(rel, META_BLOCK, ExclusiveLock);
+    if (!find_open_slot(rel, &entry))
+        return;
+    directory_lock(rel);
     if (find_open_slot(rel, &entry))
         seal_slot(rel, &entry);
-    UnlockPage(rel, META_BLOCK, ExclusiveLock);
+    directory_unlock(rel);
 }
 
 /* Locks the page of a row that this transaction has inserted. */

@@ -9,12 +9,10 @@
 #include "commands/vacuum.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
-#include "storage/lmgr.h"
 #include "utils/rel.h"
 #include "utils/typcache.h"
 
 #include "compat.h"
-#include "storage/meta.h"
 #include "table/claim.h"
 #include "table/keylock.h"
 #include "table/visibility.h"
@@ -78,7 +76,7 @@ static void find_stripe(Relation rel, uint32 stripe, Entry *entry)
 
     if (directory_get(rel, *known, entry) && is_stripe(entry, stripe))
         return;
-    LockPage(rel, META_BLOCK, ExclusiveLock);
+    directory_lock(rel);
     if (!search_stripe(rel, stripe, entry)) {
         *entry = (Entry){.kind = ENTRY_KEY_LOCKS,
                          .state = ENTRY_SEALED,
@@ -86,7 +84,7 @@ static void find_stripe(Relation rel, uint32 stripe, Entry *entry)
                          .credit = stripe};
         directory_add(rel, entry);
     }
-    UnlockPage(rel, META_BLOCK, ExclusiveLock);
+    directory_unlock(rel);
     *known = entry->slot;
 }
 

@@ -12,13 +12,10 @@ Entry note_write(Relation rel, EntryKind kind, uint32 bucket, const NewPart *par
                    .xmin = GetCurrentTransactionId(),
                    .cmin = GetCurrentCommandId(true),
                    .bucket = bucket};
-    EntryEdit edit;
 
     directory_add(rel, &entry);
     segment_write(rel, &entry, parts, count);
-    entry.state = ENTRY_SEALED;
-    *directory_edit(rel, entry.slot, &edit) = entry;
-    directory_save(&edit);
+    directory_seal(rel, &entry);
     return entry;
 }
 

@@ -296,6 +296,7 @@ void vacuum_table(Relation rel, VacuumParams *params, BufferAccessStrategy strat
     ReclaimResult reclaimed = reclaim_space(rel);
 
     vacuum_entries(&vacuum);
+    directory_free_orphans(rel);
     if (params->truncate != VACOPTVALUE_DISABLED)
         truncate_file(rel);
 
