@@ -18,6 +18,7 @@
 #include "maintenance/wakeup.h"
 #include "table/mode.h"
 #include "table/receipt.h"
+#include "table/writer.h"
 
 Statement *statement_current;
 
@@ -121,6 +122,8 @@ static void dispatch(Statement *statement)
 {
     Node *tree = statement->planned->utilityStmt;
 
+    if (!IsA(tree, TransactionStmt))
+        writer_flush_abandoned();
     switch (nodeTag(tree)) {
     case T_CreateStmt:
     case T_CreateTableAsStmt:

@@ -130,10 +130,14 @@ void rowbuffer_add(RowBuffer *buffer, const Datum *values, const bool *nulls, co
     buffer->rows++;
 }
 
+Size rowbuffer_byte_limit(void)
+{
+    return rowset_byte_limit((Size)maintenance_work_mem * 1024);
+}
+
 bool rowbuffer_is_full(const RowBuffer *buffer, const TableOptions *options)
 {
-    return buffer->rows >= options->segment_rows ||
-           buffer->bytes >= rowset_byte_limit((Size)maintenance_work_mem * 1024);
+    return buffer->rows >= options->segment_rows || buffer->bytes >= rowbuffer_byte_limit();
 }
 
 void rowbuffer_get(const RowBuffer *buffer, int row, Datum *values, bool *nulls)

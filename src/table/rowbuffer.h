@@ -37,7 +37,10 @@ extern void rowbuffer_clear(RowBuffer *buffer);
 extern void rowbuffer_add(RowBuffer *buffer, const Datum *values, const bool *nulls,
                           const int64 *hidden);
 
-/* Whether the rows fill a segment, or its share of maintenance_work_mem. */
+/* A buffer's share of maintenance_work_mem. */
+extern Size rowbuffer_byte_limit(void);
+
+/* Whether the rows fill a segment, or that share. */
 extern bool rowbuffer_is_full(const RowBuffer *buffer, const TableOptions *options);
 
 /* The values point into the buffer. */

@@ -144,20 +144,16 @@ void rowset_write(Relation rel, const TableOptions *options, const RowSet *rows,
     entry->rows = rows->rows;
     entry->columns = desc->natts;
     entry->key_stamp = options->key_stamp;
+    if (entry->bucket == 0)
+        entry->bucket = meta_join_bucket(rel, entry->bytes, options->bucket_size);
+    directory_seal(rel, entry);
     MemoryContextSwitchTo(old);
     MemoryContextDelete(memory);
 }
 
 void rowset_store(Relation rel, const TableOptions *options, const RowSet *rows, Entry *entry)
 {
-    EntryEdit edit;
-
     entry->state = ENTRY_BUILDING;
     directory_add(rel, entry);
     rowset_write(rel, options, rows, entry);
-    if (entry->bucket == 0)
-        entry->bucket = meta_join_bucket(rel, entry->bytes, options->bucket_size);
-    entry->state = ENTRY_SEALED;
-    *directory_edit(rel, entry->slot, &edit) = *entry;
-    directory_save(&edit);
 }

@@ -29,16 +29,13 @@ extern Size rowset_byte_limit(Size budget);
 extern TransactionId rowset_freeze(RowSet *rows, TransactionId horizon);
 
 /*
- * Writes the rows to pages that the entry owns, and fills in this copy of it: rows, columns,
- * data, bytes, key_stamp, and ENTRY_SORTED and ENTRY_UNIQUE_KEYS if they hold for a linear key.
+ * Writes the rows of an entry that is building, fills in what describes them, and seals it. An
+ * entry with no bucket joins the open incremental one.
  */
 extern void rowset_write(Relation rel, const TableOptions *options, const RowSet *rows,
                          Entry *entry);
 
-/*
- * Adds the entry to the directory, writes the rows and seals it. An entry with no bucket joins the
- * open incremental one.
- */
+/* The same for an entry that is not in the directory yet. */
 extern void rowset_store(Relation rel, const TableOptions *options, const RowSet *rows,
                          Entry *entry);
 

@@ -135,7 +135,6 @@ static void remember_origins(Swap *swap, const RowId *origins, int rows)
 Entry swap_write(Swap *swap, const RowSet *rows, const RowId *origins, const Placement *placement)
 {
     Entry entry = {.kind = ENTRY_SEGMENT,
-                   .state = ENTRY_BUILDING,
                    .flags = ENTRY_REWRITTEN | placement->flags,
                    .xmin = swap->xid,
                    .cmin = swap->cid,
@@ -144,16 +143,11 @@ Entry swap_write(Swap *swap, const RowSet *rows, const RowId *origins, const Pla
                    .bucket = placement->bucket,
                    .run = placement->run};
     RowSet frozen = *rows;
-    EntryEdit edit;
 
-    directory_add(swap->rel, &entry);
     entry.oldest_xid = rowset_freeze(&frozen, swap->horizon);
-    rowset_write(swap->rel, &swap->options, &frozen, &entry);
+    rowset_store(swap->rel, &swap->options, &frozen, &entry);
     if (frozen.hidden[HIDDEN_XMIN].values)
         pfree((void *)frozen.hidden[HIDDEN_XMIN].values);
-    entry.state = ENTRY_SEALED;
-    *directory_edit(swap->rel, entry.slot, &edit) = entry;
-    directory_save(&edit);
 
     remember_origins(swap, origins, rows->rows);
     swap->outputs[swap->output_count++] = entry;

@@ -29,7 +29,7 @@ extern Reader *swap_read_with(Swap *swap, int input, Reader *reader);
 
 /* What the caller decides about a new segment. */
 typedef struct Placement {
-    uint32 bucket;
+    uint32 bucket; /* 0 for the open incremental one */
     uint32 run;
     uint64 arrival; /* 0 puts it after everything else */
     uint64 credit;

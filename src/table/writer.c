@@ -1,9 +1,4 @@
-/*
- * Decides where inserted rows go, and holds them until then.
- *
- * A writer carries the xid and command of its rows, so it can be flushed at any later point of the
- * transaction, within a subtransaction too. A flush that fails can be repeated.
- */
+/* Decides which way inserted rows take, and when those that wait in memory are written out. */
 #include "postgres.h"
 
 #include "access/htup_details.h"
@@ -13,45 +8,30 @@
 #include "executor/executor.h"
 #include "lib/ilist.h"
 #include "miscadmin.h"
-#include "storage/predicate.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
-#include "compat.h"
-#include "storage/meta.h"
 #include "storage/tail.h"
 #include "table/activity.h"
 #include "table/keyresult.h"
-#include "table/rowbuffer.h"
 #include "table/sequence.h"
+#include "table/spool.h"
 #include "table/writer.h"
-
-/* This many rows, or bytes, are worth a segment. */
-#define BULK_ROWS 1000
-#define BULK_BYTES ((Size)1024 * 1024)
 
 /* A batch of COPY this large shows that more will follow. */
 #define BULK_BATCH 256
 
-#define TAIL_BATCH 64
-
-/* The rows that one command of one subtransaction adds to one table. */
+/* A table has at most one. */
 typedef struct Writer {
     dlist_node node;
     Oid relid;
-    TransactionId xid;
     SubTransactionId subxact;
-    CommandId cid;
-    bool frozen;
     bool tids_wanted;
     bool tail_only;
-    bool bulk;      /* the command has proved large */
-    int tail_rows;  /* sent straight to the tail */
-    int rows_saved; /* of the buffer, by a flush to the tail that then failed */
-    Entry entry;    /* of the segment being built, or free */
-    TableOptions options;
-    RowBuffer *buffer;
+    int tail_rows; /* sent straight to the tail */
+    Size counted;  /* its share of buffered_bytes */
+    Spool spool;
 } Writer;
 
 static dlist_head writers = DLIST_STATIC_INIT(writers);
@@ -62,11 +42,6 @@ static CommandId returning_below;
 
 static ExecutorStart_hook_type next_executor_start;
 static ExecutorFinish_hook_type next_executor_finish;
-
-static Size memory_budget(void)
-{
-    return rowset_byte_limit((Size)maintenance_work_mem * 1024);
-}
 
 static Writer *find_writer(Oid relid)
 {
@@ -85,156 +60,27 @@ static Writer *find_writer(Oid relid)
 
 static void discard(Writer *writer)
 {
-    buffered_bytes -= writer->buffer->bytes;
+    buffered_bytes -= writer->counted;
     dlist_delete(&writer->node);
-    rowbuffer_destroy(writer->buffer);
+    rowbuffer_destroy(writer->spool.buffer);
     pfree(writer);
 }
 
-static RowBuffer *create_buffer(const Writer *writer, Relation rel)
+static void recount(Writer *writer)
 {
-    return rowbuffer_create(TopTransactionContext, RelationGetDescr(rel),
-                            writer->options.merge_mode == MERGE_MODE_APPEND ? 0 : HIDDEN_COLUMNS);
-}
-
-/* Under a merge mode, rows get their sequence numbers when they leave the buffer. */
-static void number_rows(const Writer *writer, Relation rel)
-{
-    const RowBuffer *buffer = writer->buffer;
-
-    if (buffer->hidden == 0)
-        return;
-
-    Datum *numbers = buffer->columns[buffer->width + HIDDEN_SEQUENCE].values;
-    int count = 0;
-
-    for (int row = 0; row < buffer->rows; row++)
-        count += numbers[row] == 0;
-
-    uint64 next = count > 0 ? sequence_take(rel, writer->cid, count) : 0;
-
-    for (int row = 0; row < buffer->rows; row++)
-        if (numbers[row] == 0)
-            numbers[row] = next++;
-}
-
-static TailRow tail_header(const Writer *writer, int row)
-{
-    TailRow header = {.xmin = writer->frozen ? FrozenTransactionId : writer->xid,
-                      .cmin = writer->cid};
-
-    if (writer->buffer->hidden > 0) {
-        header.sequence = rowbuffer_hidden(writer->buffer, row, HIDDEN_SEQUENCE);
-        header.marker = (uint16)rowbuffer_hidden(writer->buffer, row, HIDDEN_MARKER);
-    }
-    return header;
-}
-
-static void flush_to_tail(Writer *writer, Relation rel)
-{
-    const RowBuffer *buffer = writer->buffer;
-    Datum *values = palloc(buffer->width * sizeof(Datum));
-    bool *nulls = palloc(buffer->width * sizeof(bool));
-    TailInsert batch[TAIL_BATCH];
-
-    while (writer->rows_saved < buffer->rows) {
-        int count = Min(TAIL_BATCH, buffer->rows - writer->rows_saved);
-
-        for (int i = 0; i < count; i++) {
-            rowbuffer_get(buffer, writer->rows_saved + i, values, nulls);
-            batch[i].header = tail_header(writer, writer->rows_saved + i);
-            batch[i].tuple = compat_form_minimal_tuple(RelationGetDescr(rel), values, nulls);
-        }
-        for (int done = 0; done < count;) {
-            int added = tail_append(rel, batch + done, count - done);
-
-            done += added;
-            writer->rows_saved += added;
-        }
-        for (int i = 0; i < count; i++)
-            pfree(batch[i].tuple);
-    }
-    pfree(values);
-    pfree(nulls);
-}
-
-/* Logs the entry before any of its TIDs is handed out. */
-static void start_segment(Writer *writer, Relation rel)
-{
-    Entry entry = {
-        .kind = ENTRY_SEGMENT, .state = ENTRY_BUILDING, .xmin = writer->xid, .cmin = writer->cid};
-
-    /* Later small writes must not land in a slot that arrived earlier. */
-    if (writer->options.key_count == 0)
-        tail_seal(rel);
-    directory_add(rel, &entry);
-    writer->entry = entry;
-}
-
-static void flush_to_segment(Writer *writer, Relation rel)
-{
-    EntryEdit edit;
-
-    if (writer->entry.kind == ENTRY_FREE)
-        start_segment(writer, rel);
-
-    Entry entry = writer->entry;
-
-    if (writer->buffer->rows > 0) {
-        RowSet rows = rowbuffer_rowset(writer->buffer, RelationGetDescr(rel));
-
-        rows.hidden[HIDDEN_XMIN].values = NULL;
-        rowset_write(rel, &writer->options, &rows, &entry);
-        entry.bucket = meta_join_bucket(rel, entry.bytes, writer->options.bucket_size);
-        entry.state = ENTRY_SEALED;
-        if (writer->frozen)
-            entry.xmin = FrozenTransactionId;
-    } else {
-        entry.xmin = InvalidTransactionId;
-    }
-
-    /* Others may have locked rows already, by following an update. */
-    entry.marks = directory_edit(rel, entry.slot, &edit)->marks;
-    edit.entry = entry;
-    directory_save(&edit);
-    writer->entry.kind = ENTRY_FREE;
-}
-
-static bool is_worth_a_segment(const Writer *writer)
-{
-    const RowBuffer *buffer = writer->buffer;
-
-    return writer->rows_saved == 0 && buffer->rows > 0 &&
-           (writer->bulk || buffer->rows >= BULK_ROWS || buffer->bytes >= BULK_BYTES);
+    buffered_bytes += writer->spool.buffer->bytes - writer->counted;
+    writer->counted = writer->spool.buffer->bytes;
 }
 
 static void flush(Writer *writer, Relation rel)
 {
-    bool any = writer->buffer->rows > 0;
-
-    /*
-     * Recovery learns which xids were used from the headers of WAL records. Those must carry the
-     * rows' xid or a later one, or a crash would give it, and the rows, to another transaction.
-     */
-    if (any && !IsInParallelMode())
-        GetCurrentTransactionId();
-    number_rows(writer, rel);
-    if (writer->entry.kind != ENTRY_FREE || is_worth_a_segment(writer))
-        flush_to_segment(writer, rel);
-    else if (any)
-        flush_to_tail(writer, rel);
-    buffered_bytes -= writer->buffer->bytes;
-    rowbuffer_clear(writer->buffer);
-    writer->rows_saved = 0;
-
-    /* A reader locks and then reads, so a writer must write and then look for locks. */
-    if (any)
-        CheckForSerializableConflictIn(rel, NULL, InvalidBlockNumber);
+    spool_flush(&writer->spool, rel);
+    recount(writer);
 }
 
 static void finish(Writer *writer)
 {
-    if (writer->buffer->rows > 0 || writer->entry.kind != ENTRY_FREE) {
+    if (writer->spool.buffer->rows > 0 || spool_is_building(&writer->spool)) {
         Relation rel = try_relation_open(writer->relid, NoLock);
 
         if (rel) {
@@ -252,7 +98,29 @@ static void finish_from(CommandId cid)
     dlist_foreach_modify (iter, &writers) {
         Writer *writer = dlist_container(Writer, node, iter.cur);
 
-        if (writer->cid >= cid)
+        if (writer->spool.cid >= cid)
+            finish(writer);
+    }
+}
+
+static bool table_is_open(Oid relid)
+{
+    Relation rel = RelationIdGetRelation(relid);
+    bool open = rel != NULL && rel->rd_refcnt > 1;
+
+    if (rel != NULL)
+        RelationClose(rel);
+    return open;
+}
+
+void writer_flush_abandoned(void)
+{
+    dlist_mutable_iter iter;
+
+    dlist_foreach_modify (iter, &writers) {
+        Writer *writer = dlist_container(Writer, node, iter.cur);
+
+        if (!table_is_open(writer->relid))
             finish(writer);
     }
 }
@@ -271,7 +139,7 @@ void writer_flush_visible(Relation rel, Snapshot snapshot)
 {
     Writer *writer = find_writer(RelationGetRelid(rel));
 
-    if (writer && (!IsMVCCSnapshot(snapshot) || writer->cid < snapshot->curcid))
+    if (writer && (!IsMVCCSnapshot(snapshot) || writer->spool.cid < snapshot->curcid))
         writer_flush(rel);
 }
 
@@ -304,21 +172,18 @@ static Writer *get_writer(Relation rel, CommandId cid, int options, bool tids_wa
     Writer *writer = find_writer(RelationGetRelid(rel));
 
     tids_wanted = tids_wanted || rel->rd_rel->relhasindex || rel->trigdesc || cid < returning_below;
-    if (writer && writer->xid == xid && writer->cid == cid && (writer->tids_wanted || !tids_wanted))
+    if (writer && writer->spool.xid == xid && writer->spool.cid == cid &&
+        (writer->tids_wanted || !tids_wanted))
         return writer;
     if (writer)
         writer_flush(rel);
 
     writer = MemoryContextAllocZero(TopTransactionContext, sizeof(Writer));
     writer->relid = RelationGetRelid(rel);
-    writer->xid = xid;
     writer->subxact = GetCurrentSubTransactionId();
-    writer->cid = cid;
-    writer->frozen = (options & TABLE_INSERT_FROZEN) != 0;
     writer->tids_wanted = tids_wanted;
-    options_get(rel, &writer->options);
+    spool_init(&writer->spool, rel, cid, (options & TABLE_INSERT_FROZEN) != 0);
     activity_note(rel);
-    writer->buffer = create_buffer(writer, rel);
     dlist_push_head(&writers, &writer->node);
     return writer;
 }
@@ -328,27 +193,16 @@ static void add_to_buffer(Writer *writer, Relation rel, TupleTableSlot *slot)
     static const int64 unnumbered[HIDDEN_COLUMNS];
 
     slot_getallattrs(slot);
-    if (writer->options.merge_mode != MERGE_MODE_APPEND)
-        mode_check_row(rel, &writer->options, slot);
-    rowbuffer_add(writer->buffer, slot->tts_values, slot->tts_isnull, unnumbered);
-}
-
-static void buffer_row(Writer *writer, Relation rel, TupleTableSlot *slot)
-{
-    Size before = writer->buffer->bytes;
-
-    add_to_buffer(writer, rel, slot);
-    buffered_bytes += writer->buffer->bytes - before;
+    if (writer->spool.options.merge_mode != MERGE_MODE_APPEND)
+        mode_check_row(rel, &writer->spool.options, slot);
+    rowbuffer_add(writer->spool.buffer, slot->tts_values, slot->tts_isnull, unnumbered);
 }
 
 /* An emptied buffer keeps its arrays, which count against no budget. */
 static void flush_and_shrink(Writer *writer, Relation rel)
 {
-    RowBuffer *emptied = writer->buffer;
-
     flush(writer, rel);
-    writer->buffer = create_buffer(writer, rel);
-    rowbuffer_destroy(emptied);
+    spool_shrink(&writer->spool, rel);
 }
 
 /* Memory is shared by all the partitions of a load; the fullest gives its share back. */
@@ -360,7 +214,7 @@ static void relieve_memory(void)
     dlist_foreach (iter, &writers) {
         Writer *writer = dlist_container(Writer, node, iter.cur);
 
-        if (fullest == NULL || writer->buffer->bytes > fullest->buffer->bytes)
+        if (fullest == NULL || writer->counted > fullest->counted)
             fullest = writer;
     }
     if (fullest == NULL)
@@ -372,65 +226,49 @@ static void relieve_memory(void)
     relation_close(rel, NoLock);
 }
 
+/* Follows each row that stays in the buffer. */
 static void flush_if_full(Writer *writer, Relation rel)
 {
-    if (writer->buffer->rows >= writer->options.segment_rows ||
-        writer->buffer->bytes >= memory_budget()) {
-        writer->bulk = true;
-        if (writer->buffer->bytes < buffered_bytes)
-            flush_and_shrink(writer, rel);
-        else
+    recount(writer);
+
+    bool alone = writer->counted == buffered_bytes;
+
+    if (rowbuffer_is_full(writer->spool.buffer, &writer->spool.options)) {
+        writer->spool.bulk = true;
+        if (alone)
             flush(writer, rel);
-    } else if (writer->buffer->bytes < buffered_bytes &&
-               buffered_bytes >= Max((Size)maintenance_work_mem * 512, memory_budget())) {
+        else
+            flush_and_shrink(writer, rel);
+    } else if (!alone &&
+               buffered_bytes >= Max((Size)maintenance_work_mem * 512, rowbuffer_byte_limit())) {
         relieve_memory();
     }
 }
 
 static RowId insert_in_tail(Writer *writer, Relation rel, TupleTableSlot *slot, uint32 token)
 {
-    TupleDesc desc = RelationGetDescr(rel);
-    Datum *values = palloc(desc->natts * sizeof(Datum));
-    bool *nulls = palloc(desc->natts * sizeof(bool));
-    TailInsert row;
-
     /* Rows keep their order, and this one passes through the buffer to be detoasted. */
-    if (writer->buffer->rows > 0)
-        flush(writer, rel);
+    flush(writer, rel);
     add_to_buffer(writer, rel, slot);
-    number_rows(writer, rel);
-    rowbuffer_get(writer->buffer, 0, values, nulls);
-    row.header = tail_header(writer, 0);
-    row.header.token = token;
-    row.tuple = compat_form_minimal_tuple(desc, values, nulls);
-    rowbuffer_clear(writer->buffer);
-
-    tail_append(rel, &row, 1);
-    pfree(row.tuple);
-    pfree(values);
-    pfree(nulls);
-    CheckForSerializableConflictIn(rel, NULL, InvalidBlockNumber);
-    return row.id;
+    return spool_flush_row(&writer->spool, rel, token);
 }
 
 static void become_bulk(Writer *writer, Relation rel)
 {
     writer->tail_only = others_read_uncommitted_rows(rel);
-    writer->bulk = !writer->tail_only;
+    writer->spool.bulk = !writer->tail_only;
 }
 
 /* Gives a row its address. It is stored if that is in the tail, and must be buffered otherwise. */
 static RowId place(Writer *writer, Relation rel, TupleTableSlot *slot)
 {
-    if (!writer->bulk && !writer->tail_only && writer->tail_rows >= BULK_ROWS)
+    if (!writer->spool.bulk && !writer->tail_only && writer->tail_rows >= BULK_ROWS)
         become_bulk(writer, rel);
-    if (!writer->bulk) {
+    if (!writer->spool.bulk) {
         writer->tail_rows += !writer->tail_only;
         return insert_in_tail(writer, rel, slot, 0);
     }
-    if (writer->entry.kind == ENTRY_FREE)
-        start_segment(writer, rel);
-    return row_id(writer->entry.slot, writer->buffer->rows);
+    return spool_next_address(&writer->spool, rel);
 }
 
 static void name_row(TupleTableSlot *slot, Relation rel, RowId id)
@@ -446,13 +284,13 @@ void writer_insert(Relation rel, TupleTableSlot **slots, int count, CommandId ci
 {
     Writer *writer = get_writer(rel, cid, options, false);
 
-    if (writer->tids_wanted && count >= BULK_BATCH && !writer->bulk && !writer->tail_only)
+    if (writer->tids_wanted && count >= BULK_BATCH && !writer->spool.bulk && !writer->tail_only)
         become_bulk(writer, rel);
     for (int i = 0; i < count; i++) {
         RowId id = writer->tids_wanted ? place(writer, rel, slots[i]) : NO_ROW;
 
-        if (writer->bulk || !writer->tids_wanted) {
-            buffer_row(writer, rel, slots[i]);
+        if (writer->spool.bulk || !writer->tids_wanted) {
+            add_to_buffer(writer, rel, slots[i]);
             flush_if_full(writer, rel);
         }
         name_row(slots[i], rel, id);
@@ -465,12 +303,10 @@ void writer_insert_change(Relation rel, const Datum *values, const bool *nulls, 
     Writer *writer = get_writer(rel, cid, 0, false);
     const int64 hidden[HIDDEN_COLUMNS] = {
         [HIDDEN_SEQUENCE] = (int64)sequence, [HIDDEN_MARKER] = marker};
-    Size before = writer->buffer->bytes;
 
     /* The tail has no room for the signs that a fold has summed. */
-    writer->bulk |= marker != 0 && marker != MARKER_RESET;
-    rowbuffer_add(writer->buffer, values, nulls, hidden);
-    buffered_bytes += writer->buffer->bytes - before;
+    writer->spool.bulk |= marker != 0 && marker != MARKER_RESET;
+    rowbuffer_add(writer->spool.buffer, values, nulls, hidden);
     flush_if_full(writer, rel);
 }
 
@@ -479,10 +315,8 @@ void writer_insert_speculative(Relation rel, TupleTableSlot *slot, CommandId cid
     Writer *writer = get_writer(rel, cid, 0, true);
 
     /* An upsert's updates would otherwise end a segment at each of its inserts. */
-    writer->bulk = false;
+    writer->spool.bulk = false;
     writer->tail_only = true;
-    if (writer->entry.kind != ENTRY_FREE)
-        flush(writer, rel);
     name_row(slot, rel, insert_in_tail(writer, rel, slot, token));
 }
 
@@ -496,12 +330,12 @@ void writer_settle(Relation rel, TupleTableSlot *slot, RowId id, bool keep)
     Writer *writer = find_writer(RelationGetRelid(rel));
 
     if (!keep) {
-        if (!writer->bulk)
+        if (!writer->spool.bulk)
             tail_resolve(rel, id, false);
         return;
     }
-    if (writer->bulk) {
-        buffer_row(writer, rel, slot);
+    if (writer->spool.bulk) {
+        add_to_buffer(writer, rel, slot);
         flush_if_full(writer, rel);
     }
     name_row(slot, rel, id);
@@ -511,10 +345,11 @@ bool writer_fetch(Relation rel, RowId id, Datum *values, bool *nulls)
 {
     const Writer *writer = find_writer(RelationGetRelid(rel));
 
-    if (writer == NULL || writer->entry.kind == ENTRY_FREE || writer->entry.slot != row_slot(id) ||
-        (int)row_position(id) >= writer->buffer->rows)
+    if (writer == NULL || !spool_is_building(&writer->spool) ||
+        writer->spool.entry.slot != row_slot(id) ||
+        (int)row_position(id) >= writer->spool.buffer->rows)
         return false;
-    rowbuffer_get(writer->buffer, (int)row_position(id), values, nulls);
+    rowbuffer_get(writer->spool.buffer, (int)row_position(id), values, nulls);
     return true;
 }
 
@@ -564,7 +399,7 @@ static void end_subtransaction(SubXactEvent event, SubTransactionId subxact,
         if (event == SUBXACT_EVENT_ABORT_SUB)
             discard(writer);
         else if (event == SUBXACT_EVENT_PRE_COMMIT_SUB)
-            finish(writer); /* the parent's xid is an earlier one: see flush() */
+            finish(writer); /* the parent's xid is an earlier one: see spool_flush() */
     }
 }
 

@@ -36,6 +36,12 @@ extern void writer_settle(Relation rel, TupleTableSlot *slot, RowId id, bool kee
 extern void writer_flush(Relation rel);
 extern void writer_flush_visible(Relation rel, Snapshot snapshot);
 
+/*
+ * For the start of a utility statement. COPY can end with rows still waiting, which a change of the
+ * table or a new index would miss. Core refuses those on a table that is open, so loads can go on.
+ */
+extern void writer_flush_abandoned(void);
+
 /* The values of a row of this backend that still waits in memory; false if it is another's. */
 extern bool writer_fetch(Relation rel, RowId id, Datum *values, bool *nulls);
 
