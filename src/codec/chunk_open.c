@@ -14,7 +14,7 @@ ChunkReader *chunk_reader_create(void)
     reader->numbers.headers = reader->exceptions.headers = reader->entry_reader.headers = empty;
     reader->entries = reader->block_entries = empty;
     reader->values = reader->codes = reader->nulls = empty;
-    reader->entry_arena.context = reader->block_arena.context = reader->value_arena.context =
+    reader->entry_arena.context = reader->passing_arena.context = reader->value_arena.context =
         context;
     strings_init(&reader->strings, context, reader->sections);
     return reader;

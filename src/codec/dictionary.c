@@ -76,9 +76,9 @@ static const Datum *decode_block(Dictionary *dictionary, uint32 first)
 
     Datum *entries = buffer_reserve(&reader->block_entries, VECTOR_ROWS * sizeof(Datum));
 
-    arena_reset(&reader->block_arena);
+    arena_reset(&reader->passing_arena);
     strings_decode(&reader->strings, block, full_block_size(dictionary->count, block), NULL,
-                   &reader->block_arena, entries);
+                   &reader->passing_arena, entries);
     return entries;
 }
 
@@ -89,20 +89,47 @@ static uint64 bulk_cost(const ChunkReader *reader)
 }
 
 /* Never spends much more on single entries than all would cost, in time or in memory. */
+static bool may_read_singly(ChunkReader *reader, int count)
+{
+    uint64 haste = reader->last_was_whole ? HASTE_AFTER_WHOLE : 1;
+
+    reader->spent_singly += (uint64)count * SINGLE_ENTRY_COST;
+    return SMALL_COST + reader->spent_singly * haste < bulk_cost(reader);
+}
+
+static Datum read_singly(ChunkReader *reader, uint32 code, Arena *arena)
+{
+    Datum entry = dictionary_read_entry(reader, code, arena);
+
+    reader->spent_singly += value_bytes(entry, reader->type.length).length / BYTES_PER_UNIT_COST;
+    return entry;
+}
+
 static Datum decode_one(Dictionary *dictionary, uint32 code)
 {
     ChunkReader *reader = (ChunkReader *)dictionary;
 
-    reader->spent_singly += SINGLE_ENTRY_COST;
-    if (SMALL_COST + reader->spent_singly * (reader->last_was_whole ? HASTE_AFTER_WHOLE : 1) >=
-        bulk_cost(reader))
-        return dictionary_values(dictionary)[code];
+    return may_read_singly(reader, 1) ? read_singly(reader, code, &reader->entry_arena)
+                                      : decode_all(dictionary)[code];
+}
 
-    Datum entry = dictionary_read_entry(reader, code, &reader->entry_arena);
+static void decode_some(Dictionary *dictionary, const uint32 *codes, int count, Datum *out)
+{
+    ChunkReader *reader = (ChunkReader *)dictionary;
 
-    if (reader->type.class != VALUE_FIXED)
-        reader->spent_singly += VARSIZE(DatumGetPointer(entry)) / BYTES_PER_UNIT_COST;
-    return entry;
+    if (!may_read_singly(reader, count)) {
+        decode_all(dictionary);
+        dictionary_gather(dictionary, codes, count, out);
+        return;
+    }
+    arena_reset(&reader->passing_arena);
+    for (int i = 0; i < count; i++) {
+        codec_check_interrupts();
+        if (i + PREFETCH_DISTANCE < count)
+            strings_prefetch(&reader->strings, codes[i + PREFETCH_DISTANCE],
+                             codes[i + PREFETCH_DISTANCE / 2]);
+        out[i] = read_singly(reader, codes[i], &reader->passing_arena);
+    }
 }
 
 /* The order of an entry against the bytes. */
@@ -159,6 +186,7 @@ void dictionary_open(ChunkReader *reader)
                                       .count = reader->header.entries,
                                       .decode_all = decode_all,
                                       .decode_block = decode_block,
+                                      .decode_some = decode_some,
                                       .decode_one = decode_one,
                                       .find = find,
                                       .search = search};

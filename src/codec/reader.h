@@ -21,9 +21,9 @@ struct ChunkReader {
     ByteBuffer entries; /* every entry, once its length is not zero */
     Arena entry_arena;
     ByteBuffer block_entries; /* the result of dictionary_block() */
-    Arena block_arena;
-    uint64 spent_singly; /* on entries read one at a time, in units of one read in bulk */
-    bool last_was_whole; /* the previous chunk's dictionary was decoded whole */
+    Arena passing_arena;      /* its values, or those of dictionary_gather() */
+    uint64 spent_singly;      /* on entries read one at a time, in units of one read in bulk */
+    bool last_was_whole;      /* the previous chunk's dictionary was decoded whole */
 
     /* The last result. */
     Vector vector;

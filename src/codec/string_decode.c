@@ -307,6 +307,26 @@ Datum strings_fetch(StringReader *reader, int block, int count, int place, Arena
     return decode_single(reader, reader->fetched_blocks[block], place, arena);
 }
 
+/* Finding a string misses the cache once for its offsets, and then again for its bytes. */
+void strings_prefetch(const StringReader *reader, uint32 far, uint32 near)
+{
+    const StringBlock *block = reader->fetched_blocks[far / VECTOR_ROWS];
+    const Section *bytes = &reader->sections[SECTION_BYTES];
+    uint32 place = far % VECTOR_ROWS;
+
+    if (block) {
+        __builtin_prefetch(&block->offsets[place - place % STRING_GROUP]);
+        __builtin_prefetch(&block->offsets[place + 1]);
+        __builtin_prefetch(&block->prefixes[place]);
+    }
+    block = reader->fetched_blocks[near / VECTOR_ROWS];
+    place = near % VECTOR_ROWS;
+    if (block && bytes->window.length > 0 && bytes->window.length == bytes->header.length) {
+        __builtin_prefetch(bytes->window.data + block->offsets[place - place % STRING_GROUP]);
+        __builtin_prefetch(bytes->window.data + block->offsets[place]);
+    }
+}
+
 static void decode_needed(StringReader *reader, const StringBlock *block, const Selection *needed,
                           Arena *arena, Datum *out)
 {

@@ -42,6 +42,10 @@ extern void strings_decode(StringReader *reader, int block, int count, const Sel
 /* Decodes one string. A list that is read at random in this way gets cheaper to read. */
 extern Datum strings_fetch(StringReader *reader, int block, int count, int place, Arena *arena);
 
+/* Starts loading what two later fetches need, in a list of full blocks: `far` comes after `near`.
+ */
+extern void strings_prefetch(const StringReader *reader, uint32 far, uint32 near);
+
 /* Flags each string of a block of varlenas that contains the needle. */
 extern void strings_search(StringReader *reader, int block, int count, Bytes needle, bool *found);
 

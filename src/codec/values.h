@@ -76,6 +76,7 @@ typedef struct Dictionary {
     const Datum *values; /* every entry, or NULL until dictionary_values() is called */
     const Datum *(*decode_all)(struct Dictionary *self);
     const Datum *(*decode_block)(struct Dictionary *self, uint32 first);
+    void (*decode_some)(struct Dictionary *self, const uint32 *codes, int count, Datum *out);
     Datum (*decode_one)(struct Dictionary *self, uint32 code);
 
     /*
@@ -112,11 +113,27 @@ static inline const Datum *dictionary_block(Dictionary *dictionary, uint32 first
                               : dictionary->decode_block(dictionary, first);
 }
 
+/* The entries of some codes, until the next such call or dictionary_block(). */
+static inline void dictionary_gather(Dictionary *dictionary, const uint32 *codes, int count,
+                                     Datum *out)
+{
+    if (!dictionary->values && dictionary->decode_some) {
+        dictionary->decode_some(dictionary, codes, count, out);
+        return;
+    }
+    for (int i = 0; i < count; i++) {
+        out[i] = dictionary_value(dictionary, codes[i]);
+        __builtin_prefetch(DatumGetPointer(out[i]));
+        __builtin_prefetch(DatumGetPointer(out[i] + 56));
+    }
+}
+
 typedef enum VectorForm {
     VECTOR_FLAT,       /* values[row] */
     VECTOR_CONSTANT,   /* values[0] in every row that is not NULL */
     VECTOR_DICTIONARY, /* entry codes[row] of the dictionary; by-reference types only */
-    VECTOR_DECIMAL     /* the numeric (int64) values[row] / 10^scale, of display scale `scale` */
+    VECTOR_DECIMAL,    /* the numeric (int64) values[row] / 10^scale, of display scale `scale` */
+    VECTOR_WIDE        /* values is an array of WideDecimal; only where each row has its scale */
 } VectorForm;
 
 /*
@@ -141,6 +158,9 @@ typedef struct Vector {
 
 /* A wide decimal, such as a quotient, has up to this many digits, and at most this scale. */
 #define DECIMAL_WIDE_DIGITS 32
+
+/* The form of one in an array, which palloc() aligns to no more than 8 bytes. */
+typedef int128 WideDecimal __attribute__((aligned(8)));
 
 /* Ten to the power of each index. */
 extern const int128 decimal_powers[DECIMAL_WIDE_DIGITS + 1];

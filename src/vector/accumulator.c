@@ -198,6 +198,12 @@ void accumulator_add(Accumulator *accumulator, Placement *placement, const Vecto
     if (rows.count == 0)
         return;
 
+    if (accumulator->kind == ACCUMULATE_NUMERIC_SUM && vector->form == VECTOR_WIDE) {
+        numeric_sum_add_wide(accumulator, (const WideDecimal *)vector->values, scales, rows,
+                             placement_groups(placement));
+        return;
+    }
+
     Addends addends = {.rows = rows, .scales = scales};
 
     if (kernels->takes_decimals && vector->form == VECTOR_DECIMAL) {

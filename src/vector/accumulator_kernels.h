@@ -88,4 +88,8 @@ extern void wide_set(const Accumulator *accumulator, uint32 group, int128 value)
 extern void numeric_sum_add(Accumulator *accumulator, uint32 group, int128 value, int scale,
                             int display_scale);
 
+/* Adds the rows of a VECTOR_WIDE. */
+extern void numeric_sum_add_wide(Accumulator *accumulator, const WideDecimal *values,
+                                 const uint8 *scales, Selection rows, const uint32 *groups);
+
 #endif

@@ -116,6 +116,33 @@ void numeric_sum_add(Accumulator *accumulator, uint32 group, int128 value, int s
         pack_scales(finer, Max(display_scale, display_scale_of(scales)));
 }
 
+/* Once a sum counts in fine enough units, a value takes one product and no change of scale. */
+void numeric_sum_add_wide(Accumulator *accumulator, const WideDecimal *values, const uint8 *scales,
+                          Selection rows, const uint32 *groups)
+{
+    uint64 *sums = state_words(accumulator, 0);
+    uint64 *wraps = state_words(accumulator, 1);
+    const uint64 *sum_scales = state_words(accumulator, SUM_SCALES);
+
+    for (int i = 0; i < rows.count; i++) {
+        int row = selection_row(&rows, i);
+        uint32 group = groups[row];
+        int scale = scales[row];
+        int shift = unit_scale_of(sum_scales[group]) - scale;
+        int128 value = values[row];
+        int128 sum = wide_join(sums[group], wraps[group]);
+
+        if (unlikely(display_scale_of(sum_scales[group]) < scale || is_too_wide(sum) ||
+                     Max(value, -value) >= decimal_powers[DECIMAL_WIDE_DIGITS - shift])) {
+            numeric_sum_add(accumulator, group, value, scale, scale);
+            continue;
+        }
+        sum += value * decimal_powers[shift];
+        sums[group] = (uint64)sum;
+        wraps[group] = (uint64)((sum - (int64)sum) >> 64);
+    }
+}
+
 static void add_numeric(Accumulator *accumulator, uint32 group, Datum number, bool squared)
 {
     int128 value;

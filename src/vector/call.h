@@ -84,6 +84,9 @@ extern void integer_return_remainder(Term *result, const Term *dividend, Rows *r
 extern void integer_return_affine(Term *result, const Term *source, Rows *rows, int64 factor,
                                   int64 addend);
 
+/* Divides two numerics, into a VECTOR_WIDE. */
+extern bool quotient_compute(Call *call, Rows *rows);
+
 /* Sets a float8 result to a bounded term's values, each made a double and then divided. */
 extern void float_return_ratio(Term *result, const Term *source, Rows *rows, double divisor);
 

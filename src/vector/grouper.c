@@ -99,7 +99,6 @@ static void fill_whole_cache(Pool *pool, Dictionary *dictionary, bool add, uint3
 /* Looks up the entries that these rows are the first to use. */
 static void fill_code_cache(Pool *pool, const Vector *key, Selection rows, bool add, uint32 *cache)
 {
-    Dictionary *dictionary = key->dictionary;
     uint32 codes[VECTOR_ROWS];
     Datum values[VECTOR_ROWS];
     uint32 numbers[VECTOR_ROWS];
@@ -115,10 +114,7 @@ static void fill_code_cache(Pool *pool, const Vector *key, Selection rows, bool 
         count += known == GROUP_UNKNOWN;
         cache[code] = Min(known, CODE_PENDING);
     }
-    for (int i = 0; i < count; i++) {
-        values[i] = dictionary_value(dictionary, codes[i]);
-        prefetch_value(values[i]);
-    }
+    dictionary_gather(key->dictionary, codes, count, values);
     pool_lookup(pool, values, count, add, numbers);
     for (int i = 0; i < count; i++)
         cache[codes[i]] = numbers[i];

@@ -219,10 +219,7 @@ static pg_noinline void learn_used(Memo *memo, const Vector *column, Rows *rows)
     }
     if (count == 0)
         return;
-    for (int i = 0; i < count; i++) {
-        values[i] = (int64)dictionary_value(column->dictionary, codes[i]);
-        __builtin_prefetch(DatumGetPointer(values[i]));
-    }
+    dictionary_gather(column->dictionary, codes, count, (Datum *)values);
     memo->entries->vector = (Vector){.form = VECTOR_FLAT, .values = (const Datum *)values};
     run_body(memo, codes, count);
     memo->seen += count;

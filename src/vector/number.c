@@ -104,8 +104,8 @@ bool term_make_decimal(Term *term, Rows *rows)
     int64 value;
     int scale;
 
-    if (term->vector.form == VECTOR_DECIMAL)
-        return true;
+    if (term->vector.form == VECTOR_DECIMAL || term->vector.form == VECTOR_WIDE)
+        return term->vector.form == VECTOR_DECIMAL;
     if (term->vector.form != VECTOR_CONSTANT)
         return parse_each(term, rows);
     if (!numeric_to_decimal(term->vector.values[0], &value, &scale))

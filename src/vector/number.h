@@ -85,6 +85,11 @@ static inline const int64 *term_integers(const Term *term)
     return (const int64 *)term->vector.values;
 }
 
+static inline const WideDecimal *term_wide_decimals(const Term *term)
+{
+    return (const WideDecimal *)term->vector.values;
+}
+
 /* These work on the result of a term that term_is_null() does not hold for. */
 
 /* Makes a by-value result flat, and returns its words. */

@@ -10,9 +10,6 @@
 /* A double holds every integer up to this. */
 #define EXACT_IN_DOUBLE (INT64CONST(1) << 53)
 
-#define QUOTIENT_DIGITS 16
-#define DIGITS_IN_128_BITS 38
-
 /* Declares that the result's integers are decimals. */
 static bool as_decimal(Term *term, int scale)
 {
@@ -68,108 +65,26 @@ static bool compute_sign(Call *call, Rows *rows)
     return as_decimal(&call->term, arg->vector.scale);
 }
 
-/* How many decimal digits a number has. The factor is log10(2), in 4,096ths. */
-static inline int decimal_length(uint64 magnitude)
+static inline bool read_wide(const Term *term, int row, int128 *value, int *scale)
 {
-    int least = (64 - __builtin_clzll(magnitude | 1)) * 1233 >> 12;
-
-    return least + (magnitude >= (uint64)decimal_powers[least]);
-}
-
-/* The first digit of a numeric, which is in base 10,000, and its exponent. Both are 0 for zero. */
-typedef struct Leading {
-    uint64 digit;
-    int weight;
-} Leading;
-
-static inline Leading leading_digit(uint64 magnitude, int scale)
-{
-    int decimals = decimal_length(magnitude);
-    int weight = (decimals - 1 - scale) >> 2;
-    int below = scale + 4 * weight; /* how many of the decimals follow that digit */
-
-    if (magnitude == 0)
-        return (Leading){0, 0};
-    return (Leading){below < 0 ? magnitude * number_power(-below) : magnitude / number_power(below),
-                     weight};
-}
-
-/* Core chooses a scale that shows about 16 digits, and no fewer decimals than either side has. */
-static inline int quotient_scale(Leading dividend, Leading divisor, int least)
-{
-    int weight = dividend.weight - divisor.weight - (dividend.digit <= divisor.digit);
-
-    return Max(QUOTIENT_DIGITS - 4 * weight, least);
-}
-
-static inline uint64 magnitude_of(int64 value)
-{
-    return value < 0 ? -(uint64)value : (uint64)value;
-}
-
-static inline int display_scale(const Term *term, int row)
-{
-    return term->scales ? term->scales[row] : term->vector.scale;
-}
-
-/* Builds the quotient in one row, unless that is an error or is no wide decimal. */
-static inline bool divide_row(const Term *left, const Term *right, int row, DecimalBuffer *out)
-{
-    int64 a = term_integers(left)[row];
-    int64 b = term_integers(right)[row];
-    uint64 divisor = magnitude_of(b);
-    int scale = quotient_scale(leading_digit(magnitude_of(a), left->vector.scale),
-                               leading_digit(divisor, right->vector.scale),
-                               Max(display_scale(left, row), display_scale(right, row)));
-    int shift = scale + right->vector.scale - left->vector.scale;
-    uint128 dividend;
-
-    if (b == 0 || scale > DECIMAL_WIDE_DIGITS || shift < 0 || shift > DECIMAL_WIDE_DIGITS ||
-        decimal_length(magnitude_of(a)) + shift > DIGITS_IN_128_BITS)
-        return false;
-    dividend = (uint128)decimal_powers[shift] * magnitude_of(a);
-
-    int128 quotient = (int128)((dividend + divisor / 2) / divisor);
-
-    if (quotient >= decimal_powers[DECIMAL_WIDE_DIGITS])
-        return false;
-    decimal_to_numeric((a < 0) != (b < 0) ? -quotient : quotient, scale, out);
-    return true;
-}
-
-/* Quotients have too many digits for a vector of decimals, and come as numerics. */
-static bool compute_division(Call *call, Rows *rows)
-{
-    int64 *out = term_values(&call->term);
-
-    if (!term_make_decimal(call->args[0], rows) || !term_make_decimal(call->args[1], rows))
-        return false;
-    if (!call->state)
-        call->state =
-            MemoryContextAlloc(call->term.program->memory, VECTOR_ROWS * sizeof(DecimalBuffer));
-    foreach_row (row, rows, call->term.vector.nulls) {
-        DecimalBuffer *quotient = (DecimalBuffer *)call->state + row;
-
-        if (!divide_row(call->args[0], call->args[1], row, quotient))
-            return false;
-        out[row] = (int64)PointerGetDatum(quotient);
-    }
-    term_return_flat(&call->term);
+    if (term->vector.form != VECTOR_WIDE)
+        return numeric_to_wide_decimal(vector_datum(&term->vector, row, NULL), value, scale);
+    *value = term_wide_decimals(term)[row];
+    *scale = term->scales[row];
     return true;
 }
 
 /* What rescale() does, for numerics that are only wide decimals. */
 static bool rescale_wide(Call *call, Rows *rows, int scale, Rounding rounding)
 {
+    const Term *arg = call->args[0];
     int64 *out = term_values(&call->term);
 
     foreach_row (row, rows, call->term.vector.nulls) {
         int128 value;
         int own_scale;
 
-        if (!numeric_to_wide_decimal(vector_datum(&call->args[0]->vector, row, NULL), &value,
-                                     &own_scale) ||
-            own_scale < scale)
+        if (!read_wide(arg, row, &value, &own_scale) || own_scale < scale)
             return false;
         value = number_wide_quotient(value, decimal_powers[own_scale - scale], rounding);
         if (value != (int64)value)
@@ -299,7 +214,7 @@ const Kernel decimal_kernels[] = {
     {F_NUMERIC_ADD, ARITHMETIC_ADD, .compute = compute_combination},
     {F_NUMERIC_SUB, ARITHMETIC_SUBTRACT, .compute = compute_combination},
     {F_NUMERIC_MUL, ARITHMETIC_MULTIPLY, .compute = compute_combination},
-    {F_NUMERIC_DIV, ARITHMETIC_DIVIDE, .compute = compute_division},
+    {F_NUMERIC_DIV, ARITHMETIC_DIVIDE, .compute = quotient_compute},
     {F_NUMERIC_UMINUS, ARITHMETIC_NEGATE, .compute = compute_sign, .safe = true},
     {F_ABS_NUMERIC, ARITHMETIC_ABS, .compute = compute_sign, .safe = true},
     {F_ROUND_NUMERIC_INT4, ROUND_NEAREST, .compute = compute_rounding, .accept = second_is_scalar},

@@ -147,6 +147,8 @@ Datum term_decimal_datum(const Term *term, int row, DecimalBuffer *buffer)
 {
     int scale = term->scales[row];
 
+    if (term->vector.form == VECTOR_WIDE)
+        return decimal_to_numeric(term_wide_decimals(term)[row], scale, buffer);
     return decimal_to_numeric(term_integers(term)[row] / number_power(term->vector.scale - scale),
                               scale, buffer);
 }

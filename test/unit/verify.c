@@ -205,6 +205,20 @@ static void check_dictionary(ChunkReader *reader, const Column *column)
     }
 }
 
+static void check_gather(Dictionary *dictionary, const Column *column)
+{
+    int count = (int)random_below(one_in(2) ? 40 : VECTOR_ROWS);
+    uint32 codes[VECTOR_ROWS];
+    Datum entries[VECTOR_ROWS];
+
+    for (int i = 0; i < count; i++)
+        codes[i] = random_below(dictionary->count);
+    dictionary_gather(dictionary, codes, count, entries);
+    for (int i = 0; i < count; i++)
+        CHECK(same_value(entries[i], dictionary_values(dictionary)[codes[i]], column->type) ||
+              !column->values);
+}
+
 static void check_filters(ChunkReader *reader, const Column *column, int number)
 {
     if (chunk_dictionary(reader))
@@ -213,6 +227,8 @@ static void check_filters(ChunkReader *reader, const Column *column, int number)
         check_substring_filter(reader, column, number);
     for (int i = 0; i < 4 && (chunk_dictionary(reader) || chunk_integer_scale(reader) >= 0); i++)
         check_range_filter(reader, column, number);
+    if (chunk_dictionary(reader))
+        check_gather(chunk_dictionary(reader), column);
 }
 
 /* The column's values are NULL when they are not known. */
