@@ -159,8 +159,7 @@ static bool step_entry(TableScan *scan, int step)
     return scan->started;
 }
 
-/* Like heap's, a scan that has run off either end starts over from the side that it is asked for.
- */
+/* Like heap's, a scan that has run off either end starts over from the side asked for. */
 static bool step_row(TableScan *scan, int step)
 {
     if (scan->started && scan->index + step >= 0 && scan->index + step < scan->rows.count) {

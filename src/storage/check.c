@@ -156,13 +156,12 @@ static void check_marks(Relation rel, const Entry *entry)
 void check_entry(Relation rel, const Entry *entry)
 {
     if (entry->rows > SEGMENT_MAX_ROWS || entry->columns > MaxHeapAttributeNumber ||
-        entry->tail_pages > 1 << (TAIL_EXTENTS - 1) ||
-        (entry->kind == ENTRY_SEGMENT && entry->rows == 0))
+        entry->tail_pages > MAX_TAIL_PAGES || (entry->kind == ENTRY_SEGMENT && entry->rows == 0))
         page_corrupted(rel, directory_block(rel, entry->slot),
                        psprintf("the entry of slot %u is invalid", entry->slot));
     if (entry->kind == ENTRY_TAIL)
         check_tail(rel, entry);
-    else if (entry->kind == ENTRY_TOKENS)
+    else if (entry->kind == ENTRY_LEDGER)
         check_ledger(rel, entry);
     else if (OidIsValid(entry->base))
         check_in_base(entry);

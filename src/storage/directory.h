@@ -57,7 +57,7 @@ typedef enum EntryKind {
     ENTRY_TAIL,
     ENTRY_SUMMARY,  /* note: the zone map of the bucket in `bucket` */
     ENTRY_CURVE,    /* note: the boundaries of a clustering curve */
-    ENTRY_TOKENS,   /* a ledger of loads; never in a Layout */
+    ENTRY_LEDGER,   /* a ledger of loads; never in a Layout */
     ENTRY_KEY_LOCKS /* only marks, in no layout: see table/keylock.h */
 } EntryKind;
 
@@ -86,7 +86,9 @@ typedef enum EntryState {
 #define ENTRY_HISTORY_FLAGS                                                                        \
     (ENTRY_REWRITTEN | ENTRY_DELETED | ENTRY_ABORTED | ENTRY_COPIED | ENTRY_FORWARD_IN_BASE)
 
+/* A tail slot's extents double: 1, 1, 2, 4 ... pages. */
 #define TAIL_EXTENTS 8
+#define MAX_TAIL_PAGES (1 << (TAIL_EXTENTS - 1))
 
 /* Stored as it is. A block number of 0 means none. */
 typedef struct Entry {

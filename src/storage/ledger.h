@@ -1,5 +1,5 @@
 /*
- * A ledger is an array of receipts on a chain of pages, owned by an ENTRY_TOKENS. Receipts are
+ * A ledger is an array of receipts on a chain of pages, owned by an ENTRY_LEDGER. Receipts are
  * changed in place, and each carries its own xid. The caller keeps other writers away.
  */
 #ifndef APPEND_DELTA_STORAGE_LEDGER_H

@@ -45,7 +45,7 @@ static void copy_blobs(Relation from, Relation to, Oid base, Entry *entry)
         entry->base = base;
         entry->base_generation = entry->generation;
         entry->flags |= entry->forward != 0 ? ENTRY_FORWARD_IN_BASE : 0;
-    } else if (entry->kind == ENTRY_TOKENS) {
+    } else if (entry->kind == ENTRY_LEDGER) {
         ledger_copy(from, entry, to, entry);
     } else if (entry->kind != ENTRY_SEGMENT && entry->data != 0) {
         entry->data = blob_copy(from, to, entry, entry->data);

@@ -20,6 +20,9 @@ extern bool base_is_being_created(void);
 /* Hands the table's own segments over to a new base. The caller holds AccessExclusiveLock. */
 extern void base_hand_over(Relation rel);
 
+/* Notes that each table that uses the base depends on it. */
+extern void base_mark_users_known(Oid relid);
+
 /* Makes the table depend on each base that its directory names. */
 extern void base_record_uses(Relation rel);
 

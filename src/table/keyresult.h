@@ -7,8 +7,7 @@
 
 extern void keyresult_init(void);
 
-/* Copies a stored row's key to the current context, and gives its number. False if there is none.
- */
+/* Copies a stored row's key to the current context, and gives its number. False for no row. */
 extern bool keyresult_read_row(Relation rel, const MergeRule *rule, const RowPlace *place,
                                KeyBound *key, uint64 *sequence);
 

@@ -82,7 +82,7 @@ static Layout *collect(Relation rel, Snapshot snapshot, Relation conflicts)
 
         if (!entry_is_visible(conflicts, running_insert ? snapshot : swaps, entry) ||
             entry->state == ENTRY_BUILDING || entry->kind == ENTRY_KEY_LOCKS ||
-            entry->kind == ENTRY_TOKENS)
+            entry->kind == ENTRY_LEDGER)
             continue;
         if (entry->kind == ENTRY_TAIL)
             entry->rows = tail_rows(rel, entry);

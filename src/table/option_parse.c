@@ -38,10 +38,10 @@ static const TableOptions defaults = {
 };
 
 /* What column names are resolved against. */
-typedef struct Resolver {
+typedef struct Scope {
     TupleDesc desc;
     bool strict;
-} Resolver;
+} Scope;
 
 const char *option_merge_mode_name(MergeMode mode)
 {
@@ -209,14 +209,14 @@ static Form_pg_attribute find_column(TupleDesc desc, const char *name)
     return NULL;
 }
 
-static AttrNumber resolve_column(const Resolver *resolver, DefElem *option, const char *name)
+static AttrNumber resolve_column(const Scope *scope, DefElem *option, const char *name)
 {
-    Form_pg_attribute column = find_column(resolver->desc, name);
+    Form_pg_attribute column = find_column(scope->desc, name);
     const char *need = column != NULL ? unmet_need(option_id(option), column->atttypid) : NULL;
 
     if (column != NULL && need == NULL && !compat_column_is_virtual(column))
         return column->attnum;
-    if (!resolver->strict)
+    if (!scope->strict)
         return InvalidAttrNumber;
     if (column == NULL)
         ereport(ERROR, (errcode(ERRCODE_UNDEFINED_COLUMN),
@@ -234,7 +234,7 @@ static AttrNumber resolve_column(const Resolver *resolver, DefElem *option, cons
                     errhint("Make the column STORED.")));
 }
 
-static int parse_columns(const Resolver *resolver, DefElem *option, AttrNumber *columns, int max)
+static int parse_columns(const Scope *scope, DefElem *option, AttrNumber *columns, int max)
 {
     List *names = option_parse_names(option);
     int count = 0;
@@ -253,20 +253,20 @@ static int parse_columns(const Resolver *resolver, DefElem *option, AttrNumber *
                 ereport(ERROR, (errcode(ERRCODE_DUPLICATE_COLUMN),
                                 errmsg("column \"%s\" appears twice in option \"%s\"", name,
                                        option->defname)));
-        if (resolver->desc == NULL)
+        if (scope->desc == NULL)
             continue;
-        columns[count] = resolve_column(resolver, option, name);
+        columns[count] = resolve_column(scope, option, name);
         if (columns[count] != InvalidAttrNumber)
             count++;
     }
     return count;
 }
 
-static void parse_one(const Resolver *resolver, DefElem *option, TableOptions *options)
+static void parse_one(const Scope *scope, DefElem *option, TableOptions *options)
 {
     switch (option_id(option)) {
     case OPTION_CLUSTER_BY:
-        options->key_count = parse_columns(resolver, option, options->key, MAX_KEY_COLUMNS);
+        options->key_count = parse_columns(scope, option, options->key, MAX_KEY_COLUMNS);
         break;
     case OPTION_CLUSTER_CURVE:
         options->curve = (ClusterCurve)parse_keyword(option, curves);
@@ -287,25 +287,25 @@ static void parse_one(const Resolver *resolver, DefElem *option, TableOptions *o
         options->compression_level = parse_integer(option, 0, MAX_COMPRESSION_LEVEL);
         break;
     case OPTION_BLOOM_COLUMNS:
-        options->bloom_count = parse_columns(resolver, option, options->bloom, MAX_BLOOM_COLUMNS);
+        options->bloom_count = parse_columns(scope, option, options->bloom, MAX_BLOOM_COLUMNS);
         break;
     case OPTION_MERGE_MODE:
         options->merge_mode = (MergeMode)parse_keyword(option, modes);
         break;
     case OPTION_VERSION_COLUMN:
-        parse_columns(resolver, option, &options->version_column, 1);
+        parse_columns(scope, option, &options->version_column, 1);
         break;
     case OPTION_SIGN_COLUMN:
-        parse_columns(resolver, option, &options->sign_column, 1);
+        parse_columns(scope, option, &options->sign_column, 1);
         break;
     case OPTION_DELETED_COLUMN:
-        parse_columns(resolver, option, &options->deleted_column, 1);
+        parse_columns(scope, option, &options->deleted_column, 1);
         break;
     case OPTION_DEDUPLICATE_INSERTS:
         options->deduplicate_inserts = parse_boolean(option);
         break;
     case OPTION_EXPIRE_COLUMN:
-        parse_columns(resolver, option, &options->expire_column, 1);
+        parse_columns(scope, option, &options->expire_column, 1);
         break;
     case OPTION_EXPIRE_AFTER:
         options->expire_after = parse_age(option);
@@ -335,22 +335,22 @@ static bool has_age(const TableOptions *options)
     return age->month != 0 || age->day != 0 || age->time != 0;
 }
 
-static void parse_all(const Resolver *resolver, const List *list, TableOptions *options)
+static void parse_all(const Scope *scope, const List *list, TableOptions *options)
 {
     ListCell *cell;
 
     *options = defaults;
     foreach (cell, list)
-        parse_one(resolver, lfirst(cell), options);
+        parse_one(scope, lfirst(cell), options);
     if (options->key_count < 2)
         options->curve = CURVE_LINEAR;
     if (options->key_count > 0)
-        options->key_stamp = key_stamp(resolver->desc, options);
+        options->key_stamp = key_stamp(scope->desc, options);
 }
 
 void option_parse(const List *list, TupleDesc desc, TableOptions *options)
 {
-    parse_all(&(Resolver){.desc = desc}, list, options);
+    parse_all(&(Scope){.desc = desc}, list, options);
     if (!has_age(options))
         options->expire_column = InvalidAttrNumber;
 }
@@ -407,7 +407,7 @@ static void check_merge_mode(const TableOptions *options)
 
 void option_parse_strictly(const List *list, TupleDesc desc, TableOptions *options)
 {
-    parse_all(&(Resolver){.desc = desc, .strict = true}, list, options);
+    parse_all(&(Scope){.desc = desc, .strict = true}, list, options);
     check_merge_mode(options);
     if (options->expire_column != InvalidAttrNumber)
         require(has_age(options), OPTION_EXPIRE_AFTER, "option \"expire_column\"");

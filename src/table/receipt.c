@@ -86,14 +86,14 @@ static Entry *list_ledgers(Relation holder, int *count)
 
     *count = 0;
     for (int i = 0; i < all; i++)
-        if (entries[i].kind == ENTRY_TOKENS && entry_is_visible(NULL, SnapshotSelf, &entries[i]))
+        if (entries[i].kind == ENTRY_LEDGER && entry_is_visible(NULL, SnapshotSelf, &entries[i]))
             entries[(*count)++] = entries[i];
     return entries;
 }
 
 static Entry add_ledger(Address address, TransactionId xmin)
 {
-    Entry entry = {.kind = ENTRY_TOKENS,
+    Entry entry = {.kind = ENTRY_LEDGER,
                    .state = ENTRY_SEALED,
                    .xmin = xmin,
                    .bucket = address.parent,

@@ -34,7 +34,7 @@ extern void receipt_check_rewrite(Oid relid);
 /* For a rewrite, which holds AccessExclusiveLock. */
 extern void receipt_copy(Relation from, Relation to);
 
-/* Removes the xids of transactions that have ended from an ENTRY_TOKENS. */
+/* Removes the xids of transactions that have ended from an ENTRY_LEDGER. */
 extern void receipt_vacuum(Relation rel, Entry *entry);
 
 #endif

@@ -238,7 +238,7 @@ static void vacuum_entries(Vacuum *vacuum)
     vacuum->dead = palloc0(vacuum->slot_count * sizeof(uint64 *));
     for (int i = 0; i < count; i++) {
         compat_vacuum_delay();
-        if (entries[i].state < ENTRY_DOOMED && entries[i].kind == ENTRY_TOKENS)
+        if (entries[i].state < ENTRY_DOOMED && entries[i].kind == ENTRY_LEDGER)
             receipt_vacuum(vacuum->rel, &entries[i]);
         if (entries[i].state < ENTRY_DOOMED && entries[i].kind == ENTRY_KEY_LOCKS)
             keylock_vacuum(vacuum->rel, &entries[i], vacuum->horizon);

@@ -109,7 +109,7 @@ static void ledger(Verifier *verifier, uint32 item)
     const Entry *checked = &verifier->entries[item];
 
     verifier->place.slot = checked->slot;
-    if (checked->kind == ENTRY_TOKENS && entry_is_visible(NULL, GetActiveSnapshot(), checked))
+    if (checked->kind == ENTRY_LEDGER && entry_is_visible(NULL, GetActiveSnapshot(), checked))
         check_entry(verifier->rel, checked);
 }
 
