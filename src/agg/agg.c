@@ -14,6 +14,7 @@
 #include "agg/node.h"
 #include "agg/plan.h"
 #include "compat.h"
+#include "scan/source.h"
 
 /* With no vectors to read, setting up is not worth it for a few rows. In cpu_tuple_cost. */
 #define ROW_INPUT_SETUP 200
@@ -63,7 +64,7 @@ static Path *make_path(Candidate *candidate, int workers)
 
     Path *path = agg_plan_path(candidate->output, target, &candidate->spec,
                                candidate->grouping.having, children, workers);
-    double processes = facts_processes(workers);
+    double processes = source_processes(workers);
 
     path->rows = clamp_row_est(estimate->rows / processes);
     path->startup_cost = estimate->per_process + estimate->shared / processes +

@@ -33,9 +33,9 @@ static double count_groups(PlannerInfo *root, List *keys, double rows)
     if (keys == NIL)
         return 1;
     foreach (cell, keys) {
-        Node *key = lfirst(cell);
+        Expr *key = lfirst(cell);
 
-        if (IsA(key, Var) || (IsA(key, RelabelType) && IsA(((RelabelType *)key)->arg, Var)))
+        if (IsA(expr_strip_relabels(key), Var))
             columns = lappend(columns, key);
     }
 

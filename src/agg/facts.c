@@ -29,12 +29,6 @@ typedef struct Collector {
     List *partial_paths;
 } Collector;
 
-double facts_processes(int workers)
-{
-    return workers +
-           (workers == 0 || parallel_leader_participation ? Max(0, 1 - 0.3 * workers) : 0);
-}
-
 /* A subquery over one of our tables counts too: its rows are better grouped here than by core. */
 static bool is_our_table(PlannerInfo *root, const RelOptInfo *rel)
 {
@@ -126,7 +120,7 @@ static bool add_vector_child(Collector *collector, RelOptInfo *rel, List *column
         best->total_cost + collect_cost(rel, columns) < estimate.startup + estimate.run)
         return false;
     path->startup_cost = estimate.startup;
-    path->total_cost = estimate.startup + estimate.run / facts_processes(collector->workers);
+    path->total_cost = estimate.startup + estimate.run / source_processes(collector->workers);
     add_child(collector, path, collector->workers > 0, estimate.startup, estimate.run);
     collector->facts->has_vectors = true;
     collector->facts->whole_run += estimate.run * estimate.whole_share;
@@ -147,7 +141,7 @@ static bool add_row_child(Collector *collector, RelOptInfo *rel, List *columns)
                                           target_of(collector->root, columns));
     add_child(collector, path, is_partial, path->startup_cost,
               (path->total_cost - path->startup_cost) *
-                      facts_processes(is_partial ? path->parallel_workers : 0) +
+                      source_processes(is_partial ? path->parallel_workers : 0) +
                   collect_cost(rel, columns));
     return true;
 }
@@ -193,7 +187,7 @@ bool facts_plan(PlannerInfo *root, RelOptInfo *rel, List *columns, int workers, 
         (Path *)create_append_path(root, rel, collector.whole_paths, collector.partial_paths, NIL,
                                    NULL, workers, parallel_append, -1);
     facts->path->pathtarget = target_of(root, columns);
-    facts->path->total_cost = facts->startup + facts->run / facts_processes(workers);
+    facts->path->total_cost = facts->startup + facts->run / source_processes(workers);
     facts->path->startup_cost = Min(facts->path->startup_cost, facts->path->total_cost);
     return true;
 }

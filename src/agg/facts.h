@@ -21,7 +21,4 @@ extern bool facts_are_ours(PlannerInfo *root, RelOptInfo *rel);
 extern bool facts_plan(PlannerInfo *root, RelOptInfo *rel, List *columns, int workers,
                        Facts *facts);
 
-/* How many processes' worth of work gets done with so many workers, as core reckons it. */
-extern double facts_processes(int workers);
-
 #endif

@@ -25,11 +25,11 @@ typedef struct Leaf {
     List *ancestors; /* within the feed; EXPLAIN ANALYZE credits them with the rows too */
 } Leaf;
 
-typedef struct BatchColumn {
+typedef struct CollectedColumn {
     Vector vector;
     Datum values[VECTOR_ROWS];
     bool nulls[VECTOR_ROWS];
-} BatchColumn;
+} CollectedColumn;
 
 struct Feed {
     PlanState *child;
@@ -40,7 +40,7 @@ struct Feed {
 
     MemoryContext context;
     MemoryContext batch_values;
-    BatchColumn *batch;
+    CollectedColumn *batch;
     int batch_rows;
 };
 
@@ -156,7 +156,7 @@ static void push_batch(Feed *feed)
     if (feed->batch_rows == 0)
         return;
     for (int c = 0; c < feed->width; c++) {
-        BatchColumn *column = &feed->batch[c];
+        CollectedColumn *column = &feed->batch[c];
 
         column->vector =
             (Vector){.form = VECTOR_FLAT,
@@ -181,7 +181,7 @@ static Datum copy_plain(Datum value, int16 length)
 static void collect_row(Feed *feed, TupleTableSlot *slot)
 {
     if (!feed->batch_values) {
-        feed->batch = MemoryContextAlloc(feed->context, feed->width * sizeof(BatchColumn));
+        feed->batch = MemoryContextAlloc(feed->context, feed->width * sizeof(CollectedColumn));
         feed->batch_values =
             AllocSetContextCreate(feed->context, "append_delta batch", ALLOCSET_DEFAULT_SIZES);
     }

@@ -106,7 +106,6 @@ static void read_input(AggNode *node)
  */
 static bool meet(AggNode *node, int first, int last)
 {
-
     if (!node->team)
         return true;
     team_meet(node->team, has_many_groups(node));

@@ -247,8 +247,7 @@ void pipeline_add(Pipeline *pipeline, Selection rows)
 
     foreach (lane_cell, pipeline->lanes) {
         Lane *lane = lfirst(lane_cell);
-        Selection passed =
-            lane->filter ? vector_filter_apply(lane->filter, &rows, &rows) : rows;
+        Selection passed = lane->filter ? vector_filter_apply(lane->filter, &rows, &rows) : rows;
 
         if (passed.count == 0)
             continue;

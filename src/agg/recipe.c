@@ -13,6 +13,7 @@
 
 #include "agg/recipe.h"
 #include "compat.h"
+#include "vector/ordering.h"
 
 typedef struct Spread {
     const char *name;
@@ -24,20 +25,9 @@ static const Spread spreads[] = {{"variance", true, false},   {"var_samp", true,
                                  {"var_pop", false, false},   {"stddev", true, true},
                                  {"stddev_samp", true, true}, {"stddev_pop", false, true}};
 
-static bool is_integer(Oid type)
-{
-    return type == INT2OID || type == INT4OID || type == INT8OID;
-}
-
 static bool is_float(Oid type)
 {
     return type == FLOAT4OID || type == FLOAT8OID;
-}
-
-bool recipe_is_ordered_as_integer(Oid type)
-{
-    return is_integer(type) || type == BOOLOID || type == DATEOID || type == TIMEOID ||
-           type == TIMESTAMPOID || type == TIMESTAMPTZOID || type == MONEYOID;
 }
 
 static bool use(Recipe *recipe, AccumulatorKind kind, Finish finish)
@@ -62,7 +52,7 @@ static bool use_fold(Recipe *recipe, Oid aggregate)
 static bool use_extreme(Recipe *recipe, Oid aggregate, Oid type, bool greatest)
 {
     recipe->is_extreme = true;
-    if (recipe_is_ordered_as_integer(type))
+    if (ordering_is_integer(type))
         return use(recipe, greatest ? ACCUMULATE_INTEGER_MAX : ACCUMULATE_INTEGER_MIN,
                    FINISH_INTEGER);
     if (is_float(type))
@@ -82,9 +72,10 @@ static bool use_sum(Recipe *recipe, Oid aggregate, Oid type, bool mean)
         recipe->function = F_INTERVAL_PL;
         return use(recipe, ACCUMULATE_FOLD, mean ? FINISH_INTERVAL_MEAN : FINISH_VALUE);
     }
-    if (!is_integer(type) && type != NUMERICOID)
+    if (!ordering_is_plain_integer(type) && type != NUMERICOID)
         return type == MONEYOID && use_fold(recipe, aggregate);
-    return use(recipe, is_integer(type) ? ACCUMULATE_INTEGER_SUM : ACCUMULATE_NUMERIC_SUM,
+    return use(recipe,
+               ordering_is_plain_integer(type) ? ACCUMULATE_INTEGER_SUM : ACCUMULATE_NUMERIC_SUM,
                mean                                 ? FINISH_NUMERIC_MEAN
                : type == INT2OID || type == INT4OID ? FINISH_INTEGER
                                                     : FINISH_NUMERIC_SUM);
@@ -96,7 +87,8 @@ static bool use_spread(Recipe *recipe, const Spread *spread, Oid type)
     recipe->root = spread->root;
     if (is_float(type))
         return use(recipe, ACCUMULATE_FLOAT_MOMENTS, FINISH_FLOAT_VARIANCE);
-    return use(recipe, is_integer(type) ? ACCUMULATE_INTEGER_SUM : ACCUMULATE_NUMERIC_SUM,
+    return use(recipe,
+               ordering_is_plain_integer(type) ? ACCUMULATE_INTEGER_SUM : ACCUMULATE_NUMERIC_SUM,
                FINISH_NUMERIC_VARIANCE);
 }
 

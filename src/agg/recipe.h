@@ -40,7 +40,4 @@ typedef struct Recipe {
  */
 extern bool recipe_find(Expr *expr, Recipe *recipe);
 
-/* Whether values of a type compare as their Datums do as int64s. */
-extern bool recipe_is_ordered_as_integer(Oid type);
-
 #endif

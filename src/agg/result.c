@@ -12,6 +12,7 @@
 #include "agg/result.h"
 #include "compat.h"
 #include "vector/numeric_state.h"
+#include "vector/ordering.h"
 
 bool result_needs_count(const Recipe *recipe)
 {
@@ -116,7 +117,7 @@ RankPrecision result_rank_precision(const ResultColumn *column)
 {
     switch (column->recipe.finish) {
     case FINISH_KEY:
-        return recipe_is_ordered_as_integer(column->type) ? RANK_EXACT : RANK_NONE;
+        return ordering_is_integer(column->type) ? RANK_EXACT : RANK_NONE;
     case FINISH_COUNT:
     case FINISH_INTEGER:
     case FINISH_FLOAT:

@@ -116,9 +116,11 @@ static int parts_wanted(const Term *term, const Zone *zone, uint32 group)
         if (is_sum(accumulator->kind))
             wants |= LIVE_SUM;
         else if (accumulator->kind == ACCUMULATE_INTEGER_MIN)
-            wants |= (int64)zone->ordered.low < accumulator_integer(accumulator, group) ? LIVE_LOW : 0;
+            wants |=
+                (int64)zone->ordered.low < accumulator_integer(accumulator, group) ? LIVE_LOW : 0;
         else if (accumulator->kind == ACCUMULATE_INTEGER_MAX)
-            wants |= (int64)zone->ordered.high > accumulator_integer(accumulator, group) ? LIVE_HIGH : 0;
+            wants |=
+                (int64)zone->ordered.high > accumulator_integer(accumulator, group) ? LIVE_HIGH : 0;
         else
             wants |= LIVE_LOW | LIVE_HIGH;
     }
@@ -159,7 +161,8 @@ static bool add_entry(Pipeline *pipeline, Source *source, const AttrNumber *attn
 
     for (int k = 0; k < pipeline->key_count; k++) {
         keys[k] = &vectors[k];
-        if (!source_entry_zone(source, attnum_of(attnums, list_nth(pipeline->spec->keys, k)), &key_zones[k]) ||
+        if (!source_entry_zone(source, attnum_of(attnums, list_nth(pipeline->spec->keys, k)),
+                               &key_zones[k]) ||
             !constant_key(&pipeline->key_types[k], &key_zones[k], &vectors[k]))
             return false;
     }

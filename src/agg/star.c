@@ -217,10 +217,8 @@ static void restrict_source(void *arg, Source *source, const AttrNumber *attnums
 
         for (int k = 0; needs_match(link) && k < link->key_count; k++) {
             const OpExpr *clause = list_nth_node(OpExpr, link->spec->clauses, k);
-            const Expr *outer = linitial(clause->args);
+            const Expr *outer = expr_strip_relabels(linitial(clause->args));
 
-            while (IsA(outer, RelabelType))
-                outer = ((const RelabelType *)outer)->arg;
             if (IsA(outer, Var) && ((const Var *)outer)->varattno <= feed_width(star->facts))
                 restrict_column(source, attnums[((const Var *)outer)->varattno - 1], clause,
                                 link->dimension->keys, k);
@@ -257,8 +255,7 @@ static void join_rows(Star *star, int j, Selection rows)
     if (link->spec->type != JOIN_LEFT)
         rows = keep_rows(link, rows, needs_match(link));
     while (rows.count > 0) {
-        Selection passed =
-            link->filter ? vector_filter_apply(link->filter, &rows, NULL) : rows;
+        Selection passed = link->filter ? vector_filter_apply(link->filter, &rows, NULL) : rows;
 
         if (passed.count > 0)
             join_rows(star, j + 1, passed);

@@ -20,6 +20,7 @@
 #include "compat.h"
 #include "vector/expr.h"
 #include "vector/groups.h"
+#include "vector/ordering.h"
 
 /* What a dimension's row takes in memory, beside its values. */
 #define ROW_OVERHEAD 32
@@ -98,11 +99,6 @@ static bool dimensions_fit(PlannerInfo *root, List *dimensions)
     return bytes <= (double)get_hash_memory_limit();
 }
 
-static inline bool is_integer(Oid type)
-{
-    return type == INT2OID || type == INT4OID || type == INT8OID;
-}
-
 /* The clause with the dimension on its right, if it can serve as a key; otherwise NULL. */
 static OpExpr *key_clause(const RestrictInfo *info, Relids joined, Relids dimension)
 {
@@ -114,7 +110,7 @@ static OpExpr *key_clause(const RestrictInfo *info, Relids joined, Relids dimens
     Oid right;
 
     op_input_types(clause->opno, &left, &right);
-    if (left != right && !(is_integer(left) && is_integer(right)))
+    if (left != right && !(ordering_is_plain_integer(left) && ordering_is_plain_integer(right)))
         return NULL;
     if (bms_is_subset(info->left_relids, joined) && bms_equal(info->right_relids, dimension))
         return clause;

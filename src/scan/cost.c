@@ -17,7 +17,7 @@
 #include "compat.h"
 #include "scan/cost.h"
 #include "scan/source.h"
-#include "scan/survey.h"
+#include "scan/forecast.h"
 
 /* In units of cpu_operator_cost. */
 #define DECODE_VALUE 0.06    /* one value of a vector, as wide as a Datum */
@@ -98,7 +98,7 @@ static QualCost vector_cost(PlannerInfo *root, List *expressions)
 
 /* A scan's work, split so that each way of reading can take its share. */
 typedef struct Work {
-    const Survey *survey;
+    const Forecast *forecast;
     double rows_read;
     double rows_passed; /* the vectorised quals */
     List *residual;
@@ -114,14 +114,14 @@ static Work estimate_work(PlannerInfo *root, RelOptInfo *rel, List *restrictions
     List *quals;
 
     source_split_quals(restrictions, &quals, &work.residual);
-    work.survey = survey_table(root, rel, quals);
+    work.forecast = forecast_table(root, rel, quals);
 
     Bitmapset *filtered = columns_of(rel, (Node *)quals);
     Bitmapset *output = bms_union(columns, columns_of(rel, (Node *)work.residual));
     int chunks = bms_num_members(bms_union(filtered, output));
     QualCost filter = vector_cost(root, quals);
 
-    work.rows_read = Max(work.survey->rows_read, 1.0);
+    work.rows_read = Max(work.forecast->rows_read, 1.0);
     if (quals == NIL)
         work.rows_passed = Max(work.rows_read, rel->tuples);
     else if (work.residual == NIL)
@@ -132,9 +132,9 @@ static Work estimate_work(PlannerInfo *root, RelOptInfo *rel, List *restrictions
     work.rows_read = Max(work.rows_read, work.rows_passed);
 
     work.startup = filter.startup + random_page_cost * (chunks + 2) +
-                   work.survey->entries * TEST_ENTRY * cpu_operator_cost;
-    work.filter = work.survey->entries_read * chunks * seq_page_cost +
-                  Max(work.rows_read - work.survey->proven_rows, 0) *
+                   work.forecast->entries * TEST_ENTRY * cpu_operator_cost;
+    work.filter = work.forecast->entries_read * chunks * seq_page_cost +
+                  Max(work.rows_read - work.forecast->proven_rows, 0) *
                       (decode_cost(rel, filtered) + filter.per_tuple);
     work.output = Min(work.rows_read, work.rows_passed * SPARSE_ROW) * decode_cost(rel, output);
     return work;
@@ -162,8 +162,8 @@ void source_estimate(PlannerInfo *root, RelOptInfo *rel, List *restrictions,
     Work work = estimate_work(root, rel, restrictions, rel->rows, columns);
 
     estimate->rows_read = work.rows_read;
-    estimate->segments = work.survey->entries_read;
-    estimate->whole_share = Min(work.survey->whole_rows / work.rows_read, 1.0);
+    estimate->segments = work.forecast->entries_read;
+    estimate->whole_share = Min(work.forecast->whole_rows / work.rows_read, 1.0);
     estimate->startup = work.startup;
     estimate->run = work.filter + work.output;
     estimate->workers = source_workers(rel, estimate->run);
@@ -180,14 +180,16 @@ static Work path_work(PlannerInfo *root, Path *path)
                          columns_of(rel, (Node *)path->pathtarget->exprs));
 }
 
-/* How many processes' worth of work is done, reckoned as core does. */
-static double processes(const Path *path)
+double source_processes(int workers)
 {
-    int workers = path->parallel_workers;
-
     if (workers == 0)
         return 1;
     return workers + (parallel_leader_participation ? Max(0, 1 - 0.3 * workers) : 0);
+}
+
+static double processes(const Path *path)
+{
+    return source_processes(path->parallel_workers);
 }
 
 /* Adds the cost of handing out rows to the two given ones, which the processes share. */
@@ -259,7 +261,7 @@ void cost_top_n_scan(PlannerInfo *root, Path *path, const ScanOrder *order)
 void cost_merge_scan(PlannerInfo *root, Path *path, const ScanOrder *order)
 {
     Work work = path_work(root, path);
-    double unsorted = Min(work.survey->unsorted_rows / work.rows_read, 1.0);
+    double unsorted = Min(work.forecast->unsorted_rows / work.rows_read, 1.0);
     Cost read = work.filter + work.output +
                 work.rows_passed * list_length(order->keys) * 2 * STORE_VALUE * cpu_operator_cost;
 

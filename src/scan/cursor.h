@@ -121,8 +121,7 @@ extern void source_start(Source *source);
 /* Ends the reading of this scan. */
 extern void source_finish(Source *source);
 
-/* False if an entry is pruned by bucket or by zone map. Leaves the view on a segment that is not.
- */
+/* False if an entry is pruned by bucket or by zone map. Otherwise the view is left on it. */
 extern bool source_admit(Source *source, int entry, QualSet *proven);
 
 /* Admits an entry, opens it in the cursor and counts it. False if it is pruned. */

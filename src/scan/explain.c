@@ -1,4 +1,4 @@
-/* What EXPLAIN shows of a source. */
+/* What EXPLAIN counts and shows of a source. */
 #include "postgres.h"
 
 #include "nodes/makefuncs.h"
@@ -14,6 +14,34 @@ static const char *const counter_labels[SCAN_COUNTERS] = {
     [SEGMENTS_READ] = "Segments Read", [SEGMENTS_PRUNED] = "Segments Pruned",
     [ROWS_READ] = "Rows Read",         [ROWS_REMOVED] = "Rows Removed by Vectorized Filter",
 };
+
+/* An entry counts once in a scan, however often it is visited: as read if it ever was. */
+void source_count_entry(Source *source, int entry, bool read)
+{
+    AgendaItem *item = &source->agenda.items[entry];
+
+    if (source->tally == NULL || item->bucket == NO_BUCKET)
+        return;
+
+    AgendaBucket *bucket = &source->agenda.buckets[item->bucket];
+    uint32 before = pg_atomic_fetch_or_u32(&item->fate, read ? FATE_READ : FATE_PRUNED);
+
+    if (!read && before == 0) {
+        source_count(source, SEGMENTS_PRUNED, 1);
+        if (pg_atomic_add_fetch_u32(&bucket->segments_pruned, 1) == bucket->segments)
+            source_count(source, BUCKETS_PRUNED, 1);
+    }
+    if (!read || (before & FATE_READ))
+        return;
+    source_count(source, SEGMENTS_READ, 1);
+    if (pg_atomic_add_fetch_u32(&bucket->segments_read, 1) == 1)
+        source_count(source, BUCKETS_READ, 1);
+    if (before & FATE_PRUNED) {
+        source_count(source, SEGMENTS_PRUNED, -1);
+        if (pg_atomic_fetch_sub_u32(&bucket->segments_pruned, 1) == bucket->segments)
+            source_count(source, BUCKETS_PRUNED, -1);
+    }
+}
 
 char *source_deparse(Source *source, Node *expression, List *ancestors, ExplainState *es)
 {

@@ -26,8 +26,7 @@
 /* The column of its outer child that an expression of a plan node is, or InvalidAttrNumber. */
 static AttrNumber outer_column(Expr *expr)
 {
-    while (IsA(expr, RelabelType))
-        expr = ((RelabelType *)expr)->arg;
+    expr = expr_strip_relabels(expr);
     return IsA(expr, Var) && ((Var *)expr)->varno == OUTER_VAR ? ((Var *)expr)->varattno
                                                                : InvalidAttrNumber;
 }

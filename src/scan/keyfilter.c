@@ -6,6 +6,7 @@
 #include "port/pg_bitutils.h"
 #include "utils/typcache.h"
 
+#include "scan/absence.h"
 #include "scan/keyfilter.h"
 
 #define BITS_PER_KEY 32
@@ -47,7 +48,7 @@ static void set_bit(KeyFilter *filter, uint64 place)
     filter->bits[place / 64] |= UINT64CONST(1) << place % 64;
 }
 
-static KeyFilter *make_filter(const Comparison *equality, KeyTest test)
+static KeyFilter *make_filter(const Criterion *equality, KeyTest test)
 {
     KeyFilter *filter = palloc0(sizeof(KeyFilter));
 
@@ -57,7 +58,7 @@ static KeyFilter *make_filter(const Comparison *equality, KeyTest test)
     return filter;
 }
 
-KeyFilter *keyfilter_of_range(const Comparison *equality, Datum low, Datum high)
+KeyFilter *keyfilter_of_range(const Criterion *equality, Datum low, Datum high)
 {
     if (equality->method != COMPARE_INTEGERS || (int64)low > (int64)high)
         return NULL;
@@ -77,7 +78,7 @@ static uint64 size_for_hashes(KeyFilter *filter, int keys)
     return bits;
 }
 
-static KeyFilter *filter_integers(const Comparison *equality)
+static KeyFilter *filter_integers(const Criterion *equality)
 {
     const Datum *keys = equality->values;
     KeyFilter *filter = keyfilter_of_range(equality, keys[0], keys[equality->count - 1]);
@@ -96,14 +97,14 @@ static inline uint64 hashed_place(const KeyFilter *filter, FmgrInfo *hash, Datum
     return scatter(filter, DatumGetUInt32(FunctionCall1Coll(hash, filter->collation, value)));
 }
 
-KeyFilter *keyfilter_of_set(const Comparison *equality)
+KeyFilter *keyfilter_of_set(const Criterion *equality)
 {
     if (equality->count == 0)
         return NULL;
     if (equality->method == COMPARE_INTEGERS)
         return filter_integers(equality);
 
-    Oid function = comparison_hash_function(equality);
+    Oid function = criterion_hash_function(equality);
     FmgrInfo hash;
 
     if (!OidIsValid(function))

@@ -2,13 +2,13 @@
 #ifndef APPEND_DELTA_SCAN_KEYFILTER_H
 #define APPEND_DELTA_SCAN_KEYFILTER_H
 
-#include "scan/comparison.h"
+#include "scan/criterion.h"
 
 typedef struct KeyFilter KeyFilter;
 
 /* For an equality that has its values. NULL if the type allows no cheap test. */
-extern KeyFilter *keyfilter_of_set(const Comparison *equality);
-extern KeyFilter *keyfilter_of_range(const Comparison *equality, Datum low, Datum high);
+extern KeyFilter *keyfilter_of_set(const Criterion *equality);
+extern KeyFilter *keyfilter_of_range(const Criterion *equality, Datum low, Datum high);
 
 extern AttrNumber keyfilter_column(const KeyFilter *filter);
 

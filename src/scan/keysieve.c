@@ -29,8 +29,7 @@ typedef struct ScanSieve {
 
 static const ZoneColumn *key_column(const MergeRule *rule, Node *node)
 {
-    while (IsA(node, RelabelType))
-        node = (Node *)((RelabelType *)node)->arg;
+    node = (Node *)expr_strip_relabels((Expr *)node);
     for (int k = 0; k < rule->order.count && IsA(node, Var); k++)
         if (rule->key[k] == ((Var *)node)->varattno)
             return &rule->order.columns[k];

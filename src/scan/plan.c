@@ -16,8 +16,7 @@
 #include "scan/plan.h"
 #include "scan/source.h"
 
-/* Core lets a leakproof qual run ahead of row security if it costs less than this many operators.
- */
+/* Core lets a leakproof qual run ahead of row security if it costs fewer operators than this. */
 #define CHEAP_QUAL_OPERATORS 10
 
 typedef struct RankedQual {
@@ -179,8 +178,7 @@ Path *plan_make_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, Rel
 
 AttrNumber plan_key_column(const Expr *expr)
 {
-    while (IsA(expr, RelabelType))
-        expr = ((const RelabelType *)expr)->arg;
+    expr = expr_strip_relabels(expr);
     return IsA(expr, Var) ? Max(((const Var *)expr)->varattno, InvalidAttrNumber)
                           : InvalidAttrNumber;
 }

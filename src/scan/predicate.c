@@ -13,6 +13,7 @@
 
 #include "compat.h"
 #include "scan/predicate.h"
+#include "vector/expr.h"
 
 typedef struct Scope {
     Index varno;
@@ -86,8 +87,7 @@ static bool is_operand(Expr *expr, Scope *scope)
 
 static ViewColumn *as_column(Expr *expr, Scope *scope)
 {
-    while (IsA(expr, RelabelType))
-        expr = ((RelabelType *)expr)->arg;
+    expr = expr_strip_relabels(expr);
     if (!IsA(expr, Var) || ((Var *)expr)->varattno <= 0 || is_operand(expr, scope))
         return NULL;
     return zoneview_column(scope->view, ((Var *)expr)->varattno);
@@ -97,7 +97,7 @@ static ViewColumn *as_column(Expr *expr, Scope *scope)
 static ViewColumn *as_cast_column(Expr *expr, Scope *scope, Oid *cast)
 {
     *cast = InvalidOid;
-    if (!IsA(expr, FuncExpr) || !comparison_allows_cast(((FuncExpr *)expr)->funcid))
+    if (!IsA(expr, FuncExpr) || !criterion_allows_cast(((FuncExpr *)expr)->funcid))
         return as_column(expr, scope);
 
     Expr *argument = linitial(((FuncExpr *)expr)->args);
@@ -118,10 +118,10 @@ static Predicate *build_comparison(PredicateKind kind, Expr *left, Oid op, Expr 
         return opaque();
 
     Predicate *predicate = make_predicate(kind, column, right);
-    Comparison *comparison = &predicate->comparison;
+    Criterion *criterion = &predicate->criterion;
 
-    if (comparison_init(comparison, column, cast, op, collation)) {
-        comparison->all = all;
+    if (criterion_init(criterion, column, cast, op, collation)) {
+        criterion->all = all;
         return predicate;
     }
 
@@ -129,9 +129,9 @@ static Predicate *build_comparison(PredicateKind kind, Expr *left, Oid op, Expr 
     Oid negator = get_negator(op);
 
     if (!OidIsValid(negator) || !op_strict(op) ||
-        !comparison_init(comparison, column, cast, negator, collation))
+        !criterion_init(criterion, column, cast, negator, collation))
         return opaque();
-    comparison->all = kind == PREDICATE_COMPARE_ARRAY && !all;
+    criterion->all = kind == PREDICATE_COMPARE_ARRAY && !all;
     return negate(predicate);
 }
 
@@ -187,8 +187,7 @@ static Predicate *build_pair(RowCompareExpr *expr, int pair, bool equal, Scope *
     if (predicate->kind != PREDICATE_COMPARE)
         return opaque();
     if (pair < list_length(expr->opnos) - 1)
-        predicate->comparison.sides =
-            equal ? SIDE_EQUAL : predicate->comparison.sides & ~SIDE_EQUAL;
+        predicate->criterion.sides = equal ? SIDE_EQUAL : predicate->criterion.sides & ~SIDE_EQUAL;
     return predicate;
 }
 
@@ -283,7 +282,7 @@ Predicate *predicate_build(Expr *qual, Index varno, ZoneView *view)
     return build(qual, &scope);
 }
 
-static void bind_array(Comparison *comparison, Datum value)
+static void bind_array(Criterion *criterion, Datum value)
 {
     ArrayType *array = DatumGetArrayTypePCopy(value);
     int16 length;
@@ -300,7 +299,7 @@ static void bind_array(Comparison *comparison, Datum value)
     for (int i = 0; i < total; i++)
         if (!nulls[i])
             values[count++] = values[i];
-    comparison_set_values(comparison, values, count, count < total);
+    criterion_set_values(criterion, values, count, count < total);
 }
 
 /* Every server encoding keeps ASCII bytes out of other characters, so bytes can be scanned. */
@@ -330,9 +329,9 @@ void predicate_bind(Predicate *predicate, Datum value, bool is_null)
     } else if (predicate->kind == PREDICATE_CONSTANT) {
         predicate->fixed = DatumGetBool(value) ? MAY_BE_TRUE : MAY_BE_FALSE;
     } else if (predicate->kind == PREDICATE_COMPARE) {
-        comparison_copy_values(&predicate->comparison, &value, 1);
+        criterion_copy_values(&predicate->criterion, &value, 1);
     } else if (predicate->kind == PREDICATE_COMPARE_ARRAY) {
-        bind_array(&predicate->comparison, value);
+        bind_array(&predicate->criterion, value);
     } else if (predicate->kind == PREDICATE_LIKE) {
         bind_like(predicate, PG_DETOAST_DATUM_PACKED(value));
     } else {

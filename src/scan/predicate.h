@@ -4,7 +4,7 @@
 
 #include "nodes/execnodes.h"
 
-#include "scan/comparison.h"
+#include "scan/criterion.h"
 
 typedef enum PredicateKind {
     PREDICATE_OPAQUE, /* may turn out any way */
@@ -24,12 +24,12 @@ typedef struct Predicate {
     List *children;
     Outcomes map[3]; /* for true, false and NULL */
     ViewColumn *column;
-    Comparison comparison;
+    Criterion criterion;
 
     /* What the column is tested against. It has one value for a whole scan. */
     Expr *operand;
     ExprState *operand_state;
-    uint64 bound_in; /* the scan for which the fields below and the comparison's values hold */
+    uint64 bound_in; /* the scan for which the fields below and the criterion's values hold */
     Outcomes fixed;  /* the outcomes whatever the rows are, or 0 */
     const char *prefix;
     size_t prefix_length;

@@ -4,6 +4,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "scan/absence.h"
 #include "scan/prune.h"
 #include "scan/settings.h"
 
@@ -79,14 +80,14 @@ MemoryContext pruner_scan_context(const Pruner *pruner)
     return pruner->scan_context;
 }
 
-void pruner_restrict(Pruner *pruner, const Comparison *comparison)
+void pruner_restrict(Pruner *pruner, const Criterion *criterion)
 {
     MemoryContext previous = MemoryContextSwitchTo(pruner->scan_context);
     Predicate *predicate = palloc(sizeof(Predicate));
 
     *predicate = (Predicate){.kind = PREDICATE_COMPARE,
-                             .column = comparison->column,
-                             .comparison = *comparison,
+                             .column = criterion->column,
+                             .criterion = *criterion,
                              .bound_in = pruner->scan};
     pruner->restrictions = lappend(pruner->restrictions, predicate);
     pruner->verdicts = NULL;
@@ -102,19 +103,19 @@ static void bind_operand(Pruner *pruner, Predicate *predicate)
     MemoryContextSwitchTo(previous);
 }
 
-static bool is_absent(Pruner *pruner, Comparison *comparison, const Probe *probe)
+static bool is_absent(Pruner *pruner, Criterion *criterion, const Probe *probe)
 {
     if (probe->dictionaries == NULL)
-        return !comparison_in_bloom(comparison, pruner->view->segment, pruner->scan_context);
+        return !criterion_in_bloom(criterion, pruner->view->segment, pruner->scan_context);
 
     /* Values that are not by reference are tested faster than their dictionary is decoded. */
-    if (comparison->column->column.by_value)
+    if (criterion->column->column.by_value)
         return false;
 
-    ChunkReader *chunk = reader_chunk(probe->dictionaries, comparison->column->column.attnum);
+    ChunkReader *chunk = reader_chunk(probe->dictionaries, criterion->column->column.attnum);
     Dictionary *dictionary = chunk ? chunk_dictionary(chunk) : NULL;
 
-    return dictionary != NULL && !comparison_in_dictionary(comparison, dictionary, probe->rows);
+    return dictionary != NULL && !criterion_in_dictionary(criterion, dictionary, probe->rows);
 }
 
 static const Zone *probed_zone(Pruner *pruner, ViewColumn *column, const Probe *probe)
@@ -129,7 +130,7 @@ static const Zone *probed_zone(Pruner *pruner, ViewColumn *column, const Probe *
 static Outcomes test_column(Pruner *pruner, Predicate *predicate, const Probe *probe)
 {
     const Zone *zone = probed_zone(pruner, predicate->column, probe);
-    Comparison *comparison = &predicate->comparison;
+    Criterion *criterion = &predicate->criterion;
 
     if (predicate->kind == PREDICATE_IS_NULL)
         return (zone == NULL || zone->nulls > 0 ? MAY_BE_TRUE : 0) |
@@ -138,11 +139,11 @@ static Outcomes test_column(Pruner *pruner, Predicate *predicate, const Probe *p
         return prefix_outcomes(zone, predicate->prefix, predicate->prefix_length,
                                predicate->prefix_decides);
 
-    Outcomes outcomes = comparison_outcomes(comparison, zone, false);
+    Outcomes outcomes = criterion_outcomes(criterion, zone, false);
 
     if (probe->vector == WHOLE_SEGMENT && (outcomes & MAY_BE_TRUE) && outcomes != MAY_BE_TRUE &&
-        comparison_is_lookup(comparison) && is_absent(pruner, comparison, probe))
-        return comparison_outcomes(comparison, zone, true);
+        criterion_is_lookup(criterion) && is_absent(pruner, criterion, probe))
+        return criterion_outcomes(criterion, zone, true);
     return outcomes;
 }
 

@@ -28,7 +28,7 @@ extern bool pruner_uses(const Pruner *pruner, int qual);
 
 /* Memory that lasts until the next rescan; a further condition, allocated there. */
 extern MemoryContext pruner_scan_context(const Pruner *pruner);
-extern void pruner_restrict(Pruner *pruner, const Comparison *comparison);
+extern void pruner_restrict(Pruner *pruner, const Criterion *criterion);
 
 /*
  * Tests an entry by its bucket's summary, its zones and its Bloom filters. False if no row can

@@ -1,5 +1,4 @@
-/* Feeds core's tuplesort from vectors. A tuple holds the keys, the other columns and the row's id.
- */
+/* Feeds core's tuplesort from vectors. A tuple has the keys, the other columns and the row's id. */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"

@@ -12,7 +12,6 @@
 
 #include "compat.h"
 #include "scan/cursor.h"
-#include "scan/keyfilter.h"
 #include "scan/settings.h"
 #include "scan/keysieve.h"
 
@@ -148,34 +147,6 @@ bool source_admit(Source *source, int entry, QualSet *proven)
     return pruner_admit(source->pruner, &source->agenda, entry, proven);
 }
 
-/* An entry counts once in a scan, however often it is visited: as read if it ever was. */
-void source_count_entry(Source *source, int entry, bool read)
-{
-    AgendaItem *item = &source->agenda.items[entry];
-
-    if (source->tally == NULL || item->bucket == NO_BUCKET)
-        return;
-
-    AgendaBucket *bucket = &source->agenda.buckets[item->bucket];
-    uint32 before = pg_atomic_fetch_or_u32(&item->fate, read ? FATE_READ : FATE_PRUNED);
-
-    if (!read && before == 0) {
-        source_count(source, SEGMENTS_PRUNED, 1);
-        if (pg_atomic_add_fetch_u32(&bucket->segments_pruned, 1) == bucket->segments)
-            source_count(source, BUCKETS_PRUNED, 1);
-    }
-    if (!read || (before & FATE_READ))
-        return;
-    source_count(source, SEGMENTS_READ, 1);
-    if (pg_atomic_add_fetch_u32(&bucket->segments_read, 1) == 1)
-        source_count(source, BUCKETS_READ, 1);
-    if (before & FATE_PRUNED) {
-        source_count(source, SEGMENTS_PRUNED, -1);
-        if (pg_atomic_fetch_sub_u32(&bucket->segments_pruned, 1) == bucket->segments)
-            source_count(source, BUCKETS_PRUNED, -1);
-    }
-}
-
 bool source_open(Source *source, Cursor *cursor, int entry)
 {
     QualSet proven;
@@ -305,57 +276,6 @@ void source_take_entry(Source *source)
     source_count(source, ROWS_READ, source->agenda.entries[source->cursor.entry].rows);
     compat_count_rows_returned(source->rel, source_entry_whole(source));
     source->cursor.vectors = 0;
-}
-
-static bool prepare_equality(Source *source, Comparison *comparison, AttrNumber column,
-                             Oid equality, Oid collation)
-{
-    return scan_pruning_enabled &&
-           comparison_init(comparison, zoneview_column(source->view, column), InvalidOid, equality,
-                           collation) &&
-           comparison->sides == SIDE_EQUAL;
-}
-
-static void restrict_to(Source *source, Comparison *comparison, const Datum *keys, int count)
-{
-    comparison_copy_values(comparison, keys, count);
-    pruner_restrict(source->pruner, comparison);
-}
-
-static void add_key_filter(Source *source, KeyFilter *filter)
-{
-    if (filter != NULL)
-        source->key_filters = lappend(source->key_filters, filter);
-}
-
-void source_restrict_keys(Source *source, AttrNumber column, Oid equality, Oid collation,
-                          const Datum *keys, int count)
-{
-    MemoryContext previous = MemoryContextSwitchTo(pruner_scan_context(source->pruner));
-    Comparison comparison;
-
-    if (prepare_equality(source, &comparison, column, equality, collation)) {
-        restrict_to(source, &comparison, keys, count);
-        add_key_filter(source, keyfilter_of_set(&comparison));
-    }
-    MemoryContextSwitchTo(previous);
-}
-
-void source_restrict_range(Source *source, AttrNumber column, Oid equality, Oid collation,
-                           Datum low, Datum high)
-{
-    MemoryContext previous = MemoryContextSwitchTo(pruner_scan_context(source->pruner));
-    Comparison comparison;
-
-    if (prepare_equality(source, &comparison, column, equality, collation) &&
-        comparison.method == COMPARE_INTEGERS) {
-        comparison.sides = SIDE_GREATER | SIDE_EQUAL;
-        restrict_to(source, &comparison, &low, 1);
-        comparison.sides = SIDE_LESS | SIDE_EQUAL;
-        restrict_to(source, &comparison, &high, 1);
-        add_key_filter(source, keyfilter_of_range(&comparison, low, high));
-    }
-    MemoryContextSwitchTo(previous);
 }
 
 Size source_shared_size(Source *source)

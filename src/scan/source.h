@@ -44,6 +44,9 @@ extern void source_estimate(PlannerInfo *root, RelOptInfo *rel, List *restrictio
 /* The workers worth starting for a job on this table that costs one process so much. */
 extern int source_workers(const RelOptInfo *rel, Cost cost);
 
+/* How many processes' worth of work gets done with so many workers, as core reckons it. */
+extern double source_processes(int workers);
+
 /* Execution. A source belongs to a scan node: see scan_node_source(). */
 
 typedef struct Source Source;

@@ -161,7 +161,8 @@ static void find_rows(const Reader *reader, int vector, bool hidden, Rows *rows)
 {
     const RowMask *bits = (const RowMask *)reader->hidden + vector;
 
-    rows_from_list(rows, &(Selection){hidden && !reader->any_hidden ? 0 : vector_rows(reader, vector)});
+    rows_from_list(rows,
+                   &(Selection){hidden && !reader->any_hidden ? 0 : vector_rows(reader, vector)});
     if (!reader->any_hidden)
         return;
 

@@ -169,7 +169,7 @@ static bool feeds_overlay(const Member *member)
     return !member->in_backbone || backbone_has_strays(member);
 }
 
-static Findings *survey(Resolver *resolver)
+static Findings *part_members(Resolver *resolver)
 {
     if (resolver->findings != NULL)
         return resolver->findings;
@@ -404,7 +404,7 @@ static bool meets_overlay(Resolver *resolver, const Member *member)
 
 static bool hide_rows(Resolver *resolver, const Entry *entry, uint64 *bitmap)
 {
-    Findings *findings = survey(resolver);
+    Findings *findings = part_members(resolver);
     const Member *member = bsearch(&(Member){.entry = entry}, findings->members, findings->count,
                                    sizeof(Member), compare_generations);
 
@@ -482,7 +482,7 @@ static KeyResult reckon_one_key(Resolver *resolver, const KeyBound *key)
 bool resolver_find(Resolver *resolver, const KeyBound *key, KeyResult *result)
 {
     MemoryContext caller = MemoryContextSwitchTo(resolver->work);
-    Findings *findings = survey(resolver);
+    Findings *findings = part_members(resolver);
     bool is_first = findings->overlay == NULL;
 
     if (is_first)

@@ -33,20 +33,13 @@ List *compile_find_vars(Expr *expr)
     return vars;
 }
 
-static Expr *strip_relabels(Expr *expr)
-{
-    while (IsA(expr, RelabelType))
-        expr = ((RelabelType *)expr)->arg;
-    return expr;
-}
-
 /* Compiles an expression into *bound, and returns one that stands for its result. */
 static Expr *compile_binding(Program *program, Expr *expr, List **bound)
 {
     Node *node = (Node *)expr;
     Term *term;
 
-    if (IsA(strip_relabels(expr), Var) || compile_find_vars(expr) == NIL)
+    if (IsA(expr_strip_relabels(expr), Var) || compile_find_vars(expr) == NIL)
         return expr;
     term = compile_term(program, expr);
     *bound = lappend(*bound, term);
@@ -105,9 +98,9 @@ static bool tests_case_argument(Expr *condition)
     count_case_tests((Node *)condition, &count);
     if (count != 1 || !IsA(condition, OpExpr))
         return count == 0;
-    condition = strip_relabels(linitial(((OpExpr *)condition)->args));
+    condition = expr_strip_relabels(linitial(((OpExpr *)condition)->args));
     while (IsA(condition, FuncExpr) && ((FuncExpr *)condition)->args != NIL)
-        condition = strip_relabels(linitial(((FuncExpr *)condition)->args));
+        condition = expr_strip_relabels(linitial(((FuncExpr *)condition)->args));
     return IsA(condition, CaseTestExpr);
 }
 
@@ -237,7 +230,7 @@ static bool builds_large_values(List *args)
     ListCell *cell;
 
     foreach (cell, args) {
-        Expr *arg = strip_relabels(lfirst(cell));
+        Expr *arg = expr_strip_relabels(lfirst(cell));
         Oid type = exprType((Node *)arg);
 
         if (IsA(arg, FuncExpr) && string_is_slice(((FuncExpr *)arg)->funcid))
@@ -298,7 +291,7 @@ static bool wants_memo(Expr *expr, List *vars)
 {
     Oid type = linitial_node(Var, vars)->vartype;
 
-    if (IsA(expr, NullTest) && IsA(strip_relabels(((NullTest *)expr)->arg), Var))
+    if (IsA(expr, NullTest) && IsA(expr_strip_relabels(((NullTest *)expr)->arg), Var))
         return false;
     return list_length(vars) == 1 && !get_typbyval(type) && getBaseType(type) != NUMERICOID &&
            get_typlen(exprType((Node *)expr)) != -2;
@@ -311,7 +304,7 @@ Term *compile_term(Program *program, Expr *expr)
 
     check_stack_depth();
     CHECK_FOR_INTERRUPTS();
-    expr = strip_relabels(expr);
+    expr = expr_strip_relabels(expr);
     if (IsA(expr, Var))
         return compile_var(program, (Var *)expr);
     vars = compile_find_vars(expr);

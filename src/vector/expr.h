@@ -80,4 +80,11 @@ typedef struct FlatBuffer {
  */
 extern const Datum *vector_flatten(const Vector *vector, const Selection *rows, FlatBuffer *buffer);
 
+static inline Expr *expr_strip_relabels(const Expr *expr)
+{
+    while (IsA(expr, RelabelType))
+        expr = ((const RelabelType *)expr)->arg;
+    return unconstify(Expr *, expr);
+}
+
 #endif

@@ -226,3 +226,13 @@ bool ordering_is_integer(Oid type)
         return false;
     }
 }
+
+bool ordering_is_plain_integer(Oid type)
+{
+    return type == INT2OID || type == INT4OID || type == INT8OID;
+}
+
+bool ordering_is_deterministic(Oid collation)
+{
+    return !OidIsValid(collation) || get_collation_isdeterministic(collation);
+}

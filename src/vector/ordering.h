@@ -21,4 +21,11 @@ extern bool ordering_is_bytewise(Oid collation);
 /* Whether a type's default ordering is that of its Datums as signed integers. */
 extern bool ordering_is_integer(Oid type);
 
+/* Whether it is one of the three integer types, which compare with each other as their Datums do.
+ */
+extern bool ordering_is_plain_integer(Oid type);
+
+/* Whether strings are equal only if their bytes are. The collation may be invalid. */
+extern bool ordering_is_deterministic(Oid collation);
+
 #endif

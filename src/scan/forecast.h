@@ -1,10 +1,10 @@
 /* Runs the pruning at plan time, to learn how much of a table a scan will really read. */
-#ifndef APPEND_DELTA_SCAN_SURVEY_H
-#define APPEND_DELTA_SCAN_SURVEY_H
+#ifndef APPEND_DELTA_SCAN_FORECAST_H
+#define APPEND_DELTA_SCAN_FORECAST_H
 
 #include "nodes/pathnodes.h"
 
-typedef struct Survey {
+typedef struct Forecast {
     double entries;       /* in the table */
     double stored_rows;   /* likewise */
     double entries_read;  /* that pruning leaves */
@@ -12,9 +12,9 @@ typedef struct Survey {
     double proven_rows;   /* of those, in segments that pass the quals whole */
     double whole_rows;    /* of those, that zone maps can stand for */
     double unsorted_rows; /* of those read, in entries that are not in the order of the key */
-} Survey;
+} Forecast;
 
 /* The quals are bare and vectorised. A second call for the same ones costs nothing. */
-extern const Survey *survey_table(PlannerInfo *root, RelOptInfo *rel, List *quals);
+extern const Forecast *forecast_table(PlannerInfo *root, RelOptInfo *rel, List *quals);
 
 #endif
