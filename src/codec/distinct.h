@@ -11,7 +11,9 @@ typedef struct Distinct {
 } Distinct;
 
 /* Both give up, and return false, if there are more than the limit. */
-extern bool distinct_integers(const int64 *values, uint32 count, uint32 limit, Distinct *out);
-extern bool distinct_strings(const Bytes *strings, uint32 count, uint32 limit, Distinct *out);
+extern bool distinct_integers(const int64 *values, uint32 count, uint32 limit, Distinct *out)
+    __attribute__((nonnull));
+extern bool distinct_strings(const Bytes *strings, uint32 count, uint32 limit, Distinct *out)
+    __attribute__((nonnull));
 
 #endif
