@@ -11,7 +11,7 @@ static void add_problem(Relation rel, const Problem *problem, void *arg)
 {
     output_add_number(arg, RelationGetRelid(rel));
     output_add(arg, Int64GetDatum(problem->block), problem->block == InvalidBlockNumber);
-    output_add(arg, Int64GetDatum(problem->slot), problem->slot == NO_SLOT);
+    output_add(arg, UInt64GetDatum(problem->segment), problem->segment == 0);
     output_add_text(arg, problem->text);
 }
 

@@ -81,7 +81,7 @@ static void entry(Verifier *verifier, uint32 item)
     const Entry *checked = &verifier->layout->entries[item];
     Reader *reader = reader_create(verifier->rel, SnapshotAny);
 
-    verifier->place.slot = checked->slot;
+    verifier->place.segment = checked->kind == ENTRY_SEGMENT ? checked->generation : 0;
     check_entry(verifier->rel, checked);
     reader_open(reader, checked);
     for (int vector = 0; vector < reader_vectors(reader); vector++)
@@ -95,7 +95,6 @@ static void note(Verifier *verifier, uint32 item)
 {
     const Entry *checked = &verifier->layout->notes[item];
 
-    verifier->place.slot = checked->slot;
     check_entry(verifier->rel, checked);
 
     Segment *segment = segment_open(verifier->rel, checked);
@@ -108,7 +107,6 @@ static void ledger(Verifier *verifier, uint32 item)
 {
     const Entry *checked = &verifier->entries[item];
 
-    verifier->place.slot = checked->slot;
     if (checked->kind == ENTRY_LEDGER && entry_is_visible(NULL, GetActiveSnapshot(), checked))
         check_entry(verifier->rel, checked);
 }
@@ -118,7 +116,7 @@ static void run_until_error(Verifier *verifier, Check check, uint32 count, Memor
     for (; verifier->next < count; verifier->next++) {
         CHECK_FOR_INTERRUPTS();
         MemoryContextSwitchTo(scratch);
-        verifier->place = (Problem){InvalidBlockNumber, NO_SLOT, NULL};
+        verifier->place = (Problem){.block = InvalidBlockNumber};
         check(verifier, verifier->next);
         MemoryContextReset(scratch);
     }

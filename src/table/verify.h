@@ -6,7 +6,7 @@
 
 typedef struct Problem {
     BlockNumber block; /* or InvalidBlockNumber */
-    uint32 slot;       /* or NO_SLOT */
+    uint64 segment;    /* its generation, or 0 */
     const char *text;
 } Problem;
 

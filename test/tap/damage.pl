@@ -113,6 +113,8 @@ write_pages($base, flipped($#shared, 100, @shared));
 $node->start;
 like(sql(q{SELECT problem FROM append_delta.verify('twin')}),
     qr/block $#shared of table "base_/, 'damage in a clone base is found through the clone');
+is(sql(q{SELECT count(*) FROM append_delta.verify('twin') JOIN append_delta.segments('twin')
+         USING (relation, segment_id)}), 1, 'in a segment that segments() lists');
 is(sql(q{SELECT answer('twin')}), 'data_corrupted', 'and stops its queries');
 
 done_testing();
