@@ -17,7 +17,6 @@
 /* Storage and the table access method */
 
 #if PG_VERSION_NUM >= 160000
-#define compat_locator(rel) ((rel)->rd_locator)
 #define compat_zero_extend(file, start, blocks)                                                    \
     smgrzeroextend(file, MAIN_FORKNUM, start, (int)(blocks), false)
 #define compat_fill_reuse_record(record, rel, horizon)                                             \
@@ -32,7 +31,6 @@
 #else
 #define RelFileLocator RelFileNode
 #define relation_set_new_filelocator relation_set_new_filenode
-#define compat_locator(rel) ((rel)->rd_node)
 #define compat_zero_extend(file, start, blocks)                                                    \
     do {                                                                                           \
         static PGAlignedBlock zeros;                                                               \
@@ -70,7 +68,6 @@
 #define compat_form_minimal_tuple(desc, values, nulls)                                             \
     heap_form_minimal_tuple(desc, values, nulls, 0)
 #define compat_try_wait_for_xid(xid) ConditionalXactLockTableWait(xid, false)
-#define compat_try_lock_tuple(rel, tid, mode) ConditionalLockTuple(rel, tid, mode, false)
 #define compat_vacuum_delay() vacuum_delay_point(false)
 #define compat_report_vacuum(rel, live, dead, start)                                               \
     pgstat_report_vacuum(RelationGetRelid(rel), false, live, dead, start)
@@ -82,7 +79,6 @@
 #define COMPAT_EXTRA_ARGUMENT
 #define compat_form_minimal_tuple(desc, values, nulls) heap_form_minimal_tuple(desc, values, nulls)
 #define compat_try_wait_for_xid(xid) ConditionalXactLockTableWait(xid)
-#define compat_try_lock_tuple(rel, tid, mode) ConditionalLockTuple(rel, tid, mode)
 #define compat_vacuum_delay() vacuum_delay_point()
 #define compat_report_vacuum(rel, live, dead, start)                                               \
     ((void)(start), pgstat_report_vacuum(RelationGetRelid(rel), false, live, dead))

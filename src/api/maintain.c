@@ -1,5 +1,4 @@
-/* The procedures maintain, optimize and purge_deleted: they run the worker's tasks in the caller's
- * session. */
+/* maintain, optimize and purge_deleted: the worker's tasks, run in the caller's session. */
 #include "postgres.h"
 
 #include "access/relation.h"

@@ -111,8 +111,8 @@ void database_run(const Statement *statement)
     /* A copy brings its template's backlog, and one that took no connections has kept its own. */
     if (IsA(tree, CreatedbStmt) && database != Template0DbOid) {
         CommandCounterIncrement();
-        wakeup_survey_on_commit(get_database_oid(castNode(CreatedbStmt, tree)->dbname, true));
+        wakeup_census_on_commit(get_database_oid(castNode(CreatedbStmt, tree)->dbname, true));
     } else if (IsA(tree, AlterDatabaseStmt)) {
-        wakeup_survey_on_commit(get_database_oid(castNode(AlterDatabaseStmt, tree)->dbname, true));
+        wakeup_census_on_commit(get_database_oid(castNode(AlterDatabaseStmt, tree)->dbname, true));
     }
 }

@@ -3,10 +3,9 @@
 
 #include "catalog/pg_class.h"
 #include "storage/lmgr.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-
-#include "utils/guc.h"
 
 #include "ddl/alter.h"
 #include "ddl/copyguard.h"

@@ -74,8 +74,8 @@ static List *list_databases(void)
     return databases;
 }
 
-/* Queues as many of the surveys that are owed as there is room for. */
-static void queue_surveys(bool of_all)
+/* Queues as many of the censuses that are owed as there is room for. */
+static void queue_censuses(bool of_all)
 {
     static List *owed;
     TimestampTz due = queue_after_naps(GetCurrentTimestamp(), 1);
@@ -87,7 +87,7 @@ static void queue_surveys(bool of_all)
         owed = list_concat_unique_oid(owed, databases);
         MemoryContextSwitchTo(caller);
     }
-    while (owed != NIL && queue_add(linitial_oid(owed), SURVEY, due))
+    while (owed != NIL && queue_add(linitial_oid(owed), CENSUS, due))
         owed = list_delete_first(owed);
 }
 
@@ -197,13 +197,13 @@ void append_delta_launcher_main(Datum arg)
     for (int seat = 0; seat < MAX_SEATS; seat++)
         roster_cancel(seat);
     wakeup_distrust_prepared();
-    queue_surveys(true);
+    queue_censuses(true);
 
     for (;;) {
         collect_workers();
         sleep_until(start_workers());
         MemoryContextReset(round);
-        queue_surveys(queue_overflowed());
+        queue_censuses(queue_overflowed());
         if (ConfigReloadPending) {
             ConfigReloadPending = false;
             ProcessConfigFile(PGC_SIGHUP);

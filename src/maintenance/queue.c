@@ -9,7 +9,7 @@
 #include "maintenance/shared.h"
 
 #define PLACES 16384
-#define MAX_TABLE_JOBS 10240 /* surveys, which stand in for the tables beyond, may use more */
+#define MAX_TABLE_JOBS 10240 /* censuses, which stand in for the tables beyond, may use more */
 #define MAX_JOBS 14336
 
 typedef struct Queue {
@@ -63,7 +63,7 @@ static Job *enter(Queue *queue, Oid database, Oid relid, TimestampTz now)
 
     if (OidIsValid(job->database))
         return job;
-    if (queue->count >= (relid == SURVEY ? MAX_JOBS : MAX_TABLE_JOBS))
+    if (queue->count >= (relid == CENSUS ? MAX_JOBS : MAX_TABLE_JOBS))
         return NULL;
     queue->count++;
     *job = (Job){.database = database, .relid = relid, .due = NEVER, .quiet_since = now};
@@ -113,7 +113,7 @@ void queue_signal(Oid database, Oid relid)
 
     job = enter(queue, database, relid, now);
     if (job == NULL)
-        job = enter(queue, database, SURVEY, now);
+        job = enter(queue, database, CENSUS, now);
     if (job != NULL) {
         job->written = true;
         hasten(queue, job, queue_after_naps(now, 1));

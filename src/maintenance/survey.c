@@ -6,10 +6,10 @@
 #include "utils/snapmgr.h"
 
 #include "maintenance/curve.h"
-#include "maintenance/expire.h"
-#include "maintenance/grid.h"
 #include "maintenance/cutter.h"
+#include "maintenance/expire.h"
 #include "maintenance/foldplan.h"
+#include "maintenance/grid.h"
 #include "maintenance/survey.h"
 #include "table/base.h"
 #include "table/swap.h"

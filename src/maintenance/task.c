@@ -115,8 +115,7 @@ static void start_if_new(Pass *pass, Relation rel)
     }
 }
 
-/* An entry is freed in two rounds, and on a quiet server the second can follow the first at once.
- */
+/* An entry is freed in two rounds; on a quiet server the second can follow the first at once. */
 static void reclaim(Pass *pass, Relation rel)
 {
     uint32 freed = 0;

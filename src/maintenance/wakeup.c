@@ -26,13 +26,13 @@ typedef struct PreparedWrite {
 } PreparedWrite;
 
 typedef struct PreparedWrites {
-    /* While a transaction older than this may be prepared, the end of any calls for a survey. */
+    /* While a transaction older than this may be prepared, the end of any calls for a census. */
     TransactionId unknown_before;
     int end; /* of the places in use */
     PreparedWrite writes[FLEXIBLE_ARRAY_MEMBER];
 } PreparedWrites;
 
-static Oid database_to_survey;
+static Oid database_for_census;
 
 static int places(void)
 {
@@ -102,12 +102,12 @@ void wakeup_prepared_ended(void)
         prepared->unknown_before = InvalidTransactionId;
     LWLockRelease(area.lock);
     if (unknown && OidIsValid(identity_access_method()))
-        queue_signal(MyDatabaseId, SURVEY);
+        queue_signal(MyDatabaseId, CENSUS);
 }
 
-void wakeup_survey_on_commit(Oid database)
+void wakeup_census_on_commit(Oid database)
 {
-    database_to_survey = database;
+    database_for_census = database;
 }
 
 /* The outcome is visible to all by now, so a worker that takes the job afterwards will see it. */
@@ -119,9 +119,9 @@ static void transaction_ended(XactEvent event, void *arg)
         remember_prepared(activity_tables());
     if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT)
         return;
-    if (OidIsValid(database_to_survey))
-        queue_signal(database_to_survey, SURVEY);
-    database_to_survey = InvalidOid;
+    if (OidIsValid(database_for_census))
+        queue_signal(database_for_census, CENSUS);
+    database_for_census = InvalidOid;
 
     /* A worker says by itself when a table is due again. */
     if (roster_is_worker())

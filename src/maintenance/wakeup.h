@@ -4,8 +4,8 @@
 
 extern void wakeup_init(void);
 
-/* Has a database surveyed when this transaction commits. */
-extern void wakeup_survey_on_commit(Oid database);
+/* Queues a census of a database when this transaction commits. */
+extern void wakeup_census_on_commit(Oid database);
 
 /* Call it after COMMIT PREPARED and ROLLBACK PREPARED. */
 extern void wakeup_prepared_ended(void);

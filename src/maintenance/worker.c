@@ -245,8 +245,8 @@ static List *list_tables(void)
     return tables;
 }
 
-/* Tables that the queue has no room for are visited here, and the survey comes back for them. */
-static void survey(Job *job)
+/* Tables that the queue has no room for are visited here, and the census comes back for them. */
+static void take_census(Job *job)
 {
     ListCell *cell;
 
@@ -324,8 +324,8 @@ static void serve(void)
          first = false) {
         if (first)
             roster_begin_work();
-        if (claimed.relid == SURVEY)
-            survey(&claimed);
+        if (claimed.relid == CENSUS)
+            take_census(&claimed);
         else
             visit_table(&claimed);
         queue_release(&claimed);
