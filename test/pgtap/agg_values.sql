@@ -115,7 +115,7 @@ FROM unnest(ARRAY['SELECT length(sum(padded::text)) FROM @',
                   'SELECT range_intersect_agg(int4range(-id, 5)) FROM @',
                   'SELECT DISTINCT ON (part) part, id FROM @ ORDER BY part, id']) query;
 
-SELECT getdatabaseencoding() = 'UTF8' AND EXISTS (SELECT FROM pg_collation WHERE collprovider = 'i') AS has_icu \gset
+SELECT getdatabaseencoding() = 'UTF8' AND EXISTS (SELECT FROM pg_collation WHERE collname = 'und-x-icu') AS has_icu \gset
 \if :has_icu
 CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
 SELECT agrees('SELECT (CASE WHEN flag THEN upper(long) ELSE long END) COLLATE caseless, count(*), '
