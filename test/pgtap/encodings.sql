@@ -1,7 +1,6 @@
 -- The server's own values, of which the codecs' unit tests build only likenesses, come back from
 -- each encoding with the bytes that heap holds, under every build of the kernels.
-BEGIN;
-SELECT plan(5);
+SELECT plan(7);
 
 CREATE TABLE twin USING heap AS
 SELECT i AS id,
@@ -40,5 +39,13 @@ $$;
 SELECT is(identical_rows(level), 6000::bigint, 'every row has its bytes at level ' || level)
 FROM unnest(ARRAY['portable', 'avx2', 'avx512']) AS level;
 
+CREATE TABLE relevelled USING append_delta WITH (compression_level = 0) AS
+SELECT repeat(md5(i::text), 40) AS line FROM generate_series(1, 2000) AS i;
+ALTER TABLE relevelled SET (compression_level = 3);
+SELECT unalike(encodings, '%zstd%', 'a new level leaves stored segments alone')
+FROM append_delta.columns('relevelled');
+VACUUM FULL relevelled;
+SELECT alike(encodings, '%zstd%', 'until they are written again')
+FROM append_delta.columns('relevelled');
+
 SELECT * FROM finish();
-ROLLBACK;

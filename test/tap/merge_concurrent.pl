@@ -55,6 +55,51 @@ my $counts = 'SELECT k, count(*) FROM added GROUP BY k';
 same_rows($node, "SELECT k, n FROM $_ WHERE n <> 0", $counts, "$_ lost no update")
   for qw(counters signed);
 
+# Inside a transaction, maintenance folds beside the resets that its own expiry has just written.
+# Each change cancels and restates, so a key shows its last state whenever its history expires.
+sql(<<'SQL');
+CREATE TABLE states (k int, sign int, at date, n int) USING append_delta
+WITH (cluster_by = k, merge_mode = collapsing, sign_column = sign, segment_rows = 1024,
+      expire_column = at, expire_after = '1 day', auto_maintenance = off);
+CREATE TABLE latest AS SELECT i AS k, date '3000-01-01' AS at, 0 AS n FROM generate_series(1, 1500) i;
+INSERT INTO states SELECT k, 1, at, n FROM latest;
+SQL
+
+my $restate = <<'SQL';
+\set k 1 + 100 * random(0, 14)
+\set year 2000 + 1000 * random(0, 1)
+BEGIN;
+UPDATE latest SET at = make_date(:year, 1, 1), n = n + 1 WHERE k = :k RETURNING n \gset
+INSERT INTO states VALUES (:k, -1, NULL, NULL), (:k, 1, make_date(:year, 1, 1), :n);
+\sleep 1 ms
+SQL
+my $agrees = <<'SQL';
+SELECT 1 / (count(*) = 0)::int
+FROM (SELECT k, n FROM states WHERE at > now()) s
+FULL JOIN (SELECT k, n FROM latest WHERE at > now()) l USING (k, n)
+WHERE s.k IS NULL OR l.k IS NULL;
+SQL
+my %keep = map { $_ => "CALL append_delta.$_('states');\n$agrees" } qw(maintain optimize);
+$node->pgbench(
+    "--no-vacuum --client=5 --random-seed=$seed --transactions=" . rounds(150),
+    0, [], [qr/\A[^\n]*random seed[^\n]*\n\z/],
+    'expiry and folds in one transaction, under writers',
+    {
+        'restate@20'        => "${restate}COMMIT;",
+        'restate_in_vain@2' => "${restate}ROLLBACK;",
+        'compare@4'         => $agrees,
+        'maintain@2'        => "BEGIN;\n$keep{maintain}$keep{maintain}COMMIT;",
+        'both@1'            => "BEGIN;\n$keep{maintain}$keep{optimize}COMMIT;",
+        'undone@1'          => "BEGIN;\n$keep{maintain}ROLLBACK;",
+    });
+is(sql(<<'SQL'), 't', 'both happened');
+SELECT bool_or(task = 'expire' AND rows > 0) AND bool_or(task = 'recluster')
+FROM append_delta.history WHERE relation = 'states'::regclass
+SQL
+sql(q{CALL append_delta.maintain('states')});
+same_rows($node, 'SELECT k, at, n FROM states', 'SELECT * FROM latest WHERE at > now()',
+    'and left the last state of each key that has not expired');
+
 # A prepared transaction keeps its place in the order, and its lock, through a crash and a fold.
 sql(<<'SQL');
 CREATE TABLE feed (k int, note text) USING append_delta WITH (cluster_by = k, merge_mode = replacing);
@@ -95,7 +140,7 @@ $node->command_ok([ 'pg_dump', '-f', $dump, 'postgres' ], 'dump');
 $node->command_ok([ 'psql', '-Xq', '-v', 'ON_ERROR_STOP=1', '-f', $dump, 'restored' ], 'restore');
 is( $node->safe_psql('restored', 'SET append_delta.final = off; SELECT * FROM feed ORDER BY k'),
     "2|later\n3|dumped", 'a dump has the resolved rows');
-is( sql(q{SELECT count(*) FROM unnest('{counters,signed,feed}'::regclass[]) t, append_delta.verify(t)}),
+is( sql(q{SELECT count(*) FROM unnest('{counters,signed,states,feed}'::regclass[]) t, append_delta.verify(t)}),
     '0', 'all are sound');
 
 done_testing();
