@@ -3,7 +3,8 @@
 SUITES = tap isolation unit pgtap regress cases docs
 SUITE_TARGETS = $(addprefix test-,$(filter-out unit,$(SUITES)))
 
-.PHONY: test $(SUITE_TARGETS) test-package test-versions soak lint demo bench dist deb
+.PHONY: test $(SUITE_TARGETS) test-package test-versions test-sanitized soak
+.PHONY: lint demo bench dist deb
 
 test:
 	@test/tools/setup test
@@ -20,6 +21,12 @@ test-package:
 test-versions:
 	@test/tools/setup test
 	@test/tools/test-versions
+
+test-sanitized:
+	@test/tools/setup test
+	@SERVER_PRELOAD=$$($(CC) -print-file-name=libasan.so) \
+	    MAKEFLAGS='SANITIZE=1 BUILD=$(BUILD)-sanitized' \
+	    ASAN_OPTIONS=detect_leaks=0:abort_on_error=1 test/tools/run-tests $(filter-out unit,$(SUITES))
 
 soak:
 	@test/tools/setup test
@@ -47,6 +54,10 @@ dist:
 deb:
 	@test/tools/setup package
 	@test/tools/make-deb
+
+ifdef SANITIZE
+override CFLAGS += -O1 -fsanitize=address
+endif
 
 # For test/tools/lint. The server's own headers are not held to these warnings.
 ifdef STRICT
