@@ -163,6 +163,16 @@ static inline bool overflows(const Cutter *cutter)
              cutter->length - fixed_bytes > cutter->value_limit));
 }
 
+static void write_rest(Cutter *cutter)
+{
+    if (cutter->count == 0)
+        return;
+    unpack(cutter);
+    write_segment(cutter, cutter->count);
+    cutter->count = 0;
+    cutter->length = 0;
+}
+
 void cutter_add(Cutter *cutter, const char *record)
 {
     Size length = record_length(record);
@@ -177,13 +187,14 @@ void cutter_add(Cutter *cutter, const char *record)
     cutter->length += length;
     while (overflows(cutter))
         cut_segment(cutter);
+
+    /* No row can join this one, and the next may be as large. */
+    if (unlikely(length > cutter->memory_limit))
+        write_rest(cutter);
 }
 
 uint64 cutter_finish(Cutter *cutter)
 {
-    if (cutter->count > 0) {
-        unpack(cutter);
-        write_segment(cutter, cutter->count);
-    }
+    write_rest(cutter);
     return cutter->written;
 }

@@ -8,9 +8,8 @@ struct Intake {
     IntakeSource source;
     List *inputs;
     int next_input;
-    Reader *own_reader;
+    Reader *reader;
 
-    Reader *reader; /* NULL before the first input */
     int input;
     int next_vector;
     Selection rows; /* of the current vector */
@@ -33,7 +32,7 @@ Intake *intake_create(const IntakeSource *source, List *inputs, Reader *reader)
 
     intake->source = *source;
     intake->inputs = inputs;
-    intake->own_reader = reader;
+    intake->reader = reader;
     intake->batch = record_batch_create(&fields->format);
     intake->origin_vector = (Vector){.form = VECTOR_FLAT, .values = intake->origins};
     intake->position_vector = (Vector){.form = VECTOR_FLAT, .values = intake->positions};
@@ -76,14 +75,11 @@ static void read_columns(Intake *intake)
 
 static bool next_vector(Intake *intake)
 {
-    while (intake->reader == NULL || intake->next_vector == reader_vectors(intake->reader)) {
+    while (intake->next_input == 0 || intake->next_vector == reader_vectors(intake->reader)) {
         if (intake->next_input == list_length(intake->inputs))
             return false;
         intake->input = list_nth_int(intake->inputs, intake->next_input++);
-        intake->reader =
-            intake->own_reader != NULL
-                ? swap_read_with(intake->source.swap, intake->input, intake->own_reader)
-                : swap_read(intake->source.swap, intake->input);
+        swap_read(intake->source.swap, intake->input, intake->reader);
         intake->next_vector = 0;
     }
     intake->source.poll();

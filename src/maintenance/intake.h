@@ -17,10 +17,7 @@ typedef struct IntakeSource {
 
 typedef struct Intake Intake;
 
-/*
- * `inputs` is a list of the swap's input numbers. An intake that runs beside another needs a reader
- * of its own, under SnapshotSelf; with NULL it uses the swap's.
- */
+/* `inputs` is a list of the swap's input numbers. The reader is its own, under SnapshotSelf. */
 extern Intake *intake_create(const IntakeSource *source, List *inputs, Reader *reader);
 
 /* The next rows, which last until the next call; NULL after the last. Takes an Intake. */

@@ -167,7 +167,8 @@ static Intake *make_intake(const Mover *mover, List *inputs, Reader *reader)
 /* Reads the inputs that are not part of a stream. */
 static void read_inputs(Mover *mover, const StreamPlan *plan)
 {
-    Intake *intake = make_intake(mover, plan->others, NULL);
+    Reader *reader = reader_create(mover->rewrite->survey->rel, SnapshotSelf);
+    Intake *intake = make_intake(mover, plan->others, reader);
     const RecordBatch *batch;
 
     while ((batch = intake_next(intake)) != NULL) {
@@ -178,6 +179,7 @@ static void read_inputs(Mover *mover, const StreamPlan *plan)
             progress_advance(batch->rows);
         }
     }
+    reader_destroy(reader);
 }
 
 static void open_streams(Mover *mover, const StreamPlan *plan)

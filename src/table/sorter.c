@@ -3,8 +3,9 @@
  * sorted and written to a tape, and the blocks are used again. The last batch stays in memory if
  * there is room, and is merged with the tapes from there.
  *
- * Core's tuplesort would have each row formed as a tuple and deformed again, and compares through
- * function pointers; that alone takes longer than the whole of a rewrite may.
+ * Core's tuplesort is not used because it takes more CPU time to sort the rows than a whole rewrite
+ * does with this, encoding included. It forms a tuple of each row, sorts by comparing and fetches
+ * each result with a cache miss; here rows are packed by column, sorted by radix and prefetched.
  */
 #include "postgres.h"
 

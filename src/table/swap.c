@@ -36,7 +36,6 @@ struct Swap {
     Size budget;
     void (*poll)(void);
     MemoryContext memory;
-    Reader *reader;
     int input_count;
     Entry *inputs;
     int output_count;
@@ -82,7 +81,6 @@ Swap *swap_begin(Relation rel, const Entry *inputs, int count, Size memory, void
     swap->budget = memory;
     swap->poll = poll;
     swap->memory = context;
-    swap->reader = reader_create(rel, SnapshotSelf);
     swap->input_count = count;
     swap->inputs = memcpy(palloc(count * sizeof(Entry)), inputs, count * sizeof(Entry));
     swap->output_room = 16;
@@ -92,7 +90,7 @@ Swap *swap_begin(Relation rel, const Entry *inputs, int count, Size memory, void
     return swap;
 }
 
-static void refresh_input(Swap *swap, int input)
+void swap_read(Swap *swap, int input, Reader *reader)
 {
     Entry *entry = &swap->inputs[input];
     uint64 generation = entry->generation;
@@ -100,18 +98,7 @@ static void refresh_input(Swap *swap, int input)
     if (!directory_get(swap->rel, entry->slot, entry) || entry->generation != generation ||
         xid_state(entry->xmax) != XID_ABORTED)
         elog(ERROR, "an input of a swap was retired by someone else");
-}
-
-Reader *swap_read_with(Swap *swap, int input, Reader *reader)
-{
-    refresh_input(swap, input);
-    reader_open(reader, &swap->inputs[input]);
-    return reader;
-}
-
-Reader *swap_read(Swap *swap, int input)
-{
-    return swap_read_with(swap, input, swap->reader);
+    reader_open(reader, entry);
 }
 
 static void remember_origins(Swap *swap, const RowId *origins, int rows)
@@ -256,7 +243,6 @@ void swap_finish(Swap *swap)
     ForwardMap map = {swap->output_count, palloc0(swap->output_count * sizeof(ForwardTarget)),
                       NULL};
 
-    reader_destroy(swap->reader);
     for (int i = 0; i < swap->output_count; i++) {
         map.targets[i].generation = swap->outputs[i].generation;
         map.targets[i].slot = swap->outputs[i].slot;

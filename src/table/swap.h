@@ -19,13 +19,10 @@ extern Swap *swap_begin(Relation rel, const Entry *inputs, int count, Size memor
                         void (*poll)(void));
 
 /*
- * Opens an input, and returns a reader of the rows that must move. Each of them, with its
- * HIDDEN_XMIN, goes to swap_write() once; its origin is row_id(input, position).
+ * Opens an input in a reader under SnapshotSelf, which then shows the rows that must move. Each,
+ * with its HIDDEN_XMIN, goes to swap_write() once; its origin is row_id(input, position).
  */
-extern Reader *swap_read(Swap *swap, int input);
-
-/* The same with the caller's reader, under SnapshotSelf, to read several inputs side by side. */
-extern Reader *swap_read_with(Swap *swap, int input, Reader *reader);
+extern void swap_read(Swap *swap, int input, Reader *reader);
 
 /* What the caller decides about a new segment. */
 typedef struct Placement {
