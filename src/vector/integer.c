@@ -9,7 +9,6 @@ NUMBER_MAP(map_add, a + b);
 NUMBER_MAP(map_subtract, a - b);
 NUMBER_MAP(map_multiply, (a * b));
 NUMBER_MAP(map_combine, (a * p) + (b * q));
-NUMBER_MAP(map_remainder, a - (b * p));
 NUMBER_MAP(map_abs, a < 0 ? -a : a);
 NUMBER_MAP(map_and, (a & b));
 
@@ -34,8 +33,7 @@ void integer_return_quotient(Term *result, const Term *dividend, Rows *rows, int
     if (divisor == 1)
         result->vector.values = from.values;
     else
-        number_divide(rows, (const int64 *)from.values, from.low, from.high, divisor, rounding,
-                      result->values);
+        number_divide(rows, &from, divisor, rounding, result->values);
     term_return_bounds(result, number_quotient(from.low, divisor, rounding),
                        number_quotient(from.high, divisor, rounding));
 }
@@ -44,12 +42,9 @@ void integer_return_remainder(Term *result, const Term *dividend, Rows *rows, in
                               Rounding rounding)
 {
     Vector from = dividend->vector;
-    const int64 *values = (const int64 *)from.values;
-    int64 quotients[VECTOR_ROWS];
 
     term_return_flat(result);
-    number_divide(rows, values, from.low, from.high, divisor, rounding, quotients);
-    map_remainder(rows, values, quotients, divisor, 0, result->values);
+    number_remainder(rows, &from, divisor, rounding, result->values);
     term_return_bounds(result, from.low < 0 && rounding == ROUND_TO_ZERO ? 1 - divisor : 0,
                        divisor - 1);
 }

@@ -31,13 +31,6 @@ NUMBER_MAP(map_widen, widen_float(a));
 NUMBER_MAP(map_shift, a + q);
 NUMBER_MAP(map_affine, (a * p) + q);
 
-/*
- * (a - p) / divisor, rounded down, where q is the divisor's reciprocal. The added half keeps the
- * quotient further from an integer than rounding errors can carry it.
- */
-NUMBER_MAP(map_quotient,
-           small_from_double((small_to_double(a - p) + 0.5) * word_to_double(q) - 0.5));
-
 static int64 *converted(Term *term)
 {
     if (!term->converted)
@@ -231,19 +224,73 @@ int64 number_quotient(int64 value, int64 divisor, Rounding rounding)
     return (int64)number_wide_quotient(value, divisor, rounding);
 }
 
-void number_divide(Rows *rows, const int64 *values, int64 low, int64 high, int64 divisor,
-                   Rounding rounding, int64 *out)
+/* A division in doubles: the values, less the base, are small and not negative. */
+typedef struct Division {
+    int64 base;
+    double divisor;
+    double reciprocal;
+    int64 addend; /* to the result */
+} Division;
+
+/* The added half keeps the quotient further from an integer than rounding errors can carry it. */
+static pg_attribute_always_inline int64 divide_small(Division division, bool remainder, int64 value)
 {
-    int128 bias = rounding_bias(low < 0, divisor, rounding);
-    int64 first = number_quotient(low, divisor, rounding);
+    double dividend = small_to_double(value - division.base);
+    double quotient = (dividend + 0.5) * division.reciprocal - 0.5;
+
+    if (!remainder)
+        return small_from_double(quotient) + division.addend;
+    quotient = (quotient + NUMBER_MAGIC) - NUMBER_MAGIC;
+    return small_from_double(dividend - quotient * division.divisor) + division.addend;
+}
+
+CPU_KERNEL(static, void, divide_rows,
+           (Rows * rows, const int64 *values, Division division, bool remainder, int64 *out),
+           (rows, values, division, remainder, out))
+{
+    if (!rows_dense(rows)) {
+        foreach_row (row, rows, NULL)
+            out[row] = divide_small(division, remainder, values[row]);
+    } else if (remainder) {
+        for (int row = 0, end = rows->end; row < end; row++)
+            out[row] = divide_small(division, true, values[row]);
+    } else {
+        for (int row = 0, end = rows->end; row < end; row++)
+            out[row] = divide_small(division, false, values[row]);
+    }
+}
+
+static void divide(Rows *rows, const Vector *dividends, int64 divisor, Rounding rounding,
+                   bool remainder, int64 *out)
+{
+    const int64 *values = (const int64 *)dividends->values;
+    int128 bias = rounding_bias(dividends->low < 0, divisor, rounding);
+    int64 first = number_quotient(dividends->low, divisor, rounding);
     int128 base = (int128)first * divisor - bias;
 
-    if (bias == rounding_bias(high < 0, divisor, rounding) && base >= PG_INT64_MIN &&
-        high - base < NUMBER_SMALL && divisor < NUMBER_SMALL) {
-        map_quotient(rows, values, values, (int64)base, double_to_word(1.0 / (double)divisor), out);
-        number_affine(rows, out, 1, first, out);
+    if (bias == rounding_bias(dividends->high < 0, divisor, rounding) && base >= PG_INT64_MIN &&
+        dividends->high - base < NUMBER_SMALL && divisor < NUMBER_SMALL) {
+        Division division = {(int64)base, (double)divisor, 1.0 / (double)divisor,
+                             remainder ? (int64)-bias : first};
+
+        divide_rows(rows, values, division, remainder, out);
         return;
     }
-    foreach_row (row, rows, NULL)
-        out[row] = number_quotient(values[row], divisor, rounding);
+    foreach_row (row, rows, NULL) {
+        int64 quotient = number_quotient(values[row], divisor, rounding);
+
+        out[row] = remainder ? values[row] - quotient * divisor : quotient;
+    }
+}
+
+void number_divide(Rows *rows, const Vector *dividends, int64 divisor, Rounding rounding,
+                   int64 *out)
+{
+    divide(rows, dividends, divisor, rounding, false, out);
+}
+
+void number_remainder(Rows *rows, const Vector *dividends, int64 divisor, Rounding rounding,
+                      int64 *out)
+{
+    divide(rows, dividends, divisor, rounding, true, out);
 }

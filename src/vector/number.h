@@ -123,10 +123,12 @@ typedef enum Rounding {
     ROUND_NEAREST /* halves away from zero */
 } Rounding;
 
-/* Divides by a positive number. The last takes values that lie in [low, high]. */
+/* All these divide by a positive number. A vector must be flat and bounded. */
 extern int64 number_quotient(int64 value, int64 divisor, Rounding rounding);
 extern int128 number_wide_quotient(int128 value, int128 divisor, Rounding rounding);
-extern void number_divide(Rows *rows, const int64 *values, int64 low, int64 high, int64 divisor,
-                          Rounding rounding, int64 *out);
+extern void number_divide(Rows *rows, const Vector *dividends, int64 divisor, Rounding rounding,
+                          int64 *out);
+extern void number_remainder(Rows *rows, const Vector *dividends, int64 divisor, Rounding rounding,
+                             int64 *out);
 
 #endif
