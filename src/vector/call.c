@@ -62,36 +62,17 @@ Datum call_row(Call *call, int row, bool *is_null)
     return call->term.by_value ? term_keep(&call->term, result, NULL) : result;
 }
 
-static Datum call_and_keep(Call *call, int row, bool *is_null)
+static Datum call_and_keep(Term *term, int row, MemoryContext memory, bool *is_null)
 {
-    Program *program = call->term.program;
-    Datum result = call_row(call, row, is_null);
+    Datum result = call_row((Call *)term, row, is_null);
     MemoryContext caller;
 
-    if (*is_null || call->term.by_value)
+    if (*is_null || term->by_value)
         return result;
-    caller = MemoryContextSwitchTo(program->context->ecxt_per_tuple_memory);
-    result = term_keep(&call->term, result, program_vector_memory(program));
+    caller = MemoryContextSwitchTo(term->program->context->ecxt_per_tuple_memory);
+    result = term_keep(term, result, memory);
     MemoryContextSwitchTo(caller);
     return result;
-}
-
-static void call_each_row(Call *call, Rows *rows)
-{
-    Term *term = &call->term;
-    const bool *skipped = term->vector.nulls;
-    int64 *values = term_values(term);
-    bool *nulls = term_nulls(term);
-    bool any_null = skipped != NULL;
-
-    if (skipped && skipped != nulls)
-        memcpy(nulls, skipped, rows->end);
-    foreach_row (row, rows, skipped) {
-        values[row] = (int64)call_and_keep(call, row, &nulls[row]);
-        any_null |= nulls[row];
-    }
-    term_return_flat(term);
-    term->vector.nulls = any_null ? nulls : NULL;
 }
 
 /* Where every argument is constant, one call answers for all rows. */
@@ -106,7 +87,8 @@ static bool call_once(Call *call, Rows *rows)
     }
     foreach_row (row, rows, call->term.vector.nulls) {
         bool is_null;
-        Datum value = call_and_keep(call, row, &is_null);
+        Datum value =
+            call_and_keep(&call->term, row, program_vector_memory(call->term.program), &is_null);
 
         if (is_null)
             break;
@@ -161,7 +143,7 @@ static void call_evaluate(Term *term, Rows *rows)
     if (call->kernel.compute && call->kernel.compute(call, rows))
         return;
     term->vector.nulls = nulls;
-    call_each_row(call, rows);
+    recall_evaluate(call->recall, rows);
 }
 
 static void call_test(Term *term, Rows *rows, Truth *truth)
@@ -170,7 +152,7 @@ static void call_test(Term *term, Rows *rows, Truth *truth)
 
     if (evaluate_arguments(call, rows) && !call->kernel.decide(call, rows, &truth->yes)) {
         if (!call_once(call, rows))
-            call_each_row(call, rows);
+            recall_evaluate(call->recall, rows);
         mask_of_range(term_spread(term, rows), true, true, rows, &truth->yes);
     }
     truth_finish(truth, term->vector.nulls, rows);
@@ -221,6 +203,7 @@ Call *call_create(Program *program, Expr *expr, const Kernel *kernel)
     call->count = count;
     for (int i = 0; i < count; i++)
         call->args[i] = compile_term(program, list_nth(args, i));
+    call->recall = recall_create(&call->term, call->args, count, call_and_keep);
     choose_kernel(call, kernel ? kernel : find_kernel(function->fn_oid), args);
     return call;
 }

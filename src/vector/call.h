@@ -6,7 +6,9 @@
 #ifndef APPEND_DELTA_VECTOR_CALL_H
 #define APPEND_DELTA_VECTOR_CALL_H
 
+#include "codec/bytes.h"
 #include "vector/number.h"
+#include "vector/recall.h"
 
 typedef struct Call Call;
 
@@ -30,6 +32,7 @@ struct Call {
     Term term;
     Kernel kernel;
     FunctionCallInfo info;
+    Recall *recall;
     DecimalBuffer *decimals; /* one for each argument */
     void *state;             /* the kernel's */
     uint64 state_scan;
@@ -51,8 +54,14 @@ extern const Kernel calendar_kernels[];
 extern const Kernel string_kernels[];
 extern const Kernel like_kernels[];
 
-/* Whether a function has a kernel that returns a part of its first argument. */
-extern bool string_is_slice(Oid function);
+/* Whether a function has a kernel that returns a string about as long as its argument, or less. */
+extern bool string_keeps_size(Oid function);
+
+/* Changes the case of ASCII letters; false if the text has other characters. */
+extern bool string_fold_ascii(Bytes string, bool upper, char *out);
+
+/* Whether a collation changes the case of ASCII letters in that way. Turkish, for one, does not. */
+extern bool string_folds_as_ascii(Oid collation);
 
 /* Arithmetic that integers, decimals and dates share; false if a result might not fit. */
 typedef enum Arithmetic {
@@ -83,9 +92,6 @@ extern void integer_return_remainder(Term *result, const Term *dividend, Rows *r
 /* Sets the result to a bounded term's values times a positive factor, plus the addend. */
 extern void integer_return_affine(Term *result, const Term *source, Rows *rows, int64 factor,
                                   int64 addend);
-
-/* Divides two numerics, into a VECTOR_WIDE. */
-extern bool quotient_compute(Call *call, Rows *rows);
 
 /* Sets a float8 result to a bounded term's values, each made a double and then divided. */
 extern void float_return_ratio(Term *result, const Term *source, Rows *rows, double divisor);

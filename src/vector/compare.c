@@ -11,8 +11,8 @@
 #include "utils/varlena.h"
 
 #include "codec/filter.h"
-#include "vector/call.h"
 #include "vector/encoded.h"
+#include "vector/wide.h"
 
 /* The integers from low to high, which may be none; or, if inverted, all others. */
 typedef struct Range {
@@ -158,6 +158,26 @@ static void test_range(Term *subject, Collating collating, Range range, Rows *ro
         mask_invert(yes);
 }
 
+/* Finds the rows whose order, of -1, 0 or 1, satisfies the comparison. */
+static void test_orders(const Call *call, const int64 *orders, Rows *rows, RowMask *yes)
+{
+    Range range = strategy_range(((Compare *)call->state)->comparison.strategy, 0, 1);
+
+    mask_of_range(orders, (int64)range.low, (int64)range.high, rows, yes);
+    if (range.inverted)
+        mask_invert(yes);
+}
+
+static bool decide_wide(Call *call, Rows *rows, RowMask *yes)
+{
+    int64 orders[VECTOR_ROWS];
+
+    if (!wide_order(call, rows, orders))
+        return false;
+    test_orders(call, orders, rows, yes);
+    return true;
+}
+
 static bool decide_range(Call *call, Rows *rows, RowMask *yes)
 {
     Compare *compare = call->state;
@@ -165,7 +185,7 @@ static bool decide_range(Call *call, Rows *rows, RowMask *yes)
     int scale = subject_scale(subject, rows);
 
     if (scale < 0)
-        return false;
+        return decide_wide(call, rows, yes);
     test_range(subject, compare->comparison.collating, scalar_range(call, scale), rows, yes);
     return true;
 }
@@ -175,13 +195,12 @@ NUMBER_MAP(map_order, (int64)(a > b) - (int64)(a < b));
 static bool decide_pair(Call *call, Rows *rows, RowMask *yes)
 {
     const Comparison *comparison = &((Compare *)call->state)->comparison;
-    Range range = strategy_range(comparison->strategy, 0, 1);
     int64 room[2][VECTOR_ROWS];
     const int64 *sides[2];
     int scales[2] = {subject_scale(call->args[0], rows), subject_scale(call->args[1], rows)};
 
     if (scales[0] < 0 || scales[1] < 0)
-        return false;
+        return decide_wide(call, rows, yes);
     for (int i = 0; i < 2; i++) {
         if (comparison->collating == COLLATING_FLOAT)
             sides[i] = term_float_keys(call->args[i], rows, room[i]);
@@ -193,9 +212,7 @@ static bool decide_pair(Call *call, Rows *rows, RowMask *yes)
             return false;
     }
     map_order(rows, sides[0], sides[1], 0, 0, room[0]);
-    mask_of_range(room[0], (int64)range.low, (int64)range.high, rows, yes);
-    if (range.inverted)
-        mask_invert(yes);
+    test_orders(call, room[0], rows, yes);
     return true;
 }
 

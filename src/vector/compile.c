@@ -233,7 +233,7 @@ static bool builds_large_values(List *args)
         Expr *arg = expr_strip_relabels(lfirst(cell));
         Oid type = exprType((Node *)arg);
 
-        if (IsA(arg, FuncExpr) && string_is_slice(((FuncExpr *)arg)->funcid))
+        if (IsA(arg, FuncExpr) && string_keeps_size(((FuncExpr *)arg)->funcid))
             continue;
         if (!IsA(arg, Var) && !IsA(arg, CaseExpr) && !IsA(arg, CoalesceExpr) &&
             type != NUMERICOID && get_typlen(type) < 0 && compile_find_vars(arg) != NIL)

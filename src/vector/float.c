@@ -5,6 +5,7 @@
  */
 #include "postgres.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "utils/fmgroids.h"
@@ -116,6 +117,39 @@ static bool compute_operation(Call *call, Rows *rows)
     return return_doubles(&call->term, out, rows);
 }
 
+typedef enum Transcendental {
+    FLOAT_ROOT,
+    FLOAT_LN,
+    FLOAT_LOG10,
+    FLOAT_EXP,
+    FLOAT_POWER
+} Transcendental;
+
+/* Calls the C library as core does. Core decides whether a tiny power is an underflow. */
+static inline double transcend(Transcendental function, double x, double y)
+{
+    if (function == FLOAT_ROOT)
+        return sqrt(x);
+    if (function == FLOAT_LN || function == FLOAT_LOG10)
+        return function == FLOAT_LN ? log(x) : log10(x);
+
+    double power = function == FLOAT_EXP ? exp(x) : pow(x, y);
+
+    return fabs(power) < DBL_MIN && x != 0 ? NAN : power;
+}
+
+static bool compute_transcendental(Call *call, Rows *rows)
+{
+    const int64 *xs = term_spread(call->args[0], rows);
+    const int64 *ys = term_spread(call->args[call->count - 1], rows);
+    int64 *out = term_values(&call->term);
+
+    foreach_row (row, rows, call->term.vector.nulls)
+        out[row] = double_to_word(
+            transcend(call->kernel.variant, word_to_double(xs[row]), word_to_double(ys[row])));
+    return return_doubles(&call->term, out, rows);
+}
+
 static bool compute_resize(Call *call, Rows *rows)
 {
     return return_doubles(&call->term, term_doubles(call->args[0], rows, term_values(&call->term)),
@@ -177,6 +211,14 @@ const Kernel float_kernels[] = {
     {F_CEILING_FLOAT8, FLOAT_CEILING, .compute = compute_operation, .safe = true},
     {F_TRUNC_FLOAT8, FLOAT_TRUNCATE, .compute = compute_operation, .safe = true},
     {F_ROUND_FLOAT8, FLOAT_ROUND, .compute = compute_operation, .safe = true},
+    {F_SQRT_FLOAT8, FLOAT_ROOT, .compute = compute_transcendental},
+    {F_LN_FLOAT8, FLOAT_LN, .compute = compute_transcendental},
+    {F_LOG_FLOAT8, FLOAT_LOG10, .compute = compute_transcendental},
+    {F_LOG10_FLOAT8, FLOAT_LOG10, .compute = compute_transcendental},
+    {F_EXP_FLOAT8, FLOAT_EXP, .compute = compute_transcendental},
+    {F_POWER_FLOAT8_FLOAT8, FLOAT_POWER, .compute = compute_transcendental},
+    {F_POW_FLOAT8_FLOAT8, FLOAT_POWER, .compute = compute_transcendental},
+    {F_DPOW, FLOAT_POWER, .compute = compute_transcendental},
     {F_FLOAT4_FLOAT8, 0, .compute = compute_resize},
     {F_FLOAT8_FLOAT4, 0, .compute = compute_resize, .safe = true},
     {F_FLOAT4_INT2, 0, .compute = compute_from_integer, .safe = true},

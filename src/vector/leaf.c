@@ -9,7 +9,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 
-#include "vector/term.h"
+#include "vector/recall.h"
 
 #define COLUMN_COST 2
 #define WIDE_COLUMN_COST 6
@@ -201,6 +201,7 @@ typedef struct Fallback {
     ExprState *state;
     TupleTableSlot *slot;
     DecimalBuffer *decimals;
+    Recall *recall;
     int count;
     Term *inputs[FLEXIBLE_ARRAY_MEMBER];
 } Fallback;
@@ -234,9 +235,9 @@ static void fallback_prepare(Fallback *fallback)
     MemoryContextSwitchTo(caller);
 }
 
-static Datum fallback_row(Fallback *fallback, int row, bool *is_null)
+static Datum fallback_row(Term *term, int row, MemoryContext memory, bool *is_null)
 {
-    Program *program = fallback->term.program;
+    Fallback *fallback = (Fallback *)term;
     TupleTableSlot *slot = fallback->slot;
 
     for (int i = 0; i < fallback->count; i++) {
@@ -246,17 +247,15 @@ static Datum fallback_row(Fallback *fallback, int row, bool *is_null)
         slot->tts_values[i] =
             slot->tts_isnull[i] ? 0 : term_datum(input, row, &fallback->decimals[i]);
     }
-    program_context(program)->ecxt_scantuple = slot;
-    return run_in_core(&fallback->term, fallback->state, program_vector_memory(program), is_null);
+    program_context(term->program)->ecxt_scantuple = slot;
+    return run_in_core(term, fallback->state, memory, is_null);
 }
 
 static void fallback_evaluate(Term *term, Rows *rows)
 {
     Fallback *fallback = (Fallback *)term;
-    int64 *values = term_values(term);
-    bool *nulls = term_nulls(term);
     bool constant = true;
-    bool any_null = false;
+    bool is_null;
 
     if (!fallback->state)
         fallback_prepare(fallback);
@@ -268,18 +267,14 @@ static void fallback_evaluate(Term *term, Rows *rows)
             input->vector.form == VECTOR_CONSTANT && (!input->vector.nulls || term_is_null(input));
     }
     term->vector.nulls = NULL;
-    if (constant) {
-        term_return_constant(term, fallback_row(fallback, rows->end - 1, &any_null));
-        if (any_null)
-            term_return_null(term);
+    if (!constant) {
+        recall_evaluate(fallback->recall, rows);
         return;
     }
-    foreach_row (row, rows, NULL) {
-        values[row] = (int64)fallback_row(fallback, row, &nulls[row]);
-        any_null |= nulls[row];
-    }
-    term_return_flat(term);
-    term->vector.nulls = any_null ? nulls : NULL;
+    term_return_constant(
+        term, fallback_row(term, rows->end - 1, program_vector_memory(term->program), &is_null));
+    if (is_null)
+        term_return_null(term);
 }
 
 Term *fallback_term(Program *program, Expr *expr)
@@ -294,6 +289,8 @@ Term *fallback_term(Program *program, Expr *expr)
     fallback->count = list_length(vars);
     for (int i = 0; i < fallback->count; i++)
         fallback->inputs[i] = compile_term(program, list_nth(vars, i));
+    fallback->recall =
+        recall_create(&fallback->term, fallback->inputs, fallback->count, fallback_row);
     program->native = false;
     program->safe = false;
     program->variable = true; /* it may hide a parameter */

@@ -7,7 +7,6 @@
 
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
-#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
@@ -180,27 +179,12 @@ static inline bool matches(const Pattern *pattern, Bytes string)
     return at && match_last(pattern, &pattern->pieces[pattern->count - 1], at, end);
 }
 
-/* False if the text is not all ASCII. */
-CPU_KERNEL(static, bool, fold_ascii, (const char *restrict string, int length, char *restrict out),
-           (string, length, out))
-{
-    uint8 all = 0;
-
-    for (int i = 0; i < length; i++) {
-        uint8 byte = string[i];
-
-        all |= byte;
-        out[i] = (char)(byte + ((uint8)(byte - 'A') < 26 ? 'a' - 'A' : 0));
-    }
-    return !IS_HIGHBIT_SET(all);
-}
-
 static bool matches_folded(Call *call, int row, Bytes string)
 {
     static char folded[MOST_FOLDED_BYTES];
     bool is_null;
 
-    if (string.length <= MOST_FOLDED_BYTES && fold_ascii(string.data, (int)string.length, folded))
+    if (string.length <= MOST_FOLDED_BYTES && string_fold_ascii(string, false, folded))
         return matches(call->state, (Bytes){folded, string.length});
     return DatumGetBool(call_row(call, row, &is_null)) != (call->kernel.variant & LIKE_NEGATED);
 }
@@ -248,15 +232,6 @@ static bool decide_like(Call *call, Rows *rows, RowMask *yes)
     return true;
 }
 
-/* Turkish, for one, does not. */
-static bool folds_as_ascii(Oid collation)
-{
-    Datum upper = CStringGetTextDatum("ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-
-    return strcmp(TextDatumGetCString(DirectFunctionCall1Coll(lower, collation, upper)),
-                  "abcdefghijklmnopqrstuvwxyz") == 0;
-}
-
 static bool accept_like(Call *call, List *args)
 {
     const Const *constant = lsecond(args);
@@ -269,7 +244,7 @@ static bool accept_like(Call *call, List *args)
         (!OidIsValid(collation) || !get_collation_isdeterministic(collation) ||
          (GetDatabaseEncoding() != PG_UTF8 && pg_database_encoding_max_length() > 1)))
         return false;
-    if ((flags & LIKE_FOLDED) && !folds_as_ascii(collation))
+    if ((flags & LIKE_FOLDED) && !string_folds_as_ascii(collation))
         return false;
     if (alias_is_of(call->args[0], call->term.program->memo_term))
         call->term.as_search = like_as_search;

@@ -5,7 +5,7 @@
 
 #include "utils/fmgroids.h"
 
-#include "vector/call.h"
+#include "vector/wide.h"
 
 /* A double holds every integer up to this. */
 #define EXACT_IN_DOUBLE (INT64CONST(1) << 53)
@@ -35,7 +35,7 @@ static void combine_scales(Call *call, Rows *rows, bool product)
     call->term.scales = out;
 }
 
-static bool compute_combination(Call *call, Rows *rows)
+static bool combine_decimals(Call *call, Rows *rows)
 {
     Term *left = call->args[0];
     Term *right = call->args[1];
@@ -55,6 +55,11 @@ static bool compute_combination(Call *call, Rows *rows)
     return as_decimal(&call->term, scale);
 }
 
+static bool compute_combination(Call *call, Rows *rows)
+{
+    return combine_decimals(call, rows) || wide_combine(call, rows);
+}
+
 static bool compute_sign(Call *call, Rows *rows)
 {
     Term *arg = call->args[0];
@@ -63,36 +68,6 @@ static bool compute_sign(Call *call, Rows *rows)
         return false;
     call->term.scales = arg->scales;
     return as_decimal(&call->term, arg->vector.scale);
-}
-
-static inline bool read_wide(const Term *term, int row, int128 *value, int *scale)
-{
-    if (term->vector.form != VECTOR_WIDE)
-        return numeric_to_wide_decimal(vector_datum(&term->vector, row, NULL), value, scale);
-    *value = term_wide_decimals(term)[row];
-    *scale = term->scales[row];
-    return true;
-}
-
-/* What rescale() does, for numerics that are only wide decimals. */
-static bool rescale_wide(Call *call, Rows *rows, int scale, Rounding rounding)
-{
-    const Term *arg = call->args[0];
-    int64 *out = term_values(&call->term);
-
-    foreach_row (row, rows, call->term.vector.nulls) {
-        int128 value;
-        int own_scale;
-
-        if (!read_wide(arg, row, &value, &own_scale) || own_scale < scale)
-            return false;
-        value = number_wide_quotient(value, decimal_powers[own_scale - scale], rounding);
-        if (value != (int64)value)
-            return false;
-        out[row] = (int64)value;
-    }
-    term_return_flat(&call->term);
-    return true;
 }
 
 /* Sets the result to the first argument in units of this scale, as integers. */
@@ -104,7 +79,7 @@ static bool rescale(Call *call, Rows *rows, int64 scale, Rounding rounding)
     if (scale < 0 || scale > DECIMAL_MAX_SCALE)
         return false;
     if (!term_make_decimal(arg, rows))
-        return rescale_wide(call, rows, (int)scale, rounding);
+        return wide_rescale(call, rows, (int)scale, rounding);
     factor = number_power(abs((int)scale - arg->vector.scale));
     if (scale <= arg->vector.scale) {
         term_bound(arg, rows);
@@ -214,7 +189,7 @@ const Kernel decimal_kernels[] = {
     {F_NUMERIC_ADD, ARITHMETIC_ADD, .compute = compute_combination},
     {F_NUMERIC_SUB, ARITHMETIC_SUBTRACT, .compute = compute_combination},
     {F_NUMERIC_MUL, ARITHMETIC_MULTIPLY, .compute = compute_combination},
-    {F_NUMERIC_DIV, ARITHMETIC_DIVIDE, .compute = quotient_compute},
+    {F_NUMERIC_DIV, ARITHMETIC_DIVIDE, .compute = wide_divide},
     {F_NUMERIC_UMINUS, ARITHMETIC_NEGATE, .compute = compute_sign, .safe = true},
     {F_ABS_NUMERIC, ARITHMETIC_ABS, .compute = compute_sign, .safe = true},
     {F_ROUND_NUMERIC_INT4, ROUND_NEAREST, .compute = compute_rounding, .accept = second_is_scalar},

@@ -1,7 +1,9 @@
-/* The lengths of strings, and parts of them. Core counts characters that are not ASCII. */
+/* Lengths, positions, parts and cases of strings. Characters that are not ASCII are left to core.
+ */
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
@@ -42,6 +44,121 @@ static bool compute_length(Call *call, Rows *rows)
                        : pg_mbstrlen_with_len(bytes.data, (int)bytes.length);
     }
     term_return_flat(&call->term);
+    return true;
+}
+
+static bool compares_bytes(Call *call, List *args)
+{
+    return OidIsValid(call->info->fncollation) &&
+           get_collation_isdeterministic(call->info->fncollation);
+}
+
+static inline Bytes text_argument(const Call *call, int place, int row)
+{
+    return bytes_of(vector_datum(&call->args[place]->vector, row, NULL), COLLATING_VARLENA);
+}
+
+/* In every server encoding, a match that follows only ASCII starts at a character. */
+static bool compute_position(Call *call, Rows *rows)
+{
+    int64 *out = term_values(&call->term);
+
+    foreach_row (row, rows, call->term.vector.nulls) {
+        Bytes string = text_argument(call, 0, row);
+        Bytes needle = text_argument(call, 1, row);
+        const char *found = needle.length == 0
+                                ? string.data
+                                : bytes_search(string.data, string.data + string.length, needle);
+        bool is_null;
+
+        if (!found)
+            out[row] = 0;
+        else if (is_plain_ascii((Bytes){string.data, found - string.data}))
+            out[row] = found - string.data + 1;
+        else
+            out[row] = (int64)call_row(call, row, &is_null);
+    }
+    term_return_flat(&call->term);
+    return true;
+}
+
+/* Results are kept in an arena, until the kernel's next vector. */
+static void start_results(Call *call)
+{
+    MemoryContext memory = call->term.program->memory;
+
+    if (!call->state) {
+        call->state = MemoryContextAllocZero(memory, sizeof(Arena));
+        ((Arena *)call->state)->context = memory;
+    }
+    arena_reset(call->state);
+    term_return_flat(&call->term);
+}
+
+/* Returns the room for the bytes of a row's result. */
+static inline char *add_result(Call *call, int row, size_t length)
+{
+    char *result = arena_take(call->state, VARHDRSZ + length);
+
+    SET_VARSIZE(result, VARHDRSZ + length);
+    call->term.values[row] = (int64)PointerGetDatum(result);
+    return VARDATA(result);
+}
+
+static void add_result_of_core(Call *call, int row)
+{
+    bool is_null;
+    Bytes bytes = bytes_of(call_row(call, row, &is_null), COLLATING_VARLENA);
+
+    memcpy(add_result(call, row, bytes.length), bytes.data, bytes.length);
+}
+
+CPU_KERNEL(extern, bool, string_fold_ascii, (Bytes string, bool upper, char *restrict out),
+           (string, upper, out))
+{
+    uint8 first = upper ? 'a' : 'A';
+    uint8 all = 0;
+
+    for (size_t i = 0; i < string.length; i++) {
+        uint8 byte = string.data[i];
+
+        all |= byte;
+        out[i] = (char)(byte ^ ((uint8)(byte - first) < 26 ? 'a' - 'A' : 0));
+    }
+    return !IS_HIGHBIT_SET(all);
+}
+
+static bool turns_into(PGFunction function, Oid collation, const char *from, const char *to)
+{
+    Datum result = DirectFunctionCall1Coll(function, collation, CStringGetTextDatum(from));
+
+    return strcmp(TextDatumGetCString(result), to) == 0;
+}
+
+bool string_folds_as_ascii(Oid collation)
+{
+    const char *capitals = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    const char *small = "abcdefghijklmnopqrstuvwxyz";
+
+    return turns_into(lower, collation, capitals, small) &&
+           turns_into(upper, collation, small, capitals);
+}
+
+static bool accept_case(Call *call, List *args)
+{
+    return OidIsValid(call->info->fncollation) && string_folds_as_ascii(call->info->fncollation);
+}
+
+/* The variant is true for upper case. */
+static bool compute_case(Call *call, Rows *rows)
+{
+    start_results(call);
+    foreach_row (row, rows, call->term.vector.nulls) {
+        Bytes string = text_argument(call, 0, row);
+
+        if (!string_fold_ascii(string, call->kernel.variant, add_result(call, row, string.length)))
+            add_result_of_core(call, row);
+    }
     return true;
 }
 
@@ -87,8 +204,7 @@ static inline bool cut(const Call *call, int row, Bytes *bytes)
     int64 length = bytes->length;
 
     if (call->kernel.variant == SLICE_FIELD) {
-        Bytes delimiter =
-            bytes_of(vector_datum(&call->args[1]->vector, row, NULL), COLLATING_VARLENA);
+        Bytes delimiter = text_argument(call, 1, row);
 
         if (last < 1 || delimiter.length == 0)
             return false;
@@ -108,35 +224,21 @@ static inline bool cut(const Call *call, int row, Bytes *bytes)
 }
 
 /* The cut is right if all that had to be counted is ASCII. */
-static inline Bytes slice_of(Call *call, int row)
-{
-    Bytes whole = bytes_of(vector_datum(&call->args[0]->vector, row, NULL), COLLATING_VARLENA);
-    Bytes part = whole;
-    bool is_null;
-
-    if (cut(call, row, &part) &&
-        is_plain_ascii(call->kernel.variant == SLICE_RIGHT
-                           ? part
-                           : (Bytes){whole.data, part.data + part.length - whole.data}))
-        return part;
-    return bytes_of(call_row(call, row, &is_null), COLLATING_VARLENA);
-}
-
 static bool compute_slice(Call *call, Rows *rows)
 {
-    Arena *arena = call->state;
-    int64 *out = term_values(&call->term);
-
-    arena_reset(arena);
+    start_results(call);
     foreach_row (row, rows, call->term.vector.nulls) {
-        Bytes part = slice_of(call, row);
-        char *slice = arena_take(arena, VARHDRSZ + part.length);
+        Bytes whole = text_argument(call, 0, row);
+        Bytes part = whole;
 
-        SET_VARSIZE(slice, VARHDRSZ + part.length);
-        memcpy(VARDATA(slice), part.data, part.length);
-        out[row] = (int64)PointerGetDatum(slice);
+        if (cut(call, row, &part) &&
+            is_plain_ascii(call->kernel.variant == SLICE_RIGHT
+                               ? part
+                               : (Bytes){whole.data, part.data + part.length - whole.data}))
+            memcpy(add_result(call, row, part.length), part.data, part.length);
+        else
+            add_result_of_core(call, row);
     }
-    term_return_flat(&call->term);
     return true;
 }
 
@@ -144,22 +246,17 @@ static bool compute_slice(Call *call, Rows *rows)
 static bool accept_slice(Call *call, List *args)
 {
     const Const *last = llast(args);
-    Oid collation = call->info->fncollation;
-    Arena *arena = palloc0(sizeof(Arena));
 
-    arena->context = call->term.program->memory;
-    call->state = arena;
     call->kernel.safe = call->count == 2 || (IsA(last, Const) && !last->constisnull &&
                                              DatumGetInt32(last->constvalue) > 0);
-    return call->kernel.variant != SLICE_FIELD ||
-           (OidIsValid(collation) && get_collation_isdeterministic(collation));
+    return call->kernel.variant != SLICE_FIELD || compares_bytes(call, args);
 }
 
-bool string_is_slice(Oid function)
+bool string_keeps_size(Oid function)
 {
     for (const Kernel *kernel = string_kernels; OidIsValid(kernel->function); kernel++)
         if (kernel->function == function)
-            return kernel->compute == compute_slice;
+            return kernel->compute == compute_slice || kernel->compute == compute_case;
     return false;
 }
 
@@ -174,6 +271,10 @@ const Kernel string_kernels[] = {
     {F_OCTET_LENGTH_BYTEA, MEASURE_BYTES, .compute = compute_length, .safe = true},
     {F_OCTET_LENGTH_TEXT, MEASURE_BYTES, .compute = compute_length, .safe = true},
     {F_OCTET_LENGTH_BPCHAR, MEASURE_BYTES, .compute = compute_length, .safe = true},
+    {F_STRPOS, 0, .compute = compute_position, .safe = true, .accept = compares_bytes},
+    {F_POSITION_TEXT_TEXT, 0, .compute = compute_position, .safe = true, .accept = compares_bytes},
+    {F_LOWER_TEXT, false, .compute = compute_case, .safe = true, .accept = accept_case},
+    {F_UPPER_TEXT, true, .compute = compute_case, .safe = true, .accept = accept_case},
     {F_SUBSTR_TEXT_INT4, SLICE_SUBSTRING, .compute = compute_slice, .accept = accept_slice},
     {F_SUBSTR_TEXT_INT4_INT4, SLICE_SUBSTRING, .compute = compute_slice, .accept = accept_slice},
     {F_SUBSTRING_TEXT_INT4, SLICE_SUBSTRING, .compute = compute_slice, .accept = accept_slice},

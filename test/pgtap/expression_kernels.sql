@@ -44,8 +44,33 @@ SELECT check_query(format('SELECT id %% 100, sum(%s), avg(%1$s), max(%1$s), var_
 FROM unnest(ARRAY['price / 3', 'price / nullif(sparse, 0)', 'round(price / small, 2)',
                   'trunc(rate / price, 9)', 'floor(small / mixed)', 'ceil(small / mixed)',
                   '(price / 7)::bigint', '(price / small)::numeric(12, 3)',
+                  'price / small * 100', 'rate / 3 * mixed', 'small / mixed - price', 'whole * price',
+                  'price / 3 + rate / 7', '(price / small > 1.5)::int', '(small / mixed <= rate)::int',
+                  '(price / 4 = price * 0.25)::int',
                   'CASE WHEN sparse <> 0 THEN price / sparse ELSE 0 END']) AS value;
 SELECT throws_ok('SELECT sum(price / sparse) FROM ours', '22012');
+
+-- Functions of floats, and their errors.
+SELECT check_query(format('SELECT id, sum(%s) FROM $table GROUP BY 1', value))
+FROM unnest(ARRAY['sqrt(abs(small))', 'ln(abs(small))', 'log(abs(small))', 'exp(small % 700)',
+                  'power(sparse::float8, 3)', 'abs(small) ^ (sparse::float8 / 100)']) AS value;
+SELECT throws_ok(format('SELECT max(%s) FROM ours', value), code)
+FROM (VALUES ('sqrt(small)', '2201F'), ('ln(small)', '2201E'), ('exp(-abs(small))', '22003'),
+             ('small ^ 0.5::float8', '2201F'), ('0.5::float8 ^ abs(small)', '22003')) AS v (value, code);
+
+-- What core computes is recalled for arguments that come again, NULL or not.
+CREATE FUNCTION counted(a int, b numeric) RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    PERFORM set_config('test.calls', (current_setting('test.calls')::int + 1)::text, false);
+    RETURN nullif(format('%L %L', a, b), 'NULL NULL');
+END $$;
+SET test.calls = 0;
+SELECT is(count(counted(id % 5, (id % 2)::numeric)), 16000::bigint, 'a function of ten pairs') FROM ours;
+SELECT is(current_setting('test.calls'), '10', 'is called ten times');
+SELECT check_query(format('SELECT %s, count(*), sum(id) FROM $table GROUP BY 1', value))
+FROM unnest(ARRAY['counted(nullif(id % 3, 1), sparse)', 'counted(id % 3, round(mixed % 2, id % 3))',
+                  '(small % 6000)::text', 'left(url, 9) || id % 3', 'repeat(url, id % 2)',
+                  'concat(url, id % 2, id % 3, id % 5)']) AS value;
 
 -- Parts of the entries of a dictionary of several blocks: for few rows and for all, and with results
 -- that outgrow work_mem.
@@ -54,7 +79,8 @@ CREATE FUNCTION check_slices() RETURNS SETOF text LANGUAGE sql AS $$
     FROM unnest(ARRAY['substr(url, 8, 6)', 'substr(url, 9)', 'right(url, 2)', 'left(url, -3)',
                       'split_part(url, ''/'', 4)', 'split_part(url, ''.ex'', 2)',
                       'coalesce(left(url, 1), ''none'')', 'nullif(left(url, 4), ''http'')',
-                      'upper(url)', 'url']) AS value,
+                      'upper(url)', 'lower(upper(url))', 'strpos(url, ''e1'')', 'position(''ü'' IN url)',
+                      'strpos(url, '''')', 'md5(url)', 'url']) AS value,
          unnest(ARRAY['true', 'id % 40 = 1']) AS rows
 $$;
 SELECT check_slices();
