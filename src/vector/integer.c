@@ -177,6 +177,20 @@ static bool compute_and(Call *call, Rows *rows)
     return true;
 }
 
+/* Shifting right is dividing by a power of two and rounding down. */
+static bool compute_shift(Call *call, Rows *rows)
+{
+    const Vector *places = &call->args[1]->vector;
+
+    if (!term_within(call->args[1], rows, 0, 8 * call->term.length - 2) ||
+        places->low != places->high)
+        return false;
+    term_bound(call->args[0], rows);
+    integer_return_quotient(&call->term, call->args[0], rows, INT64CONST(1) << places->low,
+                            ROUND_DOWN);
+    return true;
+}
+
 static bool compute_cast(Call *call, Rows *rows)
 {
     Term *arg = call->args[0];
@@ -218,6 +232,9 @@ const Kernel integer_kernels[] = {
     {F_INT2AND, 0, .compute = compute_and, .safe = true},
     {F_INT4AND, 0, .compute = compute_and, .safe = true},
     {F_INT8AND, 0, .compute = compute_and, .safe = true},
+    {F_INT2SHR, 0, .compute = compute_shift, .safe = true},
+    {F_INT4SHR, 0, .compute = compute_shift, .safe = true},
+    {F_INT8SHR, 0, .compute = compute_shift, .safe = true},
     {F_INT2_INT4, 0, .compute = compute_cast},
     {F_INT2_INT8, 0, .compute = compute_cast},
     {F_INT4_INT8, 0, .compute = compute_cast},
