@@ -24,9 +24,7 @@ test-versions:
 
 test-sanitized:
 	@test/tools/setup test
-	@SERVER_PRELOAD=$$($(CC) -print-file-name=libasan.so) \
-	    MAKEFLAGS='SANITIZE=1 BUILD=$(BUILD)-sanitized' \
-	    ASAN_OPTIONS=detect_leaks=0:abort_on_error=1 test/tools/run-tests $(filter-out unit,$(SUITES))
+	@test/tools/test-sanitized $(filter-out unit,$(SUITES))
 
 soak:
 	@test/tools/setup test
@@ -55,6 +53,7 @@ deb:
 	@test/tools/setup package
 	@test/tools/make-deb
 
+# For test/tools/test-sanitized.
 ifdef SANITIZE
 override CFLAGS += -O1 -fsanitize=address
 endif
