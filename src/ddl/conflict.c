@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
 #include "optimizer/planner.h"
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
@@ -13,12 +15,8 @@
 
 static planner_hook_type next_planner;
 
-static void check_query(const Query *query)
+static void check_table(Oid relid)
 {
-    if (query->onConflict == NULL)
-        return;
-
-    Oid relid = rt_fetch(query->resultRelation, query->rtable)->relid;
     TableOptions options;
 
     if (!option_list_applies(relid))
@@ -30,6 +28,23 @@ static void check_query(const Query *query)
                  errmsg("ON CONFLICT is not supported on table \"%s\", which has merge_mode \"%s\"",
                         get_rel_name(relid), option_merge_mode_name(options.merge_mode)),
                  errhint("A plain INSERT adds a new version of a key.")));
+}
+
+/* Partitions may have a mode that their parent lacks, but not if the clause names an index. */
+static void check_query(const Query *query)
+{
+    if (query->onConflict == NULL)
+        return;
+
+    const RangeTblEntry *target = rt_fetch(query->resultRelation, query->rtable);
+    ListCell *cell;
+
+    check_table(target->relid);
+    if (target->relkind != RELKIND_PARTITIONED_TABLE || query->onConflict->arbiterElems != NIL ||
+        OidIsValid(query->onConflict->constraint))
+        return;
+    foreach (cell, find_all_inheritors(target->relid, NoLock, NULL))
+        check_table(lfirst_oid(cell));
 }
 
 static PlannedStmt *plan_query(Query *query, const char *text, int flags, ParamListInfo parameters)

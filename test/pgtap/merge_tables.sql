@@ -92,6 +92,10 @@ COMMIT;
 SELECT like_heap('t', 'SELECT * FROM @ ORDER BY k');
 
 SELECT refused('INSERT INTO t VALUES (1) ON CONFLICT DO NOTHING', '0A000', '%ON CONFLICT%');
+CREATE TABLE mixed (k int) PARTITION BY RANGE (k);
+CREATE TABLE mixed_part PARTITION OF mixed DEFAULT
+USING append_delta WITH (cluster_by = k, merge_mode = replacing);
+SELECT refused('INSERT INTO mixed VALUES (1) ON CONFLICT DO NOTHING', '0A000', '%"mixed_part"%');
 SET append_delta.final = off;
 SELECT refused(s, '0A000', '%final is off')
 FROM unnest(ARRAY['UPDATE t SET n = 0', 'DELETE FROM t', 'SELECT FROM t FOR UPDATE']) s;
