@@ -81,7 +81,7 @@ void meta_ensure(Relation rel)
 Meta *meta_edit(Relation rel, MetaEdit *edit)
 {
     edit->rel = rel;
-    while (!BufferIsValid(edit->buffer = metapage_read(rel, BUFFER_LOCK_EXCLUSIVE)))
+    while ((edit->buffer = metapage_read(rel, BUFFER_LOCK_EXCLUSIVE)) == InvalidBuffer)
         meta_ensure(rel);
     edit->meta = *(Meta *)buffer_body(edit->buffer);
     return &edit->meta;
