@@ -22,6 +22,8 @@
 #define compat_fill_reuse_record(record, rel, horizon)                                             \
     ((record).locator = (rel)->rd_locator, (record).snapshotConflictHorizon = (horizon))
 #define compat_assume_new_file(rel) RelationAssumeNewRelfilelocator(rel)
+#define compat_new_file_subid(rel) ((rel)->rd_newRelfilelocatorSubid)
+#define compat_first_file_subid(rel) ((rel)->rd_firstRelfilelocatorSubid)
 #define COMPAT_UPDATE_INDEXES TU_UpdateIndexes
 #define COMPAT_ALL_INDEXES TU_All
 #define COMPAT_NO_INDEXES TU_None
@@ -40,6 +42,8 @@
 #define compat_fill_reuse_record(record, rel, horizon)                                             \
     ((record).node = (rel)->rd_node, (record).latestRemovedFullXid = (horizon))
 #define compat_assume_new_file(rel) RelationAssumeNewRelfilenode(rel)
+#define compat_new_file_subid(rel) ((rel)->rd_newRelfilenodeSubid)
+#define compat_first_file_subid(rel) ((rel)->rd_firstRelfilenodeSubid)
 #define COMPAT_UPDATE_INDEXES bool
 #define COMPAT_ALL_INDEXES true
 #define COMPAT_NO_INDEXES false

@@ -88,7 +88,10 @@ static TransactionId index_delete_rows(Relation rel, TM_IndexDeleteOp *deletion)
         } else {
             fruitless++;
         }
-        deletion->deltids[kept++] = item;
+
+        /* A btree takes any entry that is left as a promise of something to delete. */
+        if (status->knowndeletable)
+            deletion->deltids[kept++] = item;
     }
     deletion->ndeltids = kept;
     return horizon;

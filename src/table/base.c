@@ -109,8 +109,13 @@ void base_hand_over(Relation rel)
     set_file(pg_class, RelationGetRelid(base), old_file);
     set_file(pg_class, RelationGetRelid(rel), new_file);
     table_close(pg_class, RowExclusiveLock);
+
+    /* Whether a file is new in this transaction, and so may skip WAL, goes with the file. */
+    base->rd_createSubid = rel->rd_createSubid;
+    compat_new_file_subid(base) = compat_new_file_subid(rel);
+    compat_first_file_subid(base) = compat_first_file_subid(rel);
+    compat_assume_new_file(rel);
     relation_close(base, NoLock);
     CommandCounterIncrement();
-    compat_assume_new_file(rel);
     base_record_uses(rel);
 }
