@@ -60,6 +60,22 @@ static void begin_ordered(ScanNode *node, bool backward)
         node->top = topn_create(node->sorter, backward ? 0 : order->expected_rows);
 }
 
+/*
+ * System columns and EvalPlanQual need the table's own kind of slot. Core has compiled the node's
+ * expressions for a virtual one, so that is done again.
+ */
+static void use_row_slot(ScanState *state, EState *estate)
+{
+    Relation rel = state->ss_currentRelation;
+
+    ExecInitScanTupleSlot(estate, state, RelationGetDescr(rel), &row_slot_ops);
+    state->ss_ScanTupleSlot->tts_tableOid = RelationGetRelid(rel);
+    batch_prepare_slot(state->ss_ScanTupleSlot);
+    state->ps.subPlan = NIL;
+    ExecAssignScanProjectionInfo(state);
+    state->ps.qual = ExecInitQual(state->ps.plan->qual, &state->ps);
+}
+
 static void begin_scan(CustomScanState *state, EState *estate, int flags)
 {
     ScanNode *node = (ScanNode *)state;
@@ -68,12 +84,7 @@ static void begin_scan(CustomScanState *state, EState *estate, int flags)
     Bitmapset *columns = source_columns_of((Node *)list_make2(plan->targetlist, plan->qual),
                                            node->plan->scan.scanrelid, RelationGetDescr(rel));
 
-    /* Expressions were compiled for a virtual slot, and this one behaves as one. */
-    state->ss.ss_ScanTupleSlot =
-        ExecAllocTableSlot(&estate->es_tupleTable, RelationGetDescr(rel), &row_slot_ops);
-    state->ss.ss_ScanTupleSlot->tts_tableOid = RelationGetRelid(rel);
-    batch_prepare_slot(state->ss.ss_ScanTupleSlot);
-
+    use_row_slot(&state->ss, estate);
     plan_unpack(node->plan, &node->details);
     node->source =
         source_create(&state->ss, node->details.quals, columns, node->details.divides_work);
@@ -135,7 +146,6 @@ static bool recheck_row(ScanState *state, TupleTableSlot *slot)
         node->recheck = ExecInitQual(node->details.quals, &state->ps);
         MemoryContextSwitchTo(previous);
     }
-    slot_getallattrs(slot);
     context->ecxt_scantuple = slot;
     return ExecQual(node->recheck, context);
 }
