@@ -55,6 +55,11 @@ class Session:
         """The shortest time of several runs."""
         return min(self.seconds(sql) for _ in range(runs))
 
+    def best_in_turns(self, statements: Sequence[str], runs: int) -> list[float]:
+        """The same for each of several, so that a slow moment of the machine hits them all."""
+        rounds = [[self.seconds(sql) for sql in statements] for _ in range(runs)]
+        return [min(times) for times in zip(*rounds)]
+
     def close(self) -> None:
         self._shell.terminate()
         self._shell.wait()

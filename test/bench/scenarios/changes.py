@@ -4,26 +4,29 @@ from statistics import geometric_mean
 
 from harness import datasets, measure
 from harness.bench import Bench, scenario
-from harness.queries import check_beside_heap, check_same, read_queries, time_queries
+from harness.queries import check_beside_heap, check_same, read_queries
 from harness.report import duration, number
 from harness.session import Session
 
 
 def _delete_scattered_rows(bench: Bench) -> None:
-    queries = read_queries("queries.sql")
-    before = time_queries(bench, queries, [bench.ours])
-    for session in (bench.ours, bench.heap):
+    """A clone keeps every row, in the same pages."""
+    ours = bench.ours
+    ours.run("SELECT append_delta.clone('events', 'intact'); ANALYZE intact")
+    for session in (ours, bench.heap):
         session.run("DELETE FROM events WHERE (user_id + bytes + latency_ms) % 100 = 0")
-    after = time_queries(bench, queries, [bench.ours])
-    table, ratios = [], []
-    for query in queries:
+    times = {}
+    for query in read_queries("queries.sql"):
         check_beside_heap(bench, query.sql)
-        old, new = before[query]["ours"], after[query]["ours"]
-        table.append([query.name, duration(old), duration(new), number(new / old)])
-        ratios.append(new / old)
-    bench.report.table(["Query", "No row deleted", "1% deleted", "Ratio"], table)
+        times[query.name] = ours.best_in_turns([query.sql.replace("events", "intact"), query.sql],
+                                               3 * bench.runs)
+    bench.report.table(["Query", "No row deleted", "1% deleted", "Ratio"],
+                       [[name, duration(old), duration(new), number(new / old)]
+                        for name, (old, new) in times.items()])
     bench.report.figure("Queries with 1% deleted at random, times as long (geometric mean)",
-                        geometric_mean(ratios), at_most=1.3)
+                        geometric_mean(new / old for old, new in times.values()), at_most=1.3)
+    bench.report.time_ratio("The same, all together", sum(new for _, new in times.values()),
+                            sum(old for old, _ in times.values()))
 
 
 def _delete_tenant(bench: Bench) -> None:

@@ -27,7 +27,7 @@ def _load(bench: Bench, data: datasets.Dataset) -> None:
     times: dict[str, list[float]] = {"plain": [], "posts": []}
     datasets.create(ours, data, "plain")
     datasets.create(ours, data, "posts", REPLACING)
-    for _ in range(bench.long_runs):
+    for _ in range(bench.runs):
         for table, seconds in times.items():
             ours.run(f"TRUNCATE {table}; CHECKPOINT")
             seconds.append(ours.seconds(datasets.copy_statement(data, table)))
@@ -40,10 +40,8 @@ def _load(bench: Bench, data: datasets.Dataset) -> None:
 
 
 def _beside_plain(bench: Bench, label: str, at_most: float) -> float:
-    """The two take turns, so that a slow moment of the machine hits both."""
-    pairs = [[bench.ours.seconds(AGGREGATE.format(table)) for table in ("posts", "plain")]
-             for _ in range(4 * bench.runs)]
-    resolved, plain = min(pair[0] for pair in pairs), min(pair[1] for pair in pairs)
+    resolved, plain = bench.ours.best_in_turns(
+        [AGGREGATE.format(table) for table in ("posts", "plain")], 4 * bench.runs)
     bench.report.time_ratio(f"Aggregate {label}, times as long as on a plain table", resolved,
                             plain, at_most=at_most)
     return resolved
