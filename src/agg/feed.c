@@ -14,6 +14,7 @@
 #include "agg/feed.h"
 #include "compat.h"
 #include "scan/scan.h"
+#include "vector/squeeze.h"
 
 /* Collected rows are pushed early once their values take this much. */
 #define BATCH_BYTES ((Size)1024 * 1024)
@@ -36,7 +37,11 @@ struct Feed {
     int width;
     List *leaves;
     const FeedSink *sink;
-    Leaf *leaf; /* that is pushing, or NULL when the batch is */
+    Leaf *leaf;    /* that is pushing, or NULL when the batch is */
+    bool squeezes; /* the leaf's current vector */
+    Squeeze squeeze;
+    SqueezedVector *squeezed; /* for each column; made on first use */
+    bool *is_squeezed;
 
     MemoryContext context;
     MemoryContext batch_values;
@@ -63,13 +68,22 @@ static void credit_rows(PlanState *node, uint64 rows)
         InstrUpdateTupleCount(node->instrument, (double)rows);
 }
 
+static void push_vector(Feed *feed, Rows *rows)
+{
+    feed->squeezes = squeeze_plan(&feed->squeeze, rows);
+    if (feed->squeezes)
+        memset(feed->is_squeezed, false, feed->width);
+    feed->sink->vector(feed->sink->arg,
+                       feed->squeezes ? (Selection){rows->count, NULL} : *rows_list(rows));
+}
+
 static TupleTableSlot *push_source(PlanState *scan)
 {
     Feed *feed = running_feed;
     const FeedSink *sink = feed->sink;
     Leaf *leaf = feed->leaf = find_leaf(feed, scan);
     uint64 pushed = 0;
-    Selection rows;
+    Rows *rows;
     ListCell *cell;
 
     if (sink->open)
@@ -78,10 +92,9 @@ static TupleTableSlot *push_source(PlanState *scan)
         uint32 taken = sink->entry ? sink->entry(sink->arg, leaf->source, leaf->attnums) : 0;
 
         pushed += taken;
-        while (taken == 0 && source_next_vector(leaf->source, &rows)) {
-            CHECK_FOR_INTERRUPTS();
-            sink->vector(sink->arg, rows);
-            pushed += rows.count;
+        while (taken == 0 && (rows = source_next_vector(leaf->source)) != NULL) {
+            push_vector(feed, rows);
+            pushed += rows->count;
         }
     }
     feed->leaf = NULL;
@@ -142,6 +155,7 @@ Feed *feed_create(PlanState *child)
     feed->child = child;
     feed->width = list_length(child->plan->targetlist);
     feed->context = CurrentMemoryContext;
+    feed->is_squeezed = palloc(feed->width);
 
     AttrNumber *outputs = palloc(feed->width * sizeof(AttrNumber));
 
@@ -238,8 +252,27 @@ int feed_width(const Feed *feed)
     return feed->width;
 }
 
+static const Vector *squeezed_column(Feed *feed, int column, const Selection *needed)
+{
+    uint16 buffer[VECTOR_ROWS];
+
+    if (!feed->squeezed)
+        feed->squeezed = MemoryContextAlloc(feed->context, feed->width * sizeof(SqueezedVector));
+    if (!feed->is_squeezed[column]) {
+        Selection origins = squeeze_origins(&feed->squeeze, needed, buffer);
+
+        squeeze_vector(&feed->squeeze,
+                       source_column(feed->leaf->source, feed->leaf->attnums[column], &origins),
+                       &feed->squeezed[column]);
+        feed->is_squeezed[column] = true;
+    }
+    return &feed->squeezed[column].vector;
+}
+
 const Vector *feed_column(Feed *feed, int column, const Selection *needed)
 {
+    if (feed->leaf && feed->squeezes)
+        return squeezed_column(feed, column, needed);
     if (feed->leaf)
         return source_column(feed->leaf->source, feed->leaf->attnums[column], needed);
     return &feed->batch[column].vector;

@@ -142,7 +142,7 @@ Rows *cursor_seek(Cursor *cursor, int vector)
 {
     cursor->vector = vector;
     cursor->visit++;
-    return reader_visit(cursor->reader, vector);
+    return cursor->rows = reader_visit(cursor->reader, vector);
 }
 
 static void apply_key_filters(Cursor *cursor, Rows *set)

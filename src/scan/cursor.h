@@ -41,6 +41,7 @@ typedef struct Cursor {
     QualSet skipped_quals; /* `skipped` as a word */
     Bitmapset *skipped;
     int vector;
+    Rows *rows; /* of that vector */
     uint64 visit;
     int vectors_read; /* since the entry was opened; likewise the next */
     int vectors_passed;

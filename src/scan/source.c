@@ -231,9 +231,11 @@ bool source_next_entry(Source *source)
     return step_entry(source, 1);
 }
 
-bool source_next_vector(Source *source, Selection *rows)
+Rows *source_next_vector(Source *source)
 {
-    return step_vector(source, 1, rows);
+    Selection rows;
+
+    return step_vector(source, 1, &rows) ? source->cursor.rows : NULL;
 }
 
 const Vector *source_column(Source *source, AttrNumber column, const Selection *needed)

@@ -3,8 +3,8 @@
  * maps, filters what is left, and hands out vectors whose columns are decoded on demand:
  *
  *     while (source_next_entry(source))
- *         while (source_next_vector(source, &rows))
- *             ... source_column(source, attnum, &rows) ...
+ *         while ((rows = source_next_vector(source)) != NULL)
+ *             ... source_column(source, attnum, rows_list(rows)) ...
  */
 #ifndef APPEND_DELTA_SCAN_SOURCE_H
 #define APPEND_DELTA_SCAN_SOURCE_H
@@ -15,6 +15,7 @@
 #include "compat.h"
 #include "storage/zone.h"
 #include "vector/expr.h"
+#include "vector/rows.h"
 
 /* Planning */
 
@@ -55,7 +56,7 @@ typedef struct Source Source;
 extern bool source_next_entry(Source *source);
 
 /* The rows of the entry's next vector that has any which are visible and pass the quals. */
-extern bool source_next_vector(Source *source, Selection *rows);
+extern Rows *source_next_vector(Source *source);
 
 /* A column of the current vector, as reader_column() gives it. */
 extern const Vector *source_column(Source *source, AttrNumber column, const Selection *needed);

@@ -1,5 +1,6 @@
--- Aggregates that are answered from zone maps, before and after rows are deleted.
+-- Aggregates before and after rows are deleted: from zone maps, and from vectors with gaps.
 \ir include/agg.sql
+\ir include/pages.sql
 SELECT no_plan();
 SET max_parallel_workers_per_gather = 0;
 
@@ -17,16 +18,6 @@ CALL append_delta.optimize('facts');
 ALTER TABLE model ADD added int DEFAULT 5, ADD fee numeric DEFAULT 1.50;
 ALTER TABLE facts ADD added int DEFAULT 5, ADD fee numeric DEFAULT 1.50;
 ANALYZE model, facts;
-
-CREATE FUNCTION pages(query text) RETURNS int LANGUAGE plpgsql AS $$
-DECLARE
-    plan jsonb;
-BEGIN
-    FOR attempt IN 1..2 LOOP
-        EXECUTE 'EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ' || query INTO plan;
-    END LOOP;
-    RETURN (plan #>> '{0, Plan, Shared Hit Blocks}')::int;
-END $$;
 
 CREATE FUNCTION saves_reading(outputs text, description text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
@@ -49,7 +40,8 @@ CREATE FUNCTION all_agree(description text) RETURNS SETOF text LANGUAGE sql AS $
                       'sum(price), min(price), max(price)', 'min(score), max(score)',
                       'count(name), min(name), max(name)', 'sum(added), max(added), sum(fee)']) outputs,
          unnest(ARRAY['SELECT %s FROM @',
-                      'SELECT part, %s FROM @ WHERE id >= 15000 GROUP BY 1']) shape
+                      'SELECT part, %s FROM @ WHERE id >= 15000 GROUP BY 1',
+                      'SELECT gaps, %s FROM @ WHERE many < 48000 GROUP BY 1']) shape
 $$;
 
 CREATE PROCEDURE remove(condition text) LANGUAGE plpgsql AS $$
@@ -67,6 +59,14 @@ SELECT all_agree('a row of each segment deleted');
 CALL remove('hashint4(id + 1) % 100 = 0');
 SELECT saves_reading('count(huge), max(many)', 'nor, for counts and extremes, those that lack many');
 SELECT all_agree('scattered rows deleted');
+
+CREATE TABLE kinds USING heap AS SELECT n % 5 AS gaps, 'kind ' || n AS kind FROM generate_series(1, 7) n;
+ANALYZE kinds;
+SELECT agrees(query, 'facts', 'model', query) FROM unnest(ARRAY[
+    'SELECT date_trunc(''hour'', ts), sum(price), count(*) FILTER (WHERE few = 1) FROM @ GROUP BY 1',
+    'SELECT sum(score / 3), sum(CASE WHEN gaps = 2 THEN length(name) END) FROM @',
+    'SELECT count(DISTINCT name), sum(100 / (hashint4(id + 1) % 100)) FROM @',
+    'SELECT kind, max(name), sum(fee) FROM @ JOIN kinds USING (gaps) GROUP BY 1']) query;
 
 CALL remove('id < 3 OR id > 159990 OR abs(many) > 49900 OR rare < 100000 OR flag OR price > 9.9');
 SELECT all_agree('the extremes deleted');
