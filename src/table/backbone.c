@@ -207,7 +207,7 @@ static bool is_dense(const KeyOrder *order, const Member *member)
 {
     const KeyRange *range = &member->range;
 
-    return !backbone_has_strays(member) && order->count == 1 &&
+    return !member_has_strays(member) && order->count == 1 &&
            order->columns[0].order == ZONE_INTEGER && key_range_is_whole(order, range) &&
            !range->high.nulls[0] &&
            range->high.values[0] - range->low.values[0] == member->entry->rows - 1;
@@ -221,7 +221,7 @@ void backbone_open(Backbone *backbone, const Member *member)
     reader_open(backbone->reader, member->entry);
     backbone->is_dense = is_dense(&backbone->rule->order, member);
     backbone->vector = NO_VECTOR;
-    backbone->has_strays = backbone_has_strays(member);
+    backbone->has_strays = member_has_strays(member);
     if (backbone->has_strays)
         find_strays(backbone, member);
     backbone->open = member;

@@ -6,23 +6,8 @@
 #ifndef APPEND_DELTA_TABLE_BACKBONE_H
 #define APPEND_DELTA_TABLE_BACKBONE_H
 
-#include "table/mode.h"
+#include "table/member.h"
 #include "table/reader.h"
-
-/* An entry that takes part in a resolution. */
-typedef struct Member {
-    const Entry *entry;
-    KeyRange range;
-    uint64 vectors; /* a bit for each that may hold a wanted key */
-    bool in_backbone;
-    bool has_ceiling;
-    Change ceiling; /* no row has a higher version, or a higher sequence number */
-} Member;
-
-static inline bool backbone_has_strays(const Member *member)
-{
-    return (member->entry->flags & (ENTRY_UNIQUE_KEYS | ENTRY_HAS_RESETS)) != ENTRY_UNIQUE_KEYS;
-}
 
 typedef struct Backbone Backbone;
 

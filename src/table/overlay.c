@@ -25,7 +25,7 @@ struct Overlay {
     Sorter *sorter;
 
     bool in_memory;
-    const SortItem *items;
+    const RecordItem *items;
     Size count;
     Size place;        /* of `next` */
     Size first_place;  /* of `first` */
@@ -64,11 +64,6 @@ static const RecordField *add_integer(Overlay *overlay, AttrNumber source, int16
     return add_field(overlay, source, (ValueType){VALUE_INTEGER, length}, length);
 }
 
-static void check_interrupts(void)
-{
-    CHECK_FOR_INTERRUPTS();
-}
-
 Overlay *overlay_create(MergeRule *rule, TupleDesc desc, Size memory)
 {
     Overlay *overlay = palloc(sizeof(Overlay));
@@ -92,7 +87,7 @@ Overlay *overlay_create(MergeRule *rule, TupleDesc desc, Size memory)
     overlay->sort_key = overlay->key;
     mode_extend_sort(rule, change, &overlay->sort_key);
     overlay->batch = record_batch_create(&overlay->format);
-    overlay->sorter = sorter_create(&overlay->sort_key, memory, memory, check_interrupts);
+    overlay->sorter = sorter_create(&overlay->sort_key, memory, memory, radix_check_interrupts);
     return overlay;
 }
 

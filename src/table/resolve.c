@@ -10,7 +10,6 @@
 
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
-#include "utils/datum.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
@@ -18,6 +17,7 @@
 #include "table/backbone.h"
 #include "table/flips.h"
 #include "table/layout.h"
+#include "table/newcomers.h"
 #include "table/overlay.h"
 #include "table/reckoning.h"
 #include "table/resolve.h"
@@ -25,8 +25,8 @@
 /* The sorter takes memory a megabyte at a time, so small settings are stretched to this. */
 #define LEAST_SORT_MEMORY ((Size)2 << 20)
 
-/* The flips get one part in so many of the memory. */
-#define FLIPS_FRACTION 4
+/* The flips get one part in so many of the memory, and so do the newcomers if there are any. */
+#define MEMORY_PARTS 4
 
 /* Keys of the overlay whose rows in a member of the backbone are yet to be hidden. */
 typedef struct NotedKeys {
@@ -43,11 +43,12 @@ typedef struct Findings {
     KeyRange overlay_range;
     bool overlay_is_empty;
 
-    Overlay *overlay; /* NULL until it is needed */
+    Overlay *overlay;     /* NULL until it is needed */
+    Newcomers *newcomers; /* or NULL */
     bool in_memory;
     Reckoning reckoning;
 
-    Flips *flips; /* NULL until every key is reckoned */
+    Flips *flips; /* NULL until the overlay is resolved */
     NotedKeys *noted;
     bool notes_values; /* the key is one column by value; otherwise places in the overlay */
     Datum *noted_keys;
@@ -112,34 +113,6 @@ void resolver_destroy(Resolver *resolver)
     MemoryContextDelete(resolver->context);
 }
 
-static void describe_segment(Resolver *resolver, Member *member)
-{
-    MergeRule *rule = &resolver->rule;
-    const ZoneColumn *versions = &rule->version_order;
-    Segment *segment = segment_open(resolver->rel, member->entry);
-    Zone zone;
-
-    key_range_read(&rule->order, segment, member->entry, &member->range);
-    member->ceiling = (Change){.version_is_null = true, .sequence = member->entry->last_sequence};
-    member->has_ceiling = rule->version_column == InvalidAttrNumber;
-    if (!member->has_ceiling && zone_read(segment, versions, &zone)) {
-        member->has_ceiling = zone.nulls == zone.rows || zone.ordered.has_high;
-        member->ceiling.version_is_null = !zone.ordered.has_high;
-        if (zone.ordered.has_high)
-            member->ceiling.version =
-                datumCopy(zone.ordered.high, versions->by_value, versions->length);
-    }
-    segment_close(segment);
-}
-
-static int compare_generations(const void *left, const void *right)
-{
-    uint64 a = ((const Member *)left)->entry->generation;
-    uint64 b = ((const Member *)right)->entry->generation;
-
-    return (a > b) - (a < b);
-}
-
 static void list_members(Resolver *resolver, Findings *findings)
 {
     const Layout *layout = layout_peek(resolver->rel, resolver->snapshot);
@@ -150,23 +123,15 @@ static void list_members(Resolver *resolver, Findings *findings)
     for (const Entry *entry = layout->entries; entry < layout->entries + layout->count; entry++) {
         bool is_tail = entry->kind == ENTRY_TAIL;
         uint64 vectors = sieve && !is_tail ? sieve->vectors(sieve, entry) : PG_UINT64_MAX;
-        Member *member = &findings->members[findings->count];
 
         CHECK_FOR_INTERRUPTS();
         if (vectors == 0)
             continue;
-        *member = (Member){.entry = entry, .range = key_range_unbounded, .vectors = vectors};
-        if (!is_tail)
-            describe_segment(resolver, member);
+        findings->members[findings->count++] =
+            member_describe(resolver->rel, &resolver->rule, entry, vectors);
         may_have_resets |= is_tail || (entry->flags & ENTRY_HAS_RESETS);
-        findings->count++;
     }
     findings->hides_nothing = !resolver->final && !may_have_resets;
-}
-
-static bool feeds_overlay(const Member *member)
-{
-    return !member->in_backbone || backbone_has_strays(member);
 }
 
 static Findings *part_members(Resolver *resolver)
@@ -177,14 +142,14 @@ static Findings *part_members(Resolver *resolver)
     Findings *findings = palloc0(sizeof(Findings));
 
     list_members(resolver, findings);
-    qsort(findings->members, findings->count, sizeof(Member), compare_generations);
+    qsort(findings->members, findings->count, sizeof(Member), member_compare_generations);
     findings->backbone_reader = reader_create(resolver->rel, resolver->snapshot);
     findings->backbone = backbone_choose(&resolver->rule, findings->backbone_reader,
                                          findings->members, findings->count);
     findings->overlay_is_empty = true;
     for (Member *member = findings->members; member < findings->members + findings->count;
          member++) {
-        if (!feeds_overlay(member))
+        if (!member_feeds_overlay(member))
             continue;
         if (findings->overlay_is_empty)
             findings->overlay_range = member->range;
@@ -211,7 +176,40 @@ static Selection keep_strays(const uint64 *strays, const Reader *reader, int vec
     return (Selection){count, room};
 }
 
-static void add_to_overlay(Resolver *resolver, Reader *reader, int number)
+static const Vector *read_keys(Resolver *resolver, Reader *reader, const Selection *rows)
+{
+    return reader_column(reader, resolver->rule.key[0], rows);
+}
+
+static void take_keys(Resolver *resolver, Reader *reader, const Selection *rows, int number)
+{
+    newcomers_add(resolver->findings->newcomers, read_keys(resolver, reader, rows), rows);
+}
+
+static void take_rows(Resolver *resolver, Reader *reader, const Selection *rows, int number)
+{
+    Findings *findings = resolver->findings;
+
+    overlay_add(findings->overlay, reader, rows, number);
+    if (findings->newcomers != NULL)
+        newcomers_contest(findings->newcomers, read_keys(resolver, reader, rows), rows);
+}
+
+static void take_contested(Resolver *resolver, Reader *reader, const Selection *rows, int number)
+{
+    Findings *findings = resolver->findings;
+    Selection contested =
+        newcomers_sift(findings->newcomers, read_keys(resolver, reader, rows), rows,
+                       findings->flips, row_id(number, row_position(reader_row_id(reader, 0))));
+
+    if (contested.count > 0)
+        overlay_add(findings->overlay, reader, &contested, number);
+}
+
+/* Takes some rows of the reader's vector, in the member of this number. */
+typedef void (*RowTaker)(Resolver *resolver, Reader *reader, const Selection *rows, int number);
+
+static void read_overlay_rows(Resolver *resolver, Reader *reader, int number, RowTaker take)
 {
     const Member *member = &resolver->findings->members[number];
     Backbone *backbone = resolver->findings->backbone;
@@ -231,20 +229,27 @@ static void add_to_overlay(Resolver *resolver, Reader *reader, int number)
         if (rows.count > 0 && resolver->sieve != NULL)
             rows = resolver->sieve->rows(resolver->sieve, reader, &rows);
         if (rows.count > 0)
-            overlay_add(resolver->findings->overlay, reader, &rows, number);
+            take(resolver, reader, &rows, number);
     }
 }
 
 static void load_overlay(Resolver *resolver)
 {
     Findings *findings = resolver->findings;
-    Size memory = Max(resolver->memory - resolver->memory / FLIPS_FRACTION, LEAST_SORT_MEMORY);
+    Size memory = resolver->memory / MEMORY_PARTS * (MEMORY_PARTS - (findings->newcomers ? 2 : 1));
     Reader *reader = reader_create(resolver->rel, resolver->snapshot);
 
-    findings->overlay = overlay_create(&resolver->rule, RelationGetDescr(resolver->rel), memory);
+    findings->overlay = overlay_create(&resolver->rule, RelationGetDescr(resolver->rel),
+                                       Max(memory, LEAST_SORT_MEMORY));
     for (int i = 0; i < findings->count; i++)
-        if (feeds_overlay(&findings->members[i]))
-            add_to_overlay(resolver, reader, i);
+        if (member_feeds_overlay(&findings->members[i]))
+            read_overlay_rows(resolver, reader, i,
+                              findings->members[i].is_newcomer ? take_keys : take_rows);
+    if (findings->newcomers != NULL)
+        newcomers_seal(findings->newcomers);
+    for (int i = 0; i < findings->count; i++)
+        if (findings->members[i].is_newcomer)
+            read_overlay_rows(resolver, reader, i, take_contested);
     reader_destroy(reader);
     findings->in_memory = overlay_finish(findings->overlay);
 }
@@ -350,10 +355,13 @@ static void resolve_overlay(Resolver *resolver)
     Findings *findings = resolver->findings;
     KeyBound key;
 
-    load_overlay(resolver);
-    findings->flips = flips_create(findings->count, resolver->memory / FLIPS_FRACTION);
+    findings->flips = flips_create(findings->count, resolver->memory / MEMORY_PARTS);
     for (int i = 0; i < findings->count; i++)
         flips_declare(findings->flips, i, entry_positions(findings->members[i].entry));
+    if (resolver->final && resolver->sieve == NULL)
+        findings->newcomers = newcomers_choose(&resolver->rule, findings->members, findings->count,
+                                               resolver->memory / MEMORY_PARTS);
+    load_overlay(resolver);
     findings->notes_values =
         resolver->rule.order.count == 1 && resolver->rule.order.columns[0].by_value;
     findings->noted = palloc0(sizeof(NotedKeys) * findings->count);
@@ -406,13 +414,13 @@ static bool hide_rows(Resolver *resolver, const Entry *entry, uint64 *bitmap)
 {
     Findings *findings = part_members(resolver);
     const Member *member = bsearch(&(Member){.entry = entry}, findings->members, findings->count,
-                                   sizeof(Member), compare_generations);
+                                   sizeof(Member), member_compare_generations);
 
     if (member == NULL || findings->hides_nothing)
         return false;
 
     bool has_cancels = member->in_backbone && resolver->final && !(entry->flags & ENTRY_ALL_SHOW);
-    bool overlaid = feeds_overlay(member) || meets_overlay(resolver, member);
+    bool overlaid = member_feeds_overlay(member) || meets_overlay(resolver, member);
 
     if (!has_cancels && !overlaid)
         return false;
@@ -422,7 +430,7 @@ static bool hide_rows(Resolver *resolver, const Entry *entry, uint64 *bitmap)
     memset(bitmap, member->in_backbone ? 0 : 0xFF,
            ROW_BITMAP_WORDS(Max(entry_positions(entry), entry_positions(member->entry))) *
                sizeof(uint64));
-    if (member->in_backbone && backbone_has_strays(member)) {
+    if (member->in_backbone && member_has_strays(member)) {
         backbone_open(findings->backbone, member);
         memcpy(bitmap, backbone_strays(findings->backbone), SEGMENT_MAX_ROWS / 8);
     }
@@ -434,6 +442,8 @@ static bool hide_rows(Resolver *resolver, const Entry *entry, uint64 *bitmap)
         flips_apply(findings->flips, (int)(member - findings->members), bitmap);
         hide_noted_keys(findings, member, bitmap);
     }
+    if (member->in_backbone && findings->newcomers != NULL)
+        newcomers_hide(findings->newcomers, findings->backbone, member, bitmap);
     return true;
 }
 

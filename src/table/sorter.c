@@ -60,7 +60,7 @@ struct Sorter {
     Size block_offset;
     MemoryContext large_context; /* records too large for a block */
     Size bytes;                  /* in used blocks and large records */
-    SortItem *items;
+    RecordItem *items;
     Size count;
     Size capacity;
 
@@ -279,8 +279,8 @@ static void merge_to_tape(Sorter *sorter)
 
 static void sort_batch(Sorter *sorter)
 {
-    SortItem *spare =
-        MemoryContextAllocHuge(sorter->batch_context, sizeof(SortItem) * sorter->count);
+    RecordItem *spare =
+        MemoryContextAllocHuge(sorter->batch_context, sizeof(RecordItem) * sorter->count);
 
     radix_sort(sorter->key, sorter->items, spare, sorter->count, sorter->poll);
     pfree(spare);
@@ -342,9 +342,9 @@ static void reserve_items(Sorter *sorter, Size count)
     sorter->capacity = Max(count, 2 * sorter->capacity);
     if (sorter->items == NULL)
         sorter->items =
-            MemoryContextAllocHuge(sorter->batch_context, sizeof(SortItem) * sorter->capacity);
+            MemoryContextAllocHuge(sorter->batch_context, sizeof(RecordItem) * sorter->capacity);
     else
-        sorter->items = repalloc_huge(sorter->items, sizeof(SortItem) * sorter->capacity);
+        sorter->items = repalloc_huge(sorter->items, sizeof(RecordItem) * sorter->capacity);
 }
 
 void sorter_add(Sorter *sorter, const RecordBatch *batch)
@@ -357,7 +357,7 @@ void sorter_add(Sorter *sorter, const RecordBatch *batch)
         end = record_batch_span(batch, first, &length);
         if (sorter->count >= MOST_ITEMS ||
             (sorter->count > 0 &&
-             sorter->bytes + length + 2 * sizeof(SortItem) * sorter->count > sorter->memory))
+             sorter->bytes + length + 2 * sizeof(RecordItem) * sorter->count > sorter->memory))
             spill(sorter);
 
         char *record = take_room(sorter, length);
@@ -389,9 +389,9 @@ void sorter_finish(Sorter *sorter)
         pfree(llast(sorter->blocks));
         sorter->blocks = list_delete_last(sorter->blocks);
     }
-    if (sorter->count > 0 &&
-        sorter->bytes + sizeof(SortItem) * sorter->count + list_length(sorter->tapes) * tape_bytes >
-            sorter->final_memory)
+    if (sorter->count > 0 && sorter->bytes + sizeof(RecordItem) * sorter->count +
+                                     list_length(sorter->tapes) * tape_bytes >
+                                 sorter->final_memory)
         spill(sorter);
     if (sorter->count > 0) {
         sort_batch(sorter);
@@ -410,7 +410,7 @@ void sorter_finish(Sorter *sorter)
     MemoryContextSwitchTo(previous);
 }
 
-bool sorter_items(const Sorter *sorter, const SortItem **items, Size *count)
+bool sorter_items(const Sorter *sorter, const RecordItem **items, Size *count)
 {
     *items = sorter->items;
     *count = sorter->count;

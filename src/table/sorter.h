@@ -28,6 +28,6 @@ extern void sorter_finish(Sorter *sorter);
 extern const char *sorter_next(Sorter *sorter);
 
 /* All the records of a finished sorter, in order; false if they did not fit in memory. */
-extern bool sorter_items(const Sorter *sorter, const SortItem **items, Size *count);
+extern bool sorter_items(const Sorter *sorter, const RecordItem **items, Size *count);
 
 #endif
