@@ -64,18 +64,23 @@ void chunk_filter_range(ChunkReader *reader, int vector, int64 low, int64 high, 
     report(&present, &found, out);
 }
 
-bool chunk_filter_substring(ChunkReader *reader, int vector, const char *bytes, size_t length,
-                            ChunkMatches *out)
+bool chunk_filter_bytes(ChunkReader *reader, int vector, Likeness likeness, Bytes needle,
+                        ChunkMatches *out)
 {
     bool flags[VECTOR_ROWS];
     Subset present;
     Subset found = {0};
 
-    if (reader->header.encoding != ENCODING_STRINGS || reader->type.class == VALUE_FIXED)
+    if (reader->header.encoding != ENCODING_STRINGS ||
+        (likeness == BYTES_INSIDE && reader->type.class == VALUE_FIXED))
         return false;
     chunk_present_rows(reader, vector, &present);
     if (present.members > 0) {
-        strings_search(&reader->strings, vector, present.members, (Bytes){bytes, length}, flags);
+        if (likeness == BYTES_INSIDE)
+            strings_search(&reader->strings, vector, present.members, needle, flags);
+        else if (!strings_match(&reader->strings, vector, present.members, needle,
+                                likeness == BYTES_EQUAL, flags))
+            return false;
         subset_from_flags(&found, flags, present.members, true);
     }
     report(&present, &found, out);

@@ -2,6 +2,7 @@
 #ifndef APPEND_DELTA_CODEC_FILTER_H
 #define APPEND_DELTA_CODEC_FILTER_H
 
+#include "codec/bytes.h"
 #include "codec/chunk.h"
 
 /* One bit for each row of a vector, lowest first. Those beyond its last row are zero. */
@@ -20,11 +21,17 @@ extern int chunk_integer_scale(ChunkReader *reader);
 extern void chunk_filter_range(ChunkReader *reader, int vector, int64 low, int64 high,
                                ChunkMatches *out);
 
+typedef enum Likeness {
+    BYTES_EQUAL,
+    BYTES_PREFIX,
+    BYTES_INSIDE
+} Likeness;
+
 /*
- * Finds the rows whose bytes contain these. Returns false, having done nothing, unless the chunk
- * holds varlenas without a dictionary.
+ * Finds the rows whose bytes are like these. Returns false, having done nothing, unless the chunk
+ * holds values by reference without a dictionary; for BYTES_INSIDE, varlenas.
  */
-extern bool chunk_filter_substring(ChunkReader *reader, int vector, const char *bytes,
-                                   size_t length, ChunkMatches *out);
+extern bool chunk_filter_bytes(ChunkReader *reader, int vector, Likeness likeness, Bytes needle,
+                               ChunkMatches *out);
 
 #endif

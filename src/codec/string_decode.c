@@ -7,7 +7,7 @@
 #include "compat.h"
 
 #include "codec/cpu.h"
-#include "codec/string_list.h"
+#include "codec/string_block.h"
 
 #define BATCH_BYTES 2048
 #define LONGEST_VALUE (0x3FFFFFFF - VARHDRSZ)
@@ -17,13 +17,6 @@
 
 /* Needed strings that lie closer than this on average are read with all that is between them. */
 #define NEAR_BYTES 2048
-
-typedef struct StringBlock {
-    int count;
-    int group; /* STRING_GROUP, or 1 where there are no prefixes */
-    uint64 offsets[VECTOR_ROWS + 1];
-    uint32 prefixes[VECTOR_ROWS];
-} StringBlock;
 
 /* Neighbouring strings, starting a group. Suffix i lies from bounds[i] to bounds[i + 1]. */
 typedef struct Batch {
@@ -58,12 +51,7 @@ void strings_open(StringReader *reader, ValueType type, int blocks)
     integers_open(&reader->prefixes, &reader->sections[SECTION_PREFIXES], blocks);
 }
 
-static bool has_symbols(const StringReader *reader)
-{
-    return section_exists(&reader->sections[SECTION_SYMBOLS]);
-}
-
-static const SymbolTable *symbol_table(StringReader *reader)
+const SymbolTable *strings_symbol_table(StringReader *reader)
 {
     SymbolTable *table = buffer_reserve(&reader->symbols, sizeof(SymbolTable));
 
@@ -75,11 +63,11 @@ static const SymbolTable *symbol_table(StringReader *reader)
     return table;
 }
 
-/* Offsets are filled in for the strings before `end`. */
-static void load_block(StringReader *reader, int number, int count, int end, StringBlock *block)
+void strings_load_block(StringReader *reader, int number, int count, int end, StringBlock *block)
 {
     bool has_prefixes = section_exists(reader->prefixes.section);
-    uint32 longest = has_prefixes || has_symbols(reader) ? 2 * STRING_LONGEST_CODED : LONGEST_VALUE;
+    uint32 longest =
+        has_prefixes || strings_have_symbols(reader) ? 2 * STRING_LONGEST_CODED : LONGEST_VALUE;
     BlockHeader header = integers_block32(&reader->lengths, number, count, longest);
     uint64 stored_bytes = reader->sections[SECTION_BYTES].header.length;
     uint32 lengths[VECTOR_ROWS];
@@ -100,8 +88,7 @@ static void load_block(StringReader *reader, int number, int count, int end, Str
     }
 }
 
-/* Takes one group, and more while they fit. */
-static int batch_end(const StringBlock *block, int first)
+int strings_batch_end(const StringBlock *block, int first)
 {
     uint64 limit = block->offsets[first] + BATCH_BYTES;
     int end = first + block->group;
@@ -123,7 +110,7 @@ static void load_batch(StringReader *reader, const StringBlock *block, int first
     batch->count = count;
     batch->prefixes = block->group > 1 ? block->prefixes + first : NULL;
     batch->text = section_view(&reader->sections[SECTION_BYTES], offsets[0], stored);
-    if (!has_symbols(reader)) {
+    if (!strings_have_symbols(reader)) {
         for (int i = 0; i <= count; i++)
             batch->bounds[i] = offsets[i] - offsets[0];
         return;
@@ -132,7 +119,7 @@ static void load_batch(StringReader *reader, const StringBlock *block, int first
     char *text = buffer_reserve(&reader->text, (size_t)stored * SYMBOL_MAX_LENGTH);
     uint32 *marks = buffer_reserve(&reader->marks, (stored + 1) * sizeof(uint32));
 
-    symbols_expand(symbol_table(reader), (const uint8 *)batch->text, stored, text, marks);
+    symbols_expand(strings_symbol_table(reader), (const uint8 *)batch->text, stored, text, marks);
     for (int i = 0; i <= count; i++)
         batch->bounds[i] = marks[offsets[i] - offsets[0]];
     batch->text = text;
@@ -222,14 +209,14 @@ static Datum read_long_string(StringReader *reader, uint64 offset, size_t length
     return PointerGetDatum(value);
 }
 
-static void decode_batch(StringReader *reader, const StringBlock *block, int first, int end,
-                         Arena *arena, Datum *out)
+void strings_decode_batch(StringReader *reader, const StringBlock *block, int first, int end,
+                          Arena *arena, Datum *out)
 {
     uint64 stored = block->offsets[end] - block->offsets[first];
     Batch batch;
 
     codec_check_interrupts();
-    if (stored >= LONG_STRING && block->group == 1 && !has_symbols(reader)) {
+    if (stored >= LONG_STRING && block->group == 1 && !strings_have_symbols(reader)) {
         Assert(end == first + 1);
         out[first] = read_long_string(reader, block->offsets[first], stored, arena);
         return;
@@ -245,14 +232,14 @@ static void decode_batch(StringReader *reader, const StringBlock *block, int fir
 /* Writes the text of a string's stored bytes, and returns its length. */
 static inline size_t put_text(StringReader *reader, const char *stored, uint32 length, char *text)
 {
-    if (!has_symbols(reader)) {
+    if (!strings_have_symbols(reader)) {
         memcpy(text, stored, length);
         return length;
     }
 
     uint32 *marks = buffer_reserve(&reader->marks, (length + 1) * sizeof(uint32));
 
-    symbols_expand(symbol_table(reader), (const uint8 *)stored, length, text, marks);
+    symbols_expand(strings_symbol_table(reader), (const uint8 *)stored, length, text, marks);
     return marks[length];
 }
 
@@ -266,12 +253,13 @@ static Datum decode_single(StringReader *reader, const StringBlock *block, int p
     uint32 shared = prefix > 0 ? offsets[first + 1] - offsets[first] : 0;
     size_t header = header_size(reader);
 
-    if (block->group == 1 && !has_symbols(reader) && own >= LONG_STRING)
+    if (block->group == 1 && !strings_have_symbols(reader) && own >= LONG_STRING)
         return read_long_string(reader, offsets[place], own, arena);
 
     const char *stored = section_view(&reader->sections[SECTION_BYTES], offsets[first],
                                       offsets[place + 1] - offsets[first]);
-    size_t longest = (size_t)Max(own, shared) * (has_symbols(reader) ? SYMBOL_MAX_LENGTH : 1);
+    size_t longest =
+        (size_t)Max(own, shared) * (strings_have_symbols(reader) ? SYMBOL_MAX_LENGTH : 1);
     char *value = arena_reserve(arena, VARHDRSZ + prefix + longest);
 
     codec_require(prefix == 0 || prefix <= put_text(reader, stored, shared, value + header),
@@ -295,7 +283,7 @@ Datum strings_fetch(StringReader *reader, int block, int count, int place, Arena
         StringBlock *loaded =
             (StringBlock *)arena_take(&reader->fetched_arena, sizeof(StringBlock));
 
-        load_block(reader, block, count, count, loaded);
+        strings_load_block(reader, block, count, count, loaded);
         reader->fetched_blocks[block] = loaded;
     }
 
@@ -352,60 +340,16 @@ void strings_decode(StringReader *reader, int block, int count, const Selection 
     if (needed && needed->count == 0)
         return;
     if (needed && (needed->count <= count / 4 || needed->count == 1)) {
-        load_block(reader, block, count, selection_row(needed, needed->count - 1) + 1, &strings);
+        strings_load_block(reader, block, count, selection_row(needed, needed->count - 1) + 1,
+                           &strings);
         decode_needed(reader, &strings, needed, arena, out);
         return;
     }
-    load_block(reader, block, count, count, &strings);
+    strings_load_block(reader, block, count, count, &strings);
     for (int first = 0; first < count;) {
-        int end = batch_end(&strings, first);
+        int end = strings_batch_end(&strings, first);
 
-        decode_batch(reader, &strings, first, end, arena, out);
-        first = end;
-    }
-}
-
-/* The values lie side by side, so one search covers all. A hit that spans two is none. */
-static void search_values(const Datum *values, int count, Bytes needle, bool *found)
-{
-    const char *last = DatumGetPointer(values[count - 1]);
-    const char *end = last + VARSIZE(last);
-    const char *next = VARDATA(DatumGetPointer(values[0]));
-    int i = 0;
-
-    while ((next = bytes_search(next, end, needle)) != NULL) {
-        while (i + 1 < count && DatumGetPointer(values[i + 1]) <= next)
-            i++;
-
-        const char *value = DatumGetPointer(values[i]);
-
-        if (next < VARDATA(value)) {
-            next = VARDATA(value);
-            continue;
-        }
-        found[i] = next + needle.length <= value + VARSIZE(value);
-        if (++i == count)
-            return;
-        next = VARDATA(DatumGetPointer(values[i]));
-    }
-}
-
-void strings_search(StringReader *reader, int block, int count, Bytes needle, bool *found)
-{
-    Datum values[VECTOR_ROWS];
-    StringBlock strings;
-
-    Assert(reader->type.class != VALUE_FIXED);
-    memset(found, needle.length == 0, count);
-    if (needle.length == 0)
-        return;
-    load_block(reader, block, count, count, &strings);
-    for (int first = 0; first < count;) {
-        int end = batch_end(&strings, first);
-
-        arena_reset(&reader->scratch);
-        decode_batch(reader, &strings, first, end, &reader->scratch, values);
-        search_values(values + first, end - first, needle, found + first);
+        strings_decode_batch(reader, &strings, first, end, arena, out);
         first = end;
     }
 }

@@ -49,4 +49,11 @@ extern void strings_prefetch(const StringReader *reader, uint32 far, uint32 near
 /* Flags each string of a block of varlenas that contains the needle. */
 extern void strings_search(StringReader *reader, int block, int count, Bytes needle, bool *found);
 
+/*
+ * Flags each string that starts with the needle, or is the whole of it, without decoding any.
+ * False, having done nothing, in a list whose strings share prefixes.
+ */
+extern bool strings_match(StringReader *reader, int block, int count, Bytes needle, bool whole,
+                          bool *found);
+
 #endif

@@ -71,18 +71,14 @@ static void find_codes(Dictionary *dictionary, BytesTest *test)
 
 bool encoded_test_bytes(const Encoded *encoded, BytesTest *test, Rows *rows, Truth *truth)
 {
-    Dictionary *dictionary;
+    Dictionary *dictionary = chunk_dictionary(encoded->chunk);
     ChunkMatches found;
 
-    if (test->likeness == BYTES_INSIDE) {
-        if (!chunk_filter_substring(encoded->chunk, encoded->vector, test->bytes.data,
-                                    test->bytes.length, &found))
-            return false;
+    if (chunk_filter_bytes(encoded->chunk, encoded->vector, test->likeness, test->bytes, &found)) {
         take_matches(&found, test->negated, rows, truth);
         return true;
     }
-    dictionary = chunk_dictionary(encoded->chunk);
-    if (!dictionary || !dictionary->find)
+    if (test->likeness == BYTES_INSIDE || !dictionary || !dictionary->find)
         return false;
     find_codes(dictionary, test);
     encoded_test_range(encoded, test->first, (int64)test->end - 1, test->negated, rows, truth);

@@ -2,13 +2,8 @@
 #ifndef APPEND_DELTA_VECTOR_ENCODED_H
 #define APPEND_DELTA_VECTOR_ENCODED_H
 
+#include "codec/filter.h"
 #include "vector/comparison.h"
-
-typedef enum Likeness {
-    BYTES_EQUAL,
-    BYTES_PREFIX,
-    BYTES_INSIDE
-} Likeness;
 
 /* A predicate that only looks for some bytes in a value, and is NULL where that is. */
 struct BytesTest {

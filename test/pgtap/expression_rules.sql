@@ -35,6 +35,8 @@ SELECT check_filter(condition) FROM unnest(ARRAY[
     'code = ''nowhere''', 'code <> ''nowhere'' AND id < 300', 'code LIKE ''9%'' AND id < 3000',
     'code NOT LIKE ''%a%'' AND id < 3000', 'price BETWEEN 1.005 AND 1.2',
     'note LIKE ''%abc1%''', 'note NOT LIKE ''%a%'' AND id < 9000', 'note ILIKE ''AB%É''',
+    'note = md5(''7'') || ''é''', 'note = md5(''7'')', 'note <> md5(''7'') || ''é'' AND id < 3000',
+    'note LIKE ''ab1%''', 'note NOT LIKE ''a%'' AND id < 3000',
     'note LIKE ''%a_c%ff%__''', 'note IN (md5(''7'') || ''é'', ''x'')',
     'scale((id / 64::float8)::numeric) = 2', 'price::float8::numeric <> price',
     'substr(code, kind % 3, 2) = ''1''', 'left(code, 1) = right(code, 1) AND id < 500',

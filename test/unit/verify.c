@@ -159,18 +159,32 @@ static bool contains(Datum value, ValueType type, Bytes needle)
     return memmem(bytes.data, bytes.length, needle.data, needle.length) != NULL;
 }
 
-static void check_substring_filter(ChunkReader *reader, const Column *column, int number)
+static bool is_like(Datum value, ValueType type, Likeness likeness, Bytes needle)
 {
-    Bytes needle = random_needle(reader, column, false);
+    Bytes bytes = value_bytes(value, type.length);
+
+    if (likeness == BYTES_INSIDE)
+        return contains(value, type, needle);
+    return (likeness == BYTES_EQUAL ? bytes.length == needle.length
+                                    : bytes.length >= needle.length) &&
+           memcmp(bytes.data, needle.data, needle.length) == 0;
+}
+
+static void check_bytes_filter(ChunkReader *reader, const Column *column, int number,
+                               Likeness likeness)
+{
+    Bytes needle = random_needle(reader, column, likeness != BYTES_INSIDE);
     const Vector *vector = chunk_decode(reader, number, NULL);
     bool expected[VECTOR_ROWS];
     ChunkMatches got;
 
-    if (!chunk_filter_substring(reader, number, needle.data, needle.length, &got))
+    if (likeness != BYTES_INSIDE && one_in(2))
+        needle.length = random_below(needle.length + 1);
+    if (!chunk_filter_bytes(reader, number, likeness, needle, &got))
         return;
     for (int row = 0; row < vector->rows; row++)
-        expected[row] =
-            !vector_is_null(vector, row) && contains(vector->values[row], column->type, needle);
+        expected[row] = !vector_is_null(vector, row) &&
+                        is_like(vector->values[row], column->type, likeness, needle);
     if (column->values)
         check_matches(&got, vector, expected);
 }
@@ -224,7 +238,8 @@ static void check_filters(ChunkReader *reader, const Column *column, int number)
     if (chunk_dictionary(reader))
         check_dictionary(reader, column);
     else if (value_by_reference(column->type))
-        check_substring_filter(reader, column, number);
+        for (Likeness likeness = BYTES_EQUAL; likeness <= BYTES_INSIDE; likeness++)
+            check_bytes_filter(reader, column, number, likeness);
     for (int i = 0; i < 4 && (chunk_dictionary(reader) || chunk_integer_scale(reader) >= 0); i++)
         check_range_filter(reader, column, number);
     if (chunk_dictionary(reader))
