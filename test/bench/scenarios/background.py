@@ -48,17 +48,27 @@ def latency(bench: Bench) -> None:
         with measure.repeating(look, 0.1):
             return measure.latencies(bench, 1000, seconds, INSERT_EVENT)
 
-    idle = [latency for _, latency in insert([])]
-    ours.run("ALTER TABLE events RESET (auto_maintenance)")
-    measure.wait_until(ours, _WORKER_IS_BUSY)
-    watch: list[tuple[float, bool]] = []
-    inserts = insert(watch)
-    done = next((when for when, is_busy in watch if not is_busy), time.time())
-    busy = [latency for when, latency in inserts if when < done]
-    bench.report.note(f"One client inserts 1,000 rows a second; {len(busy):,} of them ran while the"
-                      " worker reclustered the same table.")
-    bench.report.time_ratio("99th percentile, times that with the worker idle",
-                            _percentile_99(busy), _percentile_99(idle), at_most=2)
+    # Switching the worker off stops its task, so each round has the whole table to recluster.
+    rounds = []
+    for _ in range(bench.long_runs + 1):
+        idle = [latency for _, latency in insert([])]
+        ours.run("ALTER TABLE events RESET (auto_maintenance)")
+        measure.wait_until(ours, _WORKER_IS_BUSY)
+        watch: list[tuple[float, bool]] = []
+        inserts = insert(watch)
+        done = next((when for when, is_busy in watch if not is_busy), time.time())
+        busy = [latency for when, latency in inserts if when < done]
+        rounds.append((_percentile_99(busy), _percentile_99(idle)))
+        ours.run("ALTER TABLE events SET (auto_maintenance = off); CHECKPOINT")
+        if watch and not watch[-1][1]:
+            break
+    rounds.sort(key=lambda pair: pair[0] / pair[1])
+    ratios = ", ".join(number(pair[0] / pair[1]) for pair in rounds)
+    bench.report.note(f"One client inserts 1,000 rows a second, for {seconds} seconds with the"
+                      " worker idle and then while it reclusters the same table. Each round's"
+                      f" ratio: {ratios}.")
+    bench.report.time_ratio("99th percentile, times that with the worker idle (median round)",
+                            *rounds[len(rounds) // 2], at_most=2)
 
 
 class _Feeder:
