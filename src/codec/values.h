@@ -62,6 +62,10 @@ static inline int selection_end(const Selection *selection)
 static inline int selection_rank(const Selection *selection, int row)
 {
     int high = Min(row, selection->count);
+
+    if (!selection->rows)
+        return high;
+
     int rank = Min(high, Max(0, row - (selection_end(selection) - selection->count)));
 
     for (int left = high - rank; left > 0; left /= 2)

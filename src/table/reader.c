@@ -160,9 +160,9 @@ static int vector_rows(const Reader *reader, int vector)
 static void find_rows(const Reader *reader, int vector, bool hidden, Rows *rows)
 {
     const RowMask *bits = (const RowMask *)reader->hidden + vector;
+    int count = hidden && !reader->any_hidden ? 0 : vector_rows(reader, vector);
 
-    rows_from_list(rows,
-                   &(Selection){hidden && !reader->any_hidden ? 0 : vector_rows(reader, vector)});
+    rows_from_list(rows, &(Selection){count, NULL});
     if (!reader->any_hidden)
         return;
 
