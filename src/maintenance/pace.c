@@ -8,9 +8,12 @@
  */
 #include "postgres.h"
 
+#include <unistd.h>
+
 #include "miscadmin.h"
 #include "postmaster/autovacuum.h"
 #include "postmaster/interrupt.h"
+#include "storage/fd.h"
 #include "storage/lmgr.h"
 #include "storage/proc.h"
 #include "utils/guc.h"
@@ -28,6 +31,7 @@
 
 static double cost_delay;
 static int cost_limit;
+static int worker_nice;
 
 static LOCKTAG table_lock;
 static bool insistent;
@@ -85,6 +89,24 @@ void pace_lock(Oid relid, int misses)
     }
     set_until_commit("lock_timeout", patience);
     VacuumCostActive = true;
+}
+
+/*
+ * At equal priority, a backend that wakes on the worker's core waits out its time slice. Linux may
+ * weigh whole sessions instead of processes, and each server process leads one. Failing is
+ * harmless.
+ */
+void pace_lower_priority(void)
+{
+    if (worker_nice == 0 || nice(worker_nice) < 0 || getsid(0) != MyProcPid)
+        return;
+
+    FILE *group = AllocateFile("/proc/self/autogroup", "r+");
+
+    if (group != NULL) {
+        (void)fprintf(group, "%d", worker_nice);
+        FreeFile(group);
+    }
 }
 
 void pace_reload(void)
@@ -153,4 +175,7 @@ void pace_init(void)
                             "The vacuum cost that the workers together may use between sleeps.",
                             "-1 means autovacuum_vacuum_cost_limit.", &cost_limit, -1, -1, 10000,
                             PGC_SIGHUP, 0, NULL, NULL, NULL);
+    DefineCustomIntVariable("append_delta.worker_nice",
+                            "How far a worker lowers its scheduling priority when it starts.", NULL,
+                            &worker_nice, 5, 0, 19, PGC_SIGHUP, 0, NULL, NULL, NULL);
 }

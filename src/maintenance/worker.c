@@ -352,5 +352,6 @@ void append_delta_worker_main(Datum arg)
     BackgroundWorkerInitializeConnectionByOid(database, InvalidOid, 0);
     connected = true;
     override_settings();
+    pace_lower_priority();
     serve();
 }
