@@ -299,6 +299,9 @@ void page_replace(Relation rel, Buffer buffer, Page image)
     memset(image + header->pd_lower, 0, header->pd_upper - header->pd_lower);
     page_trailer(image)->checksum = page_checksum(image);
 
+    /* A copied page's LSN would claim that the WAL holds an image to mend a torn write with. */
+    PageSetLSN(image, (XLogRecPtr)InvalidXLogRecPtr);
+
     START_CRIT_SECTION();
     memcpy(BufferGetPage(buffer), image, BLCKSZ);
     MarkBufferDirty(buffer);

@@ -3,6 +3,8 @@ use strict;
 use warnings;
 
 use AppendDelta::Test;
+use List::Util qw(pairs uniq);
+use PostgreSQL::Test::Utils;
 use Test::More;
 
 my $node = new_quiet_node('windows', wal_level => 'minimal', wal_writer_delay => '10s');
@@ -98,6 +100,21 @@ DROP TABLE $table;
 SQL
     }
 }
+
+# Only an image in the WAL mends a torn write, and a synced file has none until its first change.
+my ($start, $end, $file) = split /\|/, sql(<<"SQL");
+SET wal_skip_threshold = 0;
+CREATE TABLE source USING append_delta AS $rows;
+INSERT INTO source VALUES (0, 'tail');
+SELECT append_delta.clone('source', 'twin') \\gset
+SELECT pg_current_wal_insert_lsn() AS start \\gset
+UPDATE source SET v = v WHERE id < 2;
+SELECT :'start', pg_current_wal_flush_lsn(), pg_relation_filenode('source');
+SQL
+my ($records) = run_command(
+    [ 'pg_waldump', '--path', $node->data_dir . '/pg_wal', '--start', $start, '--end', $end ]);
+my %first = reverse map { reverse @{$_} } pairs $records =~ m{/$file blk (\d+)( FPW|)}g;
+is_deeply([ uniq values %first ], [' FPW'], 'pages that a clone copied are first logged whole');
 
 sql(<<"SQL");
 CREATE UNLOGGED TABLE scratch USING append_delta AS $rows;
