@@ -27,10 +27,24 @@ sub sql {
     return $primary->safe_psql('postgres', $statements);
 }
 
-start_writer($primary, 1);
-start_keeper($primary);
+sub start_load {
+    reconfigure($primary, max_workers => 2);
+    start_writer($primary, 1);
+    start_keeper($primary);
+    return;
+}
+
+# A worker would cause conflicts of its own, and its snapshot would put off the expected ones.
+sub stop_load {
+    stop_clients($primary);
+    reconfigure($primary, max_workers => 0);
+    $primary->poll_query_until('postgres', no_worker_runs()) or BAIL_OUT('a worker goes on');
+    return;
+}
+
+start_load();
 $primary->backup('busy');
-stop_clients($primary);
+stop_load();
 
 my $standby = PostgreSQL::Test::Cluster->new('standby');
 $standby->init_from_backup($primary, 'busy', has_streaming => 1);
@@ -87,8 +101,7 @@ SQL
 sub read_under_load {
     my $deadline = time + rounds(2);
     my %outcomes;
-    start_writer($primary, 1);
-    start_keeper($primary);
+    start_load();
     while (time < $deadline || !$outcomes{t}) {
         my (undef, $output, $error) = $standby->psql('postgres', <<'SQL');
 BEGIN ISOLATION LEVEL REPEATABLE READ;
@@ -101,7 +114,7 @@ FROM copied;
 SQL
         $outcomes{ $error || $output }++ if $error !~ /conflict with recovery|deadlock/;
     }
-    stop_clients($primary);
+    stop_load();
     return join q{ }, keys %outcomes;
 }
 
@@ -113,9 +126,7 @@ for my $feedback (qw(off on)) {
     is(read_under_load(), 't', "feedback $feedback: readers under load get no wrong answer");
 }
 
-sql(make_table('pending', 3000, 'auto_maintenance = off'));
-reconfigure($primary, max_workers => 0);
-sql('ALTER TABLE pending RESET (auto_maintenance); SELECT pg_switch_wal()');
+sql(make_table('pending', 3000) . 'SELECT pg_switch_wal()');
 $primary->wait_for_catchup($standby);
 $primary->stop;
 $standby->promote;
