@@ -8,12 +8,9 @@
  */
 #include "postgres.h"
 
-#include <unistd.h>
-
 #include "miscadmin.h"
 #include "postmaster/autovacuum.h"
 #include "postmaster/interrupt.h"
-#include "storage/fd.h"
 #include "storage/lmgr.h"
 #include "storage/proc.h"
 #include "utils/guc.h"
@@ -21,6 +18,7 @@
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
+#include "maintenance/breaks.h"
 #include "maintenance/pace.h"
 #include "maintenance/roster.h"
 
@@ -28,10 +26,10 @@
 #define SHORTEST_LOCK_WAIT_MS 250
 #define LOCK_WAIT_DOUBLINGS 6
 #define LOOK_INTERVAL_MS 10
+#define MOST_CREDIT_MS 100 /* of breaks, against later delays */
 
 static double cost_delay;
 static int cost_limit;
-static int worker_nice;
 
 static LOCKTAG table_lock;
 static bool insistent;
@@ -91,24 +89,6 @@ void pace_lock(Oid relid, int misses)
     VacuumCostActive = true;
 }
 
-/*
- * At equal priority, a backend that wakes on the worker's core waits out its time slice. Linux may
- * weigh whole sessions instead of processes, and each server process leads one. Failing is
- * harmless.
- */
-void pace_lower_priority(void)
-{
-    if (worker_nice == 0 || nice(worker_nice) < 0 || getsid(0) != MyProcPid)
-        return;
-
-    FILE *group = AllocateFile("/proc/self/autogroup", "r+");
-
-    if (group != NULL) {
-        (void)fprintf(group, "%d", worker_nice);
-        FreeFile(group);
-    }
-}
-
 void pace_reload(void)
 {
     if (!ConfigReloadPending)
@@ -150,6 +130,8 @@ static int limit(void)
 void pace_poll(void)
 {
     look_around();
+    if (delay_ms() > 0)
+        debt_ms = Max(debt_ms - breaks_renew(), -MOST_CREDIT_MS);
     if (VacuumCostBalance < limit())
         return;
 
@@ -175,7 +157,4 @@ void pace_init(void)
                             "The vacuum cost that the workers together may use between sleeps.",
                             "-1 means autovacuum_vacuum_cost_limit.", &cost_limit, -1, -1, 10000,
                             PGC_SIGHUP, 0, NULL, NULL, NULL);
-    DefineCustomIntVariable("append_delta.worker_nice",
-                            "How far a worker lowers its scheduling priority when it starts.", NULL,
-                            &worker_nice, 5, 0, 19, PGC_SIGHUP, 0, NULL, NULL, NULL);
 }

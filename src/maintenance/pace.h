@@ -16,9 +16,6 @@ extern void pace_lock(Oid relid, int misses);
 /* Sleeps off the cost of the work done, and steps back for those who wait for the table. */
 extern void pace_poll(void);
 
-/* Lets backends have the processor first. For the start of a worker; it cannot be undone. */
-extern void pace_lower_priority(void);
-
 /* Applies a reload of the configuration, if one has been asked for. */
 extern void pace_reload(void);
 

@@ -352,6 +352,5 @@ void append_delta_worker_main(Datum arg)
     BackgroundWorkerInitializeConnectionByOid(database, InvalidOid, 0);
     connected = true;
     override_settings();
-    pace_lower_priority();
     serve();
 }
