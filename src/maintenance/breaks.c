@@ -17,7 +17,7 @@
 
 #include "miscadmin.h"
 
-#define SHORTEST_STRETCH_US 300
+#define SHORTEST_STRETCH_US 200
 #define LONGEST_STRETCH_US 10000
 
 /* The signals end by themselves, so a long system call that they restart gets to finish. */
