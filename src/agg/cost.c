@@ -16,6 +16,7 @@
 #define PROBE 0.15   /* a lookup in a dimension */
 #define SHUFFLE 0.75 /* hashing, and a trip through an exchange */
 #define LOAD 3.0     /* storing a dimension's row */
+#define SORT 10.0    /* of a tally, for a percentile */
 #define RANK 0.3     /* passing over a group that a limit rules out */
 
 /* Under a limit, about so many groups are returned for each that is wanted. */
@@ -62,29 +63,57 @@ static Cost grouping_cost(double groups, AggEstimate *estimate)
     return (groups > GATHER_MAX_GROUPS ? SHUFFLE : KERNEL) * cpu_operator_cost;
 }
 
-static Cost row_cost(PlannerInfo *root, const AggSpec *spec, double rows, AggEstimate *estimate)
+static Cost row_cost(PlannerInfo *root, const AggSpec *spec, List *keys, double rows,
+                     AggEstimate *estimate)
 {
-    Cost cost = spec->keys != NIL ? grouping_cost(estimate->groups, estimate) : 0;
+    Cost cost = keys != NIL ? grouping_cost(count_groups(root, keys, rows), estimate) : 0;
+    List *sorted = NIL;
     ListCell *cell;
 
-    foreach (cell, spec->keys)
+    foreach (cell, keys)
         cost += KERNEL * cpu_operator_cost + expression_cost(root, lfirst(cell));
     foreach (cell, spec->aggregates) {
         Recipe recipe;
 
         recipe_find(lfirst(cell), &recipe);
         cost += expression_cost(root, recipe.argument) + expression_cost(root, recipe.filter);
-        if (spec->keys != NIL || recipe.argument)
+        if (keys != NIL || recipe.argument)
             cost += (recipe.kind == ACCUMULATE_FOLD ? 0.5
-                     : spec->keys != NIL            ? KERNEL
+                     : keys != NIL                  ? KERNEL
                                                     : KERNEL / 2) *
                     cpu_operator_cost;
-        if (OidIsValid(recipe.distinct_equality))
-            cost += grouping_cost(
-                count_groups(root, lappend(list_copy(spec->keys), recipe.argument), rows),
-                estimate);
+        if (!OidIsValid(recipe.distinct_equality) || list_member(sorted, recipe.argument))
+            continue;
+
+        List *with_value = lappend(list_copy(keys), recipe.argument);
+
+        cost += grouping_cost(count_groups(root, with_value, rows), estimate);
+        if (recipe.is_quantile) {
+            sorted = lappend(sorted, recipe.argument);
+            estimate->per_process +=
+                estimate_num_groups(root, with_value, rows, NULL, NULL) * SORT * cpu_operator_cost;
+        }
     }
     return cost;
+}
+
+/* A list of keys for each grouping set. */
+static List *keys_by_set(const AggSpec *spec)
+{
+    List *sets = spec->sets == NIL ? list_make1(spec->keys) : NIL;
+    ListCell *set;
+    ListCell *cell;
+
+    foreach (set, spec->sets) {
+        List *keys = NIL;
+
+        foreach (cell, spec->keys) {
+            if (lfirst_int(set) >> foreach_current_index(cell) & 1)
+                keys = lappend(keys, lfirst(cell));
+        }
+        sets = lappend(sets, keys);
+    }
+    return sets;
 }
 
 /* The share of the work that the keys of dimensions save. How much they prune is a guess. */
@@ -128,9 +157,7 @@ void agg_estimate(PlannerInfo *root, const AggSpec *spec, const StarPlan *star, 
     double rows = input->rows;
     ListCell *cell;
 
-    *estimate = (AggEstimate){.groups = count_groups(root, spec->keys, rows),
-                              .per_process = facts->startup,
-                              .shared = facts->run};
+    *estimate = (AggEstimate){.per_process = facts->startup, .shared = facts->run};
     foreach (cell, star->dimensions) {
         const RelOptInfo *rel = lfirst(cell);
 
@@ -144,6 +171,10 @@ void agg_estimate(PlannerInfo *root, const AggSpec *spec, const StarPlan *star, 
         estimate->shared -= facts->whole_run;
         rows = Max(rows - facts->whole_rows, 0);
     }
-    estimate->shared = Max(estimate->shared, 0) + rows * row_cost(root, spec, rows, estimate);
+    estimate->shared = Max(estimate->shared, 0);
+    foreach (cell, keys_by_set(spec)) {
+        estimate->groups += count_groups(root, lfirst(cell), input->rows);
+        estimate->shared += rows * row_cost(root, spec, lfirst(cell), rows, estimate);
+    }
     estimate_output(root, spec, having, estimate);
 }

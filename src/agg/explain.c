@@ -64,6 +64,8 @@ void agg_explain(CustomScanState *state, List *ancestors, ExplainState *es)
     ExplainPropertyText("Aggregate Strategy",
                         many && spec->may_shuffle ? "shuffle" : "scatter-gather", es);
     explain_keys(node, ancestors, es);
+    if (spec->sets != NIL)
+        ExplainPropertyInteger("Grouping Sets", NULL, list_length(spec->sets), es);
     explain_joins(node, es);
     if (spec->order_columns != NIL)
         ExplainPropertyInteger("Groups Wanted", NULL, spec->limit, es);

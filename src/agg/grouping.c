@@ -9,6 +9,7 @@
 
 #include "agg/grouping.h"
 #include "agg/recipe.h"
+#include "agg/tallies.h"
 #include "compat.h"
 #include "vector/expr.h"
 
@@ -17,6 +18,10 @@
 
 /* Rounding to more digits is taken for rounding to these. */
 #define MAX_DIGITS 30
+
+/* Each set has a cache of its own, and an int holds the bits of its keys. */
+#define MAX_SETS 16
+#define MAX_KEYS_OF_SETS 31
 
 static bool add_keys(const Grouping *grouping, AggSpec *spec)
 {
@@ -37,11 +42,51 @@ static bool add_keys(const Grouping *grouping, AggSpec *spec)
     return list_length(spec->keys) < GROUPS_MAX_KEYS;
 }
 
-static bool can_aggregate(Expr *expr)
+/* Core finds a key in the node's output by its expression, which must be the key's alone. */
+static bool add_sets(const Grouping *grouping, AggSpec *spec)
+{
+    ListCell *set;
+    ListCell *cell;
+
+    if (grouping->sets == NIL)
+        return true;
+    if (list_length(grouping->sets) > MAX_SETS || list_length(spec->keys) > MAX_KEYS_OF_SETS)
+        return false;
+    foreach (cell, spec->keys) {
+        if (!contain_var_clause(lfirst(cell)) ||
+            spec_place_in(spec->keys, lfirst(cell)) != foreach_current_index(cell))
+            return false;
+    }
+    foreach (set, grouping->sets) {
+        int bits = 0;
+
+        foreach (cell, grouping->clauses) {
+            if (list_member_int(lfirst(set),
+                                (int)((SortGroupClause *)lfirst(cell))->tleSortGroupRef))
+                bits |= 1 << foreach_current_index(cell);
+        }
+        spec->sets = lappend_int(spec->sets, bits);
+    }
+    return true;
+}
+
+static bool can_sort_keys(const AggSpec *spec)
+{
+    for (int k = 0; k < list_length(spec->keys); k++) {
+        if (!recipe_can_sort(exprType(list_nth(spec->keys, k)), list_nth_oid(spec->equalities, k)))
+            return false;
+    }
+    return list_length(spec->keys) <= TALLIES_MAX_KEYS;
+}
+
+static bool can_aggregate(const AggSpec *spec, Expr *expr)
 {
     Recipe recipe;
 
-    return recipe_find(expr, &recipe) &&
+    if (IsA(expr, GroupingFunc))
+        return spec->sets != NIL &&
+               list_difference(((GroupingFunc *)expr)->args, spec->keys) == NIL;
+    return recipe_find(expr, &recipe) && (!recipe.is_quantile || can_sort_keys(spec)) &&
            (!recipe.argument || vector_expr_supported(recipe.argument)) &&
            (!recipe.filter || vector_expr_supported(recipe.filter));
 }
@@ -53,12 +98,12 @@ static bool add_aggregates(Node *node, void *context)
 
     if (node == NULL || list_member(spec->keys, node))
         return false;
-    if (IsA(node, PlaceHolderVar) || IsA(node, GroupingFunc))
+    if (IsA(node, PlaceHolderVar))
         return true;
-    if (!IsA(node, Aggref) && !IsA(node, Var))
+    if (!IsA(node, Aggref) && !IsA(node, GroupingFunc) && !IsA(node, Var))
         return expression_tree_walker(node, add_aggregates, context);
     spec->aggregates = list_append_unique(spec->aggregates, node);
-    return !can_aggregate((Expr *)node);
+    return !can_aggregate(spec, (Expr *)node);
 }
 
 /* An integer such as a LIMIT; negative if it is not known now, or is too large. */
@@ -73,17 +118,6 @@ static int64 small_constant(const Node *clause, int64 if_absent)
     int64 count = constant->constisnull ? if_absent : DatumGetInt64(constant->constvalue);
 
     return count <= MAX_LIMIT ? count : -1;
-}
-
-static int place_in(const List *exprs, const Node *expr)
-{
-    ListCell *cell;
-
-    foreach (cell, exprs) {
-        if (equal(lfirst(cell), expr))
-            return foreach_current_index(cell);
-    }
-    return -1;
 }
 
 /* What is under a round() and casts to numeric, which keep the order but for ties. */
@@ -126,8 +160,8 @@ static void add_order(const Query *query, const Grouping *grouping, AggSpec *spe
             lookup_type_cache(exprType(expr), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
         int flags = (clause->sortop == type->gt_opr ? ORDER_DESCENDING : 0) |
                     (clause->nulls_first ? ORDER_NULLS_FIRST : 0);
-        int place =
-            place_in(columns, list_member(columns, expr) ? expr : strip_rounding(expr, &flags));
+        int place = spec_place_in(columns,
+                                  list_member(columns, expr) ? expr : strip_rounding(expr, &flags));
 
         if (place < 0 || (clause->sortop != type->lt_opr && clause->sortop != type->gt_opr))
             return;
@@ -139,7 +173,8 @@ static void add_order(const Query *query, const Grouping *grouping, AggSpec *spe
 
 bool grouping_analyze(PlannerInfo *root, const Grouping *grouping, AggSpec *spec)
 {
-    if (!add_keys(grouping, spec) || add_aggregates((Node *)grouping->target->exprs, spec) ||
+    if (!add_keys(grouping, spec) || !add_sets(grouping, spec) ||
+        add_aggregates((Node *)grouping->target->exprs, spec) ||
         add_aggregates((Node *)grouping->having, spec))
         return false;
     add_order(root->parse, grouping, spec);

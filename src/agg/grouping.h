@@ -9,6 +9,7 @@
 /* One GROUP BY or SELECT DISTINCT, in terms of the relation that it reads. */
 typedef struct Grouping {
     List *clauses;     /* SortGroupClauses */
+    List *sets;        /* lists of their references; NIL without grouping sets */
     List *target_list; /* that they refer to */
     PathTarget *target;
     List *having;

@@ -10,6 +10,7 @@
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
 
+#include "agg/distinct.h"
 #include "agg/node.h"
 #include "agg/shortcut.h"
 #include "compat.h"
@@ -104,40 +105,48 @@ static void read_input(AggNode *node)
  * Waits until every process has sealed some stages, and returns whether this one merges their
  * partitions. In a shuffle all do; in scatter-gather, only one.
  */
-static bool meet(AggNode *node, int first, int last)
+static bool meet(AggNode *node)
 {
-    if (!node->team)
-        return true;
     team_meet(node->team, has_many_groups(node));
+    return team_is_gatherer(node->team) ||
+           (node->spec->may_shuffle && team_has_many_groups(node->team));
+}
 
-    bool merges = team_is_gatherer(node->team) ||
-                  (node->spec->may_shuffle && team_has_many_groups(node->team));
+static void add_distinct_values(AggNode *node)
+{
+    bool merges = !node->team || meet(node);
+    bool is_gatherer = !node->team || team_is_gatherer(node->team);
 
-    for (int stage = first; merges && stage <= last; stage++)
-        stage_connect(list_nth(node->pipeline->stages, stage));
-    team_wait(node->team);
-    return merges;
+    if (node->team) {
+        if (merges)
+            distinct_connect(node->pipeline, is_gatherer);
+        team_wait(node->team);
+    }
+    if (merges)
+        distinct_add(node->pipeline, is_gatherer);
 }
 
 /* Returns whether this process has a part in returning the groups. */
 static bool aggregate(AggNode *node)
 {
     Pipeline *pipeline = node->pipeline;
-    int distinct_stages = list_length(pipeline->stages) - 1;
 
     start_stages(node);
     if (node->team && !team_begin(node->team))
         return false;
     read_input(node);
-    if (distinct_stages > 0 && meet(node, 1, distinct_stages))
-        pipeline_add_distinct(pipeline);
-
+    if (list_length(pipeline->stages) > 1)
+        add_distinct_values(node);
     stage_seal(pipeline->main);
+    if (!node->team)
+        return true;
 
-    bool merges = meet(node, 0, 0);
+    bool merges = meet(node);
 
-    if (node->team)
-        team_end(node->team);
+    if (merges)
+        stage_connect(pipeline->main);
+    team_wait(node->team);
+    team_end(node->team);
     return merges;
 }
 

@@ -2,7 +2,9 @@
 #include "postgres.h"
 
 #include "catalog/objectaccess.h"
+#include "catalog/pg_operator_d.h"
 #include "catalog/pg_proc_d.h"
+#include "catalog/pg_type_d.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -47,7 +49,8 @@ static Stage *create_distinct_stage(Pipeline *pipeline, const Term *term)
     memcpy(types, pipeline->key_types, pipeline->key_count * sizeof(KeyType));
     key_type_init(&types[pipeline->key_count], exprType((Node *)term->expr),
                   term->distinct_equality, exprCollation((Node *)term->expr));
-    pipeline->stages = lappend(pipeline->stages, stage_create(types, pipeline->key_count + 1));
+    pipeline->stages = lappend(
+        pipeline->stages, stage_create(types, pipeline->key_count + 1, sets_count(pipeline->sets)));
     return llast(pipeline->stages);
 }
 
@@ -59,7 +62,8 @@ static Term *find_term(const Builder *builder, Lane *lane, const Recipe *recipe)
         Term *known = lfirst(cell);
 
         if (equal(known->expr, recipe->argument) && known->collation == recipe->collation &&
-            known->distinct_equality == recipe->distinct_equality)
+            known->distinct_equality == recipe->distinct_equality &&
+            (known->quantiles != NIL) == recipe->is_quantile)
             return known;
     }
 
@@ -110,6 +114,19 @@ static void check_may_execute(Oid aggregate)
     InvokeFunctionExecuteHook(aggregate);
 }
 
+static void plan_quantile(const Pipeline *pipeline, Term *term, ResultColumn *result)
+{
+    Stage *stage = term->distinct;
+
+    find_count(stage, &term->tally);
+    if (!term->spelling && !key_is_exact(&stage->groups->key_types[pipeline->key_count]))
+        term->spelling = stage_add_accumulator(
+            stage, ACCUMULATE_FIRST, exprType((Node *)term->expr), InvalidOid, InvalidOid);
+    result->state = stage_add_accumulator(pipeline->main, ACCUMULATE_ONLY, result->type, InvalidOid,
+                                          InvalidOid);
+    term->quantiles = lappend(term->quantiles, result);
+}
+
 static void plan_aggregate(const Builder *builder, Expr *expr, ResultColumn *result)
 {
     Stage *stage = builder->pipeline->main;
@@ -117,12 +134,21 @@ static void plan_aggregate(const Builder *builder, Expr *expr, ResultColumn *res
 
     if (!recipe_find(expr, &result->recipe))
         elog(ERROR, "unexpected aggregate in AppendDeltaAgg");
+    if (IsA(expr, GroupingFunc)) {
+        result->key = builder->pipeline->key_count - 1;
+        result->by_set = sets_grouping(builder->pipeline->sets, (GroupingFunc *)expr);
+        return;
+    }
     if (IsA(expr, Aggref))
         check_may_execute(((Aggref *)expr)->aggfnoid);
 
     Lane *lane = find_lane(builder, recipe->filter);
     Term *term = recipe->argument ? find_term(builder, lane, recipe) : NULL;
 
+    if (term && recipe->is_quantile) {
+        plan_quantile(builder->pipeline, term, result);
+        return;
+    }
     if (result_needs_count(recipe) && term && term->distinct) {
         result->rows = find_count(stage, &term->count);
     } else if (result_needs_count(recipe)) {
@@ -149,14 +175,39 @@ static void plan_results(const Builder *builder)
 
         result->type = exprType(lfirst(cell));
         result->groups = pipeline->main->groups;
-        result->key = place;
+        result->key = place < list_length(pipeline->spec->keys) ? place : -1;
 
         /* Of the equal spellings of a key, a group shows one that its own rows have. */
-        if (place < pipeline->key_count && key_is_exact(&pipeline->key_types[place]))
+        if (result->key >= 0 && key_is_exact(&pipeline->key_types[place]))
             result->recipe.finish = FINISH_KEY;
         else
             plan_aggregate(builder, lfirst(cell), result);
     }
+}
+
+static void plan_keys(const Builder *builder)
+{
+    Pipeline *pipeline = builder->pipeline;
+    const AggSpec *spec = pipeline->spec;
+    List *equalities = list_copy(spec->equalities);
+
+    pipeline->key_exprs = list_copy(spec->keys);
+    if (spec->sets != NIL) {
+        pipeline->key_exprs = lappend(pipeline->key_exprs, makeNullConst(INT4OID, -1, InvalidOid));
+        equalities = lappend_oid(equalities, Int4EqualOperator);
+    }
+    pipeline->key_count = list_length(pipeline->key_exprs);
+    pipeline->key_types = palloc0(pipeline->key_count * sizeof(KeyType));
+    for (int k = 0; k < pipeline->key_count; k++) {
+        Node *key = list_nth(pipeline->key_exprs, k);
+
+        key_type_init(&pipeline->key_types[k], exprType(key), list_nth_oid(equalities, k),
+                      exprCollation(key));
+    }
+    pipeline->keys = palloc(list_length(spec->keys) * sizeof(VectorExpr *));
+    for (int k = 0; k < list_length(spec->keys); k++)
+        pipeline->keys[k] =
+            vector_expr_compile(list_nth(spec->keys, k), builder->parent, builder->input);
 }
 
 Pipeline *pipeline_create(const AggSpec *spec, PlanState *parent, const VectorInput *input)
@@ -165,17 +216,10 @@ Pipeline *pipeline_create(const AggSpec *spec, PlanState *parent, const VectorIn
     Builder builder = {pipeline, parent, input};
 
     pipeline->spec = spec;
-    pipeline->key_count = list_length(spec->keys);
-    pipeline->key_types = palloc0(pipeline->key_count * sizeof(KeyType));
-    pipeline->keys = palloc(pipeline->key_count * sizeof(VectorExpr *));
-    for (int k = 0; k < pipeline->key_count; k++) {
-        Node *key = list_nth(spec->keys, k);
-
-        key_type_init(&pipeline->key_types[k], exprType(key), list_nth_oid(spec->equalities, k),
-                      exprCollation(key));
-        pipeline->keys[k] = vector_expr_compile((Expr *)key, parent, input);
-    }
-    pipeline->main = stage_create(pipeline->key_types, pipeline->key_count);
+    plan_keys(&builder);
+    pipeline->sets = sets_create(spec, pipeline->key_types);
+    pipeline->main =
+        stage_create(pipeline->key_types, pipeline->key_count, sets_count(pipeline->sets));
     pipeline->stages = list_make1(pipeline->main);
     pipeline->scratch =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta scratch", ALLOCSET_DEFAULT_SIZES);
@@ -188,7 +232,7 @@ void pipeline_rescan(Pipeline *pipeline)
     ListCell *lane_cell;
     ListCell *cell;
 
-    for (int k = 0; k < pipeline->key_count; k++)
+    for (int k = 0; k < list_length(pipeline->spec->keys); k++)
         vector_expr_rescan(pipeline->keys[k]);
     foreach (lane_cell, pipeline->lanes) {
         Lane *lane = lfirst(lane_cell);
@@ -200,8 +244,8 @@ void pipeline_rescan(Pipeline *pipeline)
     }
 }
 
-static void add_values(const Term *term, Placement *placement, const Vector *values,
-                       const uint8 *scales, Selection rows)
+void pipeline_add_values(const Term *term, Placement *placement, const Vector *values,
+                         const uint8 *scales, Selection rows)
 {
     ListCell *cell;
 
@@ -210,7 +254,7 @@ static void add_values(const Term *term, Placement *placement, const Vector *val
 }
 
 /* `keys` has room for one more. */
-static void add_term(const Pipeline *pipeline, const Term *term, Placement *placement,
+static void add_term(const Pipeline *pipeline, const Term *term, Placement *placement, int set,
                      const Vector **keys, Selection rows)
 {
     uint16 buffer[VECTOR_ROWS];
@@ -222,28 +266,33 @@ static void add_term(const Pipeline *pipeline, const Term *term, Placement *plac
     Selection present = nulls_select(values, rows, false, buffer);
 
     if (!term->distinct) {
-        add_values(term, placement, values, scales, present);
+        pipeline_add_values(term, placement, values, scales, present);
         if (term->count && present.count < rows.count)
             accumulator_add(term->count, placement, NULL, NULL,
                             nulls_select(values, rows, true, buffer));
     } else if (present.count > 0) {
         keys[pipeline->key_count] = values;
-        stage_place(term->distinct, keys, present);
+
+        Placement *tallied = stage_place(term->distinct, set, keys, present);
+
+        if (term->tally)
+            accumulator_add(term->tally, tallied, NULL, NULL, present);
+        if (term->spelling)
+            accumulator_add(term->spelling, tallied, values, NULL, present);
         stage_settle(term->distinct);
     }
 }
 
-void pipeline_add(Pipeline *pipeline, Selection rows)
+static void add_to_set(const Pipeline *pipeline, int set, const Vector *const *own_keys,
+                       Selection rows)
 {
-    MemoryContext caller = MemoryContextSwitchTo(pipeline->scratch);
     const Vector *keys[GROUPS_MAX_KEYS];
     ListCell *lane_cell;
     ListCell *cell;
 
-    for (int k = 0; k < pipeline->key_count; k++)
-        keys[k] = vector_expr_evaluate(pipeline->keys[k], &rows, NULL);
+    sets_choose_keys(pipeline->sets, set, own_keys, keys);
 
-    Placement *placement = stage_place(pipeline->main, keys, rows);
+    Placement *placement = stage_place(pipeline->main, set, keys, rows);
 
     foreach (lane_cell, pipeline->lanes) {
         Lane *lane = lfirst(lane_cell);
@@ -254,96 +303,37 @@ void pipeline_add(Pipeline *pipeline, Selection rows)
         if (lane->count)
             accumulator_add(lane->count, placement, NULL, NULL, passed);
         foreach (cell, lane->terms)
-            add_term(pipeline, lfirst(cell), placement, keys, passed);
+            add_term(pipeline, lfirst(cell), placement, set, keys, passed);
     }
     stage_settle(pipeline->main);
+}
+
+void pipeline_add(Pipeline *pipeline, Selection rows)
+{
+    MemoryContext caller = MemoryContextSwitchTo(pipeline->scratch);
+    const Vector *keys[GROUPS_MAX_KEYS];
+
+    for (int k = 0; k < list_length(pipeline->spec->keys); k++)
+        keys[k] = vector_expr_evaluate(pipeline->keys[k], &rows, NULL);
+    for (int set = 0; set < sets_count(pipeline->sets); set++)
+        add_to_set(pipeline, set, keys, rows);
     MemoryContextSwitchTo(caller);
     MemoryContextReset(pipeline->scratch);
 }
 
 void pipeline_end_input(Pipeline *pipeline)
 {
-    ListCell *cell;
-
-    /* With no keys there is a group even if there was no row. */
-    if (pipeline->key_count == 0)
-        stage_place(pipeline->main, NULL, (Selection){1, NULL});
-    for_each_from (cell, pipeline->stages, 1)
-        stage_seal(lfirst(cell));
-}
-
-/* A key of a table's groups, seen as a column. */
-typedef struct KeyColumn {
-    Vector vector;
-    Dictionary dictionary;
-    uint32 codes[VECTOR_ROWS];
-    bool nulls[VECTOR_ROWS];
-} KeyColumn;
-
-static const Vector *read_key_column(const Groups *groups, int k, uint32 first, int count,
-                                     KeyColumn *column)
-{
-    const uint64 *words = groups->columns[k].words + first;
-    const uint64 *null_bits = groups->columns[groups->key_count].words;
-    const Pool *pool = groups->pools[k];
-
-    column->vector = (Vector){.form = VECTOR_FLAT, .rows = count, .values = (const Datum *)words};
-    if (pool) {
-        if (first == 0)
-            pool_dictionary(pool, &column->dictionary);
-        for (int i = 0; i < count; i++)
-            column->codes[i] = (uint32)words[i];
-        column->vector.form = VECTOR_DICTIONARY;
-        column->vector.codes = column->codes;
-        column->vector.dictionary = &column->dictionary;
-    }
-    if (pool ? pool->null_number != HASH_ABSENT : null_bits != NULL) {
-        for (int i = 0; i < count; i++)
-            groups_key(groups, k, first + i, &column->nulls[i]);
-        column->vector.nulls = column->nulls;
-    }
-    return &column->vector;
-}
-
-static void add_distinct_table(Pipeline *pipeline, const Term *term, KeyColumn *columns)
-{
-    const Groups *groups = term->distinct->groups;
     const Vector *keys[GROUPS_MAX_KEYS];
-
-    for (uint32 first = 0; first < groups->count; first += VECTOR_ROWS) {
-        Selection rows = {Min(VECTOR_ROWS, groups->count - first), NULL};
-
-        CHECK_FOR_INTERRUPTS();
-        for (int k = 0; k <= pipeline->key_count; k++)
-            keys[k] = read_key_column(groups, k, first, rows.count, &columns[k]);
-
-        Placement *placement = stage_place(pipeline->main, keys, rows);
-
-        if (term->count)
-            accumulator_add(term->count, placement, NULL, NULL, rows);
-        add_values(term, placement, keys[pipeline->key_count], NULL, rows);
-        stage_settle(pipeline->main);
-        MemoryContextReset(pipeline->scratch);
-    }
-}
-
-void pipeline_add_distinct(Pipeline *pipeline)
-{
-    KeyColumn *columns = palloc((pipeline->key_count + 1) * sizeof(KeyColumn));
-    MemoryContext caller = MemoryContextSwitchTo(pipeline->scratch);
-    ListCell *lane_cell;
     ListCell *cell;
 
-    foreach (lane_cell, pipeline->lanes) {
-        foreach (cell, ((Lane *)lfirst(lane_cell))->terms) {
-            Term *term = lfirst(cell);
-
-            while (term->distinct && stage_next(term->distinct))
-                add_distinct_table(pipeline, term, columns);
+    for (int set = 0; set < sets_count(pipeline->sets); set++) {
+        if (sets_is_total(pipeline->sets, set)) {
+            sets_choose_keys(pipeline->sets, set, NULL, keys);
+            stage_place(pipeline->main, set, keys, (Selection){1, NULL});
         }
     }
-    MemoryContextSwitchTo(caller);
-    pfree(columns);
+    for_each_from (cell, pipeline->stages, 1)
+        stage_seal(lfirst(cell));
 }
 
 bool pipeline_next(Pipeline *pipeline)

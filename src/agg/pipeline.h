@@ -2,13 +2,14 @@
  * The work of the node on each vector: evaluates keys, filters and arguments, each once however
  * many aggregates share it, and adds them to accumulators.
  *
- * The values under a DISTINCT go to a stage of their own first, as one more key. Its finished
- * groups are then added to the main stage like rows.
+ * The values under a DISTINCT, a percentile or a mode go to a stage of their own first, as one more
+ * key. distinct.h takes them on from there.
  */
 #ifndef APPEND_DELTA_AGG_PIPELINE_H
 #define APPEND_DELTA_AGG_PIPELINE_H
 
 #include "agg/result.h"
+#include "agg/sets.h"
 #include "agg/spec.h"
 #include "agg/stage.h"
 #include "vector/filter.h"
@@ -23,6 +24,11 @@ typedef struct Term {
     Accumulator *count; /* if needed: of the distinct values; without DISTINCT, of the NULLs */
     List *accumulators;
     bool only_summed;
+
+    /* For percentiles and modes, which have a term to themselves */
+    List *quantiles;       /* their ResultColumns */
+    Accumulator *tally;    /* in the distinct stage: how often a value came, */
+    Accumulator *spelling; /* and as what, if equal values can differ */
 } Term;
 
 /* The aggregates under one FILTER, or under none. */
@@ -35,9 +41,14 @@ typedef struct Lane {
 
 typedef struct Pipeline {
     const AggSpec *spec;
+    Sets *sets;
+
+    /* The query's keys; then, with grouping sets, the set's number. */
     int key_count;
+    List *key_exprs;
     KeyType *key_types;
-    VectorExpr **keys;
+    VectorExpr **keys; /* only the query's */
+
     List *lanes;
     Stage *main;
     List *stages; /* the main one, then those for DISTINCT */
@@ -52,11 +63,12 @@ extern void pipeline_rescan(Pipeline *pipeline);
 /* Adds rows of the input's current vector, at least one. */
 extern void pipeline_add(Pipeline *pipeline, Selection rows);
 
-/* After the last of them: seals the stages for DISTINCT. */
-extern void pipeline_end_input(Pipeline *pipeline);
+/* Adds values of a term, none of them NULL, to the main stage's accumulators. */
+extern void pipeline_add_values(const Term *term, Placement *placement, const Vector *values,
+                                const uint8 *scales, Selection rows);
 
-/* Once every process has done so: adds the distinct values of the partitions that it can claim. */
-extern void pipeline_add_distinct(Pipeline *pipeline);
+/* After the last row: seals the stages for DISTINCT. */
+extern void pipeline_end_input(Pipeline *pipeline);
 
 /* Moves the main stage to its next table of finished groups. */
 extern bool pipeline_next(Pipeline *pipeline);

@@ -10,6 +10,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
+#include "utils/typcache.h"
 
 #include "agg/recipe.h"
 #include "compat.h"
@@ -113,13 +114,71 @@ static bool use_by_name(Recipe *recipe, Oid aggregate, Oid type)
            use_fold(recipe, aggregate);
 }
 
+/* Core has the say on fractions that are unknown as yet, NULL or out of range. */
+static bool use_fractions(Recipe *recipe, Const *constant)
+{
+    if (!IsA(constant, Const) || constant->constisnull)
+        return false;
+    if (constant->consttype == FLOAT8OID) {
+        float8 *fraction = palloc(sizeof(float8));
+
+        *fraction = DatumGetFloat8(constant->constvalue);
+        recipe->fractions = fraction;
+        recipe->fraction_count = 1;
+    } else {
+        ArrayType *array = recipe->fraction_array = DatumGetArrayTypeP(constant->constvalue);
+
+        if (ARR_ELEMTYPE(array) != FLOAT8OID || array_contains_nulls(array))
+            return false;
+        recipe->fractions = (const float8 *)ARR_DATA_PTR(array);
+        recipe->fraction_count = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
+    }
+    for (int f = 0; f < recipe->fraction_count; f++) {
+        if (!(recipe->fractions[f] >= 0 && recipe->fractions[f] <= 1))
+            return false;
+    }
+    return recipe->fraction_count > 0;
+}
+
+bool recipe_can_sort(Oid type, Oid equality)
+{
+    const TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_EQ_OPR | TYPECACHE_LT_OPR);
+
+    return OidIsValid(entry->lt_opr) && entry->eq_opr == equality;
+}
+
+static bool use_quantile(Recipe *recipe, const Aggref *aggref)
+{
+    const char *name = get_func_name(aggref->aggfnoid);
+    const SortGroupClause *order = linitial_node(SortGroupClause, aggref->aggorder);
+    Expr *argument = linitial_node(TargetEntry, aggref->args)->expr;
+    const TypeCacheEntry *type =
+        lookup_type_cache(exprType((Node *)argument), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+
+    if (!order->hashable || !recipe_can_sort(type->type_id, order->eqop) ||
+        (order->sortop != type->lt_opr && order->sortop != type->gt_opr))
+        return false;
+    recipe->argument = argument;
+    recipe->distinct_equality = order->eqop;
+    recipe->is_quantile = true;
+    recipe->descends = order->sortop == type->gt_opr;
+    recipe->interpolates = strcmp(name, "percentile_cont") == 0;
+    use(recipe, ACCUMULATE_ONLY, FINISH_VALUE);
+    if (recipe->interpolates || strcmp(name, "percentile_disc") == 0)
+        return use_fractions(recipe, linitial(aggref->aggdirectargs));
+    return strcmp(name, "mode") == 0;
+}
+
 static bool use_aggregate(Recipe *recipe, const Aggref *aggref)
 {
-    if (aggref->aggfnoid >= FirstGenbkiObjectId || aggref->aggkind != AGGKIND_NORMAL ||
-        aggref->aggorder != NIL || list_length(aggref->args) > 1)
+    if (aggref->aggfnoid >= FirstGenbkiObjectId || list_length(aggref->args) > 1)
         return false;
     recipe->filter = aggref->aggfilter;
     recipe->collation = aggref->inputcollid;
+    if (aggref->aggkind == AGGKIND_ORDERED_SET)
+        return use_quantile(recipe, aggref);
+    if (aggref->aggkind != AGGKIND_NORMAL || aggref->aggorder != NIL)
+        return false;
     if (aggref->args == NIL)
         return aggref->aggfnoid == F_COUNT_ && use(recipe, ACCUMULATE_COUNT, FINISH_COUNT);
     recipe->argument = linitial_node(TargetEntry, aggref->args)->expr;
@@ -140,6 +199,8 @@ bool recipe_find(Expr *expr, Recipe *recipe)
     if (IsA(expr, Aggref)) {
         if (!use_aggregate(recipe, (Aggref *)expr))
             return false;
+    } else if (IsA(expr, GroupingFunc)) {
+        recipe->finish = FINISH_GROUPING;
     } else {
         recipe->argument = expr;
         use(recipe, ACCUMULATE_FIRST, FINISH_VALUE);

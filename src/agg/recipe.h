@@ -3,12 +3,14 @@
 #define APPEND_DELTA_AGG_RECIPE_H
 
 #include "nodes/primnodes.h"
+#include "utils/array.h"
 
 #include "vector/accumulator.h"
 
 /* How a result comes out of the states. */
 typedef enum Finish {
     FINISH_KEY, /* not an aggregate: a key, from the table itself */
+    FINISH_GROUPING,
     FINISH_COUNT,
     FINISH_INTEGER,
     FINISH_FLOAT,
@@ -31,13 +33,24 @@ typedef struct Recipe {
     bool root;             /* likewise: a standard deviation */
     Expr *argument;        /* NULL for count(*) */
     Expr *filter;          /* or NULL */
-    Oid distinct_equality; /* valid if DISTINCT makes a difference */
+    Oid distinct_equality; /* valid if DISTINCT makes a difference, and with the following */
+
+    /* Percentiles and modes */
+    bool is_quantile;
+    bool descends;
+    bool interpolates;
+    int fraction_count; /* 0 for a mode */
+    const float8 *fractions;
+    ArrayType *fraction_array; /* NULL if there is one fraction, not in an array */
 } Recipe;
 
 /*
- * For an Aggref; or for another expression, which must have one value in each group. False if the
- * aggregate is one that the node leaves to core.
+ * For an Aggref or GROUPING(); or for another expression, which must have one value in each group.
+ * False if the aggregate is one that the node leaves to core.
  */
 extern bool recipe_find(Expr *expr, Recipe *recipe);
+
+/* Whether values of the type can be sorted so that those that the operator equates are together. */
+extern bool recipe_can_sort(Oid type, Oid equality);
 
 #endif

@@ -84,8 +84,14 @@ Datum result_value(const ResultColumn *column, uint32 group, bool *is_null)
 {
     Finish finish = column->recipe.finish;
 
-    if (finish == FINISH_KEY)
-        return groups_key(column->groups, column->key, group, is_null);
+    if (column->key >= 0) {
+        Datum key = groups_key(column->groups, column->key, group, is_null);
+
+        if (finish == FINISH_GROUPING)
+            return Int32GetDatum(column->by_set[DatumGetInt32(key)]);
+        if (finish == FINISH_KEY || *is_null)
+            return key;
+    }
     if (finish == FINISH_VALUE)
         return accumulator_value(column->state, group, is_null);
 

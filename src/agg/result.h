@@ -9,7 +9,8 @@ typedef struct ResultColumn {
     Recipe recipe;
     Oid type;
     Groups *groups;
-    int key;              /* for FINISH_KEY */
+    int key;              /* which key it is; for FINISH_GROUPING, the set's number; or else -1 */
+    const int32 *by_set;  /* for FINISH_GROUPING */
     Accumulator *state;   /* of the recipe's kind, unless that is a count */
     Accumulator *squares; /* for FINISH_NUMERIC_VARIANCE */
     Accumulator *rows;    /* where needed: how many rows the aggregate saw, */

@@ -49,7 +49,7 @@ bool shortcut_suits(const AggSpec *spec)
         if (!aggregate_suits(lfirst(cell)))
             return false;
     }
-    return spec->joins == NIL;
+    return spec->joins == NIL && spec->sets == NIL;
 }
 
 static inline AttrNumber attnum_of(const AttrNumber *attnums, const Expr *column)
@@ -175,7 +175,7 @@ static bool add_entry(Pipeline *pipeline, Source *source, const AttrNumber *attn
     }
 
     /* The segment has a visible row, so its group is due even if the rows must be read. */
-    Placement *placement = stage_place(pipeline->main, keys, (Selection){1, NULL});
+    Placement *placement = stage_place(pipeline->main, 0, keys, (Selection){1, NULL});
     uint32 group = placement_groups(placement)[0];
     bool exact = true;
 

@@ -31,13 +31,15 @@
 /* Partitions come from the high half of a hash. */
 #define PARTITION_HASH_BITS 32
 
-Stage *stage_create(KeyType *key_types, int key_count)
+Stage *stage_create(KeyType *key_types, int key_count, int sets)
 {
     Stage *stage = palloc0(sizeof(Stage));
 
     stage->context = CurrentMemoryContext;
     stage->groups = groups_create(key_types, key_count);
-    stage->grouper = grouper_create(stage->groups);
+    stage->groupers = palloc(sets * sizeof(Grouper *));
+    for (int set = 0; set < sets; set++)
+        stage->groupers[set] = grouper_create(stage->groups);
     return stage;
 }
 
@@ -98,10 +100,10 @@ void stage_stop(Stage *stage)
     stage->resident = false;
 }
 
-Placement *stage_place(Stage *stage, const Vector *const *keys, Selection rows)
+Placement *stage_place(Stage *stage, int set, const Vector *const *keys, Selection rows)
 {
     stage->rows += rows.count;
-    return grouper_place(stage->grouper, keys, rows,
+    return grouper_place(stage->groupers[set], keys, rows,
                          stage->blind_rounds > 0 ? GROUPS_APPEND : GROUPS_ADD);
 }
 

@@ -20,7 +20,7 @@ typedef struct Stage {
 
     /* Private */
     MemoryContext context;
-    Grouper *grouper;
+    Grouper **groupers; /* one for each grouping set, as they cache what its keys look like */
     Slicer *slicer;
     Size table_limit;
     Size exchange_limit;
@@ -38,7 +38,7 @@ typedef struct Stage {
 } Stage;
 
 /* In the current memory context. */
-extern Stage *stage_create(KeyType *key_types, int key_count);
+extern Stage *stage_create(KeyType *key_types, int key_count, int sets);
 extern Accumulator *stage_add_accumulator(Stage *stage, AccumulatorKind kind, Oid type,
                                           Oid function, Oid collation);
 
@@ -50,7 +50,7 @@ extern void stage_stop(Stage *stage);
 
 /* The following may leave garbage in the current memory context. */
 
-extern Placement *stage_place(Stage *stage, const Vector *const *keys, Selection rows);
+extern Placement *stage_place(Stage *stage, int set, const Vector *const *keys, Selection rows);
 
 /* Ends the life of the placement, and makes room if needed. */
 extern void stage_settle(Stage *stage);

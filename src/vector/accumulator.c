@@ -45,6 +45,7 @@ static const AccumulatorKernels *const kernels_of_kind[] = {
     [ACCUMULATE_NUMERIC_MAX] = &numeric_extreme_kernels,
     [ACCUMULATE_FOLD] = &fold_kernels,
     [ACCUMULATE_FIRST] = &fold_kernels,
+    [ACCUMULATE_ONLY] = &fold_kernels,
 };
 
 Accumulator *accumulator_create(Groups *groups, AccumulatorKind kind, Oid type, Oid function,

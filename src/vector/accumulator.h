@@ -21,8 +21,9 @@ typedef enum AccumulatorKind {
     ACCUMULATE_NUMERIC_SQUARES, /* of integers or numerics */
     ACCUMULATE_NUMERIC_MIN,
     ACCUMULATE_NUMERIC_MAX,
-    ACCUMULATE_FOLD, /* by a strict, associative function from two values to a third */
-    ACCUMULATE_FIRST
+    ACCUMULATE_FOLD,  /* by a strict, associative function from two values to a third */
+    ACCUMULATE_FIRST, /* of the rows that made a group */
+    ACCUMULATE_ONLY   /* a value that a group is given at most once, at any time */
 } AccumulatorKind;
 
 typedef struct Accumulator {
@@ -86,7 +87,8 @@ extern Datum accumulator_outsize(const Accumulator *accumulator, uint32 group);
 /* A sum, roughly; NaN if that would take work. */
 extern float8 accumulator_estimate(const Accumulator *accumulator, uint32 group);
 
-/* The result of a fold, a first value or a numeric extreme; this does know when there is none. */
+/* The result of a fold, a first or only value or a numeric extreme; this does know when there is
+ * none. */
 extern Datum accumulator_value(Accumulator *accumulator, uint32 group, bool *is_null);
 
 #endif

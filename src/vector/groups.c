@@ -339,3 +339,28 @@ Datum groups_key(const Groups *groups, int key, uint32 group, bool *is_null)
     *is_null = (groups_word(groups, groups->key_count, group) >> key & 1) != 0;
     return (Datum)word;
 }
+
+const Vector *groups_key_column(const Groups *groups, int k, uint32 first, int count,
+                                KeyColumn *column)
+{
+    const uint64 *words = groups->columns[k].words + first;
+    const uint64 *null_bits = groups->columns[groups->key_count].words;
+    const Pool *pool = groups->pools[k];
+
+    column->vector = (Vector){.form = VECTOR_FLAT, .rows = count, .values = (const Datum *)words};
+    if (pool) {
+        if (first == 0)
+            pool_dictionary(pool, &column->dictionary);
+        for (int i = 0; i < count; i++)
+            column->codes[i] = (uint32)words[i];
+        column->vector.form = VECTOR_DICTIONARY;
+        column->vector.codes = column->codes;
+        column->vector.dictionary = &column->dictionary;
+    }
+    if (pool ? pool->null_number != HASH_ABSENT : null_bits != NULL) {
+        for (int i = 0; i < count; i++)
+            groups_key(groups, k, first + i, &column->nulls[i]);
+        column->vector.nulls = column->nulls;
+    }
+    return &column->vector;
+}

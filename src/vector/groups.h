@@ -65,6 +65,18 @@ extern void groups_hash(const Groups *groups, uint32 first, int count, uint64 *h
 extern Size groups_bytes(const Groups *groups);
 extern Datum groups_key(const Groups *groups, int key, uint32 group, bool *is_null);
 
+/* Room for a key of some groups, seen as a vector. */
+typedef struct KeyColumn {
+    Vector vector;
+    Dictionary dictionary;
+    uint32 codes[VECTOR_ROWS];
+    bool nulls[VECTOR_ROWS];
+} KeyColumn;
+
+/* Of consecutive groups. A column must be used for a table's groups from the first on. */
+extern const Vector *groups_key_column(const Groups *groups, int k, uint32 first, int count,
+                                       KeyColumn *column);
+
 extern uint64 *groups_allocate_column(Groups *groups, int column);
 
 /* A column for writing. It moves when groups are added. */
