@@ -13,6 +13,7 @@
 #include "agg/grouping.h"
 #include "agg/node.h"
 #include "agg/plan.h"
+#include "agg/skew.h"
 #include "compat.h"
 #include "scan/source.h"
 
@@ -114,6 +115,8 @@ static void add_paths(Candidate *candidate)
 
     if (!serial)
         return;
+    if (candidate->facts.has_vectors)
+        skew_charge_sorted_paths(candidate->root, candidate->output, &candidate->spec);
     add_path(candidate->output, serial);
 
     /* Partitions that are aggregated apart are shared out whole, by a Parallel Append. */
@@ -130,11 +133,12 @@ static void create_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOp
     const Query *query = root->parse;
     Candidate candidate = {.root = root, .input = input, .output = output};
 
-    if (agg_enabled && stage == UPPERREL_GROUP_AGG && query->groupingSets == NIL) {
+    if (agg_enabled && stage == UPPERREL_GROUP_AGG) {
         const GroupPathExtraData *data = extra;
 
         candidate.grouping =
             (Grouping){.clauses = query->groupClause,
+                       .sets = query->groupingSets,
                        .target_list = data->targetList,
                        .target = output->reltarget,
                        .having = (List *)data->havingQual,
