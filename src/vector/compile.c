@@ -4,13 +4,17 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_operator_d.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
 #include "vector/call.h"
+#include "vector/regex.h"
 
 /* The varno of a Var whose varattno is a position in Program.bindings, from 1. */
 #define BOUND_VARNO (-1000)
@@ -242,6 +246,45 @@ static bool builds_large_values(List *args)
     return false;
 }
 
+/* A regular expression as a LIKE, followed if need be by a call that is not rewritten again. */
+static Term *compile_regex(Program *program, List *args, Oid collation, bool negated)
+{
+    Const *regex = lsecond(args);
+    List *bound = NIL;
+    bool is_exact;
+
+    if (!IsA(regex, Const) || regex->constisnull || !OidIsValid(collation) ||
+        !get_collation_isdeterministic(collation))
+        return NULL;
+
+    char *pattern = regex_as_like(TextDatumGetCString(regex->constvalue), &is_exact);
+
+    if (!pattern)
+        return NULL;
+
+    Expr *subject = is_exact ? linitial(args) : compile_binding(program, linitial(args), &bound);
+    Const *like = makeConst(TEXTOID, -1, collation, -1, CStringGetTextDatum(pattern), false, false);
+    Expr *test = make_test(OID_TEXT_LIKE_OP, subject, (Expr *)like, collation);
+
+    if (!is_exact)
+        test = make_andclause(
+            list_make2(test, makeFuncExpr(F_TEXTREGEXEQ, BOOLOID, list_make2(subject, regex),
+                                          InvalidOid, collation, COERCE_EXPLICIT_CALL)));
+
+    Term *term = compile_term(program, negated ? make_notclause(test) : test);
+
+    return bound != NIL ? binding_term(program, bound, term) : term;
+}
+
+static Term *compile_operator(Program *program, OpExpr *expr)
+{
+    Oid function = get_opcode(expr->opno);
+
+    if (function == F_TEXTREGEXEQ || function == F_TEXTREGEXNE)
+        return compile_regex(program, expr->args, expr->inputcollid, function == F_TEXTREGEXNE);
+    return compare_term(program, expr);
+}
+
 static Term *compile_call(Program *program, Expr *expr, List *args)
 {
     Term *term = NULL;
@@ -253,7 +296,9 @@ static Term *compile_call(Program *program, Expr *expr, List *args)
         return term ? term : compile_each_element(program, (ScalarArrayOpExpr *)expr);
     }
     if (IsA(expr, OpExpr))
-        term = compare_term(program, (OpExpr *)expr);
+        term = compile_operator(program, (OpExpr *)expr);
+    else if (((FuncExpr *)expr)->funcid == F_REGEXP_LIKE_TEXT_TEXT)
+        term = compile_regex(program, args, ((FuncExpr *)expr)->inputcollid, false);
     return term ? term : &call_create(program, expr, NULL)->term;
 }
 
