@@ -76,7 +76,8 @@ static Cost row_cost(PlannerInfo *root, const AggSpec *spec, List *keys, double 
         Recipe recipe;
 
         recipe_find(lfirst(cell), &recipe);
-        cost += expression_cost(root, recipe.argument) + expression_cost(root, recipe.filter);
+        cost += expression_cost(root, recipe.fields ? NULL : recipe.argument) +
+                expression_cost(root, recipe.filter);
         if (keys != NIL || recipe.argument)
             cost += (recipe.kind == ACCUMULATE_FOLD ? 0.5
                      : keys != NIL                  ? KERNEL
@@ -85,7 +86,8 @@ static Cost row_cost(PlannerInfo *root, const AggSpec *spec, List *keys, double 
         if (!OidIsValid(recipe.distinct_equality) || list_member(sorted, recipe.argument))
             continue;
 
-        List *with_value = lappend(list_copy(keys), recipe.argument);
+        List *with_value =
+            list_concat_copy(keys, recipe.fields ? recipe.fields : list_make1(recipe.argument));
 
         cost += grouping_cost(count_groups(root, with_value, rows), estimate);
         if (recipe.is_quantile) {

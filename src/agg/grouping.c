@@ -23,6 +23,17 @@
 #define MAX_SETS 16
 #define MAX_KEYS_OF_SETS 31
 
+static int place_in(const List *exprs, const Node *expr)
+{
+    ListCell *cell;
+
+    foreach (cell, exprs) {
+        if (equal(lfirst(cell), expr))
+            return foreach_current_index(cell);
+    }
+    return -1;
+}
+
 static bool add_keys(const Grouping *grouping, AggSpec *spec)
 {
     ListCell *cell;
@@ -36,6 +47,7 @@ static bool add_keys(const Grouping *grouping, AggSpec *spec)
             return false;
         spec->keys = lappend(spec->keys, key);
         spec->equalities = lappend_oid(spec->equalities, clause->eqop);
+        spec->references = lappend_int(spec->references, (int)clause->tleSortGroupRef);
     }
 
     /* DISTINCT adds one. */
@@ -54,15 +66,14 @@ static bool add_sets(const Grouping *grouping, AggSpec *spec)
         return false;
     foreach (cell, spec->keys) {
         if (!contain_var_clause(lfirst(cell)) ||
-            spec_place_in(spec->keys, lfirst(cell)) != foreach_current_index(cell))
+            place_in(spec->keys, lfirst(cell)) != foreach_current_index(cell))
             return false;
     }
     foreach (set, grouping->sets) {
         int bits = 0;
 
-        foreach (cell, grouping->clauses) {
-            if (list_member_int(lfirst(set),
-                                (int)((SortGroupClause *)lfirst(cell))->tleSortGroupRef))
+        foreach (cell, spec->references) {
+            if (list_member_int(lfirst(set), lfirst_int(cell)))
                 bits |= 1 << foreach_current_index(cell);
         }
         spec->sets = lappend_int(spec->sets, bits);
@@ -84,9 +95,10 @@ static bool can_aggregate(const AggSpec *spec, Expr *expr)
     Recipe recipe;
 
     if (IsA(expr, GroupingFunc))
-        return spec->sets != NIL &&
-               list_difference(((GroupingFunc *)expr)->args, spec->keys) == NIL;
-    return recipe_find(expr, &recipe) && (!recipe.is_quantile || can_sort_keys(spec)) &&
+        return spec->sets != NIL;
+    return recipe_find(expr, &recipe) &&
+           list_length(spec->keys) + list_length(recipe.fields) < GROUPS_MAX_KEYS &&
+           (!recipe.is_quantile || can_sort_keys(spec)) &&
            (!recipe.argument || vector_expr_supported(recipe.argument)) &&
            (!recipe.filter || vector_expr_supported(recipe.filter));
 }
@@ -160,8 +172,8 @@ static void add_order(const Query *query, const Grouping *grouping, AggSpec *spe
             lookup_type_cache(exprType(expr), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
         int flags = (clause->sortop == type->gt_opr ? ORDER_DESCENDING : 0) |
                     (clause->nulls_first ? ORDER_NULLS_FIRST : 0);
-        int place = spec_place_in(columns,
-                                  list_member(columns, expr) ? expr : strip_rounding(expr, &flags));
+        int place =
+            place_in(columns, list_member(columns, expr) ? expr : strip_rounding(expr, &flags));
 
         if (place < 0 || (clause->sortop != type->lt_opr && clause->sortop != type->gt_opr))
             return;

@@ -11,6 +11,7 @@
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/typcache.h"
 
 #include "agg/pipeline.h"
 #include "compat.h"
@@ -42,15 +43,24 @@ static Lane *find_lane(const Builder *builder, Expr *filter)
     return lane;
 }
 
-static Stage *create_distinct_stage(Pipeline *pipeline, const Term *term)
+static Stage *create_distinct_stage(Pipeline *pipeline, const Recipe *recipe)
 {
-    KeyType *types = palloc((pipeline->key_count + 1) * sizeof(KeyType));
+    List *values = recipe->fields ? recipe->fields : list_make1(recipe->argument);
+    int count = pipeline->key_count + list_length(values);
+    KeyType *types = palloc(count * sizeof(KeyType));
+    ListCell *cell;
 
     memcpy(types, pipeline->key_types, pipeline->key_count * sizeof(KeyType));
-    key_type_init(&types[pipeline->key_count], exprType((Node *)term->expr),
-                  term->distinct_equality, exprCollation((Node *)term->expr));
-    pipeline->stages = lappend(
-        pipeline->stages, stage_create(types, pipeline->key_count + 1, sets_count(pipeline->sets)));
+    foreach (cell, values) {
+        Oid type = exprType(lfirst(cell));
+
+        key_type_init(&types[pipeline->key_count + foreach_current_index(cell)], type,
+                      recipe->fields ? lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr
+                                     : recipe->distinct_equality,
+                      exprCollation(lfirst(cell)));
+    }
+    pipeline->stages =
+        lappend(pipeline->stages, stage_create(types, count, sets_count(pipeline->sets)));
     return llast(pipeline->stages);
 }
 
@@ -70,12 +80,16 @@ static Term *find_term(const Builder *builder, Lane *lane, const Recipe *recipe)
     Term *term = palloc0(sizeof(Term));
 
     term->expr = recipe->argument;
-    term->compiled = vector_expr_compile(term->expr, builder->parent, builder->input);
+    if (recipe->fields == NIL)
+        term->compiled = vector_expr_compile(term->expr, builder->parent, builder->input);
+    foreach (cell, recipe->fields)
+        term->fields = lappend(term->fields,
+                               vector_expr_compile(lfirst(cell), builder->parent, builder->input));
     term->collation = recipe->collation;
     term->distinct_equality = recipe->distinct_equality;
     term->only_summed = !OidIsValid(term->distinct_equality);
     if (OidIsValid(term->distinct_equality))
-        term->distinct = create_distinct_stage(builder->pipeline, term);
+        term->distinct = create_distinct_stage(builder->pipeline, recipe);
     lane->terms = lappend(lane->terms, term);
     return term;
 }
@@ -227,6 +241,16 @@ Pipeline *pipeline_create(const AggSpec *spec, PlanState *parent, const VectorIn
     return pipeline;
 }
 
+static void rescan_term(const Term *term)
+{
+    ListCell *cell;
+
+    if (term->compiled)
+        vector_expr_rescan(term->compiled);
+    foreach (cell, term->fields)
+        vector_expr_rescan(lfirst(cell));
+}
+
 void pipeline_rescan(Pipeline *pipeline)
 {
     ListCell *lane_cell;
@@ -240,7 +264,7 @@ void pipeline_rescan(Pipeline *pipeline)
         if (lane->filter)
             vector_filter_rescan(lane->filter);
         foreach (cell, lane->terms)
-            vector_expr_rescan(((Term *)lfirst(cell))->compiled);
+            rescan_term(lfirst(cell));
     }
 }
 
@@ -253,7 +277,19 @@ void pipeline_add_values(const Term *term, Placement *placement, const Vector *v
         accumulator_add(lfirst(cell), placement, values, scales, rows);
 }
 
-/* `keys` has room for one more. */
+/* Here and below, `keys` has room for the distinct stage's. */
+static void add_fields(const Pipeline *pipeline, const Term *term, Placement *placement, int set,
+                       const Vector **keys, Selection rows)
+{
+    ListCell *cell;
+
+    foreach (cell, term->fields)
+        keys[pipeline->key_count + foreach_current_index(cell)] =
+            vector_expr_evaluate(lfirst(cell), &rows, &placement->rows);
+    stage_place(term->distinct, set, keys, rows);
+    stage_settle(term->distinct);
+}
+
 static void add_term(const Pipeline *pipeline, const Term *term, Placement *placement, int set,
                      const Vector **keys, Selection rows)
 {
@@ -302,8 +338,11 @@ static void add_to_set(const Pipeline *pipeline, int set, const Vector *const *o
             continue;
         if (lane->count)
             accumulator_add(lane->count, placement, NULL, NULL, passed);
-        foreach (cell, lane->terms)
-            add_term(pipeline, lfirst(cell), placement, set, keys, passed);
+        foreach (cell, lane->terms) {
+            const Term *term = lfirst(cell);
+
+            (term->fields ? add_fields : add_term)(pipeline, term, placement, set, keys, passed);
+        }
     }
     stage_settle(pipeline->main);
 }

@@ -17,7 +17,8 @@
 /* An argument, and what is accumulated of it. */
 typedef struct Term {
     Expr *expr;
-    VectorExpr *compiled;
+    VectorExpr *compiled; /* or NULL, with fields */
+    List *fields;         /* compiled; see Recipe */
     Oid distinct_equality;
     Oid collation;
     Stage *distinct;    /* or NULL */

@@ -169,6 +169,22 @@ static bool use_quantile(Recipe *recipe, const Aggref *aggref)
     return strcmp(name, "mode") == 0;
 }
 
+static bool use_fields(Recipe *recipe, const RowExpr *row)
+{
+    ListCell *cell;
+
+    foreach (cell, row->args) {
+        Oid type = exprType(lfirst(cell));
+        Oid equality = lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr;
+
+        if (!OidIsValid(equality) || !op_hashjoinable(equality, type) ||
+            (type_is_collatable(type) && !OidIsValid(exprCollation(lfirst(cell)))))
+            return false;
+    }
+    recipe->fields = row->args;
+    return row->args != NIL && row->row_typeid == RECORDOID;
+}
+
 static bool use_aggregate(Recipe *recipe, const Aggref *aggref)
 {
     if (aggref->aggfnoid >= FirstGenbkiObjectId || list_length(aggref->args) > 1)
@@ -190,6 +206,8 @@ static bool use_aggregate(Recipe *recipe, const Aggref *aggref)
     SortGroupClause *distinct = linitial_node(SortGroupClause, aggref->aggdistinct);
 
     recipe->distinct_equality = distinct->eqop;
+    if (recipe->kind == ACCUMULATE_COUNT && IsA(recipe->argument, RowExpr))
+        return use_fields(recipe, (RowExpr *)recipe->argument);
     return distinct->hashable;
 }
 

@@ -33,7 +33,8 @@ typedef struct Recipe {
     bool root;             /* likewise: a standard deviation */
     Expr *argument;        /* NULL for count(*) */
     Expr *filter;          /* or NULL */
-    Oid distinct_equality; /* valid if DISTINCT makes a difference, and with the following */
+    Oid distinct_equality; /* valid if DISTINCT makes a difference, and for a quantile */
+    List *fields;          /* of count(DISTINCT (a, b)), which groups by them and makes no row */
 
     /* Percentiles and modes */
     bool is_quantile;

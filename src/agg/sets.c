@@ -75,16 +75,23 @@ void sets_choose_keys(const Sets *sets, int set, const Vector *const *own, const
         keys[count] = &sets->numbers[set];
 }
 
+static int key_of_reference(const AggSpec *spec, int reference)
+{
+    for (int k = 0; k < list_length(spec->references); k++) {
+        if (list_nth_int(spec->references, k) == reference)
+            return k;
+    }
+    elog(ERROR, "argument of GROUPING is no key of AppendDeltaAgg");
+}
+
 int32 *sets_grouping(const Sets *sets, const GroupingFunc *call)
 {
     int32 *results = palloc0(sets_count(sets) * sizeof(int32));
     ListCell *cell;
 
-    foreach (cell, call->args) {
-        int key = spec_place_in(sets->spec->keys, lfirst(cell));
+    foreach (cell, call->refs) {
+        int key = key_of_reference(sets->spec, lfirst_int(cell));
 
-        if (key < 0)
-            elog(ERROR, "argument of GROUPING is no key of AppendDeltaAgg");
         for (int set = 0; set < sets_count(sets); set++)
             results[set] = results[set] << 1 | !has_key(sets, set, key);
     }

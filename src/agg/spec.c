@@ -11,21 +11,11 @@ enum {
     SPEC_AGGREGATES,
     SPEC_ORDER_COLUMNS,
     SPEC_ORDER_FLAGS,
+    SPEC_REFERENCES,
     SPEC_SETS,
     SPEC_NUMBERS,
     SPEC_FIRST_JOIN
 };
-
-int spec_place_in(const List *exprs, const Node *expr)
-{
-    ListCell *cell;
-
-    foreach (cell, exprs) {
-        if (equal(lfirst(cell), expr))
-            return foreach_current_index(cell);
-    }
-    return -1;
-}
 
 List *spec_to_list(const AggSpec *spec)
 {
@@ -33,6 +23,7 @@ List *spec_to_list(const AggSpec *spec)
                             spec->order_flags);
     ListCell *cell;
 
+    list = lappend(list, spec->references);
     list = lappend(list, spec->sets);
     list = lappend(list, list_make4_int(spec->may_shuffle, spec->expects_shuffle,
                                         spec->order_is_whole, spec->limit));
@@ -55,6 +46,7 @@ AggSpec *spec_from_list(List *list)
     spec->aggregates = list_nth(list, SPEC_AGGREGATES);
     spec->order_columns = list_nth(list, SPEC_ORDER_COLUMNS);
     spec->order_flags = list_nth(list, SPEC_ORDER_FLAGS);
+    spec->references = list_nth(list, SPEC_REFERENCES);
     spec->sets = list_nth(list, SPEC_SETS);
     spec->may_shuffle = linitial_int(numbers);
     spec->expects_shuffle = lsecond_int(numbers);

@@ -27,6 +27,7 @@ typedef struct JoinSpec {
 typedef struct AggSpec {
     List *keys;
     List *equalities; /* the keys' operators */
+    List *references; /* and their sortgroupref numbers, by which GROUPING() names them */
     List *sets;       /* for each grouping set, a bit for each of its keys; NIL without any */
     List *aggregates; /* Aggrefs, GroupingFuncs, and columns that the keys determine */
     List *joins;      /* JoinSpecs */
@@ -39,9 +40,6 @@ typedef struct AggSpec {
     bool order_is_whole; /* rows that tie on these columns are interchangeable */
     int limit;
 } AggSpec;
-
-/* From 0; or -1. */
-extern int spec_place_in(const List *exprs, const Node *expr);
 
 /* To and from a form that can be copied and sent to workers. */
 extern List *spec_to_list(const AggSpec *spec);

@@ -18,9 +18,6 @@
 /* The keys, the set's number, the value and its count. */
 #define MOST_FIELDS (TALLIES_MAX_KEYS + 3)
 
-/* The sorter's blocks are a megabyte each. */
-#define LEAST_SORT_BYTES ((Size)4 << 20)
-
 struct Tallies {
     MemoryContext context;
     int key_count;
@@ -113,7 +110,7 @@ Tallies *tallies_sort(const Pipeline *pipeline, const Term *term)
     MemoryContext context = AllocSetContextCreate(MemoryContextGetParent(pipeline->scratch),
                                                   "append_delta tallies", ALLOCSET_DEFAULT_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(context);
-    Size memory = Max((Size)work_mem * 1024, LEAST_SORT_BYTES);
+    Size memory = Max((Size)work_mem * 1024, SORTER_LEAST_MEMORY);
     Tallies *tallies = palloc0(sizeof(Tallies));
     KeyColumn *columns = palloc((pipeline->key_count + 1) * sizeof(KeyColumn));
 

@@ -4,6 +4,9 @@
 
 #include "table/radix.h"
 
+/* It takes memory a megabyte at a time, so smaller settings should be stretched to this. */
+#define SORTER_LEAST_MEMORY ((Size)2 << 20)
+
 typedef struct Sorter Sorter;
 
 /*

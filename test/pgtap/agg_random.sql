@@ -96,6 +96,12 @@ BEGIN
         format('sum(%s)%%s', exact), format('sum(%s)%%s', exact), format('avg(%s)%%s', exact),
         format('%s(DISTINCT %s)%%s', pick('sum', 'avg'), pick('medium', 'edge', 'price')),
         format('%s(%s)%%s', spread, exact),
+        format('count(DISTINCT (%s, %s))%%s', pick('word', 'medium', 'loose'), pick('small', 'double', 'url')),
+        format('%s WITHIN GROUP (ORDER BY %s%s)%%s',
+               pick('percentile_disc(0.3)', 'percentile_disc(ARRAY[1, 0, 0.99])', 'mode()'),
+               pick('medium', 'edge', 'price', 'word', 'url', 'stamp', 'flag'), pick('', ' DESC')),
+        format('percentile_cont(%s) WITHIN GROUP (ORDER BY %s%s)%%s', pick('0.5', '0.95', 'ARRAY[0.1, 0.7]'),
+               pick('medium', 'sparse', 'price', 'span'), pick('', ' DESC')),
         format('%s(%s)%%s', pick('sum', 'avg'), pick(inexact, 'span')),
         format('round((%s(%s)%%s * pi())::numeric, 2)', spread, inexact),
         format('trim_scale(%s(%s)%%s::numeric)', pick('min', 'max'), pick(exact, inexact)),
@@ -110,6 +116,7 @@ CREATE FUNCTION random_query() RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     source text := '@';
     grouped text[];
+    clause text;
     outputs text[];
     result text;
 BEGIN
@@ -134,8 +141,13 @@ BEGIN
         result := format('SELECT DISTINCT %s FROM %s', array_to_string(outputs, ', '), source);
     ELSE
         outputs := ARRAY(SELECT random_aggregate() FROM generate_series(0, (random() * 3)::int)) || outputs;
+        clause := array_to_string(grouped, ', ');
+        IF grouped <> '{}' AND random() < 0.2 THEN
+            outputs := outputs || format('grouping(%s)', clause);
+            clause := format(pick('ROLLUP (%s)', 'CUBE (%s)', 'GROUPING SETS (%s)'), clause);
+        END IF;
         result := format('SELECT %s FROM %s', array_to_string(outputs, ', '), source)
-            || coalesce(' GROUP BY ' || nullif(array_to_string(grouped, ', '), ''), '')
+            || coalesce(' GROUP BY ' || nullif(clause, ''), '')
             || pick('', '', '', ' HAVING count(*) > 2', ' HAVING sum(medium) > 200 OR min(word) = ''ant''');
     END IF;
     IF random() < 0.35 THEN

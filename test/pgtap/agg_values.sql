@@ -110,7 +110,6 @@ SELECT unnest(ARRAY[is(agg_node(query, 'edges'), NULL, query),
                     is(outcome(query, 'edges'), outcome(query, 'model'), 'by core')])
 FROM unnest(ARRAY['SELECT length(sum(padded::text)) FROM @',
                   'SELECT string_agg(part::text, '''' ORDER BY id) FROM @ WHERE id % 999 = 0',
-                  'SELECT part, count(*) FROM @ GROUP BY ROLLUP (part)',
                   'SELECT count(random()) FROM @',
                   'SELECT range_intersect_agg(int4range(-id, 5)) FROM @',
                   'SELECT DISTINCT ON (part) part, id FROM @ ORDER BY part, id']) query;
