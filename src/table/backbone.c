@@ -350,6 +350,14 @@ static inline Change change_at(MergeMode mode, KindVectors kinds, int row)
     return mode_change(mode, integer_at(kinds.markers, row), integer_at(kinds.flags, row));
 }
 
+void backbone_hide_key(Backbone *backbone, const KeyBound *key, uint64 *bitmap)
+{
+    int position = backbone_find(backbone, key);
+
+    if (position >= 0)
+        row_bitmap_set(bitmap, position);
+}
+
 Change backbone_change(Backbone *backbone)
 {
     const MergeRule *rule = backbone->rule;

@@ -29,6 +29,9 @@ extern const uint64 *backbone_strays(const Backbone *backbone);
 /* The position of the key's visible row in the open member, which covers the key; or -1. */
 extern int backbone_find(Backbone *backbone, const KeyBound *key);
 
+/* Sets the bit of that row, if there is one. */
+extern void backbone_hide_key(Backbone *backbone, const KeyBound *key, uint64 *bitmap);
+
 /* The row that was found last. Its version lasts until the next search. */
 extern Change backbone_change(Backbone *backbone);
 

@@ -171,10 +171,6 @@ void newcomers_hide(const Newcomers *newcomers, Backbone *backbone, const Member
         CHECK_FOR_INTERRUPTS();
         backbone_open(backbone, member);
         key.values[0] = newcomers->items[i].word - zero;
-
-        int position = backbone_find(backbone, &key);
-
-        if (position >= 0)
-            row_bitmap_set(bitmap, position);
+        backbone_hide_key(backbone, &key, bitmap);
     }
 }

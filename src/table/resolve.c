@@ -9,64 +9,12 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "port/pg_bitutils.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
 #include "storage/marks.h"
-#include "table/backbone.h"
-#include "table/flips.h"
+#include "table/findings.h"
 #include "table/layout.h"
-#include "table/newcomers.h"
-#include "table/overlay.h"
-#include "table/reckoning.h"
-#include "table/resolve.h"
-
-/* The sorter takes memory a megabyte at a time, so small settings are stretched to this. */
-#define LEAST_SORT_MEMORY ((Size)2 << 20)
-
-/* The flips get one part in so many of the memory, and so do the newcomers if there are any. */
-#define MEMORY_PARTS 4
-
-/* Keys of the overlay whose rows in a member of the backbone are yet to be hidden. */
-typedef struct NotedKeys {
-    Size first;
-    Size count;
-} NotedKeys;
-
-typedef struct Findings {
-    Member *members; /* by generation */
-    int count;
-    bool hides_nothing;
-    Backbone *backbone;
-    Reader *backbone_reader;
-    KeyRange overlay_range;
-    bool overlay_is_empty;
-
-    Overlay *overlay;     /* NULL until it is needed */
-    Newcomers *newcomers; /* or NULL */
-    bool in_memory;
-    Reckoning reckoning;
-
-    Flips *flips; /* NULL until the overlay is resolved */
-    NotedKeys *noted;
-    bool notes_values; /* the key is one column by value; otherwise places in the overlay */
-    Datum *noted_keys;
-    Size noted_count;
-    Size noted_room;
-} Findings;
-
-struct Resolver {
-    Relation rel;
-    Snapshot snapshot;
-    bool final;
-    KeySieve *sieve;
-    Size memory;
-    MergeRule rule;
-    MemoryContext context;
-    MemoryContext work; /* holds the findings */
-    Findings *findings;
-};
 
 Resolver *resolver_create(Relation rel, Snapshot snapshot, bool final, KeySieve *sieve,
                           int kilobytes)
@@ -158,100 +106,6 @@ static Findings *part_members(Resolver *resolver)
     }
     resolver->findings = findings;
     return findings;
-}
-
-static Selection keep_strays(const uint64 *strays, const Reader *reader, int vector, uint16 *room)
-{
-    int count = 0;
-
-    for (int start = 0; start < VECTOR_ROWS; start += 64) {
-        for (uint64 word = strays[(vector * VECTOR_ROWS + start) / 64]; word != 0;
-             word &= word - 1) {
-            int row = start + pg_rightmost_one_pos64(word);
-
-            room[count] = (uint16)row;
-            count += !reader_hides(reader, vector * VECTOR_ROWS + row);
-        }
-    }
-    return (Selection){count, room};
-}
-
-static const Vector *read_keys(Resolver *resolver, Reader *reader, const Selection *rows)
-{
-    return reader_column(reader, resolver->rule.key[0], rows);
-}
-
-static void take_keys(Resolver *resolver, Reader *reader, const Selection *rows, int number)
-{
-    newcomers_add(resolver->findings->newcomers, read_keys(resolver, reader, rows), rows);
-}
-
-static void take_rows(Resolver *resolver, Reader *reader, const Selection *rows, int number)
-{
-    Findings *findings = resolver->findings;
-
-    overlay_add(findings->overlay, reader, rows, number);
-    if (findings->newcomers != NULL)
-        newcomers_contest(findings->newcomers, read_keys(resolver, reader, rows), rows);
-}
-
-static void take_contested(Resolver *resolver, Reader *reader, const Selection *rows, int number)
-{
-    Findings *findings = resolver->findings;
-    Selection contested =
-        newcomers_sift(findings->newcomers, read_keys(resolver, reader, rows), rows,
-                       findings->flips, row_id(number, row_position(reader_row_id(reader, 0))));
-
-    if (contested.count > 0)
-        overlay_add(findings->overlay, reader, &contested, number);
-}
-
-/* Takes some rows of the reader's vector, in the member of this number. */
-typedef void (*RowTaker)(Resolver *resolver, Reader *reader, const Selection *rows, int number);
-
-static void read_overlay_rows(Resolver *resolver, Reader *reader, int number, RowTaker take)
-{
-    const Member *member = &resolver->findings->members[number];
-    Backbone *backbone = resolver->findings->backbone;
-    uint16 strays[VECTOR_ROWS];
-
-    if (member->in_backbone)
-        backbone_open(backbone, member);
-    reader_open(reader, member->entry);
-    for (int vector = 0; vector < reader_vectors(reader); vector++) {
-        if (!(member->vectors >> vector & 1))
-            continue;
-
-        Selection rows = reader_seek(reader, vector);
-
-        if (member->in_backbone)
-            rows = keep_strays(backbone_strays(backbone), reader, vector, strays);
-        if (rows.count > 0 && resolver->sieve != NULL)
-            rows = resolver->sieve->rows(resolver->sieve, reader, &rows);
-        if (rows.count > 0)
-            take(resolver, reader, &rows, number);
-    }
-}
-
-static void load_overlay(Resolver *resolver)
-{
-    Findings *findings = resolver->findings;
-    Size memory = resolver->memory / MEMORY_PARTS * (MEMORY_PARTS - (findings->newcomers ? 2 : 1));
-    Reader *reader = reader_create(resolver->rel, resolver->snapshot);
-
-    findings->overlay = overlay_create(&resolver->rule, RelationGetDescr(resolver->rel),
-                                       Max(memory, LEAST_SORT_MEMORY));
-    for (int i = 0; i < findings->count; i++)
-        if (member_feeds_overlay(&findings->members[i]))
-            read_overlay_rows(resolver, reader, i,
-                              findings->members[i].is_newcomer ? take_keys : take_rows);
-    if (findings->newcomers != NULL)
-        newcomers_seal(findings->newcomers);
-    for (int i = 0; i < findings->count; i++)
-        if (findings->members[i].is_newcomer)
-            read_overlay_rows(resolver, reader, i, take_contested);
-    reader_destroy(reader);
-    findings->in_memory = overlay_finish(findings->overlay);
 }
 
 /* False if the member, which may be NULL, has no visible row with the key. */
@@ -361,7 +215,7 @@ static void resolve_overlay(Resolver *resolver)
     if (resolver->final && resolver->sieve == NULL)
         findings->newcomers = newcomers_choose(&resolver->rule, findings->members, findings->count,
                                                resolver->memory / MEMORY_PARTS);
-    load_overlay(resolver);
+    findings_load_overlay(resolver);
     findings->notes_values =
         resolver->rule.order.count == 1 && resolver->rule.order.columns[0].by_value;
     findings->noted = palloc0(sizeof(NotedKeys) * findings->count);
@@ -392,11 +246,7 @@ static void hide_noted_keys(Findings *findings, const Member *member, uint64 *bi
             key.values[0] = findings->noted_keys[i];
         else
             overlay_key_at(findings->overlay, findings->noted_keys[i], &key);
-
-        int position = backbone_find(findings->backbone, &key);
-
-        if (position >= 0)
-            row_bitmap_set(bitmap, position);
+        backbone_hide_key(findings->backbone, &key, bitmap);
     }
 }
 
@@ -496,7 +346,7 @@ bool resolver_find(Resolver *resolver, const KeyBound *key, KeyResult *result)
     bool is_first = findings->overlay == NULL;
 
     if (is_first)
-        load_overlay(resolver);
+        findings_load_overlay(resolver);
 
     bool possible = findings->in_memory || (is_first && resolver->sieve != NULL);
 

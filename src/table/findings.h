@@ -1,0 +1,59 @@
+/* What a resolver knows of a table under its snapshot. For the resolver's own files. */
+#ifndef APPEND_DELTA_TABLE_FINDINGS_H
+#define APPEND_DELTA_TABLE_FINDINGS_H
+
+#include "table/backbone.h"
+#include "table/flips.h"
+#include "table/newcomers.h"
+#include "table/overlay.h"
+#include "table/reckoning.h"
+#include "table/resolve.h"
+
+/* The flips get one part in so many of the memory, and so do the newcomers if there are any. */
+#define MEMORY_PARTS 4
+
+/* Keys of the overlay whose rows in a member of the backbone are yet to be hidden. */
+typedef struct NotedKeys {
+    Size first;
+    Size count;
+} NotedKeys;
+
+typedef struct Findings {
+    Member *members; /* by generation */
+    int count;
+    bool hides_nothing;
+    Backbone *backbone;
+    Reader *backbone_reader;
+    KeyRange overlay_range;
+    bool overlay_is_empty;
+
+    Overlay *overlay;     /* NULL until it is needed */
+    Newcomers *newcomers; /* or NULL */
+    bool in_memory;
+    Reckoning reckoning;
+
+    Flips *flips; /* NULL until the overlay is resolved */
+    NotedKeys *noted;
+    bool notes_values; /* the key is one column by value; otherwise places in the overlay */
+    Datum *noted_keys;
+    Size noted_count;
+    Size noted_room;
+} Findings;
+
+struct Resolver {
+    Relation rel;
+    Snapshot snapshot;
+    bool final;
+    KeySieve *sieve;
+    Size memory;
+    MergeRule rule;
+    MemoryContext context;
+    MemoryContext work; /* holds the findings */
+    Findings *findings;
+};
+
+/* Reads and sorts the rows that are not in the backbone, and sifts the newcomers if there are any.
+ */
+extern void findings_load_overlay(Resolver *resolver);
+
+#endif
