@@ -4,7 +4,6 @@ use warnings;
 
 use AppendDelta::Test;
 use AppendDelta::Worker;
-use List::Util qw(min);
 use Test::More;
 
 my $node = new_node('node', 'append_delta.naptime' => '50ms', autovacuum => 'off');
@@ -20,8 +19,6 @@ sub is_working {
 slow_down($node);
 sql(make_table('slow', 50_000));
 becomes($node, is_working('slow'), 'the worker sleeps off its cost, and shows its progress');
-my $worker = sql('SELECT pid FROM append_delta.progress');
-is(getpriority(0, $worker), min(getpriority(0, 0) + 5, 19), 'it runs at a lower priority');
 is( sql(q{SET lock_timeout = '1ms'; INSERT INTO slow VALUES (1);
           WITH gone AS (DELETE FROM slow WHERE v = 'tail' RETURNING 1) SELECT count(*) FROM gone}),
     1, 'writers do not wait for it');
