@@ -79,6 +79,11 @@ def shapes(bench: Bench) -> None:
     report_worst(bench, times, 3)
 
 
+@scenario("losses", "Queries that DuckDB runs much faster", position=13)
+def losses(bench: Bench) -> None:
+    report_worst(bench, _compare(bench, datasets.events(bench), "losses.sql"))
+
+
 @scenario("flights", "Ten queries on real flights", position=61)
 def flights(bench: Bench) -> None:
     data = datasets.flights(bench)

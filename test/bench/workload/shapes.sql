@@ -62,6 +62,18 @@ SELECT DISTINCT country, device, status FROM events ORDER BY 1, 2, 3 LIMIT 50;
 SELECT t.region, e.device, count(*), max(e.latency_ms) FROM events e JOIN tenants t USING (tenant_id)
 WHERE t.plan <> 'free' GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT 10;
 
+-- group: first_tenants
+SELECT tenant_id, count(*), min(ts), max(ts) FROM events GROUP BY 1 ORDER BY 1 LIMIT 20;
+
+-- group: subtotals
+SELECT country, device, count(*), sum(bytes) FROM events GROUP BY ROLLUP (1, 2)
+ORDER BY 3 DESC, 1, 2 LIMIT 20;
+
+-- group: percentiles
+SELECT device, percentile_cont(0.5) WITHIN GROUP (ORDER BY latency_ms),
+       percentile_cont(0.99) WITHIN GROUP (ORDER BY latency_ms)
+FROM events GROUP BY 1 ORDER BY 1;
+
 -- shuffle: user_spans
 SELECT user_id, min(ts), max(ts), avg(score) FROM events WHERE event_type <> 'view'
 GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 10;
@@ -79,3 +91,6 @@ SELECT count(DISTINCT user_id), count(DISTINCT url) FROM events;
 -- shuffle: visits_histogram
 SELECT visits, count(*) FROM (SELECT user_id, count(*) AS visits FROM events GROUP BY 1) AS users
 GROUP BY 1 ORDER BY 1 LIMIT 20;
+
+-- shuffle: distinct_pairs
+SELECT count(DISTINCT (tenant_id, user_id)) FROM events;
