@@ -79,7 +79,7 @@ def shapes(bench: Bench) -> None:
     report_worst(bench, times, 3)
 
 
-@scenario("losses", "Queries that DuckDB runs much faster", position=13)
+@scenario("losses", "Queries that DuckDB runs much faster", position=15)
 def losses(bench: Bench) -> None:
     report_worst(bench, _compare(bench, datasets.events(bench), "losses.sql"))
 
