@@ -18,7 +18,9 @@ def parallel(bench: Bench) -> None:
             if query.kind not in ("group", "shuffle") or query.name == "by_plan":
                 continue
             check_same(query.name, bench.ours.run(query.sql), alone.run(query.sql), "one process")
-            one, two = (session.best(query.sql, bench.runs) for session in (alone, bench.ours))
+            turns = [(alone.seconds(query.sql), bench.ours.seconds(query.sql))
+                     for _ in range(3 * bench.runs)]
+            one, two = map(min, zip(*turns))
             table.append([query.name, duration(one), duration(two), number(one / two)])
             if one > 0.1:
                 gains.append(one / two)
