@@ -16,6 +16,7 @@ from harness.report import Report
 from harness.session import BenchError
 
 _RESULTS_MARK = "<!-- make bench PUBLISH=1 writes everything below. -->\n"
+_SECTION = re.compile(r"^### [^\n]*\n\n`make bench ONLY=(\w+) .*?(?=^### |\Z)", re.M | re.S)
 
 
 def _chosen() -> list[Scenario]:
@@ -63,15 +64,26 @@ def _run(bench: Bench, scenario: Scenario) -> bool:
     return True
 
 
+def _joined(machine: str, sections: dict[str, str]) -> str:
+    return "\n".join([f"{machine}\n", *(sections[scenario.name] for scenario in SCENARIOS
+                                        if scenario.name in sections)])
+
+
+def _publish(machine: str, measured: dict[str, str]) -> None:
+    """Replaces these sections of the manual's page, and keeps its others."""
+    page = TOP / "docs/benchmarks.md"
+    method, _, results = page.read_text().partition(_RESULTS_MARK)
+    published = {match[1]: f"{match[0].rstrip()}\n" for match in _SECTION.finditer(results)}
+    page.write_text(f"{method}{_RESULTS_MARK}\n{_joined(machine, published | measured)}")
+
+
 def _write_results(machine: str, results: Path) -> None:
     """Joins the newest section of every scenario, whichever run made it."""
-    sections = [results / f"{scenario.name}.md" for scenario in SCENARIOS]
-    text = "\n".join([f"{machine}\n", *(file.read_text() for file in sections if file.exists())])
-    (OUTPUT / "results.md").write_text(text)
+    measured = {file.stem: file.read_text() for file in results.glob("*.md")}
+    (OUTPUT / "results.md").write_text(_joined(machine, measured))
     print(f"The results are in {OUTPUT / 'results.md'}.")
     if os.environ.get("PUBLISH"):
-        page = TOP / "docs/benchmarks.md"
-        page.write_text(f"{page.read_text().partition(_RESULTS_MARK)[0]}{_RESULTS_MARK}\n{text}")
+        _publish(machine, measured)
         if (results / "queries.svg").exists():
             shutil.copy(results / "queries.svg", TOP / "docs/benchmark.svg")
 
