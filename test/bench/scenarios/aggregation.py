@@ -20,7 +20,7 @@ def parallel(bench: Bench) -> None:
             check_same(query.name, bench.ours.run(query.sql), alone.run(query.sql), "one process")
             turns = [(alone.seconds(query.sql), bench.ours.seconds(query.sql))
                      for _ in range(3 * bench.runs)]
-            one, two = map(min, zip(*turns))
+            one, two = (min(times) for times in zip(*turns))
             table.append([query.name, duration(one), duration(two), number(one / two)])
             if one > 0.1:
                 gains.append(one / two)
