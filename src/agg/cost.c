@@ -77,7 +77,7 @@ static Cost row_cost(PlannerInfo *root, const AggSpec *spec, List *keys, double 
 
         recipe_find(lfirst(cell), &recipe);
         cost += expression_cost(root, recipe.fields ? NULL : recipe.argument) +
-                expression_cost(root, recipe.filter);
+                expression_cost(root, recipe.partner) + expression_cost(root, recipe.filter);
         if (keys != NIL || recipe.argument)
             cost += (recipe.kind == ACCUMULATE_FOLD ? 0.5
                      : keys != NIL                  ? KERNEL

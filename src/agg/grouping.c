@@ -100,6 +100,7 @@ static bool can_aggregate(const AggSpec *spec, Expr *expr)
            list_length(spec->keys) + list_length(recipe.fields) < GROUPS_MAX_KEYS &&
            (!recipe.is_quantile || can_sort_keys(spec)) &&
            (!recipe.argument || vector_expr_supported(recipe.argument)) &&
+           (!recipe.partner || vector_expr_supported(recipe.partner)) &&
            (!recipe.filter || vector_expr_supported(recipe.filter));
 }
 

@@ -71,7 +71,8 @@ static Term *find_term(const Builder *builder, Lane *lane, const Recipe *recipe)
     foreach (cell, lane->terms) {
         Term *known = lfirst(cell);
 
-        if (equal(known->expr, recipe->argument) && known->collation == recipe->collation &&
+        if (equal(known->expr, recipe->argument) && equal(known->partner, recipe->partner) &&
+            known->collation == recipe->collation &&
             known->distinct_equality == recipe->distinct_equality &&
             (known->quantiles != NIL) == recipe->is_quantile)
             return known;
@@ -82,6 +83,10 @@ static Term *find_term(const Builder *builder, Lane *lane, const Recipe *recipe)
     term->expr = recipe->argument;
     if (recipe->fields == NIL)
         term->compiled = vector_expr_compile(term->expr, builder->parent, builder->input);
+    term->partner = recipe->partner;
+    if (term->partner)
+        term->compiled_partner =
+            vector_expr_compile(term->partner, builder->parent, builder->input);
     foreach (cell, recipe->fields)
         term->fields = lappend(term->fields,
                                vector_expr_compile(lfirst(cell), builder->parent, builder->input));
@@ -247,6 +252,8 @@ static void rescan_term(const Term *term)
 
     if (term->compiled)
         vector_expr_rescan(term->compiled);
+    if (term->partner)
+        vector_expr_rescan(term->compiled_partner);
     foreach (cell, term->fields)
         vector_expr_rescan(lfirst(cell));
 }
@@ -277,6 +284,31 @@ void pipeline_add_values(const Term *term, Placement *placement, const Vector *v
         accumulator_add(lfirst(cell), placement, values, scales, rows);
 }
 
+/* The rows that have a value. The others are counted, if the term needs that. */
+static Selection skip_nulls(const Term *term, Placement *placement, const Vector *values,
+                            Selection rows, uint16 *buffer)
+{
+    Selection present = nulls_select(values, rows, false, buffer);
+    uint16 others[VECTOR_ROWS];
+
+    if (term->count && !term->distinct && present.count < rows.count)
+        accumulator_add(term->count, placement, NULL, NULL,
+                        nulls_select(values, rows, true, others));
+    return present;
+}
+
+static void add_pairs(const Term *term, Placement *placement, Selection rows)
+{
+    uint16 buffers[2][VECTOR_ROWS];
+    const Vector *first = vector_expr_evaluate(term->compiled, &rows, &placement->rows);
+    const Vector *second = vector_expr_evaluate(term->compiled_partner, &rows, &placement->rows);
+
+    rows = skip_nulls(term, placement, first, rows, buffers[0]);
+    rows = skip_nulls(term, placement, second, rows, buffers[1]);
+    if (term->accumulators != NIL && rows.count > 0)
+        accumulator_add_pairs(linitial(term->accumulators), placement, first, second, rows);
+}
+
 /* Here and below, `keys` has room for the distinct stage's. */
 static void add_fields(const Pipeline *pipeline, const Term *term, Placement *placement, int set,
                        const Vector **keys, Selection rows)
@@ -299,13 +331,10 @@ static void add_term(const Pipeline *pipeline, const Term *term, Placement *plac
         term->only_summed
             ? vector_expr_evaluate_mixed(term->compiled, &rows, &placement->rows, &scales)
             : vector_expr_evaluate(term->compiled, &rows, &placement->rows);
-    Selection present = nulls_select(values, rows, false, buffer);
+    Selection present = skip_nulls(term, placement, values, rows, buffer);
 
     if (!term->distinct) {
         pipeline_add_values(term, placement, values, scales, present);
-        if (term->count && present.count < rows.count)
-            accumulator_add(term->count, placement, NULL, NULL,
-                            nulls_select(values, rows, true, buffer));
     } else if (present.count > 0) {
         keys[pipeline->key_count] = values;
 
@@ -341,7 +370,12 @@ static void add_to_set(const Pipeline *pipeline, int set, const Vector *const *o
         foreach (cell, lane->terms) {
             const Term *term = lfirst(cell);
 
-            (term->fields ? add_fields : add_term)(pipeline, term, placement, set, keys, passed);
+            if (term->partner)
+                add_pairs(term, placement, passed);
+            else if (term->fields)
+                add_fields(pipeline, term, placement, set, keys, passed);
+            else
+                add_term(pipeline, term, placement, set, keys, passed);
         }
     }
     stage_settle(pipeline->main);

@@ -26,6 +26,10 @@ typedef struct Term {
     List *accumulators;
     bool only_summed;
 
+    /* For correlations and regressions, to which a row is NULL if either argument is */
+    Expr *partner;
+    VectorExpr *compiled_partner;
+
     /* For percentiles and modes, which have a term to themselves */
     List *quantiles;       /* their ResultColumns */
     Accumulator *tally;    /* in the distinct stage: how often a value came, */

@@ -38,13 +38,20 @@ static bool use(Recipe *recipe, AccumulatorKind kind, Finish finish)
     return true;
 }
 
-/* For an aggregate whose transition function is all there is to it, and needs no Agg node. */
-static bool use_fold(Recipe *recipe, Oid aggregate)
+static HeapTuple look_up(Oid aggregate)
 {
     HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(aggregate));
 
     if (!HeapTupleIsValid(tuple))
         elog(ERROR, "cache lookup failed for aggregate %u", aggregate);
+    return tuple;
+}
+
+/* For an aggregate whose transition function is all there is to it, and needs no Agg node. */
+static bool use_fold(Recipe *recipe, Oid aggregate)
+{
+    HeapTuple tuple = look_up(aggregate);
+
     recipe->function = ((Form_pg_aggregate)GETSTRUCT(tuple))->aggtransfn;
     ReleaseSysCache(tuple);
     return use(recipe, ACCUMULATE_FOLD, FINISH_VALUE);
@@ -185,9 +192,22 @@ static bool use_fields(Recipe *recipe, const RowExpr *row)
     return row->args != NIL && row->row_typeid == RECORDOID;
 }
 
+static bool use_pairs(Recipe *recipe, const Aggref *aggref)
+{
+    HeapTuple tuple = look_up(aggref->aggfnoid);
+    Oid transition = ((Form_pg_aggregate)GETSTRUCT(tuple))->aggtransfn;
+
+    recipe->final_function = ((Form_pg_aggregate)GETSTRUCT(tuple))->aggfinalfn;
+    ReleaseSysCache(tuple);
+    recipe->partner = lsecond_node(TargetEntry, aggref->args)->expr;
+    if (aggref->aggfnoid == F_REGR_COUNT)
+        return use(recipe, ACCUMULATE_COUNT, FINISH_COUNT);
+    return transition == F_FLOAT8_REGR_ACCUM && use(recipe, ACCUMULATE_FLOAT_PAIRS, FINISH_PAIRS);
+}
+
 static bool use_aggregate(Recipe *recipe, const Aggref *aggref)
 {
-    if (aggref->aggfnoid >= FirstGenbkiObjectId || list_length(aggref->args) > 1)
+    if (aggref->aggfnoid >= FirstGenbkiObjectId)
         return false;
     recipe->filter = aggref->aggfilter;
     recipe->collation = aggref->inputcollid;
@@ -198,6 +218,8 @@ static bool use_aggregate(Recipe *recipe, const Aggref *aggref)
     if (aggref->args == NIL)
         return aggref->aggfnoid == F_COUNT_ && use(recipe, ACCUMULATE_COUNT, FINISH_COUNT);
     recipe->argument = linitial_node(TargetEntry, aggref->args)->expr;
+    if (list_length(aggref->args) > 1)
+        return aggref->aggdistinct == NIL && use_pairs(recipe, aggref);
     if (!use_by_name(recipe, aggref->aggfnoid, exprType((Node *)recipe->argument)))
         return false;
     if (aggref->aggdistinct == NIL || recipe->is_extreme)

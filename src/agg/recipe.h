@@ -20,7 +20,8 @@ typedef enum Finish {
     FINISH_NUMERIC_VARIANCE,
     FINISH_FLOAT_MEAN,
     FINISH_FLOAT_VARIANCE,
-    FINISH_INTERVAL_MEAN
+    FINISH_INTERVAL_MEAN,
+    FINISH_PAIRS
 } Finish;
 
 typedef struct Recipe {
@@ -35,6 +36,10 @@ typedef struct Recipe {
     Expr *filter;          /* or NULL */
     Oid distinct_equality; /* valid if DISTINCT makes a difference, and for a quantile */
     List *fields;          /* of count(DISTINCT (a, b)), which groups by them and makes no row */
+
+    /* Correlations and regressions */
+    Expr *partner; /* the second argument */
+    Oid final_function;
 
     /* Percentiles and modes */
     bool is_quantile;

@@ -17,7 +17,7 @@
 bool result_needs_count(const Recipe *recipe)
 {
     return recipe->finish != FINISH_VALUE && recipe->finish != FINISH_FLOAT_MEAN &&
-           recipe->finish != FINISH_FLOAT_VARIANCE;
+           recipe->finish != FINISH_FLOAT_VARIANCE && recipe->finish != FINISH_PAIRS;
 }
 
 static inline int64 count_values(const ResultColumn *column, uint32 group)
@@ -80,6 +80,21 @@ static float8 float_result(const ResultColumn *column, uint32 group, int64 count
     return column->recipe.root ? sqrt(variance) : variance;
 }
 
+static Datum pairs_result(const ResultColumn *column, uint32 group, bool *is_null)
+{
+    LOCAL_FCINFO(call, 1);
+    FmgrInfo function;
+
+    fmgr_info(column->recipe.final_function, &function);
+    InitFunctionCallInfoData(*call, &function, 1, InvalidOid, NULL, NULL);
+    call->args[0] = (NullableDatum){accumulator_pairs(column->state, group), false};
+
+    Datum value = FunctionCallInvoke(call);
+
+    *is_null = call->isnull;
+    return value;
+}
+
 Datum result_value(const ResultColumn *column, uint32 group, bool *is_null)
 {
     Finish finish = column->recipe.finish;
@@ -94,6 +109,8 @@ Datum result_value(const ResultColumn *column, uint32 group, bool *is_null)
     }
     if (finish == FINISH_VALUE)
         return accumulator_value(column->state, group, is_null);
+    if (finish == FINISH_PAIRS)
+        return pairs_result(column, group, is_null);
 
     int64 count = count_values(column, group);
 

@@ -29,7 +29,7 @@ static bool aggregate_suits(Expr *aggregate)
         return false;
     if (!recipe.argument)
         return true;
-    if (!is_column(recipe.argument))
+    if (!is_column(recipe.argument) || recipe.partner)
         return false;
     if (recipe.kind == ACCUMULATE_FOLD)
         return recipe.is_extreme && exprType((Node *)recipe.argument) == TEXTOID;

@@ -39,6 +39,7 @@ static const AccumulatorKernels *const kernels_of_kind[] = {
     [ACCUMULATE_FLOAT_MAX] = &float_max_kernels,
     [ACCUMULATE_FLOAT_MEAN] = &float_moments_kernels,
     [ACCUMULATE_FLOAT_MOMENTS] = &float_moments_kernels,
+    [ACCUMULATE_FLOAT_PAIRS] = &float_pairs_kernels,
     [ACCUMULATE_NUMERIC_SUM] = &numeric_sum_kernels,
     [ACCUMULATE_NUMERIC_SQUARES] = &numeric_squares_kernels,
     [ACCUMULATE_NUMERIC_MIN] = &numeric_extreme_kernels,

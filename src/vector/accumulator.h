@@ -17,6 +17,7 @@ typedef enum AccumulatorKind {
     ACCUMULATE_FLOAT_MAX,
     ACCUMULATE_FLOAT_MEAN,    /* count and sum */
     ACCUMULATE_FLOAT_MOMENTS, /* and the sum of squared deviations */
+    ACCUMULATE_FLOAT_PAIRS,   /* those of two variables, and their joint deviations */
     ACCUMULATE_NUMERIC_SUM,
     ACCUMULATE_NUMERIC_SQUARES, /* of integers or numerics */
     ACCUMULATE_NUMERIC_MIN,
@@ -25,6 +26,8 @@ typedef enum AccumulatorKind {
     ACCUMULATE_FIRST, /* of the rows that made a group */
     ACCUMULATE_ONLY   /* a value that a group is given at most once, at any time */
 } AccumulatorKind;
+
+#define PAIR_MOMENTS 6
 
 typedef struct Accumulator {
     AccumulatorKind kind;
@@ -53,6 +56,10 @@ extern Accumulator *accumulator_create(Groups *groups, AccumulatorKind kind, Oid
 extern void accumulator_add(Accumulator *accumulator, Placement *placement, const Vector *vector,
                             const uint8 *scales, Selection rows);
 
+/* The same for ACCUMULATE_FLOAT_PAIRS, with the arguments in the order of corr()'s. */
+extern void accumulator_add_pairs(Accumulator *accumulator, Placement *placement,
+                                  const Vector *first, const Vector *second, Selection rows);
+
 /*
  * Merges states into the given groups. columns[c] has the words of the table's column c, or is
  * NULL where they all are the column's initial one.
@@ -77,6 +84,9 @@ static inline int64 accumulator_integer(const Accumulator *accumulator, uint32 g
 extern float8 accumulator_float(const Accumulator *accumulator, uint32 group);
 extern int64 accumulator_float_count(const Accumulator *accumulator, uint32 group);
 extern float8 accumulator_float_deviations(const Accumulator *accumulator, uint32 group);
+
+/* The moments of pairs, as the array that core's final functions take. */
+extern Datum accumulator_pairs(const Accumulator *accumulator, uint32 group);
 
 /* An integer or numeric sum, or a sum of squares, in the current memory context. */
 extern Datum accumulator_numeric(const Accumulator *accumulator, uint32 group);

@@ -16,9 +16,6 @@
 #define NEGATIVE_INFINITY_BITS UINT64CONST(0xfff0000000000000)
 #define NAN_BITS UINT64CONST(0x7ff8000000000000)
 
-/* Below this, squared deviations cannot overflow, and a mean has no other use for them. */
-#define SAFE_MAGNITUDE 1e130
-
 enum {
     MOMENT_SUM,
     MOMENT_COUNT,

@@ -6,6 +6,9 @@
 
 #define NOT_DECIMAL (-1)
 
+/* Below this, squared deviations cannot overflow, and a mean has no other use for them. */
+#define SAFE_MAGNITUDE 1e130
+
 /* Values to be added, indexed by row. */
 typedef struct Addends {
     Selection rows;
@@ -35,6 +38,7 @@ extern const AccumulatorKernels float_sum_kernels;
 extern const AccumulatorKernels float_min_kernels;
 extern const AccumulatorKernels float_max_kernels;
 extern const AccumulatorKernels float_moments_kernels;
+extern const AccumulatorKernels float_pairs_kernels;
 extern const AccumulatorKernels numeric_sum_kernels;
 extern const AccumulatorKernels numeric_squares_kernels;
 extern const AccumulatorKernels numeric_extreme_kernels;

@@ -104,6 +104,8 @@ BEGIN
                pick('medium', 'sparse', 'price', 'span'), pick('', ' DESC')),
         format('%s(%s)%%s', pick('sum', 'avg'), pick(inexact, 'span')),
         format('round((%s(%s)%%s * pi())::numeric, 2)', spread, inexact),
+        format('round((%s(%s, %s)%%s * pi())::numeric, 2)', pick('covar_pop', 'regr_avgx', 'regr_count'),
+               inexact, pick('small', 'price', 'single')),
         format('trim_scale(%s(%s)%%s::numeric)', pick('min', 'max'), pick(exact, inexact)),
         format('%s(%s)%%s', pick('min', 'max'),
                pick('medium', 'price', 'word', 'url', 'word COLLATE "C"', 'stamp', 'day', 'span')),

@@ -7,9 +7,6 @@ SELECT count(*) FROM events WHERE country > device;
 -- scan: exact_quotients
 SELECT sum(bytes / 1024.0) FROM events;
 
--- scan: correlation
-SELECT round(corr(bytes, latency_ms)::numeric, 6) FROM events;
-
 -- scan: loose_regex
 SELECT count(*) FROM events WHERE url ~ '^.*/(help|blog)/1[0-9]+.*$';
 

@@ -74,6 +74,9 @@ SELECT device, percentile_cont(0.5) WITHIN GROUP (ORDER BY latency_ms),
        percentile_cont(0.99) WITHIN GROUP (ORDER BY latency_ms)
 FROM events GROUP BY 1 ORDER BY 1;
 
+-- group: correlations
+SELECT device, round(corr(bytes, latency_ms)::numeric, 6) FROM events GROUP BY 1 ORDER BY 1;
+
 -- shuffle: user_spans
 SELECT user_id, min(ts), max(ts), avg(score) FROM events WHERE event_type <> 'view'
 GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 10;
