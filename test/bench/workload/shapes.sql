@@ -75,7 +75,7 @@ SELECT device, percentile_cont(0.5) WITHIN GROUP (ORDER BY latency_ms),
 FROM events GROUP BY 1 ORDER BY 1;
 
 -- group: correlations
-SELECT device, round(corr(bytes, latency_ms)::numeric, 6) FROM events GROUP BY 1 ORDER BY 1;
+SELECT device, round(corr(bytes, latency_ms) * 1000000) FROM events GROUP BY 1 ORDER BY 1;
 
 -- shuffle: user_spans
 SELECT user_id, min(ts), max(ts), avg(score) FROM events WHERE event_type <> 'view'
