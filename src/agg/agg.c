@@ -145,11 +145,11 @@ static void create_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOp
                        .feeds_limit = !query->hasWindowFuncs && !query->hasTargetSRFs &&
                                       query->distinctClause == NIL};
         add_paths(&candidate);
-    } else if (agg_enabled && stage == UPPERREL_DISTINCT && !query->hasDistinctOn &&
-               !query->hasTargetSRFs) {
+    } else if (agg_enabled && stage == UPPERREL_DISTINCT && !query->hasTargetSRFs) {
         candidate.grouping = (Grouping){.clauses = query->distinctClause,
                                         .target_list = root->processed_tlist,
                                         .target = input->reltarget,
+                                        .is_distinct_on = query->hasDistinctOn,
                                         .feeds_limit = true};
         add_paths(&candidate);
     }

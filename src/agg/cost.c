@@ -14,9 +14,10 @@
 /* For one row, in units of cpu_operator_cost. */
 #define KERNEL 0.08  /* a key, an accumulator or an operator, on vectors */
 #define PROBE 0.15   /* a lookup in a dimension */
+#define CALL 0.5     /* of a function, to fold or to compare */
 #define SHUFFLE 0.75 /* hashing, and a trip through an exchange */
 #define LOAD 3.0     /* storing a dimension's row */
-#define SORT 10.0    /* of a tally, for a percentile */
+#define SORT 10.0    /* of a tally, for a percentile or a list */
 #define RANK 0.3     /* passing over a group that a limit rules out */
 
 /* Under a limit, about so many groups are returned for each that is wanted. */
@@ -72,6 +73,8 @@ static Cost row_cost(PlannerInfo *root, const AggSpec *spec, List *keys, double 
 
     foreach (cell, keys)
         cost += KERNEL * cpu_operator_cost + expression_cost(root, lfirst(cell));
+    foreach (cell, spec->criteria)
+        cost += CALL * cpu_operator_cost + expression_cost(root, lfirst(cell));
     foreach (cell, spec->aggregates) {
         Recipe recipe;
 
@@ -79,7 +82,7 @@ static Cost row_cost(PlannerInfo *root, const AggSpec *spec, List *keys, double 
         cost += expression_cost(root, recipe.fields ? NULL : recipe.argument) +
                 expression_cost(root, recipe.partner) + expression_cost(root, recipe.filter);
         if (keys != NIL || recipe.argument)
-            cost += (recipe.kind == ACCUMULATE_FOLD ? 0.5
+            cost += (recipe.kind == ACCUMULATE_FOLD ? CALL
                      : keys != NIL                  ? KERNEL
                                                     : KERNEL / 2) *
                     cpu_operator_cost;
@@ -90,7 +93,7 @@ static Cost row_cost(PlannerInfo *root, const AggSpec *spec, List *keys, double 
             list_concat_copy(keys, recipe.fields ? recipe.fields : list_make1(recipe.argument));
 
         cost += grouping_cost(count_groups(root, with_value, rows), estimate);
-        if (recipe.is_quantile) {
+        if (recipe.sorting != SORTING_NONE) {
             sorted = lappend(sorted, recipe.argument);
             estimate->per_process +=
                 estimate_num_groups(root, with_value, rows, NULL, NULL) * SORT * cpu_operator_cost;

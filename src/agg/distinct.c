@@ -5,6 +5,7 @@
 #include "utils/memutils.h"
 
 #include "agg/distinct.h"
+#include "agg/listing.h"
 #include "agg/quantile.h"
 #include "compat.h"
 
@@ -40,7 +41,7 @@ static List *terms_to_read(const Pipeline *pipeline, bool is_gatherer)
         foreach (cell, ((Lane *)lfirst(lane_cell))->terms) {
             Term *term = lfirst(cell);
 
-            if (term->distinct && (is_gatherer || term->quantiles == NIL))
+            if (term->distinct && (is_gatherer || term->sorted == NIL))
                 terms = lappend(terms, term);
         }
     }
@@ -67,8 +68,8 @@ void distinct_add(Pipeline *pipeline, bool is_gatherer)
     foreach (cell, terms) {
         const Term *term = lfirst(cell);
 
-        if (term->quantiles != NIL) {
-            quantile_add(pipeline, term);
+        if (term->sorted != NIL) {
+            (term->sorting == SORTING_LIST ? listing_add : quantile_add)(pipeline, term);
             continue;
         }
         while (stage_next(term->distinct))

@@ -81,6 +81,28 @@ static bool add_sets(const Grouping *grouping, AggSpec *spec)
     return true;
 }
 
+/* What ORDER BY has beyond the keys of a DISTINCT ON decides which row of a group is shown. */
+static bool add_criteria(const Query *query, const Grouping *grouping, AggSpec *spec)
+{
+    ListCell *cell;
+
+    spec->is_distinct_on = true;
+    foreach (cell, query->sortClause) {
+        SortGroupClause *clause = lfirst(cell);
+        Node *expr = get_sortgroupclause_expr(clause, grouping->target_list);
+
+        if (list_member_int(spec->references, (int)clause->tleSortGroupRef))
+            continue;
+        if (!vector_expr_supported((Expr *)expr) || get_typlen(exprType(expr)) == -2)
+            return false;
+        spec->criteria = lappend(spec->criteria, expr);
+        spec->criterion_clauses = lappend(spec->criterion_clauses, clause);
+    }
+
+    /* Core calls a volatile function for the rows that it then discards too. */
+    return !contain_volatile_functions((Node *)grouping->target->exprs);
+}
+
 static bool can_sort_keys(const AggSpec *spec)
 {
     for (int k = 0; k < list_length(spec->keys); k++) {
@@ -98,7 +120,7 @@ static bool can_aggregate(const AggSpec *spec, Expr *expr)
         return spec->sets != NIL;
     return recipe_find(expr, &recipe) &&
            list_length(spec->keys) + list_length(recipe.fields) < GROUPS_MAX_KEYS &&
-           (!recipe.is_quantile || can_sort_keys(spec)) &&
+           (recipe.sorting == SORTING_NONE || can_sort_keys(spec)) &&
            (!recipe.argument || vector_expr_supported(recipe.argument)) &&
            (!recipe.partner || vector_expr_supported(recipe.partner)) &&
            (!recipe.filter || vector_expr_supported(recipe.filter));
@@ -187,6 +209,7 @@ static void add_order(const Query *query, const Grouping *grouping, AggSpec *spe
 bool grouping_analyze(PlannerInfo *root, const Grouping *grouping, AggSpec *spec)
 {
     if (!add_keys(grouping, spec) || !add_sets(grouping, spec) ||
+        (grouping->is_distinct_on && !add_criteria(root->parse, grouping, spec)) ||
         add_aggregates((Node *)grouping->target->exprs, spec) ||
         add_aggregates((Node *)grouping->having, spec))
         return false;

@@ -13,6 +13,7 @@ typedef struct Grouping {
     List *target_list; /* that they refer to */
     PathTarget *target;
     List *having;
+    bool is_distinct_on;
     bool feeds_limit; /* nothing but ORDER BY comes between it and any LIMIT */
 } Grouping;
 

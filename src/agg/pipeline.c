@@ -74,7 +74,7 @@ static Term *find_term(const Builder *builder, Lane *lane, const Recipe *recipe)
         if (equal(known->expr, recipe->argument) && equal(known->partner, recipe->partner) &&
             known->collation == recipe->collation &&
             known->distinct_equality == recipe->distinct_equality &&
-            (known->quantiles != NIL) == recipe->is_quantile)
+            known->sorting == recipe->sorting)
             return known;
     }
 
@@ -91,6 +91,7 @@ static Term *find_term(const Builder *builder, Lane *lane, const Recipe *recipe)
         term->fields = lappend(term->fields,
                                vector_expr_compile(lfirst(cell), builder->parent, builder->input));
     term->collation = recipe->collation;
+    term->sorting = recipe->sorting;
     term->distinct_equality = recipe->distinct_equality;
     term->only_summed = !OidIsValid(term->distinct_equality);
     if (OidIsValid(term->distinct_equality))
@@ -133,7 +134,7 @@ static void check_may_execute(Oid aggregate)
     InvokeFunctionExecuteHook(aggregate);
 }
 
-static void plan_quantile(const Pipeline *pipeline, Term *term, ResultColumn *result)
+static void plan_sorted(const Pipeline *pipeline, Term *term, ResultColumn *result)
 {
     Stage *stage = term->distinct;
 
@@ -143,7 +144,7 @@ static void plan_quantile(const Pipeline *pipeline, Term *term, ResultColumn *re
             stage, ACCUMULATE_FIRST, exprType((Node *)term->expr), InvalidOid, InvalidOid);
     result->state = stage_add_accumulator(pipeline->main, ACCUMULATE_ONLY, result->type, InvalidOid,
                                           InvalidOid);
-    term->quantiles = lappend(term->quantiles, result);
+    term->sorted = lappend(term->sorted, result);
 }
 
 static void plan_aggregate(const Builder *builder, Expr *expr, ResultColumn *result)
@@ -158,14 +159,18 @@ static void plan_aggregate(const Builder *builder, Expr *expr, ResultColumn *res
         result->by_set = sets_grouping(builder->pipeline->sets, (GroupingFunc *)expr);
         return;
     }
+    if (builder->pipeline->best_row) {
+        result->state = bestrow_keep(builder->pipeline->best_row, expr);
+        return;
+    }
     if (IsA(expr, Aggref))
         check_may_execute(((Aggref *)expr)->aggfnoid);
 
     Lane *lane = find_lane(builder, recipe->filter);
     Term *term = recipe->argument ? find_term(builder, lane, recipe) : NULL;
 
-    if (term && recipe->is_quantile) {
-        plan_quantile(builder->pipeline, term, result);
+    if (term && recipe->sorting != SORTING_NONE) {
+        plan_sorted(builder->pipeline, term, result);
         return;
     }
     if (result_needs_count(recipe) && term && term->distinct) {
@@ -242,6 +247,8 @@ Pipeline *pipeline_create(const AggSpec *spec, PlanState *parent, const VectorIn
     pipeline->stages = list_make1(pipeline->main);
     pipeline->scratch =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta scratch", ALLOCSET_DEFAULT_SIZES);
+    if (spec->is_distinct_on)
+        pipeline->best_row = bestrow_create(spec, pipeline->main, parent, input);
     plan_results(&builder);
     return pipeline;
 }
@@ -265,6 +272,8 @@ void pipeline_rescan(Pipeline *pipeline)
 
     for (int k = 0; k < list_length(pipeline->spec->keys); k++)
         vector_expr_rescan(pipeline->keys[k]);
+    if (pipeline->best_row)
+        bestrow_rescan(pipeline->best_row);
     foreach (lane_cell, pipeline->lanes) {
         Lane *lane = lfirst(lane_cell);
 
@@ -333,15 +342,17 @@ static void add_term(const Pipeline *pipeline, const Term *term, Placement *plac
             : vector_expr_evaluate(term->compiled, &rows, &placement->rows);
     Selection present = skip_nulls(term, placement, values, rows, buffer);
 
+    if (term->sorting != SORTING_LIST)
+        rows = present;
     if (!term->distinct) {
         pipeline_add_values(term, placement, values, scales, present);
-    } else if (present.count > 0) {
+    } else if (rows.count > 0) {
         keys[pipeline->key_count] = values;
 
-        Placement *tallied = stage_place(term->distinct, set, keys, present);
+        Placement *tallied = stage_place(term->distinct, set, keys, rows);
 
         if (term->tally)
-            accumulator_add(term->tally, tallied, NULL, NULL, present);
+            accumulator_add(term->tally, tallied, NULL, NULL, rows);
         if (term->spelling)
             accumulator_add(term->spelling, tallied, values, NULL, present);
         stage_settle(term->distinct);
@@ -359,6 +370,8 @@ static void add_to_set(const Pipeline *pipeline, int set, const Vector *const *o
 
     Placement *placement = stage_place(pipeline->main, set, keys, rows);
 
+    if (pipeline->best_row)
+        bestrow_add(pipeline->best_row, placement);
     foreach (lane_cell, pipeline->lanes) {
         Lane *lane = lfirst(lane_cell);
         Selection passed = lane->filter ? vector_filter_apply(lane->filter, &rows, &rows) : rows;

@@ -8,6 +8,7 @@
 #ifndef APPEND_DELTA_AGG_PIPELINE_H
 #define APPEND_DELTA_AGG_PIPELINE_H
 
+#include "agg/bestrow.h"
 #include "agg/result.h"
 #include "agg/sets.h"
 #include "agg/spec.h"
@@ -30,8 +31,9 @@ typedef struct Term {
     Expr *partner;
     VectorExpr *compiled_partner;
 
-    /* For percentiles and modes, which have a term to themselves */
-    List *quantiles;       /* their ResultColumns */
+    /* For percentiles and modes, and for lists: either have a term to themselves */
+    Sorting sorting;
+    List *sorted;          /* their ResultColumns */
     Accumulator *tally;    /* in the distinct stage: how often a value came, */
     Accumulator *spelling; /* and as what, if equal values can differ */
 } Term;
@@ -55,6 +57,7 @@ typedef struct Pipeline {
     VectorExpr **keys; /* only the query's */
 
     List *lanes;
+    BestRow *best_row; /* in their place, for DISTINCT ON */
     Stage *main;
     List *stages; /* the main one, then those for DISTINCT */
     ResultColumn *results;

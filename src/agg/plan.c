@@ -16,7 +16,7 @@
 
 static List *expressions_of(const AggSpec *spec)
 {
-    List *exprs = list_concat_copy(spec->keys, spec->aggregates);
+    List *exprs = list_concat(list_concat_copy(spec->keys, spec->aggregates), spec->criteria);
     ListCell *cell;
 
     foreach (cell, spec->joins) {
@@ -103,6 +103,7 @@ static void rewrite_spec(PlannerInfo *root, AggSpec *spec, Rewriting *rewriting)
 
     spec->keys = rewrite_list(spec->keys, rewriting);
     spec->aggregates = rewrite_list(spec->aggregates, rewriting);
+    spec->criteria = rewrite_list(spec->criteria, rewriting);
     foreach (cell, spec->joins) {
         JoinSpec *join = lfirst(cell);
 

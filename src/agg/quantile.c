@@ -55,7 +55,7 @@ static void aim_picks(Findings *findings)
     Pick *pick = findings->picks = palloc(findings->pick_count * sizeof(Pick));
     ListCell *cell;
 
-    foreach (cell, findings->term->quantiles) {
+    foreach (cell, findings->term->sorted) {
         const Recipe *recipe = &((ResultColumn *)lfirst(cell))->recipe;
 
         for (int f = 0; f < recipe->fraction_count; f++) {
@@ -89,13 +89,15 @@ static void walk_values(Findings *findings, Tallies *tallies)
     Mode *modes = findings->modes;
     int64 passed = 0;
     int next = 0;
-    Datum value;
+    NullableDatum found;
 
     for (int p = 0; p < findings->pick_count; p++)
         due[p] = &findings->picks[p];
     qsort(due, findings->pick_count, sizeof(Pick *), compare_picks);
     modes[0].count = modes[1].count = 0;
-    for (int64 count; (count = tallies_next_value(tallies, &value)) > 0;) {
+    for (int64 count; (count = tallies_next_value(tallies, &found)) > 0;) {
+        Datum value = found.value;
+
         passed += count;
         for (; next < findings->pick_count && due[next]->row < passed; next++)
             due[next]->value = datumCopy(value, findings->by_value, findings->length);
@@ -144,17 +146,15 @@ static Datum make_result(const Findings *findings, const Recipe *recipe, const P
 
 static void add_results(Stage *stage, const Vector *const *keys, const Findings *findings)
 {
-    const Selection one_row = {1, NULL};
     const Pick *picks = findings->picks;
-    Placement *placement = stage_place(stage, 0, keys, one_row);
+    Placement *placement = stage_place(stage, 0, keys, (Selection){1, NULL});
     ListCell *cell;
 
-    foreach (cell, findings->term->quantiles) {
+    foreach (cell, findings->term->sorted) {
         const ResultColumn *column = lfirst(cell);
-        Datum result = make_result(findings, &column->recipe, picks);
-        Vector vector = {.form = VECTOR_FLAT, .rows = 1, .values = &result};
 
-        accumulator_add(column->state, placement, &vector, NULL, one_row);
+        accumulator_add_one(column->state, placement,
+                            make_result(findings, &column->recipe, picks));
         picks += (Size)2 * column->recipe.fraction_count;
     }
     stage_settle(stage);
@@ -168,7 +168,7 @@ void quantile_add(Pipeline *pipeline, const Term *term)
     ListCell *cell;
 
     get_typlenbyvalalign(findings.type, &findings.length, &findings.by_value, &findings.alignment);
-    foreach (cell, term->quantiles)
+    foreach (cell, term->sorted)
         findings.pick_count += 2 * ((ResultColumn *)lfirst(cell))->recipe.fraction_count;
     while ((findings.rows = tallies_next_keys(tallies, keys)) > 0) {
         aim_picks(&findings);

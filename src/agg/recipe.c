@@ -7,6 +7,7 @@
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "nodes/parsenodes.h"
+#include "optimizer/optimizer.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -154,26 +155,45 @@ bool recipe_can_sort(Oid type, Oid equality)
     return OidIsValid(entry->lt_opr) && entry->eq_opr == equality;
 }
 
+static bool use_sorting(Recipe *recipe, Sorting sorting, const SortGroupClause *order)
+{
+    const TypeCacheEntry *type =
+        lookup_type_cache(exprType((Node *)recipe->argument), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+
+    recipe->sorting = sorting;
+    recipe->distinct_equality = order->eqop;
+    recipe->descends = order->sortop == type->gt_opr;
+    recipe->nulls_first = order->nulls_first;
+    return order->hashable && recipe_can_sort(type->type_id, order->eqop) &&
+           (order->sortop == type->lt_opr || recipe->descends) &&
+           use(recipe, ACCUMULATE_ONLY, FINISH_VALUE);
+}
+
 static bool use_quantile(Recipe *recipe, const Aggref *aggref)
 {
     const char *name = get_func_name(aggref->aggfnoid);
-    const SortGroupClause *order = linitial_node(SortGroupClause, aggref->aggorder);
-    Expr *argument = linitial_node(TargetEntry, aggref->args)->expr;
-    const TypeCacheEntry *type =
-        lookup_type_cache(exprType((Node *)argument), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
 
-    if (!order->hashable || !recipe_can_sort(type->type_id, order->eqop) ||
-        (order->sortop != type->lt_opr && order->sortop != type->gt_opr))
+    if (!use_sorting(recipe, SORTING_QUANTILE, linitial(aggref->aggorder)))
         return false;
-    recipe->argument = argument;
-    recipe->distinct_equality = order->eqop;
-    recipe->is_quantile = true;
-    recipe->descends = order->sortop == type->gt_opr;
     recipe->interpolates = strcmp(name, "percentile_cont") == 0;
-    use(recipe, ACCUMULATE_ONLY, FINISH_VALUE);
     if (recipe->interpolates || strcmp(name, "percentile_disc") == 0)
         return use_fractions(recipe, linitial(aggref->aggdirectargs));
     return strcmp(name, "mode") == 0;
+}
+
+/* The clauses of DISTINCT have the order too, which is rising if the query gives none. */
+static bool use_list(Recipe *recipe, const Aggref *aggref)
+{
+    Index reference = linitial_node(TargetEntry, aggref->args)->ressortgroupref;
+
+    if (aggref->aggfnoid == F_STRING_AGG_TEXT_TEXT) {
+        recipe->delimiter = (Const *)lsecond_node(TargetEntry, aggref->args)->expr;
+        if (!IsA(recipe->delimiter, Const))
+            return false;
+    }
+    return aggref->aggdistinct != NIL &&
+           use_sorting(recipe, SORTING_LIST,
+                       get_sortgroupref_clause(reference, aggref->aggdistinct));
 }
 
 static bool use_fields(Recipe *recipe, const RowExpr *row)
@@ -211,13 +231,15 @@ static bool use_aggregate(Recipe *recipe, const Aggref *aggref)
         return false;
     recipe->filter = aggref->aggfilter;
     recipe->collation = aggref->inputcollid;
-    if (aggref->aggkind == AGGKIND_ORDERED_SET)
-        return use_quantile(recipe, aggref);
-    if (aggref->aggkind != AGGKIND_NORMAL || aggref->aggorder != NIL)
-        return false;
     if (aggref->args == NIL)
         return aggref->aggfnoid == F_COUNT_ && use(recipe, ACCUMULATE_COUNT, FINISH_COUNT);
     recipe->argument = linitial_node(TargetEntry, aggref->args)->expr;
+    if (aggref->aggkind == AGGKIND_ORDERED_SET)
+        return use_quantile(recipe, aggref);
+    if (aggref->aggfnoid == F_STRING_AGG_TEXT_TEXT || aggref->aggfnoid == F_ARRAY_AGG_ANYNONARRAY)
+        return use_list(recipe, aggref);
+    if (aggref->aggkind != AGGKIND_NORMAL || aggref->aggorder != NIL)
+        return false;
     if (list_length(aggref->args) > 1)
         return aggref->aggdistinct == NIL && use_pairs(recipe, aggref);
     if (!use_by_name(recipe, aggref->aggfnoid, exprType((Node *)recipe->argument)))

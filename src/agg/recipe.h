@@ -24,6 +24,13 @@ typedef enum Finish {
     FINISH_PAIRS
 } Finish;
 
+/* What is made of a group's distinct values in order. */
+typedef enum Sorting {
+    SORTING_NONE,
+    SORTING_QUANTILE, /* a percentile or mode */
+    SORTING_LIST      /* string_agg() or array_agg() */
+} Sorting;
+
 typedef struct Recipe {
     Finish finish;
     AccumulatorKind kind;
@@ -34,16 +41,21 @@ typedef struct Recipe {
     bool root;             /* likewise: a standard deviation */
     Expr *argument;        /* NULL for count(*) */
     Expr *filter;          /* or NULL */
-    Oid distinct_equality; /* valid if DISTINCT makes a difference, and for a quantile */
+    Oid distinct_equality; /* valid if DISTINCT makes a difference, and for sorting */
     List *fields;          /* of count(DISTINCT (a, b)), which groups by them and makes no row */
 
     /* Correlations and regressions */
     Expr *partner; /* the second argument */
     Oid final_function;
 
-    /* Percentiles and modes */
-    bool is_quantile;
+    Sorting sorting;
     bool descends;
+
+    /* Lists */
+    bool nulls_first;
+    const Const *delimiter; /* NULL for an array */
+
+    /* Percentiles and modes */
     bool interpolates;
     int fraction_count; /* 0 for a mode */
     const float8 *fractions;

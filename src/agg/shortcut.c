@@ -130,8 +130,6 @@ static int parts_wanted(const Term *term, const Zone *zone, uint32 group)
 static void add_zone(const Term *term, const Zone *zone, Placement *placement)
 {
     uint32 group = placement_groups(placement)[0];
-    Vector low = {.form = VECTOR_FLAT, .rows = 1, .values = &zone->ordered.low};
-    Vector high = {.form = VECTOR_FLAT, .rows = 1, .values = &zone->ordered.high};
     ListCell *cell;
 
     if (term->count)
@@ -144,8 +142,8 @@ static void add_zone(const Term *term, const Zone *zone, Placement *placement)
         if (is_sum(accumulator->kind)) {
             accumulator_add_total(accumulator, group, zone->sum, zone->sum_scale);
         } else {
-            accumulator_add(accumulator, placement, &low, NULL, placement->rows);
-            accumulator_add(accumulator, placement, &high, NULL, placement->rows);
+            accumulator_add_one(accumulator, placement, zone->ordered.low);
+            accumulator_add_one(accumulator, placement, zone->ordered.high);
         }
     }
 }

@@ -13,6 +13,8 @@ enum {
     SPEC_ORDER_FLAGS,
     SPEC_REFERENCES,
     SPEC_SETS,
+    SPEC_CRITERIA,
+    SPEC_CRITERION_CLAUSES,
     SPEC_NUMBERS,
     SPEC_FIRST_JOIN
 };
@@ -25,8 +27,10 @@ List *spec_to_list(const AggSpec *spec)
 
     list = lappend(list, spec->references);
     list = lappend(list, spec->sets);
-    list = lappend(list, list_make4_int(spec->may_shuffle, spec->expects_shuffle,
-                                        spec->order_is_whole, spec->limit));
+    list = lappend(list, spec->criteria);
+    list = lappend(list, spec->criterion_clauses);
+    list = lappend(list, list_make5_int(spec->may_shuffle, spec->expects_shuffle,
+                                        spec->order_is_whole, spec->limit, spec->is_distinct_on));
     foreach (cell, spec->joins) {
         JoinSpec *join = lfirst(cell);
 
@@ -48,10 +52,13 @@ AggSpec *spec_from_list(List *list)
     spec->order_flags = list_nth(list, SPEC_ORDER_FLAGS);
     spec->references = list_nth(list, SPEC_REFERENCES);
     spec->sets = list_nth(list, SPEC_SETS);
+    spec->criteria = list_nth(list, SPEC_CRITERIA);
+    spec->criterion_clauses = list_nth(list, SPEC_CRITERION_CLAUSES);
     spec->may_shuffle = linitial_int(numbers);
     spec->expects_shuffle = lsecond_int(numbers);
     spec->order_is_whole = lthird_int(numbers);
     spec->limit = lfourth_int(numbers);
+    spec->is_distinct_on = llast_int(numbers);
     for_each_from (cell, list, SPEC_FIRST_JOIN) {
         List *fields = lfirst(cell);
         JoinSpec *join = palloc(sizeof(JoinSpec));

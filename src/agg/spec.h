@@ -34,6 +34,11 @@ typedef struct AggSpec {
     bool may_shuffle;
     bool expects_shuffle;
 
+    /* For DISTINCT ON, the "aggregates" are columns of each group's first row in this order. */
+    bool is_distinct_on;
+    List *criteria;
+    List *criterion_clauses; /* their SortGroupClauses */
+
     /* Only the first `limit` rows in this order are wanted; no columns when all rows are. */
     List *order_columns; /* places in the scan tuple, from 0 */
     List *order_flags;

@@ -83,18 +83,19 @@ static void add_table(Tallies *tallies, const Term *term, RecordBatch *batch, Ke
     const Vector *vectors[MOST_FIELDS];
     Datum spellings[VECTOR_ROWS];
     int value = tallies->key_count;
-    bool is_null;
+    bool nulls[VECTOR_ROWS];
 
     for (uint32 first = 0; first < groups->count; first += VECTOR_ROWS) {
         Selection rows = {Min(VECTOR_ROWS, groups->count - first), NULL};
-        Vector spelled = {.form = VECTOR_FLAT, .rows = rows.count, .values = spellings};
+        Vector spelled = {
+            .form = VECTOR_FLAT, .rows = rows.count, .nulls = nulls, .values = spellings};
         Vector counts = flat_words(groups, term->tally->column, first, rows.count);
 
         CHECK_FOR_INTERRUPTS();
         for (int k = 0; k <= value; k++)
             vectors[k] = groups_key_column(groups, k, first, rows.count, &columns[k]);
         for (int i = 0; term->spelling && i < rows.count; i++)
-            spellings[i] = accumulator_value(term->spelling, first + i, &is_null);
+            spellings[i] = accumulator_value(term->spelling, first + i, &nulls[i]);
         if (term->spelling)
             vectors[value] = &spelled;
         vectors[value + 1] = &counts;
@@ -173,7 +174,7 @@ int64 tallies_next_keys(Tallies *tallies, const Vector **keys)
     do {
         Datum tally[2] = {record_value(value, tallies->next),
                           record_value(value + 1, tallies->next)};
-        bool nulls[2] = {false, false};
+        bool nulls[2] = {record_is_null(value, tallies->next), false};
 
         rows += DatumGetInt64(tally[1]);
         tuplestore_putvalues(tallies->waiting, tallies->slot->tts_tupleDescriptor, tally, nulls);
@@ -184,7 +185,7 @@ int64 tallies_next_keys(Tallies *tallies, const Vector **keys)
     return rows;
 }
 
-int64 tallies_next_value(Tallies *tallies, Datum *value)
+int64 tallies_next_value(Tallies *tallies, NullableDatum *value)
 {
     MemoryContext caller = MemoryContextSwitchTo(tallies->context);
     bool found = tuplestore_gettupleslot(tallies->waiting, true, false, tallies->slot);
@@ -194,6 +195,6 @@ int64 tallies_next_value(Tallies *tallies, Datum *value)
     if (!found)
         return 0;
     slot_getallattrs(tallies->slot);
-    *value = tallies->slot->tts_values[0];
+    *value = (NullableDatum){tallies->slot->tts_values[0], tallies->slot->tts_isnull[0]};
     return DatumGetInt64(tallies->slot->tts_values[1]);
 }

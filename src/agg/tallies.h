@@ -1,6 +1,6 @@
 /*
  * The finished groups of a term's stage, each a value and how often it came under some keys, put in
- * order: those of equal keys together, by rising value.
+ * order: those of equal keys together, by rising value. Only a list's values can be NULL.
  */
 #ifndef APPEND_DELTA_AGG_TALLIES_H
 #define APPEND_DELTA_AGG_TALLIES_H
@@ -23,6 +23,6 @@ extern void tallies_end(Tallies *tallies);
 extern int64 tallies_next_keys(Tallies *tallies, const Vector **keys);
 
 /* How many of those rows have the next value, which lasts until the next call; 0 after the last. */
-extern int64 tallies_next_value(Tallies *tallies, Datum *value);
+extern int64 tallies_next_value(Tallies *tallies, NullableDatum *value);
 
 #endif

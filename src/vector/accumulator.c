@@ -47,6 +47,7 @@ static const AccumulatorKernels *const kernels_of_kind[] = {
     [ACCUMULATE_FOLD] = &fold_kernels,
     [ACCUMULATE_FIRST] = &fold_kernels,
     [ACCUMULATE_ONLY] = &fold_kernels,
+    [ACCUMULATE_BEST] = &best_kernels,
 };
 
 Accumulator *accumulator_create(Groups *groups, AccumulatorKind kind, Oid type, Oid function,
@@ -219,6 +220,13 @@ void accumulator_add(Accumulator *accumulator, Placement *placement, const Vecto
         add_runs(accumulator, placement, addends);
     else
         kernels->add_rows(accumulator, addends, placement_groups(placement));
+}
+
+void accumulator_add_one(Accumulator *accumulator, Placement *placement, Datum value)
+{
+    Vector vector = {.form = VECTOR_FLAT, .rows = 1, .values = &value};
+
+    accumulator_add(accumulator, placement, &vector, NULL, placement->rows);
 }
 
 void accumulator_merge(Accumulator *accumulator, const uint64 *const *columns, const uint32 *groups,

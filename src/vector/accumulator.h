@@ -24,7 +24,8 @@ typedef enum AccumulatorKind {
     ACCUMULATE_NUMERIC_MAX,
     ACCUMULATE_FOLD,  /* by a strict, associative function from two values to a third */
     ACCUMULATE_FIRST, /* of the rows that made a group */
-    ACCUMULATE_ONLY   /* a value that a group is given at most once, at any time */
+    ACCUMULATE_ONLY,  /* a value that a group is given at most once, at any time */
+    ACCUMULATE_BEST   /* a whole row: see accumulator_best.h */
 } AccumulatorKind;
 
 #define PAIR_MOMENTS 6
@@ -43,6 +44,8 @@ typedef struct Accumulator {
     bool bytewise; /* the collation orders text as memcmp() does */
     FunctionCallInfo fold;
     struct SeenEntries *seen;
+    List *fields; /* of a best row */
+    List *criteria;
 } Accumulator;
 
 /* Adds its columns to the table. `function` is for a fold, and for numeric extremes. */
@@ -56,7 +59,10 @@ extern Accumulator *accumulator_create(Groups *groups, AccumulatorKind kind, Oid
 extern void accumulator_add(Accumulator *accumulator, Placement *placement, const Vector *vector,
                             const uint8 *scales, Selection rows);
 
-/* The same for ACCUMULATE_FLOAT_PAIRS, with the arguments in the order of corr()'s. */
+/* For a placement of one row. */
+extern void accumulator_add_one(Accumulator *accumulator, Placement *placement, Datum value);
+
+/* For ACCUMULATE_FLOAT_PAIRS, with the arguments in the order of corr()'s. */
 extern void accumulator_add_pairs(Accumulator *accumulator, Placement *placement,
                                   const Vector *first, const Vector *second, Selection rows);
 

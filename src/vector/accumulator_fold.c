@@ -9,8 +9,7 @@
  * best decimal since that value, with its scale plus one.
  */
 enum {
-    FOLD_PRESENT,
-    EXTREME_DECIMAL,
+    EXTREME_DECIMAL = HELD_PRESENT + 1,
     EXTREME_SCALE,
     EXTREME_VALUE
 };
@@ -22,7 +21,7 @@ static inline Datum held_value(const Accumulator *accumulator, uint32 group)
 
 static void fold_value(Accumulator *accumulator, uint32 group, Datum value)
 {
-    uint64 *present = &state_words(accumulator, FOLD_PRESENT)[group];
+    uint64 *present = &state_words(accumulator, HELD_PRESENT)[group];
     FunctionCallInfo call = accumulator->fold;
 
     if (*present) {
@@ -53,8 +52,8 @@ static void fold_merge(Accumulator *accumulator, const uint64 *const *words, con
                        int count)
 {
     for (int i = 0; i < count; i++) {
-        if (merged_word(words[FOLD_PRESENT], i))
-            fold_value(accumulator, groups[i], merged_word(words[1], i));
+        if (merged_word(words[HELD_PRESENT], i))
+            fold_value(accumulator, groups[i], merged_word(words[HELD_VALUE], i));
     }
 }
 
@@ -112,7 +111,7 @@ static void extreme_merge(Accumulator *accumulator, const uint64 *const *words,
     for (int i = 0; i < count; i++) {
         int scale = (int)merged_word(words[EXTREME_SCALE], i) - 1;
 
-        if (merged_word(words[FOLD_PRESENT], i))
+        if (merged_word(words[HELD_PRESENT], i))
             offer_numeric(accumulator, groups[i], words[EXTREME_VALUE][i]);
         if (scale >= 0)
             offer_decimal(accumulator, groups[i], (int64)merged_word(words[EXTREME_DECIMAL], i),
@@ -130,6 +129,6 @@ Datum accumulator_value(Accumulator *accumulator, uint32 group, bool *is_null)
 {
     if (accumulator->kernels == &numeric_extreme_kernels)
         fold_best_decimal(accumulator, group);
-    *is_null = !state_word(accumulator, FOLD_PRESENT, group);
+    *is_null = !state_word(accumulator, HELD_PRESENT, group);
     return held_value(accumulator, group);
 }

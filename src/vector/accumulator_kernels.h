@@ -43,6 +43,13 @@ extern const AccumulatorKernels numeric_sum_kernels;
 extern const AccumulatorKernels numeric_squares_kernels;
 extern const AccumulatorKernels numeric_extreme_kernels;
 extern const AccumulatorKernels fold_kernels;
+extern const AccumulatorKernels best_kernels;
+
+/* The words of fold_kernels. */
+enum {
+    HELD_PRESENT,
+    HELD_VALUE
+};
 
 static inline uint64 *state_words(const Accumulator *accumulator, int word)
 {

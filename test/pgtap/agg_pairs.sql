@@ -21,11 +21,12 @@ SELECT format('SELECT count(*), round((%s(%s) %s * pi())::numeric, 3) FROM @ %s'
 FROM names,
      (VALUES ('y, x', '', ''), ('x, y', '', 'GROUP BY part'), ('y, x', '', 'WHERE id % 2 > 5'),
              ('price, y', 'FILTER (WHERE x > 30)', 'GROUP BY small'), ('x, 2', '', 'GROUP BY ROLLUP (small)'),
-             ('x, NULL', '', ''), ('x, small', '', 'GROUP BY many')) shapes (arguments, filter, clause)
+             ('x, NULL', '', '')) shapes (arguments, filter, clause)
 UNION ALL
 SELECT unnest(ARRAY[
     'SELECT regr_count(y, x), count(y), regr_count(y, id), regr_count(x, x), sum(x) FROM @ GROUP BY part',
     'SELECT regr_count(y, y) FROM @',
+    'SELECT many, regr_count(x, small), round(regr_sxy(x, small) * pi() * 100) + 0 FROM @ GROUP BY many',
     'SELECT corr(y, 1 / x) FROM @ WHERE y IS NULL',
     'SELECT part FROM @ GROUP BY part HAVING corr(y, x) > 0.5',
     'SELECT part FROM @ GROUP BY part ORDER BY regr_count(y, x), part LIMIT 2',
@@ -37,7 +38,7 @@ SELECT agrees(query, 'ours', 'model', query) FROM queries;
 SET work_mem = '64kB';
 CALL use_workers(2);
 SELECT agrees(query, 'ours', 'model', 'in parallel, with little memory: ' || query)
-FROM queries WHERE query !~ 'regr_(s|avg|i)|covar_pop';
+FROM queries;
 RESET ALL;
 
 SELECT results_eq('SELECT round(regr_slope(3 * x + 4, x)::numeric, 9), round(regr_intercept(3 * x + 4, x)::numeric, 9),
@@ -50,6 +51,7 @@ SELECT kind, place, id::float8 AS plain, CASE WHEN id = place THEN kind ELSE id 
 FROM unnest('{NaN,Infinity,-Infinity,1e140,1e200,-0}'::float8[]) kind, generate_series(1, 3) place,
      generate_series(1, 3) id;
 CREATE TABLE odd_ours USING append_delta AS TABLE odd_model;
+SET jit = off;
 SET enable_sort = off;
 SET enable_hashagg = off;
 SELECT agrees(query, 'odd_ours', 'odd_model', query)

@@ -102,6 +102,8 @@ BEGIN
                pick('medium', 'edge', 'price', 'word', 'url', 'stamp', 'flag'), pick('', ' DESC')),
         format('percentile_cont(%s) WITHIN GROUP (ORDER BY %s%s)%%s', pick('0.5', '0.95', 'ARRAY[0.1, 0.7]'),
                pick('medium', 'sparse', 'price', 'span'), pick('', ' DESC')),
+        format('%s%%s', pick('array_agg(DISTINCT medium)', 'array_agg(DISTINCT word ORDER BY word DESC)',
+                             'array_agg(DISTINCT price)', 'string_agg(DISTINCT left(url, 22), '' '')')),
         format('%s(%s)%%s', pick('sum', 'avg'), pick(inexact, 'span')),
         format('round((%s(%s)%%s * pi())::numeric, 2)', spread, inexact),
         format('round((%s(%s, %s)%%s * pi())::numeric, 2)', pick('covar_pop', 'regr_avgx', 'regr_count'),
@@ -141,6 +143,10 @@ BEGIN
 
     IF grouped <> '{}' AND grouped = outputs AND random() < 0.12 THEN
         result := format('SELECT DISTINCT %s FROM %s', array_to_string(outputs, ', '), source);
+    ELSIF grouped <> '{}' AND source NOT LIKE '%JOIN%' AND random() < 0.1 THEN
+        RETURN format('SELECT DISTINCT ON (%s) * FROM %s ORDER BY %1$s, %3$s, (id + 0)',
+                      array_to_string(grouped, ', '), source,
+                      pick('stamp + span DESC', 'medium + 0', 'url || word DESC', 'loose * 1', 'double + 0 DESC'));
     ELSE
         outputs := ARRAY(SELECT random_aggregate() FROM generate_series(0, (random() * 3)::int)) || outputs;
         clause := array_to_string(grouped, ', ');

@@ -1,4 +1,4 @@
--- Grouping sets, percentiles, modes and distinct rows in AppendDeltaAgg give heap's answers.
+-- Grouping sets, percentiles, modes, lists and distinct rows in AppendDeltaAgg give heap's answers.
 \ir include/agg.sql
 SELECT no_plan();
 
@@ -31,8 +31,19 @@ FROM (VALUES ('percentile_cont(0.37)', '{small,f8,span}'::text[]),
      unnest(inputs) input, unnest('{ASC,DESC}'::text[]) direction,
      unnest('{"",GROUP BY part,WHERE id % 2 > 5}'::text[]) clause
 UNION ALL
+SELECT format('SELECT count(*), %s FROM @ %s', call, clause)
+FROM unnest(ARRAY['array_agg(DISTINCT small), array_agg(DISTINCT small ORDER BY small DESC), count(DISTINCT small)',
+                  'array_agg(DISTINCT word::varchar ORDER BY word::varchar NULLS FIRST)',
+                  'array_agg(DISTINCT f8 ORDER BY f8 DESC NULLS LAST), array_agg(DISTINCT feeling)',
+                  'array_agg(DISTINCT span) FILTER (WHERE small = 1 AND part > 2)',
+                  'array_agg(DISTINCT n)::float8[]',
+                  'string_agg(DISTINCT word, '', ''), string_agg(DISTINCT word, NULL ORDER BY word DESC)',
+                  'string_agg(DISTINCT nullif(part, 2)::text, ''-''), mode() WITHIN GROUP (ORDER BY part)']) call,
+     unnest('{"",GROUP BY part,GROUP BY ROLLUP (word),WHERE id % 2 > 5}'::text[]) clause
+UNION ALL
 SELECT unnest(ARRAY[
     'SELECT count(*), avg(id) FROM @ GROUP BY ()',
+    'SELECT part / 4, md5(string_agg(DISTINCT hash COLLATE "C", '''')) FROM @ GROUP BY 1',
     'SELECT hash, spread % 2, count(*) FROM @ GROUP BY ROLLUP (hash, spread % 2)',
     'SELECT f8, count(*) FROM @ GROUP BY ROLLUP (f8)',
     'SELECT part, n, count(*) FROM @ GROUP BY GROUPING SETS ((part, n), part)',
@@ -77,6 +88,10 @@ FROM unnest(ARRAY['SELECT percentile_cont(1.5) WITHIN GROUP (ORDER BY small) FRO
                   'SELECT percentile_disc(''{}''::float8[]) WITHIN GROUP (ORDER BY small) FROM @',
                   'SELECT percentile_disc(part / 10.0) WITHIN GROUP (ORDER BY small) FROM @ GROUP BY part',
                   'SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY word USING ~<~) FROM @',
+                  'SELECT string_agg(DISTINCT word, part::text) FROM @ WHERE part = 1',
+                  'SELECT array_agg(DISTINCT pair) FROM @',
+                  'SELECT array_agg(DISTINCT (word, small)) FROM @',
+                  'SELECT array_agg(small ORDER BY small) FROM @ WHERE id < 20',
                   'SELECT rank(3) WITHIN GROUP (ORDER BY small) FROM @',
                   'SELECT 5 AS five, count(*) FROM @ GROUP BY ROLLUP (five)',
                   'SELECT count(*) FROM @ GROUP BY CUBE (part, word, small, f8, feeling)']) query;

@@ -112,7 +112,7 @@ FROM unnest(ARRAY['SELECT length(sum(padded::text)) FROM @',
                   'SELECT string_agg(part::text, '''' ORDER BY id) FROM @ WHERE id % 999 = 0',
                   'SELECT count(random()) FROM @',
                   'SELECT range_intersect_agg(int4range(-id, 5)) FROM @',
-                  'SELECT DISTINCT ON (part) part, id FROM @ ORDER BY part, id']) query;
+                  'SELECT DISTINCT ON (part) part, id, random() < 2 FROM @ ORDER BY part, id, 3']) query;
 
 SELECT getdatabaseencoding() = 'UTF8' AND EXISTS (SELECT FROM pg_collation WHERE collname = 'und-x-icu') AS has_icu \gset
 \if :has_icu

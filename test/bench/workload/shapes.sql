@@ -77,6 +77,13 @@ FROM events GROUP BY 1 ORDER BY 1;
 -- group: correlations
 SELECT device, round(corr(bytes, latency_ms) * 1000000) FROM events GROUP BY 1 ORDER BY 1;
 
+-- group: listed_devices
+SELECT country, string_agg(DISTINCT device, ',' ORDER BY device) FROM events GROUP BY 1 ORDER BY 1;
+
+-- group: latest_of_each
+SELECT DISTINCT ON (tenant_id) tenant_id, ts, user_id, url FROM events
+ORDER BY tenant_id, ts DESC, user_id, url;
+
 -- shuffle: user_spans
 SELECT user_id, min(ts), max(ts), avg(score) FROM events WHERE event_type <> 'view'
 GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 10;
@@ -97,3 +104,8 @@ GROUP BY 1 ORDER BY 1 LIMIT 20;
 
 -- shuffle: distinct_pairs
 SELECT count(DISTINCT (tenant_id, user_id)) FROM events;
+
+-- shuffle: latest_of_users
+SELECT device, count(*)
+FROM (SELECT DISTINCT ON (user_id) device FROM events ORDER BY user_id, ts DESC, device) latest
+GROUP BY 1 ORDER BY 1;

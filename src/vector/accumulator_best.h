@@ -1,0 +1,25 @@
+/*
+ * What an ACCUMULATE_BEST takes in place of accumulator_add(). Its fields are read with
+ * accumulator_value(), and are merged with it, never by themselves.
+ */
+#ifndef APPEND_DELTA_VECTOR_ACCUMULATOR_BEST_H
+#define APPEND_DELTA_VECTOR_ACCUMULATOR_BEST_H
+
+#include "vector/accumulator.h"
+
+extern Accumulator *best_add_field(Accumulator *best, Oid type);
+
+/* A field that also orders the rows, where the earlier criteria tie. */
+extern Accumulator *best_add_criterion(Accumulator *best, Oid type, Oid precedes, Oid collation,
+                                       bool nulls_first);
+
+/*
+ * Offers every placed row, with a vector for each criterion. Returns rows that became their group's
+ * best, the last of each group among them. They must go to best_store() for each other field.
+ */
+extern Selection best_offer(Accumulator *best, Placement *placement, const Vector *const *criteria,
+                            uint16 *buffer);
+extern void best_store(Accumulator *field, Placement *placement, const Vector *vector,
+                       Selection rows);
+
+#endif
