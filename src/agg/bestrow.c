@@ -1,4 +1,4 @@
-/* Evaluates the order in every row, and the other columns only in rows that take the lead. */
+/* Evaluates the first criterion in every row, and the rest only in rows that may take the lead. */
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
@@ -63,26 +63,31 @@ Accumulator *bestrow_keep(BestRow *best, Expr *expr)
     return add_kept(best, expr, best_add_field(best->accumulator, exprType((Node *)expr)));
 }
 
+static const Vector *evaluate(const BestRow *best, int place, const Selection *rows)
+{
+    return vector_expr_evaluate(((Kept *)list_nth(best->kept, place))->compiled, rows, NULL);
+}
+
 void bestrow_add(BestRow *best, Placement *placement)
 {
     const Vector **criteria = palloc(best->criteria * sizeof(Vector *));
-    uint16 buffer[VECTOR_ROWS];
-    ListCell *cell;
+    Selection rows = placement->rows;
+    uint16 buffers[2][VECTOR_ROWS];
 
-    for (int c = 0; c < best->criteria; c++)
-        criteria[c] = vector_expr_evaluate(((Kept *)list_nth(best->kept, c))->compiled,
-                                           &placement->rows, NULL);
-
-    Selection leaders = best_offer(best->accumulator, placement, criteria, buffer);
-
-    if (leaders.count == 0)
-        return;
-    for_each_from (cell, best->kept, best->criteria) {
-        const Kept *kept = lfirst(cell);
-
-        best_store(kept->field, placement, vector_expr_evaluate(kept->compiled, &leaders, NULL),
-                   leaders);
+    if (best->criteria > 0) {
+        criteria[0] = evaluate(best, 0, &placement->rows);
+        rows = best_shortlist(best->accumulator, placement, criteria[0], buffers[0]);
     }
+    if (rows.count == 0)
+        return;
+    for (int c = 1; c < best->criteria; c++)
+        criteria[c] = evaluate(best, c, &rows);
+
+    Selection leaders = best_offer(best->accumulator, placement, criteria, rows, buffers[1]);
+
+    for (int k = best->criteria; leaders.count > 0 && k < list_length(best->kept); k++)
+        best_store(((Kept *)list_nth(best->kept, k))->field, placement, evaluate(best, k, &leaders),
+                   leaders);
 }
 
 void bestrow_rescan(BestRow *best)

@@ -62,6 +62,41 @@ static inline int compare(Criterion *criterion, uint32 group, Datum value, bool 
                                &criterion->order);
 }
 
+Selection best_shortlist(Accumulator *best, Placement *placement, const Vector *first,
+                         uint16 *buffer)
+{
+    Criterion *criterion = linitial(best->criteria);
+    const Selection rows = placement->rows;
+    const Datum *values = vector_flatten(first, &rows, &criterion->flat);
+    const uint32 *groups = placement_groups(placement);
+    const uint64 *has_row = state_words(best, 0);
+    int lead = -1; /* a row; those listed from `ties` on are of its group, and equal to it */
+    int ties = 0;
+    int count = 0;
+
+    for (int i = 0; i < rows.count; i++) {
+        int row = selection_row(&rows, i);
+        bool is_null = vector_is_null(first, row);
+
+        if (lead >= 0 && groups[row] == groups[lead]) {
+            int order = ApplySortComparator(values[row], is_null, values[lead],
+                                            vector_is_null(first, lead), &criterion->order);
+
+            if (order > 0)
+                continue;
+            if (order < 0)
+                count = ties;
+        } else if (has_row[groups[row]] &&
+                   compare(criterion, groups[row], values[row], is_null) > 0) {
+            continue;
+        } else {
+            ties = count;
+        }
+        buffer[count++] = lead = row;
+    }
+    return (Selection){count, buffer};
+}
+
 static inline bool row_is_better(const Accumulator *best, uint32 group, int row)
 {
     int order = 0;
@@ -76,9 +111,8 @@ static inline bool row_is_better(const Accumulator *best, uint32 group, int row)
 }
 
 Selection best_offer(Accumulator *best, Placement *placement, const Vector *const *criteria,
-                     uint16 *buffer)
+                     Selection rows, uint16 *buffer)
 {
-    const Selection rows = placement->rows;
     const uint32 *groups = placement_groups(placement);
     uint64 *has_row = state_words(best, 0);
     int count = 0;

@@ -13,12 +13,16 @@ extern Accumulator *best_add_field(Accumulator *best, Oid type);
 extern Accumulator *best_add_criterion(Accumulator *best, Oid type, Oid precedes, Oid collation,
                                        bool nulls_first);
 
+/* The placed rows, less many that the first criterion alone rules out. */
+extern Selection best_shortlist(Accumulator *best, Placement *placement, const Vector *first,
+                                uint16 *buffer);
+
 /*
- * Offers every placed row, with a vector for each criterion. Returns rows that became their group's
- * best, the last of each group among them. They must go to best_store() for each other field.
+ * Offers rows, with a vector for each criterion. Returns rows that became their group's best, the
+ * last of each group among them. They must go to best_store() for each other field.
  */
 extern Selection best_offer(Accumulator *best, Placement *placement, const Vector *const *criteria,
-                            uint16 *buffer);
+                            Selection rows, uint16 *buffer);
 extern void best_store(Accumulator *field, Placement *placement, const Vector *vector,
                        Selection rows);
 
