@@ -39,11 +39,11 @@ def _machine(bench: Bench) -> str:
     if bench.duckdb:
         version = subprocess.check_output([bench.duckdb, "--version"], text=True).split()[0]
         versions.append(f"DuckDB {version.lstrip('v')}")
-    return (f"Measured on {os.cpu_count()} cores of {(models or [os.uname().machine])[0]} with"
-            f" {memory:.0f} GB of memory; {'; '.join(versions)}.")
+    return (f"{os.cpu_count()} cores of {(models or [os.uname().machine])[0]} with"
+            f" {memory:.0f} GB of memory; {'; '.join(versions)}")
 
 
-def _run(bench: Bench, scenario: Scenario) -> bool:
+def _run(bench: Bench, scenario: Scenario, machine: str) -> bool:
     """Runs a scenario and stores its section of the results. False if it failed."""
     print(f"\n## {scenario.title} ({scenario.name})\n", flush=True)
     start = time.monotonic()
@@ -60,30 +60,29 @@ def _run(bench: Bench, scenario: Scenario) -> bool:
         bench.clean()
     print(f"{bench.report.markdown()}\n\n({time.monotonic() - start:.0f} s)", flush=True)
     section.write_text(f"### {scenario.title}\n\n`make bench ONLY={scenario.name}"
-                       f" ROWS={bench.rows}`\n\n{bench.report.markdown()}\n")
+                       f" ROWS={bench.rows}` on {machine}.\n\n{bench.report.markdown()}\n")
     return True
 
 
-def _joined(machine: str, sections: dict[str, str]) -> str:
-    return "\n".join([f"{machine}\n", *(sections[scenario.name] for scenario in SCENARIOS
-                                        if scenario.name in sections)])
+def _joined(sections: dict[str, str]) -> str:
+    return "\n".join(sections[scenario.name] for scenario in SCENARIOS if scenario.name in sections)
 
 
-def _publish(machine: str, measured: dict[str, str]) -> None:
+def _publish(measured: dict[str, str]) -> None:
     """Replaces these sections of the manual's page, and keeps its others."""
     page = TOP / "docs/benchmarks.md"
     method, _, results = page.read_text().partition(_RESULTS_MARK)
     published = {match[1]: f"{match[0].rstrip()}\n" for match in _SECTION.finditer(results)}
-    page.write_text(f"{method}{_RESULTS_MARK}\n{_joined(machine, published | measured)}")
+    page.write_text(f"{method}{_RESULTS_MARK}\n{_joined(published | measured)}")
 
 
-def _write_results(machine: str, results: Path) -> None:
+def _write_results(results: Path) -> None:
     """Joins the newest section of every scenario, whichever run made it."""
     measured = {file.stem: file.read_text() for file in results.glob("*.md")}
-    (OUTPUT / "results.md").write_text(_joined(machine, measured))
+    (OUTPUT / "results.md").write_text(_joined(measured))
     print(f"The results are in {OUTPUT / 'results.md'}.")
     if os.environ.get("PUBLISH"):
-        _publish(machine, measured)
+        _publish(measured)
         if (results / "queries.svg").exists():
             shutil.copy(results / "queries.svg", TOP / "docs/benchmark.svg")
 
@@ -96,9 +95,9 @@ def main() -> int:
     try:
         bench.start()
         machine = _machine(bench)
-        print(machine)
+        print(f"Measuring on {machine}.")
         for scenario in chosen:
-            if not _run(bench, scenario):
+            if not _run(bench, scenario, machine):
                 failed.append(scenario.name)
             met += bench.report.met
             missed += [f"{scenario.name}: {figure}" for figure in bench.report.missed]
@@ -106,7 +105,7 @@ def main() -> int:
         bench.finish()
 
     print(f"\n{met} targets met, {len(missed)} missed", *missed, sep="\n  ")
-    _write_results(machine, bench.results)
+    _write_results(bench.results)
     if failed:
         print(f"FAILED: {', '.join(failed)}")
     return 1 if failed else 0
