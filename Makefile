@@ -1,9 +1,9 @@
 EXTENSION = append_delta
-EXTVERSION = 1.0
+EXTVERSION = 2.0
 MODULE_big = append_delta
 SOURCES = $(sort $(wildcard src/*.c src/*/*.c))
 OBJS = $(SOURCES:%.c=$(BUILD)/%.o)
-DATA_built = append_delta--$(EXTVERSION).sql
+DATA_built = append_delta--$(EXTVERSION).sql append_delta--1.0--2.0.sql
 EXTRA_CLEAN = build
 
 PG_CPPFLAGS = -Isrc '-DPGDLLEXPORT=__attribute__((visibility("default")))'
@@ -59,8 +59,12 @@ build/objects: FORCE
 	@mkdir -p $(@D)
 	@echo $(OBJS) | cmp -s - $@ || echo $(OBJS) > $@
 
-$(DATA_built): $(sort $(wildcard sql/install/*.sql))
-	cat $^ > $@
+# The folders are prerequisites so that removing a piece counts as a change.
+append_delta--$(EXTVERSION).sql: $(sort $(wildcard sql/install/*.sql)) sql/install
+	cat $(filter %.sql,$^) > $@
+
+append_delta--1.0--2.0.sql: $(sort $(wildcard sql/update/*.sql)) sql/update
+	cat $(filter %.sql,$^) > $@
 
 .PHONY: FORCE
 

@@ -1,6 +1,6 @@
 # The targets for developers. docs/development.md describes them.
 
-SUITES = tap isolation unit pgtap regress cases docs
+SUITES = tap isolation unit pgtap scenarios regress cases docs
 SUITE_TARGETS = $(addprefix test-,$(filter-out unit,$(SUITES)))
 
 .PHONY: test $(SUITE_TARGETS) test-package test-versions test-sanitized soak
