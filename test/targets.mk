@@ -1,6 +1,6 @@
 # The targets for developers. docs/development.md describes them.
 
-SUITES = tap isolation unit pgtap scenarios regress cases docs
+SUITES = upgrade tap isolation unit pgtap scenarios regress cases docs
 SUITE_TARGETS = $(addprefix test-,$(filter-out unit,$(SUITES)))
 
 .PHONY: test $(SUITE_TARGETS) test-package test-versions test-sanitized soak
@@ -24,7 +24,7 @@ test-versions:
 
 test-sanitized:
 	@test/tools/setup test
-	@test/tools/test-sanitized $(filter-out unit,$(SUITES))
+	@test/tools/test-sanitized $(filter-out unit upgrade,$(SUITES))
 
 soak:
 	@test/tools/setup test

@@ -1,0 +1,56 @@
+# shellcheck shell=bash
+# What release 1.0 stored opens whole and takes changes, before and after the extension is updated.
+# An updated extension equals a new one, and the examples of 1.0's manual run in both states.
+# shellcheck source=test/upgrade/include/release.sh
+source test/upgrade/include/release.sh
+
+run() {
+    local script
+    for script; do
+        echo "$script"
+        sql -f "test/upgrade/include/$script.sql" >/dev/null
+    done
+}
+
+# Runs each page of the release's manual in a copy of the database $1.
+run_examples() {
+    local page
+    for page in "$release"/README.md "$release"/docs/*.md; do
+        echo "${page#"$release"/} in $1"
+        createdb -T "$1" examples
+        "$release/test/tools/extract-sql" "$page" | sed '/^CREATE EXTENSION append_delta;/d' |
+            sql -d examples >/dev/null
+        dropdb --force examples
+    done
+}
+
+use old
+createdb -T postgres not_updated
+run tables write check
+sql -c 'CREATE TABLE appended USING append_delta AS SELECT * FROM batch(1, 3000)'
+
+# A file that has used nothing new stays readable by the release.
+hand_over old new
+sql -c 'INSERT INTO appended SELECT * FROM batch(3001, 6000)'
+hand_over new old
+[[ $(sql -c 'SELECT count(*), sum(id) FROM appended') == "6000|$((6000 * 6001 / 2))" ]]
+
+hand_over old new
+[[ $(sql -c "SELECT extversion FROM pg_extension WHERE extname = 'append_delta'") == 1.0 ]]
+run check write check
+run_examples not_updated
+
+sql -c 'ALTER EXTENSION append_delta UPDATE'
+run check write check
+createdb -T not_updated updated
+sql -d updated -c 'ALTER EXTENSION append_delta UPDATE'
+run_examples updated
+
+createdb fresh
+sql -d fresh -c 'CREATE EXTENSION append_delta'
+sql -d fresh -f test/upgrade/include/describe.sql >"$release/fresh.txt"
+grep -q 'FUNCTION append_delta.clone' "$release/fresh.txt"
+sql -f test/upgrade/include/describe.sql | diff -u "$release/fresh.txt" -
+
+new stop
+if new log | grep -E 'terminated by signal|PANIC:|TRAP:'; then exit 1; fi
