@@ -37,7 +37,7 @@ typedef struct Calendar {
 } Calendar;
 
 /* The variant says which argument is the time. All others must be scalars. */
-static bool accept_scalars(Call *call, List *args)
+static bool accept_scalars(const Call *call, List *args, KernelSetup *setup)
 {
     Calendar *calendar = palloc0(sizeof(Calendar));
 
@@ -50,32 +50,40 @@ static bool accept_scalars(Call *call, List *args)
         calendar->zone_name = call->args[0];
     else if (call->kernel.function == F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT)
         calendar->zone_name = call->args[2];
-    call->state = calendar;
+    setup->state = calendar;
     return true;
 }
 
-static int decode_unit(Datum name)
+/* Which names the first argument may have. extract() knows more of them than date_trunc(). */
+typedef enum Naming {
+    NAMES_NONE,
+    NAMES_UNIT,
+    NAMES_FIELD
+} Naming;
+
+static int decode_unit(Datum name, Naming naming)
 {
     const text *unit = DatumGetTextPP(name);
     char *lower = downcase_truncate_identifier(VARDATA_ANY(unit), VARSIZE_ANY_EXHDR(unit), false);
     int code;
     int kind = DecodeUnits(0, lower, &code);
 
-    if (kind == UNKNOWN_FIELD)
+    if (kind == UNKNOWN_FIELD && naming == NAMES_FIELD)
         kind = DecodeSpecial(0, lower, &code);
     pfree(lower);
     return kind == UNITS || (kind == RESERV && code == DTK_EPOCH) ? code : NO_UNIT;
 }
 
 /* Reads the scalars and bounds the time; NULL unless the times are all ordinary. */
-static Calendar *prepare(Call *call, Rows *rows, bool has_unit)
+static Calendar *prepare(Call *call, Rows *rows, Naming naming)
 {
     Calendar *calendar = call->state;
     int64 limit = calendar->time->type == DATEOID ? ORDINARY_DAYS : ORDINARY_TIME;
 
     if (program_outdates(call->term.program, &call->state_scan) ||
         (!calendar->zone_name && calendar->zone != session_timezone)) {
-        calendar->unit = has_unit ? decode_unit(call->args[0]->vector.values[0]) : NO_UNIT;
+        calendar->unit =
+            naming == NAMES_NONE ? NO_UNIT : decode_unit(call->args[0]->vector.values[0], naming);
         calendar->zone = calendar->zone_name
                              ? localtime_named_zone(calendar->zone_name->vector.values[0])
                              : session_timezone;
@@ -219,7 +227,7 @@ NUMBER_MAP(map_subtract, a - b);
 
 static bool compute_trunc(Call *call, Rows *rows)
 {
-    Calendar *calendar = prepare(call, rows, true);
+    Calendar *calendar = prepare(call, rows, NAMES_UNIT);
     int64 length = calendar ? unit_length(calendar->unit) : 0;
     Term *term = &call->term;
     const Term *local;
@@ -268,7 +276,7 @@ static int clock_field(Term *term, Calendar *calendar, Rows *rows)
 
 static bool compute_field(Call *call, Rows *rows)
 {
-    Calendar *calendar = prepare(call, rows, true);
+    Calendar *calendar = prepare(call, rows, NAMES_FIELD);
     Term *term = &call->term;
     int scale = 6;
 
@@ -295,7 +303,7 @@ static bool compute_field(Call *call, Rows *rows)
 /* To a date, a time or a timestamp without time zone. */
 static bool compute_local(Call *call, Rows *rows)
 {
-    Calendar *calendar = prepare(call, rows, false);
+    Calendar *calendar = prepare(call, rows, NAMES_NONE);
     const Term *local = calendar ? local_times(calendar, rows) : NULL;
     Term *term = &call->term;
 
@@ -312,7 +320,7 @@ static bool compute_local(Call *call, Rows *rows)
 
 static bool compute_midnight(Call *call, Rows *rows)
 {
-    Calendar *calendar = prepare(call, rows, false);
+    Calendar *calendar = prepare(call, rows, NAMES_NONE);
 
     return calendar && look_up_days(call, calendar, rows);
 }
@@ -330,7 +338,7 @@ static bool interval_length(const Term *scalar, bool with_days, int64 *length)
 
 static bool compute_bin(Call *call, Rows *rows)
 {
-    Calendar *calendar = prepare(call, rows, false);
+    Calendar *calendar = prepare(call, rows, NAMES_NONE);
     int64 origin = term_integers(call->args[2])[0];
     int64 stride;
 
@@ -344,7 +352,7 @@ static bool compute_bin(Call *call, Rows *rows)
 
 static bool compute_shift(Call *call, Rows *rows)
 {
-    Calendar *calendar = prepare(call, rows, false);
+    Calendar *calendar = prepare(call, rows, NAMES_NONE);
     Oid function = call->kernel.function;
     int64 length;
 

@@ -6,22 +6,10 @@
 #include "nodes/nodeFuncs.h"
 #include "pgstat.h"
 
-#include "vector/call.h"
+#include "vector/registry.h"
 
 #define KERNEL_COST 1
 #define CALL_COST 20
-
-static const Kernel *find_kernel(Oid function)
-{
-    static const Kernel *const lists[] = {integer_kernels,  float_kernels,  decimal_kernels,
-                                          calendar_kernels, string_kernels, like_kernels};
-
-    for (size_t i = 0; i < lengthof(lists); i++)
-        for (const Kernel *kernel = lists[i]; OidIsValid(kernel->function); kernel++)
-            if (kernel->function == function)
-                return kernel;
-    return NULL;
-}
 
 /* Leaves the result in the current memory context. */
 static inline Datum invoke(Call *call, int row, bool *is_null)
@@ -140,8 +128,10 @@ static void call_evaluate(Term *term, Rows *rows)
     if (!evaluate_arguments(call, rows) || call_once(call, rows))
         return;
     nulls = term->vector.nulls;
-    if (call->kernel.compute && call->kernel.compute(call, rows))
+    if (call->kernel.compute && call->kernel.compute(call, rows)) {
+        registry_count_run(call->info->flinfo->fn_oid);
         return;
+    }
     term->vector.nulls = nulls;
     recall_evaluate(call->recall, rows);
 }
@@ -150,7 +140,11 @@ static void call_test(Term *term, Rows *rows, Truth *truth)
 {
     Call *call = (Call *)term;
 
-    if (evaluate_arguments(call, rows) && !call->kernel.decide(call, rows, &truth->yes)) {
+    if (!evaluate_arguments(call, rows))
+        mask_fill(&truth->yes, false);
+    else if (call->kernel.decide(call, rows, &truth->yes))
+        registry_count_run(call->info->flinfo->fn_oid);
+    else {
         if (!call_once(call, rows))
             recall_evaluate(call->recall, rows);
         mask_of_range(term_spread(term, rows), true, true, rows, &truth->yes);
@@ -158,15 +152,28 @@ static void call_test(Term *term, Rows *rows, Truth *truth)
     truth_finish(truth, term->vector.nulls, rows);
 }
 
+/* The kernel sees only a copy of the call, so that nothing is left of one that refuses. */
+static void offer_call(Call *call, const Kernel *kernel, List *args)
+{
+    KernelSetup setup = {.safe = kernel->safe};
+    Call trial = *call;
+
+    trial.kernel = *kernel;
+    if (kernel->accept && !kernel->accept(&trial, args, &setup))
+        return;
+    call->kernel = *kernel;
+    call->kernel.safe = setup.safe;
+    call->state = setup.state;
+    call->term.as_search = setup.as_search;
+    call->term.program->cost += setup.cost;
+}
+
 static void choose_kernel(Call *call, const Kernel *kernel, List *args)
 {
     Program *program = call->term.program;
 
-    if (kernel) {
-        call->kernel = *kernel;
-        if (kernel->accept && !kernel->accept(call, args))
-            call->kernel = (Kernel){0};
-    }
+    if (kernel)
+        offer_call(call, kernel, args);
     if (call->kernel.decide)
         call->term.test = call_test;
     else
@@ -185,8 +192,8 @@ Call *call_create(Program *program, Expr *expr, const Kernel *kernel)
     bool is_operator = IsA(expr, OpExpr);
     List *args = is_operator ? ((OpExpr *)expr)->args : ((FuncExpr *)expr)->args;
     int count = list_length(args);
-    Call *call =
-        term_create(program, sizeof(Call) + count * sizeof(Term *), exprType((Node *)expr));
+    Call *call = term_create(program, sizeof(Call), exprType((Node *)expr));
+    Term **terms = palloc(count * sizeof(Term *));
     FmgrInfo *function = palloc0(sizeof(FmgrInfo));
 
     if (is_operator)
@@ -202,8 +209,9 @@ Call *call_create(Program *program, Expr *expr, const Kernel *kernel)
     call->decimals = palloc(count * sizeof(DecimalBuffer));
     call->count = count;
     for (int i = 0; i < count; i++)
-        call->args[i] = compile_term(program, list_nth(args, i));
+        terms[i] = compile_term(program, list_nth(args, i));
+    call->args = terms;
     call->recall = recall_create(&call->term, call->args, count, call_and_keep);
-    choose_kernel(call, kernel ? kernel : find_kernel(function->fn_oid), args);
+    choose_kernel(call, kernel ? kernel : registry_find(function->fn_oid), args);
     return call;
 }

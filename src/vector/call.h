@@ -12,6 +12,14 @@
 
 typedef struct Call Call;
 
+/* What a kernel asks for as it accepts a call. None of it takes effect if the kernel refuses. */
+typedef struct KernelSetup {
+    bool safe; /* starts as the kernel's own */
+    int cost;  /* beyond that of any kernel */
+    void *state;
+    BytesTest *(*as_search)(Term *term, Rows *rows);
+} KernelSetup;
+
 /*
  * Only strict functions have kernels. When one runs, the arguments are evaluated, none is NULL
  * throughout, and the result's NULLs are set. It returns false to decline. A predicate needs to be
@@ -22,10 +30,15 @@ typedef struct Kernel {
     int variant;
     bool (*compute)(Call *call, Rows *rows);
     bool (*decide)(Call *call, Rows *rows, RowMask *yes);
-    bool safe; /* the function cannot fail */
 
-    /* Optional: looks at the compiled arguments, may change call->kernel, and may refuse. */
-    bool (*accept)(Call *call, List *args);
+    /*
+     * The function fails for no value and has no side effect, so it may be given values that core
+     * would not give it, even those of rows that a policy hides.
+     */
+    bool safe;
+
+    /* Optional: looks at a copy of the call, with its arguments compiled, and may refuse. */
+    bool (*accept)(const Call *call, List *args, KernelSetup *setup);
 } Kernel;
 
 struct Call {
@@ -37,7 +50,7 @@ struct Call {
     void *state;             /* the kernel's */
     uint64 state_scan;
     int count;
-    Term *args[FLEXIBLE_ARRAY_MEMBER];
+    Term *const *args;
 };
 
 /* Compiles a FuncExpr or OpExpr. Without a kernel, one is looked up. */
@@ -46,7 +59,7 @@ extern Call *call_create(Program *program, Expr *expr, const Kernel *kernel);
 /* The result of core's function in one row; if by reference, it lasts until the next such call. */
 extern Datum call_row(Call *call, int row, bool *is_null);
 
-/* The kernels, by file. Each list ends with an invalid function. */
+/* The kernels, by file, for registry.c. Each list ends with an invalid function. */
 extern const Kernel integer_kernels[];
 extern const Kernel float_kernels[];
 extern const Kernel decimal_kernels[];

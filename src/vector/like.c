@@ -21,6 +21,9 @@
 #define LIKE_COST 4
 #define MOST_FOLDED_BYTES 4096
 
+/* Core, which matches some strings for us, recurses once a piece, and can run out of stack. */
+#define MOST_SAFE_PIECES 64
+
 typedef struct Piece {
     const char *bytes;
     const bool *wild; /* which bytes stand for any character; NULL if none does */
@@ -232,7 +235,7 @@ static bool decide_like(Call *call, Rows *rows, RowMask *yes)
     return true;
 }
 
-static bool accept_like(Call *call, List *args)
+static bool accept_like(const Call *call, List *args, KernelSetup *setup)
 {
     const Const *constant = lsecond(args);
     Oid collation = call->info->fncollation;
@@ -247,15 +250,16 @@ static bool accept_like(Call *call, List *args)
     if ((flags & LIKE_FOLDED) && !string_folds_as_ascii(collation))
         return false;
     if (alias_is_of(call->args[0], call->term.program->memo_term))
-        call->term.as_search = like_as_search;
-    call->term.program->cost += LIKE_COST;
+        setup->as_search = like_as_search;
+    setup->cost = LIKE_COST;
     if (!IsA(constant, Const) || constant->constisnull)
         return true;
-    call->kernel.safe = true;
-    return parse_pattern(
-               bytes_of(PointerGetDatum(DatumGetTextPP(constant->constvalue)), COLLATING_VARLENA),
-               flags)
-        ->usable;
+
+    const Pattern *pattern = parse_pattern(
+        bytes_of(PointerGetDatum(DatumGetTextPP(constant->constvalue)), COLLATING_VARLENA), flags);
+
+    setup->safe = pattern->count <= MOST_SAFE_PIECES;
+    return pattern->usable;
 }
 
 const Kernel like_kernels[] = {

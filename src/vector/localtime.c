@@ -7,7 +7,7 @@
 #include "vector/call.h"
 #include "vector/localtime.h"
 
-/* No offset has been as large as this, nor changed by as much. */
+/* No offset in a table is as large as this, nor changes by as much. */
 #define STEADY_MARGIN (2 * USECS_PER_DAY)
 
 /* A table is made this much wider than needed, since the next vector is likely to lie nearby. */
@@ -30,7 +30,8 @@ static bool fill_table(OffsetTable *table, pg_tz *zone, int64 from, int64 until)
         pg_time_t change;
         int found;
 
-        if (!fields)
+        /* A POSIX specification may be a week away from UTC. */
+        if (!fields || labs(fields->tm_gmtoff) >= SECS_PER_DAY)
             return false;
         table->starts[table->count] = time_t_to_timestamptz(time);
         table->offsets[table->count++] = fields->tm_gmtoff * USECS_PER_SEC;

@@ -92,7 +92,7 @@ static bool rescale(Call *call, Rows *rows, int64 scale, Rounding rounding)
     return true;
 }
 
-static bool second_is_scalar(Call *call, List *args)
+static bool second_is_scalar(const Call *call, List *args, KernelSetup *setup)
 {
     return call->args[1]->scalar;
 }

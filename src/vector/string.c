@@ -47,7 +47,7 @@ static bool compute_length(Call *call, Rows *rows)
     return true;
 }
 
-static bool compares_bytes(Call *call, List *args)
+static bool compares_bytes(const Call *call, List *args, KernelSetup *setup)
 {
     return OidIsValid(call->info->fncollation) &&
            get_collation_isdeterministic(call->info->fncollation);
@@ -144,7 +144,7 @@ bool string_folds_as_ascii(Oid collation)
            turns_into(upper, collation, small, capitals);
 }
 
-static bool accept_case(Call *call, List *args)
+static bool accept_case(const Call *call, List *args, KernelSetup *setup)
 {
     return OidIsValid(call->info->fncollation) && string_folds_as_ascii(call->info->fncollation);
 }
@@ -223,6 +223,17 @@ static inline bool cut(const Call *call, int row, Bytes *bytes)
     return true;
 }
 
+/* A slice can fail only for its last argument: a negative length, or field number zero. */
+static inline bool slice_fails(const Call *call, int row)
+{
+    if (call->count < 3)
+        return false;
+
+    int64 last = integer_argument(call, 2, row);
+
+    return call->kernel.variant == SLICE_FIELD ? last == 0 : last < 0;
+}
+
 /* The cut is right if all that had to be counted is ASCII. */
 static bool compute_slice(Call *call, Rows *rows)
 {
@@ -236,20 +247,21 @@ static bool compute_slice(Call *call, Rows *rows)
                                ? part
                                : (Bytes){whole.data, part.data + part.length - whole.data}))
             memcpy(add_result(call, row, part.length), part.data, part.length);
+        else if (slice_fails(call, row))
+            return false;
         else
             add_result_of_core(call, row);
     }
     return true;
 }
 
-/* A slice can fail only for its last argument: a negative length, or field number zero. */
-static bool accept_slice(Call *call, List *args)
+static bool accept_slice(const Call *call, List *args, KernelSetup *setup)
 {
     const Const *last = llast(args);
 
-    call->kernel.safe = call->count == 2 || (IsA(last, Const) && !last->constisnull &&
-                                             DatumGetInt32(last->constvalue) > 0);
-    return call->kernel.variant != SLICE_FIELD || compares_bytes(call, args);
+    setup->safe = call->count == 2 ||
+                  (IsA(last, Const) && !last->constisnull && DatumGetInt32(last->constvalue) > 0);
+    return call->kernel.variant != SLICE_FIELD || compares_bytes(call, args, setup);
 }
 
 bool string_keeps_size(Oid function)
