@@ -6,6 +6,7 @@
 #include "nodes/nodeFuncs.h"
 #include "pgstat.h"
 
+#include "vector/fallible.h"
 #include "vector/registry.h"
 
 #define KERNEL_COST 1
@@ -74,6 +75,9 @@ static bool call_once(Call *call, Rows *rows)
             return false;
     }
     foreach_row (row, rows, call->term.vector.nulls) {
+        if (!program_may_call(call->term.program, call->fallible))
+            break;
+
         bool is_null;
         Datum value =
             call_and_keep(&call->term, row, program_vector_memory(call->term.program), &is_null);
@@ -211,7 +215,8 @@ Call *call_create(Program *program, Expr *expr, const Kernel *kernel)
     for (int i = 0; i < count; i++)
         terms[i] = compile_term(program, list_nth(args, i));
     call->args = terms;
-    call->recall = recall_create(&call->term, call->args, count, call_and_keep);
     choose_kernel(call, kernel ? kernel : registry_find(function->fn_oid), args);
+    call->fallible = !call->kernel.safe && call_is_fallible(function->fn_oid, args);
+    call->recall = recall_create(&call->term, call->args, count, call_and_keep, call->fallible);
     return call;
 }

@@ -45,6 +45,7 @@ struct Call {
     Term term;
     Kernel kernel;
     FunctionCallInfo info;
+    bool fallible; /* core's function, with these arguments */
     Recall *recall;
     DecimalBuffer *decimals; /* one for each argument */
     void *state;             /* the kernel's */

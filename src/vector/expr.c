@@ -3,6 +3,7 @@
 
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 
 #include "vector/term.h"
@@ -69,6 +70,11 @@ void program_check_permissions(Program *program, Expr *expr)
 {
     if (program->estate && !IsA(expr, Var))
         ExecInitExprWithParams(expr, program->estate->es_param_list_info);
+}
+
+bool program_may_leak(const Program *program, Expr *expr)
+{
+    return program->input.has_barrier && contain_leaked_vars((Node *)expr);
 }
 
 void program_rescan(Program *program)

@@ -25,6 +25,9 @@ typedef struct VectorInput {
      */
     ChunkReader *(*chunk)(void *arg, const Var *var, int *vector);
     void *arg;
+
+    /* Some rows are hidden by security quals: only what is leakproof may run ahead of those. */
+    bool has_barrier;
 } VectorInput;
 
 typedef struct VectorExpr VectorExpr;

@@ -22,6 +22,13 @@ struct VectorFilter {
     Step **order;
     uint64 vectors;
     Rows survivors;
+
+    /* After a speculation that gave up. */
+    Rows *candidates;
+    const Bitmapset *proven;
+    RowMask undecided;
+    RowMask passed;
+    int decided; /* rows, one at a time */
 };
 
 VectorFilter *vector_filter_compile(List *quals, PlanState *parent, const VectorInput *input)
@@ -46,6 +53,8 @@ VectorFilter *vector_filter_compile(List *quals, PlanState *parent, const Vector
         else
             program->root = compile_term(program, qual);
         step->last = i;
+        for (int q = step->first; q <= step->last; q++)
+            program->safe &= !program_may_leak(program, list_nth(quals, q));
         filter->order[filter->count++] = step;
     }
     return filter;
@@ -93,7 +102,9 @@ static void reorder(VectorFilter *filter)
     }
 }
 
-static void run_steps(VectorFilter *filter, Rows *survivors, Rows *cover, const Bitmapset *proven)
+/* False if a speculation gave up; the survivors are then those of the steps before. */
+static bool run_steps(VectorFilter *filter, Rows *survivors, Rows *cover, const Bitmapset *proven,
+                      bool speculating)
 {
     for (int i = 0; i < filter->count && survivors->count > 0; i++) {
         Step *step = filter->order[i];
@@ -102,19 +113,74 @@ static void run_steps(VectorFilter *filter, Rows *survivors, Rows *cover, const 
         if (proven && bms_is_member(step->first, proven) && bms_is_member(step->last, proven))
             continue;
         program_start_vector(&step->program, cover ? cover : survivors);
+        step->program.speculating = speculating;
+        step->program.gave_up = false;
         term_test(step->program.root, survivors, &truth);
         step->program.cover = NULL;
+        if (step->program.gave_up)
+            return false;
         step->tested += survivors->count;
         rows_from_mask(survivors, &truth.yes);
         step->passed += survivors->count;
     }
+    return true;
+}
+
+static void count_vector(VectorFilter *filter)
+{
     if (filter->count > 1 && filter->vectors++ % REORDER_INTERVAL == 0)
         reorder(filter);
 }
 
 void vector_filter_narrow(VectorFilter *filter, Rows *rows, const Bitmapset *proven)
 {
-    run_steps(filter, rows, NULL, proven);
+    run_steps(filter, rows, NULL, proven, false);
+    count_vector(filter);
+}
+
+bool vector_filter_speculate(VectorFilter *filter, Rows *rows, const Bitmapset *proven)
+{
+    bool finished = run_steps(filter, rows, NULL, proven, true);
+
+    count_vector(filter);
+    if (finished)
+        return true;
+    filter->candidates = rows;
+    filter->proven = proven;
+    filter->undecided = *rows_mask(rows);
+    filter->decided = 0;
+    mask_fill(&filter->passed, false);
+    return false;
+}
+
+static void speculate_again(VectorFilter *filter)
+{
+    Rows *rest = &filter->survivors;
+
+    rows_from_mask(rest, &filter->undecided);
+    if (run_steps(filter, rest, filter->candidates, filter->proven, true)) {
+        mask_unite(&filter->passed, rows_mask(rest));
+        mask_fill(&filter->undecided, false);
+    } else
+        filter->undecided = *rows_mask(rest);
+}
+
+bool vector_filter_decide(VectorFilter *filter, int row)
+{
+    uint16 only = row;
+
+    if (!mask_get(&filter->undecided, row))
+        return mask_get(&filter->passed, row);
+    rows_from_list(&filter->survivors, &(Selection){1, &only});
+    run_steps(filter, &filter->survivors, filter->candidates, filter->proven, false);
+    mask_put(&filter->passed, row, filter->survivors.count > 0);
+    mask_clear(&filter->undecided, row);
+
+    /* Once scalars and the results for some values are known, the rest may need no more calls. */
+    filter->decided++;
+    if ((filter->decided & (filter->decided - 1)) == 0)
+        speculate_again(filter);
+    return mask_get(&filter->passed, row);
 }
 
 Selection vector_filter_apply(VectorFilter *filter, const Selection *rows, const Selection *cover)
@@ -124,6 +190,7 @@ Selection vector_filter_apply(VectorFilter *filter, const Selection *rows, const
     rows_from_list(&filter->survivors, rows);
     if (cover)
         rows_from_list(&covered, cover);
-    run_steps(filter, &filter->survivors, cover ? &covered : NULL, NULL);
+    run_steps(filter, &filter->survivors, cover ? &covered : NULL, NULL, false);
+    count_vector(filter);
     return *rows_list(&filter->survivors);
 }

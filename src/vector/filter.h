@@ -30,4 +30,13 @@ extern Selection vector_filter_apply(VectorFilter *filter, const Selection *rows
  */
 extern void vector_filter_narrow(VectorFilter *filter, Rows *rows, const Bitmapset *proven);
 
+/*
+ * The same for a reader that may stop before it gets to some of the rows, which then must raise no
+ * error. Rows that cannot be judged without that risk stay in the set. If there are any, this
+ * returns false, and the reader asks vector_filter_decide() about each row that it does get to,
+ * while the set, the vector and `proven` stay as they are.
+ */
+extern bool vector_filter_speculate(VectorFilter *filter, Rows *rows, const Bitmapset *proven);
+extern bool vector_filter_decide(VectorFilter *filter, int row);
+
 #endif

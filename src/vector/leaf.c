@@ -9,6 +9,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 
+#include "vector/fallible.h"
 #include "vector/recall.h"
 
 #define COLUMN_COST 2
@@ -88,6 +89,10 @@ static void scalar_evaluate(Term *term, Rows *rows)
     Program *program = term->program;
 
     if (!scalar_is_known(term)) {
+        if (program->speculating && !program_may_call(program, expr_is_fallible(scalar->expr))) {
+            term_return_null(term);
+            return;
+        }
         if (!scalar->state)
             scalar->state = prepare_for_core(program, scalar->expr);
         scalar->value =
@@ -202,6 +207,7 @@ typedef struct Fallback {
     TupleTableSlot *slot;
     DecimalBuffer *decimals;
     Recall *recall;
+    bool fallible;
     int count;
     Term *inputs[FLEXIBLE_ARRAY_MEMBER];
 } Fallback;
@@ -271,6 +277,10 @@ static void fallback_evaluate(Term *term, Rows *rows)
         recall_evaluate(fallback->recall, rows);
         return;
     }
+    if (!program_may_call(term->program, fallback->fallible)) {
+        term_return_null(term);
+        return;
+    }
     term_return_constant(
         term, fallback_row(term, rows->end - 1, program_vector_memory(term->program), &is_null));
     if (is_null)
@@ -289,8 +299,9 @@ Term *fallback_term(Program *program, Expr *expr)
     fallback->count = list_length(vars);
     for (int i = 0; i < fallback->count; i++)
         fallback->inputs[i] = compile_term(program, list_nth(vars, i));
-    fallback->recall =
-        recall_create(&fallback->term, fallback->inputs, fallback->count, fallback_row);
+    fallback->fallible = expr_is_fallible(expr);
+    fallback->recall = recall_create(&fallback->term, fallback->inputs, fallback->count,
+                                     fallback_row, fallback->fallible);
     program->native = false;
     program->safe = false;
     program->variable = true; /* it may hide a parameter */

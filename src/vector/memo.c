@@ -168,6 +168,8 @@ static void run_body(Memo *memo, const uint32 *codes, int count)
         record_truths(memo, &batch, codes);
     else
         record_values(memo, &batch, codes);
+    for (int i = 0; memo->term.program->gave_up && i < count; i++)
+        memo->states[codes[i]] = 0;
 }
 
 static void learn_null(Memo *memo)
@@ -222,7 +224,8 @@ static pg_noinline void learn_used(Memo *memo, const Vector *column, Rows *rows)
     dictionary_gather(column->dictionary, codes, count, (Datum *)values);
     memo->entries->vector = (Vector){.form = VECTOR_FLAT, .values = (const Datum *)values};
     run_body(memo, codes, count);
-    memo->seen += count;
+    if (!memo->term.program->gave_up)
+        memo->seen += count;
 }
 
 static void learn_by_search(Memo *memo, Dictionary *dictionary, BytesTest *search)
@@ -397,6 +400,8 @@ static void memo_evaluate(Term *term, Rows *rows)
         term_return_copy(term, memo->body);
         return;
     }
+    if (term->program->gave_up)
+        return;
     return_results(memo, rows);
     term->vector.nulls = NULL;
     select_state(memo, rows, ENTRY_NULL, &nulls);
@@ -426,7 +431,7 @@ Term *memo_term(Program *program, Expr *expr, Var *var)
     memo->column = column;
     memo->entries = entries;
     memo->body = body;
-    memo->safe = program->safe;
+    memo->safe = program->safe && !program_may_leak(program, expr);
     program->safe &= safe_so_far;
     return &memo->term;
 }

@@ -33,6 +33,7 @@ typedef struct Slot {
 struct Recall {
     Term *term;
     RowFunction compute;
+    bool fallible;
     int varying_count;
     const Term *varying[MOST_VARYING];
     int resting;
@@ -44,12 +45,13 @@ struct Recall {
     uint64 meanings[MOST_VARYING];
 };
 
-Recall *recall_create(Term *term, Term *const *args, int count, RowFunction compute)
+Recall *recall_create(Term *term, Term *const *args, int count, RowFunction compute, bool fallible)
 {
     Recall *recall = palloc0(sizeof(Recall));
 
     recall->term = term;
     recall->compute = compute;
+    recall->fallible = fallible;
     for (int i = 0; i < count; i++) {
         if (args[i]->scalar)
             continue;
@@ -149,6 +151,8 @@ static void recall_rows(Recall *recall, Rows *rows, const bool *skipped)
         Slot *slot = find_slot(recall, row, &key);
 
         if (!keys_are_equal(&slot->key, &key)) {
+            if (!program_may_call(term->program, recall->fallible))
+                return;
             slot->result = recall->compute(term, row, recall->memory, &slot->is_null);
             slot->key = key;
             missed++;
@@ -172,11 +176,15 @@ void recall_evaluate(Recall *recall, Rows *rows)
         memcpy(nulls, skipped, rows->end);
     if (prepare(recall, rows)) {
         recall_rows(recall, rows, skipped);
-    } else {
+    } else if (program_may_call(term->program, recall->fallible)) {
         MemoryContext memory = program_vector_memory(term->program);
 
         foreach_row (row, rows, skipped)
             values[row] = (int64)recall->compute(term, row, memory, &nulls[row]);
+    }
+    if (term->program->gave_up) {
+        term_return_null(term);
+        return;
     }
     mask_of_nulls(nulls, rows, &null_rows);
     term_return_flat(term);

@@ -10,7 +10,8 @@ typedef Datum (*RowFunction)(Term *term, int row, MemoryContext memory, bool *is
 typedef struct Recall Recall;
 
 /* The term's value must depend on its arguments alone, for the length of a scan. */
-extern Recall *recall_create(Term *term, Term *const *args, int count, RowFunction compute);
+extern Recall *recall_create(Term *term, Term *const *args, int count, RowFunction compute,
+                             bool fallible);
 
 /* Sets the term's result from its evaluated arguments. Rows that it has as NULL stay so. */
 extern void recall_evaluate(Recall *recall, Rows *rows);

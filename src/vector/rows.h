@@ -68,6 +68,11 @@ static inline void mask_put(RowMask *mask, int row, bool value)
     mask->words[row >> 6] |= (uint64)value << (row & 63);
 }
 
+static inline void mask_clear(RowMask *mask, int row)
+{
+    mask->words[row >> 6] &= ~(UINT64CONST(1) << (row & 63));
+}
+
 static inline bool mask_get(const RowMask *mask, int row)
 {
     return (mask->words[row >> 6] >> (row & 63)) & 1;

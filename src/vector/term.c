@@ -132,7 +132,10 @@ void term_evaluate(Term *term, Rows *rows)
 {
     Assert(rows->count > 0);
     check_stack_depth();
-    term->evaluate(term, rows);
+    if (likely(!term->program->gave_up))
+        term->evaluate(term, rows);
+    if (unlikely(term->program->gave_up))
+        term_return_null(term);
     term->vector.rows = rows->end;
 }
 
@@ -140,7 +143,12 @@ void term_test(Term *term, Rows *rows, Truth *truth)
 {
     Assert(rows->count > 0);
     check_stack_depth();
-    term->test(term, rows, truth);
+    if (likely(!term->program->gave_up))
+        term->test(term, rows, truth);
+    if (unlikely(term->program->gave_up)) {
+        mask_fill(&truth->yes, false);
+        truth->unknown = *rows_mask(rows);
+    }
 }
 
 Datum term_decimal_datum(const Term *term, int row, DecimalBuffer *buffer)

@@ -38,7 +38,9 @@ typedef struct Program {
     /* Set while running. */
     uint64 scan; /* counts from 1, and dates whatever was derived from scalars */
     int unknown_scalars;
-    Rows *cover; /* the rows for which columns are requested */
+    Rows *cover;      /* the rows for which columns are requested */
+    bool speculating; /* core might never get to these rows, so nothing that can fail may run */
+    bool gave_up;     /* something had to: all results since are NULL, and none may be kept */
     ExprContext *context;
     MemoryContext scan_memory;
     MemoryContext vector_memory;
@@ -121,6 +123,13 @@ extern MemoryContext program_scan_memory(Program *program);
 extern MemoryContext program_vector_memory(Program *program);
 extern ExprContext *program_context(Program *program);
 
+/* To be asked before core is called. If not, the term must return NULL. */
+static inline bool program_may_call(Program *program, bool fallible)
+{
+    program->gave_up |= program->speculating && fallible;
+    return !program->gave_up;
+}
+
 /* Whether something dated *scan must be derived again; if so, it is dated anew. */
 static inline bool program_outdates(const Program *program, uint64 *scan)
 {
@@ -134,6 +143,7 @@ static inline bool program_outdates(const Program *program, uint64 *scan)
 
 extern void program_init(Program *program, PlanState *parent, const VectorInput *input);
 extern void program_check_permissions(Program *program, Expr *expr);
+extern bool program_may_leak(const Program *program, Expr *expr);
 extern void program_rescan(Program *program);
 extern void program_start_vector(Program *program, Rows *cover);
 
