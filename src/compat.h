@@ -98,6 +98,13 @@
 
 /* Options and utility statements */
 
+/* Memory for the "extra" of a setting's check hook, or NULL. */
+#if PG_VERSION_NUM >= 160000
+#define compat_setting_extra(size) guc_malloc(LOG, size)
+#else
+#define compat_setting_extra(size) malloc(size)
+#endif
+
 #define PARTITIONED_TABLES_HAVE_METHODS (PG_VERSION_NUM >= 170000)
 
 #if PG_VERSION_NUM >= 170000

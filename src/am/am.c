@@ -8,13 +8,13 @@
 #include "table/base.h"
 #include "table/fetch.h"
 #include "table/identity.h"
-#include "table/insertguard.h"
 #include "table/keyed.h"
 #include "table/keyresult.h"
-#include "table/load.h"
 #include "table/sequence.h"
 #include "table/slot.h"
+#include "table/token.h"
 #include "table/visibility.h"
+#include "table/writeguard.h"
 #include "table/writer.h"
 
 static TableAmRoutine routine = {.type = T_TableAmRoutine};
@@ -36,8 +36,8 @@ void am_init(void)
     keyresult_init();
     keyed_init();
     base_init();
-    load_init();
-    insertguard_init();
+    token_init();
+    writeguard_init();
 
     routine.slot_callbacks = slot_callbacks;
     am_add_scans(&routine);

@@ -21,7 +21,9 @@
 #include "ddl/twin.h"
 #include "table/clone.h"
 #include "table/identity.h"
+#include "table/load.h"
 #include "table/owner.h"
+#include "table/retry.h"
 
 /* Writers and maintenance wait; readers do not. */
 #define TARGET_LOCK ExclusiveLock
@@ -154,6 +156,8 @@ static void replace_with_clone(Oid source_id, Oid target_id, bool check_bound)
         replace_with_clone(lfirst_oid(cell), match, check_bound);
     }
     if (!is_partitioned(source)) {
+        retry_note_removal(target_id, token_current());
+
         Caller caller = owner_enter(target);
 
         clone_rows(source, target);
@@ -162,6 +166,23 @@ static void replace_with_clone(Oid source_id, Oid target_id, bool check_bound)
     }
     relation_close(target, NoLock);
     relation_close(source, NoLock);
+}
+
+/* Replacing a table's rows is a write to it like any other. */
+static bool repeats_load(Oid target_id)
+{
+    const Token *token = token_current();
+
+    if (token == NULL)
+        return false;
+
+    Relation target = open_table(target_id, TARGET_LOCK);
+    bool repeats = load_repeats_change(target, token);
+
+    if (repeats)
+        load_report_repeat(target, token);
+    relation_close(target, NoLock);
+    return repeats;
 }
 
 static Oid creation_schema(RangeVar *name)
@@ -184,7 +205,8 @@ Datum append_delta_clone(PG_FUNCTION_ARGS)
 
     PreventCommandIfReadOnly("append_delta.clone()");
     if (OidIsValid(target)) {
-        replace_with_clone(source, target, get_rel_relispartition(target));
+        if (!repeats_load(target))
+            replace_with_clone(source, target, get_rel_relispartition(target));
     } else {
         Oid schema = creation_schema(name);
 

@@ -11,6 +11,7 @@
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "nodes/supportnodes.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
@@ -20,6 +21,13 @@
 #include "ddl/copyguard.h"
 #include "table/identity.h"
 #include "table/load.h"
+#include "table/retry.h"
+
+/*
+ * Marks the argument of the one call that is ours. No text has this location and no stored
+ * expression keeps one, so a call in a default, a constraint or a function cannot pass for it.
+ */
+#define OWN_LOCATION (-2)
 
 PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_digest_row);
 PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_digest_row_support);
@@ -34,6 +42,16 @@ typedef struct Watch {
 /* Of the innermost COPY that is being deduplicated. */
 static Watch *watch;
 
+static bool is_own_call(const Node *call)
+{
+    if (watch == NULL || call == NULL || !IsA(call, FuncExpr))
+        return false;
+
+    const Node *argument = linitial(((const FuncExpr *)call)->args);
+
+    return (IsA(argument, Const) || IsA(argument, Var)) && exprLocation(argument) == OWN_LOCATION;
+}
+
 /*
  * Turns the function's argument into the row being copied. Naming the row in the clause itself
  * would take the SELECT privilege, and is refused where there are generated columns.
@@ -42,24 +60,24 @@ Datum append_delta_digest_row_support(PG_FUNCTION_ARGS)
 {
     const SupportRequestSimplify *request = (SupportRequestSimplify *)PG_GETARG_POINTER(0);
 
-    if (!IsA(request, SupportRequestSimplify) || watch == NULL || request->root != NULL)
+    if (!IsA(request, SupportRequestSimplify) || !is_own_call((Node *)request->fcall))
         PG_RETURN_POINTER(NULL);
 
     FuncExpr *call = copyObject(request->fcall);
+    Var *row = makeVar(1, 0, watch->table->rd_rel->reltype, -1, InvalidOid, 0);
 
-    call->args = list_make1(makeVar(1, 0, watch->table->rd_rel->reltype, -1, InvalidOid, 0));
+    row->location = OWN_LOCATION;
+    call->args = list_make1(row);
     PG_RETURN_POINTER(call);
 }
 
 Datum append_delta_digest_row(PG_FUNCTION_ARGS)
 {
-    HeapTupleHeader row = PG_ARGISNULL(0) ? NULL : PG_GETARG_HEAPTUPLEHEADER(0);
-
-    if (watch == NULL || row == NULL ||
-        HeapTupleHeaderGetTypeId(row) != watch->table->rd_rel->reltype)
+    if (!is_own_call(fcinfo->flinfo->fn_expr) || PG_ARGISNULL(0))
         ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                         errmsg("append_delta.digest_row() can only be called by COPY")));
 
+    HeapTupleHeader row = PG_GETARG_HEAPTUPLEHEADER(0);
     HeapTupleData tuple = {.t_len = HeapTupleHeaderGetDatumLength(row), .t_data = row};
 
     /* COPY evaluates its clause in memory that it resets for each row. */
@@ -83,7 +101,7 @@ static Node *make_constant(bool is_null)
 
     constant->isnull = is_null;
     constant->val.boolval = (Boolean){.type = T_Boolean, .boolval = false};
-    constant->location = -1;
+    constant->location = OWN_LOCATION;
     return (Node *)constant;
 }
 
@@ -94,16 +112,16 @@ static void add_condition(CopyStmt *copy, Node *condition)
     copy->whereClause = condition;
 }
 
-static void run_with_token(Statement *statement, Relation table)
+static void run_with_token(Statement *statement, Relation table, const Token *token)
 {
     CopyStmt *copy = edit_copy(statement, table);
-    bool repeats = load_repeats_token(table);
+    bool repeats = load_repeats_insert(table, token);
 
     if (repeats)
         add_condition(copy, make_constant(false));
     statement_run(statement);
     if (repeats)
-        load_report_repeat(table, GUARD_TOKEN);
+        load_report_repeat(table, token);
 }
 
 static void watch_rows(CopyStmt *copy)
@@ -140,7 +158,8 @@ static void run_deduplicated(Statement *statement, Relation table)
     int width = RelationGetNumberOfAttributes(table);
     Watch *outer = watch;
     Watch ours = {table, NULL, palloc(width * sizeof(Datum)), palloc(width * sizeof(bool))};
-    volatile bool repeats = false;
+    volatile ReceiptAnswer answer = RECEIPT_NEW;
+    ReceiptKey key;
 
     watch_rows(edit_copy(statement, table));
     BeginInternalSubTransaction(NULL);
@@ -150,7 +169,7 @@ static void run_deduplicated(Statement *statement, Relation table)
         ours.digest = digest_begin(RelationGetDescr(table));
         watch = &ours;
         statement_run(statement);
-        repeats = load_repeats_rows(table, ours.digest);
+        answer = load_claim_rows(table, ours.digest, &key);
     }
     PG_CATCH();
     {
@@ -165,10 +184,11 @@ static void run_deduplicated(Statement *statement, Relation table)
     }
     PG_END_TRY();
     watch = outer;
-    end_subtransaction(!repeats, memory, owner);
-    if (!repeats)
+    end_subtransaction(answer == RECEIPT_NEW, memory, owner);
+    retry_check_rows(RelationGetRelid(table), &key, answer);
+    if (answer == RECEIPT_NEW)
         return;
-    load_report_repeat(table, GUARD_ROWS);
+    load_report_repeat(table, NULL);
     if (statement->completion != NULL)
         statement->completion->nprocessed = 0;
 }
@@ -189,11 +209,12 @@ void copyguard_run(Statement *statement)
     Relation table = copy->is_from && !IsInParallelMode()
                          ? relation_openrv_extended(copy->relation, RowExclusiveLock, true)
                          : NULL;
-    LoadGuard guard = table != NULL && may_load(table) ? load_guard(table) : GUARD_NONE;
+    bool loads = table != NULL && may_load(table);
+    const Token *token = loads ? token_current() : NULL;
 
-    if (guard == GUARD_TOKEN)
-        run_with_token(statement, table);
-    else if (guard == GUARD_ROWS)
+    if (token != NULL && load_takes_tokens(table))
+        run_with_token(statement, table, token);
+    else if (loads && load_deduplicates(table))
         run_deduplicated(statement, table);
     else
         statement_run(statement);

@@ -6,6 +6,7 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/objectaccess.h"
+#include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
 #include "utils/fmgroids.h"
@@ -17,11 +18,13 @@
 #include "ddl/create.h"
 #include "ddl/ddl.h"
 #include "ddl/rules.h"
+#include "ddl/truncate.h"
 #include "table/base.h"
 #include "table/carry.h"
 #include "table/identity.h"
 #include "table/option_list.h"
 #include "table/receipt.h"
+#include "table/retry.h"
 
 static object_access_hook_type next_hook;
 
@@ -97,7 +100,7 @@ static void object_created(Oid catalog, Oid object, bool is_internal)
     }
 }
 
-static void object_altered(Oid catalog, Oid object, AttrNumber column)
+static void object_altered(Oid catalog, Oid object, AttrNumber column, Oid parent)
 {
     Node *tree = statement_tree();
 
@@ -107,16 +110,31 @@ static void object_altered(Oid catalog, Oid object, AttrNumber column)
     } else if (catalog == InheritsRelationId) {
         if (statement_alters(AT_AttachPartition, NULL))
             statement_note_arrival(object);
+        else if (statement_alters(AT_DetachPartition, NULL))
+            retry_note_removal(parent, NULL);
     } else if (catalog == RelationRelationId && tree != NULL && IsA(tree, AlterObjectSchemaStmt)) {
         statement_note_arrival(object);
     }
 }
 
+/* The table at the top stands for the partition, since those between may be dropped with it. */
+static void note_departure(Oid partition)
+{
+    List *ancestors = get_partition_ancestors(partition);
+
+    if (ancestors != NIL)
+        retry_note_removal(llast_oid(ancestors), NULL);
+}
+
 /* A rewrite ends by dropping its transient table, which by then has the old file. */
 static void relation_dropping(Oid relid)
 {
-    if (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE)
+    char kind = get_rel_relkind(relid);
+
+    if (kind == RELKIND_PARTITIONED_TABLE)
         receipt_forget(relid);
+    if (kind == RELKIND_RELATION && get_rel_relispartition(relid))
+        note_departure(relid);
     if (!relid_is_append_delta(relid))
         return;
 
@@ -131,9 +149,8 @@ static void object_accessed(ObjectAccessType access, Oid catalog, Oid object, in
     if (next_hook != NULL)
         next_hook(access, catalog, object, part, arg);
 
-    /* This comes before the table is locked, so its receipts wait for the statement's end. */
     if (access == OAT_TRUNCATE)
-        statement_note_truncation(object);
+        truncate_note_table(object);
     if (access != OAT_POST_CREATE && access != OAT_POST_ALTER && access != OAT_DROP)
         return;
     if (catalog != RelationRelationId && catalog != TriggerRelationId &&
@@ -147,7 +164,8 @@ static void object_accessed(ObjectAccessType access, Oid catalog, Oid object, in
     else if (access == OAT_DROP && catalog == RelationRelationId && part == 0)
         relation_dropping(object);
     else if (access == OAT_POST_ALTER)
-        object_altered(catalog, object, (AttrNumber)part);
+        object_altered(catalog, object, (AttrNumber)part,
+                       ((ObjectAccessPostAlter *)arg)->auxiliary_id);
     else if (access == OAT_DROP && catalog == RelationRelationId && part > 0 &&
              option_list_applies(object))
         columns_dropping(object, (AttrNumber)part);

@@ -1,11 +1,7 @@
 /* The utility hook: keeps track of the running statement, and picks who handles it. */
 #include "postgres.h"
 
-#include "catalog/pg_class.h"
-#include "storage/lmgr.h"
 #include "utils/guc.h"
-#include "utils/lsyscache.h"
-#include "utils/rel.h"
 
 #include "ddl/alter.h"
 #include "ddl/copyguard.h"
@@ -14,9 +10,9 @@
 #include "ddl/publication.h"
 #include "ddl/rules.h"
 #include "ddl/statement.h"
+#include "ddl/truncate.h"
 #include "maintenance/wakeup.h"
 #include "table/mode.h"
-#include "table/receipt.h"
 #include "table/writer.h"
 
 Statement *statement_current;
@@ -72,12 +68,6 @@ void statement_touch(Oid relid)
         remember(&statement_current->touched, relid);
 }
 
-void statement_note_truncation(Oid relid)
-{
-    if (statement_current != NULL && get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE)
-        remember(&statement_current->truncated, relid);
-}
-
 void statement_note_arrival(Oid relid)
 {
     statement_touch(relid);
@@ -101,22 +91,6 @@ static void alter_resolved_rows(Statement *statement)
     AtEOXact_GUC(true, settings);
 }
 
-static void run_truncate(Statement *statement)
-{
-    ListCell *cell;
-
-    statement_run(statement);
-    foreach (cell, statement->truncated) {
-        Relation rel = RelationIdGetRelation(lfirst_oid(cell));
-
-        /* The name may have passed to another table before core got its lock. */
-        if (rel != NULL && CheckRelationLockedByMe(rel, AccessExclusiveLock, true))
-            receipt_forget(RelationGetRelid(rel));
-        if (rel != NULL)
-            RelationClose(rel);
-    }
-}
-
 static void dispatch(Statement *statement)
 {
     Node *tree = statement->planned->utilityStmt;
@@ -137,7 +111,7 @@ static void dispatch(Statement *statement)
         copyguard_run(statement);
         break;
     case T_TruncateStmt:
-        run_truncate(statement);
+        truncate_run(statement);
         break;
     case T_CreatePublicationStmt:
     case T_AlterPublicationStmt:

@@ -22,7 +22,7 @@ typedef struct Statement {
     List *new_options;  /* for the table that it is about to create */
     List *touched;      /* OIDs of tables whose rules must be checked */
     List *arrived;      /* those of them that a publication may have come to cover */
-    List *truncated;    /* OIDs of partitioned tables */
+    List *truncated;    /* see truncate.c */
     List *lost_columns; /* see columns.c */
 } Statement;
 
@@ -45,6 +45,5 @@ extern bool statement_alters(AlterTableType subcommand, const char *column);
 
 extern void statement_touch(Oid relid);
 extern void statement_note_arrival(Oid relid);
-extern void statement_note_truncation(Oid relid);
 
 #endif

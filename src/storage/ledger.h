@@ -16,7 +16,7 @@ typedef struct Receipt {
     Digest digest;
     uint64 order;      /* higher in a later one */
     TransactionId xid; /* invalid in a free place; frozen once it is known to have committed */
-    uint32 reserved;
+    Oid role;          /* that loaded; invalid in one that counts for every role */
 } Receipt;
 
 /* A copy in the current memory context. */

@@ -1,23 +1,16 @@
 /* Decides what guards a load against being stored twice, and consults the table's receipts. */
 #include "postgres.h"
 
+#include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
+#include "miscadmin.h"
 #include "partitioning/partdesc.h"
-#include "utils/guc.h"
+#include "utils/rls.h"
 
 #include "table/identity.h"
 #include "table/load.h"
 #include "table/option_parse.h"
-#include "table/receipt.h"
-
-static char *insert_token;
-
-void load_init(void)
-{
-    DefineCustomStringVariable("append_delta.insert_token",
-                               "Names a load, so that a repeat of it stores nothing.", NULL,
-                               &insert_token, "", PGC_USERSET, 0, NULL, NULL, NULL);
-}
+#include "table/retry.h"
 
 /* REFRESH inserts into a materialized view, and is no load. */
 static bool is_plain_table_of_ours(Relation rel)
@@ -31,7 +24,7 @@ static bool is_partitioned(Relation rel)
            OidIsValid(identity_access_method());
 }
 
-static bool takes_tokens(Relation rel)
+bool load_takes_tokens(Relation rel)
 {
     ListCell *cell;
 
@@ -75,33 +68,78 @@ bool load_deduplicates(Relation rel)
     return options.deduplicate_inserts || (partitioned && all_partitions_deduplicate(rel));
 }
 
-LoadGuard load_guard(Relation rel)
+/* A load may take several statements, so the transaction's own receipt makes no repeat. */
+static bool claim(Relation rel, const Token *token)
 {
-    if (insert_token[0] != '\0')
-        return takes_tokens(rel) ? GUARD_TOKEN : GUARD_NONE;
-    return load_deduplicates(rel) ? GUARD_ROWS : GUARD_NONE;
+    return load_takes_tokens(rel) && (retry_has_skipped(RelationGetRelid(rel), token) ||
+                                      receipt_claim(rel, &token->key) == RECEIPT_COMMITTED);
 }
 
-/* A load may take several statements. */
-bool load_repeats_token(Relation rel)
+bool load_repeats_insert(Relation rel, const Token *token)
 {
-    return receipt_claim(rel, RECEIPT_TOKEN, digest_of_text(insert_token)) == RECEIPT_COMMITTED;
+    if (!claim(rel, token))
+        return false;
+    retry_check_token(RelationGetRelid(rel), token);
+    return true;
 }
 
-bool load_repeats_rows(Relation rel, RowDigest *rows)
+/* The nearest table that knows the token decides, from a partition up to `top`. */
+static bool is_committed_above(Relation rel, Oid top, const Token *token)
 {
-    Digest digest;
+    List *tables = get_partition_ancestors(RelationGetRelid(rel));
+    ReceiptAnswer answer = RECEIPT_NEW;
+    ListCell *cell;
 
-    return digest_end(rows, &digest) && receipt_claim(rel, RECEIPT_ROWS, digest) != RECEIPT_NEW;
+    if (is_partitioned(rel) || is_plain_table_of_ours(rel))
+        tables = lcons_oid(RelationGetRelid(rel), tables);
+    foreach (cell, tables)
+        if (answer == RECEIPT_NEW && lfirst_oid(cell) != top)
+            answer = receipt_look_up(lfirst_oid(cell), &token->key);
+        else
+            break;
+    return answer == RECEIPT_COMMITTED;
 }
 
-void load_report_repeat(Relation rel, LoadGuard guard)
+bool load_repeats_change(Relation rel, const Token *token)
 {
-    if (guard == GUARD_TOKEN)
+    if (!rel->rd_rel->relispartition || !is_committed_above(rel, InvalidOid, token))
+        return claim(rel, token);
+    retry_note_skip(RelationGetRelid(rel), token);
+    return true;
+}
+
+/* Under plain inheritance the parent may be a heap table, so each child keeps the token itself. */
+bool load_spares(Relation rel, Oid named, const Token *token)
+{
+    return rel->rd_rel->relispartition ? is_committed_above(rel, named, token) : claim(rel, token);
+}
+
+/* A repeat would tell a role under row security what other roles have stored. */
+ReceiptAnswer load_claim_rows(Relation rel, RowDigest *rows, ReceiptKey *key)
+{
+    *key = (ReceiptKey){.kind = RECEIPT_ROWS,
+                        .role = GetUserId(),
+                        .any_role = check_enable_rls(RelationGetRelid(rel), InvalidOid, true) !=
+                                    RLS_ENABLED};
+    return digest_end(rows, &key->digest) ? receipt_claim(rel, key) : RECEIPT_NEW;
+}
+
+void load_report_repeat(Relation rel, const Token *token)
+{
+    if (token != NULL)
         ereport(NOTICE, (errmsg("table \"%s\" already has insert token \"%s\", skipping",
-                                RelationGetRelationName(rel), insert_token)));
+                                RelationGetRelationName(rel), token->name)));
     else
         ereport(NOTICE,
                 (errmsg("table \"%s\" already has these rows from an earlier statement, skipping",
                         RelationGetRelationName(rel))));
+}
+
+void load_refuse_cascade(Relation rel, const Token *token)
+{
+    ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                    errmsg("cannot cascade to table \"%s\", which already has insert token \"%s\"",
+                           RelationGetRelationName(rel), token->name),
+                    errdetail("The load is a repeat for this table, but not for the one that the "
+                              "statement names.")));
 }

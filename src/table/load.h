@@ -1,29 +1,35 @@
 /*
- * Idempotent loads: whether an INSERT or a COPY repeats an earlier one. What counts is the table
- * that the statement names, not the partitions that its rows reach.
+ * Idempotent loads: whether a write repeats an earlier one. The table that the statement names
+ * records it, not the partitions that its rows reach. Tables are locked for writing.
  */
 #ifndef APPEND_DELTA_TABLE_LOAD_H
 #define APPEND_DELTA_TABLE_LOAD_H
 
 #include "table/digest.h"
+#include "table/token.h"
 
-typedef enum LoadGuard {
-    GUARD_NONE,
-    GUARD_TOKEN,
-    GUARD_ROWS
-} LoadGuard;
-
-extern void load_init(void);
-
-/* These take any relation, locked for writing. */
-extern LoadGuard load_guard(Relation rel);
+/* These take any relation. */
+extern bool load_takes_tokens(Relation rel);
 extern bool load_deduplicates(Relation rel);
 
-/* Each records the load unless it is a repeat, and may wait. The second ends the digest. */
-extern bool load_repeats_token(Relation rel);
-extern bool load_repeats_rows(Relation rel, RowDigest *rows);
+/*
+ * Whether a statement that names this relation must do nothing; if not, the token is recorded.
+ * Each may wait for another load. The first is for INSERT and COPY. The second is for what can
+ * remove rows, which also yields to the tokens of the partitioned tables above.
+ */
+extern bool load_repeats_insert(Relation rel, const Token *token);
+extern bool load_repeats_change(Relation rel, const Token *token);
 
-/* Raises the notice for a repeat. */
-extern void load_report_repeat(Relation rel, LoadGuard guard);
+/* Whether a change that names another table must keep away from this partition or child of it. */
+extern bool load_spares(Relation rel, Oid named, const Token *token);
+
+/* Ends the digest, and records it unless it is a repeat. May wait. */
+extern ReceiptAnswer load_claim_rows(Relation rel, RowDigest *rows, ReceiptKey *key);
+
+/* Raises the notice for a repeat: of the token, or with NULL of the rows. */
+extern void load_report_repeat(Relation rel, const Token *token);
+
+/* For a change that a foreign key or TRUNCATE brings to a table that already has the token. */
+extern void load_refuse_cascade(Relation rel, const Token *token);
 
 #endif

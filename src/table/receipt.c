@@ -25,7 +25,8 @@
 
 #define SHARED_HOLDER "receipts"
 
-static const int remembered[] = {[RECEIPT_TOKEN] = 10000, [RECEIPT_ROWS] = 1000};
+static const int remembered[] = {
+    [RECEIPT_TOKEN] = REMEMBERED_TOKENS, [RECEIPT_ROWS] = REMEMBERED_STATEMENTS};
 
 /* Names a ledger. */
 typedef struct Address {
@@ -103,11 +104,8 @@ static Entry add_ledger(Address address, TransactionId xmin)
     return entry;
 }
 
-/*
- * A ledger is shared at once, and outlives a rollback. But one that follows the creation or
- * truncation of a partitioned table must be undone with that, and nobody else can want it yet.
- */
-static Ledger open_ledger(Relation table, Address address)
+/* ENTRY_FREE if there is none. */
+static Entry find_ledger(Address address)
 {
     int count;
     Entry *entries = list_ledgers(address.holder, &count);
@@ -117,6 +115,17 @@ static Ledger open_ledger(Relation table, Address address)
         if (entries[i].bucket == address.parent && entries[i].run == address.kind)
             entry = entries[i];
     pfree(entries);
+    return entry;
+}
+
+/*
+ * A ledger is shared at once, and outlives a rollback. But one that follows the creation or
+ * truncation of a partitioned table must be undone with that, and nobody else can want it yet.
+ */
+static Ledger open_ledger(Relation table, Address address)
+{
+    Entry entry = find_ledger(address);
+
     if (entry.kind == ENTRY_FREE)
         entry = add_ledger(address, CheckRelationLockedByMe(table, AccessExclusiveLock, true)
                                         ? GetCurrentTransactionId()
@@ -172,16 +181,22 @@ static bool has_taken_effect(const Receipt *receipt)
     return receipt->xid == FrozenTransactionId || TransactionIdIsCurrentTransactionId(receipt->xid);
 }
 
-/* The latest receipt with this digest in a settled ledger, unless it is due to be forgotten. */
-static const Receipt *find(const Ledger *ledger, Digest digest, int keep)
+static bool matches(const Receipt *receipt, const ReceiptKey *key)
+{
+    return memcmp(&receipt->digest, &key->digest, sizeof(Digest)) == 0 &&
+           (key->any_role || receipt->role == key->role || !OidIsValid(receipt->role));
+}
+
+/* The latest receipt with this key in a settled ledger, unless it is due to be forgotten. */
+static const Receipt *find(const Ledger *ledger, const ReceiptKey *key, int keep)
 {
     const Receipt *end = ledger->receipts + ledger->places;
     const Receipt *found = NULL;
     int later = 0;
 
     for (const Receipt *receipt = ledger->receipts; receipt < end; receipt++)
-        if (memcmp(&receipt->digest, &digest, sizeof(Digest)) == 0 &&
-            TransactionIdIsValid(receipt->xid) && (found == NULL || receipt->order > found->order))
+        if (matches(receipt, key) && TransactionIdIsValid(receipt->xid) &&
+            (found == NULL || receipt->order > found->order))
             found = receipt;
     if (found == NULL || !has_taken_effect(found))
         return found;
@@ -230,23 +245,28 @@ static Receipt *find_place(Ledger *ledger, TransactionId current, int keep)
     return ledger_grow(ledger);
 }
 
-/* Returns the xid in the receipt that is there already; or else adds one, and returns none. */
-static TransactionId try_claim(Relation table, Address address, Digest digest)
+/* Returns the xid in the receipt that is there already. Otherwise it adds one, given a table. */
+static TransactionId try_claim(Relation table, Address address, const ReceiptKey *key)
 {
-    TransactionId current = GetCurrentTransactionId();
+    TransactionId current = table != NULL ? GetCurrentTransactionId() : InvalidTransactionId;
     int keep = remembered[address.kind];
 
     lock_ledgers(address.holder, address.parent);
+    if (table == NULL && find_ledger(address).kind == ENTRY_FREE) {
+        unlock_ledgers(address.holder, address.parent);
+        return InvalidTransactionId;
+    }
 
     Ledger ledger = open_ledger(table, address);
     uint64 last = settle(&ledger);
-    const Receipt *found = find(&ledger, digest, keep);
+    const Receipt *found = find(&ledger, key, keep);
     TransactionId earlier = found != NULL ? found->xid : InvalidTransactionId;
 
-    if (found == NULL) {
+    if (found == NULL && table != NULL) {
         Receipt *place = find_place(&ledger, current, keep);
 
-        *place = (Receipt){.digest = digest, .order = last + 1, .xid = current};
+        *place =
+            (Receipt){.digest = key->digest, .order = last + 1, .xid = current, .role = key->role};
         ledger_store(&ledger, place);
     }
     unlock_ledgers(address.holder, address.parent);
@@ -254,24 +274,33 @@ static TransactionId try_claim(Relation table, Address address, Digest digest)
     return earlier;
 }
 
-ReceiptAnswer receipt_claim(Relation table, ReceiptKind kind, Digest digest)
+static ReceiptAnswer consult(Oid relid, Relation claimant, const ReceiptKey *key)
 {
-    Address address = {table, InvalidOid, kind};
+    Address address = get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE
+                          ? (Address){open_shared_holder(), relid, key->kind}
+                          : (Address){relation_open(relid, NoLock), InvalidOid, key->kind};
     TransactionId earlier;
 
-    if (table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
-        address = (Address){open_shared_holder(), RelationGetRelid(table), kind};
     if (address.holder == NULL)
         elog(ERROR, "relation \"%s.%s\" is missing", ACCESS_METHOD_NAME, SHARED_HOLDER);
-    while (TransactionIdIsNormal(earlier = try_claim(table, address, digest)) &&
+    while (TransactionIdIsNormal(earlier = try_claim(claimant, address, key)) &&
            !TransactionIdIsCurrentTransactionId(earlier))
         XactLockTableWait(earlier, NULL, NULL, XLTW_None);
-    if (address.holder != table)
-        relation_close(address.holder, NoLock);
+    relation_close(address.holder, NoLock);
 
     if (!TransactionIdIsValid(earlier))
         return RECEIPT_NEW;
     return earlier == FrozenTransactionId ? RECEIPT_COMMITTED : RECEIPT_OWN;
+}
+
+ReceiptAnswer receipt_claim(Relation table, const ReceiptKey *key)
+{
+    return consult(RelationGetRelid(table), table, key);
+}
+
+ReceiptAnswer receipt_look_up(Oid relid, const ReceiptKey *key)
+{
+    return consult(relid, NULL, key);
 }
 
 void receipt_forget(Oid parent)

@@ -13,9 +13,19 @@ typedef enum ReceiptKind {
     RECEIPT_ROWS
 } ReceiptKind;
 
+#define REMEMBERED_TOKENS 10000
+#define REMEMBERED_STATEMENTS 1000
+
+typedef struct ReceiptKey {
+    ReceiptKind kind;
+    Digest digest;
+    Oid role;
+    bool any_role; /* other roles' receipts match too */
+} ReceiptKey;
+
 typedef enum ReceiptAnswer {
-    RECEIPT_NEW, /* this transaction now has it */
-    RECEIPT_OWN, /* it had it already */
+    RECEIPT_NEW, /* there was none */
+    RECEIPT_OWN, /* this transaction had it already */
     RECEIPT_COMMITTED
 } ReceiptAnswer;
 
@@ -23,7 +33,10 @@ typedef enum ReceiptAnswer {
  * The table is one of ours or a partitioned one, and is locked for writing. Waits for a running
  * transaction that has the same receipt.
  */
-extern ReceiptAnswer receipt_claim(Relation table, ReceiptKind kind, Digest digest);
+extern ReceiptAnswer receipt_claim(Relation table, const ReceiptKey *key);
+
+/* The same, but it adds no receipt. Of a partitioned table, a locked partition is enough. */
+extern ReceiptAnswer receipt_look_up(Oid relid, const ReceiptKey *key);
 
 /* For a partitioned table that is truncated or dropped. Any other's receipts go with its file. */
 extern void receipt_forget(Oid parent);

@@ -49,9 +49,9 @@ SELECT is(load('a', statement)::int, 0, statement) FROM unnest(ARRAY[
     $$COPY parted FROM PROGRAM 'seq 5' WHERE k > 1$$]) statement;
 SELECT is(load('copy', $$COPY parted FROM PROGRAM 'seq 5' WHERE k > 1$$)::int, 4, 'a first COPY');
 SELECT is(put('copy', 'parted'), 0, 'records its token');
-SELECT is(load('a', 'UPDATE keyed SET k = -k WHERE k <= 2')::int, 2, 'UPDATE is no load');
+SELECT is(load('a', 'UPDATE keyed SET k = -k WHERE k <= 2')::int, 0, 'UPDATE is skipped too');
 SELECT load('explained', 'EXPLAIN INSERT INTO plain VALUES (1)') AS plan_lines \gset
-SELECT is(put('explained', 'plain'), 3, 'nor is EXPLAIN');
+SELECT is(put('explained', 'plain'), 3, 'EXPLAIN is no load');
 CREATE MATERIALIZED VIEW counted USING append_delta AS SELECT count(*) FROM merged;
 CREATE UNIQUE INDEX ON counted (count);
 SELECT load('a', 'REFRESH MATERIALIZED VIEW CONCURRENTLY counted') AS none \gset
@@ -136,7 +136,7 @@ SELECT cmp_ok(pg_relation_size('busy'), '<', 500000::bigint, 'in little space');
 CREATE ROLE loader;
 GRANT INSERT ON parted TO loader;
 SET ROLE loader;
-SELECT is(put('a', 'parted') + put('b', 'parted'), 3, 'INSERT is the only privilege needed');
+SELECT is(put('a', 'parted') + put('b', 'parted'), 6, 'INSERT is the only privilege needed');
 SELECT refused($$SELECT put('a', 'plain')$$, '42501', '%plain%');
 SELECT refused('TABLE append_delta.receipts', '42501', '%receipts%');
 SELECT refused('REFRESH MATERIALIZED VIEW append_delta.receipts', '42501', '%receipts%');
