@@ -56,6 +56,7 @@ static void next_transaction(const PassRequest *request)
     }
     SPI_commit();
     XactIsoLevel = XACT_READ_COMMITTED;
+    pass_dedicate_transaction();
 }
 
 /*

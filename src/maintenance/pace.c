@@ -18,7 +18,6 @@
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
-#include "maintenance/breaks.h"
 #include "maintenance/pace.h"
 #include "maintenance/roster.h"
 
@@ -27,6 +26,8 @@
 #define LOCK_WAIT_DOUBLINGS 6
 #define LOOK_INTERVAL_MS 10
 #define MOST_CREDIT_MS 100 /* of breaks, against later delays */
+#define SHORTEST_STRETCH_US 200
+#define LONGEST_STRETCH_US 10000
 
 static double cost_delay;
 static int cost_limit;
@@ -34,6 +35,7 @@ static int cost_limit;
 static LOCKTAG table_lock;
 static bool insistent;
 static TimestampTz last_look;
+static TimestampTz next_break;
 static double debt_ms;
 
 static void set_until_commit(const char *name, int value)
@@ -105,7 +107,8 @@ static void look_around(void)
     if (now >= last_look && now < TimestampTzPlusMilliseconds(last_look, LOOK_INTERVAL_MS))
         return;
     last_look = now;
-    pace_reload();
+    if (INTERRUPTS_CAN_BE_PROCESSED())
+        pace_reload();
     if (roster_dismissed())
         step_back("stopped because append_delta.max_workers was lowered");
     if (LockHasWaiters(&table_lock, ShareUpdateExclusiveLock, false) &&
@@ -127,11 +130,36 @@ static int limit(void)
     return autovacuum_vac_cost_limit > 0 ? autovacuum_vac_cost_limit : VacuumCostLimit;
 }
 
+/*
+ * A backend that wakes on a busy worker's core may wait there until the scheduler's next tick, even
+ * while another core is idle. A sleep of any length lets it in; sched_yield() may cost the worker
+ * the rest of its time slice.
+ */
+static void take_break(void)
+{
+    TimestampTz start = GetCurrentTimestamp();
+
+    if (start < next_break && start >= next_break - LONGEST_STRETCH_US)
+        return;
+    pg_usleep(1);
+
+    TimestampTz end = GetCurrentTimestamp();
+    int64 slept_us = Max(end - start, 0);
+
+    /* A long break shows that every core is busy. Working as long keeps the worker its share. */
+    next_break = end + Min(Max(slept_us, SHORTEST_STRETCH_US), LONGEST_STRETCH_US);
+    debt_ms = Max(debt_ms - (double)slept_us / 1000, -MOST_CREDIT_MS);
+}
+
 void pace_poll(void)
 {
     look_around();
+
+    /* Others may be waiting for a lightweight lock, which holds interrupts off. */
+    if (!INTERRUPTS_CAN_BE_PROCESSED())
+        return;
     if (delay_ms() > 0)
-        debt_ms = Max(debt_ms - breaks_renew(), -MOST_CREDIT_MS);
+        take_break();
     if (VacuumCostBalance < limit())
         return;
 

@@ -13,7 +13,10 @@ extern void pace_init(void);
  */
 extern void pace_lock(Oid relid, int misses);
 
-/* Sleeps off the cost of the work done, and steps back for those who wait for the table. */
+/*
+ * Steps back for those who wait for the table. Unless a page is locked, it also sleeps off the cost
+ * of the work done.
+ */
 extern void pace_poll(void);
 
 /* Applies a reload of the configuration, if one has been asked for. */

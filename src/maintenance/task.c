@@ -8,6 +8,7 @@
 
 #include "access/xact.h"
 #include "miscadmin.h"
+#include "storage/proc.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -322,6 +323,19 @@ static bool run_next_task(Pass *pass, Relation rel)
         return true;
     finish_pass(pass, survey);
     return false;
+}
+
+/*
+ * Those commands wait for older snapshots, which could miss rows in the new index or still see the
+ * detached partition. A step reads one table, and its lock keeps them off that one. The flag has no
+ * effect on horizons, and the transaction's end clears it.
+ */
+void pass_dedicate_transaction(void)
+{
+    LWLockAcquire(ProcArrayLock, LW_EXCLUSIVE);
+    MyProc->statusFlags |= PROC_IN_SAFE_IC;
+    ProcGlobal->statusFlags[MyProc->pgxactoff] = MyProc->statusFlags;
+    LWLockRelease(ProcArrayLock);
 }
 
 bool pass_step(Pass *pass, Relation rel)

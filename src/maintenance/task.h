@@ -23,7 +23,7 @@ typedef struct PassRequest {
     const char *trigger;  /* for the history; must outlive the pass */
     bool one_transaction; /* the caller cannot commit between steps */
     bool purges;          /* drop the tombstones of a replacing table; needs GOAL_OPTIMAL */
-    void (*poll)(void);   /* called often, with no page locked; may raise an error; may be NULL */
+    void (*poll)(void);   /* called often, at times with a page locked; may raise; may be NULL */
 } PassRequest;
 
 /* What a finished pass left for later. */
@@ -38,6 +38,12 @@ typedef struct Pass Pass;
 /* The pass lives in a child of the current memory context, which must outlast its transactions. */
 extern Pass *pass_create(const PassRequest *request);
 extern void pass_destroy(Pass *pass);
+
+/*
+ * Keeps CREATE INDEX CONCURRENTLY and its like from waiting for this transaction's snapshots. Call
+ * it before the first catalog access of a transaction that is to run a step and nothing else.
+ */
+extern void pass_dedicate_transaction(void);
 
 /*
  * Reclaims space and runs the next task; false, with the pass finished, if there was none.

@@ -136,6 +136,7 @@ static Outcome step(Visit *visit)
     {
         SetCurrentStatementStartTimestamp();
         StartTransactionCommand();
+        pass_dedicate_transaction();
         outcome = step_in_transaction(visit);
         CommitTransactionCommand();
     }

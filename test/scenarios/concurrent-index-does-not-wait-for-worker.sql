@@ -1,0 +1,62 @@
+-- Commands that wait for older snapshots do not wait for maintenance of another table, whether the
+-- worker or a procedure runs it.
+CREATE EXTENSION dblink;
+ALTER DATABASE :"DBNAME" SET vacuum_cost_page_dirty = 10000;  -- makes a small task a long one
+CREATE TABLE unrelated (id int) USING heap;
+CREATE TABLE parent (id int) PARTITION BY LIST (id);
+CREATE TABLE first PARTITION OF parent FOR VALUES IN (1) USING heap;
+CREATE TABLE busy (id int, filler text) USING append_delta WITH (cluster_by = 'id', auto_maintenance = off);
+INSERT INTO busy SELECT hashint4(i), md5(i::text) FROM generate_series(1, 50000) i;
+INSERT INTO busy SELECT hashint4(-i), md5(i::text) FROM generate_series(1, 50000) i;
+
+CREATE PROCEDURE await(condition text) LANGUAGE plpgsql AS $$
+DECLARE
+    holds boolean;
+BEGIN
+    FOR attempt IN 1..600 LOOP
+        EXECUTE condition INTO holds;
+        IF holds THEN
+            RETURN;
+        END IF;
+        COMMIT;
+        PERFORM pg_sleep(0.1);
+    END LOOP;
+    RAISE 'never true: %', condition;
+END $$;
+
+ALTER TABLE busy SET (auto_maintenance = on, overlap_threshold = 1);
+CALL await($$SELECT count(*) = 1 FROM append_delta.progress WHERE relation = 'busy'::regclass$$);
+SET lock_timeout = '3s';
+CREATE INDEX CONCURRENTLY ON unrelated (id);
+REINDEX TABLE CONCURRENTLY unrelated;
+ALTER TABLE parent DETACH PARTITION first CONCURRENTLY;
+RESET lock_timeout;
+DO $$
+BEGIN
+    ASSERT NOT EXISTS (SELECT FROM append_delta.history WHERE error IS NOT NULL), 'work was lost';
+END $$;
+DROP TABLE busy;
+
+-- An operator class holds a procedure's task up for as long as this session likes.
+CREATE FUNCTION gated_compare(a int, b int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock_shared(1);
+    RETURN btint4cmp(a, b);
+END $$;
+CREATE OPERATOR CLASS gated_ops FOR TYPE int USING btree
+AS OPERATOR 1 <, OPERATOR 3 =, FUNCTION 1 gated_compare(int, int);
+CREATE TABLE gated (id int) USING append_delta WITH (cluster_by = 'id', auto_maintenance = off);
+CREATE INDEX ON gated (id gated_ops);
+INSERT INTO gated VALUES (2), (1);
+
+SELECT dblink_connect('other',
+                      format('host=%s port=%s dbname=%s user=%s', :'HOST', :'PORT', :'DBNAME', :'USER'));
+SELECT pg_advisory_lock(1);
+SELECT dblink_send_query('other', $$CALL append_delta.optimize('gated')$$);
+CALL await($$SELECT count(*) = 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted$$);
+SET lock_timeout = '3s';
+CREATE INDEX CONCURRENTLY ON unrelated (id);
+REINDEX TABLE CONCURRENTLY unrelated;
+RESET lock_timeout;
+SELECT pg_advisory_unlock(1);
+SELECT * FROM dblink_get_result('other') AS result(status text);
