@@ -96,6 +96,29 @@
 #define compat_count_update(rel) pgstat_count_heap_update(rel, false)
 #endif
 
+/* Index scans, and walks over a private bitmap. A lossy block has a count of -1. */
+#if PG_VERSION_NUM >= 180000
+#define compat_index_begin_keyed(rel, index, snapshot, keys)                                       \
+    index_beginscan(rel, index, snapshot, NULL, keys, 0)
+#define compat_index_begin_bitmap(index, snapshot) index_beginscan_bitmap(index, snapshot, NULL, 0)
+#define CompatBitmapIterator TBMPrivateIterator
+#define compat_bitmap_begin(bitmap) tbm_begin_private_iterate(bitmap)
+#define compat_bitmap_next(iterator, room) (tbm_private_iterate(iterator, room) ? (room) : NULL)
+#define compat_bitmap_offsets(page, to)                                                            \
+    ((page)->lossy ? -1 : tbm_extract_page_tuple(page, to, lengthof(to)))
+#define compat_bitmap_end(iterator) tbm_end_private_iterate(iterator)
+#else
+#define compat_index_begin_keyed(rel, index, snapshot, keys)                                       \
+    index_beginscan(rel, index, snapshot, keys, 0)
+#define compat_index_begin_bitmap(index, snapshot) index_beginscan_bitmap(index, snapshot, 0)
+#define CompatBitmapIterator TBMIterator
+#define compat_bitmap_begin(bitmap) tbm_begin_iterate(bitmap)
+#define compat_bitmap_next(iterator, room) ((void)(room), tbm_iterate(iterator))
+#define compat_bitmap_offsets(page, to)                                                            \
+    (memcpy(to, (page)->offsets, Max((page)->ntuples, 0) * sizeof(OffsetNumber)), (page)->ntuples)
+#define compat_bitmap_end(iterator) tbm_end_iterate(iterator)
+#endif
+
 /* Options and utility statements */
 
 /* Memory for the "extra" of a setting's check hook, or NULL. */

@@ -103,6 +103,13 @@ static bool fetch_version(Relation rel, ItemPointer tid, Snapshot snapshot, Tupl
     RowPlace place;
 
     lock_for_read(rel, snapshot);
+
+    /*
+     * A query's snapshot is active. With any other, the TID comes from an index, as in amcheck's
+     * check of uniqueness, and a moved row must not answer for both of its index tuples.
+     */
+    if (snapshot->snapshot_type == SNAPSHOT_MVCC && snapshot->active_count == 0)
+        return fetch_here(rel, id, snapshot, slot);
     return row_locate_named(rel, id, snapshot, &place) && row_is_visible(rel, &place, snapshot) &&
            keyresult_row_shows(rel, &place, snapshot) && row_fetch(rel, &place, id, slot);
 }

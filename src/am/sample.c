@@ -8,12 +8,14 @@
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "am/am.h"
 #include "am/tablescan.h"
 #include "compat.h"
+#include "table/detach.h"
 
 #if COMPAT_ANALYZE_STREAM
 #include "storage/read_stream.h"
@@ -30,6 +32,7 @@ typedef struct Sample {
     BlockNumber block;
     BlockNumber file_blocks;
     double share; /* of the live rows, that ANALYZE is shown */
+    Detacher *detacher;
 } Sample;
 
 static Sample *start_sample(TableScan *scan)
@@ -139,6 +142,9 @@ static void start_analyze(TableScan *scan)
     }
     sample->file_blocks = RelationGetNumberOfBlocks(rel);
     sample->share = 3 * Max(wanted, sample->file_blocks) / Max(live, 1);
+
+    /* ANALYZE keeps the rows after the scan has ended, in the context where it began it. */
+    sample->detacher = detach_begin(rel, MemoryContextGetParent(scan->memory));
 }
 
 /* Block i of B stands for the i-th of B equal stretches of the positions. */
@@ -198,6 +204,7 @@ static bool analyze_next_row(TableScanDesc base, TransactionId oldest_xmin, doub
         *live += 1;
         if (sample->share >= 1 || pg_prng_double(&pg_global_prng_state) < sample->share) {
             reader_store_row(scan->reader, row, NULL, NULL, slot);
+            detach_large_values(sample->detacher, slot);
             return true;
         }
     }

@@ -17,7 +17,8 @@ static void add_problem(Relation rel, const Problem *problem, void *arg)
 
 static void verify_subject(const Subject *subject, void *arg)
 {
-    verify_table(subject->rel, add_problem, arg);
+    /* What is said of an index, and any error from its expressions, is about particular rows. */
+    verify_table(subject->rel, subject->show_keys, add_problem, arg);
 }
 
 PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_verify);

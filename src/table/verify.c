@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/genam.h"
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
@@ -14,7 +15,9 @@
 
 #include "storage/check.h"
 #include "storage/space.h"
+#include "table/indexcheck.h"
 #include "table/layout.h"
+#include "table/owner.h"
 #include "table/reader.h"
 #include "table/verify.h"
 #include "table/visibility.h"
@@ -27,6 +30,8 @@ typedef struct Verifier {
     Layout *layout;
     Entry *entries; /* all of them, as a layout leaves ledgers out */
     int entry_count;
+    List *indexes;
+    bool is_damaged;
     uint32 next;   /* item of the current kind of check */
     Problem place; /* of that item */
 } Verifier;
@@ -111,6 +116,37 @@ static void ledger(Verifier *verifier, uint32 item)
         check_entry(verifier->rel, checked);
 }
 
+static void report_missing(Relation index, const Entry *checked, RowId first, uint32 count,
+                           void *arg)
+{
+    const Verifier *verifier = arg;
+    const char *name = RelationGetRelationName(index);
+    Problem problem = {.block = InvalidBlockNumber,
+                       .segment = checked->kind == ENTRY_SEGMENT ? checked->generation : 0};
+    ItemPointerData tid;
+
+    row_to_tid(first, &tid);
+
+    char *place =
+        psprintf("(%u,%u)", ItemPointerGetBlockNumber(&tid), ItemPointerGetOffsetNumber(&tid));
+
+    problem.text =
+        count == 1 ? psprintf("index \"%s\" lacks the row at %s", name, place)
+                   : psprintf("index \"%s\" lacks %u rows, the first at %s", name, count, place);
+    verifier->report(verifier->rel, &problem, verifier->arg);
+}
+
+static void indexed_rows(Verifier *verifier, uint32 item)
+{
+    Relation index = index_open(list_nth_oid(verifier->indexes, (int)item), AccessShareLock);
+    Caller caller = owner_enter(verifier->rel);
+
+    indexcheck_run(verifier->rel, index, GetActiveSnapshot(), verifier->layout, report_missing,
+                   verifier);
+    owner_leave(caller);
+    index_close(index, AccessShareLock);
+}
+
 static void run_until_error(Verifier *verifier, Check check, uint32 count, MemoryContext scratch)
 {
     for (; verifier->next < count; verifier->next++) {
@@ -145,7 +181,8 @@ static ErrorData *try_run(Verifier *verifier, Check check, uint32 count, MemoryC
     PG_END_TRY();
     MemoryContextSwitchTo(memory);
     CurrentResourceOwner = owner;
-    if (error && error->sqlerrcode != ERRCODE_DATA_CORRUPTED)
+    if (error && error->sqlerrcode != ERRCODE_DATA_CORRUPTED &&
+        error->sqlerrcode != ERRCODE_INDEX_CORRUPTED)
         ReThrowError(error);
     return error;
 }
@@ -158,6 +195,7 @@ static void run(Verifier *verifier, Check check, uint32 count)
 
     for (verifier->next = 0; (error = try_run(verifier, check, count, scratch)) != NULL;
          verifier->next++) {
+        verifier->is_damaged = true;
         verifier->place.text = error->message;
         verifier->report(verifier->rel, &verifier->place, verifier->arg);
         FreeErrorData(error);
@@ -165,7 +203,7 @@ static void run(Verifier *verifier, Check check, uint32 count)
     MemoryContextDelete(scratch);
 }
 
-void verify_table(Relation rel, ProblemReport report, void *arg)
+void verify_table(Relation rel, bool with_indexes, ProblemReport report, void *arg)
 {
     Verifier verifier = {.rel = rel, .report = report, .arg = arg, .memory = CurrentMemoryContext};
     BlockNumber blocks = RelationGetNumberOfBlocks(rel);
@@ -178,6 +216,10 @@ void verify_table(Relation rel, ProblemReport report, void *arg)
     run(&verifier, entry, verifier.layout->count);
     run(&verifier, note, verifier.layout->note_count);
     run(&verifier, ledger, verifier.entry_count);
+    if (with_indexes && !verifier.is_damaged) {
+        verifier.indexes = RelationGetIndexList(rel);
+        run(&verifier, indexed_rows, list_length(verifier.indexes));
+    }
     pfree(verifier.entries);
     layout_free(verifier.layout);
 }
