@@ -80,7 +80,7 @@ static double build_range(Relation rel, Relation index, IndexInfo *info, bool al
 {
     Build build = {
         .rel = rel, .index = index, .callback = callback, .callback_state = callback_state};
-    uint32 slots = directory_slots(rel);
+    int count;
     SnapshotData not_vacuumable;
 
     if (first != 0 || blocks != InvalidBlockNumber)
@@ -98,17 +98,19 @@ static double build_range(Relation rel, Relation index, IndexInfo *info, bool al
     build.living = info->ii_Concurrent ? NULL : reader_create(rel, SnapshotSelf);
     indexing_begin(&build.feed, rel, info);
 
+    Entry *entries = directory_list(rel, &count);
+
     if (progress)
-        pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_TOTAL, slots);
-    for (uint32 slot = 0;; slot++) {
-        if (shared)
-            slot = tablescan_claim_slot((TableScan *)shared);
-        if (slot >= slots)
+        pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_TOTAL, count);
+    for (int i = -1;;) {
+        i = shared ? tablescan_claim_entry(shared, entries, count, i) : i + 1;
+        if (i == count)
             break;
-        build_slot(&build, slot);
+        build_slot(&build, entries[i].slot);
         if (progress)
-            pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_DONE, slot + 1);
+            pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_DONE, i + 1);
     }
+    pfree(entries);
 
     indexing_end(&build.feed);
     reader_destroy(build.reader);
@@ -177,17 +179,19 @@ static void validate(Relation rel, Relation index, IndexInfo *info, Snapshot sna
                              .state = state,
                              .reader = reader_create(rel, snapshot),
                              .indexed = -1};
-    uint32 slots = directory_slots(rel);
+    int count;
+    Entry *entries = directory_list(rel, &count);
     Entry entry;
 
     indexing_begin(&validation.feed, rel, info);
-    pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_TOTAL, slots);
-    for (uint32 slot = 0; slot < slots; slot++) {
-        if (open_slot(rel, snapshot, validation.reader, slot, &entry))
+    pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_TOTAL, count);
+    for (int i = 0; i < count; i++) {
+        if (open_slot(rel, snapshot, validation.reader, entries[i].slot, &entry))
             for (int vector = 0; vector < reader_vectors(validation.reader); vector++)
                 validate_vector(&validation, vector);
-        pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_DONE, slot + 1);
+        pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_DONE, i + 1);
     }
+    pfree(entries);
     indexing_end(&validation.feed);
     reader_destroy(validation.reader);
 }

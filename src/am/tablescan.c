@@ -14,14 +14,6 @@
 /* Core's progress reports take every parallel scan for one by blocks; ours counts slots. */
 typedef ParallelBlockTableScanDescData SharedScan;
 
-static int compare_slots(const void *a, const void *b)
-{
-    uint32 left = ((const Entry *)a)->slot;
-    uint32 right = ((const Entry *)b)->slot;
-
-    return (left > right) - (left < right);
-}
-
 void tablescan_prepare(TableScan *scan, TupleDesc desc)
 {
     if (scan->layout)
@@ -36,7 +28,7 @@ void tablescan_prepare(TableScan *scan, TupleDesc desc)
     resolver_attach(scan->resolver, scan->reader);
     scan->layout = layout_read(scan->base.rs_rd, scan->base.rs_snapshot);
     if (scan->by_tid || scan->base.rs_parallel)
-        qsort(scan->layout->entries, scan->layout->count, sizeof(Entry), compare_slots);
+        qsort(scan->layout->entries, scan->layout->count, sizeof(Entry), directory_compare_slots);
     scan->entry = -1;
     MemoryContextSwitchTo(old);
 }
@@ -114,26 +106,17 @@ void tablescan_move(TableScan *scan, int entry, int vector)
     }
 }
 
-uint32 tablescan_claim_slot(TableScan *scan)
+int tablescan_claim_entry(TableScanDesc scan, const Entry *entries, int count, int last)
 {
-    SharedScan *shared = (SharedScan *)scan->base.rs_parallel;
-    uint64 slot = pg_atomic_fetch_add_u64(&shared->phs_nallocated, 1);
+    SharedScan *shared = (SharedScan *)scan->rs_parallel;
+    uint64 unclaimed = pg_atomic_read_u64(&shared->phs_nallocated);
 
-    return slot < shared->phs_nblocks ? (uint32)slot : NO_SLOT;
-}
-
-/* Each process has its own layout, in slot order; they agree on the slots that hold rows. */
-static int claim_entry(TableScan *scan)
-{
-    for (uint32 slot; (slot = tablescan_claim_slot(scan)) != NO_SLOT;) {
-        Entry key = {.slot = slot};
-        const Entry *found =
-            bsearch(&key, scan->layout->entries, scan->layout->count, sizeof(Entry), compare_slots);
-
-        if (found)
-            return (int)(found - scan->layout->entries);
-    }
-    return -1;
+    for (int next = last + 1; next < count; next++)
+        while (entries[next].slot >= unclaimed)
+            if (pg_atomic_compare_exchange_u64(&shared->phs_nallocated, &unclaimed,
+                                               entries[next].slot + 1))
+                return next;
+    return count;
 }
 
 static bool misses_range(const TableScan *scan, RowId first, RowId count)
@@ -147,7 +130,9 @@ static bool step_entry(TableScan *scan, int step)
     int entry = scan->started ? scan->entry : step > 0 ? -1 : layout->count;
 
     do {
-        entry = scan->base.rs_parallel ? claim_entry(scan) : entry + step;
+        entry = scan->base.rs_parallel
+                    ? tablescan_claim_entry(&scan->base, layout->entries, layout->count, entry)
+                    : entry + step;
         scan->started = entry >= 0 && entry < layout->count;
     } while (scan->started &&
              misses_range(scan, row_id(layout->entries[entry].slot, 0), SEGMENT_MAX_ROWS));

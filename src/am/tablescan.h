@@ -42,7 +42,10 @@ extern void tablescan_prepare(TableScan *scan, TupleDesc desc);
 /* Makes an entry and a vector of the layout current, unless they are. */
 extern void tablescan_move(TableScan *scan, int entry, int vector);
 
-/* The next slot that no process of a parallel scan has taken; NO_SLOT at the end. */
-extern uint32 tablescan_claim_slot(TableScan *scan);
+/*
+ * The first entry after `last` that no process of a parallel scan has taken; `count` at the end.
+ * Each process has its own list, in slot order; they agree on the entries that hold visible rows.
+ */
+extern int tablescan_claim_entry(TableScanDesc scan, const Entry *entries, int count, int last);
 
 #endif

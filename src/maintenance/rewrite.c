@@ -66,8 +66,7 @@ static void choose_fields(Mover *mover, TupleDesc descriptor)
                                  : add_field(mover, attribute->attnum, value_type_of(attribute),
                                              (int)att_align_nominal(1, attribute->attalign));
     }
-    fields->hidden[HIDDEN_XMIN] =
-        add_integer(mover, HIDDEN_ATTNUM(HIDDEN_XMIN), sizeof(TransactionId));
+    fields->hidden[HIDDEN_XMIN] = add_integer(mover, HIDDEN_ATTNUM(HIDDEN_XMIN), sizeof(int64));
     for (int h = HIDDEN_XMIN + 1; h < HIDDEN_COLUMNS; h++)
         fields->hidden[h] = mover->options->merge_mode == MERGE_MODE_APPEND
                                 ? NO_FIELD

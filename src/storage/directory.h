@@ -1,6 +1,6 @@
 /*
- * The directory: an array of entries, one for each segment, tail slot and note. An entry's place
- * in the array is its slot. It owns pages (see space.h), and they are freed together with it.
+ * The directory: an entry for each segment, tail slot and note, found by a number that is its slot.
+ * It owns pages (see space.h), and they are freed together with it.
  */
 #ifndef APPEND_DELTA_STORAGE_DIRECTORY_H
 #define APPEND_DELTA_STORAGE_DIRECTORY_H
@@ -118,7 +118,10 @@ typedef struct Entry {
     BlockNumber marks;   /* root page of the marks */
     uint16 columns;      /* of the table, when the segment was written */
     uint16 tail_pages;
-    BlockNumber tail_extents[TAIL_EXTENTS];
+    union {
+        BlockNumber tail_extents[TAIL_EXTENTS];
+        TransactionId raw_xmin; /* a segment: what xmin was before it was frozen, if known */
+    };
     uint64 last_sequence;   /* merge modes: the highest in a segment, as `sequence` is the lowest */
     uint64 base_generation; /* that the pages in the base carry */
 } Entry;
@@ -132,6 +135,20 @@ static inline bool entry_holds_rows(const Entry *entry)
 static inline uint32 entry_positions(const Entry *entry)
 {
     return entry->kind == ENTRY_TAIL ? entry->tail_pages * (uint32)ROWS_PER_BLOCK : entry->rows;
+}
+
+static inline void entry_freeze(Entry *entry)
+{
+    if (entry->kind == ENTRY_SEGMENT && TransactionIdIsNormal(entry->xmin))
+        entry->raw_xmin = entry->xmin;
+    entry->xmin = FrozenTransactionId;
+}
+
+static inline TransactionId entry_raw_xmin(const Entry *segment)
+{
+    return segment->xmin == FrozenTransactionId && TransactionIdIsValid(segment->raw_xmin)
+               ? segment->raw_xmin
+               : segment->xmin;
 }
 
 /* With no forwarding map, the rows are deleted. `inserts` is a tail slot's running total. */
@@ -153,20 +170,27 @@ extern void directory_unlock(Relation rel);
 
 /* Copies every entry that is not free, in slot order, a page at a time. */
 extern Entry *directory_list(Relation rel, int *count);
+extern Entry *directory_list_unordered(Relation rel, int *count);
+
+/* Orders entries by slot, for qsort() and bsearch(). */
+extern int directory_compare_slots(const void *a, const void *b);
 
 /* False if the slot is free or does not exist. */
 extern bool directory_get(Relation rel, uint32 slot, Entry *entry);
 
-/* Stores the entry in the lowest free slot. Sets slot and generation, and arrival if it is 0. */
+/* Stores the entry in a new slot. Sets slot and generation, and arrival if it is 0. */
 extern void directory_add(Relation rel, Entry *entry);
 
 /* Stores the completed copy of an entry that was building. */
 extern void directory_seal(Relation rel, Entry *entry);
 
-/* Stores the entry as it is, in its own slot, in a file that nobody else is using. */
-extern void directory_put(Relation rel, const Entry *entry);
+/* Stores an entry of one file as it is, in the same slot of another that nobody else is using. */
+extern void directory_put(Relation from, Relation to, const Entry *entry);
 
-/* One more than the highest slot. */
+/* Keeps a new file that gets a table's rows from handing out the slots of the old one. */
+extern void directory_succeed(Relation from, Relation to);
+
+/* A number above every slot. It can be millions more than there are entries. */
 extern uint32 directory_slots(Relation rel);
 
 /* The page that holds a slot, or 0. */

@@ -55,7 +55,7 @@ static void write_metapage(Relation rel)
 
     page_format(image.data, PAGE_META, 0, sizeof(MetaPage));
     meta->magic = META_MAGIC;
-    meta->version = FORMAT_VERSION;
+    meta->version = FORMAT_VERSION_FIRST;
     meta->tail_slot = NO_SLOT;
 
     /* A file that is emptied in place must not repeat generations that backends have cached. */
@@ -101,6 +101,15 @@ void meta_save(MetaEdit *edit)
     if (start < end)
         page_put(edit->rel, edit->buffer, stored + start, wanted + start, end - start);
     UnlockReleaseBuffer(edit->buffer);
+}
+
+void meta_require_version(Relation rel, uint32 version)
+{
+    MetaEdit edit;
+    Meta *meta = meta_edit(rel, &edit);
+
+    meta->version = Max(meta->version, version);
+    meta_save(&edit);
 }
 
 static uint64 advance(Meta *meta, MetaCounter counter, uint64 amount)

@@ -6,7 +6,11 @@
 #include "utils/relcache.h"
 
 #define META_BLOCK 0
-#define FORMAT_VERSION 1
+
+/* A file starts at the first version, and rises to another when it first uses what that added. */
+#define FORMAT_VERSION_FIRST 1
+#define FORMAT_VERSION_SPARSE_SLOTS 2 /* an entry lies on a directory page below its home */
+#define FORMAT_VERSION 2              /* the highest that this library reads */
 
 typedef enum MetaCounter {
     COUNTER_GENERATION,
@@ -15,6 +19,7 @@ typedef enum MetaCounter {
     COUNTER_RUN,
     COUNTER_ROWS_INSERTED, /* by entries that are gone; likewise the next */
     COUNTER_ROWS_REWRITTEN,
+    COUNTER_SLOT, /* the slots handed out or skipped */
     META_COUNTERS = 12
 } MetaCounter;
 
@@ -26,7 +31,7 @@ typedef struct Meta {
     uint32 open_bucket; /* the incremental bucket that new segments join, or 0 */
     uint32 tail_slot;   /* the slot that takes small writes, or NO_SLOT */
     uint32 directory_pages;
-    uint32 free_slot_hint; /* no directory page before this one has a free slot */
+    uint32 free_slot_hint; /* no higher than directory_pages, for readers of version 1 */
     uint32 free_page_hint; /* no space map before this one has a free page */
     uint32 free_run_hint;  /* nor, before this one, a long run of them */
     uint32 reserved[16];
@@ -37,6 +42,9 @@ extern bool meta_read(Relation rel, Meta *meta);
 
 /* Gives an empty file its first pages. */
 extern void meta_ensure(Relation rel);
+
+/* Raises the file's version, if it is lower. Call this before writing what needs it. */
+extern void meta_require_version(Relation rel, uint32 version);
 
 /* The metapage being changed. It is locked, so take no other lock before the edit ends. */
 typedef struct MetaEdit {

@@ -66,11 +66,11 @@ static void copy_entry(Relation from, Relation to, Oid base, const Entry *old)
                       .kind = old->kind,
                       .state = ENTRY_DEAD,
                       .rows = old->rows};
-        directory_put(to, &new);
+        directory_put(from, to, &new);
         return;
     }
     new.marks = 0;
-    directory_put(to, &new);
+    directory_put(from, to, &new);
     copy_blobs(from, to, base, &new);
     if (new.kind == ENTRY_TAIL)
         tail_relocate(from, to, &new);

@@ -19,18 +19,34 @@ typedef enum PartKind {
     /* These are read on demand. */
     PART_CHUNK = 64,
     PART_GROUP_ZONES, /* a column's bounds for each group of vectors */
-    PART_BLOOM
+    PART_BLOOM,
+    PART_RAW_XMINS /* a chunk of the inserters of moved rows, frozen or not; column 0 */
 } PartKind;
 
 /* Columns that users do not see. All are integers and never NULL. */
 typedef enum HiddenColumn {
-    HIDDEN_XMIN,     /* the inserter of a moved row, or FrozenTransactionId */
+    HIDDEN_XMIN,     /* the inserter of a row: see hidden_xmin() */
     HIDDEN_SEQUENCE, /* merge modes: the order of insertion */
     HIDDEN_MARKER,   /* merge modes: 0 in an ordinary row */
     HIDDEN_COLUMNS
 } HiddenColumn;
 
 #define HIDDEN_ATTNUM(hidden) ((AttrNumber)(-1 - (int)(hidden)))
+
+/*
+ * A value of HIDDEN_XMIN, in memory. Its low half decides visibility, and may be frozen. Its high
+ * half is the raw xmin, which the system column shows: freezing leaves that alone, as on heap, and
+ * it may be of any age. A segment stores the halves apart, the high one as PART_RAW_XMINS.
+ */
+static inline uint64 hidden_xmin(TransactionId xmin, TransactionId raw_xmin)
+{
+    return (uint64)raw_xmin << 32 | xmin;
+}
+
+static inline TransactionId hidden_raw_xmin(uint64 value)
+{
+    return (TransactionId)(value >> 32);
+}
 
 /* A part to be written. */
 typedef struct NewPart {

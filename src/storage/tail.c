@@ -108,9 +108,14 @@ void tail_rewrite_xmins(Relation rel, const Entry *entry, int page,
     for (int i = 0; i < rows; i++) {
         const TailRow *row = tail_page_row(BufferGetPage(buffer), i);
         TransactionId xmin = rewrite(row->xmin, arg);
+        TailRow header = *row;
 
-        if (xmin != row->xmin)
-            page_edit_put(&edit, &row->xmin, &xmin, sizeof(xmin));
+        if (xmin == row->xmin)
+            continue;
+        if (xmin == FrozenTransactionId)
+            tail_row_freeze(&header);
+        header.xmin = xmin;
+        page_edit_put(&edit, row, &header, offsetof(TailRow, flags));
     }
     if (edit.length > 0)
         page_edit_apply(&edit);

@@ -18,7 +18,10 @@ typedef struct TailRow {
     TransactionId xmin; /* invalid once the row is known to be dead */
     CommandId cmin;
     uint64 sequence; /* HIDDEN_SEQUENCE */
-    uint32 token;    /* of a speculative insertion that is not yet confirmed */
+    union {
+        uint32 token;           /* of a speculative insertion that is not yet confirmed */
+        TransactionId raw_xmin; /* in a frozen row: what xmin was, if known */
+    };
     uint16 flags;
     uint16 marker; /* HIDDEN_MARKER */
 } TailRow;
@@ -38,6 +41,18 @@ typedef struct TailInsert {
 static inline bool tail_row_exists(const TailRow *row)
 {
     return TransactionIdIsValid(row->xmin) && !(row->flags & TAIL_ROW_INCOMPLETE);
+}
+
+static inline void tail_row_freeze(TailRow *row)
+{
+    row->raw_xmin = row->xmin;
+    row->xmin = FrozenTransactionId;
+}
+
+static inline TransactionId tail_row_raw_xmin(const TailRow *row)
+{
+    return row->xmin == FrozenTransactionId && TransactionIdIsValid(row->raw_xmin) ? row->raw_xmin
+                                                                                   : row->xmin;
 }
 
 /* Stores at least the first row and at most a page of them, all or none; returns how many. */

@@ -115,6 +115,7 @@ static void sort_row(Copy *copy, const RowPast *past)
 
     tuple->t_data->t_infomask &= ~HEAP_XACT_MASK;
     fields->t_xmin = (TransactionId)past->hidden[HIDDEN_XMIN];
+    BlockIdSet(&tuple->t_data->t_ctid.ip_blkid, hidden_raw_xmin(past->hidden[HIDDEN_XMIN]));
     fields->t_xmax = past->deleter;
     fields->t_field3.t_cid = past->change;
     tuplesort_putheaptuple(copy->sort, tuple);
@@ -130,7 +131,9 @@ static void drain_sort(Copy *copy)
     ExecClearTuple(slot);
     while ((tuple = tuplesort_getheaptuple(copy->sort, true)) != NULL) {
         const HeapTupleFields *fields = &tuple->t_data->t_choice.t_heap;
-        RowPast past = {{fields->t_xmin}, fields->t_xmax, fields->t_field3.t_cid};
+        TransactionId raw_xmin = ItemPointerGetBlockNumberNoCheck(&tuple->t_data->t_ctid);
+        RowPast past = {
+            {(int64)hidden_xmin(fields->t_xmin, raw_xmin)}, fields->t_xmax, fields->t_field3.t_cid};
 
         CHECK_FOR_INTERRUPTS();
         heap_deform_tuple(tuple, slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
@@ -165,7 +168,8 @@ static bool has_moved(const Entry *entry)
 static void record_swaps(const Entry *entry, RowPast *past)
 {
     if (entry->flags & ENTRY_REWRITTEN)
-        past->hidden[HIDDEN_XMIN] = entry->xmin;
+        past->hidden[HIDDEN_XMIN] =
+            (int64)hidden_xmin(entry->xmin, hidden_raw_xmin(past->hidden[HIDDEN_XMIN]));
     if (has_moved(entry)) {
         past->deleter = entry->xmax;
         past->change = MARK_DELETE;
@@ -253,7 +257,8 @@ static void copy_by_index(Copy *copy, Relation index)
             !row_is_visible(copy->from, &place, &copy->not_vacuumable) ||
             !row_fetch(copy->from, &place, place_id(&place), copy->slot))
             continue;
-        past.hidden[HIDDEN_XMIN] = row_inserter(copy->from, &place).xid;
+        past.hidden[HIDDEN_XMIN] = (int64)hidden_xmin(row_inserter(copy->from, &place).xid,
+                                                      row_raw_xmin(copy->from, &place));
         find_deleter(copy, &place, &past);
         slot_getallattrs(copy->slot);
         add_row(copy, copy->slot->tts_values, copy->slot->tts_isnull, &past);
@@ -278,6 +283,7 @@ static void copy_counters(Relation from, Relation to)
     old.counters[COUNTER_GENERATION] = meta->counters[COUNTER_GENERATION];
     memcpy(meta->counters, old.counters, sizeof(old.counters));
     meta_save(&edit);
+    directory_succeed(from, to);
 }
 
 /* Summaries are left for maintenance to write anew. */

@@ -44,6 +44,8 @@ struct Decoder {
     uint64 opening;
     uint64 round;
     DecodedColumn *columns; /* indexed by attribute number, hidden ones included */
+    Vector xmins;           /* both halves of HIDDEN_XMIN */
+    Datum *xmin_values;
 };
 
 Decoder *decoder_create(TupleDesc desc)
@@ -86,8 +88,23 @@ void decoder_forget(Decoder *decoder)
     decoder->round++;
 }
 
+static bool holds_moved_rows(const Entry *entry)
+{
+    return (entry->flags & (ENTRY_REWRITTEN | ENTRY_COPIED)) != 0;
+}
+
+/* With no part of their own, they are the xids of the hidden column, even once those are frozen. */
+static const Part *find_raw_xmins(const Decoder *decoder)
+{
+    const Part *part = segment_find(decoder->segment, PART_RAW_XMINS, 0);
+
+    return part ? part : segment_find(decoder->segment, PART_CHUNK, HIDDEN_ATTNUM(HIDDEN_XMIN));
+}
+
 static const Part *find_chunk(const Decoder *decoder, AttrNumber attnum)
 {
+    if (attnum == RAW_XMIN_ATTNUM)
+        return holds_moved_rows(&decoder->entry) ? find_raw_xmins(decoder) : NULL;
     if (attnum == HIDDEN_ATTNUM(HIDDEN_XMIN) && !TransactionIdIsValid(decoder->entry.oldest_xid))
         return NULL;
     if (attnum > 0 &&
@@ -179,8 +196,9 @@ static const Vector *stand_in(Decoder *decoder, DecodedColumn *column, AttrNumbe
             find_default(decoder, column, attnum);
         vector->nulls = column->default_is_null ? all_null() : NULL;
     } else if (attnum == HIDDEN_ATTNUM(HIDDEN_XMIN)) {
-        column->constant =
-            (entry->flags & (ENTRY_REWRITTEN | ENTRY_COPIED)) ? FrozenTransactionId : entry->xmin;
+        column->constant = holds_moved_rows(entry) ? FrozenTransactionId : entry->xmin;
+    } else if (attnum == RAW_XMIN_ATTNUM) {
+        column->constant = holds_moved_rows(entry) ? FrozenTransactionId : entry_raw_xmin(entry);
     } else if (attnum == HIDDEN_ATTNUM(HIDDEN_SEQUENCE)) {
         if (column->sequence == NULL)
             column->sequence = MemoryContextAlloc(decoder->memory, VECTOR_ROWS * sizeof(Datum));
@@ -192,8 +210,8 @@ static const Vector *stand_in(Decoder *decoder, DecodedColumn *column, AttrNumbe
     return vector;
 }
 
-const Vector *decoder_vector(Decoder *decoder, AttrNumber attnum, int number,
-                             const Selection *needed)
+static const Vector *decode_vector(Decoder *decoder, AttrNumber attnum, int number,
+                                   const Selection *needed)
 {
     DecodedColumn *column = open_column(decoder, attnum);
 
@@ -205,6 +223,31 @@ const Vector *decoder_vector(Decoder *decoder, AttrNumber attnum, int number,
         column->decoded_in = decoder->round;
     }
     return column->vector;
+}
+
+static const Vector *join_xmins(Decoder *decoder, int number)
+{
+    const Vector *low = decode_vector(decoder, HIDDEN_ATTNUM(HIDDEN_XMIN), number, NULL);
+    const Vector *high = decode_vector(decoder, RAW_XMIN_ATTNUM, number, NULL);
+    bool constant = low->form == VECTOR_CONSTANT && high->form == VECTOR_CONSTANT;
+
+    if (decoder->xmin_values == NULL)
+        decoder->xmin_values = MemoryContextAlloc(decoder->memory, VECTOR_ROWS * sizeof(Datum));
+    for (int i = 0; i < (constant ? 1 : low->rows); i++)
+        decoder->xmin_values[i] = hidden_xmin((TransactionId)vector_datum(low, i, NULL),
+                                              (TransactionId)vector_datum(high, i, NULL));
+    decoder->xmins = (Vector){.form = constant ? VECTOR_CONSTANT : VECTOR_FLAT,
+                              .rows = low->rows,
+                              .values = decoder->xmin_values};
+    return &decoder->xmins;
+}
+
+const Vector *decoder_vector(Decoder *decoder, AttrNumber attnum, int number,
+                             const Selection *needed)
+{
+    if (unlikely(attnum == HIDDEN_ATTNUM(HIDDEN_XMIN)))
+        return join_xmins(decoder, number);
+    return decode_vector(decoder, attnum, number, needed);
 }
 
 Datum decoder_value(Decoder *decoder, AttrNumber attnum, uint32 position, bool *is_null)
@@ -223,7 +266,7 @@ Datum decoder_value(Decoder *decoder, AttrNumber attnum, uint32 position, bool *
         return chunk_fetch(column->chunk, (int)position, is_null);
     }
 
-    const Vector *vector = decoder_vector(decoder, attnum, number, NULL);
+    const Vector *vector = decode_vector(decoder, attnum, number, NULL);
 
     *is_null = vector_is_null(vector, row);
     return *is_null ? 0 : vector_datum(vector, row, &column->decimal);

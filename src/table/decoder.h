@@ -8,6 +8,9 @@
 
 typedef struct Decoder Decoder;
 
+/* The column of raw xmins, which are the high halves of HIDDEN_XMIN. */
+#define RAW_XMIN_ATTNUM InvalidAttrNumber
+
 /* It lives in the current memory context. The descriptor must outlast it. */
 extern Decoder *decoder_create(TupleDesc desc);
 
@@ -24,7 +27,10 @@ extern const Vector *decoder_vector(Decoder *decoder, AttrNumber attnum, int num
                                     const Selection *needed);
 extern void decoder_forget(Decoder *decoder);
 
-/* One value, which lasts until the next call for the column. Neighbours in a row come cheaper. */
+/*
+ * One value, which lasts until the next call for the column. Neighbours in a row come cheaper. Of
+ * HIDDEN_XMIN it gives only the low half.
+ */
 extern Datum decoder_value(Decoder *decoder, AttrNumber attnum, uint32 position, bool *is_null);
 
 #endif

@@ -69,7 +69,7 @@ static Layout *collect(Relation rel, Snapshot snapshot, Relation conflicts)
     int count;
     int note_room = 0;
 
-    layout->entries = directory_list(rel, &count);
+    layout->entries = directory_list_unordered(rel, &count);
     for (int i = 0; i < count; i++)
         note_room += !entry_holds_rows(&layout->entries[i]);
     layout->notes = palloc(note_room * sizeof(Entry));
@@ -186,7 +186,7 @@ void layout_totals(Relation rel, uint64 *inserted, uint64 *rewritten)
     *inserted = meta.counters[COUNTER_ROWS_INSERTED];
     *rewritten = meta.counters[COUNTER_ROWS_REWRITTEN];
 
-    Entry *entries = directory_list(rel, &count);
+    Entry *entries = directory_list_unordered(rel, &count);
 
     for (int i = 0; i < count; i++)
         layout_count_entry(rel, &entries[i], inserted, rewritten);

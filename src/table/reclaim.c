@@ -52,7 +52,10 @@ static void doom(Relation rel, Entry *entry)
     stored->free_at = ReadNextTransactionId();
     stored->state = ENTRY_DOOMED;
     stored->flags |= aborted ? ENTRY_ABORTED : 0;
-    stored->xmin = aborted ? InvalidTransactionId : FrozenTransactionId;
+    if (aborted)
+        stored->xmin = InvalidTransactionId;
+    else
+        entry_freeze(stored);
     stored->xmax = aborted ? InvalidTransactionId : FrozenTransactionId;
     stored->oldest_xid = InvalidTransactionId;
     directory_save(&edit);

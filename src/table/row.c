@@ -151,6 +151,21 @@ Inserter row_inserter(Relation rel, const RowPlace *place)
                                                           place->position, &is_null)};
 }
 
+TransactionId row_raw_xmin(Relation rel, const RowPlace *place)
+{
+    const Entry *entry = &place->entry;
+    TailRow row;
+    bool is_null;
+
+    if (entry->kind == ENTRY_TAIL)
+        return tail_fetch(rel, entry, place->position, &row, NULL) ? tail_row_raw_xmin(&row)
+                                                                   : InvalidTransactionId;
+    if (!(entry->flags & (ENTRY_REWRITTEN | ENTRY_COPIED)) || entry->state == ENTRY_BUILDING)
+        return entry_raw_xmin(entry);
+    return (TransactionId)decoder_value(fetch_decoder(rel, entry), RAW_XMIN_ATTNUM, place->position,
+                                        &is_null);
+}
+
 static bool is_deleted(Relation rel, const RowPlace *place, Snapshot snapshot)
 {
     bool dirty = snapshot->snapshot_type == SNAPSHOT_DIRTY;
@@ -304,15 +319,20 @@ void row_history(Relation rel, RowId id, RowHistory *history)
 
     Inserter inserter = row_inserter(rel, &place);
 
-    history->xmin = inserter.xid;
+    history->xmin = row_raw_xmin(rel, &place);
     history->cid = inserter.cid;
     row_marks(rel, &place, &list);
     for (int i = 0; i < list.count; i++) {
         const Mark *mark = &list.marks[i];
 
         history->xmax = mark->xid;
-        if (mark->kind != MARK_LOCK && xid_state(mark->xid) != XID_ABORTED)
-            break;
+        if (mark->kind == MARK_LOCK || xid_state(mark->xid) == XID_ABORTED)
+            continue;
+
+        /* As on heap, cmin and cmax are one field, which a later transaction's delete takes. */
+        if (mark->xid != inserter.xid)
+            history->cid = mark->cid;
+        break;
     }
     mark_list_free(&list);
 }

@@ -47,6 +47,9 @@ typedef struct Inserter {
 
 extern Inserter row_inserter(Relation rel, const RowPlace *place);
 
+/* The inserter's xid even if the row is frozen. It may be of any age, so it is only for showing. */
+extern TransactionId row_raw_xmin(Relation rel, const RowPlace *place);
+
 /*
  * Row visibility: whether the snapshot sees the row, whichever of its places this is. A dirty
  * snapshot is told whom to wait for.

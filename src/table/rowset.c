@@ -48,16 +48,24 @@ TransactionId rowset_freeze(RowSet *rows, TransactionId horizon)
         return oldest;
 
     Datum *xmins = palloc(rows->rows * sizeof(Datum));
+    Datum *raw_xmins = palloc(rows->rows * sizeof(Datum));
+    bool differ = false;
 
     for (int i = 0; i < rows->rows; i++) {
         TransactionId xid = (TransactionId)column->values[i];
         bool frozen = !TransactionIdIsNormal(xid) || NormalTransactionIdPrecedes(xid, horizon);
 
         xmins[i] = frozen ? FrozenTransactionId : xid;
+        raw_xmins[i] = hidden_raw_xmin(column->values[i]);
+        differ |= raw_xmins[i] != xmins[i];
         if (!frozen && (!TransactionIdIsValid(oldest) || NormalTransactionIdPrecedes(xid, oldest)))
             oldest = xid;
     }
     *column = (Column){HIDDEN_VALUE_TYPE, rows->rows, xmins, NULL};
+    if (differ)
+        rows->raw_xmins = (Column){HIDDEN_VALUE_TYPE, rows->rows, raw_xmins, NULL};
+    else
+        pfree(raw_xmins);
     if (!TransactionIdIsValid(oldest)) {
         pfree(xmins);
         column->values = NULL;
@@ -115,6 +123,10 @@ static void add_hidden_columns(PartList *list, const TableOptions *options, RowS
     for (int i = 0; i < HIDDEN_COLUMNS; i++)
         if (rows.hidden[i].values)
             add_column(list, options, &rows.hidden[i], HIDDEN_ATTNUM(i), NULL);
+    if (rows.raw_xmins.values) {
+        add_column(list, options, &rows.raw_xmins, 0, NULL);
+        list->parts[list->count - 1].kind = PART_RAW_XMINS;
+    }
 }
 
 void rowset_write(Relation rel, const TableOptions *options, const RowSet *rows, Entry *entry)
@@ -123,7 +135,7 @@ void rowset_write(Relation rel, const TableOptions *options, const RowSet *rows,
     MemoryContext memory =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta segment", ALLOCSET_DEFAULT_SIZES);
     MemoryContext old = MemoryContextSwitchTo(memory);
-    int most = desc->natts * (1 + ZONE_MAX_PARTS) + HIDDEN_COLUMNS + 1 + rows->extra_count;
+    int most = desc->natts * (1 + ZONE_MAX_PARTS) + HIDDEN_COLUMNS + 2 + rows->extra_count;
     PartList list = {palloc(most * sizeof(NewPart)), 0,
                      AllocSetContextCreate(memory, "append_delta chunk", ALLOCSET_DEFAULT_SIZES)};
 

@@ -11,6 +11,7 @@ typedef struct RowSet {
     int rows;
     const Column *columns;         /* one for each attribute; dropped ones are ignored */
     Column hidden[HIDDEN_COLUMNS]; /* absent where `values` is NULL */
+    Column raw_xmins;              /* likewise; set by rowset_freeze() */
     const NewPart *extra_parts;
     int extra_count;
 } RowSet;
@@ -24,7 +25,8 @@ extern Size rowset_byte_limit(Size budget);
 
 /*
  * Replaces HIDDEN_XMIN by a copy in which xids before the horizon are frozen, or takes it away if
- * all are. Returns the oldest xid that is left, for the entry's `oldest_xid`.
+ * all are; then `raw_xmins` has what they were. Returns the oldest xid that is left, for the
+ * entry's `oldest_xid`. Both columns are allocated in the current memory context.
  */
 extern TransactionId rowset_freeze(RowSet *rows, TransactionId horizon);
 

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/relation.h"
 #include "access/xact.h"
 #include "storage/predicate.h"
 #include "utils/memutils.h"
@@ -9,6 +10,7 @@
 
 #include "compat.h"
 #include "storage/tail.h"
+#include "table/identity.h"
 #include "table/sequence.h"
 #include "table/spool.h"
 
@@ -23,8 +25,20 @@ static RowBuffer *create_buffer(const Spool *spool, Relation rel)
                             spool->options.merge_mode == MERGE_MODE_APPEND ? 0 : HIDDEN_COLUMNS);
 }
 
+/* The rows of a table that ALTER TABLE rewrites must not get each other's TIDs. */
+static void succeed_original(Relation transient)
+{
+    Relation original = relation_open(transient->rd_rel->relrewrite, NoLock);
+
+    if (relation_is_append_delta(original))
+        directory_succeed(original, transient);
+    relation_close(original, NoLock);
+}
+
 void spool_init(Spool *spool, Relation rel, CommandId cid, bool frozen)
 {
+    if (OidIsValid(rel->rd_rel->relrewrite))
+        succeed_original(rel);
     *spool = (Spool){.xid = GetCurrentTransactionId(), .cid = cid, .frozen = frozen};
     options_get(rel, &spool->options);
     spool->buffer = create_buffer(spool, rel);
@@ -61,8 +75,10 @@ static void number_rows(const Spool *spool, Relation rel)
 
 static TailRow tail_header(const Spool *spool, int row)
 {
-    TailRow header = {.xmin = spool->frozen ? FrozenTransactionId : spool->xid, .cmin = spool->cid};
+    TailRow header = {.xmin = spool->xid, .cmin = spool->cid};
 
+    if (spool->frozen)
+        tail_row_freeze(&header);
     if (spool->buffer->hidden > 0) {
         header.sequence = rowbuffer_hidden(spool->buffer, row, HIDDEN_SEQUENCE);
         header.marker = (uint16)rowbuffer_hidden(spool->buffer, row, HIDDEN_MARKER);
@@ -138,7 +154,7 @@ static void flush_to_segment(Spool *spool, Relation rel)
 
     rows.hidden[HIDDEN_XMIN].values = NULL;
     if (spool->frozen)
-        entry.xmin = FrozenTransactionId;
+        entry_freeze(&entry);
     rowset_write(rel, &spool->options, &rows, &entry);
     spool->entry.kind = ENTRY_FREE;
 }
@@ -192,7 +208,8 @@ RowId spool_flush_row(Spool *spool, Relation rel, uint32 token)
     number_rows(spool, rel);
     rowbuffer_get(spool->buffer, 0, values, nulls);
     row.header = tail_header(spool, 0);
-    row.header.token = token;
+    if (token != 0)
+        row.header.token = token;
     row.tuple = compat_form_minimal_tuple(desc, values, nulls);
     rowbuffer_clear(spool->buffer);
 

@@ -135,6 +135,8 @@ Entry swap_write(Swap *swap, const RowSet *rows, const RowId *origins, const Pla
     rowset_store(swap->rel, &swap->options, &frozen, &entry);
     if (frozen.hidden[HIDDEN_XMIN].values)
         pfree((void *)frozen.hidden[HIDDEN_XMIN].values);
+    if (frozen.raw_xmins.values)
+        pfree((void *)frozen.raw_xmins.values);
 
     remember_origins(swap, origins, rows->rows);
     swap->outputs[swap->output_count++] = entry;

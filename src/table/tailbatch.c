@@ -168,10 +168,11 @@ static const Vector *hidden_column(TailBatch *batch, AttrNumber attnum)
     for (int i = 0; i < batch->count; i++) {
         const TailRow *header = batch->headers[i];
 
-        column->values[batch->selected[i]] = attnum == HIDDEN_ATTNUM(HIDDEN_XMIN) ? header->xmin
-                                             : attnum == HIDDEN_ATTNUM(HIDDEN_SEQUENCE)
-                                                 ? header->sequence
-                                                 : header->marker;
+        column->values[batch->selected[i]] =
+            attnum == HIDDEN_ATTNUM(HIDDEN_XMIN)
+                ? hidden_xmin(header->xmin, tail_row_raw_xmin(header))
+            : attnum == HIDDEN_ATTNUM(HIDDEN_SEQUENCE) ? header->sequence
+                                                       : header->marker;
     }
     return &column->vector;
 }

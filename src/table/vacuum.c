@@ -32,6 +32,12 @@
 #define TRUNCATE_ATTEMPTS 20
 #define TRUNCATE_PAUSE_MICROSECONDS 50000L
 
+/* The rows of one slot whose index entries are to go. */
+typedef struct DeadRows {
+    uint32 slot;
+    uint64 *bitmap;
+} DeadRows;
+
 typedef struct Vacuum {
     Relation rel;
     BufferAccessStrategy strategy;
@@ -44,8 +50,8 @@ typedef struct Vacuum {
     double dying_rows; /* deleted, but not yet for everyone */
     double removed_rows;
 
-    uint32 slot_count;
-    uint64 **dead; /* by slot: rows whose index entries are to go */
+    int dead_count;
+    DeadRows *dead; /* in slot order */
     Size dead_bytes;
 } Vacuum;
 
@@ -150,6 +156,7 @@ static void freeze_entry(Vacuum *vacuum, const Entry *entry, uint32 dead_rows)
     Entry before = *stored;
 
     if (xmin != entry->xmin) {
+        entry_freeze(stored);
         stored->xmin = xmin;
         stored->oldest_xid = InvalidTransactionId;
     }
@@ -167,7 +174,10 @@ static void freeze_entry(Vacuum *vacuum, const Entry *entry, uint32 dead_rows)
 static bool is_dead_row(RowId id, void *arg)
 {
     const Vacuum *vacuum = arg;
-    const uint64 *dead = row_slot(id) < vacuum->slot_count ? vacuum->dead[row_slot(id)] : NULL;
+    uint32 slot = row_slot(id);
+    const DeadRows *found =
+        bsearch(&slot, vacuum->dead, vacuum->dead_count, sizeof(DeadRows), space_compare_numbers);
+    const uint64 *dead = found ? found->bitmap : NULL;
 
     /* The first word is the number of positions: a tail slot may have grown since. */
     return dead && row_position(id) < dead[0] && row_bitmap_test(dead + 1, row_position(id));
@@ -177,11 +187,8 @@ static void clean_indexes(Vacuum *vacuum, double live_rows)
 {
     reclaim_indexes(vacuum->rel, vacuum->dead_bytes > 0 ? is_dead_row : NULL, vacuum, live_rows,
                     vacuum->strategy);
-    for (uint32 slot = 0; slot < vacuum->slot_count; slot++) {
-        if (vacuum->dead[slot])
-            pfree(vacuum->dead[slot]);
-        vacuum->dead[slot] = NULL;
-    }
+    while (vacuum->dead_count > 0)
+        pfree(vacuum->dead[--vacuum->dead_count].bitmap);
     vacuum->dead_bytes = 0;
 }
 
@@ -221,7 +228,7 @@ static void vacuum_entry(Vacuum *vacuum, Reader *reader, const Entry *entry)
 
     freeze_entry(vacuum, entry, indexed && !vacuum->clean_indexes ? entry->dead_rows : dead_rows);
     if (indexed && vacuum->clean_indexes && dead_rows > entry->dead_rows) {
-        vacuum->dead[entry->slot] = dead;
+        vacuum->dead[vacuum->dead_count++] = (DeadRows){entry->slot, dead};
         vacuum->dead_bytes += size;
     } else {
         pfree(dead);
@@ -234,8 +241,7 @@ static void vacuum_entries(Vacuum *vacuum)
     Entry *entries = directory_list(vacuum->rel, &count);
     Reader *reader = reader_create(vacuum->rel, SnapshotSelf);
 
-    vacuum->slot_count = count > 0 ? entries[count - 1].slot + 1 : 0;
-    vacuum->dead = palloc0(vacuum->slot_count * sizeof(uint64 *));
+    vacuum->dead = palloc(count * sizeof(DeadRows));
     for (int i = 0; i < count; i++) {
         compat_vacuum_delay();
         if (entries[i].state < ENTRY_DOOMED && entries[i].kind == ENTRY_LEDGER)

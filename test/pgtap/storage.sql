@@ -61,7 +61,9 @@ SELECT results_eq('TABLE ordered', 'SELECT generate_series(0, 8705)', 'after mer
 VACUUM FULL ordered;
 SELECT results_eq('TABLE ordered', 'SELECT generate_series(0, 8705)', 'and after VACUUM FULL');
 
-SELECT results_eq($$SELECT n FROM ordered WHERE ctid BETWEEN '(0,11)' AND '(1,4)'$$,
+SELECT results_eq($$SELECT n FROM ordered
+                    WHERE ctid BETWEEN (SELECT ctid FROM ordered WHERE n = 10)
+                                   AND (SELECT ctid FROM ordered WHERE n = 259)$$,
                   'SELECT generate_series(10, 259)', 'a range of TIDs is a range of positions');
 
 CREATE TABLE upserted (k int PRIMARY KEY) USING append_delta;

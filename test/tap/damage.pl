@@ -95,10 +95,10 @@ for my $offset (3, 10) {
     is(sql("SELECT min(block) FROM append_delta.verify('$table')"), 2, "byte $offset is checked");
 }
 
-my $newer = table_of(with_version($pages[0], 2), @pages[ 1 .. $#pages ]);
+my $newer = table_of(with_version($pages[0], 99), @pages[ 1 .. $#pages ]);
 for my $statement ("TABLE $newer", "INSERT INTO $newer VALUES (1)", "VACUUM $newer") {
     my (undef, undef, $error) = $node->psql('postgres', "\\set VERBOSITY verbose\n$statement");
-    like($error, qr/0A000: table "$newer" is stored in a newer format.*version 2/s,
+    like($error, qr/0A000: table "$newer" is stored in a newer format.*version 99/s,
         "$statement is refused");
 }
 is(sql("DROP TABLE $newer"), q{}, 'but the table can be dropped');
