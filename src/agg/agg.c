@@ -141,7 +141,7 @@ static void create_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOp
                        .sets = query->groupingSets,
                        .target_list = data->targetList,
                        .target = output->reltarget,
-                       .having = (List *)data->havingQual,
+                       .having = source_order_quals(root, (List *)data->havingQual),
                        .feeds_limit = !query->hasWindowFuncs && !query->hasTargetSRFs &&
                                       query->distinctClause == NIL};
         add_paths(&candidate);

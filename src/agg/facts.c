@@ -105,7 +105,7 @@ static bool add_vector_child(Collector *collector, RelOptInfo *rel, List *column
             return false;
         attnums = bms_add_member(attnums, ((Var *)lfirst(cell))->varattno);
     }
-    source_split_quals(rel->baserestrictinfo, &vectorised, &residual);
+    source_split_quals(root, rel->baserestrictinfo, &vectorised, &residual);
     if (residual != NIL || (!enable_seqscan && rel->indexlist != NIL))
         return false;
 

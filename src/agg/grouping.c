@@ -11,6 +11,7 @@
 #include "agg/recipe.h"
 #include "agg/tallies.h"
 #include "compat.h"
+#include "scan/effects.h"
 #include "vector/expr.h"
 
 /* The best rows' ranks are kept in memory that is not counted. */
@@ -82,12 +83,12 @@ static bool add_sets(const Grouping *grouping, AggSpec *spec)
 }
 
 /* What ORDER BY has beyond the keys of a DISTINCT ON decides which row of a group is shown. */
-static bool add_criteria(const Query *query, const Grouping *grouping, AggSpec *spec)
+static bool add_criteria(PlannerInfo *root, const Grouping *grouping, AggSpec *spec)
 {
     ListCell *cell;
 
     spec->is_distinct_on = true;
-    foreach (cell, query->sortClause) {
+    foreach (cell, root->parse->sortClause) {
         SortGroupClause *clause = lfirst(cell);
         Node *expr = get_sortgroupclause_expr(clause, grouping->target_list);
 
@@ -100,7 +101,7 @@ static bool add_criteria(const Query *query, const Grouping *grouping, AggSpec *
     }
 
     /* Core calls a volatile function for the rows that it then discards too. */
-    return !contain_volatile_functions((Node *)grouping->target->exprs);
+    return !expr_is_volatile(root, (Node *)grouping->target->exprs);
 }
 
 static bool can_sort_keys(const AggSpec *spec)
@@ -176,16 +177,17 @@ static Node *strip_rounding(Node *expr, int *flags)
     return (Node *)call;
 }
 
-static void add_order(const Query *query, const Grouping *grouping, AggSpec *spec)
+static void add_order(PlannerInfo *root, const Grouping *grouping, AggSpec *spec)
 {
+    const Query *query = root->parse;
     int64 limit = small_constant(query->limitCount, -1);
     int64 offset = small_constant(query->limitOffset, 0);
     List *columns = list_concat_copy(spec->keys, spec->aggregates);
     ListCell *cell;
 
     if (!grouping->feeds_limit || limit <= 0 || offset < 0 ||
-        contain_volatile_functions((Node *)grouping->target->exprs) ||
-        contain_volatile_functions((Node *)grouping->having))
+        expr_is_volatile(root, (Node *)grouping->target->exprs) ||
+        expr_is_volatile(root, (Node *)grouping->having))
         return;
     spec->limit = (int)(limit + offset);
     foreach (cell, query->sortClause) {
@@ -209,10 +211,10 @@ static void add_order(const Query *query, const Grouping *grouping, AggSpec *spe
 bool grouping_analyze(PlannerInfo *root, const Grouping *grouping, AggSpec *spec)
 {
     if (!add_keys(grouping, spec) || !add_sets(grouping, spec) ||
-        (grouping->is_distinct_on && !add_criteria(root->parse, grouping, spec)) ||
+        (grouping->is_distinct_on && !add_criteria(root, grouping, spec)) ||
         add_aggregates((Node *)grouping->target->exprs, spec) ||
         add_aggregates((Node *)grouping->having, spec))
         return false;
-    add_order(root->parse, grouping, spec);
+    add_order(root, grouping, spec);
     return spec->keys != NIL || spec->aggregates != NIL;
 }

@@ -9,13 +9,14 @@
 #include "agg/shortcut.h"
 #include "compat.h"
 #include "scan/livezone.h"
+#include "vector/ordering.h"
 
 static inline bool is_sum(AccumulatorKind kind)
 {
     return kind == ACCUMULATE_INTEGER_SUM || kind == ACCUMULATE_NUMERIC_SUM;
 }
 
-/* The column that an expression is, with its own type and collation: those of its zones. */
+/* Such a column has the type of its zones. Under UNION ALL it may have another collation. */
 static inline bool is_column(const Expr *expr)
 {
     return IsA(expr, Var);
@@ -148,6 +149,22 @@ static void add_zone(const Term *term, const Zone *zone, Placement *placement)
     }
 }
 
+/* Equal bounds mean one value only if the zones tell apart all that the key does. */
+static bool key_zone(Source *source, AttrNumber attnum, Zone *zone)
+{
+    return ordering_is_deterministic(source_zone_collation(source, attnum)) &&
+           source_entry_zone(source, attnum, zone);
+}
+
+/* Bounds are the extremes only in their own collation, and if it leaves no choice among equals. */
+static bool term_zone(Source *source, AttrNumber attnum, const Term *term, Zone *zone)
+{
+    if (term->accumulators != NIL && (term->collation != source_zone_collation(source, attnum) ||
+                                      !ordering_is_deterministic(term->collation)))
+        return false;
+    return source_entry_zone(source, attnum, zone) && zone_serves(term, zone);
+}
+
 static bool add_entry(Pipeline *pipeline, Source *source, const AttrNumber *attnums, uint32 rows)
 {
     Lane *lane = pipeline->lanes ? linitial(pipeline->lanes) : NULL;
@@ -159,16 +176,15 @@ static bool add_entry(Pipeline *pipeline, Source *source, const AttrNumber *attn
 
     for (int k = 0; k < pipeline->key_count; k++) {
         keys[k] = &vectors[k];
-        if (!source_entry_zone(source, attnum_of(attnums, list_nth(pipeline->spec->keys, k)),
-                               &key_zones[k]) ||
+        if (!key_zone(source, attnum_of(attnums, list_nth(pipeline->spec->keys, k)),
+                      &key_zones[k]) ||
             !constant_key(&pipeline->key_types[k], &key_zones[k], &vectors[k]))
             return false;
     }
     for (int t = 0; t < list_length(terms); t++) {
         Term *term = list_nth(terms, t);
 
-        if (!source_entry_zone(source, attnum_of(attnums, term->expr), &term_zones[t]) ||
-            !zone_serves(term, &term_zones[t]))
+        if (!term_zone(source, attnum_of(attnums, term->expr), term, &term_zones[t]))
             return false;
     }
 

@@ -11,6 +11,7 @@
 #include "agg/dimension.h"
 #include "agg/star.h"
 #include "compat.h"
+#include "scan/effects.h"
 #include "vector/ordering.h"
 #include "vector/filter.h"
 
@@ -28,7 +29,8 @@ typedef struct Link {
     VectorExpr **outer_keys;
     VectorExpr **inner_keys;
     VectorFilter *filter;
-    Dimension *dimension;
+    bool may_fail;        /* in computing the inner keys */
+    Dimension *dimension; /* NULL until it is loaded */
     uint32 matches[VECTOR_ROWS];
     uint16 kept[VECTOR_ROWS];
 } Link;
@@ -40,8 +42,11 @@ struct Star {
     Link *links;
     MemoryContext dimensions;
     MemoryContext scratch;
+    MemoryContext load_scratch;
     const FeedSink *sink;
     Link *loading;
+    Source *source; /* of the facts, the last to be opened; or NULL */
+    const AttrNumber *attnums;
 
     /* A row with several matches is pushed once for each, so later rounds may need any row. */
     bool repeats_rows;
@@ -87,6 +92,7 @@ static void compile_link(Link *link, PlanState *parent)
                       clause->inputcollid);
         link->outer_keys[k] = vector_expr_compile(linitial(clause->args), parent, input);
         link->inner_keys[k] = vector_expr_compile(lsecond(clause->args), parent, input);
+        link->may_fail |= expr_may_fail_now(parent->state, lsecond(clause->args));
     }
     link->filter =
         link->spec->quals ? vector_filter_compile(link->spec->quals, parent, input) : NULL;
@@ -101,11 +107,13 @@ Star *star_create(PlanState *parent, List *children, List *joins)
     if (joins == NIL)
         return star;
     star->link_count = list_length(joins);
-    star->links = palloc(star->link_count * sizeof(Link));
+    star->links = palloc0(star->link_count * sizeof(Link));
     star->dimensions = AllocSetContextCreate(CurrentMemoryContext, "append_delta dimensions",
                                              ALLOCSET_DEFAULT_SIZES);
     star->scratch =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta join", ALLOCSET_DEFAULT_SIZES);
+    star->load_scratch =
+        AllocSetContextCreate(CurrentMemoryContext, "append_delta load", ALLOCSET_DEFAULT_SIZES);
     for (int j = 0, columns = feed_width(star->facts); j < star->link_count; j++) {
         Link *link = &star->links[j];
 
@@ -147,7 +155,7 @@ const Feed *star_facts(const Star *star)
 static void load_vector(void *arg, Selection rows)
 {
     Link *link = arg;
-    MemoryContext caller = MemoryContextSwitchTo(link->star->scratch);
+    MemoryContext caller = MemoryContextSwitchTo(link->star->load_scratch);
     const Vector **columns = palloc(feed_width(link->feed) * sizeof(Vector *));
     const Vector *keys[GROUPS_MAX_KEYS];
 
@@ -157,7 +165,7 @@ static void load_vector(void *arg, Selection rows)
         keys[k] = vector_expr_evaluate(link->inner_keys[k], &rows, NULL);
     dimension_add(link->dimension, keys, columns, rows);
     MemoryContextSwitchTo(caller);
-    MemoryContextReset(link->star->scratch);
+    MemoryContextReset(link->star->load_scratch);
 }
 
 static void load_dimension(Star *star, Link *link)
@@ -167,11 +175,12 @@ static void load_dimension(Star *star, Link *link)
 
     link->dimension =
         dimension_create(ExecGetResultType(link->child), link->key_types, link->key_count);
-    MemoryContextSwitchTo(caller);
+    MemoryContextSwitchTo(link->child->state->es_query_cxt);
     star->loading = link;
     feed_run(link->feed, &sink);
     star->loading = NULL;
     dimension_seal(link->dimension);
+    MemoryContextSwitchTo(caller);
 }
 
 static inline bool needs_match(const Link *link)
@@ -181,7 +190,7 @@ static inline bool needs_match(const Link *link)
 
 static inline bool repeats_rows(const Link *link)
 {
-    return link->dimension->has_duplicates &&
+    return (link->dimension == NULL || link->dimension->has_duplicates) &&
            (link->spec->type == JOIN_INNER || link->spec->type == JOIN_LEFT);
 }
 
@@ -208,22 +217,28 @@ static void restrict_column(Source *source, AttrNumber attnum, const OpExpr *cla
     source_restrict_range(source, attnum, clause->opno, clause->inputcollid, low, high);
 }
 
-static void restrict_source(void *arg, Source *source, const AttrNumber *attnums)
+static void restrict_source(const Star *star, const Link *link)
+{
+    if (star->source == NULL || link->dimension == NULL || !needs_match(link))
+        return;
+    for (int k = 0; k < link->key_count; k++) {
+        const OpExpr *clause = list_nth_node(OpExpr, link->spec->clauses, k);
+        const Expr *outer = expr_strip_relabels(linitial(clause->args));
+
+        if (IsA(outer, Var) && ((const Var *)outer)->varattno <= feed_width(star->facts))
+            restrict_column(star->source, star->attnums[((const Var *)outer)->varattno - 1], clause,
+                            link->dimension->keys, k);
+    }
+}
+
+static void open_source(void *arg, Source *source, const AttrNumber *attnums)
 {
     Star *star = arg;
 
-    for (int j = 0; j < star->link_count; j++) {
-        const Link *link = &star->links[j];
-
-        for (int k = 0; needs_match(link) && k < link->key_count; k++) {
-            const OpExpr *clause = list_nth_node(OpExpr, link->spec->clauses, k);
-            const Expr *outer = expr_strip_relabels(linitial(clause->args));
-
-            if (IsA(outer, Var) && ((const Var *)outer)->varattno <= feed_width(star->facts))
-                restrict_column(source, attnums[((const Var *)outer)->varattno - 1], clause,
-                                link->dimension->keys, k);
-        }
-    }
+    star->source = source;
+    star->attnums = attnums;
+    for (int j = 0; j < star->link_count; j++)
+        restrict_source(star, &star->links[j]);
 }
 
 static Selection keep_rows(Link *link, Selection rows, bool matched)
@@ -249,6 +264,12 @@ static void join_rows(Star *star, int j, Selection rows)
     Link *link = &star->links[j];
     const Vector *keys[GROUPS_MAX_KEYS];
 
+    if (link->dimension == NULL) {
+        load_dimension(star, link);
+        restrict_source(star, link);
+    }
+    if (link->dimension->keys->count == 0 && needs_match(link))
+        return;
     for (int k = 0; k < link->key_count; k++)
         keys[k] = vector_expr_evaluate(link->outer_keys[k], &rows, NULL);
     dimension_match(link->dimension, keys, rows, link->matches);
@@ -277,6 +298,9 @@ static void join_vector(void *arg, Selection rows)
     MemoryContext caller = MemoryContextSwitchTo(star->scratch);
 
     star->fact_rows = rows;
+    star->repeats_rows = false;
+    for (int j = 0; j < star->link_count; j++)
+        star->repeats_rows |= repeats_rows(&star->links[j]);
     join_rows(star, 0, rows);
     MemoryContextSwitchTo(caller);
     MemoryContextReset(star->scratch);
@@ -284,7 +308,7 @@ static void join_vector(void *arg, Selection rows)
 
 void star_run(Star *star, const FeedSink *sink)
 {
-    FeedSink joiner = {.open = restrict_source, .vector = join_vector, .arg = star};
+    FeedSink joiner = {.open = open_source, .vector = join_vector, .arg = star};
     bool may_have_rows = true;
 
     if (star->link_count == 0) {
@@ -292,12 +316,15 @@ void star_run(Star *star, const FeedSink *sink)
         return;
     }
     star->sink = sink;
-    star->repeats_rows = false;
+    star->source = NULL;
     for (int j = 0; may_have_rows && j < star->link_count; j++) {
         Link *link = &star->links[j];
 
+        /* Core does not run the inner side of a join that has no outer row. */
+        link->dimension = NULL;
+        if (link->may_fail || subtree_may_fail(link->child))
+            continue;
         load_dimension(star, link);
-        star->repeats_rows |= repeats_rows(link);
         may_have_rows = link->dimension->keys->count > 0 || !needs_match(link);
     }
     if (may_have_rows)

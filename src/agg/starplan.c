@@ -18,6 +18,8 @@
 #include "agg/facts.h"
 #include "agg/starplan.h"
 #include "compat.h"
+#include "scan/effects.h"
+#include "scan/source.h"
 #include "vector/expr.h"
 #include "vector/groups.h"
 #include "vector/ordering.h"
@@ -154,7 +156,8 @@ static JoinSpec *plan_join(PlannerInfo *root, List *members, Relids joined, RelO
         return NULL;
     join->type = special ? special->jointype : JOIN_INNER;
     *all = compat_add_outer_join(bms_union(joined, dimension->relids), special);
-    foreach (cell, due_clauses(root, members, joined, *all, dimension, special)) {
+    foreach (cell, source_order_quals(
+                       root, due_clauses(root, members, joined, *all, dimension, special))) {
         RestrictInfo *info = lfirst(cell);
         bool decides_match = !IS_OUTER_JOIN(join->type) || !RINFO_IS_PUSHED_DOWN(info, *all);
         OpExpr *key = decides_match ? key_clause(info, joined, dimension->relids) : NULL;
@@ -184,10 +187,36 @@ static int compare_shares(const ListCell *a, const ListCell *b)
     return (left > right) - (left < right);
 }
 
-/* Takes the dimensions that drop the most rows first, as far as the clauses allow. */
+/* Whether it may fail on a row of the facts, or of an earlier dimension. */
+static bool probing_may_fail(PlannerInfo *root, const JoinSpec *join)
+{
+    ListCell *cell;
+
+    foreach (cell, join->clauses)
+        if (expr_may_fail(root, linitial(lfirst_node(OpExpr, cell)->args)))
+            return true;
+    return expr_may_fail(root, (Node *)join->quals);
+}
+
+static bool loading_may_fail(PlannerInfo *root, const JoinSpec *join)
+{
+    ListCell *cell;
+
+    foreach (cell, join->clauses)
+        if (expr_may_fail(root, lsecond(lfirst_node(OpExpr, cell)->args)))
+            return true;
+    return false;
+}
+
+/*
+ * Takes the dimensions that drop the most rows first, as far as the clauses allow. What may fail
+ * must not meet a row that another join removes. So such a probe comes last, and such a key is
+ * computed for a dimension's rows only if there is no other dimension.
+ */
 static bool order_joins(PlannerInfo *root, List *waiting, StarPlan *star)
 {
     Relids joined = star->facts->relids;
+    bool several = list_length(waiting) > 1;
     int next = 0;
 
     list_sort(waiting, compare_shares);
@@ -197,7 +226,8 @@ static bool order_joins(PlannerInfo *root, List *waiting, StarPlan *star)
         JoinSpec *join = plan_join(root, lcons(star->facts, list_copy(star->dimensions)), joined,
                                    dimension, &all);
 
-        if (!join)
+        if (!join || (list_length(waiting) > 1 && probing_may_fail(root, join)) ||
+            (several && loading_may_fail(root, join)))
             continue;
         joined = all;
         star->dimensions = lappend(star->dimensions, dimension);
@@ -237,5 +267,6 @@ bool star_plan(PlannerInfo *root, RelOptInfo *input, StarPlan *star)
     if (!star->facts)
         return false;
     members = list_delete_ptr(members, star->facts);
-    return dimensions_fit(root, members) && order_joins(root, members, star);
+    return !jointree_is_volatile(root) && dimensions_fit(root, members) &&
+           order_joins(root, members, star);
 }

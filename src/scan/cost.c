@@ -113,7 +113,7 @@ static Work estimate_work(PlannerInfo *root, RelOptInfo *rel, List *restrictions
     Work work;
     List *quals;
 
-    source_split_quals(restrictions, &quals, &work.residual);
+    source_split_quals(root, restrictions, &quals, &work.residual);
     work.forecast = forecast_table(root, rel, quals);
 
     Bitmapset *filtered = columns_of(rel, (Node *)quals);

@@ -9,6 +9,7 @@
 #include "compat.h"
 #include "scan/cursor.h"
 #include "scan/keyfilter.h"
+#include "scan/keysieve.h"
 
 /* Fewer vectors than this are read sooner than a whole chunk is prefetched. */
 #define VECTORS_WORTH_PREFETCHING 16
@@ -42,7 +43,10 @@ void cursor_init(Cursor *cursor, Source *source)
 {
     *cursor = (Cursor){
         .source = source,
-        .input = {.column = input_column, .chunk = input_chunk, .arg = cursor},
+        .input = {.column = input_column,
+                  .chunk = input_chunk,
+                  .arg = cursor,
+                  .has_barrier = source->hides_rows},
         .entry = NO_ENTRY,
     };
 }
@@ -82,6 +86,10 @@ void cursor_finish(Cursor *cursor)
 void cursor_rescan(Cursor *cursor)
 {
     cursor->vectors = 0;
+
+    /* With other keys wanted, other rows of the open entry may be hidden. */
+    if (cursor->source->sieve != NULL)
+        cursor->entry = NO_ENTRY;
     if (cursor->filter != NULL)
         vector_filter_rescan(cursor->filter);
 }
@@ -198,6 +206,8 @@ Selection cursor_read(Cursor *cursor, int vector)
     /* A scan that stops within its first vector, as under LIMIT, prefetches nothing. */
     if (++cursor->vectors_read == 2 && !cursor->all_proven)
         prefetch(cursor, source->qual_columns);
+    if (source->sieve != NULL)
+        keysieve_narrow(source->sieve, cursor->reader, rows);
     if (source->key_filters != NIL)
         apply_key_filters(cursor, rows);
     apply_quals(cursor, rows);

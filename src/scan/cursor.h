@@ -6,6 +6,7 @@
 #define APPEND_DELTA_SCAN_CURSOR_H
 
 #include "scan/agenda.h"
+#include "scan/plan.h"
 #include "scan/prune.h"
 #include "scan/source.h"
 #include "table/resolve.h"
@@ -56,6 +57,8 @@ struct Source {
     MemoryContext context;
     ZoneView *view;
     Pruner *pruner;
+    List *reached;    /* operands that a row is known to reach in this scan: see reach.h */
+    Reader *searcher; /* while it looks for such a row */
     List *key_filters;
     Resolver *resolver; /* NULL in append mode */
     KeySieve *sieve;    /* of the resolver, or NULL */
@@ -67,7 +70,9 @@ struct Source {
     Agenda own_agenda;
     Agenda agenda;
     Tally own_tally;
-    Tally *tally; /* NULL unless EXPLAIN ANALYZE is counting */
+    Tally *tally;       /* NULL unless EXPLAIN ANALYZE is counting */
+    bool hides_rows;    /* the tally must tell of no row but those returned: see security.h */
+    HTAB *entry_places; /* by slot, for that; NULL until it is needed */
 
     bool started;
     bool rescanned;
@@ -102,8 +107,8 @@ extern const Vector *cursor_column(Cursor *cursor, AttrNumber column, const Sele
 /* The plain numbers of the columns that expressions read; all of them for a whole-row Var. */
 extern Bitmapset *source_columns_of(Node *expressions, Index varno, TupleDesc descriptor);
 
-/* Reads nothing yet, and lives in the current memory context. The quals are vectorised ones. */
-extern Source *source_create(ScanState *parent, List *quals, Bitmapset *columns, bool divides_work);
+/* Reads nothing yet, and lives in the current memory context. */
+extern Source *source_create(ScanState *parent, const ScanPlan *plan, Bitmapset *columns);
 extern void source_rescan(Source *source);
 extern void source_end(Source *source);
 
@@ -133,9 +138,17 @@ extern void source_count_entry(Source *source, int entry, bool read);
 
 static inline void source_count(Source *source, Counter counter, int64 amount)
 {
-    if (source->tally != NULL)
+    if (source->tally != NULL && !source->hides_rows)
         pg_atomic_fetch_add_u64(&source->tally->counters[counter], amount);
 }
+
+/*
+ * Where rows are hidden, those two count nothing. Every entry then counts as pruned from the start
+ * of the scan, until one of its rows is returned.
+ */
+extern void source_count_start(Source *source);
+extern void source_count_returned(Source *source, int entry, int64 rows);
+extern void source_count_returned_row(Source *source, RowId row);
 
 /* The vector after (1) or before (-1) the current one, in any entry, that has rows which pass. */
 extern bool source_step(Source *source, int direction, Selection *rows);

@@ -1,23 +1,34 @@
 /*
  * Every segment is tested, but the vectors of only a few. An operand that is not known until the
  * query runs, such as a join's parameter, is replaced by a value taken from the column itself.
+ * Where the zone maps cover what the role may not see, core's statistics stand in for them.
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "access/table.h"
+#include "catalog/pg_statistic.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "port/pg_bitutils.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/selfuncs.h"
 #include "utils/snapmgr.h"
 
 #include "scan/prune.h"
+#include "scan/effects.h"
 #include "scan/forecast.h"
+#include "scan/security.h"
 #include "table/key.h"
 #include "table/rowset.h"
 
 #define SAMPLED_SEGMENTS 6
+
+/* A column whose values are more scattered than this is not expected to prune. */
+#define LEAST_LOCALITY 0.5
 
 /* Kept in the RelOptInfo's fdw_private, which core leaves alone for a local table. */
 typedef struct TableForecasts {
@@ -68,7 +79,7 @@ static bool sample_value(Forecaster *forecaster, AttrNumber column, Datum *value
     return !is_null;
 }
 
-static void estimate_operand(Predicate *predicate, void *arg)
+static bool estimate_operand(Predicate *predicate, void *arg)
 {
     Forecaster *forecaster = arg;
     Node *operand = (Node *)predicate->operand;
@@ -76,17 +87,18 @@ static void estimate_operand(Predicate *predicate, void *arg)
         predicate->kind == PREDICATE_COMPARE || predicate->kind == PREDICATE_COMPARE_ARRAY;
     Datum sample = 0;
 
-    if (!IsA(operand, Const))
+    if (!IsA(operand, Const) && (predicate->estimated || !expr_may_fail(forecaster->root, operand)))
         operand = estimate_expression_value(forecaster->root, operand);
     if (IsA(operand, Const)) {
         predicate_bind(predicate, ((Const *)operand)->constvalue, ((Const *)operand)->constisnull);
-        return;
+        return true;
     }
     forecaster->guessed = true;
     if (compares && sample_value(forecaster, predicate->column->column.attnum, &sample))
         criterion_set_sample(&predicate->criterion, sample);
     else
         predicate->fixed = MAY_BE_ANYTHING;
+    return true;
 }
 
 /* The share of their vectors that pruning leaves in the segments that it does not prove. */
@@ -155,7 +167,68 @@ static void forecast_entries(Forecaster *forecaster, int quals, Forecast *foreca
         forecast->whole_rows = forecast->proven_rows = 0;
 }
 
-static void run_forecast(Forecaster *forecaster, Index varno, List *quals, Forecast *forecast)
+/* From 0 to 1: how close together the rows lie that are close in a column. */
+static double column_locality(const Forecaster *forecaster, const Var *column)
+{
+    TableOptions options;
+    VariableStatData statistics;
+    AttStatsSlot slot;
+    double correlation = 0;
+
+    options_get(forecaster->rel, &options);
+    for (int k = 0; k < options.key_count; k++)
+        if (options.key[k] == column->varattno)
+            return 1;
+    for (int b = 0; b < options.bloom_count; b++)
+        if (options.bloom[b] == column->varattno)
+            return 1;
+    examine_variable(forecaster->root, (Node *)column, 0, &statistics);
+    if (HeapTupleIsValid(statistics.statsTuple) &&
+        get_attstatsslot(&slot, statistics.statsTuple, STATISTIC_KIND_CORRELATION, InvalidOid,
+                         ATTSTATSSLOT_NUMBERS)) {
+        correlation = slot.numbers[0];
+        free_attstatsslot(&slot);
+    }
+    ReleaseVariableStats(statistics);
+    return correlation * correlation;
+}
+
+/* The share of the table that pruning leaves, going by core's selectivities. */
+static double share_by_statistics(const Forecaster *forecaster, Index varno, List *quals)
+{
+    List *local = NIL;
+    double locality = 0;
+    ListCell *cell;
+    ListCell *column;
+
+    foreach (cell, quals) {
+        double least = pruner_uses(forecaster->pruner, foreach_current_index(cell)) ? 1 : 0;
+
+        foreach (column, pull_var_clause(lfirst(cell), 0))
+            if (lfirst_node(Var, column)->varno == (int)varno)
+                least = Min(least, column_locality(forecaster, lfirst(column)));
+        if (least >= LEAST_LOCALITY) {
+            local = lappend(local, lfirst(cell));
+            locality = Max(locality, least);
+        }
+    }
+    return 1 - locality * (1 - clauselist_selectivity(forecaster->root, local, (int)varno,
+                                                      JOIN_INNER, NULL));
+}
+
+static void forecast_by_statistics(Forecaster *forecaster, Index varno, List *quals,
+                                   Forecast *forecast)
+{
+    double share = share_by_statistics(forecaster, varno, quals);
+
+    forecaster->pruner = pruner_create(forecaster->view, NIL, varno, NULL, NULL);
+    forecast_entries(forecaster, list_length(quals), forecast);
+    forecast->entries_read = ceil(forecast->entries_read * share);
+    forecast->rows_read = Min(forecast->rows_read, forecast->rows_read * share + VECTOR_ROWS);
+    forecast->unsorted_rows = Min(forecast->unsorted_rows, forecast->rows_read);
+}
+
+static void run_forecast(Forecaster *forecaster, RelOptInfo *rel, List *quals, Forecast *forecast)
 {
     MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "append_delta forecast",
                                                   ALLOCSET_DEFAULT_SIZES);
@@ -163,9 +236,13 @@ static void run_forecast(Forecaster *forecaster, Index varno, List *quals, Forec
 
     forecaster->view = zoneview_create(forecaster->rel);
     forecaster->pruner =
-        pruner_create(forecaster->view, quals, varno, estimate_operand, forecaster);
+        pruner_create(forecaster->view, quals, rel->relid, estimate_operand, forecaster);
     forecast->entries = forecaster->agenda->header->count;
-    forecast_entries(forecaster, list_length(quals), forecast);
+    if (security_hides_rows(forecaster->root, rel) ||
+        security_hides_columns(forecaster->root, rel, quals))
+        forecast_by_statistics(forecaster, rel->relid, quals, forecast);
+    else
+        forecast_entries(forecaster, list_length(quals), forecast);
     zoneview_close(forecaster->view);
     MemoryContextSwitchTo(previous);
     MemoryContextDelete(context);
@@ -191,8 +268,8 @@ const Forecast *forecast_table(PlannerInfo *root, RelOptInfo *rel, List *quals)
         agenda_build(&forecasts->agenda, layout_glance(table, snapshot));
     }
     done->quals = list_copy(quals);
-    run_forecast(&(Forecaster){.root = root, .rel = table, .agenda = &forecasts->agenda},
-                 rel->relid, quals, &done->forecast);
+    run_forecast(&(Forecaster){.root = root, .rel = table, .agenda = &forecasts->agenda}, rel,
+                 quals, &done->forecast);
     forecasts->done = lappend(forecasts->done, done);
     table_close(table, NoLock);
     MemoryContextSwitchTo(previous);

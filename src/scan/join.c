@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "executor/executor.h"
 #include "executor/hashjoin.h"
 #include "miscadmin.h"
@@ -13,6 +15,7 @@
 #include "utils/memutils.h"
 
 #include "scan/buildside.h"
+#include "scan/effects.h"
 #include "scan/join.h"
 #include "scan/node.h"
 #include "scan/plan.h"
@@ -32,20 +35,25 @@ static AttrNumber outer_column(Expr *expr)
 }
 
 /* Whether a node's output lacks nothing else when rows are withheld from its outer child. */
-static bool passes_outer_rows(const PlanState *state)
+static bool passes_outer_rows(PlanState *state)
 {
     if (IsA(state, ResultState))
-        return outerPlanState(state) != NULL;
+        return outerPlanState(state) != NULL && !node_is_volatile(state);
     if (!IsA(state, HashJoinState) && !IsA(state, NestLoopState))
         return false;
 
     JoinType type = ((const JoinState *)state)->jointype;
 
-    return type == JOIN_INNER || type == JOIN_SEMI || type == JOIN_LEFT || type == JOIN_ANTI;
+    return (type == JOIN_INNER || type == JOIN_SEMI || type == JOIN_LEFT || type == JOIN_ANTI) &&
+           !node_is_volatile(state) && !subtree_is_volatile(innerPlanState(state));
 }
 
-/* Follows an output column down to the scans that produce it, through nodes that keep no rows. */
-static bool link_below(PlanState *state, AttrNumber column, const JoinLink *link)
+/*
+ * Follows an output column down to the scans that produce it, through nodes that keep no rows.
+ * `filtered` says that one of those may drop some. It could be a barrier view's, and the scan's row
+ * count would then tell how many of the hidden rows match the keys.
+ */
+static bool link_below(PlanState *state, AttrNumber column, const JoinLink *link, bool filtered)
 {
     bool linked = false;
 
@@ -56,15 +64,17 @@ static bool link_below(PlanState *state, AttrNumber column, const JoinLink *link
         AppendState *append = (AppendState *)state;
 
         for (int i = 0; i < append->as_nplans; i++)
-            linked |= link_below(append->appendplans[i], column, link);
+            linked |= link_below(append->appendplans[i], column, link, filtered);
         return linked;
     }
 
     Expr *expr = list_nth_node(TargetEntry, state->plan->targetlist, column - 1)->expr;
 
     if (passes_outer_rows(state))
-        return link_below(outerPlanState(state), outer_column(expr), link);
-    if (scan_node_is_unordered(state) && plan_key_column(expr) != InvalidAttrNumber) {
+        return link_below(outerPlanState(state), outer_column(expr), link,
+                          filtered || !IsA(state, ResultState));
+    if (scan_node_is_unordered(state) && plan_key_column(expr) != InvalidAttrNumber &&
+        !(filtered && scan_node_hides_rows(state)) && !node_is_volatile(state)) {
         JoinLink *own = MemoryContextAlloc(state->state->es_query_cxt, sizeof(JoinLink));
 
         *own = *link;
@@ -75,13 +85,46 @@ static bool link_below(PlanState *state, AttrNumber column, const JoinLink *link
     return false;
 }
 
+static bool building_may_fail(HashJoinState *join)
+{
+    PlanState *hash = innerPlanState(join);
+
+    return subtree_may_fail(hash) ||
+           expr_may_fail_now(hash->state, (Node *)((Hash *)hash->plan)->hashkeys);
+}
+
+static bool find_scan(PlanState *state, void *context)
+{
+    return scan_node_is_unordered(state) || planstate_tree_walker(state, find_scan, context);
+}
+
+/*
+ * Core asks for an outer row before it builds the table, and builds none if there is no such row,
+ * provided that the outer side starts for less than the table costs. A heap scan starts for nothing
+ * and ours does not. The plan may be cached, so a copy takes the cost that makes up for that.
+ */
+void join_await_outer_row(HashJoinState *join)
+{
+    PlanState *hash = innerPlanState(join);
+    Cost startup = outerPlanState(join)->plan->startup_cost;
+
+    if (startup < hash->plan->total_cost || !find_scan(outerPlanState(join), NULL) ||
+        !building_may_fail(join))
+        return;
+    hash->plan = memcpy(MemoryContextAlloc(hash->state->es_query_cxt, sizeof(Hash)), hash->plan,
+                        sizeof(Hash));
+    hash->plan->total_cost = nextafter(startup, HUGE_VAL);
+}
+
 void join_link_scans(HashJoinState *join)
 {
     const HashJoin *plan = (const HashJoin *)join->js.ps.plan;
     const Hash *build = (const Hash *)innerPlan(plan);
     JoinType type = join->js.jointype;
+    bool linked = false;
 
-    if (type == JOIN_LEFT || type == JOIN_ANTI || type == JOIN_FULL)
+    if (type == JOIN_LEFT || type == JOIN_ANTI || type == JOIN_FULL ||
+        expr_is_volatile_now(join->js.ps.state, (Node *)plan->hashkeys))
         return;
     for (int i = 0; i < list_length(plan->hashkeys); i++) {
         JoinLink link = {
@@ -91,11 +134,17 @@ void join_link_scans(HashJoinState *join)
             .collation = list_nth_oid(plan->hashcollations, i),
         };
 
-        /* Told that there are outer rows, the join builds its table before it asks for one. */
-        if (link.build_column > 0 &&
-            link_below(outerPlanState(join), outer_column(list_nth(plan->hashkeys, i)), &link))
-            join->hj_OuterNotEmpty = true;
+        if (link.build_column > 0)
+            linked |= link_below(outerPlanState(join), outer_column(list_nth(plan->hashkeys, i)),
+                                 &link, false);
     }
+
+    /*
+     * Told that there are outer rows, the join builds its table before it asks for one. Otherwise
+     * it may find none and never run its inner side, or else the keys come a vector late.
+     */
+    if (linked && !building_may_fail(join))
+        join->hj_OuterNotEmpty = true;
 }
 
 /* The keys as a set if there is room for one, and as a range of integers in any case. */

@@ -17,6 +17,9 @@ typedef struct JoinLink {
 /* Gives a link to each scan node whose rows the join drops unless they match its keys. */
 extern void join_link_scans(HashJoinState *join);
 
+/* Keeps a join above a scan from running an inner side that may fail before it has an outer row. */
+extern void join_await_outer_row(HashJoinState *join);
+
 /* Passes the keys to the source once the join has built its table; until then it does nothing. */
 extern void join_apply(JoinLink *link, Source *source, double probe_rows);
 

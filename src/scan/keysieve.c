@@ -12,15 +12,21 @@
 #include "utils/rel.h"
 #include "utils/typcache.h"
 
+#include "scan/effects.h"
+#include "scan/reach.h"
 #include "scan/settings.h"
 #include "scan/keysieve.h"
 #include "vector/filter.h"
 
 typedef struct ScanSieve {
     KeySieve sieve;
-    PlanState *parent;
+    Source *source;
     MemoryContext context;
     List *quals;
+    List *operands;
+    bool runs_late; /* one of the quals comes after another kind that may fail */
+    bool decided;   /* for this resolution; likewise the next */
+    bool is_used;
     ZoneView *view;
     Pruner *pruner;
     VectorFilter *filter;
@@ -36,10 +42,13 @@ static const ZoneColumn *key_column(const MergeRule *rule, Node *node)
     return NULL;
 }
 
-static bool compares_key(const MergeRule *rule, Oid operator, Oid collation, Node *key, Node *value)
+static bool compares_key(const MergeRule *rule, Oid operator, Oid collation, Node *key, Node *value,
+                         List **operands)
 {
     const ZoneColumn *column = key_column(rule, key);
 
+    if (column != NULL)
+        *operands = lappend(*operands, value);
     return column != NULL && !contain_var_clause(value) &&
            (!OidIsValid(collation) || collation == column->collation) &&
            op_in_opfamily(operator,
@@ -47,13 +56,13 @@ static bool compares_key(const MergeRule *rule, Oid operator, Oid collation, Nod
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the qual, which core has walked already */
-static bool tests_key_only(const MergeRule *rule, Node *qual)
+static bool tests_key_only(const MergeRule *rule, Node *qual, List **operands)
 {
     ListCell *cell;
 
     if (IsA(qual, BoolExpr)) {
         foreach (cell, ((BoolExpr *)qual)->args)
-            if (!tests_key_only(rule, lfirst(cell)))
+            if (!tests_key_only(rule, lfirst(cell), operands))
                 return false;
         return true;
     }
@@ -63,15 +72,30 @@ static bool tests_key_only(const MergeRule *rule, Node *qual)
         const ScalarArrayOpExpr *any = (ScalarArrayOpExpr *)qual;
 
         return compares_key(rule, any->opno, any->inputcollid, linitial(any->args),
-                            lsecond(any->args));
+                            lsecond(any->args), operands);
     }
     if (!IsA(qual, OpExpr) || list_length(((OpExpr *)qual)->args) != 2)
         return false;
 
     const OpExpr *op = (OpExpr *)qual;
 
-    return compares_key(rule, op->opno, op->inputcollid, linitial(op->args), lsecond(op->args)) ||
-           compares_key(rule, op->opno, op->inputcollid, lsecond(op->args), linitial(op->args));
+    return compares_key(rule, op->opno, op->inputcollid, linitial(op->args), lsecond(op->args),
+                        operands) ||
+           compares_key(rule, op->opno, op->inputcollid, lsecond(op->args), linitial(op->args),
+                        operands);
+}
+
+/* It passes every key unless all its operands may be computed when the resolution begins. */
+static bool is_used(ScanSieve *self)
+{
+    ListCell *cell;
+
+    if (!self->decided) {
+        self->decided = self->is_used = true;
+        foreach (cell, self->operands)
+            self->is_used &= reach_allows(self->source, lfirst(cell));
+    }
+    return self->is_used;
 }
 
 static uint64 sieve_vectors(KeySieve *sieve, const Entry *entry)
@@ -81,7 +105,7 @@ static uint64 sieve_vectors(KeySieve *sieve, const Entry *entry)
     QualSet proven_in_vector[SEGMENT_MAX_VECTORS];
     uint64 vectors = PG_UINT64_MAX;
 
-    if (pruner_active(self->pruner))
+    if (is_used(self) && pruner_active(self->pruner))
         vectors = pruner_admit_segment(self->pruner, entry, &proven)
                       ? pruner_test_vectors(self->pruner, proven, proven_in_vector)
                       : 0;
@@ -94,43 +118,64 @@ static const Vector *input_column(void *arg, const Var *var, const Selection *ne
     return reader_column(((ScanSieve *)arg)->reader, var->varattno, needed);
 }
 
-static Selection sieve_rows(KeySieve *sieve, Reader *reader, const Selection *rows)
+static VectorFilter *filter_for(ScanSieve *self, Reader *reader)
 {
-    ScanSieve *self = (ScanSieve *)sieve;
-
     if (self->filter == NULL) {
         MemoryContext caller = MemoryContextSwitchTo(self->context);
 
-        self->filter = vector_filter_compile(self->quals, self->parent,
+        self->filter = vector_filter_compile(self->quals, self->source->parent,
                                              &(VectorInput){.column = input_column, .arg = self});
         MemoryContextSwitchTo(caller);
     }
     self->reader = reader;
-    return vector_filter_apply(self->filter, rows, NULL);
+    return self->filter;
 }
 
-KeySieve *keysieve_create(ScanState *parent, List *quals, OperandBinder binder, void *arg)
+static Selection sieve_rows(KeySieve *sieve, Reader *reader, const Selection *rows)
 {
-    List *usable = NIL;
+    ScanSieve *self = (ScanSieve *)sieve;
+
+    return is_used(self) ? vector_filter_apply(filter_for(self, reader), rows, NULL) : *rows;
+}
+
+void keysieve_narrow(KeySieve *sieve, Reader *reader, Rows *rows)
+{
+    ScanSieve *self = (ScanSieve *)sieve;
+
+    if (self->runs_late && is_used(self))
+        vector_filter_narrow(filter_for(self, reader), rows, NULL);
+}
+
+KeySieve *keysieve_create(Source *source, List *quals, OperandBinder binder)
+{
+    ScanSieve draft = {
+        .sieve = {sieve_vectors, sieve_rows}, .source = source, .context = CurrentMemoryContext};
+    bool may_have_failed = false;
     MergeRule rule;
     ListCell *cell;
 
-    if (!scan_pruning_enabled || !mode_rule(parent->ss_currentRelation, &rule))
+    if (!scan_pruning_enabled || !mode_rule(source->rel, &rule))
         return NULL;
-    foreach (cell, quals)
-        if (tests_key_only(&rule, lfirst(cell)))
-            usable = lappend(usable, lfirst(cell));
-    if (usable == NIL)
+    foreach (cell, source->quals) {
+        List *operands = NIL;
+
+        if (list_member_ptr(quals, lfirst(cell)) &&
+            tests_key_only(&rule, lfirst(cell), &operands)) {
+            draft.quals = lappend(draft.quals, lfirst(cell));
+            draft.operands = list_concat(draft.operands, operands);
+            draft.runs_late = may_have_failed;
+        } else {
+            may_have_failed |= expr_may_fail_now(source->parent->state, lfirst(cell));
+        }
+    }
+    if (draft.quals == NIL)
         return NULL;
 
     ScanSieve *self = palloc(sizeof(ScanSieve));
 
-    *self = (ScanSieve){.sieve = {sieve_vectors, sieve_rows},
-                        .parent = &parent->ps,
-                        .context = CurrentMemoryContext,
-                        .quals = usable,
-                        .view = zoneview_create(parent->ss_currentRelation)};
-    self->pruner = pruner_create(self->view, usable, 0, binder, arg);
+    *self = draft;
+    self->view = zoneview_create(source->rel);
+    self->pruner = pruner_create(self->view, self->quals, 0, binder, source);
     return &self->sieve;
 }
 
@@ -141,5 +186,8 @@ bool keysieve_rescan(KeySieve *sieve)
     pruner_rescan(self->pruner);
     if (self->filter != NULL)
         vector_filter_rescan(self->filter);
-    return !bms_is_empty(pull_paramids((Expr *)self->quals));
+    if (!self->is_used || bms_is_empty(pull_paramids((Expr *)self->quals)))
+        return false;
+    self->decided = self->is_used = false;
+    return true;
 }

@@ -2,13 +2,19 @@
 #ifndef APPEND_DELTA_SCAN_KEYSIEVE_H
 #define APPEND_DELTA_SCAN_KEYSIEVE_H
 
-#include "nodes/execnodes.h"
+#include "scan/cursor.h"
 
-#include "scan/prune.h"
-#include "table/resolve.h"
+/*
+ * For some of the source's quals; NULL if none is of use. It lives in the current memory context.
+ * The binder is a pruner's, and is given the source.
+ */
+extern KeySieve *keysieve_create(Source *source, List *quals, OperandBinder binder);
 
-/* NULL if no qual is of use. It lives in the current memory context. The binder is a pruner's. */
-extern KeySieve *keysieve_create(ScanState *parent, List *quals, OperandBinder binder, void *arg);
+/*
+ * A superseded row may show if its key is not wanted. This drops such rows from the reader's
+ * current vector, if they could otherwise make a qual fail.
+ */
+extern void keysieve_narrow(KeySieve *sieve, Reader *reader, Rows *rows);
 
 /* Returns whether other keys may pass from now on. */
 extern bool keysieve_rescan(KeySieve *sieve);

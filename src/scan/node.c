@@ -86,8 +86,7 @@ static void begin_scan(CustomScanState *state, EState *estate, int flags)
 
     use_row_slot(&state->ss, estate);
     plan_unpack(node->plan, &node->details);
-    node->source =
-        source_create(&state->ss, node->details.quals, columns, node->details.divides_work);
+    node->source = source_create(&state->ss, &node->details, columns);
     if (node->details.order.mode == SCAN_UNORDERED)
         batch_init(&node->batch, &node->source->cursor);
     else
@@ -152,8 +151,19 @@ static bool recheck_row(ScanState *state, TupleTableSlot *slot)
 
 static TupleTableSlot *exec_scan(CustomScanState *state)
 {
-    return ExecScan(&state->ss, ((ScanNode *)state)->sorter ? next_ordered : next_unordered,
-                    recheck_row);
+    ScanNode *node = (ScanNode *)state;
+    Instrumentation *instrument = state->ss.ps.instrument;
+    TupleTableSlot *slot =
+        ExecScan(&state->ss, node->sorter ? next_ordered : next_unordered, recheck_row);
+
+    if (instrument != NULL && node->details.hides_rows) {
+        /* A policy that runs row by row would count the hidden rows that pass the other quals. */
+        instrument->nfiltered1 = 0;
+        if (!TupIsNull(slot) && node->source->started)
+            source_count_returned_row(node->source,
+                                      row_from_tid(&state->ss.ss_ScanTupleSlot->tts_tid));
+    }
+    return slot;
 }
 
 static void rescan(CustomScanState *state)
@@ -288,6 +298,11 @@ Source *scan_node_source(PlanState *state)
 {
     return scan_node_is_unordered(state) && state->plan->qual == NIL ? ((ScanNode *)state)->source
                                                                      : NULL;
+}
+
+bool scan_node_hides_rows(const PlanState *state)
+{
+    return ((const ScanNode *)state)->details.hides_rows;
 }
 
 void scan_node_add_join(PlanState *state, JoinLink *link)

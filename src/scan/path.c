@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
@@ -13,6 +14,7 @@
 
 #include "compat.h"
 #include "scan/cost.h"
+#include "scan/effects.h"
 #include "scan/path.h"
 #include "scan/scan.h"
 #include "scan/settings.h"
@@ -141,6 +143,37 @@ static List *join_clauses(PlannerInfo *root, RelOptInfo *rel)
     return clauses;
 }
 
+/* A tree walker that finds a stable expression without columns, which may fail. */
+static bool fails_when_estimated(Node *node, void *root)
+{
+    if (node == NULL)
+        return false;
+    if (!contain_var_clause(node))
+        return contain_mutable_functions(node) && expr_may_fail(root, node);
+    return expression_tree_walker(node, fails_when_estimated, root);
+}
+
+/*
+ * A join's clauses must stay in the join if pruning by them would spare rows a volatile call. So
+ * must those that could fail when core estimates them as a table's quals, with no row at hand.
+ */
+static bool may_take_join_clauses(PlannerInfo *root, RelOptInfo *rel)
+{
+    ListCell *cell;
+
+    foreach (cell, rel->joininfo)
+        if (fails_when_estimated((Node *)lfirst_node(RestrictInfo, cell)->clause, root))
+            return false;
+    for (int i = -1; (i = bms_next_member(rel->eclass_indexes, i)) >= 0;) {
+        const EquivalenceClass *class = list_nth(root->eq_classes, i);
+
+        foreach (cell, class->ec_has_const ? NIL : class->ec_sources)
+            if (fails_when_estimated((Node *)lfirst_node(RestrictInfo, cell)->clause, root))
+                return false;
+    }
+    return !jointree_is_volatile(root);
+}
+
 /* One path for each set of other relations whose rows could prune this one in a nested loop. */
 static void add_parameterized_paths(PlannerInfo *root, RelOptInfo *rel, Cost plain_cost)
 {
@@ -174,7 +207,8 @@ static void add_scan_paths(PlannerInfo *root, RelOptInfo *rel, const RangeTblEnt
     Cost run = plain->total_cost - plain->startup_cost;
 
     add_path(rel, plain);
-    if (scan_pruning_enabled)
+    if (scan_pruning_enabled && (rel->joininfo != NIL || rel->has_eclass_joins) &&
+        may_take_join_clauses(root, rel))
         add_parameterized_paths(root, rel, run);
     if (!bms_is_empty(rel->lateral_relids))
         return;

@@ -12,6 +12,7 @@
 
 #include "compat.h"
 #include "scan/cost.h"
+#include "scan/effects.h"
 #include "scan/path.h"
 #include "scan/source.h"
 #include "scan/topn.h"
@@ -34,6 +35,20 @@ static void add_key(ScanOrder *order, Expr *key, Oid op, Oid collation, bool nul
     order->nulls_first = lappend_int(order->nulls_first, nulls_first);
 }
 
+/*
+ * Whether core too would compute the sort keys for every row that passes the scan's quals. It would
+ * not below a join. And for min() or max() it adds a qual on the key, which may run before those
+ * that the query has.
+ */
+static bool sorts_every_row(const PlannerInfo *root, const RelOptInfo *rel)
+{
+    bool may_be_extreme =
+        root->parent_root != NULL && root->parent_root->parse->hasAggs && root->limit_tuples == 1;
+
+    return bms_membership(root->all_baserels) == BMS_SINGLETON &&
+           !(may_be_extreme && list_length(rel->baserestrictinfo) > 1);
+}
+
 static bool add_pathkey(PlannerInfo *root, RelOptInfo *rel, ScanOrder *order, PathKey *pathkey)
 {
     EquivalenceClass *class = pathkey->pk_eclass;
@@ -45,7 +60,8 @@ static bool add_pathkey(PlannerInfo *root, RelOptInfo *rel, ScanOrder *order, Pa
                                                           rel->relids, rel->consider_parallel);
 
     if (member == NULL || !bms_equal(member->em_relids, rel->relids) ||
-        !vector_expr_supported(member->em_expr))
+        !vector_expr_supported(member->em_expr) ||
+        (!sorts_every_row(root, rel) && expr_may_fail(root, (Node *)member->em_expr)))
         return false;
 
     Oid op = get_opfamily_member(pathkey->pk_opfamily, member->em_datatype, member->em_datatype,
@@ -90,7 +106,7 @@ static bool add_top_n_paths(PlannerInfo *root, RelOptInfo *rel, double rows)
         return false;
 
     /* Keys must not be computed for rows that a later qual, perhaps a policy, would remove. */
-    source_split_quals(rel->baserestrictinfo, &quals, &residual);
+    source_split_quals(root, rel->baserestrictinfo, &quals, &residual);
     if (residual != NIL)
         return false;
     foreach (cell, root->query_pathkeys)
@@ -146,11 +162,31 @@ static void add_merge_path(PlannerInfo *root, RelOptInfo *rel, Relation table,
     add_path(rel, path);
 }
 
+/* Whether core would make volatile calls for every row before it returned the first in order. */
+static bool sorts_after_volatile_calls(PlannerInfo *root)
+{
+    const Query *query = root->parse;
+    bool groups = query->hasAggs || query->groupClause != NIL || query->distinctClause != NIL ||
+                  query->hasWindowFuncs;
+    ListCell *cell;
+
+    foreach (cell, root->processed_tlist) {
+        TargetEntry *entry = lfirst(cell);
+
+        if ((groups || entry->ressortgroupref != 0) && expr_is_volatile(root, (Node *)entry->expr))
+            return true;
+    }
+    return jointree_is_volatile(root) || expr_is_volatile(root, query->havingQual);
+}
+
 void path_add_ordered(PlannerInfo *root, RelOptInfo *rel, Relation table)
 {
     double rows = expected_rows(root);
     TableOptions options;
 
+    /* A scan in order lets the query stop early. */
+    if (root->tuple_fraction > 0 && sorts_after_volatile_calls(root))
+        return;
     if (add_top_n_paths(root, rel, rows) && plan_limit_is_sure(root) && rows <= FEW_ROWS)
         return;
     options_get(table, &options);

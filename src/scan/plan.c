@@ -1,26 +1,23 @@
 /* Makes the scan's paths and plans out of nodes that core can copy and send to workers. */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "access/transam.h"
-#include "catalog/pg_am.h"
-#include "catalog/pg_amop.h"
-#include "catalog/pg_operator.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
-#include "utils/catcache.h"
-#include "utils/syscache.h"
+#include "optimizer/restrictinfo.h"
 
+#include "scan/effects.h"
 #include "scan/plan.h"
+#include "scan/security.h"
 #include "scan/source.h"
 
 /* Core lets a leakproof qual run ahead of row security if it costs fewer operators than this. */
 #define CHEAP_QUAL_OPERATORS 10
 
 typedef struct RankedQual {
-    RestrictInfo *restriction;
+    Node *qual;
+    bool waits; /* for the table's own quals */
     Index security_level;
     Cost cost;
     int place;
@@ -31,6 +28,8 @@ static int compare_ranks(const void *a, const void *b)
     const RankedQual *x = a;
     const RankedQual *y = b;
 
+    if (x->waits != y->waits)
+        return x->waits ? 1 : -1;
     if (x->security_level != y->security_level)
         return x->security_level < y->security_level ? -1 : 1;
     if (x->cost != y->cost)
@@ -38,110 +37,133 @@ static int compare_ranks(const void *a, const void *b)
     return x->place - y->place;
 }
 
-static RankedQual rank_qual(RestrictInfo *restriction, int place)
+static RankedQual rank_qual(PlannerInfo *root, Node *qual, int place)
 {
     QualCost cost;
 
-    cost_qual_eval_node(&cost, (Node *)restriction, NULL);
+    cost_qual_eval_node(&cost, qual, root);
 
-    bool early =
-        restriction->leakproof && cost.per_tuple < CHEAP_QUAL_OPERATORS * cpu_operator_cost;
+    RankedQual ranked = {.qual = qual, .cost = cost.per_tuple, .place = place};
 
-    return (RankedQual){restriction, early ? 0 : restriction->security_level, cost.per_tuple,
-                        place};
-}
+    if (IsA(qual, RestrictInfo)) {
+        const RestrictInfo *restriction = (RestrictInfo *)qual;
 
-static bool is_ordering_operator(Oid op)
-{
-    CatCList *memberships = SearchSysCacheList1(AMOPOPID, ObjectIdGetDatum(op));
-    bool found = false;
-
-    for (int i = 0; i < memberships->n_members; i++)
-        found |=
-            ((Form_pg_amop)GETSTRUCT(&memberships->members[i]->tuple))->amopmethod == BTREE_AM_OID;
-    ReleaseSysCacheList(memberships);
-    return found;
-}
-
-/* A built-in comparison or LIKE of a bare column, which no value of the column can make fail. */
-static bool is_plain_test(const Expr *qual)
-{
-    Oid op;
-    List *args;
-
-    if (IsA(qual, OpExpr)) {
-        op = ((const OpExpr *)qual)->opno;
-        args = ((const OpExpr *)qual)->args;
-    } else if (IsA(qual, ScalarArrayOpExpr)) {
-        op = ((const ScalarArrayOpExpr *)qual)->opno;
-        args = ((const ScalarArrayOpExpr *)qual)->args;
-    } else {
-        return false;
+        if (!restriction->leakproof || cost.per_tuple >= CHEAP_QUAL_OPERATORS * cpu_operator_cost)
+            ranked.security_level = restriction->security_level;
     }
-    return op < FirstGenbkiObjectId && list_length(args) == 2 &&
-           (op == OID_TEXT_LIKE_OP || is_ordering_operator(op)) &&
-           plan_key_column(linitial(args)) != InvalidAttrNumber &&
-           !contain_var_clause(lsecond(args));
+    return ranked;
+}
+
+/* With `in_scan`, a join's clause that may fail comes last, as it would if the join ran it. */
+static List *order_quals(PlannerInfo *root, List *quals, bool in_scan)
+{
+    RankedQual *ranked = palloc(sizeof(RankedQual) * list_length(quals));
+    int count = list_length(quals);
+    List *ordered = NIL;
+
+    for (int i = 0; i < count; i++) {
+        const RestrictInfo *restriction = list_nth(quals, i);
+
+        ranked[i] = rank_qual(root, list_nth(quals, i), i);
+        ranked[i].waits = in_scan && bms_membership(restriction->clause_relids) == BMS_MULTIPLE &&
+                          expr_may_fail(root, (Node *)restriction->clause);
+    }
+    qsort(ranked, count, sizeof(RankedQual), compare_ranks);
+    for (int i = 0; i < count; i++)
+        ordered = lappend(ordered, ranked[i].qual);
+    pfree(ranked);
+    return ordered;
+}
+
+List *source_order_quals(PlannerInfo *root, List *quals)
+{
+    return order_quals(root, quals, false);
 }
 
 /* To run ahead of quals that core would put first, it must neither fail nor leak past a policy. */
-static bool may_overtake(const RestrictInfo *restriction, Index barrier)
+static bool may_overtake(PlannerInfo *root, const RestrictInfo *restriction, Index barrier)
 {
-    return !contain_leaked_vars((Node *)restriction->clause) ||
-           (restriction->security_level <= barrier && is_plain_test(restriction->clause));
+    Node *clause = (Node *)restriction->clause;
+
+    return !expr_may_fail(root, clause) &&
+           (restriction->security_level <= barrier || !contain_leaked_vars(clause));
 }
 
-void source_split_quals(List *restrictions, List **vectorised, List **residual)
+/* One comparison, which zone maps cannot settle without its operands. */
+static bool is_single_test(const Expr *qual)
 {
-    RankedQual *ranked = palloc(sizeof(RankedQual) * list_length(restrictions));
-    int count = 0;
-    ListCell *cell;
+    return IsA(qual, OpExpr) || IsA(qual, ScalarArrayOpExpr);
+}
 
-    foreach (cell, restrictions)
-        if (!lfirst_node(RestrictInfo, cell)->pseudoconstant)
-            ranked[count++] = rank_qual(lfirst(cell), foreach_current_index(cell));
-    qsort(ranked, count, sizeof(RankedQual), compare_ranks);
-
+/* As source_split_quals(), but it leaves them in their RestrictInfos. */
+static void split_restrictions(PlannerInfo *root, List *restrictions, List **vectorised,
+                               List **residual)
+{
     Index barrier = UINT_MAX; /* the lowest security level among the residual quals */
+    bool after_volatile = false;
+    ListCell *cell;
 
     *vectorised = NIL;
     *residual = NIL;
-    for (int i = 0; i < count; i++) {
-        const RestrictInfo *restriction = ranked[i].restriction;
+    foreach (cell, order_quals(root, restrictions, true)) {
+        RestrictInfo *restriction = lfirst(cell);
 
-        if (vector_expr_supported(restriction->clause) &&
-            (*residual == NIL || may_overtake(restriction, barrier))) {
-            *vectorised = lappend(*vectorised, restriction->clause);
+        if (restriction->pseudoconstant)
+            continue;
+
+        /* In a supported qual, that can only be an uncorrelated subquery. */
+        bool is_volatile = expr_is_volatile(root, (Node *)restriction->clause);
+
+        if (!after_volatile && vector_expr_supported(restriction->clause) &&
+            (!is_volatile || is_single_test(restriction->clause)) &&
+            (*residual == NIL || may_overtake(root, restriction, barrier))) {
+            *vectorised = lappend(*vectorised, restriction);
         } else {
-            *residual = lappend(*residual, restriction->clause);
+            *residual = lappend(*residual, restriction);
             barrier = Min(barrier, restriction->security_level);
         }
+        after_volatile |= is_volatile;
     }
-    pfree(ranked);
 }
 
-/* The places in custom_private. That of a path also ends with the keys. */
+void source_split_quals(PlannerInfo *root, List *restrictions, List **vectorised, List **residual)
+{
+    split_restrictions(root, restrictions, vectorised, residual);
+    *vectorised = extract_actual_clauses(*vectorised, false);
+    *residual = extract_actual_clauses(*residual, false);
+}
+
+/* The places in custom_private. That of a path has the keys in the last. */
 enum {
     PRIVATE_NUMBERS,
     PRIVATE_OPERATORS,
     PRIVATE_COLLATIONS,
     PRIVATE_NULLS_FIRST,
-    PRIVATE_KEYS
+    PRIVATE_KEYS,
+    PRIVATE_SECURITY_LEVELS = PRIVATE_KEYS
 };
 
 static Plan *make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targetlist,
                        List *restrictions, List *children)
 {
     CustomScan *scan = makeNode(CustomScan);
+    List *levels = NIL;
     List *quals;
+    List *residual;
+    ListCell *cell;
 
-    source_split_quals(restrictions, &quals, &scan->scan.plan.qual);
+    split_restrictions(root, restrictions, &quals, &residual);
+    foreach (cell, quals)
+        levels = lappend_int(levels, (int)lfirst_node(RestrictInfo, cell)->security_level);
+    scan->scan.plan.qual = extract_actual_clauses(residual, false);
     scan->scan.plan.targetlist = targetlist;
     scan->scan.scanrelid = rel->relid;
     scan->flags = path->flags;
     scan->methods = &scan_plan_methods;
-    scan->custom_exprs = list_make2(quals, list_nth(path->custom_private, PRIVATE_KEYS));
-    scan->custom_private = list_truncate(list_copy(path->custom_private), PRIVATE_KEYS);
+    scan->custom_exprs = list_make2(extract_actual_clauses(quals, false),
+                                    list_nth(path->custom_private, PRIVATE_KEYS));
+    scan->custom_private =
+        lappend(list_truncate(list_copy(path->custom_private), PRIVATE_KEYS), levels);
     return &scan->scan.plan;
 }
 
@@ -171,8 +193,9 @@ Path *plan_make_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, Rel
         CUSTOMPATH_SUPPORT_PROJECTION | (workers > 0 ? 0 : CUSTOMPATH_SUPPORT_BACKWARD_SCAN);
     custom->methods = &path_methods;
     custom->custom_private =
-        list_make5(list_make3_int(order->mode, order->expected_rows, workers > 0), order->operators,
-                   order->collations, order->nulls_first, order->keys);
+        list_make5(list_make4_int(order->mode, order->expected_rows, workers > 0,
+                                  security_hides_rows(root, rel)),
+                   order->operators, order->collations, order->nulls_first, order->keys);
     return path;
 }
 
@@ -193,6 +216,8 @@ void plan_unpack(const CustomScan *scan, ScanPlan *plan)
     List *numbers = list_nth(scan->custom_private, PRIVATE_NUMBERS);
 
     plan->quals = linitial(scan->custom_exprs);
+    plan->security_levels = list_nth(scan->custom_private, PRIVATE_SECURITY_LEVELS);
+    plan->hides_rows = lfourth_int(numbers);
     plan->divides_work = lthird_int(numbers);
     plan->order = (ScanOrder){
         .mode = linitial_int(numbers),

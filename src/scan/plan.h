@@ -24,7 +24,9 @@ typedef struct ScanOrder {
 } ScanOrder;
 
 typedef struct ScanPlan {
-    List *quals; /* the vectorised ones; the rest are the plan's own */
+    List *quals;           /* the vectorised ones; the rest are the plan's own */
+    List *security_levels; /* of each of those */
+    bool hides_rows;       /* see security.h */
     bool divides_work;
     ScanOrder order;
 } ScanPlan;

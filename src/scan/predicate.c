@@ -1,6 +1,7 @@
 /* Finds the parts of a qual that can prune, and takes apart the values that they test against. */
 #include "postgres.h"
 
+#include "access/stratnum.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
@@ -18,17 +19,24 @@
 typedef struct Scope {
     Index varno;
     ZoneView *view;
+    List *guards;   /* what holds in the rows that get as far as the current expression */
+    bool estimated; /* core's planner looks at that expression's operands */
 } Scope;
 
 static Predicate *build(Expr *expr, Scope *scope);
 
-static Predicate *make_predicate(PredicateKind kind, ViewColumn *column, Expr *operand)
+static Predicate *make_predicate(PredicateKind kind, ViewColumn *column, Expr *operand,
+                                 const Scope *scope)
 {
     Predicate *predicate = palloc0(sizeof(Predicate));
 
     predicate->kind = kind;
     predicate->column = column;
     predicate->operand = operand;
+    if (operand != NULL && !IsA(operand, Const)) {
+        predicate->guards = list_copy(scope->guards);
+        predicate->estimated = scope->estimated && kind != PREDICATE_CONSTANT;
+    }
     return predicate;
 }
 
@@ -45,7 +53,7 @@ static Predicate *combine(PredicateKind kind, List *children)
 
     foreach (cell, children) {
         if (lfirst(cell) != opaque()) {
-            Predicate *predicate = make_predicate(kind, NULL, NULL);
+            Predicate *predicate = make_predicate(kind, NULL, NULL, NULL);
 
             predicate->children = children;
             return predicate;
@@ -117,7 +125,7 @@ static Predicate *build_comparison(PredicateKind kind, Expr *left, Oid op, Expr 
     if (column == NULL || !OidIsValid(op) || !is_operand(right, scope))
         return opaque();
 
-    Predicate *predicate = make_predicate(kind, column, right);
+    Predicate *predicate = make_predicate(kind, column, right, scope);
     Criterion *criterion = &predicate->criterion;
 
     if (criterion_init(criterion, column, cast, op, collation)) {
@@ -158,8 +166,9 @@ static Predicate *build_pattern(Oid function, List *args, Oid collation, Scope *
         (textual && (!OidIsValid(collation) || !get_collation_isdeterministic(collation))))
         return opaque();
 
-    Predicate *predicate = make_predicate(
-        function == F_STARTS_WITH ? PREDICATE_STARTS_WITH : PREDICATE_LIKE, column, lsecond(args));
+    Predicate *predicate =
+        make_predicate(function == F_STARTS_WITH ? PREDICATE_STARTS_WITH : PREDICATE_LIKE, column,
+                       lsecond(args), scope);
 
     return negated ? negate(predicate) : predicate;
 }
@@ -177,12 +186,41 @@ static Predicate *build_operator(OpExpr *expr, Scope *scope)
                                   expr->inputcollid, scope);
 }
 
-/* The comparison of one pair of a row comparison, changed to accept only some of its sides. */
-static Predicate *build_pair(RowCompareExpr *expr, int pair, bool equal, Scope *scope)
+/* That a row comparison's first so many pairs are equal. */
+static List *pairs_are_equal(const RowCompareExpr *expr, int count)
 {
+    List *tests = NIL;
+
+    for (int pair = 0; pair < count; pair++) {
+        Oid op = list_nth_oid(expr->opnos, pair);
+        Oid family = list_nth_oid(expr->opfamilies, pair);
+        int strategy;
+        Oid left;
+        Oid right;
+
+        get_op_opfamily_properties(op, family, false, &strategy, &left, &right);
+        op = get_opfamily_member(family, left, right, BTEqualStrategyNumber);
+        if (!OidIsValid(op))
+            return list_make1(makeBoolConst(false, false));
+        tests = lappend(tests, make_opclause(op, BOOLOID, false, list_nth(expr->largs, pair),
+                                             list_nth(expr->rargs, pair), InvalidOid,
+                                             list_nth_oid(expr->inputcollids, pair)));
+        set_opfuncid(llast(tests));
+    }
+    return tests;
+}
+
+/* The comparison of one pair of a row comparison, changed to accept only some of its sides. */
+static Predicate *build_pair(RowCompareExpr *expr, int pair, bool equal, const Scope *outer)
+{
+    Scope scope = *outer;
+
+    scope.guards = list_concat_copy(outer->guards, pairs_are_equal(expr, pair));
+    scope.estimated &= pair == 0;
+
     Predicate *predicate =
         build_binary(list_nth(expr->largs, pair), list_nth_oid(expr->opnos, pair),
-                     list_nth(expr->rargs, pair), list_nth_oid(expr->inputcollids, pair), scope);
+                     list_nth(expr->rargs, pair), list_nth_oid(expr->inputcollids, pair), &scope);
 
     if (predicate->kind != PREDICATE_COMPARE)
         return opaque();
@@ -207,12 +245,20 @@ static Predicate *build_row_comparison(RowCompareExpr *expr, Scope *scope)
 static Predicate *build_boolean(BoolExpr *expr, Scope *scope)
 {
     List *children = NIL;
+    int outer_guards = list_length(scope->guards);
     ListCell *cell;
 
     if (expr->boolop == NOT_EXPR)
         return negate(build(linitial(expr->args), scope));
-    foreach (cell, expr->args)
+    foreach (cell, expr->args) {
+        BooleanTest *undecided = makeNode(BooleanTest);
+
         children = lappend(children, build(lfirst(cell), scope));
+        undecided->arg = lfirst(cell);
+        undecided->booltesttype = expr->boolop == AND_EXPR ? IS_NOT_FALSE : IS_NOT_TRUE;
+        scope->guards = lappend(scope->guards, undecided);
+    }
+    scope->guards = list_truncate(scope->guards, outer_guards);
     return combine(expr->boolop == AND_EXPR ? PREDICATE_AND : PREDICATE_OR, children);
 }
 
@@ -222,8 +268,14 @@ static Predicate *build_boolean_test(BooleanTest *test, Scope *scope)
     bool negated = type == IS_NOT_TRUE || type == IS_NOT_FALSE || type == IS_NOT_UNKNOWN;
     Outcomes match = negated ? MAY_BE_FALSE : MAY_BE_TRUE;
     Outcomes other = outcomes_not(match);
+    bool estimated = scope->estimated;
 
-    return map(build(test->arg, scope), type == IS_TRUE || type == IS_NOT_TRUE ? match : other,
+    scope->estimated &= type != IS_UNKNOWN && type != IS_NOT_UNKNOWN;
+
+    Predicate *child = build(test->arg, scope);
+
+    scope->estimated = estimated;
+    return map(child, type == IS_TRUE || type == IS_NOT_TRUE ? match : other,
                type == IS_FALSE || type == IS_NOT_FALSE ? match : other,
                type == IS_UNKNOWN || type == IS_NOT_UNKNOWN ? match : other);
 }
@@ -235,7 +287,7 @@ static Predicate *build_null_test(NullTest *test, Scope *scope)
     if (column == NULL || test->argisrow)
         return opaque();
 
-    Predicate *predicate = make_predicate(PREDICATE_IS_NULL, column, NULL);
+    Predicate *predicate = make_predicate(PREDICATE_IS_NULL, column, NULL, scope);
 
     return test->nulltesttype == IS_NULL ? predicate : negate(predicate);
 }
@@ -244,7 +296,7 @@ static Predicate *build(Expr *expr, Scope *scope)
 {
     check_stack_depth();
     if (is_operand(expr, scope))
-        return make_predicate(PREDICATE_CONSTANT, NULL, expr);
+        return make_predicate(PREDICATE_CONSTANT, NULL, expr, scope);
 
     switch (nodeTag(expr)) {
     case T_BoolExpr:
@@ -275,11 +327,17 @@ static Predicate *build(Expr *expr, Scope *scope)
     }
 }
 
-Predicate *predicate_build(Expr *qual, Index varno, ZoneView *view)
+List *predicates_build(List *quals, Index varno, ZoneView *view)
 {
-    Scope scope = {varno, view};
+    Scope scope = {.varno = varno, .view = view, .estimated = true};
+    List *predicates = NIL;
+    ListCell *cell;
 
-    return build(qual, &scope);
+    foreach (cell, quals) {
+        predicates = lappend(predicates, build(lfirst(cell), &scope));
+        scope.guards = lappend(scope.guards, lfirst(cell));
+    }
+    return predicates;
 }
 
 static void bind_array(Criterion *criterion, Datum value)

@@ -5,6 +5,7 @@
 #include "nodes/execnodes.h"
 
 #include "scan/criterion.h"
+#include "vector/filter.h"
 
 typedef enum PredicateKind {
     PREDICATE_OPAQUE, /* may turn out any way */
@@ -29,6 +30,9 @@ typedef struct Predicate {
     /* What the column is tested against. It has one value for a whole scan. */
     Expr *operand;
     ExprState *operand_state;
+    List *guards; /* what holds in the rows for which core computes it, unless it is a Const */
+    VectorFilter *guard_filter;
+    bool estimated;  /* core's planner computes it too, for a selectivity */
     uint64 bound_in; /* the scan for which the fields below and the criterion's values hold */
     Outcomes fixed;  /* the outcomes whatever the rows are, or 0 */
     const char *prefix;
@@ -36,8 +40,11 @@ typedef struct Predicate {
     bool prefix_decides;
 } Predicate;
 
-/* Vars with this varno, or all of them if it is 0, are columns of the view's table. */
-extern Predicate *predicate_build(Expr *qual, Index varno, ZoneView *view);
+/*
+ * A Predicate for each qual. Vars with this varno, or all of them if it is 0, are columns of the
+ * view's table.
+ */
+extern List *predicates_build(List *quals, Index varno, ZoneView *view);
 
 /* Gives the predicate the value of its operand. What it keeps is in the current context. */
 extern void predicate_bind(Predicate *predicate, Datum value, bool is_null);

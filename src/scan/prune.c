@@ -19,9 +19,11 @@ struct Pruner {
     OperandBinder binder;
     void *binder_arg;
     MemoryContext scan_context;
-    uint64 scan; /* counts rescans, from 1 */
-    List *quals; /* a Predicate for each */
+    uint64 scan;       /* counts rescans, from 1 */
+    List *quals;       /* a Predicate for each */
+    QualSet *required; /* for each: those that must be proven before it is tested */
     bool quals_prune;
+    List *unbound;
     List *restrictions; /* more Predicates, for this scan alone */
     uint8 *verdicts;    /* likewise: a BucketVerdict for each bucket, or NULL */
 };
@@ -45,21 +47,29 @@ Pruner *pruner_create(ZoneView *view, List *quals, Index varno, OperandBinder bi
     pruner->scan = 1;
     pruner->scan_context =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta operands", ALLOCSET_SMALL_SIZES);
-    if (!scan_pruning_enabled)
-        return pruner;
-    foreach (cell, quals) {
-        Predicate *predicate = predicate_build(lfirst(cell), varno, view);
-
-        pruner->quals = lappend(pruner->quals, predicate);
-        pruner->quals_prune |= predicate->kind != PREDICATE_OPAQUE;
-    }
+    pruner->required = palloc0(sizeof(QualSet) * list_length(quals));
+    if (scan_pruning_enabled)
+        pruner->quals = predicates_build(quals, varno, view);
+    foreach (cell, pruner->quals)
+        pruner->quals_prune |= ((Predicate *)lfirst(cell))->kind != PREDICATE_OPAQUE;
     return pruner;
+}
+
+void pruner_require(Pruner *pruner, int qual, QualSet earlier)
+{
+    pruner->required[qual] = earlier;
+}
+
+List *pruner_unbound(const Pruner *pruner)
+{
+    return pruner->unbound;
 }
 
 void pruner_rescan(Pruner *pruner)
 {
     pruner->scan++;
     pruner->restrictions = NIL;
+    pruner->unbound = NIL;
     pruner->verdicts = NULL;
     MemoryContextReset(pruner->scan_context);
 }
@@ -94,13 +104,20 @@ void pruner_restrict(Pruner *pruner, const Criterion *criterion)
     MemoryContextSwitchTo(previous);
 }
 
-static void bind_operand(Pruner *pruner, Predicate *predicate)
+static bool bind_operand(Pruner *pruner, Predicate *predicate)
 {
-    MemoryContext previous = MemoryContextSwitchTo(pruner->scan_context);
+    if (list_member_ptr(pruner->unbound, predicate))
+        return false;
 
-    pruner->binder(predicate, pruner->binder_arg);
-    predicate->bound_in = pruner->scan;
+    MemoryContext previous = MemoryContextSwitchTo(pruner->scan_context);
+    bool bound = pruner->binder(predicate, pruner->binder_arg);
+
+    if (bound)
+        predicate->bound_in = pruner->scan;
+    else
+        pruner->unbound = lappend(pruner->unbound, predicate);
     MemoryContextSwitchTo(previous);
+    return bound;
 }
 
 static bool is_absent(Pruner *pruner, Criterion *criterion, const Probe *probe)
@@ -149,7 +166,6 @@ static Outcomes test_column(Pruner *pruner, Predicate *predicate, const Probe *p
 
 static Outcomes test(Pruner *pruner, Predicate *predicate, const Probe *probe);
 
-/* Stops where core would, so that an operand which an earlier arm guards is not computed. */
 static Outcomes test_children(Pruner *pruner, Predicate *predicate, const Probe *probe)
 {
     bool is_and = predicate->kind == PREDICATE_AND;
@@ -181,8 +197,9 @@ static Outcomes test(Pruner *pruner, Predicate *predicate, const Probe *probe)
                (child & MAY_BE_FALSE ? predicate->map[1] : 0) |
                (child & MAY_BE_NULL ? predicate->map[2] : 0);
     }
-    if (predicate->operand != NULL && predicate->bound_in != pruner->scan)
-        bind_operand(pruner, predicate);
+    if (predicate->operand != NULL && predicate->bound_in != pruner->scan &&
+        !bind_operand(pruner, predicate))
+        return MAY_BE_ANYTHING;
     return predicate->fixed ? predicate->fixed : test_column(pruner, predicate, probe);
 }
 
@@ -194,7 +211,11 @@ static bool test_all(Pruner *pruner, const Probe *probe, QualSet *proven)
     foreach (cell, pruner->quals) {
         int place = foreach_current_index(cell);
         QualSet bit = place < 64 ? UINT64CONST(1) << place : 0;
-        Outcomes outcomes = *proven & bit ? MAY_BE_TRUE : test(pruner, lfirst(cell), probe);
+
+        if ((*proven & bit) || (pruner->required[place] & ~*proven))
+            continue;
+
+        Outcomes outcomes = test(pruner, lfirst(cell), probe);
 
         if (!(outcomes & MAY_BE_TRUE))
             return false;
@@ -243,6 +264,8 @@ bool pruner_admit(Pruner *pruner, const Agenda *agenda, int entry, QualSet *prov
     int bucket = agenda->items[entry].bucket;
 
     *proven = 0;
+    list_free(pruner->unbound);
+    pruner->unbound = NIL;
     if (bucket == NO_BUCKET || !pruner_active(pruner))
         return true;
     return test_bucket(pruner, agenda, bucket) &&

@@ -11,16 +11,25 @@ typedef uint64 QualSet;
 
 typedef struct Pruner Pruner;
 
-/* Gives a predicate its operand with predicate_bind(), or its outcomes in `fixed`. */
-typedef void (*OperandBinder)(Predicate *predicate, void *arg);
+/*
+ * Gives a predicate its operand with predicate_bind(), or its outcomes in `fixed`. False if the
+ * operand cannot be had yet: the predicate may then turn out any way, and is tried again.
+ */
+typedef bool (*OperandBinder)(Predicate *predicate, void *arg);
 
 /*
  * Operands are bound when they are first needed, in memory that lasts until the next rescan.
- * `varno` is as for predicate_build().
+ * `varno` is as for predicates_build().
  */
 extern Pruner *pruner_create(ZoneView *view, List *quals, Index varno, OperandBinder binder,
                              void *arg);
 extern void pruner_rescan(Pruner *pruner);
+
+/* Lets a qual, by its place, prune only where some earlier ones are proven. */
+extern void pruner_require(Pruner *pruner, int qual, QualSet earlier);
+
+/* The Predicates that have lacked their operands since pruner_admit() was last called. */
+extern List *pruner_unbound(const Pruner *pruner);
 
 /* Whether anything can prune; whether a qual can, by its place in the list. */
 extern bool pruner_active(const Pruner *pruner);

@@ -1,6 +1,8 @@
 /* Turns the keys of a join's other side into a criterion to prune by, and a filter for rows. */
 #include "postgres.h"
 
+#include "utils/lsyscache.h"
+
 #include "scan/cursor.h"
 #include "scan/keyfilter.h"
 #include "scan/settings.h"
@@ -8,7 +10,9 @@
 static bool prepare_equality(Source *source, Criterion *criterion, AttrNumber column, Oid equality,
                              Oid collation)
 {
+    /* Keys are tested ahead of any policy. */
     return scan_pruning_enabled &&
+           (!source->hides_rows || get_func_leakproof(get_opcode(equality))) &&
            criterion_init(criterion, zoneview_column(source->view, column), InvalidOid, equality,
                           collation) &&
            criterion->sides == SIDE_EQUAL;

@@ -24,6 +24,8 @@ static bool adjust_node(PlanState *state, void *context)
     if (IsA(state, BitmapHeapScanState) &&
         relation_is_append_delta(((ScanState *)state)->ss_currentRelation))
         compat_stop_bitmap_prefetch((BitmapHeapScanState *)state);
+    if (IsA(state, HashJoinState))
+        join_await_outer_row((HashJoinState *)state);
     if (IsA(state, HashJoinState) && scan_pruning_enabled)
         join_link_scans((HashJoinState *)state);
     return planstate_tree_walker(state, adjust_node, context);

@@ -5,6 +5,7 @@
 #include "access/sysattr.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "pgstat.h"
 #include "port/pg_bitutils.h"
@@ -12,10 +13,11 @@
 
 #include "compat.h"
 #include "scan/cursor.h"
+#include "scan/reach.h"
 #include "scan/settings.h"
 #include "scan/keysieve.h"
 
-static void evaluate_operand(Predicate *predicate, void *arg)
+static bool evaluate_operand(Predicate *predicate, void *arg)
 {
     Source *source = arg;
     Expr *operand = predicate->operand;
@@ -25,6 +27,8 @@ static void evaluate_operand(Predicate *predicate, void *arg)
     if (IsA(operand, Const)) {
         value = ((Const *)operand)->constvalue;
         is_null = ((Const *)operand)->constisnull;
+    } else if (!reach_allows(source, operand)) {
+        return false;
     } else {
         if (predicate->operand_state == NULL) {
             MemoryContext previous = MemoryContextSwitchTo(source->context);
@@ -36,6 +40,7 @@ static void evaluate_operand(Predicate *predicate, void *arg)
                                           &is_null);
     }
     predicate_bind(predicate, value, is_null);
+    return true;
 }
 
 static void tally_init(Tally *tally)
@@ -61,8 +66,32 @@ Bitmapset *source_columns_of(Node *expressions, Index varno, TupleDesc descripto
     return columns;
 }
 
-Source *source_create(ScanState *parent, List *quals, Bitmapset *columns, bool divides_work)
+/*
+ * A qual that is not leakproof may prune only where the policies before it hold in every row, just
+ * as core keeps it out of an index scan. Returns the other quals.
+ */
+static List *require_policies(Source *source, List *levels)
 {
+    List *unrestricted = NIL;
+
+    for (int i = 0; i < list_length(levels); i++) {
+        Node *qual = list_nth(source->quals, i);
+        QualSet policies = 0;
+
+        for (int j = 0; j < i; j++)
+            if (list_nth_int(levels, j) < list_nth_int(levels, i))
+                policies |= j < 64 ? UINT64CONST(1) << j : PG_UINT64_MAX;
+        if (policies != 0 && contain_leaked_vars(qual))
+            pruner_require(source->pruner, i, policies);
+        else
+            unrestricted = lappend(unrestricted, qual);
+    }
+    return unrestricted;
+}
+
+Source *source_create(ScanState *parent, const ScanPlan *plan, Bitmapset *columns)
+{
+    List *quals = plan->quals;
     Source *source = palloc0(sizeof(Source));
     Relation rel = parent->ss_currentRelation;
 
@@ -75,10 +104,12 @@ Source *source_create(ScanState *parent, List *quals, Bitmapset *columns, bool d
     source->context = CurrentMemoryContext;
     source->view = zoneview_create(rel);
     source->pruner = pruner_create(source->view, quals, 0, evaluate_operand, source);
-    source->sieve = keysieve_create(parent, quals, evaluate_operand, source);
+    source->sieve =
+        keysieve_create(source, require_policies(source, plan->security_levels), evaluate_operand);
     source->resolver = resolver_create(rel, parent->ps.state->es_snapshot, mode_reads_final,
                                        source->sieve, work_mem);
-    source->divides_work = divides_work;
+    source->divides_work = plan->divides_work;
+    source->hides_rows = plan->hides_rows;
     source->position = -1;
     cursor_init(&source->cursor, source);
     tally_init(&source->own_tally);
@@ -108,11 +139,10 @@ void source_rescan(Source *source)
     source->position = -1;
     source->helping = false;
     source->key_filters = NIL;
+    source->reached = NIL;
     pruner_rescan(source->pruner);
-    if (source->sieve != NULL && keysieve_rescan(source->sieve)) {
+    if (source->sieve != NULL && keysieve_rescan(source->sieve))
         resolver_reset(source->resolver);
-        source->cursor.entry = NO_ENTRY;
-    }
     cursor_rescan(&source->cursor);
 }
 
@@ -138,13 +168,17 @@ void source_start(Source *source)
         agenda_reset(&source->agenda);
     }
     source->started = true;
+    source_count_start(source);
     pgstat_count_heap_scan(source->rel);
 }
 
 bool source_admit(Source *source, int entry, QualSet *proven)
 {
     CHECK_FOR_INTERRUPTS();
-    return pruner_admit(source->pruner, &source->agenda, entry, proven);
+    while (pruner_admit(source->pruner, &source->agenda, entry, proven))
+        if (!reach_search(source, entry, *proven))
+            return true;
+    return false;
 }
 
 bool source_open(Source *source, Cursor *cursor, int entry)
@@ -235,7 +269,10 @@ Rows *source_next_vector(Source *source)
 {
     Selection rows;
 
-    return step_vector(source, 1, &rows) ? source->cursor.rows : NULL;
+    if (!step_vector(source, 1, &rows))
+        return NULL;
+    source_count_returned(source, source->cursor.entry, rows.count);
+    return source->cursor.rows;
 }
 
 const Vector *source_column(Source *source, AttrNumber column, const Selection *needed)
@@ -273,10 +310,18 @@ bool source_entry_zone(Source *source, AttrNumber column, Zone *zone)
     return found != NULL;
 }
 
+Oid source_zone_collation(Source *source, AttrNumber column)
+{
+    return zoneview_column(source->view, column)->column.collation;
+}
+
 void source_take_entry(Source *source)
 {
+    uint32 live = source_entry_whole(source);
+
+    source_count_returned(source, source->cursor.entry, live);
     source_count(source, ROWS_READ, source->agenda.entries[source->cursor.entry].rows);
-    compat_count_rows_returned(source->rel, source_entry_whole(source));
+    compat_count_rows_returned(source->rel, live);
     source->cursor.vectors = 0;
 }
 
@@ -321,7 +366,8 @@ void source_shutdown(Source *source)
     if (shared != NULL && shared != &source->own_tally) {
         source->tally = &source->own_tally;
         for (int i = 0; i < SCAN_COUNTERS; i++)
-            source_count(source, i, (int64)pg_atomic_read_u64(&shared->counters[i]));
+            pg_atomic_fetch_add_u64(&source->tally->counters[i],
+                                    (int64)pg_atomic_read_u64(&shared->counters[i]));
     }
     if (source->is_shared) {
         source_end(source);

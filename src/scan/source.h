@@ -19,12 +19,16 @@
 
 /* Planning */
 
+/* Puts quals, bare or in RestrictInfos, in the order that core would run them. */
+extern List *source_order_quals(PlannerInfo *root, List *quals);
+
 /*
- * Puts a table's RestrictInfos in the order that core would run them, and splits them into bare
- * expressions: those for a source, and those that must run afterwards, row by row. Row security
- * is respected. Pseudoconstant ones are left out: they are for a gating Result.
+ * Puts a table's RestrictInfos in that order, and splits them into bare expressions: those for a
+ * source, and those that must run afterwards, row by row. Row security is respected.
+ * Pseudoconstant ones are left out: they are for a gating Result.
  */
-extern void source_split_quals(List *restrictions, List **vectorised, List **residual);
+extern void source_split_quals(PlannerInfo *root, List *restrictions, List **vectorised,
+                               List **residual);
 
 typedef struct SourceEstimate {
     double rows_read;   /* that pruning does not skip */
@@ -73,8 +77,11 @@ extern uint32 source_entry_whole(Source *source);
 extern bool source_entry_zone(Source *source, AttrNumber column, Zone *zone);
 extern void source_take_entry(Source *source);
 
+/* The collation that a column's zones are ordered by. */
+extern Oid source_zone_collation(Source *source, AttrNumber column);
+
 /*
- * Tells the source, before its first entry, that only rows for which `column equality key` holds
+ * Tells the source that from now on only rows for which `column equality key` holds
  * for one of these keys, or for some key in this range, are of use. It may still return others.
  * Keys are not NULL, are of the operator's right-hand type, and are copied. A range is heeded
  * for integers, dates and times. A rescan forgets both.

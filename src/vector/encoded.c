@@ -10,6 +10,10 @@ bool encoded_open(const Term *column, const Rows *rows, Encoded *encoded)
 
     if (!column->column || !input->chunk || rows->count * 32 < rows->end || rows->count < 32)
         return false;
+
+    /* The encoded data holds the hidden rows too. */
+    if (input->has_barrier && !column->program->safe)
+        return false;
     encoded->chunk = input->chunk(input->arg, column->column, &encoded->vector);
     return encoded->chunk != NULL;
 }
