@@ -8,12 +8,6 @@
 #include "scan/effects.h"
 #include "scan/infallible.h"
 
-/* One of the two is set. */
-typedef struct Phase {
-    PlannerInfo *root;
-    EState *estate;
-} Phase;
-
 /* The uncorrelated subquery whose result a parameter is, or NULL. */
 static SubPlan *planned_subquery(const PlannerInfo *root, const Param *param)
 {
@@ -33,26 +27,32 @@ static SubPlanState *pending_subquery(const EState *estate, const Param *param)
                                           : NULL;
 }
 
-static bool may_fail(Node *node, void *context)
+static bool may_fail(Node *node, void *root)
 {
-    const Phase *phase = context;
-
     if (node == NULL)
         return false;
     if (IsA(node, Param))
-        return phase->root ? planned_subquery(phase->root, (Param *)node) != NULL
-                           : pending_subquery(phase->estate, (Param *)node) != NULL;
-    return !node_is_infallible(node) || expression_tree_walker(node, may_fail, context);
+        return planned_subquery(root, (Param *)node) != NULL;
+    return !node_is_infallible(node) || expression_tree_walker(node, may_fail, root);
 }
 
 bool expr_may_fail(PlannerInfo *root, Node *expr)
 {
-    return may_fail(expr, &(Phase){.root = root});
+    return may_fail(expr, root);
+}
+
+static bool may_fail_now(Node *node, void *estate)
+{
+    if (node == NULL)
+        return false;
+    if (IsA(node, Param))
+        return pending_subquery(estate, (Param *)node) != NULL;
+    return !node_is_infallible(node) || expression_tree_walker(node, may_fail_now, estate);
 }
 
 bool expr_may_fail_now(EState *estate, Node *expr)
 {
-    return may_fail(expr, &(Phase){.estate = estate});
+    return may_fail_now(expr, estate);
 }
 
 static bool has_volatile_subquery(Node *node, void *context)

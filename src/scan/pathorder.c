@@ -184,8 +184,8 @@ void path_add_ordered(PlannerInfo *root, RelOptInfo *rel, Relation table)
     double rows = expected_rows(root);
     TableOptions options;
 
-    /* A scan in order lets the query stop early. */
-    if (root->tuple_fraction > 0 && sorts_after_volatile_calls(root))
+    /* A scan in order lets a LIMIT or a merge join stop early. */
+    if (sorts_after_volatile_calls(root))
         return;
     if (add_top_n_paths(root, rel, rows) && plan_limit_is_sure(root) && rows <= FEW_ROWS)
         return;

@@ -63,6 +63,7 @@ CALL like_heap($$SELECT id FROM sorted WHERE id = (SELECT nextval('calls') * 0 +
 
 -- Scans in order, which let a query stop early.
 CALL like_heap($$SELECT id FROM sorted WHERE nextval('calls') + kind > 0 ORDER BY id LIMIT 3$$);
+CALL like_heap($$SELECT id FROM sorted WHERE id IN (TABLE wanted) AND nextval('calls') + kind > 0$$);
 CALL like_heap($$SELECT min(id) FROM sorted WHERE nextval('calls') + kind > 0$$);
 CALL like_heap($$SELECT id FROM sorted ORDER BY id, nextval('calls') LIMIT 3$$);
 CALL like_heap($$SELECT id, count(nextval('calls')) FROM sorted GROUP BY 1 ORDER BY 1 LIMIT 3$$);
