@@ -67,6 +67,8 @@
 
 #if PG_VERSION_NUM >= 180000
 #define compat_index_begin(rel, index, snapshot) index_beginscan(rel, index, snapshot, NULL, 0, 0)
+#define compat_bitmap_index_begin(index, snapshot, keys)                                           \
+    index_beginscan_bitmap(index, snapshot, NULL, keys)
 #define COMPAT_EXTRA_PARAMETER , Size extra
 #define COMPAT_EXTRA_ARGUMENT , extra
 #define compat_form_minimal_tuple(desc, values, nulls)                                             \
@@ -79,6 +81,8 @@
     vac_update_relstats(rel, pages, rows, 0, 0, has_index, xid, multi, NULL, NULL, false)
 #else
 #define compat_index_begin(rel, index, snapshot) index_beginscan(rel, index, snapshot, 0, 0)
+#define compat_bitmap_index_begin(index, snapshot, keys)                                           \
+    index_beginscan_bitmap(index, snapshot, keys)
 #define COMPAT_EXTRA_PARAMETER
 #define COMPAT_EXTRA_ARGUMENT
 #define compat_form_minimal_tuple(desc, values, nulls) heap_form_minimal_tuple(desc, values, nulls)
@@ -170,10 +174,25 @@
 #define compat_owns_relation(relid, role) pg_class_ownercheck(relid, role)
 #endif
 
-#if PG_VERSION_NUM >= 170000
-#define compat_restrict_search_path() RestrictSearchPath()
+#if PG_VERSION_NUM >= 160000
+#define compat_failsafe_is_due(xid, multi)                                                         \
+    vacuum_xid_failsafe_check(&(struct VacuumCutoffs){.relfrozenxid = (xid), .relminmxid = (multi)})
+#define compat_announce_failsafe() (VacuumFailsafeActive = true)
 #else
-#define compat_restrict_search_path() ((void)0)
+#define compat_failsafe_is_due(xid, multi) vacuum_xid_failsafe_check(xid, multi)
+#define compat_announce_failsafe() ((void)0)
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define COMPAT_WAIT_BUFFER_PIN WAIT_EVENT_BUFFER_PIN
+#else
+#define COMPAT_WAIT_BUFFER_PIN PG_WAIT_BUFFER_PIN
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#define compat_all_settings(count) get_guc_variables(count)
+#else
+#define compat_all_settings(count) (*(count) = GetNumConfigOptions(), get_guc_variables())
 #endif
 
 /* Expressions */

@@ -11,6 +11,7 @@
 #include "ddl/ddl.h"
 #include "maintenance/launcher.h"
 #include "scan/scan.h"
+#include "table/rolesettings.h"
 
 PG_MODULE_MAGIC;
 
@@ -25,6 +26,7 @@ void _PG_init(void)
                                 "postgresql.conf and restart the server.")));
 
     cpu_init();
+    rolesettings_init();
     am_init();
     launcher_init();
     scan_init();

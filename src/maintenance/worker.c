@@ -25,6 +25,7 @@
 #include "maintenance/task.h"
 #include "table/identity.h"
 #include "table/option_parse.h"
+#include "table/rolesettings.h"
 
 #define TRIGGER "worker"
 
@@ -350,6 +351,7 @@ void append_delta_worker_main(Datum arg)
     if (!OidIsValid(database))
         return;
     before_shmem_exit(leave, 0);
+    rolesettings_note_server_values();
     BackgroundWorkerInitializeConnectionByOid(database, InvalidOid, 0);
     connected = true;
     override_settings();

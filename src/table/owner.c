@@ -1,12 +1,12 @@
-/* Switches to a table's owner and back, as core does for VACUUM and REINDEX. */
+/* Switches to a table's owner and back. */
 #include "postgres.h"
 
 #include "miscadmin.h"
 #include "utils/guc.h"
 #include "utils/rel.h"
 
-#include "compat.h"
 #include "table/owner.h"
+#include "table/rolesettings.h"
 
 Caller owner_enter(Relation rel)
 {
@@ -15,7 +15,7 @@ Caller owner_enter(Relation rel)
     GetUserIdAndSecContext(&caller.user, &caller.security);
     SetUserIdAndSecContext(rel->rd_rel->relowner, caller.security | SECURITY_RESTRICTED_OPERATION);
     caller.settings = NewGUCNestLevel();
-    compat_restrict_search_path();
+    rolesettings_apply(rel->rd_rel->relowner);
     return caller;
 }
 

@@ -1,4 +1,7 @@
-/* Runs a table's code (index expressions, checks, comparators) with its owner's rights alone. */
+/*
+ * Runs a table's code (index expressions, checks, comparators) with its owner's rights alone, and
+ * with the settings that the owner's sessions start with.
+ */
 #ifndef APPEND_DELTA_TABLE_OWNER_H
 #define APPEND_DELTA_TABLE_OWNER_H
 
