@@ -313,7 +313,7 @@ void indexcheck_run(Relation rel, Relation index, Snapshot snapshot, const Layou
     check.reader = reader_create(rel, snapshot);
     check.fingerprints = tuplesort_begin_datum(INT8OID, Int8LessOperator, InvalidOid, false,
                                                maintenance_work_mem / 2, NULL, TUPLESORT_NONE);
-    indexing_begin(&check.feed, rel, BuildIndexInfo(index));
+    indexing_begin(&check.feed, rel, indexing_describe(index));
 
     list(&check);
     look_up_rows(&check);

@@ -5,13 +5,36 @@
 #include "access/sysattr.h"
 #include "catalog/index.h"
 #include "executor/executor.h"
+#include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
+#include "utils/builtins.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
 #include "compat.h"
 #include "table/indexing.h"
 #include "table/slot.h"
+
+static Node *stored_tree(Relation index, AttrNumber column)
+{
+    bool is_null;
+    Datum tree = SysCacheGetAttr(INDEXRELID, index->rd_indextuple, column, &is_null);
+
+    return is_null ? NULL : stringToNode(TextDatumGetCString(tree));
+}
+
+IndexInfo *indexing_describe(Relation index)
+{
+    IndexInfo *info = BuildDummyIndexInfo(index);
+
+    info->ii_Expressions = (List *)stored_tree(index, Anum_pg_index_indexprs);
+    info->ii_Predicate = make_ands_implicit((Expr *)stored_tree(index, Anum_pg_index_indpred));
+    if (index->rd_index->indisexclusion)
+        RelationGetExclusionInfo(index, &info->ii_ExclusionOps, &info->ii_ExclusionProcs,
+                                 &info->ii_ExclusionStrats);
+    return info;
+}
 
 static Bitmapset *columns_read(const IndexInfo *info)
 {
@@ -81,13 +104,13 @@ static void add_row(Relation rel, Relation index, IndexFeed *feed, bool moved)
 }
 
 /* `poll` is set for a swap, whose segments are indexed whole. */
-static void add_to_index(Relation rel, Relation index, const Entry *entries, int count,
-                         void (*poll)(void))
+static void add_to_index(Relation rel, Relation index, IndexInfo *info, const Entry *entries,
+                         int count, void (*poll)(void))
 {
     Reader *reader = reader_create(rel, poll ? SnapshotAny : SnapshotSelf);
     IndexFeed feed;
 
-    indexing_begin(&feed, rel, BuildIndexInfo(index));
+    indexing_begin(&feed, rel, info);
     for (int entry = 0; entry < count; entry++) {
         reader_open(reader, &entries[entry]);
         for (int vector = 0; vector < reader_vectors(reader); vector++) {
@@ -105,7 +128,13 @@ static void add_to_index(Relation rel, Relation index, const Entry *entries, int
     reader_destroy(reader);
 }
 
-void indexing_add_segments(Relation rel, const Entry *entries, int count, void (*poll)(void))
+void indexing_add_moved_rows(Relation rel, Relation index, IndexInfo *info, const Entry *entries,
+                             int count, void (*poll)(void))
+{
+    add_to_index(rel, index, info, entries, count, poll);
+}
+
+void indexing_add_new_rows(Relation rel, const Entry *entries, int count)
 {
     List *indexes = RelationGetIndexList(rel);
     ListCell *cell;
@@ -114,13 +143,8 @@ void indexing_add_segments(Relation rel, const Entry *entries, int count, void (
         Relation index = index_open(lfirst_oid(cell), RowExclusiveLock);
 
         if (index->rd_index->indisready)
-            add_to_index(rel, index, entries, count, poll);
+            add_to_index(rel, index, indexing_describe(index), entries, count, NULL);
         index_close(index, RowExclusiveLock);
     }
     list_free(indexes);
-}
-
-void indexing_add_new_rows(Relation rel, const Entry *entries, int count)
-{
-    indexing_add_segments(rel, entries, count, NULL);
 }

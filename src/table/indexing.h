@@ -16,6 +16,12 @@ typedef struct IndexFeed {
     bool nulls[INDEX_MAX_KEYS];
 } IndexFeed;
 
+/*
+ * Like BuildIndexInfo(), but past the relation cache, which has SQL functions inlined under the
+ * search_path of whoever asked first.
+ */
+extern IndexInfo *indexing_describe(Relation index);
+
 extern void indexing_begin(IndexFeed *feed, Relation rel, IndexInfo *info);
 
 /*
@@ -25,9 +31,9 @@ extern void indexing_begin(IndexFeed *feed, Relation rel, IndexInfo *info);
 extern bool indexing_form(IndexFeed *feed, Reader *reader, int row);
 extern void indexing_end(IndexFeed *feed);
 
-/* Adds every stored row of some new segments to every index, with no check of uniqueness. */
-extern void indexing_add_segments(Relation rel, const Entry *entries, int count,
-                                  void (*poll)(void));
+/* Adds every stored row of some new segments to an index, with no check of uniqueness. */
+extern void indexing_add_moved_rows(Relation rel, Relation index, IndexInfo *info,
+                                    const Entry *entries, int count, void (*poll)(void));
 
 /* Adds the live rows of some new segments to every index, which checks them as any insert's. */
 extern void indexing_add_new_rows(Relation rel, const Entry *entries, int count);

@@ -19,7 +19,7 @@
 #include "storage/forward.h"
 #include "storage/tail.h"
 #include "table/claim.h"
-#include "table/indexing.h"
+#include "table/indexmove.h"
 #include "table/layout.h"
 #include "table/swap.h"
 #include "table/visibility.h"
@@ -220,7 +220,7 @@ static void copy_marks(Swap *swap, const Entry *input, const ForwardMap *map)
     mark_list_free(&list);
 }
 
-static void retire_input(Swap *swap, const Entry *input, const ForwardMap *map)
+static void retire_input(Swap *swap, Entry *input, const ForwardMap *map)
 {
     BlockNumber forward = forward_write(swap->rel, input, map);
     uint64 inserts = input->kind == ENTRY_TAIL ? layout_tail_inserts(swap->rel, input) : 0;
@@ -234,7 +234,8 @@ static void retire_input(Swap *swap, const Entry *input, const ForwardMap *map)
     /* Or a swap that fails again and again would leave a map behind each time. */
     if (TransactionIdPrecedes(before.xmax, swap->horizon))
         forward_free(swap->rel, &before);
-    copy_marks(swap, entry, map);
+    *input = *entry;
+    copy_marks(swap, input, map);
 }
 
 void swap_finish(Swap *swap)
@@ -262,7 +263,8 @@ void swap_finish(Swap *swap)
     }
     if (swap->origins)
         BufFileClose(swap->origins);
-    indexing_add_segments(swap->rel, swap->outputs, swap->output_count, swap->poll);
+    indexmove_run(&(IndexMove){swap->rel, swap->inputs, swap->input_count, swap->outputs,
+                               swap->output_count, swap->poll});
     MemoryContextSwitchTo(old);
     MemoryContextDelete(swap->memory);
     CommandCounterIncrement();

@@ -41,11 +41,11 @@ BEGIN
 END $$;
 CREATE INDEX t_watched ON t (watched(k));
 CALL fill('t');
-SET test.watch = 'user';
+ALTER ROLE maintain_owner SET test.watch = 'user';
 SELECT refused($$CALL append_delta.optimize('t')$$, 'P0001', 'run by maintain_owner');
-SET test.watch = 'role';
+ALTER ROLE maintain_owner SET test.watch = 'role';
 SELECT refused($$CALL append_delta.optimize('t')$$, '42501', '%security-%');
-RESET test.watch;
+ALTER ROLE maintain_owner RESET test.watch;
 SELECT is(current_user, session_user, 'the caller is who it was after an error');
 SELECT isnt_empty($$SELECT FROM append_delta.history WHERE error = 'run by maintain_owner'$$,
                   'which the history keeps');

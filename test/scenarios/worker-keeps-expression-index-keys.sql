@@ -115,5 +115,5 @@ BEGIN
 END $$;
 \setenv PGTZ
 \setenv PGOPTIONS
-\connect - owner
+\connect -reuse-previous=on "user=owner options=''"
 CALL check_indexes('optimize');
