@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "access/genam.h"
+#include "access/xlog.h"
 #include "catalog/index.h"
 #include "commands/progress.h"
 #include "executor/executor.h"
@@ -14,6 +15,7 @@
 #include "am/tablescan.h"
 #include "compat.h"
 #include "table/indexing.h"
+#include "table/row.h"
 #include "table/visibility.h"
 
 typedef struct Build {
@@ -23,6 +25,7 @@ typedef struct Build {
     Snapshot snapshot; /* sees the rows to index */
     Reader *reader;
     Reader *living; /* sees those that count for uniqueness; NULL if all do */
+    bool for_standbys;
     IndexBuildCallback callback;
     void *callback_state;
     double live_rows;
@@ -59,12 +62,43 @@ static void build_vector(Build *build, int vector, bool entry_lives)
     }
 }
 
+/*
+ * A standby's snapshot can be older than any here, and reads a row's old place until dooming that
+ * place cancels it. Only the newest place knows whether the row has been deleted since.
+ */
+static void build_old_place(Build *build, uint32 slot)
+{
+    RowPlace place = {0};
+    const Entry *entry = &place.entry;
+
+    if (!directory_get(build->rel, slot, &place.entry) || entry->state != ENTRY_SEALED ||
+        entry->forward == 0 || xid_state(entry->xmax) != XID_COMMITTED)
+        return;
+    reader_open(build->reader, entry);
+    for (int vector = 0; vector < reader_vectors(build->reader); vector++) {
+        Selection rows = reader_seek(build->reader, vector);
+
+        for (int i = 0; i < rows.count; i++) {
+            int row = selection_row(&rows, i);
+
+            place.position = row_position(reader_row_id(build->reader, row));
+            if (row_is_visible(build->rel, &place, build->snapshot) &&
+                indexing_form(&build->feed, build->reader, row))
+                build->callback(build->index, &build->feed.slot->tts_tid, build->feed.values,
+                                build->feed.nulls, false, build->callback_state);
+        }
+    }
+}
+
 static void build_slot(Build *build, uint32 slot)
 {
     Entry entry;
 
-    if (!open_slot(build->rel, build->snapshot, build->reader, slot, &entry))
+    if (!open_slot(build->rel, build->snapshot, build->reader, slot, &entry)) {
+        if (build->for_standbys)
+            build_old_place(build, slot);
         return;
+    }
 
     /* Older snapshots still look for rows in retired entries. */
     bool lives =
@@ -96,6 +130,10 @@ static double build_range(Relation rel, Relation index, IndexInfo *info, bool al
                                           : RegisterSnapshot(GetTransactionSnapshot());
     build.reader = reader_create(rel, build.snapshot);
     build.living = info->ii_Concurrent ? NULL : reader_create(rel, SnapshotSelf);
+
+    /* A scan of one process is amcheck's, which must not ask for entries that may be gone. */
+    build.for_standbys = XLogStandbyInfoActive() && RelationIsPermanent(rel) &&
+                         (shared == NULL || shared->rs_parallel != NULL);
     indexing_begin(&build.feed, rel, info);
 
     Entry *entries = directory_list(rel, &count);
