@@ -47,7 +47,8 @@ struct Pass {
     int whole_merges;
     uint64 fold_fence; /* the first generation after the reclusters, or 0 */
     bool regrouped;
-    bool indexes_cleaned;
+    bool indexes_tried;
+    bool index_pinned;
     ReclaimResult reclaimed;
     PassOutlook outlook;
 };
@@ -281,14 +282,14 @@ static bool run_clean_indexes(Pass *pass, Survey *survey)
 
     for (int i = 0; i < survey->layout->count; i++)
         live += survey->pieces[i].live;
-    if (dead == 0 || pass->indexes_cleaned ||
+    if (dead == 0 || pass->indexes_tried ||
         (pass->request.goal != GOAL_OPTIMAL && dead * CLEAN_ONE_IN < live + dead))
         return false;
 
-    pass->indexes_cleaned = true;
+    pass->indexes_tried = true;
     begin_task(pass, survey, "clean indexes");
-    reclaim_slots(survey->rel);
-    report_end(survey->rel, dead);
+    pass->index_pinned = !reclaim_slots(survey->rel, pass->request.poll);
+    report_end(survey->rel, pass->index_pinned ? 0 : dead);
     return true;
 }
 
@@ -301,7 +302,7 @@ static void finish_pass(Pass *pass, Survey *survey)
         regroup_order_scans(survey);
     pass->outlook.blocked = survey->blocked || pass->reclaimed.entries_waiting > 0;
     pass->outlook.blocked |= base_sweep();
-    pass->outlook.blocked |= pass->expiry.blocked;
+    pass->outlook.blocked |= pass->expiry.blocked || pass->index_pinned;
     pass->outlook.expires = pass->expiry.due;
     pass->outlook.wants_idle =
         pass->request.goal == GOAL_DUE &&

@@ -18,14 +18,23 @@ typedef struct ReclaimResult {
  */
 extern ReclaimResult reclaim_space(Relation rel);
 
-/* Removes the index entries of dead entries and frees their slots. It reads every index whole. */
-extern void reclaim_slots(Relation rel);
+/*
+ * Removes the index entries of dead entries and frees their slots. It reads every index whole, and
+ * returns false, with no slot freed, if a scan keeps one of their pages pinned. `poll` is called
+ * often, with a page locked, and may raise an error.
+ */
+extern bool reclaim_slots(Relation rel, void (*poll)(void));
 
-/* Whether an index entry can go. */
-typedef bool (*DeadRowTest)(RowId id, void *arg);
+/* What VACUUM adds to that. */
+typedef struct IndexVacuum {
+    bool (*is_dead)(RowId id, void *arg); /* further rows whose entries can go; may be NULL */
+    bool (*must_stop)(void *arg);         /* asked before each index */
+    void *arg;
+    double live_rows; /* negative if not known */
+    BufferAccessStrategy strategy;
+} IndexVacuum;
 
-/* The same, and also removes the entries of the rows that the test, if given, calls dead. */
-extern void reclaim_indexes(Relation rel, DeadRowTest test, void *arg, double live_rows,
-                            BufferAccessStrategy strategy);
+/* The same for VACUUM, which waits for pins as it does on heap. */
+extern void reclaim_indexes(Relation rel, const IndexVacuum *vacuum);
 
 #endif

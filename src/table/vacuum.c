@@ -11,6 +11,7 @@
 #include "port/pg_bitutils.h"
 #include "storage/lmgr.h"
 #include "storage/procarray.h"
+#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "compat.h"
@@ -42,6 +43,7 @@ typedef struct Vacuum {
     Relation rel;
     BufferAccessStrategy strategy;
     bool clean_indexes;
+    bool failsafe;
     TransactionId horizon;
     TransactionId oldest_left;
     TransactionId conflict; /* the newest that standbys have been told of */
@@ -58,6 +60,29 @@ typedef struct Vacuum {
 static bool is_old(const Vacuum *vacuum, TransactionId xid)
 {
     return TransactionIdIsNormal(xid) && TransactionIdPrecedes(xid, vacuum->horizon);
+}
+
+/* Close to wraparound, VACUUM does only what advances relfrozenxid, and at full speed. */
+static bool check_failsafe(void *arg)
+{
+    Vacuum *vacuum = arg;
+    Relation rel = vacuum->rel;
+
+    if (vacuum->failsafe ||
+        !compat_failsafe_is_due(rel->rd_rel->relfrozenxid, rel->rd_rel->relminmxid))
+        return vacuum->failsafe;
+
+    vacuum->failsafe = true;
+    vacuum->clean_indexes = false;
+    compat_announce_failsafe();
+    VacuumCostActive = false;
+    VacuumCostBalance = 0;
+    ereport(WARNING,
+            (errmsg("skipping nonessential maintenance of table \"%s.%s\" as a failsafe",
+                    get_namespace_name(RelationGetNamespace(rel)), RelationGetRelationName(rel)),
+             errdetail("Its relfrozenxid or relminmxid is close to wraparound."),
+             errhint("The next VACUUM will clean its indexes and truncate it.")));
+    return true;
 }
 
 /* Comes before a change after which standbys take a committed transaction as seen by all. */
@@ -185,8 +210,13 @@ static bool is_dead_row(RowId id, void *arg)
 
 static void clean_indexes(Vacuum *vacuum, double live_rows)
 {
-    reclaim_indexes(vacuum->rel, vacuum->dead_bytes > 0 ? is_dead_row : NULL, vacuum, live_rows,
-                    vacuum->strategy);
+    IndexVacuum indexes = {.is_dead = vacuum->dead_bytes > 0 ? is_dead_row : NULL,
+                           .must_stop = check_failsafe,
+                           .arg = vacuum,
+                           .live_rows = live_rows,
+                           .strategy = vacuum->strategy};
+
+    reclaim_indexes(vacuum->rel, &indexes);
     while (vacuum->dead_count > 0)
         pfree(vacuum->dead[--vacuum->dead_count].bitmap);
     vacuum->dead_bytes = 0;
@@ -243,6 +273,7 @@ static void vacuum_entries(Vacuum *vacuum)
 
     vacuum->dead = palloc(count * sizeof(DeadRows));
     for (int i = 0; i < count; i++) {
+        check_failsafe(vacuum);
         compat_vacuum_delay();
         if (entries[i].state < ENTRY_DOOMED && entries[i].kind == ENTRY_LEDGER)
             receipt_vacuum(vacuum->rel, &entries[i]);
@@ -297,14 +328,17 @@ void vacuum_table(Relation rel, VacuumParams *params, BufferAccessStrategy strat
 
     pgstat_progress_start_command(PROGRESS_COMMAND_VACUUM, RelationGetRelid(rel));
     vacuum.oldest_left = vacuum.horizon;
+    check_failsafe(&vacuum);
 
     /* This dooms every entry whose retirement or failure is older than our horizon. */
     ReclaimResult reclaimed = reclaim_space(rel);
 
     vacuum_entries(&vacuum);
-    directory_free_orphans(rel);
-    if (params->truncate != VACOPTVALUE_DISABLED)
-        truncate_file(rel);
+    if (!check_failsafe(&vacuum)) {
+        directory_free_orphans(rel);
+        if (params->truncate != VACOPTVALUE_DISABLED)
+            truncate_file(rel);
+    }
 
     compat_update_relstats(rel, RelationGetNumberOfBlocks(rel), vacuum.live_rows,
                            RelationGetIndexList(rel) != NIL, vacuum.oldest_left, oldest_multi);
