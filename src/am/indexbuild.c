@@ -141,7 +141,9 @@ static double build_range(Relation rel, Relation index, IndexInfo *info, bool al
     if (progress)
         pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_TOTAL, count);
     for (int i = -1;;) {
-        i = shared ? tablescan_claim_entry(shared, entries, count, i) : i + 1;
+        /* amcheck passes a scan that no other process shares. */
+        i = shared && shared->rs_parallel ? tablescan_claim_entry(shared, entries, count, i)
+                                          : i + 1;
         if (i == count)
             break;
         build_slot(&build, entries[i].slot);
