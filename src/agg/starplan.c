@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 
 #include "agg/facts.h"
+#include "agg/footprint.h"
 #include "agg/starplan.h"
 #include "compat.h"
 #include "scan/effects.h"
@@ -81,7 +82,7 @@ static double stored_rows(PlannerInfo *root, const RelOptInfo *rel)
 
 static bool dimensions_fit(PlannerInfo *root, List *dimensions)
 {
-    double bytes = 0;
+    double room = (double)get_hash_memory_limit();
     ListCell *cell;
     ListCell *column;
 
@@ -95,10 +96,19 @@ static bool dimensions_fit(PlannerInfo *root, List *dimensions)
             if (!IsA(lfirst(column), Var) || get_typlen(exprType(lfirst(column))) == -2)
                 return false;
         }
-        bytes += rows * (ROW_OVERHEAD + rel->reltarget->width +
-                         COLUMN_OVERHEAD * list_length(rel->reltarget->exprs));
+
+        double estimated = rows * rel->reltarget->width;
+
+        /* Only a table that seems to fit is worth measuring. */
+        room -= rows * (ROW_OVERHEAD + COLUMN_OVERHEAD * list_length(rel->reltarget->exprs));
+        if (estimated > room)
+            return false;
+
+        double measured = footprint_of_values(root, rel);
+
+        room -= Max(estimated, measured);
     }
-    return bytes <= (double)get_hash_memory_limit();
+    return room >= 0;
 }
 
 /* The clause with the dimension on its right, if it can serve as a key; otherwise NULL. */

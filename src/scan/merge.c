@@ -1,7 +1,8 @@
 /*
  * Sorted segments are strung into chains in which each starts where the last ends or later, and the
  * chains are merged, each with one segment open. Everything else goes through the sorter and joins
- * the merge as one more stream: the tail, unsorted segments, and those that overlap too deeply.
+ * the merge as one more stream: the tail, unsorted segments, and those that overlap too deeply or
+ * whose values are too large for several to be open.
  */
 #include "postgres.h"
 
@@ -17,11 +18,15 @@
 #define MOST_CHAINS 32
 #define MEMORY_PER_COLUMN_KB 128
 
+/* What the vectors of the chains after the first may take together, if work_mem is less. */
+#define LEAST_VECTOR_BYTES ((uint64)32 * 1024 * 1024)
+
 /* A sorted segment, with its first and last key in the direction of the scan. */
 typedef struct Link {
     int entry;
     KeyTuple start;
     KeyTuple end;
+    uint64 vector_bytes; /* of an average vector, decoded */
     struct Link *next;
 } Link;
 
@@ -30,6 +35,7 @@ typedef struct Stream {
     bool is_sorter;
     Link *pending; /* the segments not yet opened */
     Link *last;
+    uint64 vector_bytes; /* the most of any of its links */
     Cursor cursor;
     uint64 unread; /* vectors of the open segment */
     Batch batch;
@@ -46,6 +52,7 @@ struct Merge {
     binaryheap *heap;      /* NULL before the first row */
     int chain_count;
     int most_chains;
+    uint64 spare_bytes;
     Stream *chains[MOST_CHAINS]; /* made when first needed, and kept for rescans */
     Stream sorted;
 };
@@ -136,6 +143,20 @@ static KeyTuple bound_keys(KeyBound *bound)
     return (KeyTuple){bound->count, bound->values, bound->nulls};
 }
 
+static uint64 vector_bytes(const Source *source)
+{
+    int count;
+    const Part *parts = segment_parts(source->view->segment, &count);
+    uint64 bytes = 0;
+
+    for (int i = 0; i < count; i++)
+        if (parts[i].kind == PART_CHUNK && parts[i].column > 0 &&
+            (bms_is_member(parts[i].column, source->columns) ||
+             bms_is_member(parts[i].column, source->qual_columns)))
+            bytes += parts[i].raw_length;
+    return bytes / Max(segment_vectors(source->view->entry), 1);
+}
+
 static Link make_link(Merge *merge, KeyOrder *order, int entry)
 {
     Source *source = merge->source;
@@ -144,7 +165,8 @@ static Link make_link(Merge *merge, KeyOrder *order, int entry)
     zoneview_open(source->view, &source->agenda.entries[entry]);
     key_range_read(order, source->view->segment, &source->agenda.entries[entry], range);
     return (Link){entry, bound_keys(merge->descending ? &range->high : &range->low),
-                  bound_keys(merge->descending ? &range->low : &range->high), NULL};
+                  bound_keys(merge->descending ? &range->low : &range->high), vector_bytes(source),
+                  NULL};
 }
 
 static int compare_links(const void *a, const void *b, void *sorter)
@@ -169,17 +191,31 @@ static Stream *make_chain(Merge *merge)
     return chain;
 }
 
+/* Any scan holds one vector, so the first chain is free. */
+static bool reserve_memory(Merge *merge, int chain, uint64 held, uint64 wanted)
+{
+    if (chain == 0 || wanted <= held)
+        return true;
+    if (wanted - held > merge->spare_bytes)
+        return false;
+    merge->spare_bytes -= wanted - held;
+    return true;
+}
+
 static bool join_chain(Merge *merge, Link *link)
 {
     for (int i = 0; i < merge->chain_count; i++) {
         Stream *chain = merge->chains[i];
 
-        if (rowsort_compare(merge->sorter, &chain->last->end, &link->start, 1) <= 0) {
+        if (rowsort_compare(merge->sorter, &chain->last->end, &link->start, 1) <= 0 &&
+            reserve_memory(merge, i, chain->vector_bytes, link->vector_bytes)) {
+            chain->vector_bytes = Max(chain->vector_bytes, link->vector_bytes);
             chain->last = chain->last->next = link;
             return true;
         }
     }
-    if (merge->chain_count == merge->most_chains)
+    if (merge->chain_count == merge->most_chains ||
+        !reserve_memory(merge, merge->chain_count, 0, link->vector_bytes))
         return false;
 
     Stream **chain = &merge->chains[merge->chain_count++];
@@ -187,6 +223,7 @@ static bool join_chain(Merge *merge, Link *link)
     if (*chain == NULL)
         *chain = make_chain(merge);
     (*chain)->pending = (*chain)->last = link;
+    (*chain)->vector_bytes = link->vector_bytes;
     (*chain)->unread = 0;
     batch_set(&(*chain)->batch, (Selection){0, NULL});
     return true;
@@ -228,6 +265,7 @@ static void plan_streams(Merge *merge)
         else
             source_count_entry(source, entry, false);
     }
+    merge->spare_bytes = Max((uint64)work_mem * 1024, LEAST_VECTOR_BYTES);
     qsort_interruptible(links, count, sizeof(Link), compare_links, merge->sorter);
     for (int i = 0; i < count; i++)
         if (!join_chain(merge, &links[i]))
