@@ -18,6 +18,7 @@
 
 #include "api/subject.h"
 #include "compat.h"
+#include "ddl/repack.h"
 #include "ddl/twin.h"
 #include "table/clone.h"
 #include "table/identity.h"
@@ -145,6 +146,10 @@ static void replace_with_clone(Oid source_id, Oid target_id, bool check_bound)
     List *ours = partitions_of(target);
     ListCell *cell;
 
+    if (repack_is_running(target))
+        ereport(ERROR, (errcode(ERRCODE_OBJECT_IN_USE),
+                        errmsg("cannot replace \"%s\" while pg_repack is copying it",
+                               RelationGetRelationName(target))));
     twin_check(source, target);
     if (list_length(theirs) != list_length(ours))
         refuse_partitions(source, target);

@@ -9,6 +9,7 @@
 #include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
+#include "catalog/toasting.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
@@ -17,6 +18,7 @@
 #include "ddl/conflict.h"
 #include "ddl/create.h"
 #include "ddl/ddl.h"
+#include "ddl/fileguard.h"
 #include "ddl/rules.h"
 #include "ddl/truncate.h"
 #include "table/base.h"
@@ -67,6 +69,19 @@ static void index_created(Oid relid)
     relation_close(index, AccessShareLock);
 }
 
+/* Core gives a rewrite's transient table a TOAST table only if the original has one. */
+static void leaving_our_method(Oid original, Oid transient)
+{
+    Relation rel = relation_open(original, NoLock);
+    bool has_toast = OidIsValid(rel->rd_rel->reltoastrelid);
+
+    relation_close(rel, NoLock);
+    if (has_toast)
+        return;
+    CommandCounterIncrement();
+    NewRelationCreateToastTable(transient, (Datum)0);
+}
+
 static void relation_created(Oid relid, bool is_internal)
 {
     Form_pg_class row = read_new_row(RelationRelationId, ClassOidIndexId, relid);
@@ -84,6 +99,8 @@ static void relation_created(Oid relid, bool is_internal)
                                                                       : InvalidOid);
         if (statement_alters(AT_SetLogged, NULL))
             statement_note_arrival(row->relrewrite);
+    } else if (OidIsValid(row->relrewrite) && relid_is_append_delta(row->relrewrite)) {
+        leaving_our_method(row->relrewrite, relid);
     } else if (!is_internal && (is_ours || row->relkind == RELKIND_PARTITIONED_TABLE)) {
         create_store_options(relid);
         statement_note_arrival(relid);
@@ -177,4 +194,5 @@ void ddl_init(void)
     object_access_hook = object_accessed;
     statement_init();
     conflict_init();
+    fileguard_init();
 }

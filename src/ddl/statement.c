@@ -7,7 +7,9 @@
 #include "ddl/copyguard.h"
 #include "ddl/create.h"
 #include "ddl/database.h"
+#include "ddl/fileguard.h"
 #include "ddl/publication.h"
+#include "ddl/repack.h"
 #include "ddl/rules.h"
 #include "ddl/statement.h"
 #include "ddl/truncate.h"
@@ -156,6 +158,8 @@ static void process_utility(PlannedStmt *planned, const char *text, bool read_on
     statement_current = &statement;
     PG_TRY();
     {
+        fileguard_check_statement(planned->utilityStmt);
+        repack_assist(&statement);
         dispatch(&statement);
     }
     PG_FINALLY();

@@ -134,6 +134,16 @@ void page_corrupted(Relation rel, BlockNumber block, const char *problem)
     pg_unreachable();
 }
 
+static void refuse_heap_page(Relation rel, BlockNumber block)
+{
+    ereport(ERROR,
+            (errcode(ERRCODE_DATA_CORRUPTED),
+             errmsg("block %u of table \"%s\" is a heap page", block, RelationGetRelationName(rel)),
+             errdetail("The table uses access method append_delta. A program such as pg_repack "
+                       "may have swapped in the file of a heap table."),
+             errhint("If so, ALTER TABLE ... SET ACCESS METHOD append_delta recovers the rows.")));
+}
+
 bool page_exists(Relation rel, BlockNumber block)
 {
     SMgrRelation file = RelationGetSmgr(rel);
@@ -209,6 +219,8 @@ static Buffer read_checked(Relation rel, BlockNumber block, int lock, BufferAcce
 
     const char *problem = page_problem(page);
 
+    if (problem && page_is_heaps(page))
+        refuse_heap_page(rel, block);
     if (problem)
         page_corrupted(rel, block, problem);
     remember_sound(buffer);

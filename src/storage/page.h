@@ -74,6 +74,15 @@ extern Buffer page_read_any(Relation rel, BlockNumber block, int lock);
 /* What is wrong with the checksum or the header of a page, or NULL. Trusts no earlier check. */
 extern const char *page_problem(Page page);
 
+/* Heap's pages have no special space. */
+static inline bool page_is_heaps(Page page)
+{
+    const PageHeaderData *header = (PageHeader)page;
+
+    return header->pd_special == BLCKSZ && header->pd_upper <= BLCKSZ &&
+           header->pd_lower <= header->pd_upper && header->pd_lower >= SizeOfPageHeaderData;
+}
+
 /* Formats private memory as an empty page whose body begins with `used` zero bytes. */
 extern void page_format(Page image, PageKind kind, uint64 generation, size_t used);
 
