@@ -199,6 +199,15 @@
 
 /* Scans */
 
+/* The list that says which columns of which tables a planned statement reads. */
+#if PG_VERSION_NUM >= 160000
+#define CompatPermission RTEPermissionInfo
+#define compat_permissions(statement) ((statement)->permInfos)
+#else
+#define CompatPermission RangeTblEntry
+#define compat_permissions(statement) ((statement)->rtable)
+#endif
+
 /* Catalog columns that describe a locale; 0 where there is none. */
 #if PG_VERSION_NUM >= 170000
 #define COMPAT_DATABASE_LOCALE Anum_pg_database_datlocale

@@ -10,6 +10,7 @@
 #include "table/identity.h"
 #include "table/keyed.h"
 #include "table/keyresult.h"
+#include "table/locked.h"
 #include "table/sequence.h"
 #include "table/slot.h"
 #include "table/token.h"
@@ -35,6 +36,7 @@ void am_init(void)
     sequence_init();
     keyresult_init();
     keyed_init();
+    locked_init();
     base_init();
     token_init();
     writeguard_init();

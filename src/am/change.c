@@ -11,7 +11,9 @@
 #include "table/carry.h"
 #include "table/identity.h"
 #include "table/keyed.h"
+#include "table/locked.h"
 #include "table/receipt.h"
+#include "table/slot.h"
 #include "table/writer.h"
 
 static void insert_many(Relation rel, TupleTableSlot **slots, int count, CommandId cid, int options,
@@ -99,6 +101,11 @@ static TM_Result lock_row(Relation rel, ItemPointer tid, Snapshot snapshot, Tupl
     RowLock how = {cid, mode, wait, flags, failure};
     RowId id = row_from_tid(tid);
     TM_Result result = keyed_lock(rel, &id, snapshot, &how, slot);
+
+    if (result == TM_Ok) {
+        locked_note(rel, id);
+        slot_offer_to_triggers(slot);
+    }
 
     /* Callers go on to use their own TID, and expect it to name the version that was locked. */
     if (failure->traversed)

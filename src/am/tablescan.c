@@ -9,6 +9,7 @@
 
 #include "am/am.h"
 #include "am/tablescan.h"
+#include "table/locked.h"
 #include "table/row.h"
 
 /* Core's progress reports take every parallel scan for one by blocks; ours counts slots. */
@@ -210,6 +211,8 @@ static bool next_row(TableScanDesc base, ScanDirection direction, TupleTableSlot
             continue;
         reader_store_row(scan->reader, row, NULL, NULL, slot);
         if (matches_keys(scan, slot) && is_still_visible(scan, id)) {
+            if (base->rs_snapshot->snapshot_type == SNAPSHOT_MVCC)
+                locked_restore_tid(slot);
             pgstat_count_heap_getnext(base->rs_rd);
             return true;
         }
@@ -218,22 +221,13 @@ static bool next_row(TableScanDesc base, ScanDirection direction, TupleTableSlot
     return false;
 }
 
-/* The number of addresses that lie at or before a TID, which need not be one of ours. */
-static RowId addresses_through(ItemPointer tid, int offset_change)
-{
-    int offset = ItemPointerGetOffsetNumberNoCheck(tid) + offset_change;
-
-    return (RowId)ItemPointerGetBlockNumberNoCheck(tid) * ROWS_PER_BLOCK +
-           Min(Max(offset, 0), ROWS_PER_BLOCK);
-}
-
 static void set_tid_range(TableScanDesc base, ItemPointer lowest, ItemPointer highest)
 {
     TableScan *scan = (TableScan *)base;
 
     scan->by_tid = true;
-    scan->low = addresses_through(lowest, -1);
-    scan->high = addresses_through(highest, 0);
+    scan->low = rows_up_to_tid(lowest, false);
+    scan->high = rows_up_to_tid(highest, true);
 }
 
 static Size estimate_shared(Relation rel)

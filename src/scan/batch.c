@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "scan/batch.h"
+#include "table/locked.h"
 
 #define ROWS_WORTH_A_LOOP 64
 
@@ -64,5 +65,6 @@ void batch_store(Batch *batch, int i, TupleTableSlot *slot)
         slot->tts_values[place] = batch_value(column, row, &slot->tts_isnull[place]);
     }
     row_to_tid(batch->first_row + row, &slot->tts_tid);
+    locked_restore_tid(slot);
     ExecStoreVirtualTuple(slot);
 }

@@ -13,6 +13,7 @@
 #include "compat.h"
 #include "scan/settings.h"
 #include "scan/rowsort.h"
+#include "table/locked.h"
 #include "vector/ordering.h"
 
 static bool is_default_order(Oid op, Oid type)
@@ -236,6 +237,7 @@ void rowsort_store(const RowSort *sorter, TupleTableSlot *slot)
         slot->tts_isnull[place] = sorted->tts_isnull[sorter->places[c]];
     }
     row_to_tid(DatumGetUInt64(sorted->tts_values[sorted->tts_nvalid - 1]), &slot->tts_tid);
+    locked_restore_tid(slot);
     ExecStoreVirtualTuple(slot);
 }
 

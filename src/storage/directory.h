@@ -51,6 +51,15 @@ static inline RowId row_from_tid(const ItemPointerData *tid)
     return block * ROWS_PER_BLOCK + tid->ip_posid - 1;
 }
 
+/* The number of addresses before a TID, or up to and including it. It need not be one of ours. */
+static inline RowId rows_up_to_tid(const ItemPointerData *tid, bool inclusive)
+{
+    int offset = ItemPointerGetOffsetNumberNoCheck(tid) - (inclusive ? 0 : 1);
+
+    return (RowId)ItemPointerGetBlockNumberNoCheck(tid) * ROWS_PER_BLOCK +
+           Min(Max(offset, 0), ROWS_PER_BLOCK);
+}
+
 typedef enum EntryKind {
     ENTRY_FREE,
     ENTRY_SEGMENT,

@@ -19,6 +19,7 @@ typedef struct RowSlot {
     uint32 position;
     Entry entry;
     MemoryContext value_memory; /* of by-reference values that were decoded */
+    bool copies_history;        /* see slot_offer_to_triggers() */
 } RowSlot;
 
 TupleTableSlotOps row_slot_ops;
@@ -103,8 +104,15 @@ void slot_store_tail_row(TupleTableSlot *slot, Relation rel, MinimalTuple tuple)
     pfree(tuple);
 }
 
+void slot_offer_to_triggers(TupleTableSlot *slot)
+{
+    if (slot->tts_ops == &row_slot_ops && !TTS_EMPTY(slot))
+        ((RowSlot *)slot)->copies_history = true;
+}
+
 static void clear(TupleTableSlot *slot)
 {
+    ((RowSlot *)slot)->copies_history = false;
     if (((RowSlot *)slot)->value_memory)
         MemoryContextReset(((RowSlot *)slot)->value_memory);
     TTSOpsVirtual.clear(slot);
@@ -175,6 +183,16 @@ static HeapTuple copy_heap_tuple(TupleTableSlot *slot)
 
     tuple->t_self = slot->tts_tid;
     tuple->t_tableOid = slot->tts_tableOid;
+    if (((RowSlot *)slot)->copies_history) {
+        RowHistory history = history_of(slot);
+
+        /* These fields overlay those of a composite value, which the header must stop claiming. */
+        tuple->t_data->t_infomask &= ~HEAP_XACT_MASK;
+        tuple->t_data->t_ctid = slot->tts_tid;
+        HeapTupleHeaderSetXmin(tuple->t_data, history.xmin);
+        HeapTupleHeaderSetXmax(tuple->t_data, history.xmax);
+        HeapTupleHeaderSetCmin(tuple->t_data, history.cid);
+    }
     return tuple;
 }
 

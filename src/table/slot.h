@@ -21,4 +21,10 @@ extern void slot_store_segment_row(TupleTableSlot *slot, Relation rel, const Ent
 /* Stores a tuple of the tail, and frees it. */
 extern void slot_store_tail_row(TupleTableSlot *slot, Relation rel, MinimalTuple tuple);
 
+/*
+ * A trigger gets its rows as heap tuples, and reads system columns from their headers. This has
+ * copies of the slot's row carry them, which would cost a scan a look-up for each row.
+ */
+extern void slot_offer_to_triggers(TupleTableSlot *slot);
+
 #endif
