@@ -31,9 +31,26 @@ sql -c 'CREATE TABLE appended USING append_delta AS SELECT * FROM batch(1, 3000)
 
 # A file that has used nothing new stays readable by the release.
 hand_over old new
-sql -c 'INSERT INTO appended SELECT * FROM batch(3001, 6000)'
+sql -c 'INSERT INTO appended SELECT * FROM batch(3001, 5000)' \
+    -c 'INSERT INTO appended SELECT * FROM batch(5001, 5900)' \
+    -c "CALL append_delta.optimize('appended')" -c 'VACUUM FULL appended' \
+    -c 'INSERT INTO appended SELECT * FROM batch(5901, 6000)' -c 'VACUUM (FREEZE) appended'
+
+# So does one that has used up the slots of a directory page. It rises with the first reused place.
+for table in full_page reused_place; do
+    sql -c "CREATE TABLE $table (id int) USING append_delta WITH (auto_maintenance = off)"
+    for _ in {1..50}; do
+        echo "BEGIN; INSERT INTO $table SELECT generate_series(1, 1000); ROLLBACK;"
+    done | sql
+    sql -c "VACUUM $table"
+done
+sql -c 'INSERT INTO reused_place VALUES (1)'
+
 hand_over new old
 [[ $(sql -c 'SELECT count(*), sum(id) FROM appended') == "6000|$((6000 * 6001 / 2))" ]]
+[[ $(sql -c "SELECT count(*) FROM append_delta.verify('appended')") == 0 ]]
+[[ $(sql -c 'INSERT INTO full_page VALUES (1)' -c 'TABLE full_page') == 1 ]]
+[[ $(sql -c 'TABLE reused_place' 2>&1) == *'is stored in a newer format'* ]]
 
 hand_over old new
 [[ $(sql -c "SELECT extversion FROM pg_extension WHERE extname = 'append_delta'") == 1.0 ]]
