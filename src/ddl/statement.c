@@ -14,6 +14,7 @@
 #include "ddl/statement.h"
 #include "ddl/truncate.h"
 #include "maintenance/wakeup.h"
+#include "scan/tidrange.h"
 #include "table/mode.h"
 #include "table/writer.h"
 
@@ -93,7 +94,7 @@ static void alter_resolved_rows(Statement *statement)
     AtEOXact_GUC(true, settings);
 }
 
-static void dispatch(Statement *statement)
+static pg_noinline void dispatch(Statement *statement)
 {
     Node *tree = statement->planned->utilityStmt;
 
@@ -131,6 +132,12 @@ static void dispatch(Statement *statement)
         if (castNode(TransactionStmt, tree)->kind == TRANS_STMT_COMMIT_PREPARED ||
             castNode(TransactionStmt, tree)->kind == TRANS_STMT_ROLLBACK_PREPARED)
             wakeup_prepared_ended();
+        break;
+    case T_VariableSetStmt:
+        statement_run(statement);
+        if (castNode(VariableSetStmt, tree)->kind == VAR_SET_MULTI &&
+            strcmp(castNode(VariableSetStmt, tree)->name, "TRANSACTION SNAPSHOT") == 0)
+            tidrange_note_import();
         break;
     default:
         statement_run(statement);

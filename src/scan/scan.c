@@ -11,6 +11,7 @@
 #include "scan/plan.h"
 #include "scan/scan.h"
 #include "scan/settings.h"
+#include "scan/tidrange.h"
 #include "table/identity.h"
 
 bool scan_enabled = true;
@@ -42,8 +43,11 @@ static bool opens_our_table(const EState *estate)
 static void start_executor(QueryDesc *query, int flags)
 {
     (next_start_hook ? next_start_hook : standard_ExecutorStart)(query, flags);
-    if (opens_our_table(query->estate))
-        adjust_node(query->planstate, NULL);
+    if (!opens_our_table(query->estate))
+        return;
+    adjust_node(query->planstate, NULL);
+    if (!(flags & EXEC_FLAG_EXPLAIN_ONLY))
+        tidrange_check(query);
 }
 
 void scan_init(void)
@@ -57,6 +61,7 @@ void scan_init(void)
                              NULL, NULL);
     RegisterCustomScanMethods(&scan_plan_methods);
     path_init();
+    tidrange_init();
     next_start_hook = ExecutorStart_hook;
     ExecutorStart_hook = start_executor;
 }
