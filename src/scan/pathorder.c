@@ -179,13 +179,19 @@ static bool sorts_after_volatile_calls(PlannerInfo *root)
     return jointree_is_volatile(root) || expr_is_volatile(root, query->havingQual);
 }
 
+/* A LIMIT or a merge join, here or in an outer query, may not read a scan in order to its end. */
+static bool may_stop_early(const PlannerInfo *root)
+{
+    return root->tuple_fraction > 0 || root->parent_root != NULL ||
+           bms_membership(root->all_baserels) == BMS_MULTIPLE;
+}
+
 void path_add_ordered(PlannerInfo *root, RelOptInfo *rel, Relation table)
 {
     double rows = expected_rows(root);
     TableOptions options;
 
-    /* A scan in order lets a LIMIT or a merge join stop early. */
-    if (sorts_after_volatile_calls(root))
+    if (may_stop_early(root) && sorts_after_volatile_calls(root))
         return;
     if (add_top_n_paths(root, rel, rows) && plan_limit_is_sure(root) && rows <= FEW_ROWS)
         return;
