@@ -208,6 +208,14 @@
 #define compat_permissions(statement) ((statement)->rtable)
 #endif
 
+#if PG_VERSION_NUM >= 180000
+#define COMPAT_RUN_ONCE_PARAMETER
+#define COMPAT_RUN_ONCE_ARGUMENT
+#else
+#define COMPAT_RUN_ONCE_PARAMETER , bool once
+#define COMPAT_RUN_ONCE_ARGUMENT , once
+#endif
+
 /* Catalog columns that describe a locale; 0 where there is none. */
 #if PG_VERSION_NUM >= 170000
 #define COMPAT_DATABASE_LOCALE Anum_pg_database_datlocale

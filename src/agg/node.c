@@ -14,6 +14,7 @@
 #include "agg/node.h"
 #include "agg/shortcut.h"
 #include "compat.h"
+#include "scan/demand.h"
 
 static void begin_node(CustomScanState *state, EState *estate, int flags)
 {
@@ -96,7 +97,10 @@ static void read_input(AggNode *node)
     FeedSink sink = {.entry = shortcut_suits(node->spec) ? take_entry : NULL,
                      .vector = take_vector,
                      .arg = node->pipeline};
+    ListCell *cell;
 
+    foreach (cell, node->scan.custom_ps)
+        demand_announce(lfirst(cell), true);
     star_run(node->star, &sink);
     pipeline_end_input(node->pipeline);
 }

@@ -178,6 +178,7 @@ static void apply_quals(Cursor *cursor, Rows *rows)
     Source *source = cursor->source;
     QualSet proven = cursor->proven[cursor->vector];
 
+    cursor->undecided = false;
     if (rows->count == 0 || pg_popcount64(proven) == list_length(source->quals))
         return;
 
@@ -193,7 +194,18 @@ static void apply_quals(Cursor *cursor, Rows *rows)
             cursor->skipped = bms_add_member(cursor->skipped, pg_rightmost_one_pos64(proven));
     }
     MemoryContextSwitchTo(previous);
-    vector_filter_narrow(cursor->filter, rows, cursor->skipped);
+    if (source->may_stop_early)
+        cursor->undecided = !vector_filter_speculate(cursor->filter, rows, cursor->skipped);
+    else
+        vector_filter_narrow(cursor->filter, rows, cursor->skipped);
+}
+
+bool cursor_passes(Cursor *cursor, int row)
+{
+    if (!cursor->undecided || vector_filter_decide(cursor->filter, row))
+        return true;
+    source_count(cursor->source, ROWS_REMOVED, 1);
+    return false;
 }
 
 Selection cursor_read(Cursor *cursor, int vector)

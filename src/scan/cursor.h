@@ -42,7 +42,8 @@ typedef struct Cursor {
     QualSet skipped_quals; /* `skipped` as a word */
     Bitmapset *skipped;
     int vector;
-    Rows *rows; /* of that vector */
+    Rows *rows;     /* of that vector */
+    bool undecided; /* some of them may yet fail the quals: see cursor_passes() */
     uint64 visit;
     int vectors_read; /* since the entry was opened; likewise the next */
     int vectors_passed;
@@ -64,6 +65,7 @@ struct Source {
     KeySieve *sieve;    /* of the resolver, or NULL */
     Cursor cursor;
 
+    bool may_stop_early; /* its reader may not take all rows: see demand.h */
     bool defers_columns; /* few of the rows that pass will have their columns decoded */
     bool divides_work;   /* among the processes of a parallel query, given shared memory */
     bool is_shared;      /* the agenda is in that memory */
@@ -98,6 +100,12 @@ extern void cursor_reopen(Cursor *cursor, int entry);
 
 /* Moves to a vector, and returns its rows that are visible and pass the quals. */
 extern Selection cursor_read(Cursor *cursor, int vector);
+
+/*
+ * If the source may stop early, those include rows whose quals could raise an error. Its reader
+ * then asks this about each row as it gets to it.
+ */
+extern bool cursor_passes(Cursor *cursor, int row);
 
 /* Moves to a vector without filtering or counting it, as reader_visit() does. */
 extern Rows *cursor_seek(Cursor *cursor, int vector);

@@ -23,6 +23,7 @@ typedef struct ScanNode {
 
     Batch batch; /* unordered */
     int place;   /* in the batch, of the last row returned */
+    bool drained; /* see demand.h */
 
     RowSort *sorter; /* ordered: this and one of the next two */
     TopN *top;
@@ -102,6 +103,7 @@ static bool next_batch(ScanNode *node, int direction)
 
     foreach (cell, node->joins)
         join_apply(lfirst(cell), node->source, node->plan->scan.plan.plan_rows);
+    node->source->may_stop_early = !node->drained;
 
     bool found = source_step(node->source, direction, &rows);
 
@@ -114,11 +116,15 @@ static TupleTableSlot *next_unordered(ScanState *state)
 {
     ScanNode *node = (ScanNode *)state;
     int direction = ScanDirectionIsBackward(state->ps.state->es_direction) ? -1 : 1;
+    Batch *batch = &node->batch;
 
-    node->place += direction;
-    if ((node->place < 0 || node->place >= node->batch.rows.count) && !next_batch(node, direction))
-        return ExecClearTuple(state->ss_ScanTupleSlot);
-    batch_store(&node->batch, node->place, state->ss_ScanTupleSlot);
+    do {
+        node->place += direction;
+        if ((node->place < 0 || node->place >= batch->rows.count) && !next_batch(node, direction))
+            return ExecClearTuple(state->ss_ScanTupleSlot);
+    } while (unlikely(batch->cursor->undecided) &&
+             !cursor_passes(batch->cursor, selection_row(&batch->rows, node->place)));
+    batch_store(batch, node->place, state->ss_ScanTupleSlot);
     return state->ss_ScanTupleSlot;
 }
 
@@ -303,6 +309,11 @@ Source *scan_node_source(PlanState *state)
 bool scan_node_hides_rows(const PlanState *state)
 {
     return ((const ScanNode *)state)->details.hides_rows;
+}
+
+void scan_node_set_drained(PlanState *state, bool drained)
+{
+    ((ScanNode *)state)->drained = drained;
 }
 
 void scan_node_add_join(PlanState *state, JoinLink *link)

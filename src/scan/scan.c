@@ -6,6 +6,7 @@
 #include "utils/guc.h"
 
 #include "compat.h"
+#include "scan/demand.h"
 #include "scan/join.h"
 #include "scan/path.h"
 #include "scan/plan.h"
@@ -18,6 +19,7 @@ bool scan_enabled = true;
 bool scan_pruning_enabled = true;
 
 static ExecutorStart_hook_type next_start_hook;
+static ExecutorRun_hook_type next_run_hook;
 
 static bool adjust_node(PlanState *state, void *context)
 {
@@ -50,6 +52,16 @@ static void start_executor(QueryDesc *query, int flags)
         tidrange_check(query);
 }
 
+static void run_executor(QueryDesc *query, ScanDirection direction,
+                         uint64 count COMPAT_RUN_ONCE_PARAMETER)
+{
+    ExecutorRun_hook_type run = next_run_hook ? next_run_hook : standard_ExecutorRun;
+
+    if (opens_our_table(query->estate))
+        demand_announce(query->planstate, count == 0);
+    run(query, direction, count COMPAT_RUN_ONCE_ARGUMENT);
+}
+
 void scan_init(void)
 {
     DefineCustomBoolVariable("append_delta.enable_scan",
@@ -64,4 +76,6 @@ void scan_init(void)
     tidrange_init();
     next_start_hook = ExecutorStart_hook;
     ExecutorStart_hook = start_executor;
+    next_run_hook = ExecutorRun_hook;
+    ExecutorRun_hook = run_executor;
 }
