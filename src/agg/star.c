@@ -12,6 +12,7 @@
 #include "agg/star.h"
 #include "compat.h"
 #include "scan/effects.h"
+#include "scan/scan.h"
 #include "vector/ordering.h"
 #include "vector/filter.h"
 
@@ -102,7 +103,8 @@ Star *star_create(PlanState *parent, List *children, List *joins)
 {
     Star *star = palloc0(sizeof(Star));
 
-    star->input = (VectorInput){.column = input_column, .arg = star};
+    star->input = (VectorInput){
+        .column = input_column, .arg = star, .has_barrier = scan_tree_hides_rows(parent)};
     star->facts = feed_create(linitial(children));
     if (joins == NIL)
         return star;

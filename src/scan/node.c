@@ -3,6 +3,7 @@
 
 #include "access/parallel.h"
 #include "executor/executor.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
@@ -309,6 +310,18 @@ Source *scan_node_source(PlanState *state)
 bool scan_node_hides_rows(const PlanState *state)
 {
     return ((const ScanNode *)state)->details.hides_rows;
+}
+
+static bool find_hidden_rows(PlanState *state, void *unused)
+{
+    if (IsA(state, CustomScanState) && ((CustomScanState *)state)->methods == &exec_methods)
+        return scan_node_hides_rows(state);
+    return planstate_tree_walker(state, find_hidden_rows, unused);
+}
+
+bool scan_tree_hides_rows(PlanState *top)
+{
+    return find_hidden_rows(top, NULL);
 }
 
 void scan_node_set_drained(PlanState *state, bool drained)

@@ -27,10 +27,10 @@ static VectorFilter *guard_filter(Source *source, Predicate *predicate)
 {
     if (predicate->guard_filter == NULL) {
         MemoryContext previous = MemoryContextSwitchTo(source->context);
+        VectorInput input = {
+            .column = input_column, .arg = source, .has_barrier = source->hides_rows};
 
-        predicate->guard_filter =
-            vector_filter_compile(predicate->guards, source->parent,
-                                  &(VectorInput){.column = input_column, .arg = source});
+        predicate->guard_filter = vector_filter_compile(predicate->guards, source->parent, &input);
         MemoryContextSwitchTo(previous);
     }
     vector_filter_rescan(predicate->guard_filter);
@@ -66,19 +66,59 @@ static bool find_row(Source *source, VectorFilter *guards, uint64 vectors, bool 
     return false;
 }
 
+/* The places of the guards that are not whole quals: a row that fails those may be returned. */
+static Bitmapset *partial_guards(const Source *source, const Predicate *predicate)
+{
+    Bitmapset *places = NULL;
+    ListCell *cell;
+
+    foreach (cell, predicate->guards)
+        if (!list_member_ptr(source->quals, lfirst(cell)))
+            places = bms_add_member(places, foreach_current_index(cell));
+    return places;
+}
+
+/* A reader that may stop early is sure to get only to the first row that passes the whole quals. */
+static bool try_first_row(Source *source, VectorFilter *guards, const Bitmapset *partial,
+                          uint64 vectors, bool unresolved)
+{
+    for (; vectors != 0; vectors &= vectors - 1) {
+        Rows *rows = reader_visit(source->searcher, pg_rightmost_one_pos64(vectors));
+
+        CHECK_FOR_INTERRUPTS();
+        if (source->sieve != NULL && !unresolved)
+            keysieve_narrow(source->sieve, source->searcher, rows);
+
+        bool decided = vector_filter_speculate(guards, rows, partial);
+
+        for (int i = 0; i < rows->count; i++) {
+            uint16 row = selection_row(rows_list(rows), i);
+
+            if (decided || vector_filter_decide(guards, row))
+                return vector_filter_apply(guards, &(Selection){1, &row}, NULL).count > 0 &&
+                       (!unresolved || row_shows(source, row));
+        }
+    }
+    return false;
+}
+
 static bool is_reached(Source *source, Predicate *predicate, const Entry *entry, uint64 vectors)
 {
     EState *estate = source->parent->state;
+    bool guards_may_fail = expr_may_fail_now(estate, (Node *)predicate->guards);
+    Bitmapset *partial = partial_guards(source, predicate);
 
     /* Resolving the table is put off where it can be: the operand may narrow it to a few keys. */
-    bool unresolved =
-        source->sieve != NULL && !expr_may_fail_now(estate, (Node *)predicate->guards);
+    bool unresolved = source->sieve != NULL && !guards_may_fail;
 
     source->searcher = reader_create(source->rel, estate->es_snapshot);
     resolver_attach(unresolved ? NULL : source->resolver, source->searcher);
     reader_open(source->searcher, entry);
 
-    bool found = find_row(source, guard_filter(source, predicate), vectors, unresolved);
+    VectorFilter *guards = guard_filter(source, predicate);
+    bool found = source->may_stop_early && (guards_may_fail || partial != NULL)
+                     ? try_first_row(source, guards, partial, vectors, unresolved)
+                     : find_row(source, guards, vectors, unresolved);
 
     reader_destroy(source->searcher);
     source->searcher = NULL;

@@ -18,4 +18,7 @@ extern Path *scan_path_create(PlannerInfo *root, RelOptInfo *rel, PathTarget *ta
  */
 extern Source *scan_node_source(PlanState *state);
 
+/* Whether the dictionaries of any scan in a plan may have values that the role must not see. */
+extern bool scan_tree_hides_rows(PlanState *top);
+
 #endif
