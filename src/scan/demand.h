@@ -7,7 +7,7 @@
 
 #include "nodes/execnodes.h"
 
-/* Before each run of a plan or part of one. With `drained`, its top node will be asked for all its rows. */
+/* Before each run of a plan or subplan. With `drained`, `top` will be asked for all its rows. */
 extern void demand_announce(PlanState *top, bool drained);
 
 #endif

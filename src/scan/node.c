@@ -22,8 +22,8 @@ typedef struct ScanNode {
     ExprState *recheck;
     List *joins;
 
-    Batch batch; /* unordered */
-    int place;   /* in the batch, of the last row returned */
+    Batch batch;  /* unordered */
+    int place;    /* in the batch, of the last row returned */
     bool drained; /* see demand.h */
 
     RowSort *sorter; /* ordered: this and one of the next two */

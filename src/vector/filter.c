@@ -1,11 +1,19 @@
 /* Runs a list of quals over a vector, each on the survivors of the last, in the best safe order. */
 #include "postgres.h"
 
+#include "nodes/makefuncs.h"
+
 #include "vector/filter.h"
 #include "vector/term.h"
 
 /* The order is reconsidered after the first vector, and then once in this many. */
 #define REORDER_INTERVAL 16
+
+/*
+ * The steps decide this many of a vector's rows singly, which teaches them the results for the
+ * common values. Core decides the rest, being quicker at single rows.
+ */
+#define ROWS_TO_LEARN_FROM 64
 
 /* One qual, or the two neighbours that make a BETWEEN. */
 typedef struct Step {
@@ -29,6 +37,8 @@ struct VectorFilter {
     RowMask undecided;
     RowMask passed;
     int decided; /* rows, one at a time */
+    List *quals;
+    Program whole; /* all of them, for core; compiled when first needed */
 };
 
 VectorFilter *vector_filter_compile(List *quals, PlanState *parent, const VectorInput *input)
@@ -36,6 +46,8 @@ VectorFilter *vector_filter_compile(List *quals, PlanState *parent, const Vector
     VectorFilter *filter = palloc0(sizeof(VectorFilter));
     int length = list_length(quals);
 
+    filter->quals = quals;
+    program_init(&filter->whole, parent, input);
     filter->steps = palloc0(length * sizeof(Step));
     filter->order = palloc(length * sizeof(Step *));
     for (int i = 0; i < length; i++) {
@@ -165,12 +177,47 @@ static void speculate_again(VectorFilter *filter)
         filter->undecided = *rows_mask(rest);
 }
 
+/* Unlike AND, a list of quals ends at the first that is NULL. */
+static Expr *conjunction(List *quals)
+{
+    List *tests = NIL;
+    ListCell *cell;
+
+    foreach (cell, quals) {
+        BooleanTest *test = makeNode(BooleanTest);
+
+        test->arg = lfirst(cell);
+        test->booltesttype = IS_TRUE;
+        tests = lappend(tests, test);
+    }
+    return make_ands_explicit(tests);
+}
+
+static bool decide_in_core(VectorFilter *filter, int row)
+{
+    Program *whole = &filter->whole;
+
+    if (!whole->root) {
+        MemoryContext caller = MemoryContextSwitchTo(whole->memory);
+
+        whole->root = fallback_term(whole, conjunction(filter->quals));
+        MemoryContextSwitchTo(caller);
+    }
+    if (filter->decided++ == ROWS_TO_LEARN_FROM) {
+        program_start_vector(whole, filter->candidates);
+        fallback_read_columns(whole->root, filter->candidates);
+    }
+    return fallback_holds(whole->root, row);
+}
+
 bool vector_filter_decide(VectorFilter *filter, int row)
 {
     uint16 only = row;
 
     if (!mask_get(&filter->undecided, row))
         return mask_get(&filter->passed, row);
+    if (filter->decided >= ROWS_TO_LEARN_FROM)
+        return decide_in_core(filter, row);
     rows_from_list(&filter->survivors, &(Selection){1, &only});
     run_steps(filter, &filter->survivors, filter->candidates, filter->proven, false);
     mask_put(&filter->passed, row, filter->survivors.count > 0);

@@ -257,18 +257,33 @@ static Datum fallback_row(Term *term, int row, MemoryContext memory, bool *is_nu
     return run_in_core(term, fallback->state, memory, is_null);
 }
 
+void fallback_read_columns(Term *term, Rows *rows)
+{
+    Fallback *fallback = (Fallback *)term;
+
+    if (!fallback->state)
+        fallback_prepare(fallback);
+    for (int i = 0; i < fallback->count; i++)
+        term_evaluate(fallback->inputs[i], rows);
+}
+
+bool fallback_holds(Term *term, int row)
+{
+    bool is_null;
+
+    return DatumGetBool(fallback_row(term, row, program_vector_memory(term->program), &is_null));
+}
+
 static void fallback_evaluate(Term *term, Rows *rows)
 {
     Fallback *fallback = (Fallback *)term;
     bool constant = true;
     bool is_null;
 
-    if (!fallback->state)
-        fallback_prepare(fallback);
+    fallback_read_columns(term, rows);
     for (int i = 0; i < fallback->count; i++) {
         Term *input = fallback->inputs[i];
 
-        term_evaluate(input, rows);
         constant &=
             input->vector.form == VECTOR_CONSTANT && (!input->vector.nulls || term_is_null(input));
     }

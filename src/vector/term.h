@@ -167,6 +167,10 @@ extern bool alias_is_of(const Term *term, const Term *original);
 extern Term *binding_term(Program *program, List *bound, Term *body);
 extern Term *fallback_term(Program *program, Expr *expr);
 
+/* For a boolean fallback: reads what some rows need, to be asked about them one at a time. */
+extern void fallback_read_columns(Term *term, Rows *rows);
+extern bool fallback_holds(Term *term, int row);
+
 /* logic.c */
 extern Term *logic_term(Program *program, BoolExpr *expr);
 extern Term *null_test_term(Program *program, NullTest *expr);

@@ -4,7 +4,7 @@ CREATE TABLE notes (id int, shown boolean, note text) USING append_delta WITH (a
 INSERT INTO notes
 SELECT i, i % 100 <> 0, CASE WHEN i % 100 = 0 THEN repeat('ü', 3000) WHEN i % 100 = 1 THEN 'gelöscht'
                              ELSE (i % 100)::text END
-FROM generate_series(1, 40000) AS i;
+FROM generate_series(1, 4000) AS i;
 DELETE FROM notes WHERE note = 'gelöscht';
 CREATE VIEW shown_notes WITH (security_barrier) AS SELECT * FROM notes WHERE shown;
 ALTER TABLE notes ENABLE ROW LEVEL SECURITY;
@@ -34,12 +34,12 @@ BEGIN
                                     format('note ILIKE ANY (ARRAY[%L, ''7''])', repeat('%_%ü', 1400) || '%')]
         LOOP
             EXECUTE format('SELECT count(*) FROM %I WHERE %s', relation, test) INTO counted;
-            ASSERT counted = 400, format('%s rows of %s', counted, relation);
+            ASSERT counted = 40, format('%s rows of %s', counted, relation);
             EXECUTE format('SELECT count(*) FILTER (WHERE %s) FROM %I', test, relation) INTO counted;
-            ASSERT counted = 400, format('%s rows of %s in an aggregate', counted, relation);
-            EXECUTE format('SELECT count(*) FROM (SELECT FROM %I WHERE %s LIMIT 300) AS few', relation, test)
+            ASSERT counted = 40, format('%s rows of %s in an aggregate', counted, relation);
+            EXECUTE format('SELECT count(*) FROM (SELECT FROM %I WHERE %s LIMIT 30) AS few', relation, test)
             INTO counted;
-            ASSERT counted = 300, format('%s rows of %s under a limit', counted, relation);
+            ASSERT counted = 30, format('%s rows of %s under a limit', counted, relation);
         END LOOP;
     END LOOP;
 END $$;

@@ -72,6 +72,7 @@ BEGIN
         'id % 7 = 0 OR coalesce(code::int, 41) > 40', 'CASE WHEN id > 99 THEN lower(code::int::text) END > ''4''',
         'id % 9 = 0 OR divisor = 0 AND id > (SELECT 1 / (id - id) FROM plain LIMIT 1)',
         'id % 9 = 0 OR digits LIKE ''sch\''', '100 / divisor BETWEEN 20 AND (SELECT 40)',
+        'id % 9 = 0 OR id > (SELECT 1490) AND digits::int > 0',
         '100 / divisor > 30 AND noted(id) = noted(id + 2)']
     LOOP
         EXECUTE format('WITH good AS MATERIALIZED (SELECT * FROM plain WHERE id < 1500) '
@@ -90,6 +91,18 @@ BEGIN
         CALL as_heap(format('SELECT * FROM (SELECT id, row_number() OVER () AS n FROM $table WHERE %s) AS w '
                             'WHERE n < 4', test), false);
         CALL as_heap(format('SELECT * FROM $table WHERE id %% 3000 <> 1500 AND (%s) LIMIT 5000', test), false);
+    END LOOP;
+
+    -- Other nodes between the scan and what stops it.
+    FOREACH test IN ARRAY ARRAY[
+        'SELECT id FROM @ UNION ALL SELECT id FROM @ LIMIT 9',
+        'WITH found AS MATERIALIZED (SELECT id FROM @) SELECT * FROM found LIMIT 9',
+        'SELECT 700 = ANY (SELECT id FROM @ AND id > low) FROM (VALUES (0), (90)) AS v (low)',
+        'SELECT low FROM (VALUES (0), (90)) AS v (low) WHERE NOT EXISTS (SELECT FROM @ AND id > low)',
+        'SELECT id, generate_series(1, 3) FROM @ LIMIT 9',
+        'SELECT id FROM @ LIMIT 9 FOR UPDATE']
+    LOOP
+        CALL as_heap(replace(test, '@', '$table WHERE digits::int % 100 = 0'), false);
     END LOOP;
 
     FOREACH test IN ARRAY ARRAY['noted(id)', 'noted(id) AND divisor IN (1, 2, 3, 5)', 'divisor = 2 AND noted(id)',
