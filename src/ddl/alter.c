@@ -7,13 +7,17 @@
  */
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_inherits.h"
 #include "commands/event_trigger.h"
 #include "commands/tablecmds.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "storage/lmgr.h"
+#include "utils/acl.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
@@ -21,6 +25,7 @@
 #include "ddl/create.h"
 #include "ddl/rules.h"
 #include "table/identity.h"
+#include "table/option_interval.h"
 #include "table/option_parse.h"
 
 typedef struct Alteration {
@@ -71,22 +76,29 @@ static bool ends_up_ours(const Alteration *alter)
     return partitioned && alter->named != NIL && !compat_partitioned_has_method(alter->relid);
 }
 
+/* A parent that takes no options itself may have partitions that do. */
+static bool reaches_partitions(const Alteration *alter)
+{
+    return alter->named != NIL && alter->tree->relation->inh &&
+           get_rel_relkind(alter->relid) == RELKIND_PARTITIONED_TABLE;
+}
+
 static bool concerns_us(Alteration *alter)
 {
     if (alter->clauses == NIL && alter->set_method == NULL)
         return false;
     alter->relid = RangeVarGetRelid(alter->tree->relation, NoLock, true);
     return OidIsValid(alter->relid) && OidIsValid(identity_access_method()) &&
-           (option_list_applies(alter->relid) || ends_up_ours(alter));
+           (option_list_applies(alter->relid) || ends_up_ours(alter) || reaches_partitions(alter));
 }
 
 /* Whether the statement names an option that changes what rows mean, or what a writer must do. */
-static bool needs_exclusive_lock(const Alteration *alter)
+static bool needs_exclusive_lock(const Alteration *alter, Oid relid)
 {
     TableOptions current;
     ListCell *cell;
 
-    option_parse(option_list_load(alter->relid), NULL, &current);
+    option_parse(option_list_load(relid), NULL, &current);
     foreach (cell, alter->named) {
         OptionId id = option_id(lfirst(cell));
 
@@ -104,12 +116,12 @@ static bool lock_table(Alteration *alter)
     LOCKMODE mode = AlterTableGetLockLevel(alter->tree->cmds);
 
     alter->relid = AlterTableLookupRelation(
-        alter->tree, needs_exclusive_lock(alter) ? AccessExclusiveLock : mode);
+        alter->tree, needs_exclusive_lock(alter, alter->relid) ? AccessExclusiveLock : mode);
     if (!OidIsValid(alter->relid))
         return false;
 
     /* The mode may have changed while this waited. */
-    if (needs_exclusive_lock(alter))
+    if (needs_exclusive_lock(alter, alter->relid))
         LockRelationOid(alter->relid, AccessExclusiveLock);
     return true;
 }
@@ -179,6 +191,15 @@ static List *apply_clauses(List *options, const List *clauses)
     return options;
 }
 
+static void check_new_values(const List *clauses)
+{
+    ListCell *cell;
+
+    foreach (cell, clauses)
+        if (lfirst_node(AlterTableCmd, cell)->subtype == AT_SetRelOptions)
+            option_interval_check_new((List *)lfirst_node(AlterTableCmd, cell)->def);
+}
+
 static void change_options(const Alteration *alter, bool stays_ours)
 {
     List *before = option_list_load(alter->relid);
@@ -188,10 +209,47 @@ static void change_options(const Alteration *alter, bool stays_ours)
     TableOptions checked;
 
     option_parse(after, NULL, &checked);
+    if (stays_ours)
+        check_new_values(alter->clauses);
     rules_check_change(alter->relid, before, after);
     option_list_store(alter->relid, NIL);
     run_part(alter, copyObject(stays_ours ? clauses_for_core(alter->clauses) : alter->clauses));
     option_list_store(alter->relid, after);
+}
+
+static bool partition_takes_options(Oid relid)
+{
+    return option_list_applies(relid) || (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE &&
+                                          !compat_partitioned_has_method(relid));
+}
+
+/* Only our options are handed down: core's do not reach partitions. */
+static void change_partition_options(const Alteration *alter, Oid relid)
+{
+    if (!compat_owns_relation(relid, GetUserId()))
+        aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(relid));
+
+    Relation rel =
+        relation_open(relid, needs_exclusive_lock(alter, relid) ? AccessExclusiveLock : NoLock);
+    List *before = option_list_load(relid);
+    List *after = apply_clauses(before, alter->clauses);
+
+    CheckTableNotInUse(rel, "ALTER TABLE");
+    relation_close(rel, NoLock);
+    rules_check_change(relid, before, after);
+    option_list_store(relid, after);
+    create_tie_to_extension(relid);
+    statement_touch(relid);
+}
+
+static void change_partitions(const Alteration *alter)
+{
+    List *tables = find_all_inheritors(alter->relid, ShareUpdateExclusiveLock, NULL);
+    ListCell *cell;
+
+    for_each_from (cell, tables, 1)
+        if (partition_takes_options(lfirst_oid(cell)))
+            change_partition_options(alter, lfirst_oid(cell));
 }
 
 static void alter_table(Alteration *alter)
@@ -207,6 +265,8 @@ static void alter_table(Alteration *alter)
 
     if (alter->clauses != NIL)
         change_options(alter, stays_ours);
+    if (reaches_partitions(alter))
+        change_partitions(alter);
     if (alter->rest != NIL)
         run_part(alter, copyObject(alter->rest));
     if (!stays_ours)

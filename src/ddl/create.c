@@ -14,6 +14,7 @@
 #include "ddl/create.h"
 #include "ddl/rules.h"
 #include "table/identity.h"
+#include "table/option_interval.h"
 #include "table/option_parse.h"
 
 static bool is_our_method(const char *method)
@@ -28,6 +29,7 @@ static void take(Statement *statement, List **clause, const List *inherited)
 
     statement->new_options = option_list_merge(inherited, *clause);
     option_parse(statement->new_options, NULL, &checked);
+    option_interval_check_new(*clause);
     *clause = option_list_foreign(*clause);
 }
 

@@ -6,9 +6,11 @@
 #include "catalog/pg_type.h"
 #include "utils/date.h"
 #include "utils/fmgrprotos.h"
+#include "utils/guc.h"
 #include "utils/timestamp.h"
 
 #include "maintenance/deadline.h"
+#include "maintenance/timezone.h"
 
 /* Months and time zones make the cutoff jump, so the future is not reckoned beyond this. */
 #define LONGEST_WAIT USECS_PER_HOUR
@@ -31,7 +33,7 @@ static TimestampTz subtract_age(TimestampTz now, const Interval *age)
     return Min(now, DatumGetTimestampTz(cutoff));
 }
 
-Deadline deadline_at(TimestampTz now, const Interval *age, Oid type)
+static Deadline deadline_in_session_zone(TimestampTz now, const Interval *age, Oid type)
 {
     Deadline deadline = {.now = now, .type = type, .cutoff = subtract_age(now, age)};
 
@@ -46,6 +48,18 @@ Deadline deadline_at(TimestampTz now, const Interval *age, Oid type)
     deadline.limit = deadline.cutoff;
     if (type == DATEOID)
         deadline.limit = deadline.cutoff / USECS_PER_DAY + (deadline.cutoff % USECS_PER_DAY > 0);
+    return deadline;
+}
+
+Deadline deadline_at(TimestampTz now, const Interval *age, Oid type)
+{
+    int settings = NewGUCNestLevel();
+
+    timezone_use_database();
+
+    Deadline deadline = deadline_in_session_zone(now, age, type);
+
+    AtEOXact_GUC(false, settings);
     return deadline;
 }
 

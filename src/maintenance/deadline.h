@@ -11,7 +11,7 @@ typedef struct Deadline {
     int64 limit;  /* the least value of the column that has not expired */
 } Deadline;
 
-/* A value has expired if SQL says that `value < now - age`, in the session's time zone. */
+/* A value has expired if SQL says that `value < now - age`, in the database's time zone. */
 extern Deadline deadline_at(TimestampTz now, const Interval *age, Oid type);
 
 /* When to look again for the sake of a value that has not expired; DT_NOEND for infinity. */

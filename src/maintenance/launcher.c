@@ -25,6 +25,7 @@
 #include "maintenance/pace.h"
 #include "maintenance/queue.h"
 #include "maintenance/roster.h"
+#include "maintenance/timezone.h"
 #include "maintenance/wakeup.h"
 
 #define RESTART_SECONDS 5
@@ -192,6 +193,7 @@ void append_delta_launcher_main(Datum arg)
         AllocSetContextCreate(TopMemoryContext, "append_delta launcher", ALLOCSET_SMALL_SIZES);
 
     MemoryContextSwitchTo(round);
+    timezone_publish();
     before_shmem_exit(stop_listening, 0);
     queue_listen(MyLatch, NEVER);
     for (int seat = 0; seat < MAX_SEATS; seat++)
@@ -207,6 +209,7 @@ void append_delta_launcher_main(Datum arg)
         if (ConfigReloadPending) {
             ConfigReloadPending = false;
             ProcessConfigFile(PGC_SIGHUP);
+            timezone_publish();
 
             /* A shorter naptime takes effect, and tables that failed get another try. */
             queue_clamp(InvalidOid, DT_NOBEGIN, queue_after_naps(GetCurrentTimestamp(), 1));
@@ -225,6 +228,7 @@ void launcher_init(void)
     roster_init();
     pace_init();
     wakeup_init();
+    timezone_init();
     launcher.bgw_restart_time = RESTART_SECONDS;
     if (!IsBinaryUpgrade)
         RegisterBackgroundWorker(&launcher);

@@ -16,6 +16,7 @@
 #include "codec/values.h"
 #include "compat.h"
 #include "vector/ordering.h"
+#include "table/option_interval.h"
 #include "table/option_parse.h"
 
 #define MIN_SEGMENT_ROWS 1024
@@ -123,31 +124,9 @@ static uint64 parse_size(DefElem *option)
     return (uint64)bytes;
 }
 
-/* An interval of zero if the text is none. The caller must then raise an error. */
-static Interval read_interval(const char *text)
-{
-    MemoryContext context = CurrentMemoryContext;
-    Interval *interval = palloc0(sizeof(Interval));
-
-    PG_TRY();
-    {
-        *interval = *DatumGetIntervalP(DirectFunctionCall3(
-            interval_in, CStringGetDatum(text), ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1)));
-    }
-    PG_CATCH();
-    {
-        if (ERRCODE_TO_CATEGORY(geterrcode()) != ERRCODE_DATA_EXCEPTION)
-            PG_RE_THROW();
-        MemoryContextSwitchTo(context);
-        FlushErrorState();
-    }
-    PG_END_TRY();
-    return *interval;
-}
-
 static Interval parse_age(DefElem *option)
 {
-    Interval age = read_interval(option_text(option));
+    Interval age = option_interval_read(option_text(option));
     double days = (double)age.month * DAYS_PER_MONTH + age.day + (double)age.time / USECS_PER_DAY;
 
     if (days <= 0 || days > MAX_EXPIRY_YEARS * MONTHS_PER_YEAR * DAYS_PER_MONTH)

@@ -35,15 +35,18 @@ SELECT cmp_ok(info('t', 'rows_rewritten'), '<', 2500::numeric, 'little is rewrit
 CALL append_delta.maintain('t');
 SELECT is(expired('t'), 7099 + 404, 'a second call finds nothing');
 
+ALTER DATABASE :"DBNAME" SET timezone = 'Pacific/Kiritimati';
 SET timezone = 'Pacific/Kiritimati';
 CALL fill('timestamp', ', cluster_by = at');
 CALL append_delta.optimize('t');
 SELECT as_heap('timestamp, in local time');
 SELECT is(info('t', 'deleted_rows'), 0::numeric, 'optimize compacts what it has expired');
+ALTER DATABASE :"DBNAME" SET timezone = 'Pacific/Pago_Pago';
 SET timezone = 'Pacific/Pago_Pago';
 CALL fill('date');
 CALL append_delta.maintain('t');
 SELECT as_heap('date');
+ALTER DATABASE :"DBNAME" RESET timezone;
 RESET timezone;
 CREATE DOMAIN moment AS timestamptz;
 CALL fill('moment', ', cluster_by = ''k, at'', cluster_curve = hilbert');

@@ -183,11 +183,11 @@ CREATE TABLE p1 PARTITION OF p FOR VALUES FROM (0) TO (1);
 CREATE TABLE p2 PARTITION OF p FOR VALUES FROM (1) TO (2) WITH (cluster_by = a, fillfactor = 50);
 CREATE TABLE p3 PARTITION OF p FOR VALUES FROM (2) TO (3) USING heap;
 CREATE TABLE p4 PARTITION OF p FOR VALUES FROM (3) TO (4) PARTITION BY LIST (b);
-ALTER TABLE p SET (overlap_threshold = 2), RESET (segment_rows);
+ALTER TABLE ONLY p SET (overlap_threshold = 2), RESET (segment_rows);
 CREATE TABLE p41 PARTITION OF p4 DEFAULT;
 CREATE TABLE p5 PARTITION OF p FOR VALUES FROM (4) TO (5);
 ALTER TABLE p RENAME b TO z;
-ALTER TABLE p RESET (cluster_by, overlap_threshold);
+ALTER TABLE ONLY p RESET (cluster_by, overlap_threshold);
 CREATE TABLE p6 PARTITION OF p FOR VALUES FROM (5) TO (6);
 SELECT is(concat_ws(' ', method_of(name::regclass), options_of(name::regclass)), wanted, name)
 FROM (VALUES ('p1', 'append_delta cluster_by=z; segment_rows=1024'),
