@@ -154,6 +154,14 @@
 #define compat_column_has_no_nulls(rel, column) ((column)->attnotnull)
 #endif
 
+#if PG_VERSION_NUM >= 180000
+#define compat_store_default(rel, column, value) StoreAttrDefault(rel, column, value, false)
+#define compat_copy_enforcement(constraint, check) ((constraint)->is_enforced = (check)->ccenforced)
+#else
+#define compat_store_default(rel, column, value) StoreAttrDefault(rel, column, value, false, false)
+#define compat_copy_enforcement(constraint, check) ((void)0)
+#endif
+
 /* Since 15.9, 16.5 and 17.1, whoever updates a pg_class row locks out in-place updates. */
 #if PG_VERSION_NUM >= 170001 || (PG_VERSION_NUM >= 160005 && PG_VERSION_NUM < 170000) ||           \
     (PG_VERSION_NUM >= 150009 && PG_VERSION_NUM < 160000)

@@ -6,9 +6,7 @@
 #include "catalog/namespace.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_inherits.h"
-#include "commands/defrem.h"
 #include "commands/tablecmds.h"
-#include "executor/spi.h"
 #include "miscadmin.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
@@ -18,6 +16,7 @@
 
 #include "api/subject.h"
 #include "compat.h"
+#include "ddl/deparse.h"
 #include "ddl/repack.h"
 #include "ddl/twin.h"
 #include "table/clone.h"
@@ -84,42 +83,59 @@ static List *partitions_of(Relation rel)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the partitions */
-static Oid create_clone(Oid relid, Oid schema, const char *name, Oid parent)
+static List *open_sources(List *sources, Oid relid)
 {
     check_stack_depth();
 
     Relation source = open_source(relid);
-    Oid created = twin_create(source, schema, name, parent);
     ListCell *cell;
 
-    foreach (cell, partitions_of(source)) {
-        const char *own_name = get_rel_name(lfirst_oid(cell));
-        size_t stem = strlen(RelationGetRelationName(source));
-        bool derived = strncmp(own_name, RelationGetRelationName(source), stem) == 0 &&
-                       own_name[stem] == '_' && own_name[stem + 1] != '\0';
-
-        create_clone(
-            lfirst_oid(cell), schema,
-            ChooseRelationName(name, NULL, derived ? own_name + stem + 1 : own_name, schema, false),
-            created);
-    }
-    if (!is_partitioned(source)) {
-        Relation target = relation_open(created, NoLock);
-
-        clone_rows(source, target);
-        relation_close(target, NoLock);
-    }
-    relation_close(source, NoLock);
-    return created;
+    sources = lappend(sources, source);
+    foreach (cell, partitions_of(source))
+        sources = open_sources(sources, lfirst_oid(cell));
+    return sources;
 }
 
-static Oid partition_with_bound(const List *partitions, const char *bound)
+static Oid create_clone(Oid relid, Oid schema, const char *name)
 {
+    List *sources = open_sources(NIL, relid);
+    List *twins = twin_create(sources, schema, name);
+    ListCell *cell;
+
+    foreach (cell, sources) {
+        Relation source = lfirst(cell);
+
+        if (!is_partitioned(source)) {
+            Relation target =
+                relation_open(list_nth_oid(twins, foreach_current_index(cell)), NoLock);
+            Caller caller = owner_enter(source);
+
+            clone_rows(source, target);
+            owner_leave(caller);
+            relation_close(target, NoLock);
+        }
+        relation_close(source, NoLock);
+    }
+    return linitial_oid(twins);
+}
+
+static List *bounds_of(const List *partitions)
+{
+    List *bounds = NIL;
     ListCell *cell;
 
     foreach (cell, partitions)
-        if (strcmp(twin_partition_bound(lfirst_oid(cell)), bound) == 0)
-            return lfirst_oid(cell);
+        bounds = lappend(bounds, deparse_partition_bound(lfirst_oid(cell)));
+    return bounds;
+}
+
+static Oid partition_with_bound(const List *partitions, const List *bounds, const char *bound)
+{
+    ListCell *cell;
+
+    foreach (cell, bounds)
+        if (strcmp(lfirst(cell), bound) == 0)
+            return list_nth_oid(partitions, foreach_current_index(cell));
     return InvalidOid;
 }
 
@@ -132,7 +148,7 @@ static void refuse_partitions(Relation source, Relation target)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the partitions */
-static void replace_with_clone(Oid source_id, Oid target_id, bool check_bound)
+static void replace_with_clone(Oid source_id, Oid target_id, bool check_bound, bool is_top)
 {
     check_stack_depth();
     if (source_id == target_id)
@@ -144,6 +160,7 @@ static void replace_with_clone(Oid source_id, Oid target_id, bool check_bound)
     Relation target = open_table(target_id, TARGET_LOCK);
     List *theirs = partitions_of(source);
     List *ours = partitions_of(target);
+    List *bounds = bounds_of(ours);
     ListCell *cell;
 
     if (repack_is_running(target))
@@ -151,14 +168,16 @@ static void replace_with_clone(Oid source_id, Oid target_id, bool check_bound)
                         errmsg("cannot replace \"%s\" while pg_repack is copying it",
                                RelationGetRelationName(target))));
     twin_check(source, target);
+    if (is_top)
+        twin_check_ancestors(source, target);
     if (list_length(theirs) != list_length(ours))
         refuse_partitions(source, target);
     foreach (cell, theirs) {
-        Oid match = partition_with_bound(ours, twin_partition_bound(lfirst_oid(cell)));
+        Oid match = partition_with_bound(ours, bounds, deparse_partition_bound(lfirst_oid(cell)));
 
         if (!OidIsValid(match))
             refuse_partitions(source, target);
-        replace_with_clone(lfirst_oid(cell), match, check_bound);
+        replace_with_clone(lfirst_oid(cell), match, check_bound, false);
     }
     if (!is_partitioned(source)) {
         retry_note_removal(target_id, token_current());
@@ -209,16 +228,10 @@ Datum append_delta_clone(PG_FUNCTION_ARGS)
     Oid target = PG_GETARG_BOOL(2) ? RangeVarGetRelid(name, NoLock, true) : InvalidOid;
 
     PreventCommandIfReadOnly("append_delta.clone()");
-    if (OidIsValid(target)) {
-        if (!repeats_load(target))
-            replace_with_clone(source, target, get_rel_relispartition(target));
-    } else {
-        Oid schema = creation_schema(name);
-
-        SPI_connect();
-        target = create_clone(source, schema, name->relname, InvalidOid);
-        SPI_finish();
-    }
+    if (!OidIsValid(target))
+        target = create_clone(source, creation_schema(name), name->relname);
+    else if (!repeats_load(target))
+        replace_with_clone(source, target, get_rel_relispartition(target), true);
     CommandCounterIncrement();
     PG_RETURN_OID(target);
 }

@@ -2,25 +2,30 @@
 #ifndef APPEND_DELTA_DDL_TWIN_H
 #define APPEND_DELTA_DDL_TWIN_H
 
+#include "nodes/pg_list.h"
 #include "utils/relcache.h"
 
 /*
- * Creates an empty table with the source's columns (under the same attribute numbers), defaults,
- * checks, options and partition key, and with sequences of its own. With a parent, it becomes the
- * partition of that which the source is of its own. The caller has connected to SPI.
+ * Creates an empty twin of each source, with its columns (under the same attribute numbers),
+ * defaults, checks, options, partition key and bound, and with sequences of its own. The sources
+ * are an open table and then its partitions, each after its parent. Returns OIDs in their order.
+ * No code of the sources' owners runs.
  */
-extern Oid twin_create(Relation source, Oid schema, const char *name, Oid parent);
+extern List *twin_create(const List *sources, Oid schema, const char *name);
+
+/* Refuses a partitioned table whose twin would take another role's code to create. */
+extern void twin_check_key(Relation source);
 
 /* Raises an error unless an existing table can take the source's rows. */
 extern void twin_check(Relation source, Relation target);
+
+/* Raises an error if a table that the target is a partition of would show secured rows. */
+extern void twin_check_ancestors(Relation source, Relation target);
 
 /*
  * Raises an error if a row of the target breaks a constraint that the source does not have,
  * or, if asked, the target's partition bound.
  */
 extern void twin_check_rows(Relation source, Relation target, bool check_bound);
-
-/* A partition's FOR VALUES clause. */
-extern char *twin_partition_bound(Oid relid);
 
 #endif

@@ -1,20 +1,20 @@
 /* Whether an existing table can be replaced by a clone, and whether the rows then suit it. */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "catalog/heap.h"
+#include "catalog/partition.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "rewrite/rewriteHandler.h"
-#include "utils/builtins.h"
-#include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "utils/ruleutils.h"
 #include "utils/snapmgr.h"
 
 #include "compat.h"
+#include "ddl/deparse.h"
 #include "ddl/twin.h"
 #include "table/options.h"
 
@@ -45,17 +45,11 @@ static bool same_column(const FormData_pg_attribute *a, const FormData_pg_attrib
            a->attgenerated == b->attgenerated;
 }
 
-static char *deparse(Relation rel, Node *expression)
-{
-    return deparse_expression(
-        expression, deparse_context_for(RelationGetRelationName(rel), RelationGetRelid(rel)), false,
-        false);
-}
-
 static char *generation_of(Relation rel, const FormData_pg_attribute *attribute)
 {
-    return attribute->attgenerated ? deparse(rel, build_column_default(rel, attribute->attnum))
-                                   : "";
+    return attribute->attgenerated
+               ? deparse_table_expression(rel, build_column_default(rel, attribute->attnum))
+               : "";
 }
 
 static void check_columns(Relation source, Relation target)
@@ -104,18 +98,10 @@ static bool same_merge_options(Relation source, Relation target)
     return same;
 }
 
-static char *partition_key(Relation rel)
-{
-    if (rel->rd_rel->relkind != RELKIND_PARTITIONED_TABLE)
-        return "";
-    return TextDatumGetCString(
-        DirectFunctionCall1(pg_get_partkeydef, ObjectIdGetDatum(RelationGetRelid(rel))));
-}
-
 void twin_check(Relation source, Relation target)
 {
     check_columns(source, target);
-    if (strcmp(partition_key(source), partition_key(target)) != 0)
+    if (strcmp(deparse_partition_key(source), deparse_partition_key(target)) != 0)
         refuse(source, target, ERRCODE_DATATYPE_MISMATCH, "They are not partitioned alike.");
     if (source->rd_rel->relkind != RELKIND_PARTITIONED_TABLE && !same_merge_options(source, target))
         refuse(source, target, ERRCODE_INVALID_PARAMETER_VALUE,
@@ -130,9 +116,27 @@ void twin_check(Relation source, Relation target)
                "The source has row security, and the target does not.");
 }
 
+void twin_check_ancestors(Relation source, Relation target)
+{
+    ListCell *cell;
+
+    if (!source->rd_rel->relrowsecurity || !target->rd_rel->relispartition)
+        return;
+    foreach (cell, get_partition_ancestors(RelationGetRelid(target))) {
+        Relation ancestor = table_open(lfirst_oid(cell), AccessShareLock);
+
+        if (!ancestor->rd_rel->relrowsecurity)
+            refuse(source, target, ERRCODE_INSUFFICIENT_PRIVILEGE,
+                   psprintf("The source has row security, and \"%s\", which shows the target's "
+                            "rows, does not.",
+                            RelationGetRelationName(ancestor)));
+        table_close(ancestor, NoLock);
+    }
+}
+
 static char *check_text(Relation rel, const ConstrCheck *check)
 {
-    return deparse(rel, stringToNode(check->ccbin));
+    return deparse_table_expression(rel, stringToNode(check->ccbin));
 }
 
 static bool has_valid_check(Relation rel, const char *text)

@@ -3,28 +3,29 @@
 
 #include "access/htup_details.h"
 #include "access/table.h"
-#include "access/toast_compression.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/indexing.h"
 #include "catalog/pg_attribute.h"
-#include "catalog/pg_constraint.h"
+#include "catalog/pg_collation.h"
 #include "catalog/pg_sequence.h"
 #include "catalog/pg_type.h"
 #include "catalog/partition.h"
+#include "commands/defrem.h"
 #include "commands/tablespace.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
-#include "utils/fmgrprotos.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "utils/ruleutils.h"
 #include "utils/syscache.h"
 
 #include "compat.h"
+#include "ddl/deparse.h"
 #include "ddl/twin.h"
+#include "ddl/twin_expressions.h"
 #include "table/identity.h"
 #include "table/option_list.h"
 
@@ -40,34 +41,8 @@ static char *name_of(Oid relid)
                                       get_rel_name(relid));
 }
 
-static char *deparse(Relation rel, const char *stored)
-{
-    return deparse_expression(
-        stringToNode(stored),
-        deparse_context_for(RelationGetRelationName(rel), RelationGetRelid(rel)), false, false);
-}
-
-static char *default_of(Relation rel, AttrNumber attnum)
-{
-    const TupleConstr *constraints = RelationGetDescr(rel)->constr;
-
-    for (int i = 0; constraints && i < constraints->num_defval; i++)
-        if (constraints->defval[i].adnum == attnum)
-            return deparse(rel, constraints->defval[i].adbin);
-    return NULL;
-}
-
-static char *default_by_name(Oid relid, const char *column)
-{
-    Relation rel = table_open(relid, NoLock);
-    char *text = default_of(rel, get_attnum(relid, column));
-
-    table_close(rel, NoLock);
-    return text;
-}
-
-/* The sequence of an identity or serial column, or InvalidOid. */
-static Oid own_sequence(Oid relid, AttrNumber attnum)
+/* The sequence of an identity column, or InvalidOid if it has none of its own. */
+static Oid own_identity(Oid relid, AttrNumber attnum)
 {
     ListCell *cell;
 
@@ -75,71 +50,63 @@ static Oid own_sequence(Oid relid, AttrNumber attnum)
         Oid table;
         int32 column;
 
-        if ((sequenceIsOwned(lfirst_oid(cell), DEPENDENCY_AUTO, &table, &column) ||
-             sequenceIsOwned(lfirst_oid(cell), DEPENDENCY_INTERNAL, &table, &column)) &&
+        if (sequenceIsOwned(lfirst_oid(cell), DEPENDENCY_INTERNAL, &table, &column) &&
             column == attnum)
             return lfirst_oid(cell);
     }
     return InvalidOid;
 }
 
-static const char *serial_type(Relation source, const FormData_pg_attribute *attribute)
+/* A partition may use that of an ancestor. */
+static Oid find_identity(Oid relid, const char *column)
 {
-    const char *value = default_of(source, attribute->attnum);
+    Oid sequence;
 
-    if (value == NULL || strncmp(value, "nextval(", strlen("nextval(")) != 0 ||
-        !OidIsValid(own_sequence(RelationGetRelid(source), attribute->attnum)))
-        return NULL;
-    return attribute->atttypid == INT8OID   ? "bigserial"
-           : attribute->atttypid == INT4OID ? "serial"
-           : attribute->atttypid == INT2OID ? "smallserial"
-                                            : NULL;
+    while (!OidIsValid(sequence = own_identity(relid, get_attnum(relid, column))))
+        relid = get_partition_parent(relid, true);
+    return sequence;
 }
 
-static void add_default(StringInfo sql, Relation source, const FormData_pg_attribute *attribute,
-                        Oid parent)
+static char *name_of_collation(Oid collation)
 {
-    const char *name = NameStr(attribute->attname);
-    const char *value = default_of(source, attribute->attnum);
+    HeapTuple row = SearchSysCache1(COLLOID, ObjectIdGetDatum(collation));
 
-    if (attribute->attidentity && !OidIsValid(parent)) {
-        appendStringInfo(sql, " GENERATED %s AS IDENTITY",
-                         attribute->attidentity == ATTRIBUTE_IDENTITY_ALWAYS ? "ALWAYS"
-                                                                             : "BY DEFAULT");
-    } else if (value && attribute->attgenerated) {
-        appendStringInfo(sql, " GENERATED ALWAYS AS (%s) %s", value,
-                         attribute->attgenerated == ATTRIBUTE_GENERATED_STORED ? "STORED"
-                                                                               : "VIRTUAL");
-    } else if (value) {
-        /* A default that came from the parent is the new parent's: it may name a sequence. */
-        const char *inherited =
-            OidIsValid(parent)
-                ? default_by_name(get_partition_parent(RelationGetRelid(source), true), name)
-                : NULL;
+    if (!HeapTupleIsValid(row))
+        elog(ERROR, "cache lookup failed for collation %u", collation);
 
-        appendStringInfo(sql, " DEFAULT (%s)",
-                         inherited && strcmp(inherited, value) == 0 ? default_by_name(parent, name)
-                                                                    : value);
-    }
+    Form_pg_collation form = (Form_pg_collation)GETSTRUCT(row);
+    char *name = quote_qualified_identifier(get_namespace_name(form->collnamespace),
+                                            NameStr(form->collname));
+
+    ReleaseSysCache(row);
+    return name;
+}
+
+static char *name_of_type(Oid type, int32 modifier)
+{
+    return format_type_extended(type, modifier,
+                                FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY);
 }
 
 static void add_column(StringInfo sql, Relation source, const FormData_pg_attribute *attribute,
                        Oid parent)
 {
-    const char *serial = OidIsValid(parent) ? NULL : serial_type(source, attribute);
-
     appendStringInfo(sql, "%s ", quote_identifier(NameStr(attribute->attname)));
-    if (attribute->attisdropped || serial) {
-        appendStringInfoString(sql, serial ? serial : "boolean");
+    if (attribute->attisdropped) {
+        appendStringInfoString(sql, "boolean");
         return;
     }
-    appendStringInfoString(sql,
-                           format_type_with_typemod(attribute->atttypid, attribute->atttypmod));
+    appendStringInfoString(sql, name_of_type(attribute->atttypid, attribute->atttypmod));
     if (attribute->attcollation != get_typcollation(attribute->atttypid))
-        appendStringInfo(sql, " COLLATE %s", generate_collation_name(attribute->attcollation));
+        appendStringInfo(sql, " COLLATE %s", name_of_collation(attribute->attcollation));
     if (compat_column_has_no_nulls(source, attribute))
         appendStringInfoString(sql, " NOT NULL");
-    add_default(sql, source, attribute, parent);
+    if (attribute->attidentity &&
+        (!OidIsValid(parent) ||
+         OidIsValid(own_identity(RelationGetRelid(source), attribute->attnum))))
+        appendStringInfo(sql, " GENERATED %s AS IDENTITY",
+                         attribute->attidentity == ATTRIBUTE_IDENTITY_ALWAYS ? "ALWAYS"
+                                                                             : "BY DEFAULT");
 }
 
 static void add_options(StringInfo sql, Relation source)
@@ -147,6 +114,11 @@ static void add_options(StringInfo sql, Relation source)
     List *options = option_list_load(RelationGetRelid(source));
     ListCell *cell;
 
+    /* A clone is often a backup, which must keep its rows. */
+    options = option_list_set(options, OPTION_EXPIRE_COLUMN, NULL);
+    options = option_list_set(options, OPTION_EXPIRE_AFTER, NULL);
+    if (option_list_applies(RelationGetRelid(source)))
+        appendStringInfo(sql, " USING %s", ACCESS_METHOD_NAME);
     foreach (cell, options)
         appendStringInfo(sql, "%s%s = %s", foreach_current_index(cell) == 0 ? " WITH (" : ", ",
                          quote_identifier(lfirst_node(DefElem, cell)->defname),
@@ -169,31 +141,14 @@ static char *create_command(Relation source, const char *table, Oid parent)
         appendStringInfoString(&sql, i > 0 ? ", " : "");
         add_column(&sql, source, TupleDescAttr(desc, i), parent);
     }
+    appendStringInfoChar(&sql, ')');
     if (source->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
-        appendStringInfo(&sql, ") PARTITION BY %s",
-                         TextDatumGetCString(DirectFunctionCall1(
-                             pg_get_partkeydef, ObjectIdGetDatum(RelationGetRelid(source)))));
-    else
-        appendStringInfo(&sql, ") USING %s", ACCESS_METHOD_NAME);
+        appendStringInfo(&sql, " PARTITION BY %s", deparse_partition_key(source));
     add_options(&sql, source);
     return sql.data;
 }
 
-static void add_checks(Relation source, const char *table)
-{
-    const TupleConstr *constraints = RelationGetDescr(source)->constr;
-
-    for (int i = 0; constraints && i < constraints->num_check; i++) {
-        const char *name = constraints->check[i].ccname;
-        Oid constraint = get_relation_constraint_oid(RelationGetRelid(source), name, false);
-
-        run(psprintf("ALTER TABLE %s ADD CONSTRAINT %s %s", table, quote_identifier(name),
-                     TextDatumGetCString(
-                         DirectFunctionCall1(pg_get_constraintdef, ObjectIdGetDatum(constraint)))));
-    }
-}
-
-static void continue_sequence(Oid theirs, Oid ours)
+static void continue_sequence(Oid theirs, Oid ours, TwinSequences *sequences)
 {
     HeapTuple tuple = SearchSysCache1(SEQRELID, ObjectIdGetDatum(theirs));
 
@@ -201,17 +156,42 @@ static void continue_sequence(Oid theirs, Oid ours)
         elog(ERROR, "cache lookup failed for sequence %u", theirs);
 
     Form_pg_sequence sequence = (Form_pg_sequence)GETSTRUCT(tuple);
-    char *command =
-        psprintf("ALTER SEQUENCE %s INCREMENT %lld MINVALUE %lld MAXVALUE %lld "
-                 "START %lld RESTART CACHE %lld %s",
-                 name_of(ours), (long long)sequence->seqincrement, (long long)sequence->seqmin,
-                 (long long)sequence->seqmax, (long long)sequence->seqstart,
-                 (long long)sequence->seqcache, sequence->seqcycle ? "CYCLE" : "NO CYCLE");
+    char *command = psprintf(
+        "ALTER SEQUENCE %s AS %s INCREMENT %lld MINVALUE %lld MAXVALUE %lld "
+        "START %lld RESTART CACHE %lld %s",
+        name_of(ours), name_of_type(sequence->seqtypid, -1), (long long)sequence->seqincrement,
+        (long long)sequence->seqmin, (long long)sequence->seqmax, (long long)sequence->seqstart,
+        (long long)sequence->seqcache, sequence->seqcycle ? "CYCLE" : "NO CYCLE");
 
     ReleaseSysCache(tuple);
     run(command);
     run(psprintf("SELECT pg_catalog.setval(%s, last_value, is_called) FROM %s",
                  quote_literal_cstr(name_of(ours)), name_of(theirs)));
+    sequences->theirs = lappend_oid(sequences->theirs, theirs);
+    sequences->ours = lappend_oid(sequences->ours, ours);
+}
+
+/* Those of serial columns, and any other that is OWNED BY a column. */
+static void add_owned_sequences(Relation source, Oid relid, TwinSequences *sequences)
+{
+    Oid schema = get_rel_namespace(relid);
+    ListCell *cell;
+
+    foreach (cell, getOwnedSequences(RelationGetRelid(source))) {
+        Oid table;
+        int32 attnum;
+
+        if (!sequenceIsOwned(lfirst_oid(cell), DEPENDENCY_AUTO, &table, &attnum))
+            continue;
+
+        const char *column = get_attname(table, (AttrNumber)attnum, false);
+        const char *name = ChooseRelationName(get_rel_name(relid), column, "seq", schema, false);
+
+        run(psprintf("CREATE SEQUENCE %s OWNED BY %s.%s",
+                     quote_qualified_identifier(get_namespace_name(schema), name), name_of(relid),
+                     quote_identifier(column)));
+        continue_sequence(lfirst_oid(cell), get_relname_relid(name, schema), sequences);
+    }
 }
 
 /* Overwrites some columns of a cached catalog row. */
@@ -242,30 +222,37 @@ static void copy_added_value(Oid source, Oid relid, AttrNumber attnum)
     ReleaseSysCache(theirs);
 }
 
-/* For a column that may hold NULLs, even if it is serial or has a constraint against new ones. */
-static void allow_nulls(Oid relid, const FormData_pg_attribute *attribute, bool is_serial)
+static void mark_generated(Oid relid, const FormData_pg_attribute *attribute)
 {
-    const char *column = quote_identifier(NameStr(attribute->attname));
+    int column = Anum_pg_attribute_attgenerated;
+    Datum value = CharGetDatum(attribute->attgenerated);
+    bool is_null = false;
 
-    if (is_serial)
-        run(psprintf("ALTER TABLE %s ALTER %s DROP NOT NULL", name_of(relid), column));
-    if (attribute->attnotnull)
-        run(psprintf("ALTER TABLE %s ADD NOT NULL %s NOT VALID", name_of(relid), column));
+    update_row(AttributeRelationId, SearchSysCacheAttNum(relid, attribute->attnum), 1, &column,
+               &value, &is_null);
 }
 
-static void finish_column(Relation source, Oid relid, const FormData_pg_attribute *attribute)
+static void finish_column(Relation source, Oid relid, const FormData_pg_attribute *attribute,
+                          TwinSequences *sequences)
 {
-    Oid sequence = own_sequence(relid, attribute->attnum);
+    const char *name = NameStr(attribute->attname);
 
-    if (attribute->attisdropped)
-        run(psprintf("ALTER TABLE %s DROP COLUMN %s", name_of(relid),
-                     quote_identifier(NameStr(attribute->attname))));
-    else if (attribute->atthasmissing)
+    if (attribute->attisdropped) {
+        run(psprintf("ALTER TABLE %s DROP COLUMN %s", name_of(relid), quote_identifier(name)));
+        return;
+    }
+    if (attribute->atthasmissing)
         copy_added_value(RelationGetRelid(source), relid, attribute->attnum);
-    if (!compat_column_has_no_nulls(source, attribute))
-        allow_nulls(relid, attribute, OidIsValid(sequence));
-    if (OidIsValid(sequence) && !source->rd_rel->relispartition)
-        continue_sequence(own_sequence(RelationGetRelid(source), attribute->attnum), sequence);
+    if (attribute->attnotnull && !compat_column_has_no_nulls(source, attribute))
+        run(psprintf("ALTER TABLE %s ADD NOT NULL %s NOT VALID", name_of(relid),
+                     quote_identifier(name)));
+    if (attribute->attgenerated)
+        mark_generated(relid, attribute);
+
+    Oid identity = attribute->attidentity ? own_identity(relid, attribute->attnum) : InvalidOid;
+
+    if (OidIsValid(identity))
+        continue_sequence(find_identity(RelationGetRelid(source), name), identity, sequences);
 }
 
 /* Default privileges would show the rows to roles that may not read the source. */
@@ -287,18 +274,8 @@ static void revoke_grants(Oid relid)
                          quote_identifier(GetUserNameFromId(roles[i], false))));
 }
 
-char *twin_partition_bound(Oid relid)
-{
-    HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
-    bool is_null;
-    char *stored =
-        TextDatumGetCString(SysCacheGetAttr(RELOID, row, Anum_pg_class_relpartbound, &is_null));
-
-    ReleaseSysCache(row);
-    return deparse_expression(stringToNode(stored), NIL, false, false);
-}
-
-Oid twin_create(Relation source, Oid schema, const char *name, Oid parent)
+static Oid create_table(Relation source, Oid schema, const char *name, Oid parent,
+                        TwinSequences *sequences)
 {
     const char *table = quote_qualified_identifier(get_namespace_name(schema), name);
 
@@ -307,13 +284,76 @@ Oid twin_create(Relation source, Oid schema, const char *name, Oid parent)
     Oid relid = get_relname_relid(name, schema);
 
     for (int i = 0; i < RelationGetNumberOfAttributes(source); i++)
-        finish_column(source, relid, TupleDescAttr(RelationGetDescr(source), i));
-    add_checks(source, table);
-    revoke_grants(relid);
+        finish_column(source, relid, TupleDescAttr(RelationGetDescr(source), i), sequences);
+    add_owned_sequences(source, relid, sequences);
+    twin_copy_defaults(source, relid, sequences);
     if (source->rd_rel->relrowsecurity)
         run(psprintf("ALTER TABLE %s ENABLE ROW LEVEL SECURITY", table));
     if (OidIsValid(parent))
         run(psprintf("ALTER TABLE %s ATTACH PARTITION %s %s", name_of(parent), table,
-                     twin_partition_bound(RelationGetRelid(source))));
+                     deparse_partition_bound(RelationGetRelid(source))));
     return relid;
+}
+
+/* The twin of the parent of the source at this place; InvalidOid for the first. */
+static Oid twin_of_parent(const List *sources, const List *twins, int place)
+{
+    if (place == 0)
+        return InvalidOid;
+
+    Oid parent = get_partition_parent(RelationGetRelid((Relation)list_nth(sources, place)), true);
+    int earlier = 0;
+
+    while (RelationGetRelid((Relation)list_nth(sources, earlier)) != parent)
+        earlier++;
+    return list_nth_oid(twins, earlier);
+}
+
+static char *partition_name(Relation source, Oid parent)
+{
+    const char *name = RelationGetRelationName(source);
+    const char *stem = get_rel_name(get_partition_parent(RelationGetRelid(source), true));
+    size_t length = strlen(stem);
+    bool derived =
+        strncmp(name, stem, length) == 0 && name[length] == '_' && name[length + 1] != '\0';
+
+    return ChooseRelationName(get_rel_name(parent), NULL, derived ? name + length + 1 : name,
+                              get_rel_namespace(parent), false);
+}
+
+List *twin_create(const List *sources, Oid schema, const char *name)
+{
+    MemoryContext caller = CurrentMemoryContext;
+    int settings = deparse_begin_reading();
+    TwinSequences sequences = {0};
+    List *twins = NIL;
+    ListCell *cell;
+
+    SPI_connect();
+    foreach (cell, sources) {
+        Oid parent = twin_of_parent(sources, twins, foreach_current_index(cell));
+
+        twin_check_key(lfirst(cell));
+
+        Oid twin = create_table(lfirst(cell), schema,
+                                OidIsValid(parent) ? partition_name(lfirst(cell), parent) : name,
+                                parent, &sequences);
+        MemoryContext inner = MemoryContextSwitchTo(caller);
+
+        twins = lappend_oid(twins, twin);
+        MemoryContextSwitchTo(inner);
+    }
+
+    /* Checks come last, because ATTACH PARTITION evaluates their constant parts. */
+    foreach (cell, twins) {
+        int place = foreach_current_index(cell);
+
+        twin_copy_checks(list_nth(sources, place), lfirst_oid(cell),
+                         twin_of_parent(sources, twins, place));
+    }
+    foreach (cell, list_concat(sequences.ours, twins))
+        revoke_grants(lfirst_oid(cell));
+    SPI_finish();
+    AtEOXact_GUC(false, settings);
+    return twins;
 }
