@@ -296,7 +296,10 @@
 #if PG_VERSION_NUM >= 160000
 #define compat_function_aclcheck(function, role, mode)                                             \
     object_aclcheck(ProcedureRelationId, function, role, mode)
+#define compat_schema_aclcheck(schema, role, mode)                                                 \
+    object_aclcheck(NamespaceRelationId, schema, role, mode)
 #else
+#define compat_schema_aclcheck(schema, role, mode) pg_namespace_aclcheck(schema, role, mode)
 #define compat_function_aclcheck(function, role, mode) pg_proc_aclcheck(function, role, mode)
 #endif
 

@@ -13,6 +13,7 @@
 #include "utils/rel.h"
 
 #include "ddl/truncate.h"
+#include "ddl/truncate_restore.h"
 #include "table/identity.h"
 #include "table/load.h"
 #include "table/retry.h"
@@ -88,6 +89,8 @@ void truncate_run(Statement *statement)
     List *named = NIL;
     ListCell *cell;
 
+    if (truncate_would_undo_restore(castNode(TruncateStmt, statement->planned->utilityStmt)))
+        return;
     if (token != NULL) {
         named = leave_out_repeats(castNode(TruncateStmt, statement_edit(statement)), token);
         if (named == NIL)

@@ -19,7 +19,8 @@ typedef enum MetaCounter {
     COUNTER_RUN,
     COUNTER_ROWS_INSERTED, /* by entries that are gone; likewise the next */
     COUNTER_ROWS_REWRITTEN,
-    COUNTER_SLOT, /* the slots handed out or skipped */
+    COUNTER_SLOT,     /* the slots handed out or skipped */
+    COUNTER_RESTORED, /* the sequence numbers that went to the hidden rows of a dump */
     META_COUNTERS = 12
 } MetaCounter;
 

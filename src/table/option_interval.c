@@ -1,15 +1,14 @@
 /* Reads the options whose values are intervals, and refuses new values that could mislead. */
 #include "postgres.h"
 
-#include "commands/extension.h"
 #include "miscadmin.h"
 #include "utils/datetime.h"
 #include "utils/fmgrprotos.h"
-#include "utils/guc.h"
 #include "utils/timestamp.h"
 
 #include "table/option_interval.h"
 #include "table/option_list.h"
+#include "table/restore.h"
 
 static Interval read_in_style(const char *text, int style)
 {
@@ -64,24 +63,18 @@ static bool lacks_unit(const char *text)
            (!decode(text, INTERVAL_MASK(MINUTE), &minutes) || seconds.tm_usec != minutes.tm_usec);
 }
 
-/* pg_dump's scripts turn check_function_bodies off, and so do those of extensions. */
-static bool is_restoring(void)
-{
-    return IsBinaryUpgrade || (!check_function_bodies && !creating_extension);
-}
-
 static void check_new(const char *name, const char *text)
 {
     Interval stored = option_interval_read(text);
     Interval meant = read_in_style(text, IntervalStyle);
 
     if (lacks_unit(text))
-        ereport(is_restoring() ? WARNING : ERROR,
+        ereport(restore_is_running() ? WARNING : ERROR,
                 (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                  errmsg("value \"%s\" for option \"%s\" needs a unit", text, name),
                  errdetail("A number with no unit stands for seconds."),
                  errhint("Write the unit, as in '90 days'.")));
-    if (!is_restoring() &&
+    if (!restore_is_running() &&
         (stored.month != meant.month || stored.day != meant.day || stored.time != meant.time))
         ereport(ERROR,
                 (errcode(ERRCODE_INVALID_PARAMETER_VALUE),

@@ -128,7 +128,7 @@ $node->command_ok([ 'pg_restore', '-e', '-j2', '-d', 'restored', $dump ], 'pg_re
 is($node->safe_psql('restored', $state), $expected, 'a dump keeps the options');
 tables_are_right($node, 'restored', 'after a restore', @tables);
 is($node->safe_psql('restored', $bases),  0,   'clones restore as ordinary tables');
-is($node->safe_psql('restored', $stored), 900, 'a dump has the resolved rows only');
+is($node->safe_psql('restored', $stored), 1000, 'a dump has resolved rows and tombstones');
 is($node->safe_psql('restored', $loads), '1|2|2', 'and no tokens; its COPY counts as a load');
 $node->safe_psql('postgres', 'DROP DATABASE restored');
 

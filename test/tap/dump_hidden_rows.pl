@@ -1,0 +1,111 @@
+# However a database is dumped and restored, its merge-mode tables then answer later inserts as the
+# original's do.
+use strict;
+use warnings;
+
+use AppendDelta::Test;
+use PostgreSQL::Test::Cluster;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my $node   = new_node('main', 'append_delta.max_workers' => 0);
+my $folder = PostgreSQL::Test::Utils::tempdir();
+my $seed   = $ENV{SEED} // 1;
+
+$node->safe_psql('postgres', <<'SQL');
+CREATE ROLE keeper LOGIN;
+GRANT CREATE ON SCHEMA public TO keeper;
+SET ROLE keeper;
+CREATE TYPE mood AS ENUM ('a', 'b', 'c', 'd', 'e', 'f');
+CREATE TABLE replaced (gone int, k int, version float8, "größe" text, flag int) USING append_delta
+WITH (merge_mode = replacing, cluster_by = k, version_column = version, deleted_column = flag);
+ALTER TABLE replaced DROP gone;
+CREATE TABLE collapsed (LIKE replaced) USING append_delta
+WITH (merge_mode = collapsing, cluster_by = k, sign_column = flag);
+CREATE TABLE versioned (LIKE replaced, twice int GENERATED ALWAYS AS (2 * k) STORED) USING append_delta
+WITH (merge_mode = versioned_collapsing, cluster_by = k, version_column = version, sign_column = flag);
+
+-- The values of an enum hash otherwise once they are restored.
+CREATE TABLE parted (LIKE replaced, m mood) PARTITION BY HASH (m)
+WITH (merge_mode = replacing, cluster_by = 'k, m', version_column = version, deleted_column = flag);
+CREATE TABLE parted_0 PARTITION OF parted FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TABLE parted_1 PARTITION OF parted FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+
+CREATE FUNCTION changes(round int, n int) RETURNS SETOF replaced LANGUAGE sql AS $$
+SELECT setseed(round / 1e6);
+SELECT nullif((random() * 150)::int, 0), nullif(floor(random() * 5), 0) / 3,
+       nullif(E'ü\t"{\\' || i % 7, E'ü\t"{\\0'), (random() < 0.5)::int
+FROM generate_series(1, n) i
+$$;
+CREATE PROCEDURE feed(round int, n int) LANGUAGE sql AS $$
+INSERT INTO replaced SELECT * FROM changes(round, n);
+INSERT INTO parted SELECT *, (enum_range(NULL::mood))[k % 6 + 1] FROM changes(round, n);
+INSERT INTO collapsed SELECT k, version, "größe", 2 * flag - 1 FROM changes(round, n);
+INSERT INTO versioned SELECT k, version, "größe", 2 * flag - 1 FROM changes(round, n);
+$$;
+SQL
+
+# The history is partly folded, partly deleted, and partly in the tail.
+$node->safe_psql('postgres', <<"SQL");
+CALL feed($seed, 600);
+CALL append_delta.optimize('replaced');
+CALL append_delta.optimize('collapsed');
+CALL append_delta.optimize('versioned');
+CALL feed($seed + 1, 1100);
+DELETE FROM replaced WHERE k % 10 = 1;
+DELETE FROM collapsed WHERE k % 10 = 1;
+UPDATE versioned SET version = 0 WHERE k % 10 = 1;
+CALL feed($seed + 2, 100);
+SQL
+
+sub answers {
+    my ($database) = @_;
+    my $show = join q{},
+      map { "SELECT '$_', t FROM $_ t ORDER BY k;" } qw(replaced parted collapsed versioned);
+    my $rounds = join q{}, map { "CALL feed($seed + $_, 150); $show" } 3 .. 8;
+    return [ split /\n/, $node->safe_psql($database, "BEGIN; $show $rounds ROLLBACK") ];
+}
+my $expected = answers('postgres');
+
+sub dump_to {
+    my ($name, $database, @options) = @_;
+    local $ENV{PGOPTIONS} = '-c extra_float_digits=-10';
+    $node->command_ok([ 'pg_dump', '--no-sync', '-f', "$folder/$name", @options, $database ],
+        "$name: dumped");
+    return "$folder/$name";
+}
+
+sub restores {
+    my ($name, @command) = @_;
+    $node->safe_psql('postgres', "CREATE DATABASE $name");
+    $node->command_ok([ $command[0], '-d', $name, @command[ 1 .. $#command ] ], "$name: restored");
+    return is_deeply(answers($name), $expected, "$name: later inserts have the same effect");
+}
+
+my @psql = qw(psql -X -q -v ON_ERROR_STOP=1 -f);
+restores('plain',   @psql, dump_to('plain',   'postgres', qw(-U keeper)));
+restores('inserts', @psql, dump_to('inserts', 'postgres', '--rows-per-insert=200'));
+restores('custom',  qw(pg_restore -1), dump_to('custom', 'plain', '-Fc'));
+
+# The largest item goes first, so the tables are truncated after they have got their hidden rows.
+restores('parallel', qw(pg_restore -e -j2), dump_to('parallel', 'postgres', qw(-Fd -j2)));
+
+$node->safe_psql('custom', 'TRUNCATE replaced, parted, collapsed, versioned');
+$node->command_ok([ qw(pg_restore -e -a -U keeper -d custom), "$folder/custom" ], 'data only');
+is_deeply(answers('custom'), $expected, 'the owner can restore hidden rows');
+
+for my $jobs (1, 2) {
+    my $dump = dump_to("partial_$jobs", 'postgres', '-Fd', "-j$jobs", qw(-T collapsed));
+    my ($script) = run_command([ qw(pg_restore -f -), $dump ]);
+    like($script, qr/^public\tversioned\t/m, 'a partial dump has the hidden rows of its tables');
+    unlike($script, qr/^public\tcollapsed\t/m, 'and not those of a table that it leaves out');
+}
+
+my $chosen = dump_to('chosen', 'postgres', qw(-t replaced -t append_delta.hidden_rows));
+is_deeply([ keys %{ { map { $_ => 1 } slurp_file($chosen) =~ /^public\t(\w+)\t/mg } } ],
+    ['replaced'], 'a dump of one table can ask for them');
+
+my $schema = dump_to('schema', 'postgres', qw(-n public -e append_delta));
+like(slurp_file($schema), qr/^public\treplaced\t/m, 'and so can a dump of one schema');
+
+done_testing();
