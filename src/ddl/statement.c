@@ -96,6 +96,9 @@ static void alter_resolved_rows(Statement *statement)
 
 static pg_noinline void dispatch(Statement *statement)
 {
+    fileguard_check_statement(statement->planned->utilityStmt);
+    repack_assist(statement);
+
     Node *tree = statement->planned->utilityStmt;
 
     if (!IsA(tree, TransactionStmt))
@@ -165,8 +168,6 @@ static void process_utility(PlannedStmt *planned, const char *text, bool read_on
     statement_current = &statement;
     PG_TRY();
     {
-        fileguard_check_statement(planned->utilityStmt);
-        repack_assist(&statement);
         dispatch(&statement);
     }
     PG_FINALLY();
