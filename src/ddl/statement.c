@@ -94,7 +94,7 @@ static void alter_resolved_rows(Statement *statement)
     AtEOXact_GUC(true, settings);
 }
 
-static pg_noinline void dispatch(Statement *statement)
+static void dispatch(Statement *statement)
 {
     fileguard_check_statement(statement->planned->utilityStmt);
     repack_assist(statement);
