@@ -61,6 +61,7 @@ static Relation open_table(Oid relid, LOCKMODE lock)
                         errmsg("table \"%s\" is %s, and clones need permanent tables", name,
                                RelationUsesLocalBuffers(rel) ? "temporary" : "unlogged")));
     CheckTableNotInUse(rel, "clone");
+    subject_check_settled(rel);
     return rel;
 }
 
@@ -228,6 +229,8 @@ Datum append_delta_clone(PG_FUNCTION_ARGS)
     Oid target = PG_GETARG_BOOL(2) ? RangeVarGetRelid(name, NoLock, true) : InvalidOid;
 
     PreventCommandIfReadOnly("append_delta.clone()");
+    PreventCommandIfParallelMode("append_delta.clone()");
+    subject_check_unrestricted("append_delta.clone()");
     if (!OidIsValid(target))
         target = create_clone(source, creation_schema(name), name->relname);
     else if (!repeats_load(target))

@@ -198,6 +198,7 @@ static void list_table(Oid relid, bool for_dump, Output *output)
 
     if (rel == NULL)
         return;
+    subject_check_settled(rel);
     if (relation_is_append_delta(rel) && is_listed(relid))
         hidden_rows_visit(rel, GetActiveSnapshot(), list_row, output);
     relation_close(rel, NoLock);

@@ -14,6 +14,7 @@
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 
+#include "api/subject.h"
 #include "compat.h"
 #include "maintenance/history.h"
 #include "maintenance/task.h"
@@ -40,6 +41,7 @@ static void check_table(Oid relid, const char *procedure)
 
     PreventCommandDuringRecovery(procedure);
     PreventCommandIfParallelMode(procedure);
+    subject_check_unrestricted(procedure);
     if (get_rel_persistence(relid) != RELPERSISTENCE_TEMP)
         PreventCommandIfReadOnly(procedure);
     else if (!isTempNamespace(get_rel_namespace(relid)))
@@ -70,6 +72,7 @@ static bool run_step(Pass *pass, Oid relid, bool may_commit, bool *bridged)
 
     if (rel == NULL)
         return false;
+    subject_check_settled(rel);
 
     LockRelId lock = rel->rd_lockInfo.lockRelId;
 

@@ -28,6 +28,7 @@ typedef struct ColumnTotals {
 typedef struct Columns {
     MemoryContext memory;
     List *totals;
+    bool hides_values; /* which encodings and sizes depend on */
 } Columns;
 
 static void add_bucket_identity(Output *output, const Bucket *bucket)
@@ -143,6 +144,7 @@ static void total_columns(const Subject *subject, void *columns)
     ColumnTotals **totals = palloc0(sizeof(ColumnTotals *) * (desc->natts + 1));
     Reader *reader = reader_create(subject->rel, GetActiveSnapshot());
 
+    ((Columns *)columns)->hides_values |= !subject->show_keys;
     for (int i = 0; i < desc->natts; i++)
         if (!TupleDescAttr(desc, i)->attisdropped)
             totals[i + 1] = totals_of(columns, TupleDescAttr(desc, i));
@@ -204,11 +206,11 @@ Datum append_delta_columns(PG_FUNCTION_ARGS)
 
         output_add_text(&output, NameStr(totals->name));
         output_add_number(&output, totals->type);
-        output_add_text(&output, join_encodings(totals->encodings));
-        output_add_number(&output, totals->raw_bytes);
-        output_add_number(&output, totals->stored_bytes);
-        output_add_number(&output, totals->zone_bytes);
-        output_add_number(&output, totals->bloom_bytes);
+        output_add_text(&output, columns.hides_values ? NULL : join_encodings(totals->encodings));
+        output_add(&output, Int64GetDatum(totals->raw_bytes), columns.hides_values);
+        output_add(&output, Int64GetDatum(totals->stored_bytes), columns.hides_values);
+        output_add(&output, Int64GetDatum(totals->zone_bytes), columns.hides_values);
+        output_add(&output, Int64GetDatum(totals->bloom_bytes), columns.hides_values);
     }
     return (Datum)0;
 }

@@ -1,7 +1,7 @@
 /*
  * plot(): a picture in ASCII of the buckets' key ranges, and of the depth across them. The axis is
- * the value of a leading integer, date or time. Otherwise, and under row security, it is the rank
- * among the stored bounds, which suits any type and gives no value away.
+ * the value of a leading integer, date or time. Otherwise it is the rank among the stored bounds,
+ * which suits any type. Under row security even ranks would give keys away, so only sizes show.
  */
 #include "postgres.h"
 
@@ -108,7 +108,7 @@ static void lay_out(Canvas *canvas, const Subject *subject, const KeyOrder *orde
     double total = 0;
     double before = 0;
 
-    if (subject->show_keys && has_integer_bounds(order, canvas->profile))
+    if (has_integer_bounds(order, canvas->profile))
         limit_gaps(canvas, subject->map, weights, weigh_by_value(canvas->profile, weights));
     else
         for (int cell = 0; cell < canvas->cells; cell++)
@@ -232,11 +232,9 @@ static void draw_axis(Output *output, const Subject *subject, int axis)
     lay_out(&canvas, subject, order);
     draw_buckets(&canvas, map);
     draw_depth(&canvas);
-    if (subject->show_keys)
-        output_add_text(output,
-                        psprintf("%-*s %s to %s", LABEL_WIDTH, "keys",
-                                 short_key(order, profile->points[0]),
-                                 short_key(order, profile->points[profile->point_count - 1])));
+    output_add_text(output, psprintf("%-*s %s to %s", LABEL_WIDTH, "keys",
+                                     short_key(order, profile->points[0]),
+                                     short_key(order, profile->points[profile->point_count - 1])));
 }
 
 /* With no key, the axis is the order of arrival. */
@@ -270,7 +268,7 @@ static void draw_title(Output *output, const Subject *subject)
         appendStringInfo(&title, "%s%s", i > 0 ? ", " : " by ", key_name(subject, i));
     if (options->key_count == 0)
         appendStringInfoString(&title, " in order of arrival");
-    else
+    else if (subject->show_keys)
         appendStringInfo(&title, " (%s), depth %d, threshold %d", option_curve_name(options->curve),
                          bucket_depth(subject->map).max, options->overlap_threshold);
     output_add_text(output, title.data);
@@ -279,8 +277,10 @@ static void draw_title(Output *output, const Subject *subject)
 static void draw(const Subject *subject, void *output)
 {
     draw_title(output, subject);
-    if (subject->map->axis_count == 0)
+    if (subject->map->axis_count == 0 || !subject->show_keys) {
         draw_arrival(output, subject->map);
+        return;
+    }
     for (int axis = 0; subject->map->count > 0 && axis < subject->map->axis_count; axis++)
         draw_axis(output, subject, axis);
 }

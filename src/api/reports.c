@@ -58,14 +58,20 @@ Datum append_delta_recent_tasks(PG_FUNCTION_ARGS)
     for (const HistoryRecord *task = tasks; task < tasks + count; task++) {
         if (!is_shown(task->database, task->relid))
             continue;
+
+        bool hides_depth = !subject_shows_values(task->relid) &&
+                           !has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
+
         output_add_number(&output, task->relid);
         output_add_text(&output, task->task);
         output_add_text(&output, task->trigger);
         output_add_number(&output, task->started);
         output_add_number(&output, task->finished);
         output_add_number(&output, (int64)task->rows);
-        output_add(&output, Int32GetDatum(task->depth_before), task->depth_before == DEPTH_UNKNOWN);
-        output_add(&output, Int32GetDatum(task->depth_after), task->depth_after == DEPTH_UNKNOWN);
+        output_add(&output, Int32GetDatum(task->depth_before),
+                   hides_depth || task->depth_before == DEPTH_UNKNOWN);
+        output_add(&output, Int32GetDatum(task->depth_after),
+                   hides_depth || task->depth_after == DEPTH_UNKNOWN);
         output_add_text(&output, error_to_show(task));
     }
     return (Datum)0;

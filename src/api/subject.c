@@ -15,6 +15,7 @@
 
 #include "api/output.h"
 #include "api/subject.h"
+#include "ddl/statement.h"
 #include "table/identity.h"
 #include "table/option_list.h"
 
@@ -31,6 +32,31 @@ bool subject_is_readable(Oid relid)
 bool subject_shows_values(Oid relid)
 {
     return subject_is_readable(relid) && check_enable_rls(relid, InvalidOid, true) != RLS_ENABLED;
+}
+
+/* The catalog has a column's new type before the file does, and a rewrite's target is half made. */
+static bool is_settled(Relation rel)
+{
+    return !OidIsValid(rel->rd_rel->relrewrite) &&
+           !(statement_within_retyping() &&
+             CheckRelationLockedByMe(rel, AccessExclusiveLock, true));
+}
+
+void subject_check_settled(Relation rel)
+{
+    if (!is_settled(rel))
+        ereport(ERROR,
+                (errcode(ERRCODE_OBJECT_IN_USE),
+                 errmsg("table \"%s\" is being altered by an active statement in this session",
+                        RelationGetRelationName(rel))));
+}
+
+void subject_check_unrestricted(const char *function)
+{
+    if (InSecurityRestrictedOperation())
+        ereport(ERROR,
+                (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                 errmsg("cannot execute %s within security-restricted operation", function)));
 }
 
 /* NULL if this session can read the relation's pages. */
@@ -96,6 +122,7 @@ static void visit_all(Oid relid, bool with_layout, SubjectVisitor visitor, void 
             if (out_of_reach(rel) != NULL)
                 ereport(ERROR,
                         (errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("%s", out_of_reach(rel))));
+            subject_check_settled(rel);
             visit(rel, show_keys && !secured, with_layout, visitor, arg);
             found = true;
         }
@@ -123,7 +150,7 @@ bool subject_try_visit(Oid relid, SubjectVisitor visitor, void *arg)
     if (rel == NULL)
         return false;
 
-    bool possible = relation_is_append_delta(rel) && out_of_reach(rel) == NULL;
+    bool possible = relation_is_append_delta(rel) && out_of_reach(rel) == NULL && is_settled(rel);
 
     if (possible)
         visit(rel, subject_shows_values(relid), true, visitor, arg);

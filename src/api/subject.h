@@ -12,7 +12,7 @@ typedef struct Subject {
     TableOptions options;
     Layout *layout;
     BucketMap *map;
-    bool show_keys; /* false where row security applies */
+    bool show_keys; /* and all else that depends on values; false where row security applies */
 } Subject;
 
 /* Runs in a memory context that is reset after each call. */
@@ -23,6 +23,12 @@ extern bool subject_is_readable(Oid relid);
 
 /* Whether the user may see values from any of its rows. */
 extern bool subject_shows_values(Oid relid);
+
+/* Refuses a call that comes from the middle of the table's own rewrite. */
+extern void subject_check_settled(Relation rel);
+
+/* Refuses a call that changes a table from code that maintenance or an index build is running. */
+extern void subject_check_unrestricted(const char *function);
 
 /* Checks the user's rights, and visits the table or those of its partitions that are ours. */
 extern void subject_visit(Oid relid, SubjectVisitor visitor, void *arg);

@@ -28,6 +28,7 @@ typedef struct ColumnShare {
 typedef struct Summary {
     MemoryContext memory;
     TableOptions options; /* of the last partition */
+    bool hides_values;    /* overlaps would let a role find hidden keys, by loading its own */
     int64 buckets;
     int64 incremental_buckets;
     int64 segments;
@@ -99,6 +100,7 @@ static void summarize(const Subject *subject, void *arg)
     uint64 rewritten;
 
     summary->options = subject->options;
+    summary->hides_values |= !subject->show_keys;
     summary->buckets += subject->map->count;
     for (int i = 0; i < subject->map->count; i++)
         summary->incremental_buckets += subject->map->buckets[i].run == 0;
@@ -182,12 +184,12 @@ static void add_counts(Output *output, const Summary *summary)
     output_add_number(output, summary->tail_rows);
     output_add_number(output, summary->live_rows);
     output_add_number(output, summary->deleted_rows);
-    output_add_number(output, list_length(summary->histogram));
+    output_add(output, Int32GetDatum(list_length(summary->histogram)), summary->hides_values);
     output_add(output,
                DirectFunctionCall3(numeric_in, CStringGetDatum(psprintf("%.2f", average)),
                                    ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1)),
-               false);
-    output_add(output, histogram_array(summary->histogram), false);
+               summary->hides_values);
+    output_add(output, histogram_array(summary->histogram), summary->hides_values);
     output_add_number(output, summary->rows_inserted);
     output_add_number(output, summary->rows_rewritten);
 }
@@ -200,7 +202,7 @@ Datum append_delta_clustering_info(PG_FUNCTION_ARGS)
     output_begin_one(&output, fcinfo);
     subject_visit(PG_GETARG_OID(0), summarize_with_shares, &summary);
     add_counts(&output, &summary);
-    output_add(&output, shares_object(summary.shares), false);
+    output_add(&output, shares_object(summary.shares), summary.hides_values);
     return output_row(&output);
 }
 

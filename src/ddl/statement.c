@@ -40,9 +40,8 @@ void statement_run(const Statement *statement)
               statement->params, statement->environment, statement->dest, statement->completion);
 }
 
-bool statement_alters(AlterTableType subcommand, const char *column)
+static bool tree_alters(Node *tree, AlterTableType subcommand, const char *column)
 {
-    Node *tree = statement_tree();
     ListCell *cell;
 
     if (tree == NULL || !IsA(tree, AlterTableStmt))
@@ -54,6 +53,19 @@ bool statement_alters(AlterTableType subcommand, const char *column)
             (column == NULL || strcmp(command->name, column) == 0))
             return true;
     }
+    return false;
+}
+
+bool statement_alters(AlterTableType subcommand, const char *column)
+{
+    return tree_alters(statement_tree(), subcommand, column);
+}
+
+bool statement_within_retyping(void)
+{
+    for (const Statement *statement = statement_current; statement; statement = statement->outer)
+        if (tree_alters(statement->planned->utilityStmt, AT_AlterColumnType, NULL))
+            return true;
     return false;
 }
 
@@ -154,7 +166,6 @@ static void process_utility(PlannedStmt *planned, const char *text, bool read_on
                             QueryEnvironment *environment, DestReceiver *dest,
                             QueryCompletion *completion)
 {
-    Statement *outer = statement_current;
     Statement statement = {.planned = planned,
                            .text = text,
                            .read_only = read_only,
@@ -163,6 +174,7 @@ static void process_utility(PlannedStmt *planned, const char *text, bool read_on
                            .environment = environment,
                            .dest = dest,
                            .completion = completion,
+                           .outer = statement_current,
                            .memory = CurrentMemoryContext};
 
     statement_current = &statement;
@@ -172,7 +184,7 @@ static void process_utility(PlannedStmt *planned, const char *text, bool read_on
     }
     PG_FINALLY();
     {
-        statement_current = outer;
+        statement_current = statement.outer;
     }
     PG_END_TRY();
 }

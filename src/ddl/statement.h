@@ -18,6 +18,7 @@ typedef struct Statement {
     DestReceiver *dest;
     QueryCompletion *completion;
 
+    struct Statement *outer; /* the one that has called it, if any */
     MemoryContext memory;
     List *new_options;  /* for the table that it is about to create */
     List *touched;      /* OIDs of tables whose rules must be checked */
@@ -42,6 +43,9 @@ extern void statement_run(const Statement *statement);
 
 /* Whether the current statement is an ALTER with this subcommand; on this column, if given. */
 extern bool statement_alters(AlterTableType subcommand, const char *column);
+
+/* Whether it, or any statement that has called it, changes the type of a column. */
+extern bool statement_within_retyping(void);
 
 extern void statement_touch(Oid relid);
 extern void statement_note_arrival(Oid relid);

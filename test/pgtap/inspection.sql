@@ -140,6 +140,15 @@ SELECT is((SELECT count(min_key) + count(max_key) FROM buckets(name))
           + (SELECT count(*) FROM plot(name) line WHERE line LIKE 'keys%'),
           0::int8, 'row security hides the bounds of ' || name)
 FROM unnest('{t, p}'::regclass[]) name;
+SELECT is((SELECT num_nonnulls(max_depth, avg_depth, depth_histogram, share_read)
+           FROM clustering_info(name))
+          + (SELECT sum(num_nonnulls(encodings, raw_bytes, stored_bytes, zone_bytes, bloom_bytes))
+             FROM columns(name))
+          + (SELECT count(*) FROM plot(name) line WHERE line LIKE '%depth%'),
+          0::int8, 'and what else depends on the values in ' || name)
+FROM unnest('{t, p}'::regclass[]) name;
+SELECT is(max(num_nonnulls(max_depth, avg_depth, depth_before, depth_after)), 0, 'in the views too')
+FROM tables JOIN history USING (relation);
 RESET ROLE;
 SELECT is(count(*), 1::int8, 'but not from the owner')
 FROM plot('t') line WHERE line ~ '^keys +1 to 8192$';
