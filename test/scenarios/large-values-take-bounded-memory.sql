@@ -20,6 +20,7 @@ ANALYZE documents, in_heap, visits;
 
 \connect
 SET enable_sort = off;
+SET work_mem = '8MB';
 DO $$
 BEGIN
     ASSERT (SELECT count(*) FILTER (WHERE id = n AND left(body, 32) = md5(n::text))
