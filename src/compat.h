@@ -123,6 +123,19 @@
 #define compat_bitmap_end(iterator) tbm_end_iterate(iterator)
 #endif
 
+/* From 16, the privileges that a query needs are listed apart from its range table. */
+#if PG_VERSION_NUM >= 160000
+#define compat_has_permissions(entry) ((entry)->perminfoindex != 0)
+#define compat_query_permissions(query, entry) getRTEPermissionInfo((query)->rteperminfos, entry)
+#define compat_plan_permissions(plan, entry) getRTEPermissionInfo((plan)->permInfos, entry)
+#define compat_take_permissions(query, parser) ((query)->rteperminfos = (parser)->p_rteperminfos)
+#else
+#define compat_has_permissions(entry) ((entry)->requiredPerms != 0)
+#define compat_query_permissions(query, entry) (entry)
+#define compat_plan_permissions(plan, entry) (entry)
+#define compat_take_permissions(query, parser) ((void)0)
+#endif
+
 /* Options and utility statements */
 
 /* Memory for the "extra" of a setting's check hook, or NULL. */

@@ -7,6 +7,7 @@
 #include "storage/page.h"
 #include "table/base.h"
 #include "table/fetch.h"
+#include "table/final.h"
 #include "table/identity.h"
 #include "table/keyed.h"
 #include "table/keyresult.h"
@@ -32,7 +33,7 @@ void am_init(void)
     slot_init();
     fetch_init();
     writer_init();
-    mode_init();
+    final_init();
     sequence_init();
     keyresult_init();
     keyed_init();

@@ -14,6 +14,7 @@
 #include "table/locked.h"
 #include "table/receipt.h"
 #include "table/slot.h"
+#include "table/supersede.h"
 #include "table/writer.h"
 
 static void insert_many(Relation rel, TupleTableSlot **slots, int count, CommandId cid, int options,
@@ -30,7 +31,14 @@ static void insert_many(Relation rel, TupleTableSlot **slots, int count, Command
 static void insert(Relation rel, TupleTableSlot *slot, CommandId cid, int options,
                    struct BulkInsertStateData *state)
 {
-    insert_many(rel, &slot, 1, cid, options, state);
+    uint64 sequence = supersede_check(rel, slot, cid);
+
+    if (sequence == 0) {
+        insert_many(rel, &slot, 1, cid, options, state);
+        return;
+    }
+    writer_insert_numbered(rel, slot, cid, sequence);
+    pgstat_count_heap_insert(rel, 1);
 }
 
 /* A table that ALTER TABLE rewrites goes on remembering its loads. */

@@ -115,7 +115,7 @@ static bool fetch_version(Relation rel, ItemPointer tid, Snapshot snapshot, Tupl
     if (snapshot->snapshot_type == SNAPSHOT_MVCC && snapshot->active_count == 0)
         return fetch_here(rel, id, snapshot, slot);
     if (!row_locate_named(rel, id, snapshot, &place) || !row_is_visible(rel, &place, snapshot) ||
-        !keyresult_row_shows(rel, &place, snapshot) || !row_fetch(rel, &place, id, slot))
+        !keyresult_row_shows(rel, &place, snapshot, slot) || !row_fetch(rel, &place, id, slot))
         return false;
     if (snapshot->snapshot_type == SNAPSHOT_ANY)
         slot_offer_to_triggers(slot);

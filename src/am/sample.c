@@ -219,6 +219,7 @@ static bool sample_next_block(TableScanDesc base, SampleScanState *state)
     BlockNumber blocks = (BlockNumber)(total_positions(scan) / ROWS_PER_BLOCK);
 
     CHECK_FOR_INTERRUPTS();
+    resolver_serve(scan->resolver, state->ss.ss_ScanTupleSlot);
     if (blocks == 0)
         return false;
     if (state->tsmroutine->NextSampleBlock)

@@ -11,6 +11,7 @@
 #include "am/tablescan.h"
 #include "table/locked.h"
 #include "table/row.h"
+#include "table/validation.h"
 
 /* Core's progress reports take every parallel scan for one by blocks; ours counts slots. */
 typedef ParallelBlockTableScanDescData SharedScan;
@@ -24,8 +25,7 @@ void tablescan_prepare(TableScan *scan, TupleDesc desc)
 
     scan->reader = reader_create_as(scan->base.rs_rd, scan->base.rs_snapshot, desc);
     if (scan->resolver == NULL)
-        scan->resolver = resolver_create(scan->base.rs_rd, scan->base.rs_snapshot, mode_reads_final,
-                                         NULL, work_mem);
+        scan->resolver = resolver_create(scan->base.rs_rd, scan->base.rs_snapshot, NULL, work_mem);
     resolver_attach(scan->resolver, scan->reader);
     scan->layout = layout_read(scan->base.rs_rd, scan->base.rs_snapshot);
     if (scan->by_tid || scan->base.rs_parallel)
@@ -202,7 +202,12 @@ static bool next_row(TableScanDesc base, ScanDirection direction, TupleTableSlot
     TableScan *scan = (TableScan *)base;
 
     /* While ALTER TABLE rewrites a table, only the slot still has the types that are stored. */
-    tablescan_prepare(scan, slot->tts_tupleDescriptor);
+    if (scan->layout == NULL) {
+        tablescan_prepare(scan, slot->tts_tupleDescriptor);
+        resolver_serve(scan->resolver, slot);
+        if (validation_uses_scan(base))
+            resolver_show_versions(scan->resolver);
+    }
     while (step_row(scan, ScanDirectionIsBackward(direction) ? -1 : 1)) {
         int row = selection_row(&scan->rows, scan->index);
         RowId id = reader_row_id(scan->reader, row);

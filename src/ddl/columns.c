@@ -4,7 +4,14 @@
  */
 #include "postgres.h"
 
+#include "access/genam.h"
+#include "access/table.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "ddl/columns.h"
@@ -75,6 +82,10 @@ void columns_altered(Oid relid, AttrNumber column)
     Node *tree = statement_tree();
     ListCell *cell;
 
+    /* Rows that go to another access method are first resolved, and read by their new types. */
+    if (name != NULL && statement_alters(AT_SetAccessMethod, NULL) &&
+        statement_alters(AT_AlterColumnType, name) && resolves_rows(options, OPTION_CLUSTER_BY))
+        rules_require_empty(relid, "change the type of a column");
     if (naming == NIL || tree == NULL)
         return;
     if (IsA(tree, RenameStmt)) {
@@ -87,11 +98,60 @@ void columns_altered(Oid relid, AttrNumber column)
     } else if (statement_alters(AT_AlterColumnType, name)) {
         /* Even with no rewrite, a new type or collation can change which keys are equal. */
         foreach (cell, naming)
-            if (resolves_rows(options, option_id(lfirst(cell))) &&
-                !statement_alters(AT_SetAccessMethod, NULL))
+            if (resolves_rows(options, option_id(lfirst(cell))))
                 rules_require_empty(relid, "change the type of a column");
         statement_touch(relid);
     }
+}
+
+static void check_column_of_type(Oid relid, AttrNumber column)
+{
+    const char *name = get_attname(relid, column, true);
+    ListCell *cell;
+
+    if (name == NULL || !option_list_applies(relid))
+        return;
+
+    List *options = option_list_load(relid);
+
+    foreach (cell, options_naming(options, name)) {
+        if (!resolves_rows(options, option_id(lfirst(cell))))
+            continue;
+        LockRelationOid(relid, ShareLock);
+        rules_require_empty(relid, psprintf("drop a field of column \"%s\"", name));
+    }
+}
+
+void columns_losing_field(Oid type)
+{
+    ScanKeyData keys[2];
+    HeapTuple row;
+
+    if (!OidIsValid(type))
+        return;
+    check_stack_depth();
+    ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
+                ObjectIdGetDatum(TypeRelationId));
+    ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ,
+                ObjectIdGetDatum(type));
+
+    Relation catalog = table_open(DependRelationId, AccessShareLock);
+    SysScanDesc scan =
+        systable_beginscan(catalog, DependReferenceIndexId, true, NULL, lengthof(keys), keys);
+
+    /* Arrays, domains, ranges and other rows may contain the type. */
+    while (HeapTupleIsValid(row = systable_getnext(scan))) {
+        const FormData_pg_depend *user = (Form_pg_depend)GETSTRUCT(row);
+
+        if (user->classid == TypeRelationId) {
+            columns_losing_field(user->objid);
+        } else if (user->classid == RelationRelationId && user->objsubid > 0) {
+            check_column_of_type(user->objid, (AttrNumber)user->objsubid);
+            columns_losing_field(get_rel_type_id(user->objid));
+        }
+    }
+    systable_endscan(scan);
+    table_close(catalog, AccessShareLock);
 }
 
 /* A CASCADE may drop a column first and its table later, so the refusal waits for the end. */

@@ -11,4 +11,7 @@ extern void columns_dropping(Oid relid, AttrNumber column);
 /* Refuses a statement that dropped a column of a merge mode and left its table standing. */
 extern void columns_check_lost(const Statement *statement);
 
+/* Refuses to take a field from a row type by which a merge mode compares stored rows. */
+extern void columns_losing_field(Oid type);
+
 #endif

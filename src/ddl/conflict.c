@@ -11,6 +11,7 @@
 #include "utils/lsyscache.h"
 
 #include "ddl/conflict.h"
+#include "ddl/rowsecurity.h"
 #include "table/option_parse.h"
 
 static planner_hook_type next_planner;
@@ -52,9 +53,21 @@ static PlannedStmt *plan_query(Query *query, const char *text, int flags, ParamL
     ListCell *cell;
 
     check_query(query);
-    foreach (cell, query->cteList)
-        check_query(castNode(Query, lfirst_node(CommonTableExpr, cell)->ctequery));
-    return (next_planner ? next_planner : standard_planner)(query, text, flags, parameters);
+
+    List *tables = rowsecurity_add_check(query);
+
+    foreach (cell, query->cteList) {
+        Query *part = castNode(Query, lfirst_node(CommonTableExpr, cell)->ctequery);
+
+        check_query(part);
+        tables = list_concat(tables, rowsecurity_add_check(part));
+    }
+
+    PlannedStmt *plan =
+        (next_planner ? next_planner : standard_planner)(query, text, flags, parameters);
+
+    plan->relationOids = list_concat(plan->relationOids, tables);
+    return plan;
 }
 
 void conflict_init(void)

@@ -27,6 +27,7 @@
 #include "table/option_list.h"
 #include "table/receipt.h"
 #include "table/retry.h"
+#include "table/validation.h"
 
 static object_access_hook_type next_hook;
 
@@ -101,6 +102,7 @@ static void relation_created(Oid relid, bool is_internal)
             statement_note_arrival(row->relrewrite);
     } else if (OidIsValid(row->relrewrite) && relid_is_append_delta(row->relrewrite)) {
         leaving_our_method(row->relrewrite, relid);
+        validation_current.leaving = row->relrewrite;
     } else if (!is_internal && (is_ours || row->relkind == RELKIND_PARTITIONED_TABLE)) {
         create_store_options(relid);
         statement_note_arrival(relid);
@@ -161,6 +163,13 @@ static void relation_dropping(Oid relid)
     relation_close(rel, NoLock);
 }
 
+static void column_dropping(Oid relid, AttrNumber column)
+{
+    columns_losing_field(get_rel_type_id(relid));
+    if (option_list_applies(relid))
+        columns_dropping(relid, column);
+}
+
 static void object_accessed(ObjectAccessType access, Oid catalog, Oid object, int part, void *arg)
 {
     if (next_hook != NULL)
@@ -183,9 +192,8 @@ static void object_accessed(ObjectAccessType access, Oid catalog, Oid object, in
     else if (access == OAT_POST_ALTER)
         object_altered(catalog, object, (AttrNumber)part,
                        ((ObjectAccessPostAlter *)arg)->auxiliary_id);
-    else if (access == OAT_DROP && catalog == RelationRelationId && part > 0 &&
-             option_list_applies(object))
-        columns_dropping(object, (AttrNumber)part);
+    else if (access == OAT_DROP && catalog == RelationRelationId && part > 0)
+        column_dropping(object, (AttrNumber)part);
 }
 
 void ddl_init(void)

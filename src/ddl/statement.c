@@ -15,7 +15,8 @@
 #include "ddl/truncate.h"
 #include "maintenance/wakeup.h"
 #include "scan/tidrange.h"
-#include "table/mode.h"
+#include "table/final.h"
+#include "table/validation.h"
 #include "table/writer.h"
 
 Statement *statement_current;
@@ -90,11 +91,11 @@ void statement_note_arrival(Oid relid)
         remember(&statement_current->arrived, relid);
 }
 
-/* What ALTER TABLE checks or copies must not depend on how the session likes to look at rows. */
-static void alter_resolved_rows(Statement *statement)
+/* What a statement checks or stores by itself must not depend on how the session looks at rows. */
+static void run_resolved(Statement *statement, void (*run)(Statement *statement))
 {
-    if (mode_reads_final) {
-        alter_run(statement);
+    if (final_setting) {
+        run(statement);
         return;
     }
 
@@ -102,8 +103,26 @@ static void alter_resolved_rows(Statement *statement)
 
     set_config_option("append_delta.final", "on", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true,
                       0, false);
-    alter_run(statement);
+    run(statement);
     AtEOXact_GUC(true, settings);
+}
+
+static void run_create(Statement *statement)
+{
+    create_take_options(statement);
+    statement_run(statement);
+}
+
+/* Under EXPLAIN ANALYZE, core fills one without the restrictions that final.c goes by. */
+static bool explains_materialized_view(const Node *tree)
+{
+    if (!IsA(tree, ExplainStmt))
+        return false;
+
+    const Node *explained = castNode(Query, ((const ExplainStmt *)tree)->query)->utilityStmt;
+
+    return explained != NULL && IsA(explained, CreateTableAsStmt) &&
+           ((const CreateTableAsStmt *)explained)->objtype == OBJECT_MATVIEW;
 }
 
 static void dispatch(Statement *statement)
@@ -119,11 +138,13 @@ static void dispatch(Statement *statement)
     case T_CreateStmt:
     case T_CreateTableAsStmt:
     case T_ExplainStmt:
-        create_take_options(statement);
-        statement_run(statement);
+        if (explains_materialized_view(tree))
+            run_resolved(statement, run_create);
+        else
+            run_create(statement);
         break;
     case T_AlterTableStmt:
-        alter_resolved_rows(statement);
+        run_resolved(statement, alter_run);
         break;
     case T_CopyStmt:
         copyguard_run(statement);
@@ -161,11 +182,19 @@ static void dispatch(Statement *statement)
     rules_check_statement(statement);
 }
 
+/* A new partition narrows the bound of the default one. */
+static bool checks_rows(const Node *tree)
+{
+    return IsA(tree, AlterTableStmt) || IsA(tree, AlterDomainStmt) || IsA(tree, CreateStmt) ||
+           IsA(tree, CreateForeignTableStmt);
+}
+
 static void process_utility(PlannedStmt *planned, const char *text, bool read_only,
                             ProcessUtilityContext context, ParamListInfo params,
                             QueryEnvironment *environment, DestReceiver *dest,
                             QueryCompletion *completion)
 {
+    Validation outer_validation = validation_current;
     Statement statement = {.planned = planned,
                            .text = text,
                            .read_only = read_only,
@@ -178,6 +207,7 @@ static void process_utility(PlannedStmt *planned, const char *text, bool read_on
                            .memory = CurrentMemoryContext};
 
     statement_current = &statement;
+    validation_current = (Validation){.checks_rows = checks_rows(planned->utilityStmt)};
     PG_TRY();
     {
         dispatch(&statement);
@@ -185,6 +215,7 @@ static void process_utility(PlannedStmt *planned, const char *text, bool read_on
     PG_FINALLY();
     {
         statement_current = statement.outer;
+        validation_current = outer_validation;
     }
     PG_END_TRY();
 }

@@ -17,6 +17,7 @@
 #include "ddl/deparse.h"
 #include "ddl/twin.h"
 #include "table/options.h"
+#include "table/validation.h"
 
 static void refuse(Relation source, Relation target, int code, const char *reason)
 {
@@ -179,7 +180,7 @@ void twin_check_rows(Relation source, Relation target, bool check_bound)
     ResultRelInfo *result = makeNode(ResultRelInfo);
     Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
     TupleTableSlot *slot = table_slot_create(target, NULL);
-    TableScanDesc scan = table_beginscan(target, snapshot, 0, NULL);
+    TableScanDesc scan = validation_begin_scan(target, snapshot);
 
     InitResultRelInfo(result, target, 0, NULL, 0);
     while (table_scan_getnextslot(scan, ForwardScanDirection, slot)) {

@@ -257,15 +257,11 @@ static void open_step(Step *step, const TableOptions *options)
     step->deadline = deadline_at(step->expiry->now, &options->expire_after, step->column.type);
     writer_flush(rel);
     CommandCounterIncrement();
-    if (options->merge_mode != MERGE_MODE_APPEND) {
-        /* The pass restores the caller's setting. */
-        (void)set_config_option("append_delta.final", "on", PGC_USERSET, PGC_S_SESSION,
-                                GUC_ACTION_SAVE, true, 0, false);
+    if (options->merge_mode != MERGE_MODE_APPEND)
         step->settled = sequence_horizon(rel);
-    }
     step->snapshot = RegisterSnapshot(GetLatestSnapshot());
     step->reader = reader_create(rel, step->snapshot);
-    step->resolver = resolver_create(rel, step->snapshot, true, NULL, maintenance_work_mem);
+    step->resolver = resolver_create(rel, step->snapshot, NULL, maintenance_work_mem);
     resolver_attach(step->resolver, step->reader);
 }
 

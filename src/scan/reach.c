@@ -42,7 +42,8 @@ static bool row_shows(Source *source, int row)
     RowPlace place;
 
     return row_locate(source->rel, reader_row_id(source->searcher, row), &place) &&
-           keyresult_row_shows(source->rel, &place, source->parent->state->es_snapshot);
+           keyresult_row_shows(source->rel, &place, source->parent->state->es_snapshot,
+                               ((ScanState *)source->parent)->ss_ScanTupleSlot);
 }
 
 /* With `unresolved`, the reader returns the rows that a merge mode hides too. */

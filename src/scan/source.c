@@ -106,8 +106,8 @@ Source *source_create(ScanState *parent, const ScanPlan *plan, Bitmapset *column
     source->pruner = pruner_create(source->view, quals, 0, evaluate_operand, source);
     source->sieve =
         keysieve_create(source, require_policies(source, plan->security_levels), evaluate_operand);
-    source->resolver = resolver_create(rel, parent->ps.state->es_snapshot, mode_reads_final,
-                                       source->sieve, work_mem);
+    source->resolver = resolver_create(rel, parent->ps.state->es_snapshot, source->sieve, work_mem);
+    resolver_serve(source->resolver, parent->ss_ScanTupleSlot);
     source->divides_work = plan->divides_work;
     source->hides_rows = plan->hides_rows;
     source->position = -1;

@@ -44,6 +44,8 @@ struct Resolver {
     Relation rel;
     Snapshot snapshot;
     bool final;
+    bool shows_versions;
+    const TupleTableSlot *slot; /* of the scan that it serves, or NULL */
     KeySieve *sieve;
     Size memory;
     MergeRule rule;

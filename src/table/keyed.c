@@ -1,7 +1,7 @@
 /*
- * With the key locked, a row is still the key's result unless another locker has committed since
- * the snapshot. Only then is the key resolved afresh; if it now shows another row, the executor is
- * told that its row was updated to that one, and rechecks it.
+ * With the key locked, a row is still the key's result unless another locker or an inserter has
+ * committed since the snapshot. Only then is the key resolved afresh; if it now shows another row,
+ * the executor is told that its row was updated to that one, and rechecks it.
  *
  * The row is also marked as in any table. That keeps heap's answers for a row that is met twice,
  * and lets a waiter follow an update that changes the key.
@@ -10,119 +10,37 @@
 
 #include "access/xact.h"
 #include "miscadmin.h"
-#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "table/command.h"
 #include "table/keyed.h"
 #include "table/keylock.h"
 #include "table/keyresult.h"
 #include "table/sequence.h"
+#include "table/supersede.h"
 #include "table/visibility.h"
 #include "table/writer.h"
-
-/* What is kept from one row of a command to the next. */
-typedef struct Command {
-    Oid relid;
-    CommandId cid;
-    MergeRule rule;
-    Datum *values; /* of a reset */
-    bool *nulls;
-    MemoryContext context;
-    MemoryContext scratch; /* for one row */
-    MemoryContext fresh_context;
-    Snapshot fresh; /* NULL until a key is contended */
-
-    /* The executor locks the newer row and then changes it. Inserts in between do not count. */
-    KeyResult rechecked;
-} Command;
 
 /* A row whose key is locked. */
 typedef struct Target {
     RowId id;
     TransactionId inserter; /* if it was reached by following an update */
+    bool needs_turn;        /* the statement may go on to void the key's history */
     KeyBound key;
-    uint64 highest; /* sequence number of the key that the statement has taken into account */
-    Mark change;    /* the committed delete or update of the row; its xid invalid if none */
+    uint64 sequence; /* the highest of the key that the statement has taken into account */
+    Turn turn;
+    Mark change; /* the committed delete or update of the row; its xid invalid if none */
 } Target;
-
-static Command *current;
-
-static void end_transaction(XactEvent event, void *arg)
-{
-    if (event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE)
-        current = NULL;
-}
 
 void keyed_init(void)
 {
-    RegisterXactCallback(end_transaction, NULL);
+    command_init();
 }
 
-static Command *start_command(Relation rel, CommandId cid)
+static void fail_to_serialize(void)
 {
-    MemoryContext context =
-        AllocSetContextCreate(TopTransactionContext, "append_delta changes", ALLOCSET_SMALL_SIZES);
-    MemoryContext caller = MemoryContextSwitchTo(context);
-    Command *command = palloc0(sizeof(Command));
-    int width = RelationGetNumberOfAttributes(rel);
-
-    command->relid = RelationGetRelid(rel);
-    command->cid = cid;
-    mode_rule(rel, &command->rule);
-    command->values = palloc0(sizeof(Datum) * width);
-    command->nulls = memset(palloc(width), true, width);
-    command->context = context;
-    command->scratch = AllocSetContextCreate(context, "append_delta key", ALLOCSET_SMALL_SIZES);
-    command->fresh_context =
-        AllocSetContextCreate(context, "append_delta snapshot", ALLOCSET_SMALL_SIZES);
-    command->rechecked.row = NO_ROW;
-    MemoryContextSwitchTo(caller);
-    return command;
-}
-
-/* NULL in append mode. */
-static Command *get_command(Relation rel, CommandId cid)
-{
-    if (current == NULL || current->relid != RelationGetRelid(rel) || current->cid != cid) {
-        if (!mode_applies(rel))
-            return NULL;
-
-        Command *next = start_command(rel, cid);
-
-        if (current != NULL)
-            MemoryContextDelete(current->context);
-        current = next;
-    }
-    if (!mode_reads_final)
-        ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                        errmsg("cannot change or lock rows of table \"%s\" while "
-                               "append_delta.final is off",
-                               RelationGetRelationName(rel)),
-                        errdetail("The stored rows of a merge mode are read-only."),
-                        errhint("Run RESET append_delta.final first.")));
-    MemoryContextReset(current->scratch);
-    return current;
-}
-
-static bool sees_all(Snapshot snapshot, const MarkList *locks)
-{
-    for (int i = 0; i < locks->count; i++)
-        if (XidInMVCCSnapshot(locks->marks[i].xid, snapshot))
-            return false;
-    return true;
-}
-
-/* Rows that the command itself has changed still count, and are found to be so when marked. */
-static KeyResult resolve_afresh(Command *command, Relation rel, const KeyBound *key,
-                                const MarkList *earlier)
-{
-    if (command->fresh == NULL || !sees_all(command->fresh, earlier)) {
-        command->fresh = NULL;
-        MemoryContextReset(command->fresh_context);
-        command->fresh = snapshot_copy(command->fresh_context, snapshot_of_now());
-        command->fresh->curcid = command->cid;
-    }
-    return keyresult_find(rel, &command->rule, command->fresh, key);
+    ereport(ERROR, (errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+                    errmsg("could not serialize access due to concurrent update")));
 }
 
 static Mark committed_change(Relation rel, const RowPlace *place)
@@ -138,6 +56,30 @@ static Mark committed_change(Relation rel, const RowPlace *place)
     return change;
 }
 
+static TM_Result recheck_target(Command *command, Relation rel, Snapshot snapshot,
+                                const RowLock *how, MarkList *earlier, bool copied, Target *target)
+{
+    /* With one snapshot for the transaction, the turn stays: what came later is spared. */
+    bool moves_turn = target->needs_turn && !IsolationUsesXactSnapshot();
+    uint64 sequence = target->sequence;
+    KeyResult result;
+
+    if (!command_recheck(command, rel, &target->key, how->wait, earlier, &result,
+                         moves_turn ? &target->turn : NULL))
+        return TM_WouldBlock;
+    if (result.row == NO_ROW)
+        return TM_Deleted;
+    if (copied && target->needs_turn && !moves_turn &&
+        result.highest > keyresult_find(rel, &command->rule, snapshot, &target->key).highest)
+        fail_to_serialize();
+    if (result.sequence != sequence || copied)
+        target->id = result.row;
+    target->sequence = result.highest;
+    command->rechecked = target->id;
+    command->rechecked_turn = target->turn;
+    return result.sequence == sequence ? TM_Ok : TM_Updated;
+}
+
 /*
  * Locks the key of the target's row. TM_Ok: the row is the key's result, or has a change of its own
  * that explains why not. TM_Updated: the key shows another row, which the target now names.
@@ -146,45 +88,50 @@ static TM_Result lock_target(Command *command, Relation rel, Snapshot snapshot, 
                              Target *target)
 {
     RowPlace place;
-    uint64 sequence;
+    MarkList inserters;
     MarkList earlier;
 
     if (!row_locate(rel, target->id, &place) ||
-        !keyresult_read_row(rel, &command->rule, &place, &target->key, &sequence))
+        !keyresult_read_row(rel, &command->rule, &place, &target->key, &target->sequence))
         return TM_Invisible;
+    if (snapshot == NULL || snapshot->snapshot_type != SNAPSHOT_MVCC)
+        snapshot = GetActiveSnapshot();
+
+    /* Inserters are awaited first, as they may go on to want the key's lock. */
+    mark_list_init(&inserters);
     mark_list_init(&earlier);
+    if (target->needs_turn) {
+        target->turn = (Turn){.reset = sequence_for_resets(rel, command->cid)};
+        if (!command_await_inserters(command, rel, snapshot, &target->key, how->wait, &inserters))
+            return TM_WouldBlock;
+    }
     if (!keylock_acquire(rel, &command->rule.order, &target->key, how->mode, how->wait, &earlier))
         return TM_WouldBlock;
+    for (int i = 0; i < inserters.count; i++)
+        mark_list_add(&earlier, &inserters.marks[i]);
 
     /* An update that changed the key took no lock on the new one. */
     if (TransactionIdIsValid(target->inserter))
         mark_list_add(&earlier, &(Mark){.xid = target->inserter});
-    if (snapshot == NULL || snapshot->snapshot_type != SNAPSHOT_MVCC)
-        snapshot = GetActiveSnapshot();
+    target->change.xid = InvalidTransactionId;
+    if (target->id == command->rechecked && command->rechecked_turn.reset != 0) {
+        target->turn = command->rechecked_turn;
+        return TM_Ok;
+    }
 
     /* VACUUM FULL keeps no locks, and writes a fold down as deletes and inserts. */
     bool copied = (place.entry.flags & ENTRY_COPIED) &&
                   !insert_is_visible(NULL, snapshot, place.entry.xmin, place.entry.cmin);
-    bool contended = copied || !sees_all(snapshot, &earlier);
 
-    target->change.xid = InvalidTransactionId;
-    target->highest = target->id == command->rechecked.row ? command->rechecked.highest : sequence;
-    if (target->id == command->rechecked.row || !contended)
+    if (!copied && command_sees_all(snapshot, &earlier))
         return TM_Ok;
     if (!copied && row_locate(rel, target->id, &place))
         target->change = committed_change(rel, &place);
     if (TransactionIdIsValid(target->change.xid))
         return TM_Ok;
-
-    KeyResult result = resolve_afresh(command, rel, &target->key, &earlier);
-
-    if (result.row == NO_ROW)
-        return TM_Deleted;
-    if (result.sequence != sequence || copied)
-        target->id = result.row;
-    target->highest = result.highest;
-    command->rechecked = (KeyResult){.row = target->id, .highest = result.highest};
-    return result.sequence == sequence ? TM_Ok : TM_Updated;
+    if (inserters.count > 0 && IsolationUsesXactSnapshot())
+        fail_to_serialize();
+    return recheck_target(command, rel, snapshot, how, &earlier, copied, target);
 }
 
 static TM_Result lock_key(Command *command, Relation rel, Snapshot snapshot, const RowLock *how,
@@ -204,10 +151,6 @@ static TM_Result lock_for_change(Command *command, Relation rel, Snapshot snapsh
                                  const Modification *how, LockTupleMode mode, Target *target)
 {
     RowLock lock = {how->cid, mode, how->wait ? LockWaitBlock : LockWaitSkip, 0, how->failure};
-
-    /* The number is taken before any that the command's new rows get. */
-    sequence_for_resets(rel, how->cid);
-
     TM_Result result = lock_key(command, rel, snapshot, &lock, target);
 
     if (result == TM_Invisible)
@@ -229,15 +172,16 @@ static void insert_reset_at(Command *command, Relation rel, const Target *target
 
 static void insert_reset(Command *command, Relation rel, const Target *target)
 {
-    insert_reset_at(command, rel, target,
-                    Max(sequence_for_resets(rel, command->cid), target->highest));
+    if (target->turn.voids_own_rows)
+        fail_to_serialize();
+    insert_reset_at(command, rel, target, target->turn.reset);
 }
 
 TM_Result keyed_delete(Relation rel, RowId id, Snapshot snapshot, const Modification *how,
                        bool moves_partition)
 {
-    Command *command = get_command(rel, how->cid);
-    Target target = {.id = id};
+    Command *command = command_get(rel, how->cid);
+    Target target = {.id = id, .needs_turn = true};
     TM_Result result =
         command ? lock_for_change(command, rel, snapshot, how, LockTupleExclusive, &target) : TM_Ok;
 
@@ -251,33 +195,59 @@ TM_Result keyed_delete(Relation rel, RowId id, Snapshot snapshot, const Modifica
 TM_Result keyed_expire(Relation rel, RowId id, Snapshot snapshot, const Modification *how,
                        uint64 below)
 {
-    Command *command = get_command(rel, how->cid);
+    Command *command = command_get(rel, how->cid);
     Target target = {.id = id};
+
+    /* This holds the numbers, so that no fold passes the command. */
+    (void)sequence_for_resets(rel, how->cid);
+
     TM_Result result = lock_for_change(command, rel, snapshot, how, LockTupleExclusive, &target);
 
     if (result == TM_Ok)
         result =
-            target.highest < below ? modify_delete(rel, target.id, how, false) : TM_BeingModified;
+            target.sequence < below ? modify_delete(rel, target.id, how, false) : TM_BeingModified;
     if (result == TM_Ok)
         insert_reset_at(command, rel, &target, below - 1);
     return result;
 }
 
+static bool keeps_key(Command *command, const Target *target, TupleTableSlot *slot)
+{
+    MemoryContext caller = MemoryContextSwitchTo(command->scratch);
+    KeyBound key;
+
+    mode_key_of_slot(&command->rule, slot, &key);
+
+    bool same = key_compare(&command->rule.order, &key, &target->key) == 0;
+
+    MemoryContextSwitchTo(caller);
+    return same;
+}
+
 TM_Result keyed_update(Relation rel, RowId id, Snapshot snapshot, const Modification *how,
                        TupleTableSlot *slot, LockTupleMode *mode)
 {
-    Command *command = get_command(rel, how->cid);
-    Target target = {.id = id};
+    Command *command = command_get(rel, how->cid);
+    Target target = {.id = id, .needs_turn = true};
 
     /* No foreign key can refer to the table, so KEY SHARE has nothing to protect. */
     *mode = LockTupleNoKeyExclusive;
+    if (command == NULL)
+        return modify_update(rel, id, how, slot, 0, mode);
 
-    TM_Result result =
-        command ? lock_for_change(command, rel, snapshot, how, *mode, &target) : TM_Ok;
+    TM_Result result = lock_for_change(command, rel, snapshot, how, *mode, &target);
 
+    if (result != TM_Ok)
+        return result;
+
+    /* Directly after the reset, the new row supersedes no insert that has come since. */
+    uint64 sequence = target.turn.reset + 1;
+
+    if (!keeps_key(command, &target, slot))
+        sequence =
+            TransactionIdIsValid(target.change.xid) ? 0 : supersede_check(rel, slot, how->cid);
+    result = modify_update(rel, target.id, how, slot, sequence, mode);
     if (result == TM_Ok)
-        result = modify_update(rel, target.id, how, slot, mode);
-    if (result == TM_Ok && command != NULL)
         insert_reset(command, rel, &target);
     return result;
 }
@@ -285,13 +255,15 @@ TM_Result keyed_update(Relation rel, RowId id, Snapshot snapshot, const Modifica
 TM_Result keyed_lock(Relation rel, RowId *id, Snapshot snapshot, const RowLock *how,
                      TupleTableSlot *slot)
 {
-    Command *command = get_command(rel, how->cid);
+    Command *command = command_get(rel, how->cid);
 
     if (command == NULL)
         return modify_lock(rel, id, how, slot);
 
     bool follows = (how->flags & TUPLE_LOCK_FLAG_FIND_LAST_VERSION) != 0;
-    Target target = {.id = *id};
+
+    /* The executor expects to be able to change a row that it has locked for that purpose. */
+    Target target = {.id = *id, .needs_turn = sequence_command_runs(how->cid)};
     TM_Result result;
 
     how->failure->traversed = false;

@@ -37,7 +37,7 @@ static uint64 hash_value(const ZoneColumn *column, Datum value)
                                             value, UInt64GetDatum(0)));
 }
 
-static uint64 hash_key(const KeyOrder *order, const KeyBound *key)
+uint64 keylock_hash(const KeyOrder *order, const KeyBound *key)
 {
     uint64 hashes[MAX_KEY_COLUMNS];
     uint64 nulls = 0;
@@ -141,7 +141,7 @@ static TransactionId try_lock(MarkStore *store, const Mark *wanted, bool *holds_
 bool keylock_acquire(Relation rel, const KeyOrder *order, const KeyBound *key, LockTupleMode mode,
                      LockWaitPolicy wait, MarkList *earlier)
 {
-    uint64 hash = hash_key(order, key);
+    uint64 hash = keylock_hash(order, key);
     Claim claim = {.mark = {.xid = GetCurrentTransactionId(),
                             .position = hash / STRIPES % SEGMENT_MAX_ROWS,
                             .kind = MARK_LOCK,

@@ -11,6 +11,9 @@
 #include "storage/marks.h"
 #include "table/key.h"
 
+/* Equal keys have equal hashes. */
+extern uint64 keylock_hash(const KeyOrder *order, const KeyBound *key);
+
 /*
  * Locks a key until the transaction ends; false if it would have to wait and may not. Adds to the
  * list the locks of those who have committed, as far back as any snapshot might not see them.

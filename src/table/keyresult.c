@@ -11,6 +11,7 @@
 
 #include "storage/tail.h"
 #include "table/fetch.h"
+#include "table/final.h"
 #include "table/keyresult.h"
 #include "table/visibility.h"
 #include "table/writer.h"
@@ -163,7 +164,7 @@ static Selection sieve_rows(KeySieve *sieve, Reader *reader, const Selection *ro
 static KeyResult find_alone(Relation rel, MergeRule *rule, Snapshot snapshot, const KeyBound *key)
 {
     SingleKey sieve = {{sieve_vectors, sieve_rows}, rel, rule, key, {0}};
-    Resolver *resolver = resolver_create(rel, snapshot, true, &sieve.sieve, work_mem);
+    Resolver *resolver = resolver_create(rel, snapshot, &sieve.sieve, work_mem);
     KeyResult result = {.row = NO_ROW};
 
     resolver_find(resolver, key, &result);
@@ -202,7 +203,7 @@ KeyResult keyresult_find(Relation rel, MergeRule *rule, Snapshot snapshot, const
     if (++recent.finds == FINDS_BEFORE_SORTING) {
         MemoryContext caller = MemoryContextSwitchTo(recent.context);
 
-        recent.resolver = resolver_create(rel, recent.snapshot, true, NULL, maintenance_work_mem);
+        recent.resolver = resolver_create(rel, recent.snapshot, NULL, maintenance_work_mem);
         MemoryContextSwitchTo(caller);
     }
     if (recent.resolver != NULL) {
@@ -214,7 +215,8 @@ KeyResult keyresult_find(Relation rel, MergeRule *rule, Snapshot snapshot, const
     return find_alone(rel, rule, snapshot, key);
 }
 
-bool keyresult_row_shows(Relation rel, const RowPlace *place, Snapshot snapshot)
+bool keyresult_row_shows(Relation rel, const RowPlace *place, Snapshot snapshot,
+                         const TupleTableSlot *slot)
 {
     if (snapshot->snapshot_type != SNAPSHOT_MVCC || !mode_applies(rel))
         return true;
@@ -235,7 +237,7 @@ bool keyresult_row_shows(Relation rel, const RowPlace *place, Snapshot snapshot)
     if (shows) {
         KeyResult result = keyresult_find(rel, &rule, snapshot, &key);
 
-        shows = mode_reads_final ? sequence == result.sequence : sequence > result.reset;
+        shows = final_is_off_for(slot) ? sequence > result.reset : sequence == result.sequence;
     }
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(scratch);

@@ -21,7 +21,8 @@ extern KeyResult keyresult_find(Relation rel, MergeRule *rule, Snapshot snapshot
 /* Frees that sort. */
 extern void keyresult_forget(void);
 
-/* Whether a scan would return a row that the snapshot sees stored. Always so in append mode. */
-extern bool keyresult_row_shows(Relation rel, const RowPlace *place, Snapshot snapshot);
+/* Whether the scan that fills the slot would return a row that the snapshot sees stored. */
+extern bool keyresult_row_shows(Relation rel, const RowPlace *place, Snapshot snapshot,
+                                const TupleTableSlot *slot);
 
 #endif

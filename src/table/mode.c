@@ -1,19 +1,10 @@
 /* The rules of the merge modes that concern one row at a time: see mode.h. */
 #include "postgres.h"
 
-#include "utils/guc.h"
+#include "fmgr.h"
 #include "utils/rel.h"
 
 #include "table/mode.h"
-
-bool mode_reads_final = true;
-
-void mode_init(void)
-{
-    DefineCustomBoolVariable("append_delta.final", "Resolves the rows of tables with a merge mode.",
-                             "Off shows their stored rows, which cannot be changed or locked.",
-                             &mode_reads_final, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
-}
 
 bool mode_applies(Relation rel)
 {
@@ -47,6 +38,18 @@ bool mode_rule(Relation rel, MergeRule *rule)
         zone_column_init(&rule->version_order,
                          TupleDescAttr(RelationGetDescr(rel), rule->version_column - 1));
     return true;
+}
+
+void mode_key_of_slot(const MergeRule *rule, TupleTableSlot *slot, KeyBound *key)
+{
+    *key = (KeyBound){.count = (uint8)rule->order.count};
+    for (int k = 0; k < key->count; k++) {
+        Datum value = slot_getattr(slot, rule->key[k], &key->nulls[k]);
+
+        if (!key->nulls[k] && rule->order.columns[k].length == -1)
+            value = PointerGetDatum(PG_DETOAST_DATUM(value));
+        key->values[k] = key->nulls[k] ? 0 : value;
+    }
 }
 
 void mode_check_row(Relation rel, const TableOptions *options, const TupleTableSlot *slot)

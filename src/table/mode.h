@@ -16,11 +16,6 @@
 
 #define MARKER_RESET 1
 
-/* append_delta.final */
-extern bool mode_reads_final;
-
-extern void mode_init(void);
-
 typedef struct MergeRule {
     MergeMode mode;
     KeyOrder order;
@@ -81,6 +76,9 @@ static inline int mode_compare_versions(MergeRule *rule, const Change *a, const 
         return (int)b->version_is_null - (int)a->version_is_null;
     return key_compare_values(&rule->version_order, a->version, false, b->version, false);
 }
+
+/* The key's values are the slot's, or detoasted copies in the current memory context. */
+extern void mode_key_of_slot(const MergeRule *rule, TupleTableSlot *slot, KeyBound *key);
 
 /* Raises the error for a sign or a deleted flag that means nothing. The slot is deformed. */
 extern void mode_check_row(Relation rel, const TableOptions *options, const TupleTableSlot *slot);

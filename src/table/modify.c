@@ -159,7 +159,7 @@ static bool changes_key(Relation rel, RowId id, TupleTableSlot *slot)
 }
 
 TM_Result modify_update(Relation rel, RowId id, const Modification *how, TupleTableSlot *slot,
-                        LockTupleMode *mode)
+                        uint64 sequence, LockTupleMode *mode)
 {
     MarkList locks;
 
@@ -168,7 +168,7 @@ TM_Result modify_update(Relation rel, RowId id, const Modification *how, TupleTa
 
     Claim claim = make_claim(MARK_UPDATE, *mode, how->cid, how->wait ? LockWaitBlock : LockWaitSkip,
                              XLTW_Update);
-    RowId successor = writer_place(rel, slot, how->cid);
+    RowId successor = writer_place(rel, slot, how->cid, sequence);
 
     mark_list_init(&locks);
     claim.mark.successor = successor;

@@ -16,8 +16,9 @@ typedef struct Modification {
 extern TM_Result modify_delete(Relation rel, RowId id, const Modification *how,
                                bool moves_partition);
 
+/* `sequence` is for the new version: see writer_place(). */
 extern TM_Result modify_update(Relation rel, RowId id, const Modification *how,
-                               TupleTableSlot *slot, LockTupleMode *mode);
+                               TupleTableSlot *slot, uint64 sequence, LockTupleMode *mode);
 
 /*
  * For maintenance, which holds ShareUpdateExclusiveLock. Neither waits. The first deletes rows of

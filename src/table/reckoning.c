@@ -57,8 +57,11 @@ static void end_version(Reckoning *reckoning)
         if (aside->change.sequence > reckoning->reset)
             add_to_version(reckoning, &aside->change);
     }
-    if (reckoning->sum > 0 && latest->change.kind == CHANGE_STATE)
+    if (reckoning->sum > 0 && latest->change.kind == CHANGE_STATE) {
         keep_if_newer(reckoning->rule, &reckoning->best, &latest->change);
+        if (reckoning->visit != NULL)
+            reckoning->visit(reckoning->visit_arg, &latest->change);
+    }
     latest->is_set = false;
     reckoning->sum = 0;
 }

@@ -22,6 +22,10 @@ typedef struct Reckoning {
     int64 sum;         /* of the signs: of the key, or of the current version */
     KeptChange latest; /* of the current version: its last state, or failing that any row */
     KeptChange aside;  /* waits for the rows of its version */
+
+    /* If set, it is shown the row of each version whose signs sum to more than 0. */
+    void (*visit)(void *arg, const Change *change);
+    void *visit_arg;
 } Reckoning;
 
 /* The reckoning starts out zeroed, and takes memory from the context that is current in use. */

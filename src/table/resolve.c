@@ -13,11 +13,11 @@
 #include "utils/rel.h"
 
 #include "storage/marks.h"
+#include "table/final.h"
 #include "table/findings.h"
 #include "table/layout.h"
 
-Resolver *resolver_create(Relation rel, Snapshot snapshot, bool final, KeySieve *sieve,
-                          int kilobytes)
+Resolver *resolver_create(Relation rel, Snapshot snapshot, KeySieve *sieve, int kilobytes)
 {
     if (!mode_applies(rel))
         return NULL;
@@ -30,7 +30,7 @@ Resolver *resolver_create(Relation rel, Snapshot snapshot, bool final, KeySieve 
     *resolver = (Resolver){
         .rel = rel,
         .snapshot = snapshot,
-        .final = final,
+        .final = true,
         .sieve = sieve,
         .memory = (Size)kilobytes * 1024,
         .context = context,
@@ -38,6 +38,18 @@ Resolver *resolver_create(Relation rel, Snapshot snapshot, bool final, KeySieve 
     mode_rule(rel, &resolver->rule);
     MemoryContextSwitchTo(caller);
     return resolver;
+}
+
+void resolver_serve(Resolver *resolver, const TupleTableSlot *slot)
+{
+    if (resolver != NULL)
+        resolver->slot = slot;
+}
+
+void resolver_show_versions(Resolver *resolver)
+{
+    if (resolver != NULL)
+        resolver->shows_versions = resolver->rule.mode == MERGE_MODE_VERSIONED_COLLAPSING;
 }
 
 void resolver_reset(Resolver *resolver)
@@ -89,6 +101,8 @@ static Findings *part_members(Resolver *resolver)
 
     Findings *findings = palloc0(sizeof(Findings));
 
+    if (resolver->slot != NULL && final_is_off_for(resolver->slot))
+        resolver->final = false;
     list_members(resolver, findings);
     qsort(findings->members, findings->count, sizeof(Member), member_compare_generations);
     findings->backbone_reader = reader_create(resolver->rel, resolver->snapshot);
@@ -186,6 +200,47 @@ static void resolve_key(Resolver *resolver, const KeyBound *key)
         flips_add(findings->flips, result->origin);
 }
 
+typedef struct Versions {
+    Flips *flips;
+    RowId stored; /* the backbone's row, or NO_ROW */
+    bool stored_stands;
+} Versions;
+
+static void show_version(void *arg, const Change *change)
+{
+    Versions *versions = arg;
+
+    if (change->origin == versions->stored)
+        versions->stored_stands = true;
+    else
+        flips_add(versions->flips, change->origin);
+}
+
+static void show_versions(Resolver *resolver, const KeyBound *key)
+{
+    Findings *findings = resolver->findings;
+    Reckoning *reckoning = &findings->reckoning;
+    Versions versions = {.flips = findings->flips, .stored = NO_ROW};
+    Change stored;
+    Change change;
+
+    reckoning_start(reckoning, &resolver->rule);
+    reckoning->visit = show_version;
+    reckoning->visit_arg = &versions;
+    if (read_backbone_row(findings, backbone_member(findings->backbone, key), key, &stored)) {
+        versions.stored = stored.origin;
+        reckoning_add_first(reckoning, &stored);
+    }
+    while (overlay_next_change(findings->overlay, &change))
+        reckoning_add(reckoning, &change);
+    (void)reckoning_result(reckoning);
+    reckoning->visit = NULL;
+    reckoning->visit_arg = NULL;
+    if (versions.stored != NO_ROW &&
+        versions.stored_stands != mode_shows_alone(resolver->rule.mode, &stored))
+        flips_add(findings->flips, versions.stored);
+}
+
 /* With append_delta.final off, every row shows that no reset has voided. */
 static void show_history(Findings *findings, const KeyBound *key)
 {
@@ -222,7 +277,9 @@ static void resolve_overlay(Resolver *resolver)
     findings->noted_room = VECTOR_ROWS;
     findings->noted_keys = palloc(sizeof(Datum) * findings->noted_room);
     while (overlay_next_key(findings->overlay, &key)) {
-        if (resolver->final)
+        if (resolver->shows_versions)
+            show_versions(resolver, &key);
+        else if (resolver->final)
             resolve_key(resolver, &key);
         else
             show_history(findings, &key);

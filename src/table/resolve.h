@@ -23,12 +23,19 @@ typedef struct KeySieve {
 typedef struct Resolver Resolver;
 
 /*
- * NULL in append mode. Unless `final`, it hides only what DELETE removed. It lives in a child of
- * the current memory context, and reads nothing until it is first used. The sieve may be NULL.
+ * NULL in append mode. It lives in a child of the current memory context, and reads nothing until
+ * it is first used. The sieve may be NULL.
  */
-extern Resolver *resolver_create(Relation rel, Snapshot snapshot, bool final, KeySieve *sieve,
-                                 int kilobytes);
+extern Resolver *resolver_create(Relation rel, Snapshot snapshot, KeySieve *sieve, int kilobytes);
 extern void resolver_destroy(Resolver *resolver);
+
+/*
+ * Before its first use, a resolver may be told the slot of the scan that it serves, and then obeys
+ * append_delta.final; or that every version which a cancel could uncover is to show. Both accept a
+ * NULL resolver.
+ */
+extern void resolver_serve(Resolver *resolver, const TupleTableSlot *slot);
+extern void resolver_show_versions(Resolver *resolver);
 
 /* Forgets what it has found, and frees the memory and files that held it. */
 extern void resolver_reset(Resolver *resolver);

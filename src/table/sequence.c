@@ -9,7 +9,7 @@
 
 #include "access/xact.h"
 #include "miscadmin.h"
-#include "storage/lock.h"
+#include "storage/lmgr.h"
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
@@ -27,8 +27,19 @@ typedef struct CommandNumber {
     uint64 for_resets;
 } CommandNumber;
 
-static HTAB *held;     /* the OIDs of tables */
+typedef struct HeldTable {
+    Oid relid;
+    uint64 next;
+} HeldTable;
+
+typedef struct RunningCommand {
+    CommandId cid;
+    SubTransactionId subxact;
+} RunningCommand;
+
+static HTAB *held;
 static List *commands; /* that may still be running, in their order */
+static List *running;  /* the outermost first */
 
 static void end_transaction(XactEvent event, void *arg)
 {
@@ -36,11 +47,41 @@ static void end_transaction(XactEvent event, void *arg)
         return;
     held = NULL;
     commands = NIL;
+    running = NIL;
+}
+
+static void end_subtransaction(SubXactEvent event, SubTransactionId subxact,
+                               SubTransactionId parent, void *arg)
+{
+    while (event == SUBXACT_EVENT_ABORT_SUB && running != NIL &&
+           ((RunningCommand *)llast(running))->subxact >= subxact)
+        sequence_end_command(((RunningCommand *)llast(running))->cid);
 }
 
 void sequence_init(void)
 {
     RegisterXactCallback(end_transaction, NULL);
+    RegisterSubXactCallback(end_subtransaction, NULL);
+}
+
+void sequence_begin_command(CommandId cid)
+{
+    MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+    RunningCommand *command = palloc(sizeof(RunningCommand));
+
+    *command = (RunningCommand){cid, GetCurrentSubTransactionId()};
+    running = lappend(running, command);
+    MemoryContextSwitchTo(caller);
+}
+
+bool sequence_command_runs(CommandId cid)
+{
+    ListCell *cell;
+
+    foreach (cell, running)
+        if (((RunningCommand *)lfirst(cell))->cid == cid)
+            return true;
+    return false;
 }
 
 static uint64 read_counter(Relation rel)
@@ -51,19 +92,22 @@ static uint64 read_counter(Relation rel)
 }
 
 /* The lock outlasts subtransactions, as rows that wait in memory may be numbered inside one. */
-static void hold(Relation rel)
+static HeldTable *hold(Relation rel)
 {
     Oid relid = RelationGetRelid(rel);
 
     if (held == NULL) {
         HASHCTL control = {
-            .keysize = sizeof(Oid), .entrysize = sizeof(Oid), .hcxt = TopTransactionContext};
+            .keysize = sizeof(Oid), .entrysize = sizeof(HeldTable), .hcxt = TopTransactionContext};
 
         held = hash_create("append_delta held sequences", 8, &control,
                            HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
     }
-    if (hash_search(held, &relid, HASH_FIND, NULL) != NULL)
-        return;
+
+    HeldTable *table = hash_search(held, &relid, HASH_FIND, NULL);
+
+    if (table != NULL)
+        return table;
 
     uint64 counter = read_counter(rel);
     ResourceOwner owner = CurrentResourceOwner;
@@ -77,7 +121,9 @@ static void hold(Relation rel)
     CurrentResourceOwner = TopTransactionResourceOwner;
     (void)LockAcquire(&tag, AccessShareLock, false, false);
     CurrentResourceOwner = owner;
-    hash_search(held, &relid, HASH_ENTER, NULL);
+    table = hash_search(held, &relid, HASH_ENTER, NULL);
+    table->next = 0;
+    return table;
 }
 
 /* If the command is not listed, `place` is where it belongs. */
@@ -94,22 +140,78 @@ static const CommandNumber *find_command(Relation rel, CommandId cid, int *place
     return NULL;
 }
 
-uint64 sequence_take(Relation rel, CommandId cid, int count)
+static uint64 advance(Relation rel, int count)
+{
+    HeldTable *table = hold(rel);
+    uint64 first = meta_advance(rel, COUNTER_SEQUENCE, count);
+
+    table->next = first + count;
+    return first;
+}
+
+/* A command's first numbers are those of its turn. */
+static uint64 take(Relation rel, CommandId cid, int count)
 {
     int place;
 
     if (find_command(rel, cid, &place) != NULL)
-        return meta_advance(rel, COUNTER_SEQUENCE, count);
-    hold(rel);
+        return count > 0 ? advance(rel, count) : 0;
 
-    uint64 first = meta_advance(rel, COUNTER_SEQUENCE, count + 1);
+    uint64 first = advance(rel, TURN_NUMBERS + count);
     MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
     CommandNumber *command = palloc(sizeof(CommandNumber));
 
     *command = (CommandNumber){RelationGetRelid(rel), cid, first};
     commands = list_insert_nth(commands, place, command);
     MemoryContextSwitchTo(caller);
-    return first + 1;
+    return first + TURN_NUMBERS;
+}
+
+uint64 sequence_take(Relation rel, CommandId cid, int count)
+{
+    ListCell *cell;
+
+    foreach (cell, running)
+        if (((RunningCommand *)lfirst(cell))->cid < cid)
+            (void)take(rel, ((RunningCommand *)lfirst(cell))->cid, 0);
+    return take(rel, cid, count);
+}
+
+uint64 sequence_next_own(Relation rel)
+{
+    return hold(rel)->next;
+}
+
+/* No row has this address. */
+static ItemPointerData write_lock_tid(void)
+{
+    ItemPointerData tid;
+
+    ItemPointerSet(&tid, MaxBlockNumber, MaxOffsetNumber);
+    return tid;
+}
+
+void sequence_begin_write(Relation rel)
+{
+    ItemPointerData tid = write_lock_tid();
+
+    LockTuple(rel, &tid, ShareLock);
+}
+
+void sequence_end_write(Relation rel)
+{
+    ItemPointerData tid = write_lock_tid();
+
+    UnlockTuple(rel, &tid, ShareLock);
+}
+
+/* This mode conflicts with the writers', and not with itself. */
+void sequence_await_writes(Relation rel)
+{
+    ItemPointerData tid = write_lock_tid();
+
+    LockTuple(rel, &tid, RowExclusiveLock);
+    UnlockTuple(rel, &tid, RowExclusiveLock);
 }
 
 uint64 sequence_for_resets(Relation rel, CommandId cid)
@@ -117,7 +219,7 @@ uint64 sequence_for_resets(Relation rel, CommandId cid)
     int place;
     const CommandNumber *command = find_command(rel, cid, &place);
 
-    return command != NULL ? command->for_resets : sequence_take(rel, cid, 0) - 1;
+    return command != NULL ? command->for_resets : sequence_take(rel, cid, 0) - TURN_NUMBERS;
 }
 
 void sequence_end_command(CommandId cid)
@@ -125,6 +227,10 @@ void sequence_end_command(CommandId cid)
     while (commands != NIL && ((CommandNumber *)llast(commands))->cid >= cid) {
         pfree(llast(commands));
         commands = list_delete_last(commands);
+    }
+    while (running != NIL && ((RunningCommand *)llast(running))->cid >= cid) {
+        pfree(llast(running));
+        running = list_delete_last(running);
     }
 }
 

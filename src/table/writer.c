@@ -17,6 +17,7 @@
 #include "table/keyresult.h"
 #include "table/sequence.h"
 #include "table/spool.h"
+#include "table/supersede.h"
 #include "table/writer.h"
 
 /* A batch of COPY this large shows that more will follow. */
@@ -29,8 +30,9 @@ typedef struct Writer {
     SubTransactionId subxact;
     bool tids_wanted;
     bool tail_only;
-    int tail_rows; /* sent straight to the tail */
-    Size counted;  /* its share of buffered_bytes */
+    int tail_rows;   /* sent straight to the tail */
+    Size counted;    /* its share of buffered_bytes */
+    uint64 sequence; /* of the row that is being inserted, or 0 if it has none yet */
     Spool spool;
 } Writer;
 
@@ -72,9 +74,20 @@ static void recount(Writer *writer)
     writer->counted = writer->spool.buffer->bytes;
 }
 
+static bool is_numbered(const Writer *writer)
+{
+    return writer->spool.options.merge_mode != MERGE_MODE_APPEND;
+}
+
 static void flush(Writer *writer, Relation rel)
 {
+    bool numbers = is_numbered(writer) && writer->spool.buffer->rows > 0;
+
+    if (numbers)
+        sequence_begin_write(rel);
     spool_flush(&writer->spool, rel);
+    if (numbers)
+        sequence_end_write(rel);
     recount(writer);
 }
 
@@ -190,12 +203,12 @@ static Writer *get_writer(Relation rel, CommandId cid, int options, bool tids_wa
 
 static void add_to_buffer(Writer *writer, Relation rel, TupleTableSlot *slot)
 {
-    static const int64 unnumbered[HIDDEN_COLUMNS];
+    const int64 hidden[HIDDEN_COLUMNS] = {[HIDDEN_SEQUENCE] = (int64)writer->sequence};
 
     slot_getallattrs(slot);
-    if (writer->spool.options.merge_mode != MERGE_MODE_APPEND)
+    if (is_numbered(writer))
         mode_check_row(rel, &writer->spool.options, slot);
-    rowbuffer_add(writer->spool.buffer, slot->tts_values, slot->tts_isnull, unnumbered);
+    rowbuffer_add(writer->spool.buffer, slot->tts_values, slot->tts_isnull, hidden);
 }
 
 /* An emptied buffer keeps its arrays, which count against no budget. */
@@ -250,7 +263,14 @@ static RowId insert_in_tail(Writer *writer, Relation rel, TupleTableSlot *slot, 
     /* Rows keep their order, and this one passes through the buffer to be detoasted. */
     flush(writer, rel);
     add_to_buffer(writer, rel, slot);
-    return spool_flush_row(&writer->spool, rel, token);
+    if (is_numbered(writer))
+        sequence_begin_write(rel);
+
+    RowId id = spool_flush_row(&writer->spool, rel, token);
+
+    if (is_numbered(writer))
+        sequence_end_write(rel);
+    return id;
 }
 
 static void become_bulk(Writer *writer, Relation rel)
@@ -280,21 +300,32 @@ static void name_row(TupleTableSlot *slot, Relation rel, RowId id)
         row_to_tid(id, &slot->tts_tid);
 }
 
+static inline void insert_row(Writer *writer, Relation rel, TupleTableSlot *slot, uint64 sequence)
+{
+    writer->sequence = sequence;
+
+    RowId id = writer->tids_wanted ? place(writer, rel, slot) : NO_ROW;
+
+    if (writer->spool.bulk || !writer->tids_wanted) {
+        add_to_buffer(writer, rel, slot);
+        flush_if_full(writer, rel);
+    }
+    name_row(slot, rel, id);
+}
+
 void writer_insert(Relation rel, TupleTableSlot **slots, int count, CommandId cid, int options)
 {
     Writer *writer = get_writer(rel, cid, options, false);
 
     if (writer->tids_wanted && count >= BULK_BATCH && !writer->spool.bulk && !writer->tail_only)
         become_bulk(writer, rel);
-    for (int i = 0; i < count; i++) {
-        RowId id = writer->tids_wanted ? place(writer, rel, slots[i]) : NO_ROW;
+    for (int i = 0; i < count; i++)
+        insert_row(writer, rel, slots[i], 0);
+}
 
-        if (writer->spool.bulk || !writer->tids_wanted) {
-            add_to_buffer(writer, rel, slots[i]);
-            flush_if_full(writer, rel);
-        }
-        name_row(slots[i], rel, id);
-    }
+void writer_insert_numbered(Relation rel, TupleTableSlot *slot, CommandId cid, uint64 sequence)
+{
+    insert_row(get_writer(rel, cid, 0, false), rel, slot, sequence);
 }
 
 void writer_insert_change(Relation rel, const Datum *values, const bool *nulls, CommandId cid,
@@ -320,9 +351,12 @@ void writer_insert_speculative(Relation rel, TupleTableSlot *slot, CommandId cid
     name_row(slot, rel, insert_in_tail(writer, rel, slot, token));
 }
 
-RowId writer_place(Relation rel, TupleTableSlot *slot, CommandId cid)
+RowId writer_place(Relation rel, TupleTableSlot *slot, CommandId cid, uint64 sequence)
 {
-    return place(get_writer(rel, cid, 0, true), rel, slot);
+    Writer *writer = get_writer(rel, cid, 0, true);
+
+    writer->sequence = sequence;
+    return place(writer, rel, slot);
 }
 
 void writer_settle(Relation rel, TupleTableSlot *slot, RowId id, bool keep)
@@ -353,6 +387,11 @@ bool writer_fetch(Relation rel, RowId id, Datum *values, bool *nulls)
     return true;
 }
 
+static bool changes_rows(const QueryDesc *query)
+{
+    return query->operation != CMD_SELECT || query->plannedstmt->hasModifyingCTE;
+}
+
 static void start_executor(QueryDesc *query, int flags)
 {
     const PlannedStmt *statement = query->plannedstmt;
@@ -363,12 +402,16 @@ static void start_executor(QueryDesc *query, int flags)
     if (statement->hasReturning || statement->hasModifyingCTE)
         returning_below = GetCurrentCommandId(false) + 1;
     (next_executor_start ? next_executor_start : standard_ExecutorStart)(query, flags);
+    if (changes_rows(query) && !(flags & EXEC_FLAG_EXPLAIN_ONLY)) {
+        sequence_begin_command(query->estate->es_output_cid);
+        supersede_watch(query);
+    }
 }
 
 static void finish_executor(QueryDesc *query)
 {
     (next_executor_finish ? next_executor_finish : standard_ExecutorFinish)(query);
-    if (query->operation != CMD_SELECT || query->plannedstmt->hasModifyingCTE) {
+    if (changes_rows(query)) {
         finish_from(query->estate->es_output_cid);
         sequence_end_command(query->estate->es_output_cid);
     }

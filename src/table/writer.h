@@ -17,6 +17,10 @@ extern void writer_init(void);
 extern void writer_insert(Relation rel, TupleTableSlot **slots, int count, CommandId cid,
                           int options);
 
+/* Merge modes: the same for a row that has its sequence number already. */
+extern void writer_insert_numbered(Relation rel, TupleTableSlot *slot, CommandId cid,
+                                   uint64 sequence);
+
 /* Merge modes: inserts a row with these hidden columns. */
 extern void writer_insert_change(Relation rel, const Datum *values, const bool *nulls,
                                  CommandId cid, uint64 sequence, int64 marker);
@@ -27,9 +31,10 @@ extern void writer_insert_speculative(Relation rel, TupleTableSlot *slot, Comman
 
 /*
  * The new version of an updated row, in two steps: its address is needed to mark the old one.
- * writer_place() gives the address; writer_settle() then keeps the row or takes it back.
+ * writer_place() gives the address; writer_settle() then keeps the row or takes it back. With
+ * a `sequence` of 0, it is numbered like any new row.
  */
-extern RowId writer_place(Relation rel, TupleTableSlot *slot, CommandId cid);
+extern RowId writer_place(Relation rel, TupleTableSlot *slot, CommandId cid, uint64 sequence);
 extern void writer_settle(Relation rel, TupleTableSlot *slot, RowId id, bool keep);
 
 /* Writes out the table's waiting rows; or only if the snapshot would see them. */

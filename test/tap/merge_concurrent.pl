@@ -109,16 +109,16 @@ INSERT INTO feed VALUES (1, 'prepared');
 UPDATE feed SET note = 'updated' WHERE k = 2;
 PREPARE TRANSACTION 'early';
 CALL append_delta.maintain('feed');
-DELETE FROM feed WHERE k = 1;
-INSERT INTO feed VALUES (2, 'later');
+INSERT INTO feed VALUES (1, 'later'), (2, 'later');
 SQL
 $node->backup('base');
 $node->stop('immediate');
 $node->start;
 sql(q{CALL append_delta.optimize('feed')});
-is(sql('SELECT * FROM feed FOR UPDATE SKIP LOCKED'), q{}, 'the key is still locked');
+is(sql('SELECT * FROM feed WHERE k = 2 FOR UPDATE SKIP LOCKED'), q{}, 'the key is still locked');
 sql(q{COMMIT PREPARED 'early'});
-is(sql('TABLE feed'), '2|later', 'the later delete and insert win');
+is(sql('SELECT * FROM feed ORDER BY k'), "1|later\n2|later", 'the later inserts win');
+sql('DELETE FROM feed WHERE k = 1');
 
 my $standby = PostgreSQL::Test::Cluster->new('standby');
 $standby->init_from_backup($node, 'base', has_streaming => 1);

@@ -27,12 +27,12 @@ session old
 step old_begin  { BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1 AS started; }
 step old_read   { SELECT note FROM latest UNION ALL SELECT note FROM signed; }
 step old_update { UPDATE latest SET note = note || ', updated' RETURNING note; }
+step old_delete { DELETE FROM latest RETURNING note; }
 step old_commit { COMMIT; }
 
 session other
 step seal_latest { CALL append_delta.maintain('latest'); }
 step seal_signed { CALL append_delta.maintain('signed'); }
-step delete      { DELETE FROM latest; }
 step lower       { INSERT INTO latest VALUES (1, 3, 'lower'); }
 step higher      { INSERT INTO latest VALUES (1, 7, 'higher'); }
 step pair        { INSERT INTO signed VALUES (1, 1, 'second'), (1, -1, NULL); }
@@ -46,7 +46,7 @@ step read_latest { SELECT note, (SELECT live_rows FROM append_delta.clustering_i
                    FROM (SELECT max(note) AS note FROM latest) AS shown; }
 step read_signed { SELECT note FROM signed; }
 
-# An old snapshot reads, and updates, the row that a fold has dropped.
+# An old snapshot reads the row that a fold has dropped, and cannot void its successor.
 permutation old_begin higher pair fold_latest fold_signed old_read read_latest read_signed
             old_update old_commit read_latest
 
@@ -55,10 +55,12 @@ permutation old_begin higher pair fold_latest fold_signed full_latest full_signe
             read_latest read_signed old_commit cancel read_signed
 permutation old_begin lower fold_latest full_latest old_update old_commit read_latest
 
-# A delete hides an earlier insert that commits after the fold.
-permutation slow_insert seal_latest delete fold_latest slow_commit read_latest
+# A delete waits for an earlier insert that commits after the fold, and deletes that row.
+permutation slow_insert seal_latest old_delete fold_latest slow_commit read_latest
             fold_latest read_latest
-permutation slow_bulk delete fold_latest prepare fold_latest finish read_latest
+
+# An earlier insert of a higher version wins when it commits after the fold.
+permutation slow_bulk higher fold_latest prepare fold_latest finish read_latest
             fold_latest read_latest
 
 # A lower version is kept while a delete of the higher may still commit.
