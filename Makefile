@@ -1,7 +1,7 @@
 EXTENSION = append_delta
 EXTVERSION = 2.0
 MODULE_big = append_delta
-SOURCES = $(sort $(wildcard src/*.c src/*/*.c))
+SOURCES = $(sort $(wildcard src/*.c src/*/*.c src/*/*/*.c))
 OBJS = $(SOURCES:%.c=$(BUILD)/%.o)
 DATA_built = append_delta--$(EXTVERSION).sql append_delta--1.0--2.0.sql
 EXTRA_CLEAN = build

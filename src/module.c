@@ -5,13 +5,13 @@
 #include "miscadmin.h"
 #include "utils/guc.h"
 
-#include "agg/agg.h"
-#include "am/am.h"
-#include "codec/cpu.h"
-#include "ddl/ddl.h"
-#include "maintenance/launcher.h"
-#include "scan/scan.h"
-#include "table/rolesettings.h"
+#include "query/planner/agg_paths.h"
+#include "interface/am/am.h"
+#include "codec/base/cpu.h"
+#include "interface/ddl/ddl.h"
+#include "maintenance/worker/launcher.h"
+#include "query/planner/scan_hooks.h"
+#include "storage/relation/role_settings.h"
 
 PG_MODULE_MAGIC;
 

@@ -2,7 +2,7 @@
 #ifndef APPEND_DELTA_TEST_FUZZ_H
 #define APPEND_DELTA_TEST_FUZZ_H
 
-#include "codec/cpu.h"
+#include "codec/base/cpu.h"
 
 #include "../unit/standalone.h"
 

@@ -31,4 +31,4 @@ $(FUZZ)/%.o: %.c | build/include/xlocale.h
 	@$(FUZZ_CC) $(STANDALONE_FLAGS) $(SANITIZERS) $(COVERAGE) -Wno-ignored-attributes \
 	    -MMD -MP -c -o $@ $<
 
--include $(wildcard $(FUZZ)/*/*/*.d)
+-include $(wildcard $(FUZZ)/*/*/*.d $(FUZZ)/*/*/*/*.d)

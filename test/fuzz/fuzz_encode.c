@@ -1,7 +1,7 @@
 /* Cuts any bytes into the values of a column, which must then come back bit for bit. */
 #include "postgres.h"
 
-#include "codec/bytes.h"
+#include "codec/base/bytes.h"
 
 #include "fuzz.h"
 #include "../unit/generate.h"

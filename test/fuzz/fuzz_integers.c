@@ -4,8 +4,8 @@
  */
 #include "postgres.h"
 
-#include "codec/cpu.h"
-#include "codec/integers.h"
+#include "codec/base/cpu.h"
+#include "codec/encoding/integers.h"
 
 #include "fuzz.h"
 

@@ -1,7 +1,7 @@
 /* Reads any bytes as the lengths of a symbol table and then codes, against a plain model. */
 #include "postgres.h"
 
-#include "codec/symbols.h"
+#include "codec/encoding/fsst.h"
 
 #include "fuzz.h"
 

@@ -6,8 +6,8 @@
 
 #include "compat.h"
 
-#include "codec/chunk.h"
-#include "codec/runtime.h"
+#include "codec/chunk/chunk.h"
+#include "codec/base/runtime.h"
 
 /* These programs are not linked with PostgreSQL's replacements. */
 #undef printf

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-#include "codec/hashing.h"
+#include "codec/base/hashing.h"
 
 #include "generate.h"
 #include "verify.h"

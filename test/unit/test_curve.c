@@ -1,7 +1,7 @@
 /* The curves against their definitions, and cuts against a search of every place. */
 #include "postgres.h"
 
-#include "maintenance/curve.h"
+#include "maintenance/policy/curve.h"
 #include "standalone.h"
 
 #define MOST_DIMENSIONS 8

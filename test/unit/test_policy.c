@@ -1,7 +1,7 @@
 /* The merge policy, simulated: the runs that it leaves, and how often it rewrites a row. */
 #include "postgres.h"
 
-#include "maintenance/policy.h"
+#include "maintenance/policy/policy.h"
 #include "standalone.h"
 
 #define MOST_ITEMS 64

@@ -4,7 +4,7 @@
  */
 #include "postgres.h"
 
-#include "codec/cpu.h"
+#include "codec/base/cpu.h"
 
 #include "generate.h"
 #include "verify.h"

@@ -1,7 +1,7 @@
 # "make test-unit" runs the codecs without a server, under the address and undefined-behaviour
 # sanitizers. Each test_*.c is a program that prints TAP.
 
-STANDALONE_SOURCES = $(filter-out src/codec/runtime.c,$(wildcard src/codec/*.c)) \
+STANDALONE_SOURCES = $(filter-out src/codec/base/runtime.c,$(wildcard src/codec/*/*.c)) \
     $(filter-out test/unit/test_%,$(wildcard test/unit/*.c))
 STANDALONE_FLAGS = -std=gnu11 -g -O1 -fno-strict-aliasing -fwrapv -ffp-contract=off \
     -DFRONTEND -DUSE_ASSERT_CHECKING $(CPPFLAGS) -U_FORTIFY_SOURCE
@@ -17,8 +17,8 @@ test-unit: $(UNIT_TESTS)
 $(UNIT_TESTS): %: %.o $(UNIT_OBJS)
 	@$(CC) $(SANITIZERS) -o $@ $^ -lzstd -lm
 
-$(BUILD)/unit/test/unit/test_policy: $(BUILD)/unit/src/maintenance/policy.o
-$(BUILD)/unit/test/unit/test_curve: $(BUILD)/unit/src/maintenance/curve.o
+$(BUILD)/unit/test/unit/test_policy: $(BUILD)/unit/src/maintenance/policy/policy.o
+$(BUILD)/unit/test/unit/test_curve: $(BUILD)/unit/src/maintenance/policy/curve.o
 
 $(BUILD)/unit/%.o: %.c | build/include/xlocale.h
 	@mkdir -p $(@D)

@@ -1,8 +1,8 @@
 /* Reads chunks in every way that chunk.h and filter.h offer. */
 #include "postgres.h"
 
-#include "codec/bytes.h"
-#include "codec/filter.h"
+#include "codec/base/bytes.h"
+#include "codec/chunk/chunk_filter.h"
 
 #include "verify.h"
 

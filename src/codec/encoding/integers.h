@@ -1,0 +1,44 @@
+/* A section of 64-bit integers, in blocks that are each packed in the way that suits them. */
+#ifndef APPEND_DELTA_ENCODING_INTEGERS_H
+#define APPEND_DELTA_ENCODING_INTEGERS_H
+
+#include "codec/encoding/position_set.h"
+
+extern ByteBuffer integers_encode(const int64 *values, const Blocks *blocks);
+extern ByteBuffer integers_encode32(const uint32 *values, const Blocks *blocks);
+
+typedef struct IntegerReader {
+    Section *section;
+    int blocks;
+    bool used;
+    ByteBuffer headers; /* of every block, from the second use on */
+} IntegerReader;
+
+extern void integers_open(IntegerReader *reader, Section *section, int blocks);
+
+/* Reads and checks the header of a block. */
+extern BlockHeader integers_block(IntegerReader *reader, int block);
+
+/* The same, for a block that must hold that many values, all from 0 to the limit. */
+extern BlockHeader integers_block32(IntegerReader *reader, int block, int count, uint32 limit);
+
+/*
+ * Both decode at least the needed places, or all when that is NULL, into an array of VECTOR_ROWS.
+ * Each value is checked to lie within the header's bounds.
+ */
+extern void integers_decode(IntegerReader *reader, const BlockHeader *header,
+                            const Selection *needed, int64 *out);
+extern void integers_decode32(IntegerReader *reader, const BlockHeader *header,
+                              const Selection *needed, uint32 *out);
+
+/* Finds the places whose values lie from low to high, without unpacking them where it can. */
+extern void integers_filter(IntegerReader *reader, const BlockHeader *header, int64 low, int64 high,
+                            Subset *found);
+
+/* Whether picking out the needed places is cheaper than decoding all. */
+static inline bool selection_is_sparse(const Selection *needed, int count)
+{
+    return needed && needed->count <= count / 8;
+}
+
+#endif

@@ -1,0 +1,372 @@
+/* Decodes blocks of integers: whole, or only some places of those that are plainly packed. */
+#include "postgres.h"
+
+#include "codec/encoding/bitpack.h"
+#include "codec/base/cpu.h"
+#include "codec/encoding/integers.h"
+#include "codec/encoding/scatter.h"
+
+#define DELTA_PREAMBLE (2 * sizeof(uint64))
+
+/* Runs of this mean length are filled one by one. */
+#define LONG_RUN 32
+
+/* Where the parts of a block are. */
+typedef struct BlockParts {
+    const char *preamble; /* the two words of deltas, or the starts of runs */
+    const char *packed;
+    uint64 frame;
+    const char *patches;
+    Subset patched;
+} BlockParts;
+
+void integers_open(IntegerReader *reader, Section *section, int blocks)
+{
+    reader->section = section;
+    reader->blocks = blocks;
+    reader->used = false;
+    reader->headers.length = 0;
+}
+
+static bool width_is_valid(int width)
+{
+    return width <= BITPACK_WIDEST_PARTIAL || width == 64;
+}
+
+static bool header_is_valid(const BlockHeader *header)
+{
+    bool numbers_fit = header->mode == BLOCK_RUNS
+                           ? header->numbers > 0 && header->numbers <= header->count
+                           : header->numbers == header->count;
+
+    return numbers_fit && header->mode <= BLOCK_RUNS && header->count <= VECTOR_ROWS &&
+           header->patches <= header->numbers && width_is_valid(header->width) &&
+           width_is_valid(header->patch_width) && header->low <= header->high && header->step > 0;
+}
+
+BlockHeader integers_block(IntegerReader *reader, int block)
+{
+    size_t table_size = reader->blocks * sizeof(BlockHeader);
+    BlockHeader header;
+
+    if (reader->used && reader->headers.length == 0) {
+        section_copy(reader->section, 0, table_size, buffer_reserve(&reader->headers, table_size));
+        reader->headers.length = table_size;
+    }
+    if (reader->used)
+        header = ((const BlockHeader *)reader->headers.data)[block];
+    else
+        section_copy(reader->section, block * sizeof(header), sizeof(header), &header);
+    reader->used = true;
+    codec_require(header_is_valid(&header), "block header");
+    return header;
+}
+
+BlockHeader integers_block32(IntegerReader *reader, int block, int count, uint32 limit)
+{
+    BlockHeader header = integers_block(reader, block);
+
+    codec_require(header.count == count && header.low >= 0 && header.high <= limit,
+                  "range of codes or lengths");
+    return header;
+}
+
+static uint64 largest_offset(const BlockHeader *header)
+{
+    return ((uint64)header->high - (uint64)header->low) / header->step;
+}
+
+static void view_block(IntegerReader *reader, const BlockHeader *header, BlockParts *parts)
+{
+    size_t preamble = header->mode == BLOCK_DELTA ? DELTA_PREAMBLE : 0;
+    size_t packed = bitpack_size(header->numbers, header->width);
+    size_t places = subset_size(header->numbers, header->patches);
+    size_t patching = 0;
+
+    if (header->mode == BLOCK_RUNS)
+        preamble = subset_size(header->count, header->numbers);
+    if (header->patches > 0)
+        patching = sizeof(uint64) + places + bitpack_size(header->patches, header->patch_width);
+    parts->preamble = section_view(reader->section, header->start, preamble + packed + patching);
+    parts->packed = parts->preamble + preamble;
+    parts->frame = 0;
+    parts->patches = NULL;
+    if (header->patches > 0) {
+        const char *next = parts->packed + packed;
+
+        parts->frame = load_word(next);
+        subset_read(&parts->patched, next + sizeof(uint64), header->numbers, header->patches);
+        parts->patches = next + sizeof(uint64) + places;
+    }
+}
+
+static void unpack_numbers(const BlockHeader *header, const BlockParts *parts, uint64 base,
+                           uint64 *out)
+{
+    uint16 places[SUBSET_LIST_LENGTH];
+    uint64 patches[VECTOR_ROWS];
+
+    bitpack_unpack64(parts->packed, header->numbers, header->width, base + parts->frame, out);
+    if (header->patches == 0)
+        return;
+    subset_list(&parts->patched, places);
+    bitpack_unpack64(parts->patches, header->patches, header->patch_width, base, patches);
+    for (int i = 0; i < header->patches; i++)
+        out[places[i]] = patches[i];
+}
+
+/* Turns offsets into values. Returns whether all were within the limit. */
+CPU_KERNEL(static, bool, scale_offsets,
+           (uint64 * offsets, int count, uint64 limit, uint64 step, uint64 low),
+           (offsets, count, limit, step, low))
+{
+    uint64 beyond = 0;
+
+    /* Below 2^63 a sign bit tells of an excess, which is cheaper than comparing. */
+    if (limit <= PG_INT64_MAX) {
+        for (int i = 0; i < count; i++) {
+            beyond |= (limit - offsets[i]) | offsets[i];
+            offsets[i] = (step == 1 ? offsets[i] : offsets[i] * step) + low;
+        }
+        return (int64)beyond >= 0;
+    }
+    for (int i = 0; i < count; i++) {
+        beyond |= offsets[i] > limit;
+        offsets[i] += low;
+    }
+    return beyond == 0;
+}
+
+static void offsets_to_values(const BlockHeader *header, uint64 *offsets)
+{
+    codec_require(
+        scale_offsets(offsets, header->numbers, largest_offset(header), header->step, header->low),
+        "packed value");
+}
+
+static void add_up(uint64 *numbers, int count, uint64 sum)
+{
+    /* The array is as long as a vector, so the last four may run past the count. */
+    for (int i = 0; i < count; i += 4)
+        for (int j = i; j < i + 4; j++)
+            numbers[j] = sum += numbers[j];
+}
+
+CPU_KERNEL(static, void, expand_runs, (const Subset *starts, const uint64 *runs, uint64 *out),
+           (starts, runs, out))
+{
+    uint16 bounds[SUBSET_LIST_LENGTH];
+    int places = starts->places;
+
+    if (starts->members * LONG_RUN > places) {
+        for (int i = 0, run = -1; i < places; i++) {
+            run += subset_has(starts, i);
+            out[i] = runs[run];
+        }
+        return;
+    }
+    subset_list(starts, bounds);
+    bounds[starts->members] = places;
+    for (int run = 0; run < starts->members; run++) {
+        uint64 value = runs[run];
+
+        for (int i = bounds[run]; i < bounds[run + 1]; i++)
+            out[i] = value;
+    }
+}
+
+static void decode_runs(const BlockHeader *header, const BlockParts *parts, uint64 *out)
+{
+    uint64 runs[VECTOR_ROWS];
+    Subset starts;
+
+    subset_read(&starts, parts->preamble, header->count, header->numbers);
+    codec_require(subset_has(&starts, 0), "first run");
+    unpack_numbers(header, parts, 0, runs);
+    offsets_to_values(header, runs);
+    expand_runs(&starts, runs, out);
+}
+
+static bool can_pick(const BlockHeader *header, const Selection *needed)
+{
+    return header->mode == BLOCK_FRAME && header->patches == 0 &&
+           selection_is_sparse(needed, header->count);
+}
+
+/* Reads no more than the groups of eight from the first needed place to the last. */
+static pg_attribute_always_inline void pick(IntegerReader *reader, const BlockHeader *header,
+                                            const Selection *needed, int64 *wide, uint32 *narrow)
+{
+    if (needed->count == 0)
+        return;
+
+    BlockHeader block = *header;
+    Selection places = *needed;
+    int first = selection_row(&places, 0) / 8 * 8;
+    int end = selection_row(&places, places.count - 1) + 1;
+    const char *packed =
+        section_view(reader->section, block.start + bitpack_size(first, block.width),
+                     bitpack_size(end - first, block.width));
+    uint64 largest = 0;
+
+    for (int i = 0; i < places.count; i++) {
+        int place = selection_row(&places, i);
+        uint64 offset = bitpack_get(packed, place - first, block.width);
+        uint64 value = offset * block.step + (uint64)block.low;
+
+        largest = Max(largest, offset);
+        if (wide)
+            wide[place] = (int64)value;
+        else
+            narrow[place] = (uint32)value;
+    }
+    codec_require(largest <= largest_offset(header), "packed value");
+}
+
+/* Takes one pass where it can. Bytes after a short block may make that fail, to no harm. */
+static bool decode_at_once(const BlockHeader *header, const BlockParts *parts, uint64 *out)
+{
+    uint64 limit = largest_offset(header);
+
+    return header->mode == BLOCK_FRAME && header->patches == 0 && header->step == 1 &&
+           header->width < 64 &&
+           bitpack_unpack64_within(parts->packed, header->count, header->width, header->low,
+                                   Min(limit, bitpack_mask(header->width)), out);
+}
+
+void integers_decode(IntegerReader *reader, const BlockHeader *header, const Selection *needed,
+                     int64 *out)
+{
+    uint64 *numbers = (uint64 *)out;
+    BlockParts parts;
+
+    if (can_pick(header, needed)) {
+        pick(reader, header, needed, out, NULL);
+        return;
+    }
+    view_block(reader, header, &parts);
+    if (decode_at_once(header, &parts, numbers))
+        return;
+    if (header->mode == BLOCK_RUNS) {
+        decode_runs(header, &parts, numbers);
+        return;
+    }
+    if (header->mode == BLOCK_DELTA) {
+        unpack_numbers(header, &parts, load_word(parts.preamble + sizeof(uint64)), numbers);
+        add_up(numbers, header->count, load_word(parts.preamble));
+    } else {
+        unpack_numbers(header, &parts, 0, numbers);
+    }
+    offsets_to_values(header, numbers);
+}
+
+CPU_KERNEL(static, bool, all_within, (const uint32 *values, int count, uint32 low, uint32 span),
+           (values, count, low, span))
+{
+    uint32 largest = 0;
+
+    for (int i = 0; i < count; i++)
+        largest = Max(largest, values[i] - low);
+    return largest <= span;
+}
+
+CPU_KERNEL(static, void, narrow, (const int64 *values, int count, uint32 *out),
+           (values, count, out))
+{
+    for (int i = 0; i < count; i++)
+        out[i] = (uint32)values[i];
+}
+
+static void unpack_frame32(IntegerReader *reader, const BlockHeader *header, uint32 base,
+                           uint32 *out)
+{
+    uint16 places[SUBSET_LIST_LENGTH];
+    uint32 patches[VECTOR_ROWS];
+    BlockParts parts;
+
+    view_block(reader, header, &parts);
+    bitpack_unpack32(parts.packed, header->count, header->width, base + (uint32)parts.frame, out);
+    if (header->patches == 0)
+        return;
+    subset_list(&parts.patched, places);
+    bitpack_unpack32(parts.patches, header->patches, header->patch_width, base, patches);
+    for (int i = 0; i < header->patches; i++)
+        out[places[i]] = patches[i];
+}
+
+void integers_decode32(IntegerReader *reader, const BlockHeader *header, const Selection *needed,
+                       uint32 *out)
+{
+    if (can_pick(header, needed)) {
+        pick(reader, header, needed, NULL, out);
+    } else if (header->mode == BLOCK_FRAME && header->step == 1) {
+        unpack_frame32(reader, header, (uint32)header->low, out);
+        codec_require(all_within(out, header->count, header->low, header->high - header->low),
+                      "packed value");
+    } else {
+        int64 values[VECTOR_ROWS];
+
+        integers_decode(reader, header, NULL, values);
+        narrow(values, header->count, out);
+    }
+}
+
+/* Finds the packed numbers that, added to the frame, lie from first to last. */
+static void filter_packed(const char *packed, int count, int width, uint64 frame, uint64 first,
+                          uint64 last, Subset *found)
+{
+    uint64 mask = bitpack_mask(width);
+    bool overlaps = last >= frame && (first <= frame || first - frame <= mask);
+    uint64 low = first - Min(first, frame);
+    uint64 high = Min(last - frame, mask);
+
+    subset_fill(found, count, overlaps);
+    if (overlaps && (low > 0 || high < mask)) {
+        bitpack_filter(packed, count, width, low, high - low, (uint8 *)found->words);
+        subset_settle(found);
+    }
+}
+
+/* The range lies within the block's bounds. */
+static void filter_frame(IntegerReader *reader, const BlockHeader *header, int64 low, int64 high,
+                         Subset *found)
+{
+    uint64 above_low = (uint64)low - (uint64)header->low;
+    uint64 first = above_low / header->step + (above_low % header->step != 0);
+    uint64 last = ((uint64)high - (uint64)header->low) / header->step;
+    BlockParts parts;
+    Subset patches;
+
+    if (first > last) {
+        subset_fill(found, header->count, false);
+        return;
+    }
+    view_block(reader, header, &parts);
+    filter_packed(parts.packed, header->count, header->width, parts.frame, first, last, found);
+    if (header->patches > 0) {
+        filter_packed(parts.patches, header->patches, header->patch_width, 0, first, last,
+                      &patches);
+        spread_bits(&parts.patched, &patches, found->words);
+        subset_settle(found);
+    }
+}
+
+void integers_filter(IntegerReader *reader, const BlockHeader *header, int64 low, int64 high,
+                     Subset *found)
+{
+    low = Max(low, header->low);
+    high = Min(high, header->high);
+    if (low > high || (low == header->low && high == header->high)) {
+        subset_fill(found, header->count, low <= high);
+    } else if (header->mode == BLOCK_FRAME) {
+        filter_frame(reader, header, low, high, found);
+    } else {
+        int64 values[VECTOR_ROWS];
+
+        integers_decode(reader, header, NULL, values);
+        subset_fill(found, header->count, false);
+        bitpack_filter((const char *)values, header->count, 64, low, (uint64)high - (uint64)low,
+                       (uint8 *)found->words);
+        subset_settle(found);
+    }
+}

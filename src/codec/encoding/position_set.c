@@ -1,0 +1,173 @@
+/* Converts subsets between flags, bitmaps, lists and their stored form. */
+#include "postgres.h"
+
+#include "codec/base/cpu.h"
+#include "codec/encoding/position_set.h"
+
+#define EACH_LANE UINT64CONST(0x0001000100010001)
+
+/* Up to this many members are listed one at a time. */
+#define FEW_MEMBERS 64
+
+CPU_KERNEL(extern, void, subset_settle, (Subset * subset), (subset))
+{
+    int full = subset->places / 64;
+    int members = 0;
+
+    if (full < SUBSET_WORDS)
+        subset->words[full] &= (UINT64CONST(1) << (subset->places % 64)) - 1;
+    for (int i = full + 1; i < SUBSET_WORDS; i++)
+        subset->words[i] = 0;
+    for (int i = 0; i < SUBSET_WORDS; i++)
+        members += __builtin_popcountll(subset->words[i]);
+    subset->members = members;
+}
+
+void subset_fill(Subset *subset, int places, bool all)
+{
+    subset->places = places;
+    subset->members = all ? places : 0;
+    memset(subset->words, all ? 0xFF : 0, sizeof(subset->words));
+    if (all && places < VECTOR_ROWS)
+        subset_settle(subset);
+}
+
+static void invert(Subset *subset)
+{
+    for (int i = 0; i < SUBSET_WORDS; i++)
+        subset->words[i] = ~subset->words[i];
+}
+
+void subset_from_flags(Subset *subset, const bool *flags, int places, bool wanted)
+{
+    const uint64 gather = UINT64CONST(0x0102040810204080); /* bit 0 of each byte to the top byte */
+    uint8 *bytes = (uint8 *)subset->words;
+    int i = 0;
+
+    *subset = (Subset){.places = places};
+    for (; i + 8 <= places; i += 8)
+        bytes[i / 8] = (load_word(flags + i) * gather) >> 56;
+    for (; i < places; i++)
+        bytes[i / 8] |= flags[i] << (i % 8);
+    if (!wanted)
+        invert(subset);
+    subset_settle(subset);
+}
+
+CPU_KERNEL(extern, void, subset_list, (const Subset *subset, uint16 *members), (subset, members))
+{
+    /* The set bits of each four, in lanes of 16 bits. */
+    static const uint64 lanes[16] = {
+        0, 0,       1,       0x10000,     2,       0x20000,     0x20001,     0x200010000,
+        3, 0x30000, 0x30001, 0x300010000, 0x30002, 0x300020000, 0x300020001, 0x3000200010000};
+    bool few = subset->members <= FEW_MEMBERS;
+
+    for (int i = 0; i < SUBSET_WORDS; i++) {
+        uint64 word = subset->words[i];
+
+        if (few || word == 0) {
+            for (; word != 0; word &= word - 1)
+                *members++ = i * 64 + __builtin_ctzll(word);
+            continue;
+        }
+
+        uint64 base = (uint64)i * 64 * EACH_LANE;
+
+        for (int j = 0; j < 16; j++, word >>= 4, base += 4 * EACH_LANE) {
+            store_word(members, lanes[word & 15] + base);
+            members += __builtin_popcountll(word & 15);
+        }
+    }
+}
+
+CPU_KERNEL(extern, int, subset_rank,
+           (const Subset *subset, const Selection *selection, uint16 *ranks),
+           (subset, selection, ranks))
+{
+    int before[SUBSET_WORDS] = {0};
+    int count = 0;
+
+    for (int i = 1; i < SUBSET_WORDS; i++)
+        before[i] = before[i - 1] + __builtin_popcountll(subset->words[i - 1]);
+    for (int i = 0; i < selection->count; i++) {
+        unsigned place = selection_row(selection, i);
+        uint64 lower = subset->words[place / 64] & ((UINT64CONST(1) << (place % 64)) - 1);
+
+        ranks[count] = before[place / 64] + __builtin_popcountll(lower);
+        count += subset_has(subset, place);
+    }
+    return count;
+}
+
+static bool stored_as_bitmap(int places, int members)
+{
+    return subset_size(places, members) == ((size_t)places + 7) / 8;
+}
+
+void subset_append(ByteBuffer *out, const Subset *subset)
+{
+    size_t size = subset_size(subset->places, subset->members);
+    uint16 list[SUBSET_LIST_LENGTH];
+    Subset listed = *subset;
+
+    if (stored_as_bitmap(subset->places, subset->members)) {
+        buffer_append(out, subset->words, size);
+        return;
+    }
+    if (subset->members > subset->places / 2) {
+        invert(&listed);
+        subset_settle(&listed);
+    }
+    subset_list(&listed, list);
+    buffer_append(out, list, size);
+}
+
+void subset_read(Subset *subset, const char *stored, int places, int members)
+{
+    size_t size = subset_size(places, members);
+
+    *subset = (Subset){.places = places};
+    if (stored_as_bitmap(places, members)) {
+        memcpy(subset->words, stored, size);
+    } else {
+        for (size_t i = 0; i < size; i += sizeof(uint16)) {
+            uint16 place = (uint16)load_word(stored + i);
+
+            codec_require(place < places, "place in a subset");
+            subset->words[place / 64] |= UINT64CONST(1) << (place % 64);
+        }
+        if (members > places / 2)
+            invert(subset);
+    }
+    subset_settle(subset);
+    codec_require(subset->members == members, "subset");
+}
+
+void subsets_write(ChunkWriter *writer, SectionRole role, const Blocks *blocks, const bool *flags,
+                   bool wanted)
+{
+    ByteBuffer body = {0};
+
+    buffer_extend(&body, blocks->count * sizeof(SubsetHeader));
+    for (int i = 0; i < blocks->count; i++) {
+        Subset subset;
+
+        subset_from_flags(&subset, flags + blocks->starts[i], blocks_size(blocks, i), wanted);
+        ((SubsetHeader *)body.data)[i] = (SubsetHeader){body.length, subset.members};
+        subset_append(&body, &subset);
+    }
+    section_add_as(writer, role, &body, COMPRESSION_NONE);
+}
+
+void subsets_read(Section *section, int block, int places, Subset *subset)
+{
+    SubsetHeader header;
+
+    /* The section is small: once a second block is wanted, it is read whole. */
+    if (section->window.length > 0)
+        section_view(section, 0, section->header.length);
+    memcpy(&header, section_view(section, block * sizeof(header), sizeof(header)), sizeof(header));
+    codec_require(header.members <= places, "subset size");
+    subset_read(subset, section_view(section, header.offset, subset_size(places, header.members)),
+                places, header.members);
+}

@@ -1,0 +1,169 @@
+/*
+ * Spreads bits, values and codes. No member's place is before its rank, so an array is spread in
+ * place by starting from its end.
+ */
+#include "postgres.h"
+
+#include "codec/base/cpu.h"
+#include "codec/encoding/scatter.h"
+
+#ifdef CPU_X86
+#include <immintrin.h>
+#endif
+
+#define EACH_BYTE UINT64CONST(0x0101010101010101)
+#define EACH_BIT UINT64CONST(0x8040201008040201)
+
+#ifdef CPU_X86
+
+/* With fewer members than this, moving each costs less than a shuffle for every four places. */
+#define SHUFFLED_MEMBERS 96
+
+/* The 64 bits from that place on. */
+static inline uint64 bits_from(const Subset *subset, unsigned place)
+{
+    uint64 low = subset->words[place / 64 % SUBSET_WORDS];
+    uint64 high = subset->words[(place / 64 + 1) % SUBSET_WORDS];
+
+    return (uint64)(((unsigned __int128)high << 64 | low) >> (place % 64));
+}
+
+static CPU_TARGET_AVX2 void spread_bits_avx2(const Subset *subset, const Subset *bits,
+                                             uint64 *words)
+{
+    for (int i = 0, rank = 0; i < SUBSET_WORDS; i++) {
+        uint64 members = subset->words[i];
+
+        words[i] = (words[i] & ~members) | _pdep_u64(bits_from(bits, rank), members);
+        rank += __builtin_popcountll(members);
+    }
+}
+
+/* For each pattern of four places, the halves of values that a shuffle must put in each. */
+#define RANK(pattern, place) __builtin_popcount((pattern) & ((1 << (place)) - 1))
+#define HALVES(pattern, place) 2 * RANK(pattern, place), 2 * RANK(pattern, place) + 1
+#define SHUFFLE(pattern)                                                                           \
+    {                                                                                              \
+        HALVES(pattern, 0), HALVES(pattern, 1), HALVES(pattern, 2), HALVES(pattern, 3)             \
+    }
+#define SHUFFLES(first) SHUFFLE(first), SHUFFLE(first + 1), SHUFFLE(first + 2), SHUFFLE(first + 3)
+
+static CPU_TARGET_AVX2 void spread_values_avx2(const Subset *subset, int64 *values)
+{
+    static const int32 shuffles[16][8] = {SHUFFLES(0), SHUFFLES(4), SHUFFLES(8), SHUFFLES(12)};
+    const int64 *next = values + subset->members;
+
+    for (int word = (subset->places - 1) / 64; word >= 0; word--) {
+        uint64 members = subset->words[word];
+
+        for (int place = 60; place >= 0; place -= 4) {
+            uint64 pattern = (members >> place) & 15;
+
+            next -= __builtin_popcountll(pattern);
+            _mm256_storeu_si256((__m256i *)(values + word * 64 + place),
+                                _mm256_permutevar8x32_epi32(
+                                    _mm256_loadu_si256((const __m256i *)next),
+                                    _mm256_loadu_si256((const __m256i *)shuffles[pattern])));
+        }
+    }
+}
+
+static CPU_TARGET_AVX2 void spread_codes_avx2(const Subset *subset, uint32 *codes)
+{
+    const uint8 *patterns = (const uint8 *)subset->words;
+    const uint32 *next = codes + subset->members;
+
+    for (int i = (subset->places - 1) / 8; i >= 0; i--) {
+        /* Each byte of the product counts the members before it. */
+        uint64 present = _pdep_u64(patterns[i], EACH_BYTE);
+        __m256i ranks =
+            _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64)(present * (EACH_BYTE << 8))));
+        __m256i keep = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64)present));
+
+        next -= __builtin_popcount(patterns[i]);
+
+        __m256i moved =
+            _mm256_permutevar8x32_epi32(_mm256_loadu_si256((const __m256i *)next), ranks);
+
+        _mm256_storeu_si256((__m256i *)(codes + i * 8), _mm256_sign_epi32(moved, keep));
+    }
+}
+
+static CPU_TARGET_AVX2 void spread_absence_avx2(const Subset *subset, bool *flags)
+{
+    const __m256i bytes = _mm256_setr_epi64x(0, EACH_BYTE, 2 * EACH_BYTE, 3 * EACH_BYTE);
+    const __m256i bits = _mm256_set1_epi64x((int64)EACH_BIT);
+
+    for (int place = 0, places = subset->places; place < places; place += 32) {
+        __m256i members = _mm256_set1_epi32((int)(subset->words[place / 64] >> (place % 64)));
+        __m256i absent = ~_mm256_shuffle_epi8(members, bytes) & bits;
+
+        _mm256_storeu_si256((__m256i *)(flags + place),
+                            _mm256_min_epu8(absent, _mm256_set1_epi8(1)));
+    }
+}
+
+#endif
+
+void spread_bits(const Subset *subset, const Subset *bits, uint64 *words)
+{
+#ifdef CPU_X86
+    if (cpu_level >= CPU_AVX2) {
+        spread_bits_avx2(subset, bits, words);
+        return;
+    }
+#endif
+    for (int i = 0, rank = 0; i < SUBSET_WORDS; i++) {
+        words[i] &= ~subset->words[i];
+        for (uint64 left = subset->words[i]; left != 0; left &= left - 1)
+            words[i] |= (uint64)subset_has(bits, rank++) << __builtin_ctzll(left);
+    }
+}
+
+void spread_values(const Subset *subset, int64 *values)
+{
+    uint16 places[SUBSET_LIST_LENGTH];
+
+#ifdef CPU_X86
+    if (cpu_level >= CPU_AVX2 && subset->members >= SHUFFLED_MEMBERS) {
+        spread_values_avx2(subset, values);
+        return;
+    }
+#endif
+    subset_list(subset, places);
+    for (int rank = subset->members - 1; rank >= 0; rank--)
+        values[places[rank]] = values[rank];
+}
+
+void spread_codes(const Subset *subset, uint32 *codes)
+{
+#ifdef CPU_X86
+    if (cpu_level >= CPU_AVX2) {
+        spread_codes_avx2(subset, codes);
+        return;
+    }
+#endif
+    for (int place = subset->places - 1, rank = subset->members; place >= 0; place--) {
+        uint32 present = subset_has(subset, place);
+
+        rank -= (int)present;
+        codes[place] = codes[rank] & -present;
+    }
+}
+
+void spread_absence(const Subset *subset, bool *flags)
+{
+    const uint8 *patterns = (const uint8 *)subset->words;
+
+#ifdef CPU_X86
+    if (cpu_level >= CPU_AVX2) {
+        spread_absence_avx2(subset, flags);
+        return;
+    }
+#endif
+    for (int place = 0, places = subset->places; place < places; place += 8) {
+        uint64 bits = (patterns[place / 8] * EACH_BYTE) & EACH_BIT;
+
+        store_word(flags + place, ((0x80 * EACH_BYTE - bits) >> 7) & EACH_BYTE);
+    }
+}

@@ -1,0 +1,253 @@
+/* Makes accumulators, and hands each vector to the kernel that suits its form and placement. */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "port/pg_bitutils.h"
+#include "utils/datum.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+#include "compat.h"
+#include "compute/aggfunc/accumulator_kernels.h"
+#include "compute/expr/expr.h"
+#include "compute/vector/type_order.h"
+
+/* With more groups than this, clearing their best codes for each dictionary does not pay. */
+#define MAX_RANKED_GROUPS 65536
+
+/*
+ * What an extreme of text has been given from one dictionary. Where codes are in the order of the
+ * collation, that is each group's best code; otherwise, the last group that had each entry.
+ */
+typedef struct SeenEntries {
+    uint64 dictionary_id;
+    uint64 resets;
+    uint32 entries;
+    bool ranked;
+    uint32 count;
+    uint32 *marks; /* 0 for none */
+} SeenEntries;
+
+static const AccumulatorKernels *const kernels_of_kind[] = {
+    [ACCUMULATE_COUNT] = &count_kernels,
+    [ACCUMULATE_INTEGER_SUM] = &integer_sum_kernels,
+    [ACCUMULATE_INTEGER_MIN] = &integer_min_kernels,
+    [ACCUMULATE_INTEGER_MAX] = &integer_max_kernels,
+    [ACCUMULATE_FLOAT_SUM] = &float_sum_kernels,
+    [ACCUMULATE_FLOAT_MIN] = &float_min_kernels,
+    [ACCUMULATE_FLOAT_MAX] = &float_max_kernels,
+    [ACCUMULATE_FLOAT_MEAN] = &float_moments_kernels,
+    [ACCUMULATE_FLOAT_MOMENTS] = &float_moments_kernels,
+    [ACCUMULATE_FLOAT_PAIRS] = &float_pairs_kernels,
+    [ACCUMULATE_NUMERIC_SUM] = &numeric_sum_kernels,
+    [ACCUMULATE_NUMERIC_SQUARES] = &numeric_squares_kernels,
+    [ACCUMULATE_NUMERIC_MIN] = &numeric_extreme_kernels,
+    [ACCUMULATE_NUMERIC_MAX] = &numeric_extreme_kernels,
+    [ACCUMULATE_FOLD] = &fold_kernels,
+    [ACCUMULATE_FIRST] = &fold_kernels,
+    [ACCUMULATE_ONLY] = &fold_kernels,
+    [ACCUMULATE_BEST] = &best_kernels,
+};
+
+Accumulator *accumulator_create(Groups *groups, AccumulatorKind kind, Oid type, Oid function,
+                                Oid collation)
+{
+    Accumulator *accumulator = palloc0(sizeof(Accumulator));
+    const AccumulatorKernels *kernels = kernels_of_kind[kind];
+
+    accumulator->kind = kind;
+    accumulator->groups = groups;
+    accumulator->function = function;
+    accumulator->column = groups->column_count;
+    accumulator->kernels = kernels;
+    accumulator->type = type;
+    accumulator->by_value = true;
+    accumulator->bytewise = ordering_is_bytewise(collation);
+    if (kernels->held_values > 0)
+        get_typlenbyval(kernels->takes_decimals ? NUMERICOID : type, &accumulator->length,
+                        &accumulator->by_value);
+    for (int word = 0; word < kernels->words; word++)
+        groups_add_column(groups, word == 0 ? kernels->initial : 0,
+                          word >= kernels->words - kernels->held_values && !accumulator->by_value
+                              ? accumulator->length
+                              : 0);
+    if (OidIsValid(function)) {
+        FmgrInfo *info = palloc(sizeof(FmgrInfo));
+
+        fmgr_info(function, info);
+        accumulator->fold = palloc0(SizeForFunctionCallInfo(2));
+        InitFunctionCallInfoData(*accumulator->fold, info, 2, collation, NULL, NULL);
+    }
+    if (kind == ACCUMULATE_FOLD && type == TEXTOID)
+        accumulator->seen = palloc0(sizeof(SeenEntries));
+    return accumulator;
+}
+
+void state_store_value(Accumulator *accumulator, int word, uint32 group, Datum value)
+{
+    uint64 *held = &state_words(accumulator, word)[group];
+
+    if (!accumulator->by_value && value != *held) {
+        MemoryContext caller = MemoryContextSwitchTo(accumulator->groups->values);
+
+        value = datumCopy(value, false, accumulator->length);
+        MemoryContextSwitchTo(caller);
+        if (*held != 0)
+            pfree(DatumGetPointer(*held));
+    }
+    *held = value;
+}
+
+static uint32 *seen_marks(Accumulator *accumulator, const Dictionary *dictionary, bool ranked,
+                          uint32 count)
+{
+    SeenEntries *seen = accumulator->seen;
+
+    if (seen->dictionary_id != dictionary->id || seen->entries != dictionary->count ||
+        seen->ranked != ranked || seen->count != count ||
+        seen->resets != accumulator->groups->resets) {
+        if (seen->marks)
+            pfree(seen->marks);
+        *seen = (SeenEntries){
+            dictionary->id,
+            accumulator->groups->resets,
+            dictionary->count,
+            ranked,
+            count,
+            MemoryContextAllocZero(GetMemoryChunkContext(seen), count * sizeof(uint32))};
+    }
+    return seen->marks;
+}
+
+/* The folds of text are its extremes, which have no use for a value no better than an earlier. */
+static Selection drop_losers(Accumulator *accumulator, const Vector *vector, Selection rows,
+                             const uint32 *groups, uint16 *buffer)
+{
+    const Dictionary *dictionary = vector->dictionary;
+    uint32 group_count = pg_nextpower2_32(accumulator->groups->count);
+    bool ranked = accumulator->bytewise && dictionary->find && group_count <= MAX_RANKED_GROUPS;
+    bool greatest = accumulator->function == F_TEXT_LARGER;
+    uint32 *marks =
+        seen_marks(accumulator, dictionary, ranked, ranked ? group_count : dictionary->count);
+    int count = 0;
+
+    for (int i = 0; i < rows.count; i++) {
+        int row = selection_row(&rows, i);
+        uint32 code = vector->codes[row];
+        uint32 mark = !ranked ? groups[row] + 1 : greatest ? code + 1 : ~code;
+        uint32 *known = &marks[ranked ? groups[row] : code];
+
+        if (ranked ? mark > *known : mark != *known) {
+            buffer[count++] = row;
+            *known = mark;
+        }
+    }
+    return (Selection){count, buffer};
+}
+
+/* Keeps values from being decoded for groups that have their first already. */
+static Selection drop_later_rows(Accumulator *accumulator, Selection rows, Placement *placement,
+                                 uint16 *buffer)
+{
+    if (!placement->made_groups)
+        return (Selection){0, NULL};
+
+    const uint64 *present = state_words(accumulator, 0);
+    const uint32 *groups = placement_groups(placement);
+    int count = 0;
+
+    for (int i = 0; i < rows.count; i++) {
+        int row = selection_row(&rows, i);
+
+        buffer[count] = row;
+        count += present[groups[row]] == 0;
+    }
+    return (Selection){count, buffer};
+}
+
+static void add_runs(Accumulator *accumulator, const Placement *placement, Addends all)
+{
+    int from = 0;
+
+    for (int run = 0; run < placement->run_count; run++) {
+        int to = selection_rank(&all.rows, placement->run_ends[run]);
+        Addends part = all;
+
+        part.rows.count = to - from;
+        if (all.rows.rows) {
+            part.rows.rows += from;
+        } else {
+            part.values = all.values ? all.values + from : NULL;
+            part.scales = all.scales ? all.scales + from : NULL;
+        }
+        if (to > from)
+            accumulator->kernels->add_run(accumulator, part, placement->run_groups[run]);
+        from = to;
+    }
+}
+
+void accumulator_add(Accumulator *accumulator, Placement *placement, const Vector *vector,
+                     const uint8 *scales, Selection rows)
+{
+    const AccumulatorKernels *kernels = accumulator->kernels;
+    uint16 buffer[VECTOR_ROWS];
+    FlatBuffer flat;
+
+    if (rows.count > 0 && accumulator->kind == ACCUMULATE_FIRST)
+        rows = drop_later_rows(accumulator, rows, placement, buffer);
+    else if (rows.count > 0 && accumulator->seen && vector->form == VECTOR_DICTIONARY)
+        rows = drop_losers(accumulator, vector, rows, placement_groups(placement), buffer);
+    if (rows.count == 0)
+        return;
+
+    if (accumulator->kind == ACCUMULATE_NUMERIC_SUM && vector->form == VECTOR_WIDE) {
+        numeric_sum_add_wide(accumulator, (const WideDecimal *)vector->values, scales, rows,
+                             placement_groups(placement));
+        return;
+    }
+
+    Addends addends = {.rows = rows, .scales = scales};
+
+    if (kernels->takes_decimals && vector->form == VECTOR_DECIMAL) {
+        addends.values = vector->values;
+        addends.scale = vector->scale;
+    } else if (accumulator->kind != ACCUMULATE_COUNT) {
+        addends.values = vector_flatten(vector, &rows, &flat);
+        addends.scale = accumulator->type == NUMERICOID ? NOT_DECIMAL : 0;
+    }
+    if (placement->run_count > 0 && kernels->add_run)
+        add_runs(accumulator, placement, addends);
+    else
+        kernels->add_rows(accumulator, addends, placement_groups(placement));
+}
+
+void accumulator_add_one(Accumulator *accumulator, Placement *placement, Datum value)
+{
+    Vector vector = {.form = VECTOR_FLAT, .rows = 1, .values = &value};
+
+    accumulator_add(accumulator, placement, &vector, NULL, placement->rows);
+}
+
+void accumulator_merge(Accumulator *accumulator, const uint64 *const *columns, const uint32 *groups,
+                       int count)
+{
+    const uint64 *const *words = columns + accumulator->column;
+
+    for (int word = 0; word < accumulator->kernels->words; word++) {
+        if (words[word]) {
+            accumulator->kernels->merge(accumulator, words, groups, count);
+            return;
+        }
+    }
+}
+
+void accumulator_add_total(Accumulator *accumulator, uint32 group, int128 total, int scale)
+{
+    if (accumulator->kind == ACCUMULATE_NUMERIC_SUM)
+        numeric_sum_add(accumulator, group, total, scale, scale);
+    else if (accumulator->kind == ACCUMULATE_INTEGER_SUM)
+        wide_set(accumulator, group, wide_get(accumulator, group) + total);
+    else if (total != 0)
+        state_words(accumulator, 0)[group] += (uint64)total;
+}

@@ -1,0 +1,110 @@
+/*
+ * Accumulators: the running states that aggregates are made of. Each keeps a few words in every
+ * group of a table, takes values a vector at a time, and merges states that were kept apart.
+ */
+#ifndef APPEND_DELTA_AGGFUNC_ACCUMULATOR_H
+#define APPEND_DELTA_AGGFUNC_ACCUMULATOR_H
+
+#include "compute/vector/group_lookup.h"
+
+typedef enum AccumulatorKind {
+    ACCUMULATE_COUNT,
+    ACCUMULATE_INTEGER_SUM, /* in 128 bits */
+    ACCUMULATE_INTEGER_MIN, /* of anything that is ordered as its Datum is as an int64 */
+    ACCUMULATE_INTEGER_MAX,
+    ACCUMULATE_FLOAT_SUM, /* in the precision of the input */
+    ACCUMULATE_FLOAT_MIN,
+    ACCUMULATE_FLOAT_MAX,
+    ACCUMULATE_FLOAT_MEAN,    /* count and sum */
+    ACCUMULATE_FLOAT_MOMENTS, /* and the sum of squared deviations */
+    ACCUMULATE_FLOAT_PAIRS,   /* those of two variables, and their joint deviations */
+    ACCUMULATE_NUMERIC_SUM,
+    ACCUMULATE_NUMERIC_SQUARES, /* of integers or numerics */
+    ACCUMULATE_NUMERIC_MIN,
+    ACCUMULATE_NUMERIC_MAX,
+    ACCUMULATE_FOLD,  /* by a strict, associative function from two values to a third */
+    ACCUMULATE_FIRST, /* of the rows that made a group */
+    ACCUMULATE_ONLY,  /* a value that a group is given at most once, at any time */
+    ACCUMULATE_BEST   /* a whole row: see accumulator_best.h */
+} AccumulatorKind;
+
+#define PAIR_MOMENTS 6
+
+typedef struct Accumulator {
+    AccumulatorKind kind;
+    Groups *groups;
+    Oid function;
+    int column; /* of its first word */
+
+    /* Private */
+    const struct AccumulatorKernels *kernels;
+    Oid type;
+    int16 length;
+    bool by_value;
+    bool bytewise; /* the collation orders text as memcmp() does */
+    FunctionCallInfo fold;
+    struct SeenEntries *seen;
+    List *fields; /* of a best row */
+    List *criteria;
+} Accumulator;
+
+/* Adds its columns to the table. `function` is for a fold, and for numeric extremes. */
+extern Accumulator *accumulator_create(Groups *groups, AccumulatorKind kind, Oid type, Oid function,
+                                       Oid collation);
+
+/*
+ * Adds some of the placed rows, none of them NULL. A count needs no vector; `scales` is as from
+ * vector_expr_evaluate_mixed(). This and what follows may leave garbage in the current context.
+ */
+extern void accumulator_add(Accumulator *accumulator, Placement *placement, const Vector *vector,
+                            const uint8 *scales, Selection rows);
+
+/* For a placement of one row. */
+extern void accumulator_add_one(Accumulator *accumulator, Placement *placement, Datum value);
+
+/* For ACCUMULATE_FLOAT_PAIRS, with the arguments in the order of corr()'s. */
+extern void accumulator_add_pairs(Accumulator *accumulator, Placement *placement,
+                                  const Vector *first, const Vector *second, Selection rows);
+
+/*
+ * Merges states into the given groups. columns[c] has the words of the table's column c, or is
+ * NULL where they all are the column's initial one.
+ */
+extern void accumulator_merge(Accumulator *accumulator, const uint64 *const *columns,
+                              const uint32 *groups, int count);
+
+/* Adds what is known to be the count of some rows, or their sum in units of 10^-scale. */
+extern void accumulator_add_total(Accumulator *accumulator, uint32 group, int128 total, int scale);
+
+/* The sum of some values that are integers, none of them NULL. */
+extern int128 integers_sum(const Datum *values, Selection rows);
+
+/* Results. They mean nothing in a group that was given no value. */
+
+static inline int64 accumulator_integer(const Accumulator *accumulator, uint32 group)
+{
+    return (int64)groups_word(accumulator->groups, accumulator->column, group);
+}
+
+/* A sum, least or greatest value; or the sum in a mean or in moments. */
+extern float8 accumulator_float(const Accumulator *accumulator, uint32 group);
+extern int64 accumulator_float_count(const Accumulator *accumulator, uint32 group);
+extern float8 accumulator_float_deviations(const Accumulator *accumulator, uint32 group);
+
+/* The moments of pairs, as the array that core's final functions take. */
+extern Datum accumulator_pairs(const Accumulator *accumulator, uint32 group);
+
+/* An integer or numeric sum, or a sum of squares, in the current memory context. */
+extern Datum accumulator_numeric(const Accumulator *accumulator, uint32 group);
+
+/* The values that both leave out, as numeric_state.h has them; nearly always 0 for none. */
+extern Datum accumulator_outsize(const Accumulator *accumulator, uint32 group);
+
+/* A sum, roughly; NaN if that would take work. */
+extern float8 accumulator_estimate(const Accumulator *accumulator, uint32 group);
+
+/* The result of a fold, a first or only value or a numeric extreme; this does know when there is
+ * none. */
+extern Datum accumulator_value(Accumulator *accumulator, uint32 group, bool *is_null);
+
+#endif

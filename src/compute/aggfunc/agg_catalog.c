@@ -1,0 +1,273 @@
+/* Recognises core's aggregates by name and input type. */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/transam.h"
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "nodes/parsenodes.h"
+#include "optimizer/optimizer.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+#include "utils/typcache.h"
+
+#include "compute/aggfunc/agg_catalog.h"
+#include "compat.h"
+#include "compute/vector/type_order.h"
+
+typedef struct Spread {
+    const char *name;
+    bool sample;
+    bool root;
+} Spread;
+
+static const Spread spreads[] = {{"variance", true, false},   {"var_samp", true, false},
+                                 {"var_pop", false, false},   {"stddev", true, true},
+                                 {"stddev_samp", true, true}, {"stddev_pop", false, true}};
+
+static bool is_float(Oid type)
+{
+    return type == FLOAT4OID || type == FLOAT8OID;
+}
+
+static bool use(Recipe *recipe, AccumulatorKind kind, Finish finish)
+{
+    recipe->kind = kind;
+    recipe->finish = finish;
+    return true;
+}
+
+static HeapTuple look_up(Oid aggregate)
+{
+    HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(aggregate));
+
+    if (!HeapTupleIsValid(tuple))
+        elog(ERROR, "cache lookup failed for aggregate %u", aggregate);
+    return tuple;
+}
+
+/* For an aggregate whose transition function is all there is to it, and needs no Agg node. */
+static bool use_fold(Recipe *recipe, Oid aggregate)
+{
+    HeapTuple tuple = look_up(aggregate);
+
+    recipe->function = ((Form_pg_aggregate)GETSTRUCT(tuple))->aggtransfn;
+    ReleaseSysCache(tuple);
+    return use(recipe, ACCUMULATE_FOLD, FINISH_VALUE);
+}
+
+static bool use_extreme(Recipe *recipe, Oid aggregate, Oid type, bool greatest)
+{
+    recipe->is_extreme = true;
+    if (ordering_is_integer(type))
+        return use(recipe, greatest ? ACCUMULATE_INTEGER_MAX : ACCUMULATE_INTEGER_MIN,
+                   FINISH_INTEGER);
+    if (is_float(type))
+        return use(recipe, greatest ? ACCUMULATE_FLOAT_MAX : ACCUMULATE_FLOAT_MIN, FINISH_FLOAT);
+    use_fold(recipe, aggregate);
+    if (type == NUMERICOID)
+        recipe->kind = greatest ? ACCUMULATE_NUMERIC_MAX : ACCUMULATE_NUMERIC_MIN;
+    return true;
+}
+
+static bool use_sum(Recipe *recipe, Oid aggregate, Oid type, bool mean)
+{
+    if (is_float(type))
+        return mean ? use(recipe, ACCUMULATE_FLOAT_MEAN, FINISH_FLOAT_MEAN)
+                    : use(recipe, ACCUMULATE_FLOAT_SUM, FINISH_FLOAT);
+    if (type == INTERVALOID) {
+        recipe->function = F_INTERVAL_PL;
+        return use(recipe, ACCUMULATE_FOLD, mean ? FINISH_INTERVAL_MEAN : FINISH_VALUE);
+    }
+    if (!ordering_is_plain_integer(type) && type != NUMERICOID)
+        return type == MONEYOID && use_fold(recipe, aggregate);
+    return use(recipe,
+               ordering_is_plain_integer(type) ? ACCUMULATE_INTEGER_SUM : ACCUMULATE_NUMERIC_SUM,
+               mean                                 ? FINISH_NUMERIC_MEAN
+               : type == INT2OID || type == INT4OID ? FINISH_INTEGER
+                                                    : FINISH_NUMERIC_SUM);
+}
+
+static bool use_spread(Recipe *recipe, const Spread *spread, Oid type)
+{
+    recipe->sample = spread->sample;
+    recipe->root = spread->root;
+    if (is_float(type))
+        return use(recipe, ACCUMULATE_FLOAT_MOMENTS, FINISH_FLOAT_VARIANCE);
+    return use(recipe,
+               ordering_is_plain_integer(type) ? ACCUMULATE_INTEGER_SUM : ACCUMULATE_NUMERIC_SUM,
+               FINISH_NUMERIC_VARIANCE);
+}
+
+static bool use_by_name(Recipe *recipe, Oid aggregate, Oid type)
+{
+    const char *name = get_func_name(aggregate);
+
+    if (strcmp(name, "count") == 0)
+        return use(recipe, ACCUMULATE_COUNT, FINISH_COUNT);
+    if (strcmp(name, "sum") == 0 || strcmp(name, "avg") == 0)
+        return use_sum(recipe, aggregate, type, strcmp(name, "avg") == 0);
+    if (strcmp(name, "min") == 0 || strcmp(name, "bool_and") == 0 || strcmp(name, "every") == 0)
+        return use_extreme(recipe, aggregate, type, false);
+    if (strcmp(name, "max") == 0 || strcmp(name, "bool_or") == 0)
+        return use_extreme(recipe, aggregate, type, true);
+    for (size_t i = 0; i < lengthof(spreads); i++) {
+        if (strcmp(name, spreads[i].name) == 0)
+            return use_spread(recipe, &spreads[i], type);
+    }
+    return (strcmp(name, "bit_and") == 0 || strcmp(name, "bit_or") == 0 ||
+            strcmp(name, "bit_xor") == 0) &&
+           use_fold(recipe, aggregate);
+}
+
+/* Core has the say on fractions that are unknown as yet, NULL or out of range. */
+static bool use_fractions(Recipe *recipe, Const *constant)
+{
+    if (!IsA(constant, Const) || constant->constisnull)
+        return false;
+    if (constant->consttype == FLOAT8OID) {
+        float8 *fraction = palloc(sizeof(float8));
+
+        *fraction = DatumGetFloat8(constant->constvalue);
+        recipe->fractions = fraction;
+        recipe->fraction_count = 1;
+    } else {
+        ArrayType *array = recipe->fraction_array = DatumGetArrayTypeP(constant->constvalue);
+
+        if (ARR_ELEMTYPE(array) != FLOAT8OID || array_contains_nulls(array))
+            return false;
+        recipe->fractions = (const float8 *)ARR_DATA_PTR(array);
+        recipe->fraction_count = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
+    }
+    for (int f = 0; f < recipe->fraction_count; f++) {
+        if (!(recipe->fractions[f] >= 0 && recipe->fractions[f] <= 1))
+            return false;
+    }
+    return recipe->fraction_count > 0;
+}
+
+bool recipe_can_sort(Oid type, Oid equality)
+{
+    const TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_EQ_OPR | TYPECACHE_LT_OPR);
+
+    return OidIsValid(entry->lt_opr) && entry->eq_opr == equality;
+}
+
+static bool use_sorting(Recipe *recipe, Sorting sorting, const SortGroupClause *order)
+{
+    const TypeCacheEntry *type =
+        lookup_type_cache(exprType((Node *)recipe->argument), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+
+    recipe->sorting = sorting;
+    recipe->distinct_equality = order->eqop;
+    recipe->descends = order->sortop == type->gt_opr;
+    recipe->nulls_first = order->nulls_first;
+    return order->hashable && recipe_can_sort(type->type_id, order->eqop) &&
+           (order->sortop == type->lt_opr || recipe->descends) &&
+           use(recipe, ACCUMULATE_ONLY, FINISH_VALUE);
+}
+
+static bool use_quantile(Recipe *recipe, const Aggref *aggref)
+{
+    const char *name = get_func_name(aggref->aggfnoid);
+
+    if (!use_sorting(recipe, SORTING_QUANTILE, linitial(aggref->aggorder)))
+        return false;
+    recipe->interpolates = strcmp(name, "percentile_cont") == 0;
+    if (recipe->interpolates || strcmp(name, "percentile_disc") == 0)
+        return use_fractions(recipe, linitial(aggref->aggdirectargs));
+    return strcmp(name, "mode") == 0;
+}
+
+/* The clauses of DISTINCT have the order too, which is rising if the query gives none. */
+static bool use_list(Recipe *recipe, const Aggref *aggref)
+{
+    Index reference = linitial_node(TargetEntry, aggref->args)->ressortgroupref;
+
+    if (aggref->aggfnoid == F_STRING_AGG_TEXT_TEXT) {
+        recipe->delimiter = (Const *)lsecond_node(TargetEntry, aggref->args)->expr;
+        if (!IsA(recipe->delimiter, Const))
+            return false;
+    }
+    return aggref->aggdistinct != NIL &&
+           use_sorting(recipe, SORTING_LIST,
+                       get_sortgroupref_clause(reference, aggref->aggdistinct));
+}
+
+static bool use_fields(Recipe *recipe, const RowExpr *row)
+{
+    ListCell *cell;
+
+    foreach (cell, row->args) {
+        Oid type = exprType(lfirst(cell));
+        Oid equality = lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr;
+
+        if (!OidIsValid(equality) || !op_hashjoinable(equality, type) ||
+            (type_is_collatable(type) && !OidIsValid(exprCollation(lfirst(cell)))))
+            return false;
+    }
+    recipe->fields = row->args;
+    return row->args != NIL && row->row_typeid == RECORDOID;
+}
+
+static bool use_pairs(Recipe *recipe, const Aggref *aggref)
+{
+    HeapTuple tuple = look_up(aggref->aggfnoid);
+    Oid transition = ((Form_pg_aggregate)GETSTRUCT(tuple))->aggtransfn;
+
+    recipe->final_function = ((Form_pg_aggregate)GETSTRUCT(tuple))->aggfinalfn;
+    ReleaseSysCache(tuple);
+    recipe->partner = lsecond_node(TargetEntry, aggref->args)->expr;
+    if (aggref->aggfnoid == F_REGR_COUNT)
+        return use(recipe, ACCUMULATE_COUNT, FINISH_COUNT);
+    return transition == F_FLOAT8_REGR_ACCUM && use(recipe, ACCUMULATE_FLOAT_PAIRS, FINISH_PAIRS);
+}
+
+static bool use_aggregate(Recipe *recipe, const Aggref *aggref)
+{
+    if (aggref->aggfnoid >= FirstGenbkiObjectId)
+        return false;
+    recipe->filter = aggref->aggfilter;
+    recipe->collation = aggref->inputcollid;
+    if (aggref->args == NIL)
+        return aggref->aggfnoid == F_COUNT_ && use(recipe, ACCUMULATE_COUNT, FINISH_COUNT);
+    recipe->argument = linitial_node(TargetEntry, aggref->args)->expr;
+    if (aggref->aggkind == AGGKIND_ORDERED_SET)
+        return use_quantile(recipe, aggref);
+    if (aggref->aggfnoid == F_STRING_AGG_TEXT_TEXT || aggref->aggfnoid == F_ARRAY_AGG_ANYNONARRAY)
+        return use_list(recipe, aggref);
+    if (aggref->aggkind != AGGKIND_NORMAL || aggref->aggorder != NIL)
+        return false;
+    if (list_length(aggref->args) > 1)
+        return aggref->aggdistinct == NIL && use_pairs(recipe, aggref);
+    if (!use_by_name(recipe, aggref->aggfnoid, exprType((Node *)recipe->argument)))
+        return false;
+    if (aggref->aggdistinct == NIL || recipe->is_extreme)
+        return true;
+
+    SortGroupClause *distinct = linitial_node(SortGroupClause, aggref->aggdistinct);
+
+    recipe->distinct_equality = distinct->eqop;
+    if (recipe->kind == ACCUMULATE_COUNT && IsA(recipe->argument, RowExpr))
+        return use_fields(recipe, (RowExpr *)recipe->argument);
+    return distinct->hashable;
+}
+
+bool recipe_find(Expr *expr, Recipe *recipe)
+{
+    *recipe = (Recipe){0};
+    if (IsA(expr, Aggref)) {
+        if (!use_aggregate(recipe, (Aggref *)expr))
+            return false;
+    } else if (IsA(expr, GroupingFunc)) {
+        recipe->finish = FINISH_GROUPING;
+    } else {
+        recipe->argument = expr;
+        use(recipe, ACCUMULATE_FIRST, FINISH_VALUE);
+    }
+
+    /* Vectors hold no C strings. */
+    return !recipe->argument || get_typlen(exprType((Node *)recipe->argument)) != -2;
+}

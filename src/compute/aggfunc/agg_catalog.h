@@ -1,0 +1,74 @@
+/* Which aggregates the node knows, and how each is made from accumulators. */
+#ifndef APPEND_DELTA_AGGFUNC_AGG_CATALOG_H
+#define APPEND_DELTA_AGGFUNC_AGG_CATALOG_H
+
+#include "nodes/primnodes.h"
+#include "utils/array.h"
+
+#include "compute/aggfunc/accumulator.h"
+
+/* How a result comes out of the states. */
+typedef enum Finish {
+    FINISH_KEY, /* not an aggregate: a key, from the table itself */
+    FINISH_GROUPING,
+    FINISH_COUNT,
+    FINISH_INTEGER,
+    FINISH_FLOAT,
+    FINISH_VALUE,
+    FINISH_NUMERIC_SUM,
+    FINISH_NUMERIC_MEAN,
+    FINISH_NUMERIC_VARIANCE,
+    FINISH_FLOAT_MEAN,
+    FINISH_FLOAT_VARIANCE,
+    FINISH_INTERVAL_MEAN,
+    FINISH_PAIRS
+} Finish;
+
+/* What is made of a group's distinct values in order. */
+typedef enum Sorting {
+    SORTING_NONE,
+    SORTING_QUANTILE, /* a percentile or mode */
+    SORTING_LIST      /* string_agg() or array_agg() */
+} Sorting;
+
+typedef struct Recipe {
+    Finish finish;
+    AccumulatorKind kind;
+    Oid function; /* for accumulator_create() */
+    Oid collation;
+    bool is_extreme;       /* min or max */
+    bool sample;           /* of the variance family: divides by n - 1 */
+    bool root;             /* likewise: a standard deviation */
+    Expr *argument;        /* NULL for count(*) */
+    Expr *filter;          /* or NULL */
+    Oid distinct_equality; /* valid if DISTINCT makes a difference, and for sorting */
+    List *fields;          /* of count(DISTINCT (a, b)), which groups by them and makes no row */
+
+    /* Correlations and regressions */
+    Expr *partner; /* the second argument */
+    Oid final_function;
+
+    Sorting sorting;
+    bool descends;
+
+    /* Lists */
+    bool nulls_first;
+    const Const *delimiter; /* NULL for an array */
+
+    /* Percentiles and modes */
+    bool interpolates;
+    int fraction_count; /* 0 for a mode */
+    const float8 *fractions;
+    ArrayType *fraction_array; /* NULL if there is one fraction, not in an array */
+} Recipe;
+
+/*
+ * For an Aggref or GROUPING(); or for another expression, which must have one value in each group.
+ * False if the aggregate is one that the node leaves to core.
+ */
+extern bool recipe_find(Expr *expr, Recipe *recipe);
+
+/* Whether values of the type can be sorted so that those that the operator equates are together. */
+extern bool recipe_can_sort(Oid type, Oid equality);
+
+#endif

@@ -1,0 +1,63 @@
+/* Turns a group's states into the values of its keys and aggregates. */
+#ifndef APPEND_DELTA_AGGFUNC_AGG_FINALIZE_H
+#define APPEND_DELTA_AGGFUNC_AGG_FINALIZE_H
+
+#include "compute/aggfunc/agg_catalog.h"
+
+/* One column of the node's output, before projection. */
+typedef struct ResultColumn {
+    Recipe recipe;
+    Oid type;
+    Groups *groups;
+    int key;              /* which key it is; for FINISH_GROUPING, the set's number; or else -1 */
+    const int32 *by_set;  /* for FINISH_GROUPING */
+    Accumulator *state;   /* of the recipe's kind, unless that is a count */
+    Accumulator *squares; /* for FINISH_NUMERIC_VARIANCE */
+    Accumulator *rows;    /* where needed: how many rows the aggregate saw, */
+    Accumulator *nulls;   /* and how many of those were NULL, if any can be */
+} ResultColumn;
+
+/* Whether a recipe needs `rows` and `nulls`. */
+extern bool result_needs_count(const Recipe *recipe);
+
+/* The value is in the current memory context, or lasts until the table is reset. */
+extern Datum result_value(const ResultColumn *column, uint32 group, bool *is_null);
+
+/*
+ * A rank is a float that is cheap to find and is ordered as the values are, or NaN if unknown.
+ * Values that differ may tie, unless the precision is RANK_EXACT and the magnitude small.
+ */
+typedef enum RankPrecision {
+    RANK_NONE,
+    RANK_ROUGH, /* off by less than RANK_ROUGHNESS of itself */
+    RANK_EXACT
+} RankPrecision;
+
+#define RANK_ROUGHNESS 1e-9
+#define RANK_EXACT_MAGNITUDE 9007199254740992.0 /* 2^53 */
+#define RANK_BATCH 256
+
+extern RankPrecision result_rank_precision(const ResultColumn *column);
+
+/* Gives the ranks of finished groups, a batch at a time. Set the first two fields, zero the rest.
+ */
+typedef struct RankCursor {
+    const ResultColumn *column;
+    float8 null_rank;
+    uint64 resets;
+    uint32 first;
+    uint32 count;
+    float8 ranks[RANK_BATCH];
+} RankCursor;
+
+extern void rank_cursor_move(RankCursor *cursor, uint32 group);
+
+static inline float8 rank_cursor_get(RankCursor *cursor, uint32 group)
+{
+    if (unlikely(group - cursor->first >= cursor->count ||
+                 cursor->resets != cursor->column->groups->resets))
+        rank_cursor_move(cursor, group);
+    return cursor->ranks[group - cursor->first];
+}
+
+#endif

@@ -1,0 +1,222 @@
+/* Runs function calls: through a kernel where it can, and otherwise through core, row by row. */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "pgstat.h"
+
+#include "compute/expr/fallible.h"
+#include "compute/expr/kernel_registry.h"
+
+#define KERNEL_COST 1
+#define CALL_COST 20
+
+/* Leaves the result in the current memory context. */
+static inline Datum invoke(Call *call, int row, bool *is_null)
+{
+    FunctionCallInfo info = call->info;
+    PgStat_FunctionCallUsage usage;
+    Datum result;
+
+    for (int i = 0; i < call->count; i++) {
+        const Term *arg = call->args[i];
+
+        info->args[i].isnull = vector_is_null(&arg->vector, row);
+        info->args[i].value = info->args[i].isnull ? 0 : term_datum(arg, row, &call->decimals[i]);
+    }
+    info->isnull = false;
+    if (likely(pgstat_track_functions <= info->flinfo->fn_stats))
+        result = FunctionCallInvoke(info);
+    else {
+        pgstat_init_function_usage(info, &usage);
+        result = FunctionCallInvoke(info);
+        pgstat_end_function_usage(&usage, true);
+    }
+    *is_null = info->isnull;
+    return result;
+}
+
+Datum call_row(Call *call, int row, bool *is_null)
+{
+    MemoryContext scratch = program_context(call->term.program)->ecxt_per_tuple_memory;
+    MemoryContext caller = MemoryContextSwitchTo(scratch);
+    Datum result;
+
+    CHECK_FOR_INTERRUPTS();
+    if (!scratch->isReset)
+        MemoryContextReset(scratch);
+    result = invoke(call, row, is_null);
+    MemoryContextSwitchTo(caller);
+    return call->term.by_value ? term_keep(&call->term, result, NULL) : result;
+}
+
+static Datum call_and_keep(Term *term, int row, MemoryContext memory, bool *is_null)
+{
+    Datum result = call_row((Call *)term, row, is_null);
+    MemoryContext caller;
+
+    if (*is_null || term->by_value)
+        return result;
+    caller = MemoryContextSwitchTo(term->program->context->ecxt_per_tuple_memory);
+    result = term_keep(term, result, memory);
+    MemoryContextSwitchTo(caller);
+    return result;
+}
+
+/* Where every argument is constant, one call answers for all rows. */
+static bool call_once(Call *call, Rows *rows)
+{
+    for (int i = 0; i < call->count; i++) {
+        const Term *arg = call->args[i];
+
+        if (arg->vector.form != VECTOR_CONSTANT ||
+            (arg->vector.nulls && !call->info->flinfo->fn_strict))
+            return false;
+    }
+    foreach_row (row, rows, call->term.vector.nulls) {
+        if (!program_may_call(call->term.program, call->fallible))
+            break;
+
+        bool is_null;
+        Datum value =
+            call_and_keep(&call->term, row, program_vector_memory(call->term.program), &is_null);
+
+        if (is_null)
+            break;
+        term_return_constant(&call->term, value);
+        return true;
+    }
+    term_return_null(&call->term);
+    return true;
+}
+
+CPU_KERNEL(static, void, unite_nulls, (const bool *a, const bool *b, int end, bool *out),
+           (a, b, end, out))
+{
+    for (int row = 0; row < end; row++)
+        ((uint8 *)out)[row] = ((const uint8 *)a)[row] | ((const uint8 *)b)[row];
+}
+
+/* Evaluates the arguments and finds the rows that strictness makes NULL; false if all are. */
+static bool evaluate_arguments(Call *call, Rows *rows)
+{
+    Term *term = &call->term;
+
+    for (int i = 0; i < call->count; i++)
+        term_evaluate(call->args[i], rows);
+    term->vector.nulls = NULL;
+    if (!call->info->flinfo->fn_strict)
+        return true;
+    for (int i = 0; i < call->count; i++) {
+        const bool *nulls = call->args[i]->vector.nulls;
+
+        if (term_is_null(call->args[i])) {
+            term_return_null(term);
+            return false;
+        }
+        if (nulls && term->vector.nulls) {
+            unite_nulls(nulls, term->vector.nulls, rows->end, term_nulls(term));
+            term->vector.nulls = term->nulls;
+        } else if (nulls)
+            term->vector.nulls = nulls;
+    }
+    return true;
+}
+
+static void call_evaluate(Term *term, Rows *rows)
+{
+    Call *call = (Call *)term;
+    const bool *nulls;
+
+    if (!evaluate_arguments(call, rows) || call_once(call, rows))
+        return;
+    nulls = term->vector.nulls;
+    if (call->kernel.compute && call->kernel.compute(call, rows)) {
+        registry_count_run(call->info->flinfo->fn_oid);
+        return;
+    }
+    term->vector.nulls = nulls;
+    recall_evaluate(call->recall, rows);
+}
+
+static void call_test(Term *term, Rows *rows, Truth *truth)
+{
+    Call *call = (Call *)term;
+
+    if (!evaluate_arguments(call, rows))
+        mask_fill(&truth->yes, false);
+    else if (call->kernel.decide(call, rows, &truth->yes))
+        registry_count_run(call->info->flinfo->fn_oid);
+    else {
+        if (!call_once(call, rows))
+            recall_evaluate(call->recall, rows);
+        mask_of_range(term_spread(term, rows), true, true, rows, &truth->yes);
+    }
+    truth_finish(truth, term->vector.nulls, rows);
+}
+
+/* The kernel sees only a copy of the call, so that nothing is left of one that refuses. */
+static void offer_call(Call *call, const Kernel *kernel, List *args)
+{
+    KernelSetup setup = {.safe = kernel->safe};
+    Call trial = *call;
+
+    trial.kernel = *kernel;
+    if (kernel->accept && !kernel->accept(&trial, args, &setup))
+        return;
+    call->kernel = *kernel;
+    call->kernel.safe = setup.safe;
+    call->state = setup.state;
+    call->term.as_search = setup.as_search;
+    call->term.program->cost += setup.cost;
+}
+
+static void choose_kernel(Call *call, const Kernel *kernel, List *args)
+{
+    Program *program = call->term.program;
+
+    if (kernel)
+        offer_call(call, kernel, args);
+    if (call->kernel.decide)
+        call->term.test = call_test;
+    else
+        call->term.evaluate = call_evaluate;
+    if (call->kernel.compute || call->kernel.decide)
+        program->cost += KERNEL_COST;
+    else {
+        program->cost += CALL_COST;
+        program->native = false;
+    }
+    program->safe &= call->kernel.safe;
+}
+
+Call *call_create(Program *program, Expr *expr, const Kernel *kernel)
+{
+    bool is_operator = IsA(expr, OpExpr);
+    List *args = is_operator ? ((OpExpr *)expr)->args : ((FuncExpr *)expr)->args;
+    int count = list_length(args);
+    Call *call = term_create(program, sizeof(Call), exprType((Node *)expr));
+    Term **terms = palloc(count * sizeof(Term *));
+    FmgrInfo *function = palloc0(sizeof(FmgrInfo));
+
+    if (is_operator)
+        set_opfuncid((OpExpr *)expr);
+    function->fn_oid = is_operator ? ((OpExpr *)expr)->opfuncid : ((FuncExpr *)expr)->funcid;
+    if (program->estate) {
+        fmgr_info(function->fn_oid, function);
+        fmgr_info_set_expr((Node *)expr, function);
+    }
+    call->info = palloc0(SizeForFunctionCallInfo(count));
+    InitFunctionCallInfoData(*call->info, function, count, exprInputCollation((Node *)expr), NULL,
+                             NULL);
+    call->decimals = palloc(count * sizeof(DecimalBuffer));
+    call->count = count;
+    for (int i = 0; i < count; i++)
+        terms[i] = compile_term(program, list_nth(args, i));
+    call->args = terms;
+    choose_kernel(call, kernel ? kernel : registry_find(function->fn_oid), args);
+    call->fallible = !call->kernel.safe && call_is_fallible(function->fn_oid, args);
+    call->recall = recall_create(&call->term, call->args, count, call_and_keep, call->fallible);
+    return call;
+}

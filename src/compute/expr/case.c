@@ -1,0 +1,341 @@
+/*
+ * CASE and COALESCE. Each arm is evaluated in the rows that reach it, and the arms' results are
+ * then blended into one vector: of decimals if they all are, a dictionary if they are all scalars.
+ */
+#include "postgres.h"
+
+#include "compute/expr/number_vector.h"
+
+typedef struct Arm {
+    Term *condition; /* NULL in the last arm, and in COALESCE */
+    Term *result;
+    RowMask taken;
+    int count; /* of the rows taken, in this vector */
+} Arm;
+
+typedef struct Choice {
+    Term term;
+    bool coalesce;
+    bool scalars; /* every arm is one */
+    ComputedDictionary dictionary;
+    uint64 dictionary_scan;
+    int count;
+    Arm arms[FLEXIBLE_ARRAY_MEMBER];
+} Choice;
+
+/* Runs the next statement for each row in a mask. */
+#define foreach_bit(row, mask)                                                                     \
+    for (int word_ = 0, row = 0; word_ < MASK_WORDS; word_++)                                      \
+        for (uint64 bits_ = (mask)->words[word_];                                                  \
+             bits_ && ((row) = word_ * 64 + __builtin_ctzll(bits_), true); bits_ &= bits_ - 1)
+
+/* Replaces the values of the rows in the mask, with no branch on the mask's bits. */
+CPU_KERNEL(static, void, blend_words,
+           (const RowMask *mask, const int64 *restrict source, int end, int64 *restrict out),
+           (mask, source, end, out))
+{
+    for (int first = 0; first < end; first += 64) {
+        uint64 word = mask->words[first / 64];
+        int64 count = Min(64, end - first);
+
+        for (int64 i = 0; i < count; i++) {
+            int64 taken = -(int64)((word >> i) & 1);
+
+            out[first + i] = (source[first + i] & taken) | (out[first + i] & ~taken);
+        }
+    }
+}
+
+/* Evaluates an arm in these rows. Numerics become decimals while their rows are at hand. */
+static void evaluate_arm(Choice *choice, Arm *arm, Rows *rows)
+{
+    Term *result = arm->result;
+
+    term_evaluate(result, rows);
+    arm->taken = *rows_mask(rows);
+    arm->count = rows->count;
+    if (term_is_null(result))
+        return;
+    if (choice->term.by_value)
+        term_spread(result, rows);
+    else if (choice->term.type == NUMERICOID && term_make_decimal(result, rows))
+        term_bound(result, rows);
+}
+
+static void evaluate_arms(Choice *choice, Rows *rows)
+{
+    RowMask undecided = *rows_mask(rows);
+    Rows *next = rows;
+    Rows rest;
+    Rows taken;
+
+    for (int i = 0; i < choice->count; i++) {
+        Arm *arm = &choice->arms[i];
+        Truth truth;
+
+        arm->count = 0;
+        if (next->count == 0)
+            continue;
+        if (arm->condition) {
+            term_test(arm->condition, next, &truth);
+            rows_from_mask(&taken, &truth.yes);
+            if (taken.count == 0)
+                continue;
+        }
+        evaluate_arm(choice, arm, arm->condition ? &taken : next);
+        if (i == choice->count - 1)
+            break;
+        if (choice->coalesce) {
+            mask_of_nulls(arm->result->vector.nulls, next, &truth.unknown);
+            mask_subtract(&arm->taken, &truth.unknown);
+        }
+        mask_subtract(&undecided, &arm->taken);
+        rows_from_mask(&rest, &undecided);
+        arm->count -= choice->coalesce ? rest.count : 0;
+        next = &rest;
+    }
+}
+
+static bool arm_has_values(const Arm *arm)
+{
+    return arm->count > 0 && !term_is_null(arm->result);
+}
+
+static void blend_nulls(Choice *choice, Rows *rows)
+{
+    RowMask nulls;
+
+    mask_fill(&nulls, false);
+    for (int i = choice->coalesce ? choice->count - 1 : 0; i < choice->count; i++) {
+        const Arm *arm = &choice->arms[i];
+        const Vector *vector = &arm->result->vector;
+        RowMask own;
+
+        if (arm->count == 0 || !vector->nulls)
+            continue;
+        mask_of_bytes((const uint8 *)vector->nulls, 1, vector->rows, &own);
+        mask_intersect(&own, &arm->taken);
+        mask_unite(&nulls, &own);
+    }
+    choice->term.vector.nulls = NULL;
+    if (!mask_is_empty(&nulls)) {
+        mask_to_bools(&nulls, rows->end, term_nulls(&choice->term));
+        choice->term.vector.nulls = choice->term.nulls;
+    }
+}
+
+/* The first arm to be written may overwrite the rows of the others. */
+static void write_words(const Arm *arm, int64 factor, bool first, int64 *out)
+{
+    const int64 *source = term_integers(arm->result);
+    int end = arm->result->vector.rows;
+
+    if (factor != 1 && arm->result->vector.low == 0 && arm->result->vector.high == 0)
+        factor = 1;
+    if (factor != 1 || arm->count * 6 < end) {
+        foreach_bit (row, &arm->taken)
+            out[row] = source[row] * factor;
+    } else if (first)
+        memcpy(out, source, end * sizeof(int64));
+    else
+        blend_words(&arm->taken, source, end, out);
+}
+
+/* Blends by-value results, or decimals at the given scale, starting with the largest arm. */
+static void blend_numbers(Choice *choice, int scale)
+{
+    Term *term = &choice->term;
+    int64 low = PG_INT64_MAX;
+    int64 high = PG_INT64_MIN;
+    bool bounded = term->type != FLOAT4OID && term->type != FLOAT8OID;
+    int largest = 0;
+
+    for (int i = 1; i < choice->count; i++)
+        if (choice->arms[i].count > choice->arms[largest].count)
+            largest = i;
+    term_return_flat(term);
+    for (int i = 0; i < choice->count; i++) {
+        const Arm *arm = &choice->arms[(largest + i) % choice->count];
+        const Vector *vector = &arm->result->vector;
+
+        if (!arm_has_values(arm))
+            continue;
+
+        int64 factor = term->by_value ? 1 : number_power(scale - vector->scale);
+
+        write_words(arm, factor, i == 0, term->values);
+        bounded &= vector->bounded;
+        low = Min(low, vector->low * factor);
+        high = Max(high, vector->high * factor);
+    }
+    if (bounded && low <= high)
+        term_return_bounds(term, low, high);
+}
+
+static void blend_scales(Choice *choice, Rows *rows, int scale)
+{
+    uint8 *scales = term_scales(&choice->term);
+    bool mixed = false;
+
+    for (int i = 0; i < choice->count; i++) {
+        const Arm *arm = &choice->arms[i];
+        const uint8 *own = arm->result->scales;
+        uint8 common = arm->result->vector.scale;
+        uint8 taken[VECTOR_ROWS];
+
+        if (!arm_has_values(arm) || (!own && common == scale))
+            continue;
+        if (!mixed)
+            memset(scales, scale, rows->end);
+        mixed = true;
+        choice->term.scales = scales;
+        if (own) {
+            foreach_bit (row, &arm->taken)
+                scales[row] = own[row];
+            continue;
+        }
+        mask_to_bools(&arm->taken, rows->end, (bool *)taken);
+        for (int row = 0, end = rows->end; row < end; row++)
+            scales[row] = taken[row] ? common : scales[row];
+    }
+}
+
+static bool blend_decimals(Choice *choice, Rows *rows)
+{
+    int scale = 0;
+
+    for (int i = 0; i < choice->count; i++) {
+        const Vector *vector = &choice->arms[i].result->vector;
+
+        if (!arm_has_values(&choice->arms[i]))
+            continue;
+        if (vector->form != VECTOR_DECIMAL)
+            return false;
+        scale = Max(scale, vector->scale);
+    }
+    for (int i = 0; i < choice->count; i++) {
+        const Vector *vector = &choice->arms[i].result->vector;
+
+        if (!arm_has_values(&choice->arms[i]))
+            continue;
+
+        int128 factor = number_power(scale - vector->scale);
+
+        if (!number_fits(vector->low * factor, vector->high * factor, sizeof(int64)))
+            return false;
+    }
+    blend_numbers(choice, scale);
+    choice->term.vector.form = VECTOR_DECIMAL;
+    choice->term.vector.scale = scale;
+    blend_scales(choice, rows, scale);
+    return true;
+}
+
+static void blend_scalars(Choice *choice, Rows *rows)
+{
+    Term *term = &choice->term;
+    uint32 *codes = (uint32 *)term_values(term);
+
+    if (program_outdates(term->program, &choice->dictionary_scan))
+        computed_dictionary_init(&choice->dictionary, choice->dictionary.entries, choice->count);
+    memset(codes, 0, rows->end * sizeof(uint32));
+    for (int i = 0; i < choice->count; i++) {
+        const Arm *arm = &choice->arms[i];
+
+        if (!arm_has_values(arm))
+            continue;
+        choice->dictionary.entries[i] = arm->result->vector.values[0];
+        if (i > 0) {
+            foreach_bit (row, &arm->taken)
+                codes[row] = i;
+        }
+    }
+    term_return_flat(term);
+    term->vector.form = VECTOR_DICTIONARY;
+    term->vector.codes = codes;
+    term->vector.dictionary = &choice->dictionary.dictionary;
+}
+
+static void blend_references(Choice *choice, Rows *rows)
+{
+    Term *term = &choice->term;
+    DecimalBuffer *decimals = NULL;
+
+    if (term->type == NUMERICOID)
+        decimals = MemoryContextAlloc(program_vector_memory(term->program),
+                                      rows->end * sizeof(DecimalBuffer));
+    term_return_flat(term);
+    for (int i = 0; i < choice->count; i++) {
+        const Arm *arm = &choice->arms[i];
+
+        if (!arm_has_values(arm))
+            continue;
+        foreach_bit (row, &arm->taken)
+            if (!vector_is_null(&arm->result->vector, row))
+                term->values[row] =
+                    (int64)term_datum(arm->result, row, decimals ? &decimals[row] : NULL);
+    }
+}
+
+static void choice_evaluate(Term *term, Rows *rows)
+{
+    Choice *choice = (Choice *)term;
+
+    evaluate_arms(choice, rows);
+    for (int i = 0; i < choice->count && !choice->scalars; i++) {
+        if (choice->arms[i].count == rows->count) {
+            term_return_copy(term, choice->arms[i].result);
+            return;
+        }
+    }
+    blend_nulls(choice, rows);
+    if (term->by_value)
+        blend_numbers(choice, 0);
+    else if (choice->scalars)
+        blend_scalars(choice, rows);
+    else if (term->type != NUMERICOID || !blend_decimals(choice, rows))
+        blend_references(choice, rows);
+}
+
+/* The conditions are those of the first arms. */
+static Choice *choice_create(Program *program, Oid type, List *conditions, List *results)
+{
+    int count = list_length(results);
+    Choice *choice = term_create(program, sizeof(Choice) + count * sizeof(Arm), type);
+
+    choice->term.evaluate = choice_evaluate;
+    choice->count = count;
+    choice->scalars = !choice->term.by_value && choice->term.type != NUMERICOID;
+    choice->dictionary.entries = palloc0(count * sizeof(Datum));
+    for (int i = 0; i < count; i++) {
+        Arm *arm = &choice->arms[i];
+
+        if (i < list_length(conditions))
+            arm->condition = compile_term(program, list_nth(conditions, i));
+        arm->result = compile_term(program, list_nth(results, i));
+        choice->scalars &= arm->result->scalar;
+    }
+    program->cost += count;
+    return choice;
+}
+
+Term *case_term(Program *program, Oid type, List *whens, Expr *otherwise)
+{
+    List *conditions = NIL;
+    List *results = NIL;
+    ListCell *cell;
+
+    foreach (cell, whens) {
+        conditions = lappend(conditions, lfirst_node(CaseWhen, cell)->expr);
+        results = lappend(results, lfirst_node(CaseWhen, cell)->result);
+    }
+    return &choice_create(program, type, conditions, lappend(results, otherwise))->term;
+}
+
+Term *coalesce_term(Program *program, CoalesceExpr *expr)
+{
+    Choice *choice = choice_create(program, expr->coalescetype, NIL, expr->args);
+
+    choice->coalesce = true;
+    return &choice->term;
+}

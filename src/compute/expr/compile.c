@@ -1,0 +1,362 @@
+/*
+ * Chooses the term for each node of an expression. Constructs that use an argument twice are
+ * rewritten in terms of CASE and the like, with the argument bound to a Var of our own.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_operator_d.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
+
+#include "compute/expr/call.h"
+#include "compute/expr/regex_to_like.h"
+
+/* The varno of a Var whose varattno is a position in Program.bindings, from 1. */
+#define BOUND_VARNO (-1000)
+
+#define MOST_EXPANDED_ELEMENTS 16
+
+static bool collect_vars(Node *node, void *vars)
+{
+    if (!node || !IsA(node, Var))
+        return expression_tree_walker(node, collect_vars, vars);
+    *(List **)vars = list_append_unique(*(List **)vars, node);
+    return false;
+}
+
+List *compile_find_vars(Expr *expr)
+{
+    List *vars = NIL;
+
+    collect_vars((Node *)expr, &vars);
+    return vars;
+}
+
+/* Compiles an expression into *bound, and returns one that stands for its result. */
+static Expr *compile_binding(Program *program, Expr *expr, List **bound)
+{
+    Node *node = (Node *)expr;
+    Term *term;
+
+    if (IsA(expr_strip_relabels(expr), Var) || compile_find_vars(expr) == NIL)
+        return expr;
+    term = compile_term(program, expr);
+    *bound = lappend(*bound, term);
+    program->bindings = lappend(program->bindings, term);
+    return (Expr *)makeVar(BOUND_VARNO, (AttrNumber)list_length(program->bindings), exprType(node),
+                           exprTypmod(node), exprCollation(node), 0);
+}
+
+static Term *compile_var(Program *program, Var *var)
+{
+    if (program->memo_var && equal(var, program->memo_var))
+        return alias_term(program, program->memo_term);
+    if (var->varno == BOUND_VARNO)
+        return alias_term(program, list_nth(program->bindings, var->varattno - 1));
+    return column_term(program, var);
+}
+
+static CaseWhen *make_when(Expr *condition, Expr *result)
+{
+    CaseWhen *when = makeNode(CaseWhen);
+
+    when->expr = condition;
+    when->result = result;
+    return when;
+}
+
+static Expr *make_test(Oid operator_id, Expr *left, Expr *right, Oid collation)
+{
+    Expr *test = make_opclause(operator_id, BOOLOID, false, left, right, InvalidOid, collation);
+
+    set_opfuncid((OpExpr *)test);
+    return test;
+}
+
+static Expr *make_is_null(Expr *arg)
+{
+    NullTest *test = makeNode(NullTest);
+
+    test->arg = arg;
+    test->nulltesttype = IS_NULL;
+    return (Expr *)test;
+}
+
+static bool count_case_tests(Node *node, void *count)
+{
+    if (node && IsA(node, CaseTestExpr))
+        ++*(int *)count;
+    return expression_tree_walker(node, count_case_tests, count);
+}
+
+/* Other constructs use CaseTestExpr too: is the only one here where the parser puts CASE's? */
+static bool tests_case_argument(Expr *condition)
+{
+    int count = 0;
+
+    count_case_tests((Node *)condition, &count);
+    if (count != 1 || !IsA(condition, OpExpr))
+        return count == 0;
+    condition = expr_strip_relabels(linitial(((OpExpr *)condition)->args));
+    while (IsA(condition, FuncExpr) && ((FuncExpr *)condition)->args != NIL)
+        condition = expr_strip_relabels(linitial(((FuncExpr *)condition)->args));
+    return IsA(condition, CaseTestExpr);
+}
+
+static Node *replace_case_test(Node *node, void *argument)
+{
+    if (node && IsA(node, CaseTestExpr))
+        return argument;
+    return expression_tree_mutator(node, replace_case_test, argument);
+}
+
+static Term *compile_case(Program *program, CaseExpr *expr)
+{
+    List *bound = NIL;
+    List *whens = NIL;
+    Expr *argument;
+    ListCell *cell;
+
+    if (!expr->arg)
+        return case_term(program, expr->casetype, expr->args, expr->defresult);
+    foreach (cell, expr->args)
+        if (!tests_case_argument(lfirst_node(CaseWhen, cell)->expr))
+            return NULL;
+    argument = compile_binding(program, expr->arg, &bound);
+    foreach (cell, expr->args) {
+        CaseWhen *when = lfirst(cell);
+
+        whens = lappend(whens, make_when((Expr *)replace_case_test((Node *)when->expr, argument),
+                                         when->result));
+    }
+    return binding_term(program, bound, case_term(program, expr->casetype, whens, expr->defresult));
+}
+
+/* NULLIF and IS DISTINCT FROM, which both hold an equality. */
+static Term *compile_equality(Program *program, OpExpr *expr)
+{
+    List *bound = NIL;
+    Expr *left;
+    Expr *right;
+    Expr *equality;
+    BooleanTest *unequal;
+    Expr *both_null;
+
+    /* Built-in operators are strict, and give NULL for no other reason. */
+    if (expr->opno >= FirstGenbkiObjectId)
+        return NULL;
+    left = compile_binding(program, linitial(expr->args), &bound);
+    right = compile_binding(program, lsecond(expr->args), &bound);
+    equality = make_test(expr->opno, left, right, expr->inputcollid);
+    if (IsA(expr, NullIfExpr)) {
+        Oid type = expr->opresulttype;
+        Expr *null = (Expr *)makeNullConst(type, -1, expr->opcollid);
+
+        return binding_term(program, bound,
+                            case_term(program, type, list_make1(make_when(equality, null)), left));
+    }
+    unequal = makeNode(BooleanTest);
+    unequal->arg = equality;
+    unequal->booltesttype = IS_NOT_TRUE;
+    both_null = make_andclause(list_make2(make_is_null(left), make_is_null(right)));
+    return binding_term(
+        program, bound,
+        compile_term(program, make_andclause(list_make2(unequal, make_notclause(both_null)))));
+}
+
+/* GREATEST and LEAST ignore NULLs, and keep the first of equal values. */
+static Term *compile_extreme(Program *program, MinMaxExpr *expr)
+{
+    TypeCacheEntry *type = lookup_type_cache(expr->minmaxtype, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+    Oid beats = expr->op == IS_GREATEST ? type->gt_opr : type->lt_opr;
+    List *bound = NIL;
+    Expr *best;
+    ListCell *cell;
+
+    if (!OidIsValid(beats) || beats >= FirstGenbkiObjectId)
+        return NULL;
+    best = linitial(expr->args);
+    for_each_from (cell, expr->args, 1) {
+        CaseExpr *pick = makeNode(CaseExpr);
+        Expr *next;
+        Expr *wins;
+
+        best = compile_binding(program, best, &bound);
+        next = compile_binding(program, lfirst(cell), &bound);
+        wins = make_orclause(
+            list_make2(make_test(beats, next, best, expr->inputcollid), make_is_null(best)));
+        pick->casetype = expr->minmaxtype;
+        pick->casecollid = expr->minmaxcollid;
+        pick->args = list_make1(make_when(wins, next));
+        pick->defresult = best;
+        best = (Expr *)pick;
+    }
+    return binding_term(program, bound, compile_term(program, best));
+}
+
+/* ANY or ALL over a short constant array, as OR or AND. */
+static Term *compile_each_element(Program *program, ScalarArrayOpExpr *expr)
+{
+    Const *array = lsecond(expr->args);
+    List *bound = NIL;
+    List *tests = NIL;
+    Expr *subject;
+    Elements elements;
+
+    if (!IsA(array, Const) || array->constisnull)
+        return NULL;
+    elements = member_elements(array->constvalue);
+    if (elements.count < 1 || elements.count > MOST_EXPANDED_ELEMENTS)
+        return NULL;
+    subject = compile_binding(program, linitial(expr->args), &bound);
+    for (int i = 0; i < elements.count; i++) {
+        Const *element = makeConst(elements.type, -1, array->constcollid, elements.length,
+                                   elements.values[i], elements.nulls[i], elements.by_value);
+
+        tests = lappend(tests, make_test(expr->opno, subject, (Expr *)element, expr->inputcollid));
+    }
+    return binding_term(
+        program, bound,
+        compile_term(program, expr->useOr ? make_orclause(tests) : make_andclause(tests)));
+}
+
+/*
+ * Whether an argument builds a new value of unbounded size in each row. Core then runs the whole
+ * call, so that a vector of such values never has to be held.
+ */
+static bool builds_large_values(List *args)
+{
+    ListCell *cell;
+
+    foreach (cell, args) {
+        Expr *arg = expr_strip_relabels(lfirst(cell));
+        Oid type = exprType((Node *)arg);
+
+        if (IsA(arg, FuncExpr) && string_keeps_size(((FuncExpr *)arg)->funcid))
+            continue;
+        if (!IsA(arg, Var) && !IsA(arg, CaseExpr) && !IsA(arg, CoalesceExpr) &&
+            type != NUMERICOID && get_typlen(type) < 0 && compile_find_vars(arg) != NIL)
+            return true;
+    }
+    return false;
+}
+
+/* A regular expression as a LIKE, followed if need be by a call that is not rewritten again. */
+static Term *compile_regex(Program *program, List *args, Oid collation, bool negated)
+{
+    Const *regex = lsecond(args);
+    List *bound = NIL;
+    bool is_exact;
+
+    if (!IsA(regex, Const) || regex->constisnull || !OidIsValid(collation) ||
+        !get_collation_isdeterministic(collation))
+        return NULL;
+
+    char *pattern = regex_as_like(TextDatumGetCString(regex->constvalue), &is_exact);
+
+    if (!pattern)
+        return NULL;
+
+    Expr *subject = is_exact ? linitial(args) : compile_binding(program, linitial(args), &bound);
+    Const *like = makeConst(TEXTOID, -1, collation, -1, CStringGetTextDatum(pattern), false, false);
+    Expr *test = make_test(OID_TEXT_LIKE_OP, subject, (Expr *)like, collation);
+
+    if (!is_exact)
+        test = make_andclause(
+            list_make2(test, makeFuncExpr(F_TEXTREGEXEQ, BOOLOID, list_make2(subject, regex),
+                                          InvalidOid, collation, COERCE_EXPLICIT_CALL)));
+
+    Term *term = compile_term(program, negated ? make_notclause(test) : test);
+
+    return bound != NIL ? binding_term(program, bound, term) : term;
+}
+
+static Term *compile_operator(Program *program, OpExpr *expr)
+{
+    Oid function = get_opcode(expr->opno);
+
+    if (function == F_TEXTREGEXEQ || function == F_TEXTREGEXNE)
+        return compile_regex(program, expr->args, expr->inputcollid, function == F_TEXTREGEXNE);
+    return compare_term(program, expr);
+}
+
+static Term *compile_call(Program *program, Expr *expr, List *args)
+{
+    Term *term = NULL;
+
+    if (builds_large_values(args))
+        return NULL;
+    if (IsA(expr, ScalarArrayOpExpr)) {
+        term = member_term(program, (ScalarArrayOpExpr *)expr);
+        return term ? term : compile_each_element(program, (ScalarArrayOpExpr *)expr);
+    }
+    if (IsA(expr, OpExpr))
+        term = compile_operator(program, (OpExpr *)expr);
+    else if (((FuncExpr *)expr)->funcid == F_REGEXP_LIKE_TEXT_TEXT)
+        term = compile_regex(program, args, ((FuncExpr *)expr)->inputcollid, false);
+    return term ? term : &call_create(program, expr, NULL)->term;
+}
+
+static Term *compile_node(Program *program, Expr *expr)
+{
+    switch (nodeTag(expr)) {
+    case T_FuncExpr:
+        return compile_call(program, expr, ((FuncExpr *)expr)->args);
+    case T_OpExpr:
+        return compile_call(program, expr, ((OpExpr *)expr)->args);
+    case T_ScalarArrayOpExpr:
+        return compile_call(program, expr, ((ScalarArrayOpExpr *)expr)->args);
+    case T_BoolExpr:
+        return logic_term(program, (BoolExpr *)expr);
+    case T_NullTest:
+        return null_test_term(program, (NullTest *)expr);
+    case T_BooleanTest:
+        return boolean_test_term(program, (BooleanTest *)expr);
+    case T_CaseExpr:
+        return compile_case(program, (CaseExpr *)expr);
+    case T_CoalesceExpr:
+        return coalesce_term(program, (CoalesceExpr *)expr);
+    case T_NullIfExpr:
+    case T_DistinctExpr:
+        return compile_equality(program, (OpExpr *)expr);
+    case T_MinMaxExpr:
+        return compile_extreme(program, (MinMaxExpr *)expr);
+    default:
+        return NULL;
+    }
+}
+
+/* Numerics mostly come as decimals, a test for NULL needs no entry, and no pool holds C strings. */
+static bool wants_memo(Expr *expr, List *vars)
+{
+    Oid type = linitial_node(Var, vars)->vartype;
+
+    if (IsA(expr, NullTest) && IsA(expr_strip_relabels(((NullTest *)expr)->arg), Var))
+        return false;
+    return list_length(vars) == 1 && !get_typbyval(type) && getBaseType(type) != NUMERICOID &&
+           get_typlen(exprType((Node *)expr)) != -2;
+}
+
+Term *compile_term(Program *program, Expr *expr)
+{
+    List *vars;
+    Term *term;
+
+    check_stack_depth();
+    CHECK_FOR_INTERRUPTS();
+    expr = expr_strip_relabels(expr);
+    if (IsA(expr, Var))
+        return compile_var(program, (Var *)expr);
+    vars = compile_find_vars(expr);
+    if (vars == NIL)
+        return scalar_term(program, expr);
+    if (!program->memo_var && wants_memo(expr, vars))
+        return memo_term(program, expr, linitial(vars));
+    term = compile_node(program, expr);
+    return term ? term : fallback_term(program, expr);
+}

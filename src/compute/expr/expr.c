@@ -1,0 +1,162 @@
+/* The entry points of the expression engine, and the life of a program. */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+
+#include "compute/expr/expr_node.h"
+
+struct VectorExpr {
+    Program program;
+    Vector numerics; /* a result of mixed scales, for those who cannot take one */
+    FlatBuffer *buffer;
+};
+
+static bool needs_executor(Node *node, void *unused)
+{
+    if (!node)
+        return false;
+    switch (nodeTag(node)) {
+    case T_Var:
+        return ((Var *)node)->varattno <= 0 || ((Var *)node)->varlevelsup > 0;
+    case T_Param:
+        return ((Param *)node)->paramkind != PARAM_EXTERN &&
+               ((Param *)node)->paramkind != PARAM_EXEC;
+    case T_Aggref:
+    case T_GroupingFunc:
+    case T_WindowFunc:
+    case T_SubLink:
+    case T_SubPlan:
+    case T_AlternativeSubPlan:
+    case T_PlaceHolderVar:
+    case T_CurrentOfExpr:
+        return true;
+    default:
+        return expression_tree_walker(node, needs_executor, unused);
+    }
+}
+
+bool vector_expr_supported(Expr *expr)
+{
+    Node *node = (Node *)expr;
+
+    return !needs_executor(node, NULL) && !expression_returns_set(node) &&
+           !contain_volatile_functions(node);
+}
+
+bool vector_expr_native(Expr *expr)
+{
+    Program program;
+
+    program_init(&program, NULL, &(VectorInput){0});
+    compile_term(&program, expr);
+    return program.native;
+}
+
+void program_init(Program *program, PlanState *parent, const VectorInput *input)
+{
+    *program = (Program){.input = *input,
+                         .estate = parent ? parent->state : NULL,
+                         .memory = CurrentMemoryContext,
+                         .native = true,
+                         .safe = true,
+                         .scan = 1};
+}
+
+/* Core checks the right to execute each function as it prepares an expression. */
+void program_check_permissions(Program *program, Expr *expr)
+{
+    if (program->estate && !IsA(expr, Var))
+        ExecInitExprWithParams(expr, program->estate->es_param_list_info);
+}
+
+bool program_may_leak(const Program *program, Expr *expr)
+{
+    return program->input.has_barrier && contain_leaked_vars((Node *)expr);
+}
+
+void program_rescan(Program *program)
+{
+    if (!program->variable)
+        return;
+    program->scan++;
+    program->unknown_scalars = program->scalars;
+    if (program->scan_memory)
+        MemoryContextReset(program->scan_memory);
+}
+
+void program_start_vector(Program *program, Rows *cover)
+{
+    program->cover = cover;
+    if (program->vector_memory)
+        MemoryContextReset(program->vector_memory);
+}
+
+VectorExpr *vector_expr_compile(Expr *expr, PlanState *parent, const VectorInput *input)
+{
+    VectorExpr *compiled = palloc0(sizeof(VectorExpr));
+
+    program_init(&compiled->program, parent, input);
+    program_check_permissions(&compiled->program, expr);
+    compiled->program.root = compile_term(&compiled->program, expr);
+    return compiled;
+}
+
+void vector_expr_rescan(VectorExpr *expr)
+{
+    program_rescan(&expr->program);
+}
+
+const Vector *vector_expr_evaluate_mixed(VectorExpr *expr, const Selection *rows,
+                                         const Selection *cover, const uint8 **scales)
+{
+    Term *root = expr->program.root;
+    Rows selected;
+    Rows covered;
+
+    rows_from_list(&selected, rows);
+    rows_from_list(&covered, cover ? cover : rows);
+    program_start_vector(&expr->program, &covered);
+    term_evaluate(root, &selected);
+    expr->program.cover = NULL;
+    *scales = root->scales;
+    return &root->vector;
+}
+
+const Vector *vector_expr_evaluate(VectorExpr *expr, const Selection *rows, const Selection *cover)
+{
+    const uint8 *scales;
+    const Vector *vector = vector_expr_evaluate_mixed(expr, rows, cover, &scales);
+
+    if (!scales)
+        return vector;
+    if (!expr->buffer)
+        expr->buffer = MemoryContextAlloc(expr->program.memory, sizeof(FlatBuffer));
+    for (int i = 0; i < rows->count; i++) {
+        int row = selection_row(rows, i);
+
+        if (!vector_is_null(vector, row))
+            expr->buffer->values[row] =
+                term_datum(expr->program.root, row, &expr->buffer->decimals[row]);
+    }
+    expr->numerics = (Vector){.form = VECTOR_FLAT,
+                              .rows = vector->rows,
+                              .nulls = vector->nulls,
+                              .values = expr->buffer->values};
+    return &expr->numerics;
+}
+
+const Datum *vector_flatten(const Vector *vector, const Selection *rows, FlatBuffer *buffer)
+{
+    if (vector->form == VECTOR_FLAT)
+        return vector->values;
+    for (int i = 0; i < rows->count; i++) {
+        int row = selection_row(rows, i);
+
+        if (!vector_is_null(vector, row))
+            buffer->values[row] = vector_datum(vector, row, &buffer->decimals[row]);
+    }
+    return buffer->values;
+}

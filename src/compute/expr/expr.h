@@ -1,0 +1,93 @@
+/*
+ * Evaluates expressions a vector at a time. Common operators have kernels; the rest go through
+ * core's evaluator, once per dictionary entry where they can. Results and errors are core's, and
+ * an error comes only from a row that core would have evaluated.
+ */
+#ifndef APPEND_DELTA_EXPR_EXPR_H
+#define APPEND_DELTA_EXPR_EXPR_H
+
+#include "nodes/execnodes.h"
+
+#include "codec/chunk/chunk.h"
+
+/* Where the values of an expression's Vars come from. */
+typedef struct VectorInput {
+    /*
+     * The column in the current vector, valid in at least the needed rows. It may be asked for
+     * again, but not for more rows than the first time.
+     */
+    const Vector *(*column)(void *arg, const Var *var, const Selection *needed);
+
+    /*
+     * Optional, for filters on encoded data: the column's open chunk and the current vector's
+     * number in it. NULL if there is no chunk, or if column() has already been called for this
+     * column and vector.
+     */
+    ChunkReader *(*chunk)(void *arg, const Var *var, int *vector);
+    void *arg;
+
+    /* Some rows are hidden by security quals: only what is leakproof may run ahead of those. */
+    bool has_barrier;
+} VectorInput;
+
+typedef struct VectorExpr VectorExpr;
+
+/*
+ * Whether the engine can run an expression: it has no volatile or set-returning function,
+ * subplan, aggregate, window function, placeholder, system column or whole-row reference.
+ */
+extern bool vector_expr_supported(Expr *expr);
+
+/* Whether kernels do all the work of a supported expression, with no call to core per row. */
+extern bool vector_expr_native(Expr *expr);
+
+/*
+ * Compiles a supported expression in the current memory context, and evaluates nothing. The
+ * parent supplies parameters. The input is copied.
+ */
+extern VectorExpr *vector_expr_compile(Expr *expr, PlanState *parent, const VectorInput *input);
+
+/* Forgets the values of parameters and stable subexpressions; they are computed on next use. */
+extern void vector_expr_rescan(VectorExpr *expr);
+
+/*
+ * The expression's value in the given rows (at least one), until its next evaluation or the
+ * input's next vector. Columns are requested for `cover`, or for `rows` if that is NULL: pass a
+ * cover when something may later need these columns in more rows, as under an aggregate's FILTER.
+ *
+ * The form of the result can differ from one call to the next. A dictionary that the engine
+ * computed has no decode_all(), may repeat a value, and has only the entries used by evaluated
+ * rows that are not NULL: read it with dictionary_value(). An entry never changes under one id.
+ */
+extern const Vector *vector_expr_evaluate(VectorExpr *expr, const Selection *rows,
+                                          const Selection *cover);
+
+/*
+ * The same, for sums: numerics whose display scales differ, as from CASE arms, still come as one
+ * VECTOR_DECIMAL. Its values are all in units of its `scale`, and (*scales)[row], at most that,
+ * is a row's display scale. Longer numerics may be a VECTOR_WIDE, each in units of its own scale.
+ * *scales is NULL for every other result.
+ */
+extern const Vector *vector_expr_evaluate_mixed(VectorExpr *expr, const Selection *rows,
+                                                const Selection *cover, const uint8 **scales);
+
+/* Room for a flattened vector. */
+typedef struct FlatBuffer {
+    Datum values[VECTOR_ROWS];
+    DecimalBuffer decimals[VECTOR_ROWS];
+} FlatBuffer;
+
+/*
+ * Any vector as plain Datums, indexed by row and valid in the given rows that are not NULL. They
+ * last as long as both the vector and the buffer.
+ */
+extern const Datum *vector_flatten(const Vector *vector, const Selection *rows, FlatBuffer *buffer);
+
+static inline Expr *expr_strip_relabels(const Expr *expr)
+{
+    while (IsA(expr, RelabelType))
+        expr = ((const RelabelType *)expr)->arg;
+    return unconstify(Expr *, expr);
+}
+
+#endif

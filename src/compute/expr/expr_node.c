@@ -1,0 +1,216 @@
+/* What all terms share: their buffers, the setting of results, and a program's memory. */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "utils/datum.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+#include "codec/base/bytes.h"
+#include "compute/expr/number_vector.h"
+
+static const bool all_null[VECTOR_ROWS] = {[0 ... VECTOR_ROWS - 1] = true};
+
+static void evaluate_by_testing(Term *term, Rows *rows)
+{
+    int64 *values = term_values(term);
+    bool *bools = term_nulls(term);
+    int end = rows->end;
+    Truth truth;
+
+    term->test(term, rows, &truth);
+    mask_to_bools(&truth.yes, end, bools);
+    for (int row = 0; row < end; row++)
+        values[row] = bools[row];
+    term_return_flat(term);
+    term_return_bounds(term, false, true);
+    term->vector.nulls = NULL;
+    if (!mask_is_empty(&truth.unknown)) {
+        mask_to_bools(&truth.unknown, end, bools);
+        term->vector.nulls = bools;
+    }
+}
+
+static void test_by_evaluating(Term *term, Rows *rows, Truth *truth)
+{
+    term_evaluate(term, rows);
+    if (term->vector.form == VECTOR_CONSTANT)
+        mask_fill(&truth->yes, DatumGetBool(term->vector.values[0]));
+    else
+        mask_of_range(term_integers(term), true, true, rows, &truth->yes);
+    truth_finish(truth, term->vector.nulls, rows);
+}
+
+void *term_create(Program *program, Size size, Oid type)
+{
+    Term *term = palloc0(size);
+
+    term->evaluate = evaluate_by_testing;
+    term->test = test_by_evaluating;
+    term->program = program;
+    term->type = getBaseType(type);
+    get_typlenbyval(term->type, &term->length, &term->by_value);
+    return term;
+}
+
+int64 *term_values(Term *term)
+{
+    if (!term->values)
+        term->values = MemoryContextAlloc(term->program->memory, VECTOR_ROWS * sizeof(int64));
+    return term->values;
+}
+
+bool *term_nulls(Term *term)
+{
+    if (!term->nulls)
+        term->nulls = MemoryContextAllocZero(term->program->memory, VECTOR_ROWS);
+    return term->nulls;
+}
+
+uint8 *term_scales(Term *term)
+{
+    if (!term->own_scales)
+        term->own_scales = MemoryContextAllocZero(term->program->memory, VECTOR_ROWS);
+    return term->own_scales;
+}
+
+void term_return_flat(Term *term)
+{
+    term->vector = (Vector){.form = VECTOR_FLAT,
+                            .nulls = term->vector.nulls,
+                            .values = (const Datum *)term_values(term)};
+    term->scales = NULL;
+}
+
+void term_return_constant(Term *term, Datum value)
+{
+    term_return_flat(term);
+    term->vector.form = VECTOR_CONSTANT;
+    term->values[0] = (int64)value;
+}
+
+void term_return_bounds(Term *term, int64 low, int64 high)
+{
+    term->vector.bounded = true;
+    term->vector.low = low;
+    term->vector.high = high;
+}
+
+void term_return_null(Term *term)
+{
+    static const Datum nothing = 0;
+
+    term->vector = (Vector){.form = VECTOR_CONSTANT, .nulls = all_null, .values = &nothing};
+    term->scales = NULL;
+}
+
+bool term_is_null(const Term *term)
+{
+    return term->vector.nulls == all_null;
+}
+
+void term_return_copy(Term *term, const Term *other)
+{
+    term->vector = other->vector;
+    term->scales = other->scales;
+}
+
+static Datum computed_entry(Dictionary *dictionary, uint32 code)
+{
+    return ((ComputedDictionary *)dictionary)->entries[code];
+}
+
+void computed_dictionary_init(ComputedDictionary *computed, Datum *entries, uint32 count)
+{
+    computed->dictionary =
+        (Dictionary){.id = dictionary_new_id(), .count = count, .decode_one = computed_entry};
+    computed->entries = entries;
+}
+
+void term_evaluate(Term *term, Rows *rows)
+{
+    Assert(rows->count > 0);
+    check_stack_depth();
+    if (likely(!term->program->gave_up))
+        term->evaluate(term, rows);
+    if (unlikely(term->program->gave_up))
+        term_return_null(term);
+    term->vector.rows = rows->end;
+}
+
+void term_test(Term *term, Rows *rows, Truth *truth)
+{
+    Assert(rows->count > 0);
+    check_stack_depth();
+    if (likely(!term->program->gave_up))
+        term->test(term, rows, truth);
+    if (unlikely(term->program->gave_up)) {
+        mask_fill(&truth->yes, false);
+        truth->unknown = *rows_mask(rows);
+    }
+}
+
+Datum term_decimal_datum(const Term *term, int row, DecimalBuffer *buffer)
+{
+    int scale = term->scales[row];
+
+    if (term->vector.form == VECTOR_WIDE)
+        return decimal_to_numeric(term_wide_decimals(term)[row], scale, buffer);
+    return decimal_to_numeric(term_integers(term)[row] / number_power(term->vector.scale - scale),
+                              scale, buffer);
+}
+
+Datum term_keep(const Term *term, Datum value, MemoryContext memory)
+{
+    MemoryContext caller;
+
+    /* Core leaves the bits above a type's length to chance. */
+    if (term->by_value)
+        return term->type == BOOLOID ? BoolGetDatum(DatumGetBool(value))
+                                     : (Datum)value_integer(value, term->length);
+    if (term->length == -1)
+        value = PointerGetDatum(PG_DETOAST_DATUM_PACKED(value));
+    caller = MemoryContextSwitchTo(memory);
+    value = datumCopy(value, false, term->length);
+    MemoryContextSwitchTo(caller);
+    return value;
+}
+
+void truth_negate(Truth *truth, Rows *rows)
+{
+    mask_unite(&truth->yes, &truth->unknown);
+    mask_invert(&truth->yes);
+    mask_intersect(&truth->yes, rows_mask(rows));
+}
+
+void truth_finish(Truth *truth, const bool *nulls, Rows *rows)
+{
+    mask_of_nulls(nulls, rows, &truth->unknown);
+    mask_intersect(&truth->yes, rows_mask(rows));
+    if (nulls)
+        mask_subtract(&truth->yes, &truth->unknown);
+}
+
+MemoryContext program_scan_memory(Program *program)
+{
+    if (!program->scan_memory)
+        program->scan_memory =
+            AllocSetContextCreate(program->memory, "expression scan", ALLOCSET_SMALL_SIZES);
+    return program->scan_memory;
+}
+
+MemoryContext program_vector_memory(Program *program)
+{
+    if (!program->vector_memory)
+        program->vector_memory =
+            AllocSetContextCreate(program->memory, "expression vector", ALLOCSET_DEFAULT_SIZES);
+    return program->vector_memory;
+}
+
+ExprContext *program_context(Program *program)
+{
+    if (!program->context)
+        program->context = CreateExprContext(program->estate);
+    return program->context;
+}

@@ -1,0 +1,101 @@
+/* Runs simple predicates on a column's encoded data, or on its dictionary, without decoding. */
+#include "postgres.h"
+
+#include "codec/chunk/chunk_filter.h"
+#include "compute/expr/filter_pushdown.h"
+
+bool encoded_open(const Term *column, const Rows *rows, Encoded *encoded)
+{
+    const VectorInput *input = &column->program->input;
+
+    if (!column->column || !input->chunk || rows->count * 32 < rows->end || rows->count < 32)
+        return false;
+
+    /* The encoded data holds the hidden rows too. */
+    if (input->has_barrier && !column->program->safe)
+        return false;
+    encoded->chunk = input->chunk(input->arg, column->column, &encoded->vector);
+    return encoded->chunk != NULL;
+}
+
+static void take_matches(const ChunkMatches *found, bool negated, Rows *rows, Truth *truth)
+{
+    const RowMask *tested = rows_mask(rows);
+
+    for (int i = 0; i < MASK_WORDS; i++) {
+        truth->yes.words[i] = found->matches[i] & tested->words[i];
+        truth->unknown.words[i] = found->nulls[i] & tested->words[i];
+    }
+    if (negated)
+        truth_negate(truth, rows);
+}
+
+void encoded_test_range(const Encoded *encoded, int64 low, int64 high, bool negated, Rows *rows,
+                        Truth *truth)
+{
+    ChunkMatches found;
+
+    /* An empty range is the opposite of a full one, which still finds the NULLs. */
+    if (low > high)
+        chunk_filter_range(encoded->chunk, encoded->vector, PG_INT64_MIN, PG_INT64_MAX, &found);
+    else
+        chunk_filter_range(encoded->chunk, encoded->vector, low, high, &found);
+    take_matches(&found, negated != (low > high), rows, truth);
+}
+
+/* How many entries come before the first bytes that follow all those with this prefix. */
+static uint32 end_of_prefix(Dictionary *dictionary, Bytes prefix)
+{
+    char *next;
+    uint32 end;
+    bool equal;
+
+    while (prefix.length > 0 && (uint8)prefix.data[prefix.length - 1] == 0xFF)
+        prefix.length--;
+    if (prefix.length == 0)
+        return dictionary->count;
+    next = memcpy(palloc(prefix.length), prefix.data, prefix.length);
+    next[prefix.length - 1]++;
+    end = dictionary->find(dictionary, next, prefix.length, &equal);
+    pfree(next);
+    return end;
+}
+
+static void find_codes(Dictionary *dictionary, BytesTest *test)
+{
+    bool equal;
+
+    if (test->dictionary_id == dictionary->id)
+        return;
+    test->first = dictionary->find(dictionary, test->bytes.data, test->bytes.length, &equal);
+    test->end = test->likeness == BYTES_EQUAL ? test->first + equal
+                                              : end_of_prefix(dictionary, test->bytes);
+    test->dictionary_id = dictionary->id;
+}
+
+bool encoded_test_bytes(const Encoded *encoded, BytesTest *test, Rows *rows, Truth *truth)
+{
+    Dictionary *dictionary = chunk_dictionary(encoded->chunk);
+    ChunkMatches found;
+
+    if (chunk_filter_bytes(encoded->chunk, encoded->vector, test->likeness, test->bytes, &found)) {
+        take_matches(&found, test->negated, rows, truth);
+        return true;
+    }
+    if (test->likeness == BYTES_INSIDE || !dictionary || !dictionary->find)
+        return false;
+    find_codes(dictionary, test);
+    encoded_test_range(encoded, test->first, (int64)test->end - 1, test->negated, rows, truth);
+    return true;
+}
+
+void encoded_find_entries(Dictionary *dictionary, BytesTest *test, bool *found)
+{
+    if (test->likeness == BYTES_INSIDE) {
+        dictionary->search(dictionary, test->bytes.data, test->bytes.length, found);
+        return;
+    }
+    find_codes(dictionary, test);
+    memset(found, false, dictionary->count);
+    memset(found + test->first, true, test->end - test->first);
+}

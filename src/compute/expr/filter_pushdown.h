@@ -1,0 +1,39 @@
+/* Runs simple predicates on a column's encoded data, or on its dictionary, without decoding. */
+#ifndef APPEND_DELTA_EXPR_FILTER_PUSHDOWN_H
+#define APPEND_DELTA_EXPR_FILTER_PUSHDOWN_H
+
+#include "codec/chunk/chunk_filter.h"
+#include "compute/expr/compare_info.h"
+
+/* A predicate that only looks for some bytes in a value, and is NULL where that is. */
+struct BytesTest {
+    Likeness likeness;
+    Bytes bytes;
+    bool negated;
+
+    /* The codes that pass, in the last dictionary: from first, up to but without end. */
+    uint64 dictionary_id;
+    uint32 first;
+    uint32 end;
+};
+
+/* A column's chunk, at one vector. */
+typedef struct Encoded {
+    ChunkReader *chunk;
+    int vector;
+} Encoded;
+
+/* False unless the term is a column that is still encoded, and testing all its rows would pay. */
+extern bool encoded_open(const Term *column, const Rows *rows, Encoded *encoded);
+
+/* Tests a chunk that has an integer scale or a dictionary for a range, which may be empty. */
+extern void encoded_test_range(const Encoded *encoded, int64 low, int64 high, bool negated,
+                               Rows *rows, Truth *truth);
+
+/* False if the chunk's encoding does not lend itself to the test. */
+extern bool encoded_test_bytes(const Encoded *encoded, BytesTest *test, Rows *rows, Truth *truth);
+
+/* Flags the entries of a stored dictionary that have the bytes; negation is the caller's. */
+extern void encoded_find_entries(Dictionary *dictionary, BytesTest *test, bool *found);
+
+#endif

@@ -1,0 +1,18 @@
+/* Finds a function's kernel. test/tap/kernels.pl compares each that is found here with core. */
+#include "postgres.h"
+
+#include "compute/expr/kernel_registry.h"
+
+uint64 registry_runs[FirstGenbkiObjectId];
+
+const Kernel *registry_find(Oid function)
+{
+    static const Kernel *const lists[] = {integer_kernels,  float_kernels,  decimal_kernels,
+                                          calendar_kernels, string_kernels, like_kernels};
+
+    for (size_t i = 0; i < lengthof(lists); i++)
+        for (const Kernel *kernel = lists[i]; OidIsValid(kernel->function); kernel++)
+            if (kernel->function == function)
+                return kernel;
+    return NULL;
+}

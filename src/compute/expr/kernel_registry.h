@@ -1,0 +1,21 @@
+/* The functions that have kernels, and how often each kernel has run in this process. */
+#ifndef APPEND_DELTA_EXPR_KERNEL_REGISTRY_H
+#define APPEND_DELTA_EXPR_KERNEL_REGISTRY_H
+
+#include "access/transam.h"
+
+#include "compute/expr/call.h"
+
+/* NULL if the function has none. Comparisons go by operator instead: see comparison.h. */
+extern const Kernel *registry_find(Oid function);
+
+/* By the OID of the function: the vectors that its kernel did not decline. */
+extern uint64 registry_runs[FirstGenbkiObjectId];
+
+static inline void registry_count_run(Oid function)
+{
+    Assert(function < FirstGenbkiObjectId);
+    registry_runs[function]++;
+}
+
+#endif

@@ -1,0 +1,296 @@
+/* Brings the results of terms into the forms that kernels on numbers work with. */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "common/int.h"
+
+#include "compat.h"
+#include "compute/expr/number_vector.h"
+
+/* Every NaN gets the highest key, and -0 that of 0. */
+static pg_attribute_always_inline int64 float_key(int64 word)
+{
+    int64 magnitude = word & PG_INT64_MAX;
+    int64 infinity = double_to_word(INFINITY);
+
+    return magnitude > infinity ? infinity + 1 : word < 0 ? -magnitude : magnitude;
+}
+
+static pg_attribute_always_inline int64 widen_float(int64 word)
+{
+    int32 bits = (int32)word;
+    float value;
+
+    memcpy(&value, &bits, sizeof(value));
+    return double_to_word(value);
+}
+
+NUMBER_MAP(map_float_key, float_key(a));
+NUMBER_MAP(map_widen, widen_float(a));
+NUMBER_MAP(map_shift, a + q);
+NUMBER_MAP(map_affine, (a * p) + q);
+
+static int64 *converted(Term *term)
+{
+    if (!term->converted)
+        term->converted = MemoryContextAlloc(term->program->memory, VECTOR_ROWS * sizeof(int64));
+    return term->converted;
+}
+
+static void repeat_value(Term *term, int64 value, int end)
+{
+    int64 *values = converted(term);
+
+    if (term->repeats < end || values[0] != value) {
+        for (int row = 0; row < end; row++)
+            values[row] = value;
+        term->repeats = end;
+    }
+    term->vector.values = (const Datum *)values;
+    term_return_bounds(term, value, value);
+}
+
+const int64 *term_spread(Term *term, Rows *rows)
+{
+    if (term->vector.form == VECTOR_CONSTANT) {
+        repeat_value(term, term_integers(term)[0], rows->end);
+        term->vector.form = VECTOR_FLAT;
+    }
+    return term_integers(term);
+}
+
+static bool parse_each(Term *term, Rows *rows)
+{
+    const bool *nulls = term->vector.nulls;
+    int64 *values = converted(term);
+    uint8 *scales = term_scales(term);
+    int least = DECIMAL_MAX_SCALE;
+    int most = 0;
+
+    term->repeats = 0;
+    foreach_row (row, rows, nulls) {
+        int scale;
+
+        if (!numeric_to_decimal(vector_datum(&term->vector, row, NULL), &values[row], &scale))
+            return false;
+        scales[row] = scale;
+        least = Min(least, scale);
+        most = Max(most, scale);
+    }
+    if (least < most) {
+        foreach_row (row, rows, nulls)
+            if (pg_mul_s64_overflow(values[row], number_power(most - scales[row]), &values[row]))
+                return false;
+        term->scales = scales;
+    }
+    term->vector = (Vector){.form = VECTOR_DECIMAL,
+                            .rows = term->vector.rows,
+                            .nulls = nulls,
+                            .values = (const Datum *)values,
+                            .scale = most};
+    return true;
+}
+
+bool term_make_decimal(Term *term, Rows *rows)
+{
+    int64 value;
+    int scale;
+
+    if (term->vector.form == VECTOR_DECIMAL || term->vector.form == VECTOR_WIDE)
+        return term->vector.form == VECTOR_DECIMAL;
+    if (term->vector.form != VECTOR_CONSTANT)
+        return parse_each(term, rows);
+    if (!numeric_to_decimal(term->vector.values[0], &value, &scale))
+        return false;
+    repeat_value(term, value, rows->end);
+    term->vector.form = VECTOR_DECIMAL;
+    term->vector.scale = scale;
+    return true;
+}
+
+CPU_KERNEL(static, void, find_extremes, (const int64 *values, int count, int64 *low, int64 *high),
+           (values, count, low, high))
+{
+    int64 least = PG_INT64_MAX;
+    int64 most = PG_INT64_MIN;
+
+    for (int i = 0; i < count; i++) {
+        least = Min(least, values[i]);
+        most = Max(most, values[i]);
+    }
+    *low = least;
+    *high = most;
+}
+
+void term_measure(Term *term, Rows *rows)
+{
+    const int64 *values = term_spread(term, rows);
+    int64 low = PG_INT64_MAX;
+    int64 high = PG_INT64_MIN;
+
+    if (term->vector.bounded && term->vector.low == term->vector.high)
+        return;
+    if (rows->count == rows->end && !term->vector.nulls)
+        find_extremes(values, rows->end, &low, &high);
+    else {
+        foreach_row (row, rows, term->vector.nulls) {
+            low = Min(low, values[row]);
+            high = Max(high, values[row]);
+        }
+    }
+    if (low > high)
+        low = high = 0;
+    term_return_bounds(term, low, high);
+}
+
+void term_bound(Term *term, Rows *rows)
+{
+    term_spread(term, rows);
+    if (!term->vector.bounded)
+        term_measure(term, rows);
+}
+
+bool term_within(Term *term, Rows *rows, int64 low, int64 high)
+{
+    term_spread(term, rows);
+    if (!term->vector.bounded || term->vector.low < low || term->vector.high > high)
+        term_measure(term, rows);
+    return term->vector.low >= low && term->vector.high <= high;
+}
+
+const int64 *term_at_scale(Term *term, Rows *rows, int scale, int64 *room)
+{
+    int64 factor = number_power(scale - term->vector.scale);
+
+    if (factor == 1)
+        return term_integers(term);
+    if (!term_within(term, rows, PG_INT64_MIN / factor, PG_INT64_MAX / factor))
+        return NULL;
+    number_affine(rows, term_integers(term), factor, 0, room);
+    return room;
+}
+
+const int64 *term_doubles(Term *term, Rows *rows, int64 *room)
+{
+    const int64 *words = term_spread(term, rows);
+
+    if (term->length == sizeof(double))
+        return words;
+    map_widen(rows, words, words, 0, 0, room);
+    return room;
+}
+
+const int64 *term_float_keys(Term *term, Rows *rows, int64 *room)
+{
+    const int64 *words = term_doubles(term, rows, room);
+
+    map_float_key(rows, words, words, 0, 0, room);
+    return room;
+}
+
+int64 number_float_key(Datum value, int length)
+{
+    return float_key(length == sizeof(double) ? (int64)value : widen_float((int64)value));
+}
+
+void number_affine(Rows *rows, const int64 *values, int64 factor, int64 addend, int64 *out)
+{
+    if (factor != 1)
+        map_affine(rows, values, values, factor, addend, out);
+    else if (addend != 0 || values != out)
+        map_shift(rows, values, values, 0, addend, out);
+}
+
+/* What to add to a value so that rounding its quotient down rounds as asked. */
+static inline int128 rounding_bias(bool negative, int128 divisor, Rounding rounding)
+{
+    if (rounding == ROUND_NEAREST)
+        return negative ? (divisor - 1) / 2 : divisor / 2;
+    return rounding == ROUND_UP || (rounding == ROUND_TO_ZERO && negative) ? divisor - 1 : 0;
+}
+
+int128 number_wide_quotient(int128 value, int128 divisor, Rounding rounding)
+{
+    int128 biased = value + rounding_bias(value < 0, divisor, rounding);
+
+    if (biased >= 0 && (biased | divisor) <= PG_INT64_MAX)
+        return (int64)biased / (int64)divisor;
+    return (biased < 0 ? biased - (divisor - 1) : biased) / divisor;
+}
+
+int64 number_quotient(int64 value, int64 divisor, Rounding rounding)
+{
+    return (int64)number_wide_quotient(value, divisor, rounding);
+}
+
+/* A division in doubles: the values, less the base, are small and not negative. */
+typedef struct Division {
+    int64 base;
+    double divisor;
+    double reciprocal;
+    int64 addend; /* to the result */
+} Division;
+
+/* The added half keeps the quotient further from an integer than rounding errors can carry it. */
+static pg_attribute_always_inline int64 divide_small(Division division, bool remainder, int64 value)
+{
+    double dividend = small_to_double(value - division.base);
+    double quotient = (dividend + 0.5) * division.reciprocal - 0.5;
+
+    if (!remainder)
+        return small_from_double(quotient) + division.addend;
+    quotient = (quotient + NUMBER_MAGIC) - NUMBER_MAGIC;
+    return small_from_double(dividend - quotient * division.divisor) + division.addend;
+}
+
+CPU_KERNEL(static, void, divide_rows,
+           (Rows * rows, const int64 *values, Division division, bool remainder, int64 *out),
+           (rows, values, division, remainder, out))
+{
+    if (!rows_dense(rows)) {
+        foreach_row (row, rows, NULL)
+            out[row] = divide_small(division, remainder, values[row]);
+    } else if (remainder) {
+        for (int row = 0, end = rows->end; row < end; row++)
+            out[row] = divide_small(division, true, values[row]);
+    } else {
+        for (int row = 0, end = rows->end; row < end; row++)
+            out[row] = divide_small(division, false, values[row]);
+    }
+}
+
+static void divide(Rows *rows, const Vector *dividends, int64 divisor, Rounding rounding,
+                   bool remainder, int64 *out)
+{
+    const int64 *values = (const int64 *)dividends->values;
+    int128 bias = rounding_bias(dividends->low < 0, divisor, rounding);
+    int64 first = number_quotient(dividends->low, divisor, rounding);
+    int128 base = (int128)first * divisor - bias;
+
+    if (bias == rounding_bias(dividends->high < 0, divisor, rounding) && base >= PG_INT64_MIN &&
+        dividends->high - base < NUMBER_SMALL && divisor < NUMBER_SMALL) {
+        Division division = {(int64)base, (double)divisor, 1.0 / (double)divisor,
+                             remainder ? (int64)-bias : first};
+
+        divide_rows(rows, values, division, remainder, out);
+        return;
+    }
+    foreach_row (row, rows, NULL) {
+        int64 quotient = number_quotient(values[row], divisor, rounding);
+
+        out[row] = remainder ? values[row] - quotient * divisor : quotient;
+    }
+}
+
+void number_divide(Rows *rows, const Vector *dividends, int64 divisor, Rounding rounding,
+                   int64 *out)
+{
+    divide(rows, dividends, divisor, rounding, false, out);
+}
+
+void number_remainder(Rows *rows, const Vector *dividends, int64 divisor, Rounding rounding,
+                      int64 *out)
+{
+    divide(rows, dividends, divisor, rounding, true, out);
+}

@@ -1,0 +1,11 @@
+/* What LIKE can tell of a regular expression, at a small part of the cost. */
+#ifndef APPEND_DELTA_EXPR_REGEX_TO_LIKE_H
+#define APPEND_DELTA_EXPR_REGEX_TO_LIKE_H
+
+/*
+ * A LIKE pattern that matches whatever the expression finds a match in, and nothing more if
+ * `is_exact` is set. NULL if there is no useful one, or if the expression might be invalid.
+ */
+extern char *regex_as_like(const char *regex, bool *is_exact);
+
+#endif

@@ -1,0 +1,451 @@
+/*
+ * Comparisons. Numbers and times are compared as integers that are ordered like them, so that any
+ * comparison with a scalar, and any BETWEEN, is one test for a range.
+ */
+#include "postgres.h"
+
+#include "access/nbtree.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/date.h"
+#include "utils/lsyscache.h"
+#include "utils/varlena.h"
+
+#include "codec/chunk/chunk_filter.h"
+#include "compute/expr/filter_pushdown.h"
+#include "compute/function/decimal128.h"
+
+/* The integers from low to high, which may be none; or, if inverted, all others. */
+typedef struct Range {
+    int128 low;
+    int128 high;
+    bool inverted;
+} Range;
+
+typedef struct Compare {
+    Comparison comparison;
+    int subject; /* against a scalar: which argument is the other one */
+    int scale;   /* of the decimals that the range is for */
+    Range range;
+    BytesTest search;
+    void (*test_decoded)(Term *term, Rows *rows, Truth *truth);
+} Compare;
+
+/* Where a strategy holds, given the first integers not below, and above, the other side. */
+static Range strategy_range(int strategy, int128 first_equal, int128 first_above)
+{
+    switch (strategy) {
+    case BTLessStrategyNumber:
+        return (Range){PG_INT64_MIN, first_equal - 1, false};
+    case BTLessEqualStrategyNumber:
+        return (Range){PG_INT64_MIN, first_above - 1, false};
+    case BTGreaterEqualStrategyNumber:
+        return (Range){first_equal, PG_INT64_MAX, false};
+    case BTGreaterStrategyNumber:
+        return (Range){first_above, PG_INT64_MAX, false};
+    default:
+        return (Range){first_equal, first_above - 1, strategy == NOT_EQUAL_STRATEGY};
+    }
+}
+
+/* The value that an integer stands for. Those beyond the valid dates stand for the infinities. */
+static Datum subject_datum(Oid type, int64 integer, int scale, DecimalBuffer *buffer)
+{
+    if (type == NUMERICOID)
+        return decimal_to_numeric(integer, scale, buffer);
+    if (type == DATEOID && !IS_VALID_DATE(integer))
+        return DateADTGetDatum(integer < 0 ? DATEVAL_NOBEGIN : DATEVAL_NOEND);
+    return Int64GetDatum(integer);
+}
+
+/* The first integer whose order against the scalar, by core's own function, is at least this. */
+static int128 search_order(Call *call, FmgrInfo *order_function, int least_order)
+{
+    Compare *compare = call->state;
+    int subject = compare->subject;
+    int128 low = PG_INT64_MIN;
+    int128 high = (int128)PG_INT64_MAX + 1;
+    Datum args[2];
+
+    args[!subject] = call->args[!subject]->vector.values[0];
+    while (low < high) {
+        int128 middle = low + (high - low) / 2;
+        DecimalBuffer buffer;
+        int order;
+
+        args[subject] = subject_datum(compare->comparison.types[subject], (int64)middle,
+                                      compare->scale, &buffer);
+        order = DatumGetInt32(FunctionCall2(order_function, args[0], args[1]));
+        if ((subject == 0 ? order : -order) >= least_order)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+static Range find_range(Call *call)
+{
+    Compare *compare = call->state;
+    const Comparison *comparison = &compare->comparison;
+    const Term *scalar = call->args[!compare->subject];
+    int128 value = term_integers(scalar)[0];
+    int strategy = comparison->strategy;
+    MemoryContext caller;
+    FmgrInfo function;
+    Range range;
+
+    if (compare->subject == 1 && strategy != NOT_EQUAL_STRATEGY)
+        strategy = BTCommuteStrategyNumber(strategy);
+    if (comparison->collating == COLLATING_FLOAT)
+        value = number_float_key(scalar->vector.values[0], scalar->length);
+    if (comparison->collating == COLLATING_FLOAT || comparison->collating == COLLATING_INTEGER)
+        return strategy_range(strategy, value, value + 1);
+
+    caller = MemoryContextSwitchTo(program_vector_memory(call->term.program));
+    fmgr_info(get_opfamily_proc(comparison->family, comparison->types[0], comparison->types[1],
+                                BTORDER_PROC),
+              &function);
+    range = strategy_range(strategy, search_order(call, &function, 0),
+                           search_order(call, &function, 1));
+    MemoryContextSwitchTo(caller);
+    return range;
+}
+
+/* The scalar must have been evaluated, and not be NULL. */
+static Range scalar_range(Call *call, int scale)
+{
+    Compare *compare = call->state;
+
+    if (program_outdates(call->term.program, &call->state_scan) || scale != compare->scale) {
+        compare->scale = scale;
+        compare->range = find_range(call);
+    }
+    return compare->range;
+}
+
+/* Makes a subject that is a numeric a decimal; gives its scale, or -1 if that cannot be done. */
+static int subject_scale(Term *subject, Rows *rows)
+{
+    if (subject->by_value)
+        return 0;
+    return term_make_decimal(subject, rows) ? subject->vector.scale : -1;
+}
+
+static void test_range(Term *subject, Collating collating, Range range, Rows *rows, RowMask *yes)
+{
+    const Vector *vector = &subject->vector;
+    int64 keys[VECTOR_ROWS];
+    int64 low = PG_INT64_MIN;
+    int64 high = PG_INT64_MAX;
+
+    if (vector->form == VECTOR_CONSTANT)
+        low = high = collating == COLLATING_FLOAT
+                         ? number_float_key(vector->values[0], subject->length)
+                         : term_integers(subject)[0];
+    else if (vector->bounded && collating != COLLATING_FLOAT) {
+        low = vector->low;
+        high = vector->high;
+    }
+    if (range.low > range.high || range.low > high || range.high < low)
+        mask_fill(yes, false);
+    else if (range.low <= low && range.high >= high)
+        mask_fill(yes, true);
+    else
+        mask_of_range(collating == COLLATING_FLOAT ? term_float_keys(subject, rows, keys)
+                                                   : term_integers(subject),
+                      (int64)range.low, (int64)range.high, rows, yes);
+    if (range.inverted)
+        mask_invert(yes);
+}
+
+/* Finds the rows whose order, of -1, 0 or 1, satisfies the comparison. */
+static void test_orders(const Call *call, const int64 *orders, Rows *rows, RowMask *yes)
+{
+    Range range = strategy_range(((Compare *)call->state)->comparison.strategy, 0, 1);
+
+    mask_of_range(orders, (int64)range.low, (int64)range.high, rows, yes);
+    if (range.inverted)
+        mask_invert(yes);
+}
+
+static bool decide_wide(Call *call, Rows *rows, RowMask *yes)
+{
+    int64 orders[VECTOR_ROWS];
+
+    if (!wide_order(call, rows, orders))
+        return false;
+    test_orders(call, orders, rows, yes);
+    return true;
+}
+
+static bool decide_range(Call *call, Rows *rows, RowMask *yes)
+{
+    Compare *compare = call->state;
+    Term *subject = call->args[compare->subject];
+    int scale = subject_scale(subject, rows);
+
+    if (scale < 0)
+        return decide_wide(call, rows, yes);
+    test_range(subject, compare->comparison.collating, scalar_range(call, scale), rows, yes);
+    return true;
+}
+
+NUMBER_MAP(map_order, (int64)(a > b) - (int64)(a < b));
+
+static bool decide_pair(Call *call, Rows *rows, RowMask *yes)
+{
+    const Comparison *comparison = &((Compare *)call->state)->comparison;
+    int64 room[2][VECTOR_ROWS];
+    const int64 *sides[2];
+    int scales[2] = {subject_scale(call->args[0], rows), subject_scale(call->args[1], rows)};
+
+    if (scales[0] < 0 || scales[1] < 0)
+        return decide_wide(call, rows, yes);
+    for (int i = 0; i < 2; i++) {
+        if (comparison->collating == COLLATING_FLOAT)
+            sides[i] = term_float_keys(call->args[i], rows, room[i]);
+        else if (comparison->collating == COLLATING_NUMERIC)
+            sides[i] = term_at_scale(call->args[i], rows, Max(scales[0], scales[1]), room[i]);
+        else
+            sides[i] = term_spread(call->args[i], rows);
+        if (!sides[i])
+            return false;
+    }
+    map_order(rows, sides[0], sides[1], 0, 0, room[0]);
+    test_orders(call, room[0], rows, yes);
+    return true;
+}
+
+static bool decide_bytes(Call *call, Rows *rows, RowMask *yes)
+{
+    Comparison comparison = ((Compare *)call->state)->comparison;
+    Range range = strategy_range(comparison.strategy, 0, 1);
+    bool equality = range.low == range.high;
+    int64 low = (int64)range.low;
+    int64 high = (int64)range.high;
+    MemoryContext caller = MemoryContextSwitchTo(program_vector_memory(call->term.program));
+
+    mask_fill(yes, false);
+    foreach_row (row, rows, call->term.vector.nulls) {
+        Bytes a = bytes_of(vector_datum(&call->args[0]->vector, row, NULL), comparison.collating);
+        Bytes b = bytes_of(vector_datum(&call->args[1]->vector, row, NULL), comparison.collating);
+        int order;
+
+        if (OidIsValid(comparison.collation))
+            order = varstr_cmp(a.data, (int)a.length, b.data, (int)b.length, comparison.collation);
+        else
+            order = equality && a.length != b.length ? 1 : bytes_compare(a, b);
+        mask_put(yes, row, order >= low && order <= high);
+    }
+    if (range.inverted)
+        mask_invert(yes);
+    MemoryContextSwitchTo(caller);
+    return true;
+}
+
+/* Which argument is compared with a scalar in a way that makes a range; -1 if neither. */
+static int range_subject(const OpExpr *expr, const Comparison *comparison)
+{
+    bool left_varies = compile_find_vars(linitial(expr->args)) != NIL;
+    bool right_varies = compile_find_vars(lsecond(expr->args)) != NIL;
+    int subject = right_varies;
+
+    if (comparison->collating >= COLLATING_VARLENA || left_varies == right_varies)
+        return -1;
+
+    /* Where clocks go forward, a later local time can be an earlier moment. */
+    if (comparison->types[subject] == TIMESTAMPOID && comparison->types[!subject] == TIMESTAMPTZOID)
+        return -1;
+    return subject;
+}
+
+static bool describe(Expr *expr, Compare *compare)
+{
+    OpExpr *call = (OpExpr *)expr;
+
+    if (!IsA(expr, OpExpr) || list_length(call->args) != 2 ||
+        !comparison_describe(call->opno, call->inputcollid, &compare->comparison))
+        return false;
+    compare->subject = range_subject(call, &compare->comparison);
+    return compare->subject >= 0 || compare->comparison.collating != COLLATING_MOMENT;
+}
+
+static Term *bound_argument(const Call *bound, bool scalar)
+{
+    return bound->args[((Compare *)bound->state)->subject != scalar];
+}
+
+/* Where all the bounds hold. Only a single one may be inverted. */
+static Range common_range(Call **bounds, int count, int scale)
+{
+    Range range = scalar_range(bounds[0], scale);
+
+    for (int i = 1; i < count; i++) {
+        Range other = scalar_range(bounds[i], scale);
+
+        range.low = Max(range.low, other.low);
+        range.high = Min(range.high, other.high);
+    }
+    return range;
+}
+
+/* The bounds' scalars must be at hand. */
+static bool test_encoded(Call **bounds, int count, Rows *rows, Truth *truth)
+{
+    Encoded encoded;
+    Range range;
+    int scale;
+
+    if (((Compare *)bounds[0]->state)->comparison.collating == COLLATING_FLOAT ||
+        !encoded_open(bound_argument(bounds[0], false), rows, &encoded))
+        return false;
+    scale = chunk_integer_scale(encoded.chunk);
+    if (scale < 0)
+        return false;
+    range = common_range(bounds, count, scale);
+    if (range.low > range.high)
+        range = (Range){1, 0, range.inverted};
+    encoded_test_range(&encoded, (int64)range.low, (int64)range.high, range.inverted, rows, truth);
+    return true;
+}
+
+static void bound_test(Term *term, Rows *rows, Truth *truth)
+{
+    Call *call = (Call *)term;
+
+    if (!scalar_peek(bound_argument(call, true), rows) || !test_encoded(&call, 1, rows, truth))
+        ((Compare *)call->state)->test_decoded(term, rows, truth);
+}
+
+static BytesTest *equality_as_search(Term *term, Rows *rows)
+{
+    Call *call = (Call *)term;
+    Compare *compare = call->state;
+    Term *scalar = bound_argument(call, true);
+
+    if (!scalar_peek(scalar, rows))
+        return NULL;
+    if (program_outdates(term->program, &call->state_scan))
+        compare->search =
+            (BytesTest){.likeness = BYTES_EQUAL,
+                        .bytes = bytes_of(scalar->vector.values[0], compare->comparison.collating),
+                        .negated = compare->comparison.strategy == NOT_EQUAL_STRATEGY};
+    return &compare->search;
+}
+
+/* An equality of bytes between a memo's column and a scalar can be answered by its dictionary. */
+static void offer_search(Program *program, Call *call)
+{
+    Compare *compare = call->state;
+    const Comparison *comparison = &compare->comparison;
+
+    compare->subject = call->args[0]->scalar;
+    if ((comparison->strategy == BTEqualStrategyNumber ||
+         comparison->strategy == NOT_EQUAL_STRATEGY) &&
+        comparison->collating != COLLATING_PADDED && !OidIsValid(comparison->collation) &&
+        bound_argument(call, true)->scalar &&
+        alias_is_of(bound_argument(call, false), program->memo_term))
+        call->term.as_search = equality_as_search;
+}
+
+Term *compare_term(Program *program, OpExpr *expr)
+{
+    Compare *compare = palloc0(sizeof(Compare));
+    Kernel kernel = {.decide = decide_pair, .safe = true};
+    Call *call;
+
+    if (!describe((Expr *)expr, compare))
+        return NULL;
+    if (compare->subject >= 0)
+        kernel.decide = decide_range;
+    else if (compare->comparison.collating >= COLLATING_VARLENA)
+        kernel.decide = decide_bytes;
+    call = call_create(program, (Expr *)expr, &kernel);
+    call->state = compare;
+    if (kernel.decide == decide_range) {
+        compare->test_decoded = call->term.test;
+        call->term.test = bound_test;
+    } else if (kernel.decide == decide_bytes)
+        offer_search(program, call);
+    return &call->term;
+}
+
+typedef struct Between {
+    Term term;
+    Call *bounds[2];
+    bool stop_at_null; /* as in a list of quals, where AND goes on to its next argument */
+} Between;
+
+static bool test_together(Call **bounds, Rows *rows, Truth *truth)
+{
+    Term *subject = bound_argument(bounds[0], false);
+    int scale;
+
+    if (!scalar_peek(bound_argument(bounds[0], true), rows) ||
+        !scalar_peek(bound_argument(bounds[1], true), rows))
+        return false;
+    if (test_encoded(bounds, 2, rows, truth))
+        return true;
+    term_evaluate(subject, rows);
+    if (term_is_null(subject))
+        return false;
+    scale = subject_scale(subject, rows);
+    if (scale < 0)
+        return false;
+    test_range(subject, ((Compare *)bounds[0]->state)->comparison.collating,
+               common_range(bounds, 2, scale), rows, &truth->yes);
+    truth_finish(truth, subject->vector.nulls, rows);
+    return true;
+}
+
+/* The second scalar is computed only when a row gets to it, since that may fail. */
+static void between_test(Term *term, Rows *rows, Truth *truth)
+{
+    Between *between = (Between *)term;
+    Truth second;
+    Rows rest;
+
+    if (test_together(between->bounds, rows, truth))
+        return;
+    term_test(&between->bounds[0]->term, rows, truth);
+    if (between->stop_at_null)
+        mask_fill(&truth->unknown, false);
+    mask_unite(&truth->unknown, &truth->yes);
+    rows_from_mask(&rest, &truth->unknown);
+    if (rest.count == 0)
+        return;
+    term_test(&between->bounds[1]->term, &rest, &second);
+    mask_intersect(&truth->yes, &second.yes);
+    mask_unite(&second.unknown, &second.yes);
+    mask_intersect(&truth->unknown, &second.unknown);
+    mask_subtract(&truth->unknown, &truth->yes);
+}
+
+/* The expression that a comparison puts a bound on, if it is one. */
+static Expr *bounded_expression(Expr *expr)
+{
+    Compare compare;
+
+    if (!describe(expr, &compare) || compare.subject < 0 ||
+        compare.comparison.strategy == NOT_EQUAL_STRATEGY)
+        return NULL;
+    return list_nth(((OpExpr *)expr)->args, compare.subject);
+}
+
+Term *between_term(Program *program, Expr *first, Expr *second, bool stop_at_null)
+{
+    Expr *subject = bounded_expression(first);
+    Between *between;
+    int cost;
+
+    if (!subject || !equal(subject, bounded_expression(second)))
+        return NULL;
+    between = term_create(program, sizeof(Between), BOOLOID);
+    between->term.test = between_test;
+    between->stop_at_null = stop_at_null;
+    between->bounds[0] = (Call *)compare_term(program, (OpExpr *)first);
+    cost = program->cost;
+    between->bounds[1] = (Call *)compare_term(program, (OpExpr *)second);
+    program->cost = cost;
+    return &between->term;
+}

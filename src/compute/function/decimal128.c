@@ -1,0 +1,248 @@
+/*
+ * Numerics of up to DECIMAL_WIDE_DIGITS digits, a row at a time in 128 bits: quotients, and what is
+ * computed from them. Digits and display scales are core's.
+ */
+#include "postgres.h"
+
+#include "compute/function/decimal128.h"
+
+#define QUOTIENT_DIGITS 16
+#define DIGITS_IN_128_BITS 38
+
+/* How many decimal digits a number has. The factor is log10(2), in 4,096ths. */
+static inline int decimal_length(uint64 magnitude)
+{
+    int least = (64 - __builtin_clzll(magnitude | 1)) * 1233 >> 12;
+
+    return least + (magnitude >= (uint64)decimal_powers[least]);
+}
+
+/* The first digit of a numeric, which is in base 10,000, and its exponent. Both are 0 for zero. */
+typedef struct Leading {
+    uint64 digit;
+    int weight;
+} Leading;
+
+static inline Leading leading_digit(uint64 magnitude, int scale)
+{
+    int decimals = decimal_length(magnitude);
+    int weight = (decimals - 1 - scale) >> 2;
+    int below = scale + 4 * weight; /* how many of the decimals follow that digit */
+
+    if (magnitude == 0)
+        return (Leading){0, 0};
+    return (Leading){below < 0 ? magnitude * number_power(-below) : magnitude / number_power(below),
+                     weight};
+}
+
+/* Core chooses a scale that shows about 16 digits, and no fewer decimals than either side has. */
+static inline int quotient_scale(Leading dividend, Leading divisor, int least)
+{
+    int weight = dividend.weight - divisor.weight - (dividend.digit <= divisor.digit);
+
+    return Max(QUOTIENT_DIGITS - 4 * weight, least);
+}
+
+static inline uint64 magnitude_of(int64 value)
+{
+    return value < 0 ? -(uint64)value : (uint64)value;
+}
+
+static inline int display_scale(const Term *term, int row)
+{
+    return term->scales ? term->scales[row] : term->vector.scale;
+}
+
+/* Returns the quotient's scale; or -1 if it is an error, or no wide decimal. */
+static inline int divide_row(const Term *left, const Term *right, int row, WideDecimal *out)
+{
+    int64 a = term_integers(left)[row];
+    int64 b = term_integers(right)[row];
+    uint64 divisor = magnitude_of(b);
+    int scale = quotient_scale(leading_digit(magnitude_of(a), left->vector.scale),
+                               leading_digit(divisor, right->vector.scale),
+                               Max(display_scale(left, row), display_scale(right, row)));
+    int shift = scale + right->vector.scale - left->vector.scale;
+    uint128 dividend;
+
+    if (b == 0 || scale > DECIMAL_WIDE_DIGITS || shift < 0 || shift > DECIMAL_WIDE_DIGITS ||
+        decimal_length(magnitude_of(a)) + shift > DIGITS_IN_128_BITS)
+        return -1;
+    dividend = (uint128)decimal_powers[shift] * magnitude_of(a);
+
+    int128 quotient = (int128)((dividend + divisor / 2) / divisor);
+
+    *out = (a < 0) != (b < 0) ? -quotient : quotient;
+    return quotient < decimal_powers[DECIMAL_WIDE_DIGITS] ? scale : -1;
+}
+
+static WideDecimal *result_room(Call *call)
+{
+    if (!call->state)
+        call->state =
+            MemoryContextAlloc(call->term.program->memory, VECTOR_ROWS * sizeof(WideDecimal));
+    return call->state;
+}
+
+static bool return_wide(Call *call)
+{
+    Term *term = &call->term;
+
+    term->vector =
+        (Vector){.form = VECTOR_WIDE, .nulls = term->vector.nulls, .values = call->state};
+    term->scales = term->own_scales;
+    return true;
+}
+
+bool wide_divide(Call *call, Rows *rows)
+{
+    WideDecimal *out = result_room(call);
+    uint8 *scales = term_scales(&call->term);
+
+    if (!term_make_decimal(call->args[0], rows) || !term_make_decimal(call->args[1], rows))
+        return false;
+    foreach_row (row, rows, call->term.vector.nulls) {
+        int scale = divide_row(call->args[0], call->args[1], row, &out[row]);
+
+        if (scale < 0)
+            return false;
+        scales[row] = scale;
+    }
+    return return_wide(call);
+}
+
+/* A value in the units of its display scale. */
+typedef struct Wide {
+    int128 value;
+    int scale;
+} Wide;
+
+static pg_attribute_always_inline bool read_wide(const Term *term, int row, Wide *out)
+{
+    const Vector *vector = &term->vector;
+
+    if (vector->form != VECTOR_WIDE && vector->form != VECTOR_DECIMAL) {
+        Wide parsed;
+        bool fits =
+            numeric_to_wide_decimal(vector_datum(vector, row, NULL), &parsed.value, &parsed.scale);
+
+        *out = parsed;
+        return fits;
+    }
+    out->scale = display_scale(term, row);
+    if (vector->form == VECTOR_WIDE)
+        out->value = term_wide_decimals(term)[row];
+    else if (term->scales)
+        out->value = term_integers(term)[row] / number_power(vector->scale - out->scale);
+    else
+        out->value = term_integers(term)[row];
+    return true;
+}
+
+static inline bool has_digits_within(int128 value, int digits)
+{
+    return value < decimal_powers[digits] && value > -decimal_powers[digits];
+}
+
+static inline bool raise_scale(Wide *number, int scale)
+{
+    int shift = scale - number->scale;
+
+    if (shift <= 0)
+        return true;
+    if (!has_digits_within(number->value, DECIMAL_WIDE_DIGITS - shift))
+        return false;
+    *number = (Wide){number->value * decimal_powers[shift], scale};
+    return true;
+}
+
+static inline bool align_scales(Wide *a, Wide *b)
+{
+    return raise_scale(a, b->scale) && raise_scale(b, a->scale);
+}
+
+/* The magnitude is at most two to this power. */
+static inline int bit_length(int128 value)
+{
+    uint128 bits = value < 0 ? ~value : value;
+
+    return bits >> 64 ? 128 - __builtin_clzll(bits >> 64) : 64 - __builtin_clzll((uint64)bits | 1);
+}
+
+/* Leaves the result in the first. */
+static inline bool combine_row(Arithmetic operation, Wide *a, Wide *b)
+{
+    if (operation == ARITHMETIC_MULTIPLY) {
+        if (bit_length(a->value) + bit_length(b->value) > 126)
+            return false;
+        *a = (Wide){a->value * b->value, a->scale + b->scale};
+    } else {
+        if (!align_scales(a, b))
+            return false;
+        a->value += operation == ARITHMETIC_ADD ? b->value : -b->value;
+    }
+    return a->scale <= DECIMAL_WIDE_DIGITS && has_digits_within(a->value, DECIMAL_WIDE_DIGITS);
+}
+
+/* A constant is parsed once, if it is a decimal. */
+static void parse_constants(Call *call, Rows *rows)
+{
+    for (int i = 0; i < call->count; i++)
+        if (call->args[i]->vector.form == VECTOR_CONSTANT)
+            term_make_decimal(call->args[i], rows);
+}
+
+bool wide_combine(Call *call, Rows *rows)
+{
+    WideDecimal *out = result_room(call);
+    uint8 *scales = term_scales(&call->term);
+
+    parse_constants(call, rows);
+    foreach_row (row, rows, call->term.vector.nulls) {
+        Wide a;
+        Wide b;
+
+        if (!read_wide(call->args[0], row, &a) || !read_wide(call->args[1], row, &b) ||
+            !combine_row(call->kernel.variant, &a, &b))
+            return false;
+        out[row] = a.value;
+        scales[row] = a.scale;
+    }
+    return return_wide(call);
+}
+
+bool wide_rescale(Call *call, Rows *rows, int scale, Rounding rounding)
+{
+    int64 *out = term_values(&call->term);
+
+    foreach_row (row, rows, call->term.vector.nulls) {
+        Wide number;
+
+        if (!read_wide(call->args[0], row, &number) || number.scale < scale)
+            return false;
+
+        int128 units =
+            number_wide_quotient(number.value, decimal_powers[number.scale - scale], rounding);
+
+        if (units != (int64)units)
+            return false;
+        out[row] = (int64)units;
+    }
+    term_return_flat(&call->term);
+    return true;
+}
+
+bool wide_order(Call *call, Rows *rows, int64 *orders)
+{
+    parse_constants(call, rows);
+    foreach_row (row, rows, call->term.vector.nulls) {
+        Wide a;
+        Wide b;
+
+        if (!read_wide(call->args[0], row, &a) || !read_wide(call->args[1], row, &b) ||
+            !align_scales(&a, &b))
+            return false;
+        orders[row] = (a.value > b.value) - (a.value < b.value);
+    }
+    return true;
+}

@@ -1,0 +1,246 @@
+/* Arithmetic and casts of integers. Decimals and times use the same arithmetic. */
+#include "postgres.h"
+
+#include "utils/fmgroids.h"
+
+#include "compute/expr/call.h"
+
+NUMBER_MAP(map_add, a + b);
+NUMBER_MAP(map_subtract, a - b);
+NUMBER_MAP(map_multiply, (a * b));
+NUMBER_MAP(map_combine, (a * p) + (b * q));
+NUMBER_MAP(map_abs, a < 0 ? -a : a);
+NUMBER_MAP(map_and, (a & b));
+
+void integer_return_affine(Term *result, const Term *source, Rows *rows, int64 factor, int64 addend)
+{
+    Vector from = source->vector;
+
+    term_return_flat(result);
+    if (factor == 1 && addend == 0)
+        result->vector.values = from.values;
+    else
+        number_affine(rows, (const int64 *)from.values, factor, addend, result->values);
+    term_return_bounds(result, from.low * factor + addend, from.high * factor + addend);
+}
+
+void integer_return_quotient(Term *result, const Term *dividend, Rows *rows, int64 divisor,
+                             Rounding rounding)
+{
+    Vector from = dividend->vector;
+
+    term_return_flat(result);
+    if (divisor == 1)
+        result->vector.values = from.values;
+    else
+        number_divide(rows, &from, divisor, rounding, result->values);
+    term_return_bounds(result, number_quotient(from.low, divisor, rounding),
+                       number_quotient(from.high, divisor, rounding));
+}
+
+void integer_return_remainder(Term *result, const Term *dividend, Rows *rows, int64 divisor,
+                              Rounding rounding)
+{
+    Vector from = dividend->vector;
+
+    term_return_flat(result);
+    number_remainder(rows, &from, divisor, rounding, result->values);
+    term_return_bounds(result, from.low < 0 && rounding == ROUND_TO_ZERO ? 1 - divisor : 0,
+                       divisor - 1);
+}
+
+/* Sets the bounds of a * p + b * q, or of a * b, if they fit the result's type. */
+static bool bound_combination(Call *call, bool product, int128 p, int128 q)
+{
+    const Vector *a = &call->args[0]->vector;
+    const Vector *b = &call->args[1]->vector;
+    int128 low = 0;
+    int128 high = 0;
+
+    for (int corner = 0; corner < 4; corner++) {
+        int128 x = corner & 1 ? a->high : a->low;
+        int128 y = corner & 2 ? b->high : b->low;
+        int128 value = product ? x * y : x * p + y * q;
+
+        low = corner == 0 ? value : Min(low, value);
+        high = corner == 0 ? value : Max(high, value);
+    }
+    term_return_bounds(&call->term, (int64)low, (int64)high);
+    return number_fits(low, high, call->term.by_value ? call->term.length : (int)sizeof(int64));
+}
+
+bool integer_combine(Call *call, Rows *rows, Arithmetic operation, int64 left_factor,
+                     int64 right_factor)
+{
+    Term *left = call->args[0];
+    Term *right = call->args[1];
+    bool product = operation == ARITHMETIC_MULTIPLY;
+    int64 p = left_factor;
+    int64 q = operation == ARITHMETIC_SUBTRACT ? -right_factor : right_factor;
+    int64 *out = term_values(&call->term);
+
+    term_bound(left, rows);
+    term_bound(right, rows);
+    term_return_flat(&call->term);
+    if (!bound_combination(call, product, p, q)) {
+        term_measure(left, rows);
+        term_measure(right, rows);
+        if (!bound_combination(call, product, p, q))
+            return false;
+    }
+    if (right->vector.low == right->vector.high)
+        number_affine(rows, term_integers(left), product ? right->vector.low : p,
+                      product ? 0 : right->vector.low * q, out);
+    else if (product)
+        map_multiply(rows, term_integers(left), term_integers(right), 0, 0, out);
+    else if (p == 1 && q == 1)
+        map_add(rows, term_integers(left), term_integers(right), 0, 0, out);
+    else if (p == 1 && q == -1)
+        map_subtract(rows, term_integers(left), term_integers(right), 0, 0, out);
+    else
+        map_combine(rows, term_integers(left), term_integers(right), p, q, out);
+    return true;
+}
+
+static int64 largest_value(const Term *term)
+{
+    return term->by_value ? PG_INT64_MAX >> (64 - 8 * term->length) : PG_INT64_MAX;
+}
+
+bool integer_sign(Call *call, Rows *rows)
+{
+    Term *term = &call->term;
+    Term *arg = call->args[0];
+    const Vector *from = &arg->vector;
+
+    if (!term_within(arg, rows, -largest_value(term), largest_value(term)))
+        return false;
+    term_return_flat(term);
+    if (call->kernel.variant == ARITHMETIC_NEGATE) {
+        number_affine(rows, term_integers(arg), -1, 0, term->values);
+        term_return_bounds(term, -from->high, -from->low);
+    } else {
+        map_abs(rows, term_integers(arg), term_integers(arg), 0, 0, term->values);
+        term_return_bounds(term, 0, Max(from->high, -from->low));
+    }
+    return true;
+}
+
+static bool compute_combination(Call *call, Rows *rows)
+{
+    return integer_combine(call, rows, call->kernel.variant, 1, 1);
+}
+
+static bool divide_each(Call *call, Rows *rows)
+{
+    const int64 *dividends = term_integers(call->args[0]);
+    const int64 *divisors = term_integers(call->args[1]);
+    bool modulo = call->kernel.variant == ARITHMETIC_MODULO;
+    int64 smallest = -largest_value(&call->term) - 1;
+    int64 *out = term_values(&call->term);
+
+    foreach_row (row, rows, call->term.vector.nulls) {
+        if (divisors[row] == 0 || (divisors[row] == -1 && dividends[row] == smallest))
+            return false;
+        out[row] = modulo ? dividends[row] % divisors[row] : dividends[row] / divisors[row];
+    }
+    term_return_flat(&call->term);
+    return true;
+}
+
+static bool compute_division(Call *call, Rows *rows)
+{
+    Term *dividend = call->args[0];
+    const Vector *divisor = &call->args[1]->vector;
+
+    term_spread(dividend, rows);
+    term_spread(call->args[1], rows);
+    if (!divisor->bounded || divisor->low != divisor->high || divisor->low <= 0)
+        return divide_each(call, rows);
+    term_bound(dividend, rows);
+    if (call->kernel.variant == ARITHMETIC_MODULO)
+        integer_return_remainder(&call->term, dividend, rows, divisor->low, ROUND_TO_ZERO);
+    else
+        integer_return_quotient(&call->term, dividend, rows, divisor->low, ROUND_TO_ZERO);
+    return true;
+}
+
+static bool compute_and(Call *call, Rows *rows)
+{
+    const Vector *mask = &call->args[1]->vector;
+
+    term_return_flat(&call->term);
+    map_and(rows, term_spread(call->args[0], rows), term_spread(call->args[1], rows), 0, 0,
+            call->term.values);
+    if (mask->bounded && mask->low >= 0)
+        term_return_bounds(&call->term, 0, mask->high);
+    return true;
+}
+
+/* Shifting right is dividing by a power of two and rounding down. */
+static bool compute_shift(Call *call, Rows *rows)
+{
+    const Vector *places = &call->args[1]->vector;
+
+    if (!term_within(call->args[1], rows, 0, 8 * call->term.length - 2) ||
+        places->low != places->high)
+        return false;
+    term_bound(call->args[0], rows);
+    integer_return_quotient(&call->term, call->args[0], rows, INT64CONST(1) << places->low,
+                            ROUND_DOWN);
+    return true;
+}
+
+static bool compute_cast(Call *call, Rows *rows)
+{
+    Term *arg = call->args[0];
+    int64 largest = largest_value(&call->term);
+
+    if (arg->length > call->term.length && !term_within(arg, rows, -largest - 1, largest))
+        return false;
+    term_return_copy(&call->term, arg);
+    return true;
+}
+
+/* A function for each pair of the three integer types. */
+#define FOR_ALL_WIDTHS(name, variant, kernel)                                                      \
+    {F_INT2##name, variant, .compute = kernel}, {F_INT24##name, variant, .compute = kernel},       \
+        {F_INT28##name, variant, .compute = kernel}, {F_INT42##name, variant, .compute = kernel},  \
+        {F_INT4##name, variant, .compute = kernel}, {F_INT48##name, variant, .compute = kernel},   \
+        {F_INT82##name, variant, .compute = kernel}, {F_INT84##name, variant, .compute = kernel},  \
+    {                                                                                              \
+        F_INT8##name, variant, .compute = kernel                                                   \
+    }
+
+const Kernel integer_kernels[] = {
+    FOR_ALL_WIDTHS(PL, ARITHMETIC_ADD, compute_combination),
+    FOR_ALL_WIDTHS(MI, ARITHMETIC_SUBTRACT, compute_combination),
+    FOR_ALL_WIDTHS(MUL, ARITHMETIC_MULTIPLY, compute_combination),
+    FOR_ALL_WIDTHS(DIV, ARITHMETIC_DIVIDE, compute_division),
+    {F_INT2MOD, ARITHMETIC_MODULO, .compute = compute_division},
+    {F_INT4MOD, ARITHMETIC_MODULO, .compute = compute_division},
+    {F_INT8MOD, ARITHMETIC_MODULO, .compute = compute_division},
+    {F_MOD_INT2_INT2, ARITHMETIC_MODULO, .compute = compute_division},
+    {F_MOD_INT4_INT4, ARITHMETIC_MODULO, .compute = compute_division},
+    {F_MOD_INT8_INT8, ARITHMETIC_MODULO, .compute = compute_division},
+    {F_INT2UM, ARITHMETIC_NEGATE, .compute = integer_sign},
+    {F_INT4UM, ARITHMETIC_NEGATE, .compute = integer_sign},
+    {F_INT8UM, ARITHMETIC_NEGATE, .compute = integer_sign},
+    {F_ABS_INT2, ARITHMETIC_ABS, .compute = integer_sign},
+    {F_ABS_INT4, ARITHMETIC_ABS, .compute = integer_sign},
+    {F_ABS_INT8, ARITHMETIC_ABS, .compute = integer_sign},
+    {F_INT2AND, 0, .compute = compute_and, .safe = true},
+    {F_INT4AND, 0, .compute = compute_and, .safe = true},
+    {F_INT8AND, 0, .compute = compute_and, .safe = true},
+    {F_INT2SHR, 0, .compute = compute_shift, .safe = true},
+    {F_INT4SHR, 0, .compute = compute_shift, .safe = true},
+    {F_INT8SHR, 0, .compute = compute_shift, .safe = true},
+    {F_INT2_INT4, 0, .compute = compute_cast},
+    {F_INT2_INT8, 0, .compute = compute_cast},
+    {F_INT4_INT8, 0, .compute = compute_cast},
+    {F_INT4_BOOL, 0, .compute = compute_cast, .safe = true},
+    {F_INT4_INT2, 0, .compute = compute_cast, .safe = true},
+    {F_INT8_INT2, 0, .compute = compute_cast, .safe = true},
+    {F_INT8_INT4, 0, .compute = compute_cast, .safe = true},
+    {0},
+};

@@ -1,0 +1,298 @@
+/* Lengths, positions, parts and cases of strings. Characters that are not ASCII are left to core.
+ */
+#include "postgres.h"
+
+#include "mb/pg_wchar.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+
+#include "codec/base/buffer.h"
+#include "compute/expr/call.h"
+#include "compute/expr/compare_info.h"
+
+typedef enum Measure {
+    MEASURE_BYTES,
+    MEASURE_CHARACTERS,
+    MEASURE_UNPADDED
+} Measure;
+
+/* Reads a word at a time; the last word overlaps the one before it. */
+static inline bool is_plain_ascii(Bytes bytes)
+{
+    uint64 all = bytes.length < sizeof(uint64)
+                     ? load_short(bytes.data, bytes.length)
+                     : load_word(bytes.data + bytes.length - sizeof(uint64));
+
+    for (size_t i = 0; i + sizeof(uint64) < bytes.length; i += sizeof(uint64))
+        all |= load_word(bytes.data + i);
+    return (all & UINT64CONST(0x8080808080808080)) == 0;
+}
+
+static bool compute_length(Call *call, Rows *rows)
+{
+    Measure measure = call->kernel.variant;
+    Collating collating = measure == MEASURE_UNPADDED ? COLLATING_PADDED : COLLATING_VARLENA;
+    bool in_bytes = measure == MEASURE_BYTES || pg_database_encoding_max_length() == 1;
+    int64 *out = term_values(&call->term);
+
+    foreach_row (row, rows, call->term.vector.nulls) {
+        Bytes bytes = bytes_of(vector_datum(&call->args[0]->vector, row, NULL), collating);
+
+        out[row] = in_bytes || is_plain_ascii(bytes)
+                       ? (int)bytes.length
+                       : pg_mbstrlen_with_len(bytes.data, (int)bytes.length);
+    }
+    term_return_flat(&call->term);
+    return true;
+}
+
+static bool compares_bytes(const Call *call, List *args, KernelSetup *setup)
+{
+    return OidIsValid(call->info->fncollation) &&
+           get_collation_isdeterministic(call->info->fncollation);
+}
+
+static inline Bytes text_argument(const Call *call, int place, int row)
+{
+    return bytes_of(vector_datum(&call->args[place]->vector, row, NULL), COLLATING_VARLENA);
+}
+
+/* In every server encoding, a match that follows only ASCII starts at a character. */
+static bool compute_position(Call *call, Rows *rows)
+{
+    int64 *out = term_values(&call->term);
+
+    foreach_row (row, rows, call->term.vector.nulls) {
+        Bytes string = text_argument(call, 0, row);
+        Bytes needle = text_argument(call, 1, row);
+        const char *found = needle.length == 0
+                                ? string.data
+                                : bytes_search(string.data, string.data + string.length, needle);
+        bool is_null;
+
+        if (!found)
+            out[row] = 0;
+        else if (is_plain_ascii((Bytes){string.data, found - string.data}))
+            out[row] = found - string.data + 1;
+        else
+            out[row] = (int64)call_row(call, row, &is_null);
+    }
+    term_return_flat(&call->term);
+    return true;
+}
+
+/* Results are kept in an arena, until the kernel's next vector. */
+static void start_results(Call *call)
+{
+    MemoryContext memory = call->term.program->memory;
+
+    if (!call->state) {
+        call->state = MemoryContextAllocZero(memory, sizeof(Arena));
+        ((Arena *)call->state)->context = memory;
+    }
+    arena_reset(call->state);
+    term_return_flat(&call->term);
+}
+
+/* Returns the room for the bytes of a row's result. */
+static inline char *add_result(Call *call, int row, size_t length)
+{
+    char *result = arena_take(call->state, VARHDRSZ + length);
+
+    SET_VARSIZE(result, VARHDRSZ + length);
+    call->term.values[row] = (int64)PointerGetDatum(result);
+    return VARDATA(result);
+}
+
+static void add_result_of_core(Call *call, int row)
+{
+    bool is_null;
+    Bytes bytes = bytes_of(call_row(call, row, &is_null), COLLATING_VARLENA);
+
+    memcpy(add_result(call, row, bytes.length), bytes.data, bytes.length);
+}
+
+CPU_KERNEL(extern, bool, string_fold_ascii, (Bytes string, bool upper, char *restrict out),
+           (string, upper, out))
+{
+    uint8 first = upper ? 'a' : 'A';
+    uint8 all = 0;
+
+    for (size_t i = 0; i < string.length; i++) {
+        uint8 byte = string.data[i];
+
+        all |= byte;
+        out[i] = (char)(byte ^ ((uint8)(byte - first) < 26 ? 'a' - 'A' : 0));
+    }
+    return !IS_HIGHBIT_SET(all);
+}
+
+static bool turns_into(PGFunction function, Oid collation, const char *from, const char *to)
+{
+    Datum result = DirectFunctionCall1Coll(function, collation, CStringGetTextDatum(from));
+
+    return strcmp(TextDatumGetCString(result), to) == 0;
+}
+
+bool string_folds_as_ascii(Oid collation)
+{
+    const char *capitals = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    const char *small = "abcdefghijklmnopqrstuvwxyz";
+
+    return turns_into(lower, collation, capitals, small) &&
+           turns_into(upper, collation, small, capitals);
+}
+
+static bool accept_case(const Call *call, List *args, KernelSetup *setup)
+{
+    return OidIsValid(call->info->fncollation) && string_folds_as_ascii(call->info->fncollation);
+}
+
+/* The variant is true for upper case. */
+static bool compute_case(Call *call, Rows *rows)
+{
+    start_results(call);
+    foreach_row (row, rows, call->term.vector.nulls) {
+        Bytes string = text_argument(call, 0, row);
+
+        if (!string_fold_ascii(string, call->kernel.variant, add_result(call, row, string.length)))
+            add_result_of_core(call, row);
+    }
+    return true;
+}
+
+typedef enum Slice {
+    SLICE_SUBSTRING,
+    SLICE_LEFT,
+    SLICE_RIGHT,
+    SLICE_FIELD
+} Slice;
+
+static inline int64 integer_argument(const Call *call, int place, int row)
+{
+    return (int64)vector_datum(&call->args[place]->vector, row, NULL);
+}
+
+/* The bytes from one position up to another, either of which may lie outside. */
+static inline Bytes clip(Bytes bytes, int64 from, int64 until)
+{
+    from = Min(Max(from, 0), bytes.length);
+    until = Min(Max(until, from), bytes.length);
+    return (Bytes){bytes.data + from, until - from};
+}
+
+static inline Bytes nth_field(Bytes rest, Bytes delimiter, int64 number)
+{
+    for (;; number--) {
+        const char *next = delimiter.length == 1
+                               ? memchr(rest.data, delimiter.data[0], rest.length)
+                               : bytes_search(rest.data, rest.data + rest.length, delimiter);
+
+        if (number == 1)
+            return clip(rest, 0, next ? next - rest.data : rest.length);
+        if (!next)
+            return clip(rest, 0, 0);
+        rest = clip(rest, next - rest.data + delimiter.length, rest.length);
+    }
+}
+
+/* Cuts a string as if each byte were a character; false if an argument is out of the ordinary. */
+static inline bool cut(const Call *call, int row, Bytes *bytes)
+{
+    int64 last = integer_argument(call, call->count - 1, row);
+    int64 length = bytes->length;
+
+    if (call->kernel.variant == SLICE_FIELD) {
+        Bytes delimiter = text_argument(call, 1, row);
+
+        if (last < 1 || delimiter.length == 0)
+            return false;
+        *bytes = nth_field(*bytes, delimiter, last);
+    } else if (last < 0)
+        return false;
+    else if (call->kernel.variant == SLICE_LEFT)
+        *bytes = clip(*bytes, 0, last);
+    else if (call->kernel.variant == SLICE_RIGHT)
+        *bytes = clip(*bytes, length - last, length);
+    else {
+        int64 from = integer_argument(call, 1, row) - 1;
+
+        *bytes = clip(*bytes, from, call->count == 3 ? from + last : length);
+    }
+    return true;
+}
+
+/* A slice can fail only for its last argument: a negative length, or field number zero. */
+static inline bool slice_fails(const Call *call, int row)
+{
+    if (call->count < 3)
+        return false;
+
+    int64 last = integer_argument(call, 2, row);
+
+    return call->kernel.variant == SLICE_FIELD ? last == 0 : last < 0;
+}
+
+/* The cut is right if all that had to be counted is ASCII. */
+static bool compute_slice(Call *call, Rows *rows)
+{
+    start_results(call);
+    foreach_row (row, rows, call->term.vector.nulls) {
+        Bytes whole = text_argument(call, 0, row);
+        Bytes part = whole;
+
+        if (cut(call, row, &part) &&
+            is_plain_ascii(call->kernel.variant == SLICE_RIGHT
+                               ? part
+                               : (Bytes){whole.data, part.data + part.length - whole.data}))
+            memcpy(add_result(call, row, part.length), part.data, part.length);
+        else if (slice_fails(call, row))
+            return false;
+        else
+            add_result_of_core(call, row);
+    }
+    return true;
+}
+
+static bool accept_slice(const Call *call, List *args, KernelSetup *setup)
+{
+    const Const *last = llast(args);
+
+    setup->safe = call->count == 2 ||
+                  (IsA(last, Const) && !last->constisnull && DatumGetInt32(last->constvalue) > 0);
+    return call->kernel.variant != SLICE_FIELD || compares_bytes(call, args, setup);
+}
+
+bool string_keeps_size(Oid function)
+{
+    for (const Kernel *kernel = string_kernels; OidIsValid(kernel->function); kernel++)
+        if (kernel->function == function)
+            return kernel->compute == compute_slice || kernel->compute == compute_case;
+    return false;
+}
+
+const Kernel string_kernels[] = {
+    {F_LENGTH_TEXT, MEASURE_CHARACTERS, .compute = compute_length, .safe = true},
+    {F_CHAR_LENGTH_TEXT, MEASURE_CHARACTERS, .compute = compute_length, .safe = true},
+    {F_CHARACTER_LENGTH_TEXT, MEASURE_CHARACTERS, .compute = compute_length, .safe = true},
+    {F_LENGTH_BPCHAR, MEASURE_UNPADDED, .compute = compute_length, .safe = true},
+    {F_CHAR_LENGTH_BPCHAR, MEASURE_UNPADDED, .compute = compute_length, .safe = true},
+    {F_CHARACTER_LENGTH_BPCHAR, MEASURE_UNPADDED, .compute = compute_length, .safe = true},
+    {F_LENGTH_BYTEA, MEASURE_BYTES, .compute = compute_length, .safe = true},
+    {F_OCTET_LENGTH_BYTEA, MEASURE_BYTES, .compute = compute_length, .safe = true},
+    {F_OCTET_LENGTH_TEXT, MEASURE_BYTES, .compute = compute_length, .safe = true},
+    {F_OCTET_LENGTH_BPCHAR, MEASURE_BYTES, .compute = compute_length, .safe = true},
+    {F_STRPOS, 0, .compute = compute_position, .safe = true, .accept = compares_bytes},
+    {F_POSITION_TEXT_TEXT, 0, .compute = compute_position, .safe = true, .accept = compares_bytes},
+    {F_LOWER_TEXT, false, .compute = compute_case, .safe = true, .accept = accept_case},
+    {F_UPPER_TEXT, true, .compute = compute_case, .safe = true, .accept = accept_case},
+    {F_SUBSTR_TEXT_INT4, SLICE_SUBSTRING, .compute = compute_slice, .accept = accept_slice},
+    {F_SUBSTR_TEXT_INT4_INT4, SLICE_SUBSTRING, .compute = compute_slice, .accept = accept_slice},
+    {F_SUBSTRING_TEXT_INT4, SLICE_SUBSTRING, .compute = compute_slice, .accept = accept_slice},
+    {F_SUBSTRING_TEXT_INT4_INT4, SLICE_SUBSTRING, .compute = compute_slice, .accept = accept_slice},
+    {F_LEFT, SLICE_LEFT, .compute = compute_slice, .accept = accept_slice},
+    {F_RIGHT, SLICE_RIGHT, .compute = compute_slice, .accept = accept_slice},
+    {F_SPLIT_PART, SLICE_FIELD, .compute = compute_slice, .accept = accept_slice},
+    {0},
+};

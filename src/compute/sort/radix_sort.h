@@ -1,0 +1,51 @@
+/* Sorts records in memory, on keys that are turned into unsigned integers wherever they can be. */
+#ifndef APPEND_DELTA_SORT_RADIX_SORT_H
+#define APPEND_DELTA_SORT_RADIX_SORT_H
+
+#include <math.h>
+
+#include "catalog/pg_type.h"
+
+#include "compute/sort/row_format.h"
+
+typedef struct RecordItem {
+    uint64 word; /* scratch: stands for the part of the key that is being sorted on */
+    const char *record;
+} RecordItem;
+
+/* `spare` is as long as `items`. Records with equal keys may end in any order. */
+extern void radix_sort(const RecordKey *key, RecordItem *items, RecordItem *spare, Size count,
+                       void (*poll)(void));
+
+/* The poll of a sort that has nothing else to do meanwhile. */
+extern void radix_check_interrupts(void);
+
+/* Sorts by the words alone, which it leaves as they are. It checks for interrupts. */
+extern void radix_sort_words(RecordItem *items, Size count);
+
+/* Whether radix_word() orders a column's values. */
+static inline bool radix_has_words(const ZoneColumn *column)
+{
+    return column->order == ZONE_INTEGER || column->type == FLOAT8OID || column->type == FLOAT4OID;
+}
+
+static inline uint64 radix_word(const ZoneColumn *column, Datum value)
+{
+    const uint64 sign = UINT64CONST(1) << 63;
+
+    if (column->order == ZONE_INTEGER)
+        return value ^ sign;
+
+    double number = column->type == FLOAT8OID ? DatumGetFloat8(value) : DatumGetFloat4(value);
+    uint64 bits;
+
+    /* All NaNs are equal and above infinity, and the two zeros are equal. */
+    if (isnan(number))
+        return PG_UINT64_MAX;
+    if (number == 0)
+        return sign;
+    memcpy(&bits, &number, sizeof(bits));
+    return (bits & sign) ? ~bits : bits | sign;
+}
+
+#endif

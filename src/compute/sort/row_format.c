@@ -1,0 +1,239 @@
+/* Packs vectors into records and unpacks records into columns, one field at a time. */
+#include "postgres.h"
+
+#include "compat.h"
+#include "compute/sort/row_format.h"
+
+#define SPAN_BYTES 32768
+
+typedef struct BatchField {
+    bool has_nulls;
+    bool nulls[RECORD_BATCH];
+    Datum values[RECORD_BATCH];
+    uint32 *sizes;           /* by reference: each value's bytes, none for a NULL */
+    uint32 *offsets;         /* and where they go in the record */
+    DecimalBuffer *decimals; /* numerics */
+} BatchField;
+
+void record_format_finish(RecordFormat *format)
+{
+    uint32 size = sizeof(uint32) + (format->count + 7) / 8;
+
+    for (int f = 0; f < format->count; f++) {
+        RecordField *field = &format->fields[f];
+
+        field->width = value_by_reference(field->type) ? (int)sizeof(uint32) : field->type.length;
+        field->null_bit = 8 * sizeof(uint32) + f;
+    }
+    for (int width = 1; width <= 8; width *= 2)
+        for (int f = 0; f < format->count; f++)
+            if (format->fields[f].width == width) {
+                format->fields[f].offset = TYPEALIGN(width, size);
+                size = format->fields[f].offset + width;
+            }
+    format->fixed_size = size;
+}
+
+RecordBatch *record_batch_create(const RecordFormat *format)
+{
+    RecordBatch *batch = palloc0(sizeof(RecordBatch));
+
+    batch->format = format;
+    batch->fields = palloc0(sizeof(BatchField) * format->count);
+    for (int f = 0; f < format->count; f++) {
+        if (value_by_reference(format->fields[f].type)) {
+            batch->fields[f].sizes = palloc(sizeof(uint32) * RECORD_BATCH);
+            batch->fields[f].offsets = palloc(sizeof(uint32) * RECORD_BATCH);
+        }
+        if (format->fields[f].type.class == VALUE_NUMERIC)
+            batch->fields[f].decimals = palloc(sizeof(DecimalBuffer) * RECORD_BATCH);
+    }
+    return batch;
+}
+
+static void gather(BatchField *field, const Vector *vector, const uint16 *rows, int count)
+{
+    Datum *values = field->values;
+
+    field->has_nulls = vector->nulls != NULL;
+    if (field->has_nulls)
+        for (int i = 0; i < count; i++)
+            field->nulls[i] = vector->nulls[rows[i]];
+
+    if (vector->form == VECTOR_FLAT) {
+        for (int i = 0; i < count; i++)
+            values[i] = vector->values[rows[i]];
+    } else if (vector->form == VECTOR_DICTIONARY) {
+        const Datum *entries = dictionary_values(vector->dictionary);
+
+        for (int i = 0; i < count; i++) {
+            values[i] = entries[vector->codes[rows[i]]];
+            __builtin_prefetch(DatumGetPointer(values[i]));
+        }
+    } else {
+        for (int i = 0; i < count; i++)
+            if (!vector_is_null(vector, rows[i]))
+                values[i] =
+                    vector_datum(vector, rows[i], field->decimals ? &field->decimals[i] : NULL);
+    }
+}
+
+/* Gives each by-reference value of a field its place at the end of its record so far. */
+static void measure(RecordBatch *batch, const RecordField *format, BatchField *field)
+{
+    for (int i = 0; i < batch->rows; i++) {
+        const char *value = DatumGetPointer(field->values[i]);
+        uint64 offset = batch->lengths[i];
+        uint32 size;
+
+        if (field->has_nulls && field->nulls[i]) {
+            size = 0;
+        } else if (format->type.length < 0 && VARATT_IS_1B(value)) {
+            size = VARSIZE_1B(value);
+        } else {
+            size = format->type.length < 0 ? VARSIZE_4B(value) : (uint32)format->type.length;
+            offset = TYPEALIGN(format->alignment, offset);
+        }
+        field->sizes[i] = size;
+        field->offsets[i] = (uint32)offset;
+        batch->lengths[i] = offset + size;
+    }
+}
+
+void record_batch_fill(RecordBatch *batch, const Vector *const *vectors, const Selection *selection,
+                       int from)
+{
+    const RecordFormat *format = batch->format;
+    uint16 rows[RECORD_BATCH];
+    int count = Min(RECORD_BATCH, selection->count - from);
+
+    batch->rows = count;
+    for (int i = 0; i < count; i++) {
+        rows[i] = (uint16)selection_row(selection, from + i);
+        batch->lengths[i] = format->fixed_size;
+    }
+    for (int f = 0; f < format->count; f++)
+        gather(&batch->fields[f], vectors[f], rows, count);
+    for (int f = 0; f < format->count; f++)
+        if (value_by_reference(format->fields[f].type))
+            measure(batch, &format->fields[f], &batch->fields[f]);
+    for (int i = 0; i < count; i++) {
+        batch->lengths[i] = MAXALIGN64(batch->lengths[i]);
+        if (batch->lengths[i] > PG_UINT32_MAX)
+            ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+                            errmsg("cannot move a row of more than 4 GB")));
+    }
+}
+
+/* Most values are a few bytes long, and a call to memcpy() would take longer than the copy. */
+static inline void copy_value(char *dest, const char *source, uint32 size)
+{
+    if (size > 16) {
+        memcpy(dest, source, size);
+    } else if (size >= 8) {
+        memcpy(dest, source, 8);
+        memcpy(dest + size - 8, source + size - 8, 8);
+    } else if (size >= 4) {
+        memcpy(dest, source, 4);
+        memcpy(dest + size - 4, source + size - 4, 4);
+    } else if (size > 0) {
+        dest[0] = source[0];
+        dest[size / 2] = source[size / 2];
+        dest[size - 1] = source[size - 1];
+    }
+}
+
+static pg_attribute_always_inline void store_values(char *const *records, int first, int end,
+                                                    uint32 offset, const Datum *values, int width)
+{
+    for (int i = first; i < end; i++)
+        memcpy(records[i] + offset, &values[i], width);
+}
+
+static void pack_field(const RecordField *format, const BatchField *field, char *const *records,
+                       int first, int end)
+{
+    uint32 offset = format->offset;
+    uint32 null_bit = format->null_bit;
+
+    if (field->has_nulls)
+        for (int i = first; i < end; i++)
+            ((uint8 *)records[i])[null_bit / 8] |= field->nulls[i] << (null_bit % 8);
+
+    if (value_by_reference(format->type)) {
+        for (int i = first; i < end; i++) {
+            *(uint32 *)(records[i] + offset) = field->offsets[i];
+            copy_value(records[i] + field->offsets[i], DatumGetPointer(field->values[i]),
+                       field->sizes[i]);
+        }
+    } else if (format->width == 8) {
+        store_values(records, first, end, offset, field->values, 8);
+    } else if (format->width == 4) {
+        store_values(records, first, end, offset, field->values, 4);
+    } else if (format->width == 2) {
+        store_values(records, first, end, offset, field->values, 2);
+    } else {
+        store_values(records, first, end, offset, field->values, 1);
+    }
+}
+
+int record_batch_span(const RecordBatch *batch, int first, Size *length)
+{
+    int end = first + 1;
+
+    *length = batch->lengths[first];
+    while (end < batch->rows && *length + batch->lengths[end] <= SPAN_BYTES)
+        *length += batch->lengths[end++];
+    return end;
+}
+
+void record_batch_pack(const RecordBatch *batch, int first, int end, char *dest)
+{
+    char *records[RECORD_BATCH];
+    Size used = 0;
+
+    for (int i = first; i < end; i++) {
+        records[i] = dest + used;
+        used += batch->lengths[i];
+    }
+
+    /* This clears the NULL bits, and keeps stale memory out of spill files. */
+    memset(dest, 0, used);
+    for (int i = first; i < end; i++)
+        *(uint32 *)records[i] = (uint32)batch->lengths[i];
+    for (int f = 0; f < batch->format->count; f++)
+        pack_field(&batch->format->fields[f], &batch->fields[f], records, first, end);
+}
+
+static pg_attribute_always_inline void load_values(const char *base, const Size *offsets, int count,
+                                                   Datum *restrict values, int width)
+{
+    for (int i = 0; i < count; i++)
+        values[i] = (Datum)record_load(base + offsets[i], width);
+}
+
+static void unpack_field(RecordField field, const char *base, const Size *offsets, int count,
+                         Datum *restrict values, bool *restrict nulls)
+{
+    for (int i = 0; i < count; i++)
+        nulls[i] = record_is_null(&field, base + offsets[i]);
+
+    if (value_by_reference(field.type))
+        for (int i = 0; i < count; i++)
+            values[i] = record_value(&field, base + offsets[i]);
+    else if (field.width == 8)
+        load_values(base + field.offset, offsets, count, values, 8);
+    else if (field.width == 4)
+        load_values(base + field.offset, offsets, count, values, 4);
+    else
+        load_values(base + field.offset, offsets, count, values, field.width);
+}
+
+void record_unpack(const RecordFormat *format, const char *base, const Size *offsets, int count,
+                   Datum *const *values, bool *const *nulls)
+{
+    for (int first = 0; first < count; first += RECORD_BATCH)
+        for (int f = 0; f < format->count; f++)
+            unpack_field(format->fields[f], base, offsets + first, Min(RECORD_BATCH, count - first),
+                         values[f] + first, nulls[f] + first);
+}

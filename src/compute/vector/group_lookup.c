@@ -1,0 +1,409 @@
+/*
+ * Turns key vectors into group numbers, by the cheapest means that they allow: once for each run
+ * of equal keys, through the direct map, or by hashing. A dictionary's entry is hashed once.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "miscadmin.h"
+#include "utils/float.h"
+#include "utils/memutils.h"
+
+#include "codec/base/cpu.h"
+#include "compat.h"
+#include "compute/vector/perfect_hash.h"
+#include "compute/vector/group_lookup.h"
+#include "compute/vector/nulls.h"
+
+#define MIN_RUN_ROWS 16
+#define RUN_SAMPLES 16
+#define RUN_SAMPLE_EDGES 2
+
+/* In a code cache: on its way to the pool. */
+#define CODE_PENDING (GROUP_UNKNOWN - 1)
+
+/* The pool numbers of a dictionary's entries. */
+typedef struct CodeCache {
+    uint64 dictionary_id;
+    uint64 resets;
+    uint32 count;
+    uint32 allocated;
+    uint32 *numbers;
+    uint32 requests;  /* rows that have asked */
+    bool expects_all; /* most entries of the last dictionary were asked for */
+} CodeCache;
+
+struct Grouper {
+    Groups *groups;
+    DirectMap *map;
+    CodeCache *caches;
+    uint64 **words; /* for each key and for the NULL bits; by place in a selection */
+    Placement placement;
+};
+
+Grouper *grouper_create(Groups *groups)
+{
+    Grouper *grouper = palloc(sizeof(Grouper));
+
+    grouper->groups = groups;
+    if (groups->key_count == 0)
+        return grouper;
+    grouper->map = direct_map_create(groups);
+    grouper->caches = palloc0(groups->key_count * sizeof(CodeCache));
+    grouper->words = palloc((groups->key_count + 1) * sizeof(uint64 *));
+    for (int k = 0; k <= groups->key_count; k++)
+        grouper->words[k] = palloc(VECTOR_ROWS * sizeof(uint64));
+    return grouper;
+}
+
+/* Pooled keys. Numbers are indexed by row. */
+
+static CodeCache *code_cache(Grouper *grouper, int k, const Dictionary *dictionary)
+{
+    CodeCache *cache = &grouper->caches[k];
+
+    if (cache->dictionary_id == dictionary->id && cache->count == dictionary->count &&
+        cache->resets == grouper->groups->resets)
+        return cache;
+    if (dictionary->count > cache->allocated) {
+        if (cache->numbers)
+            pfree(cache->numbers);
+        cache->allocated = Max(dictionary->count, 2 * cache->allocated);
+        cache->numbers =
+            MemoryContextAlloc(GetMemoryChunkContext(grouper), cache->allocated * sizeof(uint32));
+    }
+    cache->expects_all = cache->requests > Max(cache->count, dictionary->count) / 2;
+    cache->requests = 0;
+    cache->dictionary_id = dictionary->id;
+    cache->count = dictionary->count;
+    cache->resets = grouper->groups->resets;
+    memset(cache->numbers, 0xff, dictionary->count * sizeof(uint32));
+    return cache;
+}
+
+/*
+ * Looks up every entry, used or not. Dictionaries are sorted, so a pool that is filled in their
+ * order is then read nearly in sequence too, where the order of rows would miss the cache each
+ * time.
+ */
+static void fill_whole_cache(Pool *pool, Dictionary *dictionary, bool add, uint32 *cache)
+{
+    for (uint32 first = 0; first < dictionary->count; first += VECTOR_ROWS) {
+        CHECK_FOR_INTERRUPTS();
+        pool_lookup(pool, dictionary_block(dictionary, first),
+                    Min(VECTOR_ROWS, dictionary->count - first), add, cache + first);
+    }
+}
+
+/* Looks up the entries that these rows are the first to use. */
+static void fill_code_cache(Pool *pool, const Vector *key, Selection rows, bool add, uint32 *cache)
+{
+    uint32 codes[VECTOR_ROWS];
+    Datum values[VECTOR_ROWS];
+    uint32 numbers[VECTOR_ROWS];
+    int count = 0;
+
+    values[0] = 0; /* the compiler cannot tell that there will be one */
+
+    for (int i = 0; i < rows.count; i++) {
+        uint32 code = key->codes[selection_row(&rows, i)];
+        uint32 known = cache[code];
+
+        codes[count] = code;
+        count += known == GROUP_UNKNOWN;
+        cache[code] = Min(known, CODE_PENDING);
+    }
+    dictionary_gather(key->dictionary, codes, count, values);
+    pool_lookup(pool, values, count, add, numbers);
+    for (int i = 0; i < count; i++)
+        cache[codes[i]] = numbers[i];
+}
+
+static bool translate_codes(const uint32 *codes, Selection rows, const uint32 *cache,
+                            uint32 *numbers)
+{
+    uint32 seen = 0;
+
+    for (int i = 0; i < rows.count; i++) {
+        int row = selection_row(&rows, i);
+
+        seen |= numbers[row] = cache[codes[row]];
+    }
+    return seen != GROUP_UNKNOWN;
+}
+
+static void number_values(Pool *pool, const Vector *key, Selection rows, bool add, uint32 *numbers)
+{
+    int count = key->form == VECTOR_CONSTANT ? 1 : rows.count;
+    DecimalBuffer decimals[VECTOR_ROWS];
+    Datum values[VECTOR_ROWS];
+    uint32 found[VECTOR_ROWS];
+
+    for (int i = 0; i < count; i++)
+        values[i] = vector_datum(key, selection_row(&rows, i), &decimals[i]);
+    pool_lookup(pool, values, count, add, found);
+    for (int i = 0; i < rows.count; i++)
+        numbers[selection_row(&rows, i)] = found[Min(i, count - 1)];
+}
+
+static void number_pooled_key(Grouper *grouper, int k, const Vector *key, Selection rows, bool add,
+                              uint32 *numbers)
+{
+    Pool *pool = grouper->groups->pools[k];
+    uint16 buffer[VECTOR_ROWS];
+    Selection present = nulls_select(key, rows, false, buffer);
+
+    if (present.count < rows.count) {
+        uint32 null_number = pool_lookup_null(pool, add);
+
+        for (int i = 0; i < rows.count; i++)
+            numbers[selection_row(&rows, i)] = null_number;
+    }
+    if (present.count == 0)
+        return;
+    if (key->form != VECTOR_DICTIONARY) {
+        number_values(pool, key, present, add, numbers);
+        return;
+    }
+
+    CodeCache *cache = code_cache(grouper, k, key->dictionary);
+
+    cache->requests += present.count;
+    if (translate_codes(key->codes, present, cache->numbers, numbers))
+        return;
+    if (key->dictionary->decode_block && (cache->expects_all || cache->requests > cache->count))
+        fill_whole_cache(pool, key->dictionary, add, cache->numbers);
+    else
+        fill_code_cache(pool, key, present, add, cache->numbers);
+    translate_codes(key->codes, present, cache->numbers, numbers);
+}
+
+/* Other keys. Words are indexed by place in the selection. */
+
+static inline uint64 canonical_word(const KeyType *type, Datum value)
+{
+    if (type->kind == KEY_FLOAT8) {
+        float8 number = DatumGetFloat8(value);
+
+        value = Float8GetDatum(isnan(number) ? get_float8_nan() : number == 0 ? 0 : number);
+    } else if (type->kind == KEY_FLOAT4) {
+        float4 number = DatumGetFloat4(value);
+
+        value = Float4GetDatum(isnan(number) ? get_float4_nan() : number == 0 ? 0 : number);
+    }
+
+    /* Functions extend unsigned types, such as oid, with zeros; tuples, with the sign. */
+    return (uint64)value_integer(value, type->length);
+}
+
+static const uint64 *plain_key_words(const KeyType *key_type, const Vector *key, Selection rows,
+                                     uint64 *restrict words)
+{
+    KeyType type = {.kind = key_type->kind, .length = key_type->length};
+    const Datum *values = key->values;
+    bool constant = key->form == VECTOR_CONSTANT;
+
+    if (type.kind == KEY_WORD && type.length == 8 && !constant && !rows.rows && !key->nulls)
+        return (const uint64 *)values;
+    for (int i = 0; i < rows.count; i++)
+        words[i] = canonical_word(&type, values[constant ? 0 : selection_row(&rows, i)]);
+    return words;
+}
+
+/* Returns whether the key is NULL in any of the rows. */
+static bool note_nulls(int k, const bool *nulls, Selection rows, uint64 *words, uint64 *null_bits)
+{
+    uint64 any = 0;
+
+    for (int i = 0; i < rows.count; i++) {
+        uint64 is_null = nulls[selection_row(&rows, i)];
+
+        words[i] &= is_null - 1;
+        null_bits[i] |= is_null << k;
+        any |= is_null;
+    }
+    return any != 0;
+}
+
+static void place_by_hash(Grouper *grouper, const Vector *const *keys, Selection rows,
+                          GroupsMode mode)
+{
+    Groups *groups = grouper->groups;
+    uint32 *numbers = grouper->placement.row_groups;
+    uint64 *null_bits = grouper->words[groups->key_count];
+    const uint64 *words[GROUPS_MAX_KEYS + 1];
+    uint32 found[VECTOR_ROWS];
+    bool any_null = false;
+
+    for (int k = 0; k < groups->key_count; k++) {
+        uint64 *buffer = grouper->words[k];
+
+        if (groups->pools[k]) {
+            number_pooled_key(grouper, k, keys[k], rows, mode != GROUPS_FIND, found);
+            for (int i = 0; i < rows.count; i++)
+                buffer[i] = found[selection_row(&rows, i)];
+            words[k] = buffer;
+            continue;
+        }
+        words[k] = plain_key_words(&groups->key_types[k], keys[k], rows, buffer);
+        if (keys[k]->nulls) {
+            if (!any_null)
+                memset(null_bits, 0, rows.count * sizeof(uint64));
+            any_null |= note_nulls(k, keys[k]->nulls, rows, buffer, null_bits);
+        }
+    }
+    words[groups->key_count] = any_null ? null_bits : NULL;
+    groups_lookup(groups, words, rows.count, mode, rows.rows ? found : numbers);
+    for (int i = 0; rows.rows && i < rows.count; i++)
+        numbers[rows.rows[i]] = found[i];
+}
+
+static void place_rows(Grouper *grouper, const Vector *const *keys, Selection rows, GroupsMode mode)
+{
+    uint32 *numbers = grouper->placement.row_groups;
+
+    if (mode == GROUPS_APPEND) {
+        place_by_hash(grouper, keys, rows, mode);
+        return;
+    }
+    rows = direct_map_lookup(grouper->map, keys, rows, numbers);
+    if (rows.count > 0) {
+        place_by_hash(grouper, keys, rows, mode);
+        direct_map_learn(grouper->map, rows, numbers);
+    }
+}
+
+/* Runs. Equal keys may be taken for different ones, which only cuts a run in two. */
+
+static bool key_varies(const Vector *key)
+{
+    return key->form != VECTOR_CONSTANT &&
+           (key->form == VECTOR_DICTIONARY || !key->bounded || key->low != key->high);
+}
+
+static bool keys_differ(const Vector *const *keys, int count, int row, int other)
+{
+    for (int k = 0; k < count; k++) {
+        const Vector *key = keys[k];
+
+        if (vector_is_null(key, row) != vector_is_null(key, other))
+            return true;
+        if (key_varies(key) &&
+            (key->form == VECTOR_DICTIONARY ? key->codes[row] != key->codes[other]
+                                            : key->values[row] != key->values[other]))
+            return true;
+    }
+    return false;
+}
+
+static bool runs_are_likely(const Vector *const *keys, int count, Selection rows)
+{
+    int edges = 0;
+
+    if (rows.count < 2 * MIN_RUN_ROWS)
+        return false;
+    for (int sample = 0; sample < RUN_SAMPLES && edges <= RUN_SAMPLE_EDGES; sample++) {
+        int i = sample * (rows.count - 1) / RUN_SAMPLES;
+
+        edges += keys_differ(keys, count, selection_row(&rows, i), selection_row(&rows, i + 1));
+    }
+    return edges <= RUN_SAMPLE_EDGES;
+}
+
+#define MARK_EDGES(array)                                                                          \
+    for (int i = 1; i < rows.count; i++)                                                           \
+    edges[i] |= (array)[selection_row(&rows, i)] != (array)[selection_row(&rows, i - 1)]
+
+CPU_KERNEL(static, void, mark_edges, (const Vector *key, Selection rows, uint8 *restrict edges),
+           (key, rows, edges))
+{
+    const uint8 *nulls = (const uint8 *)key->nulls;
+    const uint32 *codes = key->codes;
+    const Datum *values = key->values;
+
+    if (nulls)
+        MARK_EDGES(nulls);
+    if (key->form == VECTOR_DICTIONARY)
+        MARK_EDGES(codes);
+    else if (key_varies(key))
+        MARK_EDGES(values);
+}
+
+/*
+ * The first row of each run; none if runs are too short to pay. Where few rows are left out, they
+ * are compared too: whatever they hold, it can only cut a run.
+ */
+static int find_runs(const Vector *const *keys, int key_count, Selection rows, uint16 *heads)
+{
+    int end = selection_end(&rows);
+    bool fills_gaps = rows.rows && (end - rows.count) * MIN_RUN_ROWS * 2 < rows.count;
+    Selection compared = fills_gaps ? (Selection){end, NULL} : rows;
+    uint8 edges[VECTOR_ROWS];
+    int limit = rows.count / MIN_RUN_ROWS;
+    int count = 0;
+
+    StaticAssertStmt(VECTOR_ROWS / MIN_RUN_ROWS <= PLACEMENT_MAX_RUNS, "runs must fit");
+    memset(edges, 0, compared.count);
+    edges[0] = 1;
+    for (int k = 0; k < key_count; k++)
+        mark_edges(keys[k], compared, edges);
+    for (const uint8 *edge = edges; edge;
+         edge = memchr(edge + 1, 1, edges + compared.count - edge - 1)) {
+        int place = (int)(edge - edges);
+        int head = selection_row(&rows, fills_gaps ? selection_rank(&rows, place) : place);
+
+        if (count > 0 && heads[count - 1] == head)
+            continue;
+        if (count == limit)
+            return 0;
+        heads[count++] = head;
+    }
+    return count;
+}
+
+Placement *grouper_place(Grouper *grouper, const Vector *const *keys, Selection rows,
+                         GroupsMode mode)
+{
+    Groups *groups = grouper->groups;
+    Placement *placement = &grouper->placement;
+    uint32 known_groups = groups->count;
+    uint16 heads[PLACEMENT_MAX_RUNS];
+    int runs = 0;
+
+    if (groups->key_count == 0) {
+        const uint64 *no_keys = NULL;
+
+        runs = 1;
+        placement->run_groups[0] = 0;
+        if (groups->count == 0)
+            groups_lookup(groups, &no_keys, 1, mode, placement->run_groups);
+    } else {
+        if (runs_are_likely(keys, groups->key_count, rows))
+            runs = find_runs(keys, groups->key_count, rows, heads);
+        place_rows(grouper, keys, runs > 0 ? (Selection){runs, heads} : rows, mode);
+        for (int run = 0; run < runs; run++)
+            placement->run_groups[run] = placement->row_groups[heads[run]];
+    }
+    for (int run = 0; run < runs; run++)
+        placement->run_ends[run] = run + 1 < runs ? heads[run + 1] : selection_end(&rows);
+    placement->rows = rows;
+    placement->made_groups = groups->count > known_groups;
+    placement->run_count = runs;
+    placement->has_row_groups = runs == 0;
+    return placement;
+}
+
+const uint32 *placement_groups(Placement *placement)
+{
+    int row = 0;
+
+    for (int run = 0; !placement->has_row_groups && run < placement->run_count; run++) {
+        uint32 group = placement->run_groups[run];
+
+        for (int end = placement->run_ends[run]; row < end; row++)
+            placement->row_groups[row] = group;
+    }
+    placement->has_row_groups = true;
+    return placement->row_groups;
+}

@@ -1,0 +1,97 @@
+/*
+ * A table of groups, stored as columns of 64-bit words: one for each key, one with a bit for each
+ * key that is NULL, then those of the accumulators. Groups are numbered in order of arrival.
+ *
+ * A pooled key's word is its number in the key's pool, where NULL has a number too. Any other
+ * key's word is its Datum in a canonical form, or 0 when it is NULL.
+ */
+#ifndef APPEND_DELTA_VECTOR_GROUP_TABLE_H
+#define APPEND_DELTA_VECTOR_GROUP_TABLE_H
+
+#include "compute/vector/value_interner.h"
+
+#define GROUPS_MAX_KEYS 63
+
+typedef struct WordColumn {
+    uint64 *words; /* NULL until first written: many, such as carries, never are */
+    uint64 initial;
+    int16 reference_length; /* if not 0, words are 0 or point at values of this typlen */
+} WordColumn;
+
+typedef struct Groups {
+    int key_count;
+    KeyType *key_types;
+    Pool **pools; /* NULL for a key that is not pooled */
+    int column_count;
+    WordColumn *columns;
+    uint32 count;
+    uint64 resets;        /* whoever remembers numbers of groups watches this */
+    MemoryContext values; /* holds what words point at */
+
+    /* Private */
+    uint32 capacity;
+    HashIndex index;
+    uint32 *by_number; /* in place of the index, for a lone pooled key: each number's group */
+    uint32 numbers_known;
+    uint32 numbers_allocated;
+    MemoryContext context;
+} Groups;
+
+typedef enum GroupsMode {
+    GROUPS_ADD,   /* find the key's group, or make it */
+    GROUPS_FIND,  /* find it, or give HASH_ABSENT */
+    GROUPS_APPEND /* make a group without looking; nothing can be found again until a reset */
+} GroupsMode;
+
+/* In the current memory context. The types must outlive the table. */
+extern Groups *groups_create(KeyType *key_types, int key_count);
+
+/* Returns the new column's number. Columns are added before any group is. */
+extern int groups_add_column(Groups *groups, uint64 initial, int16 reference_length);
+
+/* Empties the table and its pools, and prepares for about so many groups. */
+extern void groups_reset(Groups *groups, uint32 expected);
+
+/*
+ * The groups of up to VECTOR_ROWS keys. keys[k][i] is a word of the i-th, and keys[key_count] has
+ * the bits for NULLs, or is NULL if there are none.
+ */
+extern void groups_lookup(Groups *groups, const uint64 *const *keys, int count, GroupsMode mode,
+                          uint32 *numbers);
+
+/* Of consecutive groups; the same in every process. */
+extern void groups_hash(const Groups *groups, uint32 first, int count, uint64 *hashes);
+
+extern Size groups_bytes(const Groups *groups);
+extern Datum groups_key(const Groups *groups, int key, uint32 group, bool *is_null);
+
+/* Room for a key of some groups, seen as a vector. */
+typedef struct KeyColumn {
+    Vector vector;
+    Dictionary dictionary;
+    uint32 codes[VECTOR_ROWS];
+    bool nulls[VECTOR_ROWS];
+} KeyColumn;
+
+/* Of consecutive groups. A column must be used for a table's groups from the first on. */
+extern const Vector *groups_key_column(const Groups *groups, int k, uint32 first, int count,
+                                       KeyColumn *column);
+
+extern uint64 *groups_allocate_column(Groups *groups, int column);
+
+/* A column for writing. It moves when groups are added. */
+static inline uint64 *groups_words(Groups *groups, int column)
+{
+    uint64 *words = groups->columns[column].words;
+
+    return likely(words != NULL) ? words : groups_allocate_column(groups, column);
+}
+
+static inline uint64 groups_word(const Groups *groups, int column, uint32 group)
+{
+    const WordColumn *stored = &groups->columns[column];
+
+    return stored->words ? stored->words[group] : stored->initial;
+}
+
+#endif

@@ -1,0 +1,195 @@
+/* Numbers distinct values, so that groups can have keys of one word whatever their type. */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "compat.h"
+#include "compute/vector/value_interner.h"
+
+#define BLOCK_BYTES ((Size)64 * 1024)
+#define LARGE_VALUE_BYTES (BLOCK_BYTES / 16)
+#define INITIAL_CAPACITY 64
+
+/* What is prefetched for this many values stays in the nearest cache, and in the TLB. */
+#define BATCH_VALUES 48
+
+static inline uint64 hash_of_value(KeyType *type, Datum value)
+{
+    if (type->kind == KEY_BYTES)
+        return hash_of_bytes(value_bytes(value, type->length));
+    return hash_step(HASH_SEED,
+                     DatumGetUInt32(FunctionCall1Coll(&type->hash, type->collation, value)));
+}
+
+static inline bool holds_value(Pool *pool, uint32 number, Datum value, uint64 hash)
+{
+    KeyType *type = pool->type;
+
+    if (number == pool->null_number)
+        return false;
+    if (type->kind != KEY_BYTES)
+        return pool->hashes[number] == hash &&
+               DatumGetBool(
+                   FunctionCall2Coll(&type->equal, type->collation, pool->values[number], value));
+    return bytes_equal(value_bytes(pool->values[number], type->length),
+                       value_bytes(value, type->length));
+}
+
+Pool *pool_create(KeyType *type)
+{
+    Pool *pool = palloc0(sizeof(Pool));
+
+    pool->type = type;
+    pool->context = CurrentMemoryContext;
+    pool->large_values = AllocSetContextCreate(CurrentMemoryContext, "append_delta pool",
+                                               ALLOCSET_START_SMALL_SIZES);
+    pool->capacity = INITIAL_CAPACITY;
+    pool->values = palloc0(pool->capacity * sizeof(Datum));
+    pool->hashes = palloc(pool->capacity * sizeof(uint64));
+    pool_reset(pool);
+    return pool;
+}
+
+void pool_reset(Pool *pool)
+{
+    hash_index_clear(&pool->index, 0, pool->context);
+    MemoryContextReset(pool->large_values);
+    pool->count = 0;
+    pool->null_number = HASH_ABSENT;
+    pool->blocks_used = 0;
+    pool->free_bytes = 0;
+    pool->value_bytes = 0;
+}
+
+static void reserve(Pool *pool, int more)
+{
+    uint32 needed = pool->count + more;
+
+    if (!hash_index_holds(&pool->index, needed)) {
+        hash_index_clear(&pool->index, needed, pool->context);
+        hash_index_add(&pool->index, pool->hashes, 0, pool->count);
+    }
+    if (needed > pool->capacity) {
+        pool->capacity = Max(needed, 2 * pool->capacity);
+        pool->values = repalloc(pool->values, pool->capacity * sizeof(Datum));
+        pool->hashes = repalloc(pool->hashes, pool->capacity * sizeof(uint64));
+    }
+}
+
+static void next_block(Pool *pool)
+{
+    if (pool->blocks_used == list_length(pool->blocks)) {
+        MemoryContext caller = MemoryContextSwitchTo(pool->context);
+
+        pool->blocks = lappend(pool->blocks, palloc(BLOCK_BYTES));
+        MemoryContextSwitchTo(caller);
+    }
+    pool->free = list_nth(pool->blocks, pool->blocks_used++);
+    pool->free_bytes = BLOCK_BYTES;
+}
+
+static Datum copy_value(Pool *pool, Datum value)
+{
+    if (pool->type->by_value)
+        return value;
+
+    Size size = value_size(value, pool->type->length);
+    Size padded = MAXALIGN(size);
+    char *copy;
+
+    if (padded > LARGE_VALUE_BYTES) {
+        copy = MemoryContextAlloc(pool->large_values, size);
+    } else {
+        if (padded > pool->free_bytes)
+            next_block(pool);
+        copy = pool->free;
+        pool->free += padded;
+        pool->free_bytes -= padded;
+    }
+    pool->value_bytes += padded;
+    return PointerGetDatum(memcpy(copy, DatumGetPointer(value), size));
+}
+
+static inline uint32 first_candidate(const Pool *pool, uint64 hash)
+{
+    uint32 at = hash & pool->index.mask;
+    uint32 slot;
+
+    while ((slot = pool->index.slots[at]) != 0 && !hash_slot_matches(slot, hash))
+        at = (at + 1) & pool->index.mask;
+    return slot != 0 ? hash_slot_entry(slot) : 0;
+}
+
+/* A search misses the cache three times in a row; taken a step at a time, the misses overlap. */
+static void prefetch_candidates(const Pool *pool, const uint64 *hashes, int count)
+{
+    uint32 candidates[BATCH_VALUES];
+
+    for (int i = 0; i < count; i++) {
+        candidates[i] = first_candidate(pool, hashes[i]);
+        hash_prefetch(&pool->values[candidates[i]]);
+    }
+    for (int i = 0; i < count; i++)
+        prefetch_value(pool->values[candidates[i]]);
+}
+
+static inline uint32 lookup_one(Pool *pool, Datum value, uint64 hash, bool add)
+{
+    uint32 at = hash & pool->index.mask;
+    uint32 slot;
+
+    while ((slot = pool->index.slots[at]) != 0) {
+        if (hash_slot_matches(slot, hash) && holds_value(pool, hash_slot_entry(slot), value, hash))
+            return hash_slot_entry(slot);
+        at = (at + 1) & pool->index.mask;
+    }
+    if (!add)
+        return HASH_ABSENT;
+    pool->values[pool->count] = copy_value(pool, value);
+    pool->hashes[pool->count] = hash;
+    pool->index.slots[at] = hash_slot_make(hash, pool->count);
+    return pool->count++;
+}
+
+void pool_lookup(Pool *pool, const Datum *values, int count, bool add, uint32 *numbers)
+{
+    uint64 hashes[BATCH_VALUES];
+
+    if (add)
+        reserve(pool, count);
+    for (int first = 0; first < count; first += BATCH_VALUES) {
+        int batch = Min(BATCH_VALUES, count - first);
+
+        for (int i = 0; i < batch; i++) {
+            hashes[i] = hash_of_value(pool->type, values[first + i]);
+            hash_prefetch(&pool->index.slots[hashes[i] & pool->index.mask]);
+        }
+        if (pool->index.mask >= HASH_CACHED_SLOTS)
+            prefetch_candidates(pool, hashes, batch);
+        for (int i = 0; i < batch; i++)
+            numbers[first + i] = lookup_one(pool, values[first + i], hashes[i], add);
+    }
+}
+
+uint32 pool_lookup_null(Pool *pool, bool add)
+{
+    if (add && pool->null_number == HASH_ABSENT) {
+        reserve(pool, 1);
+        pool->values[pool->count] = (Datum)0;
+        pool->hashes[pool->count] = HASH_SEED;
+        pool->null_number = pool->count++;
+    }
+    return pool->null_number;
+}
+
+Size pool_bytes(const Pool *pool)
+{
+    return pool->value_bytes + (Size)pool->count * (sizeof(Datum) + sizeof(uint64)) +
+           (Size)pool->index.mask * sizeof(uint32);
+}
+
+void pool_dictionary(const Pool *pool, Dictionary *dictionary)
+{
+    *dictionary =
+        (Dictionary){.id = dictionary_new_id(), .count = pool->count, .values = pool->values};
+}

@@ -1,0 +1,59 @@
+/* A pool numbers the distinct values of a type from 0, and keeps the first copy of each. */
+#ifndef APPEND_DELTA_VECTOR_VALUE_INTERNER_H
+#define APPEND_DELTA_VECTOR_VALUE_INTERNER_H
+
+#include "nodes/pg_list.h"
+
+#include "codec/base/vector.h"
+#include "compat.h"
+#include "compute/vector/hash_index.h"
+
+typedef struct Pool {
+    KeyType *type;
+    uint32 count;
+    Datum *values;
+    uint64 *hashes;
+    uint32 null_number; /* HASH_ABSENT until NULL has been given one */
+
+    /* Private */
+    uint32 capacity;
+    HashIndex index;
+    MemoryContext context;
+    MemoryContext large_values;
+    List *blocks; /* of small values; they outlast a reset */
+    int blocks_used;
+    char *free;
+    Size free_bytes;
+    Size value_bytes;
+} Pool;
+
+/* In the current memory context. The type must outlive the pool. */
+extern Pool *pool_create(KeyType *type);
+extern void pool_reset(Pool *pool);
+
+/*
+ * The numbers of up to VECTOR_ROWS values. One that is new is added, or else gets HASH_ABSENT.
+ * The type's functions may leave garbage in the current memory context.
+ */
+extern void pool_lookup(Pool *pool, const Datum *values, int count, bool add, uint32 *numbers);
+extern uint32 pool_lookup_null(Pool *pool, bool add);
+
+extern Size pool_bytes(const Pool *pool);
+
+/* The present contents as a dictionary, good until the pool changes. */
+extern void pool_dictionary(const Pool *pool, Dictionary *dictionary);
+
+/* Starts loading a by-reference value of a typical length into the cache. */
+static inline void prefetch_value(Datum value)
+{
+    hash_prefetch(DatumGetPointer(value));
+    hash_prefetch(DatumGetPointer(value) + 56);
+}
+
+/* The bytes of a plain value of a by-reference type. */
+static inline Size value_size(Datum value, int16 length)
+{
+    return length > 0 ? (Size)length : VARSIZE_ANY(DatumGetPointer(value));
+}
+
+#endif

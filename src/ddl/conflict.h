@@ -1,7 +1,0 @@
-/* Refuses INSERT ... ON CONFLICT on a table with a merge mode. */
-#ifndef APPEND_DELTA_DDL_CONFLICT_H
-#define APPEND_DELTA_DDL_CONFLICT_H
-
-extern void conflict_init(void);
-
-#endif

@@ -1,0 +1,11 @@
+/* Speeds up the parsing of COPY's input. */
+#ifndef APPEND_DELTA_AM_COPY_FAST_PARSE_H
+#define APPEND_DELTA_AM_COPY_FAST_PARSE_H
+
+/*
+ * If a COPY is calling, gives it shortcuts for the plain spellings of floats, dates and times.
+ * Any other spelling goes on to core's function, so the values and the errors are core's.
+ */
+extern void input_hasten_copy(void);
+
+#endif

@@ -1,0 +1,37 @@
+/* Lists the kernels for their test, which declares this function: the extension does not. */
+#include "postgres.h"
+
+#include "catalog/pg_collation.h"
+#include "utils/lsyscache.h"
+
+#include "interface/api/srf_builder.h"
+#include "compute/expr/compare_info.h"
+#include "compute/expr/kernel_registry.h"
+
+PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_kernels);
+
+static void add_kernel(Output *output, Oid function, bool safe)
+{
+    output_add_number(output, function);
+    output_add_number(output, safe);
+    output_add_number(output, (int64)registry_runs[function]);
+}
+
+/* Returns SETOF (function oid, safe boolean, runs bigint). */
+Datum append_delta_kernels(PG_FUNCTION_ARGS)
+{
+    Output output;
+
+    output_begin(&output, fcinfo);
+    for (Oid oid = 1; oid < FirstGenbkiObjectId; oid++) {
+        const Kernel *kernel = registry_find(oid);
+        Oid operator_function = get_opcode(oid);
+        Comparison comparison;
+
+        if (kernel)
+            add_kernel(&output, oid, kernel->safe);
+        if (OidIsValid(operator_function) && comparison_describe(oid, C_COLLATION_OID, &comparison))
+            add_kernel(&output, operator_function, true);
+    }
+    return 0;
+}

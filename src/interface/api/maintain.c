@@ -1,0 +1,188 @@
+/* maintain, optimize and purge_deleted: the worker's tasks, run in the caller's session. */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_inherits.h"
+#include "executor/spi.h"
+#include "fmgr.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "tcop/utility.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
+
+#include "interface/api/privileges.h"
+#include "compat.h"
+#include "maintenance/task/history.h"
+#include "maintenance/task/task.h"
+#include "storage/relation/am_identity.h"
+#include "storage/relation/option_parse.h"
+
+PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_maintain);
+PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_optimize);
+PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_purge_deleted);
+
+/* This comes before any lock, so that nobody can queue for a table that is not theirs. */
+static void check_table(Oid relid, const char *procedure)
+{
+    char kind = get_rel_relkind(relid);
+
+    if (kind == '\0')
+        ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
+                        errmsg("relation with OID %u does not exist", relid)));
+    if (!compat_owns_relation(relid, GetUserId()))
+        aclcheck_error(ACLCHECK_NOT_OWNER, get_relkind_objtype(kind), get_rel_name(relid));
+    if (kind != RELKIND_PARTITIONED_TABLE && !relid_is_append_delta(relid))
+        ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
+                        errmsg("\"%s\" is not an append_delta table", get_rel_name(relid))));
+
+    PreventCommandDuringRecovery(procedure);
+    PreventCommandIfParallelMode(procedure);
+    subject_check_unrestricted(procedure);
+    if (get_rel_persistence(relid) != RELPERSISTENCE_TEMP)
+        PreventCommandIfReadOnly(procedure);
+    else if (!isTempNamespace(get_rel_namespace(relid)))
+        ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                        errmsg("cannot %s temporary tables of other sessions", procedure)));
+}
+
+/* The new transaction has taken no snapshot yet, so its isolation level may still change. */
+static void next_transaction(const PassRequest *request)
+{
+    if (request->one_transaction) {
+        CommandCounterIncrement();
+        return;
+    }
+    SPI_commit();
+    XactIsoLevel = XACT_READ_COMMITTED;
+    pass_dedicate_transaction();
+}
+
+/*
+ * Runs one step, and returns whether there are more. A session lock bridges the commit that
+ * follows, so that the worker cannot come in between, unless someone is waiting for the table.
+ * An abort releases that lock.
+ */
+static bool run_step(Pass *pass, Oid relid, bool may_commit, bool *bridged)
+{
+    Relation rel = try_relation_open(relid, ShareUpdateExclusiveLock);
+
+    if (rel == NULL)
+        return false;
+    subject_check_settled(rel);
+
+    LockRelId lock = rel->rd_lockInfo.lockRelId;
+
+    if (*bridged)
+        UnlockRelationIdForSession(&lock, ShareUpdateExclusiveLock);
+
+    bool more = relation_is_append_delta(rel) && pass_step(pass, rel);
+
+    *bridged = more && may_commit && !LockHasWaitersRelation(rel, ShareUpdateExclusiveLock);
+    if (*bridged)
+        LockRelationIdForSession(&lock, ShareUpdateExclusiveLock);
+    relation_close(rel, NoLock);
+    return more;
+}
+
+static void run_pass(Oid relid, const PassRequest *request)
+{
+    MemoryContext context = CurrentMemoryContext;
+    Pass *pass = pass_create(request);
+    bool bridged = false;
+
+    PG_TRY();
+    {
+        do {
+            next_transaction(request);
+            CHECK_FOR_INTERRUPTS();
+        } while (run_step(pass, relid, !request->one_transaction, &bridged));
+    }
+    PG_CATCH();
+    {
+        MemoryContextSwitchTo(context);
+        history_fail(relid, request->trigger, CopyErrorData()->message);
+        PG_RE_THROW();
+    }
+    PG_END_TRY();
+    pass_destroy(pass);
+}
+
+static bool is_replacing(Oid relid)
+{
+    TableOptions options;
+
+    option_parse(option_list_load(relid), NULL, &options);
+    return options.merge_mode == MERGE_MODE_REPLACING;
+}
+
+/* Of a partitioned table it takes the partitions that are replacing, if there are any at all. */
+static List *tables_to_purge(Oid relid, const List *tables)
+{
+    List *replacing = NIL;
+    ListCell *cell;
+
+    foreach (cell, tables)
+        if (is_replacing(lfirst_oid(cell)))
+            replacing = lappend_oid(replacing, lfirst_oid(cell));
+    if (replacing == NIL)
+        ereport(ERROR,
+                (errcode(ERRCODE_WRONG_OBJECT_TYPE),
+                 errmsg("table \"%s\" does not have merge_mode \"replacing\"", get_rel_name(relid)),
+                 errdetail("Only a replacing table has tombstones to purge.")));
+    return replacing;
+}
+
+static Datum run_procedure(FunctionCallInfo fcinfo, const char *name, PassGoal goal, bool purges)
+{
+    const CallContext *call = (const CallContext *)fcinfo->context;
+    bool may_commit =
+        call != NULL && IsA(call, CallContext) && !call->atomic && !IsSubTransaction();
+    PassRequest request = {
+        .goal = goal, .trigger = name, .one_transaction = !may_commit, .purges = purges};
+    ListCell *cell;
+
+    if (PG_ARGISNULL(0))
+        ereport(ERROR, (errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("table must not be null")));
+
+    Oid relid = PG_GETARG_OID(0);
+
+    check_table(relid, name);
+
+    /* From here on the current memory context is one that outlasts commits. */
+    SPI_connect_ext(may_commit ? SPI_OPT_NONATOMIC : 0);
+
+    List *tables = get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE
+                       ? find_all_inheritors(relid, NoLock, NULL)
+                       : list_make1_oid(relid);
+
+    if (purges)
+        tables = tables_to_purge(relid, tables);
+    foreach (cell, tables)
+        if (relid_is_append_delta(lfirst_oid(cell)))
+            run_pass(lfirst_oid(cell), &request);
+
+    /* The caller goes on at its own isolation level, and holds none of the locks. */
+    if (may_commit)
+        SPI_commit();
+    SPI_finish();
+    PG_RETURN_VOID();
+}
+
+Datum append_delta_maintain(PG_FUNCTION_ARGS)
+{
+    return run_procedure(fcinfo, "maintain", GOAL_DUE, false);
+}
+
+Datum append_delta_optimize(PG_FUNCTION_ARGS)
+{
+    return run_procedure(fcinfo, "optimize", GOAL_OPTIMAL, false);
+}
+
+Datum append_delta_purge_deleted(PG_FUNCTION_ARGS)
+{
+    return run_procedure(fcinfo, "purge_deleted", GOAL_OPTIMAL, true);
+}

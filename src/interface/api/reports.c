@@ -1,0 +1,78 @@
+/* The functions behind the views "progress" and "history". They show the current database only. */
+#include "postgres.h"
+
+#include "catalog/pg_authid.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+
+#include "interface/api/srf_builder.h"
+#include "interface/api/privileges.h"
+#include "maintenance/task/history.h"
+
+PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_running_tasks);
+PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_recent_tasks);
+
+static bool is_shown(Oid database, Oid relid)
+{
+    return database == MyDatabaseId &&
+           (has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS) || subject_is_readable(relid));
+}
+
+/* A message can quote a row. */
+static const char *error_to_show(const HistoryRecord *record)
+{
+    if (record->error[0] == '\0')
+        return NULL;
+    return superuser() || subject_shows_values(record->relid) ? record->error
+                                                              : "<insufficient privilege>";
+}
+
+Datum append_delta_running_tasks(PG_FUNCTION_ARGS)
+{
+    int count;
+    const Progress *tasks = progress_list(&count);
+    Output output;
+
+    output_begin(&output, fcinfo);
+    for (const Progress *task = tasks; task < tasks + count; task++) {
+        if (!is_shown(task->database, task->relid))
+            continue;
+        output_add_number(&output, task->pid);
+        output_add_number(&output, task->relid);
+        output_add_text(&output, task->task);
+        output_add_text(&output, task->phase);
+        output_add_number(&output, (int64)task->rows_done);
+        output_add_number(&output, (int64)task->rows_total);
+        output_add_number(&output, task->started);
+    }
+    return (Datum)0;
+}
+
+Datum append_delta_recent_tasks(PG_FUNCTION_ARGS)
+{
+    int count;
+    const HistoryRecord *tasks = history_list(&count);
+    Output output;
+
+    output_begin(&output, fcinfo);
+    for (const HistoryRecord *task = tasks; task < tasks + count; task++) {
+        if (!is_shown(task->database, task->relid))
+            continue;
+
+        bool hides_depth = !subject_shows_values(task->relid) &&
+                           !has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
+
+        output_add_number(&output, task->relid);
+        output_add_text(&output, task->task);
+        output_add_text(&output, task->trigger);
+        output_add_number(&output, task->started);
+        output_add_number(&output, task->finished);
+        output_add_number(&output, (int64)task->rows);
+        output_add(&output, Int32GetDatum(task->depth_before),
+                   hides_depth || task->depth_before == DEPTH_UNKNOWN);
+        output_add(&output, Int32GetDatum(task->depth_after),
+                   hides_depth || task->depth_after == DEPTH_UNKNOWN);
+        output_add_text(&output, error_to_show(task));
+    }
+    return (Datum)0;
+}

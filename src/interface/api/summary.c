@@ -1,0 +1,225 @@
+/* A table in one row: clustering_info(), and the function behind the view "tables". */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "storage/bufmgr.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/json.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "interface/api/srf_builder.h"
+#include "interface/api/privileges.h"
+#include "storage/relation/option_parse.h"
+#include "table/read/entry_reader.h"
+
+PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_clustering_info);
+PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_table_health);
+
+/* How well a key column prunes, over the partitions whose key has it. */
+typedef struct ColumnShare {
+    NameData column;
+    double rows;
+    double rows_read;
+} ColumnShare;
+
+typedef struct Summary {
+    MemoryContext memory;
+    TableOptions options; /* of the last partition */
+    bool hides_values;    /* overlaps would let a role find hidden keys, by loading its own */
+    int64 buckets;
+    int64 incremental_buckets;
+    int64 segments;
+    int64 tail_rows;
+    int64 live_rows;
+    int64 deleted_rows;
+    int64 rows_inserted;
+    int64 rows_rewritten;
+    int64 own_bytes;
+    int64 shared_bytes;
+    int64 file_bytes;
+    int64 stretches;
+    double depth_sum; /* of each partition's average, weighted by its stretches */
+    List *histogram;  /* element d - 1 is for depth d; its length is the greatest depth */
+    List *shares;
+} Summary;
+
+static void add_bytes(Summary *summary, const Entry *entry)
+{
+    if (OidIsValid(entry->base))
+        summary->shared_bytes += (int64)entry->bytes;
+    else
+        summary->own_bytes += (int64)entry->bytes;
+}
+
+static void add_entries(Summary *summary, const Subject *subject)
+{
+    const Layout *layout = subject->layout;
+    Reader *reader = reader_create(subject->rel, GetActiveSnapshot());
+
+    for (const Entry *entry = layout->entries; entry < layout->entries + layout->count; entry++) {
+        uint32 live;
+        uint32 deleted;
+
+        CHECK_FOR_INTERRUPTS();
+        reader_open(reader, entry);
+        reader_count(reader, &live, &deleted);
+        summary->live_rows += live;
+        summary->deleted_rows += deleted;
+        summary->segments += entry->kind == ENTRY_SEGMENT;
+        summary->tail_rows += entry->kind == ENTRY_TAIL ? live : 0;
+        add_bytes(summary, entry);
+    }
+    reader_destroy(reader);
+    for (int i = 0; i < layout->note_count; i++)
+        add_bytes(summary, &layout->notes[i]);
+}
+
+static void add_depth(Summary *summary, BucketMap *map)
+{
+    Depth depth = bucket_depth(map);
+    MemoryContext caller = MemoryContextSwitchTo(summary->memory);
+
+    while (list_length(summary->histogram) < depth.max)
+        summary->histogram = lappend_int(summary->histogram, 0);
+    MemoryContextSwitchTo(caller);
+    for (int d = 1; d <= depth.max; d++)
+        lfirst_int(list_nth_cell(summary->histogram, d - 1)) += depth.histogram[d];
+    if (depth.max > 0) {
+        summary->stretches += map->stretch_count;
+        summary->depth_sum += depth.average * map->stretch_count;
+    }
+}
+
+static void summarize(const Subject *subject, void *arg)
+{
+    Summary *summary = arg;
+    uint64 inserted;
+    uint64 rewritten;
+
+    summary->options = subject->options;
+    summary->hides_values |= !subject->show_keys;
+    summary->buckets += subject->map->count;
+    for (int i = 0; i < subject->map->count; i++)
+        summary->incremental_buckets += subject->map->buckets[i].run == 0;
+    add_entries(summary, subject);
+    add_depth(summary, subject->map);
+    layout_totals(subject->rel, &inserted, &rewritten);
+    summary->rows_inserted += (int64)inserted;
+    summary->rows_rewritten += (int64)rewritten;
+    summary->file_bytes += RelationGetNumberOfBlocks(subject->rel) * (int64)BLCKSZ;
+}
+
+static ColumnShare *share_of(Summary *summary, const NameData *column)
+{
+    ListCell *cell;
+
+    foreach (cell, summary->shares)
+        if (strcmp(NameStr(((ColumnShare *)lfirst(cell))->column), NameStr(*column)) == 0)
+            return lfirst(cell);
+
+    MemoryContext caller = MemoryContextSwitchTo(summary->memory);
+    ColumnShare *share = palloc0(sizeof(ColumnShare));
+
+    share->column = *column;
+    summary->shares = lappend(summary->shares, share);
+    MemoryContextSwitchTo(caller);
+    return share;
+}
+
+static void summarize_with_shares(const Subject *subject, void *arg)
+{
+    TupleDesc desc = RelationGetDescr(subject->rel);
+    double rows = 0;
+
+    summarize(subject, arg);
+    for (int i = 0; i < subject->map->count; i++)
+        rows += (double)subject->map->buckets[i].rows;
+    for (int i = 0; rows > 0 && i < subject->options.key_count; i++) {
+        ColumnShare *share =
+            share_of(arg, &TupleDescAttr(desc, subject->options.key[i] - 1)->attname);
+
+        share->rows += rows;
+        share->rows_read += rows * bucket_share_read(subject->rel, subject->map, i);
+    }
+}
+
+static Datum histogram_array(const List *histogram)
+{
+    ArrayBuildState *array = initArrayResult(INT4OID, CurrentMemoryContext, false);
+    ListCell *cell;
+
+    foreach (cell, histogram)
+        accumArrayResult(array, Int32GetDatum(lfirst_int(cell)), false, INT4OID,
+                         CurrentMemoryContext);
+    return makeArrayResult(array, CurrentMemoryContext);
+}
+
+static Datum shares_object(const List *shares)
+{
+    StringInfoData json;
+    ListCell *cell;
+
+    initStringInfo(&json);
+    foreach (cell, shares) {
+        const ColumnShare *share = lfirst(cell);
+
+        appendStringInfoString(&json, json.len > 0 ? ", " : "");
+        escape_json(&json, NameStr(share->column));
+        appendStringInfo(&json, ": %.4f", share->rows_read / share->rows);
+    }
+    return DirectFunctionCall1(jsonb_in, CStringGetDatum(psprintf("{%s}", json.data)));
+}
+
+/* The columns that both functions start with. */
+static void add_counts(Output *output, const Summary *summary)
+{
+    double average = summary->depth_sum / (double)Max(summary->stretches, 1);
+
+    output_add_number(output, summary->buckets);
+    output_add_number(output, summary->incremental_buckets);
+    output_add_number(output, summary->segments);
+    output_add_number(output, summary->tail_rows);
+    output_add_number(output, summary->live_rows);
+    output_add_number(output, summary->deleted_rows);
+    output_add(output, Int32GetDatum(list_length(summary->histogram)), summary->hides_values);
+    output_add(output,
+               DirectFunctionCall3(numeric_in, CStringGetDatum(psprintf("%.2f", average)),
+                                   ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1)),
+               summary->hides_values);
+    output_add(output, histogram_array(summary->histogram), summary->hides_values);
+    output_add_number(output, summary->rows_inserted);
+    output_add_number(output, summary->rows_rewritten);
+}
+
+Datum append_delta_clustering_info(PG_FUNCTION_ARGS)
+{
+    Summary summary = {.memory = CurrentMemoryContext};
+    Output output;
+
+    output_begin_one(&output, fcinfo);
+    subject_visit(PG_GETARG_OID(0), summarize_with_shares, &summary);
+    add_counts(&output, &summary);
+    output_add(&output, shares_object(summary.shares), summary.hides_values);
+    return output_row(&output);
+}
+
+Datum append_delta_table_health(PG_FUNCTION_ARGS)
+{
+    Summary summary = {.memory = CurrentMemoryContext};
+    Output output;
+
+    output_begin(&output, fcinfo);
+    if (!subject_try_visit(PG_GETARG_OID(0), summarize, &summary))
+        return (Datum)0;
+    add_counts(&output, &summary);
+    output_add_number(&output, summary.options.overlap_threshold);
+    output_add_number(&output, summary.options.auto_maintenance);
+    output_add_text(&output, option_merge_mode_name(summary.options.merge_mode));
+    output_add_number(&output, summary.own_bytes);
+    output_add_number(&output, summary.shared_bytes);
+    output_add_number(&output, summary.file_bytes);
+    return (Datum)0;
+}

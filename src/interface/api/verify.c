@@ -1,0 +1,33 @@
+/* append_delta.verify(): one row for each problem in a table's stored data. */
+#include "postgres.h"
+
+#include "utils/rel.h"
+
+#include "interface/api/srf_builder.h"
+#include "interface/api/privileges.h"
+#include "table/vacuum/verify.h"
+
+static void add_problem(Relation rel, const Problem *problem, void *arg)
+{
+    output_add_number(arg, RelationGetRelid(rel));
+    output_add(arg, Int64GetDatum(problem->block), problem->block == InvalidBlockNumber);
+    output_add(arg, UInt64GetDatum(problem->segment), problem->segment == 0);
+    output_add_text(arg, problem->text);
+}
+
+static void verify_subject(const Subject *subject, void *arg)
+{
+    /* What is said of an index, and any error from its expressions, is about particular rows. */
+    verify_table(subject->rel, subject->show_keys, add_problem, arg);
+}
+
+PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_verify);
+
+Datum append_delta_verify(PG_FUNCTION_ARGS)
+{
+    Output output;
+
+    output_begin(&output, fcinfo);
+    subject_visit_unread(PG_GETARG_OID(0), verify_subject, &output);
+    return (Datum)0;
+}

@@ -1,0 +1,216 @@
+/*
+ * Keeps options in step with the columns that they name. Working from object-access events covers
+ * every way to a column: partitions, inheritance, typed tables and CASCADE.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/table.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+
+#include "interface/ddl/columns.h"
+#include "interface/ddl/create.h"
+#include "interface/ddl/option_checks.h"
+#include "storage/relation/option_parse.h"
+
+typedef struct LostColumn {
+    Oid relid;
+    OptionId option;
+    char name[NAMEDATALEN];
+} LostColumn;
+
+static bool names_column(DefElem *option, const char *column)
+{
+    ListCell *cell;
+
+    if (!option_names_columns(option_id(option)))
+        return false;
+    foreach (cell, option_parse_names(option))
+        if (strcmp(lfirst(cell), column) == 0)
+            return true;
+    return false;
+}
+
+/* The option's value with a column renamed, or left out for NULL. NULL if no column remains. */
+static char *replace_column(DefElem *option, const char *column, const char *replacement)
+{
+    StringInfoData value;
+    ListCell *cell;
+
+    initStringInfo(&value);
+    foreach (cell, option_parse_names(option)) {
+        const char *name = strcmp(lfirst(cell), column) == 0 ? replacement : lfirst(cell);
+
+        if (name != NULL)
+            appendStringInfo(&value, "%s%s", value.len > 0 ? ", " : "", quote_identifier(name));
+    }
+    return value.len > 0 ? value.data : NULL;
+}
+
+static List *options_naming(const List *options, const char *column)
+{
+    List *naming = NIL;
+    ListCell *cell;
+
+    foreach (cell, options)
+        if (names_column(lfirst(cell), column))
+            naming = lappend(naming, lfirst(cell));
+    return naming;
+}
+
+/* Whether the option's columns decide which rows the table shows. */
+static bool resolves_rows(const List *options, OptionId id)
+{
+    TableOptions parsed;
+
+    option_parse(options, NULL, &parsed);
+    return parsed.merge_mode != MERGE_MODE_APPEND && id != OPTION_BLOOM_COLUMNS &&
+           id != OPTION_EXPIRE_COLUMN;
+}
+
+void columns_altered(Oid relid, AttrNumber column)
+{
+    List *options = option_list_load(relid);
+    const char *name = get_attname(relid, column, true);
+    List *naming = name != NULL ? options_naming(options, name) : NIL;
+    Node *tree = statement_tree();
+    ListCell *cell;
+
+    /* Rows that go to another access method are first resolved, and read by their new types. */
+    if (name != NULL && statement_alters(AT_SetAccessMethod, NULL) &&
+        statement_alters(AT_AlterColumnType, name) && resolves_rows(options, OPTION_CLUSTER_BY))
+        rules_require_empty(relid, "change the type of a column");
+    if (naming == NIL || tree == NULL)
+        return;
+    if (IsA(tree, RenameStmt)) {
+        const char *new_name = castNode(RenameStmt, tree)->newname;
+
+        foreach (cell, naming)
+            options = option_list_set(options, option_id(lfirst(cell)),
+                                      replace_column(lfirst(cell), name, new_name));
+        option_list_store(relid, options);
+    } else if (statement_alters(AT_AlterColumnType, name)) {
+        /* Even with no rewrite, a new type or collation can change which keys are equal. */
+        foreach (cell, naming)
+            if (resolves_rows(options, option_id(lfirst(cell))))
+                rules_require_empty(relid, "change the type of a column");
+        statement_touch(relid);
+    }
+}
+
+static void check_column_of_type(Oid relid, AttrNumber column)
+{
+    const char *name = get_attname(relid, column, true);
+    ListCell *cell;
+
+    if (name == NULL || !option_list_applies(relid))
+        return;
+
+    List *options = option_list_load(relid);
+
+    foreach (cell, options_naming(options, name)) {
+        if (!resolves_rows(options, option_id(lfirst(cell))))
+            continue;
+        LockRelationOid(relid, ShareLock);
+        rules_require_empty(relid, psprintf("drop a field of column \"%s\"", name));
+    }
+}
+
+void columns_losing_field(Oid type)
+{
+    ScanKeyData keys[2];
+    HeapTuple row;
+
+    if (!OidIsValid(type))
+        return;
+    check_stack_depth();
+    ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
+                ObjectIdGetDatum(TypeRelationId));
+    ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ,
+                ObjectIdGetDatum(type));
+
+    Relation catalog = table_open(DependRelationId, AccessShareLock);
+    SysScanDesc scan =
+        systable_beginscan(catalog, DependReferenceIndexId, true, NULL, lengthof(keys), keys);
+
+    /* Arrays, domains, ranges and other rows may contain the type. */
+    while (HeapTupleIsValid(row = systable_getnext(scan))) {
+        const FormData_pg_depend *user = (Form_pg_depend)GETSTRUCT(row);
+
+        if (user->classid == TypeRelationId) {
+            columns_losing_field(user->objid);
+        } else if (user->classid == RelationRelationId && user->objsubid > 0) {
+            check_column_of_type(user->objid, (AttrNumber)user->objsubid);
+            columns_losing_field(get_rel_type_id(user->objid));
+        }
+    }
+    systable_endscan(scan);
+    table_close(catalog, AccessShareLock);
+}
+
+/* A CASCADE may drop a column first and its table later, so the refusal waits for the end. */
+static void note_lost(Oid relid, OptionId option, const char *name)
+{
+    if (statement_current == NULL)
+        return;
+
+    MemoryContext caller = MemoryContextSwitchTo(statement_current->memory);
+    LostColumn *lost = palloc(sizeof(LostColumn));
+
+    *lost = (LostColumn){.relid = relid, .option = option};
+    strlcpy(lost->name, name, sizeof(lost->name));
+    statement_current->lost_columns = lappend(statement_current->lost_columns, lost);
+    MemoryContextSwitchTo(caller);
+}
+
+void columns_dropping(Oid relid, AttrNumber column)
+{
+    List *options = option_list_load(relid);
+    const char *name = get_attname(relid, column, false);
+    List *naming = options_naming(options, name);
+    ListCell *cell;
+
+    if (naming == NIL)
+        return;
+    foreach (cell, naming) {
+        OptionId id = option_id(lfirst(cell));
+
+        if (resolves_rows(options, id)) {
+            note_lost(relid, id, name);
+            continue;
+        }
+        ereport(NOTICE, (errmsg("removing column \"%s\" from option \"%s\" of table \"%s\"", name,
+                                option_name(id), get_rel_name(relid))));
+        options = option_list_set(options, id, replace_column(lfirst(cell), name, NULL));
+        if (id == OPTION_EXPIRE_COLUMN)
+            options = option_list_set(options, OPTION_EXPIRE_AFTER, NULL);
+    }
+    option_list_store(relid, options);
+    create_tie_to_extension(relid);
+    statement_touch(relid);
+}
+
+void columns_check_lost(const Statement *statement)
+{
+    ListCell *cell;
+
+    foreach (cell, statement->lost_columns) {
+        const LostColumn *lost = lfirst(cell);
+        const char *table = get_rel_name(lost->relid);
+
+        if (table != NULL)
+            ereport(ERROR,
+                    (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                     errmsg("cannot drop column \"%s\" of table \"%s\"", lost->name, table),
+                     errdetail("The table's merge_mode needs it for option \"%s\".",
+                               option_name(lost->option)),
+                     errhint("Copy the rows into a new table, or empty this one and change its "
+                             "options first.")));
+    }
+}

@@ -1,0 +1,10 @@
+/* Makes a COPY FROM that repeats an earlier load store nothing. */
+#ifndef APPEND_DELTA_DDL_COPY_DEDUP_H
+#define APPEND_DELTA_DDL_COPY_DEDUP_H
+
+#include "interface/ddl/statement.h"
+
+/* Runs any COPY. */
+extern void copyguard_run(Statement *statement);
+
+#endif

@@ -1,0 +1,206 @@
+/* The object-access hook: tells the rest of this folder what a statement does to which object. */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/relation.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/objectaccess.h"
+#include "catalog/partition.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_trigger.h"
+#include "catalog/toasting.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+
+#include "interface/ddl/columns.h"
+#include "interface/ddl/on_conflict.h"
+#include "interface/ddl/create.h"
+#include "interface/ddl/ddl.h"
+#include "interface/ddl/file_swap_guard.h"
+#include "interface/ddl/option_checks.h"
+#include "interface/ddl/truncate.h"
+#include "table/clone/shared_file.h"
+#include "table/mergemode/alter_rewrite.h"
+#include "storage/relation/am_identity.h"
+#include "storage/relation/option_list.h"
+#include "table/dedup/dedup_log.h"
+#include "table/dedup/retry_guard.h"
+#include "table/mergemode/constraint_scan.h"
+
+static object_access_hook_type next_hook;
+
+/* The row of an object that this command has just made, which the catalog caches cannot see. */
+static void *read_new_row(Oid catalog_id, Oid index, Oid object)
+{
+    Relation catalog = table_open(catalog_id, AccessShareLock);
+    ScanKeyData key;
+
+    /* These catalogs have the object's OID in their first column. */
+    ScanKeyInit(&key, 1, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(object));
+
+    SysScanDesc scan = systable_beginscan(catalog, index, true, SnapshotSelf, 1, &key);
+    HeapTuple row = heap_copytuple(systable_getnext(scan));
+
+    if (!HeapTupleIsValid(row))
+        elog(ERROR, "could not find object %u in catalog %u", object, catalog_id);
+    systable_endscan(scan);
+    table_close(catalog, AccessShareLock);
+    return GETSTRUCT(row);
+}
+
+static void touch_if_ours(Oid relid)
+{
+    if (option_list_applies(relid))
+        statement_touch(relid);
+}
+
+static void index_created(Oid relid)
+{
+    Form_pg_index row = read_new_row(IndexRelationId, IndexRelidIndexId, relid);
+
+    if (!option_list_applies(row->indrelid))
+        return;
+    CommandCounterIncrement();
+
+    Relation index = relation_open(relid, AccessShareLock);
+
+    rules_check_index(row->indrelid, index);
+    relation_close(index, AccessShareLock);
+}
+
+/* Core gives a rewrite's transient table a TOAST table only if the original has one. */
+static void leaving_our_method(Oid original, Oid transient)
+{
+    Relation rel = relation_open(original, NoLock);
+    bool has_toast = OidIsValid(rel->rd_rel->reltoastrelid);
+
+    relation_close(rel, NoLock);
+    if (has_toast)
+        return;
+    CommandCounterIncrement();
+    NewRelationCreateToastTable(transient, (Datum)0);
+}
+
+static void relation_created(Oid relid, bool is_internal)
+{
+    Form_pg_class row = read_new_row(RelationRelationId, ClassOidIndexId, relid);
+    bool is_ours = row->relam == identity_access_method();
+
+    if (OidIsValid(row->relrewrite))
+        receipt_check_rewrite(row->relrewrite);
+    if (row->relkind == RELKIND_INDEX || row->relkind == RELKIND_PARTITIONED_INDEX) {
+        index_created(relid);
+    } else if (OidIsValid(row->relrewrite) && is_ours) {
+        bool alters = statement_tree() != NULL && IsA(statement_tree(), AlterTableStmt);
+
+        rules_check_rewrite(row->relrewrite);
+        carry_expect(alters && relid_is_append_delta(row->relrewrite) ? row->relrewrite
+                                                                      : InvalidOid);
+        if (statement_alters(AT_SetLogged, NULL))
+            statement_note_arrival(row->relrewrite);
+    } else if (OidIsValid(row->relrewrite) && relid_is_append_delta(row->relrewrite)) {
+        leaving_our_method(row->relrewrite, relid);
+        validation_current.leaving = row->relrewrite;
+    } else if (!is_internal && (is_ours || row->relkind == RELKIND_PARTITIONED_TABLE)) {
+        create_store_options(relid);
+        statement_note_arrival(relid);
+    }
+}
+
+static void object_created(Oid catalog, Oid object, bool is_internal)
+{
+    if (catalog == RelationRelationId) {
+        relation_created(object, is_internal);
+    } else if (catalog == TriggerRelationId) {
+        /* This covers foreign keys too: they put triggers on the tables at both ends. */
+        touch_if_ours(((Form_pg_trigger)read_new_row(catalog, TriggerOidIndexId, object))->tgrelid);
+    }
+}
+
+static void object_altered(Oid catalog, Oid object, AttrNumber column, Oid parent)
+{
+    Node *tree = statement_tree();
+
+    if (catalog == RelationRelationId && column > 0) {
+        if (option_list_applies(object))
+            columns_altered(object, column);
+    } else if (catalog == InheritsRelationId) {
+        if (statement_alters(AT_AttachPartition, NULL))
+            statement_note_arrival(object);
+        else if (statement_alters(AT_DetachPartition, NULL))
+            retry_note_removal(parent, NULL);
+    } else if (catalog == RelationRelationId && tree != NULL && IsA(tree, AlterObjectSchemaStmt)) {
+        statement_note_arrival(object);
+    }
+}
+
+/* The table at the top stands for the partition, since those between may be dropped with it. */
+static void note_departure(Oid partition)
+{
+    List *ancestors = get_partition_ancestors(partition);
+
+    if (ancestors != NIL)
+        retry_note_removal(llast_oid(ancestors), NULL);
+}
+
+/* A rewrite ends by dropping its transient table, which by then has the old file. */
+static void relation_dropping(Oid relid)
+{
+    char kind = get_rel_relkind(relid);
+
+    if (kind == RELKIND_PARTITIONED_TABLE)
+        receipt_forget(relid);
+    if (kind == RELKIND_RELATION && get_rel_relispartition(relid))
+        note_departure(relid);
+    if (!relid_is_append_delta(relid))
+        return;
+
+    Relation rel = relation_open(relid, NoLock);
+
+    base_release_at_commit(OidIsValid(rel->rd_rel->relrewrite) ? rel->rd_rel->relrewrite : relid);
+    relation_close(rel, NoLock);
+}
+
+static void column_dropping(Oid relid, AttrNumber column)
+{
+    columns_losing_field(get_rel_type_id(relid));
+    if (option_list_applies(relid))
+        columns_dropping(relid, column);
+}
+
+static void object_accessed(ObjectAccessType access, Oid catalog, Oid object, int part, void *arg)
+{
+    if (next_hook != NULL)
+        next_hook(access, catalog, object, part, arg);
+
+    if (access == OAT_TRUNCATE)
+        truncate_note_table(object);
+    if (access != OAT_POST_CREATE && access != OAT_POST_ALTER && access != OAT_DROP)
+        return;
+    if (catalog != RelationRelationId && catalog != TriggerRelationId &&
+        catalog != InheritsRelationId)
+        return;
+    if (!OidIsValid(identity_access_method()))
+        return;
+
+    if (access == OAT_POST_CREATE && part == 0)
+        object_created(catalog, object, ((ObjectAccessPostCreate *)arg)->is_internal);
+    else if (access == OAT_DROP && catalog == RelationRelationId && part == 0)
+        relation_dropping(object);
+    else if (access == OAT_POST_ALTER)
+        object_altered(catalog, object, (AttrNumber)part,
+                       ((ObjectAccessPostAlter *)arg)->auxiliary_id);
+    else if (access == OAT_DROP && catalog == RelationRelationId && part > 0)
+        column_dropping(object, (AttrNumber)part);
+}
+
+void ddl_init(void)
+{
+    next_hook = object_access_hook;
+    object_access_hook = object_accessed;
+    statement_init();
+    conflict_init();
+    fileguard_init();
+}

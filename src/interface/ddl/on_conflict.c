@@ -1,0 +1,77 @@
+/*
+ * Such a table has no index, so core would either blame that or let DO NOTHING pass and store the
+ * row. The check comes before planning, when views and rules have been expanded.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
+#include "optimizer/planner.h"
+#include "parser/parsetree.h"
+#include "utils/lsyscache.h"
+
+#include "interface/ddl/on_conflict.h"
+#include "interface/ddl/merge_row_security.h"
+#include "storage/relation/option_parse.h"
+
+static planner_hook_type next_planner;
+
+static void check_table(Oid relid)
+{
+    TableOptions options;
+
+    if (!option_list_applies(relid))
+        return;
+    option_parse(option_list_load(relid), NULL, &options);
+    if (options.merge_mode != MERGE_MODE_APPEND)
+        ereport(ERROR,
+                (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                 errmsg("ON CONFLICT is not supported on table \"%s\", which has merge_mode \"%s\"",
+                        get_rel_name(relid), option_merge_mode_name(options.merge_mode)),
+                 errhint("A plain INSERT adds a new version of a key.")));
+}
+
+/* Partitions may have a mode that their parent lacks, but not if the clause names an index. */
+static void check_query(const Query *query)
+{
+    if (query->onConflict == NULL)
+        return;
+
+    const RangeTblEntry *target = rt_fetch(query->resultRelation, query->rtable);
+    ListCell *cell;
+
+    check_table(target->relid);
+    if (target->relkind != RELKIND_PARTITIONED_TABLE || query->onConflict->arbiterElems != NIL ||
+        OidIsValid(query->onConflict->constraint))
+        return;
+    foreach (cell, find_all_inheritors(target->relid, NoLock, NULL))
+        check_table(lfirst_oid(cell));
+}
+
+static PlannedStmt *plan_query(Query *query, const char *text, int flags, ParamListInfo parameters)
+{
+    ListCell *cell;
+
+    check_query(query);
+
+    List *tables = rowsecurity_add_check(query);
+
+    foreach (cell, query->cteList) {
+        Query *part = castNode(Query, lfirst_node(CommonTableExpr, cell)->ctequery);
+
+        check_query(part);
+        tables = list_concat(tables, rowsecurity_add_check(part));
+    }
+
+    PlannedStmt *plan =
+        (next_planner ? next_planner : standard_planner)(query, text, flags, parameters);
+
+    plan->relationOids = list_concat(plan->relationOids, tables);
+    return plan;
+}
+
+void conflict_init(void)
+{
+    next_planner = planner_hook;
+    planner_hook = plan_query;
+}

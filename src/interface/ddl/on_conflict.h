@@ -1,0 +1,7 @@
+/* Refuses INSERT ... ON CONFLICT on a table with a merge mode. */
+#ifndef APPEND_DELTA_DDL_ON_CONFLICT_H
+#define APPEND_DELTA_DDL_ON_CONFLICT_H
+
+extern void conflict_init(void);
+
+#endif

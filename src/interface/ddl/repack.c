@@ -1,0 +1,171 @@
+/* Recognises pg_repack's statements by the names that they use. */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "catalog/namespace.h"
+#include "commands/defrem.h"
+#include "commands/trigger.h"
+#include "parser/parser.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "interface/ddl/file_swap_guard.h"
+#include "interface/ddl/repack.h"
+#include "storage/relation/written_tables.h"
+#include "storage/relation/am_identity.h"
+#include "storage/relation/option_list.h"
+#include "table/dedup/dedup_log.h"
+
+#define REPACK_SCHEMA "repack"
+#define REPACK_TRIGGER "repack_trigger"
+#define COPY_PREFIX "table_"
+#define LOG_PREFIX "log_"
+
+/* The table whose OID follows the prefix, if the name is one of pg_repack's. */
+static Oid original_of(const RangeVar *name, const char *prefix)
+{
+    if (name->schemaname == NULL || strcmp(name->schemaname, REPACK_SCHEMA) != 0 ||
+        strncmp(name->relname, prefix, strlen(prefix)) != 0 ||
+        !OidIsValid(identity_access_method()))
+        return InvalidOid;
+
+    char *end;
+    Oid relid = (Oid)strtoul(name->relname + strlen(prefix), &end, 10);
+
+    return *end == '\0' && get_rel_relkind(relid) == RELKIND_RELATION ? relid : InvalidOid;
+}
+
+/* Whether the text stays within a list of options when it is put there without quotes. */
+static bool is_list_of_words(const char *text)
+{
+    bool quoted = false;
+
+    for (; *text != '\0'; text++) {
+        quoted ^= *text == '"';
+        if (!quoted && !IS_HIGHBIT_SET(*text) && !isalnum((unsigned char)*text) &&
+            strchr("\"_., ", *text) == NULL)
+            return false;
+    }
+    return true;
+}
+
+static bool parses_unquoted(const char *value)
+{
+    MemoryContext memory = CurrentMemoryContext;
+    volatile bool parses = true;
+
+    PG_TRY();
+    {
+        raw_parser(psprintf("CREATE TABLE t () WITH (o=%s)", value), RAW_PARSE_DEFAULT);
+    }
+    PG_CATCH();
+    {
+        MemoryContextSwitchTo(memory);
+        if (geterrcode() != ERRCODE_SYNTAX_ERROR)
+            PG_RE_THROW();
+        FlushErrorState();
+        parses = false;
+    }
+    PG_END_TRY();
+    return parses;
+}
+
+/* pg_repack is going to write the stored options into a statement as they are. */
+static void check_options(Oid relid)
+{
+    ListCell *cell;
+
+    foreach (cell, option_list_load(relid)) {
+        DefElem *option = lfirst(cell);
+        const char *value = defGetString(option);
+
+        if (!is_list_of_words(value) || !parses_unquoted(value))
+            ereport(ERROR,
+                    (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                     errmsg("pg_repack cannot copy option \"%s\" of table \"%s\"", option->defname,
+                            get_rel_name(relid)),
+                     errdetail("The value \"%s\" needs quotes, which pg_repack leaves out.", value),
+                     errhint("RESET the option while pg_repack runs, or use "
+                             "append_delta.optimize() or VACUUM FULL.")));
+    }
+}
+
+static Oid method_of(Oid relid)
+{
+    HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+
+    if (!HeapTupleIsValid(row))
+        elog(ERROR, "cache lookup failed for relation %u", relid);
+
+    Oid method = ((Form_pg_class)GETSTRUCT(row))->relam;
+
+    ReleaseSysCache(row);
+    return method;
+}
+
+/* The original keeps its options. The copy takes those that shape its file, and loses no rows. */
+static List *options_of_copy(Oid original)
+{
+    List *options = option_list_load(original);
+
+    options = option_list_set(options, OPTION_EXPIRE_COLUMN, NULL);
+    options = option_list_set(options, OPTION_EXPIRE_AFTER, NULL);
+    return option_list_set(options, OPTION_AUTO_MAINTENANCE, "off");
+}
+
+static void define_copy(Statement *statement, const IntoClause *written)
+{
+    Oid original = original_of(written->rel, COPY_PREFIX);
+
+    if (!OidIsValid(original) || written->accessMethod != NULL)
+        return;
+
+    IntoClause *into = castNode(CreateTableAsStmt, statement_edit(statement))->into;
+
+    into->accessMethod = get_am_name(method_of(original));
+    if (relid_is_append_delta(original))
+        into->options = options_of_copy(original);
+}
+
+/* The old file, which the copy has by now, remembers the table's loads. */
+static void finish_swap(const List *trigger)
+{
+    if (list_length(trigger) < 2 || strcmp(strVal(llast(trigger)), REPACK_TRIGGER) != 0)
+        return;
+
+    RangeVar *name = makeRangeVarFromNameList(list_delete_last(list_copy(trigger)));
+    Oid relid = RangeVarGetRelid(name, NoLock, true);
+    Oid copy_id = get_relname_relid(psprintf(COPY_PREFIX "%u", relid),
+                                    get_namespace_oid(REPACK_SCHEMA, true));
+
+    if (!relid_is_append_delta(relid) || !relid_is_append_delta(copy_id) ||
+        !fileguard_file_is_new(relid) || !fileguard_file_is_new(copy_id))
+        return;
+
+    Relation rel = relation_open(relid, AccessExclusiveLock);
+    Relation copy = relation_open(copy_id, AccessExclusiveLock);
+
+    if (rel->rd_rel->relowner == copy->rd_rel->relowner && repack_is_running(rel)) {
+        receipt_copy(copy, rel);
+        activity_note(rel);
+    }
+    relation_close(copy, NoLock);
+    relation_close(rel, NoLock);
+}
+
+void repack_assist(Statement *statement)
+{
+    Node *tree = statement->planned->utilityStmt;
+
+    if (IsA(tree, CreateStmt))
+        check_options(original_of(((CreateStmt *)tree)->relation, LOG_PREFIX));
+    else if (IsA(tree, CreateTableAsStmt))
+        define_copy(statement, ((CreateTableAsStmt *)tree)->into);
+    else if (IsA(tree, DropStmt) && ((DropStmt *)tree)->removeType == OBJECT_TRIGGER)
+        finish_swap(linitial(((DropStmt *)tree)->objects));
+}
+
+bool repack_is_running(Relation rel)
+{
+    return OidIsValid(get_trigger_oid(RelationGetRelid(rel), REPACK_TRIGGER, true));
+}

@@ -1,0 +1,12 @@
+/* TRUNCATE makes a table forget its loads, unless it is itself part of a repeated one. */
+#ifndef APPEND_DELTA_DDL_TRUNCATE_H
+#define APPEND_DELTA_DDL_TRUNCATE_H
+
+#include "interface/ddl/statement.h"
+
+extern void truncate_run(Statement *statement);
+
+/* Core is about to truncate this table. One that the statement names may not be locked yet. */
+extern void truncate_note_table(Oid relid);
+
+#endif

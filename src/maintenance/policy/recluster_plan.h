@@ -1,0 +1,31 @@
+/* Decides which runs and loose pieces of a table with a key are to become one run. */
+#ifndef APPEND_DELTA_POLICY_RECLUSTER_PLAN_H
+#define APPEND_DELTA_POLICY_RECLUSTER_PLAN_H
+
+#include "nodes/pg_list.h"
+
+#include "maintenance/policy/table_state.h"
+
+/* Points into the survey. */
+typedef struct MergePlan {
+    const char *task; /* for people */
+    List *runs;       /* of Run, oldest first */
+    List *loose;      /* of Piece */
+    uint64 credit;
+} MergePlan;
+
+/* Narrows the range of a tail slot to the keys that it holds, by reading them. */
+extern void plan_bound_tail(Survey *survey, Piece *piece);
+
+/* Each is false if there is nothing to do. The survey must have been assessed. */
+
+/* Everything that can move. */
+extern bool plan_everything(Survey *survey, MergePlan *plan);
+
+/* The tail, pieces that are small or outdated, and whatever overlaps too deeply. */
+extern bool plan_due(Survey *survey, PassGoal goal, MergePlan *plan);
+
+/* Runs that are too small to be stored well. */
+extern bool plan_small_runs(Survey *survey, MergePlan *plan);
+
+#endif

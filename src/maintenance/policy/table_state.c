@@ -1,0 +1,328 @@
+/* Sorts a table's entries into runs, and judges which of them are worth rewriting. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "maintenance/policy/curve.h"
+#include "maintenance/task/segment_splitter.h"
+#include "maintenance/task/expire.h"
+#include "maintenance/policy/version_merge_plan.h"
+#include "maintenance/policy/curve_boundaries.h"
+#include "maintenance/policy/table_state.h"
+#include "table/clone/shared_file.h"
+#include "table/vacuum/move_rows.h"
+
+/* A segment is compacted once one row in so many is deleted. */
+#define COMPACT_ONE_IN 5
+
+/*
+ * A merge that takes several tasks writes twice the segments that straddle the end of each, about
+ * one for each run. A task takes at least this many for each run, so that this matters little.
+ */
+#define TASK_SEGMENTS_PER_RUN 4
+#define TASK_LEAST_SEGMENTS 16
+
+static void read_curve_stretch(Survey *survey, Piece *piece)
+{
+    Segment *segment = segment_open(survey->rel, piece->entry);
+    const Part *part = segment_find(segment, PART_CURVE, 0);
+
+    if (part != NULL && part->length == sizeof(CurveStretch)) {
+        const CurveStretch *stretch = (const CurveStretch *)segment_header_part(segment, part);
+        KeyRange *range = palloc(sizeof(KeyRange));
+
+        range->low = (KeyBound){.count = 1, .values = {stretch->low}};
+        range->high = (KeyBound){.count = 1, .is_high = true, .values = {stretch->high}};
+        piece->range = range;
+        piece->grid = stretch->grid;
+        piece->sorted = true;
+    }
+    segment_close(segment);
+
+    /* If the key was changed and then changed back, the grid may have gone in between. */
+    if (piece->grid != survey->known_grid && grid_find(survey->layout, piece->grid) == NULL)
+        piece->sorted = false;
+    if (piece->sorted)
+        survey->known_grid = piece->grid;
+    else
+        *piece =
+            (Piece){.entry = piece->entry, .range = &key_range_unbounded, .bytes = piece->bytes};
+}
+
+static void describe_piece(Survey *survey, int index)
+{
+    const Entry *entry = &survey->layout->entries[index];
+    Piece *piece = &survey->pieces[index];
+
+    *piece = (Piece){.entry = entry, .range = &key_range_unbounded, .bytes = entry->bytes};
+    if (entry->kind == ENTRY_TAIL) {
+        piece->bytes = (uint64)entry->tail_pages * BLCKSZ;
+        return;
+    }
+    piece->run = bucket_run_of(&survey->options, entry);
+    if (survey->map->axis_count == 1) {
+        piece->range = survey->map->segment_ranges[index];
+        piece->sorted = piece->run != 0 || key_entry_is_sorted(&survey->order, entry);
+    } else if (piece->run != 0) {
+        read_curve_stretch(survey, piece);
+    }
+}
+
+static int compare_ranges(const void *left, const void *right, void *order)
+{
+    const Piece *a = *(Piece *const *)left;
+    const Piece *b = *(Piece *const *)right;
+    int result = key_compare(order, &a->range->low, &b->range->low);
+
+    if (result == 0)
+        result = key_compare(order, &a->range->high, &b->range->high);
+    return result != 0 ? result : (a > b) - (a < b);
+}
+
+void survey_sort_pieces(Survey *survey, Piece **pieces, int count)
+{
+    qsort_interruptible(pieces, count, sizeof(Piece *), compare_ranges, &survey->order);
+}
+
+int survey_clump_end(Survey *survey, Piece *const *pieces, int count, int first)
+{
+    const KeyBound *high = &pieces[first]->range->high;
+    int end = first + 1;
+
+    for (; end < count && key_compare(&survey->order, &pieces[end]->range->low, high) < 0; end++)
+        if (key_compare(&survey->order, &pieces[end]->range->high, high) > 0)
+            high = &pieces[end]->range->high;
+    return end;
+}
+
+static int compare_runs(const void *left, const void *right)
+{
+    const Piece *a = *(Piece *const *)left;
+    const Piece *b = *(Piece *const *)right;
+
+    return a->run != b->run ? (a->run > b->run) - (a->run < b->run) : (a > b) - (a < b);
+}
+
+/*
+ * Where bounds are not known in full and seem to overlap, the order of writing is that of keys.
+ * Pieces really overlap only if one was adopted beside a swap that then rolled back.
+ */
+static void order_run(Survey *survey, Run *run)
+{
+    survey_sort_pieces(survey, run->pieces, run->count);
+    for (int first = 0, end; first < run->count; first = end) {
+        end = survey_clump_end(survey, run->pieces, run->count, first);
+        qsort(run->pieces + first, end - first, sizeof(Piece *), compare_runs);
+
+        bool tangled = end - first > 1;
+
+        for (int i = first; i < end; i++)
+            tangled &= key_range_is_whole(&survey->order, run->pieces[i]->range);
+        for (int i = first; i < end; i++)
+            run->pieces[i]->tangled = tangled;
+    }
+}
+
+static void form_runs(Survey *survey)
+{
+    int count = survey->layout->count;
+    Piece **pieces = palloc(sizeof(Piece *) * count);
+    Run *run = &survey->loose;
+
+    for (int i = 0; i < count; i++)
+        pieces[i] = &survey->pieces[i];
+    qsort(pieces, count, sizeof(Piece *), compare_runs);
+
+    survey->runs = palloc(sizeof(Run) * count);
+    run->pieces = pieces;
+    for (int i = 0; i < count; i++) {
+        if (pieces[i]->run != run->id) {
+            run = &survey->runs[survey->run_count++];
+            *run = (Run){.id = pieces[i]->run, .pieces = &pieces[i]};
+        }
+        run->count++;
+        run->credit = Max(run->credit, pieces[i]->entry->credit);
+    }
+    for (int r = 0; r < survey->run_count; r++)
+        order_run(survey, &survey->runs[r]);
+}
+
+Survey *survey_take(Relation rel)
+{
+    Survey *survey = palloc0(sizeof(Survey));
+
+    survey->rel = rel;
+    options_get(rel, &survey->options);
+    survey->layout = layout_current(rel);
+    survey->map = bucket_map_build(rel, &survey->options, survey->layout);
+    if (survey->options.curve == CURVE_LINEAR)
+        survey->order = survey->map->order;
+    else
+        survey->order = (KeyOrder){.count = 1, .columns = {{.order = ZONE_INTEGER}}};
+
+    survey->pieces = palloc(sizeof(Piece) * survey->layout->count);
+    for (int i = 0; i < survey->layout->count; i++) {
+        CHECK_FOR_INTERRUPTS();
+        describe_piece(survey, i);
+    }
+    form_runs(survey);
+    return survey;
+}
+
+/* Segments that were cut at a curve's cells, or adopted as they came, are rarely quite full. */
+static uint32 least_rows(const TableOptions *options, PassGoal goal)
+{
+    if (options->curve != CURVE_LINEAR)
+        return options->segment_rows / CURVE_CUT_FRACTION;
+    if (options->key_count == 0 && goal == GOAL_OPTIMAL)
+        return options->segment_rows - options->segment_rows / 8;
+    return options->segment_rows / 2;
+}
+
+uint64 survey_raw_bytes(const Survey *survey, const Piece *piece)
+{
+    Segment *segment = segment_open(survey->rel, piece->entry);
+    int count;
+    const Part *parts = segment_parts(segment, &count);
+    uint64 raw_bytes = 0;
+
+    for (int i = 0; i < count; i++)
+        if (parts[i].kind == PART_CHUNK)
+            raw_bytes += parts[i].raw_length;
+    segment_close(segment);
+    return raw_bytes;
+}
+
+/* Wide rows fill a segment's memory before they reach its count. */
+static bool is_small(const Survey *survey, const Piece *piece, PassGoal goal)
+{
+    return piece->live < least_rows(&survey->options, goal) &&
+           cutter_has_much_room(survey->rel, piece->entry->rows, survey_raw_bytes(survey, piece));
+}
+
+/* Whether a segment is too long, holds a dropped column, or lacks a Bloom filter. */
+static bool is_outdated(const Survey *survey, const Entry *entry)
+{
+    const TableOptions *options = &survey->options;
+    TupleDesc descriptor = RelationGetDescr(survey->rel);
+    Segment *segment = segment_open(survey->rel, entry);
+    bool outdated = entry->rows > (uint32)options->segment_rows;
+
+    for (int c = 0; c < descriptor->natts; c++)
+        outdated |= TupleDescAttr(descriptor, c)->attisdropped &&
+                    segment_find(segment, PART_CHUNK, (AttrNumber)(c + 1)) != NULL;
+    for (int i = 0; i < options->bloom_count; i++) {
+        ZoneColumn column;
+
+        /* Some of the types that have no order get no filter either. */
+        zone_column_init(&column, TupleDescAttr(descriptor, options->bloom[i] - 1));
+        outdated |= column.order != ZONE_UNORDERED &&
+                    segment_find(segment, PART_BLOOM, column.attnum) == NULL;
+    }
+    segment_close(segment);
+    return outdated;
+}
+
+static PolicyState judge(const Survey *survey, const Piece *piece, PassGoal goal, uint64 horizon)
+{
+    const Entry *entry = piece->entry;
+
+    if (entry->kind == ENTRY_TAIL || (entry->run != piece->run && survey->options.key_count > 0))
+        return POLICY_DUE;
+
+    if (piece->run == 0 && foldplan_has_history(survey, entry))
+        return POLICY_DUE;
+
+    if (goal != GOAL_OPTIMAL && piece->live < entry->rows && piece->live > 0 && !piece->tangled &&
+        expire_goes_soon(survey->rel, &survey->options, entry))
+        return POLICY_KEEP;
+
+    /* What this pass wrote is left alone, or steady deletes would keep the pass from ending. */
+    if (entry->generation < horizon) {
+        if (list_member_oid(survey->wasteful_bases, entry->base))
+            return POLICY_DUE;
+        if (goal == GOAL_OPTIMAL && (piece->live < entry->rows || is_outdated(survey, entry)))
+            return POLICY_DUE;
+        if (piece->tangled || (uint64)(entry->rows - piece->live) * COMPACT_ONE_IN >= entry->rows)
+            return POLICY_DUE;
+    }
+    return is_small(survey, piece, goal) ? POLICY_SMALL : POLICY_KEEP;
+}
+
+static void assess_piece(Survey *survey, Reader *reader, Piece *piece, PassGoal goal,
+                         uint64 horizon)
+{
+    const Entry *entry = piece->entry;
+
+    if (entry->generation >= horizon && !(entry->flags & ENTRY_REWRITTEN))
+        return;
+    if (!swap_can_move(survey->rel, entry)) {
+        survey->blocked = true;
+        return;
+    }
+    reader_open(reader, entry);
+    reader_count(reader, &piece->live, &piece->deleted);
+    piece->movable = true;
+    piece->state = judge(survey, piece, goal, horizon);
+}
+
+void survey_assess(Survey *survey, PassGoal goal, uint64 horizon)
+{
+    Reader *reader = reader_create(survey->rel, SnapshotSelf);
+
+    survey->wasteful_bases = base_list_wasteful(survey->layout->entries, survey->layout->count);
+    for (int i = 0; i < survey->layout->count; i++) {
+        CHECK_FOR_INTERRUPTS();
+        assess_piece(survey, reader, &survey->pieces[i], goal, horizon);
+    }
+    reader_destroy(reader);
+
+    for (Run *run = survey->runs; run < survey->runs + survey->run_count; run++) {
+        run->movable = true;
+        for (int i = 0; i < run->count; i++) {
+            run->movable &= run->pieces[i]->movable;
+            run->live += run->pieces[i]->live;
+        }
+    }
+}
+
+int survey_merge_ratio(PassGoal goal)
+{
+    if (goal == GOAL_OPTIMAL)
+        return POLICY_ANY_RATIO;
+    return goal == GOAL_IDLE ? 16 : 2;
+}
+
+PolicySpan survey_next_group(const Run *run, int from, PassGoal goal)
+{
+    PolicyItem *items = palloc(sizeof(PolicyItem) * run->count);
+
+    /* A row is added so that pieces with none left still count. */
+    for (int i = from; i < run->count; i++)
+        items[i] = (PolicyItem){run->pieces[i]->live + 1, run->pieces[i]->state};
+
+    PolicySpan group = policy_next_group(items, run->count, from, survey_merge_ratio(goal));
+
+    pfree(items);
+    return group;
+}
+
+bool survey_task_is_full(const Survey *survey, uint64 bytes, uint64 rows, int runs)
+{
+    uint64 segments = Max(TASK_LEAST_SEGMENTS, TASK_SEGMENTS_PER_RUN * ((uint64)runs + 1));
+
+    return bytes >= survey->options.bucket_size && rows >= segments * survey->options.segment_rows;
+}
+
+const char *survey_name_task(Piece *const *pieces, int count)
+{
+    for (int i = 0; i < count; i++) {
+        const Entry *entry = pieces[i]->entry;
+
+        if (entry->kind == ENTRY_SEGMENT && pieces[i]->state == POLICY_DUE)
+            return pieces[i]->live < entry->rows ? "compact" : "recluster";
+    }
+    return "merge";
+}

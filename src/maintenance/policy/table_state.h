@@ -1,0 +1,86 @@
+/* What maintenance knows of a table when it plans a task: its entries, sorted into runs. */
+#ifndef APPEND_DELTA_POLICY_TABLE_STATE_H
+#define APPEND_DELTA_POLICY_TABLE_STATE_H
+
+#include "maintenance/policy/policy.h"
+#include "maintenance/task/task.h"
+#include "maintenance/policy/bucket_map.h"
+
+/* A segment or a tail slot. */
+typedef struct Piece {
+    const Entry *entry;
+    uint32 run;            /* under the present key; 0 if it is in none */
+    uint32 grid;           /* that its positions on the curve are on; 0 if it has none */
+    bool sorted;           /* by the present key, or along that grid */
+    bool tangled;          /* overlaps another piece of its run */
+    const KeyRange *range; /* in Survey.order; unbounded in a tail slot */
+    uint64 bytes;
+
+    /* Set by survey_assess(). */
+    bool movable;
+    PolicyState state;
+    uint32 live;
+    uint32 deleted;
+} Piece;
+
+typedef struct Run {
+    uint32 id;
+    int count;
+    Piece **pieces; /* in key order */
+    uint64 credit;
+
+    /* Set by survey_assess(). */
+    bool movable;
+    uint64 live;
+} Run;
+
+typedef struct Survey {
+    Relation rel;
+    TableOptions options;
+    Layout *layout;
+    BucketMap *map;
+    KeyOrder order;    /* of the key; under a curve, of positions */
+    Piece *pieces;     /* as in the layout */
+    uint32 known_grid; /* the last that was found in the layout */
+    int run_count;
+    Run *runs;            /* oldest first */
+    Run loose;            /* the pieces that are in no run, in arrival order */
+    bool purges;          /* rewrites drop tombstones */
+    bool blocked;         /* a piece waits for its inserters to end */
+    List *wasteful_bases; /* that its segments should be copied out of */
+} Survey;
+
+/* The caller holds ShareUpdateExclusiveLock. All memory is taken from the current context. */
+extern Survey *survey_take(Relation rel);
+
+/*
+ * Finds out what may move and what should. Rows that were inserted in entries of `horizon` or a
+ * later generation stay where they are.
+ */
+extern void survey_assess(Survey *survey, PassGoal goal, uint64 horizon);
+
+/* Orders pointers to pieces by their ranges, and then by arrival. */
+extern void survey_sort_pieces(Survey *survey, Piece **pieces, int count);
+
+/*
+ * Among pieces in that order, the end of the clump of overlapping ones that starts at `first`.
+ * Pieces that only meet at a key do not overlap.
+ */
+extern int survey_clump_end(Survey *survey, Piece *const *pieces, int count, int first);
+
+/* The next pieces of a run, at or after `from`, that should be rewritten together. */
+extern PolicySpan survey_next_group(const Run *run, int from, PassGoal goal);
+
+/* The size of a segment's values, unencoded. */
+extern uint64 survey_raw_bytes(const Survey *survey, const Piece *piece);
+
+/* What people call a rewrite of such a group. */
+extern const char *survey_name_task(Piece *const *pieces, int count);
+
+/* Whether a task that has this much input has its share, if it merges that many runs. */
+extern bool survey_task_is_full(const Survey *survey, uint64 bytes, uint64 rows, int runs);
+
+/* How much larger than its small neighbours together a piece or run may be, and still join them. */
+extern int survey_merge_ratio(PassGoal goal);
+
+#endif

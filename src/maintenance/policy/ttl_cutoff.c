@@ -1,0 +1,76 @@
+/* The calendar arithmetic of expiry. No option and no value makes it raise an error. */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "catalog/pg_type.h"
+#include "utils/date.h"
+#include "utils/fmgrprotos.h"
+#include "utils/guc.h"
+#include "utils/timestamp.h"
+
+#include "maintenance/policy/ttl_cutoff.h"
+#include "maintenance/policy/database_timezone.h"
+
+/* Months and time zones make the cutoff jump, so the future is not reckoned beyond this. */
+#define LONGEST_WAIT USECS_PER_HOUR
+
+/* The earliest timestamp that any time zone can show. */
+#define EARLIEST (MIN_TIMESTAMP + 8 * USECS_PER_DAY)
+
+static TimestampTz subtract_age(TimestampTz now, const Interval *age)
+{
+    double days = fabs((double)age->month) * (DAYS_PER_YEAR / MONTHS_PER_YEAR) +
+                  fabs((double)age->day) + fabs((double)age->time) / USECS_PER_DAY;
+
+    if (days * USECS_PER_DAY >= (double)(now - EARLIEST))
+        return DT_NOBEGIN;
+
+    Datum cutoff = DirectFunctionCall2(timestamptz_mi_interval, TimestampTzGetDatum(now),
+                                       PointerGetDatum(age));
+
+    /* An age such as '1 month -29 days' is negative in March. */
+    return Min(now, DatumGetTimestampTz(cutoff));
+}
+
+static Deadline deadline_in_session_zone(TimestampTz now, const Interval *age, Oid type)
+{
+    Deadline deadline = {.now = now, .type = type, .cutoff = subtract_age(now, age)};
+
+    /* Only -infinity is older than the calendar. */
+    if (deadline.cutoff == DT_NOBEGIN) {
+        deadline.limit = (type == DATEOID ? DATEVAL_NOBEGIN : DT_NOBEGIN) + 1;
+        return deadline;
+    }
+    if (type != TIMESTAMPTZOID)
+        deadline.cutoff = DatumGetTimestamp(
+            DirectFunctionCall1(timestamptz_timestamp, TimestampTzGetDatum(deadline.cutoff)));
+    deadline.limit = deadline.cutoff;
+    if (type == DATEOID)
+        deadline.limit = deadline.cutoff / USECS_PER_DAY + (deadline.cutoff % USECS_PER_DAY > 0);
+    return deadline;
+}
+
+Deadline deadline_at(TimestampTz now, const Interval *age, Oid type)
+{
+    int settings = NewGUCNestLevel();
+
+    timezone_use_database();
+
+    Deadline deadline = deadline_in_session_zone(now, age, type);
+
+    AtEOXact_GUC(false, settings);
+    return deadline;
+}
+
+TimestampTz deadline_next(const Deadline *deadline, int64 value)
+{
+    bool is_date = deadline->type == DATEOID;
+
+    if (value >= (is_date ? DATEVAL_NOEND : DT_NOEND) || deadline->cutoff == DT_NOBEGIN)
+        return DT_NOEND;
+
+    int128 wait = (int128)value * (is_date ? USECS_PER_DAY : 1) - deadline->cutoff + 1;
+
+    return deadline->now + (int64)Min(wait, LONGEST_WAIT);
+}

@@ -1,0 +1,19 @@
+/* What a merge mode adds to the choice of tasks. Each answer is "no" in append mode. */
+#ifndef APPEND_DELTA_POLICY_VERSION_MERGE_PLAN_H
+#define APPEND_DELTA_POLICY_VERSION_MERGE_PLAN_H
+
+#include "maintenance/policy/table_state.h"
+
+/* Whether a rewrite of a segment by itself might drop some of its rows. */
+extern bool foldplan_has_history(const Survey *survey, const Entry *entry);
+
+/* Whether so many rows lie outside the largest run that all should be merged. */
+extern bool foldplan_merges_all(const Survey *survey, PassGoal goal);
+
+/*
+ * The first neighbours whose history should be folded where it lies, and their run; or NULL.
+ * Segments of generation `fence` or later are not the reason. May set the survey's `blocked`.
+ */
+extern const Run *foldplan_find(Survey *survey, PassGoal goal, uint64 fence, PolicySpan *group);
+
+#endif

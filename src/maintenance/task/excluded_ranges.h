@@ -1,0 +1,21 @@
+/*
+ * The rows of a merge-mode table that a rewrite does not hold: those of other entries, and those
+ * that unfinished and future transactions may yet commit. Only their ranges are known.
+ */
+#ifndef APPEND_DELTA_TASK_EXCLUDED_RANGES_H
+#define APPEND_DELTA_TASK_EXCLUDED_RANGES_H
+
+#include "maintenance/policy/table_state.h"
+
+typedef struct Outsiders Outsiders;
+
+/* Call it before the rewrite writes anything. It lives in the current memory context. */
+extern Outsiders *outsiders_find(Survey *survey, Piece *const *inputs, int count);
+
+/* Moves on to a key, which must not be below the last. Returns whether any is committed for it. */
+extern bool outsiders_move(Outsiders *outsiders, const KeyBound *key);
+
+/* Whether the key may have, now or later, another row numbered from `low` to `high`. */
+extern bool outsiders_between(const Outsiders *outsiders, uint64 low, uint64 high);
+
+#endif

@@ -1,0 +1,302 @@
+/*
+ * Zone maps settle most segments unread: either no row has expired, or all have and the entry
+ * itself is deleted. In the others, and in the tail, expired rows get delete marks.
+ *
+ * Under a merge mode only resolved rows count, and each expires as a DELETE of its key. No segment
+ * goes whole there, since its rows may be hiding others.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "utils/guc.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "maintenance/policy/ttl_cutoff.h"
+#include "maintenance/task/expire.h"
+#include "maintenance/task/history.h"
+#include "storage/zonemap/zone_map.h"
+#include "table/mergemode/merge_dml.h"
+#include "table/read/entry_snapshot.h"
+#include "table/mergemode/merge_on_read.h"
+#include "table/write/row_seqno.h"
+#include "table/vacuum/move_rows.h"
+#include "table/write/writer.h"
+
+/* A writer that wants one of these rows waits for the commit, so a step ends at about this many. */
+#define MARKS_PER_STEP 1000000
+
+/* Where rows expire all the time, reading for them takes one part in so many of it. */
+#define READING_ONE_IN 50
+
+/* Soon is within one part in so many of expire_after. */
+#define SOON_ONE_IN 10
+
+typedef struct Step {
+    Expiry *expiry;
+    Relation rel;
+    const PassRequest *request;
+    ZoneColumn column;
+    Deadline deadline;
+    Snapshot snapshot;
+    Reader *reader;
+    Resolver *resolver; /* NULL in append mode */
+    uint64 settled;     /* a merge mode's rows below this sequence number are in the snapshot */
+    bool begun;
+    uint64 deleted;
+    uint64 marked;
+} Step;
+
+/* A sweep that finds nothing to delete leaves no trace in the history. */
+static void begin_task(Step *step)
+{
+    Oid relid = RelationGetRelid(step->rel);
+
+    if (step->begun)
+        return;
+    step->begun = true;
+    history_begin(relid, "expire", step->request->trigger, DEPTH_UNKNOWN);
+    progress_start(relid, "expire");
+    progress_phase("deleting", 0);
+}
+
+static void count_deleted(Step *step, uint32 rows)
+{
+    if (rows == 0)
+        return;
+    step->deleted += rows;
+    progress_advance(rows);
+
+    /* The first call sets up the transaction's counters. */
+    pgstat_count_heap_delete(step->rel);
+    if (pgstat_should_count_relation(step->rel))
+        step->rel->pgstat_info->trans->tuples_deleted += rows - 1;
+}
+
+static void note_survivor(Step *step, int64 value)
+{
+    step->expiry->due = Min(step->expiry->due, deadline_next(&step->deadline, value));
+}
+
+static bool expire_segment(Step *step, const Entry *entry)
+{
+    uint32 live;
+    uint32 deleted;
+
+    if (step->resolver != NULL || !swap_can_move(step->rel, entry))
+        return false;
+    reader_open(step->reader, entry);
+    reader_count(step->reader, &live, &deleted);
+    if (!modify_delete_segment(step->rel, entry))
+        return false;
+    begin_task(step);
+    count_deleted(step, live);
+    return true;
+}
+
+/* Returns how many went. */
+static int delete_keys(Step *step, const Selection *rows)
+{
+    TM_FailureData failure;
+    Modification how = {.cid = step->snapshot->curcid, .wait = false, .failure = &failure};
+    int deleted = 0;
+
+    for (int i = 0; i < rows->count; i++) {
+        RowId id = reader_row_id(step->reader, rows->rows[i]);
+
+        step->request->poll();
+        deleted += keyed_expire(step->rel, id, step->snapshot, &how, step->settled) == TM_Ok;
+    }
+    return deleted;
+}
+
+static void delete_rows(Step *step, const Entry *entry, int vector, const Selection *rows)
+{
+    begin_task(step);
+
+    int deleted = step->resolver != NULL
+                      ? delete_keys(step, rows)
+                      : modify_delete_rows(step->rel, entry, vector, rows, step->snapshot->curcid);
+
+    step->marked += deleted;
+    step->expiry->blocked |= deleted < rows->count;
+    count_deleted(step, deleted);
+}
+
+static void expire_vector(Step *step, const Entry *entry, int vector)
+{
+    Selection rows = reader_seek(step->reader, vector);
+
+    if (rows.count == 0)
+        return;
+
+    const Vector *values = reader_column(step->reader, step->column.attnum, NULL);
+    uint16 expired[VECTOR_ROWS];
+    int count = 0;
+    int64 oldest = PG_INT64_MAX;
+
+    for (int i = 0; i < rows.count; i++) {
+        int row = selection_row(&rows, i);
+
+        if (vector_is_null(values, row))
+            continue;
+
+        int64 value = (int64)vector_datum(values, row, NULL);
+
+        if (value < step->deadline.limit)
+            expired[count++] = row;
+        else
+            oldest = Min(oldest, value);
+    }
+    note_survivor(step, oldest);
+    if (count > 0)
+        delete_rows(step, entry, vector, &(Selection){count, expired});
+}
+
+static void expire_rows(Step *step, const Entry *entry)
+{
+    TimestampTz start = GetCurrentTimestamp();
+
+    reader_open(step->reader, entry);
+    for (int vector = 0; vector < reader_vectors(step->reader); vector++) {
+        step->request->poll();
+        expire_vector(step, entry, vector);
+    }
+    step->expiry->reading += GetCurrentTimestamp() - start;
+}
+
+/* The bounds are by value, so they outlast the segment's header. */
+static bool read_zone(Relation rel, const ZoneColumn *column, const Entry *entry, Zone *zone)
+{
+    if (entry->kind != ENTRY_SEGMENT)
+        return false;
+
+    Segment *segment = segment_open(rel, entry);
+    bool found = zone_read(segment, column, zone);
+
+    segment_close(segment);
+    return found;
+}
+
+static bool lies_below(const Zone *zone, int64 limit)
+{
+    return zone->nulls == 0 && zone->ordered.has_high && (int64)zone->ordered.high < limit;
+}
+
+static void init_column(ZoneColumn *column, Relation rel, const TableOptions *options)
+{
+    zone_column_init(column, TupleDescAttr(RelationGetDescr(rel), options->expire_column - 1));
+}
+
+bool expire_goes_soon(Relation rel, const TableOptions *options, const Entry *entry)
+{
+    ZoneColumn column;
+    Zone zone;
+
+    if (options->expire_column == InvalidAttrNumber || options->merge_mode != MERGE_MODE_APPEND)
+        return false;
+    init_column(&column, rel, options);
+
+    const Interval *age = &options->expire_after;
+    double days = (double)age->month * DAYS_PER_MONTH + age->day;
+    int64 soon = (int64)((days * USECS_PER_DAY + (double)age->time) / SOON_ONE_IN);
+
+    return read_zone(rel, &column, entry, &zone) &&
+           lies_below(&zone, deadline_at(GetCurrentTimestamp() + soon, age, column.type).limit);
+}
+
+static void expire_entry(Step *step, const Entry *entry)
+{
+    int64 limit = step->deadline.limit;
+    Zone zone;
+
+    if (read_zone(step->rel, &step->column, entry, &zone)) {
+        if (zone.nulls == zone.rows)
+            return;
+        if (zone.ordered.has_low && (int64)zone.ordered.low >= limit) {
+            note_survivor(step, (int64)zone.ordered.low);
+            return;
+        }
+        if (lies_below(&zone, limit) && expire_segment(step, entry))
+            return;
+    }
+    expire_rows(step, entry);
+}
+
+static bool is_behind(const Expiry *expiry, const Entry *entry)
+{
+    return entry->arrival != expiry->arrival ? entry->arrival < expiry->arrival
+                                             : entry->generation <= expiry->generation;
+}
+
+/* Returns whether it reached the end. */
+static bool sweep(Step *step)
+{
+    const Layout *layout = layout_peek(step->rel, step->snapshot);
+
+    for (const Entry *entry = layout->entries; entry < layout->entries + layout->count; entry++) {
+        if (is_behind(step->expiry, entry))
+            continue;
+        if (step->marked >= MARKS_PER_STEP)
+            return false;
+        step->request->poll();
+        expire_entry(step, entry);
+        step->expiry->arrival = entry->arrival;
+        step->expiry->generation = entry->generation;
+    }
+    return true;
+}
+
+static void open_step(Step *step, const TableOptions *options)
+{
+    Relation rel = step->rel;
+
+    init_column(&step->column, rel, options);
+    step->deadline = deadline_at(step->expiry->now, &options->expire_after, step->column.type);
+    writer_flush(rel);
+    CommandCounterIncrement();
+    if (options->merge_mode != MERGE_MODE_APPEND)
+        step->settled = sequence_horizon(rel);
+    step->snapshot = RegisterSnapshot(GetLatestSnapshot());
+    step->reader = reader_create(rel, step->snapshot);
+    step->resolver = resolver_create(rel, step->snapshot, NULL, maintenance_work_mem);
+    resolver_attach(step->resolver, step->reader);
+}
+
+static void close_step(Step *step)
+{
+    reader_destroy(step->reader);
+    if (step->resolver != NULL)
+        resolver_destroy(step->resolver);
+    sequence_end_command(step->snapshot->curcid);
+    UnregisterSnapshot(step->snapshot);
+    if (!step->begun)
+        return;
+    writer_flush(step->rel);
+    (void)GetCurrentCommandId(true);
+    CommandCounterIncrement();
+    history_finish(step->deleted, DEPTH_UNKNOWN);
+    progress_end();
+}
+
+bool expire_step(Expiry *expiry, Relation rel, const PassRequest *request)
+{
+    Step step = {.expiry = expiry, .rel = rel, .request = request};
+    TableOptions options;
+
+    if (expiry->now == 0)
+        *expiry = (Expiry){.now = GetCurrentTimestamp(), .due = DT_NOEND};
+    options_get(rel, &options);
+    expiry->finished |= options.expire_column == InvalidAttrNumber;
+    if (expiry->finished)
+        return false;
+
+    open_step(&step, &options);
+    expiry->finished = sweep(&step);
+    close_step(&step);
+    expiry->due =
+        Max(expiry->due, expiry->now + Min(expiry->reading * READING_ONE_IN, USECS_PER_HOUR));
+    return step.begun;
+}

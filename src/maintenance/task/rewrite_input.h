@@ -1,0 +1,26 @@
+/* The start of a rewrite: reads some of a swap's inputs, one after another, as batches of rows. */
+#ifndef APPEND_DELTA_TASK_REWRITE_INPUT_H
+#define APPEND_DELTA_TASK_REWRITE_INPUT_H
+
+#include "maintenance/task/segment_splitter.h"
+#include "maintenance/policy/curve_boundaries.h"
+
+/* What the intakes of one rewrite share. */
+typedef struct IntakeSource {
+    Swap *swap;
+    const RowFields *fields;
+    const AttrNumber *columns; /* that each field is read from, or InvalidAttrNumber */
+    const TableOptions *options;
+    Grid *grid; /* or NULL */
+    void (*poll)(void);
+} IntakeSource;
+
+typedef struct Intake Intake;
+
+/* `inputs` is a list of the swap's input numbers. The reader is its own, under SnapshotSelf. */
+extern Intake *intake_create(const IntakeSource *source, List *inputs, Reader *reader);
+
+/* The next rows, which last until the next call; NULL after the last. Takes an Intake. */
+extern const RecordBatch *intake_next(void *arg);
+
+#endif

@@ -1,0 +1,26 @@
+/*
+ * Folds the history of each key on its way from a rewrite's sorter to its cutter, so that every
+ * result stays the same whatever rows the key has elsewhere or gets later.
+ */
+#ifndef APPEND_DELTA_TASK_VERSION_MERGE_H
+#define APPEND_DELTA_TASK_VERSION_MERGE_H
+
+#include "maintenance/task/segment_splitter.h"
+#include "maintenance/task/rewrite.h"
+
+typedef struct Fold Fold;
+
+/*
+ * Extends `key`, which is the table's, to the order in which the fold takes records.
+ * It allocates in the current memory context, now and later.
+ */
+extern Fold *fold_create(const Rewrite *rewrite, const RowFields *fields, RecordKey *key,
+                         Cutter *cutter);
+
+extern void fold_add(Fold *fold, const char *record);
+extern void fold_finish(Fold *fold);
+
+/* Whether it has kept nothing so far for the sake of rows that it does not hold. */
+extern bool fold_is_complete(const Fold *fold);
+
+#endif

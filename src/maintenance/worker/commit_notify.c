@@ -1,0 +1,137 @@
+/*
+ * Queues the tables that a transaction has written, when it ends; a rollback leaves space to
+ * reclaim. A prepared transaction ends in another backend, so its tables wait in shared memory.
+ */
+#include "postgres.h"
+
+#include "access/twophase.h"
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "storage/procarray.h"
+#include "storage/shmem.h"
+
+#include "maintenance/worker/queue.h"
+#include "maintenance/worker/worker_registry.h"
+#include "storage/page/shmem.h"
+#include "maintenance/worker/commit_notify.h"
+#include "storage/relation/written_tables.h"
+#include "storage/relation/am_identity.h"
+
+#define TABLES_PER_PREPARED 8
+
+typedef struct PreparedWrite {
+    TransactionId xid; /* invalid in a free place */
+    Oid database;
+    Oid relid;
+} PreparedWrite;
+
+typedef struct PreparedWrites {
+    /* While a transaction older than this may be prepared, the end of any calls for a census. */
+    TransactionId unknown_before;
+    int end; /* of the places in use */
+    PreparedWrite writes[FLEXIBLE_ARRAY_MEMBER];
+} PreparedWrites;
+
+static Oid database_for_census;
+
+static int places(void)
+{
+    return max_prepared_xacts * TABLES_PER_PREPARED;
+}
+
+static Size area_size(void)
+{
+    return add_size(offsetof(PreparedWrites, writes), mul_size(places(), sizeof(PreparedWrite)));
+}
+
+static SharedArea area = {.name = "append_delta prepared", .size = area_size};
+
+void wakeup_distrust_prepared(void)
+{
+    PreparedWrites *prepared = area.memory;
+
+    LWLockAcquire(area.lock, LW_EXCLUSIVE);
+    prepared->unknown_before = ReadNextTransactionId();
+    if (GetOldestActiveTransactionId() == prepared->unknown_before)
+        prepared->unknown_before = InvalidTransactionId;
+    LWLockRelease(area.lock);
+}
+
+static void remember_prepared(const List *tables)
+{
+    PreparedWrites *prepared = area.memory;
+    int stored = 0;
+
+    LWLockAcquire(area.lock, LW_EXCLUSIVE);
+    for (int i = 0; i < places() && stored < list_length(tables); i++) {
+        if (TransactionIdIsValid(prepared->writes[i].xid))
+            continue;
+        prepared->writes[i] = (PreparedWrite){.xid = GetTopTransactionIdIfAny(),
+                                              .database = MyDatabaseId,
+                                              .relid = list_nth_oid(tables, stored++)};
+        prepared->end = Max(prepared->end, i + 1);
+    }
+    LWLockRelease(area.lock);
+    if (stored < list_length(tables))
+        wakeup_distrust_prepared();
+}
+
+void wakeup_prepared_ended(void)
+{
+    PreparedWrites *prepared = area.memory;
+    int end = 0;
+
+    LWLockAcquire(area.lock, LW_EXCLUSIVE);
+    for (int i = 0; i < prepared->end; i++) {
+        PreparedWrite *write = &prepared->writes[i];
+
+        if (!TransactionIdIsValid(write->xid))
+            continue;
+        if (TransactionIdIsInProgress(write->xid)) {
+            end = i + 1;
+            continue;
+        }
+        queue_signal(write->database, write->relid);
+        write->xid = InvalidTransactionId;
+    }
+    prepared->end = end;
+
+    bool unknown = TransactionIdIsValid(prepared->unknown_before);
+
+    if (unknown && !TransactionIdPrecedes(GetOldestActiveTransactionId(), prepared->unknown_before))
+        prepared->unknown_before = InvalidTransactionId;
+    LWLockRelease(area.lock);
+    if (unknown && OidIsValid(identity_access_method()))
+        queue_signal(MyDatabaseId, CENSUS);
+}
+
+void wakeup_census_on_commit(Oid database)
+{
+    database_for_census = database;
+}
+
+/* The outcome is visible to all by now, so a worker that takes the job afterwards will see it. */
+static void transaction_ended(XactEvent event, void *arg)
+{
+    ListCell *cell;
+
+    if (event == XACT_EVENT_PREPARE && activity_tables() != NIL)
+        remember_prepared(activity_tables());
+    if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT)
+        return;
+    if (OidIsValid(database_for_census))
+        queue_signal(database_for_census, CENSUS);
+    database_for_census = InvalidOid;
+
+    /* A worker says by itself when a table is due again. */
+    if (roster_is_worker())
+        return;
+    foreach (cell, activity_tables())
+        queue_signal(MyDatabaseId, lfirst_oid(cell));
+}
+
+void wakeup_init(void)
+{
+    shared_reserve(&area);
+    RegisterXactCallback(transaction_ended, NULL);
+}

@@ -1,0 +1,69 @@
+/*
+ * The tables that maintenance must visit, and when, in shared memory. A table with nothing to
+ * wait for has no job. After a restart the queue is rebuilt by a census of each database.
+ */
+#ifndef APPEND_DELTA_WORKER_QUEUE_H
+#define APPEND_DELTA_WORKER_QUEUE_H
+
+#include "datatype/timestamp.h"
+#include "nodes/pg_list.h"
+#include "storage/latch.h"
+
+#define NEVER DT_NOEND
+
+/* In place of a table: list the database's tables, and visit each. */
+#define CENSUS InvalidOid
+
+typedef struct Job {
+    Oid database;
+    Oid relid;
+    TimestampTz due;
+    TimestampTz quiet_since; /* the last visit that followed a write */
+    bool written;            /* since it was last claimed */
+    bool claimed;
+    int failures; /* visits in a row that ended in an error */
+    int misses;   /* that could not get or keep the lock */
+    int waits;    /* that left work waiting for other transactions */
+} Job;
+
+/* The first unclaimed job of a database. */
+typedef struct Backlog {
+    Oid database;
+    TimestampTz due;
+} Backlog;
+
+extern void queue_init(void);
+
+/* A time that lies some multiple of append_delta.naptime after another. */
+extern TimestampTz queue_after_naps(TimestampTz from, double naps);
+
+/*
+ * Has the table visited within naptime, unless it is failing; with no room, its database gets
+ * a census instead. Raises no error, so it is safe after a commit.
+ */
+extern void queue_signal(Oid database, Oid relid);
+
+/* Makes a job due by then, unless it is failing. False if there is no room. */
+extern bool queue_add(Oid database, Oid relid, TimestampTz due);
+
+/* Copies and claims the database's first job, if it is due by `horizon`. */
+extern bool queue_claim(Oid database, TimestampTz horizon, Job *claimed);
+
+/* Takes the job's due time and counts. One that is NEVER due goes, unless written meanwhile. */
+extern void queue_release(const Job *released);
+
+extern List *queue_backlogs(void);
+
+/* Moves the due times of one database's jobs, or all for InvalidOid, into a range. */
+extern void queue_clamp(Oid database, TimestampTz earliest, TimestampTz latest);
+
+extern void queue_forget(Oid database);
+
+/* Whether a signal has been lost for lack of room since the last call. */
+extern bool queue_overflowed(void);
+
+/* Has the launcher's latch set when a job becomes due before `wake_at`. NULL ends that. */
+extern void queue_listen(Latch *latch, TimestampTz wake_at);
+extern void queue_wake_launcher(void);
+
+#endif

@@ -1,0 +1,371 @@
+/*
+ * Packs groups into slices and back. Fresh memory costs more than the work of narrowing, so each
+ * column is stored as differences from its least word, in as few bytes as they need.
+ *
+ * A slice is a uint16 count of groups, then for each column a byte of width and, unless that says
+ * it is absent, the least word and the differences. The values that words stand for come last,
+ * aligned, column by column. There a pooled key's word is a place among the slice's own distinct
+ * values, from 1 and with 0 for NULL; a word that points at a value is 1.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+#include "utils/memutils.h"
+
+#include "query/agg/group_serialize.h"
+#include "codec/base/cpu.h"
+#include "compat.h"
+
+#define WIDTH_ABSENT 0xff
+
+/* Groups are partitioned so many at a time, which keeps the gathering in the cache. */
+#define STRETCH_GROUPS 65536
+
+typedef struct SliceColumn {
+    uint64 *words; /* allocated on first use */
+    uint8 width;
+    int64 least;
+    int16 value_length; /* of the values that words stand for, if any; VALUE_IS_WORD by value */
+    int value_count;
+    Datum *values;
+
+    /* A pooled key's places, by pool number. One is current if `numbers` confirms it. */
+    uint16 *places;
+    uint32 places_allocated;
+    uint32 *numbers;
+} SliceColumn;
+
+#define VALUE_IS_WORD (-3)
+
+struct Slicer {
+    Groups *groups;
+    MemoryContext context;
+    SliceColumn *columns;
+    const uint64 **loaded;
+    uint8 *partitions;
+    uint16 *order;
+    uint32 numbers[VECTOR_ROWS];
+};
+
+Slicer *slicer_create(Groups *groups)
+{
+    Slicer *slicer = palloc(sizeof(Slicer));
+
+    slicer->groups = groups;
+    slicer->context = CurrentMemoryContext;
+    slicer->columns = palloc0(groups->column_count * sizeof(SliceColumn));
+    slicer->loaded = palloc(groups->column_count * sizeof(uint64 *));
+    slicer->partitions = palloc(STRETCH_GROUPS);
+    slicer->order = palloc(STRETCH_GROUPS * sizeof(uint16));
+    for (int c = 0; c < groups->column_count; c++) {
+        SliceColumn *column = &slicer->columns[c];
+
+        column->value_length = groups->columns[c].reference_length;
+        if (c < groups->key_count && groups->pools[c]) {
+            KeyType *type = &groups->key_types[c];
+
+            column->value_length = type->by_value ? VALUE_IS_WORD : type->length;
+            column->numbers = palloc((VECTOR_ROWS + 1) * sizeof(uint32));
+        }
+        if (column->value_length != 0)
+            column->values = palloc(VECTOR_ROWS * sizeof(Datum));
+    }
+    return slicer;
+}
+
+static uint64 *column_words(const Slicer *slicer, SliceColumn *column)
+{
+    if (!column->words)
+        column->words = MemoryContextAlloc(slicer->context, VECTOR_ROWS * sizeof(uint64));
+    return column->words;
+}
+
+static inline Size stored_size(const SliceColumn *column, Datum value)
+{
+    return column->value_length == VALUE_IS_WORD ? sizeof(Datum)
+                                                 : value_size(value, column->value_length);
+}
+
+/* Writing */
+
+static void collect_pooled(const Slicer *slicer, SliceColumn *column, const Pool *pool, int count)
+{
+    if (pool->count > column->places_allocated) {
+        if (column->places)
+            pfree(column->places);
+        column->places_allocated = pool->count;
+        column->places = MemoryContextAllocZero(slicer->context, pool->count * sizeof(uint16));
+    }
+
+    uint16 *places = column->places;
+    uint32 *numbers = column->numbers;
+    uint64 *words = column->words;
+    int used = 0;
+
+    numbers[0] = pool->null_number;
+    if (pool->null_number != HASH_ABSENT)
+        places[pool->null_number] = 0;
+    for (int i = 0; i < count; i++) {
+        uint32 number = (uint32)words[i];
+
+        if (places[number] > used || numbers[places[number]] != number) {
+            numbers[++used] = number;
+            places[number] = used;
+        }
+        words[i] = places[number];
+    }
+    for (int i = 0; i < used; i++)
+        column->values[i] = pool->values[numbers[i + 1]];
+    for (int i = 0; !pool->type->by_value && i < used; i++)
+        prefetch_value(column->values[i]);
+    column->value_count = used;
+}
+
+static void collect_references(SliceColumn *column, int count)
+{
+    for (int i = 0; i < count; i++) {
+        if (column->words[i] != 0) {
+            column->values[column->value_count++] = column->words[i];
+            column->words[i] = 1;
+        }
+    }
+}
+
+CPU_KERNEL(static, uint64, measure_words, (const int64 *words, int count, int64 *least),
+           (words, count, least))
+{
+    int64 low = PG_INT64_MAX;
+    int64 high = PG_INT64_MIN;
+
+    for (int i = 0; i < count; i++) {
+        low = Min(low, words[i]);
+        high = Max(high, words[i]);
+    }
+    *least = low;
+    return (uint64)high - (uint64)low;
+}
+
+/* Gathers a column of some groups, and returns the bytes of its words. */
+static Size prepare_column(Slicer *slicer, int c, uint32 first, const uint16 *order, int count)
+{
+    const WordColumn *stored = &slicer->groups->columns[c];
+    SliceColumn *column = &slicer->columns[c];
+
+    column->width = WIDTH_ABSENT;
+    column->value_count = 0;
+    if (!stored->words)
+        return 1;
+
+    uint64 *restrict words = column_words(slicer, column);
+    const uint64 *source = stored->words + first;
+
+    for (int i = 0; i < count; i++)
+        words[i] = source[order[i]];
+    if (column->numbers)
+        collect_pooled(slicer, column, slicer->groups->pools[c], count);
+    else if (column->values)
+        collect_references(column, count);
+
+    uint64 range = measure_words((const int64 *)column->words, count, &column->least);
+
+    if (range == 0 && c >= slicer->groups->key_count && (uint64)column->least == stored->initial)
+        return 1;
+    column->width = range == 0 ? 0 : pg_leftmost_one_pos64(range) / 8 + 1;
+    return 1 + sizeof(int64) + (Size)count * column->width;
+}
+
+/* May write up to a word beyond what it returns. */
+static char *write_words(const SliceColumn *column, int count, char *out)
+{
+    const uint64 *words = column->words;
+    uint64 least = column->least;
+    int width = column->width;
+
+    *out++ = (char)width;
+    if (width == WIDTH_ABSENT)
+        return out;
+    memcpy(out, &least, sizeof(least));
+    out += sizeof(least);
+    for (int i = 0; width > 0 && i < count; i++, out += width) {
+        uint64 difference = words[i] - least;
+
+        memcpy(out, &difference, sizeof(difference));
+    }
+    return out;
+}
+
+static char *write_values(const SliceColumn *column, char *out)
+{
+    for (int i = 0; i < column->value_count; i++) {
+        const Datum *value = &column->values[i];
+        Size size = stored_size(column, *value);
+
+        memcpy(out,
+               column->value_length == VALUE_IS_WORD ? (const char *)value
+                                                     : DatumGetPointer(*value),
+               size);
+        out += MAXALIGN(size);
+    }
+    return out;
+}
+
+static void write_slice(Slicer *slicer, Exchange *exchange, int partition, uint32 first,
+                        const uint16 *order, int count)
+{
+    int column_count = slicer->groups->column_count;
+    Size word_bytes = sizeof(uint16) + sizeof(uint64); /* the count, and room to overrun */
+    Size value_bytes = 0;
+
+    CHECK_FOR_INTERRUPTS();
+    for (int c = 0; c < column_count; c++) {
+        const SliceColumn *column = &slicer->columns[c];
+
+        word_bytes += prepare_column(slicer, c, first, order, count);
+        for (int i = 0; i < column->value_count; i++)
+            value_bytes += MAXALIGN(stored_size(column, column->values[i]));
+    }
+
+    char *slice = exchange_append(exchange, partition, MAXALIGN(word_bytes) + value_bytes);
+    char *out = slice + sizeof(uint16);
+
+    *(uint16 *)slice = count;
+    for (int c = 0; c < column_count; c++)
+        out = write_words(&slicer->columns[c], count, out);
+    out = slice + MAXALIGN(word_bytes);
+    for (int c = 0; c < column_count; c++)
+        out = write_values(&slicer->columns[c], out);
+}
+
+/* Orders a stretch of groups by partition; ends[p] is where partition p stops. */
+static void sort_stretch(Slicer *slicer, uint32 first, int count, int shift, int bits, int *ends)
+{
+    uint8 *partitions = slicer->partitions;
+    uint16 *order = slicer->order;
+    uint64 mask = (UINT64CONST(1) << bits) - 1;
+    uint64 hashes[VECTOR_ROWS];
+    int start = 0;
+
+    memset(ends, 0, EXCHANGE_PARTITIONS * sizeof(int));
+    for (int done = 0; done < count; done += VECTOR_ROWS) {
+        int batch = Min(VECTOR_ROWS, count - done);
+
+        groups_hash(slicer->groups, first + done, batch, hashes);
+        for (int i = 0; i < batch; i++) {
+            uint8 partition = hashes[i] >> shift & mask;
+
+            partitions[done + i] = partition;
+            ends[partition]++;
+        }
+    }
+    for (int partition = 0; partition < EXCHANGE_PARTITIONS; partition++) {
+        int size = ends[partition];
+
+        ends[partition] = start;
+        start += size;
+    }
+    for (int i = 0; i < count; i++)
+        order[ends[partitions[i]]++] = i;
+}
+
+void slicer_write(Slicer *slicer, Exchange *exchange, int shift, int bits)
+{
+    uint32 total = slicer->groups->count;
+    int ends[EXCHANGE_PARTITIONS];
+
+    for (uint32 first = 0; first < total; first += STRETCH_GROUPS) {
+        int done = 0;
+
+        sort_stretch(slicer, first, Min(STRETCH_GROUPS, total - first), shift, bits, ends);
+        for (int partition = 0; partition < EXCHANGE_PARTITIONS; partition++) {
+            while (done < ends[partition]) {
+                int count = Min(VECTOR_ROWS, ends[partition] - done);
+
+                write_slice(slicer, exchange, partition, first, slicer->order + done, count);
+                done += count;
+            }
+        }
+    }
+}
+
+/* Reading */
+
+static const char *read_words(Slicer *slicer, int c, int count, const char *in)
+{
+    int width = (uint8)*in++;
+    uint64 least;
+
+    slicer->loaded[c] = NULL;
+    if (width == WIDTH_ABSENT)
+        return in;
+
+    uint64 *restrict words = column_words(slicer, &slicer->columns[c]);
+    uint64 mask = width == 0 ? 0 : PG_UINT64_MAX >> (64 - 8 * width);
+
+    memcpy(&least, in, sizeof(least));
+    in += sizeof(least);
+    for (int i = 0; i < count; i++, in += width) {
+        uint64 difference;
+
+        memcpy(&difference, in, sizeof(difference));
+        words[i] = least + (difference & mask);
+    }
+    slicer->loaded[c] = words;
+    return in;
+}
+
+static inline const char *read_value(const SliceColumn *column, const char *in, Datum *value)
+{
+    *value = column->value_length == VALUE_IS_WORD ? *(const Datum *)in : PointerGetDatum(in);
+    return in + MAXALIGN(stored_size(column, *value));
+}
+
+static const char *read_pooled(SliceColumn *column, Pool *pool, int count, const char *in)
+{
+    uint64 *words = column->words;
+    uint32 *numbers = column->numbers;
+    int64 least;
+    int used = (int)measure_words((const int64 *)words, count, &least);
+
+    used += (int)least;
+    for (int i = 0; i < used; i++)
+        in = read_value(column, in, &column->values[i]);
+    pool_lookup(pool, column->values, used, true, numbers + 1);
+    numbers[0] = pool_lookup_null(pool, least == 0);
+    for (int i = 0; i < count; i++)
+        words[i] = numbers[words[i]];
+    return in;
+}
+
+static const char *read_references(SliceColumn *column, int count, const char *in)
+{
+    for (int i = 0; i < count; i++) {
+        if (column->words[i] != 0)
+            in = read_value(column, in, (Datum *)&column->words[i]);
+    }
+    return in;
+}
+
+int slicer_read(Slicer *slicer, const char *slice, const uint32 **numbers,
+                const uint64 *const **columns)
+{
+    Groups *groups = slicer->groups;
+    int count = *(const uint16 *)slice;
+    const char *in = slice + sizeof(uint16);
+
+    for (int c = 0; c < groups->column_count; c++)
+        in = read_words(slicer, c, count, in);
+    in = slice + MAXALIGN(in - slice + sizeof(uint64));
+    for (int c = 0; c < groups->column_count; c++) {
+        SliceColumn *column = &slicer->columns[c];
+
+        if (column->numbers)
+            in = read_pooled(column, groups->pools[c], count, in);
+        else if (column->values && slicer->loaded[c])
+            in = read_references(column, count, in);
+    }
+    groups_lookup(groups, slicer->loaded, count, GROUPS_ADD, slicer->numbers);
+    *numbers = slicer->numbers;
+    *columns = slicer->loaded;
+    return count;
+}

@@ -1,0 +1,29 @@
+/*
+ * Grouping sets. Each row is grouped once for each set, with NULL for the keys that the set lacks,
+ * and the set's number as one more key.
+ */
+#ifndef APPEND_DELTA_AGG_GROUPING_SETS_H
+#define APPEND_DELTA_AGG_GROUPING_SETS_H
+
+#include "nodes/primnodes.h"
+
+#include "query/exec/agg_spec.h"
+#include "compute/vector/group_table.h"
+
+typedef struct Sets Sets;
+
+/* In the current memory context. A query without grouping sets has one, and no further key. */
+extern Sets *sets_create(const AggSpec *spec, const KeyType *key_types);
+extern int sets_count(const Sets *sets);
+
+/* Whether a set has no keys, and so has a group even if there is no row. */
+extern bool sets_is_total(const Sets *sets, int set);
+
+/* Fills `keys` from the query's own, of which only those in the set are looked at. */
+extern void sets_choose_keys(const Sets *sets, int set, const Vector *const *own,
+                             const Vector **keys);
+
+/* What GROUPING() gives, by set. */
+extern int32 *sets_grouping(const Sets *sets, const GroupingFunc *call);
+
+#endif

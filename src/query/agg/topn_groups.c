@@ -1,0 +1,142 @@
+/* Keeps the ranks of the best rows returned so far in a heap, with the worst of them on top. */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "lib/binaryheap.h"
+
+#include "query/agg/topn_groups.h"
+#include "compat.h"
+
+#define MAX_RANKS 4
+
+/* Ranks here are signed so that lower ones come first. */
+typedef struct RankColumn {
+    RankCursor ranks;
+    float8 sign;
+    bool exact;
+    float8 rounding; /* values this far apart may have been rounded to the same */
+} RankColumn;
+
+struct Cutoff {
+    int count;
+    RankColumn columns[MAX_RANKS];
+    bool decides_order; /* a group that ties on every rank is as good as the other */
+    int limit;
+    binaryheap *heap; /* of pointers to `count` ranks */
+    float8 *storage;
+};
+
+static int compare_ranks(Datum a, Datum b, void *arg)
+{
+    const float8 *left = (const float8 *)DatumGetPointer(a);
+    const float8 *right = (const float8 *)DatumGetPointer(b);
+
+    for (int i = 0; i < ((Cutoff *)arg)->count; i++) {
+        if (left[i] != right[i])
+            return left[i] < right[i] ? -1 : 1;
+    }
+    return 0;
+}
+
+Cutoff *cutoff_create(const AggSpec *spec, const ResultColumn *columns)
+{
+    if (spec->order_columns == NIL)
+        return NULL;
+
+    Cutoff *cutoff = palloc0(sizeof(Cutoff));
+
+    while (cutoff->count < Min(list_length(spec->order_columns), MAX_RANKS)) {
+        const ResultColumn *column = &columns[list_nth_int(spec->order_columns, cutoff->count)];
+        int flags = list_nth_int(spec->order_flags, cutoff->count);
+        float8 sign = flags & ORDER_DESCENDING ? -1 : 1;
+        RankPrecision precision = result_rank_precision(column);
+
+        if (precision == RANK_NONE)
+            break;
+        cutoff->columns[cutoff->count++] = (RankColumn){
+            .ranks = {.column = column,
+                      .null_rank = (flags & ORDER_NULLS_FIRST ? -sign : sign) * INFINITY},
+            .sign = sign,
+            .exact = precision == RANK_EXACT && !(flags & ORDER_ROUNDED),
+            .rounding = flags & ORDER_ROUNDED ? 2 * pow(10, -(flags >> ORDER_DIGITS_SHIFT)) : 0};
+    }
+    if (cutoff->count == 0)
+        return NULL;
+    cutoff->decides_order = spec->order_is_whole && cutoff->count == list_length(spec->order_flags);
+    cutoff->limit = spec->limit;
+    cutoff->heap = binaryheap_allocate(cutoff->limit, compare_ranks, cutoff);
+    cutoff->storage = palloc(sizeof(float8) * cutoff->limit * cutoff->count);
+    return cutoff;
+}
+
+void cutoff_reset(Cutoff *cutoff)
+{
+    binaryheap_reset(cutoff->heap);
+}
+
+static inline float8 rank_of_group(RankColumn *column, uint32 group)
+{
+    return rank_cursor_get(&column->ranks, group) * column->sign;
+}
+
+/* A rank above this is surely worse than the given one. */
+static inline float8 upper_bound(const RankColumn *column, float8 rank)
+{
+    return column->exact ? rank : rank + fabs(rank) * RANK_ROUGHNESS + column->rounding;
+}
+
+static bool is_needed(Cutoff *cutoff, const float8 *worst, uint32 group)
+{
+    for (int i = 0; i < cutoff->count; i++) {
+        RankColumn *column = &cutoff->columns[i];
+        float8 rank = rank_of_group(column, group);
+
+        if (rank > upper_bound(column, worst[i]))
+            return false;
+        if (rank != worst[i] || !column->exact || fabs(rank) >= RANK_EXACT_MAGNITUDE)
+            return true;
+    }
+    return !cutoff->decides_order;
+}
+
+uint32 cutoff_next(Cutoff *cutoff, uint32 group)
+{
+    if (cutoff->heap->bh_size < cutoff->limit)
+        return group;
+
+    RankColumn *first = &cutoff->columns[0];
+    uint32 end = first->ranks.column->groups->count;
+    const float8 *worst = (const float8 *)DatumGetPointer(binaryheap_first(cutoff->heap));
+    float8 bound = upper_bound(first, worst[0]);
+
+    while (group < end && (rank_of_group(first, group) > bound || !is_needed(cutoff, worst, group)))
+        group++;
+    return group;
+}
+
+void cutoff_admit(Cutoff *cutoff, uint32 group)
+{
+    binaryheap *heap = cutoff->heap;
+    Size bytes = cutoff->count * sizeof(float8);
+    float8 ranks[MAX_RANKS] = {0};
+
+    for (int i = 0; i < cutoff->count; i++) {
+        ranks[i] = rank_of_group(&cutoff->columns[i], group);
+        if (isnan(ranks[i]))
+            return;
+    }
+    if (heap->bh_size < cutoff->limit) {
+        float8 *kept = memcpy(&cutoff->storage[heap->bh_size * cutoff->count], ranks, bytes);
+
+        binaryheap_add(heap, PointerGetDatum(kept));
+        return;
+    }
+
+    Datum worst = binaryheap_first(heap);
+
+    if (compare_ranks(PointerGetDatum(ranks), worst, cutoff) < 0) {
+        memcpy(DatumGetPointer(worst), ranks, bytes);
+        binaryheap_replace_first(heap, worst);
+    }
+}

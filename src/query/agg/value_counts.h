@@ -1,0 +1,28 @@
+/*
+ * The finished groups of a term's stage, each a value and how often it came under some keys, put in
+ * order: those of equal keys together, by rising value. Only a list's values can be NULL.
+ */
+#ifndef APPEND_DELTA_AGG_VALUE_COUNTS_H
+#define APPEND_DELTA_AGG_VALUE_COUNTS_H
+
+#include "query/agg/agg_sink.h"
+
+/* Besides the number of a grouping set. */
+#define TALLIES_MAX_KEYS 8
+
+typedef struct Tallies Tallies;
+
+/* Reads the whole stage, resetting the current memory context as it goes. */
+extern Tallies *tallies_sort(const Pipeline *pipeline, const Term *term);
+extern void tallies_end(Tallies *tallies);
+
+/*
+ * Moves to the next keys, and returns how many rows have them; 0 after the last. The vectors, of
+ * one row each, last until the next call.
+ */
+extern int64 tallies_next_keys(Tallies *tallies, const Vector **keys);
+
+/* How many of those rows have the next value, which lasts until the next call; 0 after the last. */
+extern int64 tallies_next_value(Tallies *tallies, NullableDatum *value);
+
+#endif

@@ -1,0 +1,226 @@
+/* Adds a segment to one group from its zones, when they tell all that its rows would. */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/datum.h"
+#include "utils/memutils.h"
+
+#include "query/agg/zonemap_agg.h"
+#include "compat.h"
+#include "query/scan/zone_adjust.h"
+#include "compute/vector/type_order.h"
+
+static inline bool is_sum(AccumulatorKind kind)
+{
+    return kind == ACCUMULATE_INTEGER_SUM || kind == ACCUMULATE_NUMERIC_SUM;
+}
+
+/* Such a column has the type of its zones. Under UNION ALL it may have another collation. */
+static inline bool is_column(const Expr *expr)
+{
+    return IsA(expr, Var);
+}
+
+static bool aggregate_suits(Expr *aggregate)
+{
+    Recipe recipe;
+
+    if (!recipe_find(aggregate, &recipe) || recipe.filter || OidIsValid(recipe.distinct_equality))
+        return false;
+    if (!recipe.argument)
+        return true;
+    if (!is_column(recipe.argument) || recipe.partner)
+        return false;
+    if (recipe.kind == ACCUMULATE_FOLD)
+        return recipe.is_extreme && exprType((Node *)recipe.argument) == TEXTOID;
+    return recipe.is_extreme || recipe.kind == ACCUMULATE_COUNT ||
+           (is_sum(recipe.kind) && recipe.finish != FINISH_NUMERIC_VARIANCE);
+}
+
+bool shortcut_suits(const AggSpec *spec)
+{
+    ListCell *cell;
+
+    foreach (cell, spec->keys) {
+        if (!is_column(lfirst(cell)))
+            return false;
+    }
+    foreach (cell, spec->aggregates) {
+        if (!aggregate_suits(lfirst(cell)))
+            return false;
+    }
+    return spec->joins == NIL && spec->sets == NIL;
+}
+
+static inline AttrNumber attnum_of(const AttrNumber *attnums, const Expr *column)
+{
+    return attnums[((const Var *)column)->varattno - 1];
+}
+
+static inline bool has_bounds(const Zone *zone)
+{
+    return zone->ordered.has_low && zone->ordered.has_high;
+}
+
+/* Makes a vector of the key's one value in the segment, if it has only one. */
+static bool constant_key(const KeyType *type, const Zone *zone, Vector *key)
+{
+    static const bool is_null = true;
+
+    *key = (Vector){.form = VECTOR_FLAT, .rows = 1, .values = &zone->ordered.low};
+    if (!key_is_exact(type))
+        return false;
+    if (zone->nulls == zone->rows) {
+        key->nulls = &is_null;
+        return true;
+    }
+    return zone->nulls == 0 && has_bounds(zone) &&
+           datum_image_eq(zone->ordered.low, zone->ordered.high, type->by_value, type->length);
+}
+
+/* Bounds do not say which of two equal values, as 0 and -0 or 1.0 and 1.00, came last. */
+static bool bounds_are_unambiguous(Oid type, const Zone *zone)
+{
+    if (type == FLOAT4OID)
+        return DatumGetFloat4(zone->ordered.low) != 0 && DatumGetFloat4(zone->ordered.high) != 0;
+    if (type == FLOAT8OID)
+        return DatumGetFloat8(zone->ordered.low) != 0 && DatumGetFloat8(zone->ordered.high) != 0;
+    return type != NUMERICOID || zone->has_sum;
+}
+
+static bool zone_serves(const Term *term, const Zone *zone)
+{
+    ListCell *cell;
+
+    foreach (cell, term->accumulators) {
+        bool known =
+            is_sum(((Accumulator *)lfirst(cell))->kind)
+                ? zone->has_sum
+                : has_bounds(zone) && bounds_are_unambiguous(exprType((Node *)term->expr), zone);
+
+        if (!known && zone->nulls < zone->rows)
+            return false;
+    }
+    return true;
+}
+
+/* What must be exact in a zone that serves. A bound that changes no extreme need not be. */
+static int parts_wanted(const Term *term, const Zone *zone, uint32 group)
+{
+    int wants = 0;
+    ListCell *cell;
+
+    foreach (cell, term->accumulators) {
+        const Accumulator *accumulator = lfirst(cell);
+
+        if (is_sum(accumulator->kind))
+            wants |= LIVE_SUM;
+        else if (accumulator->kind == ACCUMULATE_INTEGER_MIN)
+            wants |=
+                (int64)zone->ordered.low < accumulator_integer(accumulator, group) ? LIVE_LOW : 0;
+        else if (accumulator->kind == ACCUMULATE_INTEGER_MAX)
+            wants |=
+                (int64)zone->ordered.high > accumulator_integer(accumulator, group) ? LIVE_HIGH : 0;
+        else
+            wants |= LIVE_LOW | LIVE_HIGH;
+    }
+    return wants;
+}
+
+static void add_zone(const Term *term, const Zone *zone, Placement *placement)
+{
+    uint32 group = placement_groups(placement)[0];
+    ListCell *cell;
+
+    if (term->count)
+        accumulator_add_total(term->count, group, zone->nulls, 0);
+    if (zone->nulls == zone->rows)
+        return;
+    foreach (cell, term->accumulators) {
+        Accumulator *accumulator = lfirst(cell);
+
+        if (is_sum(accumulator->kind)) {
+            accumulator_add_total(accumulator, group, zone->sum, zone->sum_scale);
+        } else {
+            accumulator_add_one(accumulator, placement, zone->ordered.low);
+            accumulator_add_one(accumulator, placement, zone->ordered.high);
+        }
+    }
+}
+
+/* Equal bounds mean one value only if the zones tell apart all that the key does. */
+static bool key_zone(Source *source, AttrNumber attnum, Zone *zone)
+{
+    return ordering_is_deterministic(source_zone_collation(source, attnum)) &&
+           source_entry_zone(source, attnum, zone);
+}
+
+/* Bounds are the extremes only in their own collation, and if it leaves no choice among equals. */
+static bool term_zone(Source *source, AttrNumber attnum, const Term *term, Zone *zone)
+{
+    if (term->accumulators != NIL && (term->collation != source_zone_collation(source, attnum) ||
+                                      !ordering_is_deterministic(term->collation)))
+        return false;
+    return source_entry_zone(source, attnum, zone) && zone_serves(term, zone);
+}
+
+static bool add_entry(Pipeline *pipeline, Source *source, const AttrNumber *attnums, uint32 rows)
+{
+    Lane *lane = pipeline->lanes ? linitial(pipeline->lanes) : NULL;
+    List *terms = lane ? lane->terms : NIL;
+    Zone *key_zones = palloc0((pipeline->key_count + list_length(terms)) * sizeof(Zone));
+    Zone *term_zones = key_zones + pipeline->key_count;
+    Vector *vectors = palloc(pipeline->key_count * sizeof(Vector));
+    const Vector *keys[GROUPS_MAX_KEYS];
+
+    for (int k = 0; k < pipeline->key_count; k++) {
+        keys[k] = &vectors[k];
+        if (!key_zone(source, attnum_of(attnums, list_nth(pipeline->spec->keys, k)),
+                      &key_zones[k]) ||
+            !constant_key(&pipeline->key_types[k], &key_zones[k], &vectors[k]))
+            return false;
+    }
+    for (int t = 0; t < list_length(terms); t++) {
+        Term *term = list_nth(terms, t);
+
+        if (!term_zone(source, attnum_of(attnums, term->expr), term, &term_zones[t]))
+            return false;
+    }
+
+    /* The segment has a visible row, so its group is due even if the rows must be read. */
+    Placement *placement = stage_place(pipeline->main, 0, keys, (Selection){1, NULL});
+    uint32 group = placement_groups(placement)[0];
+    bool exact = true;
+
+    for (int t = 0; exact && t < list_length(terms); t++) {
+        Term *term = list_nth(terms, t);
+
+        exact = livezone_correct(source, attnum_of(attnums, term->expr),
+                                 parts_wanted(term, &term_zones[t], group), &term_zones[t]);
+    }
+    if (exact && lane && lane->count)
+        accumulator_add_total(lane->count, group, rows, 0);
+    for (int t = 0; exact && t < list_length(terms); t++)
+        add_zone(list_nth(terms, t), &term_zones[t], placement);
+    stage_settle(pipeline->main);
+    return exact;
+}
+
+uint32 shortcut_take_entry(Pipeline *pipeline, Source *source, const AttrNumber *attnums)
+{
+    uint32 rows = source_entry_whole(source);
+
+    if (rows == 0)
+        return 0;
+
+    MemoryContext caller = MemoryContextSwitchTo(pipeline->scratch);
+    bool added = add_entry(pipeline, source, attnums, rows);
+
+    MemoryContextSwitchTo(caller);
+    MemoryContextReset(pipeline->scratch);
+    if (!added)
+        return 0;
+    source_take_entry(source);
+    return rows;
+}

@@ -1,0 +1,220 @@
+/* Finds a query's keys and aggregates, and the limit that bounds how many groups are wanted. */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
+
+#include "query/planner/agg_analyze.h"
+#include "compute/aggfunc/agg_catalog.h"
+#include "query/agg/value_counts.h"
+#include "compat.h"
+#include "query/prune/expr_effects.h"
+#include "compute/expr/expr.h"
+
+/* The best rows' ranks are kept in memory that is not counted. */
+#define MAX_LIMIT 100000
+
+/* Rounding to more digits is taken for rounding to these. */
+#define MAX_DIGITS 30
+
+/* Each set has a cache of its own, and an int holds the bits of its keys. */
+#define MAX_SETS 16
+#define MAX_KEYS_OF_SETS 31
+
+static int place_in(const List *exprs, const Node *expr)
+{
+    ListCell *cell;
+
+    foreach (cell, exprs) {
+        if (equal(lfirst(cell), expr))
+            return foreach_current_index(cell);
+    }
+    return -1;
+}
+
+static bool add_keys(const Grouping *grouping, AggSpec *spec)
+{
+    ListCell *cell;
+
+    foreach (cell, grouping->clauses) {
+        SortGroupClause *clause = lfirst(cell);
+        Node *key = get_sortgroupclause_expr(clause, grouping->target_list);
+
+        if (!clause->hashable || !vector_expr_supported((Expr *)key) ||
+            get_typlen(exprType(key)) == -2)
+            return false;
+        spec->keys = lappend(spec->keys, key);
+        spec->equalities = lappend_oid(spec->equalities, clause->eqop);
+        spec->references = lappend_int(spec->references, (int)clause->tleSortGroupRef);
+    }
+
+    /* DISTINCT adds one. */
+    return list_length(spec->keys) < GROUPS_MAX_KEYS;
+}
+
+/* Core finds a key in the node's output by its expression, which must be the key's alone. */
+static bool add_sets(const Grouping *grouping, AggSpec *spec)
+{
+    ListCell *set;
+    ListCell *cell;
+
+    if (grouping->sets == NIL)
+        return true;
+    if (list_length(grouping->sets) > MAX_SETS || list_length(spec->keys) > MAX_KEYS_OF_SETS)
+        return false;
+    foreach (cell, spec->keys) {
+        if (!contain_var_clause(lfirst(cell)) ||
+            place_in(spec->keys, lfirst(cell)) != foreach_current_index(cell))
+            return false;
+    }
+    foreach (set, grouping->sets) {
+        int bits = 0;
+
+        foreach (cell, spec->references) {
+            if (list_member_int(lfirst(set), lfirst_int(cell)))
+                bits |= 1 << foreach_current_index(cell);
+        }
+        spec->sets = lappend_int(spec->sets, bits);
+    }
+    return true;
+}
+
+/* What ORDER BY has beyond the keys of a DISTINCT ON decides which row of a group is shown. */
+static bool add_criteria(PlannerInfo *root, const Grouping *grouping, AggSpec *spec)
+{
+    ListCell *cell;
+
+    spec->is_distinct_on = true;
+    foreach (cell, root->parse->sortClause) {
+        SortGroupClause *clause = lfirst(cell);
+        Node *expr = get_sortgroupclause_expr(clause, grouping->target_list);
+
+        if (list_member_int(spec->references, (int)clause->tleSortGroupRef))
+            continue;
+        if (!vector_expr_supported((Expr *)expr) || get_typlen(exprType(expr)) == -2)
+            return false;
+        spec->criteria = lappend(spec->criteria, expr);
+        spec->criterion_clauses = lappend(spec->criterion_clauses, clause);
+    }
+
+    /* Core calls a volatile function for the rows that it then discards too. */
+    return !expr_is_volatile(root, (Node *)grouping->target->exprs);
+}
+
+static bool can_sort_keys(const AggSpec *spec)
+{
+    for (int k = 0; k < list_length(spec->keys); k++) {
+        if (!recipe_can_sort(exprType(list_nth(spec->keys, k)), list_nth_oid(spec->equalities, k)))
+            return false;
+    }
+    return list_length(spec->keys) <= TALLIES_MAX_KEYS;
+}
+
+static bool can_aggregate(const AggSpec *spec, Expr *expr)
+{
+    Recipe recipe;
+
+    if (IsA(expr, GroupingFunc))
+        return spec->sets != NIL;
+    return recipe_find(expr, &recipe) &&
+           list_length(spec->keys) + list_length(recipe.fields) < GROUPS_MAX_KEYS &&
+           (recipe.sorting == SORTING_NONE || can_sort_keys(spec)) &&
+           (!recipe.argument || vector_expr_supported(recipe.argument)) &&
+           (!recipe.partner || vector_expr_supported(recipe.partner)) &&
+           (!recipe.filter || vector_expr_supported(recipe.filter));
+}
+
+/* A tree walker; true means that the node cannot compute the expression. */
+static bool add_aggregates(Node *node, void *context)
+{
+    AggSpec *spec = context;
+
+    if (node == NULL || list_member(spec->keys, node))
+        return false;
+    if (IsA(node, PlaceHolderVar))
+        return true;
+    if (!IsA(node, Aggref) && !IsA(node, GroupingFunc) && !IsA(node, Var))
+        return expression_tree_walker(node, add_aggregates, context);
+    spec->aggregates = list_append_unique(spec->aggregates, node);
+    return !can_aggregate(spec, (Expr *)node);
+}
+
+/* An integer such as a LIMIT; negative if it is not known now, or is too large. */
+static int64 small_constant(const Node *clause, int64 if_absent)
+{
+    if (clause == NULL)
+        return if_absent;
+    if (!IsA(clause, Const))
+        return -1;
+
+    const Const *constant = (const Const *)clause;
+    int64 count = constant->constisnull ? if_absent : DatumGetInt64(constant->constvalue);
+
+    return count <= MAX_LIMIT ? count : -1;
+}
+
+/* What is under a round() and casts to numeric, which keep the order but for ties. */
+static Node *strip_rounding(Node *expr, int *flags)
+{
+    FuncExpr *call = (FuncExpr *)expr;
+    int64 digits = 0;
+
+    if (!IsA(expr, FuncExpr))
+        return expr;
+    if (call->funcid == F_ROUND_NUMERIC_INT4)
+        digits = small_constant(lsecond(call->args), -1);
+    else if (call->funcid != F_ROUND_NUMERIC)
+        return expr;
+    if (digits < 0)
+        return expr;
+    *flags |= ORDER_ROUNDED | (int)Min(digits, MAX_DIGITS) << ORDER_DIGITS_SHIFT;
+    call = linitial(call->args);
+    if (IsA(call, FuncExpr) && (call->funcid == F_NUMERIC_FLOAT8 || call->funcid == F_NUMERIC_INT8))
+        return linitial(call->args);
+    return (Node *)call;
+}
+
+static void add_order(PlannerInfo *root, const Grouping *grouping, AggSpec *spec)
+{
+    const Query *query = root->parse;
+    int64 limit = small_constant(query->limitCount, -1);
+    int64 offset = small_constant(query->limitOffset, 0);
+    List *columns = list_concat_copy(spec->keys, spec->aggregates);
+    ListCell *cell;
+
+    if (!grouping->feeds_limit || limit <= 0 || offset < 0 ||
+        expr_is_volatile(root, (Node *)grouping->target->exprs) ||
+        expr_is_volatile(root, (Node *)grouping->having))
+        return;
+    spec->limit = (int)(limit + offset);
+    foreach (cell, query->sortClause) {
+        SortGroupClause *clause = lfirst(cell);
+        Node *expr = get_sortgroupclause_expr(clause, grouping->target_list);
+        TypeCacheEntry *type =
+            lookup_type_cache(exprType(expr), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+        int flags = (clause->sortop == type->gt_opr ? ORDER_DESCENDING : 0) |
+                    (clause->nulls_first ? ORDER_NULLS_FIRST : 0);
+        int place =
+            place_in(columns, list_member(columns, expr) ? expr : strip_rounding(expr, &flags));
+
+        if (place < 0 || (clause->sortop != type->lt_opr && clause->sortop != type->gt_opr))
+            return;
+        spec->order_columns = lappend_int(spec->order_columns, place);
+        spec->order_flags = lappend_int(spec->order_flags, flags);
+    }
+    spec->order_is_whole = query->limitOption != LIMIT_OPTION_WITH_TIES;
+}
+
+bool grouping_analyze(PlannerInfo *root, const Grouping *grouping, AggSpec *spec)
+{
+    if (!add_keys(grouping, spec) || !add_sets(grouping, spec) ||
+        (grouping->is_distinct_on && !add_criteria(root, grouping, spec)) ||
+        add_aggregates((Node *)grouping->target->exprs, spec) ||
+        add_aggregates((Node *)grouping->having, spec))
+        return false;
+    add_order(root, grouping, spec);
+    return spec->keys != NIL || spec->aggregates != NIL;
+}

@@ -1,0 +1,26 @@
+/* Lets the build side of a hash join prune and filter the scans on its probe side. */
+#ifndef APPEND_DELTA_PLANNER_HASHJOIN_PUSHDOWN_H
+#define APPEND_DELTA_PLANNER_HASHJOIN_PUSHDOWN_H
+
+#include "query/scan/vector_scan.h"
+
+/* One key of one join, which a column of the scan must match. */
+typedef struct JoinLink {
+    HashJoinState *join;
+    AttrNumber build_column; /* in the tuples of the hash table */
+    AttrNumber column;
+    Oid equality;
+    Oid collation;
+    bool applied; /* in this scan */
+} JoinLink;
+
+/* Gives a link to each scan node whose rows the join drops unless they match its keys. */
+extern void join_link_scans(HashJoinState *join);
+
+/* Keeps a join above a scan from running an inner side that may fail before it has an outer row. */
+extern void join_await_outer_row(HashJoinState *join);
+
+/* Passes the keys to the source once the join has built its table; until then it does nothing. */
+extern void join_apply(JoinLink *link, Source *source, double probe_rows);
+
+#endif

@@ -1,0 +1,15 @@
+/* What reading our tables costs, in the planner's units. */
+#ifndef APPEND_DELTA_PLANNER_SCAN_COST_H
+#define APPEND_DELTA_PLANNER_SCAN_COST_H
+
+#include "query/planner/scan_plan.h"
+
+/* Each sets the costs of a path from plan_make_path(), and its rows if it is parallel. */
+extern void cost_unordered_scan(PlannerInfo *root, Path *path);
+extern void cost_top_n_scan(PlannerInfo *root, Path *path, const ScanOrder *order);
+extern void cost_merge_scan(PlannerInfo *root, Path *path, const ScanOrder *order);
+
+/* Adds to an index or bitmap path what core does not know: a fetched row must be decoded. */
+extern void cost_row_fetches(PlannerInfo *root, Path *path);
+
+#endif

@@ -1,0 +1,81 @@
+/* Starts the scan subsystem, and adjusts core's executor nodes that read from our tables. */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/guc.h"
+
+#include "compat.h"
+#include "query/scan/early_stop.h"
+#include "query/planner/hashjoin_pushdown.h"
+#include "query/planner/scan_paths.h"
+#include "query/planner/scan_plan.h"
+#include "query/planner/scan_hooks.h"
+#include "query/prune/settings.h"
+#include "query/scan/tid_range_guard.h"
+#include "storage/relation/am_identity.h"
+
+bool scan_enabled = true;
+bool scan_pruning_enabled = true;
+
+static ExecutorStart_hook_type next_start_hook;
+static ExecutorRun_hook_type next_run_hook;
+
+static bool adjust_node(PlanState *state, void *context)
+{
+    /* The block numbers in our TIDs are not those of the file. */
+    if (IsA(state, BitmapHeapScanState) &&
+        relation_is_append_delta(((ScanState *)state)->ss_currentRelation))
+        compat_stop_bitmap_prefetch((BitmapHeapScanState *)state);
+    if (IsA(state, HashJoinState))
+        join_await_outer_row((HashJoinState *)state);
+    if (IsA(state, HashJoinState) && scan_pruning_enabled)
+        join_link_scans((HashJoinState *)state);
+    return planstate_tree_walker(state, adjust_node, context);
+}
+
+static bool opens_our_table(const EState *estate)
+{
+    for (Index i = 0; i < estate->es_range_table_size; i++)
+        if (estate->es_relations[i] != NULL && relation_is_append_delta(estate->es_relations[i]))
+            return true;
+    return false;
+}
+
+static void start_executor(QueryDesc *query, int flags)
+{
+    (next_start_hook ? next_start_hook : standard_ExecutorStart)(query, flags);
+    if (!opens_our_table(query->estate))
+        return;
+    adjust_node(query->planstate, NULL);
+    if (!(flags & EXEC_FLAG_EXPLAIN_ONLY))
+        tidrange_check(query);
+}
+
+static void run_executor(QueryDesc *query, ScanDirection direction,
+                         uint64 count COMPAT_RUN_ONCE_PARAMETER)
+{
+    ExecutorRun_hook_type run = next_run_hook ? next_run_hook : standard_ExecutorRun;
+
+    if (opens_our_table(query->estate))
+        demand_announce(query->planstate, count == 0);
+    run(query, direction, count COMPAT_RUN_ONCE_ARGUMENT);
+}
+
+void scan_init(void)
+{
+    DefineCustomBoolVariable("append_delta.enable_scan",
+                             "Enables the planner's use of AppendDeltaScan.", NULL, &scan_enabled,
+                             true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+    DefineCustomBoolVariable("append_delta.enable_pruning",
+                             "Enables skipping data by zone maps, Bloom filters and join keys.",
+                             NULL, &scan_pruning_enabled, true, PGC_USERSET, GUC_EXPLAIN, NULL,
+                             NULL, NULL);
+    RegisterCustomScanMethods(&scan_plan_methods);
+    path_init();
+    tidrange_init();
+    next_start_hook = ExecutorStart_hook;
+    ExecutorStart_hook = start_executor;
+    next_run_hook = ExecutorRun_hook;
+    ExecutorRun_hook = run_executor;
+}

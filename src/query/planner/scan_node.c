@@ -1,0 +1,339 @@
+/* The executor's side of Custom Scan (AppendDeltaScan): rows out of a source, one at a time. */
+#include "postgres.h"
+
+#include "access/parallel.h"
+#include "executor/executor.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "compat.h"
+#include "query/scan/merge_scan.h"
+#include "query/planner/scan_node.h"
+#include "query/planner/scan_hooks.h"
+#include "query/scan/topn.h"
+#include "table/dml/tuple_slot.h"
+
+typedef struct ScanNode {
+    CustomScanState base;
+    CustomScan *plan; /* as planned; see count_in_workers() */
+    ScanPlan details;
+    Source *source;
+    ExprState *recheck;
+    List *joins;
+
+    Batch batch;  /* unordered */
+    int place;    /* in the batch, of the last row returned */
+    bool drained; /* see demand.h */
+
+    RowSort *sorter; /* ordered: this and one of the next two */
+    TopN *top;
+    Merge *merge;
+} ScanNode;
+
+static const CustomExecMethods exec_methods;
+
+/*
+ * Core gives shared memory only to nodes that are parallel-aware, but one that workers run whole,
+ * as on the inner side of a join, has counters to send back too. It passes for aware until it is
+ * shut down, which is before EXPLAIN looks at it.
+ */
+static void count_in_workers(ScanNode *node, EState *estate)
+{
+    if (!estate->es_instrument || node->plan->scan.plan.parallel_aware ||
+        !(IsParallelWorker() || estate->es_plannedstmt->parallelModeNeeded))
+        return;
+
+    CustomScan *disguise = palloc(sizeof(CustomScan));
+
+    *disguise = *node->plan;
+    disguise->scan.plan.parallel_aware = true;
+    node->base.ss.ps.plan = &disguise->scan.plan;
+}
+
+static void begin_ordered(ScanNode *node, bool backward)
+{
+    const ScanOrder *order = &node->details.order;
+
+    node->sorter = rowsort_create(node->source, order, backward);
+    if (order->mode == SCAN_MERGE && !backward)
+        node->merge = merge_create(node->sorter);
+    else
+        node->top = topn_create(node->sorter, backward ? 0 : order->expected_rows);
+}
+
+/*
+ * System columns and EvalPlanQual need the table's own kind of slot. Core has compiled the node's
+ * expressions for a virtual one, so that is done again.
+ */
+static void use_row_slot(ScanState *state, EState *estate)
+{
+    Relation rel = state->ss_currentRelation;
+
+    ExecInitScanTupleSlot(estate, state, RelationGetDescr(rel), &row_slot_ops);
+    state->ss_ScanTupleSlot->tts_tableOid = RelationGetRelid(rel);
+    batch_prepare_slot(state->ss_ScanTupleSlot);
+    state->ps.subPlan = NIL;
+    ExecAssignScanProjectionInfo(state);
+    state->ps.qual = ExecInitQual(state->ps.plan->qual, &state->ps);
+}
+
+static void begin_scan(CustomScanState *state, EState *estate, int flags)
+{
+    ScanNode *node = (ScanNode *)state;
+    const Plan *plan = &node->plan->scan.plan;
+    Relation rel = state->ss.ss_currentRelation;
+    Bitmapset *columns = source_columns_of((Node *)list_make2(plan->targetlist, plan->qual),
+                                           node->plan->scan.scanrelid, RelationGetDescr(rel));
+
+    use_row_slot(&state->ss, estate);
+    plan_unpack(node->plan, &node->details);
+    node->source = source_create(&state->ss, &node->details, columns);
+    if (node->details.order.mode == SCAN_UNORDERED)
+        batch_init(&node->batch, &node->source->cursor);
+    else
+        begin_ordered(node, flags & EXEC_FLAG_BACKWARD);
+    if (!(flags & EXEC_FLAG_EXPLAIN_ONLY))
+        count_in_workers(node, estate);
+}
+
+static bool next_batch(ScanNode *node, int direction)
+{
+    Selection rows = {0, NULL};
+    ListCell *cell;
+
+    foreach (cell, node->joins)
+        join_apply(lfirst(cell), node->source, node->plan->scan.plan.plan_rows);
+    node->source->may_stop_early = !node->drained;
+
+    bool found = source_step(node->source, direction, &rows);
+
+    batch_set(&node->batch, found ? rows : (Selection){0, NULL});
+    node->place = direction > 0 ? 0 : rows.count - 1;
+    return found;
+}
+
+static TupleTableSlot *next_unordered(ScanState *state)
+{
+    ScanNode *node = (ScanNode *)state;
+    int direction = ScanDirectionIsBackward(state->ps.state->es_direction) ? -1 : 1;
+    Batch *batch = &node->batch;
+
+    do {
+        node->place += direction;
+        if ((node->place < 0 || node->place >= batch->rows.count) && !next_batch(node, direction))
+            return ExecClearTuple(state->ss_ScanTupleSlot);
+    } while (unlikely(batch->cursor->undecided) &&
+             !cursor_passes(batch->cursor, selection_row(&batch->rows, node->place)));
+    batch_store(batch, node->place, state->ss_ScanTupleSlot);
+    return state->ss_ScanTupleSlot;
+}
+
+static TupleTableSlot *next_ordered(ScanState *state)
+{
+    ScanNode *node = (ScanNode *)state;
+    TupleTableSlot *slot = state->ss_ScanTupleSlot;
+    bool forward = !ScanDirectionIsBackward(state->ps.state->es_direction);
+
+    if (node->merge ? merge_next(node->merge, slot) : topn_next(node->top, forward, slot))
+        return slot;
+    return ExecClearTuple(slot);
+}
+
+/* EvalPlanQual brings a newer version of a row, which no vectorised qual has seen. */
+static bool recheck_row(ScanState *state, TupleTableSlot *slot)
+{
+    ScanNode *node = (ScanNode *)state;
+    ExprContext *context = state->ps.ps_ExprContext;
+
+    if (node->recheck == NULL) {
+        MemoryContext previous = MemoryContextSwitchTo(node->source->context);
+
+        node->recheck = ExecInitQual(node->details.quals, &state->ps);
+        MemoryContextSwitchTo(previous);
+    }
+    context->ecxt_scantuple = slot;
+    return ExecQual(node->recheck, context);
+}
+
+static TupleTableSlot *exec_scan(CustomScanState *state)
+{
+    ScanNode *node = (ScanNode *)state;
+    Instrumentation *instrument = state->ss.ps.instrument;
+    TupleTableSlot *slot =
+        ExecScan(&state->ss, node->sorter ? next_ordered : next_unordered, recheck_row);
+
+    if (instrument != NULL && node->details.hides_rows) {
+        /* A policy that runs row by row would count the hidden rows that pass the other quals. */
+        instrument->nfiltered1 = 0;
+        if (!TupIsNull(slot) && node->source->started)
+            source_count_returned_row(node->source,
+                                      row_from_tid(&state->ss.ss_ScanTupleSlot->tts_tid));
+    }
+    return slot;
+}
+
+static void rescan(CustomScanState *state)
+{
+    ScanNode *node = (ScanNode *)state;
+    ListCell *cell;
+
+    ExecScanReScan(&state->ss);
+    batch_set(&node->batch, (Selection){0, NULL});
+    foreach (cell, node->joins)
+        ((JoinLink *)lfirst(cell))->applied = false;
+    if (node->merge != NULL)
+        merge_rescan(node->merge);
+    if (node->top != NULL)
+        topn_rescan(node->top);
+    if (node->sorter != NULL)
+        rowsort_rescan(node->sorter);
+    source_rescan(node->source);
+}
+
+static void end_scan(CustomScanState *state)
+{
+    ScanNode *node = (ScanNode *)state;
+
+    if (node->merge != NULL)
+        merge_end(node->merge);
+    if (node->sorter != NULL)
+        rowsort_clear(node->sorter);
+    source_end(node->source);
+}
+
+static Size estimate_shared(CustomScanState *state, ParallelContext *context)
+{
+    return source_shared_size(((ScanNode *)state)->source);
+}
+
+static void init_shared(CustomScanState *state, ParallelContext *context, void *shared)
+{
+    source_shared_init(((ScanNode *)state)->source, shared);
+}
+
+static void reset_shared(CustomScanState *state, ParallelContext *context, void *shared)
+{
+    source_shared_reset(((ScanNode *)state)->source);
+}
+
+static void attach_shared(CustomScanState *state, shm_toc *toc, void *shared)
+{
+    source_shared_attach(((ScanNode *)state)->source, shared);
+}
+
+static void shut_down(CustomScanState *state)
+{
+    ScanNode *node = (ScanNode *)state;
+
+    state->ss.ps.plan = &node->plan->scan.plan;
+    source_shutdown(node->source);
+}
+
+static void explain_order(ScanNode *node, List *ancestors, ExplainState *es)
+{
+    const ScanOrder *order = &node->details.order;
+    List *keys = NIL;
+
+    for (int k = 0; k < node->sorter->key_count; k++) {
+        const SortSupportData *sort = &node->sorter->keys[k].sort;
+        const char *nulls = sort->ssup_nulls_first ? " NULLS FIRST" : " NULLS LAST";
+
+        keys = lappend(
+            keys, psprintf("%s%s%s",
+                           source_deparse(node->source, list_nth(order->keys, k), ancestors, es),
+                           sort->ssup_reverse ? " DESC" : "",
+                           sort->ssup_nulls_first == sort->ssup_reverse ? "" : nulls));
+    }
+    ExplainPropertyList("Order", keys, es);
+    ExplainPropertyText("Order Method", order->mode == SCAN_MERGE ? "merge" : "top-N", es);
+}
+
+static void explain_scan(CustomScanState *state, List *ancestors, ExplainState *es)
+{
+    ScanNode *node = (ScanNode *)state;
+    Oid table = RelationGetRelid(state->ss.ss_currentRelation);
+    List *joined = NIL;
+    ListCell *cell;
+
+    if (node->sorter != NULL)
+        explain_order(node, ancestors, es);
+    foreach (cell, node->joins)
+        joined = lappend(joined, get_attname(table, ((JoinLink *)lfirst(cell))->column, false));
+    if (joined != NIL)
+        ExplainPropertyList("Join Pruning", joined, es);
+    source_explain(&node->source, 1, ancestors, es);
+}
+
+static const CustomExecMethods exec_methods = {
+    .CustomName = SCAN_NODE_NAME,
+    .BeginCustomScan = begin_scan,
+    .ExecCustomScan = exec_scan,
+    .EndCustomScan = end_scan,
+    .ReScanCustomScan = rescan,
+    .EstimateDSMCustomScan = estimate_shared,
+    .InitializeDSMCustomScan = init_shared,
+    .ReInitializeDSMCustomScan = reset_shared,
+    .InitializeWorkerCustomScan = attach_shared,
+    .ShutdownCustomScan = shut_down,
+    .ExplainCustomScan = explain_scan,
+};
+
+static Node *create_state(CustomScan *plan)
+{
+    ScanNode *node = palloc0(sizeof(ScanNode));
+
+    NodeSetTag(node, T_CustomScanState);
+    node->base.methods = &exec_methods;
+    node->plan = plan;
+    return (Node *)node;
+}
+
+const CustomScanMethods scan_plan_methods = {
+    .CustomName = SCAN_NODE_NAME,
+    .CreateCustomScanState = create_state,
+};
+
+bool scan_node_is_unordered(const PlanState *state)
+{
+    return IsA(state, CustomScanState) &&
+           ((const CustomScanState *)state)->methods == &exec_methods &&
+           ((const ScanNode *)state)->sorter == NULL;
+}
+
+Source *scan_node_source(PlanState *state)
+{
+    return scan_node_is_unordered(state) && state->plan->qual == NIL ? ((ScanNode *)state)->source
+                                                                     : NULL;
+}
+
+bool scan_node_hides_rows(const PlanState *state)
+{
+    return ((const ScanNode *)state)->details.hides_rows;
+}
+
+static bool find_hidden_rows(PlanState *state, void *unused)
+{
+    if (IsA(state, CustomScanState) && ((CustomScanState *)state)->methods == &exec_methods)
+        return scan_node_hides_rows(state);
+    return planstate_tree_walker(state, find_hidden_rows, unused);
+}
+
+bool scan_tree_hides_rows(PlanState *top)
+{
+    return find_hidden_rows(top, NULL);
+}
+
+void scan_node_set_drained(PlanState *state, bool drained)
+{
+    ((ScanNode *)state)->drained = drained;
+}
+
+void scan_node_add_join(PlanState *state, JoinLink *link)
+{
+    ScanNode *node = (ScanNode *)state;
+    MemoryContext previous = MemoryContextSwitchTo(node->source->context);
+
+    node->joins = lappend(node->joins, link);
+    MemoryContextSwitchTo(previous);
+}

@@ -1,0 +1,102 @@
+/* Looks a criterion's values up in Bloom filters and dictionaries: see absence.h. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
+
+#include "compat.h"
+#include "query/prune/bloom_dict_probe.h"
+#include "storage/zonemap/bloom.h"
+#include "compute/vector/type_order.h"
+
+/* With more values than this, false positives leave a Bloom filter nothing to skip. */
+#define MOST_BLOOM_PROBES 1024
+
+/* A dictionary is decoded for a test only if that is a small part of the reading at stake. */
+#define ROWS_PER_ENTRY_TESTED 4
+
+bool criterion_is_lookup(const Criterion *criterion)
+{
+    return criterion->sides == SIDE_EQUAL && !criterion->all && criterion->count > 0 &&
+           !OidIsValid(criterion->cast.fn_oid);
+}
+
+Oid criterion_hash_function(const Criterion *criterion)
+{
+    const ZoneColumn *column = &criterion->column->column;
+    TypeCacheEntry *type = lookup_type_cache(column->type, TYPECACHE_HASH_PROC);
+    Oid left;
+    Oid right;
+
+    if (criterion->collation != column->collation &&
+        !(ordering_is_deterministic(criterion->collation) &&
+          ordering_is_deterministic(column->collation)))
+        return InvalidOid;
+    if (!OidIsValid(type->hash_proc) || !op_in_opfamily(criterion->op, type->hash_opf) ||
+        !get_op_hash_functions(criterion->op, &left, &right) || left != type->hash_proc)
+        return InvalidOid;
+    return right;
+}
+
+static void hash_values(Criterion *criterion, MemoryContext context)
+{
+    const ZoneColumn *column = &criterion->column->column;
+    Oid function = criterion_hash_function(criterion);
+    FmgrInfo hash;
+
+    criterion->hashed = true;
+    criterion->hashes = NULL;
+    if (!OidIsValid(function) || criterion->count > MOST_BLOOM_PROBES)
+        return;
+    fmgr_info(function, &hash);
+    criterion->hash_stamp = ordering_hash_stamp(column->type, column->collation);
+    criterion->hashes = MemoryContextAlloc(context, sizeof(uint32) * criterion->count);
+    for (int i = 0; i < criterion->count; i++)
+        criterion->hashes[i] =
+            DatumGetUInt32(FunctionCall1Coll(&hash, column->collation, criterion->values[i]));
+}
+
+bool criterion_in_bloom(Criterion *criterion, Segment *segment, MemoryContext context)
+{
+    const Part *part = segment_find(segment, PART_BLOOM, criterion->column->column.attnum);
+
+    if (part == NULL)
+        return true;
+    if (!criterion->hashed)
+        hash_values(criterion, context);
+    return criterion->hashes == NULL || bloom_may_contain(segment, part, criterion->hash_stamp,
+                                                          criterion->hashes, criterion->count);
+}
+
+static bool find_in_dictionary(const Criterion *criterion, Dictionary *dictionary)
+{
+    bool found = false;
+
+    for (int i = 0; i < criterion->count && !found; i++) {
+        const char *value = DatumGetPointer(criterion->values[i]);
+
+        CHECK_FOR_INTERRUPTS();
+        dictionary->find(dictionary, VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value), &found);
+    }
+    return found;
+}
+
+bool criterion_in_dictionary(Criterion *criterion, Dictionary *dictionary, uint32 rows)
+{
+    if (criterion->method == COMPARE_BYTES && (uint32)criterion->count <= dictionary->count)
+        return find_in_dictionary(criterion, dictionary);
+    if (!criterion->sorted || dictionary->count > rows / ROWS_PER_ENTRY_TESTED)
+        return true;
+
+    const Datum *entries = dictionary_values(dictionary);
+
+    for (uint32 i = 0; i < dictionary->count; i++) {
+        int place = criterion_search(criterion, entries[i]);
+
+        CHECK_FOR_INTERRUPTS();
+        if (criterion_compare(criterion, entries[i], criterion->values[place]) == 0)
+            return true;
+    }
+    return false;
+}

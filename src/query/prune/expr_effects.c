@@ -1,0 +1,194 @@
+/* Finds the errors and volatile calls that expressions and plans may have: see effects.h. */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+
+#include "query/prune/expr_effects.h"
+#include "query/prune/infallible.h"
+
+/* The uncorrelated subquery whose result a parameter is, or NULL. */
+static SubPlan *planned_subquery(const PlannerInfo *root, const Param *param)
+{
+    ListCell *cell;
+
+    for (; root != NULL && param->paramkind == PARAM_EXEC; root = root->parent_root)
+        foreach (cell, root->init_plans)
+            if (list_member_int(lfirst_node(SubPlan, cell)->setParam, param->paramid))
+                return lfirst(cell);
+    return NULL;
+}
+
+/* The same, if it has yet to run. */
+static SubPlanState *pending_subquery(const EState *estate, const Param *param)
+{
+    return param->paramkind == PARAM_EXEC ? estate->es_param_exec_vals[param->paramid].execPlan
+                                          : NULL;
+}
+
+static bool may_fail(Node *node, void *root)
+{
+    if (node == NULL)
+        return false;
+    if (IsA(node, Param))
+        return planned_subquery(root, (Param *)node) != NULL;
+    return !node_is_infallible(node) || expression_tree_walker(node, may_fail, root);
+}
+
+bool expr_may_fail(PlannerInfo *root, Node *expr)
+{
+    return may_fail(expr, root);
+}
+
+static bool may_fail_now(Node *node, void *estate)
+{
+    if (node == NULL)
+        return false;
+    if (IsA(node, Param))
+        return pending_subquery(estate, (Param *)node) != NULL;
+    return !node_is_infallible(node) || expression_tree_walker(node, may_fail_now, estate);
+}
+
+bool expr_may_fail_now(EState *estate, Node *expr)
+{
+    return may_fail_now(expr, estate);
+}
+
+static bool has_volatile_subquery(Node *node, void *context)
+{
+    PlannerInfo *root = context;
+
+    if (node == NULL)
+        return false;
+    if (IsA(node, Query))
+        return query_tree_walker((Query *)node, has_volatile_subquery, context, 0);
+
+    const SubPlan *subplan = IsA(node, SubPlan) ? (SubPlan *)node
+                             : IsA(node, Param) ? planned_subquery(root, (Param *)node)
+                                                : NULL;
+    PlannerInfo *subroot = subplan ? list_nth(root->glob->subroots, subplan->plan_id - 1) : NULL;
+
+    return (subroot != NULL && expr_is_volatile(subroot, (Node *)subroot->parse)) ||
+           expression_tree_walker(node, has_volatile_subquery, context);
+}
+
+bool expr_is_volatile(PlannerInfo *root, Node *expr)
+{
+    return contain_volatile_functions(expr) ||
+           (root->glob->subplans != NIL && has_volatile_subquery(expr, root));
+}
+
+static bool part_is_volatile(Node *node, void *root)
+{
+    return expr_is_volatile(root, node);
+}
+
+bool jointree_is_volatile(PlannerInfo *root)
+{
+    for (int relid = -1; (relid = bms_next_member(root->all_baserels, relid)) >= 0;)
+        if (range_table_entry_walker(planner_rt_fetch(relid, root), part_is_volatile, root, 0))
+            return true;
+    return expr_is_volatile(root, (Node *)root->parse->jointree);
+}
+
+/* What a node computes besides its target list and its quals. */
+static List *further_expressions(Plan *plan)
+{
+    switch (nodeTag(plan)) {
+    case T_Result:
+        return list_make1(((Result *)plan)->resconstantqual);
+    case T_NestLoop:
+        return ((Join *)plan)->joinqual;
+    case T_HashJoin:
+        return list_make2(((Join *)plan)->joinqual, ((HashJoin *)plan)->hashclauses);
+    case T_MergeJoin:
+        return list_make2(((Join *)plan)->joinqual, ((MergeJoin *)plan)->mergeclauses);
+    case T_IndexScan:
+        return ((IndexScan *)plan)->indexqualorig;
+    case T_IndexOnlyScan:
+        return ((IndexOnlyScan *)plan)->indexqual;
+    case T_BitmapIndexScan:
+        return ((BitmapIndexScan *)plan)->indexqualorig;
+    case T_SampleScan:
+        return list_make1(((SampleScan *)plan)->tablesample);
+    case T_FunctionScan:
+        return ((FunctionScan *)plan)->functions;
+    case T_TableFuncScan:
+        return list_make1(((TableFuncScan *)plan)->tablefunc);
+    case T_ValuesScan:
+        return ((ValuesScan *)plan)->values_lists;
+    case T_ForeignScan:
+        return ((ForeignScan *)plan)->fdw_exprs;
+    case T_CustomScan:
+        return list_make2(((CustomScan *)plan)->custom_exprs,
+                          ((CustomScan *)plan)->custom_scan_tlist);
+    case T_Limit:
+        return list_make2(((Limit *)plan)->limitOffset, ((Limit *)plan)->limitCount);
+    default:
+        return NIL;
+    }
+}
+
+static Node *node_expressions(const PlanState *state)
+{
+    Plan *plan = state->plan;
+
+    return (Node *)list_make3(plan->targetlist, plan->qual, further_expressions(plan));
+}
+
+/* The plan that a CTE scan reads hangs further up in the tree. */
+static PlanState *cte_of(const PlanState *state)
+{
+    return IsA(state, CteScanState) ? ((const CteScanState *)state)->cteplanstate : NULL;
+}
+
+static bool runs_volatile_subquery(Node *node, void *context)
+{
+    EState *estate = context;
+
+    if (node == NULL)
+        return false;
+    if (IsA(node, Param)) {
+        const SubPlanState *subquery = pending_subquery(estate, (Param *)node);
+
+        return subquery != NULL && subtree_is_volatile(subquery->planstate);
+    }
+    if (IsA(node, SubPlan) &&
+        subtree_is_volatile(list_nth(estate->es_subplanstates, ((SubPlan *)node)->plan_id - 1)))
+        return true;
+    return expression_tree_walker(node, runs_volatile_subquery, context);
+}
+
+bool expr_is_volatile_now(EState *estate, Node *expr)
+{
+    return contain_volatile_functions(expr) || runs_volatile_subquery(expr, estate);
+}
+
+bool node_is_volatile(PlanState *state)
+{
+    return expr_is_volatile_now(state->state, node_expressions(state));
+}
+
+static bool find_volatile(PlanState *state, void *context)
+{
+    return state != NULL && (node_is_volatile(state) || find_volatile(cte_of(state), context) ||
+                             planstate_tree_walker(state, find_volatile, context));
+}
+
+bool subtree_is_volatile(PlanState *state)
+{
+    return find_volatile(state, NULL);
+}
+
+static bool find_failure(PlanState *state, void *context)
+{
+    return state != NULL && (expr_may_fail_now(state->state, node_expressions(state)) ||
+                             find_failure(cte_of(state), context) ||
+                             planstate_tree_walker(state, find_failure, context));
+}
+
+bool subtree_may_fail(PlanState *state)
+{
+    return find_failure(state, NULL);
+}

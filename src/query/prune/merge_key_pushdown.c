@@ -1,0 +1,193 @@
+/*
+ * A qual may run before resolution only if it treats all the rows of a key alike, and can neither
+ * fail nor leak on one that does not show. That leaves NULL tests of the key's columns, and
+ * comparisons of them, in the key's own order, with values that are the same for every row.
+ */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/typcache.h"
+
+#include "query/prune/expr_effects.h"
+#include "query/scan/lazy_operands.h"
+#include "query/prune/settings.h"
+#include "query/prune/merge_key_pushdown.h"
+#include "compute/expr/filter.h"
+
+typedef struct ScanSieve {
+    KeySieve sieve;
+    Source *source;
+    MemoryContext context;
+    List *quals;
+    List *operands;
+    bool runs_late; /* one of the quals comes after another kind that may fail */
+    bool decided;   /* for this resolution; likewise the next */
+    bool is_used;
+    ZoneView *view;
+    Pruner *pruner;
+    VectorFilter *filter;
+    Reader *reader; /* that the filter is reading */
+} ScanSieve;
+
+static const ZoneColumn *key_column(const MergeRule *rule, Node *node)
+{
+    node = (Node *)expr_strip_relabels((Expr *)node);
+    for (int k = 0; k < rule->order.count && IsA(node, Var); k++)
+        if (rule->key[k] == ((Var *)node)->varattno)
+            return &rule->order.columns[k];
+    return NULL;
+}
+
+static bool compares_key(const MergeRule *rule, Oid operator, Oid collation, Node *key, Node *value,
+                         List **operands)
+{
+    const ZoneColumn *column = key_column(rule, key);
+
+    if (column != NULL)
+        *operands = lappend(*operands, value);
+    return column != NULL && !contain_var_clause(value) &&
+           (!OidIsValid(collation) || collation == column->collation) &&
+           op_in_opfamily(operator,
+                          lookup_type_cache(column->type, TYPECACHE_BTREE_OPFAMILY)->btree_opf);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the qual, which core has walked already */
+static bool tests_key_only(const MergeRule *rule, Node *qual, List **operands)
+{
+    ListCell *cell;
+
+    if (IsA(qual, BoolExpr)) {
+        foreach (cell, ((BoolExpr *)qual)->args)
+            if (!tests_key_only(rule, lfirst(cell), operands))
+                return false;
+        return true;
+    }
+    if (IsA(qual, NullTest))
+        return key_column(rule, (Node *)((NullTest *)qual)->arg) != NULL;
+    if (IsA(qual, ScalarArrayOpExpr)) {
+        const ScalarArrayOpExpr *any = (ScalarArrayOpExpr *)qual;
+
+        return compares_key(rule, any->opno, any->inputcollid, linitial(any->args),
+                            lsecond(any->args), operands);
+    }
+    if (!IsA(qual, OpExpr) || list_length(((OpExpr *)qual)->args) != 2)
+        return false;
+
+    const OpExpr *op = (OpExpr *)qual;
+
+    return compares_key(rule, op->opno, op->inputcollid, linitial(op->args), lsecond(op->args),
+                        operands) ||
+           compares_key(rule, op->opno, op->inputcollid, lsecond(op->args), linitial(op->args),
+                        operands);
+}
+
+/* It passes every key unless all its operands may be computed when the resolution begins. */
+static bool is_used(ScanSieve *self)
+{
+    ListCell *cell;
+
+    if (!self->decided) {
+        self->decided = self->is_used = true;
+        foreach (cell, self->operands)
+            self->is_used &= reach_allows(self->source, lfirst(cell));
+    }
+    return self->is_used;
+}
+
+static uint64 sieve_vectors(KeySieve *sieve, const Entry *entry)
+{
+    ScanSieve *self = (ScanSieve *)sieve;
+    QualSet proven = 0;
+    QualSet proven_in_vector[SEGMENT_MAX_VECTORS];
+    uint64 vectors = PG_UINT64_MAX;
+
+    if (is_used(self) && pruner_active(self->pruner))
+        vectors = pruner_admit_segment(self->pruner, entry, &proven)
+                      ? pruner_test_vectors(self->pruner, proven, proven_in_vector)
+                      : 0;
+    zoneview_close(self->view);
+    return vectors;
+}
+
+static const Vector *input_column(void *arg, const Var *var, const Selection *needed)
+{
+    return reader_column(((ScanSieve *)arg)->reader, var->varattno, needed);
+}
+
+static VectorFilter *filter_for(ScanSieve *self, Reader *reader)
+{
+    if (self->filter == NULL) {
+        MemoryContext caller = MemoryContextSwitchTo(self->context);
+
+        self->filter = vector_filter_compile(self->quals, self->source->parent,
+                                             &(VectorInput){.column = input_column, .arg = self});
+        MemoryContextSwitchTo(caller);
+    }
+    self->reader = reader;
+    return self->filter;
+}
+
+static Selection sieve_rows(KeySieve *sieve, Reader *reader, const Selection *rows)
+{
+    ScanSieve *self = (ScanSieve *)sieve;
+
+    return is_used(self) ? vector_filter_apply(filter_for(self, reader), rows, NULL) : *rows;
+}
+
+void keysieve_narrow(KeySieve *sieve, Reader *reader, Rows *rows)
+{
+    ScanSieve *self = (ScanSieve *)sieve;
+
+    if (self->runs_late && is_used(self))
+        vector_filter_narrow(filter_for(self, reader), rows, NULL);
+}
+
+KeySieve *keysieve_create(Source *source, List *quals, OperandBinder binder)
+{
+    ScanSieve draft = {
+        .sieve = {sieve_vectors, sieve_rows}, .source = source, .context = CurrentMemoryContext};
+    bool may_have_failed = false;
+    MergeRule rule;
+    ListCell *cell;
+
+    if (!scan_pruning_enabled || !mode_rule(source->rel, &rule))
+        return NULL;
+    foreach (cell, source->quals) {
+        List *operands = NIL;
+
+        if (list_member_ptr(quals, lfirst(cell)) &&
+            tests_key_only(&rule, lfirst(cell), &operands)) {
+            draft.quals = lappend(draft.quals, lfirst(cell));
+            draft.operands = list_concat(draft.operands, operands);
+            draft.runs_late = may_have_failed;
+        } else {
+            may_have_failed |= expr_may_fail_now(source->parent->state, lfirst(cell));
+        }
+    }
+    if (draft.quals == NIL)
+        return NULL;
+
+    ScanSieve *self = palloc(sizeof(ScanSieve));
+
+    *self = draft;
+    self->view = zoneview_create(source->rel);
+    self->pruner = pruner_create(self->view, self->quals, 0, binder, source);
+    return &self->sieve;
+}
+
+bool keysieve_rescan(KeySieve *sieve)
+{
+    ScanSieve *self = (ScanSieve *)sieve;
+
+    pruner_rescan(self->pruner);
+    if (self->filter != NULL)
+        vector_filter_rescan(self->filter);
+    if (!self->is_used || bms_is_empty(pull_paramids((Expr *)self->quals)))
+        return false;
+    self->decided = self->is_used = false;
+    return true;
+}

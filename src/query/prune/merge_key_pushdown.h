@@ -1,0 +1,22 @@
+/* Lets a merge mode's resolver pass over the keys that a scan's quals rule out. */
+#ifndef APPEND_DELTA_PRUNE_MERGE_KEY_PUSHDOWN_H
+#define APPEND_DELTA_PRUNE_MERGE_KEY_PUSHDOWN_H
+
+#include "query/scan/entry_cursor.h"
+
+/*
+ * For some of the source's quals; NULL if none is of use. It lives in the current memory context.
+ * The binder is a pruner's, and is given the source.
+ */
+extern KeySieve *keysieve_create(Source *source, List *quals, OperandBinder binder);
+
+/*
+ * A superseded row may show if its key is not wanted. This drops such rows from the reader's
+ * current vector, if they could otherwise make a qual fail.
+ */
+extern void keysieve_narrow(KeySieve *sieve, Reader *reader, Rows *rows);
+
+/* Returns whether other keys may pass from now on. */
+extern bool keysieve_rescan(KeySieve *sieve);
+
+#endif

@@ -1,0 +1,106 @@
+/* Decodes zone maps on demand: see zoneview.h. */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+
+#include "query/prune/zone_cache.h"
+
+StaticAssertDecl(SEGMENT_MAX_VECTORS <= 64, "a set of vectors must fit a word");
+
+ZoneView *zoneview_create(Relation rel)
+{
+    ZoneView *view = palloc0(sizeof(ZoneView));
+
+    view->rel = rel;
+    view->context = CurrentMemoryContext;
+    view->scratch =
+        AllocSetContextCreate(CurrentMemoryContext, "append_delta zones", ALLOCSET_DEFAULT_SIZES);
+    view->columns = palloc0(sizeof(ViewColumn *) * RelationGetNumberOfAttributes(rel));
+    return view;
+}
+
+ViewColumn *zoneview_column(ZoneView *view, AttrNumber attnum)
+{
+    ViewColumn **column = &view->columns[attnum - 1];
+
+    if (*column == NULL) {
+        MemoryContext previous = MemoryContextSwitchTo(view->context);
+
+        *column = palloc0(sizeof(ViewColumn));
+        zone_column_init(&(*column)->column,
+                         TupleDescAttr(RelationGetDescr(view->rel), attnum - 1));
+        MemoryContextSwitchTo(previous);
+    }
+    return *column;
+}
+
+void zoneview_open(ZoneView *view, const Entry *entry)
+{
+    if (view->entry == entry)
+        return;
+    zoneview_close(view);
+
+    MemoryContext previous = MemoryContextSwitchTo(view->context);
+
+    view->segment = segment_open(view->rel, entry);
+    view->entry = entry;
+    view->serial++;
+    MemoryContextSwitchTo(previous);
+}
+
+void zoneview_close(ZoneView *view)
+{
+    if (view->entry == NULL)
+        return;
+    segment_close(view->segment);
+    view->segment = NULL;
+    view->entry = NULL;
+    MemoryContextReset(view->scratch);
+}
+
+static bool read_zone(ZoneView *view, ViewColumn *column)
+{
+    AttrNumber attnum = column->column.attnum;
+    bool is_null;
+
+    if (view->entry->kind != ENTRY_SEGMENT || attnum <= view->entry->columns)
+        return zone_read(view->segment, &column->column, &column->zone);
+
+    /* A column that was added later holds the default of that time in every row. */
+    Datum value = getmissingattr(RelationGetDescr(view->rel), attnum, &is_null);
+
+    zone_of_value(&column->column, value, is_null, view->entry->rows, &column->zone);
+    return true;
+}
+
+static bool read_vectors(ZoneView *view, ViewColumn *column)
+{
+    if (column->vectors == NULL)
+        column->vectors = MemoryContextAlloc(view->context, sizeof(Zone) * SEGMENT_MAX_VECTORS);
+
+    MemoryContext previous = MemoryContextSwitchTo(view->scratch);
+    bool found =
+        zone_read_vectors(view->segment, &column->column, view->entry->rows, column->vectors);
+
+    MemoryContextSwitchTo(previous);
+    return found;
+}
+
+const Zone *zoneview_zone(ZoneView *view, ViewColumn *column, int vector)
+{
+    if (vector != WHOLE_SEGMENT) {
+        if (column->vectors_serial != view->serial) {
+            column->has_vectors = read_vectors(view, column);
+            column->vectors_serial = view->serial;
+        }
+        if (column->has_vectors)
+            return &column->vectors[vector];
+    }
+    if (column->zone_serial != view->serial) {
+        column->has_zone = read_zone(view, column);
+        column->zone_serial = view->serial;
+    }
+    return column->has_zone ? &column->zone : NULL;
+}

@@ -1,0 +1,54 @@
+/* The zone maps of one segment or summary at a time, each decoded when it is first asked for. */
+#ifndef APPEND_DELTA_PRUNE_ZONE_CACHE_H
+#define APPEND_DELTA_PRUNE_ZONE_CACHE_H
+
+#include "storage/zonemap/zone_map.h"
+
+/* In place of a vector's number. */
+#define WHOLE_SEGMENT (-1)
+
+typedef struct ZoneView {
+    Relation rel;
+    MemoryContext context;
+    MemoryContext scratch; /* emptied when the view moves on */
+    struct ViewColumn **columns;
+    const Entry *entry; /* NULL while nothing is open */
+    Segment *segment;
+    uint64 serial; /* of the open segment */
+} ZoneView;
+
+typedef struct ViewColumn {
+    ZoneColumn column;
+    uint64 zone_serial;
+    uint64 vectors_serial;
+    bool has_zone;
+    bool has_vectors;
+    Zone zone;
+    Zone *vectors;
+} ViewColumn;
+
+extern ZoneView *zoneview_create(Relation rel);
+extern ViewColumn *zoneview_column(ZoneView *view, AttrNumber attnum);
+
+/* Moves to a segment or a summary, unless it is there. The entry must outlast the visit. */
+extern void zoneview_open(ZoneView *view, const Entry *entry);
+extern void zoneview_close(ZoneView *view);
+
+/*
+ * The zone of a vector, or that of the segment where the vector has none of its own. NULL if
+ * nothing is known. It lasts until the view moves on.
+ */
+extern const Zone *zoneview_zone(ZoneView *view, ViewColumn *column, int vector);
+
+static inline int segment_vectors(const Entry *entry)
+{
+    return (int)((entry->rows + VECTOR_ROWS - 1) / VECTOR_ROWS);
+}
+
+/* A set of vectors has a bit for each. */
+static inline uint64 first_vectors(int count)
+{
+    return count >= 64 ? PG_UINT64_MAX : (UINT64CONST(1) << count) - 1;
+}
+
+#endif

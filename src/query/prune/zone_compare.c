@@ -1,0 +1,294 @@
+/* Prepares a comparison, and tests it against zone maps: see criterion.h. */
+#include "postgres.h"
+
+#include "access/nbtree.h"
+#include "catalog/pg_opfamily.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "utils/datum.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+#include "utils/typcache.h"
+
+#include "compat.h"
+#include "query/prune/zone_compare.h"
+#include "compute/vector/type_order.h"
+
+/* No time zone has ever stepped by more. */
+#define LONGEST_ZONE_STEP (25 * USECS_PER_HOUR)
+
+bool criterion_allows_cast(Oid function)
+{
+    switch (function) {
+    case F_INT4_INT2:
+    case F_INT8_INT2:
+    case F_INT8_INT4:
+    case F_NUMERIC_INT2:
+    case F_NUMERIC_INT4:
+    case F_NUMERIC_INT8:
+    case F_FLOAT8_INT2:
+    case F_FLOAT8_INT4:
+    case F_FLOAT8_INT8:
+    case F_FLOAT8_FLOAT4:
+    case F_DATE_TIMESTAMP:
+    case F_DATE_TIMESTAMPTZ:
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* Sets the sides and the value's type if the operator is in the family and takes `left`. */
+static bool find_in_family(Criterion *criterion, Oid family, Oid left)
+{
+    static const uint8 sides[] = {
+        [BTLessStrategyNumber] = SIDE_LESS,
+        [BTLessEqualStrategyNumber] = SIDE_LESS | SIDE_EQUAL,
+        [BTEqualStrategyNumber] = SIDE_EQUAL,
+        [BTGreaterEqualStrategyNumber] = SIDE_GREATER | SIDE_EQUAL,
+        [BTGreaterStrategyNumber] = SIDE_GREATER,
+    };
+    int strategy;
+    Oid declared;
+
+    if (!OidIsValid(family) || !op_in_opfamily(criterion->op, family))
+        return false;
+    get_op_opfamily_properties(criterion->op, family, false, &strategy, &declared,
+                               &criterion->value_type);
+    criterion->sides = sides[strategy];
+    criterion->same_type = criterion->value_type == left;
+    return declared == left;
+}
+
+static CompareMethod choose_method(Criterion *criterion, const TypeCacheEntry *type)
+{
+    const ZoneColumn *column = &criterion->column->column;
+    Oid left = type->btree_opintype;
+    Oid right = criterion->value_type;
+    bool cast = OidIsValid(criterion->cast.fn_oid);
+
+    if (!cast && column->order == ZONE_INTEGER &&
+        (left == right || (ordering_is_plain_integer(left) && ordering_is_plain_integer(right))))
+        return COMPARE_INTEGERS;
+    if (column->is_string && left == right &&
+        (left == BYTEAOID || ordering_is_bytewise(criterion->collation) ||
+         (criterion->sides == SIDE_EQUAL && ordering_is_deterministic(criterion->collation))))
+        return COMPARE_BYTES;
+
+    Oid function = get_opfamily_proc(type->btree_opf, left, right, BTORDER_PROC);
+
+    if (column->order == ZONE_UNORDERED || !OidIsValid(function) ||
+        (OidIsValid(column->collation) && criterion->collation != column->collation))
+        return COMPARE_NOTHING;
+    fmgr_info(function, &criterion->compare);
+    criterion->zone_skew = criterion->cast.fn_oid == F_DATE_TIMESTAMPTZ ||
+                           (left == TIMESTAMPOID && right == TIMESTAMPTZOID);
+    return COMPARE_BY_FUNCTION;
+}
+
+bool criterion_init(Criterion *criterion, ViewColumn *column, Oid cast, Oid op, Oid collation)
+{
+    Oid left = OidIsValid(cast) ? get_func_rettype(cast) : column->column.type;
+    TypeCacheEntry *type = lookup_type_cache(left, TYPECACHE_BTREE_OPFAMILY | TYPECACHE_EQ_OPR);
+
+    *criterion = (Criterion){.column = column, .op = op, .collation = collation};
+    if (OidIsValid(cast))
+        fmgr_info(cast, &criterion->cast);
+    if (find_in_family(criterion, type->btree_opf, type->btree_opintype)) {
+        criterion->method = choose_method(criterion, type);
+    } else if (type->btree_opintype == TEXTOID && column->column.is_string &&
+               find_in_family(criterion, TEXT_PATTERN_BTREE_FAM_OID, TEXTOID)) {
+        criterion->method = COMPARE_BYTES;
+    } else if (op == type->eq_opr) {
+        criterion->sides = SIDE_EQUAL;
+        criterion->value_type = left;
+    } else {
+        return false;
+    }
+    return (criterion->method != COMPARE_NOTHING || criterion->sides == SIDE_EQUAL) &&
+           op_strict(op);
+}
+
+static int compare_values(const void *a, const void *b, void *criterion)
+{
+    return criterion_compare(criterion, *(const Datum *)a, *(const Datum *)b);
+}
+
+void criterion_set_values(Criterion *criterion, Datum *values, int count, bool has_null)
+{
+    criterion->values = values;
+    criterion->count = count;
+    criterion->has_null = has_null;
+    criterion->hashed = false;
+    criterion->sorted = criterion->sides == SIDE_EQUAL && !criterion->all &&
+                        criterion->method != COMPARE_NOTHING &&
+                        (criterion->same_type || criterion->method == COMPARE_INTEGERS);
+    if (criterion->sorted)
+        qsort_interruptible(values, count, sizeof(Datum), compare_values, criterion);
+}
+
+static Datum plain_copy(Datum value, int16 length, bool by_value)
+{
+    /* A function may leave anything in the bits that its result type does not use. */
+    if (by_value && length == sizeof(int32))
+        return Int32GetDatum(DatumGetInt32(value));
+    if (by_value && length == sizeof(int16))
+        return Int16GetDatum(DatumGetInt16(value));
+    return length == -1 ? PointerGetDatum(PG_DETOAST_DATUM_COPY(value))
+                        : datumCopy(value, by_value, length);
+}
+
+void criterion_copy_values(Criterion *criterion, const Datum *values, int count)
+{
+    const ZoneColumn *column = &criterion->column->column;
+    Datum *copies = palloc_extended(sizeof(Datum) * count, MCXT_ALLOC_HUGE);
+    int16 length = column->length;
+    bool by_value = column->by_value;
+
+    /* An operator's declared type may be polymorphic, but then both sides have the column's. */
+    if (OidIsValid(criterion->cast.fn_oid) || !criterion->same_type)
+        get_typlenbyval(criterion->value_type, &length, &by_value);
+    for (int i = 0; i < count; i++)
+        copies[i] = plain_copy(values[i], length, by_value);
+    criterion_set_values(criterion, copies, count, false);
+}
+
+void criterion_set_sample(Criterion *criterion, Datum value)
+{
+    TypeCacheEntry *type =
+        lookup_type_cache(criterion->column->column.type, TYPECACHE_EQ_OPR | TYPECACHE_CMP_PROC);
+
+    if (criterion->method == COMPARE_BY_FUNCTION)
+        fmgr_info(type->cmp_proc, &criterion->compare);
+    criterion->cast.fn_oid = InvalidOid;
+    criterion->op = type->eq_opr;
+    criterion->same_type = true;
+    criterion_copy_values(criterion, &value, 1);
+}
+
+static bool shift_time(Datum *bound, int64 step)
+{
+    Timestamp time = DatumGetTimestamp(*bound);
+
+    /* Keeps clear of the ends of the range, where the conversion itself could fail. */
+    if (time < MIN_TIMESTAMP + 3 * LONGEST_ZONE_STEP ||
+        time > END_TIMESTAMP - 3 * LONGEST_ZONE_STEP)
+        return false;
+    *bound = TimestampGetDatum(time + step);
+    return true;
+}
+
+static Bounds comparable_bounds(Criterion *criterion, const Zone *zone)
+{
+    if (zone == NULL || criterion->method == COMPARE_NOTHING)
+        return (Bounds){0};
+
+    Bounds bounds = criterion->method == COMPARE_BYTES ? zone->bytewise : zone->ordered;
+
+    if (criterion->zone_skew) {
+        bounds.has_low = bounds.has_low && shift_time(&bounds.low, -LONGEST_ZONE_STEP);
+        bounds.has_high = bounds.has_high && shift_time(&bounds.high, LONGEST_ZONE_STEP);
+    }
+    if (OidIsValid(criterion->cast.fn_oid) && bounds.has_low)
+        bounds.low = FunctionCall1(&criterion->cast, bounds.low);
+    if (OidIsValid(criterion->cast.fn_oid) && bounds.has_high)
+        bounds.high = FunctionCall1(&criterion->cast, bounds.high);
+    return bounds;
+}
+
+static Outcomes against_value(Criterion *criterion, const Bounds *bounds, Datum value)
+{
+    int low = bounds->has_low ? criterion_compare(criterion, bounds->low, value) : -1;
+    int high = bounds->has_high ? criterion_compare(criterion, bounds->high, value) : 1;
+    uint8 possible = (low < 0 ? SIDE_LESS : 0) | (low <= 0 && high >= 0 ? SIDE_EQUAL : 0) |
+                     (high > 0 ? SIDE_GREATER : 0);
+
+    return (possible & criterion->sides ? MAY_BE_TRUE : 0) |
+           (possible & ~criterion->sides ? MAY_BE_FALSE : 0);
+}
+
+int criterion_search(Criterion *criterion, Datum left)
+{
+    int low = 0;
+    int high = criterion->count - 1;
+
+    while (low < high) {
+        int middle = low + (high - low) / 2;
+
+        if (criterion_compare(criterion, left, criterion->values[middle]) > 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The outcomes in rows that are not NULL, over the values that are not. */
+static Outcomes against_values(Criterion *criterion, const Zone *zone)
+{
+    Bounds bounds = comparable_bounds(criterion, zone);
+    Outcomes result = criterion->all ? MAY_BE_TRUE : MAY_BE_FALSE;
+
+    if (criterion->count > 0 && (criterion->sorted || criterion->count == 1)) {
+        int place = bounds.has_low ? criterion_search(criterion, bounds.low) : 0;
+
+        return against_value(criterion, &bounds, criterion->values[place]);
+    }
+    for (int i = 0; i < criterion->count; i++) {
+        Outcomes one = against_value(criterion, &bounds, criterion->values[i]);
+
+        CHECK_FOR_INTERRUPTS();
+        result = criterion->all ? outcomes_and(result, one) : outcomes_or(result, one);
+    }
+    return result;
+}
+
+static inline bool may_have_nulls(const Zone *zone)
+{
+    return zone == NULL || zone->nulls > 0;
+}
+
+static inline bool has_only_nulls(const Zone *zone)
+{
+    return zone != NULL && zone->nulls == zone->rows;
+}
+
+Outcomes criterion_outcomes(Criterion *criterion, const Zone *zone, bool absent)
+{
+    if (criterion->count == 0 && !criterion->has_null)
+        return criterion->all ? MAY_BE_TRUE : MAY_BE_FALSE;
+    if (has_only_nulls(zone))
+        return MAY_BE_NULL;
+
+    Outcomes result = absent ? MAY_BE_FALSE : against_values(criterion, zone);
+
+    if (criterion->has_null)
+        result = (criterion->all ? outcomes_and : outcomes_or)(result, MAY_BE_NULL);
+    return result | (may_have_nulls(zone) ? MAY_BE_NULL : 0);
+}
+
+/* Negative or positive if the bound lies before or after all strings with the prefix. */
+static int compare_prefix(Datum bound, const char *prefix, size_t length)
+{
+    size_t available = VARSIZE_ANY_EXHDR(DatumGetPointer(bound));
+    int result = memcmp(VARDATA_ANY(DatumGetPointer(bound)), prefix, Min(available, length));
+
+    return result == 0 && available < length ? -1 : result;
+}
+
+Outcomes prefix_outcomes(const Zone *zone, const char *prefix, size_t length, bool exact)
+{
+    if (zone == NULL)
+        return MAY_BE_ANYTHING;
+    if (has_only_nulls(zone))
+        return MAY_BE_NULL;
+
+    const Bounds *bounds = &zone->bytewise;
+    int low = bounds->has_low ? compare_prefix(bounds->low, prefix, length) : -1;
+    int high = bounds->has_high ? compare_prefix(bounds->high, prefix, length) : 1;
+
+    return (low <= 0 && high >= 0 ? MAY_BE_TRUE : 0) |
+           (exact && low == 0 && high == 0 ? 0 : MAY_BE_FALSE) |
+           (may_have_nulls(zone) ? MAY_BE_NULL : 0);
+}

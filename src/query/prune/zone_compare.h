@@ -1,0 +1,83 @@
+/*
+ * A criterion compares a column with some values, and says from a zone map how that can turn out.
+ * It calls only support functions of the column's operator families, never a function that the
+ * query names, so no value of a hidden row can leak through it.
+ */
+#ifndef APPEND_DELTA_PRUNE_ZONE_COMPARE_H
+#define APPEND_DELTA_PRUNE_ZONE_COMPARE_H
+
+#include "fmgr.h"
+
+#include "query/prune/tristate.h"
+#include "query/prune/zone_cache.h"
+
+/* Where the column lies relative to the value; an operator accepts a set of these. */
+#define SIDE_LESS 0x1
+#define SIDE_EQUAL 0x2
+#define SIDE_GREATER 0x4
+
+typedef enum CompareMethod {
+    COMPARE_NOTHING, /* the zones do not serve, though a Bloom filter may */
+    COMPARE_INTEGERS,
+    COMPARE_BYTES,
+    COMPARE_BY_FUNCTION
+} CompareMethod;
+
+typedef struct Criterion {
+    ViewColumn *column;
+    Oid op;
+    Oid collation;
+    Oid value_type;
+    uint8 sides;
+    bool all; /* it must hold for every value, not just for one */
+    CompareMethod method;
+    FmgrInfo compare;
+    FmgrInfo cast;  /* applied to the column first, if fn_oid is valid */
+    bool zone_skew; /* the column goes through the time zone, which can step back */
+    bool same_type;
+
+    int count;
+    Datum *values; /* none is NULL */
+    bool has_null;
+    bool sorted;
+    bool hashed; /* `hashes` has been tried */
+    uint32 *hashes;
+    uint32 hash_stamp;
+} Criterion;
+
+/* Whether a function of one argument keeps the order of a column well enough to prune. */
+extern bool criterion_allows_cast(Oid function);
+
+/* Prepares `cast(column) op value`, where the cast may be invalid. False if it cannot prune. */
+extern bool criterion_init(Criterion *criterion, ViewColumn *column, Oid cast, Oid op,
+                           Oid collation);
+
+/* Takes over the values, which must be plain, and may reorder them. */
+extern void criterion_set_values(Criterion *criterion, Datum *values, int count, bool has_null);
+
+/* Takes plain copies of values that are not NULL, in the current memory context. */
+extern void criterion_copy_values(Criterion *criterion, const Datum *values, int count);
+
+/* For estimates: compares with a value of the column itself, in place of one not yet known. */
+extern void criterion_set_sample(Criterion *criterion, Datum value);
+
+/* Compares something of the column's type, after its cast, with a value. */
+static inline int criterion_compare(Criterion *criterion, Datum left, Datum value)
+{
+    if (criterion->method == COMPARE_INTEGERS)
+        return ((int64)left > (int64)value) - ((int64)left < (int64)value);
+    if (criterion->method == COMPARE_BYTES)
+        return zone_compare_bytes(left, value);
+    return DatumGetInt32(FunctionCall2Coll(&criterion->compare, criterion->collation, left, value));
+}
+
+/* The place of the first sorted value that is not below `left`, or else of the last. */
+extern int criterion_search(Criterion *criterion, Datum left);
+
+/* `absent` says that no row is known to equal any of the values. The zone may be NULL. */
+extern Outcomes criterion_outcomes(Criterion *criterion, const Zone *zone, bool absent);
+
+/* The outcomes of "starts with the prefix", if `exact`, or of something that implies it. */
+extern Outcomes prefix_outcomes(const Zone *zone, const char *prefix, size_t length, bool exact);
+
+#endif

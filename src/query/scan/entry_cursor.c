@@ -1,0 +1,237 @@
+/* Opens an entry, prunes its vectors and filters them: see cursor.h. */
+#include "postgres.h"
+
+#include "pgstat.h"
+#include "port/pg_bitutils.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+
+#include "compat.h"
+#include "query/scan/entry_cursor.h"
+#include "query/prune/runtime_filter.h"
+#include "query/prune/merge_key_pushdown.h"
+
+/* Fewer vectors than this are read sooner than a whole chunk is prefetched. */
+#define VECTORS_WORTH_PREFETCHING 16
+
+/* Output columns are prefetched once rows have passed in this many vectors, and in most. */
+#define PASSES_BEFORE_PREFETCH 2
+
+const Vector *cursor_column(Cursor *cursor, AttrNumber column, const Selection *needed)
+{
+    if (column > 0)
+        cursor->decoded_in[column - 1] = cursor->visit;
+    return reader_column(cursor->reader, column, needed);
+}
+
+static const Vector *input_column(void *arg, const Var *var, const Selection *needed)
+{
+    return cursor_column(arg, var->varattno, needed);
+}
+
+static ChunkReader *input_chunk(void *arg, const Var *var, int *vector)
+{
+    Cursor *cursor = arg;
+
+    if (cursor->decoded_in[var->varattno - 1] == cursor->visit)
+        return NULL;
+    *vector = cursor->vector;
+    return reader_chunk(cursor->reader, var->varattno);
+}
+
+void cursor_init(Cursor *cursor, Source *source)
+{
+    *cursor = (Cursor){
+        .source = source,
+        .input = {.column = input_column,
+                  .chunk = input_chunk,
+                  .arg = cursor,
+                  .has_barrier = source->hides_rows},
+        .entry = NO_ENTRY,
+    };
+}
+
+static void acquire(Cursor *cursor)
+{
+    Source *source = cursor->source;
+
+    cursor->context =
+        AllocSetContextCreate(source->context, "append_delta cursor", ALLOCSET_DEFAULT_SIZES);
+
+    MemoryContext previous = MemoryContextSwitchTo(cursor->context);
+
+    cursor->reader = reader_create(source->rel, source->parent->state->es_snapshot);
+    resolver_attach(source->resolver, cursor->reader);
+    cursor->decoded_in = palloc0(sizeof(uint64) * RelationGetNumberOfAttributes(source->rel));
+    MemoryContextSwitchTo(previous);
+}
+
+void cursor_release(Cursor *cursor)
+{
+    if (cursor->context == NULL)
+        return;
+    reader_destroy(cursor->reader);
+    MemoryContextDelete(cursor->context);
+    cursor_init(cursor, cursor->source);
+}
+
+void cursor_finish(Cursor *cursor)
+{
+    /* A scan that has been rescanned will be again, and keeps its buffers for that. */
+    if (!cursor->source->rescanned)
+        cursor_release(cursor);
+    cursor->vectors = 0;
+}
+
+void cursor_rescan(Cursor *cursor)
+{
+    cursor->vectors = 0;
+
+    /* With other keys wanted, other rows of the open entry may be hidden. */
+    if (cursor->source->sieve != NULL)
+        cursor->entry = NO_ENTRY;
+    if (cursor->filter != NULL)
+        vector_filter_rescan(cursor->filter);
+}
+
+void cursor_reopen(Cursor *cursor, int entry)
+{
+    if (cursor->context == NULL)
+        acquire(cursor);
+    if (cursor->entry != entry)
+        reader_open(cursor->reader, &cursor->source->agenda.entries[entry]);
+    cursor->entry = entry;
+    cursor->vectors_read = 0;
+    cursor->vectors_passed = 0;
+}
+
+static bool prune_vectors(Cursor *cursor, QualSet proven)
+{
+    Source *source = cursor->source;
+
+    cursor->vectors = pruner_test_vectors(source->pruner, proven, cursor->proven);
+    return cursor->vectors != 0;
+}
+
+bool cursor_open(Cursor *cursor, int entry, QualSet proven)
+{
+    Source *source = cursor->source;
+    int quals = list_length(source->quals);
+    bool prunes =
+        source->agenda.entries[entry].kind == ENTRY_SEGMENT && pruner_active(source->pruner);
+
+    cursor->all_proven = pg_popcount64(proven) == quals;
+    if (prunes && !prune_vectors(cursor, proven))
+        return false;
+    cursor_reopen(cursor, entry);
+    if (prunes)
+        return pruner_test_dictionaries(source->pruner, cursor->reader, proven,
+                                        pg_popcount64(cursor->vectors) * VECTOR_ROWS);
+    cursor->vectors = first_vectors(reader_vectors(cursor->reader));
+    memset(cursor->proven, 0, sizeof(cursor->proven));
+    return true;
+}
+
+static void prefetch(Cursor *cursor, const Bitmapset *columns)
+{
+    Segment *segment = reader_segment(cursor->reader);
+
+    if (segment == NULL || pg_popcount64(cursor->vectors) < VECTORS_WORTH_PREFETCHING)
+        return;
+    for (int column = -1; (column = bms_next_member(columns, column)) >= 0;) {
+        const Part *part = segment_find(segment, PART_CHUNK, (AttrNumber)column);
+
+        if (part != NULL)
+            segment_prefetch(segment, part);
+    }
+}
+
+Rows *cursor_seek(Cursor *cursor, int vector)
+{
+    cursor->vector = vector;
+    cursor->visit++;
+    return cursor->rows = reader_visit(cursor->reader, vector);
+}
+
+static void apply_key_filters(Cursor *cursor, Rows *set)
+{
+    Selection rows = *rows_list(set);
+    MemoryContext previous = MemoryContextSwitchTo(cursor->source->view->scratch);
+    ListCell *cell;
+
+    if (cursor->matching == NULL)
+        cursor->matching = MemoryContextAlloc(cursor->context, sizeof(uint16) * VECTOR_ROWS);
+    foreach (cell, cursor->source->key_filters) {
+        KeyFilter *filter = lfirst(cell);
+
+        if (rows.count > 0 && keyfilter_pays(filter))
+            rows = keyfilter_apply(filter, cursor_column(cursor, keyfilter_column(filter), &rows),
+                                   &rows, cursor->matching);
+    }
+    MemoryContextSwitchTo(previous);
+    if (rows.count < set->count)
+        rows_from_list(set, &rows);
+}
+
+static void apply_quals(Cursor *cursor, Rows *rows)
+{
+    Source *source = cursor->source;
+    QualSet proven = cursor->proven[cursor->vector];
+
+    cursor->undecided = false;
+    if (rows->count == 0 || pg_popcount64(proven) == list_length(source->quals))
+        return;
+
+    MemoryContext previous = MemoryContextSwitchTo(cursor->context);
+
+    if (cursor->filter == NULL)
+        cursor->filter = vector_filter_compile(source->quals, source->parent, &cursor->input);
+    if (proven != cursor->skipped_quals) {
+        bms_free(cursor->skipped);
+        cursor->skipped = NULL;
+        cursor->skipped_quals = proven;
+        for (; proven != 0; proven &= proven - 1)
+            cursor->skipped = bms_add_member(cursor->skipped, pg_rightmost_one_pos64(proven));
+    }
+    MemoryContextSwitchTo(previous);
+    if (source->may_stop_early)
+        cursor->undecided = !vector_filter_speculate(cursor->filter, rows, cursor->skipped);
+    else
+        vector_filter_narrow(cursor->filter, rows, cursor->skipped);
+}
+
+bool cursor_passes(Cursor *cursor, int row)
+{
+    if (!cursor->undecided || vector_filter_decide(cursor->filter, row))
+        return true;
+    source_count(cursor->source, ROWS_REMOVED, 1);
+    return false;
+}
+
+Selection cursor_read(Cursor *cursor, int vector)
+{
+    Source *source = cursor->source;
+    const Entry *entry = &source->agenda.entries[cursor->entry];
+    Rows *rows = cursor_seek(cursor, vector);
+    int visible = rows->count;
+
+    /* A scan that stops within its first vector, as under LIMIT, prefetches nothing. */
+    if (++cursor->vectors_read == 2 && !cursor->all_proven)
+        prefetch(cursor, source->qual_columns);
+    if (source->sieve != NULL)
+        keysieve_narrow(source->sieve, cursor->reader, rows);
+    if (source->key_filters != NIL)
+        apply_key_filters(cursor, rows);
+    apply_quals(cursor, rows);
+    if (rows->count > 0 && ++cursor->vectors_passed == PASSES_BEFORE_PREFETCH &&
+        cursor->vectors_read <= 2 * PASSES_BEFORE_PREFETCH && !source->defers_columns)
+        prefetch(cursor, source->columns);
+
+    compat_count_rows_returned(source->rel, visible);
+    source_count(source, ROWS_READ,
+                 entry->kind == ENTRY_SEGMENT
+                     ? Min(entry->rows - (uint32)vector * VECTOR_ROWS, VECTOR_ROWS)
+                     : (uint32)visible);
+    source_count(source, ROWS_REMOVED, visible - rows->count);
+    return *rows_list(rows);
+}

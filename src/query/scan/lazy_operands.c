@@ -1,0 +1,151 @@
+/* Looks for a row that reaches an operand: see reach.h. To miss one only forgoes some pruning. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+
+#include "query/prune/expr_effects.h"
+#include "query/prune/merge_key_pushdown.h"
+#include "query/scan/lazy_operands.h"
+#include "table/mergemode/key_lookup.h"
+
+/* Of an entry's rows in a merge mode, no more than these have their keys resolved one by one. */
+#define MOST_KEYS_RESOLVED 4
+
+bool reach_allows(const Source *source, Expr *operand)
+{
+    return list_member_ptr(source->reached, operand) ||
+           !expr_may_fail_now(source->parent->state, (Node *)operand);
+}
+
+static const Vector *input_column(void *arg, const Var *var, const Selection *needed)
+{
+    return reader_column(((Source *)arg)->searcher, var->varattno, needed);
+}
+
+static VectorFilter *guard_filter(Source *source, Predicate *predicate)
+{
+    if (predicate->guard_filter == NULL) {
+        MemoryContext previous = MemoryContextSwitchTo(source->context);
+        VectorInput input = {
+            .column = input_column, .arg = source, .has_barrier = source->hides_rows};
+
+        predicate->guard_filter = vector_filter_compile(predicate->guards, source->parent, &input);
+        MemoryContextSwitchTo(previous);
+    }
+    vector_filter_rescan(predicate->guard_filter);
+    return predicate->guard_filter;
+}
+
+static bool row_shows(Source *source, int row)
+{
+    RowPlace place;
+
+    return row_locate(source->rel, reader_row_id(source->searcher, row), &place) &&
+           keyresult_row_shows(source->rel, &place, source->parent->state->es_snapshot,
+                               ((ScanState *)source->parent)->ss_ScanTupleSlot);
+}
+
+/* With `unresolved`, the reader returns the rows that a merge mode hides too. */
+static bool find_row(Source *source, VectorFilter *guards, uint64 vectors, bool unresolved)
+{
+    int keys_left = MOST_KEYS_RESOLVED;
+
+    for (; vectors != 0 && keys_left > 0; vectors &= vectors - 1) {
+        Rows *rows = reader_visit(source->searcher, pg_rightmost_one_pos64(vectors));
+
+        CHECK_FOR_INTERRUPTS();
+        if (source->sieve != NULL && !unresolved)
+            keysieve_narrow(source->sieve, source->searcher, rows);
+        vector_filter_narrow(guards, rows, NULL);
+        if (rows->count > 0 && !unresolved)
+            return true;
+        for (int i = 0; i < rows->count && keys_left > 0; i++, keys_left--)
+            if (row_shows(source, selection_row(rows_list(rows), i)))
+                return true;
+    }
+    return false;
+}
+
+/* The places of the guards that are not whole quals: a row that fails those may be returned. */
+static Bitmapset *partial_guards(const Source *source, const Predicate *predicate)
+{
+    Bitmapset *places = NULL;
+    ListCell *cell;
+
+    foreach (cell, predicate->guards)
+        if (!list_member_ptr(source->quals, lfirst(cell)))
+            places = bms_add_member(places, foreach_current_index(cell));
+    return places;
+}
+
+/* A reader that may stop early is sure to get only to the first row that passes the whole quals. */
+static bool try_first_row(Source *source, VectorFilter *guards, const Bitmapset *partial,
+                          uint64 vectors, bool unresolved)
+{
+    for (; vectors != 0; vectors &= vectors - 1) {
+        Rows *rows = reader_visit(source->searcher, pg_rightmost_one_pos64(vectors));
+
+        CHECK_FOR_INTERRUPTS();
+        if (source->sieve != NULL && !unresolved)
+            keysieve_narrow(source->sieve, source->searcher, rows);
+
+        bool decided = vector_filter_speculate(guards, rows, partial);
+
+        for (int i = 0; i < rows->count; i++) {
+            uint16 row = selection_row(rows_list(rows), i);
+
+            if (decided || vector_filter_decide(guards, row))
+                return vector_filter_apply(guards, &(Selection){1, &row}, NULL).count > 0 &&
+                       (!unresolved || row_shows(source, row));
+        }
+    }
+    return false;
+}
+
+static bool is_reached(Source *source, Predicate *predicate, const Entry *entry, uint64 vectors)
+{
+    EState *estate = source->parent->state;
+    bool guards_may_fail = expr_may_fail_now(estate, (Node *)predicate->guards);
+    Bitmapset *partial = partial_guards(source, predicate);
+
+    /* Resolving the table is put off where it can be: the operand may narrow it to a few keys. */
+    bool unresolved = source->sieve != NULL && !guards_may_fail;
+
+    source->searcher = reader_create(source->rel, estate->es_snapshot);
+    resolver_attach(unresolved ? NULL : source->resolver, source->searcher);
+    reader_open(source->searcher, entry);
+
+    VectorFilter *guards = guard_filter(source, predicate);
+    bool found = source->may_stop_early && (guards_may_fail || partial != NULL)
+                     ? try_first_row(source, guards, partial, vectors, unresolved)
+                     : find_row(source, guards, vectors, unresolved);
+
+    reader_destroy(source->searcher);
+    source->searcher = NULL;
+    return found;
+}
+
+bool reach_search(Source *source, int entry, QualSet proven)
+{
+    if (pruner_unbound(source->pruner) == NIL)
+        return false;
+
+    MemoryContext previous = MemoryContextSwitchTo(pruner_scan_context(source->pruner));
+    QualSet proven_in_vector[SEGMENT_MAX_VECTORS];
+    uint64 vectors = pruner_test_vectors(source->pruner, proven, proven_in_vector);
+    bool found = false;
+    ListCell *cell;
+
+    foreach (cell, pruner_unbound(source->pruner)) {
+        Predicate *predicate = lfirst(cell);
+
+        found = is_reached(source, predicate, &source->agenda.entries[entry], vectors);
+        if (found) {
+            source->reached = lappend(source->reached, predicate->operand);
+            break;
+        }
+    }
+    MemoryContextSwitchTo(previous);
+    return found;
+}

@@ -1,0 +1,20 @@
+/*
+ * Core computes what a column is compared with, such as a subquery, when the first row reaches it.
+ * Pruning wants it before any row is read. So an operand that may fail does not prune until a row
+ * has been found that core would compute it for.
+ */
+#ifndef APPEND_DELTA_SCAN_LAZY_OPERANDS_H
+#define APPEND_DELTA_SCAN_LAZY_OPERANDS_H
+
+#include "query/scan/entry_cursor.h"
+
+/* Whether an operand of the source's quals may be computed in this scan. */
+extern bool reach_allows(const Source *source, Expr *operand);
+
+/*
+ * Searches an entry that the pruner has just admitted for rows that reach the operands which it
+ * lacked. Returns whether it has another one now.
+ */
+extern bool reach_search(Source *source, int entry, QualSet proven);
+
+#endif

@@ -1,0 +1,325 @@
+/*
+ * Sorted segments are strung into chains in which each starts where the last ends or later, and the
+ * chains are merged, each with one segment open. Everything else goes through the sorter and joins
+ * the merge as one more stream: the tail, unsorted segments, and those that overlap too deeply or
+ * whose values are too large for several to be open.
+ */
+#include "postgres.h"
+
+#include "lib/binaryheap.h"
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+#include "utils/memutils.h"
+
+#include "query/scan/merge_scan.h"
+#include "storage/zonemap/cluster_key.h"
+
+#define FEWEST_CHAINS 4
+#define MOST_CHAINS 32
+#define MEMORY_PER_COLUMN_KB 128
+
+/* What the vectors of the chains after the first may take together, if work_mem is less. */
+#define LEAST_VECTOR_BYTES ((uint64)32 * 1024 * 1024)
+
+/* A sorted segment, with its first and last key in the direction of the scan. */
+typedef struct Link {
+    int entry;
+    KeyTuple start;
+    KeyTuple end;
+    uint64 vector_bytes; /* of an average vector, decoded */
+    struct Link *next;
+} Link;
+
+typedef struct Stream {
+    KeyTuple keys; /* of its current row */
+    bool is_sorter;
+    Link *pending; /* the segments not yet opened */
+    Link *last;
+    uint64 vector_bytes; /* the most of any of its links */
+    Cursor cursor;
+    uint64 unread; /* vectors of the open segment */
+    Batch batch;
+    int step; /* how many of the batch's rows came before the current one */
+    const Vector *vectors[MAX_KEY_COLUMNS];
+    DecimalBuffer decimals[MAX_KEY_COLUMNS];
+} Stream;
+
+struct Merge {
+    Source *source;
+    RowSort *sorter;
+    bool descending;
+    MemoryContext context; /* of this scan */
+    binaryheap *heap;      /* NULL before the first row */
+    int chain_count;
+    int most_chains;
+    uint64 spare_bytes;
+    Stream *chains[MOST_CHAINS]; /* made when first needed, and kept for rescans */
+    Stream sorted;
+};
+
+Merge *merge_create(RowSort *sorter)
+{
+    Merge *merge = palloc0(sizeof(Merge));
+    int columns = sorter->batch.column_count + sorter->key_count;
+
+    merge->source = sorter->source;
+    merge->sorter = sorter;
+    merge->descending = sorter->keys[0].sort.ssup_reverse;
+    merge->most_chains =
+        Min(Max(work_mem / (columns * MEMORY_PER_COLUMN_KB), FEWEST_CHAINS), MOST_CHAINS);
+    merge->sorted.is_sorter = true;
+    merge->context =
+        AllocSetContextCreate(CurrentMemoryContext, "append_delta merge", ALLOCSET_DEFAULT_SIZES);
+    return merge;
+}
+
+void merge_end(Merge *merge)
+{
+    for (int i = 0; i < MOST_CHAINS && merge->chains[i] != NULL; i++)
+        cursor_release(&merge->chains[i]->cursor);
+}
+
+void merge_rescan(Merge *merge)
+{
+    for (int i = 0; i < merge->chain_count; i++)
+        cursor_rescan(&merge->chains[i]->cursor);
+    merge->chain_count = 0;
+    merge->heap = NULL;
+    MemoryContextReset(merge->context);
+}
+
+static bool next_batch(Merge *merge, Stream *chain)
+{
+    Cursor *cursor = &chain->cursor;
+
+    do {
+        while (chain->unread == 0) {
+            if (chain->pending == NULL)
+                return false;
+            if (source_open(merge->source, cursor, chain->pending->entry))
+                chain->unread = cursor->vectors;
+            chain->pending = chain->pending->next;
+        }
+
+        int vector =
+            (merge->descending ? pg_leftmost_one_pos64 : pg_rightmost_one_pos64)(chain->unread);
+
+        chain->unread &= ~(UINT64CONST(1) << vector);
+        batch_set(&chain->batch, cursor_read(cursor, vector));
+    } while (chain->batch.rows.count == 0);
+    for (int k = 0; k < merge->sorter->key_count; k++)
+        chain->vectors[k] =
+            cursor_column(cursor, merge->sorter->keys[k].column, &chain->batch.rows);
+    chain->step = 0;
+    return true;
+}
+
+static int current_place(const Merge *merge, const Stream *chain)
+{
+    return merge->descending ? chain->batch.rows.count - 1 - chain->step : chain->step;
+}
+
+static bool advance(Merge *merge, Stream *stream)
+{
+    if (stream->is_sorter) {
+        stream->keys = rowsort_keys(merge->sorter);
+        return rowsort_step(merge->sorter, true);
+    }
+    if (++stream->step >= stream->batch.rows.count && !next_batch(merge, stream)) {
+        cursor_finish(&stream->cursor);
+        return false;
+    }
+
+    int row = selection_row(&stream->batch.rows, current_place(merge, stream));
+
+    for (int k = 0; k < merge->sorter->key_count; k++)
+        stream->keys.values[k] =
+            vector_value(stream->vectors[k], row, &stream->decimals[k], &stream->keys.nulls[k]);
+    return true;
+}
+
+static KeyTuple bound_keys(KeyBound *bound)
+{
+    return (KeyTuple){bound->count, bound->values, bound->nulls};
+}
+
+static uint64 vector_bytes(const Source *source)
+{
+    int count;
+    const Part *parts = segment_parts(source->view->segment, &count);
+    uint64 bytes = 0;
+
+    for (int i = 0; i < count; i++)
+        if (parts[i].kind == PART_CHUNK && parts[i].column > 0 &&
+            (bms_is_member(parts[i].column, source->columns) ||
+             bms_is_member(parts[i].column, source->qual_columns)))
+            bytes += parts[i].raw_length;
+    return bytes / Max(segment_vectors(source->view->entry), 1);
+}
+
+static Link make_link(Merge *merge, KeyOrder *order, int entry)
+{
+    Source *source = merge->source;
+    KeyRange *range = palloc(sizeof(KeyRange));
+
+    zoneview_open(source->view, &source->agenda.entries[entry]);
+    key_range_read(order, source->view->segment, &source->agenda.entries[entry], range);
+    return (Link){entry, bound_keys(merge->descending ? &range->high : &range->low),
+                  bound_keys(merge->descending ? &range->low : &range->high), vector_bytes(source),
+                  NULL};
+}
+
+static int compare_links(const void *a, const void *b, void *sorter)
+{
+    const Link *x = a;
+    const Link *y = b;
+    int result = rowsort_compare_starts(sorter, &x->start, &y->start);
+
+    return result != 0 ? result
+                       : rowsort_compare(sorter, &x->end, &y->end, y->end.count - x->end.count);
+}
+
+static Stream *make_chain(Merge *merge)
+{
+    MemoryContext previous = MemoryContextSwitchTo(merge->source->context);
+    Stream *chain = palloc0(sizeof(Stream));
+
+    chain->keys = rowsort_make_keys(merge->sorter);
+    cursor_init(&chain->cursor, merge->source);
+    batch_init(&chain->batch, &chain->cursor);
+    MemoryContextSwitchTo(previous);
+    return chain;
+}
+
+/* Any scan holds one vector, so the first chain is free. */
+static bool reserve_memory(Merge *merge, int chain, uint64 held, uint64 wanted)
+{
+    if (chain == 0 || wanted <= held)
+        return true;
+    if (wanted - held > merge->spare_bytes)
+        return false;
+    merge->spare_bytes -= wanted - held;
+    return true;
+}
+
+static bool join_chain(Merge *merge, Link *link)
+{
+    for (int i = 0; i < merge->chain_count; i++) {
+        Stream *chain = merge->chains[i];
+
+        if (rowsort_compare(merge->sorter, &chain->last->end, &link->start, 1) <= 0 &&
+            reserve_memory(merge, i, chain->vector_bytes, link->vector_bytes)) {
+            chain->vector_bytes = Max(chain->vector_bytes, link->vector_bytes);
+            chain->last = chain->last->next = link;
+            return true;
+        }
+    }
+    if (merge->chain_count == merge->most_chains ||
+        !reserve_memory(merge, merge->chain_count, 0, link->vector_bytes))
+        return false;
+
+    Stream **chain = &merge->chains[merge->chain_count++];
+
+    if (*chain == NULL)
+        *chain = make_chain(merge);
+    (*chain)->pending = (*chain)->last = link;
+    (*chain)->vector_bytes = link->vector_bytes;
+    (*chain)->unread = 0;
+    batch_set(&(*chain)->batch, (Selection){0, NULL});
+    return true;
+}
+
+static void sort_entry(Merge *merge, int entry)
+{
+    if (source_open(merge->source, &merge->source->cursor, entry))
+        rowsort_add_entry(merge->sorter);
+}
+
+/* The key can be changed while a plan that relies on it is running. */
+static bool key_matches(const Merge *merge, const KeyOrder *order)
+{
+    for (int k = 0; k < merge->sorter->key_count; k++)
+        if (k >= order->count || order->columns[k].attnum != merge->sorter->keys[k].column)
+            return false;
+    return true;
+}
+
+static void plan_streams(Merge *merge)
+{
+    Source *source = merge->source;
+    Link *links = palloc(sizeof(Link) * source->agenda.header->count);
+    int count = 0;
+    TableOptions options;
+    KeyOrder order;
+
+    options_get(source->rel, &options);
+    key_order_init(&order, source->rel, &options);
+    for (int entry = 0; entry < source->agenda.header->count; entry++) {
+        QualSet proven;
+
+        if (!key_matches(merge, &order) ||
+            !key_entry_is_sorted(&order, &source->agenda.entries[entry]))
+            sort_entry(merge, entry);
+        else if (source_admit(source, entry, &proven))
+            links[count++] = make_link(merge, &order, entry);
+        else
+            source_count_entry(source, entry, false);
+    }
+    merge->spare_bytes = Max((uint64)work_mem * 1024, LEAST_VECTOR_BYTES);
+    qsort_interruptible(links, count, sizeof(Link), compare_links, merge->sorter);
+    for (int i = 0; i < count; i++)
+        if (!join_chain(merge, &links[i]))
+            sort_entry(merge, links[i].entry);
+    rowsort_sort(merge->sorter);
+    source_finish(source);
+}
+
+/* Core's heap has its greatest element on top. */
+static int compare_streams(Datum a, Datum b, void *sorter)
+{
+    return rowsort_compare(sorter, &((Stream *)DatumGetPointer(b))->keys,
+                           &((Stream *)DatumGetPointer(a))->keys, 0);
+}
+
+static void start(Merge *merge)
+{
+    MemoryContext previous = MemoryContextSwitchTo(merge->context);
+
+    source_start(merge->source);
+    plan_streams(merge);
+    merge->heap = binaryheap_allocate(merge->chain_count + 1, compare_streams, merge->sorter);
+    MemoryContextSwitchTo(previous);
+    for (int i = 0; i <= merge->chain_count; i++) {
+        Stream *stream = i < merge->chain_count ? merge->chains[i] : &merge->sorted;
+
+        if (advance(merge, stream))
+            binaryheap_add(merge->heap, PointerGetDatum(stream));
+    }
+}
+
+static Stream *front(Merge *merge)
+{
+    return binaryheap_empty(merge->heap) ? NULL
+                                         : (Stream *)DatumGetPointer(binaryheap_first(merge->heap));
+}
+
+bool merge_next(Merge *merge, TupleTableSlot *slot)
+{
+    /* The stream of the last row moves on only now, because the slot pointed into it. */
+    if (merge->heap == NULL)
+        start(merge);
+    else if (front(merge) != NULL && advance(merge, front(merge)))
+        binaryheap_replace_first(merge->heap, binaryheap_first(merge->heap));
+    else if (front(merge) != NULL)
+        binaryheap_remove_first(merge->heap);
+
+    Stream *stream = front(merge);
+
+    if (stream == NULL)
+        return false;
+    if (stream->is_sorter)
+        rowsort_store(merge->sorter, slot);
+    else
+        batch_store(&stream->batch, current_place(merge, stream), slot);
+    return true;
+}

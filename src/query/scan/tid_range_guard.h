@@ -1,0 +1,15 @@
+/* Refuses a range of ctid between constants, where reading range by range could go wrong. */
+#ifndef APPEND_DELTA_SCAN_TID_RANGE_GUARD_H
+#define APPEND_DELTA_SCAN_TID_RANGE_GUARD_H
+
+#include "executor/execdesc.h"
+
+extern void tidrange_init(void);
+
+/* Checks the scans of a statement that is about to run. */
+extern void tidrange_check(QueryDesc *query);
+
+/* The transaction has run SET TRANSACTION SNAPSHOT. */
+extern void tidrange_note_import(void);
+
+#endif

@@ -1,0 +1,358 @@
+/*
+ * A pass picks the best N rows: it visits segments, and the vectors in each, in the order of the
+ * best keys that their zone maps allow, and stops where those cannot beat the Nth. Only the winners
+ * have their other columns decoded. If more rows are fetched, further passes pick ever more of
+ * those not yet returned, and a last one sorts the rest, so N is never more than a guess.
+ *
+ * In a parallel scan an entry belongs to the first process that wants it. One that a process has
+ * passed over holds nothing better than what it has returned, so it may still claim it later.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+#include "utils/datum.h"
+#include "utils/memutils.h"
+
+#include "query/scan/topn.h"
+#include "query/scan/topn_heap.h"
+
+#define GROWTH_PER_PASS 16
+#define MOST_WINNERS (1 << 20)
+
+/* An entry or a vector, with keys that none of its rows comes before. */
+typedef struct Candidate {
+    KeyTuple best;
+    int number;
+    bool owned;
+} Candidate;
+
+struct TopN {
+    Source *source;
+    RowSort *sorter;
+    int expected_rows;
+    MemoryContext scan_context;
+    MemoryContext pass_context;
+
+    bool started;
+    bool complete;    /* the sorter has all the rows that are left */
+    int capacity;     /* of the next pass; 0 for all */
+    bool *nulls_lead; /* for each key: a row in which it is NULL can pass, and comes first */
+    int candidate_count;
+    Candidate *candidates;
+    Candidate vectors[SEGMENT_MAX_VECTORS];
+    int returned_count;
+    Location *returned; /* the winners of earlier passes, sorted */
+    uint16 rows[VECTOR_ROWS];
+};
+
+int topn_most_winners(int keys)
+{
+    return (int)Min((Size)work_mem * 1024 / winners_row_size(keys), MOST_WINNERS);
+}
+
+TopN *topn_create(RowSort *sorter, int expected_rows)
+{
+    TopN *top = palloc0(sizeof(TopN));
+
+    top->source = sorter->source;
+    top->sorter = sorter;
+    top->expected_rows = expected_rows;
+    top->scan_context =
+        AllocSetContextCreate(CurrentMemoryContext, "append_delta top-N", ALLOCSET_DEFAULT_SIZES);
+    top->pass_context =
+        AllocSetContextCreate(CurrentMemoryContext, "append_delta winners", ALLOCSET_DEFAULT_SIZES);
+    top->source->defers_columns = expected_rows > 0;
+    return top;
+}
+
+void topn_rescan(TopN *top)
+{
+    top->started = false;
+    MemoryContextReset(top->scan_context);
+}
+
+/* Points into the zone maps of the view's segment. */
+static void find_best(TopN *top, int vector, KeyTuple *best)
+{
+    for (best->count = 0; best->count < top->sorter->key_count; best->count++) {
+        const SortKey *key = &top->sorter->keys[best->count];
+        const Zone *zone = key->zones ? zoneview_zone(top->source->view, key->zones, vector) : NULL;
+
+        if (zone == NULL)
+            return;
+
+        const Bounds *bounds =
+            key->zones->column.order == ZONE_BYTEWISE ? &zone->bytewise : &zone->ordered;
+        bool is_null =
+            zone->nulls == zone->rows || (zone->nulls > 0 && top->nulls_lead[best->count]);
+
+        if (!is_null && !(key->sort.ssup_reverse ? bounds->has_high : bounds->has_low))
+            return;
+        best->nulls[best->count] = is_null;
+        best->values[best->count] = key->sort.ssup_reverse ? bounds->high : bounds->low;
+    }
+}
+
+static int compare_candidates(const void *a, const void *b, void *sorter)
+{
+    const Candidate *x = a;
+    const Candidate *y = b;
+    int result = rowsort_compare_starts(sorter, &x->best, &y->best);
+
+    return result != 0 ? result : x->number - y->number;
+}
+
+static void find_leading_nulls(TopN *top)
+{
+    top->nulls_lead = palloc(sizeof(bool) * top->sorter->key_count);
+    for (int k = 0; k < top->sorter->key_count; k++) {
+        const SortKey *key = &top->sorter->keys[k];
+
+        top->nulls_lead[k] = key->sort.ssup_nulls_first &&
+                             !(key->zones && pruner_rejects_nulls(top->source->pruner, key->zones));
+    }
+}
+
+static Candidate make_candidate(TopN *top, int entry)
+{
+    Source *source = top->source;
+    Candidate candidate = {.number = entry};
+
+    if (source->agenda.entries[entry].kind != ENTRY_SEGMENT || top->expected_rows == 0)
+        return candidate;
+    if (top->nulls_lead == NULL)
+        find_leading_nulls(top);
+    candidate.best = rowsort_make_keys(top->sorter);
+    zoneview_open(source->view, &source->agenda.entries[entry]);
+    find_best(top, WHOLE_SEGMENT, &candidate.best);
+    for (int k = 0; k < candidate.best.count; k++) {
+        const SortKey *key = &top->sorter->keys[k];
+
+        if (!candidate.best.nulls[k])
+            candidate.best.values[k] =
+                datumCopy(candidate.best.values[k], key->by_value, key->length);
+    }
+    return candidate;
+}
+
+static void start(TopN *top)
+{
+    Source *source = top->source;
+    MemoryContext previous = MemoryContextSwitchTo(top->scan_context);
+
+    source_start(source);
+    top->nulls_lead = NULL;
+    top->candidates = palloc(sizeof(Candidate) * source->agenda.header->count);
+    top->candidate_count = 0;
+    for (int entry = 0; entry < source->agenda.header->count; entry++) {
+        QualSet proven;
+
+        if (source_admit(source, entry, &proven))
+            top->candidates[top->candidate_count++] = make_candidate(top, entry);
+        else
+            source_count_entry(source, entry, false);
+    }
+    qsort_interruptible(top->candidates, top->candidate_count, sizeof(Candidate),
+                        compare_candidates, top->sorter);
+    for (int v = 0; v < SEGMENT_MAX_VECTORS; v++)
+        top->vectors[v].best.values = NULL;
+    top->returned = palloc(0);
+    top->returned_count = 0;
+    top->capacity = top->expected_rows;
+    top->complete = false;
+    top->started = true;
+    MemoryContextSwitchTo(previous);
+}
+
+static bool is_beaten(TopN *top, const Winners *winners, const Candidate *candidate)
+{
+    const KeyTuple *threshold = winners ? winners_threshold(winners) : NULL;
+
+    return threshold != NULL && rowsort_compare(top->sorter, &candidate->best, threshold, -1) >= 0;
+}
+
+static bool open_candidate(TopN *top, Candidate *candidate)
+{
+    Source *source = top->source;
+
+    candidate->owned = candidate->owned || !source->is_shared ||
+                       agenda_claim_whole(&source->agenda, candidate->number);
+    return candidate->owned && source_open(source, &source->cursor, candidate->number);
+}
+
+static Location first_location(const Cursor *cursor)
+{
+    return row_id(cursor->entry, cursor->vector * VECTOR_ROWS);
+}
+
+/* The rows of a vector that pass, less those that an earlier pass returned. */
+static Selection read_new_rows(TopN *top, int vector)
+{
+    Selection rows = cursor_read(&top->source->cursor, vector);
+    Location first = first_location(&top->source->cursor);
+    int at = 0;
+    int count = 0;
+
+    if (top->returned_count == 0)
+        return rows;
+    for (int step = (int)pg_prevpower2_32(top->returned_count); step > 0; step /= 2)
+        if (at + step <= top->returned_count && top->returned[at + step - 1] < first)
+            at += step;
+    for (int i = 0; i < rows.count; i++) {
+        int row = selection_row(&rows, i);
+
+        if (at < top->returned_count && top->returned[at] == first + row)
+            at++;
+        else
+            top->rows[count++] = (uint16)row;
+    }
+    return count == rows.count ? rows : (Selection){count, top->rows};
+}
+
+/* Lists the open entry's vectors that could hold a winner, the most promising first. */
+static int order_vectors(TopN *top, const Winners *winners)
+{
+    Source *source = top->source;
+    const Entry *entry = &source->agenda.entries[source->cursor.entry];
+    int count = 0;
+
+    if (entry->kind == ENTRY_SEGMENT)
+        zoneview_open(source->view, entry);
+    for (uint64 left = source->cursor.vectors; left != 0; left &= left - 1) {
+        Candidate *vector = &top->vectors[count];
+
+        if (vector->best.values == NULL) {
+            MemoryContext previous = MemoryContextSwitchTo(top->scan_context);
+
+            vector->best = rowsort_make_keys(top->sorter);
+            MemoryContextSwitchTo(previous);
+        }
+        vector->number = pg_rightmost_one_pos64(left);
+        vector->best.count = 0;
+        if (entry->kind == ENTRY_SEGMENT)
+            find_best(top, vector->number, &vector->best);
+        count += !is_beaten(top, winners, vector);
+    }
+    qsort_arg(top->vectors, count, sizeof(Candidate), compare_candidates, top->sorter);
+    return count;
+}
+
+static bool search_entry(TopN *top, Winners *winners)
+{
+    int count = order_vectors(top, winners);
+
+    for (int i = 0; i < count && !is_beaten(top, winners, &top->vectors[i]); i++) {
+        Selection rows = read_new_rows(top, top->vectors[i].number);
+
+        if (rows.count > 0 && !winners_offer(winners, &rows, first_location(&top->source->cursor)))
+            return false;
+    }
+    return true;
+}
+
+static bool search(TopN *top, Winners *winners)
+{
+    for (int i = 0; i < top->candidate_count; i++) {
+        Candidate *candidate = &top->candidates[i];
+
+        if (is_beaten(top, winners, candidate))
+            source_count_entry(top->source, candidate->number, false);
+        else if (open_candidate(top, candidate) && !search_entry(top, winners))
+            return false;
+    }
+    return true;
+}
+
+static int compare_locations(const void *a, const void *b)
+{
+    return (*(const Location *)a > *(const Location *)b) -
+           (*(const Location *)a < *(const Location *)b);
+}
+
+/* Decodes the rows at some sorted locations into the sorter. */
+static void fetch_rows(TopN *top, const Location *locations, int count)
+{
+    Cursor *cursor = &top->source->cursor;
+
+    for (int i = 0; i < count;) {
+        Location vector = locations[i] / VECTOR_ROWS;
+        Selection rows = {0, top->rows};
+
+        CHECK_FOR_INTERRUPTS();
+        cursor_reopen(cursor, (int)row_slot(locations[i]));
+        cursor_seek(cursor, (int)(vector % SEGMENT_MAX_VECTORS));
+        for (; i < count && locations[i] / VECTOR_ROWS == vector; i++)
+            top->rows[rows.count++] = locations[i] % VECTOR_ROWS;
+        rowsort_add(top->sorter, &rows);
+    }
+}
+
+static void take_winners(TopN *top, const Winners *winners)
+{
+    int count = winners_count(winners);
+    int total = top->returned_count + count;
+
+    top->returned = repalloc(top->returned, sizeof(Location) * total);
+
+    Location *fresh = top->returned + top->returned_count;
+
+    winners_list(winners, fresh);
+    qsort(fresh, count, sizeof(Location), compare_locations);
+    fetch_rows(top, fresh, count);
+    if (top->returned_count > 0)
+        qsort(top->returned, total, sizeof(Location), compare_locations);
+    top->returned_count = total;
+    top->complete = count < top->capacity;
+    top->capacity *= GROWTH_PER_PASS;
+}
+
+/* False if the winners would not fit in memory. */
+static bool pick_winners(TopN *top)
+{
+    if (top->capacity == 0 || top->capacity > topn_most_winners(top->sorter->key_count))
+        return false;
+
+    MemoryContext previous = MemoryContextSwitchTo(top->pass_context);
+    Winners *winners = winners_create(top->sorter, top->capacity);
+
+    MemoryContextSwitchTo(previous);
+
+    bool fits = search(top, winners);
+
+    if (fits)
+        take_winners(top, winners);
+    MemoryContextReset(top->pass_context);
+    return fits;
+}
+
+static void sort_rest(TopN *top)
+{
+    for (int i = 0; i < top->candidate_count; i++) {
+        if (!open_candidate(top, &top->candidates[i]))
+            continue;
+        for (uint64 left = top->source->cursor.vectors; left != 0; left &= left - 1) {
+            Selection rows = read_new_rows(top, pg_rightmost_one_pos64(left));
+
+            rowsort_add(top->sorter, &rows);
+        }
+    }
+    top->complete = true;
+}
+
+bool topn_next(TopN *top, bool forward, TupleTableSlot *slot)
+{
+    if (!top->started)
+        start(top);
+    while (!rowsort_step(top->sorter, forward)) {
+        if (top->complete)
+            return false;
+        rowsort_clear(top->sorter);
+        if (!pick_winners(top))
+            sort_rest(top);
+        rowsort_sort(top->sorter);
+        source_finish(top->source);
+    }
+    rowsort_store(top->sorter, slot);
+    return true;
+}

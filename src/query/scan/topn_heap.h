@@ -1,0 +1,32 @@
+/* The best rows seen so far in a top-N scan: their keys and where they lie, and nothing else. */
+#ifndef APPEND_DELTA_SCAN_TOPN_HEAP_H
+#define APPEND_DELTA_SCAN_TOPN_HEAP_H
+
+#include "query/scan/scan_sort.h"
+
+/* Like a RowId, but with the entry's place in the agenda for its slot. */
+typedef uint64 Location;
+
+typedef struct Winners Winners;
+
+/* Takes the current memory context for its own, to measure what it uses. */
+extern Winners *winners_create(RowSort *sorter, int capacity);
+
+/* Roughly what one winner takes, apart from keys by reference. */
+extern Size winners_row_size(int keys);
+
+/* The keys that a row must beat, or NULL while there is room for any. */
+extern const KeyTuple *winners_threshold(const Winners *winners);
+
+/*
+ * Offers rows of the current vector of the source's cursor, whose row 0 is at `first`. False if the
+ * keys have outgrown work_mem, and the winners are of no more use.
+ */
+extern bool winners_offer(Winners *winners, const Selection *rows, Location first);
+
+extern int winners_count(const Winners *winners);
+
+/* In no order. */
+extern void winners_list(const Winners *winners, Location *locations);
+
+#endif

@@ -1,0 +1,70 @@
+/* Turns vectors into rows: see batch.h. */
+#include "postgres.h"
+
+#include "query/scan/vector_to_slot.h"
+#include "table/dml/locked_tids.h"
+
+#define ROWS_WORTH_A_LOOP 64
+
+void batch_init(Batch *batch, Cursor *cursor)
+{
+    const Bitmapset *columns = cursor->source->columns;
+
+    *batch = (Batch){.cursor = cursor, .context = CurrentMemoryContext};
+    batch->columns = palloc0(sizeof(BatchColumn) * bms_num_members(columns));
+    for (int column = -1; (column = bms_next_member(columns, column)) >= 0;)
+        batch->columns[batch->column_count++].attnum = (AttrNumber)column;
+}
+
+/* In one loop the cache misses in a large dictionary overlap, which row by row they do not. */
+static const Datum *look_up(Batch *batch, BatchColumn *column)
+{
+    const Vector *vector = column->vector;
+
+    if (batch->rows.count < ROWS_WORTH_A_LOOP || vector->dictionary->values == NULL ||
+        vector->dictionary->count == 0)
+        return NULL;
+    if (column->looked_up == NULL)
+        column->looked_up = MemoryContextAlloc(batch->context, sizeof(Datum) * VECTOR_ROWS);
+    for (int i = 0; i < batch->rows.count; i++) {
+        int row = selection_row(&batch->rows, i);
+
+        column->looked_up[row] = vector->dictionary->values[vector->codes[row]];
+    }
+    return column->looked_up;
+}
+
+void batch_decode(Batch *batch)
+{
+    for (int c = 0; c < batch->column_count; c++) {
+        BatchColumn *column = &batch->columns[c];
+
+        column->vector = cursor_column(batch->cursor, column->attnum, &batch->rows);
+        column->values = column->vector->form == VECTOR_DICTIONARY ? look_up(batch, column) : NULL;
+    }
+    batch->first_row = reader_row_id(batch->cursor->reader, 0);
+    batch->decoded = true;
+}
+
+void batch_prepare_slot(TupleTableSlot *slot)
+{
+    memset(slot->tts_isnull, true, slot->tts_tupleDescriptor->natts);
+}
+
+void batch_store(Batch *batch, int i, TupleTableSlot *slot)
+{
+    int row = selection_row(&batch->rows, i);
+
+    if (!batch->decoded)
+        batch_decode(batch);
+    ExecClearTuple(slot);
+    for (int c = 0; c < batch->column_count; c++) {
+        BatchColumn *column = &batch->columns[c];
+        int place = column->attnum - 1;
+
+        slot->tts_values[place] = batch_value(column, row, &slot->tts_isnull[place]);
+    }
+    row_to_tid(batch->first_row + row, &slot->tts_tid);
+    locked_restore_tid(slot);
+    ExecStoreVirtualTuple(slot);
+}

@@ -1,0 +1,58 @@
+/* The rows of one vector that passed the filter, on their way into a tuple slot one by one. */
+#ifndef APPEND_DELTA_SCAN_VECTOR_TO_SLOT_H
+#define APPEND_DELTA_SCAN_VECTOR_TO_SLOT_H
+
+#include "query/scan/entry_cursor.h"
+
+typedef struct BatchColumn {
+    AttrNumber attnum;
+    const Vector *vector;
+    DecimalBuffer decimal;
+    const Datum *values; /* `looked_up` if that holds this vector, or else NULL */
+    Datum *looked_up;    /* the dictionary's value for each row */
+} BatchColumn;
+
+typedef struct Batch {
+    Cursor *cursor;
+    MemoryContext context;
+    Selection rows;
+    bool decoded;    /* `columns` hold the current vector */
+    RowId first_row; /* the address of its row 0 */
+    int column_count;
+    BatchColumn *columns;
+} Batch;
+
+/* For the output columns of the cursor's source. */
+extern void batch_init(Batch *batch, Cursor *cursor);
+
+/* Takes rows of the cursor's current vector. Their columns are decoded when a row is wanted. */
+static inline void batch_set(Batch *batch, Selection rows)
+{
+    batch->rows = rows;
+    batch->decoded = false;
+}
+
+extern void batch_decode(Batch *batch);
+
+static inline Datum vector_value(const Vector *vector, int row, DecimalBuffer *buffer,
+                                 bool *is_null)
+{
+    *is_null = vector_is_null(vector, row);
+    return *is_null ? 0 : vector_datum(vector, row, buffer);
+}
+
+static inline Datum batch_value(BatchColumn *column, int row, bool *is_null)
+{
+    if (column->values == NULL)
+        return vector_value(column->vector, row, &column->decimal, is_null);
+    *is_null = vector_is_null(column->vector, row);
+    return column->values[row];
+}
+
+/* Makes the columns that are not read NULL, once, in a slot that batch_store() will fill. */
+extern void batch_prepare_slot(TupleTableSlot *slot);
+
+/* Stores the batch's i-th row in a slot of the table's row type, until the cursor moves. */
+extern void batch_store(Batch *batch, int i, TupleTableSlot *slot);
+
+#endif

@@ -1,0 +1,108 @@
+/*
+ * Counts and sums lose the values of the hidden rows, which alone are decoded. A bound cannot be
+ * corrected, but mostly stands: the zones of the vectors say where to find a row that holds it.
+ */
+#include "postgres.h"
+
+#include "utils/datum.h"
+
+#include "query/scan/entry_cursor.h"
+#include "query/scan/zone_adjust.h"
+#include "compute/aggfunc/accumulator.h"
+#include "compute/vector/nulls.h"
+
+/* False if the values are not integers in the units of the sum. */
+static bool subtract_sum(const ZoneColumn *column, const Vector *vector, Selection rows, Zone *zone)
+{
+    if (!column->by_value && (vector->form != VECTOR_DECIMAL || vector->scale != zone->sum_scale))
+        return false;
+    if (vector->form == VECTOR_CONSTANT)
+        zone->sum -= (int128)(int64)vector->values[0] * rows.count;
+    else
+        zone->sum -= integers_sum(vector->values, rows);
+    return true;
+}
+
+static bool subtract_hidden(Reader *reader, const ZoneColumn *column, Zone *zone)
+{
+    for (int vector = 0; vector < reader_vectors(reader); vector++) {
+        uint16 buffer[VECTOR_ROWS];
+        Rows hidden;
+
+        reader_hidden_rows(reader, vector, &hidden);
+        if (hidden.count == 0)
+            continue;
+        reader_visit(reader, vector);
+
+        const Selection *rows = rows_list(&hidden);
+        const Vector *values = reader_column(reader, column->attnum, rows);
+        Selection present = nulls_select(values, *rows, false, buffer);
+
+        zone->nulls -= rows->count - present.count;
+        if (zone->has_sum && present.count > 0 && !subtract_sum(column, values, present, zone))
+            return false;
+    }
+    return true;
+}
+
+static inline bool same_value(const ZoneColumn *column, Datum a, Datum b)
+{
+    return column->by_value ? a == b : datum_image_eq(a, b, false, column->length);
+}
+
+static bool vector_shows(Reader *reader, const ZoneColumn *column, int vector, Datum value)
+{
+    const Selection *rows = rows_list(reader_visit(reader, vector));
+    const Vector *values = rows->count > 0 ? reader_column(reader, column->attnum, rows) : NULL;
+    DecimalBuffer decimal;
+
+    for (int i = 0; i < rows->count; i++) {
+        int row = selection_row(rows, i);
+
+        if (!vector_is_null(values, row) &&
+            same_value(column, vector_datum(values, row, &decimal), value))
+            return true;
+    }
+    return false;
+}
+
+static bool bound_stands(Source *source, ViewColumn *column, const Zone *zone, bool high)
+{
+    Datum bound = high ? zone->ordered.high : zone->ordered.low;
+
+    for (int vector = 0; vector < reader_vectors(source->cursor.reader); vector++) {
+        const Bounds *own = &zoneview_zone(source->view, column, vector)->ordered;
+        bool is_elsewhere = (high ? own->has_high : own->has_low) &&
+                            !same_value(&column->column, high ? own->high : own->low, bound);
+
+        if (!is_elsewhere && vector_shows(source->cursor.reader, &column->column, vector, bound))
+            return true;
+    }
+    return false;
+}
+
+bool livezone_correct(Source *source, AttrNumber attnum, int wants, Zone *zone)
+{
+    ViewColumn *column = zoneview_column(source->view, attnum);
+    uint32 live;
+    uint32 hidden;
+
+    reader_count(source->cursor.reader, &live, &hidden);
+    if (hidden == 0)
+        return true;
+    if (zone->nulls == zone->rows) {
+        zone->rows = zone->nulls = live;
+        return true;
+    }
+
+    bool sums = wants & LIVE_SUM;
+    bool subtracts = sums || zone->nulls > 0;
+
+    if ((subtracts && hidden > live) ||
+        ((wants & LIVE_LOW) && !bound_stands(source, column, zone, false)) ||
+        ((wants & LIVE_HIGH) && !bound_stands(source, column, zone, true)))
+        return false;
+    zone->rows = live;
+    zone->has_sum &= sums;
+    return !subtracts || subtract_hidden(source->cursor.reader, &column->column, zone);
+}

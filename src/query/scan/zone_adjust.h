@@ -1,0 +1,18 @@
+/* Turns the zone of a segment's stored rows into that of its visible ones, reading few of them. */
+#ifndef APPEND_DELTA_SCAN_ZONE_ADJUST_H
+#define APPEND_DELTA_SCAN_ZONE_ADJUST_H
+
+#include "query/scan/vector_scan.h"
+
+/* What must be exact. The counts of rows and of NULLs always are, and bounds stay bounds. */
+#define LIVE_SUM 0x1
+#define LIVE_LOW 0x2
+#define LIVE_HIGH 0x4
+
+/*
+ * Corrects what source_entry_zone() gave, which must have the parts that are wanted. False if the
+ * segment had better be read: many rows are hidden, or no visible one holds a wanted bound.
+ */
+extern bool livezone_correct(Source *source, AttrNumber attnum, int wants, Zone *zone);
+
+#endif

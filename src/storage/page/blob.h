@@ -1,0 +1,44 @@
+/*
+ * A blob is a string of bytes that never changes, spread over extents. Its first page starts
+ * with its length and the list of those, so one block number names it.
+ */
+#ifndef APPEND_DELTA_PAGE_BLOB_H
+#define APPEND_DELTA_PAGE_BLOB_H
+
+#include "storage/page/directory.h"
+#include "storage/page/space.h"
+
+typedef struct BlobHeader {
+    uint64 length;
+    uint32 extent_count;
+    uint32 reserved;
+    Extent extents[FLEXIBLE_ARRAY_MEMBER];
+} BlobHeader;
+
+typedef struct Blob {
+    uint64 generation;
+    BlobHeader *header;
+} Blob;
+
+typedef struct BlobPiece {
+    const char *bytes; /* NULL for zeros */
+    uint64 length;
+} BlobPiece;
+
+/* Stores the pieces end to end in pages that the entry owns. `stored` gets their size. */
+extern BlockNumber blob_write(Relation rel, const Entry *owner, const BlobPiece *pieces, int count,
+                              uint64 *stored);
+
+/* Reads the header into the current memory context. */
+extern Blob blob_open(Relation rel, BlockNumber first, uint64 generation);
+extern void blob_close(Blob *blob);
+
+/* Copies one of an entry's blobs into another file, where the entry has the same slot. */
+extern BlockNumber blob_copy(Relation from, Relation to, const Entry *owner, BlockNumber first);
+
+extern Size blob_header_size(const BlobHeader *header);
+
+extern void blob_read(Relation rel, const Blob *blob, uint64 offset, size_t length, void *dest);
+extern void blob_prefetch(Relation rel, const Blob *blob, uint64 offset, uint64 length);
+
+#endif

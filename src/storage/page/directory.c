@@ -1,0 +1,518 @@
+/*
+ * Stores the directory's entries, on pages that the metapage lists. Buffer locks guard each.
+ *
+ * Slots are handed out in rising order, so that a TID is not given to a second row. Their places
+ * are reused, so that the directory stays as small as the table. As in linear hashing, slot s has
+ * place s % ENTRIES_PER_PAGE of a page whose number is s / ENTRIES_PER_PAGE, its *home*, less any
+ * number of its leading bits. A slot whose places are all taken is skipped; an entry never moves.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+#include "storage/lmgr.h"
+
+#include "storage/page/directory.h"
+#include "storage/page/metapage.h"
+#include "storage/page/space.h"
+
+#define ENTRIES_PER_PAGE ((uint32)(PAGE_BODY_SIZE / sizeof(Entry)))
+#define BLOCKS_PER_INDEX ((uint32)(PAGE_BODY_SIZE / sizeof(BlockNumber)))
+
+/* After this many slots the numbering starts over. */
+#define SLOT_CYCLE (MAX_SLOTS / ENTRIES_PER_PAGE * ENTRIES_PER_PAGE)
+
+#define NO_PAGE PG_UINT32_MAX
+
+/* The pages where slots were last found, in whatever table. They are only hints. */
+static uint32 known_pages[1024];
+
+StaticAssertDecl(sizeof(Entry) == 160, "entries are part of the stored format");
+
+void directory_lock(Relation rel)
+{
+    LockPage(rel, META_BLOCK, ExclusiveLock);
+}
+
+void directory_unlock(Relation rel)
+{
+    UnlockPage(rel, META_BLOCK, ExclusiveLock);
+}
+
+/* Where a page of the directory is, or 0 past its end. */
+static BlockNumber locate_page(Relation rel, uint32 number)
+{
+    Buffer buffer = metapage_read(rel, BUFFER_LOCK_SHARE);
+
+    if (!BufferIsValid(buffer))
+        return 0;
+
+    const MetaPage *page = buffer_body(buffer);
+    uint32 later = number - DIRECT_DIRECTORY_PAGES;
+    BlockNumber block = 0;
+
+    if (number < page->meta.directory_pages)
+        block = number < DIRECT_DIRECTORY_PAGES ? page->directory[number]
+                                                : page->directory_index[later / BLOCKS_PER_INDEX];
+    UnlockReleaseBuffer(buffer);
+    if (block == 0 || number < DIRECT_DIRECTORY_PAGES)
+        return block;
+
+    buffer = page_read(rel, block, PAGE_DIRECTORY_INDEX, 0, BUFFER_LOCK_SHARE);
+    block = ((const BlockNumber *)buffer_body(buffer))[later % BLOCKS_PER_INDEX];
+    UnlockReleaseBuffer(buffer);
+    return block;
+}
+
+static Buffer read_page(Relation rel, uint32 number, int lock)
+{
+    BlockNumber block = locate_page(rel, number);
+
+    return block == 0 ? InvalidBuffer : page_read(rel, block, PAGE_DIRECTORY, 0, lock);
+}
+
+static uint32 page_count(Relation rel)
+{
+    Meta meta;
+
+    return meta_read(rel, &meta) ? meta.directory_pages : 0;
+}
+
+uint32 directory_slots(Relation rel)
+{
+    Meta meta;
+
+    if (!meta_read(rel, &meta))
+        return 0;
+    return Max(meta.directory_pages * ENTRIES_PER_PAGE,
+               (uint32)Min(meta.counters[COUNTER_SLOT], SLOT_CYCLE));
+}
+
+/* Steps down through the pages that a slot can be on, starting from its home. */
+static uint32 lower_page(uint32 number)
+{
+    return number == 0 ? NO_PAGE : number - (1U << pg_leftmost_one_pos32(number));
+}
+
+static Entry *place_of(Buffer buffer, uint32 slot)
+{
+    return (Entry *)buffer_body(buffer) + slot % ENTRIES_PER_PAGE;
+}
+
+static Buffer probe_page(Relation rel, uint32 number, uint32 slot, int lock)
+{
+    Buffer buffer = read_page(rel, number, lock);
+
+    if (!BufferIsValid(buffer) ||
+        (place_of(buffer, slot)->kind != ENTRY_FREE && place_of(buffer, slot)->slot == slot))
+        return buffer;
+    UnlockReleaseBuffer(buffer);
+    return InvalidBuffer;
+}
+
+/* Locks the page that has a slot's entry, if it is in use, and gives the page's number. */
+static Buffer find_slot(Relation rel, uint32 slot, int lock, uint32 *number)
+{
+    uint32 *known = &known_pages[slot % lengthof(known_pages)];
+    Buffer buffer = probe_page(rel, *known, slot, lock);
+    uint32 pages = BufferIsValid(buffer) ? 0 : page_count(rel);
+
+    *number = *known;
+    for (uint32 next = slot / ENTRIES_PER_PAGE; !BufferIsValid(buffer) && next != NO_PAGE;
+         next = lower_page(next)) {
+        if (next < pages && next != *known)
+            buffer = probe_page(rel, *number = next, slot, lock);
+    }
+    if (BufferIsValid(buffer))
+        *known = *number;
+    return buffer;
+}
+
+static uint32 page_of_slot(Relation rel, uint32 slot)
+{
+    uint32 number;
+    Buffer buffer = find_slot(rel, slot, BUFFER_LOCK_SHARE, &number);
+
+    if (!BufferIsValid(buffer))
+        return NO_PAGE;
+    UnlockReleaseBuffer(buffer);
+    return number;
+}
+
+BlockNumber directory_block(Relation rel, uint32 slot)
+{
+    return locate_page(rel, page_of_slot(rel, slot));
+}
+
+Entry *directory_list_unordered(Relation rel, int *count)
+{
+    uint32 pages = page_count(rel);
+    Entry *list =
+        palloc_extended(Max(pages * ENTRIES_PER_PAGE, 1) * sizeof(Entry), MCXT_ALLOC_HUGE);
+
+    *count = 0;
+    for (uint32 number = 0; number < pages; number++) {
+        CHECK_FOR_INTERRUPTS();
+
+        Buffer buffer = read_page(rel, number, BUFFER_LOCK_SHARE);
+        const Entry *entries = buffer_body(buffer);
+
+        for (uint32 i = 0; i < ENTRIES_PER_PAGE; i++)
+            if (entries[i].kind != ENTRY_FREE)
+                list[(*count)++] = entries[i];
+        UnlockReleaseBuffer(buffer);
+    }
+    return list;
+}
+
+int directory_compare_slots(const void *a, const void *b)
+{
+    return space_compare_numbers(&((const Entry *)a)->slot, &((const Entry *)b)->slot);
+}
+
+Entry *directory_list(Relation rel, int *count)
+{
+    Entry *list = directory_list_unordered(rel, count);
+
+    qsort(list, *count, sizeof(Entry), directory_compare_slots);
+    return list;
+}
+
+bool directory_get(Relation rel, uint32 slot, Entry *entry)
+{
+    uint32 number;
+    Buffer buffer = find_slot(rel, slot, BUFFER_LOCK_SHARE, &number);
+
+    if (!BufferIsValid(buffer))
+        return false;
+    *entry = *place_of(buffer, slot);
+    UnlockReleaseBuffer(buffer);
+    return true;
+}
+
+static BlockNumber create_page(Relation rel, PageKind kind)
+{
+    PGAlignedBlock image;
+    BlockNumber block = space_allocate(rel, OWNER_TABLE, 1, 1).start;
+
+    page_format(image.data, kind, 0, PAGE_BODY_SIZE);
+    page_write(rel, block, image.data);
+    return block;
+}
+
+/* Stores a block number in the metapage or an index page, at this offset of its body. */
+static void store_pointer(Relation rel, BlockNumber in, size_t offset, BlockNumber block)
+{
+    Buffer buffer = page_read(rel, in, in == META_BLOCK ? PAGE_META : PAGE_DIRECTORY_INDEX, 0,
+                              BUFFER_LOCK_EXCLUSIVE);
+
+    page_put(rel, buffer, (char *)buffer_body(buffer) + offset, &block, sizeof(block));
+    UnlockReleaseBuffer(buffer);
+}
+
+static BlockNumber locate_index_page(Relation rel, uint32 index)
+{
+    Buffer buffer = metapage_read(rel, BUFFER_LOCK_SHARE);
+    BlockNumber block = ((const MetaPage *)buffer_body(buffer))->directory_index[index];
+
+    UnlockReleaseBuffer(buffer);
+    return block;
+}
+
+static BlockNumber ensure_index_page(Relation rel, uint32 index)
+{
+    BlockNumber block = locate_index_page(rel, index);
+
+    if (block == 0) {
+        block = create_page(rel, PAGE_DIRECTORY_INDEX);
+        store_pointer(rel, META_BLOCK,
+                      offsetof(MetaPage, directory_index) + index * sizeof(BlockNumber), block);
+    }
+    return block;
+}
+
+static void set_page_count(Relation rel, uint32 pages)
+{
+    MetaEdit edit;
+    Meta *meta = meta_edit(rel, &edit);
+
+    meta->directory_pages = pages;
+    meta->free_slot_hint = Min(meta->free_slot_hint, pages);
+    meta_save(&edit);
+}
+
+static void append_page(Relation rel, uint32 number)
+{
+    BlockNumber block = create_page(rel, PAGE_DIRECTORY);
+    uint32 later = number - DIRECT_DIRECTORY_PAGES;
+
+    if (number < DIRECT_DIRECTORY_PAGES)
+        store_pointer(rel, META_BLOCK, offsetof(MetaPage, directory) + number * sizeof(BlockNumber),
+                      block);
+    else
+        store_pointer(rel, ensure_index_page(rel, later / BLOCKS_PER_INDEX),
+                      later % BLOCKS_PER_INDEX * sizeof(BlockNumber), block);
+    set_page_count(rel, number + 1);
+}
+
+static void store_entry(Relation rel, uint32 number, const Entry *entry)
+{
+    if (number != entry->slot / ENTRIES_PER_PAGE)
+        meta_require_version(rel, FORMAT_VERSION_SPARSE_SLOTS);
+
+    Buffer buffer = read_page(rel, number, BUFFER_LOCK_EXCLUSIVE);
+
+    page_put(rel, buffer, place_of(buffer, entry->slot), entry, sizeof(Entry));
+    UnlockReleaseBuffer(buffer);
+}
+
+/* For each slot of one home, the lowest page with a place for it; NO_PAGE if none, or if in use. */
+static void find_places(Relation rel, uint32 home, uint32 pages, uint32 *places)
+{
+    bool in_use[ENTRIES_PER_PAGE] = {0};
+
+    for (uint32 i = 0; i < ENTRIES_PER_PAGE; i++)
+        places[i] = NO_PAGE;
+    for (uint32 number = home; number != NO_PAGE; number = lower_page(number)) {
+        if (number >= pages)
+            continue;
+
+        Buffer buffer = read_page(rel, number, BUFFER_LOCK_SHARE);
+        const Entry *entries = buffer_body(buffer);
+
+        for (uint32 i = 0; i < ENTRIES_PER_PAGE; i++) {
+            in_use[i] |=
+                entries[i].kind != ENTRY_FREE && entries[i].slot / ENTRIES_PER_PAGE == home;
+            if (in_use[i] || entries[i].kind == ENTRY_FREE)
+                places[i] = in_use[i] ? NO_PAGE : number;
+        }
+        UnlockReleaseBuffer(buffer);
+    }
+}
+
+/* Whether the next page would serve the slots from this one on, most of which would be skipped. */
+static bool should_grow(uint32 slot, uint32 pages, const uint32 *places)
+{
+    uint32 number = slot / ENTRIES_PER_PAGE;
+    uint32 left = ENTRIES_PER_PAGE - slot % ENTRIES_PER_PAGE;
+    uint32 usable = 0;
+
+    while (number > pages)
+        number = lower_page(number);
+    for (uint32 i = slot % ENTRIES_PER_PAGE; i < ENTRIES_PER_PAGE; i++)
+        usable += places[i] != NO_PAGE;
+    return number == pages && left >= ENTRIES_PER_PAGE / 2 && usable < left / 4;
+}
+
+/* The counter's value. A file whose counter was never set goes on from its highest slot. */
+static uint64 slots_passed(Relation rel)
+{
+    Meta meta = {0};
+    int count;
+
+    if (!meta_read(rel, &meta) || meta.counters[COUNTER_SLOT] != 0)
+        return meta.counters[COUNTER_SLOT];
+
+    Entry *entries = directory_list(rel, &count);
+    uint64 passed = count > 0 ? entries[count - 1].slot + 1 : 0;
+
+    pfree(entries);
+    return passed;
+}
+
+static void set_slots_passed(Relation rel, uint64 passed)
+{
+    MetaEdit edit;
+
+    meta_edit(rel, &edit)->counters[COUNTER_SLOT] = passed;
+    meta_save(&edit);
+}
+
+/* Takes the next slot that has a place, and returns the page of that place. */
+static uint32 take_slot(Relation rel, uint32 *slot)
+{
+    uint64 start = slots_passed(rel);
+    uint32 places[ENTRIES_PER_PAGE];
+
+    for (uint64 next = start; next < start + SLOT_CYCLE + ENTRIES_PER_PAGE;) {
+        uint32 first = next % SLOT_CYCLE;
+        uint32 pages = page_count(rel);
+
+        CHECK_FOR_INTERRUPTS();
+        find_places(rel, first / ENTRIES_PER_PAGE, pages, places);
+        if (should_grow(first, pages, places)) {
+            append_page(rel, pages);
+            find_places(rel, first / ENTRIES_PER_PAGE, pages + 1, places);
+        }
+        do {
+            *slot = next++ % SLOT_CYCLE;
+            if (places[*slot % ENTRIES_PER_PAGE] != NO_PAGE) {
+                set_slots_passed(rel, next);
+                return places[*slot % ENTRIES_PER_PAGE];
+            }
+        } while (next % ENTRIES_PER_PAGE != 0);
+    }
+    ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+                    errmsg("table \"%s\" has too many segments", RelationGetRelationName(rel)),
+                    errhint("Run append_delta.optimize() and VACUUM, or partition the table.")));
+}
+
+void directory_add(Relation rel, Entry *entry)
+{
+    entry->generation = meta_advance(rel, COUNTER_GENERATION, 1);
+    if (entry->arrival == 0)
+        entry->arrival = entry->generation << SEGMENT_ROW_BITS;
+
+    directory_lock(rel);
+    store_entry(rel, take_slot(rel, &entry->slot), entry);
+    directory_unlock(rel);
+}
+
+void directory_succeed(Relation from, Relation to)
+{
+    uint64 passed = slots_passed(from);
+
+    if (passed > slots_passed(to))
+        set_slots_passed(to, passed);
+}
+
+void directory_put(Relation from, Relation to, const Entry *entry)
+{
+    uint32 number = page_of_slot(from, entry->slot);
+
+    if (number == NO_PAGE)
+        elog(ERROR, "slot %u of table \"%s\" is not in use", entry->slot,
+             RelationGetRelationName(from));
+    for (uint32 pages = page_count(to); pages <= number; pages++)
+        append_page(to, pages);
+    store_entry(to, number, entry);
+}
+
+Entry *directory_edit(Relation rel, uint32 slot, EntryEdit *edit)
+{
+    uint32 number;
+
+    edit->rel = rel;
+    edit->buffer = find_slot(rel, slot, BUFFER_LOCK_EXCLUSIVE, &number);
+    if (!BufferIsValid(edit->buffer))
+        elog(ERROR, "slot %u of table \"%s\" is not in use", slot, RelationGetRelationName(rel));
+    edit->entry = *place_of(edit->buffer, slot);
+    return &edit->entry;
+}
+
+void directory_save(EntryEdit *edit)
+{
+    page_put(edit->rel, edit->buffer, place_of(edit->buffer, edit->entry.slot), &edit->entry,
+             sizeof(Entry));
+    UnlockReleaseBuffer(edit->buffer);
+}
+
+void directory_cancel(EntryEdit *edit)
+{
+    UnlockReleaseBuffer(edit->buffer);
+}
+
+void directory_seal(Relation rel, Entry *entry)
+{
+    EntryEdit edit;
+
+    /* Others may have locked its rows already, by following an update. */
+    entry->marks = directory_edit(rel, entry->slot, &edit)->marks;
+    entry->state = ENTRY_SEALED;
+    edit.entry = *entry;
+    directory_save(&edit);
+}
+
+void directory_remove(Relation rel, uint32 slot)
+{
+    EntryEdit edit;
+
+    directory_lock(rel);
+
+    Entry *entry = directory_edit(rel, slot, &edit);
+
+    memset(entry, 0, sizeof(Entry));
+    entry->slot = slot;
+    directory_save(&edit);
+    directory_unlock(rel);
+}
+
+static bool page_is_empty(Relation rel, uint32 number)
+{
+    Buffer buffer = read_page(rel, number, BUFFER_LOCK_SHARE);
+    const Entry *entries = buffer_body(buffer);
+    bool empty = true;
+
+    for (uint32 i = 0; i < ENTRIES_PER_PAGE; i++)
+        empty = empty && entries[i].kind == ENTRY_FREE;
+    UnlockReleaseBuffer(buffer);
+    return empty;
+}
+
+bool directory_can_shrink(Relation rel)
+{
+    uint32 pages = page_count(rel);
+
+    return pages > 0 && page_is_empty(rel, pages - 1);
+}
+
+void directory_shrink(Relation rel)
+{
+    while (directory_can_shrink(rel)) {
+        uint32 pages = page_count(rel);
+        BlockNumber block = locate_page(rel, pages - 1);
+
+        set_page_count(rel, pages - 1);
+        space_free(rel, (Extent){block, 1});
+    }
+}
+
+/* The directory's pages and index pages, in ascending order. */
+typedef struct BlockList {
+    BlockNumber *blocks;
+    uint32 count;
+} BlockList;
+
+static BlockList list_blocks(Relation rel)
+{
+    uint32 pages = page_count(rel);
+    BlockList list = {palloc((pages + DIRECTORY_INDEX_PAGES) * sizeof(BlockNumber)), 0};
+
+    for (uint32 number = 0; number < pages; number++)
+        list.blocks[list.count++] = locate_page(rel, number);
+    for (uint32 index = 0; index < DIRECTORY_INDEX_PAGES; index++)
+        list.blocks[list.count++] = locate_index_page(rel, index);
+    qsort(list.blocks, list.count, sizeof(BlockNumber), space_compare_numbers);
+    return list;
+}
+
+static bool is_listed(BlockList list, BlockNumber block)
+{
+    return bsearch(&block, list.blocks, list.count, sizeof(BlockNumber), space_compare_numbers) !=
+           NULL;
+}
+
+void directory_free_orphans(Relation rel)
+{
+    PageOwner owners[PAGES_PER_MAP];
+    BlockList list = {palloc(0), 0};
+
+    for (uint32 map = 0; space_read_map(rel, map, owners); map++) {
+        CHECK_FOR_INTERRUPTS();
+        for (uint32 i = 1; i < PAGES_PER_MAP; i++) {
+            BlockNumber block = space_map_block(map) + i;
+
+            if (owners[i] != OWNER_TABLE || is_listed(list, block))
+                continue;
+
+            /* Under the lock, nobody is between allocating a page and listing it. */
+            pfree(list.blocks);
+            directory_lock(rel);
+            list = list_blocks(rel);
+            directory_unlock(rel);
+            if (!is_listed(list, block))
+                space_free(rel, (Extent){block, 1});
+        }
+    }
+    pfree(list.blocks);
+}

@@ -1,0 +1,21 @@
+/* Named areas of shared memory, each with a lock. */
+#ifndef APPEND_DELTA_PAGE_SHMEM_H
+#define APPEND_DELTA_PAGE_SHMEM_H
+
+#include "storage/lwlock.h"
+
+typedef struct SharedArea {
+    const char *name;
+    Size (*size)(void);
+
+    /* Set when the server starts, and again after a crash. The memory starts as zeros. */
+    void *memory;
+    LWLock *lock;
+
+    struct SharedArea *next;
+} SharedArea;
+
+/* Call it while the library is loaded, with an area that is never freed. */
+extern void shared_reserve(SharedArea *area);
+
+#endif

@@ -1,0 +1,220 @@
+/* Hands out and takes back pages. The relation's extension lock guards all the maps. */
+#include "postgres.h"
+
+#include "catalog/storage.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+
+#include "storage/page/meta.h"
+#include "storage/page/page.h"
+#include "storage/page/space.h"
+
+#define MAP_BYTES (PAGES_PER_MAP * sizeof(PageOwner))
+#define MAX_MAPS ((MaxBlockNumber - 1) / PAGES_PER_MAP)
+
+/* Searches for more than one page pass over maps that have no free stretch this long. */
+#define LONG_RUN 8
+
+bool space_read_map(Relation rel, uint32 map, PageOwner *owners)
+{
+    if (map >= MAX_MAPS)
+        return false;
+
+    Buffer buffer = page_read_fixed(rel, space_map_block(map), PAGE_SPACE_MAP, BUFFER_LOCK_SHARE);
+
+    if (!BufferIsValid(buffer))
+        return false;
+    memcpy(owners, buffer_body(buffer), MAP_BYTES);
+    UnlockReleaseBuffer(buffer);
+    return true;
+}
+
+static void create_map(Relation rel, uint32 map, PageOwner *owners)
+{
+    PGAlignedBlock image;
+
+    if (map >= MAX_MAPS)
+        ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+                        errmsg("table \"%s\" cannot grow any larger", RelationGetRelationName(rel)),
+                        errhint("Partition the table.")));
+    memset(owners, 0, MAP_BYTES);
+    owners[0] = OWNER_TABLE;
+    page_format(image.data, PAGE_SPACE_MAP, 0, MAP_BYTES);
+    memcpy(page_body(image.data), owners, MAP_BYTES);
+    page_write(rel, space_map_block(map), image.data);
+}
+
+static void store_owners(Relation rel, uint32 map, const PageOwner *owners, uint32 start,
+                         uint32 end)
+{
+    Buffer buffer = page_read(rel, space_map_block(map), PAGE_SPACE_MAP, 0, BUFFER_LOCK_EXCLUSIVE);
+    PageOwner *stored = buffer_body(buffer);
+
+    page_put(rel, buffer, stored + start, owners + start, (end - start) * sizeof(PageOwner));
+    UnlockReleaseBuffer(buffer);
+}
+
+/* The first free stretch that is long enough, or one of no pages; `longest` is then exact. */
+static Extent find_run(const PageOwner *owners, uint32 least, uint32 most, uint32 *longest)
+{
+    *longest = 0;
+    for (uint32 start = 1; start < PAGES_PER_MAP; start++) {
+        uint32 pages = 0;
+
+        while (pages < most && start + pages < PAGES_PER_MAP && owners[start + pages] == OWNER_NONE)
+            pages++;
+        if (pages >= least)
+            return (Extent){start, pages};
+        *longest = Max(*longest, pages);
+        start += pages;
+    }
+    return (Extent){0, 0};
+}
+
+static void store_hints(Relation rel, uint32 page_hint, uint32 run_hint)
+{
+    MetaEdit edit;
+    Meta *meta = meta_edit(rel, &edit);
+
+    meta->free_page_hint = page_hint;
+    meta->free_run_hint = run_hint;
+    meta_save(&edit);
+}
+
+static void lower_hints(Relation rel, uint32 map)
+{
+    Meta meta;
+
+    if (meta_read(rel, &meta) && (map < meta.free_page_hint || map < meta.free_run_hint))
+        store_hints(rel, Min(map, meta.free_page_hint), Min(map, meta.free_run_hint));
+}
+
+Extent space_allocate(Relation rel, PageOwner owner, uint32 least, uint32 most)
+{
+    PageOwner owners[PAGES_PER_MAP];
+    Meta meta;
+    Extent run;
+
+    Assert(least >= 1 && least <= most && least < PAGES_PER_MAP);
+    meta_ensure(rel);
+    LockRelationForExtension(rel, ExclusiveLock);
+    meta_read(rel, &meta);
+
+    uint32 page_hint = meta.free_page_hint;
+    uint32 run_hint = meta.free_run_hint;
+    uint32 map = least == 1 ? page_hint : run_hint;
+
+    for (;; map++) {
+        uint32 longest;
+
+        if (!space_read_map(rel, map, owners))
+            create_map(rel, map, owners);
+        run = find_run(owners, least, most, &longest);
+        if (run.pages > 0)
+            break;
+        if (map == page_hint && longest == 0)
+            page_hint++;
+        if (map == run_hint && longest < LONG_RUN)
+            run_hint++;
+    }
+
+    Extent extent = {space_map_block(map) + run.start, run.pages};
+
+    page_extend(rel, extent.start + extent.pages);
+    for (uint32 i = 0; i < run.pages; i++)
+        owners[run.start + i] = owner;
+    store_owners(rel, map, owners, run.start, run.start + run.pages);
+    if (page_hint != meta.free_page_hint || run_hint != meta.free_run_hint)
+        store_hints(rel, page_hint, run_hint);
+    UnlockRelationForExtension(rel, ExclusiveLock);
+    return extent;
+}
+
+void space_free(Relation rel, Extent extent)
+{
+    static const PageOwner none[PAGES_PER_MAP];
+    uint32 map = (extent.start - 1) / PAGES_PER_MAP;
+    uint32 start = extent.start - space_map_block(map);
+
+    LockRelationForExtension(rel, ExclusiveLock);
+    lower_hints(rel, map);
+    store_owners(rel, map, none, start, start + extent.pages);
+    UnlockRelationForExtension(rel, ExclusiveLock);
+}
+
+int space_compare_numbers(const void *a, const void *b)
+{
+    uint32 left = *(const uint32 *)a;
+    uint32 right = *(const uint32 *)b;
+
+    return (left > right) - (left < right);
+}
+
+static void free_in_map(Relation rel, uint32 map, PageOwner *owners, const uint32 *slots, int count)
+{
+    PageOwner known = OWNER_NONE;
+    bool doomed = false;
+    uint32 start = PAGES_PER_MAP;
+    uint32 end = 0;
+
+    for (uint32 i = 0; i < PAGES_PER_MAP; i++) {
+        if (owners[i] != known) {
+            uint32 slot = SLOT_OF_OWNER(owners[i]);
+
+            known = owners[i];
+            doomed = bsearch(&slot, slots, count, sizeof(uint32), space_compare_numbers) != NULL;
+        }
+        if (doomed) {
+            owners[i] = OWNER_NONE;
+            start = Min(start, i);
+            end = i + 1;
+        }
+    }
+    if (start < end) {
+        lower_hints(rel, map);
+        store_owners(rel, map, owners, start, end);
+    }
+}
+
+void space_free_slots(Relation rel, const uint32 *slots, int count)
+{
+    PageOwner owners[PAGES_PER_MAP];
+    bool more = count > 0;
+
+    for (uint32 map = 0; more; map++) {
+        CHECK_FOR_INTERRUPTS();
+        LockRelationForExtension(rel, ExclusiveLock);
+        more = space_read_map(rel, map, owners);
+        if (more)
+            free_in_map(rel, map, owners, slots, count);
+        UnlockRelationForExtension(rel, ExclusiveLock);
+    }
+}
+
+BlockNumber space_end(Relation rel)
+{
+    PageOwner owners[PAGES_PER_MAP];
+    BlockNumber size = RelationGetNumberOfBlocks(rel);
+
+    if (size <= 1)
+        return size;
+    for (int64 map = (size - 2) / PAGES_PER_MAP; map >= 0; map--) {
+        CHECK_FOR_INTERRUPTS();
+        if (!space_read_map(rel, map, owners))
+            continue;
+        for (uint32 i = PAGES_PER_MAP - 1; i > 0; i--)
+            if (owners[i] != OWNER_NONE)
+                return Min(size, space_map_block(map) + i + 1);
+    }
+    return 1;
+}
+
+void space_truncate(Relation rel)
+{
+    BlockNumber end = space_end(rel);
+
+    if (end >= RelationGetNumberOfBlocks(rel))
+        return;
+    lower_hints(rel, (end - 1) / PAGES_PER_MAP);
+    RelationTruncate(rel, end);
+}

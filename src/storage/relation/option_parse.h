@@ -1,0 +1,23 @@
+/* Turns options as written into TableOptions, and says what is wrong with them. */
+#ifndef APPEND_DELTA_RELATION_OPTION_PARSE_H
+#define APPEND_DELTA_RELATION_OPTION_PARSE_H
+
+#include "storage/relation/option_list.h"
+#include "storage/relation/options.h"
+
+/* The names in an option that names columns. */
+extern List *option_parse_names(DefElem *option);
+
+/*
+ * Checks each value by itself. With `desc` it also resolves columns, and leaves out those that are
+ * missing or unfit: a statement that changes both columns and options passes through such states.
+ */
+extern void option_parse(const List *list, TupleDesc desc, TableOptions *options);
+
+/* Also refuses missing and unfit columns, and options that do not go together. */
+extern void option_parse_strictly(const List *list, TupleDesc desc, TableOptions *options);
+
+extern const char *option_merge_mode_name(MergeMode mode);
+extern const char *option_curve_name(ClusterCurve curve);
+
+#endif

@@ -1,0 +1,14 @@
+/* The settings that a role's sessions start with, as far as a function's result can depend on them.
+ */
+#ifndef APPEND_DELTA_RELATION_ROLE_SETTINGS_H
+#define APPEND_DELTA_RELATION_ROLE_SETTINGS_H
+
+extern void rolesettings_init(void);
+
+/* A background worker calls this before it connects to a database. */
+extern void rolesettings_note_server_values(void);
+
+/* Puts the role's settings for this database in place of the session's, for the GUC nest level. */
+extern void rolesettings_apply(Oid role);
+
+#endif

@@ -1,0 +1,45 @@
+/*
+ * A ledger is an array of receipts on a chain of pages, owned by an ENTRY_LEDGER. Receipts are
+ * changed in place, and each carries its own xid. The caller keeps other writers away.
+ */
+#ifndef APPEND_DELTA_SEGMENT_DEDUP_PAGE_H
+#define APPEND_DELTA_SEGMENT_DEDUP_PAGE_H
+
+#include "storage/page/directory.h"
+
+typedef struct Digest {
+    uint64 words[2];
+} Digest;
+
+/* Stored as it is. */
+typedef struct Receipt {
+    Digest digest;
+    uint64 order;      /* higher in a later one */
+    TransactionId xid; /* invalid in a free place; frozen once it is known to have committed */
+    Oid role;          /* that loaded; invalid in one that counts for every role */
+} Receipt;
+
+/* A copy in the current memory context. */
+typedef struct Ledger {
+    Relation rel;
+    Entry entry;
+    int places;
+    Receipt *receipts;
+    int pages;
+    int room; /* for pages, in both arrays */
+    BlockNumber *blocks;
+} Ledger;
+
+extern Ledger ledger_read(Relation rel, const Entry *entry);
+extern void ledger_free(Ledger *ledger);
+
+/* Adds a page of free places, and returns the first. Pointers to receipts do not survive it. */
+extern Receipt *ledger_grow(Ledger *ledger);
+
+/* Writes one of the copy's receipts back. */
+extern void ledger_store(const Ledger *ledger, const Receipt *receipt);
+
+/* Gives an entry of another file the same receipts. It stores `data`, and sets it in `new` too. */
+extern void ledger_copy(Relation from, const Entry *old, Relation to, Entry *new);
+
+#endif

@@ -1,0 +1,14 @@
+/* Rebuilds a table's directory in an empty file, leaving the bytes of its segments behind. */
+#ifndef APPEND_DELTA_SEGMENT_DIRECTORY_COPY_H
+#define APPEND_DELTA_SEGMENT_DIRECTORY_COPY_H
+
+#include "utils/relcache.h"
+
+/*
+ * Copies the entries to the same slots, with the tail, the marks and the notes, so that no TID
+ * changes. Segments then name `base`, which must come to have the file that `from` has now.
+ * Nobody else may be using either relation.
+ */
+extern void relocate_directory(Relation from, Relation to, Oid base);
+
+#endif

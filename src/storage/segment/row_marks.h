@@ -1,0 +1,109 @@
+/*
+ * Marks record deletes, updates and locks of the rows of one slot. A root page says which page
+ * holds the marks of each ROWS_PER_BLOCK positions, and where the delete bitmap is. The root's
+ * buffer lock guards them all.
+ *
+ * Lock order: a root, then the root of a slot that its rows moved to, then any other page.
+ */
+#ifndef APPEND_DELTA_SEGMENT_ROW_MARKS_H
+#define APPEND_DELTA_SEGMENT_ROW_MARKS_H
+
+#include "storage/buf.h"
+
+#include "storage/page/directory.h"
+
+typedef enum MarkKind {
+    MARK_LOCK,
+    MARK_DELETE,
+    MARK_UPDATE,
+    MARK_MOVED_PARTITION
+} MarkKind;
+
+/* Stored as it is. An update that changes a key has the mode LockTupleExclusive. */
+typedef struct Mark {
+    TransactionId xid;
+    CommandId cid;
+    uint64 position : SEGMENT_ROW_BITS;
+    uint64 kind : 2;
+    uint64 mode : 2; /* a LockTupleMode */
+    uint64 reserved : 3;
+    uint64 successor : 40; /* of an update; else NO_ROW */
+} Mark;
+
+/* A list that needs no allocation while it is short. Do not copy it. */
+typedef struct MarkList {
+    int count;
+    int capacity;
+    Mark *marks;
+    Mark first[8];
+} MarkList;
+
+extern void mark_list_init(MarkList *list);
+extern void mark_list_add(MarkList *list, const Mark *mark);
+extern void mark_list_free(MarkList *list);
+
+/* A bit for each position. */
+#define ROW_BITMAP_WORDS(positions) (((positions) + 63) / 64)
+
+static inline bool row_bitmap_test(const uint64 *bitmap, uint32 position)
+{
+    return bitmap[position / 64] >> (position % 64) & 1;
+}
+
+static inline void row_bitmap_set(uint64 *bitmap, uint32 position)
+{
+    bitmap[position / 64] |= UINT64CONST(1) << (position % 64);
+}
+
+/* The locked marks of a slot. */
+typedef struct MarkStore {
+    Relation rel;
+    Buffer root;
+    uint32 slot;
+    uint64 generation;
+} MarkStore;
+
+/* Locks them for reading; false, with no lock, if this copy of the entry has none. */
+extern bool marks_share(Relation rel, const Entry *entry, MarkStore *store);
+
+/* Locks them for writing, and then reads the entry afresh. */
+extern void marks_lock(Relation rel, Entry *entry, MarkStore *store);
+extern void marks_unlock(MarkStore *store);
+
+/* Adds a row's marks to the list. A row in the delete bitmap gets a frozen delete. */
+extern void marks_of_row(MarkStore *store, uint32 position, MarkList *list);
+
+/* Adds every mark to the list, or all but the locks. A mark may come twice. */
+extern void marks_of_slot(MarkStore *store, bool locks, MarkList *list);
+
+/* The same for the positions from `start` up to `end`, and for some around them. */
+extern void marks_of_stretch(MarkStore *store, uint32 start, uint32 end, bool locks,
+                             MarkList *list);
+
+/* Adds the delete bitmap to one of so many positions. Call it after marks_of_slot(). */
+extern void marks_deleted(MarkStore *store, uint64 *bitmap, uint32 positions);
+
+/* Adds a bitmap of so many positions to the delete bitmap. */
+extern void marks_fold(MarkStore *store, const uint64 *bitmap, uint32 positions);
+
+typedef enum MarkFate {
+    MARK_KEEP,
+    MARK_DROP,
+    MARK_FOLD /* into the delete bitmap */
+} MarkFate;
+
+typedef MarkFate (*MarkJudge)(const Mark *mark, void *arg);
+
+/* A full page is pruned with the judge before it is split. */
+extern void marks_add(MarkStore *store, const Mark *mark, MarkJudge judge);
+
+/* The same for marks in the order of their positions, with far fewer WAL records. */
+extern void marks_add_many(MarkStore *store, const Mark *marks, int count, MarkJudge judge);
+
+/*
+ * Prunes the page that holds the marks of this position, and returns the first position of the
+ * next page, or SEGMENT_MAX_ROWS.
+ */
+extern uint32 marks_prune(MarkStore *store, uint32 position, MarkJudge judge, void *arg);
+
+#endif

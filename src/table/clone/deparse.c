@@ -1,0 +1,95 @@
+/* Core prints and parses constants and names by the session's settings, so those are fixed here. */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/namespace.h"
+#include "fmgr.h"
+#include "utils/builtins.h"
+#include "utils/fmgrprotos.h"
+#include "utils/guc.h"
+#include "utils/rel.h"
+#include "utils/ruleutils.h"
+#include "utils/syscache.h"
+
+#include "table/clone/deparse.h"
+
+static int fix_settings(const char *search_path)
+{
+    const char *const settings[][2] = {
+        {"search_path", search_path},
+        {"DateStyle", "ISO, MDY"},
+        {"IntervalStyle", "postgres"},
+        {"TimeZone", "GMT"},
+        {"extra_float_digits", "3"},
+        {"lc_monetary", "C"},
+        {"standard_conforming_strings", "on"},
+        {"array_nulls", "on"},
+        {"transform_null_equals", "off"},
+        {"xmloption", "content"},
+        {"default_tablespace", ""},
+    };
+    int level = NewGUCNestLevel();
+
+    for (size_t i = 0; i < lengthof(settings); i++)
+        (void)set_config_option(settings[i][0], settings[i][1], PGC_USERSET, PGC_S_SESSION,
+                                GUC_ACTION_SAVE, true, 0, false);
+    return level;
+}
+
+/* Every name outside pg_catalog gets its schema. */
+static int begin_writing(void)
+{
+    return fix_settings("pg_catalog, pg_temp");
+}
+
+/* Event triggers may need the rest of the session's path. */
+int deparse_begin_reading(void)
+{
+    bool is_empty = namespace_search_path[strspn(namespace_search_path, " \t\n\r\f")] == '\0';
+
+    return fix_settings(psprintf("pg_catalog, %s", is_empty ? "pg_temp" : namespace_search_path));
+}
+
+static char *deparse_exactly(Node *expression, List *context)
+{
+    int level = begin_writing();
+    char *text = deparse_expression(expression, context, false, false);
+
+    AtEOXact_GUC(false, level);
+    return text;
+}
+
+char *deparse_table_expression(Relation rel, Node *expression)
+{
+    return deparse_exactly(
+        expression, deparse_context_for(RelationGetRelationName(rel), RelationGetRelid(rel)));
+}
+
+char *deparse_partition_key(Relation rel)
+{
+    if (rel->rd_rel->relkind != RELKIND_PARTITIONED_TABLE)
+        return "";
+
+    int level = begin_writing();
+    Datum key = DirectFunctionCall1(pg_get_partkeydef, ObjectIdGetDatum(RelationGetRelid(rel)));
+
+    AtEOXact_GUC(false, level);
+    return TextDatumGetCString(key);
+}
+
+char *deparse_partition_bound(Oid relid)
+{
+    HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+    bool is_null = true;
+    Datum bound = HeapTupleIsValid(row)
+                      ? SysCacheGetAttr(RELOID, row, Anum_pg_class_relpartbound, &is_null)
+                      : 0;
+
+    if (is_null)
+        elog(ERROR, "could not find the bound of partition %u", relid);
+
+    Node *stored = stringToNode(TextDatumGetCString(bound));
+
+    ReleaseSysCache(row);
+    return deparse_exactly(stored, NIL);
+}

@@ -1,0 +1,7 @@
+/* Makes an INSERT, UPDATE, DELETE or MERGE that repeats an earlier load change nothing. */
+#ifndef APPEND_DELTA_DEDUP_WRITE_DEDUP_H
+#define APPEND_DELTA_DEDUP_WRITE_DEDUP_H
+
+extern void writeguard_init(void);
+
+#endif

@@ -1,0 +1,150 @@
+/* Computes index values from vectors, for index builds and for swaps. */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/sysattr.h"
+#include "catalog/index.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/builtins.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+
+#include "compat.h"
+#include "table/dml/index_insert.h"
+#include "table/dml/tuple_slot.h"
+
+static Node *stored_tree(Relation index, AttrNumber column)
+{
+    bool is_null;
+    Datum tree = SysCacheGetAttr(INDEXRELID, index->rd_indextuple, column, &is_null);
+
+    return is_null ? NULL : stringToNode(TextDatumGetCString(tree));
+}
+
+IndexInfo *indexing_describe(Relation index)
+{
+    IndexInfo *info = BuildDummyIndexInfo(index);
+
+    info->ii_Expressions = (List *)stored_tree(index, Anum_pg_index_indexprs);
+    info->ii_Predicate = make_ands_implicit((Expr *)stored_tree(index, Anum_pg_index_indpred));
+    if (index->rd_index->indisexclusion)
+        RelationGetExclusionInfo(index, &info->ii_ExclusionOps, &info->ii_ExclusionProcs,
+                                 &info->ii_ExclusionStrats);
+    return info;
+}
+
+static Bitmapset *columns_read(const IndexInfo *info)
+{
+    Bitmapset *mentioned = NULL;
+    Bitmapset *columns = bms_make_singleton(0); /* so that the set is never NULL */
+
+    pull_varattnos((Node *)info->ii_Expressions, 1, &mentioned);
+    pull_varattnos((Node *)info->ii_Predicate, 1, &mentioned);
+    for (int bit = -1; (bit = bms_next_member(mentioned, bit)) >= 0;) {
+        int attnum = bit + FirstLowInvalidHeapAttributeNumber;
+
+        if (attnum == InvalidAttrNumber)
+            return NULL;
+        if (attnum > 0)
+            columns = bms_add_member(columns, attnum);
+    }
+    for (int i = 0; i < info->ii_NumIndexAttrs; i++)
+        columns = bms_add_member(columns, Max(info->ii_IndexAttrNumbers[i], 0));
+    return columns;
+}
+
+void indexing_begin(IndexFeed *feed, Relation rel, IndexInfo *info)
+{
+    feed->info = info;
+    feed->estate = CreateExecutorState();
+    feed->predicate = ExecPrepareQual(info->ii_Predicate, feed->estate);
+    feed->slot = MakeSingleTupleTableSlot(RelationGetDescr(rel), &row_slot_ops);
+    feed->columns = columns_read(info);
+    GetPerTupleExprContext(feed->estate)->ecxt_scantuple = feed->slot;
+}
+
+bool indexing_form(IndexFeed *feed, Reader *reader, int row)
+{
+    ExprContext *context = GetPerTupleExprContext(feed->estate);
+
+    ResetExprContext(context);
+    reader_store_row(reader, row, NULL, feed->columns, feed->slot);
+    if (feed->predicate && !ExecQual(feed->predicate, context))
+        return false;
+    FormIndexDatum(feed->info, feed->slot, feed->estate, feed->values, feed->nulls);
+    return true;
+}
+
+void indexing_end(IndexFeed *feed)
+{
+    ExecDropSingleTupleTableSlot(feed->slot);
+    FreeExecutorState(feed->estate);
+
+    /* These lived in the executor state. */
+    feed->info->ii_ExpressionsState = NIL;
+    feed->info->ii_PredicateState = NULL;
+}
+
+/* Moved rows were checked when they were inserted. */
+static void add_row(Relation rel, Relation index, IndexFeed *feed, bool moved)
+{
+    MemoryContext old = MemoryContextSwitchTo(GetPerTupleMemoryContext(feed->estate));
+    ItemPointer tid = &feed->slot->tts_tid;
+
+    index_insert(index, feed->values, feed->nulls, tid, rel,
+                 !moved && feed->info->ii_Unique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO, false,
+                 feed->info);
+    if (!moved && feed->info->ii_ExclusionOps)
+        check_exclusion_constraint(rel, index, feed->info, tid, feed->values, feed->nulls,
+                                   feed->estate, false);
+    MemoryContextSwitchTo(old);
+}
+
+/* `poll` is set for a swap, whose segments are indexed whole. */
+static void add_to_index(Relation rel, Relation index, IndexInfo *info, const Entry *entries,
+                         int count, void (*poll)(void))
+{
+    Reader *reader = reader_create(rel, poll ? SnapshotAny : SnapshotSelf);
+    IndexFeed feed;
+
+    indexing_begin(&feed, rel, info);
+    for (int entry = 0; entry < count; entry++) {
+        reader_open(reader, &entries[entry]);
+        for (int vector = 0; vector < reader_vectors(reader); vector++) {
+            Selection rows = reader_seek(reader, vector);
+
+            if (poll)
+                poll();
+            for (int i = 0; i < rows.count; i++)
+                if (indexing_form(&feed, reader, selection_row(&rows, i)))
+                    add_row(rel, index, &feed, poll != NULL);
+        }
+    }
+    compat_index_insert_cleanup(index, feed.info);
+    indexing_end(&feed);
+    reader_destroy(reader);
+}
+
+void indexing_add_moved_rows(Relation rel, Relation index, IndexInfo *info, const Entry *entries,
+                             int count, void (*poll)(void))
+{
+    add_to_index(rel, index, info, entries, count, poll);
+}
+
+void indexing_add_new_rows(Relation rel, const Entry *entries, int count)
+{
+    List *indexes = RelationGetIndexList(rel);
+    ListCell *cell;
+
+    foreach (cell, indexes) {
+        Relation index = index_open(lfirst_oid(cell), RowExclusiveLock);
+
+        if (index->rd_index->indisready)
+            add_to_index(rel, index, indexing_describe(index), entries, count, NULL);
+        index_close(index, RowExclusiveLock);
+    }
+    list_free(indexes);
+}

@@ -1,0 +1,41 @@
+/* What a row contributes to an index. */
+#ifndef APPEND_DELTA_DML_INDEX_INSERT_H
+#define APPEND_DELTA_DML_INDEX_INSERT_H
+
+#include "nodes/execnodes.h"
+
+#include "table/read/entry_reader.h"
+
+typedef struct IndexFeed {
+    IndexInfo *info;
+    EState *estate;
+    ExprState *predicate;
+    TupleTableSlot *slot;
+    Bitmapset *columns; /* that the index reads; NULL for all */
+    Datum values[INDEX_MAX_KEYS];
+    bool nulls[INDEX_MAX_KEYS];
+} IndexFeed;
+
+/*
+ * Like BuildIndexInfo(), but past the relation cache, which has SQL functions inlined under the
+ * search_path of whoever asked first.
+ */
+extern IndexInfo *indexing_describe(Relation index);
+
+extern void indexing_begin(IndexFeed *feed, Relation rel, IndexInfo *info);
+
+/*
+ * Computes the values for a row of the reader's vector, whose TID is then in the slot. False if
+ * the index's predicate leaves it out.
+ */
+extern bool indexing_form(IndexFeed *feed, Reader *reader, int row);
+extern void indexing_end(IndexFeed *feed);
+
+/* Adds every stored row of some new segments to an index, with no check of uniqueness. */
+extern void indexing_add_moved_rows(Relation rel, Relation index, IndexInfo *info,
+                                    const Entry *entries, int count, void (*poll)(void));
+
+/* Adds the live rows of some new segments to every index, which checks them as any insert's. */
+extern void indexing_add_new_rows(Relation rel, const Entry *entries, int count);
+
+#endif

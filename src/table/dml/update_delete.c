@@ -1,0 +1,282 @@
+/* A delete is a mark; an update is a mark and an insert; a lock is a mark that follows updates. */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "storage/predicate.h"
+#include "utils/datum.h"
+
+#include "storage/relation/written_tables.h"
+#include "table/dml/row_lock.h"
+#include "table/read/segment_reader_cache.h"
+#include "table/dml/update_delete.h"
+#include "table/dml/tid_fetch.h"
+#include "table/dml/tuple_slot.h"
+#include "table/read/visibility.h"
+#include "table/write/writer.h"
+
+static Claim make_claim(MarkKind kind, LockTupleMode mode, CommandId cid, LockWaitPolicy wait,
+                        XLTW_Oper operation)
+{
+    return (Claim){.mark = {.xid = GetCurrentTransactionId(),
+                            .cid = cid,
+                            .kind = kind,
+                            .mode = mode,
+                            .successor = NO_ROW},
+                   .wait = wait,
+                   .operation = operation};
+}
+
+static void describe_failure(RowId id, const Mark *change, TM_Result result,
+                             TM_FailureData *failure)
+{
+    bool changed = TransactionIdIsValid(change->xid);
+
+    row_to_tid(changed && change->successor != NO_ROW ? change->successor : id, &failure->ctid);
+    if (changed && change->kind == MARK_MOVED_PARTITION)
+        ItemPointerSetMovedPartitions(&failure->ctid);
+    failure->xmax = change->xid;
+    failure->cmax = result == TM_SelfModified ? change->cid : InvalidCommandId;
+}
+
+static bool passes_crosscheck(Relation rel, RowId id, Snapshot crosscheck)
+{
+    RowPlace place;
+
+    if (crosscheck == InvalidSnapshot || !row_locate(rel, id, &place))
+        return true;
+
+    Inserter inserter = row_inserter(rel, &place);
+
+    return insert_is_visible(NULL, crosscheck, inserter.xid, inserter.cid);
+}
+
+static void note_change(Relation rel)
+{
+    activity_note(rel);
+    CheckForSerializableConflictIn(rel, NULL, InvalidBlockNumber);
+}
+
+static TM_Result claim_for_change(Relation rel, RowId id, const Modification *how, Claim *claim)
+{
+    if (IsInParallelMode())
+        ereport(ERROR, (errcode(ERRCODE_INVALID_TRANSACTION_STATE),
+                        errmsg("cannot change rows during a parallel operation")));
+
+    TM_Result result =
+        passes_crosscheck(rel, id, how->crosscheck) ? claim_row(rel, id, claim) : TM_Updated;
+
+    if (result == TM_Invisible)
+        ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                        errmsg("attempted to change an invisible row of table \"%s\"",
+                               RelationGetRelationName(rel))));
+    if (result == TM_WouldBlock)
+        result = TM_BeingModified;
+    if (result != TM_Ok) {
+        describe_failure(id, &claim->change, result, how->failure);
+        return result;
+    }
+    note_change(rel);
+    return TM_Ok;
+}
+
+TM_Result modify_delete(Relation rel, RowId id, const Modification *how, bool moves_partition)
+{
+    Claim claim =
+        make_claim(moves_partition ? MARK_MOVED_PARTITION : MARK_DELETE, LockTupleExclusive,
+                   how->cid, how->wait ? LockWaitBlock : LockWaitSkip, XLTW_Delete);
+
+    return claim_for_change(rel, id, how, &claim);
+}
+
+int modify_delete_rows(Relation rel, const Entry *entry, int vector, const Selection *rows,
+                       CommandId cid)
+{
+    Claim claim = make_claim(MARK_DELETE, LockTupleExclusive, cid, LockWaitSkip, XLTW_Delete);
+    int deleted = claim_untouched(rel, entry, vector, rows, &claim.mark) ? rows->count : 0;
+
+    if (deleted == 0) {
+        for (int i = 0; i < rows->count; i++) {
+            RowId id = row_id(entry->slot, vector * VECTOR_ROWS + selection_row(rows, i));
+
+            deleted += claim_row(rel, id, &claim) == TM_Ok;
+        }
+    }
+    if (deleted > 0)
+        note_change(rel);
+    return deleted;
+}
+
+bool modify_delete_segment(Relation rel, const Entry *entry)
+{
+    if (!claim_segment(rel, entry, GetCurrentTransactionId(), GetCurrentCommandId(true)))
+        return false;
+    note_change(rel);
+    return true;
+}
+
+static bool same_value(TupleTableSlot *slot, int attnum, Datum old, bool old_is_null)
+{
+    const FormData_pg_attribute *attribute = TupleDescAttr(slot->tts_tupleDescriptor, attnum - 1);
+    bool is_null;
+    Datum value = slot_getattr(slot, attnum, &is_null);
+
+    if (is_null || old_is_null)
+        return is_null == old_is_null;
+    if (attribute->attbyval)
+        return memcmp(&value, &old, attribute->attlen) == 0;
+    return datum_image_eq(value, old, false, attribute->attlen);
+}
+
+/* Whether a column changes that a foreign key could reference. */
+static bool changes_key(Relation rel, RowId id, TupleTableSlot *slot)
+{
+    Bitmapset *keys = RelationGetIndexAttrBitmap(rel, INDEX_ATTR_BITMAP_KEY);
+    TupleTableSlot *old = NULL;
+    bool changed = false;
+    RowPlace place;
+
+    if (keys == NULL || !row_locate(rel, id, &place))
+        return false;
+    if (place.entry.kind == ENTRY_TAIL || place.entry.state == ENTRY_BUILDING) {
+        old = MakeSingleTupleTableSlot(RelationGetDescr(rel), &row_slot_ops);
+        changed = !row_fetch(rel, &place, id, old);
+    }
+    for (int bit = -1; !changed && (bit = bms_next_member(keys, bit)) >= 0;) {
+        AttrNumber attnum = (AttrNumber)(bit + FirstLowInvalidHeapAttributeNumber);
+        bool is_null;
+        Datum value =
+            old ? slot_getattr(old, attnum, &is_null)
+                : decoder_value(fetch_decoder(rel, &place.entry), attnum, place.position, &is_null);
+
+        changed = !same_value(slot, attnum, value, is_null);
+    }
+    if (old)
+        ExecDropSingleTupleTableSlot(old);
+    bms_free(keys);
+    return changed;
+}
+
+TM_Result modify_update(Relation rel, RowId id, const Modification *how, TupleTableSlot *slot,
+                        uint64 sequence, LockTupleMode *mode)
+{
+    MarkList locks;
+
+    slot_getallattrs(slot);
+    *mode = changes_key(rel, id, slot) ? LockTupleExclusive : LockTupleNoKeyExclusive;
+
+    Claim claim = make_claim(MARK_UPDATE, *mode, how->cid, how->wait ? LockWaitBlock : LockWaitSkip,
+                             XLTW_Update);
+    RowId successor = writer_place(rel, slot, how->cid, sequence);
+
+    mark_list_init(&locks);
+    claim.mark.successor = successor;
+    claim.locks = &locks;
+
+    TM_Result result = claim_for_change(rel, id, how, &claim);
+
+    writer_settle(rel, slot, successor, result == TM_Ok);
+
+    /* Those who lock the old version from now on follow the update themselves. */
+    for (int i = 0; i < locks.count; i++) {
+        locks.marks[i].mode = LockTupleKeyShare;
+        claim_inherit(rel, successor, &locks.marks[i]);
+    }
+    mark_list_free(&locks);
+    return result;
+}
+
+/* Extends a KEY SHARE lock to the versions that updates have made since, committed or not. */
+static TM_Result lock_successors(Relation rel, const RowLock *how, Mark change)
+{
+    TM_Result result = TM_Ok;
+
+    while (result == TM_Ok && TransactionIdIsValid(change.xid) && change.successor != NO_ROW) {
+        Claim claim = make_claim(MARK_LOCK, how->mode, how->cid, how->wait, XLTW_LockUpdated);
+
+        CHECK_FOR_INTERRUPTS();
+        result = claim_row(rel, change.successor, &claim);
+        if (xid_state(change.xid) == XID_ABORTED)
+            return TM_Ok;
+        change = claim.change;
+    }
+    return result == TM_Invisible || result == TM_SelfModified ? TM_Ok : result;
+}
+
+static bool inserted_by_later_command(Relation rel, const RowPlace *place, CommandId cid,
+                                      Inserter *inserter)
+{
+    if (place->entry.flags & (ENTRY_REWRITTEN | ENTRY_COPIED))
+        return false;
+    *inserter = row_inserter(rel, place);
+    return TransactionIdIsCurrentTransactionId(inserter->xid) && inserter->cid >= cid;
+}
+
+static bool find_own_change(Relation rel, const RowPlace *place, Mark *change)
+{
+    bool found = false;
+    MarkList list;
+
+    row_marks(rel, place, &list);
+    for (int i = 0; i < list.count && !found; i++) {
+        *change = list.marks[i];
+        found = change->kind != MARK_LOCK && xid_state(change->xid) == XID_OWN;
+    }
+    mark_list_free(&list);
+    return found;
+}
+
+/* Locks one version. `change` gets the delete or update that it has suffered. */
+static TM_Result lock_version(Relation rel, const RowPlace *place, const RowLock *how, Mark *change)
+{
+    Claim claim = make_claim(MARK_LOCK, how->mode, how->cid, how->wait, XLTW_Lock);
+    Inserter inserter;
+
+    /* On the way to the last version, our own changes are passed like anyone's. */
+    if (how->failure->traversed && find_own_change(rel, place, change))
+        return change->kind == MARK_DELETE ? TM_Deleted : TM_Updated;
+    if (inserted_by_later_command(rel, place, how->cid, &inserter)) {
+        bool traversed = how->failure->traversed;
+
+        *change = (Mark){.xid = traversed ? inserter.xid : InvalidTransactionId,
+                         .cid = inserter.cid,
+                         .successor = NO_ROW};
+        return traversed ? TM_SelfModified : TM_Invisible;
+    }
+
+    TM_Result result = claim_row(rel, place_id(place), &claim);
+
+    *change = claim.change;
+    if (result == TM_Ok && (how->flags & TUPLE_LOCK_FLAG_LOCK_UPDATE_IN_PROGRESS))
+        return lock_successors(rel, how, claim.change);
+    return result;
+}
+
+TM_Result modify_lock(Relation rel, RowId *id, const RowLock *how, TupleTableSlot *slot)
+{
+    TM_Result result;
+    RowPlace place;
+    Mark change;
+
+    how->failure->traversed = false;
+    for (;;) {
+        CHECK_FOR_INTERRUPTS();
+        if (!row_locate(rel, *id, &place))
+            return TM_Deleted;
+        result = lock_version(rel, &place, how, &change);
+        if (result != TM_Ok)
+            describe_failure(*id, &change, result, how->failure);
+        if (result != TM_Updated || !(how->flags & TUPLE_LOCK_FLAG_FIND_LAST_VERSION))
+            break;
+        if (change.kind == MARK_MOVED_PARTITION)
+            ereport(ERROR, (errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+                            errmsg("tuple to be locked was already moved to another partition due "
+                                   "to concurrent update")));
+        *id = change.successor;
+        how->failure->traversed = true;
+    }
+    if (!row_fetch(rel, &place, *id, slot))
+        return TM_Deleted;
+    return result;
+}

@@ -1,0 +1,72 @@
+/* Copies the stored rows of a merge-mode table, with their sequence numbers and markers. */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "utils/snapmgr.h"
+
+#include "storage/page/meta.h"
+#include "table/mergemode/alter_rewrite.h"
+#include "table/read/entry_snapshot.h"
+#include "table/write/merge_rules.h"
+#include "table/read/entry_reader.h"
+#include "table/write/writer.h"
+
+static Oid expected;
+
+void carry_expect(Oid original)
+{
+    expected = original;
+}
+
+bool carry_is_target(Relation rel)
+{
+    return OidIsValid(expected) && rel->rd_rel->relrewrite == expected && mode_applies(rel);
+}
+
+static void carry_vector(Relation target, Reader *reader, int vector, TupleTableSlot *slot)
+{
+    Selection rows = reader_seek(reader, vector);
+
+    if (rows.count == 0)
+        return;
+
+    const Vector *sequences = reader_column(reader, HIDDEN_ATTNUM(HIDDEN_SEQUENCE), NULL);
+    const Vector *markers = reader_column(reader, HIDDEN_ATTNUM(HIDDEN_MARKER), NULL);
+
+    for (int i = 0; i < rows.count; i++) {
+        int row = selection_row(&rows, i);
+
+        reader_store_row(reader, row, NULL, NULL, slot);
+        writer_insert_change(target, slot->tts_values, slot->tts_isnull, GetCurrentCommandId(true),
+                             vector_datum(sequences, row, NULL),
+                             (int64)vector_datum(markers, row, NULL));
+    }
+}
+
+void carry_rows(Relation target)
+{
+    Relation original = relation_open(expected, NoLock);
+    Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+    Layout *layout = layout_read(original, snapshot);
+    Reader *reader = reader_create(original, snapshot);
+    TupleTableSlot *slot = table_slot_create(original, NULL);
+    Meta meta;
+
+    if (meta_read(original, &meta))
+        meta_advance(target, COUNTER_SEQUENCE, meta.counters[COUNTER_SEQUENCE]);
+    for (int i = 0; i < layout->count; i++) {
+        reader_open(reader, &layout->entries[i]);
+        for (int vector = 0; vector < reader_vectors(reader); vector++)
+            carry_vector(target, reader, vector, slot);
+
+        /* Sorted segments stay so. */
+        writer_flush(target);
+    }
+    ExecDropSingleTupleTableSlot(slot);
+    reader_destroy(reader);
+    layout_free(layout);
+    UnregisterSnapshot(snapshot);
+    relation_close(original, NoLock);
+}

@@ -1,0 +1,229 @@
+/* Keeps the commands that are changing merge-mode tables, and finds the turn of each key. */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "compat.h"
+#include "table/mergemode/command_seqno.h"
+#include "table/dml/key_lock.h"
+#include "table/mergemode/key_lookup.h"
+#include "table/write/row_seqno.h"
+#include "table/read/visibility.h"
+#include "table/write/writer.h"
+
+/* Numbers that are taken at a time for rows whose keys are locked. */
+#define INSERT_NUMBERS 65536
+
+static List *commands;
+static Command *recent;
+
+static void end_transaction(XactEvent event, void *arg)
+{
+    if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
+        return;
+    commands = NIL;
+    recent = NULL;
+}
+
+void command_init(void)
+{
+    RegisterXactCallback(end_transaction, NULL);
+}
+
+static void forget_ended(CommandId current)
+{
+    ListCell *cell;
+
+    recent = NULL;
+    foreach (cell, commands) {
+        Command *command = lfirst(cell);
+
+        if (command->cid == current || sequence_command_runs(command->cid))
+            continue;
+        commands = foreach_delete_current(commands, cell);
+        MemoryContextDelete(command->context);
+    }
+}
+
+static Command *start_command(Relation rel, CommandId cid)
+{
+    MemoryContext context =
+        AllocSetContextCreate(TopTransactionContext, "append_delta changes", ALLOCSET_SMALL_SIZES);
+    MemoryContext caller = MemoryContextSwitchTo(context);
+    Command *command = palloc0(sizeof(Command));
+    int width = RelationGetNumberOfAttributes(rel);
+
+    command->relid = RelationGetRelid(rel);
+    command->cid = cid;
+    mode_rule(rel, &command->rule);
+    command->values = palloc0(sizeof(Datum) * width);
+    command->nulls = memset(palloc(width), true, width);
+    command->context = context;
+    command->scratch = AllocSetContextCreate(context, "append_delta key", ALLOCSET_SMALL_SIZES);
+    command->fresh_context =
+        AllocSetContextCreate(context, "append_delta snapshot", ALLOCSET_SMALL_SIZES);
+    command->rechecked = NO_ROW;
+    MemoryContextSwitchTo(TopTransactionContext);
+    forget_ended(cid);
+    commands = lappend(commands, command);
+    MemoryContextSwitchTo(caller);
+    return command;
+}
+
+static Command *find_or_start(Relation rel, CommandId cid)
+{
+    ListCell *cell;
+
+    foreach (cell, commands) {
+        Command *command = lfirst(cell);
+
+        if (command->relid == RelationGetRelid(rel) && command->cid == cid)
+            return command;
+    }
+    return start_command(rel, cid);
+}
+
+Command *command_find(Relation rel, CommandId cid)
+{
+    if (recent == NULL || recent->relid != RelationGetRelid(rel) || recent->cid != cid) {
+        if (!mode_applies(rel))
+            return NULL;
+        recent = find_or_start(rel, cid);
+    }
+    return recent;
+}
+
+Command *command_get(Relation rel, CommandId cid)
+{
+    Command *command = command_find(rel, cid);
+
+    if (command != NULL)
+        MemoryContextReset(command->scratch);
+    return command;
+}
+
+bool command_sees_all(Snapshot snapshot, const MarkList *committed)
+{
+    for (int i = 0; i < committed->count; i++)
+        if (XidInMVCCSnapshot(committed->marks[i].xid, snapshot))
+            return false;
+    return true;
+}
+
+static Unseen *find_unseen(Command *command, Relation rel, MemoryContext context, Snapshot snapshot,
+                           uint64 below)
+{
+    MemoryContext caller = MemoryContextSwitchTo(context);
+    Size memory = (Size)maintenance_work_mem * 1024 / 2 / list_length(commands);
+    Unseen *unseen = unseen_create(rel, &command->rule, snapshot, below, memory);
+
+    MemoryContextSwitchTo(caller);
+    return unseen;
+}
+
+/* `any_own` may be NULL. */
+static bool await(Unseen *unseen, Relation rel, const KeyBound *key, LockWaitPolicy wait,
+                  MarkList *committed, bool *any_own)
+{
+    MarkList inserters;
+
+    mark_list_init(&inserters);
+    unseen_inserters(unseen, rel, key, &inserters);
+    for (const Mark *mark = inserters.marks; mark < inserters.marks + inserters.count; mark++) {
+        if (xid_state(mark->xid) == XID_RUNNING) {
+            if (wait == LockWaitBlock)
+                XactLockTableWait(mark->xid, rel, NULL, XLTW_None);
+            else if (!compat_try_wait_for_xid(mark->xid))
+                return false;
+        }
+        if (xid_state(mark->xid) == XID_COMMITTED)
+            mark_list_add(committed, mark);
+        else if (xid_state(mark->xid) == XID_OWN && any_own != NULL)
+            *any_own = true;
+    }
+    return true;
+}
+
+bool command_await_inserters(Command *command, Relation rel, Snapshot snapshot, const KeyBound *key,
+                             LockWaitPolicy wait, MarkList *committed)
+{
+    if (command->unseen == NULL)
+        command->unseen =
+            find_unseen(command, rel, command->context, snapshot_copy(command->context, snapshot),
+                        sequence_for_resets(rel, command->cid));
+    return await(command->unseen, rel, key, wait, committed, NULL);
+}
+
+static void renew_snapshot(Command *command)
+{
+    command->fresh = NULL;
+    command->fresh_unseen = NULL;
+    MemoryContextReset(command->fresh_context);
+    command->fresh = snapshot_copy(command->fresh_context, snapshot_of_now());
+    command->fresh->curcid = command->cid;
+}
+
+static void catch_up(Command *command, const MarkList *committed)
+{
+    if (command->fresh == NULL || !command_sees_all(command->fresh, committed))
+        renew_snapshot(command);
+}
+
+static void take_numbers(Command *command, Relation rel, int inserts)
+{
+    writer_flush(rel);
+    command->fresh_reset = sequence_take(rel, command->cid, TURN_NUMBERS + inserts);
+    command->next_insert = command->fresh_reset + TURN_NUMBERS;
+    command->inserts_end = command->next_insert + inserts;
+    command->fresh_unseen =
+        find_unseen(command, rel, command->fresh_context, command->fresh, command->fresh_reset);
+}
+
+bool command_recheck(Command *command, Relation rel, const KeyBound *key, LockWaitPolicy wait,
+                     MarkList *committed, KeyResult *result, Turn *turn)
+{
+    do {
+        CHECK_FOR_INTERRUPTS();
+        catch_up(command, committed);
+        *result = keyresult_find(rel, &command->rule, command->fresh, key);
+        if (turn == NULL || result->row == NO_ROW || result->highest < turn->reset)
+            return true;
+        if (command->fresh_unseen == NULL)
+            take_numbers(command, rel, 0);
+        if (!await(command->fresh_unseen, rel, key, wait, committed, &turn->voids_own_rows))
+            return false;
+    } while (!command_sees_all(command->fresh, committed));
+    turn->reset = command->fresh_reset;
+    return true;
+}
+
+/* A row must come after those of a statement that a trigger or a function has run meanwhile. */
+static bool has_insert_numbers(const Command *command, Relation rel)
+{
+    return command->fresh_unseen != NULL && command->next_insert < command->inserts_end &&
+           sequence_next_own(rel) == command->inserts_end;
+}
+
+uint64 command_number_insert(Command *command, Relation rel, const KeyBound *key, RowId *shown)
+{
+    MarkList committed;
+
+    mark_list_init(&committed);
+    (void)keylock_acquire(rel, &command->rule.order, key, LockTupleNoKeyExclusive, LockWaitBlock,
+                          &committed);
+    do {
+        CHECK_FOR_INTERRUPTS();
+        if (!has_insert_numbers(command, rel) || !command_sees_all(command->fresh, &committed)) {
+            renew_snapshot(command);
+            take_numbers(command, rel, INSERT_NUMBERS);
+        }
+        (void)await(command->fresh_unseen, rel, key, LockWaitBlock, &committed, NULL);
+    } while (!command_sees_all(command->fresh, &committed));
+    *shown = keyresult_find(rel, &command->rule, command->fresh, key).row;
+    return command->next_insert++;
+}

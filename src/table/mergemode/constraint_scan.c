@@ -1,0 +1,30 @@
+/* Tells a scan that checks a constraint from the others. */
+#include "postgres.h"
+
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "table/mergemode/constraint_scan.h"
+
+/* Far above core's ScanOptions. */
+#define SCAN_VALIDATES (1U << 30)
+
+Validation validation_current;
+
+TableScanDesc validation_begin_scan(Relation rel, Snapshot snapshot)
+{
+    TableScanDesc scan = table_beginscan(rel, snapshot, 0, NULL);
+
+    scan->rs_flags |= SCAN_VALIDATES;
+    return scan;
+}
+
+/* A query that the constraint itself runs has the active snapshot; the check takes its own. */
+bool validation_uses_scan(TableScanDesc scan)
+{
+    if (scan->rs_flags & SCAN_VALIDATES)
+        return true;
+    return validation_current.checks_rows &&
+           validation_current.leaving != RelationGetRelid(scan->rs_rd) &&
+           !(ActiveSnapshotSet() && scan->rs_snapshot == GetActiveSnapshot());
+}

@@ -1,0 +1,24 @@
+/*
+ * Core checks a new constraint by scanning the table. Under versioned_collapsing a cancel can bring
+ * a lower version to light, so that scan must return every version that stands. In the other modes
+ * only a new row can come to show.
+ */
+#ifndef APPEND_DELTA_MERGEMODE_CONSTRAINT_SCAN_H
+#define APPEND_DELTA_MERGEMODE_CONSTRAINT_SCAN_H
+
+#include "access/tableam.h"
+
+typedef struct Validation {
+    bool checks_rows;
+    Oid leaving; /* the table whose resolved rows are being copied to another access method */
+} Validation;
+
+/* Of the innermost utility statement, which restores it when it ends. */
+extern Validation validation_current;
+
+/* For a check of our own, whatever the statement. */
+extern TableScanDesc validation_begin_scan(Relation rel, Snapshot snapshot);
+
+extern bool validation_uses_scan(TableScanDesc scan);
+
+#endif

@@ -1,0 +1,222 @@
+/*
+ * Under replacing, a key needs its tombstone if that is its best row. Under the collapsing modes a
+ * key, or each version of it, needs one row that stands for the sum of its signs: its last state
+ * if that can show, and a cancel otherwise. The row that shows is restored with a sign of its own,
+ * so its copy here stands for one less. As the two are alike, it does not matter which comes last.
+ *
+ * The keys are sorted to choose the rows, and the choice is sorted to read them in stored order.
+ */
+#include "postgres.h"
+
+#include "access/tableam.h"
+#include "catalog/pg_operator.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/tuplesort.h"
+
+#include "table/mergemode/hidden_rows_dump.h"
+#include "table/read/entry_snapshot.h"
+#include "table/mergemode/delta_sort.h"
+#include "table/mergemode/version_picker.h"
+#include "compute/sort/external_sort.h"
+#include "table/write/writer.h"
+
+/* A row's place in the layout, and a share of the signs that it stands for. */
+typedef struct Share {
+    RowId origin;
+    int64 signs;
+    bool cancels; /* it is given the sign -1: a state would be held to constraints for nothing */
+} Share;
+
+typedef struct Choice {
+    MergeRule rule;
+    Reckoning reckoning;
+    Share pending; /* most shares cancel the one before, and so never reach the sort */
+    Tuplesortstate *sort;
+    TupleTableSlot *input;
+    TupleTableSlot *output;
+} Choice;
+
+static void begin_sort(Choice *choice, int kilobytes)
+{
+    TupleDesc desc = CreateTemplateTupleDesc(3);
+    AttrNumber column = 1;
+    Oid less = Int8LessOperator;
+    Oid collation = InvalidOid;
+    bool nulls_first = false;
+
+    TupleDescInitEntry(desc, 1, "origin", INT8OID, -1, 0);
+    TupleDescInitEntry(desc, 2, "signs", INT8OID, -1, 0);
+    TupleDescInitEntry(desc, 3, "cancels", BOOLOID, -1, 0);
+    choice->sort = tuplesort_begin_heap(desc, 1, &column, &less, &collation, &nulls_first,
+                                        kilobytes, NULL, TUPLESORT_NONE);
+    choice->input = MakeSingleTupleTableSlot(desc, &TTSOpsVirtual);
+    choice->output = MakeSingleTupleTableSlot(desc, &TTSOpsMinimalTuple);
+}
+
+static void sort_pending(Choice *choice)
+{
+    TupleTableSlot *slot = choice->input;
+
+    if (choice->pending.signs == 0)
+        return;
+    ExecClearTuple(slot);
+    slot->tts_values[0] = Int64GetDatum((int64)choice->pending.origin);
+    slot->tts_values[1] = Int64GetDatum(choice->pending.signs);
+    slot->tts_values[2] = BoolGetDatum(choice->pending.cancels);
+    memset(slot->tts_isnull, false, slot->tts_tupleDescriptor->natts);
+    tuplesort_puttupleslot(choice->sort, ExecStoreVirtualTuple(slot));
+    choice->pending.signs = 0;
+}
+
+static void choose(Choice *choice, RowId origin, int64 signs, bool cancels)
+{
+    if (origin != choice->pending.origin)
+        sort_pending(choice);
+    choice->pending = (Share){origin, choice->pending.signs + signs, cancels};
+}
+
+static void choose_version(Choice *choice)
+{
+    const Reckoning *reckoning = &choice->reckoning;
+
+    if (reckoning->latest.is_set)
+        choose(choice, reckoning->latest.change.origin, reckoning->sum, reckoning->sum < 0);
+}
+
+static void choose_for_key(Choice *choice, Overlay *overlay)
+{
+    Reckoning *reckoning = &choice->reckoning;
+    MergeMode mode = choice->rule.mode;
+    bool versioned = mode == MERGE_MODE_VERSIONED_COLLAPSING;
+    RowId any_row = NO_ROW;
+    Change change;
+
+    reckoning_start(reckoning, &choice->rule);
+    while (overlay_next_change(overlay, &change)) {
+        if (change.kind != CHANGE_RESET && change.sequence > reckoning->reset) {
+            any_row = change.origin;
+            if (versioned && reckoning->latest.is_set &&
+                mode_compare_versions(&choice->rule, &change, &reckoning->latest.change) != 0)
+                choose_version(choice);
+        }
+        reckoning_add(reckoning, &change);
+    }
+    if (any_row == NO_ROW)
+        return;
+    if (versioned)
+        choose_version(choice);
+
+    const Change *shown = reckoning_result(reckoning);
+
+    if (mode == MERGE_MODE_REPLACING) {
+        if (shown == NULL)
+            choose(choice, reckoning->best.change.origin, -1, false);
+        return;
+    }
+    if (!versioned)
+        choose(choice, shown != NULL ? shown->origin : any_row, reckoning->sum, shown == NULL);
+    if (shown != NULL)
+        choose(choice, shown->origin, -1, false);
+}
+
+static void choose_rows(Choice *choice, Relation rel, const Layout *layout, Reader *reader,
+                        Size memory)
+{
+    Overlay *overlay = overlay_create(&choice->rule, RelationGetDescr(rel), memory);
+    KeyBound key;
+
+    for (int i = 0; i < layout->count; i++) {
+        reader_open(reader, &layout->entries[i]);
+        for (int vector = 0; vector < reader_vectors(reader); vector++) {
+            Selection rows = reader_seek(reader, vector);
+
+            if (rows.count > 0)
+                overlay_add(overlay, reader, &rows, i);
+        }
+    }
+    overlay_finish(overlay);
+    while (overlay_next_key(overlay, &key)) {
+        CHECK_FOR_INTERRUPTS();
+        choose_for_key(choice, overlay);
+    }
+    overlay_destroy(overlay);
+    sort_pending(choice);
+    tuplesort_performsort(choice->sort);
+}
+
+/* The next row whose shares do not come to nothing, with their sum. False after the last. */
+static bool next_chosen(Choice *choice, Share *total)
+{
+    TupleTableSlot *slot = choice->output;
+
+    *total = choice->pending;
+    choice->pending.signs = 0;
+    while (tuplesort_gettupleslot(choice->sort, true, false, slot, NULL)) {
+        slot_getallattrs(slot);
+
+        Share share = {(RowId)DatumGetInt64(slot->tts_values[0]),
+                       DatumGetInt64(slot->tts_values[1]), DatumGetBool(slot->tts_values[2])};
+
+        if (total->signs != 0 && share.origin != total->origin) {
+            choice->pending = share;
+            break;
+        }
+        *total = (Share){share.origin, total->signs + share.signs, share.cancels};
+    }
+    return total->signs != 0;
+}
+
+static void visit_chosen(Choice *choice, Relation rel, const Layout *layout, Reader *reader,
+                         HiddenRowVisitor visitor, void *arg)
+{
+    MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "append_delta hidden row",
+                                                  ALLOCSET_DEFAULT_SIZES);
+    TupleTableSlot *row = table_slot_create(rel, NULL);
+    RowId vector_start = NO_ROW;
+    Share share;
+
+    while (next_chosen(choice, &share)) {
+        int offset = (int)(row_position(share.origin) % VECTOR_ROWS);
+
+        if (vector_start == NO_ROW || row_slot(vector_start) != row_slot(share.origin))
+            reader_open(reader, &layout->entries[row_slot(share.origin)]);
+        if (vector_start != share.origin - offset)
+            reader_visit(reader, (int)(row_position(share.origin) / VECTOR_ROWS));
+        vector_start = share.origin - offset;
+        reader_store_row(reader, offset, NULL, NULL, row);
+        if (share.cancels)
+            row->tts_values[choice->rule.flag_column - 1] = Int64GetDatum(-1);
+
+        MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+        visitor(rel, row, share.signs, arg);
+        MemoryContextSwitchTo(caller);
+        MemoryContextReset(scratch);
+    }
+    ExecDropSingleTupleTableSlot(row);
+}
+
+void hidden_rows_visit(Relation rel, Snapshot snapshot, HiddenRowVisitor visitor, void *arg)
+{
+    Choice choice = {0};
+
+    if (!mode_rule(rel, &choice.rule) || choice.rule.flag_column == InvalidAttrNumber)
+        return;
+    writer_flush_visible(rel, snapshot);
+
+    Layout *layout = layout_read(rel, snapshot);
+    Reader *reader = reader_create(rel, snapshot);
+    Size memory = Max((Size)maintenance_work_mem * 1024 / 2, SORTER_LEAST_MEMORY);
+
+    begin_sort(&choice, (int)(memory / 1024));
+    choose_rows(&choice, rel, layout, reader, memory);
+    visit_chosen(&choice, rel, layout, reader, visitor, arg);
+    ExecDropSingleTupleTableSlot(choice.input);
+    ExecDropSingleTupleTableSlot(choice.output);
+    tuplesort_end(choice.sort);
+    reader_destroy(reader);
+    layout_free(layout);
+}

@@ -1,0 +1,39 @@
+/*
+ * A short way past the overlay for a replacing table whose key is one integer. A newcomer is a
+ * segment of plain states that all outrank the whole backbone. Each of its rows therefore hides the
+ * backbone's row for that key, and shows unless another row of the overlay contests the key. Only
+ * contested rows need to be reckoned:
+ *
+ *     newcomers_add() every newcomer's rows, and newcomers_contest() the rest of the overlay;
+ *     newcomers_seal(); then newcomers_sift() every newcomer's rows again.
+ */
+#ifndef APPEND_DELTA_MERGEMODE_INTKEY_FASTPATH_H
+#define APPEND_DELTA_MERGEMODE_INTKEY_FASTPATH_H
+
+#include "table/mergemode/base_run.h"
+#include "table/mergemode/spillable_bitmap.h"
+
+typedef struct Newcomers Newcomers;
+
+/*
+ * Sets the members' `is_newcomer`, after the backbone has been chosen. NULL if too few rows would
+ * gain, or their keys need more than this memory. It lives in the current memory context.
+ */
+extern Newcomers *newcomers_choose(MergeRule *rule, Member *members, int count, Size memory);
+
+extern void newcomers_add(Newcomers *newcomers, const Vector *keys, const Selection *rows);
+extern void newcomers_contest(Newcomers *newcomers, const Vector *keys, const Selection *rows);
+extern void newcomers_seal(Newcomers *newcomers);
+
+/*
+ * Adds the rows that surely show to the flips, row 0 being `first`. Returns the others, until the
+ * next call; with each of them go all the rows that have its key.
+ */
+extern Selection newcomers_sift(Newcomers *newcomers, const Vector *keys, const Selection *rows,
+                                Flips *flips, RowId first);
+
+/* Sets the bits of the rows that newcomers hide in a member of the backbone. */
+extern void newcomers_hide(const Newcomers *newcomers, Backbone *backbone, const Member *member,
+                           uint64 *bitmap);
+
+#endif

@@ -1,0 +1,28 @@
+/* Resolves one key at a time: for rows that are fetched by TID, and for rechecks. */
+#ifndef APPEND_DELTA_MERGEMODE_KEY_LOOKUP_H
+#define APPEND_DELTA_MERGEMODE_KEY_LOOKUP_H
+
+#include "table/mergemode/merge_on_read.h"
+#include "table/dml/tid_fetch.h"
+
+extern void keyresult_init(void);
+
+/* Copies a stored row's key to the current context, and gives its number. False for no row. */
+extern bool keyresult_read_row(Relation rel, const MergeRule *rule, const RowPlace *place,
+                               KeyBound *key, uint64 *sequence);
+
+/*
+ * What a key shows to an MVCC snapshot. Many calls with equal snapshots share one sort of the
+ * unresolved rows, if that fits in maintenance_work_mem.
+ */
+extern KeyResult keyresult_find(Relation rel, MergeRule *rule, Snapshot snapshot,
+                                const KeyBound *key);
+
+/* Frees that sort. */
+extern void keyresult_forget(void);
+
+/* Whether the scan that fills the slot would return a row that the snapshot sees stored. */
+extern bool keyresult_row_shows(Relation rel, const RowPlace *place, Snapshot snapshot,
+                                const TupleTableSlot *slot);
+
+#endif

@@ -1,0 +1,35 @@
+/* The entries that take part in a resolution, with what their headers say of their changes. */
+#ifndef APPEND_DELTA_MERGEMODE_MERGE_INPUT_H
+#define APPEND_DELTA_MERGEMODE_MERGE_INPUT_H
+
+#include "table/write/merge_rules.h"
+
+typedef struct Member {
+    const Entry *entry;
+    KeyRange range;
+    uint64 vectors; /* a bit for each that may hold a wanted key */
+    bool in_backbone;
+    bool is_newcomer;
+    bool has_ceiling;
+    Change ceiling; /* no row has a higher version, or a higher sequence number */
+    Change floor;   /* nor a lower one */
+} Member;
+
+/* What it keeps of a segment is copied to the current memory context. */
+extern Member member_describe(Relation rel, MergeRule *rule, const Entry *entry, uint64 vectors);
+
+/* For qsort() and bsearch(). */
+extern int member_compare_generations(const void *left, const void *right);
+
+/* Whether a member, were it in the backbone, would have rows that belong to the overlay. */
+static inline bool member_has_strays(const Member *member)
+{
+    return (member->entry->flags & (ENTRY_UNIQUE_KEYS | ENTRY_HAS_RESETS)) != ENTRY_UNIQUE_KEYS;
+}
+
+static inline bool member_feeds_overlay(const Member *member)
+{
+    return !member->in_backbone || member_has_strays(member);
+}
+
+#endif

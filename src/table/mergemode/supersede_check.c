@@ -1,0 +1,127 @@
+/* The access method is not told which statement it serves, so it looks among the running ones. */
+#include "postgres.h"
+
+#include "access/tableam.h"
+#include "executor/executor.h"
+#include "lib/ilist.h"
+#include "utils/rel.h"
+
+#include "table/mergemode/command_seqno.h"
+#include "table/dml/tid_fetch.h"
+#include "table/mergemode/supersede_check.h"
+
+typedef struct Watch {
+    dlist_node node;
+    MemoryContextCallback on_end;
+    EState *estate;
+} Watch;
+
+static dlist_head watches = DLIST_STATIC_INIT(watches);
+
+static bool has_condition(const List *checks)
+{
+    ListCell *cell;
+
+    foreach (cell, checks)
+        if (lfirst_node(WithCheckOption, cell)->kind == WCO_RLS_CONFLICT_CHECK)
+            return true;
+    return false;
+}
+
+static List *add_targets(List *found, const List *targets, Relation rel)
+{
+    ListCell *cell;
+
+    foreach (cell, targets) {
+        ResultRelInfo *target = lfirst(cell);
+
+        if ((rel == NULL || target->ri_RelationDesc == rel) &&
+            has_condition(target->ri_WithCheckOptions))
+            found = lappend(found, target);
+    }
+    return found;
+}
+
+static void forget_watch(void *watch)
+{
+    dlist_delete(&((Watch *)watch)->node);
+}
+
+void supersede_watch(QueryDesc *query)
+{
+    EState *estate = query->estate;
+    List *targets = add_targets(NIL, estate->es_opened_result_relations, NULL);
+
+    if (targets == NIL)
+        return;
+    list_free(targets);
+
+    Watch *watch = MemoryContextAlloc(estate->es_query_cxt, sizeof(Watch));
+
+    *watch = (Watch){.on_end = {.func = forget_watch, .arg = watch}, .estate = estate};
+    dlist_push_head(&watches, &watch->node);
+    MemoryContextRegisterResetCallback(estate->es_query_cxt, &watch->on_end);
+}
+
+static EState *find_statement(CommandId cid)
+{
+    dlist_iter iter;
+
+    dlist_foreach (iter, &watches) {
+        EState *estate = dlist_container(Watch, node, iter.cur)->estate;
+
+        if (estate->es_output_cid == cid)
+            return estate;
+    }
+    return NULL;
+}
+
+static void check_row(Relation rel, RowId id, const List *targets, EState *estate)
+{
+    RowPlace place;
+    ListCell *cell;
+
+    foreach (cell, targets) {
+        TupleTableSlot *slot = table_slot_create(rel, NULL);
+
+        if (!row_locate(rel, id, &place) || !row_fetch(rel, &place, id, slot))
+            elog(ERROR, "could not fetch the row that a key of table \"%s\" shows",
+                 RelationGetRelationName(rel));
+
+        ExprContext *context = GetPerTupleExprContext(estate);
+        TupleTableSlot *before = context->ecxt_scantuple;
+
+        ExecWithCheckOptions(WCO_RLS_CONFLICT_CHECK, lfirst(cell), slot, estate);
+        context->ecxt_scantuple = before;
+        ExecDropSingleTupleTableSlot(slot);
+    }
+}
+
+uint64 supersede_check(Relation rel, TupleTableSlot *slot, CommandId cid)
+{
+    EState *estate = find_statement(cid);
+
+    if (estate == NULL || !mode_applies(rel))
+        return 0;
+
+    List *targets = add_targets(add_targets(NIL, estate->es_opened_result_relations, rel),
+                                estate->es_tuple_routing_result_relations, rel);
+
+    if (targets == NIL)
+        return 0;
+
+    Command *command = command_find(rel, cid);
+    MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
+    KeyBound key;
+    RowId shown;
+
+    mode_key_of_slot(&command->rule, slot, &key);
+
+    uint64 sequence = command_number_insert(command, rel, &key, &shown);
+
+    MemoryContextSwitchTo(caller);
+    if (shown != NO_ROW)
+        check_row(rel, shown, targets, estate);
+    list_free(targets);
+    return sequence;
+}

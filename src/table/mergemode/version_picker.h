@@ -1,0 +1,45 @@
+/*
+ * Works out which row a key shows, in constant memory. The key's resets must come first, and under
+ * versioned_collapsing the rows of a version must come together; otherwise any order will do.
+ */
+#ifndef APPEND_DELTA_MERGEMODE_VERSION_PICKER_H
+#define APPEND_DELTA_MERGEMODE_VERSION_PICKER_H
+
+#include "table/write/merge_rules.h"
+
+/* A change that outlasts the record or vector it was read from. */
+typedef struct KeptChange {
+    Change change;
+    bool is_set;
+    RecordRoom room; /* for a version by reference */
+} KeptChange;
+
+typedef struct Reckoning {
+    MergeRule *rule;
+    uint64 reset;   /* the sequence number of the last one, or 0 */
+    uint64 highest; /* of any row */
+    KeptChange best;
+    int64 sum;         /* of the signs: of the key, or of the current version */
+    KeptChange latest; /* of the current version: its last state, or failing that any row */
+    KeptChange aside;  /* waits for the rows of its version */
+
+    /* If set, it is shown the row of each version whose signs sum to more than 0. */
+    void (*visit)(void *arg, const Change *change);
+    void *visit_arg;
+} Reckoning;
+
+/* The reckoning starts out zeroed, and takes memory from the context that is current in use. */
+extern void reckoning_start(Reckoning *reckoning, MergeRule *rule);
+
+extern void reckoning_add(Reckoning *reckoning, const Change *change);
+
+/* Adds one row, which is no reset, ahead of all the others whatever its version. */
+extern void reckoning_add_first(Reckoning *reckoning, const Change *change);
+
+/*
+ * The row that shows, or NULL. More rows may be added afterwards, except under
+ * versioned_collapsing.
+ */
+extern const Change *reckoning_result(Reckoning *reckoning);
+
+#endif

@@ -1,0 +1,286 @@
+/* Reads the visible rows of segments and tail slots, a vector at a time. */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "table/read/segment_reader.h"
+#include "table/read/delete_bitmap.h"
+#include "table/read/entry_reader.h"
+#include "table/read/tail_reader.h"
+#include "table/read/visibility.h"
+
+struct Reader {
+    Relation rel;
+    TupleDesc desc;
+    Snapshot snapshot;
+    MemoryContext memory;
+    Entry entry;
+    Decoder *decoder;
+    TailBatch *tail;
+    MaskBuilder masks;
+    Veil veil;
+    void *veil_arg;
+    bool any_hidden;
+    int hidden_count; /* in a segment; -1 until it is asked for */
+    int vector;
+    int tail_stored;
+    bool have_vectors; /* these three serve reader_store_row() */
+    const Vector **vectors;
+    DecimalBuffer *decimals;
+    int hidden_read; /* how many of the next belong to the current vector */
+    const Vector *hidden_vectors[HIDDEN_COLUMNS];
+    Rows visible;
+    uint64 hidden[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)];
+};
+
+Reader *reader_create(Relation rel, Snapshot snapshot)
+{
+    return reader_create_as(rel, snapshot, RelationGetDescr(rel));
+}
+
+Reader *reader_create_as(Relation rel, Snapshot snapshot, TupleDesc desc)
+{
+    MemoryContext memory =
+        AllocSetContextCreate(CurrentMemoryContext, "append_delta reader", ALLOCSET_DEFAULT_SIZES);
+    MemoryContext old = MemoryContextSwitchTo(memory);
+    Reader *reader = palloc(sizeof(Reader));
+
+    memset(reader, 0, offsetof(Reader, visible));
+    reader->rel = rel;
+    reader->desc = desc;
+    reader->snapshot = snapshot;
+    reader->memory = memory;
+    reader->decoder = decoder_create(desc);
+    reader->masks = (MaskBuilder){rel, snapshot, memory, NULL};
+    MemoryContextSwitchTo(old);
+    return reader;
+}
+
+void reader_destroy(Reader *reader)
+{
+    decoder_close(reader->decoder);
+    MemoryContextDelete(reader->memory);
+}
+
+static bool in_tail(const Reader *reader)
+{
+    return reader->entry.kind == ENTRY_TAIL;
+}
+
+/* VACUUM FULL keeps no old place for old snapshots to read, so they check each row's inserter. */
+static void hide_later_inserts(Reader *reader)
+{
+    if (!reader->any_hidden)
+        memset(reader->hidden, 0, sizeof(reader->hidden));
+    for (int number = 0; number < reader_vectors(reader); number++) {
+        const Vector *xmins =
+            decoder_vector(reader->decoder, HIDDEN_ATTNUM(HIDDEN_XMIN), number, NULL);
+
+        for (int row = 0; row < xmins->rows; row++) {
+            TransactionId xmin = (TransactionId)vector_datum(xmins, row, NULL);
+
+            if (!insert_is_visible(reader->rel, reader->snapshot, xmin, FirstCommandId)) {
+                row_bitmap_set(reader->hidden, number * VECTOR_ROWS + row);
+                reader->any_hidden = true;
+            }
+        }
+    }
+}
+
+void reader_set_veil(Reader *reader, Veil veil, void *arg)
+{
+    reader->veil = veil;
+    reader->veil_arg = arg;
+}
+
+static void draw_veil(Reader *reader)
+{
+    uint32 words = ROW_BITMAP_WORDS(entry_positions(&reader->entry));
+    uint64 veiled[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)];
+    uint32 spare = words * 64 - entry_positions(&reader->entry);
+    uint64 any = 0;
+
+    if (words == 0 || !reader->veil(reader->veil_arg, &reader->entry, veiled))
+        return;
+    veiled[words - 1] &= PG_UINT64_MAX >> spare;
+    for (uint32 i = 0; i < words; i++) {
+        reader->hidden[i] = veiled[i] | (reader->any_hidden ? reader->hidden[i] : 0);
+        any |= reader->hidden[i];
+    }
+    reader->any_hidden = any != 0;
+}
+
+void reader_open(Reader *reader, const Entry *entry)
+{
+    MemoryContext old = MemoryContextSwitchTo(reader->memory);
+
+    reader->entry = *entry;
+    reader->hidden_count = -1;
+    reader->any_hidden = mask_deleted(&reader->masks, entry, reader->hidden);
+    if (in_tail(reader)) {
+        decoder_close(reader->decoder);
+        if (reader->tail == NULL)
+            reader->tail = tailbatch_create(reader->rel, reader->desc);
+    } else {
+        decoder_open(reader->decoder, reader->rel, entry);
+        if (entry_needs_row_xmins(reader->snapshot, entry))
+            hide_later_inserts(reader);
+    }
+    if (reader->veil)
+        draw_veil(reader);
+    MemoryContextSwitchTo(old);
+}
+
+int reader_vectors(const Reader *reader)
+{
+    return (int)((entry_positions(&reader->entry) + VECTOR_ROWS - 1) / VECTOR_ROWS);
+}
+
+bool reader_hides(const Reader *reader, uint32 position)
+{
+    return reader->any_hidden && row_bitmap_test(reader->hidden, position);
+}
+
+Segment *reader_segment(const Reader *reader)
+{
+    return decoder_segment(reader->decoder);
+}
+
+static int vector_rows(const Reader *reader, int vector)
+{
+    return Min(VECTOR_ROWS, (int)reader->entry.rows - vector * VECTOR_ROWS);
+}
+
+/* The rows of a segment's vector that are hidden, or those that are not. */
+static void find_rows(const Reader *reader, int vector, bool hidden, Rows *rows)
+{
+    const RowMask *bits = (const RowMask *)reader->hidden + vector;
+    int count = hidden && !reader->any_hidden ? 0 : vector_rows(reader, vector);
+
+    rows_from_list(rows, &(Selection){count, NULL});
+    if (!reader->any_hidden)
+        return;
+
+    RowMask mask = *rows_mask(rows);
+
+    if (hidden)
+        mask_intersect(&mask, bits);
+    else
+        mask_subtract(&mask, bits);
+    rows_from_mask(rows, &mask);
+}
+
+void reader_hidden_rows(const Reader *reader, int vector, Rows *rows)
+{
+    find_rows(reader, vector, true, rows);
+}
+
+Rows *reader_visit(Reader *reader, int vector)
+{
+    Rows *visible = &reader->visible;
+
+    CHECK_FOR_INTERRUPTS();
+    reader->vector = vector;
+    reader->have_vectors = false;
+    reader->hidden_read = 0;
+    if (in_tail(reader)) {
+        int count = tailbatch_load(reader->tail, &reader->entry, vector, reader->snapshot,
+                                   reader->any_hidden ? reader->hidden : NULL, visible->room,
+                                   &reader->tail_stored);
+
+        rows_from_list(visible, &(Selection){count, visible->room});
+    } else {
+        decoder_forget(reader->decoder);
+        find_rows(reader, vector, false, visible);
+    }
+    return visible;
+}
+
+static uint32 count_hidden(const Reader *reader)
+{
+    uint32 rows = reader->entry.rows;
+    uint32 count = pg_popcount((const char *)reader->hidden, (int)(rows / 8));
+
+    for (uint32 position = rows / 8 * 8; position < rows; position++)
+        count += row_bitmap_test(reader->hidden, position);
+    return count;
+}
+
+void reader_count(Reader *reader, uint32 *live, uint32 *deleted)
+{
+    *live = 0;
+    *deleted = 0;
+    if (in_tail(reader)) {
+        for (int vector = 0; vector < reader_vectors(reader); vector++) {
+            int count = reader_visit(reader, vector)->count;
+
+            *live += count;
+            *deleted += reader->tail_stored - count;
+        }
+        return;
+    }
+    if (reader->hidden_count < 0)
+        reader->hidden_count = reader->any_hidden ? (int)count_hidden(reader) : 0;
+    *deleted = reader->hidden_count;
+    *live = reader->entry.rows - *deleted;
+}
+
+const Vector *reader_column(Reader *reader, AttrNumber column, const Selection *needed)
+{
+    if (in_tail(reader))
+        return tailbatch_column(reader->tail, column);
+    return decoder_vector(reader->decoder, column, reader->vector, needed);
+}
+
+ChunkReader *reader_chunk(Reader *reader, AttrNumber column)
+{
+    return in_tail(reader) ? NULL : decoder_chunk(reader->decoder, column);
+}
+
+RowId reader_row_id(const Reader *reader, int row)
+{
+    return row_id(reader->entry.slot, reader->vector * VECTOR_ROWS + row);
+}
+
+void reader_store_row(Reader *reader, int row, const Selection *needed, const Bitmapset *columns,
+                      TupleTableSlot *slot)
+{
+    int width = slot->tts_tupleDescriptor->natts;
+
+    if (reader->decimals == NULL) {
+        reader->decimals = MemoryContextAlloc(reader->memory, width * sizeof(DecimalBuffer));
+        reader->vectors = MemoryContextAlloc(reader->memory, width * sizeof(Vector *));
+    }
+    if (!reader->have_vectors) {
+        for (int i = 0; i < width; i++)
+            reader->vectors[i] = columns && !bms_is_member(i + 1, columns)
+                                     ? NULL
+                                     : reader_column(reader, (AttrNumber)(i + 1), needed);
+        reader->have_vectors = true;
+    }
+    ExecClearTuple(slot);
+    for (int i = 0; i < width; i++) {
+        const Vector *vector = reader->vectors[i];
+
+        slot->tts_isnull[i] = vector == NULL || vector_is_null(vector, row);
+        slot->tts_values[i] =
+            slot->tts_isnull[i] ? 0 : vector_datum(vector, row, &reader->decimals[i]);
+    }
+    ExecStoreVirtualTuple(slot);
+    row_to_tid(reader_row_id(reader, row), &slot->tts_tid);
+    slot->tts_tableOid = RelationGetRelid(reader->rel);
+}
+
+void reader_hidden_values(Reader *reader, int row, int count, int64 *values)
+{
+    for (; reader->hidden_read < count; reader->hidden_read++)
+        reader->hidden_vectors[reader->hidden_read] =
+            reader_column(reader, HIDDEN_ATTNUM(reader->hidden_read), NULL);
+    for (int i = 0; i < count; i++)
+        values[i] = (int64)vector_datum(reader->hidden_vectors[i], row, NULL);
+}

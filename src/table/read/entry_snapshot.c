@@ -1,0 +1,194 @@
+/* Picks from the directory the entries that a snapshot sees. */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "storage/predicate.h"
+#include "utils/snapmgr.h"
+
+#include "storage/page/meta.h"
+#include "storage/segment/tail.h"
+#include "table/read/entry_snapshot.h"
+#include "table/read/visibility.h"
+#include "table/write/writer.h"
+
+/* Entries are too large to be moved about by a sort. */
+typedef struct Arrival {
+    uint64 arrival;
+    uint64 generation;
+    int place;
+} Arrival;
+
+static inline int compare_arrivals(const Arrival *a, const Arrival *b)
+{
+    if (a->arrival != b->arrival)
+        return a->arrival < b->arrival ? -1 : 1;
+    return (a->generation > b->generation) - (a->generation < b->generation);
+}
+
+#define ST_SORT sort_arrivals
+#define ST_ELEMENT_TYPE Arrival
+#define ST_COMPARE(a, b) compare_arrivals(a, b)
+#define ST_SCOPE static
+#define ST_DEFINE
+#include "lib/sort_template.h"
+
+static void sort_by_arrival(Entry *entries, int count)
+{
+    Arrival *order = palloc(count * sizeof(Arrival));
+
+    for (int i = 0; i < count; i++)
+        order[i] = (Arrival){entries[i].arrival, entries[i].generation, i};
+    sort_arrivals(order, count);
+
+    /* Follows each cycle of the permutation, so that an entry moves once. */
+    for (int start = 0; start < count; start++) {
+        if (order[start].place == start)
+            continue;
+
+        Entry first = entries[start];
+
+        for (int to = start, from = -1; from != start; to = from) {
+            from = order[to].place;
+            entries[to] = from == start ? first : entries[from];
+            order[to].place = to;
+        }
+    }
+    pfree(order);
+}
+
+/*
+ * The directory changes while it is copied, but not as an MVCC snapshot sees it. Any other kind
+ * of snapshot takes swaps as of one moment, so that it finds each row in exactly one place.
+ */
+static Layout *collect(Relation rel, Snapshot snapshot, Relation conflicts)
+{
+    Snapshot swaps = IsMVCCSnapshot(snapshot) || snapshot->snapshot_type == SNAPSHOT_NON_VACUUMABLE
+                         ? snapshot
+                         : snapshot_of_now();
+    Layout *layout = palloc0(sizeof(Layout));
+    int count;
+    int note_room = 0;
+
+    layout->entries = directory_list_unordered(rel, &count);
+    for (int i = 0; i < count; i++)
+        note_room += !entry_holds_rows(&layout->entries[i]);
+    layout->notes = palloc(note_room * sizeof(Entry));
+
+    for (int i = 0; i < count; i++) {
+        Entry *entry = &layout->entries[i];
+        bool running_insert = snapshot->snapshot_type == SNAPSHOT_DIRTY &&
+                              !(entry->flags & ENTRY_REWRITTEN) && entry->state == ENTRY_SEALED &&
+                              !TransactionIdIsValid(entry->xmax);
+
+        if (!entry_is_visible(conflicts, running_insert ? snapshot : swaps, entry) ||
+            entry->state == ENTRY_BUILDING || entry->kind == ENTRY_KEY_LOCKS ||
+            entry->kind == ENTRY_LEDGER)
+            continue;
+        if (entry->kind == ENTRY_TAIL)
+            entry->rows = tail_rows(rel, entry);
+        if (entry_holds_rows(entry))
+            layout->entries[layout->count++] = *entry;
+        else
+            layout->notes[layout->note_count++] = *entry;
+    }
+    sort_by_arrival(layout->notes, layout->note_count);
+    return layout;
+}
+
+static Layout *build(Relation rel, Snapshot snapshot, Relation conflicts)
+{
+    Layout *layout = collect(rel, snapshot, conflicts);
+
+    sort_by_arrival(layout->entries, layout->count);
+    return layout;
+}
+
+void layout_prepare(Relation rel, Snapshot snapshot)
+{
+    writer_flush_visible(rel, snapshot);
+    if (IsMVCCSnapshot(snapshot))
+        PredicateLockRelation(rel, snapshot);
+}
+
+Layout *layout_read(Relation rel, Snapshot snapshot)
+{
+    layout_prepare(rel, snapshot);
+    return build(rel, snapshot, rel);
+}
+
+Layout *layout_peek(Relation rel, Snapshot snapshot)
+{
+    return build(rel, snapshot, NULL);
+}
+
+Layout *layout_glance(Relation rel, Snapshot snapshot)
+{
+    return collect(rel, snapshot, NULL);
+}
+
+Layout *layout_current(Relation rel)
+{
+    Layout *layout = build(rel, SnapshotSelf, NULL);
+    int kept = 0;
+
+    for (int i = 0; i < layout->count; i++) {
+        const Entry *entry = &layout->entries[i];
+
+        if ((entry->flags & ENTRY_REWRITTEN) || !TransactionIdIsCurrentTransactionId(entry->xmin))
+            layout->entries[kept++] = *entry;
+    }
+    layout->count = kept;
+    return layout;
+}
+
+void layout_free(Layout *layout)
+{
+    pfree(layout->entries);
+    pfree(layout->notes);
+    pfree(layout);
+}
+
+uint64 layout_tail_inserts(Relation rel, const Entry *entry)
+{
+    PGAlignedBlock copy;
+    uint64 committed = 0;
+
+    for (int page = 0; page < entry->tail_pages; page++) {
+        int rows = tail_copy_page(rel, entry, page, copy.data);
+
+        for (int i = 0; i < rows; i++)
+            committed +=
+                insert_is_visible(NULL, SnapshotSelf, tail_page_row(copy.data, i)->xmin, 0);
+    }
+    return committed;
+}
+
+void layout_count_entry(Relation rel, const Entry *entry, uint64 *inserted, uint64 *rewritten)
+{
+    if (entry->state >= ENTRY_DOOMED || (entry->flags & ENTRY_COPIED) ||
+        !insert_is_visible(NULL, SnapshotSelf, entry->xmin, 0))
+        return;
+
+    /* Nothing keeps the pages of a retired tail slot for us, so its swap left the count. */
+    if (entry->kind == ENTRY_TAIL)
+        *inserted += xid_state(entry->xmax) == XID_COMMITTED ? entry->credit
+                                                             : layout_tail_inserts(rel, entry);
+    else if (entry->kind == ENTRY_SEGMENT)
+        *((entry->flags & ENTRY_REWRITTEN) ? rewritten : inserted) += entry->rows;
+}
+
+void layout_totals(Relation rel, uint64 *inserted, uint64 *rewritten)
+{
+    Meta meta = {0};
+    int count;
+
+    meta_read(rel, &meta);
+    *inserted = meta.counters[COUNTER_ROWS_INSERTED];
+    *rewritten = meta.counters[COUNTER_ROWS_REWRITTEN];
+
+    Entry *entries = directory_list_unordered(rel, &count);
+
+    for (int i = 0; i < count; i++)
+        layout_count_entry(rel, &entries[i], inserted, rewritten);
+    pfree(entries);
+}

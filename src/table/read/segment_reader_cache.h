@@ -1,0 +1,12 @@
+/* Reads single values out of segments. The last segments used stay open for the transaction. */
+#ifndef APPEND_DELTA_READ_SEGMENT_READER_CACHE_H
+#define APPEND_DELTA_READ_SEGMENT_READER_CACHE_H
+
+#include "table/read/segment_reader.h"
+
+extern void fetch_init(void);
+
+/* A decoder that has the segment open, for decoder_value(). It lasts until the next call. */
+extern Decoder *fetch_decoder(Relation rel, const Entry *entry);
+
+#endif

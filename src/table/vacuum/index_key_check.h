@@ -1,0 +1,16 @@
+/* Checks that an index holds rows under the keys that its expressions give at present. */
+#ifndef APPEND_DELTA_VACUUM_INDEX_KEY_CHECK_H
+#define APPEND_DELTA_VACUUM_INDEX_KEY_CHECK_H
+
+#include "table/vacuum/index_move.h"
+
+typedef enum ProbeResult {
+    PROBE_AGREES,  /* for every row that the predicate takes */
+    PROBE_UNKNOWN, /* some keys cannot be searched for, or it would take too long */
+    PROBE_DIFFERS
+} ProbeResult;
+
+/* Searches a valid index for the live rows of the move's inputs, with work bounded by them. */
+extern ProbeResult indexprobe_inputs(const IndexMove *move, Relation index, IndexInfo *info);
+
+#endif

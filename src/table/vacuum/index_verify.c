@@ -1,0 +1,326 @@
+/*
+ * Lists an index with scans, which write nothing and so run on a standby too. Each index tuple
+ * becomes its row's address and a digest of its key; these are sorted, and merged with the same
+ * for the table's rows. Only btree and hash tell their keys: for others the digest is 0.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/hash.h"
+#include "access/htup_details.h"
+#include "access/relscan.h"
+#include "catalog/index.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_operator.h"
+#include "catalog/pg_type.h"
+#include "common/hashfn.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/datum.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+#include "utils/tuplesort.h"
+
+#include "compat.h"
+#include "table/vacuum/index_verify.h"
+#include "table/dml/index_insert.h"
+
+/* A fingerprint is an int64: an address, which takes at most 40 bits, above a digest. */
+#define DIGEST_BITS 23
+
+typedef struct IndexCheck {
+    Relation rel;
+    Relation index;
+    Snapshot snapshot;
+    Layout layout; /* in the order of slots, and so of addresses */
+    Reader *reader;
+    IndexFeed feed;
+    MemoryContext scratch; /* for one key */
+    Tuplesortstate *fingerprints;
+    int64 indexed; /* the lowest of them that no row has passed yet */
+    MissingRowsReport report;
+    void *arg;
+
+    Tuplesortstate *probes; /* of a hash index: hash codes with their keys */
+    TupleTableSlot *probe;
+
+    RowId first_missing; /* in the current entry */
+    uint32 missing;
+} IndexCheck;
+
+static int64 fingerprint(RowId id, uint32 digest)
+{
+    return (int64)(id << DIGEST_BITS | (digest & ((1U << DIGEST_BITS) - 1)));
+}
+
+/* The same whether a value is compressed or not, and however a narrow one is extended. */
+static uint32 digest_btree_key(Relation index, const Datum *values, const bool *nulls)
+{
+    TupleDesc desc = RelationGetDescr(index);
+    uint32 digest = 0;
+
+    for (int i = 0; i < desc->natts; i++) {
+        const FormData_pg_attribute *column = TupleDescAttr(desc, i);
+        uint32 hash = 0;
+
+        if (!nulls[i] && column->attbyval)
+            hash = hash_bytes((const unsigned char *)&values[i], column->attlen);
+        else if (!nulls[i])
+            hash = datum_image_hash(values[i], false, column->attlen);
+        digest = hash_combine(digest, hash);
+    }
+    return digest;
+}
+
+static uint32 digest_key(IndexCheck *check, const Datum *values, const bool *nulls)
+{
+    Relation index = check->index;
+    MemoryContext old = MemoryContextSwitchTo(check->scratch);
+    uint32 digest = 0;
+
+    if (index->rd_rel->relam == BTREE_AM_OID)
+        digest = digest_btree_key(index, values, nulls);
+    else if (index->rd_rel->relam == HASH_AM_OID)
+        digest = DatumGetUInt32(FunctionCall1Coll(index_getprocinfo(index, 1, HASHSTANDARD_PROC),
+                                                  index->rd_indcollation[0], values[0]));
+    MemoryContextSwitchTo(old);
+    MemoryContextReset(check->scratch);
+    return digest;
+}
+
+static void add_fingerprint(IndexCheck *check, ItemPointer tid, uint32 digest)
+{
+    CHECK_FOR_INTERRUPTS();
+    tuplesort_putdatum(check->fingerprints, Int64GetDatum(fingerprint(row_from_tid(tid), digest)),
+                       false);
+}
+
+/* Takes a row that belongs in the index. Its key is in the feed. */
+typedef void (*RowVisitor)(IndexCheck *check, RowId id, uint32 digest);
+
+static void visit_rows(IndexCheck *check, const Entry *entry, RowVisitor visit)
+{
+    IndexFeed *feed = &check->feed;
+    bool holds_nulls = check->index->rd_rel->relam != HASH_AM_OID;
+
+    reader_open(check->reader, entry);
+    for (int vector = 0; vector < reader_vectors(check->reader); vector++) {
+        Selection rows = reader_seek(check->reader, vector);
+
+        for (int i = 0; i < rows.count; i++) {
+            int row = selection_row(&rows, i);
+
+            if (indexing_form(feed, check->reader, row) && (holds_nulls || !feed->nulls[0]))
+                visit(check, reader_row_id(check->reader, row),
+                      digest_key(check, feed->values, feed->nulls));
+        }
+    }
+}
+
+static void list_by_scan(IndexCheck *check)
+{
+    IndexScanDesc scan = compat_index_begin(check->rel, check->index, check->snapshot);
+    Datum values[INDEX_MAX_KEYS];
+    bool nulls[INDEX_MAX_KEYS];
+    ItemPointer tid;
+
+    scan->xs_want_itup = check->index->rd_rel->relam == BTREE_AM_OID;
+    index_rescan(scan, NULL, 0, NULL, 0);
+    while ((tid = index_getnext_tid(scan, ForwardScanDirection)) != NULL) {
+        if (scan->xs_want_itup)
+            index_deform_tuple(scan->xs_itup, scan->xs_itupdesc, values, nulls);
+        add_fingerprint(check, tid, scan->xs_want_itup ? digest_key(check, values, nulls) : 0);
+    }
+    index_endscan(scan);
+}
+
+/* Where the bitmap outgrows its memory, all rows of a block count as indexed. */
+static void list_by_bitmap(IndexCheck *check)
+{
+    IndexScanDesc scan = compat_index_begin_bitmap(check->index, check->snapshot);
+    TIDBitmap *bitmap = tbm_create(maintenance_work_mem * 512L, NULL);
+    OffsetNumber offsets[MaxHeapTuplesPerPage];
+    TBMIterateResult room;
+
+    index_rescan(scan, NULL, 0, NULL, 0);
+    index_getbitmap(scan, bitmap);
+    index_endscan(scan);
+
+    CompatBitmapIterator *blocks = compat_bitmap_begin(bitmap);
+
+    for (TBMIterateResult *page; (page = compat_bitmap_next(blocks, &room)) != NULL;) {
+        int count = compat_bitmap_offsets(page, offsets);
+
+        for (int i = 0; i < (count < 0 ? ROWS_PER_BLOCK : count); i++) {
+            ItemPointerData tid;
+
+            ItemPointerSet(&tid, page->blockno, count < 0 ? i + 1 : offsets[i]);
+            add_fingerprint(check, &tid, 0);
+        }
+    }
+    compat_bitmap_end(blocks);
+    tbm_free(bitmap);
+}
+
+static void add_probe(IndexCheck *check, RowId id, uint32 digest)
+{
+    TupleTableSlot *probe = ExecClearTuple(check->probe);
+
+    probe->tts_values[0] = UInt32GetDatum(digest);
+    probe->tts_values[1] = check->feed.values[0];
+    probe->tts_isnull[0] = probe->tts_isnull[1] = false;
+    tuplesort_puttupleslot(check->probes, ExecStoreVirtualTuple(probe));
+}
+
+static void sort_probes(IndexCheck *check)
+{
+    const IndexInfo *info = check->feed.info;
+    AttrNumber column = info->ii_IndexAttrNumbers[0];
+    TupleDesc desc = CreateTemplateTupleDesc(2);
+    AttrNumber sort_column = 1;
+    Oid less = Int4LessOperator;
+    Oid collation = InvalidOid;
+    bool nulls_first = false;
+
+    TupleDescInitEntry(desc, 1, NULL, INT4OID, -1, 0);
+    TupleDescInitEntry(desc, 2, NULL,
+                       column != InvalidAttrNumber
+                           ? TupleDescAttr(RelationGetDescr(check->rel), column - 1)->atttypid
+                           : exprType(linitial(info->ii_Expressions)),
+                       -1, 0);
+    check->probe = MakeSingleTupleTableSlot(desc, &TTSOpsMinimalTuple);
+    check->probes = tuplesort_begin_heap(desc, 1, &sort_column, &less, &collation, &nulls_first,
+                                         maintenance_work_mem / 2, NULL, TUPLESORT_NONE);
+    for (int i = 0; i < check->layout.count; i++)
+        visit_rows(check, &check->layout.entries[i], add_probe);
+    tuplesort_performsort(check->probes);
+}
+
+/* A hash index cannot be scanned whole. It is searched once for each hash code that rows have. */
+static void list_by_probes(IndexCheck *check)
+{
+    Relation index = check->index;
+    Oid type = index->rd_opcintype[0];
+    Oid equal =
+        get_opcode(get_opfamily_member(index->rd_opfamily[0], type, type, HTEqualStrategyNumber));
+    IndexScanDesc scan = compat_index_begin_keyed(check->rel, index, check->snapshot, 1);
+    int64 last = -1;
+    ScanKeyData key;
+    ItemPointer tid;
+
+    ScanKeyEntryInitialize(&key, 0, 1, HTEqualStrategyNumber, type, index->rd_indcollation[0],
+                           equal, (Datum)0);
+    sort_probes(check);
+    while (tuplesort_gettupleslot(check->probes, true, false, check->probe, NULL)) {
+        CHECK_FOR_INTERRUPTS();
+        slot_getallattrs(check->probe);
+        if (last == DatumGetUInt32(check->probe->tts_values[0]))
+            continue;
+        last = DatumGetUInt32(check->probe->tts_values[0]);
+        key.sk_argument = check->probe->tts_values[1];
+        index_rescan(scan, &key, 1, NULL, 0);
+        while ((tid = index_getnext_tid(scan, ForwardScanDirection)) != NULL)
+            add_fingerprint(check, tid, (uint32)last);
+    }
+    index_endscan(scan);
+    ExecDropSingleTupleTableSlot(check->probe);
+    tuplesort_end(check->probes);
+}
+
+typedef void (*IndexLister)(IndexCheck *check);
+
+/* An extension's method need not return every row to a scan with no keys. */
+static IndexLister choose_lister(Relation index)
+{
+    switch (index->rd_rel->relam) {
+    case BTREE_AM_OID:
+    case GIST_AM_OID:
+    case SPGIST_AM_OID:
+        return list_by_scan;
+    case GIN_AM_OID:
+        return list_by_bitmap;
+    case HASH_AM_OID:
+        return list_by_probes;
+    default:
+        return NULL;
+    }
+}
+
+static bool is_usable(Relation index)
+{
+    return index->rd_index->indisvalid &&
+           (!index->rd_index->indcheckxmin ||
+            TransactionIdPrecedes(HeapTupleHeaderGetXmin(index->rd_indextuple->t_data),
+                                  TransactionXmin));
+}
+
+static void look_up_row(IndexCheck *check, RowId id, uint32 digest)
+{
+    int64 wanted = fingerprint(id, digest);
+
+    while (check->indexed < wanted) {
+        Datum value;
+        bool is_null;
+
+        check->indexed = compat_sort_next_datum(check->fingerprints, &value, &is_null)
+                             ? DatumGetInt64(value)
+                             : PG_INT64_MAX;
+    }
+    if (check->indexed != wanted && check->missing++ == 0)
+        check->first_missing = id;
+}
+
+static void look_up_rows(IndexCheck *check)
+{
+    tuplesort_performsort(check->fingerprints);
+    check->indexed = -1;
+    for (int i = 0; i < check->layout.count; i++) {
+        const Entry *entry = &check->layout.entries[i];
+
+        check->missing = 0;
+        visit_rows(check, entry, look_up_row);
+        if (check->missing > 0)
+            check->report(check->index, entry, check->first_missing, check->missing, check->arg);
+    }
+}
+
+static int compare_slots(const void *a, const void *b)
+{
+    uint32 left = ((const Entry *)a)->slot;
+    uint32 right = ((const Entry *)b)->slot;
+
+    return (left > right) - (left < right);
+}
+
+void indexcheck_run(Relation rel, Relation index, Snapshot snapshot, const Layout *layout,
+                    MissingRowsReport report, void *arg)
+{
+    IndexLister list = choose_lister(index);
+    IndexCheck check = {
+        .rel = rel, .index = index, .snapshot = snapshot, .report = report, .arg = arg};
+    Size bytes = layout->count * sizeof(Entry);
+
+    if (list == NULL || !is_usable(index) || layout->count == 0)
+        return;
+    check.layout.count = layout->count;
+    check.layout.entries = memcpy(palloc_extended(bytes, MCXT_ALLOC_HUGE), layout->entries, bytes);
+    qsort(check.layout.entries, check.layout.count, sizeof(Entry), compare_slots);
+    check.scratch =
+        AllocSetContextCreate(CurrentMemoryContext, "append_delta key", ALLOCSET_DEFAULT_SIZES);
+    check.reader = reader_create(rel, snapshot);
+    check.fingerprints = tuplesort_begin_datum(INT8OID, Int8LessOperator, InvalidOid, false,
+                                               maintenance_work_mem / 2, NULL, TUPLESORT_NONE);
+    indexing_begin(&check.feed, rel, indexing_describe(index));
+
+    list(&check);
+    look_up_rows(&check);
+
+    indexing_end(&check.feed);
+    tuplesort_end(check.fingerprints);
+    reader_destroy(check.reader);
+    MemoryContextDelete(check.scratch);
+    pfree(check.layout.entries);
+}

@@ -1,0 +1,338 @@
+/*
+ * Copies each row that some snapshot may still see, once, with its inserter in HIDDEN_XMIN and its
+ * deleter as a mark. Nobody can be following an update chain, so those are not kept.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "catalog/pg_am.h"
+#include "miscadmin.h"
+#include "storage/procarray.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+#include "utils/tuplesort.h"
+
+#include "compat.h"
+#include "storage/segment/forward_map.h"
+#include "storage/page/meta.h"
+#include "storage/relation/written_tables.h"
+#include "table/dml/row_lock.h"
+#include "table/vacuum/vacuum_full.h"
+#include "table/read/entry_snapshot.h"
+#include "table/write/metadata_entry.h"
+#include "table/read/entry_reader.h"
+#include "table/dedup/dedup_log.h"
+#include "table/dml/tid_fetch.h"
+#include "table/write/column_buffer.h"
+#include "table/read/visibility.h"
+#include "table/write/writer.h"
+
+typedef struct Copy {
+    Relation from;
+    Relation to;
+    TransactionId horizon;
+    TableOptions options;
+    SnapshotData not_vacuumable;
+    TupleTableSlot *slot;
+    Tuplesortstate *sort; /* which rows pass through first, if it is set */
+    RowBuffer *buffer;
+    MarkList deletes;    /* of the buffer's rows */
+    const Entry *source; /* the clustered segment that the buffer's rows are from, or NULL */
+    CopyCounts counts;
+} Copy;
+
+/* What has happened to a row. */
+typedef struct RowPast {
+    int64 hidden[HIDDEN_COLUMNS];
+    TransactionId deleter;
+    MarkKind change;
+} RowPast;
+
+static void keep_placement(const Copy *copy, Entry *entry, RowSet *rows, NewPart *curve)
+{
+    Segment *segment = segment_open(copy->from, copy->source);
+    const Part *part = segment_find(segment, PART_CURVE, 0);
+
+    entry->bucket = copy->source->bucket;
+    entry->run = copy->source->run;
+    entry->credit = copy->source->credit;
+    if (part) {
+        *curve = segment_copy_part(segment, part);
+        rows->extra_parts = curve;
+        rows->extra_count = 1;
+    }
+    segment_close(segment);
+}
+
+static void flush(Copy *copy)
+{
+    if (copy->buffer->rows == 0)
+        return;
+
+    MemoryContext old = MemoryContextSwitchTo(copy->buffer->value_memory);
+    RowSet rows = rowbuffer_rowset(copy->buffer, RelationGetDescr(copy->to));
+    Entry entry = {.kind = ENTRY_SEGMENT, .flags = ENTRY_COPIED, .xmin = GetCurrentTransactionId()};
+    NewPart curve;
+
+    if (copy->source)
+        keep_placement(copy, &entry, &rows, &curve);
+    entry.oldest_xid = rowset_freeze(&rows, copy->horizon);
+    rowset_store(copy->to, &copy->options, &rows, &entry);
+
+    for (int i = 0; i < copy->deletes.count; i++) {
+        const Mark *mark = &copy->deletes.marks[i];
+
+        CHECK_FOR_INTERRUPTS();
+        claim_inherit(copy->to, row_id(entry.slot, mark->position), mark);
+    }
+    MemoryContextSwitchTo(old);
+    mark_list_free(&copy->deletes);
+    rowbuffer_clear(copy->buffer);
+}
+
+static void add_row(Copy *copy, const Datum *values, const bool *nulls, const RowPast *past)
+{
+    if (TransactionIdIsValid(past->deleter))
+        mark_list_add(&copy->deletes, &(Mark){.xid = past->deleter,
+                                              .position = copy->buffer->rows,
+                                              .kind = past->change,
+                                              .mode = LockTupleExclusive,
+                                              .successor = NO_ROW});
+    *(TransactionIdIsValid(past->deleter) ? &copy->counts.dying : &copy->counts.live) += 1;
+    rowbuffer_add(copy->buffer, values, nulls, past->hidden);
+    if (rowbuffer_is_full(copy->buffer, &copy->options))
+        flush(copy);
+}
+
+/* A row's past goes through the sort in the fields where heap keeps its own. */
+static void sort_row(Copy *copy, const RowPast *past)
+{
+    HeapTuple tuple = ExecCopySlotHeapTuple(copy->slot);
+    HeapTupleFields *fields = &tuple->t_data->t_choice.t_heap;
+
+    tuple->t_data->t_infomask &= ~HEAP_XACT_MASK;
+    fields->t_xmin = (TransactionId)past->hidden[HIDDEN_XMIN];
+    BlockIdSet(&tuple->t_data->t_ctid.ip_blkid, hidden_raw_xmin(past->hidden[HIDDEN_XMIN]));
+    fields->t_xmax = past->deleter;
+    fields->t_field3.t_cid = past->change;
+    tuplesort_putheaptuple(copy->sort, tuple);
+    heap_freetuple(tuple);
+}
+
+static void drain_sort(Copy *copy)
+{
+    TupleTableSlot *slot = copy->slot;
+    HeapTuple tuple;
+
+    tuplesort_performsort(copy->sort);
+    ExecClearTuple(slot);
+    while ((tuple = tuplesort_getheaptuple(copy->sort, true)) != NULL) {
+        const HeapTupleFields *fields = &tuple->t_data->t_choice.t_heap;
+        TransactionId raw_xmin = ItemPointerGetBlockNumberNoCheck(&tuple->t_data->t_ctid);
+        RowPast past = {
+            {(int64)hidden_xmin(fields->t_xmin, raw_xmin)}, fields->t_xmax, fields->t_field3.t_cid};
+
+        CHECK_FOR_INTERRUPTS();
+        heap_deform_tuple(tuple, slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
+        add_row(copy, slot->tts_values, slot->tts_isnull, &past);
+    }
+    tuplesort_end(copy->sort);
+}
+
+static void find_deleter(Copy *copy, const RowPlace *place, RowPast *past)
+{
+    MarkList list;
+
+    row_marks(copy->from, place, &list);
+    for (int i = 0; i < list.count && !TransactionIdIsValid(past->deleter); i++) {
+        if (list.marks[i].kind != MARK_LOCK && xid_state(list.marks[i].xid) != XID_ABORTED) {
+            past->deleter = list.marks[i].xid;
+            past->change = list.marks[i].kind == MARK_UPDATE ? MARK_UPDATE : MARK_DELETE;
+        }
+    }
+    mark_list_free(&list);
+}
+
+static bool has_moved(const Entry *entry)
+{
+    return entry->forward != 0 && delete_is_visible(NULL, SnapshotSelf, entry->xmax, 0);
+}
+
+/*
+ * A fold changes what the rows that it keeps stand for. So under a merge mode both sides of a swap
+ * are copied whole, as rows that it deleted and rows that it inserted.
+ */
+static void record_swaps(const Entry *entry, RowPast *past)
+{
+    if (entry->flags & ENTRY_REWRITTEN)
+        past->hidden[HIDDEN_XMIN] =
+            (int64)hidden_xmin(entry->xmin, hidden_raw_xmin(past->hidden[HIDDEN_XMIN]));
+    if (has_moved(entry)) {
+        past->deleter = entry->xmax;
+        past->change = MARK_DELETE;
+    }
+}
+
+/* `moved` has the entry's forwarding map if it is retired: then only its dead rows are taken. */
+static void copy_vector(Copy *copy, Reader *reader, Reader *living, RowPlace *place, int vector,
+                        const ForwardMap *moved)
+{
+    Selection rows = reader_seek(reader, vector);
+    Selection alive = reader_seek(living, vector);
+    bool may_fold = copy->options.merge_mode != MERGE_MODE_APPEND;
+    int next_alive = 0;
+
+    for (int i = 0; i < rows.count; i++) {
+        int row = selection_row(&rows, i);
+        RowPast past = {.deleter = InvalidTransactionId};
+
+        place->position = vector * VECTOR_ROWS + row;
+        if (moved && !may_fold && moved->destinations[place->position] != NO_DESTINATION)
+            continue;
+        while (next_alive < alive.count && selection_row(&alive, next_alive) < row)
+            next_alive++;
+        if (next_alive == alive.count || selection_row(&alive, next_alive) != row)
+            find_deleter(copy, place, &past);
+        reader_hidden_values(reader, row, copy->buffer->hidden, past.hidden);
+        if (may_fold)
+            record_swaps(&place->entry, &past);
+        reader_store_row(reader, row, NULL, NULL, copy->slot);
+        if (copy->sort)
+            sort_row(copy, &past);
+        else
+            add_row(copy, copy->slot->tts_values, copy->slot->tts_isnull, &past);
+    }
+}
+
+static void copy_entry(Copy *copy, Reader *reader, Reader *living, const Entry *entry)
+{
+    RowPlace place = {.entry = *entry};
+    bool moved = has_moved(entry);
+    bool clustered =
+        !copy->sort && !moved && entry->run != 0 && entry->key_stamp == copy->options.key_stamp;
+    ForwardMap map = moved ? forward_read(copy->from, entry) : (ForwardMap){0};
+
+    if (clustered || copy->source)
+        flush(copy);
+    copy->source = clustered ? entry : NULL;
+    reader_open(reader, entry);
+    reader_open(living, entry);
+    for (int vector = 0; vector < reader_vectors(reader); vector++)
+        copy_vector(copy, reader, living, &place, vector, moved ? &map : NULL);
+    if (moved) {
+        pfree(map.targets);
+        pfree(map.destinations);
+    }
+}
+
+static void copy_entries(Copy *copy, const Layout *layout)
+{
+    Reader *reader = reader_create(copy->from, &copy->not_vacuumable);
+    Reader *living = reader_create(copy->from, SnapshotSelf);
+
+    for (int i = 0; i < layout->count; i++)
+        copy_entry(copy, reader, living, &layout->entries[i]);
+    reader_destroy(living);
+    reader_destroy(reader);
+}
+
+/* For an index that cannot sort: its own scan gives the order. */
+static void copy_by_index(Copy *copy, Relation index)
+{
+    IndexScanDesc scan = compat_index_begin(copy->from, index, SnapshotAny);
+    ItemPointer tid;
+
+    index_rescan(scan, NULL, 0, NULL, 0);
+    while ((tid = index_getnext_tid(scan, ForwardScanDirection)) != NULL) {
+        RowPast past = {.deleter = InvalidTransactionId};
+        RowPlace place;
+
+        CHECK_FOR_INTERRUPTS();
+        if (!row_locate(copy->from, row_from_tid(tid), &place) ||
+            !entry_is_visible(NULL, &copy->not_vacuumable, &place.entry) ||
+            (has_moved(&place.entry) && row_follow(copy->from, &place)) ||
+            !row_is_visible(copy->from, &place, &copy->not_vacuumable) ||
+            !row_fetch(copy->from, &place, place_id(&place), copy->slot))
+            continue;
+        past.hidden[HIDDEN_XMIN] = (int64)hidden_xmin(row_inserter(copy->from, &place).xid,
+                                                      row_raw_xmin(copy->from, &place));
+        find_deleter(copy, &place, &past);
+        slot_getallattrs(copy->slot);
+        add_row(copy, copy->slot->tts_values, copy->slot->tts_isnull, &past);
+    }
+    index_endscan(scan);
+}
+
+/* Bucket, run and sequence numbers stay valid, and so do the running totals. */
+static void copy_counters(Relation from, Relation to)
+{
+    Meta old;
+    MetaEdit edit;
+
+    if (!meta_read(from, &old))
+        return;
+    layout_totals(from, &old.counters[COUNTER_ROWS_INSERTED],
+                  &old.counters[COUNTER_ROWS_REWRITTEN]);
+
+    Meta *meta = meta_edit(to, &edit);
+
+    /* After a rollback the old file would hand out the same generations again. */
+    old.counters[COUNTER_GENERATION] = meta->counters[COUNTER_GENERATION];
+    memcpy(meta->counters, old.counters, sizeof(old.counters));
+    meta_save(&edit);
+    directory_succeed(from, to);
+}
+
+/* Summaries are left for maintenance to write anew. */
+static void copy_notes(Relation from, Relation to)
+{
+    Layout *layout = layout_peek(from, SnapshotSelf);
+
+    for (int i = 0; i < layout->note_count; i++)
+        if (layout->notes[i].kind != ENTRY_SUMMARY)
+            note_copy(from, to, &layout->notes[i]);
+    layout_free(layout);
+}
+
+CopyCounts copy_table(Relation from, Relation to, Relation index, TransactionId horizon)
+{
+    Copy copy = {.from = from, .to = to, .horizon = horizon, .slot = table_slot_create(from, NULL)};
+
+    writer_flush(from);
+    activity_note(from);
+    options_get(from, &copy.options);
+    InitNonVacuumableSnapshot(copy.not_vacuumable, GlobalVisTestFor(from));
+    mark_list_init(&copy.deletes);
+    copy.buffer =
+        rowbuffer_create(CurrentMemoryContext, RelationGetDescr(from),
+                         copy.options.merge_mode == MERGE_MODE_APPEND ? 1 : HIDDEN_COLUMNS);
+    copy_counters(from, to);
+    copy_notes(from, to);
+    receipt_copy(from, to);
+
+    Layout *layout = layout_peek(from, &copy.not_vacuumable);
+
+    if (index == NULL) {
+        copy_entries(&copy, layout);
+    } else if (index->rd_rel->relam == BTREE_AM_OID) {
+        copy.sort = tuplesort_begin_cluster(RelationGetDescr(from), index, maintenance_work_mem,
+                                            NULL, TUPLESORT_NONE);
+        copy_entries(&copy, layout);
+        drain_sort(&copy);
+    } else {
+        copy_by_index(&copy, index);
+    }
+    flush(&copy);
+
+    for (int i = 0; i < layout->count; i++)
+        if (!has_moved(&layout->entries[i]))
+            copy.counts.removed += layout->entries[i].rows;
+    copy.counts.removed = Max(0, copy.counts.removed - copy.counts.live - copy.counts.dying);
+    layout_free(layout);
+    rowbuffer_destroy(copy.buffer);
+    ExecDropSingleTupleTableSlot(copy.slot);
+    return copy.counts;
+}

@@ -1,0 +1,225 @@
+/*
+ * Runs the checks that queries make, and those of storage/segment/page_check.h, over a whole table. They all
+ * raise errors, so they run in subtransactions, and a failure costs only the item that failed.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "storage/bufmgr.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/resowner.h"
+#include "utils/snapmgr.h"
+
+#include "storage/segment/page_check.h"
+#include "storage/page/space.h"
+#include "table/vacuum/index_verify.h"
+#include "table/read/entry_snapshot.h"
+#include "storage/relation/run_as_owner.h"
+#include "table/read/entry_reader.h"
+#include "table/vacuum/verify.h"
+#include "table/read/visibility.h"
+
+typedef struct Verifier {
+    Relation rel;
+    ProblemReport report;
+    void *arg;
+    MemoryContext memory;
+    Layout *layout;
+    Entry *entries; /* all of them, as a layout leaves ledgers out */
+    int entry_count;
+    List *indexes;
+    bool is_damaged;
+    uint32 next;   /* item of the current kind of check */
+    Problem place; /* of that item */
+} Verifier;
+
+typedef void (*Check)(Verifier *verifier, uint32 item);
+
+static void page(Verifier *verifier, uint32 item)
+{
+    verifier->place.block = item;
+    check_page(verifier->rel, item);
+}
+
+static void space_map(Verifier *verifier, uint32 item)
+{
+    verifier->place.block = space_map_block(item);
+    check_owners(verifier->rel, item);
+}
+
+static void directory(Verifier *verifier, uint32 item)
+{
+    MemoryContext old = MemoryContextSwitchTo(verifier->memory);
+
+    verifier->layout = layout_peek(verifier->rel, GetActiveSnapshot());
+    verifier->entries = directory_list(verifier->rel, &verifier->entry_count);
+    MemoryContextSwitchTo(old);
+}
+
+static void decode_vector(Reader *reader, int vector, TupleDesc desc)
+{
+    reader_seek(reader, vector);
+    for (int column = -HIDDEN_COLUMNS; column <= desc->natts; column++) {
+        const Vector *values = column == 0 ? NULL : reader_column(reader, (AttrNumber)column, NULL);
+
+        if (values && values->form == VECTOR_DICTIONARY)
+            dictionary_values(values->dictionary);
+    }
+}
+
+/* Zone maps and filters are read, so that their pages are checked in a clone's base too. */
+static void read_parts(Segment *segment)
+{
+    int count;
+    const Part *parts = segment_parts(segment, &count);
+
+    for (int i = 0; i < count; i++)
+        if (parts[i].kind != PART_CHUNK)
+            segment_copy_part(segment, &parts[i]);
+}
+
+static void entry(Verifier *verifier, uint32 item)
+{
+    const Entry *checked = &verifier->layout->entries[item];
+    Reader *reader = reader_create(verifier->rel, SnapshotAny);
+
+    verifier->place.segment = checked->kind == ENTRY_SEGMENT ? checked->generation : 0;
+    check_entry(verifier->rel, checked);
+    reader_open(reader, checked);
+    for (int vector = 0; vector < reader_vectors(reader); vector++)
+        decode_vector(reader, vector, RelationGetDescr(verifier->rel));
+    if (reader_segment(reader))
+        read_parts(reader_segment(reader));
+    reader_destroy(reader);
+}
+
+static void note(Verifier *verifier, uint32 item)
+{
+    const Entry *checked = &verifier->layout->notes[item];
+
+    check_entry(verifier->rel, checked);
+
+    Segment *segment = segment_open(verifier->rel, checked);
+
+    read_parts(segment);
+    segment_close(segment);
+}
+
+static void ledger(Verifier *verifier, uint32 item)
+{
+    const Entry *checked = &verifier->entries[item];
+
+    if (checked->kind == ENTRY_LEDGER && entry_is_visible(NULL, GetActiveSnapshot(), checked))
+        check_entry(verifier->rel, checked);
+}
+
+static void report_missing(Relation index, const Entry *checked, RowId first, uint32 count,
+                           void *arg)
+{
+    const Verifier *verifier = arg;
+    const char *name = RelationGetRelationName(index);
+    Problem problem = {.block = InvalidBlockNumber,
+                       .segment = checked->kind == ENTRY_SEGMENT ? checked->generation : 0};
+    ItemPointerData tid;
+
+    row_to_tid(first, &tid);
+
+    char *place =
+        psprintf("(%u,%u)", ItemPointerGetBlockNumber(&tid), ItemPointerGetOffsetNumber(&tid));
+
+    problem.text =
+        count == 1 ? psprintf("index \"%s\" lacks the row at %s", name, place)
+                   : psprintf("index \"%s\" lacks %u rows, the first at %s", name, count, place);
+    verifier->report(verifier->rel, &problem, verifier->arg);
+}
+
+static void indexed_rows(Verifier *verifier, uint32 item)
+{
+    Relation index = index_open(list_nth_oid(verifier->indexes, (int)item), AccessShareLock);
+    Caller caller = owner_enter(verifier->rel);
+
+    indexcheck_run(verifier->rel, index, GetActiveSnapshot(), verifier->layout, report_missing,
+                   verifier);
+    owner_leave(caller);
+    index_close(index, AccessShareLock);
+}
+
+static void run_until_error(Verifier *verifier, Check check, uint32 count, MemoryContext scratch)
+{
+    for (; verifier->next < count; verifier->next++) {
+        CHECK_FOR_INTERRUPTS();
+        MemoryContextSwitchTo(scratch);
+        verifier->place = (Problem){.block = InvalidBlockNumber};
+        check(verifier, verifier->next);
+        MemoryContextReset(scratch);
+    }
+}
+
+/* Returns the damage that ended the run, or NULL. Any other error is passed on. */
+static ErrorData *try_run(Verifier *verifier, Check check, uint32 count, MemoryContext scratch)
+{
+    MemoryContext memory = CurrentMemoryContext;
+    ResourceOwner owner = CurrentResourceOwner;
+    ErrorData *volatile error = NULL;
+
+    BeginInternalSubTransaction(NULL);
+    PG_TRY();
+    {
+        run_until_error(verifier, check, count, scratch);
+        ReleaseCurrentSubTransaction();
+    }
+    PG_CATCH();
+    {
+        MemoryContextSwitchTo(memory);
+        error = CopyErrorData();
+        FlushErrorState();
+        RollbackAndReleaseCurrentSubTransaction();
+    }
+    PG_END_TRY();
+    MemoryContextSwitchTo(memory);
+    CurrentResourceOwner = owner;
+    if (error && error->sqlerrcode != ERRCODE_DATA_CORRUPTED &&
+        error->sqlerrcode != ERRCODE_INDEX_CORRUPTED)
+        ReThrowError(error);
+    return error;
+}
+
+static void run(Verifier *verifier, Check check, uint32 count)
+{
+    MemoryContext scratch =
+        AllocSetContextCreate(CurrentMemoryContext, "append_delta verify", ALLOCSET_DEFAULT_SIZES);
+    ErrorData *error;
+
+    for (verifier->next = 0; (error = try_run(verifier, check, count, scratch)) != NULL;
+         verifier->next++) {
+        verifier->is_damaged = true;
+        verifier->place.text = error->message;
+        verifier->report(verifier->rel, &verifier->place, verifier->arg);
+        FreeErrorData(error);
+    }
+    MemoryContextDelete(scratch);
+}
+
+void verify_table(Relation rel, bool with_indexes, ProblemReport report, void *arg)
+{
+    Verifier verifier = {.rel = rel, .report = report, .arg = arg, .memory = CurrentMemoryContext};
+    BlockNumber blocks = RelationGetNumberOfBlocks(rel);
+
+    run(&verifier, page, blocks);
+    run(&verifier, directory, 1);
+    if (verifier.entries == NULL)
+        return;
+    run(&verifier, space_map, (blocks + PAGES_PER_MAP - 2) / PAGES_PER_MAP);
+    run(&verifier, entry, verifier.layout->count);
+    run(&verifier, note, verifier.layout->note_count);
+    run(&verifier, ledger, verifier.entry_count);
+    if (with_indexes && !verifier.is_damaged) {
+        verifier.indexes = RelationGetIndexList(rel);
+        run(&verifier, indexed_rows, list_length(verifier.indexes));
+    }
+    pfree(verifier.entries);
+    layout_free(verifier.layout);
+}

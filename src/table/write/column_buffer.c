@@ -1,0 +1,177 @@
+/* Gathers rows in memory, by column. */
+#include "postgres.h"
+
+#include "access/detoast.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "compat.h"
+#include "table/write/column_buffer.h"
+
+#define FIRST_CAPACITY 4
+#define LARGEST_BLOCK ((Size)256 * 1024)
+
+RowBuffer *rowbuffer_create(MemoryContext parent, TupleDesc desc, int hidden)
+{
+    MemoryContext memory =
+        AllocSetContextCreate(parent, "append_delta rows", ALLOCSET_DEFAULT_SIZES);
+    RowBuffer *buffer = MemoryContextAllocZero(
+        memory, offsetof(RowBuffer, columns) + (desc->natts + hidden) * sizeof(BufferedColumn));
+
+    buffer->width = desc->natts;
+    buffer->hidden = hidden;
+    buffer->memory = memory;
+    buffer->value_memory =
+        AllocSetContextCreate(memory, "append_delta values", ALLOCSET_DEFAULT_SIZES);
+    for (int i = 0; i < desc->natts; i++) {
+        const FormData_pg_attribute *attribute = TupleDescAttr(desc, i);
+
+        buffer->columns[i].dropped = attribute->attisdropped;
+        if (!attribute->attbyval)
+            buffer->columns[i].length = attribute->attlen;
+    }
+    return buffer;
+}
+
+void rowbuffer_destroy(RowBuffer *buffer)
+{
+    MemoryContextDelete(buffer->memory);
+}
+
+void rowbuffer_clear(RowBuffer *buffer)
+{
+    buffer->rows = 0;
+    buffer->bytes = 0;
+    for (int i = 0; i < buffer->width; i++) {
+        buffer->columns[i].any_null = false;
+        buffer->columns[i].room = 0;
+        buffer->columns[i].stored = 0;
+    }
+    MemoryContextReset(buffer->value_memory);
+}
+
+static void *resize(RowBuffer *buffer, void *array, Size size)
+{
+    return array ? repalloc(array, size) : MemoryContextAlloc(buffer->memory, size);
+}
+
+static void grow(RowBuffer *buffer)
+{
+    int capacity = Max(buffer->capacity * 2, FIRST_CAPACITY);
+
+    for (int i = 0; i < buffer->width + buffer->hidden; i++) {
+        BufferedColumn *column = &buffer->columns[i];
+
+        column->values = resize(buffer, column->values, capacity * sizeof(Datum));
+        column->nulls = resize(buffer, column->nulls, capacity * sizeof(bool));
+    }
+    buffer->capacity = capacity;
+}
+
+/* Each column has blocks of its own, so that an encoder reads its values in sequence. */
+static Datum copy_bytes(RowBuffer *buffer, BufferedColumn *column, const void *bytes, Size size)
+{
+    Size taken = MAXALIGN(size);
+
+    if (unlikely(taken > column->room)) {
+        Size block = Max(taken, Min(column->stored, LARGEST_BLOCK));
+
+        column->space = MemoryContextAllocHuge(buffer->value_memory, block);
+        column->room = block;
+    }
+
+    char *copy = memcpy(column->space, bytes, size);
+
+    column->space += taken;
+    column->room -= taken;
+    column->stored += taken;
+    buffer->bytes += taken;
+    return PointerGetDatum(copy);
+}
+
+static Datum copy_value(RowBuffer *buffer, BufferedColumn *column, Datum value)
+{
+    struct varlena *bytes = (struct varlena *)DatumGetPointer(value);
+
+    if (column->length > 0)
+        return copy_bytes(buffer, column, bytes, column->length);
+    if (likely(!VARATT_IS_EXTERNAL(bytes) && !VARATT_IS_COMPRESSED(bytes)))
+        return copy_bytes(buffer, column, bytes, VARSIZE_ANY(bytes));
+
+    struct varlena *whole = detoast_attr(bytes);
+    Datum copy = copy_bytes(buffer, column, whole, VARSIZE(whole));
+
+    pfree(whole);
+    return copy;
+}
+
+void rowbuffer_add(RowBuffer *buffer, const Datum *values, const bool *nulls, const int64 *hidden)
+{
+    int row = buffer->rows;
+
+    if (row == buffer->capacity)
+        grow(buffer);
+    for (int i = 0; i < buffer->width; i++) {
+        BufferedColumn *column = &buffer->columns[i];
+        bool is_null = nulls[i] || column->dropped;
+
+        column->nulls[row] = is_null;
+        if (is_null) {
+            column->any_null = true;
+            column->values[row] = 0;
+        } else {
+            column->values[row] =
+                column->length ? copy_value(buffer, column, values[i]) : values[i];
+        }
+    }
+    for (int i = 0; i < buffer->hidden; i++)
+        buffer->columns[buffer->width + i].values[row] = (Datum)hidden[i];
+    buffer->bytes += (buffer->width + buffer->hidden) * (sizeof(Datum) + sizeof(bool));
+    buffer->rows++;
+}
+
+Size rowbuffer_byte_limit(void)
+{
+    return rowset_byte_limit((Size)maintenance_work_mem * 1024);
+}
+
+bool rowbuffer_is_full(const RowBuffer *buffer, const TableOptions *options)
+{
+    return buffer->rows >= options->segment_rows || buffer->bytes >= rowbuffer_byte_limit();
+}
+
+void rowbuffer_get(const RowBuffer *buffer, int row, Datum *values, bool *nulls)
+{
+    for (int i = 0; i < buffer->width; i++) {
+        values[i] = buffer->columns[i].values[row];
+        nulls[i] = buffer->columns[i].nulls[row];
+    }
+}
+
+/* Functions return narrow values with either extension; a Column has them sign-extended. */
+static void extend_signs(Datum *values, int rows, int length)
+{
+    int shift = 64 - 8 * length;
+
+    for (int i = 0; i < rows; i++)
+        values[i] = (Datum)((int64)(values[i] << shift) >> shift);
+}
+
+RowSet rowbuffer_rowset(const RowBuffer *buffer, TupleDesc desc)
+{
+    Column *columns = MemoryContextAlloc(buffer->value_memory, buffer->width * sizeof(Column));
+    RowSet rows = {.rows = buffer->rows, .columns = columns};
+
+    for (int i = 0; i < buffer->width; i++) {
+        const BufferedColumn *column = &buffer->columns[i];
+
+        columns[i] = (Column){value_type_of(TupleDescAttr(desc, i)), buffer->rows, column->values,
+                              column->any_null ? column->nulls : NULL};
+        if (column->length == 0 && columns[i].type.length < (int)sizeof(Datum))
+            extend_signs(column->values, buffer->rows, columns[i].type.length);
+    }
+    for (int i = 0; i < buffer->hidden; i++)
+        rows.hidden[i] = (Column){HIDDEN_VALUE_TYPE, buffer->rows,
+                                  buffer->columns[buffer->width + i].values, NULL};
+    return rows;
+}

@@ -1,0 +1,57 @@
+/* Gathers rows in memory, by column, until there are enough for a segment. */
+#ifndef APPEND_DELTA_WRITE_COLUMN_BUFFER_H
+#define APPEND_DELTA_WRITE_COLUMN_BUFFER_H
+
+#include "access/tupdesc.h"
+
+#include "table/write/segment_writer.h"
+
+typedef struct BufferedColumn {
+    Datum *values;
+    bool *nulls;
+    int16 length; /* of a by-reference type; 0 for one by value */
+    bool dropped;
+    bool any_null;
+    char *space; /* for the next by-reference value */
+    Size room;
+    Size stored;
+} BufferedColumn;
+
+typedef struct RowBuffer {
+    int rows;
+    Size bytes; /* of the rows */
+    int capacity;
+    int width;  /* the table's attributes; the hidden columns follow them */
+    int hidden; /* how many hidden columns, from the first, are kept */
+    MemoryContext memory;
+    MemoryContext value_memory;
+    BufferedColumn columns[FLEXIBLE_ARRAY_MEMBER];
+} RowBuffer;
+
+/* The buffer lives in a child of the given context. */
+extern RowBuffer *rowbuffer_create(MemoryContext parent, TupleDesc desc, int hidden);
+extern void rowbuffer_destroy(RowBuffer *buffer);
+extern void rowbuffer_clear(RowBuffer *buffer);
+
+/* Copies a row in, fetching and decompressing toasted values. */
+extern void rowbuffer_add(RowBuffer *buffer, const Datum *values, const bool *nulls,
+                          const int64 *hidden);
+
+/* A buffer's share of maintenance_work_mem. */
+extern Size rowbuffer_byte_limit(void);
+
+/* Whether the rows fill a segment, or that share. */
+extern bool rowbuffer_is_full(const RowBuffer *buffer, const TableOptions *options);
+
+/* The values point into the buffer. */
+extern void rowbuffer_get(const RowBuffer *buffer, int row, Datum *values, bool *nulls);
+
+static inline int64 rowbuffer_hidden(const RowBuffer *buffer, int row, HiddenColumn column)
+{
+    return (int64)buffer->columns[buffer->width + column].values[row];
+}
+
+/* The buffer's rows, with every hidden column that it keeps. */
+extern RowSet rowbuffer_rowset(const RowBuffer *buffer, TupleDesc desc);
+
+#endif

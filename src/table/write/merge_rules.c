@@ -1,0 +1,135 @@
+/* The rules of the merge modes that concern one row at a time: see mode.h. */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "utils/rel.h"
+
+#include "table/write/merge_rules.h"
+
+bool mode_applies(Relation rel)
+{
+    TableOptions options;
+
+    options_get(rel, &options);
+    return options.merge_mode != MERGE_MODE_APPEND;
+}
+
+static AttrNumber flag_column(const TableOptions *options)
+{
+    if (options->merge_mode == MERGE_MODE_REPLACING)
+        return options->deleted_column;
+    return options->sign_column;
+}
+
+bool mode_rule(Relation rel, MergeRule *rule)
+{
+    TableOptions options;
+
+    options_get(rel, &options);
+    if (options.merge_mode == MERGE_MODE_APPEND)
+        return false;
+    rule->mode = options.merge_mode;
+    key_order_init(&rule->order, rel, &options);
+    memcpy(rule->key, options.key, sizeof(rule->key));
+    rule->flag_column = flag_column(&options);
+    rule->version_column = options.version_column;
+    rule->integer_order = (ZoneColumn){.order = ZONE_INTEGER};
+    if (rule->version_column != InvalidAttrNumber)
+        zone_column_init(&rule->version_order,
+                         TupleDescAttr(RelationGetDescr(rel), rule->version_column - 1));
+    return true;
+}
+
+void mode_key_of_slot(const MergeRule *rule, TupleTableSlot *slot, KeyBound *key)
+{
+    *key = (KeyBound){.count = (uint8)rule->order.count};
+    for (int k = 0; k < key->count; k++) {
+        Datum value = slot_getattr(slot, rule->key[k], &key->nulls[k]);
+
+        if (!key->nulls[k] && rule->order.columns[k].length == -1)
+            value = PointerGetDatum(PG_DETOAST_DATUM(value));
+        key->values[k] = key->nulls[k] ? 0 : value;
+    }
+}
+
+void mode_check_row(Relation rel, const TableOptions *options, const TupleTableSlot *slot)
+{
+    AttrNumber column = flag_column(options);
+
+    if (column == InvalidAttrNumber)
+        return;
+
+    const FormData_pg_attribute *attribute = TupleDescAttr(RelationGetDescr(rel), column - 1);
+    bool is_sign = options->merge_mode != MERGE_MODE_REPLACING;
+    bool is_null = slot->tts_isnull[column - 1];
+    int shift = 64 - 8 * attribute->attlen;
+    int64 value = is_null ? 0 : (int64)(slot->tts_values[column - 1] << shift) >> shift;
+
+    if (value == 1 || value == (is_sign ? -1 : 0))
+        return;
+    ereport(ERROR, (errcode(ERRCODE_CHECK_VIOLATION),
+                    is_sign ? errmsg("sign column \"%s\" of table \"%s\" must be 1 or -1",
+                                     NameStr(attribute->attname), RelationGetRelationName(rel))
+                            : errmsg("deleted column \"%s\" of table \"%s\" must be 0 or 1",
+                                     NameStr(attribute->attname), RelationGetRelationName(rel)),
+                    is_null ? errdetail("The row has NULL there.")
+                            : errdetail("The row has %lld there.", (long long)value),
+                    errtablecol(rel, column)));
+}
+
+static void describe_sequences(RowSet *rows, Entry *entry)
+{
+    const Datum *numbers = rows->hidden[HIDDEN_SEQUENCE].values;
+    uint64 low = numbers[0];
+    uint64 high = low;
+    uint64 steps = 0;
+
+    for (int i = 0; i < rows->rows; i++) {
+        low = Min(low, numbers[i]);
+        high = Max(high, numbers[i]);
+        steps |= numbers[i] - numbers[0] - i;
+    }
+    entry->sequence = low;
+    entry->last_sequence = high;
+    if (steps == 0)
+        rows->hidden[HIDDEN_SEQUENCE].values = NULL;
+}
+
+void mode_describe_rows(const TableOptions *options, RowSet *rows, Entry *entry)
+{
+    const Datum *markers = rows->hidden[HIDDEN_MARKER].values;
+    const Column *flags = flag_column(options) ? &rows->columns[flag_column(options) - 1] : NULL;
+    bool all_show = true;
+    bool any_reset = false;
+    bool any_marker = false;
+
+    for (int i = 0; i < rows->rows; i++) {
+        bool has_flag = flags != NULL && !(flags->nulls != NULL && flags->nulls[i]);
+        Change change = mode_change(options->merge_mode, (int64)markers[i],
+                                    has_flag ? (int64)flags->values[i] : 0);
+
+        all_show &= mode_shows_alone(options->merge_mode, &change);
+        any_reset |= change.kind == CHANGE_RESET;
+        any_marker |= markers[i] != 0;
+    }
+    entry->flags |= (all_show ? ENTRY_ALL_SHOW : 0) | (any_reset ? ENTRY_HAS_RESETS : 0);
+    if (!any_marker)
+        rows->hidden[HIDDEN_MARKER].values = NULL;
+    describe_sequences(rows, entry);
+}
+
+Vector mode_phases(const Vector *markers, const Selection *rows, Datum *room)
+{
+    int count = markers->form == VECTOR_CONSTANT ? 1 : selection_row(rows, rows->count - 1) + 1;
+
+    for (int row = 0; row < count; row++)
+        room[row] = markers->values[row] != MARKER_RESET;
+    return (Vector){.form = markers->form, .rows = markers->rows, .values = room};
+}
+
+void mode_extend_sort(MergeRule *rule, const ChangeFields *fields, RecordKey *key)
+{
+    record_key_add(key, fields->phase, &rule->integer_order);
+    if (rule->mode == MERGE_MODE_VERSIONED_COLLAPSING)
+        record_key_add(key, fields->version, &rule->version_order);
+}

@@ -1,0 +1,135 @@
+/*
+ * What a stored row means under a merge mode. Each is a change to its key: a state, a cancel (a
+ * tombstone, or a sign of -1), or a reset, which DELETE leaves and which voids every row of the key
+ * whose sequence number is not above its own.
+ *
+ * HIDDEN_MARKER is MARKER_RESET in a reset. In any other row it is twice the sum of the signs of
+ * the rows that were folded into it, so 0 in a row as it was inserted.
+ */
+#ifndef APPEND_DELTA_WRITE_MERGE_RULES_H
+#define APPEND_DELTA_WRITE_MERGE_RULES_H
+
+#include "executor/tuptable.h"
+
+#include "compute/sort/row_format.h"
+#include "table/write/segment_writer.h"
+
+#define MARKER_RESET 1
+
+typedef struct MergeRule {
+    MergeMode mode;
+    KeyOrder order;
+    AttrNumber key[MAX_KEY_COLUMNS];
+    AttrNumber flag_column; /* the sign, or the deleted column; may be invalid */
+    AttrNumber version_column;
+    ZoneColumn version_order;
+    ZoneColumn integer_order;
+} MergeRule;
+
+extern bool mode_applies(Relation rel);
+
+/* False in append mode. The rule holds pointers into the current memory context. */
+extern bool mode_rule(Relation rel, MergeRule *rule);
+
+typedef enum ChangeKind {
+    CHANGE_STATE,
+    CHANGE_CANCEL,
+    CHANGE_RESET
+} ChangeKind;
+
+typedef struct Change {
+    ChangeKind kind;
+    bool version_is_null; /* also when there is no such column */
+    Datum version;
+    int64 weight; /* its sign, with those that were folded into it */
+    uint64 sequence;
+    RowId origin; /* for the caller */
+} Change;
+
+/* `flag` is the value of the rule's flag column, and 0 where that is NULL or missing. */
+static inline Change mode_change(MergeMode mode, int64 marker, int64 flag)
+{
+    bool cancels = mode == MERGE_MODE_REPLACING ? flag != 0 : flag < 0;
+
+    return (Change){.kind = marker == MARKER_RESET ? CHANGE_RESET
+                            : cancels              ? CHANGE_CANCEL
+                                                   : CHANGE_STATE,
+                    .version_is_null = true,
+                    .weight = (cancels ? -1 : 1) + marker / 2};
+}
+
+static inline int64 mode_marker(ChangeKind kind, int64 weight)
+{
+    return 2 * (weight - (kind == CHANGE_CANCEL ? -1 : 1));
+}
+
+/* Whether the row shows if it is the only one of its key. */
+static inline bool mode_shows_alone(MergeMode mode, const Change *change)
+{
+    return change->kind == CHANGE_STATE && change->weight >= (mode != MERGE_MODE_COLLAPSING);
+}
+
+/* NULL is the lowest version. */
+static inline int mode_compare_versions(MergeRule *rule, const Change *a, const Change *b)
+{
+    if (a->version_is_null || b->version_is_null)
+        return (int)b->version_is_null - (int)a->version_is_null;
+    return key_compare_values(&rule->version_order, a->version, false, b->version, false);
+}
+
+/* The key's values are the slot's, or detoasted copies in the current memory context. */
+extern void mode_key_of_slot(const MergeRule *rule, TupleTableSlot *slot, KeyBound *key);
+
+/* Raises the error for a sign or a deleted flag that means nothing. The slot is deformed. */
+extern void mode_check_row(Relation rel, const TableOptions *options, const TupleTableSlot *slot);
+
+/*
+ * For a new segment: sets its range of sequence numbers, ENTRY_ALL_SHOW and ENTRY_HAS_RESETS, and
+ * takes away the hidden columns that would say no more than that.
+ */
+extern void mode_describe_rows(const TableOptions *options, RowSet *rows, Entry *entry);
+
+/* Where a record has a change. `version` and `flag` are NULL if there is no such column. */
+typedef struct ChangeFields {
+    const RecordField *version;
+    const RecordField *flag;
+    const RecordField *sequence;
+    const RecordField *marker;
+    const RecordField *phase; /* a one-byte integer, from mode_phases() */
+} ChangeFields;
+
+/* These two go a member at a time: a wide load would stall on the narrow stores before it. */
+static inline void mode_read_record(MergeMode mode, const ChangeFields *fields, const char *record,
+                                    Change *change)
+{
+    bool has_flag = fields->flag != NULL && !record_is_null(fields->flag, record);
+    Change plain = mode_change(mode, (int64)record_value(fields->marker, record),
+                               has_flag ? (int64)record_value(fields->flag, record) : 0);
+
+    change->kind = plain.kind;
+    change->weight = plain.weight;
+    change->sequence = record_value(fields->sequence, record);
+    change->version_is_null = fields->version == NULL || record_is_null(fields->version, record);
+    change->version = fields->version ? record_value(fields->version, record) : 0;
+}
+
+static inline void mode_copy_change(Change *to, const volatile Change *from)
+{
+    to->kind = from->kind;
+    to->version_is_null = from->version_is_null;
+    to->version = from->version;
+    to->weight = from->weight;
+    to->sequence = from->sequence;
+    to->origin = from->origin;
+}
+
+/* The values that sort resets before other rows. `room` has VECTOR_ROWS places. */
+extern Vector mode_phases(const Vector *markers, const Selection *rows, Datum *room);
+
+/*
+ * Extends a sort on the table's key, so that a key's resets come first, and under
+ * versioned_collapsing the rows of each version together.
+ */
+extern void mode_extend_sort(MergeRule *rule, const ChangeFields *fields, RecordKey *key);
+
+#endif

@@ -1,0 +1,256 @@
+/*
+ * Hands out sequence numbers, and knows which of them unfinished transactions hold.
+ *
+ * Before it takes its first number, a transaction reads the counter and takes a heavyweight lock
+ * whose tag has that value. Nobody ever waits for this lock. It serves because core keeps it for a
+ * prepared transaction, across restarts too, and lists it for whoever asks.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/hsearch.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/resowner.h"
+
+#include "storage/page/meta.h"
+#include "table/write/row_seqno.h"
+
+/* A lock tag has room for this much of a number. The counter supplies the rest. */
+#define TAG_MASK ((UINT64CONST(1) << 48) - 1)
+
+typedef struct CommandNumber {
+    Oid relid;
+    CommandId cid;
+    uint64 for_resets;
+} CommandNumber;
+
+typedef struct HeldTable {
+    Oid relid;
+    uint64 next;
+} HeldTable;
+
+typedef struct RunningCommand {
+    CommandId cid;
+    SubTransactionId subxact;
+} RunningCommand;
+
+static HTAB *held;
+static List *commands; /* that may still be running, in their order */
+static List *running;  /* the outermost first */
+
+static void end_transaction(XactEvent event, void *arg)
+{
+    if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
+        return;
+    held = NULL;
+    commands = NIL;
+    running = NIL;
+}
+
+static void end_subtransaction(SubXactEvent event, SubTransactionId subxact,
+                               SubTransactionId parent, void *arg)
+{
+    while (event == SUBXACT_EVENT_ABORT_SUB && running != NIL &&
+           ((RunningCommand *)llast(running))->subxact >= subxact)
+        sequence_end_command(((RunningCommand *)llast(running))->cid);
+}
+
+void sequence_init(void)
+{
+    RegisterXactCallback(end_transaction, NULL);
+    RegisterSubXactCallback(end_subtransaction, NULL);
+}
+
+void sequence_begin_command(CommandId cid)
+{
+    MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+    RunningCommand *command = palloc(sizeof(RunningCommand));
+
+    *command = (RunningCommand){cid, GetCurrentSubTransactionId()};
+    running = lappend(running, command);
+    MemoryContextSwitchTo(caller);
+}
+
+bool sequence_command_runs(CommandId cid)
+{
+    ListCell *cell;
+
+    foreach (cell, running)
+        if (((RunningCommand *)lfirst(cell))->cid == cid)
+            return true;
+    return false;
+}
+
+static uint64 read_counter(Relation rel)
+{
+    Meta meta;
+
+    return meta_read(rel, &meta) ? meta.counters[COUNTER_SEQUENCE] : 1;
+}
+
+/* The lock outlasts subtransactions, as rows that wait in memory may be numbered inside one. */
+static HeldTable *hold(Relation rel)
+{
+    Oid relid = RelationGetRelid(rel);
+
+    if (held == NULL) {
+        HASHCTL control = {
+            .keysize = sizeof(Oid), .entrysize = sizeof(HeldTable), .hcxt = TopTransactionContext};
+
+        held = hash_create("append_delta held sequences", 8, &control,
+                           HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+    }
+
+    HeldTable *table = hash_search(held, &relid, HASH_FIND, NULL);
+
+    if (table != NULL)
+        return table;
+
+    uint64 counter = read_counter(rel);
+    ResourceOwner owner = CurrentResourceOwner;
+    LOCKTAG tag = {.locktag_field1 = MyDatabaseId,
+                   .locktag_field2 = relid,
+                   .locktag_field3 = (uint32)(counter >> 16),
+                   .locktag_field4 = (uint16)counter,
+                   .locktag_type = LOCKTAG_USERLOCK,
+                   .locktag_lockmethodid = USER_LOCKMETHOD};
+
+    CurrentResourceOwner = TopTransactionResourceOwner;
+    (void)LockAcquire(&tag, AccessShareLock, false, false);
+    CurrentResourceOwner = owner;
+    table = hash_search(held, &relid, HASH_ENTER, NULL);
+    table->next = 0;
+    return table;
+}
+
+/* If the command is not listed, `place` is where it belongs. */
+static const CommandNumber *find_command(Relation rel, CommandId cid, int *place)
+{
+    for (*place = list_length(commands); *place > 0; (*place)--) {
+        const CommandNumber *command = list_nth(commands, *place - 1);
+
+        if (command->cid < cid)
+            break;
+        if (command->cid == cid && command->relid == RelationGetRelid(rel))
+            return command;
+    }
+    return NULL;
+}
+
+static uint64 advance(Relation rel, int count)
+{
+    HeldTable *table = hold(rel);
+    uint64 first = meta_advance(rel, COUNTER_SEQUENCE, count);
+
+    table->next = first + count;
+    return first;
+}
+
+/* A command's first numbers are those of its turn. */
+static uint64 take(Relation rel, CommandId cid, int count)
+{
+    int place;
+
+    if (find_command(rel, cid, &place) != NULL)
+        return count > 0 ? advance(rel, count) : 0;
+
+    uint64 first = advance(rel, TURN_NUMBERS + count);
+    MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+    CommandNumber *command = palloc(sizeof(CommandNumber));
+
+    *command = (CommandNumber){RelationGetRelid(rel), cid, first};
+    commands = list_insert_nth(commands, place, command);
+    MemoryContextSwitchTo(caller);
+    return first + TURN_NUMBERS;
+}
+
+uint64 sequence_take(Relation rel, CommandId cid, int count)
+{
+    ListCell *cell;
+
+    foreach (cell, running)
+        if (((RunningCommand *)lfirst(cell))->cid < cid)
+            (void)take(rel, ((RunningCommand *)lfirst(cell))->cid, 0);
+    return take(rel, cid, count);
+}
+
+uint64 sequence_next_own(Relation rel)
+{
+    return hold(rel)->next;
+}
+
+/* No row has this address. */
+static ItemPointerData write_lock_tid(void)
+{
+    ItemPointerData tid;
+
+    ItemPointerSet(&tid, MaxBlockNumber, MaxOffsetNumber);
+    return tid;
+}
+
+void sequence_begin_write(Relation rel)
+{
+    ItemPointerData tid = write_lock_tid();
+
+    LockTuple(rel, &tid, ShareLock);
+}
+
+void sequence_end_write(Relation rel)
+{
+    ItemPointerData tid = write_lock_tid();
+
+    UnlockTuple(rel, &tid, ShareLock);
+}
+
+/* This mode conflicts with the writers', and not with itself. */
+void sequence_await_writes(Relation rel)
+{
+    ItemPointerData tid = write_lock_tid();
+
+    LockTuple(rel, &tid, RowExclusiveLock);
+    UnlockTuple(rel, &tid, RowExclusiveLock);
+}
+
+uint64 sequence_for_resets(Relation rel, CommandId cid)
+{
+    int place;
+    const CommandNumber *command = find_command(rel, cid, &place);
+
+    return command != NULL ? command->for_resets : sequence_take(rel, cid, 0) - TURN_NUMBERS;
+}
+
+void sequence_end_command(CommandId cid)
+{
+    while (commands != NIL && ((CommandNumber *)llast(commands))->cid >= cid) {
+        pfree(llast(commands));
+        commands = list_delete_last(commands);
+    }
+    while (running != NIL && ((RunningCommand *)llast(running))->cid >= cid) {
+        pfree(llast(running));
+        running = list_delete_last(running);
+    }
+}
+
+/* The counter is read first: whoever has no lock yet when we look will get a later number. */
+uint64 sequence_horizon(Relation rel)
+{
+    uint64 counter = read_counter(rel);
+    uint64 most_behind = 0;
+    LockData *locks = GetLockStatusData();
+
+    for (int i = 0; i < locks->nelements; i++) {
+        const LOCKTAG *tag = &locks->locks[i].locktag;
+        uint64 behind =
+            (counter - ((uint64)tag->locktag_field3 << 16 | tag->locktag_field4)) & TAG_MASK;
+
+        if (tag->locktag_type == LOCKTAG_USERLOCK && tag->locktag_field1 == MyDatabaseId &&
+            tag->locktag_field2 == RelationGetRelid(rel) && behind <= Min(counter, TAG_MASK / 2))
+            most_behind = Max(most_behind, behind);
+    }
+    pfree(locks->locks);
+    pfree(locks);
+    return counter - most_behind;
+}

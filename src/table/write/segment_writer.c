@@ -1,0 +1,171 @@
+/* Encodes rows held by column, and stores them as a segment. */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+
+#include "storage/page/meta.h"
+#include "storage/zonemap/zone_map.h"
+#include "storage/zonemap/cluster_key.h"
+#include "table/write/merge_rules.h"
+#include "table/write/segment_writer.h"
+
+#define MEGABYTES(n) ((Size)(n)*1024 * 1024)
+
+ValueType value_type_of(const FormData_pg_attribute *attribute)
+{
+    Oid type = attribute->atttypid;
+    ValueClass class = attribute->attbyval       ? VALUE_INTEGER
+                       : attribute->attlen == -1 ? VALUE_VARLENA
+                                                 : VALUE_FIXED;
+
+    if (type >= FirstGenbkiObjectId)
+        type = getBaseType(type);
+    if (type == FLOAT4OID)
+        class = VALUE_FLOAT4;
+    else if (type == FLOAT8OID)
+        class = VALUE_FLOAT8;
+    else if (type == NUMERICOID)
+        class = VALUE_NUMERIC;
+    return (ValueType){class, attribute->attlen};
+}
+
+Size rowset_byte_limit(Size budget)
+{
+    return Min(Max(budget / 2, MEGABYTES(24)), MEGABYTES(256));
+}
+
+TransactionId rowset_freeze(RowSet *rows, TransactionId horizon)
+{
+    Column *column = &rows->hidden[HIDDEN_XMIN];
+    TransactionId oldest = InvalidTransactionId;
+
+    if (column->values == NULL)
+        return oldest;
+
+    Datum *xmins = palloc(rows->rows * sizeof(Datum));
+    Datum *raw_xmins = palloc(rows->rows * sizeof(Datum));
+    bool differ = false;
+
+    for (int i = 0; i < rows->rows; i++) {
+        TransactionId xid = (TransactionId)column->values[i];
+        bool frozen = !TransactionIdIsNormal(xid) || NormalTransactionIdPrecedes(xid, horizon);
+
+        xmins[i] = frozen ? FrozenTransactionId : xid;
+        raw_xmins[i] = hidden_raw_xmin(column->values[i]);
+        differ |= raw_xmins[i] != xmins[i];
+        if (!frozen && (!TransactionIdIsValid(oldest) || NormalTransactionIdPrecedes(xid, oldest)))
+            oldest = xid;
+    }
+    *column = (Column){HIDDEN_VALUE_TYPE, rows->rows, xmins, NULL};
+    if (differ)
+        rows->raw_xmins = (Column){HIDDEN_VALUE_TYPE, rows->rows, raw_xmins, NULL};
+    else
+        pfree(raw_xmins);
+    if (!TransactionIdIsValid(oldest)) {
+        pfree(xmins);
+        column->values = NULL;
+    }
+    return oldest;
+}
+
+static bool is_listed(const AttrNumber *columns, int count, AttrNumber column)
+{
+    for (int i = 0; i < count; i++)
+        if (columns[i] == column)
+            return true;
+    return false;
+}
+
+/* The parts of a segment being built. Each column is encoded in the scratch context. */
+typedef struct PartList {
+    NewPart *parts;
+    int count;
+    MemoryContext scratch;
+} PartList;
+
+static void add_column(PartList *list, const TableOptions *options, const Column *column,
+                       AttrNumber attnum, const FormData_pg_attribute *attribute)
+{
+    NewPart *parts = &list->parts[list->count];
+    int count = 1;
+    EncodedChunk chunk;
+    MemoryContext old = MemoryContextSwitchTo(list->scratch);
+
+    CHECK_FOR_INTERRUPTS();
+    chunk_encode(column, options->compression_level, &chunk);
+    parts[0] = (NewPart){PART_CHUNK, attnum, chunk.bytes, chunk.length, chunk.raw_length};
+    if (attribute) {
+        int wants =
+            (is_listed(options->bloom, options->bloom_count, attnum) ? ZONE_WANT_BLOOM : 0) |
+            (is_listed(options->key, options->key_count, attnum) ? ZONE_WANT_ORDER : 0);
+
+        count += zone_build_parts(attribute, column, &chunk, wants, parts + 1);
+    }
+    MemoryContextSwitchTo(old);
+
+    for (int i = 0; i < count; i++)
+        parts[i].bytes = memcpy(palloc_extended(parts[i].length, MCXT_ALLOC_HUGE), parts[i].bytes,
+                                parts[i].length);
+    list->count += count;
+    MemoryContextReset(list->scratch);
+}
+
+static void add_hidden_columns(PartList *list, const TableOptions *options, RowSet rows,
+                               Entry *entry)
+{
+    if (options->merge_mode != MERGE_MODE_APPEND)
+        mode_describe_rows(options, &rows, entry);
+    for (int i = 0; i < HIDDEN_COLUMNS; i++)
+        if (rows.hidden[i].values)
+            add_column(list, options, &rows.hidden[i], HIDDEN_ATTNUM(i), NULL);
+    if (rows.raw_xmins.values) {
+        add_column(list, options, &rows.raw_xmins, 0, NULL);
+        list->parts[list->count - 1].kind = PART_RAW_XMINS;
+    }
+}
+
+void rowset_write(Relation rel, const TableOptions *options, const RowSet *rows, Entry *entry)
+{
+    TupleDesc desc = RelationGetDescr(rel);
+    MemoryContext memory =
+        AllocSetContextCreate(CurrentMemoryContext, "append_delta segment", ALLOCSET_DEFAULT_SIZES);
+    MemoryContext old = MemoryContextSwitchTo(memory);
+    int most = desc->natts * (1 + ZONE_MAX_PARTS) + HIDDEN_COLUMNS + 2 + rows->extra_count;
+    PartList list = {palloc(most * sizeof(NewPart)), 0,
+                     AllocSetContextCreate(memory, "append_delta chunk", ALLOCSET_DEFAULT_SIZES)};
+
+    for (int i = 0; i < desc->natts; i++) {
+        const FormData_pg_attribute *attribute = TupleDescAttr(desc, i);
+
+        if (!attribute->attisdropped)
+            add_column(&list, options, &rows->columns[i], attribute->attnum, attribute);
+    }
+    add_hidden_columns(&list, options, *rows, entry);
+    if (key_describe_rows(rel, options, rows->columns, rows->rows, &list.parts[list.count],
+                          &entry->flags))
+        list.count++;
+    for (int i = 0; i < rows->extra_count; i++)
+        list.parts[list.count++] = rows->extra_parts[i];
+
+    segment_write(rel, entry, list.parts, list.count);
+    entry->rows = rows->rows;
+    entry->columns = desc->natts;
+    entry->key_stamp = options->key_stamp;
+    if (entry->bucket == 0)
+        entry->bucket = meta_join_bucket(rel, entry->bytes, options->bucket_size);
+    directory_seal(rel, entry);
+    MemoryContextSwitchTo(old);
+    MemoryContextDelete(memory);
+}
+
+void rowset_store(Relation rel, const TableOptions *options, const RowSet *rows, Entry *entry)
+{
+    entry->state = ENTRY_BUILDING;
+    directory_add(rel, entry);
+    rowset_write(rel, options, rows, entry);
+}

@@ -1,0 +1,457 @@
+/* Decides which way inserted rows take, and when those that wait in memory are written out. */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/relation.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "executor/executor.h"
+#include "lib/ilist.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+
+#include "storage/segment/tail.h"
+#include "storage/relation/written_tables.h"
+#include "table/mergemode/key_lookup.h"
+#include "table/write/row_seqno.h"
+#include "table/write/insert_buffer.h"
+#include "table/mergemode/supersede_check.h"
+#include "table/write/writer.h"
+
+/* A batch of COPY this large shows that more will follow. */
+#define BULK_BATCH 256
+
+/* A table has at most one. */
+typedef struct Writer {
+    dlist_node node;
+    Oid relid;
+    SubTransactionId subxact;
+    bool tids_wanted;
+    bool tail_only;
+    int tail_rows;   /* sent straight to the tail */
+    Size counted;    /* its share of buffered_bytes */
+    uint64 sequence; /* of the row that is being inserted, or 0 if it has none yet */
+    Spool spool;
+} Writer;
+
+static dlist_head writers = DLIST_STATIC_INIT(writers);
+static Size buffered_bytes;
+
+/* Commands below this one may return the TIDs of the rows that they insert. */
+static CommandId returning_below;
+
+static ExecutorStart_hook_type next_executor_start;
+static ExecutorFinish_hook_type next_executor_finish;
+
+static Writer *find_writer(Oid relid)
+{
+    dlist_iter iter;
+
+    dlist_foreach (iter, &writers) {
+        Writer *writer = dlist_container(Writer, node, iter.cur);
+
+        if (writer->relid == relid) {
+            dlist_move_head(&writers, &writer->node);
+            return writer;
+        }
+    }
+    return NULL;
+}
+
+static void discard(Writer *writer)
+{
+    buffered_bytes -= writer->counted;
+    dlist_delete(&writer->node);
+    rowbuffer_destroy(writer->spool.buffer);
+    pfree(writer);
+}
+
+static void recount(Writer *writer)
+{
+    buffered_bytes += writer->spool.buffer->bytes - writer->counted;
+    writer->counted = writer->spool.buffer->bytes;
+}
+
+static bool is_numbered(const Writer *writer)
+{
+    return writer->spool.options.merge_mode != MERGE_MODE_APPEND;
+}
+
+static void flush(Writer *writer, Relation rel)
+{
+    bool numbers = is_numbered(writer) && writer->spool.buffer->rows > 0;
+
+    if (numbers)
+        sequence_begin_write(rel);
+    spool_flush(&writer->spool, rel);
+    if (numbers)
+        sequence_end_write(rel);
+    recount(writer);
+}
+
+static void finish(Writer *writer)
+{
+    if (writer->spool.buffer->rows > 0 || spool_is_building(&writer->spool)) {
+        Relation rel = try_relation_open(writer->relid, NoLock);
+
+        if (rel) {
+            flush(writer, rel);
+            relation_close(rel, NoLock);
+        }
+    }
+    discard(writer);
+}
+
+static void finish_from(CommandId cid)
+{
+    dlist_mutable_iter iter;
+
+    dlist_foreach_modify (iter, &writers) {
+        Writer *writer = dlist_container(Writer, node, iter.cur);
+
+        if (writer->spool.cid >= cid)
+            finish(writer);
+    }
+}
+
+static bool table_is_open(Oid relid)
+{
+    Relation rel = RelationIdGetRelation(relid);
+    bool open = rel != NULL && rel->rd_refcnt > 1;
+
+    if (rel != NULL)
+        RelationClose(rel);
+    return open;
+}
+
+void writer_flush_abandoned(void)
+{
+    dlist_mutable_iter iter;
+
+    dlist_foreach_modify (iter, &writers) {
+        Writer *writer = dlist_container(Writer, node, iter.cur);
+
+        if (!table_is_open(writer->relid))
+            finish(writer);
+    }
+}
+
+void writer_flush(Relation rel)
+{
+    Writer *writer = find_writer(RelationGetRelid(rel));
+
+    if (writer) {
+        flush(writer, rel);
+        discard(writer);
+    }
+}
+
+void writer_flush_visible(Relation rel, Snapshot snapshot)
+{
+    Writer *writer = find_writer(RelationGetRelid(rel));
+
+    if (writer && (!IsMVCCSnapshot(snapshot) || writer->spool.cid < snapshot->curcid))
+        writer_flush(rel);
+}
+
+/* Some checks of uniqueness read the values of rows that others have not committed. */
+static bool others_read_uncommitted_rows(Relation rel)
+{
+    List *indexes = rel->rd_rel->relhasindex ? RelationGetIndexList(rel) : NIL;
+    bool found = false;
+    ListCell *cell;
+
+    foreach (cell, indexes) {
+        HeapTuple tuple = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(lfirst_oid(cell)));
+
+        if (!HeapTupleIsValid(tuple))
+            continue;
+
+        Form_pg_index index = (Form_pg_index)GETSTRUCT(tuple);
+
+        found = found || index->indisexclusion ||
+                (index->indisunique && !heap_attisnull(tuple, Anum_pg_index_indexprs, NULL));
+        ReleaseSysCache(tuple);
+    }
+    list_free(indexes);
+    return found;
+}
+
+static Writer *get_writer(Relation rel, CommandId cid, int options, bool tids_wanted)
+{
+    TransactionId xid = GetCurrentTransactionId();
+    Writer *writer = find_writer(RelationGetRelid(rel));
+
+    tids_wanted = tids_wanted || rel->rd_rel->relhasindex || rel->trigdesc || cid < returning_below;
+    if (writer && writer->spool.xid == xid && writer->spool.cid == cid &&
+        (writer->tids_wanted || !tids_wanted))
+        return writer;
+    if (writer)
+        writer_flush(rel);
+
+    writer = MemoryContextAllocZero(TopTransactionContext, sizeof(Writer));
+    writer->relid = RelationGetRelid(rel);
+    writer->subxact = GetCurrentSubTransactionId();
+    writer->tids_wanted = tids_wanted;
+    spool_init(&writer->spool, rel, cid, (options & TABLE_INSERT_FROZEN) != 0);
+    activity_note(rel);
+    dlist_push_head(&writers, &writer->node);
+    return writer;
+}
+
+static void add_to_buffer(Writer *writer, Relation rel, TupleTableSlot *slot)
+{
+    const int64 hidden[HIDDEN_COLUMNS] = {[HIDDEN_SEQUENCE] = (int64)writer->sequence};
+
+    slot_getallattrs(slot);
+    if (is_numbered(writer))
+        mode_check_row(rel, &writer->spool.options, slot);
+    rowbuffer_add(writer->spool.buffer, slot->tts_values, slot->tts_isnull, hidden);
+}
+
+/* An emptied buffer keeps its arrays, which count against no budget. */
+static void flush_and_shrink(Writer *writer, Relation rel)
+{
+    flush(writer, rel);
+    spool_shrink(&writer->spool, rel);
+}
+
+/* Memory is shared by all the partitions of a load; the fullest gives its share back. */
+static void relieve_memory(void)
+{
+    Writer *fullest = NULL;
+    dlist_iter iter;
+
+    dlist_foreach (iter, &writers) {
+        Writer *writer = dlist_container(Writer, node, iter.cur);
+
+        if (fullest == NULL || writer->counted > fullest->counted)
+            fullest = writer;
+    }
+    if (fullest == NULL)
+        return;
+
+    Relation rel = relation_open(fullest->relid, NoLock);
+
+    flush_and_shrink(fullest, rel);
+    relation_close(rel, NoLock);
+}
+
+/* Follows each row that stays in the buffer. */
+static void flush_if_full(Writer *writer, Relation rel)
+{
+    recount(writer);
+
+    bool alone = writer->counted == buffered_bytes;
+
+    if (rowbuffer_is_full(writer->spool.buffer, &writer->spool.options)) {
+        writer->spool.bulk = true;
+        if (alone)
+            flush(writer, rel);
+        else
+            flush_and_shrink(writer, rel);
+    } else if (!alone &&
+               buffered_bytes >= Max((Size)maintenance_work_mem * 512, rowbuffer_byte_limit())) {
+        relieve_memory();
+    }
+}
+
+static RowId insert_in_tail(Writer *writer, Relation rel, TupleTableSlot *slot, uint32 token)
+{
+    /* Rows keep their order, and this one passes through the buffer to be detoasted. */
+    flush(writer, rel);
+    add_to_buffer(writer, rel, slot);
+    if (is_numbered(writer))
+        sequence_begin_write(rel);
+
+    RowId id = spool_flush_row(&writer->spool, rel, token);
+
+    if (is_numbered(writer))
+        sequence_end_write(rel);
+    return id;
+}
+
+static void become_bulk(Writer *writer, Relation rel)
+{
+    writer->tail_only = others_read_uncommitted_rows(rel);
+    writer->spool.bulk = !writer->tail_only;
+}
+
+/* Gives a row its address. It is stored if that is in the tail, and must be buffered otherwise. */
+static RowId place(Writer *writer, Relation rel, TupleTableSlot *slot)
+{
+    if (!writer->spool.bulk && !writer->tail_only && writer->tail_rows >= BULK_ROWS)
+        become_bulk(writer, rel);
+    if (!writer->spool.bulk) {
+        writer->tail_rows += !writer->tail_only;
+        return insert_in_tail(writer, rel, slot, 0);
+    }
+    return spool_next_address(&writer->spool, rel);
+}
+
+static void name_row(TupleTableSlot *slot, Relation rel, RowId id)
+{
+    slot->tts_tableOid = RelationGetRelid(rel);
+    if (id == NO_ROW)
+        ItemPointerSetInvalid(&slot->tts_tid);
+    else
+        row_to_tid(id, &slot->tts_tid);
+}
+
+static inline void insert_row(Writer *writer, Relation rel, TupleTableSlot *slot, uint64 sequence)
+{
+    writer->sequence = sequence;
+
+    RowId id = writer->tids_wanted ? place(writer, rel, slot) : NO_ROW;
+
+    if (writer->spool.bulk || !writer->tids_wanted) {
+        add_to_buffer(writer, rel, slot);
+        flush_if_full(writer, rel);
+    }
+    name_row(slot, rel, id);
+}
+
+void writer_insert(Relation rel, TupleTableSlot **slots, int count, CommandId cid, int options)
+{
+    Writer *writer = get_writer(rel, cid, options, false);
+
+    if (writer->tids_wanted && count >= BULK_BATCH && !writer->spool.bulk && !writer->tail_only)
+        become_bulk(writer, rel);
+    for (int i = 0; i < count; i++)
+        insert_row(writer, rel, slots[i], 0);
+}
+
+void writer_insert_numbered(Relation rel, TupleTableSlot *slot, CommandId cid, uint64 sequence)
+{
+    insert_row(get_writer(rel, cid, 0, false), rel, slot, sequence);
+}
+
+void writer_insert_change(Relation rel, const Datum *values, const bool *nulls, CommandId cid,
+                          uint64 sequence, int64 marker)
+{
+    Writer *writer = get_writer(rel, cid, 0, false);
+    const int64 hidden[HIDDEN_COLUMNS] = {
+        [HIDDEN_SEQUENCE] = (int64)sequence, [HIDDEN_MARKER] = marker};
+
+    /* The tail has no room for the signs that a fold has summed. */
+    writer->spool.bulk |= marker != 0 && marker != MARKER_RESET;
+    rowbuffer_add(writer->spool.buffer, values, nulls, hidden);
+    flush_if_full(writer, rel);
+}
+
+void writer_insert_speculative(Relation rel, TupleTableSlot *slot, CommandId cid, uint32 token)
+{
+    Writer *writer = get_writer(rel, cid, 0, true);
+
+    /* An upsert's updates would otherwise end a segment at each of its inserts. */
+    writer->spool.bulk = false;
+    writer->tail_only = true;
+    name_row(slot, rel, insert_in_tail(writer, rel, slot, token));
+}
+
+RowId writer_place(Relation rel, TupleTableSlot *slot, CommandId cid, uint64 sequence)
+{
+    Writer *writer = get_writer(rel, cid, 0, true);
+
+    writer->sequence = sequence;
+    return place(writer, rel, slot);
+}
+
+void writer_settle(Relation rel, TupleTableSlot *slot, RowId id, bool keep)
+{
+    Writer *writer = find_writer(RelationGetRelid(rel));
+
+    if (!keep) {
+        if (!writer->spool.bulk)
+            tail_resolve(rel, id, false);
+        return;
+    }
+    if (writer->spool.bulk) {
+        add_to_buffer(writer, rel, slot);
+        flush_if_full(writer, rel);
+    }
+    name_row(slot, rel, id);
+}
+
+bool writer_fetch(Relation rel, RowId id, Datum *values, bool *nulls)
+{
+    const Writer *writer = find_writer(RelationGetRelid(rel));
+
+    if (writer == NULL || !spool_is_building(&writer->spool) ||
+        writer->spool.entry.slot != row_slot(id) ||
+        (int)row_position(id) >= writer->spool.buffer->rows)
+        return false;
+    rowbuffer_get(writer->spool.buffer, (int)row_position(id), values, nulls);
+    return true;
+}
+
+static bool changes_rows(const QueryDesc *query)
+{
+    return query->operation != CMD_SELECT || query->plannedstmt->hasModifyingCTE;
+}
+
+static void start_executor(QueryDesc *query, int flags)
+{
+    const PlannedStmt *statement = query->plannedstmt;
+
+    /* Parallel workers cannot see into this backend's memory. */
+    if (statement->parallelModeNeeded && !IsInParallelMode())
+        finish_from(FirstCommandId);
+    if (statement->hasReturning || statement->hasModifyingCTE)
+        returning_below = GetCurrentCommandId(false) + 1;
+    (next_executor_start ? next_executor_start : standard_ExecutorStart)(query, flags);
+    if (changes_rows(query) && !(flags & EXEC_FLAG_EXPLAIN_ONLY)) {
+        sequence_begin_command(query->estate->es_output_cid);
+        supersede_watch(query);
+    }
+}
+
+static void finish_executor(QueryDesc *query)
+{
+    (next_executor_finish ? next_executor_finish : standard_ExecutorFinish)(query);
+    if (changes_rows(query)) {
+        finish_from(query->estate->es_output_cid);
+        sequence_end_command(query->estate->es_output_cid);
+    }
+    keyresult_forget();
+}
+
+static void end_transaction(XactEvent event, void *arg)
+{
+    if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) {
+        finish_from(FirstCommandId);
+        return;
+    }
+    dlist_init(&writers);
+    buffered_bytes = 0;
+    returning_below = FirstCommandId;
+}
+
+static void end_subtransaction(SubXactEvent event, SubTransactionId subxact,
+                               SubTransactionId parent, void *arg)
+{
+    dlist_mutable_iter iter;
+
+    dlist_foreach_modify (iter, &writers) {
+        Writer *writer = dlist_container(Writer, node, iter.cur);
+
+        if (writer->subxact < subxact)
+            continue;
+        if (event == SUBXACT_EVENT_ABORT_SUB)
+            discard(writer);
+        else if (event == SUBXACT_EVENT_PRE_COMMIT_SUB)
+            finish(writer); /* the parent's xid is an earlier one: see spool_flush() */
+    }
+}
+
+void writer_init(void)
+{
+    next_executor_start = ExecutorStart_hook;
+    ExecutorStart_hook = start_executor;
+    next_executor_finish = ExecutorFinish_hook;
+    ExecutorFinish_hook = finish_executor;
+    RegisterXactCallback(end_transaction, NULL);
+    RegisterSubXactCallback(end_subtransaction, NULL);
+}
