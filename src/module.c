@@ -26,7 +26,7 @@ void _PG_init(void)
                                 "postgresql.conf and restart the server.")));
 
     cpu_init();
-    rolesettings_init();
+    role_settings_init();
     am_init();
     launcher_init();
     scan_init();

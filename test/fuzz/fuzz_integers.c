@@ -28,7 +28,7 @@ static void read_block(IntegerReader *reader)
     int64 portable[VECTOR_ROWS];
     int64 values[VECTOR_ROWS];
     uint32 narrow[VECTOR_ROWS];
-    Subset found[CPU_AVX2 + 1];
+    PositionSet found[CPU_AVX2 + 1];
 
     cpu_limit_level(CPU_PORTABLE);
     integers_decode(reader, &header, NULL, portable);
@@ -42,7 +42,7 @@ static void read_block(IntegerReader *reader)
         integers_filter(reader, &header, header.low / 2 + header.high / 2, header.high,
                         &found[level]);
     }
-    CHECK(memcmp(&found[CPU_PORTABLE], &found[CPU_AVX2], sizeof(Subset)) == 0);
+    CHECK(memcmp(&found[CPU_PORTABLE], &found[CPU_AVX2], sizeof(PositionSet)) == 0);
 
     header = integers_block32(reader, 0, header.count, PG_UINT32_MAX);
     integers_decode32(reader, &header, NULL, narrow);

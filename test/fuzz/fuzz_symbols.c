@@ -5,14 +5,14 @@
 
 #include "fuzz.h"
 
-static void expand(const SymbolTable *table, const uint8 *codes, uint32 count)
+static void expand(const FsstTable *table, const uint8 *codes, uint32 count)
 {
     char *text = codec_alloc((size_t)count * SYMBOL_MAX_LENGTH);
     uint32 *marks = codec_alloc((count + 1) * sizeof(uint32));
     uint32 length = 0;
 
-    symbols_check(table);
-    symbols_expand(table, codes, count, text, marks);
+    fsst_check(table);
+    fsst_expand(table, codes, count, text, marks);
     for (uint32 i = 0; i < count; i++) {
         uint8 code = codes[i];
 
@@ -30,7 +30,7 @@ static void expand(const SymbolTable *table, const uint8 *codes, uint32 count)
 int LLVMFuzzerTestOneInput(const uint8 *data, size_t size)
 {
     const size_t given = 4;
-    SymbolTable table;
+    FsstTable table;
     jmp_buf handler;
 
     if (size < given)

@@ -1,4 +1,5 @@
-/* Stands in for src/codec/base/runtime.c. Each allocation is malloc's own, so sanitizers see its end. */
+/* Stands in for src/codec/base/runtime.c. Each allocation is malloc's own, so sanitizers see its
+ * end. */
 #include "postgres.h"
 
 #include "standalone.h"

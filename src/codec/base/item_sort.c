@@ -21,21 +21,21 @@ typedef struct Range {
     uint32 depth; /* of the keys in the strings */
 } Range;
 
-typedef struct Sorter {
+typedef struct ExternalSort {
     SortItem *items;
     SortItem *spare;
     const Bytes *strings; /* or NULL */
     Range *pending;       /* disjoint, and of two items or more */
     uint32 pending_count;
-} Sorter;
+} ExternalSort;
 
-static void push(Sorter *sorter, uint32 start, uint32 count, uint32 depth)
+static void push(ExternalSort *sorter, uint32 start, uint32 count, uint32 depth)
 {
     sorter->pending[sorter->pending_count] = (Range){start, count, depth};
     sorter->pending_count += count > 1;
 }
 
-static void load_keys(Sorter *sorter, uint32 start, uint32 count, uint32 depth)
+static void load_keys(ExternalSort *sorter, uint32 start, uint32 count, uint32 depth)
 {
     SortItem *items = sorter->items + start;
 
@@ -55,7 +55,7 @@ static void load_keys(Sorter *sorter, uint32 start, uint32 count, uint32 depth)
     push(sorter, start, count, depth);
 }
 
-static void break_tie(Sorter *sorter, uint32 start, uint32 count, uint32 depth)
+static void break_tie(ExternalSort *sorter, uint32 start, uint32 count, uint32 depth)
 {
     if (sorter->strings && count > 1) {
         codec_check_interrupts();
@@ -63,7 +63,7 @@ static void break_tie(Sorter *sorter, uint32 start, uint32 count, uint32 depth)
     }
 }
 
-static void sort_small(Sorter *sorter, Range range)
+static void sort_small(ExternalSort *sorter, Range range)
 {
     SortItem *items = sorter->items + range.start;
     uint32 tie = 0;
@@ -84,7 +84,7 @@ static void sort_small(Sorter *sorter, Range range)
     }
 }
 
-static void partition(Sorter *sorter, Range range)
+static void partition(ExternalSort *sorter, Range range)
 {
     SortItem *items = sorter->items + range.start;
     uint32 next[RADIX] = {0};
@@ -123,10 +123,10 @@ static void partition(Sorter *sorter, Range range)
 
 void sort_by_string(SortItem *items, uint32 count, const Bytes *strings)
 {
-    Sorter sorter = {.items = items,
-                     .spare = codec_alloc(count * sizeof(SortItem)),
-                     .strings = strings,
-                     .pending = codec_alloc((count / 2 + 1) * sizeof(Range))};
+    ExternalSort sorter = {.items = items,
+                           .spare = codec_alloc(count * sizeof(SortItem)),
+                           .strings = strings,
+                           .pending = codec_alloc((count / 2 + 1) * sizeof(Range))};
 
     if (strings)
         load_keys(&sorter, 0, count, 0);

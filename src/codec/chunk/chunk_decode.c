@@ -33,16 +33,16 @@ CPU_KERNEL(static, void, fill, (int64 * values, int count, int64 value), (values
         values[i] = value;
 }
 
-void chunk_present_rows(ChunkReader *reader, int vector, Subset *present)
+void chunk_present_rows(ChunkReader *reader, int vector, PositionSet *present)
 {
     Section *presence = &reader->sections[SECTION_PRESENCE];
     int rows = full_block_size(reader->rows, vector);
 
     Assert(vector >= 0 && rows > 0);
     if (reader->header.encoding != ENCODING_NULLS && section_exists(presence))
-        subsets_read(presence, vector, rows, present);
+        position_sets_read(presence, vector, rows, present);
     else
-        subset_fill(present, rows, reader->header.encoding != ENCODING_NULLS);
+        position_set_fill(present, rows, reader->header.encoding != ENCODING_NULLS);
 }
 
 BlockHeader chunk_number_block(ChunkReader *reader, int vector, int count)
@@ -102,14 +102,14 @@ static void apply_exceptions(ChunkReader *reader, const Request *request, int64 
     BlockHeader header = integers_block(&reader->exceptions, request->block);
     uint16 places[SUBSET_LIST_LENGTH];
     int64 exceptions[VECTOR_ROWS];
-    Subset subset;
+    PositionSet subset;
 
     if (header.count == 0)
         return;
-    subsets_read(&reader->sections[SECTION_EXCEPTION_PLACES], request->block, request->count,
-                 &subset);
+    position_sets_read(&reader->sections[SECTION_EXCEPTION_PLACES], request->block, request->count,
+                       &subset);
     codec_require(subset.members == header.count, "exception count");
-    subset_list(&subset, places);
+    position_set_list(&subset, places);
     integers_decode(&reader->exceptions, &header, NULL, exceptions);
     for (int i = 0; i < header.count; i++)
         out[places[i]] = exceptions[i];
@@ -179,7 +179,7 @@ static void decode_block(ChunkReader *reader, const Request *request)
     }
 }
 
-static void decode_with_nulls(ChunkReader *reader, int block, const Subset *present,
+static void decode_with_nulls(ChunkReader *reader, int block, const PositionSet *present,
                               const Selection *needed)
 {
     bool *nulls = buffer_reserve(&reader->nulls, VECTOR_ROWS * sizeof(bool));
@@ -188,24 +188,24 @@ static void decode_with_nulls(ChunkReader *reader, int block, const Subset *pres
     Selection places = {0, ranks};
     bool few = needed && needed->count <= (costly ? present->places / 2 : present->members / 16);
 
-    spread_absence(present, nulls);
+    scatter_absence(present, nulls);
     reader->vector.nulls = nulls;
     if (present->members == 0)
         return;
     if (few)
-        places.count = subset_rank(present, needed, ranks);
+        places.count = position_set_rank(present, needed, ranks);
     decode_block(reader, &(Request){block, present->members, few ? &places : NULL});
     if (reader->vector.form == VECTOR_DICTIONARY)
-        spread_codes(present, (uint32 *)reader->codes.data);
+        scatter_codes(present, (uint32 *)reader->codes.data);
     else if (reader->vector.form != VECTOR_CONSTANT)
-        spread_values(present, value_array(reader));
+        scatter_values(present, value_array(reader));
 }
 
 const Vector *chunk_decode(ChunkReader *reader, int vector, const Selection *needed)
 {
     int rows = full_block_size(reader->rows, vector);
     bool decimal = reader->header.mapping == MAPPING_NUMERIC;
-    Subset present;
+    PositionSet present;
 
     chunk_present_rows(reader, vector, &present);
     arena_reset(&reader->value_arena);

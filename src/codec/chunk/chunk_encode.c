@@ -15,10 +15,10 @@
 typedef struct Encoder {
     ChunkWriter writer;
     ValueType type;
-    Blocks blocks;       /* one for each vector */
-    uint32 count;        /* of the values that are not NULL */
-    const Datum *values; /* those values */
-    Distinct distinct;   /* among them, where known */
+    Blocks blocks;            /* one for each vector */
+    uint32 count;             /* of the values that are not NULL */
+    const Datum *values;      /* those values */
+    DictionaryBuild distinct; /* among them, where known */
     uint64 raw_length;
 } Encoder;
 
@@ -47,7 +47,7 @@ static void gather_values(Encoder *encoder, const Column *column)
     encoder->values = values;
     encoder->count = count;
     if (count > 0 && count < (uint32)column->rows)
-        subsets_write(&encoder->writer, SECTION_PRESENCE, &vectors, nulls, false);
+        position_sets_write(&encoder->writer, SECTION_PRESENCE, &vectors, nulls, false);
 }
 
 /* The most entries whose codes would be enough smaller than the plain integers. */
@@ -61,10 +61,10 @@ static uint32 integer_dictionary_limit(const Encoder *encoder, size_t plain_size
 
 static bool try_integer_dictionary(Encoder *encoder, const int64 *integers, size_t plain_size)
 {
-    Distinct *distinct = &encoder->distinct;
+    DictionaryBuild *distinct = &encoder->distinct;
 
-    if (!distinct_integers(integers, encoder->count, integer_dictionary_limit(encoder, plain_size),
-                           distinct))
+    if (!dictionary_build_integers(integers, encoder->count,
+                                   integer_dictionary_limit(encoder, plain_size), distinct))
         return false;
 
     int64 *sorted = codec_alloc(distinct->count * sizeof(int64));
@@ -124,7 +124,7 @@ static void write_exceptions(Encoder *encoder, const bool *inexact, uint32 total
 
     ByteBuffer body = integers_encode(exceptions, &exception_blocks);
 
-    subsets_write(&encoder->writer, SECTION_EXCEPTION_PLACES, blocks, inexact, true);
+    position_sets_write(&encoder->writer, SECTION_EXCEPTION_PLACES, blocks, inexact, true);
     section_add(&encoder->writer, SECTION_EXCEPTIONS, &body);
 }
 
@@ -172,7 +172,7 @@ static bool try_numerics(Encoder *encoder)
 
 static void write_string_dictionary(Encoder *encoder, const Bytes *strings)
 {
-    const Distinct *distinct = &encoder->distinct;
+    const DictionaryBuild *distinct = &encoder->distinct;
     Bytes *sorted = codec_alloc(distinct->count * sizeof(Bytes));
     Blocks entry_blocks = full_blocks(distinct->count);
 
@@ -202,7 +202,7 @@ static void encode_strings(Encoder *encoder)
         raw_length += strings[i].data + strings[i].length - DatumGetPointer(encoder->values[i]);
     }
     encoder->raw_length = raw_length;
-    if (distinct_strings(strings, count, Max(count * 7 / 8, 1), &encoder->distinct)) {
+    if (dictionary_build_strings(strings, count, Max(count * 7 / 8, 1), &encoder->distinct)) {
         write_string_dictionary(encoder, strings);
     } else {
         encoder->writer.header.encoding = ENCODING_STRINGS;
@@ -213,7 +213,7 @@ static void encode_strings(Encoder *encoder)
 
 static void report_distinct(const Encoder *encoder, const Column *column, EncodedChunk *out)
 {
-    const Distinct *distinct = &encoder->distinct;
+    const DictionaryBuild *distinct = &encoder->distinct;
     Datum *values = codec_alloc(distinct->count * sizeof(Datum));
 
     for (uint32 i = 0; i < distinct->count; i++)

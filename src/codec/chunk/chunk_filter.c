@@ -30,11 +30,11 @@ static uint32 entries_before(ChunkReader *reader, int64 value, bool or_equal)
     return low;
 }
 
-static void report(const Subset *present, const Subset *found, ChunkMatches *out)
+static void report(const PositionSet *present, const PositionSet *found, ChunkMatches *out)
 {
-    Subset rows;
+    PositionSet rows;
 
-    subset_fill(&rows, present->places, true);
+    position_set_fill(&rows, present->places, true);
     for (int i = 0; i < SUBSET_WORDS; i++) {
         out->nulls[i] = rows.words[i] & ~present->words[i];
         out->matches[i] = 0;
@@ -42,13 +42,13 @@ static void report(const Subset *present, const Subset *found, ChunkMatches *out
     if (present->members == present->places)
         memcpy(out->matches, found->words, sizeof(out->matches));
     else
-        spread_bits(present, found, out->matches);
+        scatter_bits(present, found, out->matches);
 }
 
 void chunk_filter_range(ChunkReader *reader, int vector, int64 low, int64 high, ChunkMatches *out)
 {
-    Subset present;
-    Subset found = {0};
+    PositionSet present;
+    PositionSet found = {0};
 
     Assert(chunk_integer_scale(reader) >= 0 || chunk_dictionary(reader));
     chunk_present_rows(reader, vector, &present);
@@ -68,8 +68,8 @@ bool chunk_filter_bytes(ChunkReader *reader, int vector, Likeness likeness, Byte
                         ChunkMatches *out)
 {
     bool flags[VECTOR_ROWS];
-    Subset present;
-    Subset found = {0};
+    PositionSet present;
+    PositionSet found = {0};
 
     if (reader->header.encoding != ENCODING_STRINGS ||
         (likeness == BYTES_INSIDE && reader->type.class == VALUE_FIXED))
@@ -81,7 +81,7 @@ bool chunk_filter_bytes(ChunkReader *reader, int vector, Likeness likeness, Byte
         else if (!strings_match(&reader->strings, vector, present.members, needle,
                                 likeness == BYTES_EQUAL, flags))
             return false;
-        subset_from_flags(&found, flags, present.members, true);
+        position_set_from_flags(&found, flags, present.members, true);
     }
     report(&present, &found, out);
     return true;

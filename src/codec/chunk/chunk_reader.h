@@ -35,7 +35,7 @@ struct ChunkReader {
 };
 
 /* The rows of a vector that are not NULL. */
-extern void chunk_present_rows(ChunkReader *reader, int vector, Subset *present);
+extern void chunk_present_rows(ChunkReader *reader, int vector, PositionSet *present);
 
 /* The header of a vector's integers or codes, of which there must be that many. */
 extern BlockHeader chunk_number_block(ChunkReader *reader, int vector, int count);

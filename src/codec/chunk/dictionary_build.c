@@ -130,7 +130,7 @@ static bool fill_table(Table *table, const int64 *integers, uint32 count, uint32
     return table->count <= table->limit;
 }
 
-static void renumber_in_order(Table *table, uint32 count, Distinct *out)
+static void renumber_in_order(Table *table, uint32 count, DictionaryBuild *out)
 {
     uint32 *ranks = table->slots;
 
@@ -152,11 +152,11 @@ static void renumber_in_order(Table *table, uint32 count, Distinct *out)
 }
 
 static bool find_distinct(const int64 *integers, const Bytes *strings, uint32 count, uint32 limit,
-                          Distinct *out)
+                          DictionaryBuild *out)
 {
     Table table = create_table(strings, limit);
 
-    *out = (Distinct){.codes = codec_alloc(count * sizeof(uint32))};
+    *out = (DictionaryBuild){.codes = codec_alloc(count * sizeof(uint32))};
     if (fill_table(&table, integers, count, out->codes))
         renumber_in_order(&table, count, out);
     else
@@ -182,12 +182,14 @@ static bool sample_is_unique(const Bytes *strings, uint32 count)
     return unique;
 }
 
-bool distinct_integers(const int64 *values, uint32 count, uint32 limit, Distinct *out)
+bool dictionary_build_integers(const int64 *values, uint32 count, uint32 limit,
+                               DictionaryBuild *out)
 {
     return find_distinct(values, NULL, count, limit, out);
 }
 
-bool distinct_strings(const Bytes *strings, uint32 count, uint32 limit, Distinct *out)
+bool dictionary_build_strings(const Bytes *strings, uint32 count, uint32 limit,
+                              DictionaryBuild *out)
 {
     if (count >= SAMPLE_SIZE * 4 && sample_is_unique(strings, count))
         return false;

@@ -62,10 +62,10 @@ SectionHeader;
 #define SECTION_PIECE_BYTES 32768
 
 /* A section of subsets starts with one of these for each block. */
-typedef struct SubsetHeader {
+typedef struct PositionSetHeader {
     uint16 offset;
     uint16 members;
-} SubsetHeader;
+} PositionSetHeader;
 
 typedef enum BlockMode {
     BLOCK_FRAME, /* one number for each value */

@@ -29,8 +29,8 @@ typedef struct LongSymbol {
 } LongSymbol;
 
 /* One symbol at most starts with any three bytes, so that finding a match takes no search. */
-struct SymbolEncoder {
-    SymbolTable table;
+struct FsstEncoder {
+    FsstTable table;
     LongSymbol by_three[1 << LONG_SYMBOL_BITS];
     uint16 by_two[1 << 16];
     uint16 by_one[1 << 8];
@@ -63,7 +63,7 @@ static inline uint64 first_bytes(uint64 word, uint32 length)
 }
 
 /* Chooses by masks, as the branches would be unpredictable. */
-static pg_attribute_always_inline uint32 longest_match(const SymbolEncoder *encoder, uint64 word,
+static pg_attribute_always_inline uint32 longest_match(const FsstEncoder *encoder, uint64 word,
                                                        size_t left)
 {
     const LongSymbol *symbol = &encoder->by_three[long_symbol_slot(word)];
@@ -74,9 +74,9 @@ static pg_attribute_always_inline uint32 longest_match(const SymbolEncoder *enco
     return match ^ ((match ^ symbol->match) & -fits);
 }
 
-static void index_short_symbols(SymbolEncoder *encoder)
+static void index_short_symbols(FsstEncoder *encoder)
 {
-    const SymbolTable *table = &encoder->table;
+    const FsstTable *table = &encoder->table;
 
     for (size_t i = 0; i < lengthof(encoder->by_one); i++)
         encoder->by_one[i] = MATCH(1, SYMBOL_ESCAPE);
@@ -132,7 +132,7 @@ static void count_use(Trainer *trainer, uint64 word, uint32 length)
 }
 
 /* Returns the compressed size of the sample. */
-static size_t count_candidates(Trainer *trainer, const SymbolEncoder *encoder, bool with_joins)
+static size_t count_candidates(Trainer *trainer, const FsstEncoder *encoder, bool with_joins)
 {
     size_t size = 0;
 
@@ -175,7 +175,7 @@ static uint32 rank_candidates(Trainer *trainer)
     return count;
 }
 
-static void choose_symbols(Trainer *trainer, SymbolEncoder *encoder)
+static void choose_symbols(Trainer *trainer, FsstEncoder *encoder)
 {
     uint32 count = rank_candidates(trainer);
     int code = 0;
@@ -199,10 +199,9 @@ static void choose_symbols(Trainer *trainer, SymbolEncoder *encoder)
     index_short_symbols(encoder);
 }
 
-SymbolEncoder *symbols_train(const ByteBuffer *text, const uint32 *lengths, uint32 count,
-                             double *share)
+FsstEncoder *fsst_train(const ByteBuffer *text, const uint32 *lengths, uint32 count, double *share)
 {
-    SymbolEncoder *encoder = codec_alloc(sizeof(SymbolEncoder));
+    FsstEncoder *encoder = codec_alloc(sizeof(FsstEncoder));
     Trainer *trainer = codec_alloc(sizeof(Trainer));
 
     draw_sample(trainer, text, lengths, count);
@@ -220,27 +219,28 @@ SymbolEncoder *symbols_train(const ByteBuffer *text, const uint32 *lengths, uint
     return encoder;
 }
 
-const SymbolTable *symbols_table(const SymbolEncoder *encoder)
+const FsstTable *fsst_table(const FsstEncoder *encoder)
 {
     return &encoder->table;
 }
 
 /* Up to BATCH_STRINGS strings being compressed. Positions count from the first. */
-typedef struct Batch {
+typedef struct VectorToSlot {
     const char *text;
     uint8 *codes; /* two bytes of room for each of text */
     uint32 text_starts[BATCH_STRINGS + 1];
     uint32 code_ends[BATCH_STRINGS];
-} Batch;
+} VectorToSlot;
 
-typedef struct Lane {
+typedef struct FilterGroup {
     size_t string;
     size_t in;
     size_t out;
-} Lane;
+} FilterGroup;
 
 /* Writes one code, or none for an empty string. Moving on to the next string takes no branch. */
-static pg_attribute_always_inline void step(const SymbolEncoder *encoder, Batch *batch, Lane *lane)
+static pg_attribute_always_inline void step(const FsstEncoder *encoder, VectorToSlot *batch,
+                                            FilterGroup *lane)
 {
     size_t left = batch->text_starts[lane->string + 1] - lane->in;
     uint64 word = load_word(batch->text + lane->in);
@@ -258,15 +258,15 @@ static pg_attribute_always_inline void step(const SymbolEncoder *encoder, Batch 
 
 /* Each match waits for the one before, so several lanes of strings take turns. */
 CPU_KERNEL(static, void, compress_batch,
-           (const SymbolEncoder *encoder, Batch *batch, const uint32 *firsts),
+           (const FsstEncoder *encoder, VectorToSlot *batch, const uint32 *firsts),
            (encoder, batch, firsts))
 {
-    Lane lanes[LANES];
+    FilterGroup lanes[LANES];
 
     for (int i = 0; i < LANES; i++) {
         size_t start = batch->text_starts[firsts[i]];
 
-        lanes[i] = (Lane){firsts[i], start, 2 * start};
+        lanes[i] = (FilterGroup){firsts[i], start, 2 * start};
     }
     for (;;) {
         size_t steps = BATCH_STRINGS;
@@ -289,7 +289,7 @@ CPU_KERNEL(static, void, compress_batch,
             step(encoder, batch, &lanes[i]);
 }
 
-static void collect_lane(const Batch *batch, uint32 first, uint32 end, uint32 *lengths,
+static void collect_lane(const VectorToSlot *batch, uint32 first, uint32 end, uint32 *lengths,
                          ByteBuffer *out)
 {
     uint32 start = 2 * batch->text_starts[first];
@@ -302,10 +302,10 @@ static void collect_lane(const Batch *batch, uint32 first, uint32 end, uint32 *l
     buffer_append(out, batch->codes + start, previous - start);
 }
 
-ByteBuffer symbols_compress(const SymbolEncoder *encoder, const ByteBuffer *text, uint32 *lengths,
-                            uint32 count)
+ByteBuffer fsst_compress(const FsstEncoder *encoder, const ByteBuffer *text, uint32 *lengths,
+                         uint32 count)
 {
-    Batch batch = {.text = text->data};
+    VectorToSlot batch = {.text = text->data};
     ByteBuffer scratch = {0};
     ByteBuffer codes = {0};
 
@@ -331,7 +331,7 @@ ByteBuffer symbols_compress(const SymbolEncoder *encoder, const ByteBuffer *text
     return codes;
 }
 
-void symbols_check(const SymbolTable *table)
+void fsst_check(const FsstTable *table)
 {
     uint8 longest = 0;
 
@@ -348,7 +348,7 @@ static inline bool has_escape(uint64 codes)
 }
 
 /* The stores are what this waits for, so the marks go last and in pairs. */
-static inline size_t expand_eight(const SymbolTable *table, const uint8 *codes, char *text,
+static inline size_t expand_eight(const FsstTable *table, const uint8 *codes, char *text,
                                   size_t length, uint32 *marks)
 {
     uint64 pairs[4] = {0};
@@ -365,8 +365,8 @@ static inline size_t expand_eight(const SymbolTable *table, const uint8 *codes, 
     return length;
 }
 
-void symbols_expand(const SymbolTable *table, const uint8 *codes, uint32 count, char *text,
-                    uint32 *marks)
+void fsst_expand(const FsstTable *table, const uint8 *codes, uint32 count, char *text,
+                 uint32 *marks)
 {
     size_t length = 0;
     size_t i = 0;

@@ -12,32 +12,32 @@
 #define SYMBOL_MAX_LENGTH 8
 
 /* Stored as it is. Unused codes have length zero. */
-typedef struct SymbolTable {
+typedef struct FsstTable {
     uint64 bytes[SYMBOL_ESCAPE];
     uint8 lengths[SYMBOL_ESCAPE + 1];
-} SymbolTable;
+} FsstTable;
 
-typedef struct SymbolEncoder SymbolEncoder;
+typedef struct FsstEncoder FsstEncoder;
 
 /*
  * Builds a table from a sample of the strings, which lie end to end in the text. Sets the share of
  * the bytes that it would leave.
  */
-extern SymbolEncoder *symbols_train(const ByteBuffer *text, const uint32 *lengths, uint32 count,
-                                    double *share);
-extern const SymbolTable *symbols_table(const SymbolEncoder *encoder);
+extern FsstEncoder *fsst_train(const ByteBuffer *text, const uint32 *lengths, uint32 count,
+                               double *share);
+extern const FsstTable *fsst_table(const FsstEncoder *encoder);
 
 /* Returns the codes of the strings, end to end, and replaces each length with that of its codes. */
-extern ByteBuffer symbols_compress(const SymbolEncoder *encoder, const ByteBuffer *text,
-                                   uint32 *lengths, uint32 count);
+extern ByteBuffer fsst_compress(const FsstEncoder *encoder, const ByteBuffer *text, uint32 *lengths,
+                                uint32 count);
 
-extern void symbols_check(const SymbolTable *table);
+extern void fsst_check(const FsstTable *table);
 
 /*
  * The text needs room for eight bytes a code. Sets marks[i] to where the text of code i starts,
  * for i from 0 to the count.
  */
-extern void symbols_expand(const SymbolTable *table, const uint8 *codes, uint32 count, char *text,
-                           uint32 *marks);
+extern void fsst_expand(const FsstTable *table, const uint8 *codes, uint32 count, char *text,
+                        uint32 *marks);
 
 #endif

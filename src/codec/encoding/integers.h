@@ -33,7 +33,7 @@ extern void integers_decode32(IntegerReader *reader, const BlockHeader *header,
 
 /* Finds the places whose values lie from low to high, without unpacking them where it can. */
 extern void integers_filter(IntegerReader *reader, const BlockHeader *header, int64 low, int64 high,
-                            Subset *found);
+                            PositionSet *found);
 
 /* Whether picking out the needed places is cheaper than decoding all. */
 static inline bool selection_is_sparse(const Selection *needed, int count)

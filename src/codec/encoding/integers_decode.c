@@ -17,7 +17,7 @@ typedef struct BlockParts {
     const char *packed;
     uint64 frame;
     const char *patches;
-    Subset patched;
+    PositionSet patched;
 } BlockParts;
 
 void integers_open(IntegerReader *reader, Section *section, int blocks)
@@ -80,11 +80,11 @@ static void view_block(IntegerReader *reader, const BlockHeader *header, BlockPa
 {
     size_t preamble = header->mode == BLOCK_DELTA ? DELTA_PREAMBLE : 0;
     size_t packed = bitpack_size(header->numbers, header->width);
-    size_t places = subset_size(header->numbers, header->patches);
+    size_t places = position_set_size(header->numbers, header->patches);
     size_t patching = 0;
 
     if (header->mode == BLOCK_RUNS)
-        preamble = subset_size(header->count, header->numbers);
+        preamble = position_set_size(header->count, header->numbers);
     if (header->patches > 0)
         patching = sizeof(uint64) + places + bitpack_size(header->patches, header->patch_width);
     parts->preamble = section_view(reader->section, header->start, preamble + packed + patching);
@@ -95,7 +95,7 @@ static void view_block(IntegerReader *reader, const BlockHeader *header, BlockPa
         const char *next = parts->packed + packed;
 
         parts->frame = load_word(next);
-        subset_read(&parts->patched, next + sizeof(uint64), header->numbers, header->patches);
+        position_set_read(&parts->patched, next + sizeof(uint64), header->numbers, header->patches);
         parts->patches = next + sizeof(uint64) + places;
     }
 }
@@ -109,7 +109,7 @@ static void unpack_numbers(const BlockHeader *header, const BlockParts *parts, u
     bitpack_unpack64(parts->packed, header->numbers, header->width, base + parts->frame, out);
     if (header->patches == 0)
         return;
-    subset_list(&parts->patched, places);
+    position_set_list(&parts->patched, places);
     bitpack_unpack64(parts->patches, header->patches, header->patch_width, base, patches);
     for (int i = 0; i < header->patches; i++)
         out[places[i]] = patches[i];
@@ -152,7 +152,7 @@ static void add_up(uint64 *numbers, int count, uint64 sum)
             numbers[j] = sum += numbers[j];
 }
 
-CPU_KERNEL(static, void, expand_runs, (const Subset *starts, const uint64 *runs, uint64 *out),
+CPU_KERNEL(static, void, expand_runs, (const PositionSet *starts, const uint64 *runs, uint64 *out),
            (starts, runs, out))
 {
     uint16 bounds[SUBSET_LIST_LENGTH];
@@ -160,12 +160,12 @@ CPU_KERNEL(static, void, expand_runs, (const Subset *starts, const uint64 *runs,
 
     if (starts->members * LONG_RUN > places) {
         for (int i = 0, run = -1; i < places; i++) {
-            run += subset_has(starts, i);
+            run += position_set_has(starts, i);
             out[i] = runs[run];
         }
         return;
     }
-    subset_list(starts, bounds);
+    position_set_list(starts, bounds);
     bounds[starts->members] = places;
     for (int run = 0; run < starts->members; run++) {
         uint64 value = runs[run];
@@ -178,10 +178,10 @@ CPU_KERNEL(static, void, expand_runs, (const Subset *starts, const uint64 *runs,
 static void decode_runs(const BlockHeader *header, const BlockParts *parts, uint64 *out)
 {
     uint64 runs[VECTOR_ROWS];
-    Subset starts;
+    PositionSet starts;
 
-    subset_read(&starts, parts->preamble, header->count, header->numbers);
-    codec_require(subset_has(&starts, 0), "first run");
+    position_set_read(&starts, parts->preamble, header->count, header->numbers);
+    codec_require(position_set_has(&starts, 0), "first run");
     unpack_numbers(header, parts, 0, runs);
     offsets_to_values(header, runs);
     expand_runs(&starts, runs, out);
@@ -288,7 +288,7 @@ static void unpack_frame32(IntegerReader *reader, const BlockHeader *header, uin
     bitpack_unpack32(parts.packed, header->count, header->width, base + (uint32)parts.frame, out);
     if (header->patches == 0)
         return;
-    subset_list(&parts.patched, places);
+    position_set_list(&parts.patched, places);
     bitpack_unpack32(parts.patches, header->patches, header->patch_width, base, patches);
     for (int i = 0; i < header->patches; i++)
         out[places[i]] = patches[i];
@@ -313,32 +313,32 @@ void integers_decode32(IntegerReader *reader, const BlockHeader *header, const S
 
 /* Finds the packed numbers that, added to the frame, lie from first to last. */
 static void filter_packed(const char *packed, int count, int width, uint64 frame, uint64 first,
-                          uint64 last, Subset *found)
+                          uint64 last, PositionSet *found)
 {
     uint64 mask = bitpack_mask(width);
     bool overlaps = last >= frame && (first <= frame || first - frame <= mask);
     uint64 low = first - Min(first, frame);
     uint64 high = Min(last - frame, mask);
 
-    subset_fill(found, count, overlaps);
+    position_set_fill(found, count, overlaps);
     if (overlaps && (low > 0 || high < mask)) {
         bitpack_filter(packed, count, width, low, high - low, (uint8 *)found->words);
-        subset_settle(found);
+        position_set_settle(found);
     }
 }
 
 /* The range lies within the block's bounds. */
 static void filter_frame(IntegerReader *reader, const BlockHeader *header, int64 low, int64 high,
-                         Subset *found)
+                         PositionSet *found)
 {
     uint64 above_low = (uint64)low - (uint64)header->low;
     uint64 first = above_low / header->step + (above_low % header->step != 0);
     uint64 last = ((uint64)high - (uint64)header->low) / header->step;
     BlockParts parts;
-    Subset patches;
+    PositionSet patches;
 
     if (first > last) {
-        subset_fill(found, header->count, false);
+        position_set_fill(found, header->count, false);
         return;
     }
     view_block(reader, header, &parts);
@@ -346,27 +346,27 @@ static void filter_frame(IntegerReader *reader, const BlockHeader *header, int64
     if (header->patches > 0) {
         filter_packed(parts.patches, header->patches, header->patch_width, 0, first, last,
                       &patches);
-        spread_bits(&parts.patched, &patches, found->words);
-        subset_settle(found);
+        scatter_bits(&parts.patched, &patches, found->words);
+        position_set_settle(found);
     }
 }
 
 void integers_filter(IntegerReader *reader, const BlockHeader *header, int64 low, int64 high,
-                     Subset *found)
+                     PositionSet *found)
 {
     low = Max(low, header->low);
     high = Min(high, header->high);
     if (low > high || (low == header->low && high == header->high)) {
-        subset_fill(found, header->count, low <= high);
+        position_set_fill(found, header->count, low <= high);
     } else if (header->mode == BLOCK_FRAME) {
         filter_frame(reader, header, low, high, found);
     } else {
         int64 values[VECTOR_ROWS];
 
         integers_decode(reader, header, NULL, values);
-        subset_fill(found, header->count, false);
+        position_set_fill(found, header->count, false);
         bitpack_filter((const char *)values, header->count, 64, low, (uint64)high - (uint64)low,
                        (uint8 *)found->words);
-        subset_settle(found);
+        position_set_settle(found);
     }
 }

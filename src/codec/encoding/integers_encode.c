@@ -163,7 +163,7 @@ static int64 patched_cost(const Packing *packing, int width, int patches)
 {
     int64 cost = (int64)packing->count * width +
                  (int64)patches * (packing->patch_width + PATCH_PENALTY) +
-                 8 * (int64)(sizeof(uint64) + subset_size(packing->count, patches));
+                 8 * (int64)(sizeof(uint64) + position_set_size(packing->count, patches));
 
     return cost + cost / 8;
 }
@@ -244,7 +244,7 @@ static void append_packing(ByteBuffer *out, const Packing *packing, BlockHeader 
     bool outside[VECTOR_ROWS];
     uint64 patches[VECTOR_ROWS];
     int count = 0;
-    Subset places;
+    PositionSet places;
 
     for (int i = 0; i < packing->count; i++) {
         outside[i] = ((packing->numbers[i] - packing->frame) >> packing->width) != 0;
@@ -253,9 +253,9 @@ static void append_packing(ByteBuffer *out, const Packing *packing, BlockHeader 
     }
     header->patches = count;
     header->patch_width = packing->patch_width;
-    subset_from_flags(&places, outside, packing->count, true);
+    position_set_from_flags(&places, outside, packing->count, true);
     buffer_append(out, &packing->frame, sizeof(uint64));
-    subset_append(out, &places);
+    position_set_append(out, &places);
     bitpack_append(out, patches, count, packing->patch_width, 0);
 }
 
@@ -265,7 +265,7 @@ static void append_runs(ByteBuffer *out, uint64 *offsets, uint64 span, BlockHead
     bool starts[VECTOR_ROWS];
     uint64 previous = ~offsets[0];
     int runs = 0;
-    Subset places;
+    PositionSet places;
 
     for (int i = 0; i < header->count; i++) {
         starts[i] = offsets[i] != previous;
@@ -275,8 +275,8 @@ static void append_runs(ByteBuffer *out, uint64 *offsets, uint64 span, BlockHead
 
     Packing packing = plan_packing(offsets, runs, span);
 
-    subset_from_flags(&places, starts, header->count, true);
-    subset_append(out, &places);
+    position_set_from_flags(&places, starts, header->count, true);
+    position_set_append(out, &places);
     append_packing(out, &packing, header);
 }
 
@@ -305,8 +305,8 @@ static BlockHeader encode_block(ByteBuffer *out, const int64 *values, int count)
     Packing frame = plan_packing(offsets, count, span);
     Packing delta = plan_packing(differences, count, (uint64)slopes.high - (uint64)slopes.low);
     int64 delta_cost = delta.cost + delta.cost / 16 + (int64)count * DELTA_PENALTY + 128;
-    int64 runs_cost =
-        (int64)runs * (bitpack_width(span) + RUN_PENALTY) + 8 * (int64)subset_size(count, runs);
+    int64 runs_cost = (int64)runs * (bitpack_width(span) + RUN_PENALTY) +
+                      8 * (int64)position_set_size(count, runs);
 
     if (runs_cost < frame.cost - frame.cost / 8 && runs_cost < delta_cost) {
         header.mode = BLOCK_RUNS;

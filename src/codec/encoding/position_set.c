@@ -9,7 +9,7 @@
 /* Up to this many members are listed one at a time. */
 #define FEW_MEMBERS 64
 
-CPU_KERNEL(extern, void, subset_settle, (Subset * subset), (subset))
+CPU_KERNEL(extern, void, position_set_settle, (PositionSet * subset), (subset))
 {
     int full = subset->places / 64;
     int members = 0;
@@ -23,38 +23,39 @@ CPU_KERNEL(extern, void, subset_settle, (Subset * subset), (subset))
     subset->members = members;
 }
 
-void subset_fill(Subset *subset, int places, bool all)
+void position_set_fill(PositionSet *subset, int places, bool all)
 {
     subset->places = places;
     subset->members = all ? places : 0;
     memset(subset->words, all ? 0xFF : 0, sizeof(subset->words));
     if (all && places < VECTOR_ROWS)
-        subset_settle(subset);
+        position_set_settle(subset);
 }
 
-static void invert(Subset *subset)
+static void invert(PositionSet *subset)
 {
     for (int i = 0; i < SUBSET_WORDS; i++)
         subset->words[i] = ~subset->words[i];
 }
 
-void subset_from_flags(Subset *subset, const bool *flags, int places, bool wanted)
+void position_set_from_flags(PositionSet *subset, const bool *flags, int places, bool wanted)
 {
     const uint64 gather = UINT64CONST(0x0102040810204080); /* bit 0 of each byte to the top byte */
     uint8 *bytes = (uint8 *)subset->words;
     int i = 0;
 
-    *subset = (Subset){.places = places};
+    *subset = (PositionSet){.places = places};
     for (; i + 8 <= places; i += 8)
         bytes[i / 8] = (load_word(flags + i) * gather) >> 56;
     for (; i < places; i++)
         bytes[i / 8] |= flags[i] << (i % 8);
     if (!wanted)
         invert(subset);
-    subset_settle(subset);
+    position_set_settle(subset);
 }
 
-CPU_KERNEL(extern, void, subset_list, (const Subset *subset, uint16 *members), (subset, members))
+CPU_KERNEL(extern, void, position_set_list, (const PositionSet *subset, uint16 *members),
+           (subset, members))
 {
     /* The set bits of each four, in lanes of 16 bits. */
     static const uint64 lanes[16] = {
@@ -80,8 +81,8 @@ CPU_KERNEL(extern, void, subset_list, (const Subset *subset, uint16 *members), (
     }
 }
 
-CPU_KERNEL(extern, int, subset_rank,
-           (const Subset *subset, const Selection *selection, uint16 *ranks),
+CPU_KERNEL(extern, int, position_set_rank,
+           (const PositionSet *subset, const Selection *selection, uint16 *ranks),
            (subset, selection, ranks))
 {
     int before[SUBSET_WORDS] = {0};
@@ -94,21 +95,21 @@ CPU_KERNEL(extern, int, subset_rank,
         uint64 lower = subset->words[place / 64] & ((UINT64CONST(1) << (place % 64)) - 1);
 
         ranks[count] = before[place / 64] + __builtin_popcountll(lower);
-        count += subset_has(subset, place);
+        count += position_set_has(subset, place);
     }
     return count;
 }
 
 static bool stored_as_bitmap(int places, int members)
 {
-    return subset_size(places, members) == ((size_t)places + 7) / 8;
+    return position_set_size(places, members) == ((size_t)places + 7) / 8;
 }
 
-void subset_append(ByteBuffer *out, const Subset *subset)
+void position_set_append(ByteBuffer *out, const PositionSet *subset)
 {
-    size_t size = subset_size(subset->places, subset->members);
+    size_t size = position_set_size(subset->places, subset->members);
     uint16 list[SUBSET_LIST_LENGTH];
-    Subset listed = *subset;
+    PositionSet listed = *subset;
 
     if (stored_as_bitmap(subset->places, subset->members)) {
         buffer_append(out, subset->words, size);
@@ -116,17 +117,17 @@ void subset_append(ByteBuffer *out, const Subset *subset)
     }
     if (subset->members > subset->places / 2) {
         invert(&listed);
-        subset_settle(&listed);
+        position_set_settle(&listed);
     }
-    subset_list(&listed, list);
+    position_set_list(&listed, list);
     buffer_append(out, list, size);
 }
 
-void subset_read(Subset *subset, const char *stored, int places, int members)
+void position_set_read(PositionSet *subset, const char *stored, int places, int members)
 {
-    size_t size = subset_size(places, members);
+    size_t size = position_set_size(places, members);
 
-    *subset = (Subset){.places = places};
+    *subset = (PositionSet){.places = places};
     if (stored_as_bitmap(places, members)) {
         memcpy(subset->words, stored, size);
     } else {
@@ -139,35 +140,36 @@ void subset_read(Subset *subset, const char *stored, int places, int members)
         if (members > places / 2)
             invert(subset);
     }
-    subset_settle(subset);
+    position_set_settle(subset);
     codec_require(subset->members == members, "subset");
 }
 
-void subsets_write(ChunkWriter *writer, SectionRole role, const Blocks *blocks, const bool *flags,
-                   bool wanted)
+void position_sets_write(ChunkWriter *writer, SectionRole role, const Blocks *blocks,
+                         const bool *flags, bool wanted)
 {
     ByteBuffer body = {0};
 
-    buffer_extend(&body, blocks->count * sizeof(SubsetHeader));
+    buffer_extend(&body, blocks->count * sizeof(PositionSetHeader));
     for (int i = 0; i < blocks->count; i++) {
-        Subset subset;
+        PositionSet subset;
 
-        subset_from_flags(&subset, flags + blocks->starts[i], blocks_size(blocks, i), wanted);
-        ((SubsetHeader *)body.data)[i] = (SubsetHeader){body.length, subset.members};
-        subset_append(&body, &subset);
+        position_set_from_flags(&subset, flags + blocks->starts[i], blocks_size(blocks, i), wanted);
+        ((PositionSetHeader *)body.data)[i] = (PositionSetHeader){body.length, subset.members};
+        position_set_append(&body, &subset);
     }
     section_add_as(writer, role, &body, COMPRESSION_NONE);
 }
 
-void subsets_read(Section *section, int block, int places, Subset *subset)
+void position_sets_read(Section *section, int block, int places, PositionSet *subset)
 {
-    SubsetHeader header;
+    PositionSetHeader header;
 
     /* The section is small: once a second block is wanted, it is read whole. */
     if (section->window.length > 0)
         section_view(section, 0, section->header.length);
     memcpy(&header, section_view(section, block * sizeof(header), sizeof(header)), sizeof(header));
     codec_require(header.members <= places, "subset size");
-    subset_read(subset, section_view(section, header.offset, subset_size(places, header.members)),
-                places, header.members);
+    position_set_read(
+        subset, section_view(section, header.offset, position_set_size(places, header.members)),
+        places, header.members);
 }

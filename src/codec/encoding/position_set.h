@@ -10,45 +10,46 @@
 
 #define SUBSET_WORDS (VECTOR_ROWS / 64)
 
-/* An array that subset_list() can fill. */
+/* An array that position_set_list() can fill. */
 #define SUBSET_LIST_LENGTH (VECTOR_ROWS + 4)
 
-typedef struct Subset {
+typedef struct PositionSet {
     int places;
     int members;
     uint64 words[SUBSET_WORDS]; /* zero beyond the last place */
-} Subset;
+} PositionSet;
 
-static inline bool subset_has(const Subset *subset, unsigned place)
+static inline bool position_set_has(const PositionSet *subset, unsigned place)
 {
     return (subset->words[place / 64] >> (place % 64)) & 1;
 }
 
-static inline size_t subset_size(int places, int members)
+static inline size_t position_set_size(int places, int members)
 {
     return Min(Min(members, places - members) * sizeof(uint16), ((size_t)places + 7) / 8);
 }
 
 /* Makes the subset of all places, or of none. */
-extern void subset_fill(Subset *subset, int places, bool all);
+extern void position_set_fill(PositionSet *subset, int places, bool all);
 
 /* After the words have been written: clears what lies beyond the last place, and counts. */
-extern void subset_settle(Subset *subset);
+extern void position_set_settle(PositionSet *subset);
 
 /* Makes the subset of the places whose flag is as wanted. */
-extern void subset_from_flags(Subset *subset, const bool *flags, int places, bool wanted);
+extern void position_set_from_flags(PositionSet *subset, const bool *flags, int places,
+                                    bool wanted);
 
-extern void subset_list(const Subset *subset, uint16 *members);
+extern void position_set_list(const PositionSet *subset, uint16 *members);
 
 /* Lists the rank among members of each selected place that is one. Returns the count. */
-extern int subset_rank(const Subset *subset, const Selection *selection, uint16 *ranks);
+extern int position_set_rank(const PositionSet *subset, const Selection *selection, uint16 *ranks);
 
-extern void subset_append(ByteBuffer *out, const Subset *subset);
-extern void subset_read(Subset *subset, const char *stored, int places, int members);
+extern void position_set_append(ByteBuffer *out, const PositionSet *subset);
+extern void position_set_read(PositionSet *subset, const char *stored, int places, int members);
 
 /* A section with a subset for each block. The flags of all blocks are in one array. */
-extern void subsets_write(ChunkWriter *writer, SectionRole role, const Blocks *blocks,
-                          const bool *flags, bool wanted);
-extern void subsets_read(Section *section, int block, int places, Subset *subset);
+extern void position_sets_write(ChunkWriter *writer, SectionRole role, const Blocks *blocks,
+                                const bool *flags, bool wanted);
+extern void position_sets_read(Section *section, int block, int places, PositionSet *subset);
 
 #endif

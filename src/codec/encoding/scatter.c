@@ -20,7 +20,7 @@
 #define SHUFFLED_MEMBERS 96
 
 /* The 64 bits from that place on. */
-static inline uint64 bits_from(const Subset *subset, unsigned place)
+static inline uint64 bits_from(const PositionSet *subset, unsigned place)
 {
     uint64 low = subset->words[place / 64 % SUBSET_WORDS];
     uint64 high = subset->words[(place / 64 + 1) % SUBSET_WORDS];
@@ -28,7 +28,7 @@ static inline uint64 bits_from(const Subset *subset, unsigned place)
     return (uint64)(((unsigned __int128)high << 64 | low) >> (place % 64));
 }
 
-static CPU_TARGET_AVX2 void spread_bits_avx2(const Subset *subset, const Subset *bits,
+static CPU_TARGET_AVX2 void spread_bits_avx2(const PositionSet *subset, const PositionSet *bits,
                                              uint64 *words)
 {
     for (int i = 0, rank = 0; i < SUBSET_WORDS; i++) {
@@ -48,7 +48,7 @@ static CPU_TARGET_AVX2 void spread_bits_avx2(const Subset *subset, const Subset 
     }
 #define SHUFFLES(first) SHUFFLE(first), SHUFFLE(first + 1), SHUFFLE(first + 2), SHUFFLE(first + 3)
 
-static CPU_TARGET_AVX2 void spread_values_avx2(const Subset *subset, int64 *values)
+static CPU_TARGET_AVX2 void spread_values_avx2(const PositionSet *subset, int64 *values)
 {
     static const int32 shuffles[16][8] = {SHUFFLES(0), SHUFFLES(4), SHUFFLES(8), SHUFFLES(12)};
     const int64 *next = values + subset->members;
@@ -68,7 +68,7 @@ static CPU_TARGET_AVX2 void spread_values_avx2(const Subset *subset, int64 *valu
     }
 }
 
-static CPU_TARGET_AVX2 void spread_codes_avx2(const Subset *subset, uint32 *codes)
+static CPU_TARGET_AVX2 void spread_codes_avx2(const PositionSet *subset, uint32 *codes)
 {
     const uint8 *patterns = (const uint8 *)subset->words;
     const uint32 *next = codes + subset->members;
@@ -89,7 +89,7 @@ static CPU_TARGET_AVX2 void spread_codes_avx2(const Subset *subset, uint32 *code
     }
 }
 
-static CPU_TARGET_AVX2 void spread_absence_avx2(const Subset *subset, bool *flags)
+static CPU_TARGET_AVX2 void spread_absence_avx2(const PositionSet *subset, bool *flags)
 {
     const __m256i bytes = _mm256_setr_epi64x(0, EACH_BYTE, 2 * EACH_BYTE, 3 * EACH_BYTE);
     const __m256i bits = _mm256_set1_epi64x((int64)EACH_BIT);
@@ -105,7 +105,7 @@ static CPU_TARGET_AVX2 void spread_absence_avx2(const Subset *subset, bool *flag
 
 #endif
 
-void spread_bits(const Subset *subset, const Subset *bits, uint64 *words)
+void scatter_bits(const PositionSet *subset, const PositionSet *bits, uint64 *words)
 {
 #ifdef CPU_X86
     if (cpu_level >= CPU_AVX2) {
@@ -116,11 +116,11 @@ void spread_bits(const Subset *subset, const Subset *bits, uint64 *words)
     for (int i = 0, rank = 0; i < SUBSET_WORDS; i++) {
         words[i] &= ~subset->words[i];
         for (uint64 left = subset->words[i]; left != 0; left &= left - 1)
-            words[i] |= (uint64)subset_has(bits, rank++) << __builtin_ctzll(left);
+            words[i] |= (uint64)position_set_has(bits, rank++) << __builtin_ctzll(left);
     }
 }
 
-void spread_values(const Subset *subset, int64 *values)
+void scatter_values(const PositionSet *subset, int64 *values)
 {
     uint16 places[SUBSET_LIST_LENGTH];
 
@@ -130,12 +130,12 @@ void spread_values(const Subset *subset, int64 *values)
         return;
     }
 #endif
-    subset_list(subset, places);
+    position_set_list(subset, places);
     for (int rank = subset->members - 1; rank >= 0; rank--)
         values[places[rank]] = values[rank];
 }
 
-void spread_codes(const Subset *subset, uint32 *codes)
+void scatter_codes(const PositionSet *subset, uint32 *codes)
 {
 #ifdef CPU_X86
     if (cpu_level >= CPU_AVX2) {
@@ -144,14 +144,14 @@ void spread_codes(const Subset *subset, uint32 *codes)
     }
 #endif
     for (int place = subset->places - 1, rank = subset->members; place >= 0; place--) {
-        uint32 present = subset_has(subset, place);
+        uint32 present = position_set_has(subset, place);
 
         rank -= (int)present;
         codes[place] = codes[rank] & -present;
     }
 }
 
-void spread_absence(const Subset *subset, bool *flags)
+void scatter_absence(const PositionSet *subset, bool *flags)
 {
     const uint8 *patterns = (const uint8 *)subset->words;
 

@@ -5,13 +5,13 @@
 #include "codec/encoding/position_set.h"
 
 /* Overwrites the words' bit at each member with the bit of `bits` at that member's rank. */
-extern void spread_bits(const Subset *subset, const Subset *bits, uint64 *words);
+extern void scatter_bits(const PositionSet *subset, const PositionSet *bits, uint64 *words);
 
 /* Both work in place, in an array of VECTOR_ROWS. Other places get any value, or code 0. */
-extern void spread_values(const Subset *subset, int64 *values);
-extern void spread_codes(const Subset *subset, uint32 *codes);
+extern void scatter_values(const PositionSet *subset, int64 *values);
+extern void scatter_codes(const PositionSet *subset, uint32 *codes);
 
 /* Sets the flag of each place that is not a member, in an array of VECTOR_ROWS. */
-extern void spread_absence(const Subset *subset, bool *flags);
+extern void scatter_absence(const PositionSet *subset, bool *flags);
 
 #endif

@@ -16,7 +16,7 @@ static inline bool strings_have_symbols(const StringReader *reader)
     return section_exists(&reader->sections[SECTION_SYMBOLS]);
 }
 
-extern const SymbolTable *strings_symbol_table(StringReader *reader);
+extern const FsstTable *strings_symbol_table(StringReader *reader);
 
 /* Offsets are filled in for the strings before `end`. */
 extern void strings_load_block(StringReader *reader, int number, int count, int end,

@@ -19,12 +19,12 @@
 #define NEAR_BYTES 2048
 
 /* Neighbouring strings, starting a group. Suffix i lies from bounds[i] to bounds[i + 1]. */
-typedef struct Batch {
+typedef struct VectorToSlot {
     int count;
     const char *text;
     const uint32 *prefixes; /* or NULL */
     uint32 bounds[VECTOR_ROWS + 1];
-} Batch;
+} VectorToSlot;
 
 void strings_init(StringReader *reader, MemoryContext context, Section *sections)
 {
@@ -51,14 +51,14 @@ void strings_open(StringReader *reader, ValueType type, int blocks)
     integers_open(&reader->prefixes, &reader->sections[SECTION_PREFIXES], blocks);
 }
 
-const SymbolTable *strings_symbol_table(StringReader *reader)
+const FsstTable *strings_symbol_table(StringReader *reader)
 {
-    SymbolTable *table = buffer_reserve(&reader->symbols, sizeof(SymbolTable));
+    FsstTable *table = buffer_reserve(&reader->symbols, sizeof(FsstTable));
 
     if (reader->symbols.length == 0) {
-        section_copy(&reader->sections[SECTION_SYMBOLS], 0, sizeof(SymbolTable), table);
-        symbols_check(table);
-        reader->symbols.length = sizeof(SymbolTable);
+        section_copy(&reader->sections[SECTION_SYMBOLS], 0, sizeof(FsstTable), table);
+        fsst_check(table);
+        reader->symbols.length = sizeof(FsstTable);
     }
     return table;
 }
@@ -101,7 +101,7 @@ int strings_batch_end(const StringBlock *block, int first)
 }
 
 static void load_batch(StringReader *reader, const StringBlock *block, int first, int end,
-                       Batch *batch)
+                       VectorToSlot *batch)
 {
     const uint64 *offsets = block->offsets + first;
     int count = end - first;
@@ -119,14 +119,15 @@ static void load_batch(StringReader *reader, const StringBlock *block, int first
     char *text = buffer_reserve(&reader->text, (size_t)stored * SYMBOL_MAX_LENGTH);
     uint32 *marks = buffer_reserve(&reader->marks, (stored + 1) * sizeof(uint32));
 
-    symbols_expand(strings_symbol_table(reader), (const uint8 *)batch->text, stored, text, marks);
+    fsst_expand(strings_symbol_table(reader), (const uint8 *)batch->text, stored, text, marks);
     for (int i = 0; i <= count; i++)
         batch->bounds[i] = marks[offsets[i] - offsets[0]];
     batch->text = text;
 }
 
 /* Checks the prefixes and the lengths, and returns the bytes of all the strings. */
-CPU_KERNEL(static, size_t, measure_batch, (const Batch *batch, ValueType type), (batch, type))
+CPU_KERNEL(static, size_t, measure_batch, (const VectorToSlot *batch, ValueType type),
+           (batch, type))
 {
     size_t total = batch->bounds[batch->count];
 
@@ -166,7 +167,8 @@ static pg_attribute_always_inline void copy_loosely(char *to, const char *from, 
 }
 
 /* Returns the end of what it wrote. The header is VARHDRSZ bytes or none. */
-CPU_KERNEL(static, char *, assemble, (const Batch *batch, size_t header, char *next, Datum *out),
+CPU_KERNEL(static, char *, assemble,
+           (const VectorToSlot *batch, size_t header, char *next, Datum *out),
            (batch, header, next, out))
 {
     const char *text = batch->text;
@@ -213,7 +215,7 @@ void strings_decode_batch(StringReader *reader, const StringBlock *block, int fi
                           Arena *arena, Datum *out)
 {
     uint64 stored = block->offsets[end] - block->offsets[first];
-    Batch batch;
+    VectorToSlot batch;
 
     codec_check_interrupts();
     if (stored >= LONG_STRING && block->group == 1 && !strings_have_symbols(reader)) {
@@ -239,7 +241,7 @@ static inline size_t put_text(StringReader *reader, const char *stored, uint32 l
 
     uint32 *marks = buffer_reserve(&reader->marks, (length + 1) * sizeof(uint32));
 
-    symbols_expand(strings_symbol_table(reader), (const uint8 *)stored, length, text, marks);
+    fsst_expand(strings_symbol_table(reader), (const uint8 *)stored, length, text, marks);
     return marks[length];
 }
 

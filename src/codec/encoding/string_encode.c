@@ -80,14 +80,14 @@ static bool try_symbols(ChunkWriter *writer, ByteBuffer *text, uint32 *lengths, 
                         double share_to_beat)
 {
     double share;
-    SymbolEncoder *encoder = symbols_train(text, lengths, count, &share);
-    bool pays = share + sizeof(SymbolTable) / (double)text->length < share_to_beat;
+    FsstEncoder *encoder = fsst_train(text, lengths, count, &share);
+    bool pays = share + sizeof(FsstTable) / (double)text->length < share_to_beat;
 
     if (pays) {
-        ByteBuffer codes = symbols_compress(encoder, text, lengths, count);
+        ByteBuffer codes = fsst_compress(encoder, text, lengths, count);
         ByteBuffer table = {0};
 
-        buffer_append(&table, symbols_table(encoder), sizeof(SymbolTable));
+        buffer_append(&table, fsst_table(encoder), sizeof(FsstTable));
         section_add_as(writer, SECTION_SYMBOLS, &table, COMPRESSION_NONE);
         buffer_free(text);
         *text = codes;

@@ -18,7 +18,7 @@ typedef struct StringReader {
     Section *sections; /* all of the chunk's, by role */
     IntegerReader lengths;
     IntegerReader prefixes;
-    ByteBuffer symbols; /* a SymbolTable, once it has been read */
+    ByteBuffer symbols; /* a FsstTable, once it has been read */
     ByteBuffer text;
     ByteBuffer marks;
     Arena scratch; /* for values that are only looked at */

@@ -60,7 +60,7 @@ static inline bool symbol_agrees(uint64 symbol, uint32 length, const char *next,
 }
 
 /* Reads no further than the first symbol that differs, which mostly is the first of all. */
-static inline bool codes_match(const SymbolTable *table, Bytes stored, Bytes needle, bool whole)
+static inline bool codes_match(const FsstTable *table, Bytes stored, Bytes needle, bool whole)
 {
     const uint8 *codes = (const uint8 *)stored.data;
     uint32 done = 0;
@@ -98,7 +98,7 @@ bool strings_match(StringReader *reader, int block, int count, Bytes needle, boo
         return false;
     strings_load_block(reader, block, count, count, &strings);
 
-    const SymbolTable *table = strings_have_symbols(reader) ? strings_symbol_table(reader) : NULL;
+    const FsstTable *table = strings_have_symbols(reader) ? strings_symbol_table(reader) : NULL;
     const uint64 *offsets = strings.offsets;
 
     for (int first = 0, end; first < count; first = end) {

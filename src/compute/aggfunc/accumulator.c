@@ -50,7 +50,7 @@ static const AccumulatorKernels *const kernels_of_kind[] = {
     [ACCUMULATE_BEST] = &best_kernels,
 };
 
-Accumulator *accumulator_create(Groups *groups, AccumulatorKind kind, Oid type, Oid function,
+Accumulator *accumulator_create(GroupTable *groups, AccumulatorKind kind, Oid type, Oid function,
                                 Oid collation)
 {
     Accumulator *accumulator = palloc0(sizeof(Accumulator));
@@ -63,15 +63,16 @@ Accumulator *accumulator_create(Groups *groups, AccumulatorKind kind, Oid type, 
     accumulator->kernels = kernels;
     accumulator->type = type;
     accumulator->by_value = true;
-    accumulator->bytewise = ordering_is_bytewise(collation);
+    accumulator->bytewise = type_order_is_bytewise(collation);
     if (kernels->held_values > 0)
         get_typlenbyval(kernels->takes_decimals ? NUMERICOID : type, &accumulator->length,
                         &accumulator->by_value);
     for (int word = 0; word < kernels->words; word++)
-        groups_add_column(groups, word == 0 ? kernels->initial : 0,
-                          word >= kernels->words - kernels->held_values && !accumulator->by_value
-                              ? accumulator->length
-                              : 0);
+        group_table_add_column(groups, word == 0 ? kernels->initial : 0,
+                               word >= kernels->words - kernels->held_values &&
+                                       !accumulator->by_value
+                                   ? accumulator->length
+                                   : 0);
     if (OidIsValid(function)) {
         FmgrInfo *info = palloc(sizeof(FmgrInfo));
 
@@ -147,14 +148,14 @@ static Selection drop_losers(Accumulator *accumulator, const Vector *vector, Sel
 }
 
 /* Keeps values from being decoded for groups that have their first already. */
-static Selection drop_later_rows(Accumulator *accumulator, Selection rows, Placement *placement,
+static Selection drop_later_rows(Accumulator *accumulator, Selection rows, RowGroups *placement,
                                  uint16 *buffer)
 {
     if (!placement->made_groups)
         return (Selection){0, NULL};
 
     const uint64 *present = state_words(accumulator, 0);
-    const uint32 *groups = placement_groups(placement);
+    const uint32 *groups = row_groups_expand(placement);
     int count = 0;
 
     for (int i = 0; i < rows.count; i++) {
@@ -166,7 +167,7 @@ static Selection drop_later_rows(Accumulator *accumulator, Selection rows, Place
     return (Selection){count, buffer};
 }
 
-static void add_runs(Accumulator *accumulator, const Placement *placement, Addends all)
+static void add_runs(Accumulator *accumulator, const RowGroups *placement, Addends all)
 {
     int from = 0;
 
@@ -187,7 +188,7 @@ static void add_runs(Accumulator *accumulator, const Placement *placement, Adden
     }
 }
 
-void accumulator_add(Accumulator *accumulator, Placement *placement, const Vector *vector,
+void accumulator_add(Accumulator *accumulator, RowGroups *placement, const Vector *vector,
                      const uint8 *scales, Selection rows)
 {
     const AccumulatorKernels *kernels = accumulator->kernels;
@@ -197,13 +198,13 @@ void accumulator_add(Accumulator *accumulator, Placement *placement, const Vecto
     if (rows.count > 0 && accumulator->kind == ACCUMULATE_FIRST)
         rows = drop_later_rows(accumulator, rows, placement, buffer);
     else if (rows.count > 0 && accumulator->seen && vector->form == VECTOR_DICTIONARY)
-        rows = drop_losers(accumulator, vector, rows, placement_groups(placement), buffer);
+        rows = drop_losers(accumulator, vector, rows, row_groups_expand(placement), buffer);
     if (rows.count == 0)
         return;
 
     if (accumulator->kind == ACCUMULATE_NUMERIC_SUM && vector->form == VECTOR_WIDE) {
         numeric_sum_add_wide(accumulator, (const WideDecimal *)vector->values, scales, rows,
-                             placement_groups(placement));
+                             row_groups_expand(placement));
         return;
     }
 
@@ -219,10 +220,10 @@ void accumulator_add(Accumulator *accumulator, Placement *placement, const Vecto
     if (placement->run_count > 0 && kernels->add_run)
         add_runs(accumulator, placement, addends);
     else
-        kernels->add_rows(accumulator, addends, placement_groups(placement));
+        kernels->add_rows(accumulator, addends, row_groups_expand(placement));
 }
 
-void accumulator_add_one(Accumulator *accumulator, Placement *placement, Datum value)
+void accumulator_add_one(Accumulator *accumulator, RowGroups *placement, Datum value)
 {
     Vector vector = {.form = VECTOR_FLAT, .rows = 1, .values = &value};
 
@@ -247,7 +248,7 @@ void accumulator_add_total(Accumulator *accumulator, uint32 group, int128 total,
     if (accumulator->kind == ACCUMULATE_NUMERIC_SUM)
         numeric_sum_add(accumulator, group, total, scale, scale);
     else if (accumulator->kind == ACCUMULATE_INTEGER_SUM)
-        wide_set(accumulator, group, wide_get(accumulator, group) + total);
+        decimal128_set(accumulator, group, decimal128_get(accumulator, group) + total);
     else if (total != 0)
         state_words(accumulator, 0)[group] += (uint64)total;
 }

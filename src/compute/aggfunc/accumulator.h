@@ -25,14 +25,14 @@ typedef enum AccumulatorKind {
     ACCUMULATE_FOLD,  /* by a strict, associative function from two values to a third */
     ACCUMULATE_FIRST, /* of the rows that made a group */
     ACCUMULATE_ONLY,  /* a value that a group is given at most once, at any time */
-    ACCUMULATE_BEST   /* a whole row: see accumulator_best.h */
+    ACCUMULATE_BEST   /* a whole row: see agg_argmin.h */
 } AccumulatorKind;
 
 #define PAIR_MOMENTS 6
 
 typedef struct Accumulator {
     AccumulatorKind kind;
-    Groups *groups;
+    GroupTable *groups;
     Oid function;
     int column; /* of its first word */
 
@@ -49,21 +49,21 @@ typedef struct Accumulator {
 } Accumulator;
 
 /* Adds its columns to the table. `function` is for a fold, and for numeric extremes. */
-extern Accumulator *accumulator_create(Groups *groups, AccumulatorKind kind, Oid type, Oid function,
-                                       Oid collation);
+extern Accumulator *accumulator_create(GroupTable *groups, AccumulatorKind kind, Oid type,
+                                       Oid function, Oid collation);
 
 /*
  * Adds some of the placed rows, none of them NULL. A count needs no vector; `scales` is as from
  * vector_expr_evaluate_mixed(). This and what follows may leave garbage in the current context.
  */
-extern void accumulator_add(Accumulator *accumulator, Placement *placement, const Vector *vector,
+extern void accumulator_add(Accumulator *accumulator, RowGroups *placement, const Vector *vector,
                             const uint8 *scales, Selection rows);
 
 /* For a placement of one row. */
-extern void accumulator_add_one(Accumulator *accumulator, Placement *placement, Datum value);
+extern void accumulator_add_one(Accumulator *accumulator, RowGroups *placement, Datum value);
 
 /* For ACCUMULATE_FLOAT_PAIRS, with the arguments in the order of corr()'s. */
-extern void accumulator_add_pairs(Accumulator *accumulator, Placement *placement,
+extern void accumulator_add_pairs(Accumulator *accumulator, RowGroups *placement,
                                   const Vector *first, const Vector *second, Selection rows);
 
 /*
@@ -83,7 +83,7 @@ extern int128 integers_sum(const Datum *values, Selection rows);
 
 static inline int64 accumulator_integer(const Accumulator *accumulator, uint32 group)
 {
-    return (int64)groups_word(accumulator->groups, accumulator->column, group);
+    return (int64)group_table_word(accumulator->groups, accumulator->column, group);
 }
 
 /* A sum, least or greatest value; or the sum in a mean or in moments. */

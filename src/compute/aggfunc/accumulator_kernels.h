@@ -53,12 +53,12 @@ enum {
 
 static inline uint64 *state_words(const Accumulator *accumulator, int word)
 {
-    return groups_words(accumulator->groups, accumulator->column + word);
+    return group_table_words(accumulator->groups, accumulator->column + word);
 }
 
 static inline uint64 state_word(const Accumulator *accumulator, int word, uint32 group)
 {
-    return groups_word(accumulator->groups, accumulator->column + word, group);
+    return group_table_word(accumulator->groups, accumulator->column + word, group);
 }
 
 /* A word that is being merged, of a column that starts at 0. */
@@ -74,7 +74,8 @@ extern void state_store_value(Accumulator *accumulator, int word, uint32 group, 
  * A wide sum has two words, both signed: the second counts how often the first has wrapped round.
  * It is rarely touched, so it takes neither time nor memory.
  */
-static inline void wide_add(const Accumulator *accumulator, uint64 *sums, uint32 group, int64 value)
+static inline void decimal128_add(const Accumulator *accumulator, uint64 *sums, uint32 group,
+                                  int64 value)
 {
     int64 sum;
 
@@ -83,17 +84,17 @@ static inline void wide_add(const Accumulator *accumulator, uint64 *sums, uint32
     sums[group] = sum;
 }
 
-static inline int128 wide_join(uint64 sum, uint64 wraps)
+static inline int128 decimal128_join(uint64 sum, uint64 wraps)
 {
     return (int128)((uint128)wraps << 64) + (int64)sum;
 }
 
-static inline int128 wide_get(const Accumulator *accumulator, uint32 group)
+static inline int128 decimal128_get(const Accumulator *accumulator, uint32 group)
 {
-    return wide_join(state_word(accumulator, 0, group), state_word(accumulator, 1, group));
+    return decimal128_join(state_word(accumulator, 0, group), state_word(accumulator, 1, group));
 }
 
-extern void wide_set(const Accumulator *accumulator, uint32 group, int128 value);
+extern void decimal128_set(const Accumulator *accumulator, uint32 group, int128 value);
 
 /* Adds value / 10^scale, of the given display scale, to a numeric sum. */
 extern void numeric_sum_add(Accumulator *accumulator, uint32 group, int128 value, int scale,

@@ -10,7 +10,7 @@
 #include "compute/aggfunc/accumulator_kernels.h"
 #include "compute/expr/expr.h"
 
-typedef struct Criterion {
+typedef struct ZoneComparison {
     Accumulator *field;
     SortSupportData order;
     FlatBuffer flat;
@@ -18,9 +18,9 @@ typedef struct Criterion {
     /* Of the candidates */
     const Datum *values;
     const Vector *vector;
-} Criterion;
+} ZoneComparison;
 
-Accumulator *best_add_field(Accumulator *best, Oid type)
+Accumulator *argmin_add_field(Accumulator *best, Oid type)
 {
     Accumulator *field =
         accumulator_create(best->groups, ACCUMULATE_ONLY, type, InvalidOid, InvalidOid);
@@ -29,12 +29,12 @@ Accumulator *best_add_field(Accumulator *best, Oid type)
     return field;
 }
 
-Accumulator *best_add_criterion(Accumulator *best, Oid type, Oid precedes, Oid collation,
-                                bool nulls_first)
+Accumulator *argmin_add_criterion(Accumulator *best, Oid type, Oid precedes, Oid collation,
+                                  bool nulls_first)
 {
-    Criterion *criterion = palloc0(sizeof(Criterion));
+    ZoneComparison *criterion = palloc0(sizeof(ZoneComparison));
 
-    criterion->field = best_add_field(best, type);
+    criterion->field = argmin_add_field(best, type);
     criterion->order.ssup_cxt = CurrentMemoryContext;
     criterion->order.ssup_collation = collation;
     criterion->order.ssup_nulls_first = nulls_first;
@@ -55,20 +55,20 @@ static inline void set_field(Accumulator *field, uint32 group, Datum value, bool
 }
 
 /* Negative if the value comes before the group's. */
-static inline int compare(Criterion *criterion, uint32 group, Datum value, bool is_null)
+static inline int compare(ZoneComparison *criterion, uint32 group, Datum value, bool is_null)
 {
     return ApplySortComparator(value, is_null, state_word(criterion->field, HELD_VALUE, group),
                                !state_word(criterion->field, HELD_PRESENT, group),
                                &criterion->order);
 }
 
-Selection best_shortlist(Accumulator *best, Placement *placement, const Vector *first,
-                         uint16 *buffer)
+Selection argmin_shortlist(Accumulator *best, RowGroups *placement, const Vector *first,
+                           uint16 *buffer)
 {
-    Criterion *criterion = linitial(best->criteria);
+    ZoneComparison *criterion = linitial(best->criteria);
     const Selection rows = placement->rows;
     const Datum *values = vector_flatten(first, &rows, &criterion->flat);
-    const uint32 *groups = placement_groups(placement);
+    const uint32 *groups = row_groups_expand(placement);
     const uint64 *has_row = state_words(best, 0);
     int lead = -1; /* a row; those listed from `ties` on are of its group, and equal to it */
     int ties = 0;
@@ -102,7 +102,7 @@ static inline bool row_is_better(const Accumulator *best, uint32 group, int row)
     int order = 0;
 
     for (int c = 0; order == 0 && c < list_length(best->criteria); c++) {
-        Criterion *criterion = list_nth(best->criteria, c);
+        ZoneComparison *criterion = list_nth(best->criteria, c);
 
         order = compare(criterion, group, criterion->values[row],
                         vector_is_null(criterion->vector, row));
@@ -110,16 +110,16 @@ static inline bool row_is_better(const Accumulator *best, uint32 group, int row)
     return order < 0;
 }
 
-Selection best_offer(Accumulator *best, Placement *placement, const Vector *const *criteria,
-                     Selection rows, uint16 *buffer)
+Selection argmin_offer(Accumulator *best, RowGroups *placement, const Vector *const *criteria,
+                       Selection rows, uint16 *buffer)
 {
-    const uint32 *groups = placement_groups(placement);
+    const uint32 *groups = row_groups_expand(placement);
     uint64 *has_row = state_words(best, 0);
     int count = 0;
     ListCell *cell;
 
     foreach (cell, best->criteria) {
-        Criterion *criterion = lfirst(cell);
+        ZoneComparison *criterion = lfirst(cell);
 
         criterion->vector = criteria[foreach_current_index(cell)];
         criterion->values = vector_flatten(criterion->vector, &rows, &criterion->flat);
@@ -132,7 +132,7 @@ Selection best_offer(Accumulator *best, Placement *placement, const Vector *cons
             continue;
         has_row[group] = true;
         foreach (cell, best->criteria) {
-            const Criterion *criterion = lfirst(cell);
+            const ZoneComparison *criterion = lfirst(cell);
 
             set_field(criterion->field, group, criterion->values[row],
                       vector_is_null(criterion->vector, row));
@@ -144,9 +144,9 @@ Selection best_offer(Accumulator *best, Placement *placement, const Vector *cons
     return (Selection){count, buffer};
 }
 
-void best_store(Accumulator *field, Placement *placement, const Vector *vector, Selection rows)
+void argmin_store(Accumulator *field, RowGroups *placement, const Vector *vector, Selection rows)
 {
-    const uint32 *groups = placement_groups(placement);
+    const uint32 *groups = row_groups_expand(placement);
     FlatBuffer flat;
     const Datum *values = vector_flatten(vector, &rows, &flat);
 
@@ -170,7 +170,7 @@ static bool merged_is_better(const Accumulator *best, uint32 group, const uint64
     int order = 0;
 
     for (int c = 0; order == 0 && c < list_length(best->criteria); c++) {
-        Criterion *criterion = list_nth(best->criteria, c);
+        ZoneComparison *criterion = list_nth(best->criteria, c);
         bool is_null;
         Datum value = merged_field(criterion->field, columns, i, &is_null);
 

@@ -7,23 +7,23 @@
 
 #include "compute/aggfunc/accumulator.h"
 
-extern Accumulator *best_add_field(Accumulator *best, Oid type);
+extern Accumulator *argmin_add_field(Accumulator *best, Oid type);
 
 /* A field that also orders the rows, where the earlier criteria tie. */
-extern Accumulator *best_add_criterion(Accumulator *best, Oid type, Oid precedes, Oid collation,
-                                       bool nulls_first);
+extern Accumulator *argmin_add_criterion(Accumulator *best, Oid type, Oid precedes, Oid collation,
+                                         bool nulls_first);
 
 /* The placed rows, less many that the first criterion alone rules out. */
-extern Selection best_shortlist(Accumulator *best, Placement *placement, const Vector *first,
-                                uint16 *buffer);
+extern Selection argmin_shortlist(Accumulator *best, RowGroups *placement, const Vector *first,
+                                  uint16 *buffer);
 
 /*
  * Offers rows, with a vector for each criterion. Returns rows that became their group's best, the
- * last of each group among them. They must go to best_store() for each other field.
+ * last of each group among them. They must go to argmin_store() for each other field.
  */
-extern Selection best_offer(Accumulator *best, Placement *placement, const Vector *const *criteria,
-                            Selection rows, uint16 *buffer);
-extern void best_store(Accumulator *field, Placement *placement, const Vector *vector,
-                       Selection rows);
+extern Selection argmin_offer(Accumulator *best, RowGroups *placement,
+                              const Vector *const *criteria, Selection rows, uint16 *buffer);
+extern void argmin_store(Accumulator *field, RowGroups *placement, const Vector *vector,
+                         Selection rows);
 
 #endif

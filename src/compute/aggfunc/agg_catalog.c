@@ -32,7 +32,7 @@ static bool is_float(Oid type)
     return type == FLOAT4OID || type == FLOAT8OID;
 }
 
-static bool use(Recipe *recipe, AccumulatorKind kind, Finish finish)
+static bool use(AggDefinition *recipe, AccumulatorKind kind, Finish finish)
 {
     recipe->kind = kind;
     recipe->finish = finish;
@@ -49,7 +49,7 @@ static HeapTuple look_up(Oid aggregate)
 }
 
 /* For an aggregate whose transition function is all there is to it, and needs no Agg node. */
-static bool use_fold(Recipe *recipe, Oid aggregate)
+static bool use_fold(AggDefinition *recipe, Oid aggregate)
 {
     HeapTuple tuple = look_up(aggregate);
 
@@ -58,10 +58,10 @@ static bool use_fold(Recipe *recipe, Oid aggregate)
     return use(recipe, ACCUMULATE_FOLD, FINISH_VALUE);
 }
 
-static bool use_extreme(Recipe *recipe, Oid aggregate, Oid type, bool greatest)
+static bool use_extreme(AggDefinition *recipe, Oid aggregate, Oid type, bool greatest)
 {
     recipe->is_extreme = true;
-    if (ordering_is_integer(type))
+    if (type_order_is_integer(type))
         return use(recipe, greatest ? ACCUMULATE_INTEGER_MAX : ACCUMULATE_INTEGER_MIN,
                    FINISH_INTEGER);
     if (is_float(type))
@@ -72,7 +72,7 @@ static bool use_extreme(Recipe *recipe, Oid aggregate, Oid type, bool greatest)
     return true;
 }
 
-static bool use_sum(Recipe *recipe, Oid aggregate, Oid type, bool mean)
+static bool use_sum(AggDefinition *recipe, Oid aggregate, Oid type, bool mean)
 {
     if (is_float(type))
         return mean ? use(recipe, ACCUMULATE_FLOAT_MEAN, FINISH_FLOAT_MEAN)
@@ -81,27 +81,27 @@ static bool use_sum(Recipe *recipe, Oid aggregate, Oid type, bool mean)
         recipe->function = F_INTERVAL_PL;
         return use(recipe, ACCUMULATE_FOLD, mean ? FINISH_INTERVAL_MEAN : FINISH_VALUE);
     }
-    if (!ordering_is_plain_integer(type) && type != NUMERICOID)
+    if (!type_order_is_plain_integer(type) && type != NUMERICOID)
         return type == MONEYOID && use_fold(recipe, aggregate);
     return use(recipe,
-               ordering_is_plain_integer(type) ? ACCUMULATE_INTEGER_SUM : ACCUMULATE_NUMERIC_SUM,
+               type_order_is_plain_integer(type) ? ACCUMULATE_INTEGER_SUM : ACCUMULATE_NUMERIC_SUM,
                mean                                 ? FINISH_NUMERIC_MEAN
                : type == INT2OID || type == INT4OID ? FINISH_INTEGER
                                                     : FINISH_NUMERIC_SUM);
 }
 
-static bool use_spread(Recipe *recipe, const Spread *spread, Oid type)
+static bool use_spread(AggDefinition *recipe, const Spread *spread, Oid type)
 {
     recipe->sample = spread->sample;
     recipe->root = spread->root;
     if (is_float(type))
         return use(recipe, ACCUMULATE_FLOAT_MOMENTS, FINISH_FLOAT_VARIANCE);
     return use(recipe,
-               ordering_is_plain_integer(type) ? ACCUMULATE_INTEGER_SUM : ACCUMULATE_NUMERIC_SUM,
+               type_order_is_plain_integer(type) ? ACCUMULATE_INTEGER_SUM : ACCUMULATE_NUMERIC_SUM,
                FINISH_NUMERIC_VARIANCE);
 }
 
-static bool use_by_name(Recipe *recipe, Oid aggregate, Oid type)
+static bool use_by_name(AggDefinition *recipe, Oid aggregate, Oid type)
 {
     const char *name = get_func_name(aggregate);
 
@@ -123,7 +123,7 @@ static bool use_by_name(Recipe *recipe, Oid aggregate, Oid type)
 }
 
 /* Core has the say on fractions that are unknown as yet, NULL or out of range. */
-static bool use_fractions(Recipe *recipe, Const *constant)
+static bool use_fractions(AggDefinition *recipe, Const *constant)
 {
     if (!IsA(constant, Const) || constant->constisnull)
         return false;
@@ -148,14 +148,14 @@ static bool use_fractions(Recipe *recipe, Const *constant)
     return recipe->fraction_count > 0;
 }
 
-bool recipe_can_sort(Oid type, Oid equality)
+bool agg_catalog_can_sort(Oid type, Oid equality)
 {
     const TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_EQ_OPR | TYPECACHE_LT_OPR);
 
     return OidIsValid(entry->lt_opr) && entry->eq_opr == equality;
 }
 
-static bool use_sorting(Recipe *recipe, Sorting sorting, const SortGroupClause *order)
+static bool use_sorting(AggDefinition *recipe, Sorting sorting, const SortGroupClause *order)
 {
     const TypeCacheEntry *type =
         lookup_type_cache(exprType((Node *)recipe->argument), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
@@ -164,12 +164,12 @@ static bool use_sorting(Recipe *recipe, Sorting sorting, const SortGroupClause *
     recipe->distinct_equality = order->eqop;
     recipe->descends = order->sortop == type->gt_opr;
     recipe->nulls_first = order->nulls_first;
-    return order->hashable && recipe_can_sort(type->type_id, order->eqop) &&
+    return order->hashable && agg_catalog_can_sort(type->type_id, order->eqop) &&
            (order->sortop == type->lt_opr || recipe->descends) &&
            use(recipe, ACCUMULATE_ONLY, FINISH_VALUE);
 }
 
-static bool use_quantile(Recipe *recipe, const Aggref *aggref)
+static bool use_quantile(AggDefinition *recipe, const Aggref *aggref)
 {
     const char *name = get_func_name(aggref->aggfnoid);
 
@@ -182,7 +182,7 @@ static bool use_quantile(Recipe *recipe, const Aggref *aggref)
 }
 
 /* The clauses of DISTINCT have the order too, which is rising if the query gives none. */
-static bool use_list(Recipe *recipe, const Aggref *aggref)
+static bool use_list(AggDefinition *recipe, const Aggref *aggref)
 {
     Index reference = linitial_node(TargetEntry, aggref->args)->ressortgroupref;
 
@@ -196,7 +196,7 @@ static bool use_list(Recipe *recipe, const Aggref *aggref)
                        get_sortgroupref_clause(reference, aggref->aggdistinct));
 }
 
-static bool use_fields(Recipe *recipe, const RowExpr *row)
+static bool use_fields(AggDefinition *recipe, const RowExpr *row)
 {
     ListCell *cell;
 
@@ -212,7 +212,7 @@ static bool use_fields(Recipe *recipe, const RowExpr *row)
     return row->args != NIL && row->row_typeid == RECORDOID;
 }
 
-static bool use_pairs(Recipe *recipe, const Aggref *aggref)
+static bool use_pairs(AggDefinition *recipe, const Aggref *aggref)
 {
     HeapTuple tuple = look_up(aggref->aggfnoid);
     Oid transition = ((Form_pg_aggregate)GETSTRUCT(tuple))->aggtransfn;
@@ -225,7 +225,7 @@ static bool use_pairs(Recipe *recipe, const Aggref *aggref)
     return transition == F_FLOAT8_REGR_ACCUM && use(recipe, ACCUMULATE_FLOAT_PAIRS, FINISH_PAIRS);
 }
 
-static bool use_aggregate(Recipe *recipe, const Aggref *aggref)
+static bool use_aggregate(AggDefinition *recipe, const Aggref *aggref)
 {
     if (aggref->aggfnoid >= FirstGenbkiObjectId)
         return false;
@@ -255,9 +255,9 @@ static bool use_aggregate(Recipe *recipe, const Aggref *aggref)
     return distinct->hashable;
 }
 
-bool recipe_find(Expr *expr, Recipe *recipe)
+bool agg_catalog_find(Expr *expr, AggDefinition *recipe)
 {
-    *recipe = (Recipe){0};
+    *recipe = (AggDefinition){0};
     if (IsA(expr, Aggref)) {
         if (!use_aggregate(recipe, (Aggref *)expr))
             return false;

@@ -31,7 +31,7 @@ typedef enum Sorting {
     SORTING_LIST      /* string_agg() or array_agg() */
 } Sorting;
 
-typedef struct Recipe {
+typedef struct AggDefinition {
     Finish finish;
     AccumulatorKind kind;
     Oid function; /* for accumulator_create() */
@@ -60,15 +60,15 @@ typedef struct Recipe {
     int fraction_count; /* 0 for a mode */
     const float8 *fractions;
     ArrayType *fraction_array; /* NULL if there is one fraction, not in an array */
-} Recipe;
+} AggDefinition;
 
 /*
  * For an Aggref or GROUPING(); or for another expression, which must have one value in each group.
  * False if the aggregate is one that the node leaves to core.
  */
-extern bool recipe_find(Expr *expr, Recipe *recipe);
+extern bool agg_catalog_find(Expr *expr, AggDefinition *recipe);
 
 /* Whether values of the type can be sorted so that those that the operator equates are together. */
-extern bool recipe_can_sort(Oid type, Oid equality);
+extern bool agg_catalog_can_sort(Oid type, Oid equality);
 
 #endif

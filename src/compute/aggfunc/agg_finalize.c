@@ -14,13 +14,13 @@
 #include "compute/aggfunc/numeric_state.h"
 #include "compute/vector/type_order.h"
 
-bool result_needs_count(const Recipe *recipe)
+bool agg_result_needs_count(const AggDefinition *recipe)
 {
     return recipe->finish != FINISH_VALUE && recipe->finish != FINISH_FLOAT_MEAN &&
            recipe->finish != FINISH_FLOAT_VARIANCE && recipe->finish != FINISH_PAIRS;
 }
 
-static inline int64 count_values(const ResultColumn *column, uint32 group)
+static inline int64 count_values(const AggResult *column, uint32 group)
 {
     if (!column->rows)
         return accumulator_float_count(column->state, group);
@@ -33,7 +33,7 @@ static inline Datum numeric_of(int64 value)
     return NumericGetDatum(int64_to_numeric(value));
 }
 
-static PGFunction numeric_final_function(const Recipe *recipe)
+static PGFunction numeric_final_function(const AggDefinition *recipe)
 {
     if (recipe->finish != FINISH_NUMERIC_VARIANCE)
         return recipe->finish == FINISH_NUMERIC_SUM ? numeric_sum : numeric_avg;
@@ -42,7 +42,7 @@ static PGFunction numeric_final_function(const Recipe *recipe)
     return recipe->sample ? numeric_var_samp : numeric_var_pop;
 }
 
-static Datum numeric_result(const ResultColumn *column, uint32 group, int64 count)
+static Datum numeric_result(const AggResult *column, uint32 group, int64 count)
 {
     Finish finish = column->recipe.finish;
     Datum sum = accumulator_numeric(column->state, group);
@@ -67,7 +67,7 @@ static Datum numeric_result(const ResultColumn *column, uint32 group, int64 coun
     return numeric_state_finish(state, numeric_final_function(&column->recipe));
 }
 
-static float8 float_result(const ResultColumn *column, uint32 group, int64 count)
+static float8 float_result(const AggResult *column, uint32 group, int64 count)
 {
     if (column->recipe.finish == FINISH_FLOAT)
         return accumulator_float(column->state, group);
@@ -80,7 +80,7 @@ static float8 float_result(const ResultColumn *column, uint32 group, int64 count
     return column->recipe.root ? sqrt(variance) : variance;
 }
 
-static Datum pairs_result(const ResultColumn *column, uint32 group, bool *is_null)
+static Datum pairs_result(const AggResult *column, uint32 group, bool *is_null)
 {
     LOCAL_FCINFO(call, 1);
     FmgrInfo function;
@@ -95,12 +95,12 @@ static Datum pairs_result(const ResultColumn *column, uint32 group, bool *is_nul
     return value;
 }
 
-Datum result_value(const ResultColumn *column, uint32 group, bool *is_null)
+Datum agg_result_value(const AggResult *column, uint32 group, bool *is_null)
 {
     Finish finish = column->recipe.finish;
 
     if (column->key >= 0) {
-        Datum key = groups_key(column->groups, column->key, group, is_null);
+        Datum key = group_table_key(column->groups, column->key, group, is_null);
 
         if (finish == FINISH_GROUPING)
             return Int32GetDatum(column->by_set[DatumGetInt32(key)]);
@@ -136,11 +136,11 @@ Datum result_value(const ResultColumn *column, uint32 group, bool *is_null)
     }
 }
 
-RankPrecision result_rank_precision(const ResultColumn *column)
+RankPrecision agg_result_rank_precision(const AggResult *column)
 {
     switch (column->recipe.finish) {
     case FINISH_KEY:
-        return ordering_is_integer(column->type) ? RANK_EXACT : RANK_NONE;
+        return type_order_is_integer(column->type) ? RANK_EXACT : RANK_NONE;
     case FINISH_COUNT:
     case FINISH_INTEGER:
     case FINISH_FLOAT:
@@ -156,13 +156,13 @@ RankPrecision result_rank_precision(const ResultColumn *column)
     }
 }
 
-static pg_attribute_always_inline float8 rank_of(const ResultColumn *column, Finish finish,
+static pg_attribute_always_inline float8 rank_of(const AggResult *column, Finish finish,
                                                  uint32 group, float8 null_rank)
 {
     bool is_null;
 
     if (finish == FINISH_KEY) {
-        int64 key = (int64)groups_key(column->groups, column->key, group, &is_null);
+        int64 key = (int64)group_table_key(column->groups, column->key, group, &is_null);
 
         return is_null ? null_rank : (float8)key;
     }
@@ -186,7 +186,7 @@ static pg_attribute_always_inline float8 rank_of(const ResultColumn *column, Fin
 }
 
 /* Whether no group of the table has had a NULL, or a sum beyond one word. */
-static bool is_plain_integer(const ResultColumn *column)
+static bool is_plain_integer(const AggResult *column)
 {
     const WordColumn *columns = column->groups->columns;
 
@@ -200,7 +200,7 @@ static bool is_plain_integer(const ResultColumn *column)
 
 void rank_cursor_move(RankCursor *cursor, uint32 group)
 {
-    const ResultColumn *column = cursor->column;
+    const AggResult *column = cursor->column;
     Finish finish = column->recipe.finish;
     int count = Min(RANK_BATCH, column->groups->count - group);
     float8 null_rank = cursor->null_rank;

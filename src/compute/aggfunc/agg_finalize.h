@@ -5,23 +5,23 @@
 #include "compute/aggfunc/agg_catalog.h"
 
 /* One column of the node's output, before projection. */
-typedef struct ResultColumn {
-    Recipe recipe;
+typedef struct AggResult {
+    AggDefinition recipe;
     Oid type;
-    Groups *groups;
+    GroupTable *groups;
     int key;              /* which key it is; for FINISH_GROUPING, the set's number; or else -1 */
     const int32 *by_set;  /* for FINISH_GROUPING */
     Accumulator *state;   /* of the recipe's kind, unless that is a count */
     Accumulator *squares; /* for FINISH_NUMERIC_VARIANCE */
     Accumulator *rows;    /* where needed: how many rows the aggregate saw, */
     Accumulator *nulls;   /* and how many of those were NULL, if any can be */
-} ResultColumn;
+} AggResult;
 
 /* Whether a recipe needs `rows` and `nulls`. */
-extern bool result_needs_count(const Recipe *recipe);
+extern bool agg_result_needs_count(const AggDefinition *recipe);
 
 /* The value is in the current memory context, or lasts until the table is reset. */
-extern Datum result_value(const ResultColumn *column, uint32 group, bool *is_null);
+extern Datum agg_result_value(const AggResult *column, uint32 group, bool *is_null);
 
 /*
  * A rank is a float that is cheap to find and is ordered as the values are, or NaN if unknown.
@@ -37,12 +37,12 @@ typedef enum RankPrecision {
 #define RANK_EXACT_MAGNITUDE 9007199254740992.0 /* 2^53 */
 #define RANK_BATCH 256
 
-extern RankPrecision result_rank_precision(const ResultColumn *column);
+extern RankPrecision agg_result_rank_precision(const AggResult *column);
 
 /* Gives the ranks of finished groups, a batch at a time. Set the first two fields, zero the rest.
  */
 typedef struct RankCursor {
-    const ResultColumn *column;
+    const AggResult *column;
     float8 null_rank;
     uint64 resets;
     uint32 first;

@@ -109,9 +109,10 @@ void numeric_sum_add(Accumulator *accumulator, uint32 group, int128 value, int s
     uint64 scales = state_word(accumulator, SUM_SCALES, group);
     int finer = Max(scale, unit_scale_of(scales));
 
-    wide_set(accumulator, group,
-             rescale(accumulator, group, wide_get(accumulator, group), scales, finer) +
-                 rescale(accumulator, group, value, pack_scales(scale, display_scale), finer));
+    decimal128_set(
+        accumulator, group,
+        rescale(accumulator, group, decimal128_get(accumulator, group), scales, finer) +
+            rescale(accumulator, group, value, pack_scales(scale, display_scale), finer));
     state_words(accumulator, SUM_SCALES)[group] =
         pack_scales(finer, Max(display_scale, display_scale_of(scales)));
 }
@@ -130,7 +131,7 @@ void numeric_sum_add_wide(Accumulator *accumulator, const WideDecimal *values, c
         int scale = scales[row];
         int shift = unit_scale_of(sum_scales[group]) - scale;
         int128 value = values[row];
-        int128 sum = wide_join(sums[group], wraps[group]);
+        int128 sum = decimal128_join(sums[group], wraps[group]);
 
         if (unlikely(display_scale_of(sum_scales[group]) < scale || is_too_wide(sum) ||
                      Max(value, -value) >= decimal_powers[DECIMAL_WIDE_DIGITS - shift])) {
@@ -183,7 +184,7 @@ static pg_attribute_always_inline void add_rows(Accumulator *accumulator, Addend
 
         if (likely(term == (int64)term &&
                    scales_admit(scales[group], pack_scales(scale, display_scale))))
-            wide_add(accumulator, sums, group, (int64)term);
+            decimal128_add(accumulator, sums, group, (int64)term);
         else
             numeric_sum_add(accumulator, group, term, scale, display_scale);
     }
@@ -222,13 +223,13 @@ static void sum_merge(Accumulator *accumulator, const uint64 *const *words, cons
 
     for (int i = 0; i < count; i++) {
         uint32 group = groups[i];
-        int128 value = wide_join(merged_word(words[0], i), merged_word(words[1], i));
+        int128 value = decimal128_join(merged_word(words[0], i), merged_word(words[1], i));
         uint64 other = merged_word(words[SUM_SCALES], i);
 
-        if (scales[group] == 0 && wide_get(accumulator, group) == 0)
+        if (scales[group] == 0 && decimal128_get(accumulator, group) == 0)
             scales[group] = other;
         if (value == (int64)value && scales_admit(scales[group], other))
-            wide_add(accumulator, sums, group, (int64)value);
+            decimal128_add(accumulator, sums, group, (int64)value);
         else if (value != 0 || other != 0)
             numeric_sum_add(accumulator, group, value, unit_scale_of(other),
                             display_scale_of(other));
@@ -255,11 +256,11 @@ const AccumulatorKernels numeric_squares_kernels = {.words = 4,
 Datum accumulator_numeric(const Accumulator *accumulator, uint32 group)
 {
     if (accumulator->kind == ACCUMULATE_INTEGER_SUM)
-        return wide_to_numeric(wide_get(accumulator, group), 0, 0);
+        return wide_to_numeric(decimal128_get(accumulator, group), 0, 0);
 
     uint64 scales = state_word(accumulator, SUM_SCALES, group);
     Datum rest = state_word(accumulator, SUM_REST, group);
-    Datum sum = wide_to_numeric(wide_get(accumulator, group), unit_scale_of(scales),
+    Datum sum = wide_to_numeric(decimal128_get(accumulator, group), unit_scale_of(scales),
                                 display_scale_of(scales));
 
     return rest ? DirectFunctionCall2(numeric_add, sum, rest) : sum;
@@ -276,7 +277,7 @@ float8 accumulator_estimate(const Accumulator *accumulator, uint32 group)
     float8 sum = (float8)accumulator_integer(accumulator, group);
 
     if (state_word(accumulator, 1, group) != 0)
-        sum = (float8)wide_get(accumulator, group);
+        sum = (float8)decimal128_get(accumulator, group);
     if (accumulator->kind == ACCUMULATE_INTEGER_SUM)
         return sum;
     if (state_word(accumulator, SUM_REST, group) || accumulator_outsize(accumulator, group))

@@ -20,10 +20,11 @@ static inline Datum invoke(Call *call, int row, bool *is_null)
     Datum result;
 
     for (int i = 0; i < call->count; i++) {
-        const Term *arg = call->args[i];
+        const ExprNode *arg = call->args[i];
 
         info->args[i].isnull = vector_is_null(&arg->vector, row);
-        info->args[i].value = info->args[i].isnull ? 0 : term_datum(arg, row, &call->decimals[i]);
+        info->args[i].value =
+            info->args[i].isnull ? 0 : expr_node_datum(arg, row, &call->decimals[i]);
     }
     info->isnull = false;
     if (likely(pgstat_track_functions <= info->flinfo->fn_stats))
@@ -48,10 +49,10 @@ Datum call_row(Call *call, int row, bool *is_null)
         MemoryContextReset(scratch);
     result = invoke(call, row, is_null);
     MemoryContextSwitchTo(caller);
-    return call->term.by_value ? term_keep(&call->term, result, NULL) : result;
+    return call->term.by_value ? expr_node_keep(&call->term, result, NULL) : result;
 }
 
-static Datum call_and_keep(Term *term, int row, MemoryContext memory, bool *is_null)
+static Datum call_and_keep(ExprNode *term, int row, MemoryContext memory, bool *is_null)
 {
     Datum result = call_row((Call *)term, row, is_null);
     MemoryContext caller;
@@ -59,7 +60,7 @@ static Datum call_and_keep(Term *term, int row, MemoryContext memory, bool *is_n
     if (*is_null || term->by_value)
         return result;
     caller = MemoryContextSwitchTo(term->program->context->ecxt_per_tuple_memory);
-    result = term_keep(term, result, memory);
+    result = expr_node_keep(term, result, memory);
     MemoryContextSwitchTo(caller);
     return result;
 }
@@ -68,7 +69,7 @@ static Datum call_and_keep(Term *term, int row, MemoryContext memory, bool *is_n
 static bool call_once(Call *call, Rows *rows)
 {
     for (int i = 0; i < call->count; i++) {
-        const Term *arg = call->args[i];
+        const ExprNode *arg = call->args[i];
 
         if (arg->vector.form != VECTOR_CONSTANT ||
             (arg->vector.nulls && !call->info->flinfo->fn_strict))
@@ -84,10 +85,10 @@ static bool call_once(Call *call, Rows *rows)
 
         if (is_null)
             break;
-        term_return_constant(&call->term, value);
+        expr_node_return_constant(&call->term, value);
         return true;
     }
-    term_return_null(&call->term);
+    expr_node_return_null(&call->term);
     return true;
 }
 
@@ -101,22 +102,22 @@ CPU_KERNEL(static, void, unite_nulls, (const bool *a, const bool *b, int end, bo
 /* Evaluates the arguments and finds the rows that strictness makes NULL; false if all are. */
 static bool evaluate_arguments(Call *call, Rows *rows)
 {
-    Term *term = &call->term;
+    ExprNode *term = &call->term;
 
     for (int i = 0; i < call->count; i++)
-        term_evaluate(call->args[i], rows);
+        expr_node_evaluate(call->args[i], rows);
     term->vector.nulls = NULL;
     if (!call->info->flinfo->fn_strict)
         return true;
     for (int i = 0; i < call->count; i++) {
         const bool *nulls = call->args[i]->vector.nulls;
 
-        if (term_is_null(call->args[i])) {
-            term_return_null(term);
+        if (expr_node_is_null(call->args[i])) {
+            expr_node_return_null(term);
             return false;
         }
         if (nulls && term->vector.nulls) {
-            unite_nulls(nulls, term->vector.nulls, rows->end, term_nulls(term));
+            unite_nulls(nulls, term->vector.nulls, rows->end, expr_node_nulls(term));
             term->vector.nulls = term->nulls;
         } else if (nulls)
             term->vector.nulls = nulls;
@@ -124,7 +125,7 @@ static bool evaluate_arguments(Call *call, Rows *rows)
     return true;
 }
 
-static void call_evaluate(Term *term, Rows *rows)
+static void call_evaluate(ExprNode *term, Rows *rows)
 {
     Call *call = (Call *)term;
     const bool *nulls;
@@ -133,25 +134,25 @@ static void call_evaluate(Term *term, Rows *rows)
         return;
     nulls = term->vector.nulls;
     if (call->kernel.compute && call->kernel.compute(call, rows)) {
-        registry_count_run(call->info->flinfo->fn_oid);
+        kernel_registry_count_run(call->info->flinfo->fn_oid);
         return;
     }
     term->vector.nulls = nulls;
-    recall_evaluate(call->recall, rows);
+    call_cache_evaluate(call->recall, rows);
 }
 
-static void call_test(Term *term, Rows *rows, Truth *truth)
+static void call_test(ExprNode *term, Rows *rows, Truth *truth)
 {
     Call *call = (Call *)term;
 
     if (!evaluate_arguments(call, rows))
         mask_fill(&truth->yes, false);
     else if (call->kernel.decide(call, rows, &truth->yes))
-        registry_count_run(call->info->flinfo->fn_oid);
+        kernel_registry_count_run(call->info->flinfo->fn_oid);
     else {
         if (!call_once(call, rows))
-            recall_evaluate(call->recall, rows);
-        mask_of_range(term_spread(term, rows), true, true, rows, &truth->yes);
+            call_cache_evaluate(call->recall, rows);
+        mask_of_range(expr_node_spread(term, rows), true, true, rows, &truth->yes);
     }
     truth_finish(truth, term->vector.nulls, rows);
 }
@@ -196,8 +197,8 @@ Call *call_create(Program *program, Expr *expr, const Kernel *kernel)
     bool is_operator = IsA(expr, OpExpr);
     List *args = is_operator ? ((OpExpr *)expr)->args : ((FuncExpr *)expr)->args;
     int count = list_length(args);
-    Call *call = term_create(program, sizeof(Call), exprType((Node *)expr));
-    Term **terms = palloc(count * sizeof(Term *));
+    Call *call = expr_node_create(program, sizeof(Call), exprType((Node *)expr));
+    ExprNode **terms = palloc(count * sizeof(ExprNode *));
     FmgrInfo *function = palloc0(sizeof(FmgrInfo));
 
     if (is_operator)
@@ -213,10 +214,10 @@ Call *call_create(Program *program, Expr *expr, const Kernel *kernel)
     call->decimals = palloc(count * sizeof(DecimalBuffer));
     call->count = count;
     for (int i = 0; i < count; i++)
-        terms[i] = compile_term(program, list_nth(args, i));
+        terms[i] = compile_expr(program, list_nth(args, i));
     call->args = terms;
-    choose_kernel(call, kernel ? kernel : registry_find(function->fn_oid), args);
+    choose_kernel(call, kernel ? kernel : kernel_registry_find(function->fn_oid), args);
     call->fallible = !call->kernel.safe && call_is_fallible(function->fn_oid, args);
-    call->recall = recall_create(&call->term, call->args, count, call_and_keep, call->fallible);
+    call->recall = call_cache_create(&call->term, call->args, count, call_and_keep, call->fallible);
     return call;
 }

@@ -17,7 +17,7 @@ typedef struct KernelSetup {
     bool safe; /* starts as the kernel's own */
     int cost;  /* beyond that of any kernel */
     void *state;
-    BytesTest *(*as_search)(Term *term, Rows *rows);
+    BytesTest *(*as_search)(ExprNode *term, Rows *rows);
 } KernelSetup;
 
 /*
@@ -42,16 +42,16 @@ typedef struct Kernel {
 } Kernel;
 
 struct Call {
-    Term term;
+    ExprNode term;
     Kernel kernel;
     FunctionCallInfo info;
     bool fallible; /* core's function, with these arguments */
-    Recall *recall;
+    CallCache *recall;
     DecimalBuffer *decimals; /* one for each argument */
     void *state;             /* the kernel's */
     uint64 state_scan;
     int count;
-    Term *const *args;
+    ExprNode *const *args;
 };
 
 /* Compiles a FuncExpr or OpExpr. Without a kernel, one is looked up. */
@@ -96,18 +96,19 @@ extern bool integer_combine(Call *call, Rows *rows, Arithmetic operation, int64 
 extern bool integer_sign(Call *call, Rows *rows);
 
 /* Sets the result to a bounded term's values, divided by a positive number. */
-extern void integer_return_quotient(Term *result, const Term *dividend, Rows *rows, int64 divisor,
-                                    Rounding rounding);
+extern void integer_return_quotient(ExprNode *result, const ExprNode *dividend, Rows *rows,
+                                    int64 divisor, Rounding rounding);
 
 /* The same, with the remainder. Rounding is down or to zero. */
-extern void integer_return_remainder(Term *result, const Term *dividend, Rows *rows, int64 divisor,
-                                     Rounding rounding);
+extern void integer_return_remainder(ExprNode *result, const ExprNode *dividend, Rows *rows,
+                                     int64 divisor, Rounding rounding);
 
 /* Sets the result to a bounded term's values times a positive factor, plus the addend. */
-extern void integer_return_affine(Term *result, const Term *source, Rows *rows, int64 factor,
-                                  int64 addend);
+extern void integer_return_affine(ExprNode *result, const ExprNode *source, Rows *rows,
+                                  int64 factor, int64 addend);
 
 /* Sets a float8 result to a bounded term's values, each made a double and then divided. */
-extern void float_return_ratio(Term *result, const Term *source, Rows *rows, double divisor);
+extern void float_return_ratio(ExprNode *result, const ExprNode *source, Rows *rows,
+                               double divisor);
 
 #endif

@@ -30,12 +30,12 @@ typedef struct Slot {
     bool is_null;
 } Slot;
 
-struct Recall {
-    Term *term;
+struct CallCache {
+    ExprNode *term;
     RowFunction compute;
     bool fallible;
     int varying_count;
-    const Term *varying[MOST_VARYING];
+    const ExprNode *varying[MOST_VARYING];
     int resting;
 
     /* The table holds while the scan, and what the words stand for, stay the same. */
@@ -45,9 +45,10 @@ struct Recall {
     uint64 meanings[MOST_VARYING];
 };
 
-Recall *recall_create(Term *term, Term *const *args, int count, RowFunction compute, bool fallible)
+CallCache *call_cache_create(ExprNode *term, ExprNode *const *args, int count, RowFunction compute,
+                             bool fallible)
 {
-    Recall *recall = palloc0(sizeof(Recall));
+    CallCache *recall = palloc0(sizeof(CallCache));
 
     recall->term = term;
     recall->compute = compute;
@@ -63,7 +64,7 @@ Recall *recall_create(Term *term, Term *const *args, int count, RowFunction comp
 }
 
 /* What an argument's words stand for, as a number; false if it has none. */
-static bool find_meaning(const Term *arg, uint64 *meaning)
+static bool find_meaning(const ExprNode *arg, uint64 *meaning)
 {
     const Vector *vector = &arg->vector;
 
@@ -78,7 +79,7 @@ static bool find_meaning(const Term *arg, uint64 *meaning)
 }
 
 /* Makes the table ready for these rows; false if it is not to be used. */
-static bool prepare(Recall *recall, const Rows *rows)
+static bool prepare(CallCache *recall, const Rows *rows)
 {
     Program *program = recall->term->program;
     uint64 meanings[MOST_VARYING] = {0};
@@ -111,7 +112,7 @@ static bool prepare(Recall *recall, const Rows *rows)
 }
 
 /* Returns the slot for a row's key. */
-static inline Slot *find_slot(const Recall *recall, int row, Key *key)
+static inline Slot *find_slot(const CallCache *recall, int row, Key *key)
 {
     uint64 hash = HASH_SEED;
 
@@ -141,9 +142,9 @@ static inline bool keys_are_equal(const Key *a, const Key *b)
 }
 
 /* A result that loses its slot is not freed, since earlier rows may point at it. */
-static void recall_rows(Recall *recall, Rows *rows, const bool *skipped)
+static void recall_rows(CallCache *recall, Rows *rows, const bool *skipped)
 {
-    Term *term = recall->term;
+    ExprNode *term = recall->term;
     int missed = 0;
 
     foreach_row (row, rows, skipped) {
@@ -164,12 +165,12 @@ static void recall_rows(Recall *recall, Rows *rows, const bool *skipped)
         recall->resting = REST_VECTORS;
 }
 
-void recall_evaluate(Recall *recall, Rows *rows)
+void call_cache_evaluate(CallCache *recall, Rows *rows)
 {
-    Term *term = recall->term;
+    ExprNode *term = recall->term;
     const bool *skipped = term->vector.nulls;
-    int64 *values = term_values(term);
-    bool *nulls = term_nulls(term);
+    int64 *values = expr_node_values(term);
+    bool *nulls = expr_node_nulls(term);
     RowMask null_rows;
 
     if (skipped && skipped != nulls)
@@ -183,10 +184,10 @@ void recall_evaluate(Recall *recall, Rows *rows)
             values[row] = (int64)recall->compute(term, row, memory, &nulls[row]);
     }
     if (term->program->gave_up) {
-        term_return_null(term);
+        expr_node_return_null(term);
         return;
     }
     mask_of_nulls(nulls, rows, &null_rows);
-    term_return_flat(term);
+    expr_node_return_flat(term);
     term->vector.nulls = mask_is_empty(&null_rows) ? NULL : nulls;
 }

@@ -5,15 +5,15 @@
 #include "compute/expr/expr_node.h"
 
 /* The term's value in one row, copied into `memory` if it is by reference. */
-typedef Datum (*RowFunction)(Term *term, int row, MemoryContext memory, bool *is_null);
+typedef Datum (*RowFunction)(ExprNode *term, int row, MemoryContext memory, bool *is_null);
 
-typedef struct Recall Recall;
+typedef struct CallCache CallCache;
 
 /* The term's value must depend on its arguments alone, for the length of a scan. */
-extern Recall *recall_create(Term *term, Term *const *args, int count, RowFunction compute,
-                             bool fallible);
+extern CallCache *call_cache_create(ExprNode *term, ExprNode *const *args, int count,
+                                    RowFunction compute, bool fallible);
 
 /* Sets the term's result from its evaluated arguments. Rows that it has as NULL stay so. */
-extern void recall_evaluate(Recall *recall, Rows *rows);
+extern void call_cache_evaluate(CallCache *recall, Rows *rows);
 
 #endif

@@ -7,14 +7,14 @@
 #include "compute/expr/number_vector.h"
 
 typedef struct Arm {
-    Term *condition; /* NULL in the last arm, and in COALESCE */
-    Term *result;
+    ExprNode *condition; /* NULL in the last arm, and in COALESCE */
+    ExprNode *result;
     RowMask taken;
     int count; /* of the rows taken, in this vector */
 } Arm;
 
 typedef struct Choice {
-    Term term;
+    ExprNode term;
     bool coalesce;
     bool scalars; /* every arm is one */
     ComputedDictionary dictionary;
@@ -49,17 +49,17 @@ CPU_KERNEL(static, void, blend_words,
 /* Evaluates an arm in these rows. Numerics become decimals while their rows are at hand. */
 static void evaluate_arm(Choice *choice, Arm *arm, Rows *rows)
 {
-    Term *result = arm->result;
+    ExprNode *result = arm->result;
 
-    term_evaluate(result, rows);
+    expr_node_evaluate(result, rows);
     arm->taken = *rows_mask(rows);
     arm->count = rows->count;
-    if (term_is_null(result))
+    if (expr_node_is_null(result))
         return;
     if (choice->term.by_value)
-        term_spread(result, rows);
-    else if (choice->term.type == NUMERICOID && term_make_decimal(result, rows))
-        term_bound(result, rows);
+        expr_node_spread(result, rows);
+    else if (choice->term.type == NUMERICOID && expr_node_make_decimal(result, rows))
+        expr_node_bound(result, rows);
 }
 
 static void evaluate_arms(Choice *choice, Rows *rows)
@@ -77,7 +77,7 @@ static void evaluate_arms(Choice *choice, Rows *rows)
         if (next->count == 0)
             continue;
         if (arm->condition) {
-            term_test(arm->condition, next, &truth);
+            expr_node_test(arm->condition, next, &truth);
             rows_from_mask(&taken, &truth.yes);
             if (taken.count == 0)
                 continue;
@@ -98,7 +98,7 @@ static void evaluate_arms(Choice *choice, Rows *rows)
 
 static bool arm_has_values(const Arm *arm)
 {
-    return arm->count > 0 && !term_is_null(arm->result);
+    return arm->count > 0 && !expr_node_is_null(arm->result);
 }
 
 static void blend_nulls(Choice *choice, Rows *rows)
@@ -119,7 +119,7 @@ static void blend_nulls(Choice *choice, Rows *rows)
     }
     choice->term.vector.nulls = NULL;
     if (!mask_is_empty(&nulls)) {
-        mask_to_bools(&nulls, rows->end, term_nulls(&choice->term));
+        mask_to_bools(&nulls, rows->end, expr_node_nulls(&choice->term));
         choice->term.vector.nulls = choice->term.nulls;
     }
 }
@@ -127,7 +127,7 @@ static void blend_nulls(Choice *choice, Rows *rows)
 /* The first arm to be written may overwrite the rows of the others. */
 static void write_words(const Arm *arm, int64 factor, bool first, int64 *out)
 {
-    const int64 *source = term_integers(arm->result);
+    const int64 *source = expr_node_integers(arm->result);
     int end = arm->result->vector.rows;
 
     if (factor != 1 && arm->result->vector.low == 0 && arm->result->vector.high == 0)
@@ -144,7 +144,7 @@ static void write_words(const Arm *arm, int64 factor, bool first, int64 *out)
 /* Blends by-value results, or decimals at the given scale, starting with the largest arm. */
 static void blend_numbers(Choice *choice, int scale)
 {
-    Term *term = &choice->term;
+    ExprNode *term = &choice->term;
     int64 low = PG_INT64_MAX;
     int64 high = PG_INT64_MIN;
     bool bounded = term->type != FLOAT4OID && term->type != FLOAT8OID;
@@ -153,7 +153,7 @@ static void blend_numbers(Choice *choice, int scale)
     for (int i = 1; i < choice->count; i++)
         if (choice->arms[i].count > choice->arms[largest].count)
             largest = i;
-    term_return_flat(term);
+    expr_node_return_flat(term);
     for (int i = 0; i < choice->count; i++) {
         const Arm *arm = &choice->arms[(largest + i) % choice->count];
         const Vector *vector = &arm->result->vector;
@@ -169,12 +169,12 @@ static void blend_numbers(Choice *choice, int scale)
         high = Max(high, vector->high * factor);
     }
     if (bounded && low <= high)
-        term_return_bounds(term, low, high);
+        expr_node_return_bounds(term, low, high);
 }
 
 static void blend_scales(Choice *choice, Rows *rows, int scale)
 {
-    uint8 *scales = term_scales(&choice->term);
+    uint8 *scales = expr_node_scales(&choice->term);
     bool mixed = false;
 
     for (int i = 0; i < choice->count; i++) {
@@ -233,8 +233,8 @@ static bool blend_decimals(Choice *choice, Rows *rows)
 
 static void blend_scalars(Choice *choice, Rows *rows)
 {
-    Term *term = &choice->term;
-    uint32 *codes = (uint32 *)term_values(term);
+    ExprNode *term = &choice->term;
+    uint32 *codes = (uint32 *)expr_node_values(term);
 
     if (program_outdates(term->program, &choice->dictionary_scan))
         computed_dictionary_init(&choice->dictionary, choice->dictionary.entries, choice->count);
@@ -250,7 +250,7 @@ static void blend_scalars(Choice *choice, Rows *rows)
                 codes[row] = i;
         }
     }
-    term_return_flat(term);
+    expr_node_return_flat(term);
     term->vector.form = VECTOR_DICTIONARY;
     term->vector.codes = codes;
     term->vector.dictionary = &choice->dictionary.dictionary;
@@ -258,13 +258,13 @@ static void blend_scalars(Choice *choice, Rows *rows)
 
 static void blend_references(Choice *choice, Rows *rows)
 {
-    Term *term = &choice->term;
+    ExprNode *term = &choice->term;
     DecimalBuffer *decimals = NULL;
 
     if (term->type == NUMERICOID)
         decimals = MemoryContextAlloc(program_vector_memory(term->program),
                                       rows->end * sizeof(DecimalBuffer));
-    term_return_flat(term);
+    expr_node_return_flat(term);
     for (int i = 0; i < choice->count; i++) {
         const Arm *arm = &choice->arms[i];
 
@@ -273,18 +273,18 @@ static void blend_references(Choice *choice, Rows *rows)
         foreach_bit (row, &arm->taken)
             if (!vector_is_null(&arm->result->vector, row))
                 term->values[row] =
-                    (int64)term_datum(arm->result, row, decimals ? &decimals[row] : NULL);
+                    (int64)expr_node_datum(arm->result, row, decimals ? &decimals[row] : NULL);
     }
 }
 
-static void choice_evaluate(Term *term, Rows *rows)
+static void choice_evaluate(ExprNode *term, Rows *rows)
 {
     Choice *choice = (Choice *)term;
 
     evaluate_arms(choice, rows);
     for (int i = 0; i < choice->count && !choice->scalars; i++) {
         if (choice->arms[i].count == rows->count) {
-            term_return_copy(term, choice->arms[i].result);
+            expr_node_return_copy(term, choice->arms[i].result);
             return;
         }
     }
@@ -301,7 +301,7 @@ static void choice_evaluate(Term *term, Rows *rows)
 static Choice *choice_create(Program *program, Oid type, List *conditions, List *results)
 {
     int count = list_length(results);
-    Choice *choice = term_create(program, sizeof(Choice) + count * sizeof(Arm), type);
+    Choice *choice = expr_node_create(program, sizeof(Choice) + count * sizeof(Arm), type);
 
     choice->term.evaluate = choice_evaluate;
     choice->count = count;
@@ -311,15 +311,15 @@ static Choice *choice_create(Program *program, Oid type, List *conditions, List 
         Arm *arm = &choice->arms[i];
 
         if (i < list_length(conditions))
-            arm->condition = compile_term(program, list_nth(conditions, i));
-        arm->result = compile_term(program, list_nth(results, i));
+            arm->condition = compile_expr(program, list_nth(conditions, i));
+        arm->result = compile_expr(program, list_nth(results, i));
         choice->scalars &= arm->result->scalar;
     }
     program->cost += count;
     return choice;
 }
 
-Term *case_term(Program *program, Oid type, List *whens, Expr *otherwise)
+ExprNode *case_node(Program *program, Oid type, List *whens, Expr *otherwise)
 {
     List *conditions = NIL;
     List *results = NIL;
@@ -332,7 +332,7 @@ Term *case_term(Program *program, Oid type, List *whens, Expr *otherwise)
     return &choice_create(program, type, conditions, lappend(results, otherwise))->term;
 }
 
-Term *coalesce_term(Program *program, CoalesceExpr *expr)
+ExprNode *coalesce_node(Program *program, CoalesceExpr *expr)
 {
     Choice *choice = choice_create(program, expr->coalescetype, NIL, expr->args);
 

@@ -27,11 +27,11 @@ static Collating collating_of(Oid type)
     case UUIDOID:
         return COLLATING_UUID;
     default:
-        return ordering_is_integer(type) ? COLLATING_INTEGER : COLLATING_NONE;
+        return type_order_is_integer(type) ? COLLATING_INTEGER : COLLATING_NONE;
     }
 }
 
-bool comparison_describe(Oid operator_id, Oid collation, Comparison *comparison)
+bool compare_info_describe(Oid operator_id, Oid collation, CompareInfo *comparison)
 {
     Oid *types = comparison->types;
     int strategy;
@@ -59,7 +59,8 @@ bool comparison_describe(Oid operator_id, Oid collation, Comparison *comparison)
 
         if (!OidIsValid(collation))
             return false;
-        if (equality ? !get_collation_isdeterministic(collation) : !ordering_is_bytewise(collation))
+        if (equality ? !get_collation_isdeterministic(collation)
+                     : !type_order_is_bytewise(collation))
             comparison->collation = collation;
     }
     return strategy != InvalidStrategy;

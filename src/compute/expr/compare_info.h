@@ -22,16 +22,16 @@ typedef enum Collating {
     COLLATING_UUID
 } Collating;
 
-typedef struct Comparison {
+typedef struct CompareInfo {
     Collating collating;
     int strategy; /* of btree, or NOT_EQUAL_STRATEGY */
     Oid family;
     Oid types[2];
     Oid collation; /* invalid where comparing the bytes gives the answer */
-} Comparison;
+} CompareInfo;
 
 /* False if the engine has no kernel for the operator. */
-extern bool comparison_describe(Oid operator_id, Oid collation, Comparison *comparison);
+extern bool compare_info_describe(Oid operator_id, Oid collation, CompareInfo *comparison);
 
 /* The bytes of a by-reference value that a comparison looks at. */
 static inline Bytes bytes_of(Datum value, Collating collating)

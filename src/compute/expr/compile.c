@@ -41,24 +41,24 @@ List *compile_find_vars(Expr *expr)
 static Expr *compile_binding(Program *program, Expr *expr, List **bound)
 {
     Node *node = (Node *)expr;
-    Term *term;
+    ExprNode *term;
 
     if (IsA(expr_strip_relabels(expr), Var) || compile_find_vars(expr) == NIL)
         return expr;
-    term = compile_term(program, expr);
+    term = compile_expr(program, expr);
     *bound = lappend(*bound, term);
     program->bindings = lappend(program->bindings, term);
     return (Expr *)makeVar(BOUND_VARNO, (AttrNumber)list_length(program->bindings), exprType(node),
                            exprTypmod(node), exprCollation(node), 0);
 }
 
-static Term *compile_var(Program *program, Var *var)
+static ExprNode *compile_var(Program *program, Var *var)
 {
     if (program->memo_var && equal(var, program->memo_var))
-        return alias_term(program, program->memo_term);
+        return alias_node(program, program->memo_node);
     if (var->varno == BOUND_VARNO)
-        return alias_term(program, list_nth(program->bindings, var->varattno - 1));
-    return column_term(program, var);
+        return alias_node(program, list_nth(program->bindings, var->varattno - 1));
+    return column_node(program, var);
 }
 
 static CaseWhen *make_when(Expr *condition, Expr *result)
@@ -115,7 +115,7 @@ static Node *replace_case_test(Node *node, void *argument)
     return expression_tree_mutator(node, replace_case_test, argument);
 }
 
-static Term *compile_case(Program *program, CaseExpr *expr)
+static ExprNode *compile_case(Program *program, CaseExpr *expr)
 {
     List *bound = NIL;
     List *whens = NIL;
@@ -123,7 +123,7 @@ static Term *compile_case(Program *program, CaseExpr *expr)
     ListCell *cell;
 
     if (!expr->arg)
-        return case_term(program, expr->casetype, expr->args, expr->defresult);
+        return case_node(program, expr->casetype, expr->args, expr->defresult);
     foreach (cell, expr->args)
         if (!tests_case_argument(lfirst_node(CaseWhen, cell)->expr))
             return NULL;
@@ -134,11 +134,11 @@ static Term *compile_case(Program *program, CaseExpr *expr)
         whens = lappend(whens, make_when((Expr *)replace_case_test((Node *)when->expr, argument),
                                          when->result));
     }
-    return binding_term(program, bound, case_term(program, expr->casetype, whens, expr->defresult));
+    return binding_node(program, bound, case_node(program, expr->casetype, whens, expr->defresult));
 }
 
 /* NULLIF and IS DISTINCT FROM, which both hold an equality. */
-static Term *compile_equality(Program *program, OpExpr *expr)
+static ExprNode *compile_equality(Program *program, OpExpr *expr)
 {
     List *bound = NIL;
     Expr *left;
@@ -157,20 +157,20 @@ static Term *compile_equality(Program *program, OpExpr *expr)
         Oid type = expr->opresulttype;
         Expr *null = (Expr *)makeNullConst(type, -1, expr->opcollid);
 
-        return binding_term(program, bound,
-                            case_term(program, type, list_make1(make_when(equality, null)), left));
+        return binding_node(program, bound,
+                            case_node(program, type, list_make1(make_when(equality, null)), left));
     }
     unequal = makeNode(BooleanTest);
     unequal->arg = equality;
     unequal->booltesttype = IS_NOT_TRUE;
     both_null = make_andclause(list_make2(make_is_null(left), make_is_null(right)));
-    return binding_term(
+    return binding_node(
         program, bound,
-        compile_term(program, make_andclause(list_make2(unequal, make_notclause(both_null)))));
+        compile_expr(program, make_andclause(list_make2(unequal, make_notclause(both_null)))));
 }
 
 /* GREATEST and LEAST ignore NULLs, and keep the first of equal values. */
-static Term *compile_extreme(Program *program, MinMaxExpr *expr)
+static ExprNode *compile_extreme(Program *program, MinMaxExpr *expr)
 {
     TypeCacheEntry *type = lookup_type_cache(expr->minmaxtype, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
     Oid beats = expr->op == IS_GREATEST ? type->gt_opr : type->lt_opr;
@@ -196,11 +196,11 @@ static Term *compile_extreme(Program *program, MinMaxExpr *expr)
         pick->defresult = best;
         best = (Expr *)pick;
     }
-    return binding_term(program, bound, compile_term(program, best));
+    return binding_node(program, bound, compile_expr(program, best));
 }
 
 /* ANY or ALL over a short constant array, as OR or AND. */
-static Term *compile_each_element(Program *program, ScalarArrayOpExpr *expr)
+static ExprNode *compile_each_element(Program *program, ScalarArrayOpExpr *expr)
 {
     Const *array = lsecond(expr->args);
     List *bound = NIL;
@@ -210,7 +210,7 @@ static Term *compile_each_element(Program *program, ScalarArrayOpExpr *expr)
 
     if (!IsA(array, Const) || array->constisnull)
         return NULL;
-    elements = member_elements(array->constvalue);
+    elements = in_list_elements(array->constvalue);
     if (elements.count < 1 || elements.count > MOST_EXPANDED_ELEMENTS)
         return NULL;
     subject = compile_binding(program, linitial(expr->args), &bound);
@@ -220,9 +220,9 @@ static Term *compile_each_element(Program *program, ScalarArrayOpExpr *expr)
 
         tests = lappend(tests, make_test(expr->opno, subject, (Expr *)element, expr->inputcollid));
     }
-    return binding_term(
+    return binding_node(
         program, bound,
-        compile_term(program, expr->useOr ? make_orclause(tests) : make_andclause(tests)));
+        compile_expr(program, expr->useOr ? make_orclause(tests) : make_andclause(tests)));
 }
 
 /*
@@ -247,7 +247,7 @@ static bool builds_large_values(List *args)
 }
 
 /* A regular expression as a LIKE, followed if need be by a call that is not rewritten again. */
-static Term *compile_regex(Program *program, List *args, Oid collation, bool negated)
+static ExprNode *compile_regex(Program *program, List *args, Oid collation, bool negated)
 {
     Const *regex = lsecond(args);
     List *bound = NIL;
@@ -271,28 +271,28 @@ static Term *compile_regex(Program *program, List *args, Oid collation, bool neg
             list_make2(test, makeFuncExpr(F_TEXTREGEXEQ, BOOLOID, list_make2(subject, regex),
                                           InvalidOid, collation, COERCE_EXPLICIT_CALL)));
 
-    Term *term = compile_term(program, negated ? make_notclause(test) : test);
+    ExprNode *term = compile_expr(program, negated ? make_notclause(test) : test);
 
-    return bound != NIL ? binding_term(program, bound, term) : term;
+    return bound != NIL ? binding_node(program, bound, term) : term;
 }
 
-static Term *compile_operator(Program *program, OpExpr *expr)
+static ExprNode *compile_operator(Program *program, OpExpr *expr)
 {
     Oid function = get_opcode(expr->opno);
 
     if (function == F_TEXTREGEXEQ || function == F_TEXTREGEXNE)
         return compile_regex(program, expr->args, expr->inputcollid, function == F_TEXTREGEXNE);
-    return compare_term(program, expr);
+    return compare_node(program, expr);
 }
 
-static Term *compile_call(Program *program, Expr *expr, List *args)
+static ExprNode *compile_call(Program *program, Expr *expr, List *args)
 {
-    Term *term = NULL;
+    ExprNode *term = NULL;
 
     if (builds_large_values(args))
         return NULL;
     if (IsA(expr, ScalarArrayOpExpr)) {
-        term = member_term(program, (ScalarArrayOpExpr *)expr);
+        term = in_list_term(program, (ScalarArrayOpExpr *)expr);
         return term ? term : compile_each_element(program, (ScalarArrayOpExpr *)expr);
     }
     if (IsA(expr, OpExpr))
@@ -302,7 +302,7 @@ static Term *compile_call(Program *program, Expr *expr, List *args)
     return term ? term : &call_create(program, expr, NULL)->term;
 }
 
-static Term *compile_node(Program *program, Expr *expr)
+static ExprNode *compile_node(Program *program, Expr *expr)
 {
     switch (nodeTag(expr)) {
     case T_FuncExpr:
@@ -312,15 +312,15 @@ static Term *compile_node(Program *program, Expr *expr)
     case T_ScalarArrayOpExpr:
         return compile_call(program, expr, ((ScalarArrayOpExpr *)expr)->args);
     case T_BoolExpr:
-        return logic_term(program, (BoolExpr *)expr);
+        return logic_node(program, (BoolExpr *)expr);
     case T_NullTest:
-        return null_test_term(program, (NullTest *)expr);
+        return null_test_node(program, (NullTest *)expr);
     case T_BooleanTest:
-        return boolean_test_term(program, (BooleanTest *)expr);
+        return boolean_test_node(program, (BooleanTest *)expr);
     case T_CaseExpr:
         return compile_case(program, (CaseExpr *)expr);
     case T_CoalesceExpr:
-        return coalesce_term(program, (CoalesceExpr *)expr);
+        return coalesce_node(program, (CoalesceExpr *)expr);
     case T_NullIfExpr:
     case T_DistinctExpr:
         return compile_equality(program, (OpExpr *)expr);
@@ -342,10 +342,10 @@ static bool wants_memo(Expr *expr, List *vars)
            get_typlen(exprType((Node *)expr)) != -2;
 }
 
-Term *compile_term(Program *program, Expr *expr)
+ExprNode *compile_expr(Program *program, Expr *expr)
 {
     List *vars;
-    Term *term;
+    ExprNode *term;
 
     check_stack_depth();
     CHECK_FOR_INTERRUPTS();
@@ -354,9 +354,9 @@ Term *compile_term(Program *program, Expr *expr)
         return compile_var(program, (Var *)expr);
     vars = compile_find_vars(expr);
     if (vars == NIL)
-        return scalar_term(program, expr);
+        return scalar_node(program, expr);
     if (!program->memo_var && wants_memo(expr, vars))
-        return memo_term(program, expr, linitial(vars));
+        return memo_node(program, expr, linitial(vars));
     term = compile_node(program, expr);
-    return term ? term : fallback_term(program, expr);
+    return term ? term : fallback_node(program, expr);
 }

@@ -21,10 +21,10 @@
 #define FEW_ENTRIES 32
 
 typedef struct Memo {
-    Term term;
-    Term *column;
-    Term *entries; /* what the body sees in the column's place */
-    Term *body;
+    ExprNode term;
+    ExprNode *column;
+    ExprNode *entries; /* what the body sees in the column's place */
+    ExprNode *body;
     bool safe; /* the body may be run on entries that no row uses */
     bool testing;
 
@@ -43,7 +43,7 @@ typedef struct Memo {
 
     /* For results by reference. */
     KeyType key_type;
-    Pool *pool;
+    Interner *pool;
     ComputedDictionary pooled;
     bool overflowed; /* the results of some dictionary did not fit work_mem */
 } Memo;
@@ -54,10 +54,10 @@ static void start_pool(Memo *memo)
         MemoryContext caller = MemoryContextSwitchTo(memo->term.program->memory);
 
         key_type_init(&memo->key_type, memo->term.type, InvalidOid, InvalidOid);
-        memo->pool = pool_create(&memo->key_type);
+        memo->pool = interner_create(&memo->key_type);
         MemoryContextSwitchTo(caller);
     }
-    pool_reset(memo->pool);
+    interner_reset(memo->pool);
     computed_dictionary_init(&memo->pooled, memo->pool->values, memo->count + 1);
 }
 
@@ -87,7 +87,7 @@ static void start_dictionary(Memo *memo, const Dictionary *dictionary)
 /* Results by reference are forgotten when they outgrow work_mem. */
 static bool memo_is_full(const Memo *memo)
 {
-    return memo->pool && pool_bytes(memo->pool) > (Size)work_mem * 1024;
+    return memo->pool && interner_bytes(memo->pool) > (Size)work_mem * 1024;
 }
 
 static void record_truths(Memo *memo, Rows *batch, const uint32 *codes)
@@ -95,7 +95,7 @@ static void record_truths(Memo *memo, Rows *batch, const uint32 *codes)
     uint8 *states = memo->states;
     Truth truth;
 
-    term_test(memo->body, batch, &truth);
+    expr_node_test(memo->body, batch, &truth);
     for (int i = 0, count = batch->count; i < count; i++)
         states[codes[i]] = ENTRY_SEEN | (mask_get(&truth.yes, i) ? ENTRY_TRUE : 0) |
                            (mask_get(&truth.unknown, i) ? ENTRY_NULL : 0);
@@ -118,7 +118,7 @@ static void record_nulls(Memo *memo, int count, const uint32 *codes)
 
 static void record_words(Memo *memo, Rows *batch, const uint32 *codes)
 {
-    const int64 *values = term_spread(memo->body, batch);
+    const int64 *values = expr_node_spread(memo->body, batch);
     uint8 *states = memo->states;
     int64 *results = memo->results;
 
@@ -130,16 +130,16 @@ static void record_words(Memo *memo, Rows *batch, const uint32 *codes)
 
 static void record_references(Memo *memo, Rows *batch, const uint32 *codes)
 {
-    const Term *body = memo->body;
+    const ExprNode *body = memo->body;
     uint32 numbers[VECTOR_ROWS];
     FlatBuffer flat;
     int count = 0;
 
     foreach_row (i, batch, body->vector.nulls) {
-        flat.values[count] = term_datum(body, i, &flat.decimals[count]);
+        flat.values[count] = expr_node_datum(body, i, &flat.decimals[count]);
         count++;
     }
-    pool_lookup(memo->pool, flat.values, count, true, numbers);
+    interner_lookup(memo->pool, flat.values, count, true, numbers);
     memo->pooled.entries = memo->pool->values;
     count = 0;
     foreach_row (i, batch, body->vector.nulls) {
@@ -150,7 +150,7 @@ static void record_references(Memo *memo, Rows *batch, const uint32 *codes)
 
 static void record_values(Memo *memo, Rows *batch, const uint32 *codes)
 {
-    term_evaluate(memo->body, batch);
+    expr_node_evaluate(memo->body, batch);
     if (memo->term.by_value)
         record_words(memo, batch, codes);
     else
@@ -174,7 +174,7 @@ static void run_body(Memo *memo, const uint32 *codes, int count)
 
 static void learn_null(Memo *memo)
 {
-    term_return_null(memo->entries);
+    expr_node_return_null(memo->entries);
     run_body(memo, &memo->count, 1);
 }
 
@@ -207,7 +207,7 @@ static pg_noinline bool learn_all(Memo *memo, Dictionary *dictionary)
 
 static pg_noinline void learn_used(Memo *memo, const Vector *column, Rows *rows)
 {
-    int64 *values = term_values(memo->entries);
+    int64 *values = expr_node_values(memo->entries);
     uint8 *states = memo->states;
     uint32 *codes = memo->batch;
     int count = 0;
@@ -233,7 +233,7 @@ static void learn_by_search(Memo *memo, Dictionary *dictionary, BytesTest *searc
     uint8 *states = memo->states;
     uint8 negated = search->negated;
 
-    encoded_find_entries(dictionary, search, (bool *)states);
+    pushdown_find_entries(dictionary, search, (bool *)states);
     for (uint32 code = 0, count = memo->count; code < count; code++)
         states[code] = ENTRY_SEEN | (states[code] != negated ? ENTRY_TRUE : 0);
     memo->seen = memo->count;
@@ -271,9 +271,9 @@ static bool learn(Memo *memo, Rows *rows, bool testing)
     const Vector *column = &memo->column->vector;
     RowMask nulls;
 
-    term_evaluate(memo->column, rows);
+    expr_node_evaluate(memo->column, rows);
     if (column->form != VECTOR_DICTIONARY) {
-        term_return_copy(memo->entries, memo->column);
+        expr_node_return_copy(memo->entries, memo->column);
         return false;
     }
     if (program_outdates(memo->term.program, &memo->scan) || testing != memo->testing ||
@@ -338,17 +338,17 @@ static void select_state(Memo *memo, Rows *rows, uint8 state, RowMask *out)
         mask_subtract(out, &nulls);
 }
 
-static void memo_test(Term *term, Rows *rows, Truth *truth)
+static void memo_test(ExprNode *term, Rows *rows, Truth *truth)
 {
     Memo *memo = (Memo *)term;
     BytesTest *search = body_as_search(memo, rows);
-    Encoded encoded;
+    EncodedColumn encoded;
 
-    if (search && encoded_open(memo->column, rows, &encoded) &&
-        encoded_test_bytes(&encoded, search, rows, truth))
+    if (search && pushdown_open(memo->column, rows, &encoded) &&
+        pushdown_test_bytes(&encoded, search, rows, truth))
         return;
     if (!learn(memo, rows, true)) {
-        term_test(memo->body, rows, truth);
+        expr_node_test(memo->body, rows, truth);
         return;
     }
     select_state(memo, rows, ENTRY_TRUE, &truth->yes);
@@ -363,7 +363,7 @@ static const uint32 *result_codes(Memo *memo, Rows *rows)
 
     if (!column->nulls)
         return column->codes;
-    codes = (uint32 *)term_values(memo->entries);
+    codes = (uint32 *)expr_node_values(memo->entries);
     foreach_row (row, rows, NULL)
         codes[row] = column->nulls[row] ? memo->count : column->codes[row];
     return codes;
@@ -371,13 +371,13 @@ static const uint32 *result_codes(Memo *memo, Rows *rows)
 
 static void return_results(Memo *memo, Rows *rows)
 {
-    Term *term = &memo->term;
+    ExprNode *term = &memo->term;
     const uint32 *codes = result_codes(memo, rows);
     const int64 *results = memo->results;
-    int64 *values = term_values(term);
+    int64 *values = expr_node_values(term);
     uint32 *numbers = (uint32 *)values;
 
-    term_return_flat(term);
+    expr_node_return_flat(term);
     if (term->by_value) {
         foreach_row (row, rows, NULL)
             values[row] = results[codes[row]];
@@ -390,14 +390,14 @@ static void return_results(Memo *memo, Rows *rows)
     term->vector.dictionary = &memo->pooled.dictionary;
 }
 
-static void memo_evaluate(Term *term, Rows *rows)
+static void memo_evaluate(ExprNode *term, Rows *rows)
 {
     Memo *memo = (Memo *)term;
     RowMask nulls;
 
     if (!learn(memo, rows, false)) {
-        term_evaluate(memo->body, rows);
-        term_return_copy(term, memo->body);
+        expr_node_evaluate(memo->body, rows);
+        expr_node_return_copy(term, memo->body);
         return;
     }
     if (term->program->gave_up)
@@ -406,26 +406,26 @@ static void memo_evaluate(Term *term, Rows *rows)
     term->vector.nulls = NULL;
     select_state(memo, rows, ENTRY_NULL, &nulls);
     if (!mask_is_empty(&nulls)) {
-        mask_to_bools(&nulls, rows->end, term_nulls(term));
+        mask_to_bools(&nulls, rows->end, expr_node_nulls(term));
         term->vector.nulls = term->nulls;
     }
 }
 
-Term *memo_term(Program *program, Expr *expr, Var *var)
+ExprNode *memo_node(Program *program, Expr *expr, Var *var)
 {
-    Term *column = compile_term(program, (Expr *)var);
-    Term *entries = term_create(program, sizeof(Term), column->type);
+    ExprNode *column = compile_expr(program, (Expr *)var);
+    ExprNode *entries = expr_node_create(program, sizeof(ExprNode), column->type);
     bool safe_so_far = program->safe;
-    Term *body;
+    ExprNode *body;
     Memo *memo;
 
     program->safe = true;
     program->memo_var = var;
-    program->memo_term = entries;
-    body = compile_term(program, expr);
+    program->memo_node = entries;
+    body = compile_expr(program, expr);
     program->memo_var = NULL;
 
-    memo = term_create(program, sizeof(Memo), body->type);
+    memo = expr_node_create(program, sizeof(Memo), body->type);
     memo->term.evaluate = memo_evaluate;
     memo->term.test = memo_test;
     memo->column = column;

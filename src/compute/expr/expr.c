@@ -51,7 +51,7 @@ bool vector_expr_native(Expr *expr)
     Program program;
 
     program_init(&program, NULL, &(VectorInput){0});
-    compile_term(&program, expr);
+    compile_expr(&program, expr);
     return program.native;
 }
 
@@ -100,7 +100,7 @@ VectorExpr *vector_expr_compile(Expr *expr, PlanState *parent, const VectorInput
 
     program_init(&compiled->program, parent, input);
     program_check_permissions(&compiled->program, expr);
-    compiled->program.root = compile_term(&compiled->program, expr);
+    compiled->program.root = compile_expr(&compiled->program, expr);
     return compiled;
 }
 
@@ -112,14 +112,14 @@ void vector_expr_rescan(VectorExpr *expr)
 const Vector *vector_expr_evaluate_mixed(VectorExpr *expr, const Selection *rows,
                                          const Selection *cover, const uint8 **scales)
 {
-    Term *root = expr->program.root;
+    ExprNode *root = expr->program.root;
     Rows selected;
     Rows covered;
 
     rows_from_list(&selected, rows);
     rows_from_list(&covered, cover ? cover : rows);
     program_start_vector(&expr->program, &covered);
-    term_evaluate(root, &selected);
+    expr_node_evaluate(root, &selected);
     expr->program.cover = NULL;
     *scales = root->scales;
     return &root->vector;
@@ -139,7 +139,7 @@ const Vector *vector_expr_evaluate(VectorExpr *expr, const Selection *rows, cons
 
         if (!vector_is_null(vector, row))
             expr->buffer->values[row] =
-                term_datum(expr->program.root, row, &expr->buffer->decimals[row]);
+                expr_node_datum(expr->program.root, row, &expr->buffer->decimals[row]);
     }
     expr->numerics = (Vector){.form = VECTOR_FLAT,
                               .rows = vector->rows,

@@ -12,10 +12,10 @@
 
 static const bool all_null[VECTOR_ROWS] = {[0 ... VECTOR_ROWS - 1] = true};
 
-static void evaluate_by_testing(Term *term, Rows *rows)
+static void evaluate_by_testing(ExprNode *term, Rows *rows)
 {
-    int64 *values = term_values(term);
-    bool *bools = term_nulls(term);
+    int64 *values = expr_node_values(term);
+    bool *bools = expr_node_nulls(term);
     int end = rows->end;
     Truth truth;
 
@@ -23,8 +23,8 @@ static void evaluate_by_testing(Term *term, Rows *rows)
     mask_to_bools(&truth.yes, end, bools);
     for (int row = 0; row < end; row++)
         values[row] = bools[row];
-    term_return_flat(term);
-    term_return_bounds(term, false, true);
+    expr_node_return_flat(term);
+    expr_node_return_bounds(term, false, true);
     term->vector.nulls = NULL;
     if (!mask_is_empty(&truth.unknown)) {
         mask_to_bools(&truth.unknown, end, bools);
@@ -32,19 +32,19 @@ static void evaluate_by_testing(Term *term, Rows *rows)
     }
 }
 
-static void test_by_evaluating(Term *term, Rows *rows, Truth *truth)
+static void test_by_evaluating(ExprNode *term, Rows *rows, Truth *truth)
 {
-    term_evaluate(term, rows);
+    expr_node_evaluate(term, rows);
     if (term->vector.form == VECTOR_CONSTANT)
         mask_fill(&truth->yes, DatumGetBool(term->vector.values[0]));
     else
-        mask_of_range(term_integers(term), true, true, rows, &truth->yes);
+        mask_of_range(expr_node_integers(term), true, true, rows, &truth->yes);
     truth_finish(truth, term->vector.nulls, rows);
 }
 
-void *term_create(Program *program, Size size, Oid type)
+void *expr_node_create(Program *program, Size size, Oid type)
 {
-    Term *term = palloc0(size);
+    ExprNode *term = palloc0(size);
 
     term->evaluate = evaluate_by_testing;
     term->test = test_by_evaluating;
@@ -54,50 +54,50 @@ void *term_create(Program *program, Size size, Oid type)
     return term;
 }
 
-int64 *term_values(Term *term)
+int64 *expr_node_values(ExprNode *term)
 {
     if (!term->values)
         term->values = MemoryContextAlloc(term->program->memory, VECTOR_ROWS * sizeof(int64));
     return term->values;
 }
 
-bool *term_nulls(Term *term)
+bool *expr_node_nulls(ExprNode *term)
 {
     if (!term->nulls)
         term->nulls = MemoryContextAllocZero(term->program->memory, VECTOR_ROWS);
     return term->nulls;
 }
 
-uint8 *term_scales(Term *term)
+uint8 *expr_node_scales(ExprNode *term)
 {
     if (!term->own_scales)
         term->own_scales = MemoryContextAllocZero(term->program->memory, VECTOR_ROWS);
     return term->own_scales;
 }
 
-void term_return_flat(Term *term)
+void expr_node_return_flat(ExprNode *term)
 {
     term->vector = (Vector){.form = VECTOR_FLAT,
                             .nulls = term->vector.nulls,
-                            .values = (const Datum *)term_values(term)};
+                            .values = (const Datum *)expr_node_values(term)};
     term->scales = NULL;
 }
 
-void term_return_constant(Term *term, Datum value)
+void expr_node_return_constant(ExprNode *term, Datum value)
 {
-    term_return_flat(term);
+    expr_node_return_flat(term);
     term->vector.form = VECTOR_CONSTANT;
     term->values[0] = (int64)value;
 }
 
-void term_return_bounds(Term *term, int64 low, int64 high)
+void expr_node_return_bounds(ExprNode *term, int64 low, int64 high)
 {
     term->vector.bounded = true;
     term->vector.low = low;
     term->vector.high = high;
 }
 
-void term_return_null(Term *term)
+void expr_node_return_null(ExprNode *term)
 {
     static const Datum nothing = 0;
 
@@ -105,12 +105,12 @@ void term_return_null(Term *term)
     term->scales = NULL;
 }
 
-bool term_is_null(const Term *term)
+bool expr_node_is_null(const ExprNode *term)
 {
     return term->vector.nulls == all_null;
 }
 
-void term_return_copy(Term *term, const Term *other)
+void expr_node_return_copy(ExprNode *term, const ExprNode *other)
 {
     term->vector = other->vector;
     term->scales = other->scales;
@@ -128,18 +128,18 @@ void computed_dictionary_init(ComputedDictionary *computed, Datum *entries, uint
     computed->entries = entries;
 }
 
-void term_evaluate(Term *term, Rows *rows)
+void expr_node_evaluate(ExprNode *term, Rows *rows)
 {
     Assert(rows->count > 0);
     check_stack_depth();
     if (likely(!term->program->gave_up))
         term->evaluate(term, rows);
     if (unlikely(term->program->gave_up))
-        term_return_null(term);
+        expr_node_return_null(term);
     term->vector.rows = rows->end;
 }
 
-void term_test(Term *term, Rows *rows, Truth *truth)
+void expr_node_test(ExprNode *term, Rows *rows, Truth *truth)
 {
     Assert(rows->count > 0);
     check_stack_depth();
@@ -151,17 +151,17 @@ void term_test(Term *term, Rows *rows, Truth *truth)
     }
 }
 
-Datum term_decimal_datum(const Term *term, int row, DecimalBuffer *buffer)
+Datum expr_node_decimal_datum(const ExprNode *term, int row, DecimalBuffer *buffer)
 {
     int scale = term->scales[row];
 
     if (term->vector.form == VECTOR_WIDE)
-        return decimal_to_numeric(term_wide_decimals(term)[row], scale, buffer);
-    return decimal_to_numeric(term_integers(term)[row] / number_power(term->vector.scale - scale),
-                              scale, buffer);
+        return decimal_to_numeric(expr_node_wide_decimals(term)[row], scale, buffer);
+    return decimal_to_numeric(
+        expr_node_integers(term)[row] / number_power(term->vector.scale - scale), scale, buffer);
 }
 
-Datum term_keep(const Term *term, Datum value, MemoryContext memory)
+Datum expr_node_keep(const ExprNode *term, Datum value, MemoryContext memory)
 {
     MemoryContext caller;
 

@@ -10,7 +10,7 @@
 #include "compute/expr/expr.h"
 #include "compute/vector/selection.h"
 
-typedef struct Term Term;
+typedef struct ExprNode ExprNode;
 typedef struct BytesTest BytesTest;
 
 /* A predicate's result. Neither mask has a row that was not tested. */
@@ -20,7 +20,7 @@ typedef struct Truth {
 } Truth;
 
 typedef struct Program {
-    Term *root;
+    ExprNode *root;
     VectorInput input;
     EState *estate;       /* NULL in a program that is compiled only to be described */
     MemoryContext memory; /* lasts as long as the program */
@@ -33,7 +33,7 @@ typedef struct Program {
     int scalars;    /* how many have to be computed */
     List *bindings; /* terms that the Vars made by compile_binding() stand for */
     Var *memo_var;  /* while compiling below a memo: its column, and the term that replaces it */
-    Term *memo_term;
+    ExprNode *memo_node;
 
     /* Set while running. */
     uint64 scan; /* counts from 1, and dates whatever was derived from scalars */
@@ -46,13 +46,13 @@ typedef struct Program {
     MemoryContext vector_memory;
 } Program;
 
-struct Term {
-    /* A boolean term needs only one of these; term_create() derives the other. */
-    void (*evaluate)(Term *term, Rows *rows);
-    void (*test)(Term *term, Rows *rows, Truth *truth);
+struct ExprNode {
+    /* A boolean term needs only one of these; expr_node_create() derives the other. */
+    void (*evaluate)(ExprNode *term, Rows *rows);
+    void (*test)(ExprNode *term, Rows *rows, Truth *truth);
 
     /* Optional, in the body of a memo: the predicate as a plain search, or NULL if it is none. */
-    BytesTest *(*as_search)(Term *term, Rows *rows);
+    BytesTest *(*as_search)(ExprNode *term, Rows *rows);
     Program *program;
     Oid type; /* never a domain */
     int16 length;
@@ -74,19 +74,19 @@ struct Term {
 
 /* term.c: what all terms share */
 
-extern void *term_create(Program *program, Size size, Oid type);
-extern int64 *term_values(Term *term);
-extern bool *term_nulls(Term *term);
-extern uint8 *term_scales(Term *term);
+extern void *expr_node_create(Program *program, Size size, Oid type);
+extern int64 *expr_node_values(ExprNode *term);
+extern bool *expr_node_nulls(ExprNode *term);
+extern uint8 *expr_node_scales(ExprNode *term);
 
 /* These set the result, but for its NULLs. */
-extern void term_return_flat(Term *term);
-extern void term_return_constant(Term *term, Datum value);
-extern void term_return_bounds(Term *term, int64 low, int64 high);
+extern void expr_node_return_flat(ExprNode *term);
+extern void expr_node_return_constant(ExprNode *term, Datum value);
+extern void expr_node_return_bounds(ExprNode *term, int64 low, int64 high);
 
 /* These set all of it. */
-extern void term_return_null(Term *term);
-extern void term_return_copy(Term *term, const Term *other);
+extern void expr_node_return_null(ExprNode *term);
+extern void expr_node_return_copy(ExprNode *term, const ExprNode *other);
 
 /* Starts a computed dictionary, under a new id. */
 typedef struct ComputedDictionary {
@@ -95,22 +95,22 @@ typedef struct ComputedDictionary {
 } ComputedDictionary;
 extern void computed_dictionary_init(ComputedDictionary *computed, Datum *entries, uint32 count);
 
-extern void term_evaluate(Term *term, Rows *rows);
-extern void term_test(Term *term, Rows *rows, Truth *truth);
+extern void expr_node_evaluate(ExprNode *term, Rows *rows);
+extern void expr_node_test(ExprNode *term, Rows *rows, Truth *truth);
 
 /* Whether the result is known to be NULL in every row; if not, a constant's value is valid. */
-extern bool term_is_null(const Term *term);
+extern bool expr_node_is_null(const ExprNode *term);
 
 /* The result in a row that is not NULL. */
-extern Datum term_decimal_datum(const Term *term, int row, DecimalBuffer *buffer);
-static inline Datum term_datum(const Term *term, int row, DecimalBuffer *buffer)
+extern Datum expr_node_decimal_datum(const ExprNode *term, int row, DecimalBuffer *buffer);
+static inline Datum expr_node_datum(const ExprNode *term, int row, DecimalBuffer *buffer)
 {
-    return term->scales ? term_decimal_datum(term, row, buffer)
+    return term->scales ? expr_node_decimal_datum(term, row, buffer)
                         : vector_datum(&term->vector, row, buffer);
 }
 
 /* A value from core in the form that vectors promise, copied into `memory` if by reference. */
-extern Datum term_keep(const Term *term, Datum value, MemoryContext memory);
+extern Datum expr_node_keep(const ExprNode *term, Datum value, MemoryContext memory);
 
 /* Exchanges true and false. */
 extern void truth_negate(Truth *truth, Rows *rows);
@@ -149,7 +149,7 @@ extern void program_start_vector(Program *program, Rows *cover);
 
 /* compile.c: chooses the term for an expression */
 
-extern Term *compile_term(Program *program, Expr *expr);
+extern ExprNode *compile_expr(Program *program, Expr *expr);
 
 /* The distinct Vars of an expression. */
 extern List *compile_find_vars(Expr *expr);
@@ -157,32 +157,32 @@ extern List *compile_find_vars(Expr *expr);
 /* The terms, by file. A function that may decline an expression returns NULL. */
 
 /* leaf.c */
-extern Term *column_term(Program *program, Var *var);
-extern Term *scalar_term(Program *program, Expr *expr);
+extern ExprNode *column_node(Program *program, Var *var);
+extern ExprNode *scalar_node(Program *program, Expr *expr);
 
 /* Evaluates a scalar only if that needs no computing, which could fail; false if not, or NULL. */
-extern bool scalar_peek(Term *term, Rows *rows);
-extern Term *alias_term(Program *program, Term *original);
-extern bool alias_is_of(const Term *term, const Term *original);
-extern Term *binding_term(Program *program, List *bound, Term *body);
-extern Term *fallback_term(Program *program, Expr *expr);
+extern bool scalar_peek(ExprNode *term, Rows *rows);
+extern ExprNode *alias_node(Program *program, ExprNode *original);
+extern bool alias_is_of(const ExprNode *term, const ExprNode *original);
+extern ExprNode *binding_node(Program *program, List *bound, ExprNode *body);
+extern ExprNode *fallback_node(Program *program, Expr *expr);
 
 /* For a boolean fallback: reads what some rows need, to be asked about them one at a time. */
-extern void fallback_read_columns(Term *term, Rows *rows);
-extern bool fallback_holds(Term *term, int row);
+extern void fallback_read_columns(ExprNode *term, Rows *rows);
+extern bool fallback_holds(ExprNode *term, int row);
 
 /* logic.c */
-extern Term *logic_term(Program *program, BoolExpr *expr);
-extern Term *null_test_term(Program *program, NullTest *expr);
-extern Term *boolean_test_term(Program *program, BooleanTest *expr);
+extern ExprNode *logic_node(Program *program, BoolExpr *expr);
+extern ExprNode *null_test_node(Program *program, NullTest *expr);
+extern ExprNode *boolean_test_node(Program *program, BooleanTest *expr);
 
 /* choice.c */
-extern Term *case_term(Program *program, Oid type, List *whens, Expr *otherwise);
-extern Term *coalesce_term(Program *program, CoalesceExpr *expr);
+extern ExprNode *case_node(Program *program, Oid type, List *whens, Expr *otherwise);
+extern ExprNode *coalesce_node(Program *program, CoalesceExpr *expr);
 
 /* compare.c: the second makes one test of two bounds on the same expression */
-extern Term *compare_term(Program *program, OpExpr *expr);
-extern Term *between_term(Program *program, Expr *first, Expr *second, bool stop_at_null);
+extern ExprNode *compare_node(Program *program, OpExpr *expr);
+extern ExprNode *between_node(Program *program, Expr *first, Expr *second, bool stop_at_null);
 
 /* member.c */
 typedef struct Elements {
@@ -193,10 +193,10 @@ typedef struct Elements {
     Datum *values;
     bool *nulls;
 } Elements;
-extern Elements member_elements(Datum array);
-extern Term *member_term(Program *program, ScalarArrayOpExpr *expr);
+extern Elements in_list_elements(Datum array);
+extern ExprNode *in_list_term(Program *program, ScalarArrayOpExpr *expr);
 
 /* memo.c */
-extern Term *memo_term(Program *program, Expr *expr, Var *var);
+extern ExprNode *memo_node(Program *program, Expr *expr, Var *var);
 
 #endif

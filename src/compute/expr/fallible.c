@@ -22,7 +22,7 @@ static bool ends_in_backslash(const Const *pattern)
 
 bool call_is_fallible(Oid function, List *args)
 {
-    const Kernel *kernel = registry_find(function);
+    const Kernel *kernel = kernel_registry_find(function);
 
     if (kernel && kernel->safe)
         return false;

@@ -59,11 +59,11 @@ VectorFilter *vector_filter_compile(List *quals, PlanState *parent, const Vector
         program_check_permissions(program, qual);
         step->first = i;
         if (i + 1 < length)
-            program->root = between_term(program, qual, list_nth(quals, i + 1), true);
+            program->root = between_node(program, qual, list_nth(quals, i + 1), true);
         if (program->root)
             program_check_permissions(program, list_nth(quals, ++i));
         else
-            program->root = compile_term(program, qual);
+            program->root = compile_expr(program, qual);
         step->last = i;
         for (int q = step->first; q <= step->last; q++)
             program->safe &= !program_may_leak(program, list_nth(quals, q));
@@ -127,7 +127,7 @@ static bool run_steps(VectorFilter *filter, Rows *survivors, Rows *cover, const 
         program_start_vector(&step->program, cover ? cover : survivors);
         step->program.speculating = speculating;
         step->program.gave_up = false;
-        term_test(step->program.root, survivors, &truth);
+        expr_node_test(step->program.root, survivors, &truth);
         step->program.cover = NULL;
         if (step->program.gave_up)
             return false;
@@ -200,7 +200,7 @@ static bool decide_in_core(VectorFilter *filter, int row)
     if (!whole->root) {
         MemoryContext caller = MemoryContextSwitchTo(whole->memory);
 
-        whole->root = fallback_term(whole, conjunction(filter->quals));
+        whole->root = fallback_node(whole, conjunction(filter->quals));
         MemoryContextSwitchTo(caller);
     }
     if (filter->decided++ == ROWS_TO_LEARN_FROM) {

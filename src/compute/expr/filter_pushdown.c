@@ -4,7 +4,7 @@
 #include "codec/chunk/chunk_filter.h"
 #include "compute/expr/filter_pushdown.h"
 
-bool encoded_open(const Term *column, const Rows *rows, Encoded *encoded)
+bool pushdown_open(const ExprNode *column, const Rows *rows, EncodedColumn *encoded)
 {
     const VectorInput *input = &column->program->input;
 
@@ -30,8 +30,8 @@ static void take_matches(const ChunkMatches *found, bool negated, Rows *rows, Tr
         truth_negate(truth, rows);
 }
 
-void encoded_test_range(const Encoded *encoded, int64 low, int64 high, bool negated, Rows *rows,
-                        Truth *truth)
+void pushdown_test_range(const EncodedColumn *encoded, int64 low, int64 high, bool negated,
+                         Rows *rows, Truth *truth)
 {
     ChunkMatches found;
 
@@ -73,7 +73,7 @@ static void find_codes(Dictionary *dictionary, BytesTest *test)
     test->dictionary_id = dictionary->id;
 }
 
-bool encoded_test_bytes(const Encoded *encoded, BytesTest *test, Rows *rows, Truth *truth)
+bool pushdown_test_bytes(const EncodedColumn *encoded, BytesTest *test, Rows *rows, Truth *truth)
 {
     Dictionary *dictionary = chunk_dictionary(encoded->chunk);
     ChunkMatches found;
@@ -85,11 +85,11 @@ bool encoded_test_bytes(const Encoded *encoded, BytesTest *test, Rows *rows, Tru
     if (test->likeness == BYTES_INSIDE || !dictionary || !dictionary->find)
         return false;
     find_codes(dictionary, test);
-    encoded_test_range(encoded, test->first, (int64)test->end - 1, test->negated, rows, truth);
+    pushdown_test_range(encoded, test->first, (int64)test->end - 1, test->negated, rows, truth);
     return true;
 }
 
-void encoded_find_entries(Dictionary *dictionary, BytesTest *test, bool *found)
+void pushdown_find_entries(Dictionary *dictionary, BytesTest *test, bool *found)
 {
     if (test->likeness == BYTES_INSIDE) {
         dictionary->search(dictionary, test->bytes.data, test->bytes.length, found);

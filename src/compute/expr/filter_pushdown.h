@@ -18,22 +18,23 @@ struct BytesTest {
 };
 
 /* A column's chunk, at one vector. */
-typedef struct Encoded {
+typedef struct EncodedColumn {
     ChunkReader *chunk;
     int vector;
-} Encoded;
+} EncodedColumn;
 
 /* False unless the term is a column that is still encoded, and testing all its rows would pay. */
-extern bool encoded_open(const Term *column, const Rows *rows, Encoded *encoded);
+extern bool pushdown_open(const ExprNode *column, const Rows *rows, EncodedColumn *encoded);
 
 /* Tests a chunk that has an integer scale or a dictionary for a range, which may be empty. */
-extern void encoded_test_range(const Encoded *encoded, int64 low, int64 high, bool negated,
-                               Rows *rows, Truth *truth);
+extern void pushdown_test_range(const EncodedColumn *encoded, int64 low, int64 high, bool negated,
+                                Rows *rows, Truth *truth);
 
 /* False if the chunk's encoding does not lend itself to the test. */
-extern bool encoded_test_bytes(const Encoded *encoded, BytesTest *test, Rows *rows, Truth *truth);
+extern bool pushdown_test_bytes(const EncodedColumn *encoded, BytesTest *test, Rows *rows,
+                                Truth *truth);
 
 /* Flags the entries of a stored dictionary that have the bytes; negation is the caller's. */
-extern void encoded_find_entries(Dictionary *dictionary, BytesTest *test, bool *found);
+extern void pushdown_find_entries(Dictionary *dictionary, BytesTest *test, bool *found);
 
 #endif

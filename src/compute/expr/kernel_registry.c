@@ -5,7 +5,7 @@
 
 uint64 registry_runs[FirstGenbkiObjectId];
 
-const Kernel *registry_find(Oid function)
+const Kernel *kernel_registry_find(Oid function)
 {
     static const Kernel *const lists[] = {integer_kernels,  float_kernels,  decimal_kernels,
                                           calendar_kernels, string_kernels, like_kernels};

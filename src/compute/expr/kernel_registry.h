@@ -7,12 +7,12 @@
 #include "compute/expr/call.h"
 
 /* NULL if the function has none. Comparisons go by operator instead: see comparison.h. */
-extern const Kernel *registry_find(Oid function);
+extern const Kernel *kernel_registry_find(Oid function);
 
 /* By the OID of the function: the vectors that its kernel did not decline. */
 extern uint64 registry_runs[FirstGenbkiObjectId];
 
-static inline void registry_count_run(Oid function)
+static inline void kernel_registry_count_run(Oid function)
 {
     Assert(function < FirstGenbkiObjectId);
     registry_runs[function]++;

@@ -16,7 +16,7 @@
 #define WIDE_COLUMN_COST 6
 #define FALLBACK_COST 40
 
-static void column_evaluate(Term *term, Rows *rows)
+static void column_evaluate(ExprNode *term, Rows *rows)
 {
     Program *program = term->program;
 
@@ -28,13 +28,13 @@ static void column_evaluate(Term *term, Rows *rows)
     if (term->vector.form == VECTOR_CONSTANT && term->vector.nulls) {
         foreach_row (row, rows, term->vector.nulls)
             return;
-        term_return_null(term);
+        expr_node_return_null(term);
     }
 }
 
-Term *column_term(Program *program, Var *var)
+ExprNode *column_node(Program *program, Var *var)
 {
-    Term *term = term_create(program, sizeof(Term), var->vartype);
+    ExprNode *term = expr_node_create(program, sizeof(ExprNode), var->vartype);
 
     term->evaluate = column_evaluate;
     term->column = var;
@@ -52,7 +52,7 @@ static ExprState *prepare_for_core(Program *program, Expr *expr)
     return state;
 }
 
-static Datum run_in_core(Term *term, ExprState *state, MemoryContext memory, bool *is_null)
+static Datum run_in_core(ExprNode *term, ExprState *state, MemoryContext memory, bool *is_null)
 {
     ExprContext *context = program_context(term->program);
     MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
@@ -61,14 +61,14 @@ static Datum run_in_core(Term *term, ExprState *state, MemoryContext memory, boo
     CHECK_FOR_INTERRUPTS();
     ResetExprContext(context);
     value = ExecEvalExpr(state, context, is_null);
-    value = *is_null ? 0 : term_keep(term, value, memory);
+    value = *is_null ? 0 : expr_node_keep(term, value, memory);
     MemoryContextSwitchTo(caller);
     return value;
 }
 
 /* An expression without Vars, computed when a row first reaches it. */
 typedef struct Scalar {
-    Term term;
+    ExprNode term;
     Expr *expr; /* NULL for a constant */
     ExprState *state;
     uint64 scan;
@@ -76,21 +76,21 @@ typedef struct Scalar {
     bool is_null;
 } Scalar;
 
-static bool scalar_is_known(const Term *term)
+static bool scalar_is_known(const ExprNode *term)
 {
     const Scalar *scalar = (const Scalar *)term;
 
     return !scalar->expr || scalar->scan == term->program->scan;
 }
 
-static void scalar_evaluate(Term *term, Rows *rows)
+static void scalar_evaluate(ExprNode *term, Rows *rows)
 {
     Scalar *scalar = (Scalar *)term;
     Program *program = term->program;
 
     if (!scalar_is_known(term)) {
         if (program->speculating && !program_may_call(program, expr_is_fallible(scalar->expr))) {
-            term_return_null(term);
+            expr_node_return_null(term);
             return;
         }
         if (!scalar->state)
@@ -102,27 +102,28 @@ static void scalar_evaluate(Term *term, Rows *rows)
     }
     term->vector = (Vector){.form = VECTOR_CONSTANT, .values = &scalar->value};
     if (scalar->is_null)
-        term_return_null(term);
+        expr_node_return_null(term);
 }
 
-bool scalar_peek(Term *term, Rows *rows)
+bool scalar_peek(ExprNode *term, Rows *rows)
 {
     if (!scalar_is_known(term))
         return false;
-    term_evaluate(term, rows);
-    return !term_is_null(term);
+    expr_node_evaluate(term, rows);
+    return !expr_node_is_null(term);
 }
 
-Term *scalar_term(Program *program, Expr *expr)
+ExprNode *scalar_node(Program *program, Expr *expr)
 {
-    Scalar *scalar = term_create(program, sizeof(Scalar), exprType((Node *)expr));
+    Scalar *scalar = expr_node_create(program, sizeof(Scalar), exprType((Node *)expr));
 
     scalar->term.evaluate = scalar_evaluate;
     scalar->term.scalar = true;
     if (IsA(expr, Const)) {
         scalar->is_null = ((Const *)expr)->constisnull;
         if (!scalar->is_null)
-            scalar->value = term_keep(&scalar->term, ((Const *)expr)->constvalue, program->memory);
+            scalar->value =
+                expr_node_keep(&scalar->term, ((Const *)expr)->constvalue, program->memory);
     } else {
         scalar->expr = expr;
         program->scalars++;
@@ -134,62 +135,62 @@ Term *scalar_term(Program *program, Expr *expr)
 
 /* The result of a term that was evaluated earlier, in these rows or more. */
 typedef struct AliasTerm {
-    Term term;
-    Term *original;
+    ExprNode term;
+    ExprNode *original;
 } AliasTerm;
 
-static void alias_evaluate(Term *term, Rows *rows)
+static void alias_evaluate(ExprNode *term, Rows *rows)
 {
-    term_return_copy(term, ((AliasTerm *)term)->original);
+    expr_node_return_copy(term, ((AliasTerm *)term)->original);
 }
 
-Term *alias_term(Program *program, Term *original)
+ExprNode *alias_node(Program *program, ExprNode *original)
 {
-    AliasTerm *alias = term_create(program, sizeof(AliasTerm), original->type);
+    AliasTerm *alias = expr_node_create(program, sizeof(AliasTerm), original->type);
 
     alias->term.evaluate = alias_evaluate;
     alias->original = original;
     return &alias->term;
 }
 
-bool alias_is_of(const Term *term, const Term *original)
+bool alias_is_of(const ExprNode *term, const ExprNode *original)
 {
     return term->evaluate == alias_evaluate && ((const AliasTerm *)term)->original == original;
 }
 
 /* Evaluates some terms in every row, and then a body that has aliases of them. */
 typedef struct Binding {
-    Term term;
+    ExprNode term;
     List *bound;
-    Term *body;
+    ExprNode *body;
 } Binding;
 
-static Term *evaluate_bound(Term *term, Rows *rows)
+static ExprNode *evaluate_bound(ExprNode *term, Rows *rows)
 {
     Binding *binding = (Binding *)term;
     ListCell *cell;
 
     foreach (cell, binding->bound)
-        term_evaluate(lfirst(cell), rows);
+        expr_node_evaluate(lfirst(cell), rows);
     return binding->body;
 }
 
-static void binding_evaluate(Term *term, Rows *rows)
+static void binding_evaluate(ExprNode *term, Rows *rows)
 {
-    Term *body = evaluate_bound(term, rows);
+    ExprNode *body = evaluate_bound(term, rows);
 
-    term_evaluate(body, rows);
-    term_return_copy(term, body);
+    expr_node_evaluate(body, rows);
+    expr_node_return_copy(term, body);
 }
 
-static void binding_test(Term *term, Rows *rows, Truth *truth)
+static void binding_test(ExprNode *term, Rows *rows, Truth *truth)
 {
-    term_test(evaluate_bound(term, rows), rows, truth);
+    expr_node_test(evaluate_bound(term, rows), rows, truth);
 }
 
-Term *binding_term(Program *program, List *bound, Term *body)
+ExprNode *binding_node(Program *program, List *bound, ExprNode *body)
 {
-    Binding *binding = term_create(program, sizeof(Binding), body->type);
+    Binding *binding = expr_node_create(program, sizeof(Binding), body->type);
 
     binding->term.evaluate = binding_evaluate;
     binding->term.test = binding_test;
@@ -200,16 +201,16 @@ Term *binding_term(Program *program, List *bound, Term *body)
 
 /* An expression that core evaluates, over a slot that holds just its Vars. */
 typedef struct Fallback {
-    Term term;
+    ExprNode term;
     Expr *expr;
     List *vars;
     ExprState *state;
     TupleTableSlot *slot;
     DecimalBuffer *decimals;
-    Recall *recall;
+    CallCache *recall;
     bool fallible;
     int count;
-    Term *inputs[FLEXIBLE_ARRAY_MEMBER];
+    ExprNode *inputs[FLEXIBLE_ARRAY_MEMBER];
 } Fallback;
 
 static Node *renumber_vars(Node *node, void *vars)
@@ -241,40 +242,40 @@ static void fallback_prepare(Fallback *fallback)
     MemoryContextSwitchTo(caller);
 }
 
-static Datum fallback_row(Term *term, int row, MemoryContext memory, bool *is_null)
+static Datum fallback_row(ExprNode *term, int row, MemoryContext memory, bool *is_null)
 {
     Fallback *fallback = (Fallback *)term;
     TupleTableSlot *slot = fallback->slot;
 
     for (int i = 0; i < fallback->count; i++) {
-        const Term *input = fallback->inputs[i];
+        const ExprNode *input = fallback->inputs[i];
 
         slot->tts_isnull[i] = vector_is_null(&input->vector, row);
         slot->tts_values[i] =
-            slot->tts_isnull[i] ? 0 : term_datum(input, row, &fallback->decimals[i]);
+            slot->tts_isnull[i] ? 0 : expr_node_datum(input, row, &fallback->decimals[i]);
     }
     program_context(term->program)->ecxt_scantuple = slot;
     return run_in_core(term, fallback->state, memory, is_null);
 }
 
-void fallback_read_columns(Term *term, Rows *rows)
+void fallback_read_columns(ExprNode *term, Rows *rows)
 {
     Fallback *fallback = (Fallback *)term;
 
     if (!fallback->state)
         fallback_prepare(fallback);
     for (int i = 0; i < fallback->count; i++)
-        term_evaluate(fallback->inputs[i], rows);
+        expr_node_evaluate(fallback->inputs[i], rows);
 }
 
-bool fallback_holds(Term *term, int row)
+bool fallback_holds(ExprNode *term, int row)
 {
     bool is_null;
 
     return DatumGetBool(fallback_row(term, row, program_vector_memory(term->program), &is_null));
 }
 
-static void fallback_evaluate(Term *term, Rows *rows)
+static void fallback_evaluate(ExprNode *term, Rows *rows)
 {
     Fallback *fallback = (Fallback *)term;
     bool constant = true;
@@ -282,41 +283,41 @@ static void fallback_evaluate(Term *term, Rows *rows)
 
     fallback_read_columns(term, rows);
     for (int i = 0; i < fallback->count; i++) {
-        Term *input = fallback->inputs[i];
+        ExprNode *input = fallback->inputs[i];
 
-        constant &=
-            input->vector.form == VECTOR_CONSTANT && (!input->vector.nulls || term_is_null(input));
+        constant &= input->vector.form == VECTOR_CONSTANT &&
+                    (!input->vector.nulls || expr_node_is_null(input));
     }
     term->vector.nulls = NULL;
     if (!constant) {
-        recall_evaluate(fallback->recall, rows);
+        call_cache_evaluate(fallback->recall, rows);
         return;
     }
     if (!program_may_call(term->program, fallback->fallible)) {
-        term_return_null(term);
+        expr_node_return_null(term);
         return;
     }
-    term_return_constant(
+    expr_node_return_constant(
         term, fallback_row(term, rows->end - 1, program_vector_memory(term->program), &is_null));
     if (is_null)
-        term_return_null(term);
+        expr_node_return_null(term);
 }
 
-Term *fallback_term(Program *program, Expr *expr)
+ExprNode *fallback_node(Program *program, Expr *expr)
 {
     List *vars = compile_find_vars(expr);
-    Fallback *fallback = term_create(program, sizeof(Fallback) + list_length(vars) * sizeof(Term *),
-                                     exprType((Node *)expr));
+    Fallback *fallback = expr_node_create(
+        program, sizeof(Fallback) + list_length(vars) * sizeof(ExprNode *), exprType((Node *)expr));
 
     fallback->term.evaluate = fallback_evaluate;
     fallback->expr = expr;
     fallback->vars = vars;
     fallback->count = list_length(vars);
     for (int i = 0; i < fallback->count; i++)
-        fallback->inputs[i] = compile_term(program, list_nth(vars, i));
+        fallback->inputs[i] = compile_expr(program, list_nth(vars, i));
     fallback->fallible = expr_is_fallible(expr);
-    fallback->recall = recall_create(&fallback->term, fallback->inputs, fallback->count,
-                                     fallback_row, fallback->fallible);
+    fallback->recall = call_cache_create(&fallback->term, fallback->inputs, fallback->count,
+                                         fallback_row, fallback->fallible);
     program->native = false;
     program->safe = false;
     program->variable = true; /* it may hide a parameter */

@@ -4,24 +4,24 @@
 #include "compute/expr/expr_node.h"
 
 typedef struct Logic {
-    Term term;
+    ExprNode term;
     int kind; /* a BoolExprType, NullTestType or BoolTestType */
     List *args;
 } Logic;
 
 static Logic *logic_create(Program *program, int kind,
-                           void (*test)(Term *term, Rows *rows, Truth *truth))
+                           void (*test)(ExprNode *term, Rows *rows, Truth *truth))
 {
-    Logic *logic = term_create(program, sizeof(Logic), BOOLOID);
+    Logic *logic = expr_node_create(program, sizeof(Logic), BOOLOID);
 
     logic->term.test = test;
     logic->kind = kind;
     return logic;
 }
 
-static void not_test(Term *term, Rows *rows, Truth *truth)
+static void not_test(ExprNode *term, Rows *rows, Truth *truth)
 {
-    term_test(linitial(((Logic *)term)->args), rows, truth);
+    expr_node_test(linitial(((Logic *)term)->args), rows, truth);
     truth_negate(truth, rows);
 }
 
@@ -29,7 +29,7 @@ static void not_test(Term *term, Rows *rows, Truth *truth)
  * OR tests each argument in the rows that no earlier one was true in. AND is the same with true
  * and false exchanged.
  */
-static void junction_test(Term *term, Rows *rows, Truth *truth)
+static void junction_test(ExprNode *term, Rows *rows, Truth *truth)
 {
     Logic *logic = (Logic *)term;
     RowMask undecided = *rows_mask(rows);
@@ -42,7 +42,7 @@ static void junction_test(Term *term, Rows *rows, Truth *truth)
     foreach (cell, logic->args) {
         Truth part;
 
-        term_test(lfirst(cell), next, &part);
+        expr_node_test(lfirst(cell), next, &part);
         if (logic->kind == AND_EXPR)
             truth_negate(&part, next);
         mask_unite(&truth->yes, &part.yes);
@@ -60,53 +60,53 @@ static void junction_test(Term *term, Rows *rows, Truth *truth)
         truth_negate(truth, rows);
 }
 
-Term *logic_term(Program *program, BoolExpr *expr)
+ExprNode *logic_node(Program *program, BoolExpr *expr)
 {
     Logic *logic =
         logic_create(program, expr->boolop, expr->boolop == NOT_EXPR ? not_test : junction_test);
 
     for (int i = 0; i < list_length(expr->args); i++) {
         Expr *arg = list_nth(expr->args, i);
-        Term *term = NULL;
+        ExprNode *term = NULL;
 
         if (expr->boolop == AND_EXPR && i + 1 < list_length(expr->args))
-            term = between_term(program, arg, list_nth(expr->args, i + 1), false);
+            term = between_node(program, arg, list_nth(expr->args, i + 1), false);
         if (term)
             i++;
-        logic->args = lappend(logic->args, term ? term : compile_term(program, arg));
+        logic->args = lappend(logic->args, term ? term : compile_expr(program, arg));
     }
     return &logic->term;
 }
 
-static void null_test(Term *term, Rows *rows, Truth *truth)
+static void null_test(ExprNode *term, Rows *rows, Truth *truth)
 {
     Logic *logic = (Logic *)term;
-    Term *arg = linitial(logic->args);
+    ExprNode *arg = linitial(logic->args);
 
-    term_evaluate(arg, rows);
+    expr_node_evaluate(arg, rows);
     mask_of_nulls(arg->vector.nulls, rows, &truth->yes);
     mask_fill(&truth->unknown, false);
     if (logic->kind == IS_NOT_NULL)
         truth_negate(truth, rows);
 }
 
-Term *null_test_term(Program *program, NullTest *expr)
+ExprNode *null_test_node(Program *program, NullTest *expr)
 {
     Logic *logic;
 
     if (expr->argisrow)
         return NULL;
     logic = logic_create(program, expr->nulltesttype, null_test);
-    logic->args = list_make1(compile_term(program, expr->arg));
+    logic->args = list_make1(compile_expr(program, expr->arg));
     return &logic->term;
 }
 
-static void boolean_test(Term *term, Rows *rows, Truth *truth)
+static void boolean_test(ExprNode *term, Rows *rows, Truth *truth)
 {
     Logic *logic = (Logic *)term;
     BoolTestType kind = logic->kind;
 
-    term_test(linitial(logic->args), rows, truth);
+    expr_node_test(linitial(logic->args), rows, truth);
     if (kind == IS_FALSE || kind == IS_NOT_FALSE)
         truth_negate(truth, rows);
     else if (kind == IS_UNKNOWN || kind == IS_NOT_UNKNOWN)
@@ -116,10 +116,10 @@ static void boolean_test(Term *term, Rows *rows, Truth *truth)
         truth_negate(truth, rows);
 }
 
-Term *boolean_test_term(Program *program, BooleanTest *expr)
+ExprNode *boolean_test_node(Program *program, BooleanTest *expr)
 {
     Logic *logic = logic_create(program, expr->booltesttype, boolean_test);
 
-    logic->args = list_make1(compile_term(program, expr->arg));
+    logic->args = list_make1(compile_expr(program, expr->arg));
     return &logic->term;
 }

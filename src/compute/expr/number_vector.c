@@ -31,14 +31,14 @@ NUMBER_MAP(map_widen, widen_float(a));
 NUMBER_MAP(map_shift, a + q);
 NUMBER_MAP(map_affine, (a * p) + q);
 
-static int64 *converted(Term *term)
+static int64 *converted(ExprNode *term)
 {
     if (!term->converted)
         term->converted = MemoryContextAlloc(term->program->memory, VECTOR_ROWS * sizeof(int64));
     return term->converted;
 }
 
-static void repeat_value(Term *term, int64 value, int end)
+static void repeat_value(ExprNode *term, int64 value, int end)
 {
     int64 *values = converted(term);
 
@@ -48,23 +48,23 @@ static void repeat_value(Term *term, int64 value, int end)
         term->repeats = end;
     }
     term->vector.values = (const Datum *)values;
-    term_return_bounds(term, value, value);
+    expr_node_return_bounds(term, value, value);
 }
 
-const int64 *term_spread(Term *term, Rows *rows)
+const int64 *expr_node_spread(ExprNode *term, Rows *rows)
 {
     if (term->vector.form == VECTOR_CONSTANT) {
-        repeat_value(term, term_integers(term)[0], rows->end);
+        repeat_value(term, expr_node_integers(term)[0], rows->end);
         term->vector.form = VECTOR_FLAT;
     }
-    return term_integers(term);
+    return expr_node_integers(term);
 }
 
-static bool parse_each(Term *term, Rows *rows)
+static bool parse_each(ExprNode *term, Rows *rows)
 {
     const bool *nulls = term->vector.nulls;
     int64 *values = converted(term);
-    uint8 *scales = term_scales(term);
+    uint8 *scales = expr_node_scales(term);
     int least = DECIMAL_MAX_SCALE;
     int most = 0;
 
@@ -92,7 +92,7 @@ static bool parse_each(Term *term, Rows *rows)
     return true;
 }
 
-bool term_make_decimal(Term *term, Rows *rows)
+bool expr_node_make_decimal(ExprNode *term, Rows *rows)
 {
     int64 value;
     int scale;
@@ -123,9 +123,9 @@ CPU_KERNEL(static, void, find_extremes, (const int64 *values, int count, int64 *
     *high = most;
 }
 
-void term_measure(Term *term, Rows *rows)
+void expr_node_measure(ExprNode *term, Rows *rows)
 {
-    const int64 *values = term_spread(term, rows);
+    const int64 *values = expr_node_spread(term, rows);
     int64 low = PG_INT64_MAX;
     int64 high = PG_INT64_MIN;
 
@@ -141,39 +141,39 @@ void term_measure(Term *term, Rows *rows)
     }
     if (low > high)
         low = high = 0;
-    term_return_bounds(term, low, high);
+    expr_node_return_bounds(term, low, high);
 }
 
-void term_bound(Term *term, Rows *rows)
+void expr_node_bound(ExprNode *term, Rows *rows)
 {
-    term_spread(term, rows);
+    expr_node_spread(term, rows);
     if (!term->vector.bounded)
-        term_measure(term, rows);
+        expr_node_measure(term, rows);
 }
 
-bool term_within(Term *term, Rows *rows, int64 low, int64 high)
+bool expr_node_within(ExprNode *term, Rows *rows, int64 low, int64 high)
 {
-    term_spread(term, rows);
+    expr_node_spread(term, rows);
     if (!term->vector.bounded || term->vector.low < low || term->vector.high > high)
-        term_measure(term, rows);
+        expr_node_measure(term, rows);
     return term->vector.low >= low && term->vector.high <= high;
 }
 
-const int64 *term_at_scale(Term *term, Rows *rows, int scale, int64 *room)
+const int64 *expr_node_at_scale(ExprNode *term, Rows *rows, int scale, int64 *room)
 {
     int64 factor = number_power(scale - term->vector.scale);
 
     if (factor == 1)
-        return term_integers(term);
-    if (!term_within(term, rows, PG_INT64_MIN / factor, PG_INT64_MAX / factor))
+        return expr_node_integers(term);
+    if (!expr_node_within(term, rows, PG_INT64_MIN / factor, PG_INT64_MAX / factor))
         return NULL;
-    number_affine(rows, term_integers(term), factor, 0, room);
+    number_affine(rows, expr_node_integers(term), factor, 0, room);
     return room;
 }
 
-const int64 *term_doubles(Term *term, Rows *rows, int64 *room)
+const int64 *expr_node_doubles(ExprNode *term, Rows *rows, int64 *room)
 {
-    const int64 *words = term_spread(term, rows);
+    const int64 *words = expr_node_spread(term, rows);
 
     if (term->length == sizeof(double))
         return words;
@@ -181,9 +181,9 @@ const int64 *term_doubles(Term *term, Rows *rows, int64 *room)
     return room;
 }
 
-const int64 *term_float_keys(Term *term, Rows *rows, int64 *room)
+const int64 *expr_node_float_keys(ExprNode *term, Rows *rows, int64 *room)
 {
-    const int64 *words = term_doubles(term, rows, room);
+    const int64 *words = expr_node_doubles(term, rows, room);
 
     map_float_key(rows, words, words, 0, 0, room);
     return room;

@@ -80,37 +80,37 @@ static pg_attribute_always_inline int64 small_from_double(double value)
         out[row] = (expression);                                                                   \
     } while (0)
 
-static inline const int64 *term_integers(const Term *term)
+static inline const int64 *expr_node_integers(const ExprNode *term)
 {
     return (const int64 *)term->vector.values;
 }
 
-static inline const WideDecimal *term_wide_decimals(const Term *term)
+static inline const WideDecimal *expr_node_wide_decimals(const ExprNode *term)
 {
     return (const WideDecimal *)term->vector.values;
 }
 
-/* These work on the result of a term that term_is_null() does not hold for. */
+/* These work on the result of a term that expr_node_is_null() does not hold for. */
 
 /* Makes a by-value result flat, and returns its words. */
-extern const int64 *term_spread(Term *term, Rows *rows);
+extern const int64 *expr_node_spread(ExprNode *term, Rows *rows);
 
 /* Makes a numeric result a VECTOR_DECIMAL, if every value fits one. */
-extern bool term_make_decimal(Term *term, Rows *rows);
+extern bool expr_node_make_decimal(ExprNode *term, Rows *rows);
 
 /* Makes a result of integers or decimals flat and bounded; the second finds the tightest bounds. */
-extern void term_bound(Term *term, Rows *rows);
-extern void term_measure(Term *term, Rows *rows);
+extern void expr_node_bound(ExprNode *term, Rows *rows);
+extern void expr_node_measure(ExprNode *term, Rows *rows);
 
 /* Bounds the result, and tells whether it lies within the given limits. */
-extern bool term_within(Term *term, Rows *rows, int64 low, int64 high);
+extern bool expr_node_within(ExprNode *term, Rows *rows, int64 low, int64 high);
 
 /* Gives a decimal result a larger scale, if it fits. Its display scales no longer hold. */
-extern const int64 *term_at_scale(Term *term, Rows *rows, int scale, int64 *room);
+extern const int64 *expr_node_at_scale(ExprNode *term, Rows *rows, int scale, int64 *room);
 
 /* A result of either float type as doubles, and as integers that are ordered as core's floats. */
-extern const int64 *term_doubles(Term *term, Rows *rows, int64 *room);
-extern const int64 *term_float_keys(Term *term, Rows *rows, int64 *room);
+extern const int64 *expr_node_doubles(ExprNode *term, Rows *rows, int64 *room);
+extern const int64 *expr_node_float_keys(ExprNode *term, Rows *rows, int64 *room);
 extern int64 number_float_key(Datum value, int length);
 
 /* out = values * factor + addend, which must not overflow in the rows that count. */

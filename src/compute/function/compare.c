@@ -22,12 +22,12 @@ typedef struct Range {
 } Range;
 
 typedef struct Compare {
-    Comparison comparison;
+    CompareInfo comparison;
     int subject; /* against a scalar: which argument is the other one */
     int scale;   /* of the decimals that the range is for */
     Range range;
     BytesTest search;
-    void (*test_decoded)(Term *term, Rows *rows, Truth *truth);
+    void (*test_decoded)(ExprNode *term, Rows *rows, Truth *truth);
 } Compare;
 
 /* Where a strategy holds, given the first integers not below, and above, the other side. */
@@ -86,9 +86,9 @@ static int128 search_order(Call *call, FmgrInfo *order_function, int least_order
 static Range find_range(Call *call)
 {
     Compare *compare = call->state;
-    const Comparison *comparison = &compare->comparison;
-    const Term *scalar = call->args[!compare->subject];
-    int128 value = term_integers(scalar)[0];
+    const CompareInfo *comparison = &compare->comparison;
+    const ExprNode *scalar = call->args[!compare->subject];
+    int128 value = expr_node_integers(scalar)[0];
     int strategy = comparison->strategy;
     MemoryContext caller;
     FmgrInfo function;
@@ -124,14 +124,15 @@ static Range scalar_range(Call *call, int scale)
 }
 
 /* Makes a subject that is a numeric a decimal; gives its scale, or -1 if that cannot be done. */
-static int subject_scale(Term *subject, Rows *rows)
+static int subject_scale(ExprNode *subject, Rows *rows)
 {
     if (subject->by_value)
         return 0;
-    return term_make_decimal(subject, rows) ? subject->vector.scale : -1;
+    return expr_node_make_decimal(subject, rows) ? subject->vector.scale : -1;
 }
 
-static void test_range(Term *subject, Collating collating, Range range, Rows *rows, RowMask *yes)
+static void test_range(ExprNode *subject, Collating collating, Range range, Rows *rows,
+                       RowMask *yes)
 {
     const Vector *vector = &subject->vector;
     int64 keys[VECTOR_ROWS];
@@ -141,7 +142,7 @@ static void test_range(Term *subject, Collating collating, Range range, Rows *ro
     if (vector->form == VECTOR_CONSTANT)
         low = high = collating == COLLATING_FLOAT
                          ? number_float_key(vector->values[0], subject->length)
-                         : term_integers(subject)[0];
+                         : expr_node_integers(subject)[0];
     else if (vector->bounded && collating != COLLATING_FLOAT) {
         low = vector->low;
         high = vector->high;
@@ -151,8 +152,8 @@ static void test_range(Term *subject, Collating collating, Range range, Rows *ro
     else if (range.low <= low && range.high >= high)
         mask_fill(yes, true);
     else
-        mask_of_range(collating == COLLATING_FLOAT ? term_float_keys(subject, rows, keys)
-                                                   : term_integers(subject),
+        mask_of_range(collating == COLLATING_FLOAT ? expr_node_float_keys(subject, rows, keys)
+                                                   : expr_node_integers(subject),
                       (int64)range.low, (int64)range.high, rows, yes);
     if (range.inverted)
         mask_invert(yes);
@@ -172,7 +173,7 @@ static bool decide_wide(Call *call, Rows *rows, RowMask *yes)
 {
     int64 orders[VECTOR_ROWS];
 
-    if (!wide_order(call, rows, orders))
+    if (!decimal128_order(call, rows, orders))
         return false;
     test_orders(call, orders, rows, yes);
     return true;
@@ -181,7 +182,7 @@ static bool decide_wide(Call *call, Rows *rows, RowMask *yes)
 static bool decide_range(Call *call, Rows *rows, RowMask *yes)
 {
     Compare *compare = call->state;
-    Term *subject = call->args[compare->subject];
+    ExprNode *subject = call->args[compare->subject];
     int scale = subject_scale(subject, rows);
 
     if (scale < 0)
@@ -194,7 +195,7 @@ NUMBER_MAP(map_order, (int64)(a > b) - (int64)(a < b));
 
 static bool decide_pair(Call *call, Rows *rows, RowMask *yes)
 {
-    const Comparison *comparison = &((Compare *)call->state)->comparison;
+    const CompareInfo *comparison = &((Compare *)call->state)->comparison;
     int64 room[2][VECTOR_ROWS];
     const int64 *sides[2];
     int scales[2] = {subject_scale(call->args[0], rows), subject_scale(call->args[1], rows)};
@@ -203,11 +204,11 @@ static bool decide_pair(Call *call, Rows *rows, RowMask *yes)
         return decide_wide(call, rows, yes);
     for (int i = 0; i < 2; i++) {
         if (comparison->collating == COLLATING_FLOAT)
-            sides[i] = term_float_keys(call->args[i], rows, room[i]);
+            sides[i] = expr_node_float_keys(call->args[i], rows, room[i]);
         else if (comparison->collating == COLLATING_NUMERIC)
-            sides[i] = term_at_scale(call->args[i], rows, Max(scales[0], scales[1]), room[i]);
+            sides[i] = expr_node_at_scale(call->args[i], rows, Max(scales[0], scales[1]), room[i]);
         else
-            sides[i] = term_spread(call->args[i], rows);
+            sides[i] = expr_node_spread(call->args[i], rows);
         if (!sides[i])
             return false;
     }
@@ -218,7 +219,7 @@ static bool decide_pair(Call *call, Rows *rows, RowMask *yes)
 
 static bool decide_bytes(Call *call, Rows *rows, RowMask *yes)
 {
-    Comparison comparison = ((Compare *)call->state)->comparison;
+    CompareInfo comparison = ((Compare *)call->state)->comparison;
     Range range = strategy_range(comparison.strategy, 0, 1);
     bool equality = range.low == range.high;
     int64 low = (int64)range.low;
@@ -244,7 +245,7 @@ static bool decide_bytes(Call *call, Rows *rows, RowMask *yes)
 }
 
 /* Which argument is compared with a scalar in a way that makes a range; -1 if neither. */
-static int range_subject(const OpExpr *expr, const Comparison *comparison)
+static int range_subject(const OpExpr *expr, const CompareInfo *comparison)
 {
     bool left_varies = compile_find_vars(linitial(expr->args)) != NIL;
     bool right_varies = compile_find_vars(lsecond(expr->args)) != NIL;
@@ -264,13 +265,13 @@ static bool describe(Expr *expr, Compare *compare)
     OpExpr *call = (OpExpr *)expr;
 
     if (!IsA(expr, OpExpr) || list_length(call->args) != 2 ||
-        !comparison_describe(call->opno, call->inputcollid, &compare->comparison))
+        !compare_info_describe(call->opno, call->inputcollid, &compare->comparison))
         return false;
     compare->subject = range_subject(call, &compare->comparison);
     return compare->subject >= 0 || compare->comparison.collating != COLLATING_MOMENT;
 }
 
-static Term *bound_argument(const Call *bound, bool scalar)
+static ExprNode *bound_argument(const Call *bound, bool scalar)
 {
     return bound->args[((Compare *)bound->state)->subject != scalar];
 }
@@ -292,12 +293,12 @@ static Range common_range(Call **bounds, int count, int scale)
 /* The bounds' scalars must be at hand. */
 static bool test_encoded(Call **bounds, int count, Rows *rows, Truth *truth)
 {
-    Encoded encoded;
+    EncodedColumn encoded;
     Range range;
     int scale;
 
     if (((Compare *)bounds[0]->state)->comparison.collating == COLLATING_FLOAT ||
-        !encoded_open(bound_argument(bounds[0], false), rows, &encoded))
+        !pushdown_open(bound_argument(bounds[0], false), rows, &encoded))
         return false;
     scale = chunk_integer_scale(encoded.chunk);
     if (scale < 0)
@@ -305,11 +306,11 @@ static bool test_encoded(Call **bounds, int count, Rows *rows, Truth *truth)
     range = common_range(bounds, count, scale);
     if (range.low > range.high)
         range = (Range){1, 0, range.inverted};
-    encoded_test_range(&encoded, (int64)range.low, (int64)range.high, range.inverted, rows, truth);
+    pushdown_test_range(&encoded, (int64)range.low, (int64)range.high, range.inverted, rows, truth);
     return true;
 }
 
-static void bound_test(Term *term, Rows *rows, Truth *truth)
+static void bound_test(ExprNode *term, Rows *rows, Truth *truth)
 {
     Call *call = (Call *)term;
 
@@ -317,11 +318,11 @@ static void bound_test(Term *term, Rows *rows, Truth *truth)
         ((Compare *)call->state)->test_decoded(term, rows, truth);
 }
 
-static BytesTest *equality_as_search(Term *term, Rows *rows)
+static BytesTest *equality_as_search(ExprNode *term, Rows *rows)
 {
     Call *call = (Call *)term;
     Compare *compare = call->state;
-    Term *scalar = bound_argument(call, true);
+    ExprNode *scalar = bound_argument(call, true);
 
     if (!scalar_peek(scalar, rows))
         return NULL;
@@ -337,18 +338,18 @@ static BytesTest *equality_as_search(Term *term, Rows *rows)
 static void offer_search(Program *program, Call *call)
 {
     Compare *compare = call->state;
-    const Comparison *comparison = &compare->comparison;
+    const CompareInfo *comparison = &compare->comparison;
 
     compare->subject = call->args[0]->scalar;
     if ((comparison->strategy == BTEqualStrategyNumber ||
          comparison->strategy == NOT_EQUAL_STRATEGY) &&
         comparison->collating != COLLATING_PADDED && !OidIsValid(comparison->collation) &&
         bound_argument(call, true)->scalar &&
-        alias_is_of(bound_argument(call, false), program->memo_term))
+        alias_is_of(bound_argument(call, false), program->memo_node))
         call->term.as_search = equality_as_search;
 }
 
-Term *compare_term(Program *program, OpExpr *expr)
+ExprNode *compare_node(Program *program, OpExpr *expr)
 {
     Compare *compare = palloc0(sizeof(Compare));
     Kernel kernel = {.decide = decide_pair, .safe = true};
@@ -371,14 +372,14 @@ Term *compare_term(Program *program, OpExpr *expr)
 }
 
 typedef struct Between {
-    Term term;
+    ExprNode term;
     Call *bounds[2];
     bool stop_at_null; /* as in a list of quals, where AND goes on to its next argument */
 } Between;
 
 static bool test_together(Call **bounds, Rows *rows, Truth *truth)
 {
-    Term *subject = bound_argument(bounds[0], false);
+    ExprNode *subject = bound_argument(bounds[0], false);
     int scale;
 
     if (!scalar_peek(bound_argument(bounds[0], true), rows) ||
@@ -386,8 +387,8 @@ static bool test_together(Call **bounds, Rows *rows, Truth *truth)
         return false;
     if (test_encoded(bounds, 2, rows, truth))
         return true;
-    term_evaluate(subject, rows);
-    if (term_is_null(subject))
+    expr_node_evaluate(subject, rows);
+    if (expr_node_is_null(subject))
         return false;
     scale = subject_scale(subject, rows);
     if (scale < 0)
@@ -399,7 +400,7 @@ static bool test_together(Call **bounds, Rows *rows, Truth *truth)
 }
 
 /* The second scalar is computed only when a row gets to it, since that may fail. */
-static void between_test(Term *term, Rows *rows, Truth *truth)
+static void between_test(ExprNode *term, Rows *rows, Truth *truth)
 {
     Between *between = (Between *)term;
     Truth second;
@@ -407,14 +408,14 @@ static void between_test(Term *term, Rows *rows, Truth *truth)
 
     if (test_together(between->bounds, rows, truth))
         return;
-    term_test(&between->bounds[0]->term, rows, truth);
+    expr_node_test(&between->bounds[0]->term, rows, truth);
     if (between->stop_at_null)
         mask_fill(&truth->unknown, false);
     mask_unite(&truth->unknown, &truth->yes);
     rows_from_mask(&rest, &truth->unknown);
     if (rest.count == 0)
         return;
-    term_test(&between->bounds[1]->term, &rest, &second);
+    expr_node_test(&between->bounds[1]->term, &rest, &second);
     mask_intersect(&truth->yes, &second.yes);
     mask_unite(&second.unknown, &second.yes);
     mask_intersect(&truth->unknown, &second.unknown);
@@ -432,7 +433,7 @@ static Expr *bounded_expression(Expr *expr)
     return list_nth(((OpExpr *)expr)->args, compare.subject);
 }
 
-Term *between_term(Program *program, Expr *first, Expr *second, bool stop_at_null)
+ExprNode *between_node(Program *program, Expr *first, Expr *second, bool stop_at_null)
 {
     Expr *subject = bounded_expression(first);
     Between *between;
@@ -440,12 +441,12 @@ Term *between_term(Program *program, Expr *first, Expr *second, bool stop_at_nul
 
     if (!subject || !equal(subject, bounded_expression(second)))
         return NULL;
-    between = term_create(program, sizeof(Between), BOOLOID);
+    between = expr_node_create(program, sizeof(Between), BOOLOID);
     between->term.test = between_test;
     between->stop_at_null = stop_at_null;
-    between->bounds[0] = (Call *)compare_term(program, (OpExpr *)first);
+    between->bounds[0] = (Call *)compare_node(program, (OpExpr *)first);
     cost = program->cost;
-    between->bounds[1] = (Call *)compare_term(program, (OpExpr *)second);
+    between->bounds[1] = (Call *)compare_node(program, (OpExpr *)second);
     program->cost = cost;
     return &between->term;
 }

@@ -27,10 +27,10 @@ typedef struct DayTable {
 } DayTable;
 
 typedef struct Calendar {
-    Term *time;      /* the argument that is a date or timestamp */
-    Term *zone_name; /* or NULL for the session's zone */
-    Term *local;     /* holds intermediate results */
-    int unit;        /* a DTK_ code */
+    ExprNode *time;      /* the argument that is a date or timestamp */
+    ExprNode *zone_name; /* or NULL for the session's zone */
+    ExprNode *local;     /* holds intermediate results */
+    int unit;            /* a DTK_ code */
     pg_tz *zone;
     OffsetTable *offsets;
     DayTable *days;
@@ -45,7 +45,7 @@ static bool accept_scalars(const Call *call, List *args, KernelSetup *setup)
         if (i != call->kernel.variant && !call->args[i]->scalar)
             return false;
     calendar->time = call->args[call->kernel.variant];
-    calendar->local = term_create(call->term.program, sizeof(Term), INT8OID);
+    calendar->local = expr_node_create(call->term.program, sizeof(ExprNode), INT8OID);
     if (call->kernel.function == F_TIMEZONE_TEXT_TIMESTAMPTZ)
         calendar->zone_name = call->args[0];
     else if (call->kernel.function == F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT)
@@ -92,11 +92,12 @@ static Calendar *prepare(Call *call, Rows *rows, Naming naming)
         calendar->days = NULL;
     }
     calendar->local->vector.nulls = call->term.vector.nulls;
-    return calendar->zone && term_within(calendar->time, rows, -limit, limit) ? calendar : NULL;
+    return calendar->zone && expr_node_within(calendar->time, rows, -limit, limit) ? calendar
+                                                                                   : NULL;
 }
 
 /* The local times of a timestamp of either kind, or NULL. */
-static const Term *local_times(Calendar *calendar, Rows *rows)
+static const ExprNode *local_times(Calendar *calendar, Rows *rows)
 {
     if (calendar->time->type != TIMESTAMPTZOID)
         return calendar->time;
@@ -110,23 +111,24 @@ static const Term *local_times(Calendar *calendar, Rows *rows)
 }
 
 /* Sets the result to how many whole units there are in the times; to a constant if it can. */
-static void count_units(Term *result, const Term *times, Rows *rows, int64 unit)
+static void count_units(ExprNode *result, const ExprNode *times, Rows *rows, int64 unit)
 {
     int64 first = number_quotient(times->vector.low, unit, ROUND_DOWN);
 
     if (first == number_quotient(times->vector.high, unit, ROUND_DOWN)) {
-        term_return_constant(result, Int64GetDatum(first));
-        term_return_bounds(result, first, first);
+        expr_node_return_constant(result, Int64GetDatum(first));
+        expr_node_return_bounds(result, first, first);
     } else
         integer_return_quotient(result, times, rows, unit, ROUND_DOWN);
 }
 
 /* Rounds times down to a multiple of the unit, and adds an offset. */
-static void round_down(Term *result, const Term *times, Rows *rows, int64 unit, int64 offset)
+static void round_down(ExprNode *result, const ExprNode *times, Rows *rows, int64 unit,
+                       int64 offset)
 {
     count_units(result, times, rows, unit);
     if (result->vector.form == VECTOR_CONSTANT)
-        term_return_constant(result, Int64GetDatum(result->vector.low * unit + offset));
+        expr_node_return_constant(result, Int64GetDatum(result->vector.low * unit + offset));
     else
         integer_return_affine(result, result, rows, unit, offset);
 }
@@ -164,10 +166,10 @@ static DayTable *day_table(Calendar *calendar)
 /* For a function whose result depends on the local day alone. */
 static bool look_up_days(Call *call, Calendar *calendar, Rows *rows)
 {
-    Term *term = &call->term;
-    const Term *local = local_times(calendar, rows);
+    ExprNode *term = &call->term;
+    const ExprNode *local = local_times(calendar, rows);
     DayTable *table = day_table(calendar);
-    int64 *out = term_values(term);
+    int64 *out = expr_node_values(term);
     const int64 *days;
 
     if (!local)
@@ -176,7 +178,7 @@ static bool look_up_days(Call *call, Calendar *calendar, Rows *rows)
         integer_return_quotient(calendar->local, local, rows, USECS_PER_DAY, ROUND_DOWN);
         local = calendar->local;
     }
-    days = term_integers(local);
+    days = expr_node_integers(local);
     foreach_row (row, rows, term->vector.nulls) {
         int32 day = (int32)days[row];
 
@@ -184,9 +186,9 @@ static bool look_up_days(Call *call, Calendar *calendar, Rows *rows)
             learn_day(call, table, row, day);
         out[row] = table->results[day & (DAY_SLOTS - 1)];
     }
-    term_return_flat(term);
+    expr_node_return_flat(term);
     if (term->type != FLOAT8OID && table->low <= table->high)
-        term_return_bounds(term, table->low, table->high);
+        expr_node_return_bounds(term, table->low, table->high);
     if (!term->by_value)
         term->vector.form = VECTOR_DECIMAL;
     return true;
@@ -229,8 +231,8 @@ static bool compute_trunc(Call *call, Rows *rows)
 {
     Calendar *calendar = prepare(call, rows, NAMES_UNIT);
     int64 length = calendar ? unit_length(calendar->unit) : 0;
-    Term *term = &call->term;
-    const Term *local;
+    ExprNode *term = &call->term;
+    const ExprNode *local;
 
     if (length == 0)
         return calendar && depends_on_day(calendar->unit) && look_up_days(call, calendar, rows);
@@ -247,16 +249,16 @@ static bool compute_trunc(Call *call, Rows *rows)
     if (calendar->unit == DTK_DAY)
         return look_up_days(call, calendar, rows);
     integer_return_remainder(term, local, rows, length, ROUND_DOWN);
-    map_subtract(rows, term_integers(calendar->time), term->values, 0, 0, term->values);
-    term_return_bounds(term, calendar->time->vector.low - length, calendar->time->vector.high);
+    map_subtract(rows, expr_node_integers(calendar->time), term->values, 0, 0, term->values);
+    expr_node_return_bounds(term, calendar->time->vector.low - length, calendar->time->vector.high);
     return true;
 }
 
 /* Sets the result to a field of the time of day, as integers; gives their scale, or -1. */
-static int clock_field(Term *term, Calendar *calendar, Rows *rows)
+static int clock_field(ExprNode *term, Calendar *calendar, Rows *rows)
 {
     int unit = calendar->unit;
-    const Term *local = local_times(calendar, rows);
+    const ExprNode *local = local_times(calendar, rows);
 
     if (!local)
         return -1;
@@ -277,7 +279,7 @@ static int clock_field(Term *term, Calendar *calendar, Rows *rows)
 static bool compute_field(Call *call, Rows *rows)
 {
     Calendar *calendar = prepare(call, rows, NAMES_FIELD);
-    Term *term = &call->term;
+    ExprNode *term = &call->term;
     int scale = 6;
 
     if (!calendar)
@@ -304,8 +306,8 @@ static bool compute_field(Call *call, Rows *rows)
 static bool compute_local(Call *call, Rows *rows)
 {
     Calendar *calendar = prepare(call, rows, NAMES_NONE);
-    const Term *local = calendar ? local_times(calendar, rows) : NULL;
-    Term *term = &call->term;
+    const ExprNode *local = calendar ? local_times(calendar, rows) : NULL;
+    ExprNode *term = &call->term;
 
     if (!local)
         return false;
@@ -326,7 +328,7 @@ static bool compute_midnight(Call *call, Rows *rows)
 }
 
 /* An interval without months, in microseconds, if that is an ordinary length of time. */
-static bool interval_length(const Term *scalar, bool with_days, int64 *length)
+static bool interval_length(const ExprNode *scalar, bool with_days, int64 *length)
 {
     const Interval *interval = DatumGetIntervalP(scalar->vector.values[0]);
     int128 total = (int128)interval->day * USECS_PER_DAY + interval->time;
@@ -339,7 +341,7 @@ static bool interval_length(const Term *scalar, bool with_days, int64 *length)
 static bool compute_bin(Call *call, Rows *rows)
 {
     Calendar *calendar = prepare(call, rows, NAMES_NONE);
-    int64 origin = term_integers(call->args[2])[0];
+    int64 origin = expr_node_integers(call->args[2])[0];
     int64 stride;
 
     if (!calendar || !interval_length(call->args[0], true, &stride) || stride <= 0 ||
@@ -366,8 +368,8 @@ static bool compute_shift(Call *call, Rows *rows)
 
 static bool compute_days(Call *call, Rows *rows)
 {
-    return term_within(call->args[0], rows, -ORDINARY_DAYS, ORDINARY_DAYS) &&
-           term_within(call->args[1], rows, -ORDINARY_DAYS, ORDINARY_DAYS) &&
+    return expr_node_within(call->args[0], rows, -ORDINARY_DAYS, ORDINARY_DAYS) &&
+           expr_node_within(call->args[1], rows, -ORDINARY_DAYS, ORDINARY_DAYS) &&
            integer_combine(call, rows, call->kernel.variant, 1, 1);
 }
 

@@ -48,16 +48,16 @@ static inline uint64 magnitude_of(int64 value)
     return value < 0 ? -(uint64)value : (uint64)value;
 }
 
-static inline int display_scale(const Term *term, int row)
+static inline int display_scale(const ExprNode *term, int row)
 {
     return term->scales ? term->scales[row] : term->vector.scale;
 }
 
 /* Returns the quotient's scale; or -1 if it is an error, or no wide decimal. */
-static inline int divide_row(const Term *left, const Term *right, int row, WideDecimal *out)
+static inline int divide_row(const ExprNode *left, const ExprNode *right, int row, WideDecimal *out)
 {
-    int64 a = term_integers(left)[row];
-    int64 b = term_integers(right)[row];
+    int64 a = expr_node_integers(left)[row];
+    int64 b = expr_node_integers(right)[row];
     uint64 divisor = magnitude_of(b);
     int scale = quotient_scale(leading_digit(magnitude_of(a), left->vector.scale),
                                leading_digit(divisor, right->vector.scale),
@@ -86,7 +86,7 @@ static WideDecimal *result_room(Call *call)
 
 static bool return_wide(Call *call)
 {
-    Term *term = &call->term;
+    ExprNode *term = &call->term;
 
     term->vector =
         (Vector){.form = VECTOR_WIDE, .nulls = term->vector.nulls, .values = call->state};
@@ -94,12 +94,13 @@ static bool return_wide(Call *call)
     return true;
 }
 
-bool wide_divide(Call *call, Rows *rows)
+bool decimal128_divide(Call *call, Rows *rows)
 {
     WideDecimal *out = result_room(call);
-    uint8 *scales = term_scales(&call->term);
+    uint8 *scales = expr_node_scales(&call->term);
 
-    if (!term_make_decimal(call->args[0], rows) || !term_make_decimal(call->args[1], rows))
+    if (!expr_node_make_decimal(call->args[0], rows) ||
+        !expr_node_make_decimal(call->args[1], rows))
         return false;
     foreach_row (row, rows, call->term.vector.nulls) {
         int scale = divide_row(call->args[0], call->args[1], row, &out[row]);
@@ -117,7 +118,7 @@ typedef struct Wide {
     int scale;
 } Wide;
 
-static pg_attribute_always_inline bool read_wide(const Term *term, int row, Wide *out)
+static pg_attribute_always_inline bool read_wide(const ExprNode *term, int row, Wide *out)
 {
     const Vector *vector = &term->vector;
 
@@ -131,11 +132,11 @@ static pg_attribute_always_inline bool read_wide(const Term *term, int row, Wide
     }
     out->scale = display_scale(term, row);
     if (vector->form == VECTOR_WIDE)
-        out->value = term_wide_decimals(term)[row];
+        out->value = expr_node_wide_decimals(term)[row];
     else if (term->scales)
-        out->value = term_integers(term)[row] / number_power(vector->scale - out->scale);
+        out->value = expr_node_integers(term)[row] / number_power(vector->scale - out->scale);
     else
-        out->value = term_integers(term)[row];
+        out->value = expr_node_integers(term)[row];
     return true;
 }
 
@@ -189,13 +190,13 @@ static void parse_constants(Call *call, Rows *rows)
 {
     for (int i = 0; i < call->count; i++)
         if (call->args[i]->vector.form == VECTOR_CONSTANT)
-            term_make_decimal(call->args[i], rows);
+            expr_node_make_decimal(call->args[i], rows);
 }
 
-bool wide_combine(Call *call, Rows *rows)
+bool decimal128_combine(Call *call, Rows *rows)
 {
     WideDecimal *out = result_room(call);
-    uint8 *scales = term_scales(&call->term);
+    uint8 *scales = expr_node_scales(&call->term);
 
     parse_constants(call, rows);
     foreach_row (row, rows, call->term.vector.nulls) {
@@ -211,9 +212,9 @@ bool wide_combine(Call *call, Rows *rows)
     return return_wide(call);
 }
 
-bool wide_rescale(Call *call, Rows *rows, int scale, Rounding rounding)
+bool decimal128_rescale(Call *call, Rows *rows, int scale, Rounding rounding)
 {
-    int64 *out = term_values(&call->term);
+    int64 *out = expr_node_values(&call->term);
 
     foreach_row (row, rows, call->term.vector.nulls) {
         Wide number;
@@ -228,11 +229,11 @@ bool wide_rescale(Call *call, Rows *rows, int scale, Rounding rounding)
             return false;
         out[row] = (int64)units;
     }
-    term_return_flat(&call->term);
+    expr_node_return_flat(&call->term);
     return true;
 }
 
-bool wide_order(Call *call, Rows *rows, int64 *orders)
+bool decimal128_order(Call *call, Rows *rows, int64 *orders)
 {
     parse_constants(call, rows);
     foreach_row (row, rows, call->term.vector.nulls) {

@@ -6,13 +6,13 @@
 
 /* Both give a VECTOR_WIDE. The first adds, subtracts or multiplies, as the kernel's variant says.
  */
-extern bool wide_combine(Call *call, Rows *rows);
-extern bool wide_divide(Call *call, Rows *rows);
+extern bool decimal128_combine(Call *call, Rows *rows);
+extern bool decimal128_divide(Call *call, Rows *rows);
 
 /* Sets the result to the first argument in units of a scale no larger than its own, as integers. */
-extern bool wide_rescale(Call *call, Rows *rows, int scale, Rounding rounding);
+extern bool decimal128_rescale(Call *call, Rows *rows, int scale, Rounding rounding);
 
 /* Sets orders[row] to -1, 0 or 1, as the first argument is below, at or above the second. */
-extern bool wide_order(Call *call, Rows *rows, int64 *orders);
+extern bool decimal128_order(Call *call, Rows *rows, int64 *orders);
 
 #endif

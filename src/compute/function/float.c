@@ -62,7 +62,7 @@ CPU_KERNEL(static, bool, any_beyond, (const int64 *words, int end, int64 limit),
 }
 
 /* Whether every magnitude is below that of a word. NaN's is above all others. */
-static bool all_below(const Term *term, const int64 *words, Rows *rows, int64 limit)
+static bool all_below(const ExprNode *term, const int64 *words, Rows *rows, int64 limit)
 {
     if (rows_dense(rows) && !any_beyond(words, rows->end, limit))
         return true;
@@ -73,9 +73,9 @@ static bool all_below(const Term *term, const int64 *words, Rows *rows, int64 li
 }
 
 /* Makes the result from doubles, unless one is out of the ordinary. */
-static bool return_doubles(Term *term, const int64 *doubles, Rows *rows)
+static bool return_doubles(ExprNode *term, const int64 *doubles, Rows *rows)
 {
-    term_return_flat(term);
+    expr_node_return_flat(term);
     if (term->length == sizeof(double)) {
         term->vector.values = (const Datum *)doubles;
         return all_below(term, doubles, rows, EXPONENT_BITS);
@@ -109,9 +109,9 @@ static bool compute_operation(Call *call, Rows *rows)
         [FLOAT_FLOOR] = map_down,        [FLOAT_CEILING] = map_up,
         [FLOAT_TRUNCATE] = map_to_zero,  [FLOAT_ROUND] = map_to_even};
     int64 room[VECTOR_ROWS];
-    int64 *out = term_values(&call->term);
-    const int64 *left = term_doubles(call->args[0], rows, out);
-    const int64 *right = call->count > 1 ? term_doubles(call->args[1], rows, room) : left;
+    int64 *out = expr_node_values(&call->term);
+    const int64 *left = expr_node_doubles(call->args[0], rows, out);
+    const int64 *right = call->count > 1 ? expr_node_doubles(call->args[1], rows, room) : left;
 
     maps[call->kernel.variant](rows, left, right, 0, 0, out);
     return return_doubles(&call->term, out, rows);
@@ -140,9 +140,9 @@ static inline double transcend(Transcendental function, double x, double y)
 
 static bool compute_transcendental(Call *call, Rows *rows)
 {
-    const int64 *xs = term_spread(call->args[0], rows);
-    const int64 *ys = term_spread(call->args[call->count - 1], rows);
-    int64 *out = term_values(&call->term);
+    const int64 *xs = expr_node_spread(call->args[0], rows);
+    const int64 *ys = expr_node_spread(call->args[call->count - 1], rows);
+    int64 *out = expr_node_values(&call->term);
 
     foreach_row (row, rows, call->term.vector.nulls)
         out[row] = double_to_word(
@@ -152,16 +152,16 @@ static bool compute_transcendental(Call *call, Rows *rows)
 
 static bool compute_resize(Call *call, Rows *rows)
 {
-    return return_doubles(&call->term, term_doubles(call->args[0], rows, term_values(&call->term)),
-                          rows);
+    return return_doubles(
+        &call->term, expr_node_doubles(call->args[0], rows, expr_node_values(&call->term)), rows);
 }
 
-void float_return_ratio(Term *result, const Term *source, Rows *rows, double divisor)
+void float_return_ratio(ExprNode *result, const ExprNode *source, Rows *rows, double divisor)
 {
-    const int64 *values = term_integers(source);
+    const int64 *values = expr_node_integers(source);
     bool small = source->vector.low >= -NUMBER_SMALL && source->vector.high <= NUMBER_SMALL;
 
-    term_return_flat(result);
+    expr_node_return_flat(result);
     (small ? map_from_small : map_from_integer)(rows, values, values, 0, 0, result->values);
     if (divisor != 1)
         map_ratio(rows, result->values, result->values, double_to_word(divisor), 0, result->values);
@@ -169,8 +169,8 @@ void float_return_ratio(Term *result, const Term *source, Rows *rows, double div
 
 static bool compute_from_integer(Call *call, Rows *rows)
 {
-    Term *term = &call->term;
-    bool exact = term_within(call->args[0], rows, -NUMBER_SMALL, NUMBER_SMALL);
+    ExprNode *term = &call->term;
+    bool exact = expr_node_within(call->args[0], rows, -NUMBER_SMALL, NUMBER_SMALL);
 
     float_return_ratio(term, call->args[0], rows, 1);
     return term->length == sizeof(double) || (exact && return_doubles(term, term->values, rows));
@@ -178,13 +178,13 @@ static bool compute_from_integer(Call *call, Rows *rows)
 
 static bool compute_to_integer(Call *call, Rows *rows)
 {
-    Term *term = &call->term;
+    ExprNode *term = &call->term;
     int64 limit = Min(NUMBER_SMALL, PG_INT64_MAX >> (64 - 8 * term->length));
-    const int64 *doubles = term_doubles(call->args[0], rows, term_values(term));
+    const int64 *doubles = expr_node_doubles(call->args[0], rows, expr_node_values(term));
 
     if (!all_below(term, doubles, rows, double_to_word((double)limit)))
         return false;
-    term_return_flat(term);
+    expr_node_return_flat(term);
     map_to_small(rows, doubles, doubles, 0, 0, term->values);
     return true;
 }

@@ -25,10 +25,10 @@ typedef struct KeySet {
     int shift;
 } KeySet;
 
-typedef struct Member {
-    Term term;
-    Term *subject;
-    Term *array;
+typedef struct InList {
+    ExprNode term;
+    ExprNode *subject;
+    ExprNode *array;
     Collating collating;
     bool negated;
 
@@ -37,9 +37,9 @@ typedef struct Member {
     bool has_null;
     KeySet *sets[DECIMAL_MAX_SCALE + 1]; /* by the subject's scale */
     bool beyond_decimals;                /* an element is no decimal */
-} Member;
+} InList;
 
-Elements member_elements(Datum array)
+Elements in_list_elements(Datum array)
 {
     ArrayType *flat = DatumGetArrayTypeP(array);
     Elements elements = {.type = ARR_ELEMTYPE(flat)};
@@ -70,12 +70,12 @@ static int compare_keys(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static void read_array(Member *member)
+static void read_array(InList *member)
 {
     Elements *elements = &member->elements;
     int kept = 0;
 
-    *elements = member_elements(member->array->vector.values[0]);
+    *elements = in_list_elements(member->array->vector.values[0]);
     for (int i = 0; i < elements->count; i++)
         if (!elements->nulls[i])
             elements->values[kept++] = elements->values[i];
@@ -123,7 +123,7 @@ static void index_keys(KeySet *set)
 }
 
 /* False if no subject at this scale can equal the element. */
-static bool element_key(Member *member, Datum element, int scale, int64 *key)
+static bool element_key(InList *member, Datum element, int scale, int64 *key)
 {
     int own_scale;
 
@@ -141,7 +141,7 @@ static bool element_key(Member *member, Datum element, int scale, int64 *key)
            !__builtin_mul_overflow(*key, number_power(scale - own_scale), key);
 }
 
-static KeySet *make_set(Member *member, int scale)
+static KeySet *make_set(InList *member, int scale)
 {
     KeySet *set = palloc0(sizeof(KeySet));
 
@@ -192,9 +192,9 @@ static void look_up(KeySet set, const int64 *values, Rows *rows, RowMask *yes)
     mask_of_bytes(found, 1, rows->end, yes);
 }
 
-static bool find_integers(Member *member, Rows *rows, RowMask *yes)
+static bool find_integers(InList *member, Rows *rows, RowMask *yes)
 {
-    Term *subject = member->subject;
+    ExprNode *subject = member->subject;
     int scale = subject->by_value ? 0 : subject->vector.scale;
     int64 room[VECTOR_ROWS];
     const int64 *values;
@@ -209,9 +209,9 @@ static bool find_integers(Member *member, Rows *rows, RowMask *yes)
     set = member->sets[scale];
     end = set->count;
     if (member->collating == COLLATING_FLOAT)
-        values = term_float_keys(subject, rows, room);
+        values = expr_node_float_keys(subject, rows, room);
     else {
-        values = term_spread(subject, rows);
+        values = expr_node_spread(subject, rows);
         if (subject->vector.bounded) {
             first = count_below(set, subject->vector.low);
             end = count_below(set, (int128)subject->vector.high + 1);
@@ -230,11 +230,11 @@ static bool find_integers(Member *member, Rows *rows, RowMask *yes)
     return true;
 }
 
-static void find_datums(Member *member, Rows *rows, RowMask *yes)
+static void find_datums(InList *member, Rows *rows, RowMask *yes)
 {
     foreach_row (row, rows, member->subject->vector.nulls) {
         DecimalBuffer buffer;
-        Datum value = term_datum(member->subject, row, &buffer);
+        Datum value = expr_node_datum(member->subject, row, &buffer);
 
         mask_put(yes, row,
                  bsearch_arg(&value, member->elements.values, member->elements.count, sizeof(Datum),
@@ -242,29 +242,29 @@ static void find_datums(Member *member, Rows *rows, RowMask *yes)
     }
 }
 
-static void find_members(Member *member, Rows *rows, RowMask *yes)
+static void find_members(InList *member, Rows *rows, RowMask *yes)
 {
-    Term *subject = member->subject;
+    ExprNode *subject = member->subject;
 
-    if (term_is_null(subject))
+    if (expr_node_is_null(subject))
         return;
     if ((subject->by_value ||
-         (member->collating == COLLATING_NUMERIC && term_make_decimal(subject, rows))) &&
+         (member->collating == COLLATING_NUMERIC && expr_node_make_decimal(subject, rows))) &&
         find_integers(member, rows, yes))
         return;
     MemoryContextSwitchTo(program_vector_memory(member->term.program));
     find_datums(member, rows, yes);
 }
 
-static void member_test(Term *term, Rows *rows, Truth *truth)
+static void member_test(ExprNode *term, Rows *rows, Truth *truth)
 {
-    Member *member = (Member *)term;
+    InList *member = (InList *)term;
     bool unknown_if_absent = true;
 
-    term_evaluate(member->subject, rows);
-    term_evaluate(member->array, rows);
+    expr_node_evaluate(member->subject, rows);
+    expr_node_evaluate(member->array, rows);
     mask_fill(&truth->yes, false);
-    if (!term_is_null(member->array)) {
+    if (!expr_node_is_null(member->array)) {
         MemoryContext caller = MemoryContextSwitchTo(program_scan_memory(term->program));
 
         if (program_outdates(term->program, &member->scan))
@@ -285,20 +285,20 @@ static void member_test(Term *term, Rows *rows, Truth *truth)
         truth_negate(truth, rows);
 }
 
-Term *member_term(Program *program, ScalarArrayOpExpr *expr)
+ExprNode *in_list_term(Program *program, ScalarArrayOpExpr *expr)
 {
-    Comparison comparison;
-    Member *member;
+    CompareInfo comparison;
+    InList *member;
 
-    if (!comparison_describe(expr->opno, expr->inputcollid, &comparison) ||
+    if (!compare_info_describe(expr->opno, expr->inputcollid, &comparison) ||
         comparison.strategy != (expr->useOr ? BTEqualStrategyNumber : NOT_EQUAL_STRATEGY) ||
         comparison.collating == COLLATING_MOMENT || OidIsValid(comparison.collation) ||
         compile_find_vars(lsecond(expr->args)) != NIL)
         return NULL;
-    member = term_create(program, sizeof(Member), BOOLOID);
+    member = expr_node_create(program, sizeof(InList), BOOLOID);
     member->term.test = member_test;
-    member->subject = compile_term(program, linitial(expr->args));
-    member->array = compile_term(program, lsecond(expr->args));
+    member->subject = compile_expr(program, linitial(expr->args));
+    member->array = compile_expr(program, lsecond(expr->args));
     member->collating = comparison.collating;
     member->negated = !expr->useOr;
     program->cost += MEMBER_COST;

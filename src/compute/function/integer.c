@@ -12,41 +12,42 @@ NUMBER_MAP(map_combine, (a * p) + (b * q));
 NUMBER_MAP(map_abs, a < 0 ? -a : a);
 NUMBER_MAP(map_and, (a & b));
 
-void integer_return_affine(Term *result, const Term *source, Rows *rows, int64 factor, int64 addend)
+void integer_return_affine(ExprNode *result, const ExprNode *source, Rows *rows, int64 factor,
+                           int64 addend)
 {
     Vector from = source->vector;
 
-    term_return_flat(result);
+    expr_node_return_flat(result);
     if (factor == 1 && addend == 0)
         result->vector.values = from.values;
     else
         number_affine(rows, (const int64 *)from.values, factor, addend, result->values);
-    term_return_bounds(result, from.low * factor + addend, from.high * factor + addend);
+    expr_node_return_bounds(result, from.low * factor + addend, from.high * factor + addend);
 }
 
-void integer_return_quotient(Term *result, const Term *dividend, Rows *rows, int64 divisor,
+void integer_return_quotient(ExprNode *result, const ExprNode *dividend, Rows *rows, int64 divisor,
                              Rounding rounding)
 {
     Vector from = dividend->vector;
 
-    term_return_flat(result);
+    expr_node_return_flat(result);
     if (divisor == 1)
         result->vector.values = from.values;
     else
         number_divide(rows, &from, divisor, rounding, result->values);
-    term_return_bounds(result, number_quotient(from.low, divisor, rounding),
-                       number_quotient(from.high, divisor, rounding));
+    expr_node_return_bounds(result, number_quotient(from.low, divisor, rounding),
+                            number_quotient(from.high, divisor, rounding));
 }
 
-void integer_return_remainder(Term *result, const Term *dividend, Rows *rows, int64 divisor,
+void integer_return_remainder(ExprNode *result, const ExprNode *dividend, Rows *rows, int64 divisor,
                               Rounding rounding)
 {
     Vector from = dividend->vector;
 
-    term_return_flat(result);
+    expr_node_return_flat(result);
     number_remainder(rows, &from, divisor, rounding, result->values);
-    term_return_bounds(result, from.low < 0 && rounding == ROUND_TO_ZERO ? 1 - divisor : 0,
-                       divisor - 1);
+    expr_node_return_bounds(result, from.low < 0 && rounding == ROUND_TO_ZERO ? 1 - divisor : 0,
+                            divisor - 1);
 }
 
 /* Sets the bounds of a * p + b * q, or of a * b, if they fit the result's type. */
@@ -65,63 +66,63 @@ static bool bound_combination(Call *call, bool product, int128 p, int128 q)
         low = corner == 0 ? value : Min(low, value);
         high = corner == 0 ? value : Max(high, value);
     }
-    term_return_bounds(&call->term, (int64)low, (int64)high);
+    expr_node_return_bounds(&call->term, (int64)low, (int64)high);
     return number_fits(low, high, call->term.by_value ? call->term.length : (int)sizeof(int64));
 }
 
 bool integer_combine(Call *call, Rows *rows, Arithmetic operation, int64 left_factor,
                      int64 right_factor)
 {
-    Term *left = call->args[0];
-    Term *right = call->args[1];
+    ExprNode *left = call->args[0];
+    ExprNode *right = call->args[1];
     bool product = operation == ARITHMETIC_MULTIPLY;
     int64 p = left_factor;
     int64 q = operation == ARITHMETIC_SUBTRACT ? -right_factor : right_factor;
-    int64 *out = term_values(&call->term);
+    int64 *out = expr_node_values(&call->term);
 
-    term_bound(left, rows);
-    term_bound(right, rows);
-    term_return_flat(&call->term);
+    expr_node_bound(left, rows);
+    expr_node_bound(right, rows);
+    expr_node_return_flat(&call->term);
     if (!bound_combination(call, product, p, q)) {
-        term_measure(left, rows);
-        term_measure(right, rows);
+        expr_node_measure(left, rows);
+        expr_node_measure(right, rows);
         if (!bound_combination(call, product, p, q))
             return false;
     }
     if (right->vector.low == right->vector.high)
-        number_affine(rows, term_integers(left), product ? right->vector.low : p,
+        number_affine(rows, expr_node_integers(left), product ? right->vector.low : p,
                       product ? 0 : right->vector.low * q, out);
     else if (product)
-        map_multiply(rows, term_integers(left), term_integers(right), 0, 0, out);
+        map_multiply(rows, expr_node_integers(left), expr_node_integers(right), 0, 0, out);
     else if (p == 1 && q == 1)
-        map_add(rows, term_integers(left), term_integers(right), 0, 0, out);
+        map_add(rows, expr_node_integers(left), expr_node_integers(right), 0, 0, out);
     else if (p == 1 && q == -1)
-        map_subtract(rows, term_integers(left), term_integers(right), 0, 0, out);
+        map_subtract(rows, expr_node_integers(left), expr_node_integers(right), 0, 0, out);
     else
-        map_combine(rows, term_integers(left), term_integers(right), p, q, out);
+        map_combine(rows, expr_node_integers(left), expr_node_integers(right), p, q, out);
     return true;
 }
 
-static int64 largest_value(const Term *term)
+static int64 largest_value(const ExprNode *term)
 {
     return term->by_value ? PG_INT64_MAX >> (64 - 8 * term->length) : PG_INT64_MAX;
 }
 
 bool integer_sign(Call *call, Rows *rows)
 {
-    Term *term = &call->term;
-    Term *arg = call->args[0];
+    ExprNode *term = &call->term;
+    ExprNode *arg = call->args[0];
     const Vector *from = &arg->vector;
 
-    if (!term_within(arg, rows, -largest_value(term), largest_value(term)))
+    if (!expr_node_within(arg, rows, -largest_value(term), largest_value(term)))
         return false;
-    term_return_flat(term);
+    expr_node_return_flat(term);
     if (call->kernel.variant == ARITHMETIC_NEGATE) {
-        number_affine(rows, term_integers(arg), -1, 0, term->values);
-        term_return_bounds(term, -from->high, -from->low);
+        number_affine(rows, expr_node_integers(arg), -1, 0, term->values);
+        expr_node_return_bounds(term, -from->high, -from->low);
     } else {
-        map_abs(rows, term_integers(arg), term_integers(arg), 0, 0, term->values);
-        term_return_bounds(term, 0, Max(from->high, -from->low));
+        map_abs(rows, expr_node_integers(arg), expr_node_integers(arg), 0, 0, term->values);
+        expr_node_return_bounds(term, 0, Max(from->high, -from->low));
     }
     return true;
 }
@@ -133,31 +134,31 @@ static bool compute_combination(Call *call, Rows *rows)
 
 static bool divide_each(Call *call, Rows *rows)
 {
-    const int64 *dividends = term_integers(call->args[0]);
-    const int64 *divisors = term_integers(call->args[1]);
+    const int64 *dividends = expr_node_integers(call->args[0]);
+    const int64 *divisors = expr_node_integers(call->args[1]);
     bool modulo = call->kernel.variant == ARITHMETIC_MODULO;
     int64 smallest = -largest_value(&call->term) - 1;
-    int64 *out = term_values(&call->term);
+    int64 *out = expr_node_values(&call->term);
 
     foreach_row (row, rows, call->term.vector.nulls) {
         if (divisors[row] == 0 || (divisors[row] == -1 && dividends[row] == smallest))
             return false;
         out[row] = modulo ? dividends[row] % divisors[row] : dividends[row] / divisors[row];
     }
-    term_return_flat(&call->term);
+    expr_node_return_flat(&call->term);
     return true;
 }
 
 static bool compute_division(Call *call, Rows *rows)
 {
-    Term *dividend = call->args[0];
+    ExprNode *dividend = call->args[0];
     const Vector *divisor = &call->args[1]->vector;
 
-    term_spread(dividend, rows);
-    term_spread(call->args[1], rows);
+    expr_node_spread(dividend, rows);
+    expr_node_spread(call->args[1], rows);
     if (!divisor->bounded || divisor->low != divisor->high || divisor->low <= 0)
         return divide_each(call, rows);
-    term_bound(dividend, rows);
+    expr_node_bound(dividend, rows);
     if (call->kernel.variant == ARITHMETIC_MODULO)
         integer_return_remainder(&call->term, dividend, rows, divisor->low, ROUND_TO_ZERO);
     else
@@ -169,11 +170,11 @@ static bool compute_and(Call *call, Rows *rows)
 {
     const Vector *mask = &call->args[1]->vector;
 
-    term_return_flat(&call->term);
-    map_and(rows, term_spread(call->args[0], rows), term_spread(call->args[1], rows), 0, 0,
-            call->term.values);
+    expr_node_return_flat(&call->term);
+    map_and(rows, expr_node_spread(call->args[0], rows), expr_node_spread(call->args[1], rows), 0,
+            0, call->term.values);
     if (mask->bounded && mask->low >= 0)
-        term_return_bounds(&call->term, 0, mask->high);
+        expr_node_return_bounds(&call->term, 0, mask->high);
     return true;
 }
 
@@ -182,10 +183,10 @@ static bool compute_shift(Call *call, Rows *rows)
 {
     const Vector *places = &call->args[1]->vector;
 
-    if (!term_within(call->args[1], rows, 0, 8 * call->term.length - 2) ||
+    if (!expr_node_within(call->args[1], rows, 0, 8 * call->term.length - 2) ||
         places->low != places->high)
         return false;
-    term_bound(call->args[0], rows);
+    expr_node_bound(call->args[0], rows);
     integer_return_quotient(&call->term, call->args[0], rows, INT64CONST(1) << places->low,
                             ROUND_DOWN);
     return true;
@@ -193,12 +194,12 @@ static bool compute_shift(Call *call, Rows *rows)
 
 static bool compute_cast(Call *call, Rows *rows)
 {
-    Term *arg = call->args[0];
+    ExprNode *arg = call->args[0];
     int64 largest = largest_value(&call->term);
 
-    if (arg->length > call->term.length && !term_within(arg, rows, -largest - 1, largest))
+    if (arg->length > call->term.length && !expr_node_within(arg, rows, -largest - 1, largest))
         return false;
-    term_return_copy(&call->term, arg);
+    expr_node_return_copy(&call->term, arg);
     return true;
 }
 

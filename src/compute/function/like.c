@@ -206,7 +206,7 @@ static Pattern *current_pattern(Call *call)
     return call->state;
 }
 
-static BytesTest *like_as_search(Term *term, Rows *rows)
+static BytesTest *like_as_search(ExprNode *term, Rows *rows)
 {
     Call *call = (Call *)term;
     Pattern *pattern = scalar_peek(call->args[1], rows) ? current_pattern(call) : NULL;
@@ -249,7 +249,7 @@ static bool accept_like(const Call *call, List *args, KernelSetup *setup)
         return false;
     if ((flags & LIKE_FOLDED) && !string_folds_as_ascii(collation))
         return false;
-    if (alias_is_of(call->args[0], call->term.program->memo_term))
+    if (alias_is_of(call->args[0], call->term.program->memo_node))
         setup->as_search = like_as_search;
     setup->cost = LIKE_COST;
     if (!IsA(constant, Const) || constant->constisnull)

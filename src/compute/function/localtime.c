@@ -67,13 +67,13 @@ static inline int find_entry(const OffsetTable *table, int first, int count, int
     return first;
 }
 
-bool localtime_convert(OffsetTable *table, pg_tz *zone, const Term *moments, Rows *rows,
-                       Term *local)
+bool localtime_convert(OffsetTable *table, pg_tz *zone, const ExprNode *moments, Rows *rows,
+                       ExprNode *local)
 {
-    const int64 *values = term_integers(moments);
+    const int64 *values = expr_node_integers(moments);
     int64 low = moments->vector.low;
     int64 high = moments->vector.high;
-    int64 *out = term_values(local);
+    int64 *out = expr_node_values(local);
     int first;
     int last;
 
@@ -90,15 +90,15 @@ bool localtime_convert(OffsetTable *table, pg_tz *zone, const Term *moments, Row
 
     if (last - first <= FEW_CHANGES) {
         for (int i = first + 1; i <= last; i++)
-            map_step(rows, values, i == first + 1 ? term_integers(local) : out, table->starts[i],
-                     table->offsets[i] - table->offsets[i - 1], out);
+            map_step(rows, values, i == first + 1 ? expr_node_integers(local) : out,
+                     table->starts[i], table->offsets[i] - table->offsets[i - 1], out);
     } else {
         foreach_row (row, rows, NULL)
             out[row] = values[row] +
                        table->offsets[find_entry(table, first, last - first + 1, values[row])];
     }
-    term_return_flat(local);
-    term_return_bounds(local, low - USECS_PER_DAY, high + USECS_PER_DAY);
+    expr_node_return_flat(local);
+    expr_node_return_bounds(local, low - USECS_PER_DAY, high + USECS_PER_DAY);
     return true;
 }
 

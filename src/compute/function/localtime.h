@@ -29,8 +29,8 @@ typedef struct OffsetTable {
  * Sets `local` to the local times of a bounded term of ordinary times, with bounds. Returns false
  * if they span too many changes of offset, or have one of a day or more.
  */
-extern bool localtime_convert(OffsetTable *table, pg_tz *zone, const Term *moments, Rows *rows,
-                              Term *local);
+extern bool localtime_convert(OffsetTable *table, pg_tz *zone, const ExprNode *moments, Rows *rows,
+                              ExprNode *local);
 
 /* The zone that core takes a text for, or NULL if that is uncertain. */
 extern pg_tz *localtime_named_zone(Datum name);

@@ -11,7 +11,7 @@
 #define EXACT_IN_DOUBLE (INT64CONST(1) << 53)
 
 /* Declares that the result's integers are decimals. */
-static bool as_decimal(Term *term, int scale)
+static bool as_decimal(ExprNode *term, int scale)
 {
     term->vector.form = VECTOR_DECIMAL;
     term->vector.scale = scale;
@@ -21,9 +21,9 @@ static bool as_decimal(Term *term, int scale)
 /* A product shows the digits of both factors, and a sum those of the longer term. */
 static void combine_scales(Call *call, Rows *rows, bool product)
 {
-    uint8 *out = term_scales(&call->term);
-    const Term *mixed = call->args[call->args[0]->scales ? 0 : 1];
-    const Term *other = call->args[call->args[0]->scales ? 1 : 0];
+    uint8 *out = expr_node_scales(&call->term);
+    const ExprNode *mixed = call->args[call->args[0]->scales ? 0 : 1];
+    const ExprNode *other = call->args[call->args[0]->scales ? 1 : 0];
     const uint8 *scales = mixed->scales;
 
     if (other->scales)
@@ -37,12 +37,12 @@ static void combine_scales(Call *call, Rows *rows, bool product)
 
 static bool combine_decimals(Call *call, Rows *rows)
 {
-    Term *left = call->args[0];
-    Term *right = call->args[1];
+    ExprNode *left = call->args[0];
+    ExprNode *right = call->args[1];
     bool product = call->kernel.variant == ARITHMETIC_MULTIPLY;
     int scale;
 
-    if (!term_make_decimal(left, rows) || !term_make_decimal(right, rows))
+    if (!expr_node_make_decimal(left, rows) || !expr_node_make_decimal(right, rows))
         return false;
     scale = product ? left->vector.scale + right->vector.scale
                     : Max(left->vector.scale, right->vector.scale);
@@ -57,14 +57,14 @@ static bool combine_decimals(Call *call, Rows *rows)
 
 static bool compute_combination(Call *call, Rows *rows)
 {
-    return combine_decimals(call, rows) || wide_combine(call, rows);
+    return combine_decimals(call, rows) || decimal128_combine(call, rows);
 }
 
 static bool compute_sign(Call *call, Rows *rows)
 {
-    Term *arg = call->args[0];
+    ExprNode *arg = call->args[0];
 
-    if (!term_make_decimal(arg, rows) || !integer_sign(call, rows))
+    if (!expr_node_make_decimal(arg, rows) || !integer_sign(call, rows))
         return false;
     call->term.scales = arg->scales;
     return as_decimal(&call->term, arg->vector.scale);
@@ -73,20 +73,20 @@ static bool compute_sign(Call *call, Rows *rows)
 /* Sets the result to the first argument in units of this scale, as integers. */
 static bool rescale(Call *call, Rows *rows, int64 scale, Rounding rounding)
 {
-    Term *arg = call->args[0];
+    ExprNode *arg = call->args[0];
     int64 factor;
 
     if (scale < 0 || scale > DECIMAL_MAX_SCALE)
         return false;
-    if (!term_make_decimal(arg, rows))
-        return wide_rescale(call, rows, (int)scale, rounding);
+    if (!expr_node_make_decimal(arg, rows))
+        return decimal128_rescale(call, rows, (int)scale, rounding);
     factor = number_power(abs((int)scale - arg->vector.scale));
     if (scale <= arg->vector.scale) {
-        term_bound(arg, rows);
+        expr_node_bound(arg, rows);
         integer_return_quotient(&call->term, arg, rows, factor, rounding);
         return true;
     }
-    if (!term_within(arg, rows, PG_INT64_MIN / factor, PG_INT64_MAX / factor))
+    if (!expr_node_within(arg, rows, PG_INT64_MIN / factor, PG_INT64_MAX / factor))
         return false;
     integer_return_affine(&call->term, arg, rows, factor, 0);
     return true;
@@ -99,7 +99,7 @@ static bool second_is_scalar(const Call *call, List *args, KernelSetup *setup)
 
 static bool compute_rounding(Call *call, Rows *rows)
 {
-    int64 scale = call->count > 1 ? term_integers(call->args[1])[0] : 0;
+    int64 scale = call->count > 1 ? expr_node_integers(call->args[1])[0] : 0;
 
     return rescale(call, rows, scale, call->kernel.variant) && as_decimal(&call->term, (int)scale);
 }
@@ -107,22 +107,23 @@ static bool compute_rounding(Call *call, Rows *rows)
 static bool compute_typmod(Call *call, Rows *rows)
 {
     /* A negative scale reads as a large one here, and is left to core. */
-    int64 modifier = term_integers(call->args[1])[0] - VARHDRSZ;
+    int64 modifier = expr_node_integers(call->args[1])[0] - VARHDRSZ;
     int precision = (int)(modifier >> 16);
     int scale = (int)(modifier & 0x7FF);
 
     if (modifier < 0 || !rescale(call, rows, scale, ROUND_NEAREST))
         return false;
     if (precision <= DECIMAL_MAX_SCALE &&
-        !term_within(&call->term, rows, 1 - number_power(precision), number_power(precision) - 1))
+        !expr_node_within(&call->term, rows, 1 - number_power(precision),
+                          number_power(precision) - 1))
         return false;
     return as_decimal(&call->term, scale);
 }
 
 static bool compute_from_integer(Call *call, Rows *rows)
 {
-    term_spread(call->args[0], rows);
-    term_return_copy(&call->term, call->args[0]);
+    expr_node_spread(call->args[0], rows);
+    expr_node_return_copy(&call->term, call->args[0]);
     return as_decimal(&call->term, 0);
 }
 
@@ -131,15 +132,16 @@ static bool compute_to_integer(Call *call, Rows *rows)
     int64 largest = PG_INT64_MAX >> (64 - 8 * call->term.length);
 
     return rescale(call, rows, 0, ROUND_NEAREST) &&
-           term_within(&call->term, rows, -largest - 1, largest);
+           expr_node_within(&call->term, rows, -largest - 1, largest);
 }
 
 /* The quotient of two exact doubles is rounded correctly, as is core's parsing of the digits. */
 static bool compute_to_double(Call *call, Rows *rows)
 {
-    Term *arg = call->args[0];
+    ExprNode *arg = call->args[0];
 
-    if (!term_make_decimal(arg, rows) || !term_within(arg, rows, -EXACT_IN_DOUBLE, EXACT_IN_DOUBLE))
+    if (!expr_node_make_decimal(arg, rows) ||
+        !expr_node_within(arg, rows, -EXACT_IN_DOUBLE, EXACT_IN_DOUBLE))
         return false;
     float_return_ratio(&call->term, arg, rows, (double)number_power(arg->vector.scale));
     return true;
@@ -157,10 +159,10 @@ static inline bool double_as_decimal(double value, double power, int64 *decimal)
 /* Core prints DBL_DIG digits and drops trailing zeros, which gives back any such decimal. */
 static bool compute_from_double(Call *call, Rows *rows)
 {
-    Term *term = &call->term;
-    const int64 *words = term_spread(call->args[0], rows);
-    int64 *out = term_values(term);
-    uint8 *scales = term_scales(term);
+    ExprNode *term = &call->term;
+    const int64 *words = expr_node_spread(call->args[0], rows);
+    int64 *out = expr_node_values(term);
+    uint8 *scales = expr_node_scales(term);
     double power = 1;
     int scale = 0;
 
@@ -180,7 +182,7 @@ static bool compute_from_double(Call *call, Rows *rows)
             shown--;
         scales[row] = shown;
     }
-    term_return_flat(term);
+    expr_node_return_flat(term);
     term->scales = scale > 0 ? scales : NULL;
     return as_decimal(term, scale);
 }
@@ -189,7 +191,7 @@ const Kernel decimal_kernels[] = {
     {F_NUMERIC_ADD, ARITHMETIC_ADD, .compute = compute_combination},
     {F_NUMERIC_SUB, ARITHMETIC_SUBTRACT, .compute = compute_combination},
     {F_NUMERIC_MUL, ARITHMETIC_MULTIPLY, .compute = compute_combination},
-    {F_NUMERIC_DIV, ARITHMETIC_DIVIDE, .compute = wide_divide},
+    {F_NUMERIC_DIV, ARITHMETIC_DIVIDE, .compute = decimal128_divide},
     {F_NUMERIC_UMINUS, ARITHMETIC_NEGATE, .compute = compute_sign, .safe = true},
     {F_ABS_NUMERIC, ARITHMETIC_ABS, .compute = compute_sign, .safe = true},
     {F_ROUND_NUMERIC_INT4, ROUND_NEAREST, .compute = compute_rounding, .accept = second_is_scalar},

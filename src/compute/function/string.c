@@ -34,7 +34,7 @@ static bool compute_length(Call *call, Rows *rows)
     Measure measure = call->kernel.variant;
     Collating collating = measure == MEASURE_UNPADDED ? COLLATING_PADDED : COLLATING_VARLENA;
     bool in_bytes = measure == MEASURE_BYTES || pg_database_encoding_max_length() == 1;
-    int64 *out = term_values(&call->term);
+    int64 *out = expr_node_values(&call->term);
 
     foreach_row (row, rows, call->term.vector.nulls) {
         Bytes bytes = bytes_of(vector_datum(&call->args[0]->vector, row, NULL), collating);
@@ -43,7 +43,7 @@ static bool compute_length(Call *call, Rows *rows)
                        ? (int)bytes.length
                        : pg_mbstrlen_with_len(bytes.data, (int)bytes.length);
     }
-    term_return_flat(&call->term);
+    expr_node_return_flat(&call->term);
     return true;
 }
 
@@ -61,7 +61,7 @@ static inline Bytes text_argument(const Call *call, int place, int row)
 /* In every server encoding, a match that follows only ASCII starts at a character. */
 static bool compute_position(Call *call, Rows *rows)
 {
-    int64 *out = term_values(&call->term);
+    int64 *out = expr_node_values(&call->term);
 
     foreach_row (row, rows, call->term.vector.nulls) {
         Bytes string = text_argument(call, 0, row);
@@ -78,7 +78,7 @@ static bool compute_position(Call *call, Rows *rows)
         else
             out[row] = (int64)call_row(call, row, &is_null);
     }
-    term_return_flat(&call->term);
+    expr_node_return_flat(&call->term);
     return true;
 }
 
@@ -92,7 +92,7 @@ static void start_results(Call *call)
         ((Arena *)call->state)->context = memory;
     }
     arena_reset(call->state);
-    term_return_flat(&call->term);
+    expr_node_return_flat(&call->term);
 }
 
 /* Returns the room for the bytes of a row's result. */

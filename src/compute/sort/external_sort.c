@@ -39,16 +39,16 @@ typedef struct Stream {
     LogicalTape *tape;
     SortedBatches next_batch; /* with neither, it is the batch in memory */
     void *arg;
-    const RecordBatch *batch;
+    const PackedBatch *batch;
     int next_row;
     Frame frame;
     Size next; /* offset in the frame, or place among the items */
     const char *record;
 } Stream;
 
-struct Sorter {
+struct ExternalSort {
     MemoryContext context;
-    const RecordKey *key;
+    const PackedKey *key;
     Size memory;
     Size final_memory;
     void (*poll)(void);
@@ -60,7 +60,7 @@ struct Sorter {
     Size block_offset;
     MemoryContext large_context; /* records too large for a block */
     Size bytes;                  /* in used blocks and large records */
-    RecordItem *items;
+    RadixItem *items;
     Size count;
     Size capacity;
 
@@ -76,11 +76,12 @@ struct Sorter {
     uint64 given;
 };
 
-Sorter *sorter_create(const RecordKey *key, Size memory, Size final_memory, void (*poll)(void))
+ExternalSort *external_sort_create(const PackedKey *key, Size memory, Size final_memory,
+                                   void (*poll)(void))
 {
     MemoryContext context =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta sorter", ALLOCSET_DEFAULT_SIZES);
-    Sorter *sorter = MemoryContextAllocZero(context, sizeof(Sorter));
+    ExternalSort *sorter = MemoryContextAllocZero(context, sizeof(ExternalSort));
 
     sorter->context = context;
     sorter->key = key;
@@ -94,14 +95,14 @@ Sorter *sorter_create(const RecordKey *key, Size memory, Size final_memory, void
     return sorter;
 }
 
-void sorter_destroy(Sorter *sorter)
+void external_sort_destroy(ExternalSort *sorter)
 {
     if (sorter->tape_set != NULL)
         LogicalTapeSetClose(sorter->tape_set);
     MemoryContextDelete(sorter->context);
 }
 
-static void reserve_frame(Sorter *sorter, Frame *frame, Size length)
+static void reserve_frame(ExternalSort *sorter, Frame *frame, Size length)
 {
     if (length <= frame->capacity)
         return;
@@ -117,7 +118,7 @@ static void write_frame(LogicalTape *tape, const char *bytes, Size length)
     LogicalTapeWrite(tape, unconstify(char *, bytes), length);
 }
 
-static bool read_frame(Sorter *sorter, LogicalTape *tape, Frame *frame)
+static bool read_frame(ExternalSort *sorter, LogicalTape *tape, Frame *frame)
 {
     bool whole = LogicalTapeRead(tape, &frame->length, sizeof(Size)) == sizeof(Size);
 
@@ -130,7 +131,7 @@ static bool read_frame(Sorter *sorter, LogicalTape *tape, Frame *frame)
     return frame->length > 0;
 }
 
-static inline const char *next_item(const Sorter *sorter, Size *next)
+static inline const char *next_item(const ExternalSort *sorter, Size *next)
 {
     if (*next + PREFETCH_AHEAD < sorter->count) {
         const char *ahead = sorter->items[*next + PREFETCH_AHEAD].record;
@@ -141,7 +142,7 @@ static inline const char *next_item(const Sorter *sorter, Size *next)
     return *next < sorter->count ? sorter->items[(*next)++].record : NULL;
 }
 
-static bool pack_frame(Sorter *sorter, Stream *stream)
+static bool pack_frame(ExternalSort *sorter, Stream *stream)
 {
     if (stream->batch == NULL || stream->next_row == stream->batch->rows) {
         stream->batch = stream->next_batch(stream->arg);
@@ -152,13 +153,13 @@ static bool pack_frame(Sorter *sorter, Stream *stream)
 
     int first = stream->next_row;
 
-    stream->next_row = record_batch_span(stream->batch, first, &stream->frame.length);
+    stream->next_row = packed_batch_span(stream->batch, first, &stream->frame.length);
     reserve_frame(sorter, &stream->frame, stream->frame.length);
-    record_batch_pack(stream->batch, first, stream->next_row, stream->frame.bytes);
+    packed_batch_pack(stream->batch, first, stream->next_row, stream->frame.bytes);
     return true;
 }
 
-static bool next_frame(Sorter *sorter, Stream *stream)
+static bool next_frame(ExternalSort *sorter, Stream *stream)
 {
     stream->next = 0;
     if (stream->tape == NULL)
@@ -170,7 +171,7 @@ static bool next_frame(Sorter *sorter, Stream *stream)
     return false;
 }
 
-static inline bool advance(Sorter *sorter, Stream *stream)
+static inline bool advance(ExternalSort *sorter, Stream *stream)
 {
     if (stream->tape == NULL && stream->next_batch == NULL) {
         stream->record = next_item(sorter, &stream->next);
@@ -179,7 +180,7 @@ static inline bool advance(Sorter *sorter, Stream *stream)
     if (stream->next == stream->frame.length && !next_frame(sorter, stream))
         return false;
     stream->record = stream->frame.bytes + stream->next;
-    stream->next += record_length(stream->record);
+    stream->next += packed_length(stream->record);
     return true;
 }
 
@@ -188,13 +189,13 @@ static int compare_streams(Datum left, Datum right, void *arg)
 {
     const Stream *a = (const Stream *)DatumGetPointer(left);
     const Stream *b = (const Stream *)DatumGetPointer(right);
-    int result = record_compare(((Sorter *)arg)->key, 0, b->record, a->record);
+    int result = packed_compare(((ExternalSort *)arg)->key, 0, b->record, a->record);
 
     return result != 0 ? result : (b > a) - (b < a);
 }
 
 /* Starts to merge some sorted streams, the first tapes, and what is in memory. */
-static void start_merge(Sorter *sorter, const List *sorted, int tapes)
+static void start_merge(ExternalSort *sorter, const List *sorted, int tapes)
 {
     int first_tape = list_length(sorted);
     int count = first_tape + tapes + 1;
@@ -218,7 +219,7 @@ static void start_merge(Sorter *sorter, const List *sorted, int tapes)
     sorter->tapes = list_delete_first_n(sorter->tapes, tapes);
 }
 
-const char *sorter_next(Sorter *sorter)
+const char *external_sort_next(ExternalSort *sorter)
 {
     binaryheap *heap = sorter->heap;
 
@@ -241,7 +242,7 @@ const char *sorter_next(Sorter *sorter)
 }
 
 /* Writes the result of the merge that was started to a new tape. */
-static void merge_to_tape(Sorter *sorter)
+static void merge_to_tape(ExternalSort *sorter)
 {
     Frame *frame = &sorter->output;
     const char *record;
@@ -254,8 +255,8 @@ static void merge_to_tape(Sorter *sorter)
 
     LogicalTape *tape = LogicalTapeCreate(sorter->tape_set);
 
-    while ((record = sorter_next(sorter)) != NULL) {
-        Size length = record_length(record);
+    while ((record = external_sort_next(sorter)) != NULL) {
+        Size length = packed_length(record);
 
         if (frame->length > 0 && frame->length + length > frame->capacity) {
             write_frame(tape, frame->bytes, frame->length);
@@ -277,16 +278,16 @@ static void merge_to_tape(Sorter *sorter)
     sorter->tapes = lappend(sorter->tapes, tape);
 }
 
-static void sort_batch(Sorter *sorter)
+static void sort_batch(ExternalSort *sorter)
 {
-    RecordItem *spare =
-        MemoryContextAllocHuge(sorter->batch_context, sizeof(RecordItem) * sorter->count);
+    RadixItem *spare =
+        MemoryContextAllocHuge(sorter->batch_context, sizeof(RadixItem) * sorter->count);
 
     radix_sort(sorter->key, sorter->items, spare, sorter->count, sorter->poll);
     pfree(spare);
 }
 
-static void spill(Sorter *sorter)
+static void spill(ExternalSort *sorter)
 {
     sort_batch(sorter);
     start_merge(sorter, NIL, 0);
@@ -297,7 +298,7 @@ static void spill(Sorter *sorter)
     sorter->blocks_used = 0;
 }
 
-static void release_batch(Sorter *sorter)
+static void release_batch(ExternalSort *sorter)
 {
     MemoryContextReset(sorter->batch_context);
     sorter->blocks = NIL;
@@ -306,12 +307,12 @@ static void release_batch(Sorter *sorter)
 }
 
 /* What the batch holds, counting blocks and items that an earlier one used. */
-static Size memory_held(const Sorter *sorter)
+static Size memory_held(const ExternalSort *sorter)
 {
     return sorter->bytes + (list_length(sorter->blocks) - sorter->blocks_used) * BLOCK_BYTES;
 }
 
-static char *take_room(Sorter *sorter, Size length)
+static char *take_room(ExternalSort *sorter, Size length)
 {
     if (length > BLOCK_BYTES / 4) {
         sorter->bytes += length;
@@ -335,34 +336,34 @@ static char *take_room(Sorter *sorter, Size length)
            length;
 }
 
-static void reserve_items(Sorter *sorter, Size count)
+static void reserve_items(ExternalSort *sorter, Size count)
 {
     if (count <= sorter->capacity)
         return;
     sorter->capacity = Max(count, 2 * sorter->capacity);
     if (sorter->items == NULL)
         sorter->items =
-            MemoryContextAllocHuge(sorter->batch_context, sizeof(RecordItem) * sorter->capacity);
+            MemoryContextAllocHuge(sorter->batch_context, sizeof(RadixItem) * sorter->capacity);
     else
-        sorter->items = repalloc_huge(sorter->items, sizeof(RecordItem) * sorter->capacity);
+        sorter->items = repalloc_huge(sorter->items, sizeof(RadixItem) * sorter->capacity);
 }
 
-void sorter_add(Sorter *sorter, const RecordBatch *batch)
+void external_sort_add(ExternalSort *sorter, const PackedBatch *batch)
 {
     MemoryContext previous = MemoryContextSwitchTo(sorter->context);
 
     for (int first = 0, end; first < batch->rows; first = end) {
         Size length;
 
-        end = record_batch_span(batch, first, &length);
+        end = packed_batch_span(batch, first, &length);
         if (sorter->count >= MOST_ITEMS ||
             (sorter->count > 0 &&
-             sorter->bytes + length + 2 * sizeof(RecordItem) * sorter->count > sorter->memory))
+             sorter->bytes + length + 2 * sizeof(RadixItem) * sorter->count > sorter->memory))
             spill(sorter);
 
         char *record = take_room(sorter, length);
 
-        record_batch_pack(batch, first, end, record);
+        packed_batch_pack(batch, first, end, record);
         reserve_items(sorter, sorter->count + end - first);
         for (int i = first; i < end; record += batch->lengths[i++])
             sorter->items[sorter->count++].record = record;
@@ -370,7 +371,7 @@ void sorter_add(Sorter *sorter, const RecordBatch *batch)
     MemoryContextSwitchTo(previous);
 }
 
-void sorter_add_sorted(Sorter *sorter, SortedBatches next, void *arg)
+void external_sort_add_sorted(ExternalSort *sorter, SortedBatches next, void *arg)
 {
     MemoryContext previous = MemoryContextSwitchTo(sorter->context);
     Stream *stream = palloc(sizeof(Stream));
@@ -380,7 +381,7 @@ void sorter_add_sorted(Sorter *sorter, SortedBatches next, void *arg)
     MemoryContextSwitchTo(previous);
 }
 
-void sorter_finish(Sorter *sorter)
+void external_sort_finish(ExternalSort *sorter)
 {
     MemoryContext previous = MemoryContextSwitchTo(sorter->context);
     Size tape_bytes = TAPE_BYTES + Max(FRAME_BYTES, sorter->largest_record);
@@ -389,7 +390,7 @@ void sorter_finish(Sorter *sorter)
         pfree(llast(sorter->blocks));
         sorter->blocks = list_delete_last(sorter->blocks);
     }
-    if (sorter->count > 0 && sorter->bytes + sizeof(RecordItem) * sorter->count +
+    if (sorter->count > 0 && sorter->bytes + sizeof(RadixItem) * sorter->count +
                                      list_length(sorter->tapes) * tape_bytes >
                                  sorter->final_memory)
         spill(sorter);
@@ -410,7 +411,7 @@ void sorter_finish(Sorter *sorter)
     MemoryContextSwitchTo(previous);
 }
 
-bool sorter_items(const Sorter *sorter, const RecordItem **items, Size *count)
+bool external_sort_items(const ExternalSort *sorter, const RadixItem **items, Size *count)
 {
     *items = sorter->items;
     *count = sorter->count;

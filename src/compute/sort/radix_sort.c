@@ -31,16 +31,16 @@
 #define ROWS_PER_RANK 4
 
 typedef struct Radix {
-    const RecordKey *key;
-    RecordItem *items;
-    RecordItem *spare;
+    const PackedKey *key;
+    RadixItem *items;
+    RadixItem *spare;
     void (*poll)(void);
     Size work; /* since the last poll */
     SortSupport abbreviations[MAX_SORT_FIELDS];
     int field; /* that the quicksort is on */
 } Radix;
 
-static void sort_field(Radix *radix, RecordItem *items, Size count, int field, int depth);
+static void sort_field(Radix *radix, RadixItem *items, Size count, int field, int depth);
 
 static inline void note_work(Radix *radix, Size work)
 {
@@ -51,15 +51,15 @@ static inline void note_work(Radix *radix, Size work)
     }
 }
 
-static RecordItem *spare_for(const Radix *radix, const RecordItem *items)
+static RadixItem *spare_for(const Radix *radix, const RadixItem *items)
 {
     return radix->spare + (items - radix->items);
 }
 
-static inline void insert_words(RecordItem *items, Size count)
+static inline void insert_words(RadixItem *items, Size count)
 {
     for (Size i = 1; i < count; i++) {
-        RecordItem item = items[i];
+        RadixItem item = items[i];
         Size place = i;
 
         for (; place > 0 && items[place - 1].word > item.word; place--)
@@ -69,7 +69,7 @@ static inline void insert_words(RecordItem *items, Size count)
 }
 
 /* Deals the items out by the highest bits in which their words differ, and recurses. */
-static pg_noinline void sort_words(Radix *radix, RecordItem *items, Size count)
+static pg_noinline void sort_words(Radix *radix, RadixItem *items, Size count)
 {
     uint64 low = items[0].word;
     uint64 high = low;
@@ -87,7 +87,7 @@ static pg_noinline void sort_words(Radix *radix, RecordItem *items, Size count)
     int shift = Max(0, pg_leftmost_one_pos64(high - low) + 1 - bits);
     int piles = (int)((high - low) >> shift) + 1;
     uint32 ends[(1 << RADIX_BITS) + 1];
-    RecordItem *spare = spare_for(radix, items);
+    RadixItem *spare = spare_for(radix, items);
 
     memset(ends, 0, sizeof(uint32) * (piles + 1));
     for (Size i = 0; i < count; i++)
@@ -96,7 +96,7 @@ static pg_noinline void sort_words(Radix *radix, RecordItem *items, Size count)
         ends[pile] += ends[pile - 1];
     for (Size i = 0; i < count; i++)
         spare[ends[(items[i].word - low) >> shift]++] = items[i];
-    memcpy(items, spare, sizeof(RecordItem) * count);
+    memcpy(items, spare, sizeof(RadixItem) * count);
     note_work(radix, count);
 
     for (Size pile = 0, first = 0; shift > 0 && first < count; first = ends[pile++]) {
@@ -107,13 +107,13 @@ static pg_noinline void sort_words(Radix *radix, RecordItem *items, Size count)
     }
 }
 
-static void insert_records(const RecordKey *key, RecordItem *items, Size count, int field)
+static void insert_records(const PackedKey *key, RadixItem *items, Size count, int field)
 {
     for (Size i = 1; i < count; i++) {
-        RecordItem item = items[i];
+        RadixItem item = items[i];
         Size place = i;
 
-        for (; place > 0 && record_compare(key, field, items[place - 1].record, item.record) > 0;
+        for (; place > 0 && packed_compare(key, field, items[place - 1].record, item.record) > 0;
              place--)
             items[place] = items[place - 1];
         items[place] = item;
@@ -121,9 +121,9 @@ static void insert_records(const RecordKey *key, RecordItem *items, Size count, 
 }
 
 /* Loads the field's values as the words. Moves NULLs to the end, and returns how many are not. */
-static Size load_values(Radix *radix, RecordItem *items, Size count, RecordField field)
+static Size load_values(Radix *radix, RadixItem *items, Size count, PackedField field)
 {
-    RecordItem *nulls = spare_for(radix, items);
+    RadixItem *nulls = spare_for(radix, items);
     Size kept = 0;
 
     for (Size i = 0; i < count; i++) {
@@ -133,12 +133,12 @@ static Size load_values(Radix *radix, RecordItem *items, Size count, RecordField
             __builtin_prefetch(items[i + PREFETCH_AHEAD].record);
             __builtin_prefetch(items[i + PREFETCH_AHEAD].record + field.offset);
         }
-        if (record_is_null(&field, record))
+        if (packed_is_null(&field, record))
             nulls[i - kept] = items[i];
         else
-            items[kept++] = (RecordItem){record_value(&field, record), record};
+            items[kept++] = (RadixItem){packed_value(&field, record), record};
     }
-    memcpy(items + kept, nulls, sizeof(RecordItem) * (count - kept));
+    memcpy(items + kept, nulls, sizeof(RadixItem) * (count - kept));
     note_work(radix, count);
     return kept;
 }
@@ -169,12 +169,12 @@ static int compare_ranked(const void *a, const void *b, void *column)
  * Numbers the values that differ in their bytes, noting each item's number in its spare place.
  * Returns how many there are, or 0 if more than `most`.
  */
-static uint32 number_values(Radix *radix, const RecordItem *items, Size count,
+static uint32 number_values(Radix *radix, const RadixItem *items, Size count,
                             const ZoneColumn *column, Ranked *distinct, uint32 most)
 {
     uint32 mask = pg_nextpower2_32(2 * most) - 1;
     uint32 *table = palloc0(sizeof(uint32) * (mask + 1));
-    RecordItem *spare = spare_for(radix, items);
+    RadixItem *spare = spare_for(radix, items);
     uint32 found = 0;
 
     for (Size i = 0; i < count; i++) {
@@ -200,14 +200,14 @@ static uint32 number_values(Radix *radix, const RecordItem *items, Size count,
 }
 
 /* Replaces the values by their ranks, unless too many are distinct. */
-static bool rank_values(Radix *radix, RecordItem *items, Size count, ZoneColumn *column)
+static bool rank_values(Radix *radix, RadixItem *items, Size count, ZoneColumn *column)
 {
     uint32 most = (uint32)Min(MOST_RANKS, count / ROWS_PER_RANK + 1);
     Ranked *distinct = palloc(sizeof(Ranked) * most);
     uint32 found = number_values(radix, items, count, column, distinct, most);
 
     if (found > 0) {
-        const RecordItem *spare = spare_for(radix, items);
+        const RadixItem *spare = spare_for(radix, items);
         uint32 *ranks = palloc(sizeof(uint32) * found);
         uint32 rank = 0;
 
@@ -224,7 +224,7 @@ static bool rank_values(Radix *radix, RecordItem *items, Size count, ZoneColumn 
     return found > 0;
 }
 
-static inline int compare_items(const RecordItem *a, const RecordItem *b, Radix *radix)
+static inline int compare_items(const RadixItem *a, const RadixItem *b, Radix *radix)
 {
     SortSupport support = radix->abbreviations[radix->field];
     int result = support->comparator(a->word, b->word, support);
@@ -232,12 +232,12 @@ static inline int compare_items(const RecordItem *a, const RecordItem *b, Radix 
     note_work(radix, 1);
     if (result != 0)
         return result;
-    return record_compare(radix->key, radix->field + (support->abbrev_converter == NULL), a->record,
+    return packed_compare(radix->key, radix->field + (support->abbrev_converter == NULL), a->record,
                           b->record);
 }
 
 #define ST_SORT quicksort_items
-#define ST_ELEMENT_TYPE RecordItem
+#define ST_ELEMENT_TYPE RadixItem
 #define ST_COMPARE(a, b, radix) compare_items(a, b, radix)
 #define ST_COMPARE_ARG_TYPE Radix
 #define ST_SCOPE static
@@ -245,7 +245,7 @@ static inline int compare_items(const RecordItem *a, const RecordItem *b, Radix 
 #include "lib/sort_template.h"
 
 /* Sorts on this field, by the type's abbreviated keys if it has them, and on all later ones. */
-static void sort_by_comparing(Radix *radix, RecordItem *items, Size count, int field)
+static void sort_by_comparing(Radix *radix, RadixItem *items, Size count, int field)
 {
     SortSupport support = radix->abbreviations[field];
 
@@ -268,7 +268,7 @@ static void sort_by_comparing(Radix *radix, RecordItem *items, Size count, int f
 }
 
 /* Sorts items whose words are the field's values. */
-static void sort_values(Radix *radix, RecordItem *items, Size count, int field, int depth)
+static void sort_values(Radix *radix, RadixItem *items, Size count, int field, int depth)
 {
     ZoneColumn *column = radix->key->columns[field];
     bool by_bytes = column->order == ZONE_BYTEWISE && depth < STRING_DEPTH;
@@ -300,7 +300,7 @@ static void sort_values(Radix *radix, RecordItem *items, Size count, int field, 
 }
 
 /* Sorts items that agree in the earlier fields, and in `depth` bytes of this one. */
-static void sort_field(Radix *radix, RecordItem *items, Size count, int field, int depth)
+static void sort_field(Radix *radix, RadixItem *items, Size count, int field, int depth)
 {
     if (field == radix->key->count)
         return;
@@ -317,7 +317,7 @@ static void sort_field(Radix *radix, RecordItem *items, Size count, int field, i
     sort_field(radix, items + values, count - values, field + 1, 0);
 }
 
-void radix_sort(const RecordKey *key, RecordItem *items, RecordItem *spare, Size count,
+void radix_sort(const PackedKey *key, RadixItem *items, RadixItem *spare, Size count,
                 void (*poll)(void))
 {
     Radix radix = {.key = key, .items = items, .spare = spare, .poll = poll};
@@ -336,14 +336,13 @@ void radix_check_interrupts(void)
     CHECK_FOR_INTERRUPTS();
 }
 
-void radix_sort_words(RecordItem *items, Size count)
+void radix_sort_words(RadixItem *items, Size count)
 {
     if (count == 0)
         return;
 
-    Radix radix = {.items = items,
-                   .spare = palloc(count * sizeof(RecordItem)),
-                   .poll = radix_check_interrupts};
+    Radix radix = {
+        .items = items, .spare = palloc(count * sizeof(RadixItem)), .poll = radix_check_interrupts};
 
     sort_words(&radix, items, count);
     pfree(radix.spare);

@@ -8,20 +8,20 @@
 
 #include "compute/sort/row_format.h"
 
-typedef struct RecordItem {
+typedef struct RadixItem {
     uint64 word; /* scratch: stands for the part of the key that is being sorted on */
     const char *record;
-} RecordItem;
+} RadixItem;
 
 /* `spare` is as long as `items`. Records with equal keys may end in any order. */
-extern void radix_sort(const RecordKey *key, RecordItem *items, RecordItem *spare, Size count,
+extern void radix_sort(const PackedKey *key, RadixItem *items, RadixItem *spare, Size count,
                        void (*poll)(void));
 
 /* The poll of a sort that has nothing else to do meanwhile. */
 extern void radix_check_interrupts(void);
 
 /* Sorts by the words alone, which it leaves as they are. It checks for interrupts. */
-extern void radix_sort_words(RecordItem *items, Size count);
+extern void radix_sort_words(RadixItem *items, Size count);
 
 /* Whether radix_word() orders a column's values. */
 static inline bool radix_has_words(const ZoneColumn *column)

@@ -15,12 +15,12 @@ typedef struct BatchField {
     DecimalBuffer *decimals; /* numerics */
 } BatchField;
 
-void record_format_finish(RecordFormat *format)
+void packed_format_finish(RowFormat *format)
 {
     uint32 size = sizeof(uint32) + (format->count + 7) / 8;
 
     for (int f = 0; f < format->count; f++) {
-        RecordField *field = &format->fields[f];
+        PackedField *field = &format->fields[f];
 
         field->width = value_by_reference(field->type) ? (int)sizeof(uint32) : field->type.length;
         field->null_bit = 8 * sizeof(uint32) + f;
@@ -34,9 +34,9 @@ void record_format_finish(RecordFormat *format)
     format->fixed_size = size;
 }
 
-RecordBatch *record_batch_create(const RecordFormat *format)
+PackedBatch *packed_batch_create(const RowFormat *format)
 {
-    RecordBatch *batch = palloc0(sizeof(RecordBatch));
+    PackedBatch *batch = palloc0(sizeof(PackedBatch));
 
     batch->format = format;
     batch->fields = palloc0(sizeof(BatchField) * format->count);
@@ -79,7 +79,7 @@ static void gather(BatchField *field, const Vector *vector, const uint16 *rows, 
 }
 
 /* Gives each by-reference value of a field its place at the end of its record so far. */
-static void measure(RecordBatch *batch, const RecordField *format, BatchField *field)
+static void measure(PackedBatch *batch, const PackedField *format, BatchField *field)
 {
     for (int i = 0; i < batch->rows; i++) {
         const char *value = DatumGetPointer(field->values[i]);
@@ -100,10 +100,10 @@ static void measure(RecordBatch *batch, const RecordField *format, BatchField *f
     }
 }
 
-void record_batch_fill(RecordBatch *batch, const Vector *const *vectors, const Selection *selection,
+void packed_batch_fill(PackedBatch *batch, const Vector *const *vectors, const Selection *selection,
                        int from)
 {
-    const RecordFormat *format = batch->format;
+    const RowFormat *format = batch->format;
     uint16 rows[RECORD_BATCH];
     int count = Min(RECORD_BATCH, selection->count - from);
 
@@ -150,7 +150,7 @@ static pg_attribute_always_inline void store_values(char *const *records, int fi
         memcpy(records[i] + offset, &values[i], width);
 }
 
-static void pack_field(const RecordField *format, const BatchField *field, char *const *records,
+static void pack_field(const PackedField *format, const BatchField *field, char *const *records,
                        int first, int end)
 {
     uint32 offset = format->offset;
@@ -177,7 +177,7 @@ static void pack_field(const RecordField *format, const BatchField *field, char 
     }
 }
 
-int record_batch_span(const RecordBatch *batch, int first, Size *length)
+int packed_batch_span(const PackedBatch *batch, int first, Size *length)
 {
     int end = first + 1;
 
@@ -187,7 +187,7 @@ int record_batch_span(const RecordBatch *batch, int first, Size *length)
     return end;
 }
 
-void record_batch_pack(const RecordBatch *batch, int first, int end, char *dest)
+void packed_batch_pack(const PackedBatch *batch, int first, int end, char *dest)
 {
     char *records[RECORD_BATCH];
     Size used = 0;
@@ -209,18 +209,18 @@ static pg_attribute_always_inline void load_values(const char *base, const Size 
                                                    Datum *restrict values, int width)
 {
     for (int i = 0; i < count; i++)
-        values[i] = (Datum)record_load(base + offsets[i], width);
+        values[i] = (Datum)packed_load(base + offsets[i], width);
 }
 
-static void unpack_field(RecordField field, const char *base, const Size *offsets, int count,
+static void unpack_field(PackedField field, const char *base, const Size *offsets, int count,
                          Datum *restrict values, bool *restrict nulls)
 {
     for (int i = 0; i < count; i++)
-        nulls[i] = record_is_null(&field, base + offsets[i]);
+        nulls[i] = packed_is_null(&field, base + offsets[i]);
 
     if (value_by_reference(field.type))
         for (int i = 0; i < count; i++)
-            values[i] = record_value(&field, base + offsets[i]);
+            values[i] = packed_value(&field, base + offsets[i]);
     else if (field.width == 8)
         load_values(base + field.offset, offsets, count, values, 8);
     else if (field.width == 4)
@@ -229,7 +229,7 @@ static void unpack_field(RecordField field, const char *base, const Size *offset
         load_values(base + field.offset, offsets, count, values, field.width);
 }
 
-void record_unpack(const RecordFormat *format, const char *base, const Size *offsets, int count,
+void packed_unpack(const RowFormat *format, const char *base, const Size *offsets, int count,
                    Datum *const *values, bool *const *nulls)
 {
     for (int first = 0; first < count; first += RECORD_BATCH)

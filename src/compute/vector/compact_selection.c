@@ -5,7 +5,7 @@
 
 #include "compute/vector/compact_selection.h"
 
-bool squeeze_plan(Squeeze *squeeze, Rows *rows)
+bool compaction_plan(Compaction *squeeze, Rows *rows)
 {
     int most = rows->count / SQUEEZE_STRETCH_ROWS * 2;
     int count = 0;
@@ -31,7 +31,7 @@ bool squeeze_plan(Squeeze *squeeze, Rows *rows)
     return true;
 }
 
-Selection squeeze_origins(const Squeeze *squeeze, const Selection *squeezed, uint16 *buffer)
+Selection compaction_origins(const Compaction *squeeze, const Selection *squeezed, uint16 *buffer)
 {
     if (squeezed == NULL || squeezed->count == squeeze->rows.count)
         return squeeze->rows;
@@ -40,7 +40,8 @@ Selection squeeze_origins(const Squeeze *squeeze, const Selection *squeezed, uin
     return (Selection){squeezed->count, buffer};
 }
 
-static const void *copy_stretches(const Squeeze *squeeze, const void *from, size_t width, void *to)
+static const void *copy_stretches(const Compaction *squeeze, const void *from, size_t width,
+                                  void *to)
 {
     char *next = to;
 
@@ -53,7 +54,7 @@ static const void *copy_stretches(const Squeeze *squeeze, const void *from, size
     return to;
 }
 
-void squeeze_vector(const Squeeze *squeeze, const Vector *vector, SqueezedVector *out)
+void compaction_vector(const Compaction *squeeze, const Vector *vector, CompactedVector *out)
 {
     out->vector = *vector;
     out->vector.rows = squeeze->rows.count;

@@ -10,27 +10,29 @@
 /* Stretches must be this long on average. */
 #define SQUEEZE_STRETCH_ROWS 32
 
-typedef struct Squeeze {
+typedef struct Compaction {
     Selection rows; /* row i of a squeezed vector is the i-th of these */
     int edge_count;
     uint16 edges[2 * VECTOR_ROWS / SQUEEZE_STRETCH_ROWS]; /* where each stretch starts and ends */
-} Squeeze;
+} Compaction;
 
-typedef struct SqueezedVector {
+typedef struct CompactedVector {
     Vector vector;
     union {
         Datum values[VECTOR_ROWS];
         uint32 codes[VECTOR_ROWS];
     };
     bool nulls[VECTOR_ROWS];
-} SqueezedVector;
+} CompactedVector;
 
 /* False if there are no gaps, or too many. The rows must outlast the squeeze. */
-extern bool squeeze_plan(Squeeze *squeeze, Rows *rows);
+extern bool compaction_plan(Compaction *squeeze, Rows *rows);
 
 /* The rows that some squeezed ones stand for; all of them for NULL. It may use the buffer. */
-extern Selection squeeze_origins(const Squeeze *squeeze, const Selection *squeezed, uint16 *buffer);
+extern Selection compaction_origins(const Compaction *squeeze, const Selection *squeezed,
+                                    uint16 *buffer);
 
-extern void squeeze_vector(const Squeeze *squeeze, const Vector *vector, SqueezedVector *out);
+extern void compaction_vector(const Compaction *squeeze, const Vector *vector,
+                              CompactedVector *out);
 
 #endif

@@ -34,22 +34,22 @@ typedef struct CodeCache {
     bool expects_all; /* most entries of the last dictionary were asked for */
 } CodeCache;
 
-struct Grouper {
-    Groups *groups;
-    DirectMap *map;
+struct GroupLookup {
+    GroupTable *groups;
+    PerfectHash *map;
     CodeCache *caches;
     uint64 **words; /* for each key and for the NULL bits; by place in a selection */
-    Placement placement;
+    RowGroups placement;
 };
 
-Grouper *grouper_create(Groups *groups)
+GroupLookup *group_lookup_create(GroupTable *groups)
 {
-    Grouper *grouper = palloc(sizeof(Grouper));
+    GroupLookup *grouper = palloc(sizeof(GroupLookup));
 
     grouper->groups = groups;
     if (groups->key_count == 0)
         return grouper;
-    grouper->map = direct_map_create(groups);
+    grouper->map = perfect_hash_create(groups);
     grouper->caches = palloc0(groups->key_count * sizeof(CodeCache));
     grouper->words = palloc((groups->key_count + 1) * sizeof(uint64 *));
     for (int k = 0; k <= groups->key_count; k++)
@@ -59,7 +59,7 @@ Grouper *grouper_create(Groups *groups)
 
 /* Pooled keys. Numbers are indexed by row. */
 
-static CodeCache *code_cache(Grouper *grouper, int k, const Dictionary *dictionary)
+static CodeCache *code_cache(GroupLookup *grouper, int k, const Dictionary *dictionary)
 {
     CodeCache *cache = &grouper->caches[k];
 
@@ -87,17 +87,18 @@ static CodeCache *code_cache(Grouper *grouper, int k, const Dictionary *dictiona
  * order is then read nearly in sequence too, where the order of rows would miss the cache each
  * time.
  */
-static void fill_whole_cache(Pool *pool, Dictionary *dictionary, bool add, uint32 *cache)
+static void fill_whole_cache(Interner *pool, Dictionary *dictionary, bool add, uint32 *cache)
 {
     for (uint32 first = 0; first < dictionary->count; first += VECTOR_ROWS) {
         CHECK_FOR_INTERRUPTS();
-        pool_lookup(pool, dictionary_block(dictionary, first),
-                    Min(VECTOR_ROWS, dictionary->count - first), add, cache + first);
+        interner_lookup(pool, dictionary_block(dictionary, first),
+                        Min(VECTOR_ROWS, dictionary->count - first), add, cache + first);
     }
 }
 
 /* Looks up the entries that these rows are the first to use. */
-static void fill_code_cache(Pool *pool, const Vector *key, Selection rows, bool add, uint32 *cache)
+static void fill_code_cache(Interner *pool, const Vector *key, Selection rows, bool add,
+                            uint32 *cache)
 {
     uint32 codes[VECTOR_ROWS];
     Datum values[VECTOR_ROWS];
@@ -115,7 +116,7 @@ static void fill_code_cache(Pool *pool, const Vector *key, Selection rows, bool 
         cache[code] = Min(known, CODE_PENDING);
     }
     dictionary_gather(key->dictionary, codes, count, values);
-    pool_lookup(pool, values, count, add, numbers);
+    interner_lookup(pool, values, count, add, numbers);
     for (int i = 0; i < count; i++)
         cache[codes[i]] = numbers[i];
 }
@@ -133,7 +134,8 @@ static bool translate_codes(const uint32 *codes, Selection rows, const uint32 *c
     return seen != GROUP_UNKNOWN;
 }
 
-static void number_values(Pool *pool, const Vector *key, Selection rows, bool add, uint32 *numbers)
+static void number_values(Interner *pool, const Vector *key, Selection rows, bool add,
+                          uint32 *numbers)
 {
     int count = key->form == VECTOR_CONSTANT ? 1 : rows.count;
     DecimalBuffer decimals[VECTOR_ROWS];
@@ -142,20 +144,20 @@ static void number_values(Pool *pool, const Vector *key, Selection rows, bool ad
 
     for (int i = 0; i < count; i++)
         values[i] = vector_datum(key, selection_row(&rows, i), &decimals[i]);
-    pool_lookup(pool, values, count, add, found);
+    interner_lookup(pool, values, count, add, found);
     for (int i = 0; i < rows.count; i++)
         numbers[selection_row(&rows, i)] = found[Min(i, count - 1)];
 }
 
-static void number_pooled_key(Grouper *grouper, int k, const Vector *key, Selection rows, bool add,
-                              uint32 *numbers)
+static void number_pooled_key(GroupLookup *grouper, int k, const Vector *key, Selection rows,
+                              bool add, uint32 *numbers)
 {
-    Pool *pool = grouper->groups->pools[k];
+    Interner *pool = grouper->groups->pools[k];
     uint16 buffer[VECTOR_ROWS];
     Selection present = nulls_select(key, rows, false, buffer);
 
     if (present.count < rows.count) {
-        uint32 null_number = pool_lookup_null(pool, add);
+        uint32 null_number = interner_lookup_null(pool, add);
 
         for (int i = 0; i < rows.count; i++)
             numbers[selection_row(&rows, i)] = null_number;
@@ -226,13 +228,13 @@ static bool note_nulls(int k, const bool *nulls, Selection rows, uint64 *words, 
     return any != 0;
 }
 
-static void place_by_hash(Grouper *grouper, const Vector *const *keys, Selection rows,
-                          GroupsMode mode)
+static void place_by_hash(GroupLookup *grouper, const Vector *const *keys, Selection rows,
+                          GroupTableMode mode)
 {
-    Groups *groups = grouper->groups;
+    GroupTable *groups = grouper->groups;
     uint32 *numbers = grouper->placement.row_groups;
     uint64 *null_bits = grouper->words[groups->key_count];
-    const uint64 *words[GROUPS_MAX_KEYS + 1];
+    const uint64 *words[GROUP_MAX_KEYS + 1];
     uint32 found[VECTOR_ROWS];
     bool any_null = false;
 
@@ -254,12 +256,13 @@ static void place_by_hash(Grouper *grouper, const Vector *const *keys, Selection
         }
     }
     words[groups->key_count] = any_null ? null_bits : NULL;
-    groups_lookup(groups, words, rows.count, mode, rows.rows ? found : numbers);
+    group_table_lookup(groups, words, rows.count, mode, rows.rows ? found : numbers);
     for (int i = 0; rows.rows && i < rows.count; i++)
         numbers[rows.rows[i]] = found[i];
 }
 
-static void place_rows(Grouper *grouper, const Vector *const *keys, Selection rows, GroupsMode mode)
+static void place_rows(GroupLookup *grouper, const Vector *const *keys, Selection rows,
+                       GroupTableMode mode)
 {
     uint32 *numbers = grouper->placement.row_groups;
 
@@ -267,10 +270,10 @@ static void place_rows(Grouper *grouper, const Vector *const *keys, Selection ro
         place_by_hash(grouper, keys, rows, mode);
         return;
     }
-    rows = direct_map_lookup(grouper->map, keys, rows, numbers);
+    rows = perfect_hash_lookup(grouper->map, keys, rows, numbers);
     if (rows.count > 0) {
         place_by_hash(grouper, keys, rows, mode);
-        direct_map_learn(grouper->map, rows, numbers);
+        perfect_hash_learn(grouper->map, rows, numbers);
     }
 }
 
@@ -343,7 +346,7 @@ static int find_runs(const Vector *const *keys, int key_count, Selection rows, u
     int limit = rows.count / MIN_RUN_ROWS;
     int count = 0;
 
-    StaticAssertStmt(VECTOR_ROWS / MIN_RUN_ROWS <= PLACEMENT_MAX_RUNS, "runs must fit");
+    StaticAssertStmt(VECTOR_ROWS / MIN_RUN_ROWS <= ROW_GROUPS_MAX_RUNS, "runs must fit");
     memset(edges, 0, compared.count);
     edges[0] = 1;
     for (int k = 0; k < key_count; k++)
@@ -362,13 +365,13 @@ static int find_runs(const Vector *const *keys, int key_count, Selection rows, u
     return count;
 }
 
-Placement *grouper_place(Grouper *grouper, const Vector *const *keys, Selection rows,
-                         GroupsMode mode)
+RowGroups *group_lookup_place(GroupLookup *grouper, const Vector *const *keys, Selection rows,
+                              GroupTableMode mode)
 {
-    Groups *groups = grouper->groups;
-    Placement *placement = &grouper->placement;
+    GroupTable *groups = grouper->groups;
+    RowGroups *placement = &grouper->placement;
     uint32 known_groups = groups->count;
-    uint16 heads[PLACEMENT_MAX_RUNS];
+    uint16 heads[ROW_GROUPS_MAX_RUNS];
     int runs = 0;
 
     if (groups->key_count == 0) {
@@ -377,7 +380,7 @@ Placement *grouper_place(Grouper *grouper, const Vector *const *keys, Selection 
         runs = 1;
         placement->run_groups[0] = 0;
         if (groups->count == 0)
-            groups_lookup(groups, &no_keys, 1, mode, placement->run_groups);
+            group_table_lookup(groups, &no_keys, 1, mode, placement->run_groups);
     } else {
         if (runs_are_likely(keys, groups->key_count, rows))
             runs = find_runs(keys, groups->key_count, rows, heads);
@@ -394,7 +397,7 @@ Placement *grouper_place(Grouper *grouper, const Vector *const *keys, Selection 
     return placement;
 }
 
-const uint32 *placement_groups(Placement *placement)
+const uint32 *row_groups_expand(RowGroups *placement)
 {
     int row = 0;
 

@@ -4,32 +4,32 @@
 
 #include "compute/vector/group_table.h"
 
-#define PLACEMENT_MAX_RUNS 128
+#define ROW_GROUPS_MAX_RUNS 128
 
 /* Where some rows belong: as runs of rows in one group where those are long, else row by row. */
-typedef struct Placement {
+typedef struct RowGroups {
     Selection rows;
     bool made_groups;
-    int run_count;                       /* 0 when there are no runs */
-    uint16 run_ends[PLACEMENT_MAX_RUNS]; /* the row before which each ends */
-    uint32 run_groups[PLACEMENT_MAX_RUNS];
+    int run_count;                        /* 0 when there are no runs */
+    uint16 run_ends[ROW_GROUPS_MAX_RUNS]; /* the row before which each ends */
+    uint32 run_groups[ROW_GROUPS_MAX_RUNS];
     bool has_row_groups;
-    uint32 row_groups[VECTOR_ROWS]; /* read it through placement_groups() */
-} Placement;
+    uint32 row_groups[VECTOR_ROWS]; /* read it through row_groups_expand() */
+} RowGroups;
 
-typedef struct Grouper Grouper;
+typedef struct GroupLookup GroupLookup;
 
 /* In the current memory context. Once it has been used to find, it cannot add. */
-extern Grouper *grouper_create(Groups *groups);
+extern GroupLookup *group_lookup_create(GroupTable *groups);
 
 /*
  * Places at least one row. The result lasts until the next call. Garbage may be left in the
  * current memory context.
  */
-extern Placement *grouper_place(Grouper *grouper, const Vector *const *keys, Selection rows,
-                                GroupsMode mode);
+extern RowGroups *group_lookup_place(GroupLookup *grouper, const Vector *const *keys,
+                                     Selection rows, GroupTableMode mode);
 
 /* The group of each placed row, indexed by row. */
-extern const uint32 *placement_groups(Placement *placement);
+extern const uint32 *row_groups_expand(RowGroups *placement);
 
 #endif

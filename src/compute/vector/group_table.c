@@ -11,19 +11,19 @@
 
 static const uint64 no_nulls[VECTOR_ROWS];
 
-static inline bool has_lone_pooled_key(const Groups *groups)
+static inline bool has_lone_pooled_key(const GroupTable *groups)
 {
     return groups->key_count == 1 && groups->pools[0] != NULL;
 }
 
-Groups *groups_create(KeyType *key_types, int key_count)
+GroupTable *group_table_create(KeyType *key_types, int key_count)
 {
-    Groups *groups = palloc0(sizeof(Groups));
+    GroupTable *groups = palloc0(sizeof(GroupTable));
 
-    Assert(key_count <= GROUPS_MAX_KEYS);
+    Assert(key_count <= GROUP_MAX_KEYS);
     groups->key_count = key_count;
     groups->key_types = key_types;
-    groups->pools = palloc0(key_count * sizeof(Pool *));
+    groups->pools = palloc0(key_count * sizeof(Interner *));
     groups->column_count = key_count + 1;
     groups->columns = palloc0(groups->column_count * sizeof(WordColumn));
     groups->capacity = INITIAL_CAPACITY;
@@ -31,15 +31,15 @@ Groups *groups_create(KeyType *key_types, int key_count)
     groups->values = AllocSetContextCreate(CurrentMemoryContext, "append_delta group values",
                                            ALLOCSET_SMALL_MINSIZE, ALLOCSET_SMALL_INITSIZE, 65536);
     for (int k = 0; k < key_count; k++) {
-        groups_allocate_column(groups, k);
+        group_table_allocate_column(groups, k);
         if (key_is_pooled(&key_types[k]))
-            groups->pools[k] = pool_create(&key_types[k]);
+            groups->pools[k] = interner_create(&key_types[k]);
     }
-    groups_reset(groups, 0);
+    group_table_reset(groups, 0);
     return groups;
 }
 
-int groups_add_column(Groups *groups, uint64 initial, int16 reference_length)
+int group_table_add_column(GroupTable *groups, uint64 initial, int16 reference_length)
 {
     groups->columns = repalloc(groups->columns, (groups->column_count + 1) * sizeof(WordColumn));
     groups->columns[groups->column_count] =
@@ -47,7 +47,7 @@ int groups_add_column(Groups *groups, uint64 initial, int16 reference_length)
     return groups->column_count++;
 }
 
-void groups_reset(Groups *groups, uint32 expected)
+void group_table_reset(GroupTable *groups, uint32 expected)
 {
     groups->count = 0;
     groups->resets++;
@@ -56,7 +56,7 @@ void groups_reset(Groups *groups, uint32 expected)
     hash_index_clear(&groups->index, has_lone_pooled_key(groups) ? 0 : expected, groups->context);
     for (int k = 0; k < groups->key_count; k++) {
         if (groups->pools[k])
-            pool_reset(groups->pools[k]);
+            interner_reset(groups->pools[k]);
     }
 }
 
@@ -69,7 +69,7 @@ static void initialize_words(const WordColumn *column, uint32 from, uint32 to)
         words[group] = initial;
 }
 
-uint64 *groups_allocate_column(Groups *groups, int column)
+uint64 *group_table_allocate_column(GroupTable *groups, int column)
 {
     WordColumn *stored = &groups->columns[column];
 
@@ -78,7 +78,7 @@ uint64 *groups_allocate_column(Groups *groups, int column)
     return stored->words;
 }
 
-static void reserve_columns(Groups *groups, uint32 needed)
+static void reserve_columns(GroupTable *groups, uint32 needed)
 {
     if (needed <= groups->capacity)
         return;
@@ -95,7 +95,7 @@ static void reserve_columns(Groups *groups, uint32 needed)
  * Whether any key was ever NULL makes no difference to a hash. Given the pools, nor does the
  * order in which they met their values.
  */
-static void hash_keys(int key_count, const uint64 *const *keys, Pool *const *pools, int count,
+static void hash_keys(int key_count, const uint64 *const *keys, Interner *const *pools, int count,
                       uint64 *restrict hashes)
 {
     const uint64 *nulls = keys[key_count];
@@ -112,22 +112,22 @@ static void hash_keys(int key_count, const uint64 *const *keys, Pool *const *poo
     }
 }
 
-static void hash_stored_keys(const Groups *groups, Pool *const *pools, uint32 first, int count,
-                             uint64 *hashes)
+static void hash_stored_keys(const GroupTable *groups, Interner *const *pools, uint32 first,
+                             int count, uint64 *hashes)
 {
-    const uint64 *keys[GROUPS_MAX_KEYS + 1] = {0};
+    const uint64 *keys[GROUP_MAX_KEYS + 1] = {0};
 
     for (int k = 0; k <= groups->key_count; k++)
         keys[k] = groups->columns[k].words ? groups->columns[k].words + first : NULL;
     hash_keys(groups->key_count, keys, pools, count, hashes);
 }
 
-void groups_hash(const Groups *groups, uint32 first, int count, uint64 *hashes)
+void group_table_hash(const GroupTable *groups, uint32 first, int count, uint64 *hashes)
 {
     hash_stored_keys(groups, groups->pools, first, count, hashes);
 }
 
-static void reserve_index(Groups *groups, uint32 needed)
+static void reserve_index(GroupTable *groups, uint32 needed)
 {
     uint64 hashes[VECTOR_ROWS];
 
@@ -144,7 +144,7 @@ static void reserve_index(Groups *groups, uint32 needed)
 }
 
 /* Counts in the groups whose keys have just been stored. */
-static void admit_groups(Groups *groups, uint32 new_count)
+static void admit_groups(GroupTable *groups, uint32 new_count)
 {
     for (int c = groups->key_count + 1; c < groups->column_count; c++) {
         if (groups->columns[c].words)
@@ -157,8 +157,8 @@ static void admit_groups(Groups *groups, uint32 new_count)
 typedef struct Search {
     int width;
     int count;
-    const uint64 *keys[GROUPS_MAX_KEYS + 1];
-    uint64 *stored[GROUPS_MAX_KEYS + 1];
+    const uint64 *keys[GROUP_MAX_KEYS + 1];
+    uint64 *stored[GROUP_MAX_KEYS + 1];
     uint64 hashes[VECTOR_ROWS + 2 * PREFETCH_DISTANCE];
 } Search;
 
@@ -183,7 +183,7 @@ static pg_attribute_always_inline void prefetch_ahead(const Search *search, int 
 }
 
 /* Returns the new number of groups. */
-static pg_attribute_always_inline uint32 search_index(const Groups *groups,
+static pg_attribute_always_inline uint32 search_index(const GroupTable *groups,
                                                       const Search *restrict search, int width,
                                                       bool add, uint32 *restrict numbers)
 {
@@ -216,7 +216,8 @@ static pg_attribute_always_inline uint32 search_index(const Groups *groups,
     return group_count;
 }
 
-static uint32 search_by_width(const Groups *groups, const Search *search, bool add, uint32 *numbers)
+static uint32 search_by_width(const GroupTable *groups, const Search *search, bool add,
+                              uint32 *numbers)
 {
     switch (search->width) {
     case 1:
@@ -230,7 +231,7 @@ static uint32 search_by_width(const Groups *groups, const Search *search, bool a
     }
 }
 
-static uint32 append_keys(const Groups *groups, const Search *search, uint32 *numbers)
+static uint32 append_keys(const GroupTable *groups, const Search *search, uint32 *numbers)
 {
     uint32 first = groups->count;
     int count = search->count;
@@ -242,7 +243,7 @@ static uint32 append_keys(const Groups *groups, const Search *search, uint32 *nu
     return first + count;
 }
 
-static void cover_numbers(Groups *groups)
+static void cover_numbers(GroupTable *groups)
 {
     uint32 count = groups->pools[0]->count;
 
@@ -258,7 +259,7 @@ static void cover_numbers(Groups *groups)
         groups->by_number[groups->numbers_known++] = HASH_ABSENT;
 }
 
-static uint32 search_numbers(Groups *groups, const uint64 *words, int count, bool add,
+static uint32 search_numbers(GroupTable *groups, const uint64 *words, int count, bool add,
                              uint32 *restrict numbers)
 {
     uint64 *stored = groups->columns[0].words;
@@ -282,14 +283,14 @@ static uint32 search_numbers(Groups *groups, const uint64 *words, int count, boo
     return group_count;
 }
 
-void groups_lookup(Groups *groups, const uint64 *const *keys, int count, GroupsMode mode,
-                   uint32 *numbers)
+void group_table_lookup(GroupTable *groups, const uint64 *const *keys, int count,
+                        GroupTableMode mode, uint32 *numbers)
 {
     int null_column = groups->key_count;
     Search search;
 
     if (keys[null_column])
-        groups_words(groups, null_column);
+        group_table_words(groups, null_column);
     if (mode != GROUPS_FIND)
         reserve_columns(groups, groups->count + count);
     if (has_lone_pooled_key(groups)) {
@@ -313,7 +314,7 @@ void groups_lookup(Groups *groups, const uint64 *const *keys, int count, GroupsM
     admit_groups(groups, search_by_width(groups, &search, mode == GROUPS_ADD, numbers));
 }
 
-Size groups_bytes(const Groups *groups)
+Size group_table_bytes(const GroupTable *groups)
 {
     Size bytes = (groups->index.mask + groups->numbers_known) * sizeof(uint32) +
                  MemoryContextMemAllocated(groups->values, 0);
@@ -322,35 +323,35 @@ Size groups_bytes(const Groups *groups)
         if (groups->columns[c].words)
             bytes += groups->count * sizeof(uint64);
         if (c < groups->key_count && groups->pools[c])
-            bytes += pool_bytes(groups->pools[c]);
+            bytes += interner_bytes(groups->pools[c]);
     }
     return bytes;
 }
 
-Datum groups_key(const Groups *groups, int key, uint32 group, bool *is_null)
+Datum group_table_key(const GroupTable *groups, int key, uint32 group, bool *is_null)
 {
     uint64 word = groups->columns[key].words[group];
-    const Pool *pool = groups->pools[key];
+    const Interner *pool = groups->pools[key];
 
     if (pool) {
         *is_null = word == pool->null_number;
         return pool->values[word];
     }
-    *is_null = (groups_word(groups, groups->key_count, group) >> key & 1) != 0;
+    *is_null = (group_table_word(groups, groups->key_count, group) >> key & 1) != 0;
     return (Datum)word;
 }
 
-const Vector *groups_key_column(const Groups *groups, int k, uint32 first, int count,
-                                KeyColumn *column)
+const Vector *group_table_key_column(const GroupTable *groups, int k, uint32 first, int count,
+                                     KeyColumn *column)
 {
     const uint64 *words = groups->columns[k].words + first;
     const uint64 *null_bits = groups->columns[groups->key_count].words;
-    const Pool *pool = groups->pools[k];
+    const Interner *pool = groups->pools[k];
 
     column->vector = (Vector){.form = VECTOR_FLAT, .rows = count, .values = (const Datum *)words};
     if (pool) {
         if (first == 0)
-            pool_dictionary(pool, &column->dictionary);
+            interner_dictionary(pool, &column->dictionary);
         for (int i = 0; i < count; i++)
             column->codes[i] = (uint32)words[i];
         column->vector.form = VECTOR_DICTIONARY;
@@ -359,7 +360,7 @@ const Vector *groups_key_column(const Groups *groups, int k, uint32 first, int c
     }
     if (pool ? pool->null_number != HASH_ABSENT : null_bits != NULL) {
         for (int i = 0; i < count; i++)
-            groups_key(groups, k, first + i, &column->nulls[i]);
+            group_table_key(groups, k, first + i, &column->nulls[i]);
         column->vector.nulls = column->nulls;
     }
     return &column->vector;

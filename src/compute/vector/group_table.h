@@ -10,7 +10,7 @@
 
 #include "compute/vector/value_interner.h"
 
-#define GROUPS_MAX_KEYS 63
+#define GROUP_MAX_KEYS 63
 
 typedef struct WordColumn {
     uint64 *words; /* NULL until first written: many, such as carries, never are */
@@ -18,10 +18,10 @@ typedef struct WordColumn {
     int16 reference_length; /* if not 0, words are 0 or point at values of this typlen */
 } WordColumn;
 
-typedef struct Groups {
+typedef struct GroupTable {
     int key_count;
     KeyType *key_types;
-    Pool **pools; /* NULL for a key that is not pooled */
+    Interner **pools; /* NULL for a key that is not pooled */
     int column_count;
     WordColumn *columns;
     uint32 count;
@@ -35,35 +35,35 @@ typedef struct Groups {
     uint32 numbers_known;
     uint32 numbers_allocated;
     MemoryContext context;
-} Groups;
+} GroupTable;
 
-typedef enum GroupsMode {
+typedef enum GroupTableMode {
     GROUPS_ADD,   /* find the key's group, or make it */
     GROUPS_FIND,  /* find it, or give HASH_ABSENT */
     GROUPS_APPEND /* make a group without looking; nothing can be found again until a reset */
-} GroupsMode;
+} GroupTableMode;
 
 /* In the current memory context. The types must outlive the table. */
-extern Groups *groups_create(KeyType *key_types, int key_count);
+extern GroupTable *group_table_create(KeyType *key_types, int key_count);
 
 /* Returns the new column's number. Columns are added before any group is. */
-extern int groups_add_column(Groups *groups, uint64 initial, int16 reference_length);
+extern int group_table_add_column(GroupTable *groups, uint64 initial, int16 reference_length);
 
 /* Empties the table and its pools, and prepares for about so many groups. */
-extern void groups_reset(Groups *groups, uint32 expected);
+extern void group_table_reset(GroupTable *groups, uint32 expected);
 
 /*
  * The groups of up to VECTOR_ROWS keys. keys[k][i] is a word of the i-th, and keys[key_count] has
  * the bits for NULLs, or is NULL if there are none.
  */
-extern void groups_lookup(Groups *groups, const uint64 *const *keys, int count, GroupsMode mode,
-                          uint32 *numbers);
+extern void group_table_lookup(GroupTable *groups, const uint64 *const *keys, int count,
+                               GroupTableMode mode, uint32 *numbers);
 
 /* Of consecutive groups; the same in every process. */
-extern void groups_hash(const Groups *groups, uint32 first, int count, uint64 *hashes);
+extern void group_table_hash(const GroupTable *groups, uint32 first, int count, uint64 *hashes);
 
-extern Size groups_bytes(const Groups *groups);
-extern Datum groups_key(const Groups *groups, int key, uint32 group, bool *is_null);
+extern Size group_table_bytes(const GroupTable *groups);
+extern Datum group_table_key(const GroupTable *groups, int key, uint32 group, bool *is_null);
 
 /* Room for a key of some groups, seen as a vector. */
 typedef struct KeyColumn {
@@ -74,20 +74,20 @@ typedef struct KeyColumn {
 } KeyColumn;
 
 /* Of consecutive groups. A column must be used for a table's groups from the first on. */
-extern const Vector *groups_key_column(const Groups *groups, int k, uint32 first, int count,
-                                       KeyColumn *column);
+extern const Vector *group_table_key_column(const GroupTable *groups, int k, uint32 first,
+                                            int count, KeyColumn *column);
 
-extern uint64 *groups_allocate_column(Groups *groups, int column);
+extern uint64 *group_table_allocate_column(GroupTable *groups, int column);
 
 /* A column for writing. It moves when groups are added. */
-static inline uint64 *groups_words(Groups *groups, int column)
+static inline uint64 *group_table_words(GroupTable *groups, int column)
 {
     uint64 *words = groups->columns[column].words;
 
-    return likely(words != NULL) ? words : groups_allocate_column(groups, column);
+    return likely(words != NULL) ? words : group_table_allocate_column(groups, column);
 }
 
-static inline uint64 groups_word(const Groups *groups, int column, uint32 group)
+static inline uint64 group_table_word(const GroupTable *groups, int column, uint32 group)
 {
     const WordColumn *stored = &groups->columns[column];
 

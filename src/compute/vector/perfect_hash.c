@@ -27,10 +27,10 @@ typedef struct Axis {
     int64 high;
 } Axis;
 
-struct DirectMap {
-    Groups *groups;
+struct PerfectHash {
+    GroupTable *groups;
     Axis *axes;
-    uint32 constants[GROUPS_MAX_KEYS];
+    uint32 constants[GROUP_MAX_KEYS];
     bool laid_out;
     bool in_use; /* by the last lookup */
     uint64 resets;
@@ -42,11 +42,11 @@ struct DirectMap {
     uint16 unknown_rows[VECTOR_ROWS];
 };
 
-DirectMap *direct_map_create(Groups *groups)
+PerfectHash *perfect_hash_create(GroupTable *groups)
 {
-    DirectMap *map = palloc(sizeof(DirectMap));
+    PerfectHash *map = palloc(sizeof(PerfectHash));
 
-    memset(map, 0, offsetof(DirectMap, row_cells));
+    memset(map, 0, offsetof(PerfectHash, row_cells));
     map->groups = groups;
     map->axes = palloc0(groups->key_count * sizeof(Axis));
     map->credit = INITIAL_CREDIT;
@@ -91,9 +91,9 @@ CPU_KERNEL(static, void, measure_range, (const Vector *key, Selection rows, Axis
 }
 
 /* The least axis that serves a vector, near enough; false if none can. */
-static bool needed_axis(DirectMap *map, int k, const Vector *key, Selection rows, Axis *axis)
+static bool needed_axis(PerfectHash *map, int k, const Vector *key, Selection rows, Axis *axis)
 {
-    Pool *pool = map->groups->pools[k];
+    Interner *pool = map->groups->pools[k];
     uint32 number;
 
     *axis = (Axis){.form = key->form};
@@ -105,7 +105,7 @@ static bool needed_axis(DirectMap *map, int k, const Vector *key, Selection rows
     if (key->form == VECTOR_CONSTANT && pool) {
         if (key->nulls)
             return false;
-        pool_lookup(pool, key->values, 1, false, &number);
+        interner_lookup(pool, key->values, 1, false, &number);
         axis->low = axis->high = number;
         return number != HASH_ABSENT;
     }
@@ -155,10 +155,10 @@ static Axis widen_axis(const Axis *old, const Axis *needed)
     return wide;
 }
 
-static bool lay_out(DirectMap *map, const Axis *needed)
+static bool lay_out(PerfectHash *map, const Axis *needed)
 {
     int count = map->groups->key_count;
-    Axis wide[GROUPS_MAX_KEYS];
+    Axis wide[GROUP_MAX_KEYS];
 
     for (int k = 0; k < count; k++)
         wide[k] = map->laid_out ? widen_axis(&map->axes[k], &needed[k]) : needed[k];
@@ -181,9 +181,9 @@ static bool lay_out(DirectMap *map, const Axis *needed)
     return true;
 }
 
-static bool prepare(DirectMap *map, const Vector *const *keys, Selection rows)
+static bool prepare(PerfectHash *map, const Vector *const *keys, Selection rows)
 {
-    Axis needed[GROUPS_MAX_KEYS];
+    Axis needed[GROUP_MAX_KEYS];
 
     if (map->resets != map->groups->resets) {
         map->resets = map->groups->resets;
@@ -239,7 +239,7 @@ CPU_KERNEL(static, void, add_axis,
 }
 
 /* The cell of each row, indexed by row. Those of rows in between mean nothing. */
-static const uint32 *find_cells(DirectMap *map, const Vector *const *keys, Selection rows)
+static const uint32 *find_cells(PerfectHash *map, const Vector *const *keys, Selection rows)
 {
     int end = selection_end(&rows);
 
@@ -254,8 +254,8 @@ static const uint32 *find_cells(DirectMap *map, const Vector *const *keys, Selec
     return map->row_cells;
 }
 
-Selection direct_map_lookup(DirectMap *map, const Vector *const *keys, Selection rows,
-                            uint32 *numbers)
+Selection perfect_hash_lookup(PerfectHash *map, const Vector *const *keys, Selection rows,
+                              uint32 *numbers)
 {
     uint32 seen = 0;
     int unknown = 0;
@@ -286,7 +286,7 @@ Selection direct_map_lookup(DirectMap *map, const Vector *const *keys, Selection
     return (Selection){unknown, map->unknown_rows};
 }
 
-void direct_map_learn(DirectMap *map, Selection rows, const uint32 *numbers)
+void perfect_hash_learn(PerfectHash *map, Selection rows, const uint32 *numbers)
 {
     for (int i = 0; map->in_use && i < rows.count; i++)
         map->cells[map->row_cells[i]] = numbers[rows.rows[i]];

@@ -10,18 +10,18 @@
 /* A group number that has yet to be looked up. No real one has this top bit. */
 #define GROUP_UNKNOWN 0xffffffffU
 
-typedef struct DirectMap DirectMap;
+typedef struct PerfectHash PerfectHash;
 
-extern DirectMap *direct_map_create(Groups *groups);
+extern PerfectHash *perfect_hash_create(GroupTable *groups);
 
 /*
  * Sets numbers[row] in the given rows where it is known, and returns the other rows: all of them,
  * if these keys do not suit the map.
  */
-extern Selection direct_map_lookup(DirectMap *map, const Vector *const *keys, Selection rows,
-                                   uint32 *numbers);
+extern Selection perfect_hash_lookup(PerfectHash *map, const Vector *const *keys, Selection rows,
+                                     uint32 *numbers);
 
 /* Remembers the groups of the rows that the last lookup returned. */
-extern void direct_map_learn(DirectMap *map, Selection rows, const uint32 *numbers);
+extern void perfect_hash_learn(PerfectHash *map, Selection rows, const uint32 *numbers);
 
 #endif

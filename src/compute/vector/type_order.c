@@ -103,7 +103,7 @@ static Locale collation_locale(Oid collation)
 
 static uint32 mix_collation(uint32 hash, Oid collation)
 {
-    if (!OidIsValid(collation) || ordering_is_bytewise(collation))
+    if (!OidIsValid(collation) || type_order_is_bytewise(collation))
         return hash;
 
     Locale locale = collation_locale(collation);
@@ -148,7 +148,7 @@ static void watch_catalogs(void)
     watching = true;
 }
 
-uint32 ordering_stamp(Oid type, Oid collation)
+uint32 type_order_stamp(Oid type, Oid collation)
 {
     CachedStamp *cached = &cache[murmurhash32(type * 31 + collation) % CACHED_STAMPS];
 
@@ -164,7 +164,7 @@ uint32 ordering_stamp(Oid type, Oid collation)
     return stamp;
 }
 
-uint32 ordering_hash_stamp(Oid type, Oid collation)
+uint32 type_order_hash_stamp(Oid type, Oid collation)
 {
     Oid base = getBaseType(type);
     TypeCacheEntry *entry = lookup_type_cache(base, TYPECACHE_HASH_OPFAMILY);
@@ -193,7 +193,7 @@ static bool lacks_rules(Locale locale)
     return false;
 }
 
-bool ordering_is_bytewise(Oid collation)
+bool type_order_is_bytewise(Oid collation)
 {
     CachedCollation *cached = &collations[collation % CACHED_COLLATIONS];
 
@@ -209,7 +209,7 @@ bool ordering_is_bytewise(Oid collation)
     return cached->bytewise;
 }
 
-bool ordering_is_integer(Oid type)
+bool type_order_is_integer(Oid type)
 {
     switch (type) {
     case BOOLOID:
@@ -227,12 +227,12 @@ bool ordering_is_integer(Oid type)
     }
 }
 
-bool ordering_is_plain_integer(Oid type)
+bool type_order_is_plain_integer(Oid type)
 {
     return type == INT2OID || type == INT4OID || type == INT8OID;
 }
 
-bool ordering_is_deterministic(Oid collation)
+bool type_order_is_deterministic(Oid collation)
 {
     return !OidIsValid(collation) || get_collation_isdeterministic(collation);
 }

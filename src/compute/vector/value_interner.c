@@ -21,7 +21,7 @@ static inline uint64 hash_of_value(KeyType *type, Datum value)
                      DatumGetUInt32(FunctionCall1Coll(&type->hash, type->collation, value)));
 }
 
-static inline bool holds_value(Pool *pool, uint32 number, Datum value, uint64 hash)
+static inline bool holds_value(Interner *pool, uint32 number, Datum value, uint64 hash)
 {
     KeyType *type = pool->type;
 
@@ -35,9 +35,9 @@ static inline bool holds_value(Pool *pool, uint32 number, Datum value, uint64 ha
                        value_bytes(value, type->length));
 }
 
-Pool *pool_create(KeyType *type)
+Interner *interner_create(KeyType *type)
 {
-    Pool *pool = palloc0(sizeof(Pool));
+    Interner *pool = palloc0(sizeof(Interner));
 
     pool->type = type;
     pool->context = CurrentMemoryContext;
@@ -46,11 +46,11 @@ Pool *pool_create(KeyType *type)
     pool->capacity = INITIAL_CAPACITY;
     pool->values = palloc0(pool->capacity * sizeof(Datum));
     pool->hashes = palloc(pool->capacity * sizeof(uint64));
-    pool_reset(pool);
+    interner_reset(pool);
     return pool;
 }
 
-void pool_reset(Pool *pool)
+void interner_reset(Interner *pool)
 {
     hash_index_clear(&pool->index, 0, pool->context);
     MemoryContextReset(pool->large_values);
@@ -61,7 +61,7 @@ void pool_reset(Pool *pool)
     pool->value_bytes = 0;
 }
 
-static void reserve(Pool *pool, int more)
+static void reserve(Interner *pool, int more)
 {
     uint32 needed = pool->count + more;
 
@@ -76,7 +76,7 @@ static void reserve(Pool *pool, int more)
     }
 }
 
-static void next_block(Pool *pool)
+static void next_block(Interner *pool)
 {
     if (pool->blocks_used == list_length(pool->blocks)) {
         MemoryContext caller = MemoryContextSwitchTo(pool->context);
@@ -88,7 +88,7 @@ static void next_block(Pool *pool)
     pool->free_bytes = BLOCK_BYTES;
 }
 
-static Datum copy_value(Pool *pool, Datum value)
+static Datum copy_value(Interner *pool, Datum value)
 {
     if (pool->type->by_value)
         return value;
@@ -110,7 +110,7 @@ static Datum copy_value(Pool *pool, Datum value)
     return PointerGetDatum(memcpy(copy, DatumGetPointer(value), size));
 }
 
-static inline uint32 first_candidate(const Pool *pool, uint64 hash)
+static inline uint32 first_candidate(const Interner *pool, uint64 hash)
 {
     uint32 at = hash & pool->index.mask;
     uint32 slot;
@@ -121,7 +121,7 @@ static inline uint32 first_candidate(const Pool *pool, uint64 hash)
 }
 
 /* A search misses the cache three times in a row; taken a step at a time, the misses overlap. */
-static void prefetch_candidates(const Pool *pool, const uint64 *hashes, int count)
+static void prefetch_candidates(const Interner *pool, const uint64 *hashes, int count)
 {
     uint32 candidates[BATCH_VALUES];
 
@@ -133,7 +133,7 @@ static void prefetch_candidates(const Pool *pool, const uint64 *hashes, int coun
         prefetch_value(pool->values[candidates[i]]);
 }
 
-static inline uint32 lookup_one(Pool *pool, Datum value, uint64 hash, bool add)
+static inline uint32 lookup_one(Interner *pool, Datum value, uint64 hash, bool add)
 {
     uint32 at = hash & pool->index.mask;
     uint32 slot;
@@ -151,7 +151,7 @@ static inline uint32 lookup_one(Pool *pool, Datum value, uint64 hash, bool add)
     return pool->count++;
 }
 
-void pool_lookup(Pool *pool, const Datum *values, int count, bool add, uint32 *numbers)
+void interner_lookup(Interner *pool, const Datum *values, int count, bool add, uint32 *numbers)
 {
     uint64 hashes[BATCH_VALUES];
 
@@ -171,7 +171,7 @@ void pool_lookup(Pool *pool, const Datum *values, int count, bool add, uint32 *n
     }
 }
 
-uint32 pool_lookup_null(Pool *pool, bool add)
+uint32 interner_lookup_null(Interner *pool, bool add)
 {
     if (add && pool->null_number == HASH_ABSENT) {
         reserve(pool, 1);
@@ -182,13 +182,13 @@ uint32 pool_lookup_null(Pool *pool, bool add)
     return pool->null_number;
 }
 
-Size pool_bytes(const Pool *pool)
+Size interner_bytes(const Interner *pool)
 {
     return pool->value_bytes + (Size)pool->count * (sizeof(Datum) + sizeof(uint64)) +
            (Size)pool->index.mask * sizeof(uint32);
 }
 
-void pool_dictionary(const Pool *pool, Dictionary *dictionary)
+void interner_dictionary(const Interner *pool, Dictionary *dictionary)
 {
     *dictionary =
         (Dictionary){.id = dictionary_new_id(), .count = pool->count, .values = pool->values};

@@ -8,7 +8,7 @@
 #include "compat.h"
 #include "compute/vector/hash_index.h"
 
-typedef struct Pool {
+typedef struct Interner {
     KeyType *type;
     uint32 count;
     Datum *values;
@@ -25,23 +25,24 @@ typedef struct Pool {
     char *free;
     Size free_bytes;
     Size value_bytes;
-} Pool;
+} Interner;
 
 /* In the current memory context. The type must outlive the pool. */
-extern Pool *pool_create(KeyType *type);
-extern void pool_reset(Pool *pool);
+extern Interner *interner_create(KeyType *type);
+extern void interner_reset(Interner *pool);
 
 /*
  * The numbers of up to VECTOR_ROWS values. One that is new is added, or else gets HASH_ABSENT.
  * The type's functions may leave garbage in the current memory context.
  */
-extern void pool_lookup(Pool *pool, const Datum *values, int count, bool add, uint32 *numbers);
-extern uint32 pool_lookup_null(Pool *pool, bool add);
+extern void interner_lookup(Interner *pool, const Datum *values, int count, bool add,
+                            uint32 *numbers);
+extern uint32 interner_lookup_null(Interner *pool, bool add);
 
-extern Size pool_bytes(const Pool *pool);
+extern Size interner_bytes(const Interner *pool);
 
 /* The present contents as a dictionary, good until the pool changes. */
-extern void pool_dictionary(const Pool *pool, Dictionary *dictionary);
+extern void interner_dictionary(const Interner *pool, Dictionary *dictionary);
 
 /* Starts loading a by-reference value of a typical length into the cache. */
 static inline void prefetch_value(Datum value)

@@ -30,17 +30,17 @@ void am_init(void)
 {
     page_init_module();
     visibility_init();
-    slot_init();
-    fetch_init();
+    tuple_slot_init();
+    segment_reader_cache_init();
     writer_init();
-    final_init();
-    sequence_init();
-    keyresult_init();
-    keyed_init();
-    locked_init();
-    base_init();
-    token_init();
-    writeguard_init();
+    final_setting_init();
+    row_seqno_init();
+    key_lookup_init();
+    merge_dml_init();
+    locked_tids_init();
+    shared_file_init();
+    insert_token_init();
+    write_dedup_init();
 
     routine.slot_callbacks = slot_callbacks;
     am_add_scans(&routine);
@@ -49,7 +49,7 @@ void am_init(void)
     am_add_changes(&routine);
     am_add_index_builds(&routine);
     am_add_files(&routine);
-    identity_routine = &routine;
+    am_identity_routine = &routine;
 }
 
 PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_handler);

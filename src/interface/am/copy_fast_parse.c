@@ -162,7 +162,7 @@ static void hasten(FmgrInfo *function)
 }
 
 /* COPY has no hook, but it names its state in the context that it gives to errors. */
-void input_hasten_copy(void)
+void copy_fast_parse_install(void)
 {
     if (error_context_stack == NULL || error_context_stack->callback != CopyFromErrorCallback)
         return;

@@ -6,6 +6,6 @@
  * If a COPY is calling, gives it shortcuts for the plain spellings of floats, dates and times.
  * Any other spelling goes on to core's function, so the values and the errors are core's.
  */
-extern void input_hasten_copy(void);
+extern void copy_fast_parse_install(void);
 
 #endif

@@ -20,10 +20,10 @@
 static void insert_many(Relation rel, TupleTableSlot **slots, int count, CommandId cid, int options,
                         struct BulkInsertStateData *state)
 {
-    if (carry_is_target(rel))
+    if (alter_rewrite_is_target(rel))
         return;
     if (count > 1)
-        input_hasten_copy();
+        copy_fast_parse_install();
     writer_insert(rel, slots, count, cid, options);
     pgstat_count_heap_insert(rel, count);
 }
@@ -49,7 +49,7 @@ static void keep_receipts(Relation transient)
 
     Relation original = relation_open(transient->rd_rel->relrewrite, NoLock);
 
-    receipt_copy(original, transient);
+    dedup_log_copy(original, transient);
     relation_close(original, NoLock);
 }
 
@@ -57,8 +57,8 @@ static void finish_bulk_insert(Relation rel, int options)
 {
     if (OidIsValid(rel->rd_rel->relrewrite))
         keep_receipts(rel);
-    if (carry_is_target(rel))
-        carry_rows(rel);
+    if (alter_rewrite_is_target(rel))
+        alter_rewrite_rows(rel);
     writer_flush(rel);
 }
 
@@ -81,7 +81,7 @@ static TM_Result delete_row(Relation rel, ItemPointer tid, CommandId cid, Snapsh
                             bool moves_partition)
 {
     Modification how = {cid, crosscheck, wait, failure};
-    TM_Result result = keyed_delete(rel, row_from_tid(tid), snapshot, &how, moves_partition);
+    TM_Result result = merge_dml_delete(rel, row_from_tid(tid), snapshot, &how, moves_partition);
 
     if (result == TM_Ok)
         pgstat_count_heap_delete(rel);
@@ -94,7 +94,7 @@ static TM_Result update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot,
                             COMPAT_UPDATE_INDEXES *indexes)
 {
     Modification how = {cid, crosscheck, wait, failure};
-    TM_Result result = keyed_update(rel, row_from_tid(tid), snapshot, &how, slot, mode);
+    TM_Result result = merge_dml_update(rel, row_from_tid(tid), snapshot, &how, slot, mode);
 
     *indexes = result == TM_Ok ? COMPAT_ALL_INDEXES : COMPAT_NO_INDEXES;
     if (result == TM_Ok)
@@ -108,10 +108,10 @@ static TM_Result lock_row(Relation rel, ItemPointer tid, Snapshot snapshot, Tupl
 {
     RowLock how = {cid, mode, wait, flags, failure};
     RowId id = row_from_tid(tid);
-    TM_Result result = keyed_lock(rel, &id, snapshot, &how, slot);
+    TM_Result result = merge_dml_lock(rel, &id, snapshot, &how, slot);
 
     if (result == TM_Ok) {
-        locked_note(rel, id);
+        locked_tids_note(rel, id);
         slot_offer_to_triggers(slot);
     }
 

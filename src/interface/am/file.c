@@ -40,7 +40,7 @@ static void set_new_file(Relation rel, const RelFileLocator *locator, char persi
 {
     /* Rows that still wait belong to the old file, which a rollback brings back. */
     writer_flush(rel);
-    base_release_at_commit(RelationGetRelid(rel));
+    shared_file_release_at_commit(RelationGetRelid(rel));
     *frozen_xid = RecentXmin;
     *oldest_multi = GetOldestMultiXactId();
     smgrclose(create_file(locator, persistence));
@@ -49,7 +49,7 @@ static void set_new_file(Relation rel, const RelFileLocator *locator, char persi
 static void truncate_in_place(Relation rel)
 {
     writer_flush(rel);
-    base_release_at_commit(RelationGetRelid(rel));
+    shared_file_release_at_commit(RelationGetRelid(rel));
     RelationTruncate(rel, 0);
 }
 
@@ -71,7 +71,7 @@ static void copy_for_cluster(Relation old, Relation new, Relation index, bool us
                              MultiXactId *oldest_multi, double *rows, double *removed,
                              double *dying)
 {
-    CopyCounts counts = copy_table(old, new, index, horizon);
+    VacuumFullCounts counts = vacuum_full_copy(old, new, index, horizon);
 
     *rows = counts.live + counts.dying;
     *removed = counts.removed;
@@ -86,7 +86,7 @@ static bool needs_toast_table(Relation rel)
 static void estimate_size(Relation rel, int32 *widths, BlockNumber *pages, double *rows,
                           double *all_visible)
 {
-    Layout *layout = layout_glance(rel, SnapshotSelf);
+    EntrySnapshot *layout = entry_snapshot_for_planner(rel, SnapshotSelf);
     uint64 bytes = 0;
 
     *rows = 0;
@@ -97,7 +97,7 @@ static void estimate_size(Relation rel, int32 *widths, BlockNumber *pages, doubl
             layout->entries[i].rows - Min(layout->entries[i].rows, layout->entries[i].dead_rows);
     }
     *pages = (BlockNumber)Min(bytes / BLCKSZ, MaxBlockNumber);
-    layout_free(layout);
+    entry_snapshot_free(layout);
 
     /* A plan made now may be used once the table has filled. */
     if (*pages < ASSUMED_PAGES && rel->rd_rel->reltuples < 0 && !rel->rd_rel->relhassubclass) {

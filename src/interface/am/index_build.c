@@ -21,30 +21,31 @@
 typedef struct Build {
     Relation rel;
     Relation index;
-    IndexFeed feed;
+    IndexInsertState feed;
     Snapshot snapshot; /* sees the rows to index */
-    Reader *reader;
-    Reader *living; /* sees those that count for uniqueness; NULL if all do */
+    EntryReader *reader;
+    EntryReader *living; /* sees those that count for uniqueness; NULL if all do */
     bool for_standbys;
     IndexBuildCallback callback;
     void *callback_state;
     double live_rows;
 } Build;
 
-static bool open_slot(Relation rel, Snapshot snapshot, Reader *reader, uint32 slot, Entry *entry)
+static bool open_slot(Relation rel, Snapshot snapshot, EntryReader *reader, uint32 slot,
+                      Entry *entry)
 {
     if (!directory_get(rel, slot, entry) || !entry_holds_rows(entry) ||
         entry->state == ENTRY_BUILDING || !entry_is_visible(NULL, snapshot, entry))
         return false;
-    reader_open(reader, entry);
+    entry_reader_open(reader, entry);
     return true;
 }
 
 static void build_vector(Build *build, int vector, bool entry_lives)
 {
-    Selection rows = reader_seek(build->reader, vector);
+    Selection rows = entry_reader_seek(build->reader, vector);
     Selection living = !entry_lives    ? (Selection){0, NULL}
-                       : build->living ? reader_seek(build->living, vector)
+                       : build->living ? entry_reader_seek(build->living, vector)
                                        : rows;
     int next_living = 0;
 
@@ -54,7 +55,7 @@ static void build_vector(Build *build, int vector, bool entry_lives)
 
         while (next_living < living.count && selection_row(&living, next_living) < row)
             next_living++;
-        if (indexing_form(&build->feed, build->reader, row))
+        if (index_insert_form(&build->feed, build->reader, row))
             build->callback(
                 build->index, &build->feed.slot->tts_tid, build->feed.values, build->feed.nulls,
                 next_living < living.count && selection_row(&living, next_living) == row,
@@ -74,16 +75,16 @@ static void build_old_place(Build *build, uint32 slot)
     if (!directory_get(build->rel, slot, &place.entry) || entry->state != ENTRY_SEALED ||
         entry->forward == 0 || xid_state(entry->xmax) != XID_COMMITTED)
         return;
-    reader_open(build->reader, entry);
-    for (int vector = 0; vector < reader_vectors(build->reader); vector++) {
-        Selection rows = reader_seek(build->reader, vector);
+    entry_reader_open(build->reader, entry);
+    for (int vector = 0; vector < entry_reader_vectors(build->reader); vector++) {
+        Selection rows = entry_reader_seek(build->reader, vector);
 
         for (int i = 0; i < rows.count; i++) {
             int row = selection_row(&rows, i);
 
-            place.position = row_position(reader_row_id(build->reader, row));
+            place.position = row_position(entry_reader_row_id(build->reader, row));
             if (row_is_visible(build->rel, &place, build->snapshot) &&
-                indexing_form(&build->feed, build->reader, row))
+                index_insert_form(&build->feed, build->reader, row))
                 build->callback(build->index, &build->feed.slot->tts_tid, build->feed.values,
                                 build->feed.nulls, false, build->callback_state);
         }
@@ -104,7 +105,7 @@ static void build_slot(Build *build, uint32 slot)
     bool lives =
         build->living == NULL || open_slot(build->rel, SnapshotSelf, build->living, slot, &entry);
 
-    for (int vector = 0; vector < reader_vectors(build->reader); vector++)
+    for (int vector = 0; vector < entry_reader_vectors(build->reader); vector++)
         build_vector(build, vector, lives);
 }
 
@@ -128,13 +129,13 @@ static double build_range(Relation rel, Relation index, IndexInfo *info, bool al
     build.snapshot = !info->ii_Concurrent ? &not_vacuumable
                      : shared             ? shared->rs_snapshot
                                           : RegisterSnapshot(GetTransactionSnapshot());
-    build.reader = reader_create(rel, build.snapshot);
-    build.living = info->ii_Concurrent ? NULL : reader_create(rel, SnapshotSelf);
+    build.reader = entry_reader_create(rel, build.snapshot);
+    build.living = info->ii_Concurrent ? NULL : entry_reader_create(rel, SnapshotSelf);
 
     /* A scan of one process is amcheck's, which must not ask for entries that may be gone. */
     build.for_standbys = XLogStandbyInfoActive() && RelationIsPermanent(rel) &&
                          (shared == NULL || shared->rs_parallel != NULL);
-    indexing_begin(&build.feed, rel, info);
+    index_insert_begin(&build.feed, rel, info);
 
     Entry *entries = directory_list(rel, &count);
 
@@ -142,7 +143,7 @@ static double build_range(Relation rel, Relation index, IndexInfo *info, bool al
         pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_TOTAL, count);
     for (int i = -1;;) {
         /* amcheck passes a scan that no other process shares. */
-        i = shared && shared->rs_parallel ? tablescan_claim_entry(shared, entries, count, i)
+        i = shared && shared->rs_parallel ? table_scan_claim_entry(shared, entries, count, i)
                                           : i + 1;
         if (i == count)
             break;
@@ -152,10 +153,10 @@ static double build_range(Relation rel, Relation index, IndexInfo *info, bool al
     }
     pfree(entries);
 
-    indexing_end(&build.feed);
-    reader_destroy(build.reader);
+    index_insert_end(&build.feed);
+    entry_reader_destroy(build.reader);
     if (build.living)
-        reader_destroy(build.living);
+        entry_reader_destroy(build.living);
     if (shared)
         table_endscan(shared);
     else if (info->ii_Concurrent)
@@ -168,8 +169,8 @@ typedef struct Validation {
     Relation rel;
     Relation index;
     ValidateIndexState *state;
-    IndexFeed feed;
-    Reader *reader;
+    IndexInsertState feed;
+    EntryReader *reader;
     int64 indexed; /* the lowest of those TIDs that no row has passed yet */
 } Validation;
 
@@ -194,15 +195,15 @@ static bool is_indexed(Validation *validation, RowId id)
 
 static void validate_vector(Validation *validation, int vector)
 {
-    Selection rows = reader_seek(validation->reader, vector);
-    IndexFeed *feed = &validation->feed;
+    Selection rows = entry_reader_seek(validation->reader, vector);
+    IndexInsertState *feed = &validation->feed;
 
     validation->state->htups += rows.count;
     for (int i = 0; i < rows.count; i++) {
         int row = selection_row(&rows, i);
 
-        if (is_indexed(validation, reader_row_id(validation->reader, row)) ||
-            !indexing_form(feed, validation->reader, row))
+        if (is_indexed(validation, entry_reader_row_id(validation->reader, row)) ||
+            !index_insert_form(feed, validation->reader, row))
             continue;
         index_insert(validation->index, feed->values, feed->nulls, &feed->slot->tts_tid,
                      validation->rel, feed->info->ii_Unique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO,
@@ -217,23 +218,23 @@ static void validate(Relation rel, Relation index, IndexInfo *info, Snapshot sna
     Validation validation = {.rel = rel,
                              .index = index,
                              .state = state,
-                             .reader = reader_create(rel, snapshot),
+                             .reader = entry_reader_create(rel, snapshot),
                              .indexed = -1};
     int count;
     Entry *entries = directory_list(rel, &count);
     Entry entry;
 
-    indexing_begin(&validation.feed, rel, info);
+    index_insert_begin(&validation.feed, rel, info);
     pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_TOTAL, count);
     for (int i = 0; i < count; i++) {
         if (open_slot(rel, snapshot, validation.reader, entries[i].slot, &entry))
-            for (int vector = 0; vector < reader_vectors(validation.reader); vector++)
+            for (int vector = 0; vector < entry_reader_vectors(validation.reader); vector++)
                 validate_vector(&validation, vector);
         pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_DONE, i + 1);
     }
     pfree(entries);
-    indexing_end(&validation.feed);
-    reader_destroy(validation.reader);
+    index_insert_end(&validation.feed);
+    entry_reader_destroy(validation.reader);
 }
 
 void am_add_index_builds(TableAmRoutine *routine)

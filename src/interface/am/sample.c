@@ -37,9 +37,9 @@ typedef struct Sample {
 
 static Sample *start_sample(TableScan *scan)
 {
-    tablescan_prepare(scan, RelationGetDescr(scan->base.rs_rd));
+    table_scan_prepare(scan, RelationGetDescr(scan->base.rs_rd));
 
-    const Layout *layout = scan->layout;
+    const EntrySnapshot *layout = scan->layout;
     Sample *sample = MemoryContextAllocZero(scan->memory, sizeof(Sample));
 
     sample->starts = MemoryContextAllocZero(scan->memory, (layout->count + 1) * sizeof(uint64));
@@ -91,7 +91,7 @@ static int visit(TableScan *scan, uint64 position)
 
     if (within >= entry_positions(&scan->layout->entries[entry]))
         return -1;
-    tablescan_move(scan, entry, (int)(within / VECTOR_ROWS));
+    table_scan_move(scan, entry, (int)(within / VECTOR_ROWS));
     if (scan->rows.rows == NULL)
         return row < scan->rows.count ? row : -1;
     return bsearch(&row, scan->rows.rows, scan->rows.count, sizeof(uint16), compare_rows) ? row
@@ -136,15 +136,15 @@ static void start_analyze(TableScan *scan)
         uint32 rows;
         uint32 deleted;
 
-        reader_open(scan->reader, &scan->layout->entries[i]);
-        reader_count(scan->reader, &rows, &deleted);
+        entry_reader_open(scan->reader, &scan->layout->entries[i]);
+        entry_reader_count(scan->reader, &rows, &deleted);
         live += rows;
     }
     sample->file_blocks = RelationGetNumberOfBlocks(rel);
     sample->share = 3 * Max(wanted, sample->file_blocks) / Max(live, 1);
 
     /* ANALYZE keeps the rows after the scan has ended, in the context where it began it. */
-    sample->detacher = detach_begin(rel, MemoryContextGetParent(scan->memory));
+    sample->detacher = sample_detach_begin(rel, MemoryContextGetParent(scan->memory));
 }
 
 /* Block i of B stands for the i-th of B equal stretches of the positions. */
@@ -203,8 +203,8 @@ static bool analyze_next_row(TableScanDesc base, TransactionId oldest_xmin, doub
         }
         *live += 1;
         if (sample->share >= 1 || pg_prng_double(&pg_global_prng_state) < sample->share) {
-            reader_store_row(scan->reader, row, NULL, NULL, slot);
-            detach_large_values(sample->detacher, slot);
+            entry_reader_store_row(scan->reader, row, NULL, NULL, slot);
+            sample_detach_large_values(sample->detacher, slot);
             return true;
         }
     }
@@ -219,7 +219,7 @@ static bool sample_next_block(TableScanDesc base, SampleScanState *state)
     BlockNumber blocks = (BlockNumber)(total_positions(scan) / ROWS_PER_BLOCK);
 
     CHECK_FOR_INTERRUPTS();
-    resolver_serve(scan->resolver, state->ss.ss_ScanTupleSlot);
+    merge_on_read_serve(scan->resolver, state->ss.ss_ScanTupleSlot);
     if (blocks == 0)
         return false;
     if (state->tsmroutine->NextSampleBlock)
@@ -240,7 +240,7 @@ static bool sample_next_row(TableScanDesc base, SampleScanState *state, TupleTab
         int row = visit(scan, (uint64)block * ROWS_PER_BLOCK + offset - 1);
 
         if (row >= 0) {
-            reader_store_row(scan->reader, row, NULL, NULL, slot);
+            entry_reader_store_row(scan->reader, row, NULL, NULL, slot);
             pgstat_count_heap_getnext(base->rs_rd);
             return true;
         }

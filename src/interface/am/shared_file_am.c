@@ -26,7 +26,7 @@ static TableScanDesc begin_scan(Relation rel, Snapshot snapshot, int key_count,
     /* ANALYZE of a whole database comes here too. It is shown no blocks. */
     if (!(flags & SO_TYPE_ANALYZE))
         refuse(rel);
-    return identity_routine->scan_begin(rel, snapshot, key_count, keys, shared, flags);
+    return am_identity_routine->scan_begin(rel, snapshot, key_count, keys, shared, flags);
 }
 
 #if COMPAT_ANALYZE_STREAM
@@ -42,7 +42,7 @@ static bool analyze_nothing(TableScanDesc scan, BlockNumber block, BufferAccessS
 static void set_new_file(Relation rel, const RelFileLocator *locator, char persistence,
                          TransactionId *frozen_xid, MultiXactId *oldest_multi)
 {
-    if (!base_is_being_created())
+    if (!shared_file_is_being_created())
         refuse(rel);
     *frozen_xid = InvalidTransactionId;
     *oldest_multi = InvalidMultiXactId;
@@ -69,7 +69,7 @@ Datum append_delta_base_handler(PG_FUNCTION_ARGS)
 {
     static TableAmRoutine routine;
 
-    routine = *identity_routine;
+    routine = *am_identity_routine;
     routine.scan_begin = begin_scan;
     routine.scan_analyze_next_block = analyze_nothing;
     routine.relation_set_new_filelocator = set_new_file;

@@ -16,18 +16,19 @@
 /* Core's progress reports take every parallel scan for one by blocks; ours counts slots. */
 typedef ParallelBlockTableScanDescData SharedScan;
 
-void tablescan_prepare(TableScan *scan, TupleDesc desc)
+void table_scan_prepare(TableScan *scan, TupleDesc desc)
 {
     if (scan->layout)
         return;
 
     MemoryContext old = MemoryContextSwitchTo(scan->memory);
 
-    scan->reader = reader_create_as(scan->base.rs_rd, scan->base.rs_snapshot, desc);
+    scan->reader = entry_reader_create_as(scan->base.rs_rd, scan->base.rs_snapshot, desc);
     if (scan->resolver == NULL)
-        scan->resolver = resolver_create(scan->base.rs_rd, scan->base.rs_snapshot, NULL, work_mem);
-    resolver_attach(scan->resolver, scan->reader);
-    scan->layout = layout_read(scan->base.rs_rd, scan->base.rs_snapshot);
+        scan->resolver =
+            merge_on_read_create(scan->base.rs_rd, scan->base.rs_snapshot, NULL, work_mem);
+    merge_on_read_attach(scan->resolver, scan->reader);
+    scan->layout = entry_snapshot_for_scan(scan->base.rs_rd, scan->base.rs_snapshot);
     if (scan->by_tid || scan->base.rs_parallel)
         qsort(scan->layout->entries, scan->layout->count, sizeof(Entry), directory_compare_slots);
     scan->entry = -1;
@@ -37,8 +38,8 @@ void tablescan_prepare(TableScan *scan, TupleDesc desc)
 static void restart(TableScan *scan)
 {
     if (scan->layout) {
-        reader_destroy(scan->reader);
-        layout_free(scan->layout);
+        entry_reader_destroy(scan->reader);
+        entry_snapshot_free(scan->layout);
     }
     scan->layout = NULL;
     scan->started = false;
@@ -67,7 +68,7 @@ static TableScanDesc begin(Relation rel, Snapshot snapshot, int key_count, ScanK
         memcpy(scan->base.rs_key, keys, key_count * sizeof(ScanKeyData));
     }
     if (snapshot && (flags & SO_TYPE_BITMAPSCAN))
-        layout_prepare(rel, snapshot);
+        entry_snapshot_prepare_scan(rel, snapshot);
     restart(scan);
     return &scan->base;
 }
@@ -77,9 +78,9 @@ static void end(TableScanDesc base)
     TableScan *scan = (TableScan *)base;
 
     if (scan->layout)
-        reader_destroy(scan->reader);
+        entry_reader_destroy(scan->reader);
     if (scan->resolver)
-        resolver_destroy(scan->resolver);
+        merge_on_read_destroy(scan->resolver);
     if (base->rs_flags & SO_TEMP_SNAPSHOT)
         UnregisterSnapshot(base->rs_snapshot);
     RelationDecrementReferenceCount(base->rs_rd);
@@ -94,20 +95,20 @@ static void rescan(TableScanDesc base, ScanKey keys, bool set_params, bool allow
     restart((TableScan *)base);
 }
 
-void tablescan_move(TableScan *scan, int entry, int vector)
+void table_scan_move(TableScan *scan, int entry, int vector)
 {
     if (entry != scan->entry) {
-        reader_open(scan->reader, &scan->layout->entries[entry]);
+        entry_reader_open(scan->reader, &scan->layout->entries[entry]);
         scan->entry = entry;
         scan->vector = -1;
     }
     if (vector != scan->vector) {
-        scan->rows = reader_seek(scan->reader, vector);
+        scan->rows = entry_reader_seek(scan->reader, vector);
         scan->vector = vector;
     }
 }
 
-int tablescan_claim_entry(TableScanDesc scan, const Entry *entries, int count, int last)
+int table_scan_claim_entry(TableScanDesc scan, const Entry *entries, int count, int last)
 {
     SharedScan *shared = (SharedScan *)scan->rs_parallel;
     uint64 unclaimed = pg_atomic_read_u64(&shared->phs_nallocated);
@@ -127,20 +128,20 @@ static bool misses_range(const TableScan *scan, RowId first, RowId count)
 
 static bool step_entry(TableScan *scan, int step)
 {
-    const Layout *layout = scan->layout;
+    const EntrySnapshot *layout = scan->layout;
     int entry = scan->started ? scan->entry : step > 0 ? -1 : layout->count;
 
     do {
         entry = scan->base.rs_parallel
-                    ? tablescan_claim_entry(&scan->base, layout->entries, layout->count, entry)
+                    ? table_scan_claim_entry(&scan->base, layout->entries, layout->count, entry)
                     : entry + step;
         scan->started = entry >= 0 && entry < layout->count;
     } while (scan->started &&
              misses_range(scan, row_id(layout->entries[entry].slot, 0), SEGMENT_MAX_ROWS));
     if (scan->started) {
-        reader_open(scan->reader, &layout->entries[entry]);
+        entry_reader_open(scan->reader, &layout->entries[entry]);
         scan->entry = entry;
-        scan->vector = step > 0 ? -1 : reader_vectors(scan->reader);
+        scan->vector = step > 0 ? -1 : entry_reader_vectors(scan->reader);
     }
     return scan->started;
 }
@@ -155,7 +156,7 @@ static bool step_row(TableScan *scan, int step)
     for (;;) {
         int vector = scan->vector + step;
 
-        if (!scan->started || vector < 0 || vector >= reader_vectors(scan->reader)) {
+        if (!scan->started || vector < 0 || vector >= entry_reader_vectors(scan->reader)) {
             if (!step_entry(scan, step))
                 return false;
             continue;
@@ -165,7 +166,7 @@ static bool step_row(TableScan *scan, int step)
                          row_id(scan->layout->entries[scan->entry].slot, vector * VECTOR_ROWS),
                          VECTOR_ROWS))
             continue;
-        scan->rows = reader_seek(scan->reader, vector);
+        scan->rows = entry_reader_seek(scan->reader, vector);
         scan->index = step > 0 ? 0 : scan->rows.count - 1;
         if (scan->rows.count > 0)
             return true;
@@ -203,21 +204,21 @@ static bool next_row(TableScanDesc base, ScanDirection direction, TupleTableSlot
 
     /* While ALTER TABLE rewrites a table, only the slot still has the types that are stored. */
     if (scan->layout == NULL) {
-        tablescan_prepare(scan, slot->tts_tupleDescriptor);
-        resolver_serve(scan->resolver, slot);
-        if (validation_uses_scan(base))
-            resolver_show_versions(scan->resolver);
+        table_scan_prepare(scan, slot->tts_tupleDescriptor);
+        merge_on_read_serve(scan->resolver, slot);
+        if (constraint_scan_uses_scan(base))
+            merge_on_read_show_versions(scan->resolver);
     }
     while (step_row(scan, ScanDirectionIsBackward(direction) ? -1 : 1)) {
         int row = selection_row(&scan->rows, scan->index);
-        RowId id = reader_row_id(scan->reader, row);
+        RowId id = entry_reader_row_id(scan->reader, row);
 
         if (misses_range(scan, id, 1))
             continue;
-        reader_store_row(scan->reader, row, NULL, NULL, slot);
+        entry_reader_store_row(scan->reader, row, NULL, NULL, slot);
         if (matches_keys(scan, slot) && is_still_visible(scan, id)) {
             if (base->rs_snapshot->snapshot_type == SNAPSHOT_MVCC)
-                locked_restore_tid(slot);
+                locked_tids_restore_tid(slot);
             pgstat_count_heap_getnext(base->rs_rd);
             return true;
         }

@@ -12,9 +12,9 @@
 typedef struct TableScan {
     TableScanDescData base;
     MemoryContext memory;
-    Layout *layout; /* read on first use, like the reader */
-    Reader *reader;
-    Resolver *resolver; /* NULL in append mode; it outlasts a rescan */
+    EntrySnapshot *layout; /* read on first use, like the reader */
+    EntryReader *reader;
+    MergeOnRead *resolver; /* NULL in append mode; it outlasts a rescan */
 
     /* The current row. Before the first entry and after the last, none is open. */
     bool started;
@@ -37,15 +37,15 @@ typedef struct TableScan {
 } TableScan;
 
 /* Reads the layout and creates the reader, unless that is done. */
-extern void tablescan_prepare(TableScan *scan, TupleDesc desc);
+extern void table_scan_prepare(TableScan *scan, TupleDesc desc);
 
 /* Makes an entry and a vector of the layout current, unless they are. */
-extern void tablescan_move(TableScan *scan, int entry, int vector);
+extern void table_scan_move(TableScan *scan, int entry, int vector);
 
 /*
  * The first entry after `last` that no process of a parallel scan has taken; `count` at the end.
  * Each process has its own list, in slot order; they agree on the entries that hold visible rows.
  */
-extern int tablescan_claim_entry(TableScanDesc scan, const Entry *entries, int count, int last);
+extern int table_scan_claim_entry(TableScanDesc scan, const Entry *entries, int count, int last);
 
 #endif

@@ -64,7 +64,7 @@ static bool index_fetch_row(IndexFetchTableData *fetch, ItemPointer tid, Snapsho
     bool found = fetch_here(fetch->rel, id, snapshot, slot);
 
     if (found && snapshot->snapshot_type == SNAPSHOT_MVCC)
-        locked_restore_tid(slot);
+        locked_tids_restore_tid(slot);
     *call_again = false;
     if (all_dead)
         *all_dead =
@@ -115,7 +115,7 @@ static bool fetch_version(Relation rel, ItemPointer tid, Snapshot snapshot, Tupl
     if (snapshot->snapshot_type == SNAPSHOT_MVCC && snapshot->active_count == 0)
         return fetch_here(rel, id, snapshot, slot);
     if (!row_locate_named(rel, id, snapshot, &place) || !row_is_visible(rel, &place, snapshot) ||
-        !keyresult_row_shows(rel, &place, snapshot, slot) || !row_fetch(rel, &place, id, slot))
+        !key_lookup_row_shows(rel, &place, snapshot, slot) || !row_fetch(rel, &place, id, slot))
         return false;
     if (snapshot->snapshot_type == SNAPSHOT_ANY)
         slot_offer_to_triggers(slot);
@@ -162,7 +162,7 @@ static bool next_in_block(TableScan *scan, TupleTableSlot *slot)
         RowId id = (RowId)scan->block * ROWS_PER_BLOCK + scan->offsets[scan->next_offset++] - 1;
 
         if (fetch_here(scan->base.rs_rd, id, scan->base.rs_snapshot, slot)) {
-            locked_restore_tid(slot);
+            locked_tids_restore_tid(slot);
             pgstat_count_heap_fetch(scan->base.rs_rd);
             return true;
         }

@@ -100,7 +100,7 @@ static List *open_sources(List *sources, Oid relid)
 static Oid create_clone(Oid relid, Oid schema, const char *name)
 {
     List *sources = open_sources(NIL, relid);
-    List *twins = twin_create(sources, schema, name);
+    List *twins = clone_target_create(sources, schema, name);
     ListCell *cell;
 
     foreach (cell, sources) {
@@ -109,10 +109,10 @@ static Oid create_clone(Oid relid, Oid schema, const char *name)
         if (!is_partitioned(source)) {
             Relation target =
                 relation_open(list_nth_oid(twins, foreach_current_index(cell)), NoLock);
-            Caller caller = owner_enter(source);
+            Caller caller = run_as_owner_enter(source);
 
             clone_rows(source, target);
-            owner_leave(caller);
+            run_as_owner_leave(caller);
             relation_close(target, NoLock);
         }
         relation_close(source, NoLock);
@@ -168,9 +168,9 @@ static void replace_with_clone(Oid source_id, Oid target_id, bool check_bound, b
         ereport(ERROR, (errcode(ERRCODE_OBJECT_IN_USE),
                         errmsg("cannot replace \"%s\" while pg_repack is copying it",
                                RelationGetRelationName(target))));
-    twin_check(source, target);
+    clone_target_check(source, target);
     if (is_top)
-        twin_check_ancestors(source, target);
+        clone_target_check_ancestors(source, target);
     if (list_length(theirs) != list_length(ours))
         refuse_partitions(source, target);
     foreach (cell, theirs) {
@@ -181,13 +181,13 @@ static void replace_with_clone(Oid source_id, Oid target_id, bool check_bound, b
         replace_with_clone(lfirst_oid(cell), match, check_bound, false);
     }
     if (!is_partitioned(source)) {
-        retry_note_removal(target_id, token_current());
+        retry_note_removal(target_id, insert_token_current());
 
-        Caller caller = owner_enter(target);
+        Caller caller = run_as_owner_enter(target);
 
         clone_rows(source, target);
-        twin_check_rows(source, target, check_bound);
-        owner_leave(caller);
+        clone_target_check_rows(source, target, check_bound);
+        run_as_owner_leave(caller);
     }
     relation_close(target, NoLock);
     relation_close(source, NoLock);
@@ -196,7 +196,7 @@ static void replace_with_clone(Oid source_id, Oid target_id, bool check_bound, b
 /* Replacing a table's rows is a write to it like any other. */
 static bool repeats_load(Oid target_id)
 {
-    const Token *token = token_current();
+    const Token *token = insert_token_current();
 
     if (token == NULL)
         return false;
@@ -205,7 +205,7 @@ static bool repeats_load(Oid target_id)
     bool repeats = load_repeats_change(target, token);
 
     if (repeats)
-        load_report_repeat(target, token);
+        load_dedup_report_repeat(target, token);
     relation_close(target, NoLock);
     return repeats;
 }

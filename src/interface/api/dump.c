@@ -109,11 +109,11 @@ static void list_row(Relation rel, TupleTableSlot *row, int64 signs, void *outpu
         names[count] = CStringGetTextDatum(NameStr(attribute->attname));
         values[count++] = CStringGetTextDatum(OidOutputFunctionCall(function, row->tts_values[i]));
     }
-    output_add(output, make_name(get_namespace_name(RelationGetNamespace(rel))), false);
-    output_add(output, make_name(RelationGetRelationName(rel)), false);
-    output_add_number(output, signs);
-    output_add(output, make_texts(names, count), false);
-    output_add(output, make_texts(values, count), false);
+    srf_builder_add(output, make_name(get_namespace_name(RelationGetNamespace(rel))), false);
+    srf_builder_add(output, make_name(RelationGetRelationName(rel)), false);
+    srf_builder_add_number(output, signs);
+    srf_builder_add(output, make_texts(names, count), false);
+    srf_builder_add(output, make_texts(values, count), false);
 }
 
 /* Those that the dump's snapshot sees, and whose rows it can hold. */
@@ -124,7 +124,7 @@ static List *our_tables(void)
     ScanKeyData key;
 
     ScanKeyInit(&key, Anum_pg_class_relam, BTEqualStrategyNumber, F_OIDEQ,
-                ObjectIdGetDatum(identity_access_method()));
+                ObjectIdGetDatum(am_identity_access_method()));
 
     SysScanDesc scan = systable_beginscan(catalog, InvalidOid, false, GetActiveSnapshot(), 1, &key);
 
@@ -187,7 +187,7 @@ static void lock_without_waiting(Oid relid)
                         errmsg("could not obtain lock on relation \"%s\"", get_rel_name(relid))));
 }
 
-static void list_table(Oid relid, bool for_dump, Output *output)
+static void list_table(Oid relid, bool for_dump, SrfBuilder *output)
 {
     if (!is_listed(relid))
         return;
@@ -210,10 +210,10 @@ Datum append_delta_list_hidden_rows(PG_FUNCTION_ARGS)
                                                   ALLOCSET_DEFAULT_SIZES);
     bool for_dump = PG_GETARG_BOOL(0);
     const List *dumped = for_dump ? tables_locked_by_dump() : NIL;
-    Output output;
+    SrfBuilder output;
     ListCell *cell;
 
-    output_begin(&output, fcinfo);
+    srf_builder_begin(&output, fcinfo);
     foreach (cell, our_tables()) {
         MemoryContext caller = MemoryContextSwitchTo(scratch);
 

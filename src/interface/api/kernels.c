@@ -10,27 +10,28 @@
 
 PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_kernels);
 
-static void add_kernel(Output *output, Oid function, bool safe)
+static void add_kernel(SrfBuilder *output, Oid function, bool safe)
 {
-    output_add_number(output, function);
-    output_add_number(output, safe);
-    output_add_number(output, (int64)registry_runs[function]);
+    srf_builder_add_number(output, function);
+    srf_builder_add_number(output, safe);
+    srf_builder_add_number(output, (int64)registry_runs[function]);
 }
 
 /* Returns SETOF (function oid, safe boolean, runs bigint). */
 Datum append_delta_kernels(PG_FUNCTION_ARGS)
 {
-    Output output;
+    SrfBuilder output;
 
-    output_begin(&output, fcinfo);
+    srf_builder_begin(&output, fcinfo);
     for (Oid oid = 1; oid < FirstGenbkiObjectId; oid++) {
-        const Kernel *kernel = registry_find(oid);
+        const Kernel *kernel = kernel_registry_find(oid);
         Oid operator_function = get_opcode(oid);
-        Comparison comparison;
+        CompareInfo comparison;
 
         if (kernel)
             add_kernel(&output, oid, kernel->safe);
-        if (OidIsValid(operator_function) && comparison_describe(oid, C_COLLATION_OID, &comparison))
+        if (OidIsValid(operator_function) &&
+            compare_info_describe(oid, C_COLLATION_OID, &comparison))
             add_kernel(&output, operator_function, true);
     }
     return 0;

@@ -31,20 +31,20 @@ typedef struct Columns {
     bool hides_values; /* which encodings and sizes depend on */
 } Columns;
 
-static void add_bucket_identity(Output *output, const Bucket *bucket)
+static void add_bucket_identity(SrfBuilder *output, const Bucket *bucket)
 {
-    output_add_number(output, bucket->id);
-    output_add_text(output, bucket->run != 0 ? "clustered" : "incremental");
-    output_add(output, Int64GetDatum(bucket->run), bucket->run == 0);
+    srf_builder_add_number(output, bucket->id);
+    srf_builder_add_text(output, bucket->run != 0 ? "clustered" : "incremental");
+    srf_builder_add(output, Int64GetDatum(bucket->run), bucket->run == 0);
 }
 
-static void add_bounds(Output *output, const Subject *subject, const KeyRange *range)
+static void add_bounds(SrfBuilder *output, const Subject *subject, const KeyRange *range)
 {
     const KeyOrder *order = &subject->map->order;
     bool shown = subject->show_keys && order->count > 0;
 
-    output_add_text(output, shown ? key_format(order, &range->low) : NULL);
-    output_add_text(output, shown ? key_format(order, &range->high) : NULL);
+    srf_builder_add_text(output, shown ? cluster_key_format(order, &range->low) : NULL);
+    srf_builder_add_text(output, shown ? cluster_key_format(order, &range->high) : NULL);
 }
 
 static void list_buckets(const Subject *subject, void *output)
@@ -53,39 +53,39 @@ static void list_buckets(const Subject *subject, void *output)
         const Bucket *bucket = &subject->map->buckets[i];
 
         add_bucket_identity(output, bucket);
-        output_add_number(output, bucket->count);
-        output_add_number(output, (int64)bucket->rows);
-        output_add_number(output, (int64)bucket->bytes);
+        srf_builder_add_number(output, bucket->count);
+        srf_builder_add_number(output, (int64)bucket->rows);
+        srf_builder_add_number(output, (int64)bucket->bytes);
         add_bounds(output, subject, &bucket->keys);
-        output_add_number(output, RelationGetRelid(subject->rel));
+        srf_builder_add_number(output, RelationGetRelid(subject->rel));
     }
 }
 
-static void list_segment(Output *output, const Subject *subject, const Bucket *bucket,
-                         const Entry *entry, Reader *reader)
+static void list_segment(SrfBuilder *output, const Subject *subject, const Bucket *bucket,
+                         const Entry *entry, EntryReader *reader)
 {
     KeyRange range;
     uint32 live;
     uint32 deleted;
 
-    reader_open(reader, entry);
-    reader_count(reader, &live, &deleted);
+    entry_reader_open(reader, entry);
+    entry_reader_count(reader, &live, &deleted);
     if (subject->map->order.count > 0)
-        key_range_read(&subject->map->order, reader_segment(reader), entry, &range);
-    output_add_number(output, (int64)entry->generation);
+        cluster_key_range_read(&subject->map->order, entry_reader_segment(reader), entry, &range);
+    srf_builder_add_number(output, (int64)entry->generation);
     add_bucket_identity(output, bucket);
-    output_add_number(output, entry->rows);
-    output_add_number(output, deleted);
-    output_add_number(output, (int64)entry->bytes);
+    srf_builder_add_number(output, entry->rows);
+    srf_builder_add_number(output, deleted);
+    srf_builder_add_number(output, (int64)entry->bytes);
     add_bounds(output, subject, &range);
-    output_add_number(output, key_entry_is_sorted(&subject->map->order, entry));
-    output_add_number(output, OidIsValid(entry->base));
-    output_add_number(output, RelationGetRelid(subject->rel));
+    srf_builder_add_number(output, cluster_key_entry_is_sorted(&subject->map->order, entry));
+    srf_builder_add_number(output, OidIsValid(entry->base));
+    srf_builder_add_number(output, RelationGetRelid(subject->rel));
 }
 
 static void list_segments(const Subject *subject, void *output)
 {
-    Reader *reader = reader_create(subject->rel, GetActiveSnapshot());
+    EntryReader *reader = entry_reader_create(subject->rel, GetActiveSnapshot());
 
     for (int i = 0; i < subject->map->count; i++) {
         const Bucket *bucket = &subject->map->buckets[i];
@@ -93,7 +93,7 @@ static void list_segments(const Subject *subject, void *output)
         for (int j = 0; j < bucket->count; j++)
             list_segment(output, subject, bucket, bucket->segments[j], reader);
     }
-    reader_destroy(reader);
+    entry_reader_destroy(reader);
 }
 
 /* Partitions may number their columns differently, so they are matched by name. */
@@ -125,12 +125,13 @@ static void note_encoding(const Columns *columns, ColumnTotals *totals, const ch
     MemoryContextSwitchTo(caller);
 }
 
-static void add_part(const Columns *columns, ColumnTotals *totals, Reader *reader, const Part *part)
+static void add_part(const Columns *columns, ColumnTotals *totals, EntryReader *reader,
+                     const Part *part)
 {
     if (part->kind == PART_CHUNK) {
         totals->raw_bytes += (int64)part->raw_length;
         totals->stored_bytes += (int64)part->length;
-        note_encoding(columns, totals, chunk_describe(reader_chunk(reader, part->column)));
+        note_encoding(columns, totals, chunk_describe(entry_reader_chunk(reader, part->column)));
     } else if (part->kind == PART_BLOOM) {
         totals->bloom_bytes += (int64)part->length;
     } else {
@@ -142,7 +143,7 @@ static void total_columns(const Subject *subject, void *columns)
 {
     TupleDesc desc = RelationGetDescr(subject->rel);
     ColumnTotals **totals = palloc0(sizeof(ColumnTotals *) * (desc->natts + 1));
-    Reader *reader = reader_create(subject->rel, GetActiveSnapshot());
+    EntryReader *reader = entry_reader_create(subject->rel, GetActiveSnapshot());
 
     ((Columns *)columns)->hides_values |= !subject->show_keys;
     for (int i = 0; i < desc->natts; i++)
@@ -154,15 +155,15 @@ static void total_columns(const Subject *subject, void *columns)
         CHECK_FOR_INTERRUPTS();
         if (subject->layout->entries[i].kind != ENTRY_SEGMENT)
             continue;
-        reader_open(reader, &subject->layout->entries[i]);
+        entry_reader_open(reader, &subject->layout->entries[i]);
 
-        const Part *parts = segment_parts(reader_segment(reader), &count);
+        const Part *parts = segment_parts(entry_reader_segment(reader), &count);
 
         for (const Part *part = parts; part < parts + count; part++)
             if (part->column > 0 && part->column <= desc->natts && totals[part->column] != NULL)
                 add_part(columns, totals[part->column], reader, part);
     }
-    reader_destroy(reader);
+    entry_reader_destroy(reader);
 }
 
 static int compare_strings(const ListCell *a, const ListCell *b)
@@ -196,21 +197,22 @@ Datum append_delta_segments(PG_FUNCTION_ARGS)
 Datum append_delta_columns(PG_FUNCTION_ARGS)
 {
     Columns columns = {.memory = CurrentMemoryContext};
-    Output output;
+    SrfBuilder output;
     ListCell *cell;
 
-    output_begin(&output, fcinfo);
+    srf_builder_begin(&output, fcinfo);
     subject_visit(PG_GETARG_OID(0), total_columns, &columns);
     foreach (cell, columns.totals) {
         const ColumnTotals *totals = lfirst(cell);
 
-        output_add_text(&output, NameStr(totals->name));
-        output_add_number(&output, totals->type);
-        output_add_text(&output, columns.hides_values ? NULL : join_encodings(totals->encodings));
-        output_add(&output, Int64GetDatum(totals->raw_bytes), columns.hides_values);
-        output_add(&output, Int64GetDatum(totals->stored_bytes), columns.hides_values);
-        output_add(&output, Int64GetDatum(totals->zone_bytes), columns.hides_values);
-        output_add(&output, Int64GetDatum(totals->bloom_bytes), columns.hides_values);
+        srf_builder_add_text(&output, NameStr(totals->name));
+        srf_builder_add_number(&output, totals->type);
+        srf_builder_add_text(&output,
+                             columns.hides_values ? NULL : join_encodings(totals->encodings));
+        srf_builder_add(&output, Int64GetDatum(totals->raw_bytes), columns.hides_values);
+        srf_builder_add(&output, Int64GetDatum(totals->stored_bytes), columns.hides_values);
+        srf_builder_add(&output, Int64GetDatum(totals->zone_bytes), columns.hides_values);
+        srf_builder_add(&output, Int64GetDatum(totals->bloom_bytes), columns.hides_values);
     }
     return (Datum)0;
 }

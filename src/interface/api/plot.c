@@ -22,7 +22,7 @@ PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_plot);
 
 /* The axis has a cell for each point of the profile, and one between each two. */
 typedef struct Canvas {
-    Output *output;
+    SrfBuilder *output;
     const DepthProfile *profile;
     int cells;
     int first_cell[WIDTH]; /* of those that each column of characters shows */
@@ -127,12 +127,14 @@ static void lay_out(Canvas *canvas, const Subject *subject, const KeyOrder *orde
     }
 }
 
-static void draw_line(Output *output, const char *label, const char *picture, const char *remark)
+static void draw_line(SrfBuilder *output, const char *label, const char *picture,
+                      const char *remark)
 {
-    output_add_text(output, psprintf("%-*s |%-*s|%s", LABEL_WIDTH, label, WIDTH, picture, remark));
+    srf_builder_add_text(output,
+                         psprintf("%-*s |%-*s|%s", LABEL_WIDTH, label, WIDTH, picture, remark));
 }
 
-static void draw_bucket(Output *output, const Bucket *bucket, const char *picture)
+static void draw_bucket(SrfBuilder *output, const Bucket *bucket, const char *picture)
 {
     draw_line(output, bucket->run != 0 ? psprintf("run %u", bucket->run) : "incremental", picture,
               psprintf(" bucket %u, " UINT64_FORMAT " rows", bucket->id, bucket->rows));
@@ -199,7 +201,7 @@ static void draw_depth(const Canvas *canvas)
 
 static const char *short_key(const KeyOrder *order, const KeyBound *bound)
 {
-    const char *key = key_format(order, bound);
+    const char *key = cluster_key_format(order, bound);
 
     if (key == NULL)
         return "?";
@@ -217,7 +219,7 @@ static const char *key_name(const Subject *subject, int column)
         NameStr(TupleDescAttr(desc, subject->options.key[column] - 1)->attname));
 }
 
-static void draw_axis(Output *output, const Subject *subject, int axis)
+static void draw_axis(SrfBuilder *output, const Subject *subject, int axis)
 {
     BucketMap *map = subject->map;
     KeyOrder *order = &map->axes[axis];
@@ -226,19 +228,19 @@ static void draw_axis(Output *output, const Subject *subject, int axis)
     Canvas canvas = {.output = output, .profile = profile, .cells = 2 * profile->point_count - 1};
 
     if (map->axis_count > 1)
-        output_add_text(output, psprintf("along %s, where one value reads %.1f%% of the rows:",
-                                         key_name(subject, axis),
-                                         100 * bucket_share_read(subject->rel, map, axis)));
+        srf_builder_add_text(output, psprintf("along %s, where one value reads %.1f%% of the rows:",
+                                              key_name(subject, axis),
+                                              100 * bucket_share_read(subject->rel, map, axis)));
     lay_out(&canvas, subject, order);
     draw_buckets(&canvas, map);
     draw_depth(&canvas);
-    output_add_text(output, psprintf("%-*s %s to %s", LABEL_WIDTH, "keys",
-                                     short_key(order, profile->points[0]),
-                                     short_key(order, profile->points[profile->point_count - 1])));
+    srf_builder_add_text(
+        output, psprintf("%-*s %s to %s", LABEL_WIDTH, "keys", short_key(order, profile->points[0]),
+                         short_key(order, profile->points[profile->point_count - 1])));
 }
 
 /* With no key, the axis is the order of arrival. */
-static void draw_arrival(Output *output, const BucketMap *map)
+static void draw_arrival(SrfBuilder *output, const BucketMap *map)
 {
     uint64 total = 0;
     uint64 before = 0;
@@ -256,7 +258,7 @@ static void draw_arrival(Output *output, const BucketMap *map)
     }
 }
 
-static void draw_title(Output *output, const Subject *subject)
+static void draw_title(SrfBuilder *output, const Subject *subject)
 {
     const TableOptions *options = &subject->options;
     StringInfoData title;
@@ -271,7 +273,7 @@ static void draw_title(Output *output, const Subject *subject)
     else if (subject->show_keys)
         appendStringInfo(&title, " (%s), depth %d, threshold %d", option_curve_name(options->curve),
                          bucket_depth(subject->map).max, options->overlap_threshold);
-    output_add_text(output, title.data);
+    srf_builder_add_text(output, title.data);
 }
 
 static void draw(const Subject *subject, void *output)

@@ -79,7 +79,7 @@ static void visit(Relation rel, bool show_keys, bool with_layout, SubjectVisitor
     CHECK_FOR_INTERRUPTS();
     options_get(rel, &subject.options);
     if (with_layout) {
-        subject.layout = layout_peek(rel, GetActiveSnapshot());
+        subject.layout = entry_snapshot_for_inspection(rel, GetActiveSnapshot());
         subject.map = bucket_map_build(rel, &subject.options, subject.layout);
     }
     visitor(&subject, arg);
@@ -160,9 +160,9 @@ bool subject_try_visit(Oid relid, SubjectVisitor visitor, void *arg)
 
 Datum subject_list_rows(FunctionCallInfo fcinfo, SubjectVisitor visitor)
 {
-    Output output;
+    SrfBuilder output;
 
-    output_begin(&output, fcinfo);
+    srf_builder_begin(&output, fcinfo);
     subject_visit(PG_GETARG_OID(0), visitor, &output);
     return (Datum)0;
 }

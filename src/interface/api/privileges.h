@@ -10,7 +10,7 @@
 typedef struct Subject {
     Relation rel;
     TableOptions options;
-    Layout *layout;
+    EntrySnapshot *layout;
     BucketMap *map;
     bool show_keys; /* and all else that depends on values; false where row security applies */
 } Subject;

@@ -31,19 +31,19 @@ Datum append_delta_running_tasks(PG_FUNCTION_ARGS)
 {
     int count;
     const Progress *tasks = progress_list(&count);
-    Output output;
+    SrfBuilder output;
 
-    output_begin(&output, fcinfo);
+    srf_builder_begin(&output, fcinfo);
     for (const Progress *task = tasks; task < tasks + count; task++) {
         if (!is_shown(task->database, task->relid))
             continue;
-        output_add_number(&output, task->pid);
-        output_add_number(&output, task->relid);
-        output_add_text(&output, task->task);
-        output_add_text(&output, task->phase);
-        output_add_number(&output, (int64)task->rows_done);
-        output_add_number(&output, (int64)task->rows_total);
-        output_add_number(&output, task->started);
+        srf_builder_add_number(&output, task->pid);
+        srf_builder_add_number(&output, task->relid);
+        srf_builder_add_text(&output, task->task);
+        srf_builder_add_text(&output, task->phase);
+        srf_builder_add_number(&output, (int64)task->rows_done);
+        srf_builder_add_number(&output, (int64)task->rows_total);
+        srf_builder_add_number(&output, task->started);
     }
     return (Datum)0;
 }
@@ -52,9 +52,9 @@ Datum append_delta_recent_tasks(PG_FUNCTION_ARGS)
 {
     int count;
     const HistoryRecord *tasks = history_list(&count);
-    Output output;
+    SrfBuilder output;
 
-    output_begin(&output, fcinfo);
+    srf_builder_begin(&output, fcinfo);
     for (const HistoryRecord *task = tasks; task < tasks + count; task++) {
         if (!is_shown(task->database, task->relid))
             continue;
@@ -62,17 +62,17 @@ Datum append_delta_recent_tasks(PG_FUNCTION_ARGS)
         bool hides_depth = !subject_shows_values(task->relid) &&
                            !has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
 
-        output_add_number(&output, task->relid);
-        output_add_text(&output, task->task);
-        output_add_text(&output, task->trigger);
-        output_add_number(&output, task->started);
-        output_add_number(&output, task->finished);
-        output_add_number(&output, (int64)task->rows);
-        output_add(&output, Int32GetDatum(task->depth_before),
-                   hides_depth || task->depth_before == DEPTH_UNKNOWN);
-        output_add(&output, Int32GetDatum(task->depth_after),
-                   hides_depth || task->depth_after == DEPTH_UNKNOWN);
-        output_add_text(&output, error_to_show(task));
+        srf_builder_add_number(&output, task->relid);
+        srf_builder_add_text(&output, task->task);
+        srf_builder_add_text(&output, task->trigger);
+        srf_builder_add_number(&output, task->started);
+        srf_builder_add_number(&output, task->finished);
+        srf_builder_add_number(&output, (int64)task->rows);
+        srf_builder_add(&output, Int32GetDatum(task->depth_before),
+                        hides_depth || task->depth_before == DEPTH_UNKNOWN);
+        srf_builder_add(&output, Int32GetDatum(task->depth_after),
+                        hides_depth || task->depth_after == DEPTH_UNKNOWN);
+        srf_builder_add_text(&output, error_to_show(task));
     }
     return (Datum)0;
 }

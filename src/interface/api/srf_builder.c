@@ -8,31 +8,31 @@
 
 #include "interface/api/srf_builder.h"
 
-void output_begin(Output *output, FunctionCallInfo fcinfo)
+void srf_builder_begin(SrfBuilder *output, FunctionCallInfo fcinfo)
 {
     const ReturnSetInfo *info = (ReturnSetInfo *)fcinfo->resultinfo;
 
     InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
-    *output = (Output){.desc = info->setDesc, .rows = info->setResult};
+    *output = (SrfBuilder){.desc = info->setDesc, .rows = info->setResult};
     if (output->desc->natts > OUTPUT_MAX_COLUMNS)
         elog(ERROR, "function returns more than %d columns", OUTPUT_MAX_COLUMNS);
 }
 
-void output_begin_one(Output *output, FunctionCallInfo fcinfo)
+void srf_builder_begin_one(SrfBuilder *output, FunctionCallInfo fcinfo)
 {
-    *output = (Output){0};
+    *output = (SrfBuilder){0};
     if (get_call_result_type(fcinfo, NULL, &output->desc) != TYPEFUNC_COMPOSITE ||
         output->desc->natts > OUTPUT_MAX_COLUMNS)
         elog(ERROR, "function must return a row of at most %d columns", OUTPUT_MAX_COLUMNS);
 }
 
-Datum output_row(Output *output)
+Datum srf_builder_row(SrfBuilder *output)
 {
     return HeapTupleGetDatum(
         heap_form_tuple(BlessTupleDesc(output->desc), output->values, output->nulls));
 }
 
-void output_add(Output *output, Datum value, bool is_null)
+void srf_builder_add(SrfBuilder *output, Datum value, bool is_null)
 {
     output->values[output->filled] = value;
     output->nulls[output->filled] = is_null;
@@ -43,12 +43,12 @@ void output_add(Output *output, Datum value, bool is_null)
     output->filled = 0;
 }
 
-void output_add_number(Output *output, int64 value)
+void srf_builder_add_number(SrfBuilder *output, int64 value)
 {
-    output_add(output, Int64GetDatum(value), false);
+    srf_builder_add(output, Int64GetDatum(value), false);
 }
 
-void output_add_text(Output *output, const char *value)
+void srf_builder_add_text(SrfBuilder *output, const char *value)
 {
-    output_add(output, value != NULL ? CStringGetTextDatum(value) : (Datum)0, value == NULL);
+    srf_builder_add(output, value != NULL ? CStringGetTextDatum(value) : (Datum)0, value == NULL);
 }

@@ -7,28 +7,28 @@
 
 #define OUTPUT_MAX_COLUMNS 24
 
-typedef struct Output {
+typedef struct SrfBuilder {
     TupleDesc desc;
     Tuplestorestate *rows;
     int filled;
     Datum values[OUTPUT_MAX_COLUMNS];
     bool nulls[OUTPUT_MAX_COLUMNS];
-} Output;
+} SrfBuilder;
 
 /* For a set-returning function, which then returns 0. */
-extern void output_begin(Output *output, FunctionCallInfo fcinfo);
+extern void srf_builder_begin(SrfBuilder *output, FunctionCallInfo fcinfo);
 
-/* For a function that returns one row, which it then gets from output_row(). */
-extern void output_begin_one(Output *output, FunctionCallInfo fcinfo);
-extern Datum output_row(Output *output);
+/* For a function that returns one row, which it then gets from srf_builder_row(). */
+extern void srf_builder_begin_one(SrfBuilder *output, FunctionCallInfo fcinfo);
+extern Datum srf_builder_row(SrfBuilder *output);
 
 /* A row is stored when its last value is added. */
-extern void output_add(Output *output, Datum value, bool is_null);
+extern void srf_builder_add(SrfBuilder *output, Datum value, bool is_null);
 
 /* Into a smallint, integer, bigint, boolean, oid or timestamptz column. */
-extern void output_add_number(Output *output, int64 value);
+extern void srf_builder_add_number(SrfBuilder *output, int64 value);
 
 /* NULL gives NULL. */
-extern void output_add_text(Output *output, const char *value);
+extern void srf_builder_add_text(SrfBuilder *output, const char *value);
 
 #endif

@@ -56,23 +56,23 @@ static void add_bytes(Summary *summary, const Entry *entry)
 
 static void add_entries(Summary *summary, const Subject *subject)
 {
-    const Layout *layout = subject->layout;
-    Reader *reader = reader_create(subject->rel, GetActiveSnapshot());
+    const EntrySnapshot *layout = subject->layout;
+    EntryReader *reader = entry_reader_create(subject->rel, GetActiveSnapshot());
 
     for (const Entry *entry = layout->entries; entry < layout->entries + layout->count; entry++) {
         uint32 live;
         uint32 deleted;
 
         CHECK_FOR_INTERRUPTS();
-        reader_open(reader, entry);
-        reader_count(reader, &live, &deleted);
+        entry_reader_open(reader, entry);
+        entry_reader_count(reader, &live, &deleted);
         summary->live_rows += live;
         summary->deleted_rows += deleted;
         summary->segments += entry->kind == ENTRY_SEGMENT;
         summary->tail_rows += entry->kind == ENTRY_TAIL ? live : 0;
         add_bytes(summary, entry);
     }
-    reader_destroy(reader);
+    entry_reader_destroy(reader);
     for (int i = 0; i < layout->note_count; i++)
         add_bytes(summary, &layout->notes[i]);
 }
@@ -106,7 +106,7 @@ static void summarize(const Subject *subject, void *arg)
         summary->incremental_buckets += subject->map->buckets[i].run == 0;
     add_entries(summary, subject);
     add_depth(summary, subject->map);
-    layout_totals(subject->rel, &inserted, &rewritten);
+    entry_snapshot_totals(subject->rel, &inserted, &rewritten);
     summary->rows_inserted += (int64)inserted;
     summary->rows_rewritten += (int64)rewritten;
     summary->file_bytes += RelationGetNumberOfBlocks(subject->rel) * (int64)BLCKSZ;
@@ -174,52 +174,52 @@ static Datum shares_object(const List *shares)
 }
 
 /* The columns that both functions start with. */
-static void add_counts(Output *output, const Summary *summary)
+static void add_counts(SrfBuilder *output, const Summary *summary)
 {
     double average = summary->depth_sum / (double)Max(summary->stretches, 1);
 
-    output_add_number(output, summary->buckets);
-    output_add_number(output, summary->incremental_buckets);
-    output_add_number(output, summary->segments);
-    output_add_number(output, summary->tail_rows);
-    output_add_number(output, summary->live_rows);
-    output_add_number(output, summary->deleted_rows);
-    output_add(output, Int32GetDatum(list_length(summary->histogram)), summary->hides_values);
-    output_add(output,
-               DirectFunctionCall3(numeric_in, CStringGetDatum(psprintf("%.2f", average)),
-                                   ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1)),
-               summary->hides_values);
-    output_add(output, histogram_array(summary->histogram), summary->hides_values);
-    output_add_number(output, summary->rows_inserted);
-    output_add_number(output, summary->rows_rewritten);
+    srf_builder_add_number(output, summary->buckets);
+    srf_builder_add_number(output, summary->incremental_buckets);
+    srf_builder_add_number(output, summary->segments);
+    srf_builder_add_number(output, summary->tail_rows);
+    srf_builder_add_number(output, summary->live_rows);
+    srf_builder_add_number(output, summary->deleted_rows);
+    srf_builder_add(output, Int32GetDatum(list_length(summary->histogram)), summary->hides_values);
+    srf_builder_add(output,
+                    DirectFunctionCall3(numeric_in, CStringGetDatum(psprintf("%.2f", average)),
+                                        ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1)),
+                    summary->hides_values);
+    srf_builder_add(output, histogram_array(summary->histogram), summary->hides_values);
+    srf_builder_add_number(output, summary->rows_inserted);
+    srf_builder_add_number(output, summary->rows_rewritten);
 }
 
 Datum append_delta_clustering_info(PG_FUNCTION_ARGS)
 {
     Summary summary = {.memory = CurrentMemoryContext};
-    Output output;
+    SrfBuilder output;
 
-    output_begin_one(&output, fcinfo);
+    srf_builder_begin_one(&output, fcinfo);
     subject_visit(PG_GETARG_OID(0), summarize_with_shares, &summary);
     add_counts(&output, &summary);
-    output_add(&output, shares_object(summary.shares), summary.hides_values);
-    return output_row(&output);
+    srf_builder_add(&output, shares_object(summary.shares), summary.hides_values);
+    return srf_builder_row(&output);
 }
 
 Datum append_delta_table_health(PG_FUNCTION_ARGS)
 {
     Summary summary = {.memory = CurrentMemoryContext};
-    Output output;
+    SrfBuilder output;
 
-    output_begin(&output, fcinfo);
+    srf_builder_begin(&output, fcinfo);
     if (!subject_try_visit(PG_GETARG_OID(0), summarize, &summary))
         return (Datum)0;
     add_counts(&output, &summary);
-    output_add_number(&output, summary.options.overlap_threshold);
-    output_add_number(&output, summary.options.auto_maintenance);
-    output_add_text(&output, option_merge_mode_name(summary.options.merge_mode));
-    output_add_number(&output, summary.own_bytes);
-    output_add_number(&output, summary.shared_bytes);
-    output_add_number(&output, summary.file_bytes);
+    srf_builder_add_number(&output, summary.options.overlap_threshold);
+    srf_builder_add_number(&output, summary.options.auto_maintenance);
+    srf_builder_add_text(&output, option_merge_mode_name(summary.options.merge_mode));
+    srf_builder_add_number(&output, summary.own_bytes);
+    srf_builder_add_number(&output, summary.shared_bytes);
+    srf_builder_add_number(&output, summary.file_bytes);
     return (Datum)0;
 }

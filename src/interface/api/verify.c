@@ -9,10 +9,10 @@
 
 static void add_problem(Relation rel, const Problem *problem, void *arg)
 {
-    output_add_number(arg, RelationGetRelid(rel));
-    output_add(arg, Int64GetDatum(problem->block), problem->block == InvalidBlockNumber);
-    output_add(arg, UInt64GetDatum(problem->segment), problem->segment == 0);
-    output_add_text(arg, problem->text);
+    srf_builder_add_number(arg, RelationGetRelid(rel));
+    srf_builder_add(arg, Int64GetDatum(problem->block), problem->block == InvalidBlockNumber);
+    srf_builder_add(arg, UInt64GetDatum(problem->segment), problem->segment == 0);
+    srf_builder_add_text(arg, problem->text);
 }
 
 static void verify_subject(const Subject *subject, void *arg)
@@ -25,9 +25,9 @@ PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_verify);
 
 Datum append_delta_verify(PG_FUNCTION_ARGS)
 {
-    Output output;
+    SrfBuilder output;
 
-    output_begin(&output, fcinfo);
+    srf_builder_begin(&output, fcinfo);
     subject_visit_unread(PG_GETARG_OID(0), verify_subject, &output);
     return (Datum)0;
 }

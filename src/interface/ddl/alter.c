@@ -88,7 +88,7 @@ static bool concerns_us(Alteration *alter)
     if (alter->clauses == NIL && alter->set_method == NULL)
         return false;
     alter->relid = RangeVarGetRelid(alter->tree->relation, NoLock, true);
-    return OidIsValid(alter->relid) && OidIsValid(identity_access_method()) &&
+    return OidIsValid(alter->relid) && OidIsValid(am_identity_access_method()) &&
            (option_list_applies(alter->relid) || ends_up_ours(alter) || reaches_partitions(alter));
 }
 
@@ -211,7 +211,7 @@ static void change_options(const Alteration *alter, bool stays_ours)
     option_parse(after, NULL, &checked);
     if (stays_ours)
         check_new_values(alter->clauses);
-    rules_check_change(alter->relid, before, after);
+    option_checks_check_change(alter->relid, before, after);
     option_list_store(alter->relid, NIL);
     run_part(alter, copyObject(stays_ours ? clauses_for_core(alter->clauses) : alter->clauses));
     option_list_store(alter->relid, after);
@@ -236,7 +236,7 @@ static void change_partition_options(const Alteration *alter, Oid relid)
 
     CheckTableNotInUse(rel, "ALTER TABLE");
     relation_close(rel, NoLock);
-    rules_check_change(relid, before, after);
+    option_checks_check_change(relid, before, after);
     option_list_store(relid, after);
     create_tie_to_extension(relid);
     statement_touch(relid);

@@ -85,7 +85,7 @@ void columns_altered(Oid relid, AttrNumber column)
     /* Rows that go to another access method are first resolved, and read by their new types. */
     if (name != NULL && statement_alters(AT_SetAccessMethod, NULL) &&
         statement_alters(AT_AlterColumnType, name) && resolves_rows(options, OPTION_CLUSTER_BY))
-        rules_require_empty(relid, "change the type of a column");
+        option_checks_require_empty(relid, "change the type of a column");
     if (naming == NIL || tree == NULL)
         return;
     if (IsA(tree, RenameStmt)) {
@@ -99,7 +99,7 @@ void columns_altered(Oid relid, AttrNumber column)
         /* Even with no rewrite, a new type or collation can change which keys are equal. */
         foreach (cell, naming)
             if (resolves_rows(options, option_id(lfirst(cell))))
-                rules_require_empty(relid, "change the type of a column");
+                option_checks_require_empty(relid, "change the type of a column");
         statement_touch(relid);
     }
 }
@@ -118,7 +118,7 @@ static void check_column_of_type(Oid relid, AttrNumber column)
         if (!resolves_rows(options, option_id(lfirst(cell))))
             continue;
         LockRelationOid(relid, ShareLock);
-        rules_require_empty(relid, psprintf("drop a field of column \"%s\"", name));
+        option_checks_require_empty(relid, psprintf("drop a field of column \"%s\"", name));
     }
 }
 

@@ -121,7 +121,7 @@ static void run_with_token(Statement *statement, Relation table, const Token *to
         add_condition(copy, make_constant(false));
     statement_run(statement);
     if (repeats)
-        load_report_repeat(table, token);
+        load_dedup_report_repeat(table, token);
 }
 
 static void watch_rows(CopyStmt *copy)
@@ -188,7 +188,7 @@ static void run_deduplicated(Statement *statement, Relation table)
     retry_check_rows(RelationGetRelid(table), &key, answer);
     if (answer == RECEIPT_NEW)
         return;
-    load_report_repeat(table, NULL);
+    load_dedup_report_repeat(table, NULL);
     if (statement->completion != NULL)
         statement->completion->nprocessed = 0;
 }
@@ -203,18 +203,18 @@ static bool may_load(Relation table)
             pg_attribute_aclcheck_all(relid, GetUserId(), ACL_INSERT, ACLMASK_ANY) == ACLCHECK_OK);
 }
 
-void copyguard_run(Statement *statement)
+void copy_dedup_run(Statement *statement)
 {
     const CopyStmt *copy = castNode(CopyStmt, statement->planned->utilityStmt);
     Relation table = copy->is_from && !IsInParallelMode()
                          ? relation_openrv_extended(copy->relation, RowExclusiveLock, true)
                          : NULL;
     bool loads = table != NULL && may_load(table);
-    const Token *token = loads ? token_current() : NULL;
+    const Token *token = loads ? insert_token_current() : NULL;
 
     if (token != NULL && load_takes_tokens(table))
         run_with_token(statement, table, token);
-    else if (loads && load_deduplicates(table))
+    else if (loads && load_dedup_deduplicates(table))
         run_deduplicated(statement, table);
     else
         statement_run(statement);

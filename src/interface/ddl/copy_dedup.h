@@ -5,6 +5,6 @@
 #include "interface/ddl/statement.h"
 
 /* Runs any COPY. */
-extern void copyguard_run(Statement *statement);
+extern void copy_dedup_run(Statement *statement);
 
 #endif

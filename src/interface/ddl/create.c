@@ -69,7 +69,7 @@ static void take_from_create(Statement *statement, CreateStmt *create)
 {
     Oid parent = parent_with_defaults(create);
 
-    if (!creates_ours(create, parent) || !OidIsValid(identity_access_method()))
+    if (!creates_ours(create, parent) || !OidIsValid(am_identity_access_method()))
         return;
     create = (CreateStmt *)statement_edit(statement);
     take(statement, &create->options, option_list_load(parent));
@@ -118,7 +118,7 @@ void create_store_options(Oid relid)
     CommandCounterIncrement();
     option_list_store(relid, options);
     create_tie_to_extension(relid);
-    rules_check_options(relid);
+    option_checks_check_options(relid);
 }
 
 void create_tie_to_extension(Oid relid)

@@ -81,20 +81,20 @@ static bool is_permitted(Oid database, bool copies)
 static void reopen(int code, Datum arg)
 {
     LWLockReleaseAll();
-    roster_close_database(InvalidOid);
+    worker_registry_close_database(InvalidOid);
 }
 
 static void run_without_workers(const Statement *statement, Oid database)
 {
     PG_ENSURE_ERROR_CLEANUP(reopen, 0);
     {
-        roster_close_database(database);
+        worker_registry_close_database(database);
         statement_run(statement);
     }
     PG_END_ENSURE_ERROR_CLEANUP(reopen, 0);
     if (IsA(statement->planned->utilityStmt, DropdbStmt))
         queue_forget(database);
-    roster_close_database(InvalidOid);
+    worker_registry_close_database(InvalidOid);
 }
 
 void database_run(const Statement *statement)
@@ -111,8 +111,10 @@ void database_run(const Statement *statement)
     /* A copy brings its template's backlog, and one that took no connections has kept its own. */
     if (IsA(tree, CreatedbStmt) && database != Template0DbOid) {
         CommandCounterIncrement();
-        wakeup_census_on_commit(get_database_oid(castNode(CreatedbStmt, tree)->dbname, true));
+        commit_notify_census_on_commit(
+            get_database_oid(castNode(CreatedbStmt, tree)->dbname, true));
     } else if (IsA(tree, AlterDatabaseStmt)) {
-        wakeup_census_on_commit(get_database_oid(castNode(AlterDatabaseStmt, tree)->dbname, true));
+        commit_notify_census_on_commit(
+            get_database_oid(castNode(AlterDatabaseStmt, tree)->dbname, true));
     }
 }

@@ -66,7 +66,7 @@ static void index_created(Oid relid)
 
     Relation index = relation_open(relid, AccessShareLock);
 
-    rules_check_index(row->indrelid, index);
+    option_checks_check_index(row->indrelid, index);
     relation_close(index, AccessShareLock);
 }
 
@@ -86,18 +86,18 @@ static void leaving_our_method(Oid original, Oid transient)
 static void relation_created(Oid relid, bool is_internal)
 {
     Form_pg_class row = read_new_row(RelationRelationId, ClassOidIndexId, relid);
-    bool is_ours = row->relam == identity_access_method();
+    bool is_ours = row->relam == am_identity_access_method();
 
     if (OidIsValid(row->relrewrite))
-        receipt_check_rewrite(row->relrewrite);
+        dedup_log_check_rewrite(row->relrewrite);
     if (row->relkind == RELKIND_INDEX || row->relkind == RELKIND_PARTITIONED_INDEX) {
         index_created(relid);
     } else if (OidIsValid(row->relrewrite) && is_ours) {
         bool alters = statement_tree() != NULL && IsA(statement_tree(), AlterTableStmt);
 
-        rules_check_rewrite(row->relrewrite);
-        carry_expect(alters && relid_is_append_delta(row->relrewrite) ? row->relrewrite
-                                                                      : InvalidOid);
+        option_checks_check_rewrite(row->relrewrite);
+        alter_rewrite_expect(alters && relid_is_append_delta(row->relrewrite) ? row->relrewrite
+                                                                              : InvalidOid);
         if (statement_alters(AT_SetLogged, NULL))
             statement_note_arrival(row->relrewrite);
     } else if (OidIsValid(row->relrewrite) && relid_is_append_delta(row->relrewrite)) {
@@ -151,7 +151,7 @@ static void relation_dropping(Oid relid)
     char kind = get_rel_relkind(relid);
 
     if (kind == RELKIND_PARTITIONED_TABLE)
-        receipt_forget(relid);
+        dedup_log_forget(relid);
     if (kind == RELKIND_RELATION && get_rel_relispartition(relid))
         note_departure(relid);
     if (!relid_is_append_delta(relid))
@@ -159,7 +159,8 @@ static void relation_dropping(Oid relid)
 
     Relation rel = relation_open(relid, NoLock);
 
-    base_release_at_commit(OidIsValid(rel->rd_rel->relrewrite) ? rel->rd_rel->relrewrite : relid);
+    shared_file_release_at_commit(OidIsValid(rel->rd_rel->relrewrite) ? rel->rd_rel->relrewrite
+                                                                      : relid);
     relation_close(rel, NoLock);
 }
 
@@ -182,7 +183,7 @@ static void object_accessed(ObjectAccessType access, Oid catalog, Oid object, in
     if (catalog != RelationRelationId && catalog != TriggerRelationId &&
         catalog != InheritsRelationId)
         return;
-    if (!OidIsValid(identity_access_method()))
+    if (!OidIsValid(am_identity_access_method()))
         return;
 
     if (access == OAT_POST_CREATE && part == 0)
@@ -201,6 +202,6 @@ void ddl_init(void)
     next_hook = object_access_hook;
     object_access_hook = object_accessed;
     statement_init();
-    conflict_init();
-    fileguard_init();
+    on_conflict_init();
+    file_swap_guard_init();
 }

@@ -86,7 +86,7 @@ static bool had_same_file(const FormData_pg_class *now)
     return same;
 }
 
-bool fileguard_file_is_new(Oid relid)
+bool file_swap_guard_file_is_new(Oid relid)
 {
     HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
 
@@ -123,7 +123,7 @@ static const char *kind_name(FileKind kind)
 static void check_new_file(Oid relid)
 {
     Relation rel = relation_open(relid, AccessShareLock);
-    FileKind kind = filekind_read(rel);
+    FileKind kind = file_kind_read(rel);
 
     if (is_mismatched(rel, kind))
         ereport(ERROR,
@@ -148,11 +148,11 @@ static void check_new_files(void)
 {
     if (invalidated == NIL)
         return;
-    if (OidIsValid(identity_access_method())) {
+    if (OidIsValid(am_identity_access_method())) {
         list_sort(invalidated, list_oid_cmp);
         list_deduplicate_oid(invalidated);
         for (int i = 0; i < list_length(invalidated); i++)
-            if (fileguard_file_is_new(list_nth_oid(invalidated, i)))
+            if (file_swap_guard_file_is_new(list_nth_oid(invalidated, i)))
                 check_new_file(list_nth_oid(invalidated, i));
     }
     forget_invalidations();
@@ -162,7 +162,7 @@ static void check_new_files(void)
 static void inspect(Relation rel)
 {
     if (RELKIND_HAS_TABLE_AM(rel->rd_rel->relkind) && rel->rd_rel->relallvisible == 0 &&
-        !reads_our_files(rel) && filekind_peek(rel) == FILE_APPEND_DELTA)
+        !reads_our_files(rel) && file_kind_peek(rel) == FILE_APPEND_DELTA)
         ereport(ERROR,
                 (errcode(ERRCODE_DATA_CORRUPTED),
                  errmsg("table \"%s\" uses access method %s, but its file is in the format of %s",
@@ -180,7 +180,7 @@ static void check_use(Oid relid)
         return;
     check_new_files();
     if (hash_search(inspected, &relid, HASH_FIND, NULL) != NULL ||
-        !OidIsValid(identity_access_method()) ||
+        !OidIsValid(am_identity_access_method()) ||
         !ConditionalLockRelationOid(relid, AccessShareLock))
         return;
 
@@ -271,7 +271,7 @@ static void recover(AlterTableStmt *alter, const char *wanted)
         return;
 
     Relation rel = relation_open(relid, NoLock);
-    FileKind kind = filekind_read(rel);
+    FileKind kind = file_kind_read(rel);
     bool mismatched = is_mismatched(rel, kind);
 
     if (mismatched)
@@ -279,7 +279,7 @@ static void recover(AlterTableStmt *alter, const char *wanted)
     relation_close(rel, NoLock);
     if (!mismatched)
         return;
-    store_method(relid, kind == FILE_HEAP ? HEAP_TABLE_AM_OID : identity_access_method());
+    store_method(relid, kind == FILE_HEAP ? HEAP_TABLE_AM_OID : am_identity_access_method());
     if (kind == FILE_HEAP && strcmp(wanted, ACCESS_METHOD_NAME) != 0)
         option_list_store(relid, NIL);
 }
@@ -307,10 +307,10 @@ static void check_vacuum(const VacuumStmt *vacuum)
         check_named(lfirst_node(VacuumRelation, cell)->relation);
 }
 
-void fileguard_check_statement(Node *tree)
+void file_swap_guard_check_statement(Node *tree)
 {
     if (IsA(tree, TransactionStmt) || !IsTransactionState() ||
-        !OidIsValid(identity_access_method()))
+        !OidIsValid(am_identity_access_method()))
         return;
     check_new_files();
     if (IsA(tree, AlterTableStmt))
@@ -340,7 +340,7 @@ static void end_transaction(XactEvent event, void *arg)
     }
 }
 
-void fileguard_init(void)
+void file_swap_guard_init(void)
 {
     HASHCTL control = {.keysize = sizeof(Oid), .entrysize = sizeof(Oid)};
 

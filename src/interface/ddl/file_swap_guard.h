@@ -7,15 +7,15 @@
 
 #include "nodes/parsenodes.h"
 
-extern void fileguard_init(void);
+extern void file_swap_guard_init(void);
 
 /*
  * Before a utility statement. ALTER TABLE ... SET ACCESS METHOD is the way out for a table whose
  * file is another method's: the table is first given the method that can read it.
  */
-extern void fileguard_check_statement(Node *tree);
+extern void file_swap_guard_check_statement(Node *tree);
 
 /* Whether this transaction has given the relation its file or its method. */
-extern bool fileguard_file_is_new(Oid relid);
+extern bool file_swap_guard_file_is_new(Oid relid);
 
 #endif

@@ -84,7 +84,7 @@ static Expr *has_update_privilege(Oid relid, Oid role)
                                 InvalidOid, COERCE_EXPLICIT_CALL);
 }
 
-List *rowsecurity_add_check(Query *query)
+List *merge_row_security_add_check(Query *query)
 {
     /* ON CONFLICT reaches no table with a merge mode. */
     if (query->resultRelation == 0 || query->commandType == CMD_DELETE || query->onConflict != NULL)

@@ -54,13 +54,13 @@ static PlannedStmt *plan_query(Query *query, const char *text, int flags, ParamL
 
     check_query(query);
 
-    List *tables = rowsecurity_add_check(query);
+    List *tables = merge_row_security_add_check(query);
 
     foreach (cell, query->cteList) {
         Query *part = castNode(Query, lfirst_node(CommonTableExpr, cell)->ctequery);
 
         check_query(part);
-        tables = list_concat(tables, rowsecurity_add_check(part));
+        tables = list_concat(tables, merge_row_security_add_check(part));
     }
 
     PlannedStmt *plan =
@@ -70,7 +70,7 @@ static PlannedStmt *plan_query(Query *query, const char *text, int flags, ParamL
     return plan;
 }
 
-void conflict_init(void)
+void on_conflict_init(void)
 {
     next_planner = planner_hook;
     planner_hook = plan_query;

@@ -2,6 +2,6 @@
 #ifndef APPEND_DELTA_DDL_ON_CONFLICT_H
 #define APPEND_DELTA_DDL_ON_CONFLICT_H
 
-extern void conflict_init(void);
+extern void on_conflict_init(void);
 
 #endif

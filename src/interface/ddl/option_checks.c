@@ -185,11 +185,11 @@ static void check_table(Oid relid)
     check_triggers(rel, &options);
     check_partition_keys(rel, &options);
     if (relation_is_append_delta(rel))
-        activity_note(rel);
+        written_tables_add(rel);
     relation_close(rel, NoLock);
 }
 
-void rules_check_statement(const Statement *statement)
+void option_checks_check_statement(const Statement *statement)
 {
     List *tables = NIL;
     ListCell *cell;
@@ -212,7 +212,7 @@ void rules_check_statement(const Statement *statement)
             check_table(lfirst_oid(cell));
 }
 
-void rules_check_options(Oid relid)
+void option_checks_check_options(Oid relid)
 {
     Relation rel = relation_open(relid, AccessShareLock);
     TableOptions options;
@@ -221,7 +221,7 @@ void rules_check_options(Oid relid)
     relation_close(rel, NoLock);
 }
 
-void rules_check_index(Oid table, Relation index)
+void option_checks_check_index(Oid table, Relation index)
 {
     Relation rel = relation_open(table, AccessShareLock);
     TableOptions options;
@@ -234,22 +234,22 @@ void rules_check_index(Oid table, Relation index)
 static bool holds_rows(Relation rel)
 {
     Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-    Layout *layout = layout_read(rel, snapshot);
-    Reader *reader = reader_create(rel, snapshot);
+    EntrySnapshot *layout = entry_snapshot_for_scan(rel, snapshot);
+    EntryReader *reader = entry_reader_create(rel, snapshot);
     uint32 live = 0;
     uint32 deleted;
 
     for (int i = 0; i < layout->count && live == 0; i++) {
-        reader_open(reader, &layout->entries[i]);
-        reader_count(reader, &live, &deleted);
+        entry_reader_open(reader, &layout->entries[i]);
+        entry_reader_count(reader, &live, &deleted);
     }
-    reader_destroy(reader);
-    layout_free(layout);
+    entry_reader_destroy(reader);
+    entry_snapshot_free(layout);
     UnregisterSnapshot(snapshot);
     return live > 0;
 }
 
-void rules_require_empty(Oid relid, const char *action)
+void option_checks_require_empty(Oid relid, const char *action)
 {
     Relation rel = relation_open(relid, AccessShareLock);
 
@@ -263,22 +263,22 @@ void rules_require_empty(Oid relid, const char *action)
     relation_close(rel, NoLock);
 }
 
-void rules_check_rewrite(Oid relid)
+void option_checks_check_rewrite(Oid relid)
 {
     TableOptions options;
 
     /* VACUUM FULL and REFRESH leave columns and options as they are. */
     if (statement_tree() == NULL || !IsA(statement_tree(), AlterTableStmt))
         return;
-    rules_check_options(relid);
+    option_checks_check_options(relid);
     option_parse(option_list_load(relid), NULL, &options);
     if (options.merge_mode == MERGE_MODE_APPEND)
         return;
     if (statement_alters(AT_AlterColumnType, NULL))
-        rules_require_empty(relid, "change the type of a column");
+        option_checks_require_empty(relid, "change the type of a column");
     else if (statement_alters(AT_AddColumn, NULL) ||
              statement_alters(COMPAT_AT_SET_EXPRESSION, NULL))
-        rules_require_empty(relid, "compute a column for every row");
+        option_checks_require_empty(relid, "compute a column for every row");
 }
 
 /* Names are compared, because the statement may be about to add the column that one names. */
@@ -300,7 +300,7 @@ static List *resolving_columns(const List *options)
     return columns;
 }
 
-void rules_check_change(Oid relid, const List *before, const List *after)
+void option_checks_check_change(Oid relid, const List *before, const List *after)
 {
     TableOptions old;
     TableOptions new;
@@ -308,8 +308,8 @@ void rules_check_change(Oid relid, const List *before, const List *after)
     option_parse(before, NULL, &old);
     option_parse(after, NULL, &new);
     if (old.merge_mode != new.merge_mode)
-        rules_require_empty(relid, "change merge_mode");
+        option_checks_require_empty(relid, "change merge_mode");
     else if (new.merge_mode != MERGE_MODE_APPEND &&
              !equal(resolving_columns(before), resolving_columns(after)))
-        rules_require_empty(relid, "change cluster_by or the columns of merge_mode");
+        option_checks_require_empty(relid, "change cluster_by or the columns of merge_mode");
 }

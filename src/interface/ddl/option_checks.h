@@ -7,21 +7,21 @@
 #include "interface/ddl/statement.h"
 
 /* Checks every rule on every table that the statement has touched. */
-extern void rules_check_statement(const Statement *statement);
+extern void option_checks_check_statement(const Statement *statement);
 
 /* The stored options must fit the columns and each other. */
-extern void rules_check_options(Oid relid);
+extern void option_checks_check_options(Oid relid);
 
 /* For an index that has just entered the catalogs, before it is built. */
-extern void rules_check_index(Oid table, Relation index);
+extern void option_checks_check_index(Oid table, Relation index);
 
 /* For a table that is about to be rewritten into one of ours. */
-extern void rules_check_rewrite(Oid relid);
+extern void option_checks_check_rewrite(Oid relid);
 
 /* Stored rows must keep their meaning when the options change. */
-extern void rules_check_change(Oid relid, const List *before, const List *after);
+extern void option_checks_check_change(Oid relid, const List *before, const List *after);
 
 /* Refuses the action, a verb phrase, if the table stores rows. Needs AccessExclusiveLock. */
-extern void rules_require_empty(Oid relid, const char *action);
+extern void option_checks_require_empty(Oid relid, const char *action);
 
 #endif

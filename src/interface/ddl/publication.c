@@ -51,7 +51,7 @@ void publication_check_statement(Node *tree)
             return;
         name = alter->pubname;
     }
-    if (!OidIsValid(identity_access_method()))
+    if (!OidIsValid(am_identity_access_method()))
         return;
     CommandCounterIncrement();
 

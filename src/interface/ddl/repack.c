@@ -26,7 +26,7 @@ static Oid original_of(const RangeVar *name, const char *prefix)
 {
     if (name->schemaname == NULL || strcmp(name->schemaname, REPACK_SCHEMA) != 0 ||
         strncmp(name->relname, prefix, strlen(prefix)) != 0 ||
-        !OidIsValid(identity_access_method()))
+        !OidIsValid(am_identity_access_method()))
         return InvalidOid;
 
     char *end;
@@ -139,15 +139,15 @@ static void finish_swap(const List *trigger)
                                     get_namespace_oid(REPACK_SCHEMA, true));
 
     if (!relid_is_append_delta(relid) || !relid_is_append_delta(copy_id) ||
-        !fileguard_file_is_new(relid) || !fileguard_file_is_new(copy_id))
+        !file_swap_guard_file_is_new(relid) || !file_swap_guard_file_is_new(copy_id))
         return;
 
     Relation rel = relation_open(relid, AccessExclusiveLock);
     Relation copy = relation_open(copy_id, AccessExclusiveLock);
 
     if (rel->rd_rel->relowner == copy->rd_rel->relowner && repack_is_running(rel)) {
-        receipt_copy(copy, rel);
-        activity_note(rel);
+        dedup_log_copy(copy, rel);
+        written_tables_add(rel);
     }
     relation_close(copy, NoLock);
     relation_close(rel, NoLock);

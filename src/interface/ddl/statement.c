@@ -127,7 +127,7 @@ static bool explains_materialized_view(const Node *tree)
 
 static void dispatch(Statement *statement)
 {
-    fileguard_check_statement(statement->planned->utilityStmt);
+    file_swap_guard_check_statement(statement->planned->utilityStmt);
     repack_assist(statement);
 
     Node *tree = statement->planned->utilityStmt;
@@ -147,7 +147,7 @@ static void dispatch(Statement *statement)
         run_resolved(statement, alter_run);
         break;
     case T_CopyStmt:
-        copyguard_run(statement);
+        copy_dedup_run(statement);
         break;
     case T_TruncateStmt:
         truncate_run(statement);
@@ -167,19 +167,19 @@ static void dispatch(Statement *statement)
         statement_run(statement);
         if (castNode(TransactionStmt, tree)->kind == TRANS_STMT_COMMIT_PREPARED ||
             castNode(TransactionStmt, tree)->kind == TRANS_STMT_ROLLBACK_PREPARED)
-            wakeup_prepared_ended();
+            commit_notify_prepared_ended();
         break;
     case T_VariableSetStmt:
         statement_run(statement);
         if (castNode(VariableSetStmt, tree)->kind == VAR_SET_MULTI &&
             strcmp(castNode(VariableSetStmt, tree)->name, "TRANSACTION SNAPSHOT") == 0)
-            tidrange_note_import();
+            tid_range_guard_note_import();
         break;
     default:
         statement_run(statement);
         break;
     }
-    rules_check_statement(statement);
+    option_checks_check_statement(statement);
 }
 
 /* A new partition narrows the bound of the default one. */

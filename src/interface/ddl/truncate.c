@@ -38,7 +38,7 @@ static List *leave_out_repeats(TruncateStmt *truncate, const Token *token)
         Relation rel = relation_open(relid, NoLock);
 
         if (!RELATION_IS_OTHER_TEMP(rel) && load_repeats_change(rel, token)) {
-            load_report_repeat(rel, token);
+            load_dedup_report_repeat(rel, token);
             truncate->relations = foreach_delete_current(truncate->relations, cell);
         } else {
             named = lappend_oid(named, relid);
@@ -63,11 +63,11 @@ void truncate_note_table(Oid relid)
 {
     Statement *statement = statement_current;
 
-    if (statement == NULL || !OidIsValid(identity_access_method()))
+    if (statement == NULL || !OidIsValid(am_identity_access_method()))
         return;
 
     MemoryContext caller = MemoryContextSwitchTo(statement->memory);
-    const Token *token = token_current();
+    const Token *token = insert_token_current();
     Relation rel = token != NULL ? open_if_locked(relid) : NULL;
 
     statement->truncated = list_append_unique_oid(statement->truncated, relid);
@@ -83,9 +83,10 @@ void truncate_note_table(Oid relid)
 
 void truncate_run(Statement *statement)
 {
-    const Token *token = XactReadOnly || IsInParallelMode() || !OidIsValid(identity_access_method())
-                             ? NULL
-                             : token_current();
+    const Token *token =
+        XactReadOnly || IsInParallelMode() || !OidIsValid(am_identity_access_method())
+            ? NULL
+            : insert_token_current();
     List *named = NIL;
     ListCell *cell;
 
@@ -106,10 +107,10 @@ void truncate_run(Statement *statement)
 
         /* Any other table's receipts went with its file, this token's among them. */
         if (rel->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
-            receipt_forget(relid);
+            dedup_log_forget(relid);
         if (token != NULL && (!rel->rd_rel->relispartition || list_member_oid(named, relid)) &&
             load_takes_tokens(rel))
-            receipt_claim(rel, &token->key);
+            dedup_log_claim(rel, &token->key);
         if (rel->rd_rel->relispartition || relation_is_append_delta(rel))
             retry_note_removal(relid, token);
         RelationClose(rel);

@@ -14,11 +14,11 @@
 /* How many values bucket_share_read() tries. */
 #define PROBES 200
 
-typedef struct Member {
+typedef struct MergeInput {
     const Entry *segment;
     uint32 run;
     KeyRange keys;
-} Member;
+} MergeInput;
 
 static void *allocate(Size count, Size size)
 {
@@ -32,8 +32,8 @@ static int compare_numbers(uint64 a, uint64 b)
 
 static int compare_members(const void *left, const void *right)
 {
-    const Member *a = left;
-    const Member *b = right;
+    const MergeInput *a = left;
+    const MergeInput *b = right;
 
     if (a->run != b->run)
         return compare_numbers(a->run, b->run);
@@ -50,9 +50,9 @@ static int compare_buckets(const void *left, const void *right, void *arg)
     int result = compare_numbers((uint32)(a->run - 1), (uint32)(b->run - 1));
 
     if (result == 0 && a->run != 0 && order->stamp != 0) {
-        result = key_compare(order, &a->keys.low, &b->keys.low);
+        result = cluster_key_compare(order, &a->keys.low, &b->keys.low);
         if (result == 0)
-            result = key_compare(order, &a->keys.high, &b->keys.high);
+            result = cluster_key_compare(order, &a->keys.high, &b->keys.high);
     }
     return result != 0 ? result : compare_numbers(a->segments[0]->arrival, b->segments[0]->arrival);
 }
@@ -66,7 +66,7 @@ static void choose_axes(BucketMap *map, const TableOptions *options)
     }
     map->axis_count = options->key_count;
     for (int axis = 0; axis < map->axis_count; axis++)
-        key_order_of_column(&map->axes[axis], &map->order, axis);
+        cluster_key_order_of_column(&map->axes[axis], &map->order, axis);
 }
 
 static const KeyRange *read_ranges(Relation rel, BucketMap *map, const Entry *entry, KeyRange *keys)
@@ -78,23 +78,23 @@ static const KeyRange *read_ranges(Relation rel, BucketMap *map, const Entry *en
 
     Segment *segment = segment_open(rel, entry);
 
-    key_range_read(&map->order, segment, entry, keys);
+    cluster_key_range_read(&map->order, segment, entry, keys);
     if (map->axis_count == 1)
         ranges[0] = *keys;
     else
         for (int axis = 0; axis < map->axis_count; axis++)
-            key_range_read(&map->axes[axis], segment, entry, &ranges[axis]);
+            cluster_key_range_read(&map->axes[axis], segment, entry, &ranges[axis]);
     segment_close(segment);
     return ranges;
 }
 
-static void group_members(BucketMap *map, const Member *members, int count)
+static void group_members(BucketMap *map, const MergeInput *members, int count)
 {
     const Entry **segments = allocate(count, sizeof(Entry *));
     Bucket *bucket = NULL;
 
     for (int i = 0; i < count; i++) {
-        const Member *member = &members[i];
+        const MergeInput *member = &members[i];
 
         if (bucket == NULL || bucket->run != member->run || bucket->id != member->segment->bucket) {
             bucket = &map->buckets[map->count++];
@@ -106,7 +106,7 @@ static void group_members(BucketMap *map, const Member *members, int count)
         bucket->segments[bucket->count++] = member->segment;
         bucket->rows += member->segment->rows;
         bucket->bytes += member->segment->bytes;
-        key_range_extend(&map->order, &bucket->keys, &member->keys);
+        cluster_key_range_extend(&map->order, &bucket->keys, &member->keys);
     }
 }
 
@@ -116,7 +116,7 @@ static int compare_summaries(const void *left, const void *right)
                            (*(const Entry *const *)right)->bucket);
 }
 
-const Entry **bucket_summaries(const Layout *layout, int *count)
+const Entry **bucket_summaries(const EntrySnapshot *layout, int *count)
 {
     const Entry **summaries = allocate(layout->note_count, sizeof(Entry *));
 
@@ -171,23 +171,23 @@ static void add_stretches(BucketMap *map, int index)
     for (int axis = 0; axis < map->axis_count; axis++) {
         ranges[axis] = ranges_of(map, bucket->segments[0])[axis];
         for (int i = 1; i < bucket->count; i++)
-            key_range_extend(&map->axes[axis], &ranges[axis],
-                             &ranges_of(map, bucket->segments[i])[axis]);
+            cluster_key_range_extend(&map->axes[axis], &ranges[axis],
+                                     &ranges_of(map, bucket->segments[i])[axis]);
     }
     map->stretches[map->stretch_count++] = (Stretch){index, NULL, bucket->run, ranges};
 }
 
-BucketMap *bucket_map_build(Relation rel, const TableOptions *options, const Layout *layout)
+BucketMap *bucket_map_build(Relation rel, const TableOptions *options, const EntrySnapshot *layout)
 {
     BucketMap *map = palloc0(sizeof(BucketMap));
-    Member *members = allocate(layout->count, sizeof(Member));
+    MergeInput *members = allocate(layout->count, sizeof(MergeInput));
     int count = 0;
 
     map->layout = layout;
     map->buckets = allocate(layout->count, sizeof(Bucket));
     map->stretches = allocate(layout->count, sizeof(Stretch));
     map->segment_ranges = allocate(layout->count, sizeof(KeyRange *));
-    key_order_init(&map->order, rel, options);
+    cluster_key_order_init(&map->order, rel, options);
     choose_axes(map, options);
 
     for (int i = 0; i < layout->count; i++) {
@@ -200,7 +200,7 @@ BucketMap *bucket_map_build(Relation rel, const TableOptions *options, const Lay
         members[count].run = bucket_run_of(options, entry);
         map->segment_ranges[i] = read_ranges(rel, map, entry, &members[count++].keys);
     }
-    qsort(members, count, sizeof(Member), compare_members);
+    qsort(members, count, sizeof(MergeInput), compare_members);
     group_members(map, members, count);
     pfree(members);
 
@@ -218,7 +218,7 @@ typedef struct End {
 
 static int compare_ends(const void *left, const void *right, void *order)
 {
-    return key_compare(order, ((const End *)left)->bound, ((const End *)right)->bound);
+    return cluster_key_compare(order, ((const End *)left)->bound, ((const End *)right)->bound);
 }
 
 /* A stretch in steps along the axis: point p is step 2p, and the gap after it the next. */
@@ -345,7 +345,7 @@ Depth bucket_depth(BucketMap *map)
 }
 
 /* The rows of the segments whose ranges cover one stored value of the column. */
-static uint64 rows_read_for(Relation rel, KeyOrder *order, const Layout *layout,
+static uint64 rows_read_for(Relation rel, KeyOrder *order, const EntrySnapshot *layout,
                             const KeyRange *ranges, const Entry *entry, int row, ValueType type)
 {
     Segment *segment = segment_open(rel, entry);
@@ -361,8 +361,8 @@ static uint64 rows_read_for(Relation rel, KeyOrder *order, const Layout *layout,
         probe.values[0] = chunk_fetch(reader, row, &probe.nulls[0]);
     }
     for (int i = 0; i < layout->count; i++)
-        if (ranges[i].high.is_high && key_compare(order, &ranges[i].low, &probe) <= 0 &&
-            key_compare(order, &probe, &ranges[i].high) <= 0)
+        if (ranges[i].high.is_high && cluster_key_compare(order, &ranges[i].low, &probe) <= 0 &&
+            cluster_key_compare(order, &probe, &ranges[i].high) <= 0)
             rows += layout->entries[i].rows;
     segment_close(segment);
     return rows;
@@ -370,19 +370,19 @@ static uint64 rows_read_for(Relation rel, KeyOrder *order, const Layout *layout,
 
 double bucket_share_read(Relation rel, BucketMap *map, int key_column)
 {
-    const Layout *layout = map->layout;
+    const EntrySnapshot *layout = map->layout;
     KeyRange *ranges = allocate(layout->count, sizeof(KeyRange));
     KeyOrder order;
     uint64 total = 0;
 
-    key_order_of_column(&order, &map->order, key_column);
+    cluster_key_order_of_column(&order, &map->order, key_column);
     for (int i = 0; i < layout->count; i++) {
         if (map->segment_ranges[i] == NULL)
             continue;
 
         Segment *segment = segment_open(rel, &layout->entries[i]);
 
-        key_range_read(&order, segment, &layout->entries[i], &ranges[i]);
+        cluster_key_range_read(&order, segment, &layout->entries[i], &ranges[i]);
         segment_close(segment);
         total += layout->entries[i].rows;
     }

@@ -32,7 +32,7 @@ typedef struct Stretch {
 } Stretch;
 
 typedef struct BucketMap {
-    const Layout *layout;
+    const EntrySnapshot *layout;
     KeyOrder order;
     int count;
     Bucket *buckets; /* the runs, oldest first and each in key order, then the incremental ones */
@@ -44,7 +44,8 @@ typedef struct BucketMap {
 } BucketMap;
 
 /* Reads each segment's header. The map points into the layout. */
-extern BucketMap *bucket_map_build(Relation rel, const TableOptions *options, const Layout *layout);
+extern BucketMap *bucket_map_build(Relation rel, const TableOptions *options,
+                                   const EntrySnapshot *layout);
 
 /* The run that a segment counts as part of under the table's present key. */
 static inline uint32 bucket_run_of(const TableOptions *options, const Entry *segment)
@@ -53,7 +54,7 @@ static inline uint32 bucket_run_of(const TableOptions *options, const Entry *seg
 }
 
 /* A layout's summaries, by bucket number; and the place of one among them, or -1. */
-extern const Entry **bucket_summaries(const Layout *layout, int *count);
+extern const Entry **bucket_summaries(const EntrySnapshot *layout, int *count);
 extern int bucket_find_summary(const Entry **summaries, int count, uint32 bucket);
 
 /* One axis, cut at the distinct bounds of the stretches. */

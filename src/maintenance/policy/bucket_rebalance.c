@@ -19,7 +19,7 @@ typedef struct Group {
 } Group;
 
 typedef struct Regroup {
-    Survey *survey;
+    TableState *survey;
     void (*poll)(void);
     uint32 open_bucket;
     const Entry **summaries;
@@ -123,7 +123,7 @@ static void write_summary(const Regroup *regroup, const Group *group, uint32 buc
         segments[i] = *regroup->segments[group->first + i];
 
     NewPart *parts = zone_summarize(rel, segments, count, &part_count);
-    Entry note = note_write(rel, ENTRY_SUMMARY, bucket, parts, part_count);
+    Entry note = metadata_entry_write(rel, ENTRY_SUMMARY, bucket, parts, part_count);
 
     directory_edit(rel, note.slot, &edit)->credit = fingerprint(regroup, group);
     directory_save(&edit);
@@ -169,7 +169,7 @@ static void regroup_run(Regroup *regroup, const Run *run)
     }
 }
 
-static bool grid_is_used(const Survey *survey, uint32 grid)
+static bool grid_is_used(const TableState *survey, uint32 grid)
 {
     for (int r = 0; r < survey->run_count; r++)
         if (survey->runs[r].pieces[0]->grid == grid)
@@ -179,11 +179,11 @@ static bool grid_is_used(const Survey *survey, uint32 grid)
 
 static void retire_notes(Regroup *regroup)
 {
-    const Survey *survey = regroup->survey;
+    const TableState *survey = regroup->survey;
 
     for (int i = 0; i < regroup->summary_count; i++) {
         if (!regroup->summary_kept[i]) {
-            note_retire(survey->rel, regroup->summaries[i]);
+            metadata_entry_retire(survey->rel, regroup->summaries[i]);
             regroup->worked = true;
         }
     }
@@ -191,13 +191,13 @@ static void retire_notes(Regroup *regroup)
         const Entry *note = &survey->layout->notes[i];
 
         if (note->kind == ENTRY_CURVE && !grid_is_used(survey, note->bucket)) {
-            note_retire(survey->rel, note);
+            metadata_entry_retire(survey->rel, note);
             regroup->worked = true;
         }
     }
 }
 
-bool regroup_buckets(Survey *survey, void (*poll)(void))
+bool bucket_rebalance(TableState *survey, void (*poll)(void))
 {
     Regroup regroup = {.survey = survey, .poll = poll, .summary_bytes = BLCKSZ};
     Meta meta;
@@ -219,7 +219,7 @@ bool regroup_buckets(Survey *survey, void (*poll)(void))
     return regroup.worked;
 }
 
-void regroup_order_scans(Survey *survey)
+void bucket_rebalance_order_scans(TableState *survey)
 {
     for (const Run *run = survey->runs; run < survey->runs + survey->run_count; run++) {
         int in_order = 1;

@@ -5,9 +5,9 @@
 #include "maintenance/policy/table_state.h"
 
 /* Splits, merges and summarises buckets, and retires unused notes. False if none needed it. */
-extern bool regroup_buckets(Survey *survey, void (*poll)(void));
+extern bool bucket_rebalance(TableState *survey, void (*poll)(void));
 
 /* Makes scans visit the segments of each run in key order. */
-extern void regroup_order_scans(Survey *survey);
+extern void bucket_rebalance_order_scans(TableState *survey);
 
 #endif

@@ -38,7 +38,7 @@ typedef struct GridAxis {
     uint16 coordinates[VECTOR_ROWS];
 } GridAxis;
 
-struct Grid {
+struct CurveBoundaries {
     MemoryContext context;
     uint32 id;
     ClusterCurve curve;
@@ -46,12 +46,12 @@ struct Grid {
     GridAxis *axes;
 };
 
-static Grid *grid_create(Relation rel, const TableOptions *options)
+static CurveBoundaries *grid_create(Relation rel, const TableOptions *options)
 {
-    Grid *grid = palloc(sizeof(Grid));
+    CurveBoundaries *grid = palloc(sizeof(CurveBoundaries));
 
-    *grid = (Grid){CurrentMemoryContext, 0, options->curve, options->key_count,
-                   palloc0(sizeof(GridAxis) * options->key_count)};
+    *grid = (CurveBoundaries){CurrentMemoryContext, 0, options->curve, options->key_count,
+                              palloc0(sizeof(GridAxis) * options->key_count)};
     for (int c = 0; c < grid->count; c++) {
         Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(rel), options->key[c] - 1);
 
@@ -61,7 +61,7 @@ static Grid *grid_create(Relation rel, const TableOptions *options)
     return grid;
 }
 
-uint32 grid_id(const Grid *grid)
+uint32 curve_boundaries_id(const CurveBoundaries *grid)
 {
     return grid->id;
 }
@@ -146,7 +146,8 @@ static uint16 slice_of_value(GridAxis *axis, Datum value)
     return equal ? axis->equal_slice[below] : below;
 }
 
-static uint16 slice_of_entry(Grid *grid, GridAxis *axis, Dictionary *dictionary, uint32 code)
+static uint16 slice_of_entry(CurveBoundaries *grid, GridAxis *axis, Dictionary *dictionary,
+                             uint32 code)
 {
     if (axis->entry_slices == NULL || axis->dictionary != dictionary->id) {
         if (axis->entry_slices != NULL)
@@ -160,7 +161,7 @@ static uint16 slice_of_entry(Grid *grid, GridAxis *axis, Dictionary *dictionary,
     return axis->entry_slices[code] - 1;
 }
 
-static void find_coordinates(Grid *grid, GridAxis *axis, const Vector *vector,
+static void find_coordinates(CurveBoundaries *grid, GridAxis *axis, const Vector *vector,
                              const Selection *selection)
 {
     int shift = CURVE_MAX_BITS - curve_bits(grid->count);
@@ -186,8 +187,8 @@ static void find_coordinates(Grid *grid, GridAxis *axis, const Vector *vector,
     }
 }
 
-void grid_positions(Grid *grid, const Vector *const *vectors, const Selection *selection,
-                    Datum *positions)
+void curve_boundaries_positions(CurveBoundaries *grid, const Vector *const *vectors,
+                                const Selection *selection, Datum *positions)
 {
     uint16 *coordinates[MAX_KEY_COLUMNS];
     uint64 found[VECTOR_ROWS];
@@ -204,7 +205,7 @@ void grid_positions(Grid *grid, const Vector *const *vectors, const Selection *s
         positions[selection_row(selection, i)] = found[i];
 }
 
-bool grid_has_drifted(Grid *old, const Grid *sampled)
+bool curve_boundaries_has_drifted(CurveBoundaries *old, const CurveBoundaries *sampled)
 {
     for (int c = 0; c < old->count; c++) {
         GridAxis *was = &old->axes[c];
@@ -254,9 +255,9 @@ static void offer(Sample *sample, const Vector *vector, int row)
     sample->values[place] = is_null ? 0 : datumCopy(value, column->by_value, column->length);
 }
 
-static void sample_vector(Sample *sample, Reader *reader, int index)
+static void sample_vector(Sample *sample, EntryReader *reader, int index)
 {
-    Selection visible = reader_seek(reader, index);
+    Selection visible = entry_reader_seek(reader, index);
     uint16 rows[VECTOR_ROWS];
     Selection chosen = {0, rows};
 
@@ -269,7 +270,7 @@ static void sample_vector(Sample *sample, Reader *reader, int index)
     if (chosen.count == 0)
         return;
 
-    const Vector *vector = reader_column(reader, sample->column->attnum, &chosen);
+    const Vector *vector = entry_reader_column(reader, sample->column->attnum, &chosen);
 
     for (int i = 0; i < chosen.count; i++)
         offer(sample, vector, rows[i]);
@@ -294,10 +295,10 @@ static void choose_boundaries(Sample *sample, GridAxis *axis)
     prepare_axis(axis);
 }
 
-Grid *grid_sample(Relation rel, const TableOptions *options, const Entry *const *entries, int count,
-                  void (*poll)(void))
+CurveBoundaries *curve_boundaries_sample(Relation rel, const TableOptions *options,
+                                         const Entry *const *entries, int count, void (*poll)(void))
 {
-    Grid *grid = grid_create(rel, options);
+    CurveBoundaries *grid = grid_create(rel, options);
     MemoryContext scratch =
         AllocSetContextCreate(grid->context, "append_delta sample", ALLOCSET_DEFAULT_SIZES);
     double rows = 1;
@@ -308,20 +309,20 @@ Grid *grid_sample(Relation rel, const TableOptions *options, const Entry *const 
         MemoryContextSwitchTo(scratch);
 
         Sample *sample = palloc0(sizeof(Sample));
-        Reader *reader = reader_create(rel, SnapshotSelf);
+        EntryReader *reader = entry_reader_create(rel, SnapshotSelf);
 
         sample->column = &grid->axes[c].column;
         sample->vector_share = Min(1, (double)SAMPLE_VECTORS * VECTOR_ROWS / rows);
         sample->gap = (uint32)Max(1, rows * sample->vector_share / SAMPLE_ROWS);
         pg_prng_seed(&sample->random, c);
         for (int i = 0; i < count; i++) {
-            reader_open(reader, entries[i]);
-            for (int vector = 0; vector < reader_vectors(reader); vector++)
+            entry_reader_open(reader, entries[i]);
+            for (int vector = 0; vector < entry_reader_vectors(reader); vector++)
                 if (pg_prng_double(&sample->random) < sample->vector_share)
                     sample_vector(sample, reader, vector);
             poll();
         }
-        reader_destroy(reader);
+        entry_reader_destroy(reader);
         MemoryContextSwitchTo(grid->context);
         choose_boundaries(sample, &grid->axes[c]);
         MemoryContextReset(scratch);
@@ -331,7 +332,7 @@ Grid *grid_sample(Relation rel, const TableOptions *options, const Entry *const 
 }
 
 /* The note's bucket is the grid's number, and it has a chunk of boundaries for each key column. */
-void grid_store(Relation rel, Grid *grid)
+void curve_boundaries_store(Relation rel, CurveBoundaries *grid)
 {
     NewPart parts[MAX_KEY_COLUMNS];
     bool nulls[BOUNDARIES];
@@ -349,7 +350,7 @@ void grid_store(Relation rel, Grid *grid)
             (NewPart){PART_CHUNK, axis->column.attnum, chunk.bytes, chunk.length, chunk.raw_length};
     }
     grid->id = (uint32)meta_advance(rel, COUNTER_RUN, 1);
-    note_write(rel, ENTRY_CURVE, grid->id, parts, grid->count);
+    metadata_entry_write(rel, ENTRY_CURVE, grid->id, parts, grid->count);
 }
 
 static void load_axis(GridAxis *axis, Segment *note, ChunkReader *reader)
@@ -372,7 +373,7 @@ static void load_axis(GridAxis *axis, Segment *note, ChunkReader *reader)
     prepare_axis(axis);
 }
 
-const Entry *grid_find(const Layout *layout, uint32 id)
+const Entry *curve_boundaries_find(const EntrySnapshot *layout, uint32 id)
 {
     for (int i = 0; i < layout->note_count; i++)
         if (layout->notes[i].kind == ENTRY_CURVE && layout->notes[i].bucket == id)
@@ -380,14 +381,15 @@ const Entry *grid_find(const Layout *layout, uint32 id)
     return NULL;
 }
 
-Grid *grid_load(Relation rel, const TableOptions *options, const Layout *layout, uint32 id)
+CurveBoundaries *curve_boundaries_load(Relation rel, const TableOptions *options,
+                                       const EntrySnapshot *layout, uint32 id)
 {
-    const Entry *entry = grid_find(layout, id);
+    const Entry *entry = curve_boundaries_find(layout, id);
 
     if (entry == NULL)
         return NULL;
 
-    Grid *grid = grid_create(rel, options);
+    CurveBoundaries *grid = grid_create(rel, options);
     Segment *note = segment_open(rel, entry);
     ChunkReader *reader = chunk_reader_create();
 

@@ -10,7 +10,7 @@
 #include "table/read/entry_snapshot.h"
 #include "storage/relation/options.h"
 
-typedef struct Grid Grid;
+typedef struct CurveBoundaries CurveBoundaries;
 
 /* PART_CURVE: the positions that a segment's rows cover, on the grid of this number. */
 typedef struct CurveStretch {
@@ -21,24 +21,26 @@ typedef struct CurveStretch {
 } CurveStretch;
 
 /* A grid that fits the rows of some entries. It has no number until it is stored. */
-extern Grid *grid_sample(Relation rel, const TableOptions *options, const Entry *const *entries,
-                         int count, void (*poll)(void));
+extern CurveBoundaries *curve_boundaries_sample(Relation rel, const TableOptions *options,
+                                                const Entry *const *entries, int count,
+                                                void (*poll)(void));
 
-extern void grid_store(Relation rel, Grid *grid);
+extern void curve_boundaries_store(Relation rel, CurveBoundaries *grid);
 
 /* A grid's note, or NULL if the layout has none. */
-extern const Entry *grid_find(const Layout *layout, uint32 id);
+extern const Entry *curve_boundaries_find(const EntrySnapshot *layout, uint32 id);
 
 /* Likewise NULL. The grid must have been made for the table's present key. */
-extern Grid *grid_load(Relation rel, const TableOptions *options, const Layout *layout, uint32 id);
+extern CurveBoundaries *curve_boundaries_load(Relation rel, const TableOptions *options,
+                                              const EntrySnapshot *layout, uint32 id);
 
-extern uint32 grid_id(const Grid *grid);
+extern uint32 curve_boundaries_id(const CurveBoundaries *grid);
 
 /* Whether the rows that `sampled` was made from have drifted off an older grid. */
-extern bool grid_has_drifted(Grid *old, const Grid *sampled);
+extern bool curve_boundaries_has_drifted(CurveBoundaries *old, const CurveBoundaries *sampled);
 
 /* Sets positions[row] for the selected rows, given one vector for each key column. */
-extern void grid_positions(Grid *grid, const Vector *const *vectors, const Selection *selection,
-                           Datum *positions);
+extern void curve_boundaries_positions(CurveBoundaries *grid, const Vector *const *vectors,
+                                       const Selection *selection, Datum *positions);
 
 #endif

@@ -27,7 +27,7 @@ static Size area_size(void)
     return NAME_SIZE;
 }
 
-static SharedArea area = {.name = "append_delta time zone", .size = area_size};
+static ShmemArea area = {.name = "append_delta time zone", .size = area_size};
 
 /* Serves until the launcher has run. */
 static char zone_at_start[NAME_SIZE];
@@ -35,7 +35,7 @@ static char zone_at_start[NAME_SIZE];
 void timezone_init(void)
 {
     strlcpy(zone_at_start, pg_get_timezone_name(session_timezone), NAME_SIZE);
-    shared_reserve(&area);
+    shmem_reserve(&area);
 }
 
 void timezone_publish(void)

@@ -12,7 +12,7 @@
 /* In measuring depth, the batch stands as the run that it will become. */
 #define BATCH_RUN PG_UINT32_MAX
 
-static List *movable_runs(Survey *survey)
+static List *movable_runs(TableState *survey)
 {
     List *runs = NIL;
 
@@ -22,17 +22,17 @@ static List *movable_runs(Survey *survey)
     return runs;
 }
 
-bool plan_everything(Survey *survey, MergePlan *plan)
+bool recluster_plan_everything(TableState *survey, ReclusterPlan *plan)
 {
-    *plan = (MergePlan){.task = "recluster", .runs = movable_runs(survey)};
+    *plan = (ReclusterPlan){.task = "recluster", .runs = movable_runs(survey)};
     for (int i = 0; i < survey->loose.count; i++)
         if (survey->loose.pieces[i]->movable)
             plan->loose = lappend(plan->loose, survey->loose.pieces[i]);
     return plan->loose != NIL || list_length(plan->runs) > 1;
 }
 
-static void extend_by_vector(Survey *survey, Reader *reader, const Selection *rows, KeyRange *range,
-                             bool is_first)
+static void extend_by_vector(TableState *survey, EntryReader *reader, const Selection *rows,
+                             KeyRange *range, bool is_first)
 {
     int count = survey->order.count;
     Datum *values = palloc(sizeof(Datum) * count * rows->count);
@@ -42,7 +42,7 @@ static void extend_by_vector(Survey *survey, Reader *reader, const Selection *ro
     KeyRange found;
 
     for (int k = 0, at = 0; k < count; k++) {
-        const Vector *vector = reader_column(reader, survey->options.key[k], NULL);
+        const Vector *vector = entry_reader_column(reader, survey->options.key[k], NULL);
 
         columns[k] = (Column){.rows = rows->count, .values = &values[at], .nulls = &nulls[at]};
         for (int i = 0; i < rows->count; i++, at++) {
@@ -51,58 +51,60 @@ static void extend_by_vector(Survey *survey, Reader *reader, const Selection *ro
                 nulls[at] ? 0 : vector_datum(vector, selection_row(rows, i), &decimals[at]);
         }
     }
-    key_range_of_rows(&survey->order, columns, rows->count, &found);
+    cluster_key_range_of_rows(&survey->order, columns, rows->count, &found);
     if (is_first)
         *range = found;
     else
-        key_range_extend(&survey->order, range, &found);
+        cluster_key_range_extend(&survey->order, range, &found);
     pfree(values);
     pfree(nulls);
     pfree(decimals);
 }
 
-void plan_bound_tail(Survey *survey, Piece *piece)
+void recluster_plan_bound_tail(TableState *survey, Piece *piece)
 {
     if (piece->entry->kind != ENTRY_TAIL || piece->range->low.count > 0 ||
         survey->options.curve != CURVE_LINEAR)
         return;
 
-    Reader *reader = reader_create(survey->rel, SnapshotSelf);
+    EntryReader *reader = entry_reader_create(survey->rel, SnapshotSelf);
     KeyRange *range = palloc(sizeof(KeyRange));
 
-    reader_open(reader, piece->entry);
-    for (int vector = 0; vector < reader_vectors(reader); vector++) {
-        Selection rows = reader_seek(reader, vector);
+    entry_reader_open(reader, piece->entry);
+    for (int vector = 0; vector < entry_reader_vectors(reader); vector++) {
+        Selection rows = entry_reader_seek(reader, vector);
 
         if (rows.count > 0) {
             extend_by_vector(survey, reader, &rows, range, piece->range != range);
             piece->range = range;
         }
     }
-    reader_destroy(reader);
+    entry_reader_destroy(reader);
 }
 
 /* By layout index: the loose pieces that are to be rewritten whatever the depth. */
-static bool *choose_batch(Survey *survey, PassGoal goal, MergePlan *plan)
+static bool *choose_batch(TableState *survey, PassGoal goal, ReclusterPlan *plan)
 {
     bool *in_batch = palloc0(sizeof(bool) * survey->layout->count);
     PolicySpan group = {0, 0};
 
-    while (group = survey_next_group(&survey->loose, group.end, goal), group.first < group.end) {
+    while (group = table_state_next_group(&survey->loose, group.end, goal),
+           group.first < group.end) {
         for (int i = group.first; i < group.end; i++) {
             Piece *piece = survey->loose.pieces[i];
 
             in_batch[piece - survey->pieces] = true;
             plan->loose = lappend(plan->loose, piece);
-            plan_bound_tail(survey, piece);
+            recluster_plan_bound_tail(survey, piece);
         }
-        plan->task = survey_name_task(survey->loose.pieces + group.first, group.end - group.first);
+        plan->task =
+            table_state_name_task(survey->loose.pieces + group.first, group.end - group.first);
     }
     return in_batch;
 }
 
 /* The stretches as they will be once the batch is a run, without those too new to move. */
-static Stretch *future_stretches(Survey *survey, const bool *in_batch, int *count)
+static Stretch *future_stretches(TableState *survey, const bool *in_batch, int *count)
 {
     const BucketMap *map = survey->map;
     Stretch *stretches = palloc(sizeof(Stretch) * survey->layout->count);
@@ -132,7 +134,7 @@ static Stretch *future_stretches(Survey *survey, const bool *in_batch, int *coun
     return stretches;
 }
 
-static void add_deep_pieces(Survey *survey, bool *in_batch, MergePlan *plan)
+static void add_deep_pieces(TableState *survey, bool *in_batch, ReclusterPlan *plan)
 {
     int count;
     Stretch *stretches = future_stretches(survey, in_batch, &count);
@@ -155,12 +157,12 @@ static void add_deep_pieces(Survey *survey, bool *in_batch, MergePlan *plan)
     }
 }
 
-static KeyRange run_range(Survey *survey, const Run *run)
+static KeyRange run_range(TableState *survey, const Run *run)
 {
     KeyRange range = *run->pieces[0]->range;
 
     for (int i = 1; i < run->count; i++)
-        key_range_extend(&survey->order, &range, run->pieces[i]->range);
+        cluster_key_range_extend(&survey->order, &range, run->pieces[i]->range);
     return range;
 }
 
@@ -168,7 +170,7 @@ static KeyRange run_range(Survey *survey, const Run *run)
  * Two runs of which one ends before the other begins become one without a row moving. When no such
  * pair is left, all runs share a key, and their number is the depth that they add up to.
  */
-static bool plan_join(Survey *survey, List *runs, MergePlan *plan)
+static bool plan_join(TableState *survey, List *runs, ReclusterPlan *plan)
 {
     int count = list_length(runs);
     KeyRange *ranges = palloc(sizeof(KeyRange) * count);
@@ -179,9 +181,9 @@ static bool plan_join(Survey *survey, List *runs, MergePlan *plan)
             Run *a = list_nth(runs, older);
             Run *b = list_nth(runs, newer);
 
-            if (key_compare(&survey->order, &ranges[older].high, &ranges[newer].low) <= 0 ||
-                key_compare(&survey->order, &ranges[newer].high, &ranges[older].low) <= 0) {
-                *plan = (MergePlan){"join runs", list_make2(a, b), NIL, a->credit};
+            if (cluster_key_compare(&survey->order, &ranges[older].high, &ranges[newer].low) <= 0 ||
+                cluster_key_compare(&survey->order, &ranges[newer].high, &ranges[older].low) <= 0) {
+                *plan = (ReclusterPlan){"join runs", list_make2(a, b), NIL, a->credit};
                 return true;
             }
         }
@@ -189,14 +191,14 @@ static bool plan_join(Survey *survey, List *runs, MergePlan *plan)
     return false;
 }
 
-bool plan_due(Survey *survey, PassGoal goal, MergePlan *plan)
+bool recluster_plan_due(TableState *survey, PassGoal goal, ReclusterPlan *plan)
 {
     List *runs = movable_runs(survey);
     int count = list_length(runs);
 
     if (plan_join(survey, runs, plan))
         return true;
-    *plan = (MergePlan){0};
+    *plan = (ReclusterPlan){0};
     add_deep_pieces(survey, choose_batch(survey, goal, plan), plan);
     if (plan->loose == NIL && count <= survey->options.overlap_threshold)
         return false;
@@ -218,7 +220,7 @@ bool plan_due(Survey *survey, PassGoal goal, MergePlan *plan)
     return true;
 }
 
-bool plan_small_runs(Survey *survey, MergePlan *plan)
+bool recluster_plan_small_runs(TableState *survey, ReclusterPlan *plan)
 {
     PolicyItem *items = palloc(sizeof(PolicyItem) * survey->run_count);
 
@@ -230,9 +232,9 @@ bool plan_small_runs(Survey *survey, MergePlan *plan)
     }
 
     PolicySpan group =
-        policy_next_group(items, survey->run_count, 0, survey_merge_ratio(GOAL_IDLE));
+        policy_next_group(items, survey->run_count, 0, table_state_merge_ratio(GOAL_IDLE));
 
-    *plan = (MergePlan){.task = "merge"};
+    *plan = (ReclusterPlan){.task = "merge"};
     for (int r = group.first; r < group.end; r++) {
         plan->runs = lappend(plan->runs, &survey->runs[r]);
         plan->credit += survey->runs[r].credit;

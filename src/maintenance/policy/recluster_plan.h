@@ -7,25 +7,25 @@
 #include "maintenance/policy/table_state.h"
 
 /* Points into the survey. */
-typedef struct MergePlan {
+typedef struct ReclusterPlan {
     const char *task; /* for people */
     List *runs;       /* of Run, oldest first */
     List *loose;      /* of Piece */
     uint64 credit;
-} MergePlan;
+} ReclusterPlan;
 
 /* Narrows the range of a tail slot to the keys that it holds, by reading them. */
-extern void plan_bound_tail(Survey *survey, Piece *piece);
+extern void recluster_plan_bound_tail(TableState *survey, Piece *piece);
 
 /* Each is false if there is nothing to do. The survey must have been assessed. */
 
 /* Everything that can move. */
-extern bool plan_everything(Survey *survey, MergePlan *plan);
+extern bool recluster_plan_everything(TableState *survey, ReclusterPlan *plan);
 
 /* The tail, pieces that are small or outdated, and whatever overlaps too deeply. */
-extern bool plan_due(Survey *survey, PassGoal goal, MergePlan *plan);
+extern bool recluster_plan_due(TableState *survey, PassGoal goal, ReclusterPlan *plan);
 
 /* Runs that are too small to be stored well. */
-extern bool plan_small_runs(Survey *survey, MergePlan *plan);
+extern bool recluster_plan_small_runs(TableState *survey, ReclusterPlan *plan);
 
 #endif

@@ -24,7 +24,7 @@
 #define TASK_SEGMENTS_PER_RUN 4
 #define TASK_LEAST_SEGMENTS 16
 
-static void read_curve_stretch(Survey *survey, Piece *piece)
+static void read_curve_stretch(TableState *survey, Piece *piece)
 {
     Segment *segment = segment_open(survey->rel, piece->entry);
     const Part *part = segment_find(segment, PART_CURVE, 0);
@@ -42,21 +42,22 @@ static void read_curve_stretch(Survey *survey, Piece *piece)
     segment_close(segment);
 
     /* If the key was changed and then changed back, the grid may have gone in between. */
-    if (piece->grid != survey->known_grid && grid_find(survey->layout, piece->grid) == NULL)
+    if (piece->grid != survey->known_grid &&
+        curve_boundaries_find(survey->layout, piece->grid) == NULL)
         piece->sorted = false;
     if (piece->sorted)
         survey->known_grid = piece->grid;
     else
-        *piece =
-            (Piece){.entry = piece->entry, .range = &key_range_unbounded, .bytes = piece->bytes};
+        *piece = (Piece){
+            .entry = piece->entry, .range = &cluster_key_range_unbounded, .bytes = piece->bytes};
 }
 
-static void describe_piece(Survey *survey, int index)
+static void describe_piece(TableState *survey, int index)
 {
     const Entry *entry = &survey->layout->entries[index];
     Piece *piece = &survey->pieces[index];
 
-    *piece = (Piece){.entry = entry, .range = &key_range_unbounded, .bytes = entry->bytes};
+    *piece = (Piece){.entry = entry, .range = &cluster_key_range_unbounded, .bytes = entry->bytes};
     if (entry->kind == ENTRY_TAIL) {
         piece->bytes = (uint64)entry->tail_pages * BLCKSZ;
         return;
@@ -64,7 +65,7 @@ static void describe_piece(Survey *survey, int index)
     piece->run = bucket_run_of(&survey->options, entry);
     if (survey->map->axis_count == 1) {
         piece->range = survey->map->segment_ranges[index];
-        piece->sorted = piece->run != 0 || key_entry_is_sorted(&survey->order, entry);
+        piece->sorted = piece->run != 0 || cluster_key_entry_is_sorted(&survey->order, entry);
     } else if (piece->run != 0) {
         read_curve_stretch(survey, piece);
     }
@@ -74,25 +75,26 @@ static int compare_ranges(const void *left, const void *right, void *order)
 {
     const Piece *a = *(Piece *const *)left;
     const Piece *b = *(Piece *const *)right;
-    int result = key_compare(order, &a->range->low, &b->range->low);
+    int result = cluster_key_compare(order, &a->range->low, &b->range->low);
 
     if (result == 0)
-        result = key_compare(order, &a->range->high, &b->range->high);
+        result = cluster_key_compare(order, &a->range->high, &b->range->high);
     return result != 0 ? result : (a > b) - (a < b);
 }
 
-void survey_sort_pieces(Survey *survey, Piece **pieces, int count)
+void table_state_sort_pieces(TableState *survey, Piece **pieces, int count)
 {
     qsort_interruptible(pieces, count, sizeof(Piece *), compare_ranges, &survey->order);
 }
 
-int survey_clump_end(Survey *survey, Piece *const *pieces, int count, int first)
+int table_state_clump_end(TableState *survey, Piece *const *pieces, int count, int first)
 {
     const KeyBound *high = &pieces[first]->range->high;
     int end = first + 1;
 
-    for (; end < count && key_compare(&survey->order, &pieces[end]->range->low, high) < 0; end++)
-        if (key_compare(&survey->order, &pieces[end]->range->high, high) > 0)
+    for (; end < count && cluster_key_compare(&survey->order, &pieces[end]->range->low, high) < 0;
+         end++)
+        if (cluster_key_compare(&survey->order, &pieces[end]->range->high, high) > 0)
             high = &pieces[end]->range->high;
     return end;
 }
@@ -109,23 +111,23 @@ static int compare_runs(const void *left, const void *right)
  * Where bounds are not known in full and seem to overlap, the order of writing is that of keys.
  * Pieces really overlap only if one was adopted beside a swap that then rolled back.
  */
-static void order_run(Survey *survey, Run *run)
+static void order_run(TableState *survey, Run *run)
 {
-    survey_sort_pieces(survey, run->pieces, run->count);
+    table_state_sort_pieces(survey, run->pieces, run->count);
     for (int first = 0, end; first < run->count; first = end) {
-        end = survey_clump_end(survey, run->pieces, run->count, first);
+        end = table_state_clump_end(survey, run->pieces, run->count, first);
         qsort(run->pieces + first, end - first, sizeof(Piece *), compare_runs);
 
         bool tangled = end - first > 1;
 
         for (int i = first; i < end; i++)
-            tangled &= key_range_is_whole(&survey->order, run->pieces[i]->range);
+            tangled &= cluster_key_range_is_whole(&survey->order, run->pieces[i]->range);
         for (int i = first; i < end; i++)
             run->pieces[i]->tangled = tangled;
     }
 }
 
-static void form_runs(Survey *survey)
+static void form_runs(TableState *survey)
 {
     int count = survey->layout->count;
     Piece **pieces = palloc(sizeof(Piece *) * count);
@@ -149,13 +151,13 @@ static void form_runs(Survey *survey)
         order_run(survey, &survey->runs[r]);
 }
 
-Survey *survey_take(Relation rel)
+TableState *table_state_read(Relation rel)
 {
-    Survey *survey = palloc0(sizeof(Survey));
+    TableState *survey = palloc0(sizeof(TableState));
 
     survey->rel = rel;
     options_get(rel, &survey->options);
-    survey->layout = layout_current(rel);
+    survey->layout = entry_snapshot_for_maintenance(rel);
     survey->map = bucket_map_build(rel, &survey->options, survey->layout);
     if (survey->options.curve == CURVE_LINEAR)
         survey->order = survey->map->order;
@@ -181,7 +183,7 @@ static uint32 least_rows(const TableOptions *options, PassGoal goal)
     return options->segment_rows / 2;
 }
 
-uint64 survey_raw_bytes(const Survey *survey, const Piece *piece)
+uint64 table_state_raw_bytes(const TableState *survey, const Piece *piece)
 {
     Segment *segment = segment_open(survey->rel, piece->entry);
     int count;
@@ -196,14 +198,15 @@ uint64 survey_raw_bytes(const Survey *survey, const Piece *piece)
 }
 
 /* Wide rows fill a segment's memory before they reach its count. */
-static bool is_small(const Survey *survey, const Piece *piece, PassGoal goal)
+static bool is_small(const TableState *survey, const Piece *piece, PassGoal goal)
 {
     return piece->live < least_rows(&survey->options, goal) &&
-           cutter_has_much_room(survey->rel, piece->entry->rows, survey_raw_bytes(survey, piece));
+           segment_splitter_has_much_room(survey->rel, piece->entry->rows,
+                                          table_state_raw_bytes(survey, piece));
 }
 
 /* Whether a segment is too long, holds a dropped column, or lacks a Bloom filter. */
-static bool is_outdated(const Survey *survey, const Entry *entry)
+static bool is_outdated(const TableState *survey, const Entry *entry)
 {
     const TableOptions *options = &survey->options;
     TupleDesc descriptor = RelationGetDescr(survey->rel);
@@ -225,14 +228,15 @@ static bool is_outdated(const Survey *survey, const Entry *entry)
     return outdated;
 }
 
-static PolicyState judge(const Survey *survey, const Piece *piece, PassGoal goal, uint64 horizon)
+static PolicyState judge(const TableState *survey, const Piece *piece, PassGoal goal,
+                         uint64 horizon)
 {
     const Entry *entry = piece->entry;
 
     if (entry->kind == ENTRY_TAIL || (entry->run != piece->run && survey->options.key_count > 0))
         return POLICY_DUE;
 
-    if (piece->run == 0 && foldplan_has_history(survey, entry))
+    if (piece->run == 0 && version_merge_plan_has_history(survey, entry))
         return POLICY_DUE;
 
     if (goal != GOAL_OPTIMAL && piece->live < entry->rows && piece->live > 0 && !piece->tangled &&
@@ -251,33 +255,34 @@ static PolicyState judge(const Survey *survey, const Piece *piece, PassGoal goal
     return is_small(survey, piece, goal) ? POLICY_SMALL : POLICY_KEEP;
 }
 
-static void assess_piece(Survey *survey, Reader *reader, Piece *piece, PassGoal goal,
+static void assess_piece(TableState *survey, EntryReader *reader, Piece *piece, PassGoal goal,
                          uint64 horizon)
 {
     const Entry *entry = piece->entry;
 
     if (entry->generation >= horizon && !(entry->flags & ENTRY_REWRITTEN))
         return;
-    if (!swap_can_move(survey->rel, entry)) {
+    if (!move_rows_can_move(survey->rel, entry)) {
         survey->blocked = true;
         return;
     }
-    reader_open(reader, entry);
-    reader_count(reader, &piece->live, &piece->deleted);
+    entry_reader_open(reader, entry);
+    entry_reader_count(reader, &piece->live, &piece->deleted);
     piece->movable = true;
     piece->state = judge(survey, piece, goal, horizon);
 }
 
-void survey_assess(Survey *survey, PassGoal goal, uint64 horizon)
+void table_state_assess(TableState *survey, PassGoal goal, uint64 horizon)
 {
-    Reader *reader = reader_create(survey->rel, SnapshotSelf);
+    EntryReader *reader = entry_reader_create(survey->rel, SnapshotSelf);
 
-    survey->wasteful_bases = base_list_wasteful(survey->layout->entries, survey->layout->count);
+    survey->wasteful_bases =
+        shared_file_list_wasteful(survey->layout->entries, survey->layout->count);
     for (int i = 0; i < survey->layout->count; i++) {
         CHECK_FOR_INTERRUPTS();
         assess_piece(survey, reader, &survey->pieces[i], goal, horizon);
     }
-    reader_destroy(reader);
+    entry_reader_destroy(reader);
 
     for (Run *run = survey->runs; run < survey->runs + survey->run_count; run++) {
         run->movable = true;
@@ -288,14 +293,14 @@ void survey_assess(Survey *survey, PassGoal goal, uint64 horizon)
     }
 }
 
-int survey_merge_ratio(PassGoal goal)
+int table_state_merge_ratio(PassGoal goal)
 {
     if (goal == GOAL_OPTIMAL)
         return POLICY_ANY_RATIO;
     return goal == GOAL_IDLE ? 16 : 2;
 }
 
-PolicySpan survey_next_group(const Run *run, int from, PassGoal goal)
+PolicySpan table_state_next_group(const Run *run, int from, PassGoal goal)
 {
     PolicyItem *items = palloc(sizeof(PolicyItem) * run->count);
 
@@ -303,20 +308,20 @@ PolicySpan survey_next_group(const Run *run, int from, PassGoal goal)
     for (int i = from; i < run->count; i++)
         items[i] = (PolicyItem){run->pieces[i]->live + 1, run->pieces[i]->state};
 
-    PolicySpan group = policy_next_group(items, run->count, from, survey_merge_ratio(goal));
+    PolicySpan group = policy_next_group(items, run->count, from, table_state_merge_ratio(goal));
 
     pfree(items);
     return group;
 }
 
-bool survey_task_is_full(const Survey *survey, uint64 bytes, uint64 rows, int runs)
+bool table_state_task_is_full(const TableState *survey, uint64 bytes, uint64 rows, int runs)
 {
     uint64 segments = Max(TASK_LEAST_SEGMENTS, TASK_SEGMENTS_PER_RUN * ((uint64)runs + 1));
 
     return bytes >= survey->options.bucket_size && rows >= segments * survey->options.segment_rows;
 }
 
-const char *survey_name_task(Piece *const *pieces, int count)
+const char *table_state_name_task(Piece *const *pieces, int count)
 {
     for (int i = 0; i < count; i++) {
         const Entry *entry = pieces[i]->entry;

@@ -16,7 +16,7 @@ typedef struct Piece {
     const KeyRange *range; /* in Survey.order; unbounded in a tail slot */
     uint64 bytes;
 
-    /* Set by survey_assess(). */
+    /* Set by table_state_assess(). */
     bool movable;
     PolicyState state;
     uint32 live;
@@ -29,15 +29,15 @@ typedef struct Run {
     Piece **pieces; /* in key order */
     uint64 credit;
 
-    /* Set by survey_assess(). */
+    /* Set by table_state_assess(). */
     bool movable;
     uint64 live;
 } Run;
 
-typedef struct Survey {
+typedef struct TableState {
     Relation rel;
     TableOptions options;
-    Layout *layout;
+    EntrySnapshot *layout;
     BucketMap *map;
     KeyOrder order;    /* of the key; under a curve, of positions */
     Piece *pieces;     /* as in the layout */
@@ -48,39 +48,39 @@ typedef struct Survey {
     bool purges;          /* rewrites drop tombstones */
     bool blocked;         /* a piece waits for its inserters to end */
     List *wasteful_bases; /* that its segments should be copied out of */
-} Survey;
+} TableState;
 
 /* The caller holds ShareUpdateExclusiveLock. All memory is taken from the current context. */
-extern Survey *survey_take(Relation rel);
+extern TableState *table_state_read(Relation rel);
 
 /*
  * Finds out what may move and what should. Rows that were inserted in entries of `horizon` or a
  * later generation stay where they are.
  */
-extern void survey_assess(Survey *survey, PassGoal goal, uint64 horizon);
+extern void table_state_assess(TableState *survey, PassGoal goal, uint64 horizon);
 
 /* Orders pointers to pieces by their ranges, and then by arrival. */
-extern void survey_sort_pieces(Survey *survey, Piece **pieces, int count);
+extern void table_state_sort_pieces(TableState *survey, Piece **pieces, int count);
 
 /*
  * Among pieces in that order, the end of the clump of overlapping ones that starts at `first`.
  * Pieces that only meet at a key do not overlap.
  */
-extern int survey_clump_end(Survey *survey, Piece *const *pieces, int count, int first);
+extern int table_state_clump_end(TableState *survey, Piece *const *pieces, int count, int first);
 
 /* The next pieces of a run, at or after `from`, that should be rewritten together. */
-extern PolicySpan survey_next_group(const Run *run, int from, PassGoal goal);
+extern PolicySpan table_state_next_group(const Run *run, int from, PassGoal goal);
 
 /* The size of a segment's values, unencoded. */
-extern uint64 survey_raw_bytes(const Survey *survey, const Piece *piece);
+extern uint64 table_state_raw_bytes(const TableState *survey, const Piece *piece);
 
 /* What people call a rewrite of such a group. */
-extern const char *survey_name_task(Piece *const *pieces, int count);
+extern const char *table_state_name_task(Piece *const *pieces, int count);
 
 /* Whether a task that has this much input has its share, if it merges that many runs. */
-extern bool survey_task_is_full(const Survey *survey, uint64 bytes, uint64 rows, int runs);
+extern bool table_state_task_is_full(const TableState *survey, uint64 bytes, uint64 rows, int runs);
 
 /* How much larger than its small neighbours together a piece or run may be, and still join them. */
-extern int survey_merge_ratio(PassGoal goal);
+extern int table_state_merge_ratio(PassGoal goal);
 
 #endif

@@ -33,9 +33,9 @@ static TimestampTz subtract_age(TimestampTz now, const Interval *age)
     return Min(now, DatumGetTimestampTz(cutoff));
 }
 
-static Deadline deadline_in_session_zone(TimestampTz now, const Interval *age, Oid type)
+static TtlCutoff deadline_in_session_zone(TimestampTz now, const Interval *age, Oid type)
 {
-    Deadline deadline = {.now = now, .type = type, .cutoff = subtract_age(now, age)};
+    TtlCutoff deadline = {.now = now, .type = type, .cutoff = subtract_age(now, age)};
 
     /* Only -infinity is older than the calendar. */
     if (deadline.cutoff == DT_NOBEGIN) {
@@ -51,19 +51,19 @@ static Deadline deadline_in_session_zone(TimestampTz now, const Interval *age, O
     return deadline;
 }
 
-Deadline deadline_at(TimestampTz now, const Interval *age, Oid type)
+TtlCutoff ttl_cutoff_at(TimestampTz now, const Interval *age, Oid type)
 {
     int settings = NewGUCNestLevel();
 
     timezone_use_database();
 
-    Deadline deadline = deadline_in_session_zone(now, age, type);
+    TtlCutoff deadline = deadline_in_session_zone(now, age, type);
 
     AtEOXact_GUC(false, settings);
     return deadline;
 }
 
-TimestampTz deadline_next(const Deadline *deadline, int64 value)
+TimestampTz ttl_cutoff_next(const TtlCutoff *deadline, int64 value)
 {
     bool is_date = deadline->type == DATEOID;
 

@@ -4,17 +4,17 @@
 
 #include "datatype/timestamp.h"
 
-typedef struct Deadline {
+typedef struct TtlCutoff {
     TimestampTz now;
     Oid type;     /* date, timestamp or timestamptz */
     int64 cutoff; /* now - expire_after as a timestamp; in local time for the first two types */
     int64 limit;  /* the least value of the column that has not expired */
-} Deadline;
+} TtlCutoff;
 
 /* A value has expired if SQL says that `value < now - age`, in the database's time zone. */
-extern Deadline deadline_at(TimestampTz now, const Interval *age, Oid type);
+extern TtlCutoff ttl_cutoff_at(TimestampTz now, const Interval *age, Oid type);
 
 /* When to look again for the sake of a value that has not expired; DT_NOEND for infinity. */
-extern TimestampTz deadline_next(const Deadline *deadline, int64 value);
+extern TimestampTz ttl_cutoff_next(const TtlCutoff *deadline, int64 value);
 
 #endif

@@ -11,7 +11,7 @@
 /* A run of less than this part of a segment is always merged. */
 #define SMALL_FRACTION 8
 
-bool foldplan_has_history(const Survey *survey, const Entry *entry)
+bool version_merge_plan_has_history(const TableState *survey, const Entry *entry)
 {
     MergeMode mode = survey->options.merge_mode;
 
@@ -27,7 +27,7 @@ bool foldplan_has_history(const Survey *survey, const Entry *entry)
                                         : !(entry->flags & ENTRY_ALL_SHOW);
 }
 
-bool foldplan_merges_all(const Survey *survey, PassGoal goal)
+bool version_merge_plan_merges_all(const TableState *survey, PassGoal goal)
 {
     uint64 largest = 0;
     uint64 total = 0;
@@ -46,18 +46,18 @@ bool foldplan_merges_all(const Survey *survey, PassGoal goal)
 }
 
 /* The end of the pieces, from `first` on, of which each may share a key with the one before. */
-static int chain_end(Survey *survey, const Run *run, int first)
+static int chain_end(TableState *survey, const Run *run, int first)
 {
     int end = first + 1;
 
-    while (end < run->count && key_compare(&survey->order, &run->pieces[end]->range->low,
-                                           &run->pieces[end - 1]->range->high) <= 0)
+    while (end < run->count && cluster_key_compare(&survey->order, &run->pieces[end]->range->low,
+                                                   &run->pieces[end - 1]->range->high) <= 0)
         end++;
     return end;
 }
 
 typedef struct Search {
-    Survey *survey;
+    TableState *survey;
     PassGoal goal;
     uint64 fence;
     uint64 horizon; /* 0 until it is needed */
@@ -75,10 +75,10 @@ static bool chain_is_due(Search *search, Piece *const *pieces, int count)
         if (!pieces[i]->movable)
             return false;
         if (entry->generation >= search->fence ||
-            !(foldplan_has_history(search->survey, entry) || (optimal && count > 1)))
+            !(version_merge_plan_has_history(search->survey, entry) || (optimal && count > 1)))
             continue;
         if (!optimal && search->horizon == 0)
-            search->horizon = sequence_horizon(search->survey->rel);
+            search->horizon = row_seqno_horizon(search->survey->rel);
         if (optimal || entry->last_sequence < search->horizon)
             due = true;
         else
@@ -105,14 +105,15 @@ static PolicySpan find_in_run(Search *search, const Run *run)
             bytes += run->pieces[group.end]->bytes;
             rows += run->pieces[group.end]->live;
         }
-        if (survey_task_is_full(search->survey, bytes, rows, 1))
+        if (table_state_task_is_full(search->survey, bytes, rows, 1))
             break;
     }
     return group;
 }
 
 /* While there are several runs, what one keeps is mostly for the sake of another. */
-const Run *foldplan_find(Survey *survey, PassGoal goal, uint64 fence, PolicySpan *group)
+const Run *version_merge_plan_find(TableState *survey, PassGoal goal, uint64 fence,
+                                   PolicySpan *group)
 {
     Search search = {survey, goal, fence, 0};
 

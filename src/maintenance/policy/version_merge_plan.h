@@ -5,15 +5,16 @@
 #include "maintenance/policy/table_state.h"
 
 /* Whether a rewrite of a segment by itself might drop some of its rows. */
-extern bool foldplan_has_history(const Survey *survey, const Entry *entry);
+extern bool version_merge_plan_has_history(const TableState *survey, const Entry *entry);
 
 /* Whether so many rows lie outside the largest run that all should be merged. */
-extern bool foldplan_merges_all(const Survey *survey, PassGoal goal);
+extern bool version_merge_plan_merges_all(const TableState *survey, PassGoal goal);
 
 /*
  * The first neighbours whose history should be folded where it lies, and their run; or NULL.
  * Segments of generation `fence` or later are not the reason. May set the survey's `blocked`.
  */
-extern const Run *foldplan_find(Survey *survey, PassGoal goal, uint64 fence, PolicySpan *group);
+extern const Run *version_merge_plan_find(TableState *survey, PassGoal goal, uint64 fence,
+                                          PolicySpan *group);
 
 #endif

@@ -16,7 +16,7 @@ typedef struct Outsider {
     uint64 last;
 } Outsider;
 
-struct Outsiders {
+struct ExcludedRanges {
     KeyOrder *order;
     uint64 horizon;
     Outsider *all; /* by their lowest keys */
@@ -27,36 +27,36 @@ struct Outsiders {
     const KeyBound *first_end; /* among those */
 };
 
-static bool describe_tail(Survey *survey, const Entry *entry, Outsider *outsider)
+static bool describe_tail(TableState *survey, const Entry *entry, Outsider *outsider)
 {
-    Piece piece = {.entry = entry, .range = &key_range_unbounded};
-    Reader *reader = reader_create(survey->rel, SnapshotSelf);
+    Piece piece = {.entry = entry, .range = &cluster_key_range_unbounded};
+    EntryReader *reader = entry_reader_create(survey->rel, SnapshotSelf);
 
     *outsider = (Outsider){.first = PG_UINT64_MAX};
-    reader_open(reader, entry);
-    for (int vector = 0; vector < reader_vectors(reader); vector++) {
-        Selection rows = reader_seek(reader, vector);
-        const Vector *numbers = reader_column(reader, HIDDEN_ATTNUM(HIDDEN_SEQUENCE), NULL);
+    entry_reader_open(reader, entry);
+    for (int vector = 0; vector < entry_reader_vectors(reader); vector++) {
+        Selection rows = entry_reader_seek(reader, vector);
+        const Vector *numbers = entry_reader_column(reader, HIDDEN_ATTNUM(HIDDEN_SEQUENCE), NULL);
 
         for (int i = 0; i < rows.count; i++) {
             outsider->first = Min(outsider->first, numbers->values[selection_row(&rows, i)]);
             outsider->last = Max(outsider->last, numbers->values[selection_row(&rows, i)]);
         }
     }
-    reader_destroy(reader);
-    plan_bound_tail(survey, &piece);
+    entry_reader_destroy(reader);
+    recluster_plan_bound_tail(survey, &piece);
     outsider->keys = *piece.range;
     return outsider->last > 0;
 }
 
-static bool describe(Survey *survey, const Entry *entry, Outsider *outsider)
+static bool describe(TableState *survey, const Entry *entry, Outsider *outsider)
 {
     if (entry->kind == ENTRY_TAIL)
         return describe_tail(survey, entry, outsider);
 
     Segment *segment = segment_open(survey->rel, entry);
 
-    key_range_read(&survey->order, segment, entry, &outsider->keys);
+    cluster_key_range_read(&survey->order, segment, entry, &outsider->keys);
     segment_close(segment);
     outsider->first = entry->sequence;
     outsider->last = entry->last_sequence;
@@ -65,19 +65,19 @@ static bool describe(Survey *survey, const Entry *entry, Outsider *outsider)
 
 static int compare_starts(const void *left, const void *right, void *order)
 {
-    return key_compare(order, &((const Outsider *)left)->keys.low,
-                       &((const Outsider *)right)->keys.low);
+    return cluster_key_compare(order, &((const Outsider *)left)->keys.low,
+                               &((const Outsider *)right)->keys.low);
 }
 
 /* The horizon comes first, so that the layout has every row below it. */
-Outsiders *outsiders_find(Survey *survey, Piece *const *inputs, int count)
+ExcludedRanges *excluded_ranges_find(TableState *survey, Piece *const *inputs, int count)
 {
-    Outsiders *outsiders = palloc0(sizeof(Outsiders));
+    ExcludedRanges *outsiders = palloc0(sizeof(ExcludedRanges));
 
     outsiders->order = &survey->order;
-    outsiders->horizon = sequence_horizon(survey->rel);
+    outsiders->horizon = row_seqno_horizon(survey->rel);
 
-    Layout *layout = layout_peek(survey->rel, SnapshotSelf);
+    EntrySnapshot *layout = entry_snapshot_for_inspection(survey->rel, SnapshotSelf);
     uint64 *is_input = palloc0(ROW_BITMAP_WORDS(directory_slots(survey->rel)) * sizeof(uint64));
 
     for (int i = 0; i < count; i++)
@@ -92,12 +92,12 @@ Outsiders *outsiders_find(Survey *survey, Piece *const *inputs, int count)
     }
     qsort_interruptible(outsiders->all, outsiders->count, sizeof(Outsider), compare_starts,
                         outsiders->order);
-    layout_free(layout);
+    entry_snapshot_free(layout);
     pfree(is_input);
     return outsiders;
 }
 
-static void drop_ended(Outsiders *outsiders, const KeyBound *key)
+static void drop_ended(ExcludedRanges *outsiders, const KeyBound *key)
 {
     int kept = 0;
 
@@ -105,22 +105,23 @@ static void drop_ended(Outsiders *outsiders, const KeyBound *key)
     for (int i = 0; i < outsiders->covering_count; i++) {
         const KeyBound *end = &outsiders->covering[i]->keys.high;
 
-        if (key_compare(outsiders->order, end, key) < 0)
+        if (cluster_key_compare(outsiders->order, end, key) < 0)
             continue;
         outsiders->covering[kept++] = outsiders->covering[i];
-        if (kept == 1 || key_compare(outsiders->order, end, outsiders->first_end) < 0)
+        if (kept == 1 || cluster_key_compare(outsiders->order, end, outsiders->first_end) < 0)
             outsiders->first_end = end;
     }
     outsiders->covering_count = kept;
 }
 
-bool outsiders_move(Outsiders *outsiders, const KeyBound *key)
+bool excluded_ranges_move(ExcludedRanges *outsiders, const KeyBound *key)
 {
     bool changed = outsiders->first_end != NULL &&
-                   key_compare(outsiders->order, outsiders->first_end, key) < 0;
+                   cluster_key_compare(outsiders->order, outsiders->first_end, key) < 0;
 
     while (outsiders->started < outsiders->count &&
-           key_compare(outsiders->order, &outsiders->all[outsiders->started].keys.low, key) <= 0) {
+           cluster_key_compare(outsiders->order, &outsiders->all[outsiders->started].keys.low,
+                               key) <= 0) {
         outsiders->covering[outsiders->covering_count++] = &outsiders->all[outsiders->started++];
         changed = true;
     }
@@ -129,7 +130,7 @@ bool outsiders_move(Outsiders *outsiders, const KeyBound *key)
     return outsiders->covering_count > 0;
 }
 
-bool outsiders_between(const Outsiders *outsiders, uint64 low, uint64 high)
+bool excluded_ranges_between(const ExcludedRanges *outsiders, uint64 low, uint64 high)
 {
     for (int i = 0; i < outsiders->covering_count; i++)
         if (outsiders->covering[i]->first <= high && outsiders->covering[i]->last >= low)

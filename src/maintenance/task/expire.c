@@ -39,11 +39,11 @@ typedef struct Step {
     Relation rel;
     const PassRequest *request;
     ZoneColumn column;
-    Deadline deadline;
+    TtlCutoff deadline;
     Snapshot snapshot;
-    Reader *reader;
-    Resolver *resolver; /* NULL in append mode */
-    uint64 settled;     /* a merge mode's rows below this sequence number are in the snapshot */
+    EntryReader *reader;
+    MergeOnRead *resolver; /* NULL in append mode */
+    uint64 settled;        /* a merge mode's rows below this sequence number are in the snapshot */
     bool begun;
     uint64 deleted;
     uint64 marked;
@@ -77,7 +77,7 @@ static void count_deleted(Step *step, uint32 rows)
 
 static void note_survivor(Step *step, int64 value)
 {
-    step->expiry->due = Min(step->expiry->due, deadline_next(&step->deadline, value));
+    step->expiry->due = Min(step->expiry->due, ttl_cutoff_next(&step->deadline, value));
 }
 
 static bool expire_segment(Step *step, const Entry *entry)
@@ -85,10 +85,10 @@ static bool expire_segment(Step *step, const Entry *entry)
     uint32 live;
     uint32 deleted;
 
-    if (step->resolver != NULL || !swap_can_move(step->rel, entry))
+    if (step->resolver != NULL || !move_rows_can_move(step->rel, entry))
         return false;
-    reader_open(step->reader, entry);
-    reader_count(step->reader, &live, &deleted);
+    entry_reader_open(step->reader, entry);
+    entry_reader_count(step->reader, &live, &deleted);
     if (!modify_delete_segment(step->rel, entry))
         return false;
     begin_task(step);
@@ -104,10 +104,10 @@ static int delete_keys(Step *step, const Selection *rows)
     int deleted = 0;
 
     for (int i = 0; i < rows->count; i++) {
-        RowId id = reader_row_id(step->reader, rows->rows[i]);
+        RowId id = entry_reader_row_id(step->reader, rows->rows[i]);
 
         step->request->poll();
-        deleted += keyed_expire(step->rel, id, step->snapshot, &how, step->settled) == TM_Ok;
+        deleted += merge_dml_expire(step->rel, id, step->snapshot, &how, step->settled) == TM_Ok;
     }
     return deleted;
 }
@@ -127,12 +127,12 @@ static void delete_rows(Step *step, const Entry *entry, int vector, const Select
 
 static void expire_vector(Step *step, const Entry *entry, int vector)
 {
-    Selection rows = reader_seek(step->reader, vector);
+    Selection rows = entry_reader_seek(step->reader, vector);
 
     if (rows.count == 0)
         return;
 
-    const Vector *values = reader_column(step->reader, step->column.attnum, NULL);
+    const Vector *values = entry_reader_column(step->reader, step->column.attnum, NULL);
     uint16 expired[VECTOR_ROWS];
     int count = 0;
     int64 oldest = PG_INT64_MAX;
@@ -159,8 +159,8 @@ static void expire_rows(Step *step, const Entry *entry)
 {
     TimestampTz start = GetCurrentTimestamp();
 
-    reader_open(step->reader, entry);
-    for (int vector = 0; vector < reader_vectors(step->reader); vector++) {
+    entry_reader_open(step->reader, entry);
+    for (int vector = 0; vector < entry_reader_vectors(step->reader); vector++) {
         step->request->poll();
         expire_vector(step, entry, vector);
     }
@@ -204,7 +204,7 @@ bool expire_goes_soon(Relation rel, const TableOptions *options, const Entry *en
     int64 soon = (int64)((days * USECS_PER_DAY + (double)age->time) / SOON_ONE_IN);
 
     return read_zone(rel, &column, entry, &zone) &&
-           lies_below(&zone, deadline_at(GetCurrentTimestamp() + soon, age, column.type).limit);
+           lies_below(&zone, ttl_cutoff_at(GetCurrentTimestamp() + soon, age, column.type).limit);
 }
 
 static void expire_entry(Step *step, const Entry *entry)
@@ -234,7 +234,7 @@ static bool is_behind(const Expiry *expiry, const Entry *entry)
 /* Returns whether it reached the end. */
 static bool sweep(Step *step)
 {
-    const Layout *layout = layout_peek(step->rel, step->snapshot);
+    const EntrySnapshot *layout = entry_snapshot_for_inspection(step->rel, step->snapshot);
 
     for (const Entry *entry = layout->entries; entry < layout->entries + layout->count; entry++) {
         if (is_behind(step->expiry, entry))
@@ -254,23 +254,23 @@ static void open_step(Step *step, const TableOptions *options)
     Relation rel = step->rel;
 
     init_column(&step->column, rel, options);
-    step->deadline = deadline_at(step->expiry->now, &options->expire_after, step->column.type);
+    step->deadline = ttl_cutoff_at(step->expiry->now, &options->expire_after, step->column.type);
     writer_flush(rel);
     CommandCounterIncrement();
     if (options->merge_mode != MERGE_MODE_APPEND)
-        step->settled = sequence_horizon(rel);
+        step->settled = row_seqno_horizon(rel);
     step->snapshot = RegisterSnapshot(GetLatestSnapshot());
-    step->reader = reader_create(rel, step->snapshot);
-    step->resolver = resolver_create(rel, step->snapshot, NULL, maintenance_work_mem);
-    resolver_attach(step->resolver, step->reader);
+    step->reader = entry_reader_create(rel, step->snapshot);
+    step->resolver = merge_on_read_create(rel, step->snapshot, NULL, maintenance_work_mem);
+    merge_on_read_attach(step->resolver, step->reader);
 }
 
 static void close_step(Step *step)
 {
-    reader_destroy(step->reader);
+    entry_reader_destroy(step->reader);
     if (step->resolver != NULL)
-        resolver_destroy(step->resolver);
-    sequence_end_command(step->snapshot->curcid);
+        merge_on_read_destroy(step->resolver);
+    row_seqno_end_command(step->snapshot->curcid);
     UnregisterSnapshot(step->snapshot);
     if (!step->begun)
         return;

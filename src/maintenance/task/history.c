@@ -20,7 +20,7 @@ static Size area_size(void)
     return sizeof(Ring);
 }
 
-static SharedArea area = {.name = "append_delta history", .size = area_size};
+static ShmemArea area = {.name = "append_delta history", .size = area_size};
 
 /* The task that was begun; its relid is invalid if there is none. */
 static HistoryRecord current;
@@ -74,5 +74,5 @@ HistoryRecord *history_list(int *count)
 
 void history_init(void)
 {
-    shared_reserve(&area);
+    shmem_reserve(&area);
 }

@@ -17,14 +17,14 @@
 #define COLUMN_BYTES ((Size)128 << 10)
 
 /* Being in a run proves nothing, as runs are edited outside transactions. */
-static bool follows_in_order(Survey *survey, const Piece *previous, const Piece *piece)
+static bool follows_in_order(TableState *survey, const Piece *previous, const Piece *piece)
 {
     KeyOrder *order = &survey->order;
 
-    if (!piece->sorted || (piece->grid == 0 && !key_entry_is_sorted(order, piece->entry)))
+    if (!piece->sorted || (piece->grid == 0 && !cluster_key_entry_is_sorted(order, piece->entry)))
         return false;
 
-    int gap = previous ? key_compare(order, &piece->range->low, &previous->range->high) : 1;
+    int gap = previous ? cluster_key_compare(order, &piece->range->low, &previous->range->high) : 1;
 
     /* A merge mode sorts the rows of a key too, and a segment's flags say nothing of that. */
     if (survey->options.merge_mode != MERGE_MODE_APPEND)
@@ -33,7 +33,7 @@ static bool follows_in_order(Survey *survey, const Piece *previous, const Piece 
 }
 
 /* NIL if the run has no inputs, or they cannot be shown to be in order. */
-static List *stream_of_run(Survey *survey, Piece *const *inputs, int count, uint32 run,
+static List *stream_of_run(TableState *survey, Piece *const *inputs, int count, uint32 run,
                            Size *memory)
 {
     const Piece *previous = NULL;
@@ -46,7 +46,7 @@ static List *stream_of_run(Survey *survey, Piece *const *inputs, int count, uint
         if (!follows_in_order(survey, previous, inputs[i]))
             return NIL;
 
-        uint64 raw_bytes = survey_raw_bytes(survey, inputs[i]);
+        uint64 raw_bytes = table_state_raw_bytes(survey, inputs[i]);
 
         largest = Max(largest, raw_bytes);
         previous = inputs[i];
@@ -56,11 +56,11 @@ static List *stream_of_run(Survey *survey, Piece *const *inputs, int count, uint
     return stream;
 }
 
-StreamPlan stream_plan(Survey *survey, Piece *const *inputs, int count)
+PresortedInput presorted_input_choose(TableState *survey, Piece *const *inputs, int count)
 {
     Size budget = Max((Size)maintenance_work_mem * 1024 / STREAM_FRACTION, LEAST_STREAM_MEMORY);
     bool *streamed = palloc0(sizeof(bool) * count);
-    StreamPlan plan = {NIL, NIL, 0};
+    PresortedInput plan = {NIL, NIL, 0};
 
     for (int r = 0; r < survey->run_count; r++) {
         Size memory;

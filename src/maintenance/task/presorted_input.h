@@ -7,13 +7,13 @@
 #include "maintenance/policy/table_state.h"
 
 /* Inputs are named by their numbers. */
-typedef struct StreamPlan {
+typedef struct PresortedInput {
     List *streams; /* each a list of inputs whose rows, one after another, are in order */
     List *others;
     Size memory; /* that reading all the streams at once takes */
-} StreamPlan;
+} PresortedInput;
 
 /* The pieces of each run must come in their order. */
-extern StreamPlan stream_plan(Survey *survey, Piece *const *inputs, int count);
+extern PresortedInput presorted_input_choose(TableState *survey, Piece *const *inputs, int count);
 
 #endif

@@ -20,7 +20,7 @@ static Size area_size(void)
     return mul_size(MaxBackends, sizeof(Report));
 }
 
-static SharedArea area = {.name = "append_delta progress", .size = area_size};
+static ShmemArea area = {.name = "append_delta progress", .size = area_size};
 
 static Report *mine;
 static SubTransactionId started_in;
@@ -99,7 +99,7 @@ static void subtransaction_ended(SubXactEvent event, SubTransactionId id, SubTra
 
 void progress_init(void)
 {
-    shared_reserve(&area);
+    shmem_reserve(&area);
     RegisterXactCallback(transaction_ended, NULL);
     RegisterSubXactCallback(subtransaction_ended, NULL);
 }

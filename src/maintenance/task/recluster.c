@@ -18,8 +18,8 @@
 struct Recluster {
     MemoryContext context;
     uint32 target;
-    uint32 grid;    /* 0 unless the table has a curve */
-    Grid *new_grid; /* the same, from when it is made until the first step */
+    uint32 grid;               /* 0 unless the table has a curve */
+    CurveBoundaries *new_grid; /* the same, from when it is made until the first step */
     uint64 credit;
     List *runs; /* their numbers, the target's too */
     int loose_count;
@@ -28,7 +28,7 @@ struct Recluster {
 
 /* The pieces that take part, by their lowest keys. */
 typedef struct Members {
-    Survey *survey;
+    TableState *survey;
     Piece **pieces;
     int count;
 } Members;
@@ -58,7 +58,7 @@ static bool takes_part(const Recluster *recluster, const Piece *piece)
 }
 
 /* Keeps the grid of the oldest run, or else that of the table's newest, while the rows fit it. */
-static uint32 choose_grid(Recluster *recluster, Survey *survey, const MergePlan *plan,
+static uint32 choose_grid(Recluster *recluster, TableState *survey, const ReclusterPlan *plan,
                           void (*poll)(void))
 {
     const Entry **entries = palloc(sizeof(Entry *) * survey->layout->count);
@@ -68,22 +68,23 @@ static uint32 choose_grid(Recluster *recluster, Survey *survey, const MergePlan 
         if (takes_part(recluster, &survey->pieces[i]))
             entries[count++] = survey->pieces[i].entry;
 
-    Grid *sampled = grid_sample(survey->rel, &survey->options, entries, count, poll);
+    CurveBoundaries *sampled =
+        curve_boundaries_sample(survey->rel, &survey->options, entries, count, poll);
 
     if (survey->run_count > 0) {
         const Run *model = plan->runs ? linitial(plan->runs) : &survey->runs[survey->run_count - 1];
-        Grid *old =
-            grid_load(survey->rel, &survey->options, survey->layout, model->pieces[0]->grid);
+        CurveBoundaries *old = curve_boundaries_load(survey->rel, &survey->options, survey->layout,
+                                                     model->pieces[0]->grid);
 
-        if (old != NULL && !grid_has_drifted(old, sampled))
-            return grid_id(old);
+        if (old != NULL && !curve_boundaries_has_drifted(old, sampled))
+            return curve_boundaries_id(old);
     }
-    grid_store(survey->rel, sampled);
+    curve_boundaries_store(survey->rel, sampled);
     recluster->new_grid = sampled;
-    return grid_id(sampled);
+    return curve_boundaries_id(sampled);
 }
 
-Recluster *recluster_begin(Survey *survey, const MergePlan *plan, MemoryContext parent,
+Recluster *recluster_begin(TableState *survey, const ReclusterPlan *plan, MemoryContext parent,
                            void (*poll)(void))
 {
     MemoryContext context =
@@ -120,7 +121,7 @@ void recluster_end(Recluster *recluster)
 }
 
 /* False if a run's piece cannot move, as then nothing may be added around it. */
-static bool find_members(const Recluster *recluster, Survey *survey, Members *members)
+static bool find_members(const Recluster *recluster, TableState *survey, Members *members)
 {
     *members = (Members){survey, palloc(sizeof(Piece *) * survey->layout->count), 0};
     for (Piece *piece = survey->pieces; piece < survey->pieces + survey->layout->count; piece++) {
@@ -132,12 +133,12 @@ static bool find_members(const Recluster *recluster, Survey *survey, Members *me
             continue;
         if (piece->grid != recluster->grid) {
             piece->sorted = false;
-            piece->range = &key_range_unbounded;
+            piece->range = &cluster_key_range_unbounded;
         }
-        plan_bound_tail(survey, piece);
+        recluster_plan_bound_tail(survey, piece);
         members->pieces[members->count++] = piece;
     }
-    survey_sort_pieces(survey, members->pieces, members->count);
+    table_state_sort_pieces(survey, members->pieces, members->count);
     return true;
 }
 
@@ -172,7 +173,7 @@ static PolicySpan adopt_sorted(const Recluster *recluster, const Members *member
 
     *more = false;
     for (int first = 0, end; first < members->count; first = end) {
-        end = survey_clump_end(members->survey, members->pieces, members->count, first);
+        end = table_state_clump_end(members->survey, members->pieces, members->count, first);
         if (clump_is_sorted(members, first, end))
             for (int i = first; i < end; i++)
                 adopt(recluster, members->survey->rel, members->pieces[i]);
@@ -187,7 +188,8 @@ static PolicySpan adopt_sorted(const Recluster *recluster, const Members *member
 }
 
 /* How many of the pieces one task takes. A small remainder is not left to another. */
-static int task_share(const Recluster *recluster, Survey *survey, Piece *const *pieces, int count)
+static int task_share(const Recluster *recluster, TableState *survey, Piece *const *pieces,
+                      int count)
 {
     uint64 bytes = 0;
     uint64 rows = 0;
@@ -195,27 +197,28 @@ static int task_share(const Recluster *recluster, Survey *survey, Piece *const *
 
     /* With no telling where a sorted piece lies, what overflows would be taken again and again. */
     for (int i = 0; i < count; i++)
-        if (pieces[i]->sorted && !key_range_is_whole(&survey->order, pieces[i]->range))
+        if (pieces[i]->sorted && !cluster_key_range_is_whole(&survey->order, pieces[i]->range))
             return count;
 
     while (share < count &&
-           !survey_task_is_full(survey, bytes, rows, list_length(recluster->runs))) {
+           !table_state_task_is_full(survey, bytes, rows, list_length(recluster->runs))) {
         bytes += pieces[share]->bytes;
         rows += pieces[share++]->live;
     }
     return count - share <= share / 4 ? count : share;
 }
 
-bool recluster_step(Recluster *recluster, Survey *survey, bool whole, void (*poll)(void),
+bool recluster_step(Recluster *recluster, TableState *survey, bool whole, void (*poll)(void),
                     uint64 *rows)
 {
     Members members;
     bool more;
-    Grid *grid = recluster->new_grid;
+    CurveBoundaries *grid = recluster->new_grid;
 
     recluster->new_grid = NULL;
     if (grid == NULL && recluster->grid != 0)
-        grid = grid_load(survey->rel, &survey->options, survey->layout, recluster->grid);
+        grid =
+            curve_boundaries_load(survey->rel, &survey->options, survey->layout, recluster->grid);
     if ((grid == NULL && recluster->grid != 0) || !find_members(recluster, survey, &members))
         return false;
 

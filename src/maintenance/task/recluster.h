@@ -12,15 +12,15 @@ typedef struct Recluster Recluster;
  * It lives in a child of `parent`. Under a curve this samples the rows, and may store a new grid,
  * so the first step must run in the same transaction.
  */
-extern Recluster *recluster_begin(Survey *survey, const MergePlan *plan, MemoryContext parent,
-                                  void (*poll)(void));
+extern Recluster *recluster_begin(TableState *survey, const ReclusterPlan *plan,
+                                  MemoryContext parent, void (*poll)(void));
 extern void recluster_end(Recluster *recluster);
 
 /*
  * Runs one task, of any size if `whole`, and adds the rows that it wrote to `rows`. Returns
  * whether there is more to do.
  */
-extern bool recluster_step(Recluster *recluster, Survey *survey, bool whole, void (*poll)(void),
+extern bool recluster_step(Recluster *recluster, TableState *survey, bool whole, void (*poll)(void),
                            uint64 *rows);
 
 #endif

@@ -27,21 +27,21 @@ typedef struct Mover {
     void (*poll)(void);
     RowFields fields;
     AttrNumber *sources; /* the column that each field is read from, or InvalidAttrNumber */
-    RecordKey key;
-    Swap *swap;
-    Sorter *sorter; /* NULL when rows keep their order */
-    Fold *fold;     /* NULL in append mode */
-    Cutter *cutter;
+    PackedKey key;
+    RowMove *swap;
+    ExternalSort *sorter; /* NULL when rows keep their order */
+    VersionMerge *fold;   /* NULL in append mode */
+    SegmentSplitter *cutter;
     uint32 buckets[2]; /* for the run, and for its overflow */
     List *readers;     /* of the runs that go straight to the last merge */
 } Mover;
 
 static int add_field(Mover *mover, AttrNumber source, ValueType type, int alignment)
 {
-    RecordFormat *format = &mover->fields.format;
+    RowFormat *format = &mover->fields.format;
 
     mover->sources[format->count] = source;
-    format->fields[format->count] = (RecordField){.type = type, .alignment = alignment};
+    format->fields[format->count] = (PackedField){.type = type, .alignment = alignment};
     return format->count++;
 }
 
@@ -55,7 +55,7 @@ static void choose_fields(Mover *mover, TupleDesc descriptor)
     RowFields *fields = &mover->fields;
     int most = descriptor->natts + HIDDEN_COLUMNS + 2;
 
-    fields->format.fields = palloc(sizeof(RecordField) * most);
+    fields->format.fields = palloc(sizeof(PackedField) * most);
     fields->columns = palloc(sizeof(int) * descriptor->natts);
     mover->sources = palloc(sizeof(AttrNumber) * most);
     for (int c = 0; c < descriptor->natts; c++) {
@@ -77,12 +77,12 @@ static void choose_fields(Mover *mover, TupleDesc descriptor)
     fields->phase = mover->options->merge_mode == MERGE_MODE_APPEND
                         ? NO_FIELD
                         : add_integer(mover, InvalidAttrNumber, 1);
-    record_format_finish(&fields->format);
+    packed_format_finish(&fields->format);
 }
 
 static void add_key_field(Mover *mover, int field, ZoneColumn *column)
 {
-    record_key_add(&mover->key, &mover->fields.format.fields[field], column);
+    packed_key_add(&mover->key, &mover->fields.format.fields[field], column);
 }
 
 static void choose_key(Mover *mover)
@@ -103,35 +103,35 @@ static bool above_limit(const Mover *mover, const char *record)
     KeyBound key = {.count = (uint8)order->count};
 
     for (int k = 0; k < order->count; k++) {
-        key.values[k] = record_value(mover->key.fields[k], record);
-        key.nulls[k] = record_is_null(mover->key.fields[k], record);
+        key.values[k] = packed_value(mover->key.fields[k], record);
+        key.nulls[k] = packed_is_null(mover->key.fields[k], record);
     }
-    return key_compare(order, &key, mover->rewrite->limit) > 0;
+    return cluster_key_compare(order, &key, mover->rewrite->limit) > 0;
 }
 
 /* The bucket is a new one, which has no summary; regrouping then brings it to size. */
-static Placement place_segment(void *arg, const char *first, const char *last)
+static SegmentPlacement place_segment(void *arg, const char *first, const char *last)
 {
     Mover *mover = arg;
     Rewrite *rewrite = mover->rewrite;
     Relation rel = rewrite->survey->rel;
     bool overflows = rewrite->limit != NULL && above_limit(mover, last);
-    Placement placement = {.run = rewrite->run, .credit = rewrite->credit};
+    SegmentPlacement placement = {.run = rewrite->run, .credit = rewrite->credit};
 
     if (mover->buckets[overflows] == 0)
         mover->buckets[overflows] = (uint32)meta_advance(rel, COUNTER_BUCKET, 1);
     if (overflows) {
         if (rewrite->overflow_run == 0)
             rewrite->overflow_run = (uint32)meta_advance(rel, COUNTER_RUN, 1);
-        placement = (Placement){.run = rewrite->overflow_run};
+        placement = (SegmentPlacement){.run = rewrite->overflow_run};
     }
     placement.bucket = mover->buckets[overflows];
-    if (mover->fold != NULL && fold_is_complete(mover->fold))
+    if (mover->fold != NULL && version_merge_is_complete(mover->fold))
         placement.flags |= ENTRY_FOLDED;
 
     /* An entry owns an arrival number for each of its positions, so this one is free. */
     if (mover->sorter == NULL) {
-        RowId origin = record_value(&mover->fields.format.fields[mover->fields.origin], first);
+        RowId origin = packed_value(&mover->fields.format.fields[mover->fields.origin], first);
 
         placement.arrival =
             rewrite->inputs[row_slot(origin)]->entry->arrival + row_position(origin);
@@ -139,57 +139,58 @@ static Placement place_segment(void *arg, const char *first, const char *last)
     return placement;
 }
 
-static void pass_through(Mover *mover, const RecordBatch *batch)
+static void pass_through(Mover *mover, const PackedBatch *batch)
 {
     for (int first = 0, end; first < batch->rows; first = end) {
         Size length;
 
-        end = record_batch_span(batch, first, &length);
+        end = packed_batch_span(batch, first, &length);
 
         char *records = palloc_extended(length, MCXT_ALLOC_HUGE);
 
-        record_batch_pack(batch, first, end, records);
-        for (Size offset = 0; offset < length; offset += record_length(records + offset))
-            cutter_add(mover->cutter, records + offset);
+        packed_batch_pack(batch, first, end, records);
+        for (Size offset = 0; offset < length; offset += packed_length(records + offset))
+            segment_splitter_add(mover->cutter, records + offset);
         pfree(records);
     }
 }
 
-static Intake *make_intake(const Mover *mover, List *inputs, Reader *reader)
+static RewriteInput *make_intake(const Mover *mover, List *inputs, EntryReader *reader)
 {
-    IntakeSource source = {mover->swap,    &mover->fields,       mover->sources,
-                           mover->options, mover->rewrite->grid, mover->poll};
+    RewriteInputSource source = {mover->swap,    &mover->fields,       mover->sources,
+                                 mover->options, mover->rewrite->grid, mover->poll};
 
-    return intake_create(&source, inputs, reader);
+    return rewrite_input_create(&source, inputs, reader);
 }
 
 /* Reads the inputs that are not part of a stream. */
-static void read_inputs(Mover *mover, const StreamPlan *plan)
+static void read_inputs(Mover *mover, const PresortedInput *plan)
 {
-    Reader *reader = reader_create(mover->rewrite->survey->rel, SnapshotSelf);
-    Intake *intake = make_intake(mover, plan->others, reader);
-    const RecordBatch *batch;
+    EntryReader *reader = entry_reader_create(mover->rewrite->survey->rel, SnapshotSelf);
+    RewriteInput *intake = make_intake(mover, plan->others, reader);
+    const PackedBatch *batch;
 
-    while ((batch = intake_next(intake)) != NULL) {
+    while ((batch = rewrite_input_next(intake)) != NULL) {
         if (mover->sorter == NULL) {
             pass_through(mover, batch);
         } else {
-            sorter_add(mover->sorter, batch);
+            external_sort_add(mover->sorter, batch);
             progress_advance(batch->rows);
         }
     }
-    reader_destroy(reader);
+    entry_reader_destroy(reader);
 }
 
-static void open_streams(Mover *mover, const StreamPlan *plan)
+static void open_streams(Mover *mover, const PresortedInput *plan)
 {
     ListCell *cell;
 
     foreach (cell, plan->streams) {
-        Reader *reader = reader_create(mover->rewrite->survey->rel, SnapshotSelf);
+        EntryReader *reader = entry_reader_create(mover->rewrite->survey->rel, SnapshotSelf);
 
         mover->readers = lappend(mover->readers, reader);
-        sorter_add_sorted(mover->sorter, intake_next, make_intake(mover, lfirst(cell), reader));
+        external_sort_add_sorted(mover->sorter, rewrite_input_next,
+                                 make_intake(mover, lfirst(cell), reader));
     }
 }
 
@@ -198,19 +199,19 @@ static void drain_sorter(Mover *mover, uint64 rows)
     const char *record;
 
     progress_phase("sorting", rows);
-    sorter_finish(mover->sorter);
+    external_sort_finish(mover->sorter);
     progress_phase("writing", rows);
-    while ((record = sorter_next(mover->sorter)) != NULL) {
+    while ((record = external_sort_next(mover->sorter)) != NULL) {
         if (mover->fold != NULL)
-            fold_add(mover->fold, record);
+            version_merge_add(mover->fold, record);
         else
-            cutter_add(mover->cutter, record);
+            segment_splitter_add(mover->cutter, record);
     }
     if (mover->fold != NULL)
-        fold_finish(mover->fold);
+        version_merge_finish(mover->fold);
     for (int i = 0; i < list_length(mover->readers); i++)
-        reader_destroy(list_nth(mover->readers, i));
-    sorter_destroy(mover->sorter);
+        entry_reader_destroy(list_nth(mover->readers, i));
+    external_sort_destroy(mover->sorter);
 }
 
 static Size what_is_left(Size memory, Size taken)
@@ -234,16 +235,16 @@ static Mover *mover_create(Rewrite *rewrite, Size stream_memory, void (*poll)(vo
 
     for (int i = 0; i < rewrite->count; i++)
         entries[i] = *rewrite->inputs[i]->entry;
-    mover->swap = swap_begin(rel, entries, rewrite->count, swap_memory, poll);
-    mover->cutter = cutter_create(
-        &(CutterTarget){rel, mover->swap, &mover->fields, mover->options->segment_rows,
-                        rewrite->grid ? grid_id(rewrite->grid) : 0, place_segment, mover});
+    mover->swap = move_rows_begin(rel, entries, rewrite->count, swap_memory, poll);
+    mover->cutter = segment_splitter_create(&(SplitterTarget){
+        rel, mover->swap, &mover->fields, mover->options->segment_rows,
+        rewrite->grid ? curve_boundaries_id(rewrite->grid) : 0, place_segment, mover});
     if (mover->options->merge_mode != MERGE_MODE_APPEND)
-        mover->fold = fold_create(rewrite, &mover->fields, &mover->key, mover->cutter);
+        mover->fold = version_merge_create(rewrite, &mover->fields, &mover->key, mover->cutter);
     if (mover->options->key_count > 0)
-        mover->sorter = sorter_create(
+        mover->sorter = external_sort_create(
             &mover->key, what_is_left(memory, swap_memory),
-            what_is_left(memory, swap_memory + cutter_memory() + stream_memory), poll);
+            what_is_left(memory, swap_memory + segment_splitter_memory() + stream_memory), poll);
     return mover;
 }
 
@@ -252,7 +253,7 @@ uint64 rewrite_pieces(Rewrite *rewrite, void (*poll)(void))
     MemoryContext context =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta rewrite", ALLOCSET_DEFAULT_SIZES);
     MemoryContext previous = MemoryContextSwitchTo(context);
-    StreamPlan plan = stream_plan(rewrite->survey, rewrite->inputs, rewrite->count);
+    PresortedInput plan = presorted_input_choose(rewrite->survey, rewrite->inputs, rewrite->count);
     Mover *mover = mover_create(rewrite, plan.memory, poll);
     uint64 rows = 0;
 
@@ -263,10 +264,10 @@ uint64 rewrite_pieces(Rewrite *rewrite, void (*poll)(void))
     open_streams(mover, &plan);
     if (mover->sorter != NULL)
         drain_sorter(mover, rows);
-    rows = cutter_finish(mover->cutter);
+    rows = segment_splitter_finish(mover->cutter);
 
     progress_phase("swapping", rows);
-    swap_finish(mover->swap);
+    move_rows_finish(mover->swap);
     MemoryContextSwitchTo(previous);
     MemoryContextDelete(context);
     return rows;

@@ -6,11 +6,11 @@
 #include "maintenance/policy/table_state.h"
 
 typedef struct Rewrite {
-    Survey *survey;
+    TableState *survey;
     Piece **inputs; /* with no key: neighbours, in arrival order */
     int count;
-    Grid *grid; /* NULL unless the table has a curve */
-    uint32 run; /* that the new segments join; 0 with no key */
+    CurveBoundaries *grid; /* NULL unless the table has a curve */
+    uint32 run;            /* that the new segments join; 0 with no key */
     uint64 credit;
 
     /* If set, segments that reach above this join a new run, which `overflow_run` then names. */

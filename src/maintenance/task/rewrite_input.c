@@ -4,11 +4,11 @@
 #include "maintenance/task/rewrite_input.h"
 #include "table/write/merge_rules.h"
 
-struct Intake {
-    IntakeSource source;
+struct RewriteInput {
+    RewriteInputSource source;
     List *inputs;
     int next_input;
-    Reader *reader;
+    EntryReader *reader;
 
     int input;
     int next_vector;
@@ -16,7 +16,7 @@ struct Intake {
     int next_row;
 
     const Vector **vectors; /* by field */
-    RecordBatch *batch;
+    PackedBatch *batch;
     Vector origin_vector;
     Vector position_vector;
     Vector phase_vector;
@@ -25,15 +25,16 @@ struct Intake {
     Datum positions[VECTOR_ROWS];
 };
 
-Intake *intake_create(const IntakeSource *source, List *inputs, Reader *reader)
+RewriteInput *rewrite_input_create(const RewriteInputSource *source, List *inputs,
+                                   EntryReader *reader)
 {
     const RowFields *fields = source->fields;
-    Intake *intake = palloc0(sizeof(Intake));
+    RewriteInput *intake = palloc0(sizeof(RewriteInput));
 
     intake->source = *source;
     intake->inputs = inputs;
     intake->reader = reader;
-    intake->batch = record_batch_create(&fields->format);
+    intake->batch = packed_batch_create(&fields->format);
     intake->origin_vector = (Vector){.form = VECTOR_FLAT, .values = intake->origins};
     intake->position_vector = (Vector){.form = VECTOR_FLAT, .values = intake->positions};
     intake->vectors = palloc(sizeof(Vector *) * fields->format.count);
@@ -43,25 +44,25 @@ Intake *intake_create(const IntakeSource *source, List *inputs, Reader *reader)
     return intake;
 }
 
-static void read_columns(Intake *intake)
+static void read_columns(RewriteInput *intake)
 {
-    const IntakeSource *source = &intake->source;
+    const RewriteInputSource *source = &intake->source;
     const RowFields *fields = source->fields;
 
     for (int f = 0; f < fields->format.count; f++)
         if (source->columns[f] != InvalidAttrNumber)
-            intake->vectors[f] = reader_column(intake->reader, source->columns[f], NULL);
+            intake->vectors[f] = entry_reader_column(intake->reader, source->columns[f], NULL);
 
     for (int i = 0; i < intake->rows.count; i++) {
         int row = selection_row(&intake->rows, i);
 
         intake->origins[row] =
-            row_id(intake->input, row_position(reader_row_id(intake->reader, row)));
+            row_id(intake->input, row_position(entry_reader_row_id(intake->reader, row)));
     }
 
     if (fields->phase != NO_FIELD) {
-        intake->phase_vector = mode_phases(intake->vectors[fields->hidden[HIDDEN_MARKER]],
-                                           &intake->rows, intake->phases);
+        intake->phase_vector = merge_rules_phases(intake->vectors[fields->hidden[HIDDEN_MARKER]],
+                                                  &intake->rows, intake->phases);
         intake->vectors[fields->phase] = &intake->phase_vector;
     }
     if (source->grid != NULL) {
@@ -69,35 +70,35 @@ static void read_columns(Intake *intake)
 
         for (int k = 0; k < source->options->key_count; k++)
             key[k] = intake->vectors[fields->columns[source->options->key[k] - 1]];
-        grid_positions(source->grid, key, &intake->rows, intake->positions);
+        curve_boundaries_positions(source->grid, key, &intake->rows, intake->positions);
     }
 }
 
-static bool next_vector(Intake *intake)
+static bool next_vector(RewriteInput *intake)
 {
-    while (intake->next_input == 0 || intake->next_vector == reader_vectors(intake->reader)) {
+    while (intake->next_input == 0 || intake->next_vector == entry_reader_vectors(intake->reader)) {
         if (intake->next_input == list_length(intake->inputs))
             return false;
         intake->input = list_nth_int(intake->inputs, intake->next_input++);
-        swap_read(intake->source.swap, intake->input, intake->reader);
+        move_rows_read(intake->source.swap, intake->input, intake->reader);
         intake->next_vector = 0;
     }
     intake->source.poll();
-    intake->rows = reader_seek(intake->reader, intake->next_vector++);
+    intake->rows = entry_reader_seek(intake->reader, intake->next_vector++);
     intake->next_row = 0;
     if (intake->rows.count > 0)
         read_columns(intake);
     return true;
 }
 
-const RecordBatch *intake_next(void *arg)
+const PackedBatch *rewrite_input_next(void *arg)
 {
-    Intake *intake = arg;
+    RewriteInput *intake = arg;
 
     while (intake->next_row == intake->rows.count)
         if (!next_vector(intake))
             return NULL;
-    record_batch_fill(intake->batch, intake->vectors, &intake->rows, intake->next_row);
+    packed_batch_fill(intake->batch, intake->vectors, &intake->rows, intake->next_row);
     intake->next_row += intake->batch->rows;
     return intake->batch;
 }

@@ -6,21 +6,22 @@
 #include "maintenance/policy/curve_boundaries.h"
 
 /* What the intakes of one rewrite share. */
-typedef struct IntakeSource {
-    Swap *swap;
+typedef struct RewriteInputSource {
+    RowMove *swap;
     const RowFields *fields;
     const AttrNumber *columns; /* that each field is read from, or InvalidAttrNumber */
     const TableOptions *options;
-    Grid *grid; /* or NULL */
+    CurveBoundaries *grid; /* or NULL */
     void (*poll)(void);
-} IntakeSource;
+} RewriteInputSource;
 
-typedef struct Intake Intake;
+typedef struct RewriteInput RewriteInput;
 
 /* `inputs` is a list of the swap's input numbers. The reader is its own, under SnapshotSelf. */
-extern Intake *intake_create(const IntakeSource *source, List *inputs, Reader *reader);
+extern RewriteInput *rewrite_input_create(const RewriteInputSource *source, List *inputs,
+                                          EntryReader *reader);
 
 /* The next rows, which last until the next call; NULL after the last. Takes an Intake. */
-extern const RecordBatch *intake_next(void *arg);
+extern const PackedBatch *rewrite_input_next(void *arg);
 
 #endif

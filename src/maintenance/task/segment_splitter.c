@@ -18,8 +18,8 @@
 /* What a field takes once it is in a column. */
 #define UNPACKED_BYTES (sizeof(Datum) + sizeof(bool))
 
-struct Cutter {
-    CutterTarget target;
+struct SegmentSplitter {
+    SplitterTarget target;
     MemoryContext context;
     MemoryContext scratch; /* for one segment */
     Size memory_limit;
@@ -43,31 +43,31 @@ static Size budget(void)
     return (Size)maintenance_work_mem * 1024;
 }
 
-Size cutter_memory(void)
+Size segment_splitter_memory(void)
 {
     return Min(Max(budget() / 8 * 5, MEGABYTES(24)), MEGABYTES(256));
 }
 
-bool cutter_has_much_room(Relation rel, uint32 rows, uint64 raw_bytes)
+bool segment_splitter_has_much_room(Relation rel, uint32 rows, uint64 raw_bytes)
 {
     /* Each field may add an offset and padding to its record. */
     uint64 fields = (uint64)rows * (RelationGetNumberOfAttributes(rel) + HIDDEN_COLUMNS + 2);
 
-    return raw_bytes + fields * (UNPACKED_BYTES + 4) < cutter_memory() / 3 &&
-           raw_bytes < rowset_byte_limit(budget()) / 3;
+    return raw_bytes + fields * (UNPACKED_BYTES + 4) < segment_splitter_memory() / 3 &&
+           raw_bytes < segment_writer_byte_limit(budget()) / 3;
 }
 
-Cutter *cutter_create(const CutterTarget *target)
+SegmentSplitter *segment_splitter_create(const SplitterTarget *target)
 {
-    Cutter *cutter = palloc0(sizeof(Cutter));
+    SegmentSplitter *cutter = palloc0(sizeof(SegmentSplitter));
     int fields = target->fields->format.count;
 
     cutter->target = *target;
     cutter->context = CurrentMemoryContext;
     cutter->scratch =
         AllocSetContextCreate(cutter->context, "append_delta segment", ALLOCSET_DEFAULT_SIZES);
-    cutter->memory_limit = cutter_memory();
-    cutter->value_limit = rowset_byte_limit(budget());
+    cutter->memory_limit = segment_splitter_memory();
+    cutter->value_limit = segment_writer_byte_limit(budget());
     cutter->row_bytes = sizeof(Size) + fields * UNPACKED_BYTES;
     cutter->capacity = MEGABYTES(1);
     cutter->records = palloc(cutter->capacity);
@@ -77,9 +77,9 @@ Cutter *cutter_create(const CutterTarget *target)
     return cutter;
 }
 
-static void unpack(Cutter *cutter)
+static void unpack(SegmentSplitter *cutter)
 {
-    const RecordFormat *format = &cutter->target.fields->format;
+    const RowFormat *format = &cutter->target.fields->format;
 
     for (int f = 0; cutter->count > cutter->unpacked_rows && f < format->count; f++) {
         if (cutter->values[f] != NULL)
@@ -88,11 +88,11 @@ static void unpack(Cutter *cutter)
         cutter->nulls[f] = (bool *)(cutter->values[f] + cutter->count);
     }
     cutter->unpacked_rows = Max(cutter->unpacked_rows, cutter->count);
-    record_unpack(format, cutter->records, cutter->offsets, cutter->count, cutter->values,
+    packed_unpack(format, cutter->records, cutter->offsets, cutter->count, cutter->values,
                   cutter->nulls);
 }
 
-static Column column_of(const Cutter *cutter, int field, int rows)
+static Column column_of(const SegmentSplitter *cutter, int field, int rows)
 {
     if (field == NO_FIELD)
         return (Column){.rows = rows};
@@ -101,14 +101,14 @@ static Column column_of(const Cutter *cutter, int field, int rows)
 }
 
 /* Writes the first of the unpacked rows. */
-static void write_segment(Cutter *cutter, int rows)
+static void write_segment(SegmentSplitter *cutter, int rows)
 {
-    const CutterTarget *target = &cutter->target;
+    const SplitterTarget *target = &cutter->target;
     const RowFields *fields = target->fields;
     MemoryContext previous = MemoryContextSwitchTo(cutter->scratch);
     int attributes = RelationGetNumberOfAttributes(target->rel);
     Column *columns = palloc(sizeof(Column) * attributes);
-    RowSet set = {.rows = rows, .columns = columns};
+    SegmentRows set = {.rows = rows, .columns = columns};
     CurveStretch stretch = {.grid = target->grid};
     NewPart part = {PART_CURVE, 0, (const char *)&stretch, sizeof(stretch), sizeof(stretch)};
 
@@ -123,10 +123,10 @@ static void write_segment(Cutter *cutter, int rows)
         set.extra_count = 1;
     }
 
-    Placement placement = target->place(target->place_arg, cutter->records,
-                                        cutter->records + cutter->offsets[rows - 1]);
+    SegmentPlacement placement = target->place(target->place_arg, cutter->records,
+                                               cutter->records + cutter->offsets[rows - 1]);
 
-    swap_write(target->swap, &set, (const RowId *)cutter->values[fields->origin], &placement);
+    move_rows_write(target->swap, &set, (const RowId *)cutter->values[fields->origin], &placement);
     MemoryContextSwitchTo(previous);
     MemoryContextReset(cutter->scratch);
     progress_advance(rows);
@@ -134,7 +134,7 @@ static void write_segment(Cutter *cutter, int rows)
 }
 
 /* Writes a segment of some of the records, leaving at least the last, which did not fit. */
-static void cut_segment(Cutter *cutter)
+static void cut_segment(SegmentSplitter *cutter)
 {
     int rows = cutter->count - 1;
 
@@ -153,7 +153,7 @@ static void cut_segment(Cutter *cutter)
         cutter->offsets[i] = cutter->offsets[rows + i] - gone;
 }
 
-static inline bool overflows(const Cutter *cutter)
+static inline bool overflows(const SegmentSplitter *cutter)
 {
     Size fixed_bytes = (Size)cutter->count * cutter->target.fields->format.fixed_size;
 
@@ -163,7 +163,7 @@ static inline bool overflows(const Cutter *cutter)
              cutter->length - fixed_bytes > cutter->value_limit));
 }
 
-static void write_rest(Cutter *cutter)
+static void write_rest(SegmentSplitter *cutter)
 {
     if (cutter->count == 0)
         return;
@@ -173,9 +173,9 @@ static void write_rest(Cutter *cutter)
     cutter->length = 0;
 }
 
-void cutter_add(Cutter *cutter, const char *record)
+void segment_splitter_add(SegmentSplitter *cutter, const char *record)
 {
-    Size length = record_length(record);
+    Size length = packed_length(record);
 
     if (cutter->length + length > cutter->capacity) {
         cutter->capacity = Max(Min(2 * cutter->capacity, cutter->memory_limit),
@@ -193,7 +193,7 @@ void cutter_add(Cutter *cutter, const char *record)
         write_rest(cutter);
 }
 
-uint64 cutter_finish(Cutter *cutter)
+uint64 segment_splitter_finish(SegmentSplitter *cutter)
 {
     write_rest(cutter);
     return cutter->written;

@@ -9,41 +9,41 @@
 
 /* Which field of a record holds what. */
 typedef struct RowFields {
-    RecordFormat format;
+    RowFormat format;
     int *columns; /* by attribute, from 0; NO_FIELD for a dropped one */
     int hidden[HIDDEN_COLUMNS];
-    int origin;   /* as swap_write() takes it */
-    int phase;    /* merge modes: see mode_phases() */
+    int origin;   /* as move_rows_write() takes it */
+    int phase;    /* merge modes: see merge_rules_phases() */
     int position; /* on the curve */
 } RowFields;
 
 /* Says where a segment goes, given its first and last record. */
-typedef Placement (*PlaceSegment)(void *arg, const char *first, const char *last);
+typedef SegmentPlacement (*PlaceSegment)(void *arg, const char *first, const char *last);
 
-typedef struct CutterTarget {
+typedef struct SplitterTarget {
     Relation rel;
-    Swap *swap;
+    RowMove *swap;
     const RowFields *fields;
     int segment_rows;
     uint32 grid; /* 0 unless the records are in the order of a curve */
     PlaceSegment place;
     void *place_arg;
-} CutterTarget;
+} SplitterTarget;
 
-typedef struct Cutter Cutter;
+typedef struct SegmentSplitter SegmentSplitter;
 
 /* Allocates in the current memory context, now and later. */
-extern Cutter *cutter_create(const CutterTarget *target);
+extern SegmentSplitter *segment_splitter_create(const SplitterTarget *target);
 
-extern void cutter_add(Cutter *cutter, const char *record);
+extern void segment_splitter_add(SegmentSplitter *cutter, const char *record);
 
 /* Writes what is left, and returns how many rows were written in all. */
-extern uint64 cutter_finish(Cutter *cutter);
+extern uint64 segment_splitter_finish(SegmentSplitter *cutter);
 
 /* The most of maintenance_work_mem that a cutter takes. */
-extern Size cutter_memory(void);
+extern Size segment_splitter_memory(void);
 
 /* Whether several times these rows, of so many bytes unencoded, would fit one segment's memory. */
-extern bool cutter_has_much_room(Relation rel, uint32 rows, uint64 raw_bytes);
+extern bool segment_splitter_has_much_room(Relation rel, uint32 rows, uint64 raw_bytes);
 
 #endif

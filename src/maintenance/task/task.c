@@ -108,10 +108,10 @@ static void start_if_new(Pass *pass, Relation rel)
     pass->regrouped = false;
     pass->horizon = 0;
     if (meta_read(rel, &meta)) {
-        Layout *layout;
+        EntrySnapshot *layout;
 
         tail_seal(rel);
-        layout = layout_current(rel);
+        layout = entry_snapshot_for_maintenance(rel);
         for (int i = 0; i < layout->count; i++)
             pass->horizon = Max(pass->horizon, layout->entries[i].generation + 1);
     }
@@ -128,14 +128,14 @@ static void reclaim(Pass *pass, Relation rel)
         if (pass->reclaimed.entries_waiting == 0)
             break;
     }
-    base_release_unused(rel);
+    shared_file_release_unused(rel);
     if (freed > 0) {
         history_begin(RelationGetRelid(rel), "reclaim", pass->request.trigger, DEPTH_UNKNOWN);
         history_finish(0, DEPTH_UNKNOWN);
     }
 }
 
-static void begin_task(const Pass *pass, Survey *survey, const char *task)
+static void begin_task(const Pass *pass, TableState *survey, const char *task)
 {
     Oid relid = RelationGetRelid(survey->rel);
 
@@ -146,7 +146,7 @@ static void begin_task(const Pass *pass, Survey *survey, const char *task)
 static void report_end(Relation rel, uint64 rows)
 {
     CommandCounterIncrement();
-    history_finish(rows, bucket_depth(survey_take(rel)->map).max);
+    history_finish(rows, bucket_depth(table_state_read(rel)->map).max);
     progress_end();
 }
 
@@ -160,26 +160,27 @@ static void end_task(Pass *pass, Relation rel, uint64 rows)
     if (pass->regrouped) {
         CommandCounterIncrement();
         progress_phase("summarizing", 0);
-        regroup_buckets(survey_take(rel), pass->request.poll);
+        bucket_rebalance(table_state_read(rel), pass->request.poll);
     }
     report_end(rel, rows);
 }
 
-static bool plan_recluster(Pass *pass, Survey *survey, MergePlan *plan)
+static bool plan_recluster(Pass *pass, TableState *survey, ReclusterPlan *plan)
 {
     PassGoal goal = pass->request.goal;
 
     if (goal == GOAL_OPTIMAL)
-        return plan_everything(survey, plan) && pass->whole_merges++ < MOST_WHOLE_MERGES;
-    if (foldplan_merges_all(survey, goal) && pass->whole_merges++ == 0)
-        return plan_everything(survey, plan);
-    return plan_due(survey, goal, plan) || (goal == GOAL_IDLE && plan_small_runs(survey, plan));
+        return recluster_plan_everything(survey, plan) && pass->whole_merges++ < MOST_WHOLE_MERGES;
+    if (version_merge_plan_merges_all(survey, goal) && pass->whole_merges++ == 0)
+        return recluster_plan_everything(survey, plan);
+    return recluster_plan_due(survey, goal, plan) ||
+           (goal == GOAL_IDLE && recluster_plan_small_runs(survey, plan));
 }
 
-static bool run_recluster(Pass *pass, Survey *survey)
+static bool run_recluster(Pass *pass, TableState *survey)
 {
     const PassRequest *request = &pass->request;
-    MergePlan plan;
+    ReclusterPlan plan;
     uint64 rows = 0;
 
     if (pass->recluster == NULL) {
@@ -197,20 +198,20 @@ static bool run_recluster(Pass *pass, Survey *survey)
 }
 
 /* The first neighbours that should be rewritten where they lie, and their run; or NULL. */
-static const Run *find_untidy(const Survey *survey, PassGoal goal, PolicySpan *group)
+static const Run *find_untidy(const TableState *survey, PassGoal goal, PolicySpan *group)
 {
     bool has_key = survey->options.key_count > 0;
     const Run *runs = has_key ? survey->runs : &survey->loose;
 
     for (int r = 0; r < (has_key ? survey->run_count : 1); r++) {
-        *group = survey_next_group(&runs[r], 0, goal);
+        *group = table_state_next_group(&runs[r], 0, goal);
         if (group->first < group->end)
             return &runs[r];
     }
     return NULL;
 }
 
-static bool run_tidy(Pass *pass, Survey *survey)
+static bool run_tidy(Pass *pass, TableState *survey)
 {
     PolicySpan group;
     const Run *run = find_untidy(survey, pass->request.goal, &group);
@@ -226,19 +227,19 @@ static bool run_tidy(Pass *pass, Survey *survey)
     uint64 rows = 0;
 
     while (rewrite.count < group.end - group.first &&
-           !survey_task_is_full(survey, bytes, rows, 1)) {
+           !table_state_task_is_full(survey, bytes, rows, 1)) {
         bytes += rewrite.inputs[rewrite.count]->bytes;
         rows += rewrite.inputs[rewrite.count++]->live;
     }
-    begin_task(pass, survey, survey_name_task(rewrite.inputs, rewrite.count));
+    begin_task(pass, survey, table_state_name_task(rewrite.inputs, rewrite.count));
     if (survey->options.curve != CURVE_LINEAR)
-        rewrite.grid =
-            grid_load(survey->rel, &survey->options, survey->layout, rewrite.inputs[0]->grid);
+        rewrite.grid = curve_boundaries_load(survey->rel, &survey->options, survey->layout,
+                                             rewrite.inputs[0]->grid);
     end_task(pass, survey->rel, rewrite_pieces(&rewrite, pass->request.poll));
     return true;
 }
 
-static bool run_fold(Pass *pass, Survey *survey)
+static bool run_fold(Pass *pass, TableState *survey)
 {
     PolicySpan group;
     Meta meta;
@@ -246,7 +247,7 @@ static bool run_fold(Pass *pass, Survey *survey)
     if (pass->fold_fence == 0 && meta_read(survey->rel, &meta))
         pass->fold_fence = meta.counters[COUNTER_GENERATION];
 
-    const Run *run = foldplan_find(survey, pass->request.goal, pass->fold_fence, &group);
+    const Run *run = version_merge_plan_find(survey, pass->request.goal, pass->fold_fence, &group);
 
     if (run == NULL)
         return false;
@@ -263,19 +264,19 @@ static bool run_fold(Pass *pass, Survey *survey)
 }
 
 /* Whether there is work is known only by doing it, so the task is reported afterwards. */
-static bool run_regroup(Pass *pass, Survey *survey)
+static bool run_regroup(Pass *pass, TableState *survey)
 {
     if (pass->regrouped)
         return false;
     pass->regrouped = true;
-    if (!regroup_buckets(survey, pass->request.poll))
+    if (!bucket_rebalance(survey, pass->request.poll))
         return false;
     begin_task(pass, survey, "regroup buckets");
     report_end(survey->rel, 0);
     return true;
 }
 
-static bool run_clean_indexes(Pass *pass, Survey *survey)
+static bool run_clean_indexes(Pass *pass, TableState *survey)
 {
     uint64 dead = pass->reclaimed.rows_in_indexes;
     uint64 live = 0;
@@ -293,21 +294,21 @@ static bool run_clean_indexes(Pass *pass, Survey *survey)
     return true;
 }
 
-static void finish_pass(Pass *pass, Survey *survey)
+static void finish_pass(Pass *pass, TableState *survey)
 {
     PolicySpan group;
-    MergePlan plan;
+    ReclusterPlan plan;
 
     if (pass->request.goal == GOAL_OPTIMAL)
-        regroup_order_scans(survey);
+        bucket_rebalance_order_scans(survey);
     pass->outlook.blocked = survey->blocked || pass->reclaimed.entries_waiting > 0;
-    pass->outlook.blocked |= base_sweep();
+    pass->outlook.blocked |= shared_file_sweep();
     pass->outlook.blocked |= pass->expiry.blocked || pass->index_pinned;
     pass->outlook.expires = pass->expiry.due;
     pass->outlook.wants_idle =
-        pass->request.goal == GOAL_DUE &&
-        (find_untidy(survey, GOAL_IDLE, &group) != NULL || plan_small_runs(survey, &plan) ||
-         foldplan_merges_all(survey, GOAL_IDLE));
+        pass->request.goal == GOAL_DUE && (find_untidy(survey, GOAL_IDLE, &group) != NULL ||
+                                           recluster_plan_small_runs(survey, &plan) ||
+                                           version_merge_plan_merges_all(survey, GOAL_IDLE));
 }
 
 static bool run_next_task(Pass *pass, Relation rel)
@@ -315,10 +316,10 @@ static bool run_next_task(Pass *pass, Relation rel)
     if (expire_step(&pass->expiry, rel, &pass->request))
         return true;
 
-    Survey *survey = survey_take(rel);
+    TableState *survey = table_state_read(rel);
 
     survey->purges = pass->request.purges;
-    survey_assess(survey, pass->request.goal, pass->horizon);
+    table_state_assess(survey, pass->request.goal, pass->horizon);
     if (run_recluster(pass, survey) || run_fold(pass, survey) || run_tidy(pass, survey) ||
         run_regroup(pass, survey) || run_clean_indexes(pass, survey))
         return true;
@@ -342,7 +343,7 @@ void pass_dedicate_transaction(void)
 bool pass_step(Pass *pass, Relation rel)
 {
     MemoryContext previous = MemoryContextSwitchTo(pass->scratch);
-    Caller caller = owner_enter(rel);
+    Caller caller = run_as_owner_enter(rel);
 
     start_if_new(pass, rel);
     reclaim(pass, rel);
@@ -352,7 +353,7 @@ bool pass_step(Pass *pass, Relation rel)
     bool worked = run_next_task(pass, rel);
 
     PopActiveSnapshot();
-    owner_leave(caller);
+    run_as_owner_leave(caller);
     MemoryContextSwitchTo(previous);
     MemoryContextReset(pass->scratch);
     return worked;

@@ -16,15 +16,15 @@
 typedef struct HeldRow {
     char *record; /* NULL if there is none */
     Change change;
-    RecordRoom room;
+    PackedRowBuffer room;
 } HeldRow;
 
-struct Fold {
+struct VersionMerge {
     MergeRule rule;
     ChangeFields fields;
-    RecordKey key;
-    Cutter *cutter;
-    Outsiders *outsiders;
+    PackedKey key;
+    SegmentSplitter *cutter;
+    ExcludedRanges *outsiders;
     bool purges;
     bool incomplete;
 
@@ -41,17 +41,18 @@ struct Fold {
     int64 sum;
 };
 
-static const RecordField *field_of_column(const RowFields *fields, AttrNumber column)
+static const PackedField *field_of_column(const RowFields *fields, AttrNumber column)
 {
     return column == InvalidAttrNumber ? NULL : &fields->format.fields[fields->columns[column - 1]];
 }
 
-Fold *fold_create(const Rewrite *rewrite, const RowFields *fields, RecordKey *key, Cutter *cutter)
+VersionMerge *version_merge_create(const Rewrite *rewrite, const RowFields *fields, PackedKey *key,
+                                   SegmentSplitter *cutter)
 {
-    Fold *fold = palloc0(sizeof(Fold));
-    const RecordField *all = fields->format.fields;
+    VersionMerge *fold = palloc0(sizeof(VersionMerge));
+    const PackedField *all = fields->format.fields;
 
-    mode_rule(rewrite->survey->rel, &fold->rule);
+    merge_rules_rule(rewrite->survey->rel, &fold->rule);
     fold->fields = (ChangeFields){.version = field_of_column(fields, fold->rule.version_column),
                                   .flag = field_of_column(fields, fold->rule.flag_column),
                                   .sequence = &all[fields->hidden[HIDDEN_SEQUENCE]],
@@ -60,68 +61,69 @@ Fold *fold_create(const Rewrite *rewrite, const RowFields *fields, RecordKey *ke
     fold->key = *key;
     fold->newest = &fold->reset;
     fold->cutter = cutter;
-    fold->outsiders = outsiders_find(rewrite->survey, rewrite->inputs, rewrite->count);
+    fold->outsiders = excluded_ranges_find(rewrite->survey, rewrite->inputs, rewrite->count);
     fold->purges = rewrite->survey->purges;
-    mode_extend_sort(&fold->rule, &fold->fields, key);
-    record_key_add(key, fold->fields.sequence, &fold->rule.integer_order);
+    merge_rules_extend_sort(&fold->rule, &fold->fields, key);
+    packed_key_add(key, fold->fields.sequence, &fold->rule.integer_order);
     return fold;
 }
 
-bool fold_is_complete(const Fold *fold)
+bool version_merge_is_complete(const VersionMerge *fold)
 {
     return !fold->incomplete;
 }
 
-static inline void hold(Fold *fold, HeldRow *row, const char *record, const Change *change)
+static inline void hold(VersionMerge *fold, HeldRow *row, const char *record, const Change *change)
 {
-    row->record = record_room_copy(&row->room, record, record_length(record));
-    mode_copy_change(&row->change, change);
+    row->record = packed_room_copy(&row->room, record, packed_length(record));
+    merge_rules_copy_change(&row->change, change);
     if (!change->version_is_null)
-        row->change.version = record_value(fold->fields.version, row->record);
+        row->change.version = packed_value(fold->fields.version, row->record);
     fold->newest = row;
 }
 
-static void keep(Fold *fold, const HeldRow *row, int64 weight)
+static void keep(VersionMerge *fold, const HeldRow *row, int64 weight)
 {
     if (fold->rule.mode != MERGE_MODE_REPLACING)
         *(int64 *)(row->room.bytes + fold->fields.marker->offset) =
-            mode_marker(row->change.kind, weight);
-    cutter_add(fold->cutter, row->room.bytes);
+            merge_rules_marker(row->change.kind, weight);
+    segment_splitter_add(fold->cutter, row->room.bytes);
     fold->any_kept = true;
 }
 
-static void locate(Fold *fold)
+static void locate(VersionMerge *fold)
 {
     KeyBound key;
 
     if (fold->located)
         return;
-    record_key_bound(&fold->key, fold->newest->room.bytes, &key);
-    fold->has_outsiders = outsiders_move(fold->outsiders, &key);
+    packed_key_bound(&fold->key, fold->newest->room.bytes, &key);
+    fold->has_outsiders = excluded_ranges_move(fold->outsiders, &key);
     fold->located = true;
 }
 
 /* Whether an outsider may lie between two numbers. The answer "yes" leaves work for later. */
-static bool is_parted(Fold *fold, uint64 low, uint64 high)
+static bool is_parted(VersionMerge *fold, uint64 low, uint64 high)
 {
     locate(fold);
 
-    bool parted = outsiders_between(fold->outsiders, low, high);
+    bool parted = excluded_ranges_between(fold->outsiders, low, high);
 
     fold->incomplete |= parted;
     return parted;
 }
 
-static uint64 last_reset(const Fold *fold)
+static uint64 last_reset(const VersionMerge *fold)
 {
     return fold->reset.record ? fold->reset.change.sequence : 0;
 }
 
-static void add_replacement(Fold *fold, const char *record, const Change *change)
+static void add_replacement(VersionMerge *fold, const char *record, const Change *change)
 {
     HeldRow *best = &fold->state;
 
-    if (best->record != NULL && mode_compare_versions(&fold->rule, change, &best->change) < 0) {
+    if (best->record != NULL &&
+        merge_rules_compare_versions(&fold->rule, change, &best->change) < 0) {
         if (!is_parted(fold, best->change.sequence, change->sequence))
             return;
         keep(fold, best, 0);
@@ -129,7 +131,7 @@ static void add_replacement(Fold *fold, const char *record, const Change *change
     hold(fold, best, record, change);
 }
 
-static void end_replacements(Fold *fold)
+static void end_replacements(VersionMerge *fold)
 {
     HeldRow *best = &fold->state;
     bool purged = fold->purges && best->change.kind == CHANGE_CANCEL && !fold->any_kept;
@@ -141,7 +143,7 @@ static void end_replacements(Fold *fold)
     best->record = NULL;
 }
 
-static void end_stretch(Fold *fold)
+static void end_stretch(VersionMerge *fold)
 {
     HeldRow *state = fold->state.record ? &fold->state : NULL;
     HeldRow *cancel = fold->cancel.record ? &fold->cancel : NULL;
@@ -164,22 +166,22 @@ static void end_stretch(Fold *fold)
     fold->sum = 0;
 }
 
-static inline bool stretch_is_open(const Fold *fold)
+static inline bool stretch_is_open(const VersionMerge *fold)
 {
     return fold->state.record != NULL || fold->cancel.record != NULL;
 }
 
-static void add_signed(Fold *fold, const char *record, const Change *change)
+static void add_signed(VersionMerge *fold, const char *record, const Change *change)
 {
     if (stretch_is_open(fold) &&
-        (mode_compare_versions(&fold->rule, change, &fold->newest->change) != 0 ||
+        (merge_rules_compare_versions(&fold->rule, change, &fold->newest->change) != 0 ||
          is_parted(fold, fold->newest->change.sequence, change->sequence)))
         end_stretch(fold);
     fold->sum += change->weight;
     hold(fold, change->kind == CHANGE_STATE ? &fold->state : &fold->cancel, record, change);
 }
 
-static void end_key(Fold *fold)
+static void end_key(VersionMerge *fold)
 {
     if (stretch_is_open(fold)) {
         if (fold->rule.mode == MERGE_MODE_REPLACING)
@@ -188,19 +190,19 @@ static void end_key(Fold *fold)
             end_stretch(fold);
     }
     if (fold->reset.record != NULL && is_parted(fold, 0, last_reset(fold)))
-        cutter_add(fold->cutter, fold->reset.record);
+        segment_splitter_add(fold->cutter, fold->reset.record);
     fold->reset.record = NULL;
     fold->located = false;
     fold->any_kept = false;
 }
 
-void fold_add(Fold *fold, const char *record)
+void version_merge_add(VersionMerge *fold, const char *record)
 {
     Change change = {0};
 
-    mode_read_record(fold->rule.mode, &fold->fields, record, &change);
+    merge_rules_read_record(fold->rule.mode, &fold->fields, record, &change);
     if (fold->newest->room.bytes != NULL &&
-        record_compare(&fold->key, 0, record, fold->newest->room.bytes) != 0)
+        packed_compare(&fold->key, 0, record, fold->newest->room.bytes) != 0)
         end_key(fold);
     if (change.kind == CHANGE_RESET)
         hold(fold, &fold->reset, record, &change);
@@ -212,7 +214,7 @@ void fold_add(Fold *fold, const char *record)
         add_signed(fold, record, &change);
 }
 
-void fold_finish(Fold *fold)
+void version_merge_finish(VersionMerge *fold)
 {
     end_key(fold);
 }

@@ -8,19 +8,19 @@
 #include "maintenance/task/segment_splitter.h"
 #include "maintenance/task/rewrite.h"
 
-typedef struct Fold Fold;
+typedef struct VersionMerge VersionMerge;
 
 /*
  * Extends `key`, which is the table's, to the order in which the fold takes records.
  * It allocates in the current memory context, now and later.
  */
-extern Fold *fold_create(const Rewrite *rewrite, const RowFields *fields, RecordKey *key,
-                         Cutter *cutter);
+extern VersionMerge *version_merge_create(const Rewrite *rewrite, const RowFields *fields,
+                                          PackedKey *key, SegmentSplitter *cutter);
 
-extern void fold_add(Fold *fold, const char *record);
-extern void fold_finish(Fold *fold);
+extern void version_merge_add(VersionMerge *fold, const char *record);
+extern void version_merge_finish(VersionMerge *fold);
 
 /* Whether it has kept nothing so far for the sake of rows that it does not hold. */
-extern bool fold_is_complete(const Fold *fold);
+extern bool version_merge_is_complete(const VersionMerge *fold);
 
 #endif

@@ -44,9 +44,9 @@ static Size area_size(void)
     return add_size(offsetof(PreparedWrites, writes), mul_size(places(), sizeof(PreparedWrite)));
 }
 
-static SharedArea area = {.name = "append_delta prepared", .size = area_size};
+static ShmemArea area = {.name = "append_delta prepared", .size = area_size};
 
-void wakeup_distrust_prepared(void)
+void commit_notify_distrust_prepared(void)
 {
     PreparedWrites *prepared = area.memory;
 
@@ -73,10 +73,10 @@ static void remember_prepared(const List *tables)
     }
     LWLockRelease(area.lock);
     if (stored < list_length(tables))
-        wakeup_distrust_prepared();
+        commit_notify_distrust_prepared();
 }
 
-void wakeup_prepared_ended(void)
+void commit_notify_prepared_ended(void)
 {
     PreparedWrites *prepared = area.memory;
     int end = 0;
@@ -101,11 +101,11 @@ void wakeup_prepared_ended(void)
     if (unknown && !TransactionIdPrecedes(GetOldestActiveTransactionId(), prepared->unknown_before))
         prepared->unknown_before = InvalidTransactionId;
     LWLockRelease(area.lock);
-    if (unknown && OidIsValid(identity_access_method()))
+    if (unknown && OidIsValid(am_identity_access_method()))
         queue_signal(MyDatabaseId, CENSUS);
 }
 
-void wakeup_census_on_commit(Oid database)
+void commit_notify_census_on_commit(Oid database)
 {
     database_for_census = database;
 }
@@ -115,8 +115,8 @@ static void transaction_ended(XactEvent event, void *arg)
 {
     ListCell *cell;
 
-    if (event == XACT_EVENT_PREPARE && activity_tables() != NIL)
-        remember_prepared(activity_tables());
+    if (event == XACT_EVENT_PREPARE && written_tables_list() != NIL)
+        remember_prepared(written_tables_list());
     if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT)
         return;
     if (OidIsValid(database_for_census))
@@ -124,14 +124,14 @@ static void transaction_ended(XactEvent event, void *arg)
     database_for_census = InvalidOid;
 
     /* A worker says by itself when a table is due again. */
-    if (roster_is_worker())
+    if (worker_registry_is_worker())
         return;
-    foreach (cell, activity_tables())
+    foreach (cell, written_tables_list())
         queue_signal(MyDatabaseId, lfirst_oid(cell));
 }
 
-void wakeup_init(void)
+void commit_notify_init(void)
 {
-    shared_reserve(&area);
+    shmem_reserve(&area);
     RegisterXactCallback(transaction_ended, NULL);
 }

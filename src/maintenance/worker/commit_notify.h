@@ -2,15 +2,15 @@
 #ifndef APPEND_DELTA_WORKER_COMMIT_NOTIFY_H
 #define APPEND_DELTA_WORKER_COMMIT_NOTIFY_H
 
-extern void wakeup_init(void);
+extern void commit_notify_init(void);
 
 /* Queues a census of a database when this transaction commits. */
-extern void wakeup_census_on_commit(Oid database);
+extern void commit_notify_census_on_commit(Oid database);
 
 /* Call it after COMMIT PREPARED and ROLLBACK PREPARED. */
-extern void wakeup_prepared_ended(void);
+extern void commit_notify_prepared_ended(void);
 
 /* Says that it is not known what the transactions that are prepared by now have written. */
-extern void wakeup_distrust_prepared(void);
+extern void commit_notify_distrust_prepared(void);
 
 #endif

@@ -103,7 +103,7 @@ static void collect_workers(void)
         pfree(handles[seat]);
         handles[seat] = NULL;
 
-        Oid database = roster_cancel(seat);
+        Oid database = worker_registry_cancel(seat);
 
         if (OidIsValid(database))
             queue_clamp(database, queue_after_naps(GetCurrentTimestamp(), 1), NEVER);
@@ -133,13 +133,13 @@ static bool start_worker(int seat, Oid database)
     if (handles[seat] != NULL)
         pfree(handles[seat]);
     handles[seat] = NULL;
-    roster_reserve(seat, database);
+    worker_registry_reserve(seat, database);
 
     bool started = RegisterDynamicBackgroundWorker(&worker, &handles[seat]);
 
     MemoryContextSwitchTo(caller);
     if (!started) {
-        roster_cancel(seat);
+        worker_registry_cancel(seat);
         report_no_slot();
     }
     return started;
@@ -148,10 +148,10 @@ static bool start_worker(int seat, Oid database)
 /* Returns when to look again. A worker that starts work or leaves wakes the launcher sooner. */
 static TimestampTz start_workers(void)
 {
-    for (int seat; (seat = roster_free_seat()) != NO_SEAT;) {
+    for (int seat; (seat = worker_registry_free_seat()) != NO_SEAT;) {
         TimestampTz now = GetCurrentTimestamp();
         TimestampTz due;
-        Oid database = roster_next_database(&due);
+        Oid database = worker_registry_next_database(&due);
 
         CHECK_FOR_INTERRUPTS();
         if (due > now)
@@ -197,8 +197,8 @@ void append_delta_launcher_main(Datum arg)
     before_shmem_exit(stop_listening, 0);
     queue_listen(MyLatch, NEVER);
     for (int seat = 0; seat < MAX_SEATS; seat++)
-        roster_cancel(seat);
-    wakeup_distrust_prepared();
+        worker_registry_cancel(seat);
+    commit_notify_distrust_prepared();
     queue_censuses(true);
 
     for (;;) {
@@ -225,9 +225,9 @@ void launcher_init(void)
     progress_init();
     history_init();
     queue_init();
-    roster_init();
-    pace_init();
-    wakeup_init();
+    worker_registry_init();
+    throttle_init();
+    commit_notify_init();
     timezone_init();
     launcher.bgw_restart_time = RESTART_SECONDS;
     if (!IsBinaryUpgrade)

@@ -27,7 +27,7 @@ static Size area_size(void)
     return sizeof(Queue);
 }
 
-static SharedArea area = {.name = "append_delta queue", .size = area_size};
+static ShmemArea area = {.name = "append_delta queue", .size = area_size};
 
 static Queue *lock_queue(LWLockMode mode)
 {
@@ -265,5 +265,5 @@ void queue_init(void)
     DefineCustomIntVariable("append_delta.naptime",
                             "Longest time before the worker notices that work is due.", NULL,
                             &naptime, 5000, 10, INT_MAX, PGC_SIGHUP, GUC_UNIT_MS, NULL, NULL, NULL);
-    shared_reserve(&area);
+    shmem_reserve(&area);
 }

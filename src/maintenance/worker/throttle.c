@@ -70,7 +70,7 @@ static bool table_wanted_for_ddl(void)
     return wanted;
 }
 
-void pace_lock(Oid relid, int misses)
+void throttle_lock(Oid relid, int misses)
 {
     /* Any later wait ends before another backend's deadlock check could pick that backend. */
     int patience = Max(DeadlockTimeout / 2, 1);
@@ -91,7 +91,7 @@ void pace_lock(Oid relid, int misses)
     VacuumCostActive = true;
 }
 
-void pace_reload(void)
+void throttle_reload(void)
 {
     if (!ConfigReloadPending)
         return;
@@ -108,8 +108,8 @@ static void look_around(void)
         return;
     last_look = now;
     if (INTERRUPTS_CAN_BE_PROCESSED())
-        pace_reload();
-    if (roster_dismissed())
+        throttle_reload();
+    if (worker_registry_dismissed())
         step_back("stopped because append_delta.max_workers was lowered");
     if (LockHasWaiters(&table_lock, ShareUpdateExclusiveLock, false) &&
         (!insistent || table_wanted_for_ddl()))
@@ -151,7 +151,7 @@ static void take_break(void)
     debt_ms = Max(debt_ms - (double)slept_us / 1000, -MOST_CREDIT_MS);
 }
 
-void pace_poll(void)
+void throttle_poll(void)
 {
     look_around();
 
@@ -164,7 +164,7 @@ void pace_poll(void)
         return;
 
     /* The running workers share the limit, as autovacuum's do. */
-    debt_ms += delay_ms() * VacuumCostBalance / limit() * roster_workers();
+    debt_ms += delay_ms() * VacuumCostBalance / limit() * worker_registry_workers();
     VacuumCostBalance = 0;
     while (debt_ms >= 1 && delay_ms() > 0) {
         long sleep_ms = (long)Min(debt_ms, LOOK_INTERVAL_MS);
@@ -175,7 +175,7 @@ void pace_poll(void)
     }
 }
 
-void pace_init(void)
+void throttle_init(void)
 {
     DefineCustomRealVariable("append_delta.cost_delay",
                              "How long the worker sleeps each time it has used up its cost limit.",

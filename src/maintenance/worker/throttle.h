@@ -5,21 +5,21 @@
 #ifndef APPEND_DELTA_WORKER_THROTTLE_H
 #define APPEND_DELTA_WORKER_THROTTLE_H
 
-extern void pace_init(void);
+extern void throttle_init(void);
 
 /*
  * Takes ShareUpdateExclusiveLock in a new transaction, or steps back. `misses` counts the earlier
  * attempts that did so; it makes this one more insistent towards VACUUM and its like.
  */
-extern void pace_lock(Oid relid, int misses);
+extern void throttle_lock(Oid relid, int misses);
 
 /*
  * Steps back for those who wait for the table. Unless a page is locked, it also sleeps off the cost
  * of the work done.
  */
-extern void pace_poll(void);
+extern void throttle_poll(void);
 
 /* Applies a reload of the configuration, if one has been asked for. */
-extern void pace_reload(void);
+extern void throttle_reload(void);
 
 #endif

@@ -84,7 +84,7 @@ static Outcome step_in_transaction(Visit *visit)
 
     if (!is_looked_after(relid))
         return OUTCOME_IGNORED;
-    pace_lock(relid, visit->job->misses);
+    throttle_lock(relid, visit->job->misses);
     if (!is_looked_after(relid))
         return OUTCOME_IGNORED;
 
@@ -157,11 +157,11 @@ static Outcome step(Visit *visit)
 static Oid starving_database(void)
 {
     TimestampTz due;
-    Oid next = roster_next_database(&due);
+    Oid next = worker_registry_next_database(&due);
     TimestampTz now = GetCurrentTimestamp();
 
     /* A free seat is of no use while the server has no free worker slot. */
-    if (due < queue_after_naps(now, roster_free_seat() == NO_SEAT ? 0 : -1))
+    if (due < queue_after_naps(now, worker_registry_free_seat() == NO_SEAT ? 0 : -1))
         return next;
     return InvalidOid;
 }
@@ -194,7 +194,7 @@ static void visit_table(Job *job)
 
     bool idle = queue_after_naps(job->quiet_since, IDLE_AFTER - EARLY) <= started;
     PassRequest request = {
-        .goal = idle ? GOAL_IDLE : GOAL_DUE, .trigger = TRIGGER, .poll = pace_poll};
+        .goal = idle ? GOAL_IDLE : GOAL_DUE, .trigger = TRIGGER, .poll = throttle_poll};
     Visit *visit = palloc(sizeof(Visit));
     Outcome outcome;
     TimestampTz now;
@@ -226,7 +226,7 @@ static List *list_tables(void)
 
     StartTransactionCommand();
 
-    Oid method = identity_access_method();
+    Oid method = am_identity_access_method();
 
     if (OidIsValid(method)) {
         Relation catalog = table_open(RelationRelationId, AccessShareLock);
@@ -280,7 +280,7 @@ static void leave(int code, Datum arg)
     }
     if (!connected)
         queue_clamp(database, next_nap, NEVER);
-    roster_leave();
+    worker_registry_leave();
 }
 
 /* Whatever the server's or the database's defaults say. */
@@ -325,7 +325,7 @@ static void serve(void)
          queue_claim(database, queue_after_naps(GetCurrentTimestamp(), EARLY), &claimed);
          first = false) {
         if (first)
-            roster_begin_work();
+            worker_registry_begin_work();
         if (claimed.relid == CENSUS)
             take_census(&claimed);
         else
@@ -335,8 +335,8 @@ static void serve(void)
         MemoryContextReset(memory);
 
         CHECK_FOR_INTERRUPTS();
-        pace_reload();
-        if (roster_dismissed() || should_make_room(started))
+        throttle_reload();
+        if (worker_registry_dismissed() || should_make_room(started))
             break;
     }
 }
@@ -347,11 +347,11 @@ void append_delta_worker_main(Datum arg)
     pqsignal(SIGTERM, die);
     BackgroundWorkerUnblockSignals();
 
-    database = roster_sit(DatumGetInt32(arg));
+    database = worker_registry_sit(DatumGetInt32(arg));
     if (!OidIsValid(database))
         return;
     before_shmem_exit(leave, 0);
-    rolesettings_note_server_values();
+    role_settings_note_server_values();
     BackgroundWorkerInitializeConnectionByOid(database, InvalidOid, 0);
     connected = true;
     override_settings();

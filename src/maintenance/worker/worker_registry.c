@@ -35,7 +35,7 @@ static Size area_size(void)
     return add_size(offsetof(Roster, closed), mul_size(MaxBackends, sizeof(Oid)));
 }
 
-static SharedArea area = {.name = "append_delta roster", .size = area_size};
+static ShmemArea area = {.name = "append_delta roster", .size = area_size};
 
 static Roster *lock_roster(LWLockMode mode)
 {
@@ -51,7 +51,7 @@ static bool is_closed(const Roster *roster, Oid database)
     return false;
 }
 
-int roster_free_seat(void)
+int worker_registry_free_seat(void)
 {
     const Roster *roster = lock_roster(LW_SHARED);
     int seat = 0;
@@ -62,13 +62,13 @@ int roster_free_seat(void)
     return seat < max_workers ? seat : NO_SEAT;
 }
 
-void roster_reserve(int seat, Oid database)
+void worker_registry_reserve(int seat, Oid database)
 {
     lock_roster(LW_EXCLUSIVE)->seats[seat] = (Seat){.database = database};
     LWLockRelease(area.lock);
 }
 
-Oid roster_cancel(int seat)
+Oid worker_registry_cancel(int seat)
 {
     Seat *reserved = &lock_roster(LW_EXCLUSIVE)->seats[seat];
     Oid database = InvalidOid;
@@ -95,7 +95,7 @@ static TimestampTz wants_worker_at(const Roster *roster, const Backlog *backlog)
     return is_closed(roster, backlog->database) ? NEVER : due;
 }
 
-Oid roster_next_database(TimestampTz *due)
+Oid worker_registry_next_database(TimestampTz *due)
 {
     List *backlogs = queue_backlogs();
     const Roster *roster = lock_roster(LW_SHARED);
@@ -117,7 +117,7 @@ Oid roster_next_database(TimestampTz *due)
     return database;
 }
 
-Oid roster_sit(int seat)
+Oid worker_registry_sit(int seat)
 {
     Roster *roster = lock_roster(LW_EXCLUSIVE);
     Oid database = roster->seats[seat].pid == 0 ? roster->seats[seat].database : InvalidOid;
@@ -130,31 +130,31 @@ Oid roster_sit(int seat)
     return my_seat != NO_SEAT ? database : InvalidOid;
 }
 
-void roster_leave(void)
+void worker_registry_leave(void)
 {
-    roster_reserve(my_seat, InvalidOid);
+    worker_registry_reserve(my_seat, InvalidOid);
     my_seat = NO_SEAT;
     queue_wake_launcher();
 }
 
-bool roster_is_worker(void)
+bool worker_registry_is_worker(void)
 {
     return my_seat != NO_SEAT;
 }
 
-void roster_begin_work(void)
+void worker_registry_begin_work(void)
 {
     lock_roster(LW_EXCLUSIVE)->seats[my_seat].working = true;
     LWLockRelease(area.lock);
     queue_wake_launcher();
 }
 
-bool roster_dismissed(void)
+bool worker_registry_dismissed(void)
 {
     return my_seat >= max_workers;
 }
 
-int roster_workers(void)
+int worker_registry_workers(void)
 {
     const Roster *roster = lock_roster(LW_SHARED);
     int workers = 0;
@@ -165,7 +165,7 @@ int roster_workers(void)
     return workers;
 }
 
-void roster_close_database(Oid database)
+void worker_registry_close_database(Oid database)
 {
     Roster *roster = lock_roster(LW_EXCLUSIVE);
     int pids[MAX_SEATS];
@@ -190,10 +190,10 @@ void roster_close_database(Oid database)
     }
 }
 
-void roster_init(void)
+void worker_registry_init(void)
 {
     DefineCustomIntVariable("append_delta.max_workers",
                             "Most maintenance workers that run at once.", "0 switches them off.",
                             &max_workers, 2, 0, MAX_SEATS, PGC_SIGHUP, 0, NULL, NULL, NULL);
-    shared_reserve(&area);
+    shmem_reserve(&area);
 }

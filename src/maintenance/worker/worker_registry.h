@@ -7,41 +7,41 @@
 #define MAX_SEATS 64
 #define NO_SEAT (-1)
 
-extern void roster_init(void);
+extern void worker_registry_init(void);
 
 /* For the launcher. */
 
 /* One that is within append_delta.max_workers, or NO_SEAT. */
-extern int roster_free_seat(void);
-extern void roster_reserve(int seat, Oid database);
+extern int worker_registry_free_seat(void);
+extern void worker_registry_reserve(int seat, Oid database);
 
 /* Frees a seat that no worker has taken, and returns the database that it was for, if any. */
-extern Oid roster_cancel(int seat);
+extern Oid worker_registry_cancel(int seat);
 
 /*
  * The database that has waited longest for a worker, and the time from which it should get one.
  * The time is NEVER if there is none.
  */
-extern Oid roster_next_database(TimestampTz *due);
+extern Oid worker_registry_next_database(TimestampTz *due);
 
 /* For a worker. */
 
 /* Returns the database to connect to, or InvalidOid if the worker is no longer wanted. */
-extern Oid roster_sit(int seat);
-extern void roster_leave(void);
-extern bool roster_is_worker(void);
+extern Oid worker_registry_sit(int seat);
+extern void worker_registry_leave(void);
+extern bool worker_registry_is_worker(void);
 
 /* Until its first job, no second worker is started for the same database. */
-extern void roster_begin_work(void);
+extern void worker_registry_begin_work(void);
 
 /* Whether append_delta.max_workers has been lowered below this worker's seat. */
-extern bool roster_dismissed(void);
+extern bool worker_registry_dismissed(void);
 
-extern int roster_workers(void);
+extern int worker_registry_workers(void);
 
 /* For a statement that needs a database to itself. */
 
 /* Stops the workers there, and keeps them out until this backend calls it with InvalidOid. */
-extern void roster_close_database(Oid database);
+extern void worker_registry_close_database(Oid database);
 
 #endif

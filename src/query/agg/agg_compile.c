@@ -17,22 +17,22 @@
 #include "compat.h"
 
 typedef struct Builder {
-    Pipeline *pipeline;
+    AggSink *pipeline;
     PlanState *parent;
     const VectorInput *input;
 } Builder;
 
-static Lane *find_lane(const Builder *builder, Expr *filter)
+static FilterGroup *find_lane(const Builder *builder, Expr *filter)
 {
-    Pipeline *pipeline = builder->pipeline;
+    AggSink *pipeline = builder->pipeline;
     ListCell *cell;
 
     foreach (cell, pipeline->lanes) {
-        if (equal(((Lane *)lfirst(cell))->expr, filter))
+        if (equal(((FilterGroup *)lfirst(cell))->expr, filter))
             return lfirst(cell);
     }
 
-    Lane *lane = palloc0(sizeof(Lane));
+    FilterGroup *lane = palloc0(sizeof(FilterGroup));
 
     lane->expr = filter;
     if (filter)
@@ -42,7 +42,7 @@ static Lane *find_lane(const Builder *builder, Expr *filter)
     return lane;
 }
 
-static Stage *create_distinct_stage(Pipeline *pipeline, const Recipe *recipe)
+static PartitionedAgg *create_distinct_stage(AggSink *pipeline, const AggDefinition *recipe)
 {
     List *values = recipe->fields ? recipe->fields : list_make1(recipe->argument);
     int count = pipeline->key_count + list_length(values);
@@ -59,16 +59,18 @@ static Stage *create_distinct_stage(Pipeline *pipeline, const Recipe *recipe)
                       exprCollation(lfirst(cell)));
     }
     pipeline->stages =
-        lappend(pipeline->stages, stage_create(types, count, sets_count(pipeline->sets)));
+        lappend(pipeline->stages,
+                partitioned_agg_create(types, count, grouping_sets_count(pipeline->sets)));
     return llast(pipeline->stages);
 }
 
-static Term *find_term(const Builder *builder, Lane *lane, const Recipe *recipe)
+static AggArgument *find_term(const Builder *builder, FilterGroup *lane,
+                              const AggDefinition *recipe)
 {
     ListCell *cell;
 
     foreach (cell, lane->terms) {
-        Term *known = lfirst(cell);
+        AggArgument *known = lfirst(cell);
 
         if (equal(known->expr, recipe->argument) && equal(known->partner, recipe->partner) &&
             known->collation == recipe->collation &&
@@ -77,7 +79,7 @@ static Term *find_term(const Builder *builder, Lane *lane, const Recipe *recipe)
             return known;
     }
 
-    Term *term = palloc0(sizeof(Term));
+    AggArgument *term = palloc0(sizeof(AggArgument));
 
     term->expr = recipe->argument;
     if (recipe->fields == NIL)
@@ -99,7 +101,8 @@ static Term *find_term(const Builder *builder, Lane *lane, const Recipe *recipe)
     return term;
 }
 
-static Accumulator *find_accumulator(Stage *stage, Term *term, AccumulatorKind kind, Oid function)
+static Accumulator *find_accumulator(PartitionedAgg *stage, AggArgument *term, AccumulatorKind kind,
+                                     Oid function)
 {
     ListCell *cell;
 
@@ -110,17 +113,18 @@ static Accumulator *find_accumulator(Stage *stage, Term *term, AccumulatorKind k
             return known;
     }
     term->only_summed &= kind == ACCUMULATE_NUMERIC_SUM;
-    Accumulator *accumulator =
-        stage_add_accumulator(stage, kind, exprType((Node *)term->expr), function, term->collation);
+    Accumulator *accumulator = partitioned_agg_add_accumulator(
+        stage, kind, exprType((Node *)term->expr), function, term->collation);
 
     term->accumulators = lappend(term->accumulators, accumulator);
     return accumulator;
 }
 
-static Accumulator *find_count(Stage *stage, Accumulator **count)
+static Accumulator *find_count(PartitionedAgg *stage, Accumulator **count)
 {
     if (!*count)
-        *count = stage_add_accumulator(stage, ACCUMULATE_COUNT, InvalidOid, InvalidOid, InvalidOid);
+        *count = partitioned_agg_add_accumulator(stage, ACCUMULATE_COUNT, InvalidOid, InvalidOid,
+                                                 InvalidOid);
     return *count;
 }
 
@@ -133,48 +137,48 @@ static void check_may_execute(Oid aggregate)
     InvokeFunctionExecuteHook(aggregate);
 }
 
-static void plan_sorted(const Pipeline *pipeline, Term *term, ResultColumn *result)
+static void plan_sorted(const AggSink *pipeline, AggArgument *term, AggResult *result)
 {
-    Stage *stage = term->distinct;
+    PartitionedAgg *stage = term->distinct;
 
     find_count(stage, &term->tally);
     if (!term->spelling && !key_is_exact(&stage->groups->key_types[pipeline->key_count]))
-        term->spelling = stage_add_accumulator(
+        term->spelling = partitioned_agg_add_accumulator(
             stage, ACCUMULATE_FIRST, exprType((Node *)term->expr), InvalidOid, InvalidOid);
-    result->state = stage_add_accumulator(pipeline->main, ACCUMULATE_ONLY, result->type, InvalidOid,
-                                          InvalidOid);
+    result->state = partitioned_agg_add_accumulator(pipeline->main, ACCUMULATE_ONLY, result->type,
+                                                    InvalidOid, InvalidOid);
     term->sorted = lappend(term->sorted, result);
 }
 
-static void plan_aggregate(const Builder *builder, Expr *expr, ResultColumn *result)
+static void plan_aggregate(const Builder *builder, Expr *expr, AggResult *result)
 {
-    Stage *stage = builder->pipeline->main;
-    const Recipe *recipe = &result->recipe;
+    PartitionedAgg *stage = builder->pipeline->main;
+    const AggDefinition *recipe = &result->recipe;
 
-    if (!recipe_find(expr, &result->recipe))
+    if (!agg_catalog_find(expr, &result->recipe))
         elog(ERROR, "unexpected aggregate in AppendDeltaAgg");
     if (IsA(expr, GroupingFunc)) {
         result->key = builder->pipeline->key_count - 1;
-        result->by_set = sets_grouping(builder->pipeline->sets, (GroupingFunc *)expr);
+        result->by_set = grouping_sets_grouping(builder->pipeline->sets, (GroupingFunc *)expr);
         return;
     }
     if (builder->pipeline->best_row) {
-        result->state = bestrow_keep(builder->pipeline->best_row, expr);
+        result->state = distinct_on_keep(builder->pipeline->best_row, expr);
         return;
     }
     if (IsA(expr, Aggref))
         check_may_execute(((Aggref *)expr)->aggfnoid);
 
-    Lane *lane = find_lane(builder, recipe->filter);
-    Term *term = recipe->argument ? find_term(builder, lane, recipe) : NULL;
+    FilterGroup *lane = find_lane(builder, recipe->filter);
+    AggArgument *term = recipe->argument ? find_term(builder, lane, recipe) : NULL;
 
     if (term && recipe->sorting != SORTING_NONE) {
         plan_sorted(builder->pipeline, term, result);
         return;
     }
-    if (result_needs_count(recipe) && term && term->distinct) {
+    if (agg_result_needs_count(recipe) && term && term->distinct) {
         result->rows = find_count(stage, &term->count);
-    } else if (result_needs_count(recipe)) {
+    } else if (agg_result_needs_count(recipe)) {
         result->rows = find_count(stage, &lane->count);
         result->nulls = term ? find_count(stage, &term->count) : NULL;
     }
@@ -187,14 +191,14 @@ static void plan_aggregate(const Builder *builder, Expr *expr, ResultColumn *res
 
 static void plan_results(const Builder *builder)
 {
-    Pipeline *pipeline = builder->pipeline;
+    AggSink *pipeline = builder->pipeline;
     List *exprs = list_concat_copy(pipeline->spec->keys, pipeline->spec->aggregates);
     ListCell *cell;
 
-    pipeline->results = palloc0(list_length(exprs) * sizeof(ResultColumn));
+    pipeline->results = palloc0(list_length(exprs) * sizeof(AggResult));
     foreach (cell, exprs) {
         int place = foreach_current_index(cell);
-        ResultColumn *result = &pipeline->results[place];
+        AggResult *result = &pipeline->results[place];
 
         result->type = exprType(lfirst(cell));
         result->groups = pipeline->main->groups;
@@ -210,7 +214,7 @@ static void plan_results(const Builder *builder)
 
 static void plan_keys(const Builder *builder)
 {
-    Pipeline *pipeline = builder->pipeline;
+    AggSink *pipeline = builder->pipeline;
     const AggSpec *spec = pipeline->spec;
     List *equalities = list_copy(spec->equalities);
 
@@ -233,21 +237,21 @@ static void plan_keys(const Builder *builder)
             vector_expr_compile(list_nth(spec->keys, k), builder->parent, builder->input);
 }
 
-Pipeline *pipeline_create(const AggSpec *spec, PlanState *parent, const VectorInput *input)
+AggSink *agg_sink_create(const AggSpec *spec, PlanState *parent, const VectorInput *input)
 {
-    Pipeline *pipeline = palloc0(sizeof(Pipeline));
+    AggSink *pipeline = palloc0(sizeof(AggSink));
     Builder builder = {pipeline, parent, input};
 
     pipeline->spec = spec;
     plan_keys(&builder);
-    pipeline->sets = sets_create(spec, pipeline->key_types);
-    pipeline->main =
-        stage_create(pipeline->key_types, pipeline->key_count, sets_count(pipeline->sets));
+    pipeline->sets = grouping_sets_create(spec, pipeline->key_types);
+    pipeline->main = partitioned_agg_create(pipeline->key_types, pipeline->key_count,
+                                            grouping_sets_count(pipeline->sets));
     pipeline->stages = list_make1(pipeline->main);
     pipeline->scratch =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta scratch", ALLOCSET_DEFAULT_SIZES);
     if (spec->is_distinct_on)
-        pipeline->best_row = bestrow_create(spec, pipeline->main, parent, input);
+        pipeline->best_row = distinct_on_create(spec, pipeline->main, parent, input);
     plan_results(&builder);
     return pipeline;
 }

@@ -7,7 +7,7 @@
 #include "compat.h"
 #include "compute/vector/nulls.h"
 
-static void rescan_term(const Term *term)
+static void rescan_term(const AggArgument *term)
 {
     ListCell *cell;
 
@@ -19,7 +19,7 @@ static void rescan_term(const Term *term)
         vector_expr_rescan(lfirst(cell));
 }
 
-void pipeline_rescan(Pipeline *pipeline)
+void agg_sink_rescan(AggSink *pipeline)
 {
     ListCell *lane_cell;
     ListCell *cell;
@@ -27,9 +27,9 @@ void pipeline_rescan(Pipeline *pipeline)
     for (int k = 0; k < list_length(pipeline->spec->keys); k++)
         vector_expr_rescan(pipeline->keys[k]);
     if (pipeline->best_row)
-        bestrow_rescan(pipeline->best_row);
+        distinct_on_rescan(pipeline->best_row);
     foreach (lane_cell, pipeline->lanes) {
-        Lane *lane = lfirst(lane_cell);
+        FilterGroup *lane = lfirst(lane_cell);
 
         if (lane->filter)
             vector_filter_rescan(lane->filter);
@@ -38,7 +38,7 @@ void pipeline_rescan(Pipeline *pipeline)
     }
 }
 
-void pipeline_add_values(const Term *term, Placement *placement, const Vector *values,
+void agg_sink_add_values(const AggArgument *term, RowGroups *placement, const Vector *values,
                          const uint8 *scales, Selection rows)
 {
     ListCell *cell;
@@ -48,7 +48,7 @@ void pipeline_add_values(const Term *term, Placement *placement, const Vector *v
 }
 
 /* The rows that have a value. The others are counted, if the term needs that. */
-static Selection skip_nulls(const Term *term, Placement *placement, const Vector *values,
+static Selection skip_nulls(const AggArgument *term, RowGroups *placement, const Vector *values,
                             Selection rows, uint16 *buffer)
 {
     Selection present = nulls_select(values, rows, false, buffer);
@@ -60,7 +60,7 @@ static Selection skip_nulls(const Term *term, Placement *placement, const Vector
     return present;
 }
 
-static void add_pairs(const Term *term, Placement *placement, Selection rows)
+static void add_pairs(const AggArgument *term, RowGroups *placement, Selection rows)
 {
     uint16 buffers[2][VECTOR_ROWS];
     const Vector *first = vector_expr_evaluate(term->compiled, &rows, &placement->rows);
@@ -73,20 +73,20 @@ static void add_pairs(const Term *term, Placement *placement, Selection rows)
 }
 
 /* Here and below, `keys` has room for the distinct stage's. */
-static void add_fields(const Pipeline *pipeline, const Term *term, Placement *placement, int set,
-                       const Vector **keys, Selection rows)
+static void add_fields(const AggSink *pipeline, const AggArgument *term, RowGroups *placement,
+                       int set, const Vector **keys, Selection rows)
 {
     ListCell *cell;
 
     foreach (cell, term->fields)
         keys[pipeline->key_count + foreach_current_index(cell)] =
             vector_expr_evaluate(lfirst(cell), &rows, &placement->rows);
-    stage_place(term->distinct, set, keys, rows);
-    stage_settle(term->distinct);
+    partitioned_agg_place(term->distinct, set, keys, rows);
+    partitioned_agg_settle(term->distinct);
 }
 
-static void add_term(const Pipeline *pipeline, const Term *term, Placement *placement, int set,
-                     const Vector **keys, Selection rows)
+static void add_term(const AggSink *pipeline, const AggArgument *term, RowGroups *placement,
+                     int set, const Vector **keys, Selection rows)
 {
     uint16 buffer[VECTOR_ROWS];
     const uint8 *scales = NULL;
@@ -99,35 +99,35 @@ static void add_term(const Pipeline *pipeline, const Term *term, Placement *plac
     if (term->sorting != SORTING_LIST)
         rows = present;
     if (!term->distinct) {
-        pipeline_add_values(term, placement, values, scales, present);
+        agg_sink_add_values(term, placement, values, scales, present);
     } else if (rows.count > 0) {
         keys[pipeline->key_count] = values;
 
-        Placement *tallied = stage_place(term->distinct, set, keys, rows);
+        RowGroups *tallied = partitioned_agg_place(term->distinct, set, keys, rows);
 
         if (term->tally)
             accumulator_add(term->tally, tallied, NULL, NULL, rows);
         if (term->spelling)
             accumulator_add(term->spelling, tallied, values, NULL, present);
-        stage_settle(term->distinct);
+        partitioned_agg_settle(term->distinct);
     }
 }
 
-static void add_to_set(const Pipeline *pipeline, int set, const Vector *const *own_keys,
+static void add_to_set(const AggSink *pipeline, int set, const Vector *const *own_keys,
                        Selection rows)
 {
-    const Vector *keys[GROUPS_MAX_KEYS];
+    const Vector *keys[GROUP_MAX_KEYS];
     ListCell *lane_cell;
     ListCell *cell;
 
-    sets_choose_keys(pipeline->sets, set, own_keys, keys);
+    grouping_sets_choose_keys(pipeline->sets, set, own_keys, keys);
 
-    Placement *placement = stage_place(pipeline->main, set, keys, rows);
+    RowGroups *placement = partitioned_agg_place(pipeline->main, set, keys, rows);
 
     if (pipeline->best_row)
-        bestrow_add(pipeline->best_row, placement);
+        distinct_on_add(pipeline->best_row, placement);
     foreach (lane_cell, pipeline->lanes) {
-        Lane *lane = lfirst(lane_cell);
+        FilterGroup *lane = lfirst(lane_cell);
         Selection passed = lane->filter ? vector_filter_apply(lane->filter, &rows, &rows) : rows;
 
         if (passed.count == 0)
@@ -135,7 +135,7 @@ static void add_to_set(const Pipeline *pipeline, int set, const Vector *const *o
         if (lane->count)
             accumulator_add(lane->count, placement, NULL, NULL, passed);
         foreach (cell, lane->terms) {
-            const Term *term = lfirst(cell);
+            const AggArgument *term = lfirst(cell);
 
             if (term->partner)
                 add_pairs(term, placement, passed);
@@ -145,41 +145,41 @@ static void add_to_set(const Pipeline *pipeline, int set, const Vector *const *o
                 add_term(pipeline, term, placement, set, keys, passed);
         }
     }
-    stage_settle(pipeline->main);
+    partitioned_agg_settle(pipeline->main);
 }
 
-void pipeline_add(Pipeline *pipeline, Selection rows)
+void agg_sink_add(AggSink *pipeline, Selection rows)
 {
     MemoryContext caller = MemoryContextSwitchTo(pipeline->scratch);
-    const Vector *keys[GROUPS_MAX_KEYS];
+    const Vector *keys[GROUP_MAX_KEYS];
 
     for (int k = 0; k < list_length(pipeline->spec->keys); k++)
         keys[k] = vector_expr_evaluate(pipeline->keys[k], &rows, NULL);
-    for (int set = 0; set < sets_count(pipeline->sets); set++)
+    for (int set = 0; set < grouping_sets_count(pipeline->sets); set++)
         add_to_set(pipeline, set, keys, rows);
     MemoryContextSwitchTo(caller);
     MemoryContextReset(pipeline->scratch);
 }
 
-void pipeline_end_input(Pipeline *pipeline)
+void agg_sink_end_input(AggSink *pipeline)
 {
-    const Vector *keys[GROUPS_MAX_KEYS];
+    const Vector *keys[GROUP_MAX_KEYS];
     ListCell *cell;
 
-    for (int set = 0; set < sets_count(pipeline->sets); set++) {
-        if (sets_is_total(pipeline->sets, set)) {
-            sets_choose_keys(pipeline->sets, set, NULL, keys);
-            stage_place(pipeline->main, set, keys, (Selection){1, NULL});
+    for (int set = 0; set < grouping_sets_count(pipeline->sets); set++) {
+        if (grouping_sets_is_total(pipeline->sets, set)) {
+            grouping_sets_choose_keys(pipeline->sets, set, NULL, keys);
+            partitioned_agg_place(pipeline->main, set, keys, (Selection){1, NULL});
         }
     }
     for_each_from (cell, pipeline->stages, 1)
-        stage_seal(lfirst(cell));
+        partitioned_agg_seal(lfirst(cell));
 }
 
-bool pipeline_next(Pipeline *pipeline)
+bool agg_sink_next(AggSink *pipeline)
 {
     MemoryContext caller = MemoryContextSwitchTo(pipeline->scratch);
-    bool found = stage_next(pipeline->main);
+    bool found = partitioned_agg_next(pipeline->main);
 
     MemoryContextSwitchTo(caller);
     return found;

@@ -16,13 +16,13 @@
 #include "compute/expr/filter.h"
 
 /* An argument, and what is accumulated of it. */
-typedef struct Term {
+typedef struct AggArgument {
     Expr *expr;
     VectorExpr *compiled; /* or NULL, with fields */
     List *fields;         /* compiled; see Recipe */
     Oid distinct_equality;
     Oid collation;
-    Stage *distinct;    /* or NULL */
+    PartitionedAgg *distinct; /* or NULL */
     Accumulator *count; /* if needed: of the distinct values; without DISTINCT, of the NULLs */
     List *accumulators;
     bool only_summed;
@@ -36,19 +36,19 @@ typedef struct Term {
     List *sorted;          /* their ResultColumns */
     Accumulator *tally;    /* in the distinct stage: how often a value came, */
     Accumulator *spelling; /* and as what, if equal values can differ */
-} Term;
+} AggArgument;
 
 /* The aggregates under one FILTER, or under none. */
-typedef struct Lane {
+typedef struct FilterGroup {
     Expr *expr;
     VectorFilter *filter;
     Accumulator *count; /* of rows, if needed */
     List *terms;
-} Lane;
+} FilterGroup;
 
-typedef struct Pipeline {
+typedef struct AggSink {
     const AggSpec *spec;
-    Sets *sets;
+    GroupingSets *sets;
 
     /* The query's keys; then, with grouping sets, the set's number. */
     int key_count;
@@ -57,28 +57,28 @@ typedef struct Pipeline {
     VectorExpr **keys; /* only the query's */
 
     List *lanes;
-    BestRow *best_row; /* in their place, for DISTINCT ON */
-    Stage *main;
+    DistinctOn *best_row; /* in their place, for DISTINCT ON */
+    PartitionedAgg *main;
     List *stages; /* the main one, then those for DISTINCT */
-    ResultColumn *results;
+    AggResult *results;
     MemoryContext scratch;
-} Pipeline;
+} AggSink;
 
 /* In the current memory context. */
-extern Pipeline *pipeline_create(const AggSpec *spec, PlanState *parent, const VectorInput *input);
-extern void pipeline_rescan(Pipeline *pipeline);
+extern AggSink *agg_sink_create(const AggSpec *spec, PlanState *parent, const VectorInput *input);
+extern void agg_sink_rescan(AggSink *pipeline);
 
 /* Adds rows of the input's current vector, at least one. */
-extern void pipeline_add(Pipeline *pipeline, Selection rows);
+extern void agg_sink_add(AggSink *pipeline, Selection rows);
 
 /* Adds values of a term, none of them NULL, to the main stage's accumulators. */
-extern void pipeline_add_values(const Term *term, Placement *placement, const Vector *values,
+extern void agg_sink_add_values(const AggArgument *term, RowGroups *placement, const Vector *values,
                                 const uint8 *scales, Selection rows);
 
 /* After the last row: seals the stages for DISTINCT. */
-extern void pipeline_end_input(Pipeline *pipeline);
+extern void agg_sink_end_input(AggSink *pipeline);
 
 /* Moves the main stage to its next table of finished groups. */
-extern bool pipeline_next(Pipeline *pipeline);
+extern bool agg_sink_next(AggSink *pipeline);
 
 #endif

@@ -9,37 +9,37 @@
 #include "query/agg/quantile.h"
 #include "compat.h"
 
-static void add_distinct_table(Pipeline *pipeline, const Term *term, KeyColumn *columns)
+static void add_distinct_table(AggSink *pipeline, const AggArgument *term, KeyColumn *columns)
 {
-    const Groups *groups = term->distinct->groups;
-    const Vector *keys[GROUPS_MAX_KEYS];
+    const GroupTable *groups = term->distinct->groups;
+    const Vector *keys[GROUP_MAX_KEYS];
 
     for (uint32 first = 0; first < groups->count; first += VECTOR_ROWS) {
         Selection rows = {Min(VECTOR_ROWS, groups->count - first), NULL};
 
         CHECK_FOR_INTERRUPTS();
         for (int k = 0; k <= pipeline->key_count; k++)
-            keys[k] = groups_key_column(groups, k, first, rows.count, &columns[k]);
+            keys[k] = group_table_key_column(groups, k, first, rows.count, &columns[k]);
 
-        Placement *placement = stage_place(pipeline->main, 0, keys, rows);
+        RowGroups *placement = partitioned_agg_place(pipeline->main, 0, keys, rows);
 
         if (term->count)
             accumulator_add(term->count, placement, NULL, NULL, rows);
-        pipeline_add_values(term, placement, keys[pipeline->key_count], NULL, rows);
-        stage_settle(pipeline->main);
+        agg_sink_add_values(term, placement, keys[pipeline->key_count], NULL, rows);
+        partitioned_agg_settle(pipeline->main);
         MemoryContextReset(pipeline->scratch);
     }
 }
 
-static List *terms_to_read(const Pipeline *pipeline, bool is_gatherer)
+static List *terms_to_read(const AggSink *pipeline, bool is_gatherer)
 {
     List *terms = NIL;
     ListCell *lane_cell;
     ListCell *cell;
 
     foreach (lane_cell, pipeline->lanes) {
-        foreach (cell, ((Lane *)lfirst(lane_cell))->terms) {
-            Term *term = lfirst(cell);
+        foreach (cell, ((FilterGroup *)lfirst(lane_cell))->terms) {
+            AggArgument *term = lfirst(cell);
 
             if (term->distinct && (is_gatherer || term->sorted == NIL))
                 terms = lappend(terms, term);
@@ -48,17 +48,17 @@ static List *terms_to_read(const Pipeline *pipeline, bool is_gatherer)
     return terms;
 }
 
-void distinct_connect(Pipeline *pipeline, bool is_gatherer)
+void distinct_agg_connect(AggSink *pipeline, bool is_gatherer)
 {
     List *terms = terms_to_read(pipeline, is_gatherer);
     ListCell *cell;
 
     foreach (cell, terms)
-        stage_connect(((Term *)lfirst(cell))->distinct);
+        partitioned_agg_connect(((AggArgument *)lfirst(cell))->distinct);
     list_free(terms);
 }
 
-void distinct_add(Pipeline *pipeline, bool is_gatherer)
+void distinct_agg_add(AggSink *pipeline, bool is_gatherer)
 {
     List *terms = terms_to_read(pipeline, is_gatherer);
     KeyColumn *columns = palloc((pipeline->key_count + 1) * sizeof(KeyColumn));
@@ -66,13 +66,13 @@ void distinct_add(Pipeline *pipeline, bool is_gatherer)
     ListCell *cell;
 
     foreach (cell, terms) {
-        const Term *term = lfirst(cell);
+        const AggArgument *term = lfirst(cell);
 
         if (term->sorted != NIL) {
-            (term->sorting == SORTING_LIST ? listing_add : quantile_add)(pipeline, term);
+            (term->sorting == SORTING_LIST ? distinct_list_agg_add : quantile_add)(pipeline, term);
             continue;
         }
-        while (stage_next(term->distinct))
+        while (partitioned_agg_next(term->distinct))
             add_distinct_table(pipeline, term, columns);
     }
     MemoryContextSwitchTo(caller);

@@ -8,10 +8,10 @@
 
 #include "query/agg/agg_sink.h"
 
-/* In a team: as stage_connect(), for the stages that this process will read. */
-extern void distinct_connect(Pipeline *pipeline, bool is_gatherer);
+/* In a team: as partitioned_agg_connect(), for the stages that this process will read. */
+extern void distinct_agg_connect(AggSink *pipeline, bool is_gatherer);
 
 /* Adds the partitions that this process can claim. */
-extern void distinct_add(Pipeline *pipeline, bool is_gatherer);
+extern void distinct_agg_add(AggSink *pipeline, bool is_gatherer);
 
 #endif

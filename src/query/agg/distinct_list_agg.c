@@ -17,12 +17,12 @@ typedef struct Listed {
     bool has_null;
 } Listed;
 
-static Listed collect(Tallies *tallies, Oid type)
+static Listed collect(ValueCounts *tallies, Oid type)
 {
     Listed listed = {initArrayResult(type, CurrentMemoryContext, false), false};
     NullableDatum next;
 
-    while (tallies_next_value(tallies, &next) > 0) {
+    while (value_counts_next_value(tallies, &next) > 0) {
         if (next.isnull)
             listed.has_null = true;
         else
@@ -31,13 +31,13 @@ static Listed collect(Tallies *tallies, Oid type)
     return listed;
 }
 
-static inline Datum value_at(const Listed *listed, const Recipe *recipe, int place)
+static inline Datum value_at(const Listed *listed, const AggDefinition *recipe, int place)
 {
     CHECK_FOR_INTERRUPTS();
     return listed->values->dvalues[recipe->descends ? listed->values->nelems - 1 - place : place];
 }
 
-static Datum make_array(const Listed *listed, const Recipe *recipe)
+static Datum make_array(const Listed *listed, const AggDefinition *recipe)
 {
     Oid type = listed->values->element_type;
     ArrayBuildState *array = initArrayResult(type, CurrentMemoryContext, false);
@@ -58,7 +58,7 @@ static void append_text(StringInfo string, Datum value)
     appendBinaryStringInfo(string, VARDATA_ANY(part), (int)VARSIZE_ANY_EXHDR(part));
 }
 
-static Datum make_string(const Listed *listed, const Recipe *recipe)
+static Datum make_string(const Listed *listed, const AggDefinition *recipe)
 {
     StringInfoData string;
 
@@ -71,27 +71,27 @@ static Datum make_string(const Listed *listed, const Recipe *recipe)
     return PointerGetDatum(cstring_to_text_with_len(string.data, string.len));
 }
 
-void listing_add(Pipeline *pipeline, const Term *term)
+void distinct_list_agg_add(AggSink *pipeline, const AggArgument *term)
 {
-    Tallies *tallies = tallies_sort(pipeline, term);
-    const Vector *keys[GROUPS_MAX_KEYS];
+    ValueCounts *tallies = value_counts_sort(pipeline, term);
+    const Vector *keys[GROUP_MAX_KEYS];
     ListCell *cell;
 
-    while (tallies_next_keys(tallies, keys) > 0) {
+    while (value_counts_next_keys(tallies, keys) > 0) {
         Listed listed = collect(tallies, exprType((Node *)term->expr));
-        Placement *placement = stage_place(pipeline->main, 0, keys, (Selection){1, NULL});
+        RowGroups *placement = partitioned_agg_place(pipeline->main, 0, keys, (Selection){1, NULL});
 
         foreach (cell, term->sorted) {
-            const ResultColumn *column = lfirst(cell);
-            const Recipe *recipe = &column->recipe;
+            const AggResult *column = lfirst(cell);
+            const AggDefinition *recipe = &column->recipe;
 
             if (!recipe->delimiter)
                 accumulator_add_one(column->state, placement, make_array(&listed, recipe));
             else if (listed.values->nelems > 0)
                 accumulator_add_one(column->state, placement, make_string(&listed, recipe));
         }
-        stage_settle(pipeline->main);
+        partitioned_agg_settle(pipeline->main);
         MemoryContextReset(CurrentMemoryContext);
     }
-    tallies_end(tallies);
+    value_counts_end(tallies);
 }

@@ -5,6 +5,6 @@
 #include "query/agg/agg_sink.h"
 
 /* Reads the term's whole stage, and gives each group of the main one its results. */
-extern void listing_add(Pipeline *pipeline, const Term *term);
+extern void distinct_list_agg_add(AggSink *pipeline, const AggArgument *term);
 
 #endif

@@ -12,7 +12,7 @@ typedef struct Kept {
     Accumulator *field;
 } Kept;
 
-struct BestRow {
+struct DistinctOn {
     Accumulator *accumulator;
     List *kept; /* the criteria first */
     int criteria;
@@ -20,7 +20,7 @@ struct BestRow {
     VectorInput input;
 };
 
-static Accumulator *add_kept(BestRow *best, Expr *expr, Accumulator *field)
+static Accumulator *add_kept(DistinctOn *best, Expr *expr, Accumulator *field)
 {
     Kept *kept = palloc(sizeof(Kept));
 
@@ -29,28 +29,28 @@ static Accumulator *add_kept(BestRow *best, Expr *expr, Accumulator *field)
     return field;
 }
 
-BestRow *bestrow_create(const AggSpec *spec, Stage *stage, PlanState *parent,
-                        const VectorInput *input)
+DistinctOn *distinct_on_create(const AggSpec *spec, PartitionedAgg *stage, PlanState *parent,
+                               const VectorInput *input)
 {
-    BestRow *best = palloc(sizeof(BestRow));
+    DistinctOn *best = palloc(sizeof(DistinctOn));
 
-    *best = (BestRow){.accumulator = stage_add_accumulator(stage, ACCUMULATE_BEST, InvalidOid,
-                                                           InvalidOid, InvalidOid),
-                      .criteria = list_length(spec->criteria),
-                      .parent = parent,
-                      .input = *input};
+    *best = (DistinctOn){.accumulator = partitioned_agg_add_accumulator(
+                             stage, ACCUMULATE_BEST, InvalidOid, InvalidOid, InvalidOid),
+                         .criteria = list_length(spec->criteria),
+                         .parent = parent,
+                         .input = *input};
     for (int c = 0; c < best->criteria; c++) {
         const SortGroupClause *clause = list_nth(spec->criterion_clauses, c);
         Node *expr = list_nth(spec->criteria, c);
 
         add_kept(best, (Expr *)expr,
-                 best_add_criterion(best->accumulator, exprType(expr), clause->sortop,
-                                    exprCollation(expr), clause->nulls_first));
+                 argmin_add_criterion(best->accumulator, exprType(expr), clause->sortop,
+                                      exprCollation(expr), clause->nulls_first));
     }
     return best;
 }
 
-Accumulator *bestrow_keep(BestRow *best, Expr *expr)
+Accumulator *distinct_on_keep(DistinctOn *best, Expr *expr)
 {
     ListCell *cell;
 
@@ -60,15 +60,15 @@ Accumulator *bestrow_keep(BestRow *best, Expr *expr)
         if (equal(kept->expr, expr))
             return kept->field;
     }
-    return add_kept(best, expr, best_add_field(best->accumulator, exprType((Node *)expr)));
+    return add_kept(best, expr, argmin_add_field(best->accumulator, exprType((Node *)expr)));
 }
 
-static const Vector *evaluate(const BestRow *best, int place, const Selection *rows)
+static const Vector *evaluate(const DistinctOn *best, int place, const Selection *rows)
 {
     return vector_expr_evaluate(((Kept *)list_nth(best->kept, place))->compiled, rows, NULL);
 }
 
-void bestrow_add(BestRow *best, Placement *placement)
+void distinct_on_add(DistinctOn *best, RowGroups *placement)
 {
     const Vector **criteria = palloc(best->criteria * sizeof(Vector *));
     Selection rows = placement->rows;
@@ -76,21 +76,21 @@ void bestrow_add(BestRow *best, Placement *placement)
 
     if (best->criteria > 0) {
         criteria[0] = evaluate(best, 0, &placement->rows);
-        rows = best_shortlist(best->accumulator, placement, criteria[0], buffers[0]);
+        rows = argmin_shortlist(best->accumulator, placement, criteria[0], buffers[0]);
     }
     if (rows.count == 0)
         return;
     for (int c = 1; c < best->criteria; c++)
         criteria[c] = evaluate(best, c, &rows);
 
-    Selection leaders = best_offer(best->accumulator, placement, criteria, rows, buffers[1]);
+    Selection leaders = argmin_offer(best->accumulator, placement, criteria, rows, buffers[1]);
 
     for (int k = best->criteria; leaders.count > 0 && k < list_length(best->kept); k++)
-        best_store(((Kept *)list_nth(best->kept, k))->field, placement, evaluate(best, k, &leaders),
-                   leaders);
+        argmin_store(((Kept *)list_nth(best->kept, k))->field, placement,
+                     evaluate(best, k, &leaders), leaders);
 }
 
-void bestrow_rescan(BestRow *best)
+void distinct_on_rescan(DistinctOn *best)
 {
     ListCell *cell;
 

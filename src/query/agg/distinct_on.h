@@ -6,16 +6,16 @@
 #include "query/agg/partitioned_agg.h"
 #include "compute/expr/expr.h"
 
-typedef struct BestRow BestRow;
+typedef struct DistinctOn DistinctOn;
 
 /* In the current memory context. */
-extern BestRow *bestrow_create(const AggSpec *spec, Stage *stage, PlanState *parent,
-                               const VectorInput *input);
+extern DistinctOn *distinct_on_create(const AggSpec *spec, PartitionedAgg *stage, PlanState *parent,
+                                      const VectorInput *input);
 
 /* Has the expression's value in that row kept, and returns where. */
-extern Accumulator *bestrow_keep(BestRow *best, Expr *expr);
+extern Accumulator *distinct_on_keep(DistinctOn *best, Expr *expr);
 
-extern void bestrow_add(BestRow *best, Placement *placement);
-extern void bestrow_rescan(BestRow *best);
+extern void distinct_on_add(DistinctOn *best, RowGroups *placement);
+extern void distinct_on_rescan(DistinctOn *best);
 
 #endif

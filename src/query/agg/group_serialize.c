@@ -38,8 +38,8 @@ typedef struct SliceColumn {
 
 #define VALUE_IS_WORD (-3)
 
-struct Slicer {
-    Groups *groups;
+struct GroupSerializer {
+    GroupTable *groups;
     MemoryContext context;
     SliceColumn *columns;
     const uint64 **loaded;
@@ -48,9 +48,9 @@ struct Slicer {
     uint32 numbers[VECTOR_ROWS];
 };
 
-Slicer *slicer_create(Groups *groups)
+GroupSerializer *group_serializer_create(GroupTable *groups)
 {
-    Slicer *slicer = palloc(sizeof(Slicer));
+    GroupSerializer *slicer = palloc(sizeof(GroupSerializer));
 
     slicer->groups = groups;
     slicer->context = CurrentMemoryContext;
@@ -74,7 +74,7 @@ Slicer *slicer_create(Groups *groups)
     return slicer;
 }
 
-static uint64 *column_words(const Slicer *slicer, SliceColumn *column)
+static uint64 *column_words(const GroupSerializer *slicer, SliceColumn *column)
 {
     if (!column->words)
         column->words = MemoryContextAlloc(slicer->context, VECTOR_ROWS * sizeof(uint64));
@@ -89,7 +89,8 @@ static inline Size stored_size(const SliceColumn *column, Datum value)
 
 /* Writing */
 
-static void collect_pooled(const Slicer *slicer, SliceColumn *column, const Pool *pool, int count)
+static void collect_pooled(const GroupSerializer *slicer, SliceColumn *column, const Interner *pool,
+                           int count)
 {
     if (pool->count > column->places_allocated) {
         if (column->places)
@@ -147,7 +148,8 @@ CPU_KERNEL(static, uint64, measure_words, (const int64 *words, int count, int64 
 }
 
 /* Gathers a column of some groups, and returns the bytes of its words. */
-static Size prepare_column(Slicer *slicer, int c, uint32 first, const uint16 *order, int count)
+static Size prepare_column(GroupSerializer *slicer, int c, uint32 first, const uint16 *order,
+                           int count)
 {
     const WordColumn *stored = &slicer->groups->columns[c];
     SliceColumn *column = &slicer->columns[c];
@@ -210,7 +212,7 @@ static char *write_values(const SliceColumn *column, char *out)
     return out;
 }
 
-static void write_slice(Slicer *slicer, Exchange *exchange, int partition, uint32 first,
+static void write_slice(GroupSerializer *slicer, Exchange *exchange, int partition, uint32 first,
                         const uint16 *order, int count)
 {
     int column_count = slicer->groups->column_count;
@@ -238,7 +240,8 @@ static void write_slice(Slicer *slicer, Exchange *exchange, int partition, uint3
 }
 
 /* Orders a stretch of groups by partition; ends[p] is where partition p stops. */
-static void sort_stretch(Slicer *slicer, uint32 first, int count, int shift, int bits, int *ends)
+static void sort_stretch(GroupSerializer *slicer, uint32 first, int count, int shift, int bits,
+                         int *ends)
 {
     uint8 *partitions = slicer->partitions;
     uint16 *order = slicer->order;
@@ -250,7 +253,7 @@ static void sort_stretch(Slicer *slicer, uint32 first, int count, int shift, int
     for (int done = 0; done < count; done += VECTOR_ROWS) {
         int batch = Min(VECTOR_ROWS, count - done);
 
-        groups_hash(slicer->groups, first + done, batch, hashes);
+        group_table_hash(slicer->groups, first + done, batch, hashes);
         for (int i = 0; i < batch; i++) {
             uint8 partition = hashes[i] >> shift & mask;
 
@@ -268,7 +271,7 @@ static void sort_stretch(Slicer *slicer, uint32 first, int count, int shift, int
         order[ends[partitions[i]]++] = i;
 }
 
-void slicer_write(Slicer *slicer, Exchange *exchange, int shift, int bits)
+void group_serializer_write(GroupSerializer *slicer, Exchange *exchange, int shift, int bits)
 {
     uint32 total = slicer->groups->count;
     int ends[EXCHANGE_PARTITIONS];
@@ -290,7 +293,7 @@ void slicer_write(Slicer *slicer, Exchange *exchange, int shift, int bits)
 
 /* Reading */
 
-static const char *read_words(Slicer *slicer, int c, int count, const char *in)
+static const char *read_words(GroupSerializer *slicer, int c, int count, const char *in)
 {
     int width = (uint8)*in++;
     uint64 least;
@@ -320,7 +323,7 @@ static inline const char *read_value(const SliceColumn *column, const char *in, 
     return in + MAXALIGN(stored_size(column, *value));
 }
 
-static const char *read_pooled(SliceColumn *column, Pool *pool, int count, const char *in)
+static const char *read_pooled(SliceColumn *column, Interner *pool, int count, const char *in)
 {
     uint64 *words = column->words;
     uint32 *numbers = column->numbers;
@@ -330,8 +333,8 @@ static const char *read_pooled(SliceColumn *column, Pool *pool, int count, const
     used += (int)least;
     for (int i = 0; i < used; i++)
         in = read_value(column, in, &column->values[i]);
-    pool_lookup(pool, column->values, used, true, numbers + 1);
-    numbers[0] = pool_lookup_null(pool, least == 0);
+    interner_lookup(pool, column->values, used, true, numbers + 1);
+    numbers[0] = interner_lookup_null(pool, least == 0);
     for (int i = 0; i < count; i++)
         words[i] = numbers[words[i]];
     return in;
@@ -346,10 +349,10 @@ static const char *read_references(SliceColumn *column, int count, const char *i
     return in;
 }
 
-int slicer_read(Slicer *slicer, const char *slice, const uint32 **numbers,
-                const uint64 *const **columns)
+int group_serializer_read(GroupSerializer *slicer, const char *slice, const uint32 **numbers,
+                          const uint64 *const **columns)
 {
-    Groups *groups = slicer->groups;
+    GroupTable *groups = slicer->groups;
     int count = *(const uint16 *)slice;
     const char *in = slice + sizeof(uint16);
 
@@ -364,7 +367,7 @@ int slicer_read(Slicer *slicer, const char *slice, const uint32 **numbers,
         else if (column->values && slicer->loaded[c])
             in = read_references(column, count, in);
     }
-    groups_lookup(groups, slicer->loaded, count, GROUPS_ADD, slicer->numbers);
+    group_table_lookup(groups, slicer->loaded, count, GROUPS_ADD, slicer->numbers);
     *numbers = slicer->numbers;
     *columns = slicer->loaded;
     return count;

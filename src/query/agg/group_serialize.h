@@ -5,19 +5,20 @@
 #include "query/exec/exchange.h"
 #include "compute/vector/group_table.h"
 
-typedef struct Slicer Slicer;
+typedef struct GroupSerializer GroupSerializer;
 
 /* In the current memory context, for a table that has all its columns. */
-extern Slicer *slicer_create(Groups *groups);
+extern GroupSerializer *group_serializer_create(GroupTable *groups);
 
 /* Writes every group, each to the partition that so many bits of its hash name, after a shift. */
-extern void slicer_write(Slicer *slicer, Exchange *exchange, int shift, int bits);
+extern void group_serializer_write(GroupSerializer *slicer, Exchange *exchange, int shift,
+                                   int bits);
 
 /*
  * Finds or makes the groups of a slice, and returns how many it has. Their numbers and the columns
  * for accumulator_merge() last until the next call, and no longer than the slice.
  */
-extern int slicer_read(Slicer *slicer, const char *slice, const uint32 **numbers,
-                       const uint64 *const **columns);
+extern int group_serializer_read(GroupSerializer *slicer, const char *slice, const uint32 **numbers,
+                                 const uint64 *const **columns);
 
 #endif

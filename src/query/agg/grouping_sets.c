@@ -4,7 +4,7 @@
 #include "query/agg/grouping_sets.h"
 #include "compat.h"
 
-struct Sets {
+struct GroupingSets {
     const AggSpec *spec;
     const KeyType *key_types;
     Vector *numbers; /* a constant for each set */
@@ -15,13 +15,13 @@ struct Sets {
     Dictionary no_entries;
 };
 
-static void make_vectors(Sets *sets)
+static void make_vectors(GroupingSets *sets)
 {
-    Datum *numbers = palloc(sets_count(sets) * sizeof(Datum));
+    Datum *numbers = palloc(grouping_sets_count(sets) * sizeof(Datum));
     bool *nulls = memset(palloc(VECTOR_ROWS), true, VECTOR_ROWS);
 
-    sets->numbers = palloc(sets_count(sets) * sizeof(Vector));
-    for (int set = 0; set < sets_count(sets); set++) {
+    sets->numbers = palloc(grouping_sets_count(sets) * sizeof(Vector));
+    for (int set = 0; set < grouping_sets_count(sets); set++) {
         numbers[set] = Int32GetDatum(set);
         sets->numbers[set] =
             (Vector){.form = VECTOR_CONSTANT, .rows = VECTOR_ROWS, .values = &numbers[set]};
@@ -35,9 +35,9 @@ static void make_vectors(Sets *sets)
                                    .dictionary = &sets->no_entries};
 }
 
-Sets *sets_create(const AggSpec *spec, const KeyType *key_types)
+GroupingSets *grouping_sets_create(const AggSpec *spec, const KeyType *key_types)
 {
-    Sets *sets = palloc0(sizeof(Sets));
+    GroupingSets *sets = palloc0(sizeof(GroupingSets));
 
     sets->spec = spec;
     sets->key_types = key_types;
@@ -46,24 +46,25 @@ Sets *sets_create(const AggSpec *spec, const KeyType *key_types)
     return sets;
 }
 
-int sets_count(const Sets *sets)
+int grouping_sets_count(const GroupingSets *sets)
 {
     return Max(list_length(sets->spec->sets), 1);
 }
 
-static bool has_key(const Sets *sets, int set, int key)
+static bool has_key(const GroupingSets *sets, int set, int key)
 {
     return sets->spec->sets == NIL || (list_nth_int(sets->spec->sets, set) >> key & 1) != 0;
 }
 
-bool sets_is_total(const Sets *sets, int set)
+bool grouping_sets_is_total(const GroupingSets *sets, int set)
 {
     const AggSpec *spec = sets->spec;
 
     return spec->sets == NIL ? spec->keys == NIL : list_nth_int(spec->sets, set) == 0;
 }
 
-void sets_choose_keys(const Sets *sets, int set, const Vector *const *own, const Vector **keys)
+void grouping_sets_choose_keys(const GroupingSets *sets, int set, const Vector *const *own,
+                               const Vector **keys)
 {
     int count = list_length(sets->spec->keys);
 
@@ -84,15 +85,15 @@ static int key_of_reference(const AggSpec *spec, int reference)
     elog(ERROR, "argument of GROUPING is no key of AppendDeltaAgg");
 }
 
-int32 *sets_grouping(const Sets *sets, const GroupingFunc *call)
+int32 *grouping_sets_grouping(const GroupingSets *sets, const GroupingFunc *call)
 {
-    int32 *results = palloc0(sets_count(sets) * sizeof(int32));
+    int32 *results = palloc0(grouping_sets_count(sets) * sizeof(int32));
     ListCell *cell;
 
     foreach (cell, call->refs) {
         int key = key_of_reference(sets->spec, lfirst_int(cell));
 
-        for (int set = 0; set < sets_count(sets); set++)
+        for (int set = 0; set < grouping_sets_count(sets); set++)
             results[set] = results[set] << 1 | !has_key(sets, set, key);
     }
     return results;

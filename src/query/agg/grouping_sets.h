@@ -10,20 +10,20 @@
 #include "query/exec/agg_spec.h"
 #include "compute/vector/group_table.h"
 
-typedef struct Sets Sets;
+typedef struct GroupingSets GroupingSets;
 
 /* In the current memory context. A query without grouping sets has one, and no further key. */
-extern Sets *sets_create(const AggSpec *spec, const KeyType *key_types);
-extern int sets_count(const Sets *sets);
+extern GroupingSets *grouping_sets_create(const AggSpec *spec, const KeyType *key_types);
+extern int grouping_sets_count(const GroupingSets *sets);
 
 /* Whether a set has no keys, and so has a group even if there is no row. */
-extern bool sets_is_total(const Sets *sets, int set);
+extern bool grouping_sets_is_total(const GroupingSets *sets, int set);
 
 /* Fills `keys` from the query's own, of which only those in the set are looked at. */
-extern void sets_choose_keys(const Sets *sets, int set, const Vector *const *own,
-                             const Vector **keys);
+extern void grouping_sets_choose_keys(const GroupingSets *sets, int set, const Vector *const *own,
+                                      const Vector **keys);
 
 /* What GROUPING() gives, by set. */
-extern int32 *sets_grouping(const Sets *sets, const GroupingFunc *call);
+extern int32 *grouping_sets_grouping(const GroupingSets *sets, const GroupingFunc *call);
 
 #endif

@@ -21,7 +21,7 @@ typedef struct Range {
     float8 high;
 } Range;
 
-struct Having {
+struct HavingPrefilter {
     int count;
     Range ranges[MAX_RANGES];
 };
@@ -48,7 +48,7 @@ static float8 number_of(const Const *constant, bool *exact)
     }
 }
 
-static bool find_range(const Node *qual, const ResultColumn *columns, Range *range)
+static bool find_range(const Node *qual, const AggResult *columns, Range *range)
 {
     const OpExpr *test = (const OpExpr *)qual;
 
@@ -56,8 +56,8 @@ static bool find_range(const Node *qual, const ResultColumn *columns, Range *ran
         !IsA(lsecond(test->args), Const))
         return false;
 
-    const ResultColumn *column = &columns[linitial_node(Var, test->args)->varattno - 1];
-    RankPrecision precision = result_rank_precision(column);
+    const AggResult *column = &columns[linitial_node(Var, test->args)->varattno - 1];
+    RankPrecision precision = agg_result_rank_precision(column);
     bool exact;
     float8 number = number_of(lsecond(test->args), &exact);
 
@@ -81,9 +81,9 @@ static bool find_range(const Node *qual, const ResultColumn *columns, Range *ran
     return strategy != InvalidStrategy;
 }
 
-Having *having_create(List *quals, const ResultColumn *columns)
+HavingPrefilter *having_prefilter_create(List *quals, const AggResult *columns)
 {
-    Having *having = quals != NIL ? palloc(sizeof(Having)) : NULL;
+    HavingPrefilter *having = quals != NIL ? palloc(sizeof(HavingPrefilter)) : NULL;
     int count = 0;
 
     while (count < Min(list_length(quals), MAX_RANGES) &&
@@ -92,7 +92,7 @@ Having *having_create(List *quals, const ResultColumn *columns)
     return count > 0 ? having : NULL;
 }
 
-static inline bool may_pass(Having *having, uint32 group)
+static inline bool may_pass(HavingPrefilter *having, uint32 group)
 {
     for (int i = 0; i < having->count; i++) {
         Range *range = &having->ranges[i];
@@ -104,7 +104,7 @@ static inline bool may_pass(Having *having, uint32 group)
     return true;
 }
 
-uint32 having_next(Having *having, uint32 group)
+uint32 having_prefilter_next(HavingPrefilter *having, uint32 group)
 {
     uint32 end = having->ranges[0].ranks.column->groups->count;
 

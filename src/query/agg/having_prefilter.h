@@ -7,12 +7,12 @@
 
 #include "compute/aggfunc/agg_finalize.h"
 
-typedef struct Having Having;
+typedef struct HavingPrefilter HavingPrefilter;
 
 /* The quals read the node's scan tuple. NULL if they are not of that kind. */
-extern Having *having_create(List *quals, const ResultColumn *columns);
+extern HavingPrefilter *having_prefilter_create(List *quals, const AggResult *columns);
 
 /* The first group from `group` on that may pass, or the table's count. */
-extern uint32 having_next(Having *having, uint32 group);
+extern uint32 having_prefilter_next(HavingPrefilter *having, uint32 group);
 
 #endif

@@ -31,20 +31,20 @@
 /* Partitions come from the high half of a hash. */
 #define PARTITION_HASH_BITS 32
 
-Stage *stage_create(KeyType *key_types, int key_count, int sets)
+PartitionedAgg *partitioned_agg_create(KeyType *key_types, int key_count, int sets)
 {
-    Stage *stage = palloc0(sizeof(Stage));
+    PartitionedAgg *stage = palloc0(sizeof(PartitionedAgg));
 
     stage->context = CurrentMemoryContext;
-    stage->groups = groups_create(key_types, key_count);
-    stage->groupers = palloc(sets * sizeof(Grouper *));
+    stage->groups = group_table_create(key_types, key_count);
+    stage->groupers = palloc(sets * sizeof(GroupLookup *));
     for (int set = 0; set < sets; set++)
-        stage->groupers[set] = grouper_create(stage->groups);
+        stage->groupers[set] = group_lookup_create(stage->groups);
     return stage;
 }
 
-Accumulator *stage_add_accumulator(Stage *stage, AccumulatorKind kind, Oid type, Oid function,
-                                   Oid collation)
+Accumulator *partitioned_agg_add_accumulator(PartitionedAgg *stage, AccumulatorKind kind, Oid type,
+                                             Oid function, Oid collation)
 {
     Accumulator *accumulator = accumulator_create(stage->groups, kind, type, function, collation);
 
@@ -52,34 +52,34 @@ Accumulator *stage_add_accumulator(Stage *stage, AccumulatorKind kind, Oid type,
     return accumulator;
 }
 
-static void push_exchange(Stage *stage, const ExchangePort *port, Size allowance)
+static void push_exchange(PartitionedAgg *stage, const ExchangePort *port, Size allowance)
 {
     MemoryContext caller = MemoryContextSwitchTo(stage->context);
 
     stage->exchanges = lappend(stage->exchanges, exchange_open(port, allowance));
     if (!stage->slicer)
-        stage->slicer = slicer_create(stage->groups);
+        stage->slicer = group_serializer_create(stage->groups);
     MemoryContextSwitchTo(caller);
 }
 
-static void pop_exchange(Stage *stage)
+static void pop_exchange(PartitionedAgg *stage)
 {
     exchange_close(llast(stage->exchanges));
     stage->exchanges = list_delete_last(stage->exchanges);
 }
 
-static void empty_table(Stage *stage, uint32 expected)
+static void empty_table(PartitionedAgg *stage, uint32 expected)
 {
-    groups_reset(stage->groups, expected);
+    group_table_reset(stage->groups, expected);
     stage->rows = 0;
     stage->review_at = CACHED_GROUPS / 2;
     stage->reviewed_rows = 0;
     stage->reviewed_groups = 0;
 }
 
-void stage_start(Stage *stage, const ExchangePort *port, Size memory_limit)
+void partitioned_agg_start(PartitionedAgg *stage, const ExchangePort *port, Size memory_limit)
 {
-    stage_stop(stage);
+    partitioned_agg_stop(stage);
     stage->table_limit = Max(memory_limit / 2, MIN_TABLE_BYTES);
     stage->exchange_limit = memory_limit / 2;
     stage->partition_bits =
@@ -93,34 +93,35 @@ void stage_start(Stage *stage, const ExchangePort *port, Size memory_limit)
         push_exchange(stage, port, stage->exchange_limit);
 }
 
-void stage_stop(Stage *stage)
+void partitioned_agg_stop(PartitionedAgg *stage)
 {
     while (stage->exchanges != NIL)
         pop_exchange(stage);
     stage->resident = false;
 }
 
-Placement *stage_place(Stage *stage, int set, const Vector *const *keys, Selection rows)
+RowGroups *partitioned_agg_place(PartitionedAgg *stage, int set, const Vector *const *keys,
+                                 Selection rows)
 {
     stage->rows += rows.count;
-    return grouper_place(stage->groupers[set], keys, rows,
-                         stage->blind_rounds > 0 ? GROUPS_APPEND : GROUPS_ADD);
+    return group_lookup_place(stage->groupers[set], keys, rows,
+                              stage->blind_rounds > 0 ? GROUPS_APPEND : GROUPS_ADD);
 }
 
-static bool table_is_full(const Stage *stage)
+static bool table_is_full(const PartitionedAgg *stage)
 {
     uint32 count = stage->groups->count;
 
     return count > MIN_GROUPS &&
-           (count >= MAX_GROUPS || groups_bytes(stage->groups) > stage->table_limit);
+           (count >= MAX_GROUPS || group_table_bytes(stage->groups) > stage->table_limit);
 }
 
-static bool keys_are_long(const Groups *groups)
+static bool keys_are_long(const GroupTable *groups)
 {
     Size bytes = 0;
 
     for (int k = 0; k < groups->key_count; k++)
-        bytes += groups->pools[k] ? pool_bytes(groups->pools[k]) : 0;
+        bytes += groups->pools[k] ? interner_bytes(groups->pools[k]) : 0;
     return bytes > (Size)groups->count * LONG_KEY_BYTES;
 }
 
@@ -128,7 +129,7 @@ static bool keys_are_long(const Groups *groups)
  * Looks at the table each time it has doubled. If a share h of recent rows found their group among
  * n, there are about n / h groups that matter.
  */
-static bool growth_has_stopped_paying(Stage *stage)
+static bool growth_has_stopped_paying(PartitionedAgg *stage)
 {
     uint32 count = stage->groups->count;
 
@@ -149,20 +150,21 @@ static bool growth_has_stopped_paying(Stage *stage)
 }
 
 /* Writes the table to the newest exchange. */
-static void write_table(Stage *stage)
+static void write_table(PartitionedAgg *stage)
 {
-    slicer_write(stage->slicer, llast(stage->exchanges),
-                 64 - list_length(stage->exchanges) * stage->partition_bits, stage->partition_bits);
+    group_serializer_write(stage->slicer, llast(stage->exchanges),
+                           64 - list_length(stage->exchanges) * stage->partition_bits,
+                           stage->partition_bits);
 }
 
-static void seal_exchange(Stage *stage)
+static void seal_exchange(PartitionedAgg *stage)
 {
     write_table(stage);
     exchange_seal(llast(stage->exchanges));
     stage->file_bytes += exchange_file_bytes(llast(stage->exchanges));
 }
 
-void stage_settle(Stage *stage)
+void partitioned_agg_settle(PartitionedAgg *stage)
 {
     uint32 count = stage->groups->count;
 
@@ -179,7 +181,7 @@ void stage_settle(Stage *stage)
     empty_table(stage, stage->blind_rounds > 0 ? 0 : Min(count, CACHED_GROUPS) / 2);
 }
 
-void stage_seal(Stage *stage)
+void partitioned_agg_seal(PartitionedAgg *stage)
 {
     stage->has_many_groups |= stage->groups->count > GATHER_MAX_GROUPS;
     if (stage->exchanges == NIL)
@@ -188,16 +190,16 @@ void stage_seal(Stage *stage)
         seal_exchange(stage);
 }
 
-void stage_connect(Stage *stage)
+void partitioned_agg_connect(PartitionedAgg *stage)
 {
     exchange_connect(linitial(stage->exchanges));
 }
 
-static void merge_slice(Stage *stage, const char *slice)
+static void merge_slice(PartitionedAgg *stage, const char *slice)
 {
     const uint64 *const *columns;
     const uint32 *numbers;
-    int count = slicer_read(stage->slicer, slice, &numbers, &columns);
+    int count = group_serializer_read(stage->slicer, slice, &numbers, &columns);
     ListCell *cell;
 
     foreach (cell, stage->accumulators)
@@ -206,20 +208,20 @@ static void merge_slice(Stage *stage, const char *slice)
 }
 
 /* False if the claimed partition did not fit, and has been split into a new exchange. */
-static bool merge_partition(Stage *stage)
+static bool merge_partition(PartitionedAgg *stage)
 {
     Exchange *exchange = llast(stage->exchanges);
     bool may_split =
         (list_length(stage->exchanges) + 1) * stage->partition_bits <= PARTITION_HASH_BITS;
     const char *slice;
 
-    groups_reset(stage->groups, stage->last_partition_groups);
+    group_table_reset(stage->groups, stage->last_partition_groups);
     while ((slice = exchange_read(exchange)) != NULL) {
         if (may_split && table_is_full(stage)) {
             if (exchange == llast(stage->exchanges))
                 push_exchange(stage, NULL, 0);
             write_table(stage);
-            groups_reset(stage->groups, 0);
+            group_table_reset(stage->groups, 0);
         }
         merge_slice(stage, slice);
     }
@@ -232,7 +234,7 @@ static bool merge_partition(Stage *stage)
     return false;
 }
 
-bool stage_next(Stage *stage)
+bool partitioned_agg_next(PartitionedAgg *stage)
 {
     if (stage->resident) {
         stage->resident = false;

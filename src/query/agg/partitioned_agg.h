@@ -3,8 +3,9 @@
  * full, its groups go to an exchange and it starts again. Afterwards the same table takes the
  * exchange's partitions one by one, and holds finished groups:
  *
- *     stage_start(); { stage_place(); accumulator_add()...; stage_settle(); }...; stage_seal();
- *     while (stage_next()) ... stage->groups ...
+ *     partitioned_agg_start(); { partitioned_agg_place(); accumulator_add()...;
+ * partitioned_agg_settle(); }...; partitioned_agg_seal(); while (partitioned_agg_next()) ...
+ * stage->groups ...
  */
 #ifndef APPEND_DELTA_AGG_PARTITIONED_AGG_H
 #define APPEND_DELTA_AGG_PARTITIONED_AGG_H
@@ -12,21 +13,21 @@
 #include "query/agg/group_serialize.h"
 #include "compute/aggfunc/accumulator.h"
 
-typedef struct Stage {
-    Groups *groups;
+typedef struct PartitionedAgg {
+    GroupTable *groups;
     List *accumulators;
     bool has_many_groups; /* more than are worth gathering in one process */
     uint64 file_bytes;    /* that were written since the start */
 
     /* Private */
     MemoryContext context;
-    Grouper **groupers; /* one for each grouping set, as they cache what its keys look like */
-    Slicer *slicer;
+    GroupLookup **groupers; /* one for each grouping set, as they cache what its keys look like */
+    GroupSerializer *slicer;
     Size table_limit;
     Size exchange_limit;
     int partition_bits;
     List *exchanges; /* the first takes the rows; each other splits a partition of the one before */
-    bool resident;   /* the table holds every group, and stage_next() has yet to say so */
+    bool resident;   /* the table holds every group, and partitioned_agg_next() has yet to say so */
 
     /* Whether grouping early pays. */
     uint64 rows; /* since the table was last emptied */
@@ -35,31 +36,33 @@ typedef struct Stage {
     uint32 reviewed_groups;
     int blind_rounds; /* for so many more tables, rows become groups without a search */
     uint32 last_partition_groups;
-} Stage;
+} PartitionedAgg;
 
 /* In the current memory context. */
-extern Stage *stage_create(KeyType *key_types, int key_count, int sets);
-extern Accumulator *stage_add_accumulator(Stage *stage, AccumulatorKind kind, Oid type,
-                                          Oid function, Oid collation);
+extern PartitionedAgg *partitioned_agg_create(KeyType *key_types, int key_count, int sets);
+extern Accumulator *partitioned_agg_add_accumulator(PartitionedAgg *stage, AccumulatorKind kind,
+                                                    Oid type, Oid function, Oid collation);
 
 /* The port is NULL in a process that works alone. All that share one pass the same limit. */
-extern void stage_start(Stage *stage, const ExchangePort *port, Size memory_limit);
+extern void partitioned_agg_start(PartitionedAgg *stage, const ExchangePort *port,
+                                  Size memory_limit);
 
 /* Closes the files. It is safe at any time, and touches no shared memory. */
-extern void stage_stop(Stage *stage);
+extern void partitioned_agg_stop(PartitionedAgg *stage);
 
 /* The following may leave garbage in the current memory context. */
 
-extern Placement *stage_place(Stage *stage, int set, const Vector *const *keys, Selection rows);
+extern RowGroups *partitioned_agg_place(PartitionedAgg *stage, int set, const Vector *const *keys,
+                                        Selection rows);
 
 /* Ends the life of the placement, and makes room if needed. */
-extern void stage_settle(Stage *stage);
-extern void stage_seal(Stage *stage);
+extern void partitioned_agg_settle(PartitionedAgg *stage);
+extern void partitioned_agg_seal(PartitionedAgg *stage);
 
 /* With a port: as exchange_connect(). */
-extern void stage_connect(Stage *stage);
+extern void partitioned_agg_connect(PartitionedAgg *stage);
 
 /* Once every process has sealed and connected. It resets the current memory context as it goes. */
-extern bool stage_next(Stage *stage);
+extern bool partitioned_agg_next(PartitionedAgg *stage);
 
 #endif

@@ -28,8 +28,8 @@ typedef struct Mode {
 } Mode;
 
 /* What is found out about one group. It lives in the current memory context. */
-typedef struct Findings {
-    const Term *term;
+typedef struct ResolveState {
+    const AggArgument *term;
     Oid type;
     int16 length;
     bool by_value;
@@ -40,23 +40,23 @@ typedef struct Findings {
     int pick_count;
     Pick *picks;
     Mode modes[2]; /* the least, and the greatest */
-} Findings;
+} ResolveState;
 
 /* Counted in the result's own order. It is whole unless the result lies between two rows. */
-static float8 place_of(const Recipe *recipe, int fraction, int64 rows)
+static float8 place_of(const AggDefinition *recipe, int fraction, int64 rows)
 {
     if (recipe->interpolates)
         return recipe->fractions[fraction] * (float8)(rows - 1);
     return Max(ceil(recipe->fractions[fraction] * (float8)rows), 1) - 1;
 }
 
-static void aim_picks(Findings *findings)
+static void aim_picks(ResolveState *findings)
 {
     Pick *pick = findings->picks = palloc(findings->pick_count * sizeof(Pick));
     ListCell *cell;
 
     foreach (cell, findings->term->sorted) {
-        const Recipe *recipe = &((ResultColumn *)lfirst(cell))->recipe;
+        const AggDefinition *recipe = &((AggResult *)lfirst(cell))->recipe;
 
         for (int f = 0; f < recipe->fraction_count; f++) {
             float8 place = place_of(recipe, f, findings->rows);
@@ -76,14 +76,14 @@ static int compare_picks(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-static void set_mode(const Findings *findings, Mode *mode, Datum value, int64 count)
+static void set_mode(const ResolveState *findings, Mode *mode, Datum value, int64 count)
 {
     if (mode->count > 0 && !findings->by_value)
         pfree(DatumGetPointer(mode->value));
     *mode = (Mode){count, datumCopy(value, findings->by_value, findings->length)};
 }
 
-static void walk_values(Findings *findings, Tallies *tallies)
+static void walk_values(ResolveState *findings, ValueCounts *tallies)
 {
     Pick **due = palloc(findings->pick_count * sizeof(Pick *));
     Mode *modes = findings->modes;
@@ -95,7 +95,7 @@ static void walk_values(Findings *findings, Tallies *tallies)
         due[p] = &findings->picks[p];
     qsort(due, findings->pick_count, sizeof(Pick *), compare_picks);
     modes[0].count = modes[1].count = 0;
-    for (int64 count; (count = tallies_next_value(tallies, &found)) > 0;) {
+    for (int64 count; (count = value_counts_next_value(tallies, &found)) > 0;) {
         Datum value = found.value;
 
         passed += count;
@@ -126,7 +126,8 @@ static Datum value_between(Oid type, const Pick *pair, float8 place)
                                DirectFunctionCall2(interval_mul, gap, Float8GetDatum(share)), from);
 }
 
-static Datum make_result(const Findings *findings, const Recipe *recipe, const Pick *picks)
+static Datum make_result(const ResolveState *findings, const AggDefinition *recipe,
+                         const Pick *picks)
 {
     ArrayType *shape = recipe->fraction_array;
 
@@ -144,37 +145,38 @@ static Datum make_result(const Findings *findings, const Recipe *recipe, const P
                                               findings->by_value, findings->alignment));
 }
 
-static void add_results(Stage *stage, const Vector *const *keys, const Findings *findings)
+static void add_results(PartitionedAgg *stage, const Vector *const *keys,
+                        const ResolveState *findings)
 {
     const Pick *picks = findings->picks;
-    Placement *placement = stage_place(stage, 0, keys, (Selection){1, NULL});
+    RowGroups *placement = partitioned_agg_place(stage, 0, keys, (Selection){1, NULL});
     ListCell *cell;
 
     foreach (cell, findings->term->sorted) {
-        const ResultColumn *column = lfirst(cell);
+        const AggResult *column = lfirst(cell);
 
         accumulator_add_one(column->state, placement,
                             make_result(findings, &column->recipe, picks));
         picks += (Size)2 * column->recipe.fraction_count;
     }
-    stage_settle(stage);
+    partitioned_agg_settle(stage);
 }
 
-void quantile_add(Pipeline *pipeline, const Term *term)
+void quantile_add(AggSink *pipeline, const AggArgument *term)
 {
-    Findings findings = {.term = term, .type = exprType((Node *)term->expr)};
-    Tallies *tallies = tallies_sort(pipeline, term);
-    const Vector *keys[GROUPS_MAX_KEYS];
+    ResolveState findings = {.term = term, .type = exprType((Node *)term->expr)};
+    ValueCounts *tallies = value_counts_sort(pipeline, term);
+    const Vector *keys[GROUP_MAX_KEYS];
     ListCell *cell;
 
     get_typlenbyvalalign(findings.type, &findings.length, &findings.by_value, &findings.alignment);
     foreach (cell, term->sorted)
-        findings.pick_count += 2 * ((ResultColumn *)lfirst(cell))->recipe.fraction_count;
-    while ((findings.rows = tallies_next_keys(tallies, keys)) > 0) {
+        findings.pick_count += 2 * ((AggResult *)lfirst(cell))->recipe.fraction_count;
+    while ((findings.rows = value_counts_next_keys(tallies, keys)) > 0) {
         aim_picks(&findings);
         walk_values(&findings, tallies);
         add_results(pipeline->main, keys, &findings);
         MemoryContextReset(CurrentMemoryContext);
     }
-    tallies_end(tallies);
+    value_counts_end(tallies);
 }

@@ -11,6 +11,6 @@
  * Gives the main stage each group's results. The caller must be alone in reading the term's stage.
  * It resets the current memory context as it goes.
  */
-extern void quantile_add(Pipeline *pipeline, const Term *term);
+extern void quantile_add(AggSink *pipeline, const AggArgument *term);
 
 #endif

@@ -18,7 +18,7 @@ typedef struct RankColumn {
     float8 rounding; /* values this far apart may have been rounded to the same */
 } RankColumn;
 
-struct Cutoff {
+struct TopNGroups {
     int count;
     RankColumn columns[MAX_RANKS];
     bool decides_order; /* a group that ties on every rank is as good as the other */
@@ -32,25 +32,25 @@ static int compare_ranks(Datum a, Datum b, void *arg)
     const float8 *left = (const float8 *)DatumGetPointer(a);
     const float8 *right = (const float8 *)DatumGetPointer(b);
 
-    for (int i = 0; i < ((Cutoff *)arg)->count; i++) {
+    for (int i = 0; i < ((TopNGroups *)arg)->count; i++) {
         if (left[i] != right[i])
             return left[i] < right[i] ? -1 : 1;
     }
     return 0;
 }
 
-Cutoff *cutoff_create(const AggSpec *spec, const ResultColumn *columns)
+TopNGroups *topn_groups_create(const AggSpec *spec, const AggResult *columns)
 {
     if (spec->order_columns == NIL)
         return NULL;
 
-    Cutoff *cutoff = palloc0(sizeof(Cutoff));
+    TopNGroups *cutoff = palloc0(sizeof(TopNGroups));
 
     while (cutoff->count < Min(list_length(spec->order_columns), MAX_RANKS)) {
-        const ResultColumn *column = &columns[list_nth_int(spec->order_columns, cutoff->count)];
+        const AggResult *column = &columns[list_nth_int(spec->order_columns, cutoff->count)];
         int flags = list_nth_int(spec->order_flags, cutoff->count);
         float8 sign = flags & ORDER_DESCENDING ? -1 : 1;
-        RankPrecision precision = result_rank_precision(column);
+        RankPrecision precision = agg_result_rank_precision(column);
 
         if (precision == RANK_NONE)
             break;
@@ -70,7 +70,7 @@ Cutoff *cutoff_create(const AggSpec *spec, const ResultColumn *columns)
     return cutoff;
 }
 
-void cutoff_reset(Cutoff *cutoff)
+void topn_groups_reset(TopNGroups *cutoff)
 {
     binaryheap_reset(cutoff->heap);
 }
@@ -86,7 +86,7 @@ static inline float8 upper_bound(const RankColumn *column, float8 rank)
     return column->exact ? rank : rank + fabs(rank) * RANK_ROUGHNESS + column->rounding;
 }
 
-static bool is_needed(Cutoff *cutoff, const float8 *worst, uint32 group)
+static bool is_needed(TopNGroups *cutoff, const float8 *worst, uint32 group)
 {
     for (int i = 0; i < cutoff->count; i++) {
         RankColumn *column = &cutoff->columns[i];
@@ -100,7 +100,7 @@ static bool is_needed(Cutoff *cutoff, const float8 *worst, uint32 group)
     return !cutoff->decides_order;
 }
 
-uint32 cutoff_next(Cutoff *cutoff, uint32 group)
+uint32 topn_groups_next(TopNGroups *cutoff, uint32 group)
 {
     if (cutoff->heap->bh_size < cutoff->limit)
         return group;
@@ -115,7 +115,7 @@ uint32 cutoff_next(Cutoff *cutoff, uint32 group)
     return group;
 }
 
-void cutoff_admit(Cutoff *cutoff, uint32 group)
+void topn_groups_admit(TopNGroups *cutoff, uint32 group)
 {
     binaryheap *heap = cutoff->heap;
     Size bytes = cutoff->count * sizeof(float8);

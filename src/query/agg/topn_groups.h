@@ -8,18 +8,18 @@
 #include "compute/aggfunc/agg_finalize.h"
 #include "query/exec/agg_spec.h"
 
-typedef struct Cutoff Cutoff;
+typedef struct TopNGroups TopNGroups;
 
 /* NULL if the query has no limit, or its order cannot be told from states. */
-extern Cutoff *cutoff_create(const AggSpec *spec, const ResultColumn *columns);
+extern TopNGroups *topn_groups_create(const AggSpec *spec, const AggResult *columns);
 
 /* Forgets the rows that were returned. */
-extern void cutoff_reset(Cutoff *cutoff);
+extern void topn_groups_reset(TopNGroups *cutoff);
 
 /* The first group from `group` on that may be needed, or the table's count. */
-extern uint32 cutoff_next(Cutoff *cutoff, uint32 group);
+extern uint32 topn_groups_next(TopNGroups *cutoff, uint32 group);
 
 /* Notes that the node has returned this group. */
-extern void cutoff_admit(Cutoff *cutoff, uint32 group);
+extern void topn_groups_admit(TopNGroups *cutoff, uint32 group);
 
 #endif

@@ -18,18 +18,18 @@
 /* The keys, the set's number, the value and its count. */
 #define MOST_FIELDS (TALLIES_MAX_KEYS + 3)
 
-struct Tallies {
+struct ValueCounts {
     MemoryContext context;
     int key_count;
-    RecordFormat format;
-    RecordField fields[MOST_FIELDS];
+    RowFormat format;
+    PackedField fields[MOST_FIELDS];
     ZoneColumn orders[MOST_FIELDS];
-    RecordKey keys;
-    RecordKey keys_and_value;
-    Sorter *sorter;
+    PackedKey keys;
+    PackedKey keys_and_value;
+    ExternalSort *sorter;
     const char *next; /* the first record of the next keys */
 
-    RecordRoom first; /* of the current keys */
+    PackedRowBuffer first; /* of the current keys */
     Vector vectors[MOST_FIELDS];
     Datum values[MOST_FIELDS];
     Tuplestorestate *waiting;
@@ -51,35 +51,36 @@ static TupleDesc describe(List *exprs)
     return desc;
 }
 
-static void lay_out_records(Tallies *tallies, TupleDesc desc)
+static void lay_out_records(ValueCounts *tallies, TupleDesc desc)
 {
     StaticAssertStmt(MOST_FIELDS - 1 <= MAX_SORT_FIELDS, "the sorter must take every key");
-    tallies->format = (RecordFormat){.count = desc->natts, .fields = tallies->fields};
+    tallies->format = (RowFormat){.count = desc->natts, .fields = tallies->fields};
     for (int f = 0; f < desc->natts; f++) {
         const FormData_pg_attribute *attribute = TupleDescAttr(desc, f);
 
         tallies->fields[f] =
-            (RecordField){.type = value_type_of(attribute),
+            (PackedField){.type = value_type_of(attribute),
                           .alignment = (int)att_align_nominal(1, attribute->attalign)};
         zone_column_init(&tallies->orders[f], attribute);
         if (f < tallies->key_count)
-            record_key_add(&tallies->keys, &tallies->fields[f], &tallies->orders[f]);
+            packed_key_add(&tallies->keys, &tallies->fields[f], &tallies->orders[f]);
         if (f <= tallies->key_count)
-            record_key_add(&tallies->keys_and_value, &tallies->fields[f], &tallies->orders[f]);
+            packed_key_add(&tallies->keys_and_value, &tallies->fields[f], &tallies->orders[f]);
     }
-    record_format_finish(&tallies->format);
+    packed_format_finish(&tallies->format);
 }
 
-static Vector flat_words(const Groups *groups, int column, uint32 first, int count)
+static Vector flat_words(const GroupTable *groups, int column, uint32 first, int count)
 {
     return (Vector){.form = VECTOR_FLAT,
                     .rows = count,
                     .values = (const Datum *)groups->columns[column].words + first};
 }
 
-static void add_table(Tallies *tallies, const Term *term, RecordBatch *batch, KeyColumn *columns)
+static void add_table(ValueCounts *tallies, const AggArgument *term, PackedBatch *batch,
+                      KeyColumn *columns)
 {
-    const Groups *groups = term->distinct->groups;
+    const GroupTable *groups = term->distinct->groups;
     const Vector *vectors[MOST_FIELDS];
     Datum spellings[VECTOR_ROWS];
     int value = tallies->key_count;
@@ -93,73 +94,73 @@ static void add_table(Tallies *tallies, const Term *term, RecordBatch *batch, Ke
 
         CHECK_FOR_INTERRUPTS();
         for (int k = 0; k <= value; k++)
-            vectors[k] = groups_key_column(groups, k, first, rows.count, &columns[k]);
+            vectors[k] = group_table_key_column(groups, k, first, rows.count, &columns[k]);
         for (int i = 0; term->spelling && i < rows.count; i++)
             spellings[i] = accumulator_value(term->spelling, first + i, &nulls[i]);
         if (term->spelling)
             vectors[value] = &spelled;
         vectors[value + 1] = &counts;
         for (int from = 0; from < rows.count; from += RECORD_BATCH) {
-            record_batch_fill(batch, vectors, &rows, from);
-            sorter_add(tallies->sorter, batch);
+            packed_batch_fill(batch, vectors, &rows, from);
+            external_sort_add(tallies->sorter, batch);
         }
     }
 }
 
-Tallies *tallies_sort(const Pipeline *pipeline, const Term *term)
+ValueCounts *value_counts_sort(const AggSink *pipeline, const AggArgument *term)
 {
     MemoryContext context = AllocSetContextCreate(MemoryContextGetParent(pipeline->scratch),
                                                   "append_delta tallies", ALLOCSET_DEFAULT_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(context);
     Size memory = Max((Size)work_mem * 1024, SORTER_LEAST_MEMORY);
-    Tallies *tallies = palloc0(sizeof(Tallies));
+    ValueCounts *tallies = palloc0(sizeof(ValueCounts));
     KeyColumn *columns = palloc((pipeline->key_count + 1) * sizeof(KeyColumn));
 
     tallies->context = context;
     tallies->key_count = pipeline->key_count;
     lay_out_records(tallies, describe(lappend(list_copy(pipeline->key_exprs), term->expr)));
     tallies->sorter =
-        sorter_create(&tallies->keys_and_value, memory, memory, radix_check_interrupts);
+        external_sort_create(&tallies->keys_and_value, memory, memory, radix_check_interrupts);
     tallies->waiting = tuplestore_begin_heap(false, false, Max(work_mem / 4, 64));
     tallies->slot = MakeSingleTupleTableSlot(describe(list_make1(term->expr)), &TTSOpsMinimalTuple);
 
-    RecordBatch *batch = record_batch_create(&tallies->format);
+    PackedBatch *batch = packed_batch_create(&tallies->format);
 
     MemoryContextSwitchTo(caller);
-    while (stage_next(term->distinct))
+    while (partitioned_agg_next(term->distinct))
         add_table(tallies, term, batch, columns);
     MemoryContextSwitchTo(context);
-    sorter_finish(tallies->sorter);
-    tallies->next = sorter_next(tallies->sorter);
+    external_sort_finish(tallies->sorter);
+    tallies->next = external_sort_next(tallies->sorter);
     MemoryContextSwitchTo(caller);
     return tallies;
 }
 
-void tallies_end(Tallies *tallies)
+void value_counts_end(ValueCounts *tallies)
 {
     tuplestore_end(tallies->waiting);
-    sorter_destroy(tallies->sorter);
+    external_sort_destroy(tallies->sorter);
     MemoryContextDelete(tallies->context);
 }
 
-static void show_keys(Tallies *tallies, const char *record, const Vector **keys)
+static void show_keys(ValueCounts *tallies, const char *record, const Vector **keys)
 {
     static const bool is_null = true;
 
     for (int k = 0; k < tallies->key_count; k++) {
-        tallies->values[k] = record_value(&tallies->fields[k], record);
+        tallies->values[k] = packed_value(&tallies->fields[k], record);
         tallies->vectors[k] =
             (Vector){.form = VECTOR_FLAT,
                      .rows = 1,
-                     .nulls = record_is_null(&tallies->fields[k], record) ? &is_null : NULL,
+                     .nulls = packed_is_null(&tallies->fields[k], record) ? &is_null : NULL,
                      .values = &tallies->values[k]};
         keys[k] = &tallies->vectors[k];
     }
 }
 
-int64 tallies_next_keys(Tallies *tallies, const Vector **keys)
+int64 value_counts_next_keys(ValueCounts *tallies, const Vector **keys)
 {
-    const RecordField *value = &tallies->fields[tallies->key_count];
+    const PackedField *value = &tallies->fields[tallies->key_count];
     int64 rows = 0;
 
     if (!tallies->next)
@@ -167,25 +168,25 @@ int64 tallies_next_keys(Tallies *tallies, const Vector **keys)
 
     MemoryContext caller = MemoryContextSwitchTo(tallies->context);
     const char *first =
-        record_room_copy(&tallies->first, tallies->next, record_length(tallies->next));
+        packed_room_copy(&tallies->first, tallies->next, packed_length(tallies->next));
 
     ExecClearTuple(tallies->slot);
     tuplestore_clear(tallies->waiting);
     do {
-        Datum tally[2] = {record_value(value, tallies->next),
-                          record_value(value + 1, tallies->next)};
-        bool nulls[2] = {record_is_null(value, tallies->next), false};
+        Datum tally[2] = {packed_value(value, tallies->next),
+                          packed_value(value + 1, tallies->next)};
+        bool nulls[2] = {packed_is_null(value, tallies->next), false};
 
         rows += DatumGetInt64(tally[1]);
         tuplestore_putvalues(tallies->waiting, tallies->slot->tts_tupleDescriptor, tally, nulls);
-        tallies->next = sorter_next(tallies->sorter);
-    } while (tallies->next && record_compare(&tallies->keys, 0, first, tallies->next) == 0);
+        tallies->next = external_sort_next(tallies->sorter);
+    } while (tallies->next && packed_compare(&tallies->keys, 0, first, tallies->next) == 0);
     MemoryContextSwitchTo(caller);
     show_keys(tallies, first, keys);
     return rows;
 }
 
-int64 tallies_next_value(Tallies *tallies, NullableDatum *value)
+int64 value_counts_next_value(ValueCounts *tallies, NullableDatum *value)
 {
     MemoryContext caller = MemoryContextSwitchTo(tallies->context);
     bool found = tuplestore_gettupleslot(tallies->waiting, true, false, tallies->slot);

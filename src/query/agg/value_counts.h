@@ -10,19 +10,19 @@
 /* Besides the number of a grouping set. */
 #define TALLIES_MAX_KEYS 8
 
-typedef struct Tallies Tallies;
+typedef struct ValueCounts ValueCounts;
 
 /* Reads the whole stage, resetting the current memory context as it goes. */
-extern Tallies *tallies_sort(const Pipeline *pipeline, const Term *term);
-extern void tallies_end(Tallies *tallies);
+extern ValueCounts *value_counts_sort(const AggSink *pipeline, const AggArgument *term);
+extern void value_counts_end(ValueCounts *tallies);
 
 /*
  * Moves to the next keys, and returns how many rows have them; 0 after the last. The vectors, of
  * one row each, last until the next call.
  */
-extern int64 tallies_next_keys(Tallies *tallies, const Vector **keys);
+extern int64 value_counts_next_keys(ValueCounts *tallies, const Vector **keys);
 
 /* How many of those rows have the next value, which lasts until the next call; 0 after the last. */
-extern int64 tallies_next_value(Tallies *tallies, NullableDatum *value);
+extern int64 value_counts_next_value(ValueCounts *tallies, NullableDatum *value);
 
 #endif

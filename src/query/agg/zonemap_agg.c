@@ -24,9 +24,10 @@ static inline bool is_column(const Expr *expr)
 
 static bool aggregate_suits(Expr *aggregate)
 {
-    Recipe recipe;
+    AggDefinition recipe;
 
-    if (!recipe_find(aggregate, &recipe) || recipe.filter || OidIsValid(recipe.distinct_equality))
+    if (!agg_catalog_find(aggregate, &recipe) || recipe.filter ||
+        OidIsValid(recipe.distinct_equality))
         return false;
     if (!recipe.argument)
         return true;
@@ -38,7 +39,7 @@ static bool aggregate_suits(Expr *aggregate)
            (is_sum(recipe.kind) && recipe.finish != FINISH_NUMERIC_VARIANCE);
 }
 
-bool shortcut_suits(const AggSpec *spec)
+bool zonemap_agg_suits(const AggSpec *spec)
 {
     ListCell *cell;
 
@@ -89,7 +90,7 @@ static bool bounds_are_unambiguous(Oid type, const Zone *zone)
     return type != NUMERICOID || zone->has_sum;
 }
 
-static bool zone_serves(const Term *term, const Zone *zone)
+static bool zone_serves(const AggArgument *term, const Zone *zone)
 {
     ListCell *cell;
 
@@ -106,7 +107,7 @@ static bool zone_serves(const Term *term, const Zone *zone)
 }
 
 /* What must be exact in a zone that serves. A bound that changes no extreme need not be. */
-static int parts_wanted(const Term *term, const Zone *zone, uint32 group)
+static int parts_wanted(const AggArgument *term, const Zone *zone, uint32 group)
 {
     int wants = 0;
     ListCell *cell;
@@ -128,9 +129,9 @@ static int parts_wanted(const Term *term, const Zone *zone, uint32 group)
     return wants;
 }
 
-static void add_zone(const Term *term, const Zone *zone, Placement *placement)
+static void add_zone(const AggArgument *term, const Zone *zone, RowGroups *placement)
 {
-    uint32 group = placement_groups(placement)[0];
+    uint32 group = row_groups_expand(placement)[0];
     ListCell *cell;
 
     if (term->count)
@@ -150,29 +151,29 @@ static void add_zone(const Term *term, const Zone *zone, Placement *placement)
 }
 
 /* Equal bounds mean one value only if the zones tell apart all that the key does. */
-static bool key_zone(Source *source, AttrNumber attnum, Zone *zone)
+static bool key_zone(VectorScan *source, AttrNumber attnum, Zone *zone)
 {
-    return ordering_is_deterministic(source_zone_collation(source, attnum)) &&
-           source_entry_zone(source, attnum, zone);
+    return type_order_is_deterministic(source_zone_collation(source, attnum)) &&
+           vector_scan_entry_zone(source, attnum, zone);
 }
 
 /* Bounds are the extremes only in their own collation, and if it leaves no choice among equals. */
-static bool term_zone(Source *source, AttrNumber attnum, const Term *term, Zone *zone)
+static bool term_zone(VectorScan *source, AttrNumber attnum, const AggArgument *term, Zone *zone)
 {
     if (term->accumulators != NIL && (term->collation != source_zone_collation(source, attnum) ||
-                                      !ordering_is_deterministic(term->collation)))
+                                      !type_order_is_deterministic(term->collation)))
         return false;
-    return source_entry_zone(source, attnum, zone) && zone_serves(term, zone);
+    return vector_scan_entry_zone(source, attnum, zone) && zone_serves(term, zone);
 }
 
-static bool add_entry(Pipeline *pipeline, Source *source, const AttrNumber *attnums, uint32 rows)
+static bool add_entry(AggSink *pipeline, VectorScan *source, const AttrNumber *attnums, uint32 rows)
 {
-    Lane *lane = pipeline->lanes ? linitial(pipeline->lanes) : NULL;
+    FilterGroup *lane = pipeline->lanes ? linitial(pipeline->lanes) : NULL;
     List *terms = lane ? lane->terms : NIL;
     Zone *key_zones = palloc0((pipeline->key_count + list_length(terms)) * sizeof(Zone));
     Zone *term_zones = key_zones + pipeline->key_count;
     Vector *vectors = palloc(pipeline->key_count * sizeof(Vector));
-    const Vector *keys[GROUPS_MAX_KEYS];
+    const Vector *keys[GROUP_MAX_KEYS];
 
     for (int k = 0; k < pipeline->key_count; k++) {
         keys[k] = &vectors[k];
@@ -182,34 +183,34 @@ static bool add_entry(Pipeline *pipeline, Source *source, const AttrNumber *attn
             return false;
     }
     for (int t = 0; t < list_length(terms); t++) {
-        Term *term = list_nth(terms, t);
+        AggArgument *term = list_nth(terms, t);
 
         if (!term_zone(source, attnum_of(attnums, term->expr), term, &term_zones[t]))
             return false;
     }
 
     /* The segment has a visible row, so its group is due even if the rows must be read. */
-    Placement *placement = stage_place(pipeline->main, 0, keys, (Selection){1, NULL});
-    uint32 group = placement_groups(placement)[0];
+    RowGroups *placement = partitioned_agg_place(pipeline->main, 0, keys, (Selection){1, NULL});
+    uint32 group = row_groups_expand(placement)[0];
     bool exact = true;
 
     for (int t = 0; exact && t < list_length(terms); t++) {
-        Term *term = list_nth(terms, t);
+        AggArgument *term = list_nth(terms, t);
 
-        exact = livezone_correct(source, attnum_of(attnums, term->expr),
-                                 parts_wanted(term, &term_zones[t], group), &term_zones[t]);
+        exact = zone_adjust_correct(source, attnum_of(attnums, term->expr),
+                                    parts_wanted(term, &term_zones[t], group), &term_zones[t]);
     }
     if (exact && lane && lane->count)
         accumulator_add_total(lane->count, group, rows, 0);
     for (int t = 0; exact && t < list_length(terms); t++)
         add_zone(list_nth(terms, t), &term_zones[t], placement);
-    stage_settle(pipeline->main);
+    partitioned_agg_settle(pipeline->main);
     return exact;
 }
 
-uint32 shortcut_take_entry(Pipeline *pipeline, Source *source, const AttrNumber *attnums)
+uint32 zonemap_agg_take_entry(AggSink *pipeline, VectorScan *source, const AttrNumber *attnums)
 {
-    uint32 rows = source_entry_whole(source);
+    uint32 rows = vector_scan_entry_whole(source);
 
     if (rows == 0)
         return 0;
@@ -221,6 +222,6 @@ uint32 shortcut_take_entry(Pipeline *pipeline, Source *source, const AttrNumber 
     MemoryContextReset(pipeline->scratch);
     if (!added)
         return 0;
-    source_take_entry(source);
+    vector_scan_take_entry(source);
     return rows;
 }

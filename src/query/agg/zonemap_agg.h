@@ -6,12 +6,13 @@
 #include "query/scan/vector_scan.h"
 
 /* Whether the query is of a kind that zone maps can answer, where its keys are constant. */
-extern bool shortcut_suits(const AggSpec *spec);
+extern bool zonemap_agg_suits(const AggSpec *spec);
 
 /*
- * For such a query, straight after source_next_entry(): adds the entry's rows and returns their
- * number, or returns 0 if they have to be read. attnums is as in a FeedSink.
+ * For such a query, straight after vector_scan_next_entry(): adds the entry's rows and returns
+ * their number, or returns 0 if they have to be read. attnums is as in a VectorSink.
  */
-extern uint32 shortcut_take_entry(Pipeline *pipeline, Source *source, const AttrNumber *attnums);
+extern uint32 zonemap_agg_take_entry(AggSink *pipeline, VectorScan *source,
+                                     const AttrNumber *attnums);
 
 #endif

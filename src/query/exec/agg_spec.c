@@ -19,7 +19,7 @@ enum {
     SPEC_FIRST_JOIN
 };
 
-List *spec_to_list(const AggSpec *spec)
+List *agg_spec_to_list(const AggSpec *spec)
 {
     List *list = list_make5(spec->keys, spec->equalities, spec->aggregates, spec->order_columns,
                             spec->order_flags);
@@ -39,7 +39,7 @@ List *spec_to_list(const AggSpec *spec)
     return list;
 }
 
-AggSpec *spec_from_list(List *list)
+AggSpec *agg_spec_from_list(List *list)
 {
     AggSpec *spec = palloc0(sizeof(AggSpec));
     List *numbers = list_nth(list, SPEC_NUMBERS);

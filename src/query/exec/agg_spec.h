@@ -47,7 +47,7 @@ typedef struct AggSpec {
 } AggSpec;
 
 /* To and from a form that can be copied and sent to workers. */
-extern List *spec_to_list(const AggSpec *spec);
-extern AggSpec *spec_from_list(List *list);
+extern List *agg_spec_to_list(const AggSpec *spec);
+extern AggSpec *agg_spec_from_list(List *list);
 
 #endif

@@ -9,7 +9,7 @@
 #include "compat.h"
 
 /* The exchanges follow. */
-typedef struct SharedTeam {
+typedef struct SharedParallelState {
     int stages;
     int participants;
     dsm_handle segment;
@@ -22,33 +22,34 @@ typedef struct SharedTeam {
     pg_atomic_uint32 has_run;
     pg_atomic_uint32 had_many_groups;
     pg_atomic_uint64 file_bytes;
-} SharedTeam;
+} SharedParallelState;
 
-struct Team {
-    SharedTeam *shared;
+struct ParallelState {
+    SharedParallelState *shared;
     int participant; /* 0 is the leader */
     bool is_gatherer;
 };
 
-Size team_shared_size(int stages, int workers)
+Size parallel_state_shared_size(int stages, int workers)
 {
-    return MAXALIGN(sizeof(SharedTeam)) + stages * exchange_shared_size(workers + 1);
+    return MAXALIGN(sizeof(SharedParallelState)) + stages * exchange_shared_size(workers + 1);
 }
 
-static SharedExchange *shared_exchange(SharedTeam *shared, int stage)
+static SharedExchange *shared_exchange(SharedParallelState *shared, int stage)
 {
-    return (SharedExchange *)((char *)shared + team_shared_size(stage, shared->participants - 1));
+    return (SharedExchange *)((char *)shared +
+                              parallel_state_shared_size(stage, shared->participants - 1));
 }
 
-static Team *make_team(SharedTeam *shared, int participant)
+static ParallelState *make_team(SharedParallelState *shared, int participant)
 {
-    Team *team = palloc(sizeof(Team));
+    ParallelState *team = palloc(sizeof(ParallelState));
 
-    *team = (Team){.shared = shared, .participant = participant};
+    *team = (ParallelState){.shared = shared, .participant = participant};
     return team;
 }
 
-static void start_over(SharedTeam *shared)
+static void start_over(SharedParallelState *shared)
 {
     BarrierInit(&shared->barrier, 0);
     shared->leader_is_in = false;
@@ -57,9 +58,9 @@ static void start_over(SharedTeam *shared)
         exchange_shared_init(shared_exchange(shared, stage), shared->participants, stage);
 }
 
-Team *team_create(void *memory, int stages, ParallelContext *context)
+ParallelState *parallel_state_create(void *memory, int stages, ParallelContext *context)
 {
-    SharedTeam *shared = memory;
+    SharedParallelState *shared = memory;
 
     if (context->seg == NULL)
         return NULL;
@@ -74,25 +75,25 @@ Team *team_create(void *memory, int stages, ParallelContext *context)
     return make_team(shared, 0);
 }
 
-Team *team_attach(void *memory)
+ParallelState *parallel_state_attach(void *memory)
 {
-    SharedTeam *shared = memory;
+    SharedParallelState *shared = memory;
 
     SharedFileSetAttach(&shared->files, dsm_find_mapping(shared->segment));
     return make_team(shared, ParallelWorkerNumber + 1);
 }
 
-void team_reset(Team *team)
+void parallel_state_reset(ParallelState *team)
 {
-    SharedTeam *shared = team->shared;
+    SharedParallelState *shared = team->shared;
 
     SharedFileSetDeleteAll(&shared->files);
     start_over(shared);
 }
 
-void team_leave(Team *team, AggTally *tally)
+void parallel_state_leave(ParallelState *team, AggCounters *tally)
 {
-    SharedTeam *shared = team->shared;
+    SharedParallelState *shared = team->shared;
 
     tally->file_bytes += pg_atomic_fetch_add_u64(&shared->file_bytes, (int64)tally->file_bytes);
     tally->has_run |= pg_atomic_read_u32(&shared->has_run) != 0;
@@ -100,16 +101,16 @@ void team_leave(Team *team, AggTally *tally)
     pfree(team);
 }
 
-ExchangePort team_port(const Team *team, int stage)
+ExchangePort parallel_state_port(const ParallelState *team, int stage)
 {
     return (ExchangePort){shared_exchange(team->shared, stage), &team->shared->files,
                           team->participant};
 }
 
-bool team_begin(Team *team)
+bool parallel_state_begin(ParallelState *team)
 {
     if (BarrierAttach(&team->shared->barrier) > 0) {
-        team_end(team);
+        parallel_state_end(team);
         return false;
     }
     if (team->participant == 0)
@@ -117,9 +118,9 @@ bool team_begin(Team *team)
     return true;
 }
 
-void team_meet(Team *team, bool has_many_groups)
+void parallel_state_meet(ParallelState *team, bool has_many_groups)
 {
-    SharedTeam *shared = team->shared;
+    SharedParallelState *shared = team->shared;
 
     pg_atomic_write_u32(&shared->has_run, 1);
     if (has_many_groups) {
@@ -132,22 +133,22 @@ void team_meet(Team *team, bool has_many_groups)
     team->is_gatherer = shared->leader_is_in ? team->participant == 0 : elected;
 }
 
-void team_wait(Team *team)
+void parallel_state_wait(ParallelState *team)
 {
     BarrierArriveAndWait(&team->shared->barrier, PG_WAIT_EXTENSION);
 }
 
-void team_end(Team *team)
+void parallel_state_end(ParallelState *team)
 {
     BarrierDetach(&team->shared->barrier);
 }
 
-bool team_has_many_groups(const Team *team)
+bool parallel_state_has_many_groups(const ParallelState *team)
 {
     return pg_atomic_read_u32(&team->shared->has_many_groups) != 0;
 }
 
-bool team_is_gatherer(const Team *team)
+bool parallel_state_is_gatherer(const ParallelState *team)
 {
     return team->is_gatherer;
 }

@@ -21,7 +21,7 @@
 
 typedef struct Leaf {
     PlanState *scan;
-    Source *source;
+    VectorScan *source;
     AttrNumber *attnums;
     List *ancestors; /* within the feed; EXPLAIN ANALYZE credits them with the rows too */
 } Leaf;
@@ -32,15 +32,15 @@ typedef struct CollectedColumn {
     bool nulls[VECTOR_ROWS];
 } CollectedColumn;
 
-struct Feed {
+struct PlanSource {
     PlanState *child;
     int width;
     List *leaves;
-    const FeedSink *sink;
+    const VectorSink *sink;
     Leaf *leaf;    /* that is pushing, or NULL when the batch is */
     bool squeezes; /* the leaf's current vector */
-    Squeeze squeeze;
-    SqueezedVector *squeezed; /* for each column; made on first use */
+    Compaction squeeze;
+    CompactedVector *squeezed; /* for each column; made on first use */
     bool *is_squeezed;
 
     MemoryContext context;
@@ -49,9 +49,9 @@ struct Feed {
     int batch_rows;
 };
 
-static Feed *running_feed;
+static PlanSource *running_feed;
 
-static Leaf *find_leaf(const Feed *feed, const PlanState *scan)
+static Leaf *find_leaf(const PlanSource *feed, const PlanState *scan)
 {
     ListCell *cell;
 
@@ -68,9 +68,9 @@ static void credit_rows(PlanState *node, uint64 rows)
         InstrUpdateTupleCount(node->instrument, (double)rows);
 }
 
-static void push_vector(Feed *feed, Rows *rows)
+static void push_vector(PlanSource *feed, Rows *rows)
 {
-    feed->squeezes = squeeze_plan(&feed->squeeze, rows);
+    feed->squeezes = compaction_plan(&feed->squeeze, rows);
     if (feed->squeezes)
         memset(feed->is_squeezed, false, feed->width);
     feed->sink->vector(feed->sink->arg,
@@ -79,8 +79,8 @@ static void push_vector(Feed *feed, Rows *rows)
 
 static TupleTableSlot *push_source(PlanState *scan)
 {
-    Feed *feed = running_feed;
-    const FeedSink *sink = feed->sink;
+    PlanSource *feed = running_feed;
+    const VectorSink *sink = feed->sink;
     Leaf *leaf = feed->leaf = find_leaf(feed, scan);
     uint64 pushed = 0;
     Rows *rows;
@@ -88,11 +88,11 @@ static TupleTableSlot *push_source(PlanState *scan)
 
     if (sink->open)
         sink->open(sink->arg, leaf->source, leaf->attnums);
-    while (source_next_entry(leaf->source)) {
+    while (vector_scan_next_entry(leaf->source)) {
         uint32 taken = sink->entry ? sink->entry(sink->arg, leaf->source, leaf->attnums) : 0;
 
         pushed += taken;
-        while (taken == 0 && (rows = source_next_vector(leaf->source)) != NULL) {
+        while (taken == 0 && (rows = vector_scan_next_vector(leaf->source)) != NULL) {
             push_vector(feed, rows);
             pushed += rows->count;
         }
@@ -119,9 +119,10 @@ static AttrNumber *trace_columns(const PlanState *node, const AttrNumber *output
     return inputs;
 }
 
-static void find_leaves(Feed *feed, PlanState *node, const AttrNumber *outputs, List *ancestors)
+static void find_leaves(PlanSource *feed, PlanState *node, const AttrNumber *outputs,
+                        List *ancestors)
 {
-    Source *source = scan_node_source(node);
+    VectorScan *source = scan_node_source(node);
 
     check_stack_depth();
     if (IsA(node, AppendState)) {
@@ -148,9 +149,9 @@ static void find_leaves(Feed *feed, PlanState *node, const AttrNumber *outputs, 
     }
 }
 
-Feed *feed_create(PlanState *child)
+PlanSource *plan_source_create(PlanState *child)
 {
-    Feed *feed = palloc0(sizeof(Feed));
+    PlanSource *feed = palloc0(sizeof(PlanSource));
 
     feed->child = child;
     feed->width = list_length(child->plan->targetlist);
@@ -165,7 +166,7 @@ Feed *feed_create(PlanState *child)
     return feed;
 }
 
-static void push_batch(Feed *feed)
+static void push_batch(PlanSource *feed)
 {
     if (feed->batch_rows == 0)
         return;
@@ -192,7 +193,7 @@ static Datum copy_plain(Datum value, int16 length)
     return datumCopy(value, false, length);
 }
 
-static void collect_row(Feed *feed, TupleTableSlot *slot)
+static void collect_row(PlanSource *feed, TupleTableSlot *slot)
 {
     if (!feed->batch_values) {
         feed->batch = MemoryContextAlloc(feed->context, feed->width * sizeof(CollectedColumn));
@@ -218,7 +219,7 @@ static void collect_row(Feed *feed, TupleTableSlot *slot)
         push_batch(feed);
 }
 
-static void run_child(Feed *feed)
+static void run_child(PlanSource *feed)
 {
     for (;;) {
         TupleTableSlot *slot = ExecProcNode(feed->child);
@@ -230,9 +231,9 @@ static void run_child(Feed *feed)
     push_batch(feed);
 }
 
-void feed_run(Feed *feed, const FeedSink *sink)
+void plan_source_run(PlanSource *feed, const VectorSink *sink)
 {
-    Feed *outer = running_feed;
+    PlanSource *outer = running_feed;
 
     feed->sink = sink;
     running_feed = feed;
@@ -247,38 +248,39 @@ void feed_run(Feed *feed, const FeedSink *sink)
     PG_END_TRY();
 }
 
-int feed_width(const Feed *feed)
+int plan_source_width(const PlanSource *feed)
 {
     return feed->width;
 }
 
-static const Vector *squeezed_column(Feed *feed, int column, const Selection *needed)
+static const Vector *squeezed_column(PlanSource *feed, int column, const Selection *needed)
 {
     uint16 buffer[VECTOR_ROWS];
 
     if (!feed->squeezed)
-        feed->squeezed = MemoryContextAlloc(feed->context, feed->width * sizeof(SqueezedVector));
+        feed->squeezed = MemoryContextAlloc(feed->context, feed->width * sizeof(CompactedVector));
     if (!feed->is_squeezed[column]) {
-        Selection origins = squeeze_origins(&feed->squeeze, needed, buffer);
+        Selection origins = compaction_origins(&feed->squeeze, needed, buffer);
 
-        squeeze_vector(&feed->squeeze,
-                       source_column(feed->leaf->source, feed->leaf->attnums[column], &origins),
-                       &feed->squeezed[column]);
+        compaction_vector(
+            &feed->squeeze,
+            vector_scan_column(feed->leaf->source, feed->leaf->attnums[column], &origins),
+            &feed->squeezed[column]);
         feed->is_squeezed[column] = true;
     }
     return &feed->squeezed[column].vector;
 }
 
-const Vector *feed_column(Feed *feed, int column, const Selection *needed)
+const Vector *plan_source_column(PlanSource *feed, int column, const Selection *needed)
 {
     if (feed->leaf && feed->squeezes)
         return squeezed_column(feed, column, needed);
     if (feed->leaf)
-        return source_column(feed->leaf->source, feed->leaf->attnums[column], needed);
+        return vector_scan_column(feed->leaf->source, feed->leaf->attnums[column], needed);
     return &feed->batch[column].vector;
 }
 
-Source *feed_first_source(const Feed *feed)
+VectorScan *plan_source_first_source(const PlanSource *feed)
 {
     return feed->leaves ? ((Leaf *)linitial(feed->leaves))->source : NULL;
 }

@@ -8,31 +8,31 @@
 
 #include "query/scan/vector_scan.h"
 
-typedef struct Feed Feed;
+typedef struct PlanSource PlanSource;
 
 /* attnums[c] is the table's number for the feed's column c. */
-typedef struct FeedSink {
+typedef struct VectorSink {
     /* Optional: before a source's first entry. */
-    void (*open)(void *arg, Source *source, const AttrNumber *attnums);
+    void (*open)(void *arg, VectorScan *source, const AttrNumber *attnums);
 
     /* Optional: may account for the current entry without its vectors; returns its rows if so. */
-    uint32 (*entry)(void *arg, Source *source, const AttrNumber *attnums);
+    uint32 (*entry)(void *arg, VectorScan *source, const AttrNumber *attnums);
 
-    /* At least one row, whose columns come from feed_column(). */
+    /* At least one row, whose columns come from plan_source_column(). */
     void (*vector)(void *arg, Selection rows);
     void *arg;
-} FeedSink;
+} VectorSink;
 
 /* In the current memory context. The child must not be run in any other way afterwards. */
-extern Feed *feed_create(PlanState *child);
-extern void feed_run(Feed *feed, const FeedSink *sink);
+extern PlanSource *plan_source_create(PlanState *child);
+extern void plan_source_run(PlanSource *feed, const VectorSink *sink);
 
-extern int feed_width(const Feed *feed);
+extern int plan_source_width(const PlanSource *feed);
 
 /* Columns count from 0; otherwise as in VectorInput. */
-extern const Vector *feed_column(Feed *feed, int column, const Selection *needed);
+extern const Vector *plan_source_column(PlanSource *feed, int column, const Selection *needed);
 
 /* The first of the sources that it reads, or NULL. */
-extern Source *feed_first_source(const Feed *feed);
+extern VectorScan *plan_source_first_source(const PlanSource *feed);
 
 #endif

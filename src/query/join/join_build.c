@@ -11,8 +11,8 @@
 
 typedef struct DimensionColumn {
     KeyType type;
-    Pool *pool;    /* by reference only */
-    Datum *stored; /* values, or their numbers in the pool */
+    Interner *pool; /* by reference only */
+    Datum *stored;  /* values, or their numbers in the pool */
     bool *stored_nulls;
     bool has_nulls;
     Dictionary dictionary;
@@ -25,12 +25,12 @@ typedef struct DimensionColumn {
     bool nulls[VECTOR_ROWS];
 } DimensionColumn;
 
-Dimension *dimension_create(TupleDesc columns, KeyType *key_types, int key_count)
+JoinBuild *join_build_create(TupleDesc columns, KeyType *key_types, int key_count)
 {
-    Dimension *dimension = palloc0(sizeof(Dimension));
+    JoinBuild *dimension = palloc0(sizeof(JoinBuild));
 
-    dimension->keys = groups_create(key_types, key_count);
-    dimension->grouper = grouper_create(dimension->keys);
+    dimension->keys = group_table_create(key_types, key_count);
+    dimension->grouper = group_lookup_create(dimension->keys);
     dimension->width = columns->natts;
     dimension->columns = palloc0(columns->natts * sizeof(DimensionColumn));
     dimension->rows = dimension->capacity = 1;
@@ -40,7 +40,7 @@ Dimension *dimension_create(TupleDesc columns, KeyType *key_types, int key_count
         DimensionColumn *column = &dimension->columns[c];
 
         key_type_init(&column->type, TupleDescAttr(columns, c)->atttypid, InvalidOid, InvalidOid);
-        column->pool = column->type.by_value ? NULL : pool_create(&column->type);
+        column->pool = column->type.by_value ? NULL : interner_create(&column->type);
         column->stored = palloc0(sizeof(Datum));
         column->stored_nulls = palloc(sizeof(bool));
         column->stored_nulls[DIMENSION_NO_ROW] = true;
@@ -48,7 +48,7 @@ Dimension *dimension_create(TupleDesc columns, KeyType *key_types, int key_count
     return dimension;
 }
 
-static void reserve_rows(Dimension *dimension, uint32 needed)
+static void reserve_rows(JoinBuild *dimension, uint32 needed)
 {
     if (needed <= dimension->capacity)
         return;
@@ -86,15 +86,15 @@ static void store_column(DimensionColumn *column, uint32 first, const Vector *ve
     column->has_nulls |= count < rows.count;
     if (!column->pool)
         return;
-    pool_lookup(column->pool, present, count, true, numbers);
+    interner_lookup(column->pool, present, count, true, numbers);
     for (int i = rows.count - 1; count > 0; i--) {
         if (!column->stored_nulls[first + i])
             column->stored[first + i] = numbers[--count];
     }
 }
 
-void dimension_add(Dimension *dimension, const Vector *const *keys, const Vector *const *columns,
-                   Selection rows)
+void join_build_add(JoinBuild *dimension, const Vector *const *keys, const Vector *const *columns,
+                    Selection rows)
 {
     uint32 known_keys = dimension->keys->count;
     uint16 buffer[VECTOR_ROWS];
@@ -108,7 +108,7 @@ void dimension_add(Dimension *dimension, const Vector *const *keys, const Vector
         store_column(&dimension->columns[c], dimension->rows, columns[c], rows);
 
     const uint32 *groups =
-        placement_groups(grouper_place(dimension->grouper, keys, rows, GROUPS_ADD));
+        row_groups_expand(group_lookup_place(dimension->grouper, keys, rows, GROUPS_ADD));
 
     for (uint32 key = known_keys; key < dimension->keys->count; key++)
         dimension->first_rows[key] = DIMENSION_NO_ROW;
@@ -121,7 +121,7 @@ void dimension_add(Dimension *dimension, const Vector *const *keys, const Vector
     }
 }
 
-void dimension_seal(Dimension *dimension)
+void join_build_seal(JoinBuild *dimension)
 {
     for (int c = 0; c < dimension->width; c++) {
         DimensionColumn *column = &dimension->columns[c];
@@ -130,15 +130,15 @@ void dimension_seal(Dimension *dimension)
         if (column->pool && column->pool->count == 0)
             column->pool = NULL;
         if (column->pool)
-            pool_dictionary(column->pool, &column->dictionary);
+            interner_dictionary(column->pool, &column->dictionary);
     }
 }
 
-void dimension_match(Dimension *dimension, const Vector *const *keys, Selection rows,
-                     uint32 *restrict matches)
+void join_build_match(JoinBuild *dimension, const Vector *const *keys, Selection rows,
+                      uint32 *restrict matches)
 {
     const uint32 *first_rows = dimension->first_rows;
-    Placement *placement = grouper_place(dimension->grouper, keys, rows, GROUPS_FIND);
+    RowGroups *placement = group_lookup_place(dimension->grouper, keys, rows, GROUPS_FIND);
 
     /* A run is translated once, and then spread over its rows. */
     for (int run = 0, row = 0; run < placement->run_count; run++) {
@@ -151,7 +151,7 @@ void dimension_match(Dimension *dimension, const Vector *const *keys, Selection 
     if (placement->run_count > 0)
         return;
 
-    const uint32 *groups = placement_groups(placement);
+    const uint32 *groups = row_groups_expand(placement);
 
     for (int i = 0; i < rows.count; i++) {
         int row = selection_row(&rows, i);
@@ -161,7 +161,7 @@ void dimension_match(Dimension *dimension, const Vector *const *keys, Selection 
     }
 }
 
-const Vector *dimension_column(Dimension *dimension, int c, Selection rows, const uint32 *matches)
+const Vector *join_build_column(JoinBuild *dimension, int c, Selection rows, const uint32 *matches)
 {
     DimensionColumn *column = &dimension->columns[c];
     const Datum *stored = column->stored;

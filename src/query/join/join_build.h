@@ -9,8 +9,8 @@
 /* Rows count from 1. This one is NULL in every column, and stands for no match. */
 #define DIMENSION_NO_ROW 0
 
-typedef struct Dimension {
-    Groups *keys; /* the distinct keys */
+typedef struct JoinBuild {
+    GroupTable *keys; /* the distinct keys */
     bool has_duplicates;
     uint32 *next_rows; /* for each row, another with its key */
 
@@ -20,23 +20,23 @@ typedef struct Dimension {
     uint32 rows;
     uint32 capacity;
     uint32 *first_rows; /* for each key */
-    Grouper *grouper;
-} Dimension;
+    GroupLookup *grouper;
+} JoinBuild;
 
 /* In the current memory context. The key types must outlive it. */
-extern Dimension *dimension_create(TupleDesc columns, KeyType *key_types, int key_count);
+extern JoinBuild *join_build_create(TupleDesc columns, KeyType *key_types, int key_count);
 
 /* Rows with a NULL key are left out. This and matching may leave garbage in the current context. */
-extern void dimension_add(Dimension *dimension, const Vector *const *keys,
-                          const Vector *const *columns, Selection rows);
-extern void dimension_seal(Dimension *dimension);
+extern void join_build_add(JoinBuild *dimension, const Vector *const *keys,
+                           const Vector *const *columns, Selection rows);
+extern void join_build_seal(JoinBuild *dimension);
 
 /* Sets matches[row] to the first row that has each key. */
-extern void dimension_match(Dimension *dimension, const Vector *const *keys, Selection rows,
-                            uint32 *matches);
+extern void join_build_match(JoinBuild *dimension, const Vector *const *keys, Selection rows,
+                             uint32 *matches);
 
 /* A column of the matched rows, until the next call for that column. */
-extern const Vector *dimension_column(Dimension *dimension, int column, Selection rows,
-                                      const uint32 *matches);
+extern const Vector *join_build_column(JoinBuild *dimension, int column, Selection rows,
+                                       const uint32 *matches);
 
 #endif

@@ -20,10 +20,10 @@
 #define MAX_LISTED_KEYS 8192
 
 typedef struct Link {
-    Star *star;
+    JoinProbe *star;
     const JoinSpec *spec;
     PlanState *child;
-    Feed *feed;
+    PlanSource *feed;
     int first_column;
     int key_count;
     KeyType *key_types;
@@ -31,22 +31,22 @@ typedef struct Link {
     VectorExpr **inner_keys;
     VectorFilter *filter;
     bool may_fail;        /* in computing the inner keys */
-    Dimension *dimension; /* NULL until it is loaded */
+    JoinBuild *dimension; /* NULL until it is loaded */
     uint32 matches[VECTOR_ROWS];
     uint16 kept[VECTOR_ROWS];
 } Link;
 
-struct Star {
+struct JoinProbe {
     VectorInput input;
-    Feed *facts;
+    PlanSource *facts;
     int link_count;
     Link *links;
     MemoryContext dimensions;
     MemoryContext scratch;
     MemoryContext load_scratch;
-    const FeedSink *sink;
+    const VectorSink *sink;
     Link *loading;
-    Source *source; /* of the facts, the last to be opened; or NULL */
+    VectorScan *source; /* of the facts, the last to be opened; or NULL */
     const AttrNumber *attnums;
 
     /* A row with several matches is pushed once for each, so later rounds may need any row. */
@@ -56,21 +56,22 @@ struct Star {
 
 static const Vector *input_column(void *arg, const Var *var, const Selection *needed)
 {
-    Star *star = arg;
+    JoinProbe *star = arg;
     int column = var->varattno - 1;
     int j = star->link_count - 1;
 
     while (j >= 0 && column < star->links[j].first_column)
         j--;
     if (j < 0)
-        return feed_column(star->facts, column, star->repeats_rows ? &star->fact_rows : needed);
+        return plan_source_column(star->facts, column,
+                                  star->repeats_rows ? &star->fact_rows : needed);
 
     Link *link = &star->links[j];
 
     if (link == star->loading)
-        return feed_column(link->feed, column - link->first_column, needed);
-    return dimension_column(link->dimension, column - link->first_column,
-                            needed ? *needed : star->fact_rows, link->matches);
+        return plan_source_column(link->feed, column - link->first_column, needed);
+    return join_build_column(link->dimension, column - link->first_column,
+                             needed ? *needed : star->fact_rows, link->matches);
 }
 
 static void compile_link(Link *link, PlanState *parent)
@@ -99,13 +100,13 @@ static void compile_link(Link *link, PlanState *parent)
         link->spec->quals ? vector_filter_compile(link->spec->quals, parent, input) : NULL;
 }
 
-Star *star_create(PlanState *parent, List *children, List *joins)
+JoinProbe *join_probe_create(PlanState *parent, List *children, List *joins)
 {
-    Star *star = palloc0(sizeof(Star));
+    JoinProbe *star = palloc0(sizeof(JoinProbe));
 
     star->input = (VectorInput){
         .column = input_column, .arg = star, .has_barrier = scan_tree_hides_rows(parent)};
-    star->facts = feed_create(linitial(children));
+    star->facts = plan_source_create(linitial(children));
     if (joins == NIL)
         return star;
     star->link_count = list_length(joins);
@@ -116,21 +117,21 @@ Star *star_create(PlanState *parent, List *children, List *joins)
         AllocSetContextCreate(CurrentMemoryContext, "append_delta join", ALLOCSET_DEFAULT_SIZES);
     star->load_scratch =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta load", ALLOCSET_DEFAULT_SIZES);
-    for (int j = 0, columns = feed_width(star->facts); j < star->link_count; j++) {
+    for (int j = 0, columns = plan_source_width(star->facts); j < star->link_count; j++) {
         Link *link = &star->links[j];
 
         link->star = star;
         link->spec = list_nth(joins, j);
         link->child = list_nth(children, j + 1);
-        link->feed = feed_create(link->child);
+        link->feed = plan_source_create(link->child);
         link->first_column = columns;
-        columns += feed_width(link->feed);
+        columns += plan_source_width(link->feed);
         compile_link(link, parent);
     }
     return star;
 }
 
-void star_rescan(Star *star)
+void join_probe_rescan(JoinProbe *star)
 {
     for (int j = 0; j < star->link_count; j++) {
         Link *link = &star->links[j];
@@ -144,12 +145,12 @@ void star_rescan(Star *star)
     }
 }
 
-const VectorInput *star_input(const Star *star)
+const VectorInput *join_probe_input(const JoinProbe *star)
 {
     return &star->input;
 }
 
-const Feed *star_facts(const Star *star)
+const PlanSource *join_probe_facts(const JoinProbe *star)
 {
     return star->facts;
 }
@@ -158,30 +159,30 @@ static void load_vector(void *arg, Selection rows)
 {
     Link *link = arg;
     MemoryContext caller = MemoryContextSwitchTo(link->star->load_scratch);
-    const Vector **columns = palloc(feed_width(link->feed) * sizeof(Vector *));
-    const Vector *keys[GROUPS_MAX_KEYS];
+    const Vector **columns = palloc(plan_source_width(link->feed) * sizeof(Vector *));
+    const Vector *keys[GROUP_MAX_KEYS];
 
-    for (int c = 0; c < feed_width(link->feed); c++)
-        columns[c] = feed_column(link->feed, c, &rows);
+    for (int c = 0; c < plan_source_width(link->feed); c++)
+        columns[c] = plan_source_column(link->feed, c, &rows);
     for (int k = 0; k < link->key_count; k++)
         keys[k] = vector_expr_evaluate(link->inner_keys[k], &rows, NULL);
-    dimension_add(link->dimension, keys, columns, rows);
+    join_build_add(link->dimension, keys, columns, rows);
     MemoryContextSwitchTo(caller);
     MemoryContextReset(link->star->load_scratch);
 }
 
-static void load_dimension(Star *star, Link *link)
+static void load_dimension(JoinProbe *star, Link *link)
 {
     MemoryContext caller = MemoryContextSwitchTo(star->dimensions);
-    FeedSink sink = {.vector = load_vector, .arg = link};
+    VectorSink sink = {.vector = load_vector, .arg = link};
 
     link->dimension =
-        dimension_create(ExecGetResultType(link->child), link->key_types, link->key_count);
+        join_build_create(ExecGetResultType(link->child), link->key_types, link->key_count);
     MemoryContextSwitchTo(link->child->state->es_query_cxt);
     star->loading = link;
-    feed_run(link->feed, &sink);
+    plan_source_run(link->feed, &sink);
     star->loading = NULL;
-    dimension_seal(link->dimension);
+    join_build_seal(link->dimension);
     MemoryContextSwitchTo(caller);
 }
 
@@ -196,30 +197,30 @@ static inline bool repeats_rows(const Link *link)
            (link->spec->type == JOIN_INNER || link->spec->type == JOIN_LEFT);
 }
 
-static void restrict_column(Source *source, AttrNumber attnum, const OpExpr *clause,
-                            const Groups *keys, int k)
+static void restrict_column(VectorScan *source, AttrNumber attnum, const OpExpr *clause,
+                            const GroupTable *keys, int k)
 {
     const Datum *words = (const Datum *)keys->columns[k].words;
-    const Pool *pool = keys->pools[k];
+    const Interner *pool = keys->pools[k];
     uint32 count = pool ? pool->count : keys->count;
     int64 low = PG_INT64_MAX;
     int64 high = PG_INT64_MIN;
 
     if (count <= MAX_LISTED_KEYS) {
-        source_restrict_keys(source, attnum, clause->opno, clause->inputcollid,
-                             pool ? pool->values : words, (int)count);
+        vector_scan_restrict_keys(source, attnum, clause->opno, clause->inputcollid,
+                                  pool ? pool->values : words, (int)count);
         return;
     }
-    if (!ordering_is_integer(exprType(lsecond(clause->args))))
+    if (!type_order_is_integer(exprType(lsecond(clause->args))))
         return;
     for (uint32 i = 0; i < count; i++) {
         low = Min(low, (int64)words[i]);
         high = Max(high, (int64)words[i]);
     }
-    source_restrict_range(source, attnum, clause->opno, clause->inputcollid, low, high);
+    vector_scan_restrict_range(source, attnum, clause->opno, clause->inputcollid, low, high);
 }
 
-static void restrict_source(const Star *star, const Link *link)
+static void restrict_source(const JoinProbe *star, const Link *link)
 {
     if (star->source == NULL || link->dimension == NULL || !needs_match(link))
         return;
@@ -227,15 +228,15 @@ static void restrict_source(const Star *star, const Link *link)
         const OpExpr *clause = list_nth_node(OpExpr, link->spec->clauses, k);
         const Expr *outer = expr_strip_relabels(linitial(clause->args));
 
-        if (IsA(outer, Var) && ((const Var *)outer)->varattno <= feed_width(star->facts))
+        if (IsA(outer, Var) && ((const Var *)outer)->varattno <= plan_source_width(star->facts))
             restrict_column(star->source, star->attnums[((const Var *)outer)->varattno - 1], clause,
                             link->dimension->keys, k);
     }
 }
 
-static void open_source(void *arg, Source *source, const AttrNumber *attnums)
+static void open_source(void *arg, VectorScan *source, const AttrNumber *attnums)
 {
-    Star *star = arg;
+    JoinProbe *star = arg;
 
     star->source = source;
     star->attnums = attnums;
@@ -256,7 +257,7 @@ static Selection keep_rows(Link *link, Selection rows, bool matched)
     return count == rows.count ? rows : (Selection){count, link->kept};
 }
 
-static void join_rows(Star *star, int j, Selection rows)
+static void join_rows(JoinProbe *star, int j, Selection rows)
 {
     if (j == star->link_count) {
         star->sink->vector(star->sink->arg, rows);
@@ -264,7 +265,7 @@ static void join_rows(Star *star, int j, Selection rows)
     }
 
     Link *link = &star->links[j];
-    const Vector *keys[GROUPS_MAX_KEYS];
+    const Vector *keys[GROUP_MAX_KEYS];
 
     if (link->dimension == NULL) {
         load_dimension(star, link);
@@ -274,7 +275,7 @@ static void join_rows(Star *star, int j, Selection rows)
         return;
     for (int k = 0; k < link->key_count; k++)
         keys[k] = vector_expr_evaluate(link->outer_keys[k], &rows, NULL);
-    dimension_match(link->dimension, keys, rows, link->matches);
+    join_build_match(link->dimension, keys, rows, link->matches);
     if (link->spec->type != JOIN_LEFT)
         rows = keep_rows(link, rows, needs_match(link));
     while (rows.count > 0) {
@@ -296,7 +297,7 @@ static void join_rows(Star *star, int j, Selection rows)
 
 static void join_vector(void *arg, Selection rows)
 {
-    Star *star = arg;
+    JoinProbe *star = arg;
     MemoryContext caller = MemoryContextSwitchTo(star->scratch);
 
     star->fact_rows = rows;
@@ -308,13 +309,13 @@ static void join_vector(void *arg, Selection rows)
     MemoryContextReset(star->scratch);
 }
 
-void star_run(Star *star, const FeedSink *sink)
+void join_probe_run(JoinProbe *star, const VectorSink *sink)
 {
-    FeedSink joiner = {.open = open_source, .vector = join_vector, .arg = star};
+    VectorSink joiner = {.open = open_source, .vector = join_vector, .arg = star};
     bool may_have_rows = true;
 
     if (star->link_count == 0) {
-        feed_run(star->facts, sink);
+        plan_source_run(star->facts, sink);
         return;
     }
     star->sink = sink;
@@ -330,6 +331,6 @@ void star_run(Star *star, const FeedSink *sink)
         may_have_rows = link->dimension->keys->count > 0 || !needs_match(link);
     }
     if (may_have_rows)
-        feed_run(star->facts, &joiner);
+        plan_source_run(star->facts, &joiner);
     MemoryContextReset(star->dimensions);
 }

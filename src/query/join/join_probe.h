@@ -9,18 +9,18 @@
 #include "query/exec/plan_source.h"
 #include "query/exec/agg_spec.h"
 
-typedef struct Star Star;
+typedef struct JoinProbe JoinProbe;
 
 /* In the current memory context. `children` are PlanStates, one more than there are joins. */
-extern Star *star_create(PlanState *parent, List *children, List *joins);
-extern void star_rescan(Star *star);
+extern JoinProbe *join_probe_create(PlanState *parent, List *children, List *joins);
+extern void join_probe_rescan(JoinProbe *star);
 
 /* The columns of the rows that are being pushed. */
-extern const VectorInput *star_input(const Star *star);
+extern const VectorInput *join_probe_input(const JoinProbe *star);
 
 /* Loads the small tables, then pushes every joined row. The sink's `open` is not called. */
-extern void star_run(Star *star, const FeedSink *sink);
+extern void join_probe_run(JoinProbe *star, const VectorSink *sink);
 
-extern const Feed *star_facts(const Star *star);
+extern const PlanSource *join_probe_facts(const JoinProbe *star);
 
 #endif

@@ -52,7 +52,7 @@ static bool add_keys(const Grouping *grouping, AggSpec *spec)
     }
 
     /* DISTINCT adds one. */
-    return list_length(spec->keys) < GROUPS_MAX_KEYS;
+    return list_length(spec->keys) < GROUP_MAX_KEYS;
 }
 
 /* Core finds a key in the node's output by its expression, which must be the key's alone. */
@@ -107,7 +107,8 @@ static bool add_criteria(PlannerInfo *root, const Grouping *grouping, AggSpec *s
 static bool can_sort_keys(const AggSpec *spec)
 {
     for (int k = 0; k < list_length(spec->keys); k++) {
-        if (!recipe_can_sort(exprType(list_nth(spec->keys, k)), list_nth_oid(spec->equalities, k)))
+        if (!agg_catalog_can_sort(exprType(list_nth(spec->keys, k)),
+                                  list_nth_oid(spec->equalities, k)))
             return false;
     }
     return list_length(spec->keys) <= TALLIES_MAX_KEYS;
@@ -115,12 +116,12 @@ static bool can_sort_keys(const AggSpec *spec)
 
 static bool can_aggregate(const AggSpec *spec, Expr *expr)
 {
-    Recipe recipe;
+    AggDefinition recipe;
 
     if (IsA(expr, GroupingFunc))
         return spec->sets != NIL;
-    return recipe_find(expr, &recipe) &&
-           list_length(spec->keys) + list_length(recipe.fields) < GROUPS_MAX_KEYS &&
+    return agg_catalog_find(expr, &recipe) &&
+           list_length(spec->keys) + list_length(recipe.fields) < GROUP_MAX_KEYS &&
            (recipe.sorting == SORTING_NONE || can_sort_keys(spec)) &&
            (!recipe.argument || vector_expr_supported(recipe.argument)) &&
            (!recipe.partner || vector_expr_supported(recipe.partner)) &&
@@ -208,7 +209,7 @@ static void add_order(PlannerInfo *root, const Grouping *grouping, AggSpec *spec
     spec->order_is_whole = query->limitOption != LIMIT_OPTION_WITH_TIES;
 }
 
-bool grouping_analyze(PlannerInfo *root, const Grouping *grouping, AggSpec *spec)
+bool agg_analyze(PlannerInfo *root, const Grouping *grouping, AggSpec *spec)
 {
     if (!add_keys(grouping, spec) || !add_sets(grouping, spec) ||
         (grouping->is_distinct_on && !add_criteria(root, grouping, spec)) ||

@@ -18,6 +18,6 @@ typedef struct Grouping {
 } Grouping;
 
 /* Fills in the keys, the aggregates and the order, with the planner's own Vars. */
-extern bool grouping_analyze(PlannerInfo *root, const Grouping *grouping, AggSpec *spec);
+extern bool agg_analyze(PlannerInfo *root, const Grouping *grouping, AggSpec *spec);
 
 #endif

@@ -76,9 +76,9 @@ static Cost row_cost(PlannerInfo *root, const AggSpec *spec, List *keys, double 
     foreach (cell, spec->criteria)
         cost += CALL * cpu_operator_cost + expression_cost(root, lfirst(cell));
     foreach (cell, spec->aggregates) {
-        Recipe recipe;
+        AggDefinition recipe;
 
-        recipe_find(lfirst(cell), &recipe);
+        agg_catalog_find(lfirst(cell), &recipe);
         cost += expression_cost(root, recipe.fields ? NULL : recipe.argument) +
                 expression_cost(root, recipe.partner) + expression_cost(root, recipe.filter);
         if (keys != NIL || recipe.argument)
@@ -122,7 +122,7 @@ static List *keys_by_set(const AggSpec *spec)
 }
 
 /* The share of the work that the keys of dimensions save. How much they prune is a guess. */
-static double share_pruned(const StarPlan *star)
+static double share_pruned(const StarJoinPlan *star)
 {
     double kept = 1;
     ListCell *dimension;
@@ -156,8 +156,8 @@ static void estimate_output(PlannerInfo *root, const AggSpec *spec, List *having
     estimate->output = finished * cost.per_tuple + estimate->rows * cpu_tuple_cost;
 }
 
-void agg_estimate(PlannerInfo *root, const AggSpec *spec, const StarPlan *star, const Facts *facts,
-                  RelOptInfo *input, List *having, AggEstimate *estimate)
+void agg_estimate(PlannerInfo *root, const AggSpec *spec, const StarJoinPlan *star,
+                  const InputPaths *facts, RelOptInfo *input, List *having, AggEstimate *estimate)
 {
     double rows = input->rows;
     ListCell *cell;
@@ -172,7 +172,7 @@ void agg_estimate(PlannerInfo *root, const AggSpec *spec, const StarPlan *star, 
     }
     if (facts->has_vectors)
         estimate->shared *= 1 - share_pruned(star);
-    if (spec->keys == NIL && shortcut_suits(spec)) {
+    if (spec->keys == NIL && zonemap_agg_suits(spec)) {
         estimate->shared -= facts->whole_run;
         rows = Max(rows - facts->whole_rows, 0);
     }

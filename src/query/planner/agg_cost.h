@@ -15,8 +15,8 @@ typedef struct AggEstimate {
 } AggEstimate;
 
 /* The spec has the planner's own Vars. `input` is the table or the whole join. */
-extern void agg_estimate(PlannerInfo *root, const AggSpec *spec, const StarPlan *star,
-                         const Facts *facts, RelOptInfo *input, List *having,
+extern void agg_estimate(PlannerInfo *root, const AggSpec *spec, const StarJoinPlan *star,
+                         const InputPaths *facts, RelOptInfo *input, List *having,
                          AggEstimate *estimate);
 
 #endif

@@ -45,13 +45,13 @@ static void explain_joins(const AggNode *node, ExplainState *es)
 /* The counters are left to the scans, so that a sum over the plan counts nothing twice. */
 static void explain_reading(const AggNode *node, List *ancestors, ExplainState *es)
 {
-    Source *source = feed_first_source(star_facts(node->star));
+    VectorScan *source = plan_source_first_source(join_probe_facts(node->star));
     bool analyze = es->analyze;
 
     if (!source)
         return;
     es->analyze = false;
-    source_explain(&source, 1, lcons(node->scan.ss.ps.plan, list_copy(ancestors)), es);
+    vector_scan_explain(&source, 1, lcons(node->scan.ss.ps.plan, list_copy(ancestors)), es);
     es->analyze = analyze;
 }
 

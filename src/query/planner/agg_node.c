@@ -27,13 +27,13 @@ static void begin_node(CustomScanState *state, EState *estate, int flags)
     flags &= ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK);
     foreach (cell, plan->custom_plans)
         state->custom_ps = lappend(state->custom_ps, ExecInitNode(lfirst(cell), estate, flags));
-    node->spec = spec_from_list(plan->custom_private);
-    node->star = star_create(&state->ss.ps, state->custom_ps, node->spec->joins);
+    node->spec = agg_spec_from_list(plan->custom_private);
+    node->star = join_probe_create(&state->ss.ps, state->custom_ps, node->spec->joins);
     if (flags & EXEC_FLAG_EXPLAIN_ONLY)
         return;
-    node->pipeline = pipeline_create(node->spec, &state->ss.ps, star_input(node->star));
-    node->having = having_create(plan->scan.plan.qual, node->pipeline->results);
-    node->cutoff = cutoff_create(node->spec, node->pipeline->results);
+    node->pipeline = agg_sink_create(node->spec, &state->ss.ps, join_probe_input(node->star));
+    node->having = having_prefilter_create(plan->scan.plan.qual, node->pipeline->results);
+    node->cutoff = topn_groups_create(node->spec, node->pipeline->results);
 
     pull_varattnos((Node *)plan->scan.plan.qual, (Index)INDEX_VAR, &tested);
     node->having_needs = palloc(width * sizeof(bool));
@@ -50,9 +50,9 @@ static void start_stages(AggNode *node)
         ExchangePort port;
 
         if (node->team)
-            port = team_port(node->team, foreach_current_index(cell));
-        stage_start(lfirst(cell), node->team ? &port : NULL,
-                    get_hash_memory_limit() / list_length(stages));
+            port = parallel_state_port(node->team, foreach_current_index(cell));
+        partitioned_agg_start(lfirst(cell), node->team ? &port : NULL,
+                              get_hash_memory_limit() / list_length(stages));
     }
 }
 
@@ -61,7 +61,7 @@ static bool has_many_groups(const AggNode *node)
     ListCell *cell;
 
     foreach (cell, node->pipeline->stages) {
-        if (((Stage *)lfirst(cell))->has_many_groups)
+        if (((PartitionedAgg *)lfirst(cell))->has_many_groups)
             return true;
     }
     return false;
@@ -75,34 +75,34 @@ static void finish(AggNode *node)
         node->tally.has_run = true;
         node->tally.has_many_groups |= has_many_groups(node);
         foreach (cell, node->pipeline->stages) {
-            node->tally.file_bytes += ((Stage *)lfirst(cell))->file_bytes;
-            stage_stop(lfirst(cell));
+            node->tally.file_bytes += ((PartitionedAgg *)lfirst(cell))->file_bytes;
+            partitioned_agg_stop(lfirst(cell));
         }
     }
     node->phase = AGG_FINISHED;
 }
 
-static uint32 take_entry(void *pipeline, Source *source, const AttrNumber *attnums)
+static uint32 take_entry(void *pipeline, VectorScan *source, const AttrNumber *attnums)
 {
-    return shortcut_take_entry(pipeline, source, attnums);
+    return zonemap_agg_take_entry(pipeline, source, attnums);
 }
 
 static void take_vector(void *pipeline, Selection rows)
 {
-    pipeline_add(pipeline, rows);
+    agg_sink_add(pipeline, rows);
 }
 
 static void read_input(AggNode *node)
 {
-    FeedSink sink = {.entry = shortcut_suits(node->spec) ? take_entry : NULL,
-                     .vector = take_vector,
-                     .arg = node->pipeline};
+    VectorSink sink = {.entry = zonemap_agg_suits(node->spec) ? take_entry : NULL,
+                       .vector = take_vector,
+                       .arg = node->pipeline};
     ListCell *cell;
 
     foreach (cell, node->scan.custom_ps)
-        demand_announce(lfirst(cell), true);
-    star_run(node->star, &sink);
-    pipeline_end_input(node->pipeline);
+        early_stop_announce(lfirst(cell), true);
+    join_probe_run(node->star, &sink);
+    agg_sink_end_input(node->pipeline);
 }
 
 /*
@@ -111,60 +111,60 @@ static void read_input(AggNode *node)
  */
 static bool meet(AggNode *node)
 {
-    team_meet(node->team, has_many_groups(node));
-    return team_is_gatherer(node->team) ||
-           (node->spec->may_shuffle && team_has_many_groups(node->team));
+    parallel_state_meet(node->team, has_many_groups(node));
+    return parallel_state_is_gatherer(node->team) ||
+           (node->spec->may_shuffle && parallel_state_has_many_groups(node->team));
 }
 
 static void add_distinct_values(AggNode *node)
 {
     bool merges = !node->team || meet(node);
-    bool is_gatherer = !node->team || team_is_gatherer(node->team);
+    bool is_gatherer = !node->team || parallel_state_is_gatherer(node->team);
 
     if (node->team) {
         if (merges)
-            distinct_connect(node->pipeline, is_gatherer);
-        team_wait(node->team);
+            distinct_agg_connect(node->pipeline, is_gatherer);
+        parallel_state_wait(node->team);
     }
     if (merges)
-        distinct_add(node->pipeline, is_gatherer);
+        distinct_agg_add(node->pipeline, is_gatherer);
 }
 
 /* Returns whether this process has a part in returning the groups. */
 static bool aggregate(AggNode *node)
 {
-    Pipeline *pipeline = node->pipeline;
+    AggSink *pipeline = node->pipeline;
 
     start_stages(node);
-    if (node->team && !team_begin(node->team))
+    if (node->team && !parallel_state_begin(node->team))
         return false;
     read_input(node);
     if (list_length(pipeline->stages) > 1)
         add_distinct_values(node);
-    stage_seal(pipeline->main);
+    partitioned_agg_seal(pipeline->main);
     if (!node->team)
         return true;
 
     bool merges = meet(node);
 
     if (merges)
-        stage_connect(pipeline->main);
-    team_wait(node->team);
-    team_end(node->team);
+        partitioned_agg_connect(pipeline->main);
+    parallel_state_wait(node->team);
+    parallel_state_end(node->team);
     return merges;
 }
 
 static bool next_table(AggNode *node)
 {
     node->next_group = 0;
-    return pipeline_next(node->pipeline);
+    return agg_sink_next(node->pipeline);
 }
 
 static void start(AggNode *node)
 {
     node->phase = AGG_RETURNING;
     if (node->cutoff)
-        cutoff_reset(node->cutoff);
+        topn_groups_reset(node->cutoff);
     if (!aggregate(node) || !next_table(node))
         finish(node);
 }
@@ -178,7 +178,7 @@ static void fill_columns(AggNode *node, uint32 group, bool for_having)
     for (int c = 0; c < slot->tts_tupleDescriptor->natts; c++) {
         if (node->having_needs[c] == for_having)
             slot->tts_values[c] =
-                result_value(&node->pipeline->results[c], group, &slot->tts_isnull[c]);
+                agg_result_value(&node->pipeline->results[c], group, &slot->tts_isnull[c]);
     }
     MemoryContextSwitchTo(caller);
 }
@@ -200,7 +200,7 @@ static bool finish_group(AggNode *node, uint32 group)
     }
     fill_columns(node, group, false);
     if (node->cutoff)
-        cutoff_admit(node->cutoff, group);
+        topn_groups_admit(node->cutoff, group);
     return true;
 }
 
@@ -210,11 +210,11 @@ static uint32 next_candidate(AggNode *node)
     uint32 group = node->next_group;
 
     if (node->having) {
-        group = having_next(node->having, group);
+        group = having_prefilter_next(node->having, group);
         InstrCountFiltered1(node, group - node->next_group);
     }
     if (node->cutoff)
-        group = cutoff_next(node->cutoff, group);
+        group = topn_groups_next(node->cutoff, group);
     node->next_group = group + 1;
     return group;
 }
@@ -247,8 +247,8 @@ static void rescan_node(CustomScanState *state)
 
     finish(node);
     node->phase = AGG_UNSTARTED;
-    star_rescan(node->star);
-    pipeline_rescan(node->pipeline);
+    join_probe_rescan(node->star);
+    agg_sink_rescan(node->pipeline);
     foreach (cell, state->custom_ps) {
         PlanState *child = lfirst(cell);
 
@@ -270,14 +270,15 @@ static void end_node(CustomScanState *state)
 
 static Size estimate_shared(CustomScanState *state, ParallelContext *context)
 {
-    return team_shared_size(list_length(((AggNode *)state)->pipeline->stages), context->nworkers);
+    return parallel_state_shared_size(list_length(((AggNode *)state)->pipeline->stages),
+                                      context->nworkers);
 }
 
 static void initialize_shared(CustomScanState *state, ParallelContext *context, void *shared)
 {
     AggNode *node = (AggNode *)state;
 
-    node->team = team_create(shared, list_length(node->pipeline->stages), context);
+    node->team = parallel_state_create(shared, list_length(node->pipeline->stages), context);
 }
 
 static void reinitialize_shared(CustomScanState *state, ParallelContext *context, void *shared)
@@ -285,12 +286,12 @@ static void reinitialize_shared(CustomScanState *state, ParallelContext *context
     AggNode *node = (AggNode *)state;
 
     if (node->team)
-        team_reset(node->team);
+        parallel_state_reset(node->team);
 }
 
 static void initialize_worker(CustomScanState *state, shm_toc *toc, void *shared)
 {
-    ((AggNode *)state)->team = team_attach(shared);
+    ((AggNode *)state)->team = parallel_state_attach(shared);
 }
 
 /* Shared memory is about to go. A node that has none may be asked for more rows, by a cursor. */
@@ -301,7 +302,7 @@ static void shut_down_node(CustomScanState *state)
     if (!node->team)
         return;
     finish(node);
-    team_leave(node->team, &node->tally);
+    parallel_state_leave(node->team, &node->tally);
     node->team = NULL;
 }
 

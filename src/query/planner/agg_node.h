@@ -21,15 +21,15 @@ typedef enum AggPhase {
 typedef struct AggNode {
     CustomScanState scan;
     AggSpec *spec;
-    Star *star;
-    Pipeline *pipeline;
-    Having *having;     /* or NULL */
-    Cutoff *cutoff;     /* or NULL */
-    Team *team;         /* NULL in a process that works alone */
-    bool *having_needs; /* for each column of the scan tuple */
+    JoinProbe *star;
+    AggSink *pipeline;
+    HavingPrefilter *having; /* or NULL */
+    TopNGroups *cutoff;      /* or NULL */
+    ParallelState *team;     /* NULL in a process that works alone */
+    bool *having_needs;      /* for each column of the scan tuple */
     AggPhase phase;
     uint32 next_group;
-    AggTally tally;
+    AggCounters tally;
 } AggNode;
 
 extern const CustomScanMethods agg_node_methods;

@@ -30,10 +30,10 @@ typedef struct Candidate {
     RelOptInfo *input;
     RelOptInfo *output;
     Grouping grouping;
-    StarPlan star;
+    StarJoinPlan star;
     AggSpec spec;
     List *columns;
-    Facts facts;
+    InputPaths facts;
     AggEstimate estimate;
 } Candidate;
 
@@ -44,8 +44,8 @@ static Path *make_path(Candidate *candidate, int workers)
     PathTarget *target = candidate->grouping.target;
     ListCell *cell;
 
-    if (!facts_plan(candidate->root, candidate->star.facts, candidate->columns, workers,
-                    &candidate->facts))
+    if (!input_paths_plan(candidate->root, candidate->star.facts, candidate->columns, workers,
+                          &candidate->facts))
         return NULL;
 
     List *children = list_make1(candidate->facts.path);
@@ -65,7 +65,7 @@ static Path *make_path(Candidate *candidate, int workers)
 
     Path *path = agg_plan_path(candidate->output, target, &candidate->spec,
                                candidate->grouping.having, children, workers);
-    double processes = source_processes(workers);
+    double processes = vector_scan_processes(workers);
 
     path->rows = clamp_row_est(estimate->rows / processes);
     path->startup_cost = estimate->per_process + estimate->shared / processes +
@@ -82,7 +82,7 @@ static int count_workers(const Candidate *candidate)
     ListCell *cell;
 
     foreach (cell, candidate->facts.tables)
-        workers = Max(workers, source_workers(lfirst(cell), candidate->estimate.shared));
+        workers = Max(workers, vector_scan_workers(lfirst(cell), candidate->estimate.shared));
     return candidate->output->consider_parallel ? workers : 0;
 }
 
@@ -104,8 +104,8 @@ static void add_parallel_paths(Candidate *candidate, Path *partial)
 
 static void add_paths(Candidate *candidate)
 {
-    if (!star_plan(candidate->root, candidate->input, &candidate->star) ||
-        !grouping_analyze(candidate->root, &candidate->grouping, &candidate->spec))
+    if (!star_join_plan(candidate->root, candidate->input, &candidate->star) ||
+        !agg_analyze(candidate->root, &candidate->grouping, &candidate->spec))
         return;
     candidate->spec.joins = candidate->star.joins;
     candidate->spec.may_shuffle = shuffle_enabled;
@@ -116,7 +116,7 @@ static void add_paths(Candidate *candidate)
     if (!serial)
         return;
     if (candidate->facts.has_vectors)
-        skew_charge_sorted_paths(candidate->root, candidate->output, &candidate->spec);
+        group_skew_charge_sorted_paths(candidate->root, candidate->output, &candidate->spec);
     add_path(candidate->output, serial);
 
     /* Partitions that are aggregated apart are shared out whole, by a Parallel Append. */

@@ -119,7 +119,7 @@ static Plan *make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, Lis
                        List *clauses, List *children)
 {
     CustomScan *plan = makeNode(CustomScan);
-    AggSpec *spec = spec_from_list(linitial(path->custom_private));
+    AggSpec *spec = agg_spec_from_list(linitial(path->custom_private));
     Rewriting rewriting = {NIL, NIL};
     ListCell *cell;
 
@@ -135,7 +135,7 @@ static Plan *make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, Lis
     plan->scan.plan.qual = lsecond(path->custom_private);
     plan->custom_plans = children;
     plan->custom_exprs = rewriting.parameters;
-    plan->custom_private = spec_to_list(spec);
+    plan->custom_private = agg_spec_to_list(spec);
     plan->methods = &agg_node_methods;
     return &plan->scan.plan;
 }
@@ -159,7 +159,7 @@ Path *agg_plan_path(RelOptInfo *output, PathTarget *target, const AggSpec *spec,
     foreach (cell, children)
         path->parallel_safe &= ((Path *)lfirst(cell))->parallel_safe;
     custom->custom_paths = children;
-    custom->custom_private = list_make2(spec_to_list(spec), having);
+    custom->custom_private = list_make2(agg_spec_to_list(spec), having);
     custom->methods = &path_methods;
     return path;
 }

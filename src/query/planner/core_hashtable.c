@@ -9,7 +9,7 @@
 
 #include "query/planner/core_hashtable.h"
 
-bool buildside_is_whole(HashJoinTable table)
+bool core_hashtable_is_whole(HashJoinTable table)
 {
     return table->curbatch == 0 && (table->parallel_state == NULL || table->nbatch == 1);
 }
@@ -61,7 +61,7 @@ static void visit_file(BufFile *file, TupleVisitor visit, void *arg)
     }
 }
 
-void buildside_visit(HashJoinTable table, TupleVisitor visit, void *arg)
+void core_hashtable_visit(HashJoinTable table, TupleVisitor visit, void *arg)
 {
     if (table->parallel_state != NULL) {
         for (int i = 0; i < table->nbuckets; i++)

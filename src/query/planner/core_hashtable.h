@@ -5,11 +5,11 @@
 #include "nodes/execnodes.h"
 
 /* Whether this process can reach every tuple, at a time when the join asks for an outer row. */
-extern bool buildside_is_whole(HashJoinTable table);
+extern bool core_hashtable_is_whole(HashJoinTable table);
 
 /* A tuple lasts only for the call. */
 typedef void (*TupleVisitor)(MinimalTuple tuple, void *arg);
 
-extern void buildside_visit(HashJoinTable table, TupleVisitor visit, void *arg);
+extern void core_hashtable_visit(HashJoinTable table, TupleVisitor visit, void *arg);
 
 #endif

@@ -33,17 +33,17 @@ static List *varlena_columns(const RelOptInfo *rel)
     return columns;
 }
 
-static double tail_bytes(Reader *reader, const Entry *entry, const List *columns)
+static double tail_bytes(EntryReader *reader, const Entry *entry, const List *columns)
 {
     double bytes = 0;
     ListCell *cell;
 
-    reader_open(reader, entry);
-    for (int vector = 0; vector < reader_vectors(reader); vector++) {
-        Selection rows = reader_seek(reader, vector);
+    entry_reader_open(reader, entry);
+    for (int vector = 0; vector < entry_reader_vectors(reader); vector++) {
+        Selection rows = entry_reader_seek(reader, vector);
 
         foreach (cell, columns) {
-            const Vector *values = reader_column(reader, (AttrNumber)lfirst_int(cell), NULL);
+            const Vector *values = entry_reader_column(reader, (AttrNumber)lfirst_int(cell), NULL);
 
             for (int i = 0; i < rows.count; i++)
                 if (!vector_is_null(values, selection_row(&rows, i)))
@@ -71,8 +71,8 @@ static double segment_bytes(Relation rel, const Entry *entry, const List *column
 /* A snapshot must be held, which keeps the pages of what is current. */
 static double measure_ours(Relation rel, const List *columns)
 {
-    Layout *layout = layout_glance(rel, SnapshotSelf);
-    Reader *reader = reader_create(rel, SnapshotSelf);
+    EntrySnapshot *layout = entry_snapshot_for_planner(rel, SnapshotSelf);
+    EntryReader *reader = entry_reader_create(rel, SnapshotSelf);
     double bytes = 0;
 
     for (int i = 0; i < layout->count; i++) {
@@ -82,8 +82,8 @@ static double measure_ours(Relation rel, const List *columns)
         bytes += entry->kind == ENTRY_TAIL ? tail_bytes(reader, entry, columns)
                                            : segment_bytes(rel, entry, columns);
     }
-    reader_destroy(reader);
-    layout_free(layout);
+    entry_reader_destroy(reader);
+    entry_snapshot_free(layout);
     return bytes;
 }
 
@@ -140,7 +140,7 @@ static double measure(Oid relid, const List *columns)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the partitions */
-double footprint_of_values(PlannerInfo *root, const RelOptInfo *rel)
+double detoasted_size_of_values(PlannerInfo *root, const RelOptInfo *rel)
 {
     const RangeTblEntry *entry = planner_rt_fetch(rel->relid, root);
     List *columns = varlena_columns(rel);
@@ -156,7 +156,7 @@ double footprint_of_values(PlannerInfo *root, const RelOptInfo *rel)
         RelOptInfo *child = root->simple_rel_array[info->child_relid];
 
         if (info->parent_relid == rel->relid && child && !IS_DUMMY_REL(child))
-            bytes += footprint_of_values(root, child);
+            bytes += detoasted_size_of_values(root, child);
     }
     return bytes;
 }

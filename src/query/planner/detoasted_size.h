@@ -8,6 +8,6 @@
 #include "nodes/pathnodes.h"
 
 /* In bytes, for the output columns of variable length, before any filter. Reads from the table. */
-extern double footprint_of_values(PlannerInfo *root, const RelOptInfo *rel);
+extern double detoasted_size_of_values(PlannerInfo *root, const RelOptInfo *rel);
 
 #endif

@@ -70,7 +70,7 @@ static const Path *input_of(const Path *path)
     return path->pathkeys != NIL ? input : NULL;
 }
 
-void skew_charge_sorted_paths(PlannerInfo *root, RelOptInfo *output, const AggSpec *spec)
+void group_skew_charge_sorted_paths(PlannerInfo *root, RelOptInfo *output, const AggSpec *spec)
 {
     ListCell *cell;
 

@@ -10,6 +10,7 @@
 #include "query/exec/agg_spec.h"
 
 /* Adds the common values that come first to the startup cost of such paths of the relation. */
-extern void skew_charge_sorted_paths(PlannerInfo *root, RelOptInfo *output, const AggSpec *spec);
+extern void group_skew_charge_sorted_paths(PlannerInfo *root, RelOptInfo *output,
+                                           const AggSpec *spec);
 
 #endif

@@ -53,7 +53,8 @@ static bool passes_outer_rows(PlanState *state)
  * `filtered` says that one of those may drop some. It could be a barrier view's, and the scan's row
  * count would then tell how many of the hidden rows match the keys.
  */
-static bool link_below(PlanState *state, AttrNumber column, const JoinLink *link, bool filtered)
+static bool link_below(PlanState *state, AttrNumber column, const HashJoinPushdown *link,
+                       bool filtered)
 {
     bool linked = false;
 
@@ -73,12 +74,13 @@ static bool link_below(PlanState *state, AttrNumber column, const JoinLink *link
     if (passes_outer_rows(state))
         return link_below(outerPlanState(state), outer_column(expr), link,
                           filtered || !IsA(state, ResultState));
-    if (scan_node_is_unordered(state) && plan_key_column(expr) != InvalidAttrNumber &&
+    if (scan_node_is_unordered(state) && scan_plan_key_column(expr) != InvalidAttrNumber &&
         !(filtered && scan_node_hides_rows(state)) && !node_is_volatile(state)) {
-        JoinLink *own = MemoryContextAlloc(state->state->es_query_cxt, sizeof(JoinLink));
+        HashJoinPushdown *own =
+            MemoryContextAlloc(state->state->es_query_cxt, sizeof(HashJoinPushdown));
 
         *own = *link;
-        own->column = plan_key_column(expr);
+        own->column = scan_plan_key_column(expr);
         scan_node_add_join(state, own);
         return true;
     }
@@ -116,7 +118,7 @@ void join_await_outer_row(HashJoinState *join)
     hash->plan->total_cost = nextafter(startup, HUGE_VAL);
 }
 
-void join_link_scans(HashJoinState *join)
+void hashjoin_pushdown_link_scans(HashJoinState *join)
 {
     const HashJoin *plan = (const HashJoin *)join->js.ps.plan;
     const Hash *build = (const Hash *)innerPlan(plan);
@@ -127,7 +129,7 @@ void join_link_scans(HashJoinState *join)
         expr_is_volatile_now(join->js.ps.state, (Node *)plan->hashkeys))
         return;
     for (int i = 0; i < list_length(plan->hashkeys); i++) {
-        JoinLink link = {
+        HashJoinPushdown link = {
             .join = join,
             .build_column = outer_column(list_nth(build->hashkeys, i)),
             .equality = list_nth_oid(plan->hashoperators, i),
@@ -178,7 +180,8 @@ static void take_key(MinimalTuple tuple, void *arg)
     keys->high = Max(keys->high, (int64)key);
 }
 
-static void restrict_source(const JoinLink *link, Source *source, int capacity, bool integers)
+static void restrict_source(const HashJoinPushdown *link, VectorScan *source, int capacity,
+                            bool integers)
 {
     TupleDesc descriptor = ExecGetResultType(innerPlanState(link->join));
     BuildKeys keys = {
@@ -190,17 +193,17 @@ static void restrict_source(const JoinLink *link, Source *source, int capacity, 
         .high = PG_INT64_MIN,
     };
 
-    buildside_visit(link->join->hj_HashTable, take_key, &keys);
+    core_hashtable_visit(link->join->hj_HashTable, take_key, &keys);
     ExecDropSingleTupleTableSlot(keys.slot);
     if (keys.count <= keys.capacity)
-        source_restrict_keys(source, link->column, link->equality, link->collation, keys.values,
-                             (int)keys.count);
+        vector_scan_restrict_keys(source, link->column, link->equality, link->collation,
+                                  keys.values, (int)keys.count);
     else if (integers)
-        source_restrict_range(source, link->column, link->equality, link->collation,
-                              (Datum)keys.low, (Datum)keys.high);
+        vector_scan_restrict_range(source, link->column, link->equality, link->collation,
+                                   (Datum)keys.low, (Datum)keys.high);
 }
 
-void join_apply(JoinLink *link, Source *source, double probe_rows)
+void hashjoin_pushdown_apply(HashJoinPushdown *link, VectorScan *source, double probe_rows)
 {
     HashJoinTable table = link->join->hj_HashTable;
     Oid left;
@@ -212,11 +215,12 @@ void join_apply(JoinLink *link, Source *source, double probe_rows)
     op_input_types(link->equality, &left, &right);
 
     double room = Min(Max(probe_rows / PROBES_PER_KEY, ALWAYS_FEW_KEYS), MOST_KEYS);
-    bool integers = ordering_is_integer(right);
+    bool integers = type_order_is_integer(right);
 
     bool as_set = table->totalTuples <= room;
 
-    if (!buildside_is_whole(table) || !(as_set || (integers && table->totalTuples <= probe_rows)))
+    if (!core_hashtable_is_whole(table) ||
+        !(as_set || (integers && table->totalTuples <= probe_rows)))
         return;
 
     MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "append_delta join keys",

@@ -5,22 +5,22 @@
 #include "query/scan/vector_scan.h"
 
 /* One key of one join, which a column of the scan must match. */
-typedef struct JoinLink {
+typedef struct HashJoinPushdown {
     HashJoinState *join;
     AttrNumber build_column; /* in the tuples of the hash table */
     AttrNumber column;
     Oid equality;
     Oid collation;
     bool applied; /* in this scan */
-} JoinLink;
+} HashJoinPushdown;
 
 /* Gives a link to each scan node whose rows the join drops unless they match its keys. */
-extern void join_link_scans(HashJoinState *join);
+extern void hashjoin_pushdown_link_scans(HashJoinState *join);
 
 /* Keeps a join above a scan from running an inner side that may fail before it has an outer row. */
 extern void join_await_outer_row(HashJoinState *join);
 
 /* Passes the keys to the source once the join has built its table; until then it does nothing. */
-extern void join_apply(JoinLink *link, Source *source, double probe_rows);
+extern void hashjoin_pushdown_apply(HashJoinPushdown *link, VectorScan *source, double probe_rows);
 
 #endif

@@ -24,7 +24,7 @@
 typedef struct Collector {
     PlannerInfo *root;
     int workers;
-    Facts *facts;
+    InputPaths *facts;
     List *whole_paths; /* each for one process */
     List *partial_paths;
 } Collector;
@@ -51,7 +51,7 @@ static RelOptInfo *live_child(PlannerInfo *root, const RelOptInfo *rel, const Ap
     return info->parent_relid == rel->relid && child && !IS_DUMMY_REL(child) ? child : NULL;
 }
 
-bool facts_are_ours(PlannerInfo *root, RelOptInfo *rel)
+bool input_paths_are_ours(PlannerInfo *root, RelOptInfo *rel)
 {
     ListCell *cell;
 
@@ -61,7 +61,7 @@ bool facts_are_ours(PlannerInfo *root, RelOptInfo *rel)
     foreach (cell, root->append_rel_list) {
         RelOptInfo *child = live_child(root, rel, lfirst(cell));
 
-        if (child && facts_are_ours(root, child))
+        if (child && input_paths_are_ours(root, child))
             return true;
     }
     return false;
@@ -95,7 +95,7 @@ static bool add_vector_child(Collector *collector, RelOptInfo *rel, List *column
     PlannerInfo *root = collector->root;
     Path *best = rel->cheapest_total_path;
     Bitmapset *attnums = NULL;
-    SourceEstimate estimate;
+    VectorScanEstimate estimate;
     List *vectorised;
     List *residual;
     ListCell *cell;
@@ -105,7 +105,7 @@ static bool add_vector_child(Collector *collector, RelOptInfo *rel, List *column
             return false;
         attnums = bms_add_member(attnums, ((Var *)lfirst(cell))->varattno);
     }
-    source_split_quals(root, rel->baserestrictinfo, &vectorised, &residual);
+    vector_scan_split_quals(root, rel->baserestrictinfo, &vectorised, &residual);
     if (residual != NIL || (!enable_seqscan && rel->indexlist != NIL))
         return false;
 
@@ -113,14 +113,14 @@ static bool add_vector_child(Collector *collector, RelOptInfo *rel, List *column
 
     if (!path)
         return false;
-    source_estimate(root, rel, rel->baserestrictinfo, attnums, &estimate);
+    vector_scan_estimate(root, rel, rel->baserestrictinfo, attnums, &estimate);
     if (IsA(best, ProjectionPath))
         best = ((ProjectionPath *)best)->subpath;
     if (best->pathtype != T_CustomScan && best->pathtype != T_Gather &&
         best->total_cost + collect_cost(rel, columns) < estimate.startup + estimate.run)
         return false;
     path->startup_cost = estimate.startup;
-    path->total_cost = estimate.startup + estimate.run / source_processes(collector->workers);
+    path->total_cost = estimate.startup + estimate.run / vector_scan_processes(collector->workers);
     add_child(collector, path, collector->workers > 0, estimate.startup, estimate.run);
     collector->facts->has_vectors = true;
     collector->facts->whole_run += estimate.run * estimate.whole_share;
@@ -141,7 +141,7 @@ static bool add_row_child(Collector *collector, RelOptInfo *rel, List *columns)
                                           target_of(collector->root, columns));
     add_child(collector, path, is_partial, path->startup_cost,
               (path->total_cost - path->startup_cost) *
-                      source_processes(is_partial ? path->parallel_workers : 0) +
+                      vector_scan_processes(is_partial ? path->parallel_workers : 0) +
                   collect_cost(rel, columns));
     return true;
 }
@@ -169,13 +169,14 @@ static bool add_children(Collector *collector, RelOptInfo *rel, List *columns)
     return true;
 }
 
-bool facts_plan(PlannerInfo *root, RelOptInfo *rel, List *columns, int workers, Facts *facts)
+bool input_paths_plan(PlannerInfo *root, RelOptInfo *rel, List *columns, int workers,
+                      InputPaths *facts)
 {
     Collector collector = {.root = root, .workers = workers, .facts = facts};
     bool has_children = planner_rt_fetch(rel->relid, root)->inh;
     bool parallel_append = workers > 0 && has_children && enable_parallel_append;
 
-    *facts = (Facts){0};
+    *facts = (InputPaths){0};
     if (!add_children(&collector, rel, columns) ||
         (workers > 0 && !parallel_append && collector.whole_paths != NIL))
         return false;
@@ -187,7 +188,7 @@ bool facts_plan(PlannerInfo *root, RelOptInfo *rel, List *columns, int workers, 
         (Path *)create_append_path(root, rel, collector.whole_paths, collector.partial_paths, NIL,
                                    NULL, workers, parallel_append, -1);
     facts->path->pathtarget = target_of(root, columns);
-    facts->path->total_cost = facts->startup + facts->run / source_processes(workers);
+    facts->path->total_cost = facts->startup + facts->run / vector_scan_processes(workers);
     facts->path->startup_cost = Min(facts->path->startup_cost, facts->path->total_cost);
     return true;
 }

@@ -98,7 +98,7 @@ static QualCost vector_cost(PlannerInfo *root, List *expressions)
 
 /* A scan's work, split so that each way of reading can take its share. */
 typedef struct Work {
-    const Forecast *forecast;
+    const PruneEstimate *forecast;
     double rows_read;
     double rows_passed; /* the vectorised quals */
     List *residual;
@@ -113,8 +113,8 @@ static Work estimate_work(PlannerInfo *root, RelOptInfo *rel, List *restrictions
     Work work;
     List *quals;
 
-    source_split_quals(root, restrictions, &quals, &work.residual);
-    work.forecast = forecast_table(root, rel, quals);
+    vector_scan_split_quals(root, restrictions, &quals, &work.residual);
+    work.forecast = prune_estimate_table(root, rel, quals);
 
     Bitmapset *filtered = columns_of(rel, (Node *)quals);
     Bitmapset *output = bms_union(columns, columns_of(rel, (Node *)work.residual));
@@ -140,7 +140,7 @@ static Work estimate_work(PlannerInfo *root, RelOptInfo *rel, List *restrictions
     return work;
 }
 
-int source_workers(const RelOptInfo *rel, Cost cost)
+int vector_scan_workers(const RelOptInfo *rel, Cost cost)
 {
     if (!rel->consider_parallel)
         return 0;
@@ -156,8 +156,8 @@ int source_workers(const RelOptInfo *rel, Cost cost)
     return (int)Min(workers, max_parallel_workers_per_gather);
 }
 
-void source_estimate(PlannerInfo *root, RelOptInfo *rel, List *restrictions,
-                     const Bitmapset *columns, SourceEstimate *estimate)
+void vector_scan_estimate(PlannerInfo *root, RelOptInfo *rel, List *restrictions,
+                          const Bitmapset *columns, VectorScanEstimate *estimate)
 {
     Work work = estimate_work(root, rel, restrictions, rel->rows, columns);
 
@@ -166,7 +166,7 @@ void source_estimate(PlannerInfo *root, RelOptInfo *rel, List *restrictions,
     estimate->whole_share = Min(work.forecast->whole_rows / work.rows_read, 1.0);
     estimate->startup = work.startup;
     estimate->run = work.filter + work.output;
-    estimate->workers = source_workers(rel, estimate->run);
+    estimate->workers = vector_scan_workers(rel, estimate->run);
 }
 
 static Work path_work(PlannerInfo *root, Path *path)
@@ -180,7 +180,7 @@ static Work path_work(PlannerInfo *root, Path *path)
                          columns_of(rel, (Node *)path->pathtarget->exprs));
 }
 
-double source_processes(int workers)
+double vector_scan_processes(int workers)
 {
     if (workers == 0)
         return 1;
@@ -189,7 +189,7 @@ double source_processes(int workers)
 
 static double processes(const Path *path)
 {
-    return source_processes(path->parallel_workers);
+    return vector_scan_processes(path->parallel_workers);
 }
 
 /* Adds the cost of handing out rows to the two given ones, which the processes share. */
@@ -240,7 +240,7 @@ void cost_top_n_scan(PlannerInfo *root, Path *path, const ScanOrder *order)
     double winners = Min(order->expected_rows, work.rows_passed);
     double share = 1;
 
-    if (plan_key_column(linitial(order->keys)) != InvalidAttrNumber)
+    if (scan_plan_key_column(linitial(order->keys)) != InvalidAttrNumber)
         share = Min(MOST_SEARCHED,
                     winners * VECTORS_PER_WINNER * VECTOR_ROWS / Max(work.rows_passed, 1));
 
@@ -251,7 +251,7 @@ void cost_top_n_scan(PlannerInfo *root, Path *path, const ScanOrder *order)
     Cost further = sort_cost(root, work.rows_passed, width);
 
     /* Every process finds its own winners. Rows beyond them take further passes. */
-    if (!plan_limit_is_sure(root))
+    if (!scan_plan_limit_is_sure(root))
         further += search + work.output;
     set_costs(root, path, &work,
               search * share + (fetch + sort_cost(root, winners, width)) * processes(path),

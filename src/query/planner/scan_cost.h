@@ -4,7 +4,7 @@
 
 #include "query/planner/scan_plan.h"
 
-/* Each sets the costs of a path from plan_make_path(), and its rows if it is parallel. */
+/* Each sets the costs of a path from scan_plan_make_path(), and its rows if it is parallel. */
 extern void cost_unordered_scan(PlannerInfo *root, Path *path);
 extern void cost_top_n_scan(PlannerInfo *root, Path *path, const ScanOrder *order);
 extern void cost_merge_scan(PlannerInfo *root, Path *path, const ScanOrder *order);

@@ -30,7 +30,7 @@ static bool adjust_node(PlanState *state, void *context)
     if (IsA(state, HashJoinState))
         join_await_outer_row((HashJoinState *)state);
     if (IsA(state, HashJoinState) && scan_pruning_enabled)
-        join_link_scans((HashJoinState *)state);
+        hashjoin_pushdown_link_scans((HashJoinState *)state);
     return planstate_tree_walker(state, adjust_node, context);
 }
 
@@ -49,7 +49,7 @@ static void start_executor(QueryDesc *query, int flags)
         return;
     adjust_node(query->planstate, NULL);
     if (!(flags & EXEC_FLAG_EXPLAIN_ONLY))
-        tidrange_check(query);
+        tid_range_guard_check(query);
 }
 
 static void run_executor(QueryDesc *query, ScanDirection direction,
@@ -58,7 +58,7 @@ static void run_executor(QueryDesc *query, ScanDirection direction,
     ExecutorRun_hook_type run = next_run_hook ? next_run_hook : standard_ExecutorRun;
 
     if (opens_our_table(query->estate))
-        demand_announce(query->planstate, count == 0);
+        early_stop_announce(query->planstate, count == 0);
     run(query, direction, count COMPAT_RUN_ONCE_ARGUMENT);
 }
 
@@ -72,8 +72,8 @@ void scan_init(void)
                              NULL, &scan_pruning_enabled, true, PGC_USERSET, GUC_EXPLAIN, NULL,
                              NULL, NULL);
     RegisterCustomScanMethods(&scan_plan_methods);
-    path_init();
-    tidrange_init();
+    scan_paths_init();
+    tid_range_guard_init();
     next_start_hook = ExecutorStart_hook;
     ExecutorStart_hook = start_executor;
     next_run_hook = ExecutorRun_hook;

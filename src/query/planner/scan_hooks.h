@@ -16,7 +16,7 @@ extern Path *scan_path_create(PlannerInfo *root, RelOptInfo *rel, PathTarget *ta
  * The source of an unordered AppendDeltaScan that leaves no qual to run row by row; otherwise
  * NULL. A parent may read from it instead of running the node, which still rescans and shares it.
  */
-extern Source *scan_node_source(PlanState *state);
+extern VectorScan *scan_node_source(PlanState *state);
 
 /* Whether the dictionaries of any scan in a plan may have values that the role must not see. */
 extern bool scan_tree_hides_rows(PlanState *top);

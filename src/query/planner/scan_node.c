@@ -18,17 +18,17 @@ typedef struct ScanNode {
     CustomScanState base;
     CustomScan *plan; /* as planned; see count_in_workers() */
     ScanPlan details;
-    Source *source;
+    VectorScan *source;
     ExprState *recheck;
     List *joins;
 
-    Batch batch;  /* unordered */
-    int place;    /* in the batch, of the last row returned */
-    bool drained; /* see demand.h */
+    VectorToSlot batch; /* unordered */
+    int place;          /* in the batch, of the last row returned */
+    bool drained;       /* see demand.h */
 
-    RowSort *sorter; /* ordered: this and one of the next two */
+    ScanSort *sorter; /* ordered: this and one of the next two */
     TopN *top;
-    Merge *merge;
+    MergeScan *merge;
 } ScanNode;
 
 static const CustomExecMethods exec_methods;
@@ -55,9 +55,9 @@ static void begin_ordered(ScanNode *node, bool backward)
 {
     const ScanOrder *order = &node->details.order;
 
-    node->sorter = rowsort_create(node->source, order, backward);
+    node->sorter = scan_sort_create(node->source, order, backward);
     if (order->mode == SCAN_MERGE && !backward)
-        node->merge = merge_create(node->sorter);
+        node->merge = merge_scan_create(node->sorter);
     else
         node->top = topn_create(node->sorter, backward ? 0 : order->expected_rows);
 }
@@ -72,7 +72,7 @@ static void use_row_slot(ScanState *state, EState *estate)
 
     ExecInitScanTupleSlot(estate, state, RelationGetDescr(rel), &row_slot_ops);
     state->ss_ScanTupleSlot->tts_tableOid = RelationGetRelid(rel);
-    batch_prepare_slot(state->ss_ScanTupleSlot);
+    vector_to_slot_prepare_slot(state->ss_ScanTupleSlot);
     state->ps.subPlan = NIL;
     ExecAssignScanProjectionInfo(state);
     state->ps.qual = ExecInitQual(state->ps.plan->qual, &state->ps);
@@ -83,14 +83,14 @@ static void begin_scan(CustomScanState *state, EState *estate, int flags)
     ScanNode *node = (ScanNode *)state;
     const Plan *plan = &node->plan->scan.plan;
     Relation rel = state->ss.ss_currentRelation;
-    Bitmapset *columns = source_columns_of((Node *)list_make2(plan->targetlist, plan->qual),
-                                           node->plan->scan.scanrelid, RelationGetDescr(rel));
+    Bitmapset *columns = vector_scan_columns_of((Node *)list_make2(plan->targetlist, plan->qual),
+                                                node->plan->scan.scanrelid, RelationGetDescr(rel));
 
     use_row_slot(&state->ss, estate);
-    plan_unpack(node->plan, &node->details);
-    node->source = source_create(&state->ss, &node->details, columns);
+    scan_plan_unpack(node->plan, &node->details);
+    node->source = vector_scan_create(&state->ss, &node->details, columns);
     if (node->details.order.mode == SCAN_UNORDERED)
-        batch_init(&node->batch, &node->source->cursor);
+        vector_to_slot_init(&node->batch, &node->source->cursor);
     else
         begin_ordered(node, flags & EXEC_FLAG_BACKWARD);
     if (!(flags & EXEC_FLAG_EXPLAIN_ONLY))
@@ -103,12 +103,12 @@ static bool next_batch(ScanNode *node, int direction)
     ListCell *cell;
 
     foreach (cell, node->joins)
-        join_apply(lfirst(cell), node->source, node->plan->scan.plan.plan_rows);
+        hashjoin_pushdown_apply(lfirst(cell), node->source, node->plan->scan.plan.plan_rows);
     node->source->may_stop_early = !node->drained;
 
-    bool found = source_step(node->source, direction, &rows);
+    bool found = vector_scan_step(node->source, direction, &rows);
 
-    batch_set(&node->batch, found ? rows : (Selection){0, NULL});
+    vector_to_slot_set(&node->batch, found ? rows : (Selection){0, NULL});
     node->place = direction > 0 ? 0 : rows.count - 1;
     return found;
 }
@@ -117,7 +117,7 @@ static TupleTableSlot *next_unordered(ScanState *state)
 {
     ScanNode *node = (ScanNode *)state;
     int direction = ScanDirectionIsBackward(state->ps.state->es_direction) ? -1 : 1;
-    Batch *batch = &node->batch;
+    VectorToSlot *batch = &node->batch;
 
     do {
         node->place += direction;
@@ -125,7 +125,7 @@ static TupleTableSlot *next_unordered(ScanState *state)
             return ExecClearTuple(state->ss_ScanTupleSlot);
     } while (unlikely(batch->cursor->undecided) &&
              !cursor_passes(batch->cursor, selection_row(&batch->rows, node->place)));
-    batch_store(batch, node->place, state->ss_ScanTupleSlot);
+    vector_to_slot_store(batch, node->place, state->ss_ScanTupleSlot);
     return state->ss_ScanTupleSlot;
 }
 
@@ -135,7 +135,7 @@ static TupleTableSlot *next_ordered(ScanState *state)
     TupleTableSlot *slot = state->ss_ScanTupleSlot;
     bool forward = !ScanDirectionIsBackward(state->ps.state->es_direction);
 
-    if (node->merge ? merge_next(node->merge, slot) : topn_next(node->top, forward, slot))
+    if (node->merge ? merge_scan_next(node->merge, slot) : topn_next(node->top, forward, slot))
         return slot;
     return ExecClearTuple(slot);
 }
@@ -179,16 +179,16 @@ static void rescan(CustomScanState *state)
     ListCell *cell;
 
     ExecScanReScan(&state->ss);
-    batch_set(&node->batch, (Selection){0, NULL});
+    vector_to_slot_set(&node->batch, (Selection){0, NULL});
     foreach (cell, node->joins)
-        ((JoinLink *)lfirst(cell))->applied = false;
+        ((HashJoinPushdown *)lfirst(cell))->applied = false;
     if (node->merge != NULL)
-        merge_rescan(node->merge);
+        merge_scan_rescan(node->merge);
     if (node->top != NULL)
         topn_rescan(node->top);
     if (node->sorter != NULL)
-        rowsort_rescan(node->sorter);
-    source_rescan(node->source);
+        scan_sort_rescan(node->sorter);
+    vector_scan_rescan(node->source);
 }
 
 static void end_scan(CustomScanState *state)
@@ -196,30 +196,30 @@ static void end_scan(CustomScanState *state)
     ScanNode *node = (ScanNode *)state;
 
     if (node->merge != NULL)
-        merge_end(node->merge);
+        merge_scan_end(node->merge);
     if (node->sorter != NULL)
-        rowsort_clear(node->sorter);
-    source_end(node->source);
+        scan_sort_clear(node->sorter);
+    vector_scan_end(node->source);
 }
 
 static Size estimate_shared(CustomScanState *state, ParallelContext *context)
 {
-    return source_shared_size(((ScanNode *)state)->source);
+    return vector_scan_shared_size(((ScanNode *)state)->source);
 }
 
 static void init_shared(CustomScanState *state, ParallelContext *context, void *shared)
 {
-    source_shared_init(((ScanNode *)state)->source, shared);
+    vector_scan_shared_init(((ScanNode *)state)->source, shared);
 }
 
 static void reset_shared(CustomScanState *state, ParallelContext *context, void *shared)
 {
-    source_shared_reset(((ScanNode *)state)->source);
+    vector_scan_shared_reset(((ScanNode *)state)->source);
 }
 
 static void attach_shared(CustomScanState *state, shm_toc *toc, void *shared)
 {
-    source_shared_attach(((ScanNode *)state)->source, shared);
+    vector_scan_shared_attach(((ScanNode *)state)->source, shared);
 }
 
 static void shut_down(CustomScanState *state)
@@ -227,7 +227,7 @@ static void shut_down(CustomScanState *state)
     ScanNode *node = (ScanNode *)state;
 
     state->ss.ps.plan = &node->plan->scan.plan;
-    source_shutdown(node->source);
+    vector_scan_shutdown(node->source);
 }
 
 static void explain_order(ScanNode *node, List *ancestors, ExplainState *es)
@@ -239,11 +239,11 @@ static void explain_order(ScanNode *node, List *ancestors, ExplainState *es)
         const SortSupportData *sort = &node->sorter->keys[k].sort;
         const char *nulls = sort->ssup_nulls_first ? " NULLS FIRST" : " NULLS LAST";
 
-        keys = lappend(
-            keys, psprintf("%s%s%s",
-                           source_deparse(node->source, list_nth(order->keys, k), ancestors, es),
-                           sort->ssup_reverse ? " DESC" : "",
-                           sort->ssup_nulls_first == sort->ssup_reverse ? "" : nulls));
+        keys = lappend(keys, psprintf("%s%s%s",
+                                      vector_scan_deparse(node->source, list_nth(order->keys, k),
+                                                          ancestors, es),
+                                      sort->ssup_reverse ? " DESC" : "",
+                                      sort->ssup_nulls_first == sort->ssup_reverse ? "" : nulls));
     }
     ExplainPropertyList("Order", keys, es);
     ExplainPropertyText("Order Method", order->mode == SCAN_MERGE ? "merge" : "top-N", es);
@@ -259,10 +259,11 @@ static void explain_scan(CustomScanState *state, List *ancestors, ExplainState *
     if (node->sorter != NULL)
         explain_order(node, ancestors, es);
     foreach (cell, node->joins)
-        joined = lappend(joined, get_attname(table, ((JoinLink *)lfirst(cell))->column, false));
+        joined =
+            lappend(joined, get_attname(table, ((HashJoinPushdown *)lfirst(cell))->column, false));
     if (joined != NIL)
         ExplainPropertyList("Join Pruning", joined, es);
-    source_explain(&node->source, 1, ancestors, es);
+    vector_scan_explain(&node->source, 1, ancestors, es);
 }
 
 static const CustomExecMethods exec_methods = {
@@ -301,7 +302,7 @@ bool scan_node_is_unordered(const PlanState *state)
            ((const ScanNode *)state)->sorter == NULL;
 }
 
-Source *scan_node_source(PlanState *state)
+VectorScan *scan_node_source(PlanState *state)
 {
     return scan_node_is_unordered(state) && state->plan->qual == NIL ? ((ScanNode *)state)->source
                                                                      : NULL;
@@ -329,7 +330,7 @@ void scan_node_set_drained(PlanState *state, bool drained)
     ((ScanNode *)state)->drained = drained;
 }
 
-void scan_node_add_join(PlanState *state, JoinLink *link)
+void scan_node_add_join(PlanState *state, HashJoinPushdown *link)
 {
     ScanNode *node = (ScanNode *)state;
     MemoryContext previous = MemoryContextSwitchTo(node->source->context);

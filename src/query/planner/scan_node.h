@@ -13,6 +13,6 @@ extern bool scan_node_hides_rows(const PlanState *state);
 extern void scan_node_set_drained(PlanState *state, bool drained);
 
 /* The link must last as long as the node. */
-extern void scan_node_add_join(PlanState *state, JoinLink *link);
+extern void scan_node_add_join(PlanState *state, HashJoinPushdown *link);
 
 #endif

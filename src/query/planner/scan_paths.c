@@ -54,7 +54,7 @@ static bool allows_scan_node(const RelOptInfo *rel, const RangeTblEntry *entry)
 static Path *unordered_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target,
                             Relids required_outer, int workers)
 {
-    Path *path = plan_make_path(root, rel, target, required_outer, workers, NULL);
+    Path *path = scan_plan_make_path(root, rel, target, required_outer, workers, NULL);
 
     cost_unordered_scan(root, path);
     return path;
@@ -119,7 +119,7 @@ static bool is_next_column(PlannerInfo *root, RelOptInfo *rel, EquivalenceClass 
 
     if (search->current != NULL)
         return equal(member->em_expr, search->current);
-    if (plan_key_column(member->em_expr) == InvalidAttrNumber ||
+    if (scan_plan_key_column(member->em_expr) == InvalidAttrNumber ||
         list_member(search->seen, member->em_expr))
         return false;
     search->current = member->em_expr;
@@ -213,14 +213,14 @@ static void add_scan_paths(PlannerInfo *root, RelOptInfo *rel, const RangeTblEnt
     if (!bms_is_empty(rel->lateral_relids))
         return;
 
-    int workers = source_workers(rel, run * PARALLEL_GAIN);
+    int workers = vector_scan_workers(rel, run * PARALLEL_GAIN);
 
     if (workers > 0)
         add_partial_path(rel, unordered_path(root, rel, rel->reltarget, NULL, workers));
     if (has_useful_pathkeys(root, rel)) {
         Relation table = table_open(entry->relid, NoLock);
 
-        path_add_ordered(root, rel, table);
+        scan_paths_add_ordered(root, rel, table);
         table_close(table, NoLock);
     }
 }
@@ -243,7 +243,7 @@ static void set_pathlist(PlannerInfo *root, RelOptInfo *rel, Index index, RangeT
         next_pathlist_hook(root, rel, index, entry);
 }
 
-void path_init(void)
+void scan_paths_init(void)
 {
     next_pathlist_hook = set_rel_pathlist_hook;
     set_rel_pathlist_hook = set_pathlist;

@@ -4,9 +4,9 @@
 
 #include "nodes/pathnodes.h"
 
-extern void path_init(void);
+extern void scan_paths_init(void);
 
 /* Adds the paths that return rows in an order of use to the query. */
-extern void path_add_ordered(PlannerInfo *root, RelOptInfo *rel, Relation table);
+extern void scan_paths_add_ordered(PlannerInfo *root, RelOptInfo *rel, Relation table);
 
 #endif

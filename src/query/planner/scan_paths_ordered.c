@@ -87,7 +87,7 @@ static double expected_rows(const PlannerInfo *root)
 
 static Path *top_n_path(PlannerInfo *root, RelOptInfo *rel, const ScanOrder *order, int workers)
 {
-    Path *path = plan_make_path(root, rel, rel->reltarget, NULL, workers, order);
+    Path *path = scan_plan_make_path(root, rel, rel->reltarget, NULL, workers, order);
 
     path->pathkeys = root->query_pathkeys;
     cost_top_n_scan(root, path, order);
@@ -106,7 +106,7 @@ static bool add_top_n_paths(PlannerInfo *root, RelOptInfo *rel, double rows)
         return false;
 
     /* Keys must not be computed for rows that a later qual, perhaps a policy, would remove. */
-    source_split_quals(root, rel->baserestrictinfo, &quals, &residual);
+    vector_scan_split_quals(root, rel->baserestrictinfo, &quals, &residual);
     if (residual != NIL)
         return false;
     foreach (cell, root->query_pathkeys)
@@ -115,7 +115,7 @@ static bool add_top_n_paths(PlannerInfo *root, RelOptInfo *rel, double rows)
     order.expected_rows = (int)rows;
 
     Path *serial = top_n_path(root, rel, &order, 0);
-    int workers = source_workers(rel, serial->startup_cost);
+    int workers = vector_scan_workers(rel, serial->startup_cost);
 
     add_path(rel, serial);
     if (workers > 0)
@@ -155,7 +155,7 @@ static void add_merge_path(PlannerInfo *root, RelOptInfo *rel, Relation table,
         return;
     order.keys = list_truncate(order.keys, keys_for[list_length(pathkeys)]);
 
-    Path *path = plan_make_path(root, rel, rel->reltarget, NULL, 0, &order);
+    Path *path = scan_plan_make_path(root, rel, rel->reltarget, NULL, 0, &order);
 
     path->pathkeys = pathkeys;
     cost_merge_scan(root, path, &order);
@@ -186,14 +186,14 @@ static bool may_stop_early(const PlannerInfo *root)
            bms_membership(root->all_baserels) == BMS_MULTIPLE;
 }
 
-void path_add_ordered(PlannerInfo *root, RelOptInfo *rel, Relation table)
+void scan_paths_add_ordered(PlannerInfo *root, RelOptInfo *rel, Relation table)
 {
     double rows = expected_rows(root);
     TableOptions options;
 
     if (may_stop_early(root) && sorts_after_volatile_calls(root))
         return;
-    if (add_top_n_paths(root, rel, rows) && plan_limit_is_sure(root) && rows <= FEW_ROWS)
+    if (add_top_n_paths(root, rel, rows) && scan_plan_limit_is_sure(root) && rows <= FEW_ROWS)
         return;
     options_get(table, &options);
     if (options.curve != CURVE_LINEAR)

@@ -95,7 +95,7 @@ static bool is_single_test(const Expr *qual)
     return IsA(qual, OpExpr) || IsA(qual, ScalarArrayOpExpr);
 }
 
-/* As source_split_quals(), but it leaves them in their RestrictInfos. */
+/* As vector_scan_split_quals(), but it leaves them in their RestrictInfos. */
 static void split_restrictions(PlannerInfo *root, List *restrictions, List **vectorised,
                                List **residual)
 {
@@ -126,7 +126,8 @@ static void split_restrictions(PlannerInfo *root, List *restrictions, List **vec
     }
 }
 
-void source_split_quals(PlannerInfo *root, List *restrictions, List **vectorised, List **residual)
+void vector_scan_split_quals(PlannerInfo *root, List *restrictions, List **vectorised,
+                             List **residual)
 {
     split_restrictions(root, restrictions, vectorised, residual);
     *vectorised = extract_actual_clauses(*vectorised, false);
@@ -172,8 +173,8 @@ static const CustomPathMethods path_methods = {
     .PlanCustomPath = make_plan,
 };
 
-Path *plan_make_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, Relids required_outer,
-                     int workers, const ScanOrder *order)
+Path *scan_plan_make_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target,
+                          Relids required_outer, int workers, const ScanOrder *order)
 {
     static const ScanOrder unordered = {.mode = SCAN_UNORDERED};
     CustomPath *custom = makeNode(CustomPath);
@@ -194,24 +195,24 @@ Path *plan_make_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, Rel
     custom->methods = &path_methods;
     custom->custom_private =
         list_make5(list_make4_int(order->mode, order->expected_rows, workers > 0,
-                                  security_hides_rows(root, rel)),
+                                  row_security_hides_rows(root, rel)),
                    order->operators, order->collations, order->nulls_first, order->keys);
     return path;
 }
 
-AttrNumber plan_key_column(const Expr *expr)
+AttrNumber scan_plan_key_column(const Expr *expr)
 {
     expr = expr_strip_relabels(expr);
     return IsA(expr, Var) ? Max(((const Var *)expr)->varattno, InvalidAttrNumber)
                           : InvalidAttrNumber;
 }
 
-bool plan_limit_is_sure(const PlannerInfo *root)
+bool scan_plan_limit_is_sure(const PlannerInfo *root)
 {
     return root->limit_tuples > 0 && bms_membership(root->all_baserels) == BMS_SINGLETON;
 }
 
-void plan_unpack(const CustomScan *scan, ScanPlan *plan)
+void scan_plan_unpack(const CustomScan *scan, ScanPlan *plan)
 {
     List *numbers = list_nth(scan->custom_private, PRIVATE_NUMBERS);
 

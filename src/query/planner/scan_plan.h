@@ -34,15 +34,15 @@ typedef struct ScanPlan {
 extern const CustomScanMethods scan_plan_methods;
 
 /* A path with no costs yet. `order` may be NULL. */
-extern Path *plan_make_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target,
-                            Relids required_outer, int workers, const ScanOrder *order);
+extern Path *scan_plan_make_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target,
+                                 Relids required_outer, int workers, const ScanOrder *order);
 
 /* The column that an expression is, but for a relabelling; otherwise InvalidAttrNumber. */
-extern AttrNumber plan_key_column(const Expr *expr);
+extern AttrNumber scan_plan_key_column(const Expr *expr);
 
 /* Whether the query's one table is asked for no more rows than its constant LIMIT. */
-extern bool plan_limit_is_sure(const PlannerInfo *root);
+extern bool scan_plan_limit_is_sure(const PlannerInfo *root);
 
-extern void plan_unpack(const CustomScan *scan, ScanPlan *plan);
+extern void scan_plan_unpack(const CustomScan *scan, ScanPlan *plan);
 
 #endif

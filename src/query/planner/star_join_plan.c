@@ -104,7 +104,7 @@ static bool dimensions_fit(PlannerInfo *root, List *dimensions)
         if (estimated > room)
             return false;
 
-        double measured = footprint_of_values(root, rel);
+        double measured = detoasted_size_of_values(root, rel);
 
         room -= Max(estimated, measured);
     }
@@ -122,7 +122,7 @@ static OpExpr *key_clause(const RestrictInfo *info, Relids joined, Relids dimens
     Oid right;
 
     op_input_types(clause->opno, &left, &right);
-    if (left != right && !(ordering_is_plain_integer(left) && ordering_is_plain_integer(right)))
+    if (left != right && !(type_order_is_plain_integer(left) && type_order_is_plain_integer(right)))
         return NULL;
     if (bms_is_subset(info->left_relids, joined) && bms_equal(info->right_relids, dimension))
         return clause;
@@ -181,7 +181,7 @@ static JoinSpec *plan_join(PlannerInfo *root, List *members, Relids joined, RelO
         else
             return NULL;
     }
-    return join->clauses != NIL && list_length(join->clauses) <= GROUPS_MAX_KEYS ? join : NULL;
+    return join->clauses != NIL && list_length(join->clauses) <= GROUP_MAX_KEYS ? join : NULL;
 }
 
 static double share_kept(const RelOptInfo *rel)
@@ -223,7 +223,7 @@ static bool loading_may_fail(PlannerInfo *root, const JoinSpec *join)
  * must not meet a row that another join removes. So such a probe comes last, and such a key is
  * computed for a dimension's rows only if there is no other dimension.
  */
-static bool order_joins(PlannerInfo *root, List *waiting, StarPlan *star)
+static bool order_joins(PlannerInfo *root, List *waiting, StarJoinPlan *star)
 {
     Relids joined = star->facts->relids;
     bool several = list_length(waiting) > 1;
@@ -248,16 +248,16 @@ static bool order_joins(PlannerInfo *root, List *waiting, StarPlan *star)
     return waiting == NIL;
 }
 
-bool star_plan(PlannerInfo *root, RelOptInfo *input, StarPlan *star)
+bool star_join_plan(PlannerInfo *root, RelOptInfo *input, StarJoinPlan *star)
 {
     List *members = NIL;
 
-    *star = (StarPlan){0};
+    *star = (StarJoinPlan){0};
     if (IS_DUMMY_REL(input))
         return false;
     if (IS_SIMPLE_REL(input)) {
         star->facts = input;
-        return bms_is_empty(input->lateral_relids) && facts_are_ours(root, input);
+        return bms_is_empty(input->lateral_relids) && input_paths_are_ours(root, input);
     }
     if (input->reloptkind != RELOPT_JOINREL || !joins_are_simple(root))
         return false;
@@ -270,7 +270,7 @@ bool star_plan(PlannerInfo *root, RelOptInfo *input, StarPlan *star)
         if (!bms_is_empty(rel->lateral_relids) || IS_DUMMY_REL(rel))
             return false;
         members = lappend(members, rel);
-        if (!special_join_of(root, rel) && facts_are_ours(root, rel) &&
+        if (!special_join_of(root, rel) && input_paths_are_ours(root, rel) &&
             (!star->facts || stored_rows(root, rel) > stored_rows(root, star->facts)))
             star->facts = rel;
     }

@@ -6,13 +6,13 @@
 
 #include "query/exec/agg_spec.h"
 
-typedef struct StarPlan {
+typedef struct StarJoinPlan {
     RelOptInfo *facts;
     List *dimensions; /* RelOptInfos, in the order of probing */
     List *joins;      /* a JoinSpec for each, with the planner's own Vars */
-} StarPlan;
+} StarJoinPlan;
 
 /* A single table is a star with no dimensions. False if the relation is not one. */
-extern bool star_plan(PlannerInfo *root, RelOptInfo *input, StarPlan *star);
+extern bool star_join_plan(PlannerInfo *root, RelOptInfo *input, StarJoinPlan *star);
 
 #endif

@@ -16,13 +16,13 @@
 /* A dictionary is decoded for a test only if that is a small part of the reading at stake. */
 #define ROWS_PER_ENTRY_TESTED 4
 
-bool criterion_is_lookup(const Criterion *criterion)
+bool zone_comparison_is_lookup(const ZoneComparison *criterion)
 {
     return criterion->sides == SIDE_EQUAL && !criterion->all && criterion->count > 0 &&
            !OidIsValid(criterion->cast.fn_oid);
 }
 
-Oid criterion_hash_function(const Criterion *criterion)
+Oid zone_comparison_hash_function(const ZoneComparison *criterion)
 {
     const ZoneColumn *column = &criterion->column->column;
     TypeCacheEntry *type = lookup_type_cache(column->type, TYPECACHE_HASH_PROC);
@@ -30,8 +30,8 @@ Oid criterion_hash_function(const Criterion *criterion)
     Oid right;
 
     if (criterion->collation != column->collation &&
-        !(ordering_is_deterministic(criterion->collation) &&
-          ordering_is_deterministic(column->collation)))
+        !(type_order_is_deterministic(criterion->collation) &&
+          type_order_is_deterministic(column->collation)))
         return InvalidOid;
     if (!OidIsValid(type->hash_proc) || !op_in_opfamily(criterion->op, type->hash_opf) ||
         !get_op_hash_functions(criterion->op, &left, &right) || left != type->hash_proc)
@@ -39,10 +39,10 @@ Oid criterion_hash_function(const Criterion *criterion)
     return right;
 }
 
-static void hash_values(Criterion *criterion, MemoryContext context)
+static void hash_values(ZoneComparison *criterion, MemoryContext context)
 {
     const ZoneColumn *column = &criterion->column->column;
-    Oid function = criterion_hash_function(criterion);
+    Oid function = zone_comparison_hash_function(criterion);
     FmgrInfo hash;
 
     criterion->hashed = true;
@@ -50,14 +50,14 @@ static void hash_values(Criterion *criterion, MemoryContext context)
     if (!OidIsValid(function) || criterion->count > MOST_BLOOM_PROBES)
         return;
     fmgr_info(function, &hash);
-    criterion->hash_stamp = ordering_hash_stamp(column->type, column->collation);
+    criterion->hash_stamp = type_order_hash_stamp(column->type, column->collation);
     criterion->hashes = MemoryContextAlloc(context, sizeof(uint32) * criterion->count);
     for (int i = 0; i < criterion->count; i++)
         criterion->hashes[i] =
             DatumGetUInt32(FunctionCall1Coll(&hash, column->collation, criterion->values[i]));
 }
 
-bool criterion_in_bloom(Criterion *criterion, Segment *segment, MemoryContext context)
+bool zone_comparison_in_bloom(ZoneComparison *criterion, Segment *segment, MemoryContext context)
 {
     const Part *part = segment_find(segment, PART_BLOOM, criterion->column->column.attnum);
 
@@ -69,7 +69,7 @@ bool criterion_in_bloom(Criterion *criterion, Segment *segment, MemoryContext co
                                                           criterion->hashes, criterion->count);
 }
 
-static bool find_in_dictionary(const Criterion *criterion, Dictionary *dictionary)
+static bool find_in_dictionary(const ZoneComparison *criterion, Dictionary *dictionary)
 {
     bool found = false;
 
@@ -82,7 +82,7 @@ static bool find_in_dictionary(const Criterion *criterion, Dictionary *dictionar
     return found;
 }
 
-bool criterion_in_dictionary(Criterion *criterion, Dictionary *dictionary, uint32 rows)
+bool zone_comparison_in_dictionary(ZoneComparison *criterion, Dictionary *dictionary, uint32 rows)
 {
     if (criterion->method == COMPARE_BYTES && (uint32)criterion->count <= dictionary->count)
         return find_in_dictionary(criterion, dictionary);
@@ -92,10 +92,10 @@ bool criterion_in_dictionary(Criterion *criterion, Dictionary *dictionary, uint3
     const Datum *entries = dictionary_values(dictionary);
 
     for (uint32 i = 0; i < dictionary->count; i++) {
-        int place = criterion_search(criterion, entries[i]);
+        int place = zone_comparison_search(criterion, entries[i]);
 
         CHECK_FOR_INTERRUPTS();
-        if (criterion_compare(criterion, entries[i], criterion->values[place]) == 0)
+        if (zone_comparison_compare(criterion, entries[i], criterion->values[place]) == 0)
             return true;
     }
     return false;

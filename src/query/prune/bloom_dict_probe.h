@@ -5,14 +5,16 @@
 #include "query/prune/zone_compare.h"
 
 /* Whether it is an equality with one of the values, which the next two can rule out. */
-extern bool criterion_is_lookup(const Criterion *criterion);
-extern bool criterion_in_bloom(Criterion *criterion, Segment *segment, MemoryContext context);
-extern bool criterion_in_dictionary(Criterion *criterion, Dictionary *dictionary, uint32 rows);
+extern bool zone_comparison_is_lookup(const ZoneComparison *criterion);
+extern bool zone_comparison_in_bloom(ZoneComparison *criterion, Segment *segment,
+                                     MemoryContext context);
+extern bool zone_comparison_in_dictionary(ZoneComparison *criterion, Dictionary *dictionary,
+                                          uint32 rows);
 
 /*
  * The function that hashes the values as the column's default one hashes it, with the column's
  * collation; invalid if there is none.
  */
-extern Oid criterion_hash_function(const Criterion *criterion);
+extern Oid zone_comparison_hash_function(const ZoneComparison *criterion);
 
 #endif

@@ -1,6 +1,6 @@
 /*
- * Adds to compute/expr/fallible.c what is common in operands, keys and the inner sides of joins, and
- * cannot fail. What is missing only runs later.
+ * Adds to compute/expr/fallible.c what is common in operands, keys and the inner sides of joins,
+ * and cannot fail. What is missing only runs later.
  */
 #include "postgres.h"
 
@@ -169,8 +169,9 @@ static bool function_is_infallible(Node *call, Oid function, List *args)
     case F_UNNEST_ANYARRAY:
         return true;
     default:
-        return criterion_allows_cast(function) || (!call_is_fallible(function, args) &&
-                                                   func_volatile(function) != PROVOLATILE_VOLATILE);
+        return zone_comparison_allows_cast(function) ||
+               (!call_is_fallible(function, args) &&
+                func_volatile(function) != PROVOLATILE_VOLATILE);
     }
 }
 

@@ -19,18 +19,18 @@
 #include "compute/expr/filter.h"
 
 typedef struct ScanSieve {
-    KeySieve sieve;
-    Source *source;
+    MergeKeyFilter sieve;
+    VectorScan *source;
     MemoryContext context;
     List *quals;
     List *operands;
     bool runs_late; /* one of the quals comes after another kind that may fail */
     bool decided;   /* for this resolution; likewise the next */
     bool is_used;
-    ZoneView *view;
+    ZoneCache *view;
     Pruner *pruner;
     VectorFilter *filter;
-    Reader *reader; /* that the filter is reading */
+    EntryReader *reader; /* that the filter is reading */
 } ScanSieve;
 
 static const ZoneColumn *key_column(const MergeRule *rule, Node *node)
@@ -93,12 +93,12 @@ static bool is_used(ScanSieve *self)
     if (!self->decided) {
         self->decided = self->is_used = true;
         foreach (cell, self->operands)
-            self->is_used &= reach_allows(self->source, lfirst(cell));
+            self->is_used &= lazy_operands_allows(self->source, lfirst(cell));
     }
     return self->is_used;
 }
 
-static uint64 sieve_vectors(KeySieve *sieve, const Entry *entry)
+static uint64 sieve_vectors(MergeKeyFilter *sieve, const Entry *entry)
 {
     ScanSieve *self = (ScanSieve *)sieve;
     QualSet proven = 0;
@@ -109,16 +109,16 @@ static uint64 sieve_vectors(KeySieve *sieve, const Entry *entry)
         vectors = pruner_admit_segment(self->pruner, entry, &proven)
                       ? pruner_test_vectors(self->pruner, proven, proven_in_vector)
                       : 0;
-    zoneview_close(self->view);
+    zone_cache_close(self->view);
     return vectors;
 }
 
 static const Vector *input_column(void *arg, const Var *var, const Selection *needed)
 {
-    return reader_column(((ScanSieve *)arg)->reader, var->varattno, needed);
+    return entry_reader_column(((ScanSieve *)arg)->reader, var->varattno, needed);
 }
 
-static VectorFilter *filter_for(ScanSieve *self, Reader *reader)
+static VectorFilter *filter_for(ScanSieve *self, EntryReader *reader)
 {
     if (self->filter == NULL) {
         MemoryContext caller = MemoryContextSwitchTo(self->context);
@@ -131,14 +131,14 @@ static VectorFilter *filter_for(ScanSieve *self, Reader *reader)
     return self->filter;
 }
 
-static Selection sieve_rows(KeySieve *sieve, Reader *reader, const Selection *rows)
+static Selection sieve_rows(MergeKeyFilter *sieve, EntryReader *reader, const Selection *rows)
 {
     ScanSieve *self = (ScanSieve *)sieve;
 
     return is_used(self) ? vector_filter_apply(filter_for(self, reader), rows, NULL) : *rows;
 }
 
-void keysieve_narrow(KeySieve *sieve, Reader *reader, Rows *rows)
+void merge_key_pushdown_narrow(MergeKeyFilter *sieve, EntryReader *reader, Rows *rows)
 {
     ScanSieve *self = (ScanSieve *)sieve;
 
@@ -146,7 +146,7 @@ void keysieve_narrow(KeySieve *sieve, Reader *reader, Rows *rows)
         vector_filter_narrow(filter_for(self, reader), rows, NULL);
 }
 
-KeySieve *keysieve_create(Source *source, List *quals, OperandBinder binder)
+MergeKeyFilter *merge_key_pushdown_create(VectorScan *source, List *quals, OperandBinder binder)
 {
     ScanSieve draft = {
         .sieve = {sieve_vectors, sieve_rows}, .source = source, .context = CurrentMemoryContext};
@@ -154,7 +154,7 @@ KeySieve *keysieve_create(Source *source, List *quals, OperandBinder binder)
     MergeRule rule;
     ListCell *cell;
 
-    if (!scan_pruning_enabled || !mode_rule(source->rel, &rule))
+    if (!scan_pruning_enabled || !merge_rules_rule(source->rel, &rule))
         return NULL;
     foreach (cell, source->quals) {
         List *operands = NIL;
@@ -174,12 +174,12 @@ KeySieve *keysieve_create(Source *source, List *quals, OperandBinder binder)
     ScanSieve *self = palloc(sizeof(ScanSieve));
 
     *self = draft;
-    self->view = zoneview_create(source->rel);
+    self->view = zone_cache_create(source->rel);
     self->pruner = pruner_create(self->view, self->quals, 0, binder, source);
     return &self->sieve;
 }
 
-bool keysieve_rescan(KeySieve *sieve)
+bool merge_key_pushdown_rescan(MergeKeyFilter *sieve)
 {
     ScanSieve *self = (ScanSieve *)sieve;
 

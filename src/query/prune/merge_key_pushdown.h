@@ -8,15 +8,16 @@
  * For some of the source's quals; NULL if none is of use. It lives in the current memory context.
  * The binder is a pruner's, and is given the source.
  */
-extern KeySieve *keysieve_create(Source *source, List *quals, OperandBinder binder);
+extern MergeKeyFilter *merge_key_pushdown_create(VectorScan *source, List *quals,
+                                                 OperandBinder binder);
 
 /*
  * A superseded row may show if its key is not wanted. This drops such rows from the reader's
  * current vector, if they could otherwise make a qual fail.
  */
-extern void keysieve_narrow(KeySieve *sieve, Reader *reader, Rows *rows);
+extern void merge_key_pushdown_narrow(MergeKeyFilter *sieve, EntryReader *reader, Rows *rows);
 
 /* Returns whether other keys may pass from now on. */
-extern bool keysieve_rescan(KeySieve *sieve);
+extern bool merge_key_pushdown_rescan(MergeKeyFilter *sieve);
 
 #endif

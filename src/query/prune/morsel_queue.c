@@ -21,7 +21,7 @@ static int compare_ids(const void *a, const void *b)
 }
 
 /* The sorted, distinct buckets of the segments, which mostly lie bucket by bucket. */
-static uint32 *list_buckets(const Layout *layout, int *count)
+static uint32 *list_buckets(const EntrySnapshot *layout, int *count)
 {
     uint32 *ids = palloc(sizeof(uint32) * layout->count);
     int found = 0;
@@ -44,17 +44,17 @@ static int find_bucket(const uint32 *ids, int count, uint32 id)
     return found ? (int)(found - ids) : NO_BUCKET;
 }
 
-void agenda_build(Agenda *agenda, const Layout *layout)
+void morsel_queue_build(MorselQueue *agenda, const EntrySnapshot *layout)
 {
     int count;
     uint32 *ids = list_buckets(layout, &count);
 
-    agenda->header = palloc(sizeof(AgendaHeader));
+    agenda->header = palloc(sizeof(MorselQueueHeader));
     agenda->header->count = layout->count;
     agenda->header->bucket_count = count;
     agenda->entries = layout->entries;
-    agenda->items = palloc(sizeof(AgendaItem) * layout->count);
-    agenda->buckets = palloc0(sizeof(AgendaBucket) * count);
+    agenda->items = palloc(sizeof(MorselQueueItem) * layout->count);
+    agenda->buckets = palloc0(sizeof(MorselQueueBucket) * count);
     for (int b = 0; b < count; b++)
         agenda->buckets[b].id = ids[b];
     for (int i = 0, bucket = 0; i < layout->count; i++) {
@@ -77,10 +77,10 @@ void agenda_build(Agenda *agenda, const Layout *layout)
             agenda->buckets[bucket].summary = *note;
     }
     pfree(ids);
-    agenda_reset(agenda);
+    morsel_queue_reset(agenda);
 }
 
-void agenda_reset(Agenda *agenda)
+void morsel_queue_reset(MorselQueue *agenda)
 {
     pg_atomic_init_u32(&agenda->header->next_entry, 0);
     for (int i = 0; i < agenda->header->count; i++) {
@@ -93,54 +93,55 @@ void agenda_reset(Agenda *agenda)
     }
 }
 
-Size agenda_size(const Agenda *agenda)
+Size morsel_queue_size(const MorselQueue *agenda)
 {
-    return MAXALIGN(sizeof(AgendaHeader)) + sizeof(AgendaBucket) * agenda->header->bucket_count +
-           (sizeof(Entry) + sizeof(AgendaItem)) * agenda->header->count;
+    return MAXALIGN(sizeof(MorselQueueHeader)) +
+           sizeof(MorselQueueBucket) * agenda->header->bucket_count +
+           (sizeof(Entry) + sizeof(MorselQueueItem)) * agenda->header->count;
 }
 
-void agenda_attach(Agenda *agenda, void *memory)
+void morsel_queue_attach(MorselQueue *agenda, void *memory)
 {
     agenda->header = memory;
-    agenda->buckets = (AgendaBucket *)((char *)memory + MAXALIGN(sizeof(AgendaHeader)));
+    agenda->buckets = (MorselQueueBucket *)((char *)memory + MAXALIGN(sizeof(MorselQueueHeader)));
     agenda->entries = (const Entry *)(agenda->buckets + agenda->header->bucket_count);
-    agenda->items = (AgendaItem *)(agenda->entries + agenda->header->count);
+    agenda->items = (MorselQueueItem *)(agenda->entries + agenda->header->count);
 }
 
-void agenda_copy(const Agenda *agenda, void *memory)
+void morsel_queue_copy(const MorselQueue *agenda, void *memory)
 {
-    const AgendaHeader *header = agenda->header;
-    Agenda copy;
+    const MorselQueueHeader *header = agenda->header;
+    MorselQueue copy;
 
-    memcpy(memory, header, sizeof(AgendaHeader));
-    agenda_attach(&copy, memory);
-    memcpy(copy.buckets, agenda->buckets, sizeof(AgendaBucket) * header->bucket_count);
+    memcpy(memory, header, sizeof(MorselQueueHeader));
+    morsel_queue_attach(&copy, memory);
+    memcpy(copy.buckets, agenda->buckets, sizeof(MorselQueueBucket) * header->bucket_count);
     if (header->count > 0)
         memcpy((Entry *)copy.entries, agenda->entries, sizeof(Entry) * header->count);
-    memcpy(copy.items, agenda->items, sizeof(AgendaItem) * header->count);
-    agenda_reset(&copy);
+    memcpy(copy.items, agenda->items, sizeof(MorselQueueItem) * header->count);
+    morsel_queue_reset(&copy);
 }
 
-int agenda_claim_entry(Agenda *agenda)
+int morsel_queue_claim_entry(MorselQueue *agenda)
 {
     uint32 entry = pg_atomic_fetch_add_u32(&agenda->header->next_entry, 1);
 
     return entry < (uint32)agenda->header->count ? (int)entry : NO_ENTRY;
 }
 
-bool agenda_claim_whole(Agenda *agenda, int entry)
+bool morsel_queue_claim_whole(MorselQueue *agenda, int entry)
 {
     return pg_atomic_exchange_u32(&agenda->items[entry].next_vector, SEGMENT_MAX_VECTORS) == 0;
 }
 
-uint64 agenda_claim_vectors(Agenda *agenda, int entry)
+uint64 morsel_queue_claim_vectors(MorselQueue *agenda, int entry)
 {
     uint32 first = pg_atomic_fetch_add_u32(&agenda->items[entry].next_vector, VECTORS_PER_CLAIM);
 
     return first < SEGMENT_MAX_VECTORS ? first_vectors(VECTORS_PER_CLAIM) << first : 0;
 }
 
-int agenda_find_unfinished(Agenda *agenda, int start)
+int morsel_queue_find_unfinished(MorselQueue *agenda, int start)
 {
     for (int i = start; i < agenda->header->count; i++) {
         int next = (int)pg_atomic_read_u32(&agenda->items[i].next_vector);

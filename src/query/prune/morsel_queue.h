@@ -15,54 +15,54 @@
 #define FATE_PRUNED 0x1
 #define FATE_READ 0x2
 
-typedef struct AgendaItem {
+typedef struct MorselQueueItem {
     int bucket;                   /* its place in `buckets`, or NO_BUCKET for a tail slot */
     pg_atomic_uint32 next_vector; /* the first that no process has claimed */
     pg_atomic_uint32 fate;        /* how EXPLAIN has counted it */
-} AgendaItem;
+} MorselQueueItem;
 
-typedef struct AgendaBucket {
+typedef struct MorselQueueBucket {
     uint32 id;
     uint32 segments;
     pg_atomic_uint32 segments_pruned;
     pg_atomic_uint32 segments_read;
     Entry summary; /* ENTRY_FREE if there is none */
-} AgendaBucket;
+} MorselQueueBucket;
 
-typedef struct AgendaHeader {
+typedef struct MorselQueueHeader {
     int count;
     int bucket_count;
     pg_atomic_uint32 next_entry;
-} AgendaHeader;
+} MorselQueueHeader;
 
 /* Each process has its own of these, though what it points at may be shared. */
-typedef struct Agenda {
-    AgendaHeader *header;
+typedef struct MorselQueue {
+    MorselQueueHeader *header;
     const Entry *entries;
-    AgendaItem *items;
-    AgendaBucket *buckets;
-} Agenda;
+    MorselQueueItem *items;
+    MorselQueueBucket *buckets;
+} MorselQueue;
 
 /* A private agenda, which points into the layout. */
-extern void agenda_build(Agenda *agenda, const Layout *layout);
+extern void morsel_queue_build(MorselQueue *agenda, const EntrySnapshot *layout);
 
 /* Makes everything unvisited again. No other process may be using it. */
-extern void agenda_reset(Agenda *agenda);
+extern void morsel_queue_reset(MorselQueue *agenda);
 
-extern Size agenda_size(const Agenda *agenda);
-extern void agenda_copy(const Agenda *agenda, void *memory);
-extern void agenda_attach(Agenda *agenda, void *memory);
+extern Size morsel_queue_size(const MorselQueue *agenda);
+extern void morsel_queue_copy(const MorselQueue *agenda, void *memory);
+extern void morsel_queue_attach(MorselQueue *agenda, void *memory);
 
 /* The next entry that no process has had, or NO_ENTRY. */
-extern int agenda_claim_entry(Agenda *agenda);
+extern int morsel_queue_claim_entry(MorselQueue *agenda);
 
 /* Claims one entry out of turn, with all its vectors. False if another process has it. */
-extern bool agenda_claim_whole(Agenda *agenda, int entry);
+extern bool morsel_queue_claim_whole(MorselQueue *agenda, int entry);
 
 /* Claims a few of an entry's vectors. The set is empty once all are taken. */
-extern uint64 agenda_claim_vectors(Agenda *agenda, int entry);
+extern uint64 morsel_queue_claim_vectors(MorselQueue *agenda, int entry);
 
 /* The first entry from `start` on in which another process has much left to do, or NO_ENTRY. */
-extern int agenda_find_unfinished(Agenda *agenda, int start);
+extern int morsel_queue_find_unfinished(MorselQueue *agenda, int start);
 
 #endif

@@ -18,14 +18,14 @@
 
 typedef struct Scope {
     Index varno;
-    ZoneView *view;
+    ZoneCache *view;
     List *guards;   /* what holds in the rows that get as far as the current expression */
     bool estimated; /* core's planner looks at that expression's operands */
 } Scope;
 
 static Predicate *build(Expr *expr, Scope *scope);
 
-static Predicate *make_predicate(PredicateKind kind, ViewColumn *column, Expr *operand,
+static Predicate *make_predicate(PredicateKind kind, ZoneCacheColumn *column, Expr *operand,
                                  const Scope *scope)
 {
     Predicate *predicate = palloc0(sizeof(Predicate));
@@ -62,7 +62,7 @@ static Predicate *combine(PredicateKind kind, List *children)
     return opaque();
 }
 
-static Predicate *map(Predicate *child, Outcomes if_true, Outcomes if_false, Outcomes if_null)
+static Predicate *map(Predicate *child, Tristate if_true, Tristate if_false, Tristate if_null)
 {
     Predicate *predicate = combine(PREDICATE_MAP, list_make1(child));
 
@@ -93,23 +93,23 @@ static bool is_operand(Expr *expr, Scope *scope)
     return !mentions_table((Node *)expr, scope);
 }
 
-static ViewColumn *as_column(Expr *expr, Scope *scope)
+static ZoneCacheColumn *as_column(Expr *expr, Scope *scope)
 {
     expr = expr_strip_relabels(expr);
     if (!IsA(expr, Var) || ((Var *)expr)->varattno <= 0 || is_operand(expr, scope))
         return NULL;
-    return zoneview_column(scope->view, ((Var *)expr)->varattno);
+    return zone_cache_column(scope->view, ((Var *)expr)->varattno);
 }
 
 /* A column, or one under a cast that keeps its order. */
-static ViewColumn *as_cast_column(Expr *expr, Scope *scope, Oid *cast)
+static ZoneCacheColumn *as_cast_column(Expr *expr, Scope *scope, Oid *cast)
 {
     *cast = InvalidOid;
-    if (!IsA(expr, FuncExpr) || !criterion_allows_cast(((FuncExpr *)expr)->funcid))
+    if (!IsA(expr, FuncExpr) || !zone_comparison_allows_cast(((FuncExpr *)expr)->funcid))
         return as_column(expr, scope);
 
     Expr *argument = linitial(((FuncExpr *)expr)->args);
-    ViewColumn *column = as_column(argument, scope);
+    ZoneCacheColumn *column = as_column(argument, scope);
 
     *cast = ((FuncExpr *)expr)->funcid;
     return column && column->column.type == exprType((Node *)argument) ? column : NULL;
@@ -120,15 +120,15 @@ static Predicate *build_comparison(PredicateKind kind, Expr *left, Oid op, Expr 
                                    Oid collation, Scope *scope)
 {
     Oid cast;
-    ViewColumn *column = as_cast_column(left, scope, &cast);
+    ZoneCacheColumn *column = as_cast_column(left, scope, &cast);
 
     if (column == NULL || !OidIsValid(op) || !is_operand(right, scope))
         return opaque();
 
     Predicate *predicate = make_predicate(kind, column, right, scope);
-    Criterion *criterion = &predicate->criterion;
+    ZoneComparison *criterion = &predicate->criterion;
 
-    if (criterion_init(criterion, column, cast, op, collation)) {
+    if (zone_comparison_init(criterion, column, cast, op, collation)) {
         criterion->all = all;
         return predicate;
     }
@@ -137,7 +137,7 @@ static Predicate *build_comparison(PredicateKind kind, Expr *left, Oid op, Expr 
     Oid negator = get_negator(op);
 
     if (!OidIsValid(negator) || !op_strict(op) ||
-        !criterion_init(criterion, column, cast, negator, collation))
+        !zone_comparison_init(criterion, column, cast, negator, collation))
         return opaque();
     criterion->all = kind == PREDICATE_COMPARE_ARRAY && !all;
     return negate(predicate);
@@ -159,7 +159,7 @@ static Predicate *build_pattern(Oid function, List *args, Oid collation, Scope *
     if (!negated && function != F_TEXTLIKE && function != F_BYTEALIKE && function != F_STARTS_WITH)
         return NULL;
 
-    ViewColumn *column = as_column(linitial(args), scope);
+    ZoneCacheColumn *column = as_column(linitial(args), scope);
     bool textual = function != F_BYTEALIKE && function != F_BYTEANLIKE;
 
     if (column == NULL || !column->column.is_string || !is_operand(lsecond(args), scope) ||
@@ -266,8 +266,8 @@ static Predicate *build_boolean_test(BooleanTest *test, Scope *scope)
 {
     BoolTestType type = test->booltesttype;
     bool negated = type == IS_NOT_TRUE || type == IS_NOT_FALSE || type == IS_NOT_UNKNOWN;
-    Outcomes match = negated ? MAY_BE_FALSE : MAY_BE_TRUE;
-    Outcomes other = outcomes_not(match);
+    Tristate match = negated ? MAY_BE_FALSE : MAY_BE_TRUE;
+    Tristate other = tristate_not(match);
     bool estimated = scope->estimated;
 
     scope->estimated &= type != IS_UNKNOWN && type != IS_NOT_UNKNOWN;
@@ -282,7 +282,7 @@ static Predicate *build_boolean_test(BooleanTest *test, Scope *scope)
 
 static Predicate *build_null_test(NullTest *test, Scope *scope)
 {
-    ViewColumn *column = as_column(test->arg, scope);
+    ZoneCacheColumn *column = as_column(test->arg, scope);
 
     if (column == NULL || test->argisrow)
         return opaque();
@@ -327,7 +327,7 @@ static Predicate *build(Expr *expr, Scope *scope)
     }
 }
 
-List *predicates_build(List *quals, Index varno, ZoneView *view)
+List *predicates_build(List *quals, Index varno, ZoneCache *view)
 {
     Scope scope = {.varno = varno, .view = view, .estimated = true};
     List *predicates = NIL;
@@ -340,7 +340,7 @@ List *predicates_build(List *quals, Index varno, ZoneView *view)
     return predicates;
 }
 
-static void bind_array(Criterion *criterion, Datum value)
+static void bind_array(ZoneComparison *criterion, Datum value)
 {
     ArrayType *array = DatumGetArrayTypePCopy(value);
     int16 length;
@@ -357,7 +357,7 @@ static void bind_array(Criterion *criterion, Datum value)
     for (int i = 0; i < total; i++)
         if (!nulls[i])
             values[count++] = values[i];
-    criterion_set_values(criterion, values, count, count < total);
+    zone_comparison_set_values(criterion, values, count, count < total);
 }
 
 /* Every server encoding keeps ASCII bytes out of other characters, so bytes can be scanned. */
@@ -387,7 +387,7 @@ void predicate_bind(Predicate *predicate, Datum value, bool is_null)
     } else if (predicate->kind == PREDICATE_CONSTANT) {
         predicate->fixed = DatumGetBool(value) ? MAY_BE_TRUE : MAY_BE_FALSE;
     } else if (predicate->kind == PREDICATE_COMPARE) {
-        criterion_copy_values(&predicate->criterion, &value, 1);
+        zone_comparison_copy_values(&predicate->criterion, &value, 1);
     } else if (predicate->kind == PREDICATE_COMPARE_ARRAY) {
         bind_array(&predicate->criterion, value);
     } else if (predicate->kind == PREDICATE_LIKE) {

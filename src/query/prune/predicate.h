@@ -23,9 +23,9 @@ typedef enum PredicateKind {
 typedef struct Predicate {
     PredicateKind kind;
     List *children;
-    Outcomes map[3]; /* for true, false and NULL */
-    ViewColumn *column;
-    Criterion criterion;
+    Tristate map[3]; /* for true, false and NULL */
+    ZoneCacheColumn *column;
+    ZoneComparison criterion;
 
     /* What the column is tested against. It has one value for a whole scan. */
     Expr *operand;
@@ -34,7 +34,7 @@ typedef struct Predicate {
     VectorFilter *guard_filter;
     bool estimated;  /* core's planner computes it too, for a selectivity */
     uint64 bound_in; /* the scan for which the fields below and the criterion's values hold */
-    Outcomes fixed;  /* the outcomes whatever the rows are, or 0 */
+    Tristate fixed;  /* the outcomes whatever the rows are, or 0 */
     const char *prefix;
     size_t prefix_length;
     bool prefix_decides;
@@ -44,7 +44,7 @@ typedef struct Predicate {
  * A Predicate for each qual. Vars with this varno, or all of them if it is 0, are columns of the
  * view's table.
  */
-extern List *predicates_build(List *quals, Index varno, ZoneView *view);
+extern List *predicates_build(List *quals, Index varno, ZoneCache *view);
 
 /* Gives the predicate the value of its operand. What it keeps is in the current context. */
 extern void predicate_bind(Predicate *predicate, Datum value, bool is_null);

@@ -15,7 +15,7 @@ typedef enum BucketVerdict {
 } BucketVerdict;
 
 struct Pruner {
-    ZoneView *view;
+    ZoneCache *view;
     OperandBinder binder;
     void *binder_arg;
     MemoryContext scan_context;
@@ -31,12 +31,12 @@ struct Pruner {
 /* What a test may look at. */
 typedef struct Probe {
     int vector;
-    Reader *dictionaries; /* or NULL */
+    EntryReader *dictionaries; /* or NULL */
     uint32 rows;
-    const ViewColumn *null_column; /* if set, it is all NULL, and nothing else is known */
+    const ZoneCacheColumn *null_column; /* if set, it is all NULL, and nothing else is known */
 } Probe;
 
-Pruner *pruner_create(ZoneView *view, List *quals, Index varno, OperandBinder binder, void *arg)
+Pruner *pruner_create(ZoneCache *view, List *quals, Index varno, OperandBinder binder, void *arg)
 {
     Pruner *pruner = palloc0(sizeof(Pruner));
     ListCell *cell;
@@ -90,7 +90,7 @@ MemoryContext pruner_scan_context(const Pruner *pruner)
     return pruner->scan_context;
 }
 
-void pruner_restrict(Pruner *pruner, const Criterion *criterion)
+void pruner_restrict(Pruner *pruner, const ZoneComparison *criterion)
 {
     MemoryContext previous = MemoryContextSwitchTo(pruner->scan_context);
     Predicate *predicate = palloc(sizeof(Predicate));
@@ -120,34 +120,34 @@ static bool bind_operand(Pruner *pruner, Predicate *predicate)
     return bound;
 }
 
-static bool is_absent(Pruner *pruner, Criterion *criterion, const Probe *probe)
+static bool is_absent(Pruner *pruner, ZoneComparison *criterion, const Probe *probe)
 {
     if (probe->dictionaries == NULL)
-        return !criterion_in_bloom(criterion, pruner->view->segment, pruner->scan_context);
+        return !zone_comparison_in_bloom(criterion, pruner->view->segment, pruner->scan_context);
 
     /* Values that are not by reference are tested faster than their dictionary is decoded. */
     if (criterion->column->column.by_value)
         return false;
 
-    ChunkReader *chunk = reader_chunk(probe->dictionaries, criterion->column->column.attnum);
+    ChunkReader *chunk = entry_reader_chunk(probe->dictionaries, criterion->column->column.attnum);
     Dictionary *dictionary = chunk ? chunk_dictionary(chunk) : NULL;
 
-    return dictionary != NULL && !criterion_in_dictionary(criterion, dictionary, probe->rows);
+    return dictionary != NULL && !zone_comparison_in_dictionary(criterion, dictionary, probe->rows);
 }
 
-static const Zone *probed_zone(Pruner *pruner, ViewColumn *column, const Probe *probe)
+static const Zone *probed_zone(Pruner *pruner, ZoneCacheColumn *column, const Probe *probe)
 {
     static const Zone only_nulls = {.rows = 1, .nulls = 1};
 
     if (probe->null_column == NULL)
-        return zoneview_zone(pruner->view, column, probe->vector);
+        return zone_cache_zone(pruner->view, column, probe->vector);
     return column == probe->null_column ? &only_nulls : NULL;
 }
 
-static Outcomes test_column(Pruner *pruner, Predicate *predicate, const Probe *probe)
+static Tristate test_column(Pruner *pruner, Predicate *predicate, const Probe *probe)
 {
     const Zone *zone = probed_zone(pruner, predicate->column, probe);
-    Criterion *criterion = &predicate->criterion;
+    ZoneComparison *criterion = &predicate->criterion;
 
     if (predicate->kind == PREDICATE_IS_NULL)
         return (zone == NULL || zone->nulls > 0 ? MAY_BE_TRUE : 0) |
@@ -156,42 +156,42 @@ static Outcomes test_column(Pruner *pruner, Predicate *predicate, const Probe *p
         return prefix_outcomes(zone, predicate->prefix, predicate->prefix_length,
                                predicate->prefix_decides);
 
-    Outcomes outcomes = criterion_outcomes(criterion, zone, false);
+    Tristate outcomes = zone_comparison_outcomes(criterion, zone, false);
 
     if (probe->vector == WHOLE_SEGMENT && (outcomes & MAY_BE_TRUE) && outcomes != MAY_BE_TRUE &&
-        criterion_is_lookup(criterion) && is_absent(pruner, criterion, probe))
-        return criterion_outcomes(criterion, zone, true);
+        zone_comparison_is_lookup(criterion) && is_absent(pruner, criterion, probe))
+        return zone_comparison_outcomes(criterion, zone, true);
     return outcomes;
 }
 
-static Outcomes test(Pruner *pruner, Predicate *predicate, const Probe *probe);
+static Tristate test(Pruner *pruner, Predicate *predicate, const Probe *probe);
 
-static Outcomes test_children(Pruner *pruner, Predicate *predicate, const Probe *probe)
+static Tristate test_children(Pruner *pruner, Predicate *predicate, const Probe *probe)
 {
     bool is_and = predicate->kind == PREDICATE_AND;
-    Outcomes decided = is_and ? MAY_BE_FALSE : MAY_BE_TRUE;
-    Outcomes outcomes = outcomes_not(decided);
+    Tristate decided = is_and ? MAY_BE_FALSE : MAY_BE_TRUE;
+    Tristate outcomes = tristate_not(decided);
     ListCell *cell;
 
     check_stack_depth();
     foreach (cell, predicate->children) {
-        Outcomes child = test(pruner, lfirst(cell), probe);
+        Tristate child = test(pruner, lfirst(cell), probe);
 
-        outcomes = is_and ? outcomes_and(outcomes, child) : outcomes_or(outcomes, child);
+        outcomes = is_and ? tristate_and(outcomes, child) : tristate_or(outcomes, child);
         if (outcomes == decided)
             break;
     }
     return outcomes;
 }
 
-static Outcomes test(Pruner *pruner, Predicate *predicate, const Probe *probe)
+static Tristate test(Pruner *pruner, Predicate *predicate, const Probe *probe)
 {
     if (predicate->kind == PREDICATE_OPAQUE)
         return MAY_BE_ANYTHING;
     if (predicate->kind == PREDICATE_AND || predicate->kind == PREDICATE_OR)
         return test_children(pruner, predicate, probe);
     if (predicate->kind == PREDICATE_MAP) {
-        Outcomes child = test(pruner, linitial(predicate->children), probe);
+        Tristate child = test(pruner, linitial(predicate->children), probe);
 
         return (child & MAY_BE_TRUE ? predicate->map[0] : 0) |
                (child & MAY_BE_FALSE ? predicate->map[1] : 0) |
@@ -215,7 +215,7 @@ static bool test_all(Pruner *pruner, const Probe *probe, QualSet *proven)
         if ((*proven & bit) || (pruner->required[place] & ~*proven))
             continue;
 
-        Outcomes outcomes = test(pruner, lfirst(cell), probe);
+        Tristate outcomes = test(pruner, lfirst(cell), probe);
 
         if (!(outcomes & MAY_BE_TRUE))
             return false;
@@ -239,11 +239,11 @@ static bool test_in_scratch(Pruner *pruner, Probe probe, QualSet *proven)
 
 bool pruner_admit_segment(Pruner *pruner, const Entry *entry, QualSet *proven)
 {
-    zoneview_open(pruner->view, entry);
+    zone_cache_open(pruner->view, entry);
     return test_in_scratch(pruner, (Probe){.vector = WHOLE_SEGMENT}, proven);
 }
 
-static bool test_bucket(Pruner *pruner, const Agenda *agenda, int bucket)
+static bool test_bucket(Pruner *pruner, const MorselQueue *agenda, int bucket)
 {
     const Entry *summary = &agenda->buckets[bucket].summary;
     QualSet proven = 0;
@@ -259,7 +259,7 @@ static bool test_bucket(Pruner *pruner, const Agenda *agenda, int bucket)
     return pruner->verdicts[bucket] == BUCKET_POSSIBLE;
 }
 
-bool pruner_admit(Pruner *pruner, const Agenda *agenda, int entry, QualSet *proven)
+bool pruner_admit(Pruner *pruner, const MorselQueue *agenda, int entry, QualSet *proven)
 {
     int bucket = agenda->items[entry].bucket;
 
@@ -285,12 +285,12 @@ uint64 pruner_test_vectors(Pruner *pruner, QualSet proven, QualSet *proven_in_ve
     return vectors;
 }
 
-bool pruner_test_dictionaries(Pruner *pruner, Reader *reader, QualSet proven, uint32 rows)
+bool pruner_test_dictionaries(Pruner *pruner, EntryReader *reader, QualSet proven, uint32 rows)
 {
     return test_in_scratch(pruner, (Probe){WHOLE_SEGMENT, reader, rows, NULL}, &proven);
 }
 
-bool pruner_rejects_nulls(Pruner *pruner, const ViewColumn *column)
+bool pruner_rejects_nulls(Pruner *pruner, const ZoneCacheColumn *column)
 {
     QualSet proven = 0;
 

@@ -32,20 +32,20 @@
 
 /* Kept in the RelOptInfo's fdw_private, which core leaves alone for a local table. */
 typedef struct TableForecasts {
-    Agenda agenda;
+    MorselQueue agenda;
     List *done;
 } TableForecasts;
 
 typedef struct DoneForecast {
     List *quals;
-    Forecast forecast;
+    PruneEstimate forecast;
 } DoneForecast;
 
 typedef struct Forecaster {
     PlannerInfo *root;
     Relation rel;
-    const Agenda *agenda;
-    ZoneView *view;
+    const MorselQueue *agenda;
+    ZoneCache *view;
     Pruner *pruner;
     bool guessed;
 } Forecaster;
@@ -53,7 +53,7 @@ typedef struct Forecaster {
 /* A row's value from near the middle of the table; false if it is NULL or there is none. */
 static bool sample_value(Forecaster *forecaster, AttrNumber column, Datum *value)
 {
-    const Agenda *agenda = forecaster->agenda;
+    const MorselQueue *agenda = forecaster->agenda;
     int place = agenda->header->count / 2;
     bool is_null = true;
 
@@ -95,7 +95,7 @@ static bool estimate_operand(Predicate *predicate, void *arg)
     }
     forecaster->guessed = true;
     if (compares && sample_value(forecaster, predicate->column->column.attnum, &sample))
-        criterion_set_sample(&predicate->criterion, sample);
+        zone_comparison_set_sample(&predicate->criterion, sample);
     else
         predicate->fixed = MAY_BE_ANYTHING;
     return true;
@@ -114,7 +114,7 @@ static double sample_vectors(Forecaster *forecaster, const int *entries, const Q
         int pick = (int)((2 * i + 1) * (int64)count / (2 * (int64)samples));
         const Entry *entry = &forecaster->agenda->entries[entries[pick]];
 
-        zoneview_open(forecaster->view, entry);
+        zone_cache_open(forecaster->view, entry);
         total += segment_vectors(entry);
         left +=
             pg_popcount64(pruner_test_vectors(forecaster->pruner, proven[pick], proven_in_vector));
@@ -130,9 +130,9 @@ static double share_spared(const Entry *entry)
     return entry->dead_rows > entry->rows / 2 ? 0 : 0.8;
 }
 
-static void forecast_entries(Forecaster *forecaster, int quals, Forecast *forecast)
+static void forecast_entries(Forecaster *forecaster, int quals, PruneEstimate *forecast)
 {
-    const Agenda *agenda = forecaster->agenda;
+    const MorselQueue *agenda = forecaster->agenda;
     int *partial = palloc(sizeof(int) * agenda->header->count);
     QualSet *proven = palloc(sizeof(QualSet) * agenda->header->count);
     int partial_count = 0;
@@ -217,7 +217,7 @@ static double share_by_statistics(const Forecaster *forecaster, Index varno, Lis
 }
 
 static void forecast_by_statistics(Forecaster *forecaster, Index varno, List *quals,
-                                   Forecast *forecast)
+                                   PruneEstimate *forecast)
 {
     double share = share_by_statistics(forecaster, varno, quals);
 
@@ -228,27 +228,28 @@ static void forecast_by_statistics(Forecaster *forecaster, Index varno, List *qu
     forecast->unsorted_rows = Min(forecast->unsorted_rows, forecast->rows_read);
 }
 
-static void run_forecast(Forecaster *forecaster, RelOptInfo *rel, List *quals, Forecast *forecast)
+static void run_forecast(Forecaster *forecaster, RelOptInfo *rel, List *quals,
+                         PruneEstimate *forecast)
 {
     MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "append_delta forecast",
                                                   ALLOCSET_DEFAULT_SIZES);
     MemoryContext previous = MemoryContextSwitchTo(context);
 
-    forecaster->view = zoneview_create(forecaster->rel);
+    forecaster->view = zone_cache_create(forecaster->rel);
     forecaster->pruner =
         pruner_create(forecaster->view, quals, rel->relid, estimate_operand, forecaster);
     forecast->entries = forecaster->agenda->header->count;
-    if (security_hides_rows(forecaster->root, rel) ||
-        security_hides_columns(forecaster->root, rel, quals))
+    if (row_security_hides_rows(forecaster->root, rel) ||
+        row_security_hides_columns(forecaster->root, rel, quals))
         forecast_by_statistics(forecaster, rel->relid, quals, forecast);
     else
         forecast_entries(forecaster, list_length(quals), forecast);
-    zoneview_close(forecaster->view);
+    zone_cache_close(forecaster->view);
     MemoryContextSwitchTo(previous);
     MemoryContextDelete(context);
 }
 
-const Forecast *forecast_table(PlannerInfo *root, RelOptInfo *rel, List *quals)
+const PruneEstimate *prune_estimate_table(PlannerInfo *root, RelOptInfo *rel, List *quals)
 {
     TableForecasts *forecasts = rel->fdw_private;
     ListCell *cell;
@@ -265,7 +266,7 @@ const Forecast *forecast_table(PlannerInfo *root, RelOptInfo *rel, List *quals)
         Snapshot snapshot = ActiveSnapshotSet() ? GetActiveSnapshot() : GetTransactionSnapshot();
 
         rel->fdw_private = forecasts = palloc0(sizeof(TableForecasts));
-        agenda_build(&forecasts->agenda, layout_glance(table, snapshot));
+        morsel_queue_build(&forecasts->agenda, entry_snapshot_for_planner(table, snapshot));
     }
     done->quals = list_copy(quals);
     run_forecast(&(Forecaster){.root = root, .rel = table, .agenda = &forecasts->agenda}, rel,

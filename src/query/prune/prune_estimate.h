@@ -4,7 +4,7 @@
 
 #include "nodes/pathnodes.h"
 
-typedef struct Forecast {
+typedef struct PruneEstimate {
     double entries;       /* in the table */
     double stored_rows;   /* likewise */
     double entries_read;  /* that pruning leaves */
@@ -12,9 +12,9 @@ typedef struct Forecast {
     double proven_rows;   /* of those, in segments that pass the quals whole */
     double whole_rows;    /* of those, that zone maps can stand for */
     double unsorted_rows; /* of those read, in entries that are not in the order of the key */
-} Forecast;
+} PruneEstimate;
 
 /* The quals are bare and vectorised. A second call for the same ones costs nothing. */
-extern const Forecast *forecast_table(PlannerInfo *root, RelOptInfo *rel, List *quals);
+extern const PruneEstimate *prune_estimate_table(PlannerInfo *root, RelOptInfo *rel, List *quals);
 
 #endif

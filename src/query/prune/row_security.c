@@ -20,7 +20,7 @@ static RangeTblEntry *named_table(PlannerInfo *root, const RelOptInfo *rel)
     return planner_rt_fetch(relid, root);
 }
 
-bool security_hides_rows(PlannerInfo *root, const RelOptInfo *rel)
+bool row_security_hides_rows(PlannerInfo *root, const RelOptInfo *rel)
 {
     ListCell *cell;
 
@@ -32,7 +32,7 @@ bool security_hides_rows(PlannerInfo *root, const RelOptInfo *rel)
     return named_table(root, rel)->securityQuals != NIL;
 }
 
-bool security_hides_columns(PlannerInfo *root, const RelOptInfo *rel, List *quals)
+bool row_security_hides_columns(PlannerInfo *root, const RelOptInfo *rel, List *quals)
 {
     Oid role = OidIsValid(rel->userid) ? rel->userid : GetUserId();
     Oid table = named_table(root, rel)->relid;

@@ -8,12 +8,12 @@
 #include "nodes/pathnodes.h"
 
 /* Whether row security or a barrier view may stand between a table and the role. */
-extern bool security_hides_rows(PlannerInfo *root, const RelOptInfo *rel);
+extern bool row_security_hides_rows(PlannerInfo *root, const RelOptInfo *rel);
 
 /*
  * Whether the quals test a column that may not be read. Core refuses the query only after it has
  * been planned, and debug_print_plan shows the plan to anyone.
  */
-extern bool security_hides_columns(PlannerInfo *root, const RelOptInfo *rel, List *quals);
+extern bool row_security_hides_columns(PlannerInfo *root, const RelOptInfo *rel, List *quals);
 
 #endif

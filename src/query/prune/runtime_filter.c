@@ -20,7 +20,7 @@ typedef enum KeyTest {
     KEYS_HASHED
 } KeyTest;
 
-struct KeyFilter {
+struct RuntimeFilter {
     KeyTest test;
     AttrNumber column;
     uint64 low; /* integers lie from here to low + span, modulo 2^64 */
@@ -33,24 +33,24 @@ struct KeyFilter {
     uint64 passed;
 };
 
-static inline uint64 scatter(const KeyFilter *filter, uint64 value)
+static inline uint64 scatter(const RuntimeFilter *filter, uint64 value)
 {
     return value * UINT64CONST(0x9E3779B97F4A7C15) >> filter->shift;
 }
 
-static inline bool has_bit(const KeyFilter *filter, uint64 place)
+static inline bool has_bit(const RuntimeFilter *filter, uint64 place)
 {
     return filter->bits[place / 64] >> place % 64 & 1;
 }
 
-static void set_bit(KeyFilter *filter, uint64 place)
+static void set_bit(RuntimeFilter *filter, uint64 place)
 {
     filter->bits[place / 64] |= UINT64CONST(1) << place % 64;
 }
 
-static KeyFilter *make_filter(const Criterion *equality, KeyTest test)
+static RuntimeFilter *make_filter(const ZoneComparison *equality, KeyTest test)
 {
-    KeyFilter *filter = palloc0(sizeof(KeyFilter));
+    RuntimeFilter *filter = palloc0(sizeof(RuntimeFilter));
 
     filter->test = test;
     filter->column = equality->column->column.attnum;
@@ -58,19 +58,19 @@ static KeyFilter *make_filter(const Criterion *equality, KeyTest test)
     return filter;
 }
 
-KeyFilter *keyfilter_of_range(const Criterion *equality, Datum low, Datum high)
+RuntimeFilter *runtime_filter_of_range(const ZoneComparison *equality, Datum low, Datum high)
 {
     if (equality->method != COMPARE_INTEGERS || (int64)low > (int64)high)
         return NULL;
 
-    KeyFilter *filter = make_filter(equality, KEYS_RANGE);
+    RuntimeFilter *filter = make_filter(equality, KEYS_RANGE);
 
     filter->low = low;
     filter->span = high - low;
     return filter;
 }
 
-static uint64 size_for_hashes(KeyFilter *filter, int keys)
+static uint64 size_for_hashes(RuntimeFilter *filter, int keys)
 {
     uint64 bits = pg_nextpower2_64((uint64)keys * BITS_PER_KEY + 64);
 
@@ -78,10 +78,10 @@ static uint64 size_for_hashes(KeyFilter *filter, int keys)
     return bits;
 }
 
-static KeyFilter *filter_integers(const Criterion *equality)
+static RuntimeFilter *filter_integers(const ZoneComparison *equality)
 {
     const Datum *keys = equality->values;
-    KeyFilter *filter = keyfilter_of_range(equality, keys[0], keys[equality->count - 1]);
+    RuntimeFilter *filter = runtime_filter_of_range(equality, keys[0], keys[equality->count - 1]);
     uint64 bits = size_for_hashes(filter, equality->count);
     bool dense = filter->span < Max(bits, SMALL_BITMAP_BITS);
 
@@ -92,25 +92,25 @@ static KeyFilter *filter_integers(const Criterion *equality)
     return filter;
 }
 
-static inline uint64 hashed_place(const KeyFilter *filter, FmgrInfo *hash, Datum value)
+static inline uint64 hashed_place(const RuntimeFilter *filter, FmgrInfo *hash, Datum value)
 {
     return scatter(filter, DatumGetUInt32(FunctionCall1Coll(hash, filter->collation, value)));
 }
 
-KeyFilter *keyfilter_of_set(const Criterion *equality)
+RuntimeFilter *runtime_filter_of_set(const ZoneComparison *equality)
 {
     if (equality->count == 0)
         return NULL;
     if (equality->method == COMPARE_INTEGERS)
         return filter_integers(equality);
 
-    Oid function = criterion_hash_function(equality);
+    Oid function = zone_comparison_hash_function(equality);
     FmgrInfo hash;
 
     if (!OidIsValid(function))
         return NULL;
 
-    KeyFilter *filter = make_filter(equality, KEYS_HASHED);
+    RuntimeFilter *filter = make_filter(equality, KEYS_HASHED);
 
     fmgr_info(function, &hash);
     filter->hash = &lookup_type_cache(equality->column->column.type, TYPECACHE_HASH_PROC_FINFO)
@@ -123,18 +123,18 @@ KeyFilter *keyfilter_of_set(const Criterion *equality)
     return filter;
 }
 
-AttrNumber keyfilter_column(const KeyFilter *filter)
+AttrNumber runtime_filter_column(const RuntimeFilter *filter)
 {
     return filter->column;
 }
 
-bool keyfilter_pays(const KeyFilter *filter)
+bool runtime_filter_pays(const RuntimeFilter *filter)
 {
     return filter->test != KEYS_HASHED || filter->tested < TRIAL_ROWS ||
            filter->passed < filter->tested / 2;
 }
 
-static pg_attribute_always_inline bool matches(const KeyFilter *filter, KeyTest test, Datum key)
+static pg_attribute_always_inline bool matches(const RuntimeFilter *filter, KeyTest test, Datum key)
 {
     uint64 offset = key - filter->low;
 
@@ -147,11 +147,11 @@ static pg_attribute_always_inline bool matches(const KeyFilter *filter, KeyTest 
 }
 
 /* A NULL's value is arbitrary, and letting it through does no harm. */
-static pg_attribute_always_inline int select_integers(const KeyFilter *filter, KeyTest test,
+static pg_attribute_always_inline int select_integers(const RuntimeFilter *filter, KeyTest test,
                                                       const Datum *keys, const Selection *rows,
                                                       uint16 *out)
 {
-    const KeyFilter local = *filter;
+    const RuntimeFilter local = *filter;
     Selection given = *rows;
     int count = 0;
 
@@ -164,7 +164,7 @@ static pg_attribute_always_inline int select_integers(const KeyFilter *filter, K
     return count;
 }
 
-static int select_any(const KeyFilter *filter, const Vector *keys, const Selection *rows,
+static int select_any(const RuntimeFilter *filter, const Vector *keys, const Selection *rows,
                       uint16 *out)
 {
     DecimalBuffer buffer;
@@ -180,7 +180,8 @@ static int select_any(const KeyFilter *filter, const Vector *keys, const Selecti
     return count;
 }
 
-Selection keyfilter_apply(KeyFilter *filter, const Vector *keys, const Selection *rows, uint16 *out)
+Selection runtime_filter_apply(RuntimeFilter *filter, const Vector *keys, const Selection *rows,
+                               uint16 *out)
 {
     int count;
 

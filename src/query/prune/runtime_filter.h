@@ -4,19 +4,20 @@
 
 #include "query/prune/zone_compare.h"
 
-typedef struct KeyFilter KeyFilter;
+typedef struct RuntimeFilter RuntimeFilter;
 
 /* For an equality that has its values. NULL if the type allows no cheap test. */
-extern KeyFilter *keyfilter_of_set(const Criterion *equality);
-extern KeyFilter *keyfilter_of_range(const Criterion *equality, Datum low, Datum high);
+extern RuntimeFilter *runtime_filter_of_set(const ZoneComparison *equality);
+extern RuntimeFilter *runtime_filter_of_range(const ZoneComparison *equality, Datum low,
+                                              Datum high);
 
-extern AttrNumber keyfilter_column(const KeyFilter *filter);
+extern AttrNumber runtime_filter_column(const RuntimeFilter *filter);
 
 /* False once it has been seen to drop too few rows to pay. */
-extern bool keyfilter_pays(const KeyFilter *filter);
+extern bool runtime_filter_pays(const RuntimeFilter *filter);
 
 /* Lists in `out`, which may be the selection's own array, at least the rows that match a key. */
-extern Selection keyfilter_apply(KeyFilter *filter, const Vector *keys, const Selection *rows,
-                                 uint16 *out);
+extern Selection runtime_filter_apply(RuntimeFilter *filter, const Vector *keys,
+                                      const Selection *rows, uint16 *out);
 
 #endif

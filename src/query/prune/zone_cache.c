@@ -9,26 +9,26 @@
 
 StaticAssertDecl(SEGMENT_MAX_VECTORS <= 64, "a set of vectors must fit a word");
 
-ZoneView *zoneview_create(Relation rel)
+ZoneCache *zone_cache_create(Relation rel)
 {
-    ZoneView *view = palloc0(sizeof(ZoneView));
+    ZoneCache *view = palloc0(sizeof(ZoneCache));
 
     view->rel = rel;
     view->context = CurrentMemoryContext;
     view->scratch =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta zones", ALLOCSET_DEFAULT_SIZES);
-    view->columns = palloc0(sizeof(ViewColumn *) * RelationGetNumberOfAttributes(rel));
+    view->columns = palloc0(sizeof(ZoneCacheColumn *) * RelationGetNumberOfAttributes(rel));
     return view;
 }
 
-ViewColumn *zoneview_column(ZoneView *view, AttrNumber attnum)
+ZoneCacheColumn *zone_cache_column(ZoneCache *view, AttrNumber attnum)
 {
-    ViewColumn **column = &view->columns[attnum - 1];
+    ZoneCacheColumn **column = &view->columns[attnum - 1];
 
     if (*column == NULL) {
         MemoryContext previous = MemoryContextSwitchTo(view->context);
 
-        *column = palloc0(sizeof(ViewColumn));
+        *column = palloc0(sizeof(ZoneCacheColumn));
         zone_column_init(&(*column)->column,
                          TupleDescAttr(RelationGetDescr(view->rel), attnum - 1));
         MemoryContextSwitchTo(previous);
@@ -36,11 +36,11 @@ ViewColumn *zoneview_column(ZoneView *view, AttrNumber attnum)
     return *column;
 }
 
-void zoneview_open(ZoneView *view, const Entry *entry)
+void zone_cache_open(ZoneCache *view, const Entry *entry)
 {
     if (view->entry == entry)
         return;
-    zoneview_close(view);
+    zone_cache_close(view);
 
     MemoryContext previous = MemoryContextSwitchTo(view->context);
 
@@ -50,7 +50,7 @@ void zoneview_open(ZoneView *view, const Entry *entry)
     MemoryContextSwitchTo(previous);
 }
 
-void zoneview_close(ZoneView *view)
+void zone_cache_close(ZoneCache *view)
 {
     if (view->entry == NULL)
         return;
@@ -60,7 +60,7 @@ void zoneview_close(ZoneView *view)
     MemoryContextReset(view->scratch);
 }
 
-static bool read_zone(ZoneView *view, ViewColumn *column)
+static bool read_zone(ZoneCache *view, ZoneCacheColumn *column)
 {
     AttrNumber attnum = column->column.attnum;
     bool is_null;
@@ -75,7 +75,7 @@ static bool read_zone(ZoneView *view, ViewColumn *column)
     return true;
 }
 
-static bool read_vectors(ZoneView *view, ViewColumn *column)
+static bool read_vectors(ZoneCache *view, ZoneCacheColumn *column)
 {
     if (column->vectors == NULL)
         column->vectors = MemoryContextAlloc(view->context, sizeof(Zone) * SEGMENT_MAX_VECTORS);
@@ -88,7 +88,7 @@ static bool read_vectors(ZoneView *view, ViewColumn *column)
     return found;
 }
 
-const Zone *zoneview_zone(ZoneView *view, ViewColumn *column, int vector)
+const Zone *zone_cache_zone(ZoneCache *view, ZoneCacheColumn *column, int vector)
 {
     if (vector != WHOLE_SEGMENT) {
         if (column->vectors_serial != view->serial) {

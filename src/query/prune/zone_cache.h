@@ -7,17 +7,17 @@
 /* In place of a vector's number. */
 #define WHOLE_SEGMENT (-1)
 
-typedef struct ZoneView {
+typedef struct ZoneCache {
     Relation rel;
     MemoryContext context;
     MemoryContext scratch; /* emptied when the view moves on */
-    struct ViewColumn **columns;
+    struct ZoneCacheColumn **columns;
     const Entry *entry; /* NULL while nothing is open */
     Segment *segment;
     uint64 serial; /* of the open segment */
-} ZoneView;
+} ZoneCache;
 
-typedef struct ViewColumn {
+typedef struct ZoneCacheColumn {
     ZoneColumn column;
     uint64 zone_serial;
     uint64 vectors_serial;
@@ -25,20 +25,20 @@ typedef struct ViewColumn {
     bool has_vectors;
     Zone zone;
     Zone *vectors;
-} ViewColumn;
+} ZoneCacheColumn;
 
-extern ZoneView *zoneview_create(Relation rel);
-extern ViewColumn *zoneview_column(ZoneView *view, AttrNumber attnum);
+extern ZoneCache *zone_cache_create(Relation rel);
+extern ZoneCacheColumn *zone_cache_column(ZoneCache *view, AttrNumber attnum);
 
 /* Moves to a segment or a summary, unless it is there. The entry must outlast the visit. */
-extern void zoneview_open(ZoneView *view, const Entry *entry);
-extern void zoneview_close(ZoneView *view);
+extern void zone_cache_open(ZoneCache *view, const Entry *entry);
+extern void zone_cache_close(ZoneCache *view);
 
 /*
  * The zone of a vector, or that of the segment where the vector has none of its own. NULL if
  * nothing is known. It lasts until the view moves on.
  */
-extern const Zone *zoneview_zone(ZoneView *view, ViewColumn *column, int vector);
+extern const Zone *zone_cache_zone(ZoneCache *view, ZoneCacheColumn *column, int vector);
 
 static inline int segment_vectors(const Entry *entry)
 {

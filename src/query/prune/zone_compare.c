@@ -18,7 +18,7 @@
 /* No time zone has ever stepped by more. */
 #define LONGEST_ZONE_STEP (25 * USECS_PER_HOUR)
 
-bool criterion_allows_cast(Oid function)
+bool zone_comparison_allows_cast(Oid function)
 {
     switch (function) {
     case F_INT4_INT2:
@@ -40,7 +40,7 @@ bool criterion_allows_cast(Oid function)
 }
 
 /* Sets the sides and the value's type if the operator is in the family and takes `left`. */
-static bool find_in_family(Criterion *criterion, Oid family, Oid left)
+static bool find_in_family(ZoneComparison *criterion, Oid family, Oid left)
 {
     static const uint8 sides[] = {
         [BTLessStrategyNumber] = SIDE_LESS,
@@ -61,7 +61,7 @@ static bool find_in_family(Criterion *criterion, Oid family, Oid left)
     return declared == left;
 }
 
-static CompareMethod choose_method(Criterion *criterion, const TypeCacheEntry *type)
+static CompareMethod choose_method(ZoneComparison *criterion, const TypeCacheEntry *type)
 {
     const ZoneColumn *column = &criterion->column->column;
     Oid left = type->btree_opintype;
@@ -69,11 +69,12 @@ static CompareMethod choose_method(Criterion *criterion, const TypeCacheEntry *t
     bool cast = OidIsValid(criterion->cast.fn_oid);
 
     if (!cast && column->order == ZONE_INTEGER &&
-        (left == right || (ordering_is_plain_integer(left) && ordering_is_plain_integer(right))))
+        (left == right ||
+         (type_order_is_plain_integer(left) && type_order_is_plain_integer(right))))
         return COMPARE_INTEGERS;
     if (column->is_string && left == right &&
-        (left == BYTEAOID || ordering_is_bytewise(criterion->collation) ||
-         (criterion->sides == SIDE_EQUAL && ordering_is_deterministic(criterion->collation))))
+        (left == BYTEAOID || type_order_is_bytewise(criterion->collation) ||
+         (criterion->sides == SIDE_EQUAL && type_order_is_deterministic(criterion->collation))))
         return COMPARE_BYTES;
 
     Oid function = get_opfamily_proc(type->btree_opf, left, right, BTORDER_PROC);
@@ -87,12 +88,13 @@ static CompareMethod choose_method(Criterion *criterion, const TypeCacheEntry *t
     return COMPARE_BY_FUNCTION;
 }
 
-bool criterion_init(Criterion *criterion, ViewColumn *column, Oid cast, Oid op, Oid collation)
+bool zone_comparison_init(ZoneComparison *criterion, ZoneCacheColumn *column, Oid cast, Oid op,
+                          Oid collation)
 {
     Oid left = OidIsValid(cast) ? get_func_rettype(cast) : column->column.type;
     TypeCacheEntry *type = lookup_type_cache(left, TYPECACHE_BTREE_OPFAMILY | TYPECACHE_EQ_OPR);
 
-    *criterion = (Criterion){.column = column, .op = op, .collation = collation};
+    *criterion = (ZoneComparison){.column = column, .op = op, .collation = collation};
     if (OidIsValid(cast))
         fmgr_info(cast, &criterion->cast);
     if (find_in_family(criterion, type->btree_opf, type->btree_opintype)) {
@@ -112,10 +114,10 @@ bool criterion_init(Criterion *criterion, ViewColumn *column, Oid cast, Oid op, 
 
 static int compare_values(const void *a, const void *b, void *criterion)
 {
-    return criterion_compare(criterion, *(const Datum *)a, *(const Datum *)b);
+    return zone_comparison_compare(criterion, *(const Datum *)a, *(const Datum *)b);
 }
 
-void criterion_set_values(Criterion *criterion, Datum *values, int count, bool has_null)
+void zone_comparison_set_values(ZoneComparison *criterion, Datum *values, int count, bool has_null)
 {
     criterion->values = values;
     criterion->count = count;
@@ -139,7 +141,7 @@ static Datum plain_copy(Datum value, int16 length, bool by_value)
                         : datumCopy(value, by_value, length);
 }
 
-void criterion_copy_values(Criterion *criterion, const Datum *values, int count)
+void zone_comparison_copy_values(ZoneComparison *criterion, const Datum *values, int count)
 {
     const ZoneColumn *column = &criterion->column->column;
     Datum *copies = palloc_extended(sizeof(Datum) * count, MCXT_ALLOC_HUGE);
@@ -151,10 +153,10 @@ void criterion_copy_values(Criterion *criterion, const Datum *values, int count)
         get_typlenbyval(criterion->value_type, &length, &by_value);
     for (int i = 0; i < count; i++)
         copies[i] = plain_copy(values[i], length, by_value);
-    criterion_set_values(criterion, copies, count, false);
+    zone_comparison_set_values(criterion, copies, count, false);
 }
 
-void criterion_set_sample(Criterion *criterion, Datum value)
+void zone_comparison_set_sample(ZoneComparison *criterion, Datum value)
 {
     TypeCacheEntry *type =
         lookup_type_cache(criterion->column->column.type, TYPECACHE_EQ_OPR | TYPECACHE_CMP_PROC);
@@ -164,7 +166,7 @@ void criterion_set_sample(Criterion *criterion, Datum value)
     criterion->cast.fn_oid = InvalidOid;
     criterion->op = type->eq_opr;
     criterion->same_type = true;
-    criterion_copy_values(criterion, &value, 1);
+    zone_comparison_copy_values(criterion, &value, 1);
 }
 
 static bool shift_time(Datum *bound, int64 step)
@@ -179,7 +181,7 @@ static bool shift_time(Datum *bound, int64 step)
     return true;
 }
 
-static Bounds comparable_bounds(Criterion *criterion, const Zone *zone)
+static Bounds comparable_bounds(ZoneComparison *criterion, const Zone *zone)
 {
     if (zone == NULL || criterion->method == COMPARE_NOTHING)
         return (Bounds){0};
@@ -197,10 +199,10 @@ static Bounds comparable_bounds(Criterion *criterion, const Zone *zone)
     return bounds;
 }
 
-static Outcomes against_value(Criterion *criterion, const Bounds *bounds, Datum value)
+static Tristate against_value(ZoneComparison *criterion, const Bounds *bounds, Datum value)
 {
-    int low = bounds->has_low ? criterion_compare(criterion, bounds->low, value) : -1;
-    int high = bounds->has_high ? criterion_compare(criterion, bounds->high, value) : 1;
+    int low = bounds->has_low ? zone_comparison_compare(criterion, bounds->low, value) : -1;
+    int high = bounds->has_high ? zone_comparison_compare(criterion, bounds->high, value) : 1;
     uint8 possible = (low < 0 ? SIDE_LESS : 0) | (low <= 0 && high >= 0 ? SIDE_EQUAL : 0) |
                      (high > 0 ? SIDE_GREATER : 0);
 
@@ -208,7 +210,7 @@ static Outcomes against_value(Criterion *criterion, const Bounds *bounds, Datum 
            (possible & ~criterion->sides ? MAY_BE_FALSE : 0);
 }
 
-int criterion_search(Criterion *criterion, Datum left)
+int zone_comparison_search(ZoneComparison *criterion, Datum left)
 {
     int low = 0;
     int high = criterion->count - 1;
@@ -216,7 +218,7 @@ int criterion_search(Criterion *criterion, Datum left)
     while (low < high) {
         int middle = low + (high - low) / 2;
 
-        if (criterion_compare(criterion, left, criterion->values[middle]) > 0)
+        if (zone_comparison_compare(criterion, left, criterion->values[middle]) > 0)
             low = middle + 1;
         else
             high = middle;
@@ -225,21 +227,21 @@ int criterion_search(Criterion *criterion, Datum left)
 }
 
 /* The outcomes in rows that are not NULL, over the values that are not. */
-static Outcomes against_values(Criterion *criterion, const Zone *zone)
+static Tristate against_values(ZoneComparison *criterion, const Zone *zone)
 {
     Bounds bounds = comparable_bounds(criterion, zone);
-    Outcomes result = criterion->all ? MAY_BE_TRUE : MAY_BE_FALSE;
+    Tristate result = criterion->all ? MAY_BE_TRUE : MAY_BE_FALSE;
 
     if (criterion->count > 0 && (criterion->sorted || criterion->count == 1)) {
-        int place = bounds.has_low ? criterion_search(criterion, bounds.low) : 0;
+        int place = bounds.has_low ? zone_comparison_search(criterion, bounds.low) : 0;
 
         return against_value(criterion, &bounds, criterion->values[place]);
     }
     for (int i = 0; i < criterion->count; i++) {
-        Outcomes one = against_value(criterion, &bounds, criterion->values[i]);
+        Tristate one = against_value(criterion, &bounds, criterion->values[i]);
 
         CHECK_FOR_INTERRUPTS();
-        result = criterion->all ? outcomes_and(result, one) : outcomes_or(result, one);
+        result = criterion->all ? tristate_and(result, one) : tristate_or(result, one);
     }
     return result;
 }
@@ -254,17 +256,17 @@ static inline bool has_only_nulls(const Zone *zone)
     return zone != NULL && zone->nulls == zone->rows;
 }
 
-Outcomes criterion_outcomes(Criterion *criterion, const Zone *zone, bool absent)
+Tristate zone_comparison_outcomes(ZoneComparison *criterion, const Zone *zone, bool absent)
 {
     if (criterion->count == 0 && !criterion->has_null)
         return criterion->all ? MAY_BE_TRUE : MAY_BE_FALSE;
     if (has_only_nulls(zone))
         return MAY_BE_NULL;
 
-    Outcomes result = absent ? MAY_BE_FALSE : against_values(criterion, zone);
+    Tristate result = absent ? MAY_BE_FALSE : against_values(criterion, zone);
 
     if (criterion->has_null)
-        result = (criterion->all ? outcomes_and : outcomes_or)(result, MAY_BE_NULL);
+        result = (criterion->all ? tristate_and : tristate_or)(result, MAY_BE_NULL);
     return result | (may_have_nulls(zone) ? MAY_BE_NULL : 0);
 }
 
@@ -277,7 +279,7 @@ static int compare_prefix(Datum bound, const char *prefix, size_t length)
     return result == 0 && available < length ? -1 : result;
 }
 
-Outcomes prefix_outcomes(const Zone *zone, const char *prefix, size_t length, bool exact)
+Tristate prefix_outcomes(const Zone *zone, const char *prefix, size_t length, bool exact)
 {
     if (zone == NULL)
         return MAY_BE_ANYTHING;

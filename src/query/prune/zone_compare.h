@@ -23,8 +23,8 @@ typedef enum CompareMethod {
     COMPARE_BY_FUNCTION
 } CompareMethod;
 
-typedef struct Criterion {
-    ViewColumn *column;
+typedef struct ZoneComparison {
+    ZoneCacheColumn *column;
     Oid op;
     Oid collation;
     Oid value_type;
@@ -43,26 +43,27 @@ typedef struct Criterion {
     bool hashed; /* `hashes` has been tried */
     uint32 *hashes;
     uint32 hash_stamp;
-} Criterion;
+} ZoneComparison;
 
 /* Whether a function of one argument keeps the order of a column well enough to prune. */
-extern bool criterion_allows_cast(Oid function);
+extern bool zone_comparison_allows_cast(Oid function);
 
 /* Prepares `cast(column) op value`, where the cast may be invalid. False if it cannot prune. */
-extern bool criterion_init(Criterion *criterion, ViewColumn *column, Oid cast, Oid op,
-                           Oid collation);
+extern bool zone_comparison_init(ZoneComparison *criterion, ZoneCacheColumn *column, Oid cast,
+                                 Oid op, Oid collation);
 
 /* Takes over the values, which must be plain, and may reorder them. */
-extern void criterion_set_values(Criterion *criterion, Datum *values, int count, bool has_null);
+extern void zone_comparison_set_values(ZoneComparison *criterion, Datum *values, int count,
+                                       bool has_null);
 
 /* Takes plain copies of values that are not NULL, in the current memory context. */
-extern void criterion_copy_values(Criterion *criterion, const Datum *values, int count);
+extern void zone_comparison_copy_values(ZoneComparison *criterion, const Datum *values, int count);
 
 /* For estimates: compares with a value of the column itself, in place of one not yet known. */
-extern void criterion_set_sample(Criterion *criterion, Datum value);
+extern void zone_comparison_set_sample(ZoneComparison *criterion, Datum value);
 
 /* Compares something of the column's type, after its cast, with a value. */
-static inline int criterion_compare(Criterion *criterion, Datum left, Datum value)
+static inline int zone_comparison_compare(ZoneComparison *criterion, Datum left, Datum value)
 {
     if (criterion->method == COMPARE_INTEGERS)
         return ((int64)left > (int64)value) - ((int64)left < (int64)value);
@@ -72,12 +73,12 @@ static inline int criterion_compare(Criterion *criterion, Datum left, Datum valu
 }
 
 /* The place of the first sorted value that is not below `left`, or else of the last. */
-extern int criterion_search(Criterion *criterion, Datum left);
+extern int zone_comparison_search(ZoneComparison *criterion, Datum left);
 
 /* `absent` says that no row is known to equal any of the values. The zone may be NULL. */
-extern Outcomes criterion_outcomes(Criterion *criterion, const Zone *zone, bool absent);
+extern Tristate zone_comparison_outcomes(ZoneComparison *criterion, const Zone *zone, bool absent);
 
 /* The outcomes of "starts with the prefix", if `exact`, or of something that implies it. */
-extern Outcomes prefix_outcomes(const Zone *zone, const char *prefix, size_t length, bool exact);
+extern Tristate prefix_outcomes(const Zone *zone, const char *prefix, size_t length, bool exact);
 
 #endif

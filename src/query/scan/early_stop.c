@@ -63,11 +63,11 @@ static bool is_drained(const PlanState *child, const Demand *parent)
 
 static bool announce_to_child(PlanState *child, void *parent)
 {
-    demand_announce(child, is_drained(child, parent));
+    early_stop_announce(child, is_drained(child, parent));
     return false;
 }
 
-void demand_announce(PlanState *top, bool drained)
+void early_stop_announce(PlanState *top, bool drained)
 {
     if (scan_node_is_unordered(top))
         scan_node_set_drained(top, drained);

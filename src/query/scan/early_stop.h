@@ -8,6 +8,6 @@
 #include "nodes/execnodes.h"
 
 /* Before each run of a plan or subplan. With `drained`, `top` will be asked for all its rows. */
-extern void demand_announce(PlanState *top, bool drained);
+extern void early_stop_announce(PlanState *top, bool drained);
 
 #endif

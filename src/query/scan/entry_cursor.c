@@ -17,31 +17,31 @@
 /* Output columns are prefetched once rows have passed in this many vectors, and in most. */
 #define PASSES_BEFORE_PREFETCH 2
 
-const Vector *cursor_column(Cursor *cursor, AttrNumber column, const Selection *needed)
+const Vector *entry_cursor_column(EntryCursor *cursor, AttrNumber column, const Selection *needed)
 {
     if (column > 0)
         cursor->decoded_in[column - 1] = cursor->visit;
-    return reader_column(cursor->reader, column, needed);
+    return entry_reader_column(cursor->reader, column, needed);
 }
 
 static const Vector *input_column(void *arg, const Var *var, const Selection *needed)
 {
-    return cursor_column(arg, var->varattno, needed);
+    return entry_cursor_column(arg, var->varattno, needed);
 }
 
 static ChunkReader *input_chunk(void *arg, const Var *var, int *vector)
 {
-    Cursor *cursor = arg;
+    EntryCursor *cursor = arg;
 
     if (cursor->decoded_in[var->varattno - 1] == cursor->visit)
         return NULL;
     *vector = cursor->vector;
-    return reader_chunk(cursor->reader, var->varattno);
+    return entry_reader_chunk(cursor->reader, var->varattno);
 }
 
-void cursor_init(Cursor *cursor, Source *source)
+void entry_cursor_init(EntryCursor *cursor, VectorScan *source)
 {
-    *cursor = (Cursor){
+    *cursor = (EntryCursor){
         .source = source,
         .input = {.column = input_column,
                   .chunk = input_chunk,
@@ -51,39 +51,39 @@ void cursor_init(Cursor *cursor, Source *source)
     };
 }
 
-static void acquire(Cursor *cursor)
+static void acquire(EntryCursor *cursor)
 {
-    Source *source = cursor->source;
+    VectorScan *source = cursor->source;
 
     cursor->context =
         AllocSetContextCreate(source->context, "append_delta cursor", ALLOCSET_DEFAULT_SIZES);
 
     MemoryContext previous = MemoryContextSwitchTo(cursor->context);
 
-    cursor->reader = reader_create(source->rel, source->parent->state->es_snapshot);
-    resolver_attach(source->resolver, cursor->reader);
+    cursor->reader = entry_reader_create(source->rel, source->parent->state->es_snapshot);
+    merge_on_read_attach(source->resolver, cursor->reader);
     cursor->decoded_in = palloc0(sizeof(uint64) * RelationGetNumberOfAttributes(source->rel));
     MemoryContextSwitchTo(previous);
 }
 
-void cursor_release(Cursor *cursor)
+void entry_cursor_release(EntryCursor *cursor)
 {
     if (cursor->context == NULL)
         return;
-    reader_destroy(cursor->reader);
+    entry_reader_destroy(cursor->reader);
     MemoryContextDelete(cursor->context);
-    cursor_init(cursor, cursor->source);
+    entry_cursor_init(cursor, cursor->source);
 }
 
-void cursor_finish(Cursor *cursor)
+void entry_cursor_finish(EntryCursor *cursor)
 {
     /* A scan that has been rescanned will be again, and keeps its buffers for that. */
     if (!cursor->source->rescanned)
-        cursor_release(cursor);
+        entry_cursor_release(cursor);
     cursor->vectors = 0;
 }
 
-void cursor_rescan(Cursor *cursor)
+void entry_cursor_rescan(EntryCursor *cursor)
 {
     cursor->vectors = 0;
 
@@ -94,28 +94,28 @@ void cursor_rescan(Cursor *cursor)
         vector_filter_rescan(cursor->filter);
 }
 
-void cursor_reopen(Cursor *cursor, int entry)
+void entry_cursor_reopen(EntryCursor *cursor, int entry)
 {
     if (cursor->context == NULL)
         acquire(cursor);
     if (cursor->entry != entry)
-        reader_open(cursor->reader, &cursor->source->agenda.entries[entry]);
+        entry_reader_open(cursor->reader, &cursor->source->agenda.entries[entry]);
     cursor->entry = entry;
     cursor->vectors_read = 0;
     cursor->vectors_passed = 0;
 }
 
-static bool prune_vectors(Cursor *cursor, QualSet proven)
+static bool prune_vectors(EntryCursor *cursor, QualSet proven)
 {
-    Source *source = cursor->source;
+    VectorScan *source = cursor->source;
 
     cursor->vectors = pruner_test_vectors(source->pruner, proven, cursor->proven);
     return cursor->vectors != 0;
 }
 
-bool cursor_open(Cursor *cursor, int entry, QualSet proven)
+bool entry_cursor_open(EntryCursor *cursor, int entry, QualSet proven)
 {
-    Source *source = cursor->source;
+    VectorScan *source = cursor->source;
     int quals = list_length(source->quals);
     bool prunes =
         source->agenda.entries[entry].kind == ENTRY_SEGMENT && pruner_active(source->pruner);
@@ -123,18 +123,18 @@ bool cursor_open(Cursor *cursor, int entry, QualSet proven)
     cursor->all_proven = pg_popcount64(proven) == quals;
     if (prunes && !prune_vectors(cursor, proven))
         return false;
-    cursor_reopen(cursor, entry);
+    entry_cursor_reopen(cursor, entry);
     if (prunes)
         return pruner_test_dictionaries(source->pruner, cursor->reader, proven,
                                         pg_popcount64(cursor->vectors) * VECTOR_ROWS);
-    cursor->vectors = first_vectors(reader_vectors(cursor->reader));
+    cursor->vectors = first_vectors(entry_reader_vectors(cursor->reader));
     memset(cursor->proven, 0, sizeof(cursor->proven));
     return true;
 }
 
-static void prefetch(Cursor *cursor, const Bitmapset *columns)
+static void prefetch(EntryCursor *cursor, const Bitmapset *columns)
 {
-    Segment *segment = reader_segment(cursor->reader);
+    Segment *segment = entry_reader_segment(cursor->reader);
 
     if (segment == NULL || pg_popcount64(cursor->vectors) < VECTORS_WORTH_PREFETCHING)
         return;
@@ -146,14 +146,14 @@ static void prefetch(Cursor *cursor, const Bitmapset *columns)
     }
 }
 
-Rows *cursor_seek(Cursor *cursor, int vector)
+Rows *entry_cursor_seek(EntryCursor *cursor, int vector)
 {
     cursor->vector = vector;
     cursor->visit++;
-    return cursor->rows = reader_visit(cursor->reader, vector);
+    return cursor->rows = entry_reader_visit(cursor->reader, vector);
 }
 
-static void apply_key_filters(Cursor *cursor, Rows *set)
+static void apply_key_filters(EntryCursor *cursor, Rows *set)
 {
     Selection rows = *rows_list(set);
     MemoryContext previous = MemoryContextSwitchTo(cursor->source->view->scratch);
@@ -162,20 +162,21 @@ static void apply_key_filters(Cursor *cursor, Rows *set)
     if (cursor->matching == NULL)
         cursor->matching = MemoryContextAlloc(cursor->context, sizeof(uint16) * VECTOR_ROWS);
     foreach (cell, cursor->source->key_filters) {
-        KeyFilter *filter = lfirst(cell);
+        RuntimeFilter *filter = lfirst(cell);
 
-        if (rows.count > 0 && keyfilter_pays(filter))
-            rows = keyfilter_apply(filter, cursor_column(cursor, keyfilter_column(filter), &rows),
-                                   &rows, cursor->matching);
+        if (rows.count > 0 && runtime_filter_pays(filter))
+            rows = runtime_filter_apply(
+                filter, entry_cursor_column(cursor, runtime_filter_column(filter), &rows), &rows,
+                cursor->matching);
     }
     MemoryContextSwitchTo(previous);
     if (rows.count < set->count)
         rows_from_list(set, &rows);
 }
 
-static void apply_quals(Cursor *cursor, Rows *rows)
+static void apply_quals(EntryCursor *cursor, Rows *rows)
 {
-    Source *source = cursor->source;
+    VectorScan *source = cursor->source;
     QualSet proven = cursor->proven[cursor->vector];
 
     cursor->undecided = false;
@@ -200,26 +201,26 @@ static void apply_quals(Cursor *cursor, Rows *rows)
         vector_filter_narrow(cursor->filter, rows, cursor->skipped);
 }
 
-bool cursor_passes(Cursor *cursor, int row)
+bool cursor_passes(EntryCursor *cursor, int row)
 {
     if (!cursor->undecided || vector_filter_decide(cursor->filter, row))
         return true;
-    source_count(cursor->source, ROWS_REMOVED, 1);
+    vector_scan_count(cursor->source, ROWS_REMOVED, 1);
     return false;
 }
 
-Selection cursor_read(Cursor *cursor, int vector)
+Selection entry_cursor_read(EntryCursor *cursor, int vector)
 {
-    Source *source = cursor->source;
+    VectorScan *source = cursor->source;
     const Entry *entry = &source->agenda.entries[cursor->entry];
-    Rows *rows = cursor_seek(cursor, vector);
+    Rows *rows = entry_cursor_seek(cursor, vector);
     int visible = rows->count;
 
     /* A scan that stops within its first vector, as under LIMIT, prefetches nothing. */
     if (++cursor->vectors_read == 2 && !cursor->all_proven)
         prefetch(cursor, source->qual_columns);
     if (source->sieve != NULL)
-        keysieve_narrow(source->sieve, cursor->reader, rows);
+        merge_key_pushdown_narrow(source->sieve, cursor->reader, rows);
     if (source->key_filters != NIL)
         apply_key_filters(cursor, rows);
     apply_quals(cursor, rows);
@@ -228,10 +229,10 @@ Selection cursor_read(Cursor *cursor, int vector)
         prefetch(cursor, source->columns);
 
     compat_count_rows_returned(source->rel, visible);
-    source_count(source, ROWS_READ,
-                 entry->kind == ENTRY_SEGMENT
-                     ? Min(entry->rows - (uint32)vector * VECTOR_ROWS, VECTOR_ROWS)
-                     : (uint32)visible);
-    source_count(source, ROWS_REMOVED, visible - rows->count);
+    vector_scan_count(source, ROWS_READ,
+                      entry->kind == ENTRY_SEGMENT
+                          ? Min(entry->rows - (uint32)vector * VECTOR_ROWS, VECTOR_ROWS)
+                          : (uint32)visible);
+    vector_scan_count(source, ROWS_REMOVED, visible - rows->count);
     return *rows_list(rows);
 }

@@ -12,7 +12,7 @@
 /* Of an entry's rows in a merge mode, no more than these have their keys resolved one by one. */
 #define MOST_KEYS_RESOLVED 4
 
-bool reach_allows(const Source *source, Expr *operand)
+bool lazy_operands_allows(const VectorScan *source, Expr *operand)
 {
     return list_member_ptr(source->reached, operand) ||
            !expr_may_fail_now(source->parent->state, (Node *)operand);
@@ -20,10 +20,10 @@ bool reach_allows(const Source *source, Expr *operand)
 
 static const Vector *input_column(void *arg, const Var *var, const Selection *needed)
 {
-    return reader_column(((Source *)arg)->searcher, var->varattno, needed);
+    return entry_reader_column(((VectorScan *)arg)->searcher, var->varattno, needed);
 }
 
-static VectorFilter *guard_filter(Source *source, Predicate *predicate)
+static VectorFilter *guard_filter(VectorScan *source, Predicate *predicate)
 {
     if (predicate->guard_filter == NULL) {
         MemoryContext previous = MemoryContextSwitchTo(source->context);
@@ -37,26 +37,26 @@ static VectorFilter *guard_filter(Source *source, Predicate *predicate)
     return predicate->guard_filter;
 }
 
-static bool row_shows(Source *source, int row)
+static bool row_shows(VectorScan *source, int row)
 {
     RowPlace place;
 
-    return row_locate(source->rel, reader_row_id(source->searcher, row), &place) &&
-           keyresult_row_shows(source->rel, &place, source->parent->state->es_snapshot,
-                               ((ScanState *)source->parent)->ss_ScanTupleSlot);
+    return row_locate(source->rel, entry_reader_row_id(source->searcher, row), &place) &&
+           key_lookup_row_shows(source->rel, &place, source->parent->state->es_snapshot,
+                                ((ScanState *)source->parent)->ss_ScanTupleSlot);
 }
 
 /* With `unresolved`, the reader returns the rows that a merge mode hides too. */
-static bool find_row(Source *source, VectorFilter *guards, uint64 vectors, bool unresolved)
+static bool find_row(VectorScan *source, VectorFilter *guards, uint64 vectors, bool unresolved)
 {
     int keys_left = MOST_KEYS_RESOLVED;
 
     for (; vectors != 0 && keys_left > 0; vectors &= vectors - 1) {
-        Rows *rows = reader_visit(source->searcher, pg_rightmost_one_pos64(vectors));
+        Rows *rows = entry_reader_visit(source->searcher, pg_rightmost_one_pos64(vectors));
 
         CHECK_FOR_INTERRUPTS();
         if (source->sieve != NULL && !unresolved)
-            keysieve_narrow(source->sieve, source->searcher, rows);
+            merge_key_pushdown_narrow(source->sieve, source->searcher, rows);
         vector_filter_narrow(guards, rows, NULL);
         if (rows->count > 0 && !unresolved)
             return true;
@@ -68,7 +68,7 @@ static bool find_row(Source *source, VectorFilter *guards, uint64 vectors, bool 
 }
 
 /* The places of the guards that are not whole quals: a row that fails those may be returned. */
-static Bitmapset *partial_guards(const Source *source, const Predicate *predicate)
+static Bitmapset *partial_guards(const VectorScan *source, const Predicate *predicate)
 {
     Bitmapset *places = NULL;
     ListCell *cell;
@@ -80,15 +80,15 @@ static Bitmapset *partial_guards(const Source *source, const Predicate *predicat
 }
 
 /* A reader that may stop early is sure to get only to the first row that passes the whole quals. */
-static bool try_first_row(Source *source, VectorFilter *guards, const Bitmapset *partial,
+static bool try_first_row(VectorScan *source, VectorFilter *guards, const Bitmapset *partial,
                           uint64 vectors, bool unresolved)
 {
     for (; vectors != 0; vectors &= vectors - 1) {
-        Rows *rows = reader_visit(source->searcher, pg_rightmost_one_pos64(vectors));
+        Rows *rows = entry_reader_visit(source->searcher, pg_rightmost_one_pos64(vectors));
 
         CHECK_FOR_INTERRUPTS();
         if (source->sieve != NULL && !unresolved)
-            keysieve_narrow(source->sieve, source->searcher, rows);
+            merge_key_pushdown_narrow(source->sieve, source->searcher, rows);
 
         bool decided = vector_filter_speculate(guards, rows, partial);
 
@@ -103,7 +103,7 @@ static bool try_first_row(Source *source, VectorFilter *guards, const Bitmapset 
     return false;
 }
 
-static bool is_reached(Source *source, Predicate *predicate, const Entry *entry, uint64 vectors)
+static bool is_reached(VectorScan *source, Predicate *predicate, const Entry *entry, uint64 vectors)
 {
     EState *estate = source->parent->state;
     bool guards_may_fail = expr_may_fail_now(estate, (Node *)predicate->guards);
@@ -112,21 +112,21 @@ static bool is_reached(Source *source, Predicate *predicate, const Entry *entry,
     /* Resolving the table is put off where it can be: the operand may narrow it to a few keys. */
     bool unresolved = source->sieve != NULL && !guards_may_fail;
 
-    source->searcher = reader_create(source->rel, estate->es_snapshot);
-    resolver_attach(unresolved ? NULL : source->resolver, source->searcher);
-    reader_open(source->searcher, entry);
+    source->searcher = entry_reader_create(source->rel, estate->es_snapshot);
+    merge_on_read_attach(unresolved ? NULL : source->resolver, source->searcher);
+    entry_reader_open(source->searcher, entry);
 
     VectorFilter *guards = guard_filter(source, predicate);
     bool found = source->may_stop_early && (guards_may_fail || partial != NULL)
                      ? try_first_row(source, guards, partial, vectors, unresolved)
                      : find_row(source, guards, vectors, unresolved);
 
-    reader_destroy(source->searcher);
+    entry_reader_destroy(source->searcher);
     source->searcher = NULL;
     return found;
 }
 
-bool reach_search(Source *source, int entry, QualSet proven)
+bool lazy_operands_search(VectorScan *source, int entry, QualSet proven)
 {
     if (pruner_unbound(source->pruner) == NIL)
         return false;

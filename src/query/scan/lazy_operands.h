@@ -9,12 +9,12 @@
 #include "query/scan/entry_cursor.h"
 
 /* Whether an operand of the source's quals may be computed in this scan. */
-extern bool reach_allows(const Source *source, Expr *operand);
+extern bool lazy_operands_allows(const VectorScan *source, Expr *operand);
 
 /*
  * Searches an entry that the pruner has just admitted for rows that reach the operands which it
  * lacked. Returns whether it has another one now.
  */
-extern bool reach_search(Source *source, int entry, QualSet proven);
+extern bool lazy_operands_search(VectorScan *source, int entry, QualSet proven);
 
 #endif

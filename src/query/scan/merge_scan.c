@@ -36,17 +36,17 @@ typedef struct Stream {
     Link *pending; /* the segments not yet opened */
     Link *last;
     uint64 vector_bytes; /* the most of any of its links */
-    Cursor cursor;
+    EntryCursor cursor;
     uint64 unread; /* vectors of the open segment */
-    Batch batch;
+    VectorToSlot batch;
     int step; /* how many of the batch's rows came before the current one */
     const Vector *vectors[MAX_KEY_COLUMNS];
     DecimalBuffer decimals[MAX_KEY_COLUMNS];
 } Stream;
 
-struct Merge {
-    Source *source;
-    RowSort *sorter;
+struct MergeScan {
+    VectorScan *source;
+    ScanSort *sorter;
     bool descending;
     MemoryContext context; /* of this scan */
     binaryheap *heap;      /* NULL before the first row */
@@ -57,9 +57,9 @@ struct Merge {
     Stream sorted;
 };
 
-Merge *merge_create(RowSort *sorter)
+MergeScan *merge_scan_create(ScanSort *sorter)
 {
-    Merge *merge = palloc0(sizeof(Merge));
+    MergeScan *merge = palloc0(sizeof(MergeScan));
     int columns = sorter->batch.column_count + sorter->key_count;
 
     merge->source = sorter->source;
@@ -73,30 +73,30 @@ Merge *merge_create(RowSort *sorter)
     return merge;
 }
 
-void merge_end(Merge *merge)
+void merge_scan_end(MergeScan *merge)
 {
     for (int i = 0; i < MOST_CHAINS && merge->chains[i] != NULL; i++)
-        cursor_release(&merge->chains[i]->cursor);
+        entry_cursor_release(&merge->chains[i]->cursor);
 }
 
-void merge_rescan(Merge *merge)
+void merge_scan_rescan(MergeScan *merge)
 {
     for (int i = 0; i < merge->chain_count; i++)
-        cursor_rescan(&merge->chains[i]->cursor);
+        entry_cursor_rescan(&merge->chains[i]->cursor);
     merge->chain_count = 0;
     merge->heap = NULL;
     MemoryContextReset(merge->context);
 }
 
-static bool next_batch(Merge *merge, Stream *chain)
+static bool next_batch(MergeScan *merge, Stream *chain)
 {
-    Cursor *cursor = &chain->cursor;
+    EntryCursor *cursor = &chain->cursor;
 
     do {
         while (chain->unread == 0) {
             if (chain->pending == NULL)
                 return false;
-            if (source_open(merge->source, cursor, chain->pending->entry))
+            if (vector_scan_open(merge->source, cursor, chain->pending->entry))
                 chain->unread = cursor->vectors;
             chain->pending = chain->pending->next;
         }
@@ -105,28 +105,28 @@ static bool next_batch(Merge *merge, Stream *chain)
             (merge->descending ? pg_leftmost_one_pos64 : pg_rightmost_one_pos64)(chain->unread);
 
         chain->unread &= ~(UINT64CONST(1) << vector);
-        batch_set(&chain->batch, cursor_read(cursor, vector));
+        vector_to_slot_set(&chain->batch, entry_cursor_read(cursor, vector));
     } while (chain->batch.rows.count == 0);
     for (int k = 0; k < merge->sorter->key_count; k++)
         chain->vectors[k] =
-            cursor_column(cursor, merge->sorter->keys[k].column, &chain->batch.rows);
+            entry_cursor_column(cursor, merge->sorter->keys[k].column, &chain->batch.rows);
     chain->step = 0;
     return true;
 }
 
-static int current_place(const Merge *merge, const Stream *chain)
+static int current_place(const MergeScan *merge, const Stream *chain)
 {
     return merge->descending ? chain->batch.rows.count - 1 - chain->step : chain->step;
 }
 
-static bool advance(Merge *merge, Stream *stream)
+static bool advance(MergeScan *merge, Stream *stream)
 {
     if (stream->is_sorter) {
-        stream->keys = rowsort_keys(merge->sorter);
-        return rowsort_step(merge->sorter, true);
+        stream->keys = scan_sort_keys(merge->sorter);
+        return scan_sort_step(merge->sorter, true);
     }
     if (++stream->step >= stream->batch.rows.count && !next_batch(merge, stream)) {
-        cursor_finish(&stream->cursor);
+        entry_cursor_finish(&stream->cursor);
         return false;
     }
 
@@ -143,7 +143,7 @@ static KeyTuple bound_keys(KeyBound *bound)
     return (KeyTuple){bound->count, bound->values, bound->nulls};
 }
 
-static uint64 vector_bytes(const Source *source)
+static uint64 vector_bytes(const VectorScan *source)
 {
     int count;
     const Part *parts = segment_parts(source->view->segment, &count);
@@ -157,13 +157,13 @@ static uint64 vector_bytes(const Source *source)
     return bytes / Max(segment_vectors(source->view->entry), 1);
 }
 
-static Link make_link(Merge *merge, KeyOrder *order, int entry)
+static Link make_link(MergeScan *merge, KeyOrder *order, int entry)
 {
-    Source *source = merge->source;
+    VectorScan *source = merge->source;
     KeyRange *range = palloc(sizeof(KeyRange));
 
-    zoneview_open(source->view, &source->agenda.entries[entry]);
-    key_range_read(order, source->view->segment, &source->agenda.entries[entry], range);
+    zone_cache_open(source->view, &source->agenda.entries[entry]);
+    cluster_key_range_read(order, source->view->segment, &source->agenda.entries[entry], range);
     return (Link){entry, bound_keys(merge->descending ? &range->high : &range->low),
                   bound_keys(merge->descending ? &range->low : &range->high), vector_bytes(source),
                   NULL};
@@ -173,26 +173,26 @@ static int compare_links(const void *a, const void *b, void *sorter)
 {
     const Link *x = a;
     const Link *y = b;
-    int result = rowsort_compare_starts(sorter, &x->start, &y->start);
+    int result = scan_sort_compare_starts(sorter, &x->start, &y->start);
 
     return result != 0 ? result
-                       : rowsort_compare(sorter, &x->end, &y->end, y->end.count - x->end.count);
+                       : scan_sort_compare(sorter, &x->end, &y->end, y->end.count - x->end.count);
 }
 
-static Stream *make_chain(Merge *merge)
+static Stream *make_chain(MergeScan *merge)
 {
     MemoryContext previous = MemoryContextSwitchTo(merge->source->context);
     Stream *chain = palloc0(sizeof(Stream));
 
-    chain->keys = rowsort_make_keys(merge->sorter);
-    cursor_init(&chain->cursor, merge->source);
-    batch_init(&chain->batch, &chain->cursor);
+    chain->keys = scan_sort_make_keys(merge->sorter);
+    entry_cursor_init(&chain->cursor, merge->source);
+    vector_to_slot_init(&chain->batch, &chain->cursor);
     MemoryContextSwitchTo(previous);
     return chain;
 }
 
 /* Any scan holds one vector, so the first chain is free. */
-static bool reserve_memory(Merge *merge, int chain, uint64 held, uint64 wanted)
+static bool reserve_memory(MergeScan *merge, int chain, uint64 held, uint64 wanted)
 {
     if (chain == 0 || wanted <= held)
         return true;
@@ -202,12 +202,12 @@ static bool reserve_memory(Merge *merge, int chain, uint64 held, uint64 wanted)
     return true;
 }
 
-static bool join_chain(Merge *merge, Link *link)
+static bool join_chain(MergeScan *merge, Link *link)
 {
     for (int i = 0; i < merge->chain_count; i++) {
         Stream *chain = merge->chains[i];
 
-        if (rowsort_compare(merge->sorter, &chain->last->end, &link->start, 1) <= 0 &&
+        if (scan_sort_compare(merge->sorter, &chain->last->end, &link->start, 1) <= 0 &&
             reserve_memory(merge, i, chain->vector_bytes, link->vector_bytes)) {
             chain->vector_bytes = Max(chain->vector_bytes, link->vector_bytes);
             chain->last = chain->last->next = link;
@@ -225,18 +225,18 @@ static bool join_chain(Merge *merge, Link *link)
     (*chain)->pending = (*chain)->last = link;
     (*chain)->vector_bytes = link->vector_bytes;
     (*chain)->unread = 0;
-    batch_set(&(*chain)->batch, (Selection){0, NULL});
+    vector_to_slot_set(&(*chain)->batch, (Selection){0, NULL});
     return true;
 }
 
-static void sort_entry(Merge *merge, int entry)
+static void sort_entry(MergeScan *merge, int entry)
 {
-    if (source_open(merge->source, &merge->source->cursor, entry))
-        rowsort_add_entry(merge->sorter);
+    if (vector_scan_open(merge->source, &merge->source->cursor, entry))
+        scan_sort_add_entry(merge->sorter);
 }
 
 /* The key can be changed while a plan that relies on it is running. */
-static bool key_matches(const Merge *merge, const KeyOrder *order)
+static bool key_matches(const MergeScan *merge, const KeyOrder *order)
 {
     for (int k = 0; k < merge->sorter->key_count; k++)
         if (k >= order->count || order->columns[k].attnum != merge->sorter->keys[k].column)
@@ -244,48 +244,48 @@ static bool key_matches(const Merge *merge, const KeyOrder *order)
     return true;
 }
 
-static void plan_streams(Merge *merge)
+static void plan_streams(MergeScan *merge)
 {
-    Source *source = merge->source;
+    VectorScan *source = merge->source;
     Link *links = palloc(sizeof(Link) * source->agenda.header->count);
     int count = 0;
     TableOptions options;
     KeyOrder order;
 
     options_get(source->rel, &options);
-    key_order_init(&order, source->rel, &options);
+    cluster_key_order_init(&order, source->rel, &options);
     for (int entry = 0; entry < source->agenda.header->count; entry++) {
         QualSet proven;
 
         if (!key_matches(merge, &order) ||
-            !key_entry_is_sorted(&order, &source->agenda.entries[entry]))
+            !cluster_key_entry_is_sorted(&order, &source->agenda.entries[entry]))
             sort_entry(merge, entry);
-        else if (source_admit(source, entry, &proven))
+        else if (vector_scan_admit(source, entry, &proven))
             links[count++] = make_link(merge, &order, entry);
         else
-            source_count_entry(source, entry, false);
+            vector_scan_count_entry(source, entry, false);
     }
     merge->spare_bytes = Max((uint64)work_mem * 1024, LEAST_VECTOR_BYTES);
     qsort_interruptible(links, count, sizeof(Link), compare_links, merge->sorter);
     for (int i = 0; i < count; i++)
         if (!join_chain(merge, &links[i]))
             sort_entry(merge, links[i].entry);
-    rowsort_sort(merge->sorter);
-    source_finish(source);
+    scan_sort_sort(merge->sorter);
+    vector_scan_finish(source);
 }
 
 /* Core's heap has its greatest element on top. */
 static int compare_streams(Datum a, Datum b, void *sorter)
 {
-    return rowsort_compare(sorter, &((Stream *)DatumGetPointer(b))->keys,
-                           &((Stream *)DatumGetPointer(a))->keys, 0);
+    return scan_sort_compare(sorter, &((Stream *)DatumGetPointer(b))->keys,
+                             &((Stream *)DatumGetPointer(a))->keys, 0);
 }
 
-static void start(Merge *merge)
+static void start(MergeScan *merge)
 {
     MemoryContext previous = MemoryContextSwitchTo(merge->context);
 
-    source_start(merge->source);
+    vector_scan_start(merge->source);
     plan_streams(merge);
     merge->heap = binaryheap_allocate(merge->chain_count + 1, compare_streams, merge->sorter);
     MemoryContextSwitchTo(previous);
@@ -297,13 +297,13 @@ static void start(Merge *merge)
     }
 }
 
-static Stream *front(Merge *merge)
+static Stream *front(MergeScan *merge)
 {
     return binaryheap_empty(merge->heap) ? NULL
                                          : (Stream *)DatumGetPointer(binaryheap_first(merge->heap));
 }
 
-bool merge_next(Merge *merge, TupleTableSlot *slot)
+bool merge_scan_next(MergeScan *merge, TupleTableSlot *slot)
 {
     /* The stream of the last row moves on only now, because the slot pointed into it. */
     if (merge->heap == NULL)
@@ -318,8 +318,8 @@ bool merge_next(Merge *merge, TupleTableSlot *slot)
     if (stream == NULL)
         return false;
     if (stream->is_sorter)
-        rowsort_store(merge->sorter, slot);
+        scan_sort_store(merge->sorter, slot);
     else
-        batch_store(&stream->batch, current_place(merge, stream), slot);
+        vector_to_slot_store(&stream->batch, current_place(merge, stream), slot);
     return true;
 }

@@ -4,14 +4,14 @@
 
 #include "query/scan/scan_sort.h"
 
-typedef struct Merge Merge;
+typedef struct MergeScan MergeScan;
 
 /* The sorter's keys are the first columns of the table's key, all in one direction. */
-extern Merge *merge_create(RowSort *sorter);
-extern void merge_rescan(Merge *merge);
-extern void merge_end(Merge *merge);
+extern MergeScan *merge_scan_create(ScanSort *sorter);
+extern void merge_scan_rescan(MergeScan *merge);
+extern void merge_scan_end(MergeScan *merge);
 
 /* False at the end. */
-extern bool merge_next(Merge *merge, TupleTableSlot *slot);
+extern bool merge_scan_next(MergeScan *merge, TupleTableSlot *slot);
 
 #endif

@@ -20,20 +20,20 @@ typedef struct EntryPlace {
     int entry;
 } EntryPlace;
 
-static void add(Source *source, Counter counter, int64 amount)
+static void add(VectorScan *source, Counter counter, int64 amount)
 {
     pg_atomic_fetch_add_u64(&source->tally->counters[counter], amount);
 }
 
 /* An entry counts once in a scan, however often it is visited: as read if it ever was. */
-static void count_entry(Source *source, int entry, bool read)
+static void count_entry(VectorScan *source, int entry, bool read)
 {
-    AgendaItem *item = &source->agenda.items[entry];
+    MorselQueueItem *item = &source->agenda.items[entry];
 
     if (item->bucket == NO_BUCKET)
         return;
 
-    AgendaBucket *bucket = &source->agenda.buckets[item->bucket];
+    MorselQueueBucket *bucket = &source->agenda.buckets[item->bucket];
     uint32 before = pg_atomic_fetch_or_u32(&item->fate, read ? FATE_READ : FATE_PRUNED);
 
     if (!read && before == 0) {
@@ -53,24 +53,24 @@ static void count_entry(Source *source, int entry, bool read)
     }
 }
 
-void source_count_entry(Source *source, int entry, bool read)
+void vector_scan_count_entry(VectorScan *source, int entry, bool read)
 {
     if (source->tally != NULL && !source->hides_rows)
         count_entry(source, entry, read);
 }
 
-static inline bool counts_returned(const Source *source)
+static inline bool counts_returned(const VectorScan *source)
 {
     return source->tally != NULL && source->hides_rows && source->started;
 }
 
-void source_count_start(Source *source)
+void source_count_start(VectorScan *source)
 {
     for (int entry = 0; counts_returned(source) && entry < source->agenda.header->count; entry++)
         count_entry(source, entry, false);
 }
 
-void source_count_returned(Source *source, int entry, int64 rows)
+void source_count_returned(VectorScan *source, int entry, int64 rows)
 {
     if (!counts_returned(source))
         return;
@@ -78,9 +78,9 @@ void source_count_returned(Source *source, int entry, int64 rows)
     add(source, ROWS_READ, rows);
 }
 
-static HTAB *map_slots(const Source *source)
+static HTAB *map_slots(const VectorScan *source)
 {
-    const Agenda *agenda = &source->agenda;
+    const MorselQueue *agenda = &source->agenda;
     HASHCTL control = {
         .keysize = sizeof(uint32), .entrysize = sizeof(EntryPlace), .hcxt = source->context};
     HTAB *places = hash_create("append_delta entries", agenda->header->count, &control,
@@ -92,7 +92,7 @@ static HTAB *map_slots(const Source *source)
     return places;
 }
 
-void source_count_returned_row(Source *source, RowId row)
+void source_count_returned_row(VectorScan *source, RowId row)
 {
     uint32 slot = row_slot(row);
 
@@ -107,22 +107,23 @@ void source_count_returned_row(Source *source, RowId row)
         source_count_returned(source, place->entry, 1);
 }
 
-char *source_deparse(Source *source, Node *expression, List *ancestors, ExplainState *es)
+char *vector_scan_deparse(VectorScan *source, Node *expression, List *ancestors, ExplainState *es)
 {
     List *context = set_deparse_context_plan(es->deparse_cxt, source->parent->plan, ancestors);
 
     return deparse_expression(expression, context, es->verbose, false);
 }
 
-static void explain_quals(const char *label, Source *source, List *quals, List *ancestors,
+static void explain_quals(const char *label, VectorScan *source, List *quals, List *ancestors,
                           ExplainState *es)
 {
     if (quals != NIL)
         ExplainPropertyText(
-            label, source_deparse(source, (Node *)make_ands_explicit(quals), ancestors, es), es);
+            label, vector_scan_deparse(source, (Node *)make_ands_explicit(quals), ancestors, es),
+            es);
 }
 
-static void explain_columns(Source *source, ExplainState *es)
+static void explain_columns(VectorScan *source, ExplainState *es)
 {
     Bitmapset *columns = bms_union(source->columns, source->qual_columns);
     List *names = NIL;
@@ -136,9 +137,9 @@ static void explain_columns(Source *source, ExplainState *es)
         ExplainPropertyList("Columns Read", names, es);
 }
 
-void source_explain(Source *const *sources, int count, List *ancestors, ExplainState *es)
+void vector_scan_explain(VectorScan *const *sources, int count, List *ancestors, ExplainState *es)
 {
-    Source *first = sources[0];
+    VectorScan *first = sources[0];
     List *pruning = NIL;
     ListCell *cell;
 

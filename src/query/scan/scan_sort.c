@@ -29,7 +29,7 @@ static int compare_bytes(Datum a, Datum b, SortSupport sort)
     return zone_compare_bytes(a, b);
 }
 
-static void init_key(RowSort *sorter, const ScanOrder *order, int place)
+static void init_key(ScanSort *sorter, const ScanOrder *order, int place)
 {
     SortKey *key = &sorter->keys[place];
     Expr *expr = list_nth(order->keys, place);
@@ -41,12 +41,13 @@ static void init_key(RowSort *sorter, const ScanOrder *order, int place)
     key->sort.ssup_nulls_first = list_nth_int(order->nulls_first, place);
     PrepareSortSupportFromOrderingOp(key->op, &key->sort);
     get_typlenbyval(type, &key->length, &key->by_value);
-    key->is_integer = ordering_is_integer(type) && is_default_order(key->op, type);
-    key->column = plan_key_column(expr);
+    key->is_integer = type_order_is_integer(type) && is_default_order(key->op, type);
+    key->column = scan_plan_key_column(expr);
     if (key->column == InvalidAttrNumber) {
-        key->expr = vector_expr_compile(expr, sorter->source->parent, source_input(sorter->source));
+        key->expr =
+            vector_expr_compile(expr, sorter->source->parent, vector_scan_input(sorter->source));
     } else if (scan_pruning_enabled) {
-        ViewColumn *zones = zoneview_column(sorter->source->view, key->column);
+        ZoneCacheColumn *zones = zone_cache_column(sorter->source->view, key->column);
 
         if (is_default_order(key->op, zones->column.type) &&
             zones->column.collation == key->sort.ssup_collation)
@@ -56,7 +57,7 @@ static void init_key(RowSort *sorter, const ScanOrder *order, int place)
     }
 }
 
-static int find_key(const RowSort *sorter, AttrNumber column)
+static int find_key(const ScanSort *sorter, AttrNumber column)
 {
     for (int k = 0; k < sorter->key_count; k++)
         if (sorter->keys[k].column == column)
@@ -65,7 +66,7 @@ static int find_key(const RowSort *sorter, AttrNumber column)
 }
 
 /* Also sets the places of the columns, which need none of their own if they are keys. */
-static TupleDesc describe_tuples(RowSort *sorter, const ScanOrder *order)
+static TupleDesc describe_tuples(ScanSort *sorter, const ScanOrder *order)
 {
     TupleDesc table = RelationGetDescr(sorter->source->rel);
     int count = sorter->key_count;
@@ -89,9 +90,9 @@ static TupleDesc describe_tuples(RowSort *sorter, const ScanOrder *order)
     return descriptor;
 }
 
-RowSort *rowsort_create(Source *source, const ScanOrder *order, bool random_access)
+ScanSort *scan_sort_create(VectorScan *source, const ScanOrder *order, bool random_access)
 {
-    RowSort *sorter = palloc0(sizeof(RowSort));
+    ScanSort *sorter = palloc0(sizeof(ScanSort));
     int keys = list_length(order->keys);
 
     sorter->source = source;
@@ -102,7 +103,7 @@ RowSort *rowsort_create(Source *source, const ScanOrder *order, bool random_acce
     sorter->decimals = palloc(sizeof(DecimalBuffer) * keys);
     for (int k = 0; k < keys; k++)
         init_key(sorter, order, k);
-    batch_init(&sorter->batch, &source->cursor);
+    vector_to_slot_init(&sorter->batch, &source->cursor);
     sorter->places = palloc(sizeof(int) * sorter->batch.column_count);
 
     TupleDesc descriptor = describe_tuples(sorter, order);
@@ -112,7 +113,7 @@ RowSort *rowsort_create(Source *source, const ScanOrder *order, bool random_acce
     return sorter;
 }
 
-void rowsort_clear(RowSort *sorter)
+void scan_sort_clear(ScanSort *sorter)
 {
     if (sorter->state == NULL)
         return;
@@ -121,15 +122,15 @@ void rowsort_clear(RowSort *sorter)
     sorter->state = NULL;
 }
 
-void rowsort_rescan(RowSort *sorter)
+void scan_sort_rescan(ScanSort *sorter)
 {
-    rowsort_clear(sorter);
+    scan_sort_clear(sorter);
     for (int k = 0; k < sorter->key_count; k++)
         if (sorter->keys[k].expr != NULL)
             vector_expr_rescan(sorter->keys[k].expr);
 }
 
-static void begin_sort(RowSort *sorter)
+static void begin_sort(ScanSort *sorter)
 {
     MemoryContext previous = MemoryContextSwitchTo(sorter->source->context);
     int count = sorter->key_count;
@@ -154,14 +155,14 @@ static void begin_sort(RowSort *sorter)
     MemoryContextSwitchTo(previous);
 }
 
-const Vector *rowsort_key_vector(RowSort *sorter, int key, const Selection *rows)
+const Vector *scan_sort_key_vector(ScanSort *sorter, int key, const Selection *rows)
 {
     if (sorter->keys[key].expr != NULL)
         return vector_expr_evaluate(sorter->keys[key].expr, rows, NULL);
-    return source_column(sorter->source, sorter->keys[key].column, rows);
+    return vector_scan_column(sorter->source, sorter->keys[key].column, rows);
 }
 
-static void add_row(RowSort *sorter, int row)
+static void add_row(ScanSort *sorter, int row)
 {
     TupleTableSlot *slot = ExecClearTuple(sorter->input);
     int last = slot->tts_tupleDescriptor->natts - 1;
@@ -170,48 +171,48 @@ static void add_row(RowSort *sorter, int row)
         slot->tts_values[k] =
             vector_value(sorter->vectors[k], row, &sorter->decimals[k], &slot->tts_isnull[k]);
     for (int c = 0; c < sorter->batch.column_count; c++) {
-        BatchColumn *column = &sorter->batch.columns[c];
+        SlotColumn *column = &sorter->batch.columns[c];
         int place = sorter->places[c];
 
-        slot->tts_values[place] = batch_value(column, row, &slot->tts_isnull[place]);
+        slot->tts_values[place] = vector_to_slot_value(column, row, &slot->tts_isnull[place]);
     }
     slot->tts_values[last] = UInt64GetDatum(sorter->batch.first_row + row);
     slot->tts_isnull[last] = false;
     tuplesort_puttupleslot(sorter->state, ExecStoreVirtualTuple(slot));
 }
 
-void rowsort_add(RowSort *sorter, const Selection *rows)
+void scan_sort_add(ScanSort *sorter, const Selection *rows)
 {
     if (rows->count == 0)
         return;
     if (sorter->state == NULL)
         begin_sort(sorter);
-    batch_set(&sorter->batch, *rows);
-    batch_decode(&sorter->batch);
+    vector_to_slot_set(&sorter->batch, *rows);
+    vector_to_slot_decode(&sorter->batch);
     for (int k = 0; k < sorter->key_count; k++)
-        sorter->vectors[k] = rowsort_key_vector(sorter, k, rows);
+        sorter->vectors[k] = scan_sort_key_vector(sorter, k, rows);
     for (int i = 0; i < rows->count; i++)
         add_row(sorter, selection_row(rows, i));
 }
 
-void rowsort_add_entry(RowSort *sorter)
+void scan_sort_add_entry(ScanSort *sorter)
 {
-    Cursor *cursor = &sorter->source->cursor;
+    EntryCursor *cursor = &sorter->source->cursor;
 
     for (uint64 left = cursor->vectors; left != 0; left &= left - 1) {
-        Selection rows = cursor_read(cursor, pg_rightmost_one_pos64(left));
+        Selection rows = entry_cursor_read(cursor, pg_rightmost_one_pos64(left));
 
-        rowsort_add(sorter, &rows);
+        scan_sort_add(sorter, &rows);
     }
 }
 
-void rowsort_sort(RowSort *sorter)
+void scan_sort_sort(ScanSort *sorter)
 {
     if (sorter->state != NULL)
         tuplesort_performsort(sorter->state);
 }
 
-bool rowsort_step(RowSort *sorter, bool forward)
+bool scan_sort_step(ScanSort *sorter, bool forward)
 {
     if (sorter->state == NULL ||
         !tuplesort_gettupleslot(sorter->state, forward, false, sorter->output, NULL))
@@ -220,12 +221,12 @@ bool rowsort_step(RowSort *sorter, bool forward)
     return true;
 }
 
-KeyTuple rowsort_keys(const RowSort *sorter)
+KeyTuple scan_sort_keys(const ScanSort *sorter)
 {
     return (KeyTuple){sorter->key_count, sorter->output->tts_values, sorter->output->tts_isnull};
 }
 
-void rowsort_store(const RowSort *sorter, TupleTableSlot *slot)
+void scan_sort_store(const ScanSort *sorter, TupleTableSlot *slot)
 {
     const TupleTableSlot *sorted = sorter->output;
 
@@ -237,11 +238,11 @@ void rowsort_store(const RowSort *sorter, TupleTableSlot *slot)
         slot->tts_isnull[place] = sorted->tts_isnull[sorter->places[c]];
     }
     row_to_tid(DatumGetUInt64(sorted->tts_values[sorted->tts_nvalid - 1]), &slot->tts_tid);
-    locked_restore_tid(slot);
+    locked_tids_restore_tid(slot);
     ExecStoreVirtualTuple(slot);
 }
 
-KeyTuple rowsort_make_keys(const RowSort *sorter)
+KeyTuple scan_sort_make_keys(const ScanSort *sorter)
 {
     Datum *values = palloc((sizeof(Datum) + sizeof(bool)) * sorter->key_count);
 

@@ -10,10 +10,10 @@
 typedef struct SortKey {
     SortSupportData sort;
     Oid op;
-    AttrNumber column; /* or InvalidAttrNumber if the key is an expression */
-    VectorExpr *expr;  /* in that case; it reads the source's own cursor */
-    ViewColumn *zones; /* NULL unless the column's zone maps are in this order */
-    bool is_integer;   /* Datums compare as int64 */
+    AttrNumber column;      /* or InvalidAttrNumber if the key is an expression */
+    VectorExpr *expr;       /* in that case; it reads the source's own cursor */
+    ZoneCacheColumn *zones; /* NULL unless the column's zone maps are in this order */
+    bool is_integer;        /* Datums compare as int64 */
     int16 length;
     bool by_value;
 } SortKey;
@@ -25,47 +25,47 @@ typedef struct KeyTuple {
     bool *nulls;
 } KeyTuple;
 
-typedef struct RowSort {
-    Source *source;
+typedef struct ScanSort {
+    VectorScan *source;
     int key_count;
     SortKey *keys;
     const Vector **vectors;  /* scratch: one for each key */
     DecimalBuffer *decimals; /* likewise */
-    Batch batch;             /* on the source's own cursor */
+    VectorToSlot batch;      /* on the source's own cursor */
     int *places; /* of the batch's columns in a sorted tuple, which starts with the keys */
     TupleTableSlot *input;
     TupleTableSlot *output;
     Tuplesortstate *state; /* NULL until a row is added */
     bool random_access;
-} RowSort;
+} ScanSort;
 
-extern RowSort *rowsort_create(Source *source, const ScanOrder *order, bool random_access);
+extern ScanSort *scan_sort_create(VectorScan *source, const ScanOrder *order, bool random_access);
 
 /* Drops the rows. For a rescan it also forgets the values of parameters. */
-extern void rowsort_clear(RowSort *sorter);
-extern void rowsort_rescan(RowSort *sorter);
+extern void scan_sort_clear(ScanSort *sorter);
+extern void scan_sort_rescan(ScanSort *sorter);
 
 /* A key in some rows of the current vector of the source's own cursor. */
-extern const Vector *rowsort_key_vector(RowSort *sorter, int key, const Selection *rows);
+extern const Vector *scan_sort_key_vector(ScanSort *sorter, int key, const Selection *rows);
 
 /* Adds rows of that vector. */
-extern void rowsort_add(RowSort *sorter, const Selection *rows);
+extern void scan_sort_add(ScanSort *sorter, const Selection *rows);
 
 /* Adds every row that passes in the entry which that cursor has open. */
-extern void rowsort_add_entry(RowSort *sorter);
+extern void scan_sort_add_entry(ScanSort *sorter);
 
-extern void rowsort_sort(RowSort *sorter);
+extern void scan_sort_sort(ScanSort *sorter);
 
 /* Moves to the next or the previous sorted row; false at either end. */
-extern bool rowsort_step(RowSort *sorter, bool forward);
+extern bool scan_sort_step(ScanSort *sorter, bool forward);
 
 /* The keys of that row, and the row itself in a slot of the table's row type. */
-extern KeyTuple rowsort_keys(const RowSort *sorter);
-extern void rowsort_store(const RowSort *sorter, TupleTableSlot *slot);
+extern KeyTuple scan_sort_keys(const ScanSort *sorter);
+extern void scan_sort_store(const ScanSort *sorter, TupleTableSlot *slot);
 
 /* Where either knows fewer keys than it takes to tell them apart, the result is `unknown`. */
-static inline int rowsort_compare(RowSort *sorter, const KeyTuple *a, const KeyTuple *b,
-                                  int unknown)
+static inline int scan_sort_compare(ScanSort *sorter, const KeyTuple *a, const KeyTuple *b,
+                                    int unknown)
 {
     for (int k = 0; k < sorter->key_count; k++) {
         if (k >= a->count || k >= b->count)
@@ -81,12 +81,12 @@ static inline int rowsort_compare(RowSort *sorter, const KeyTuple *a, const KeyT
 }
 
 /* Orders lower bounds, in which what is unknown comes first. */
-static inline int rowsort_compare_starts(RowSort *sorter, const KeyTuple *a, const KeyTuple *b)
+static inline int scan_sort_compare_starts(ScanSort *sorter, const KeyTuple *a, const KeyTuple *b)
 {
-    return rowsort_compare(sorter, a, b, a->count - b->count);
+    return scan_sort_compare(sorter, a, b, a->count - b->count);
 }
 
 /* Room for all the keys, in one piece of the current memory context that starts at `values`. */
-extern KeyTuple rowsort_make_keys(const RowSort *sorter);
+extern KeyTuple scan_sort_make_keys(const ScanSort *sorter);
 
 #endif

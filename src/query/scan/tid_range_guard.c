@@ -65,12 +65,12 @@ static void end_transaction(XactEvent event, void *arg)
     snapshot_imported = false;
 }
 
-void tidrange_init(void)
+void tid_range_guard_init(void)
 {
     RegisterXactCallback(end_transaction, NULL);
 }
 
-void tidrange_note_import(void)
+void tid_range_guard_note_import(void)
 {
     snapshot_imported = true;
 }
@@ -106,7 +106,7 @@ static void refuse(Relation rel, const char *reason)
 
 static TableBounds measure_table(Relation rel, Snapshot snapshot)
 {
-    Layout *layout = layout_read(rel, snapshot);
+    EntrySnapshot *layout = entry_snapshot_for_scan(rel, snapshot);
     TableBounds bounds = {0};
     uint64 bytes = 0;
 
@@ -121,7 +121,7 @@ static TableBounds measure_table(Relation rel, Snapshot snapshot)
         if (entry->kind == ENTRY_SEGMENT && !OidIsValid(entry->base))
             bytes += entry->bytes;
     }
-    layout_free(layout);
+    entry_snapshot_free(layout);
     bounds.least_pages = (BlockNumber)(bytes / BLCKSZ);
     return bounds;
 }
@@ -258,7 +258,7 @@ static bool check_node(PlanState *state, void *context)
     return planstate_tree_walker(state, check_node, context);
 }
 
-void tidrange_check(QueryDesc *query)
+void tid_range_guard_check(QueryDesc *query)
 {
     if (IsParallelWorker())
         return;

@@ -4,12 +4,12 @@
 
 #include "executor/execdesc.h"
 
-extern void tidrange_init(void);
+extern void tid_range_guard_init(void);
 
 /* Checks the scans of a statement that is about to run. */
-extern void tidrange_check(QueryDesc *query);
+extern void tid_range_guard_check(QueryDesc *query);
 
 /* The transaction has run SET TRANSACTION SNAPSHOT. */
-extern void tidrange_note_import(void);
+extern void tid_range_guard_note_import(void);
 
 #endif

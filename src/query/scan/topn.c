@@ -28,8 +28,8 @@ typedef struct Candidate {
 } Candidate;
 
 struct TopN {
-    Source *source;
-    RowSort *sorter;
+    VectorScan *source;
+    ScanSort *sorter;
     int expected_rows;
     MemoryContext scan_context;
     MemoryContext pass_context;
@@ -48,10 +48,10 @@ struct TopN {
 
 int topn_most_winners(int keys)
 {
-    return (int)Min((Size)work_mem * 1024 / winners_row_size(keys), MOST_WINNERS);
+    return (int)Min((Size)work_mem * 1024 / topn_heap_row_size(keys), MOST_WINNERS);
 }
 
-TopN *topn_create(RowSort *sorter, int expected_rows)
+TopN *topn_create(ScanSort *sorter, int expected_rows)
 {
     TopN *top = palloc0(sizeof(TopN));
 
@@ -77,7 +77,8 @@ static void find_best(TopN *top, int vector, KeyTuple *best)
 {
     for (best->count = 0; best->count < top->sorter->key_count; best->count++) {
         const SortKey *key = &top->sorter->keys[best->count];
-        const Zone *zone = key->zones ? zoneview_zone(top->source->view, key->zones, vector) : NULL;
+        const Zone *zone =
+            key->zones ? zone_cache_zone(top->source->view, key->zones, vector) : NULL;
 
         if (zone == NULL)
             return;
@@ -98,7 +99,7 @@ static int compare_candidates(const void *a, const void *b, void *sorter)
 {
     const Candidate *x = a;
     const Candidate *y = b;
-    int result = rowsort_compare_starts(sorter, &x->best, &y->best);
+    int result = scan_sort_compare_starts(sorter, &x->best, &y->best);
 
     return result != 0 ? result : x->number - y->number;
 }
@@ -116,15 +117,15 @@ static void find_leading_nulls(TopN *top)
 
 static Candidate make_candidate(TopN *top, int entry)
 {
-    Source *source = top->source;
+    VectorScan *source = top->source;
     Candidate candidate = {.number = entry};
 
     if (source->agenda.entries[entry].kind != ENTRY_SEGMENT || top->expected_rows == 0)
         return candidate;
     if (top->nulls_lead == NULL)
         find_leading_nulls(top);
-    candidate.best = rowsort_make_keys(top->sorter);
-    zoneview_open(source->view, &source->agenda.entries[entry]);
+    candidate.best = scan_sort_make_keys(top->sorter);
+    zone_cache_open(source->view, &source->agenda.entries[entry]);
     find_best(top, WHOLE_SEGMENT, &candidate.best);
     for (int k = 0; k < candidate.best.count; k++) {
         const SortKey *key = &top->sorter->keys[k];
@@ -138,20 +139,20 @@ static Candidate make_candidate(TopN *top, int entry)
 
 static void start(TopN *top)
 {
-    Source *source = top->source;
+    VectorScan *source = top->source;
     MemoryContext previous = MemoryContextSwitchTo(top->scan_context);
 
-    source_start(source);
+    vector_scan_start(source);
     top->nulls_lead = NULL;
     top->candidates = palloc(sizeof(Candidate) * source->agenda.header->count);
     top->candidate_count = 0;
     for (int entry = 0; entry < source->agenda.header->count; entry++) {
         QualSet proven;
 
-        if (source_admit(source, entry, &proven))
+        if (vector_scan_admit(source, entry, &proven))
             top->candidates[top->candidate_count++] = make_candidate(top, entry);
         else
-            source_count_entry(source, entry, false);
+            vector_scan_count_entry(source, entry, false);
     }
     qsort_interruptible(top->candidates, top->candidate_count, sizeof(Candidate),
                         compare_candidates, top->sorter);
@@ -165,23 +166,24 @@ static void start(TopN *top)
     MemoryContextSwitchTo(previous);
 }
 
-static bool is_beaten(TopN *top, const Winners *winners, const Candidate *candidate)
+static bool is_beaten(TopN *top, const TopNHeap *winners, const Candidate *candidate)
 {
-    const KeyTuple *threshold = winners ? winners_threshold(winners) : NULL;
+    const KeyTuple *threshold = winners ? topn_heap_threshold(winners) : NULL;
 
-    return threshold != NULL && rowsort_compare(top->sorter, &candidate->best, threshold, -1) >= 0;
+    return threshold != NULL &&
+           scan_sort_compare(top->sorter, &candidate->best, threshold, -1) >= 0;
 }
 
 static bool open_candidate(TopN *top, Candidate *candidate)
 {
-    Source *source = top->source;
+    VectorScan *source = top->source;
 
     candidate->owned = candidate->owned || !source->is_shared ||
-                       agenda_claim_whole(&source->agenda, candidate->number);
-    return candidate->owned && source_open(source, &source->cursor, candidate->number);
+                       morsel_queue_claim_whole(&source->agenda, candidate->number);
+    return candidate->owned && vector_scan_open(source, &source->cursor, candidate->number);
 }
 
-static Location first_location(const Cursor *cursor)
+static Location first_location(const EntryCursor *cursor)
 {
     return row_id(cursor->entry, cursor->vector * VECTOR_ROWS);
 }
@@ -189,7 +191,7 @@ static Location first_location(const Cursor *cursor)
 /* The rows of a vector that pass, less those that an earlier pass returned. */
 static Selection read_new_rows(TopN *top, int vector)
 {
-    Selection rows = cursor_read(&top->source->cursor, vector);
+    Selection rows = entry_cursor_read(&top->source->cursor, vector);
     Location first = first_location(&top->source->cursor);
     int at = 0;
     int count = 0;
@@ -211,21 +213,21 @@ static Selection read_new_rows(TopN *top, int vector)
 }
 
 /* Lists the open entry's vectors that could hold a winner, the most promising first. */
-static int order_vectors(TopN *top, const Winners *winners)
+static int order_vectors(TopN *top, const TopNHeap *winners)
 {
-    Source *source = top->source;
+    VectorScan *source = top->source;
     const Entry *entry = &source->agenda.entries[source->cursor.entry];
     int count = 0;
 
     if (entry->kind == ENTRY_SEGMENT)
-        zoneview_open(source->view, entry);
+        zone_cache_open(source->view, entry);
     for (uint64 left = source->cursor.vectors; left != 0; left &= left - 1) {
         Candidate *vector = &top->vectors[count];
 
         if (vector->best.values == NULL) {
             MemoryContext previous = MemoryContextSwitchTo(top->scan_context);
 
-            vector->best = rowsort_make_keys(top->sorter);
+            vector->best = scan_sort_make_keys(top->sorter);
             MemoryContextSwitchTo(previous);
         }
         vector->number = pg_rightmost_one_pos64(left);
@@ -238,26 +240,27 @@ static int order_vectors(TopN *top, const Winners *winners)
     return count;
 }
 
-static bool search_entry(TopN *top, Winners *winners)
+static bool search_entry(TopN *top, TopNHeap *winners)
 {
     int count = order_vectors(top, winners);
 
     for (int i = 0; i < count && !is_beaten(top, winners, &top->vectors[i]); i++) {
         Selection rows = read_new_rows(top, top->vectors[i].number);
 
-        if (rows.count > 0 && !winners_offer(winners, &rows, first_location(&top->source->cursor)))
+        if (rows.count > 0 &&
+            !topn_heap_offer(winners, &rows, first_location(&top->source->cursor)))
             return false;
     }
     return true;
 }
 
-static bool search(TopN *top, Winners *winners)
+static bool search(TopN *top, TopNHeap *winners)
 {
     for (int i = 0; i < top->candidate_count; i++) {
         Candidate *candidate = &top->candidates[i];
 
         if (is_beaten(top, winners, candidate))
-            source_count_entry(top->source, candidate->number, false);
+            vector_scan_count_entry(top->source, candidate->number, false);
         else if (open_candidate(top, candidate) && !search_entry(top, winners))
             return false;
     }
@@ -273,31 +276,31 @@ static int compare_locations(const void *a, const void *b)
 /* Decodes the rows at some sorted locations into the sorter. */
 static void fetch_rows(TopN *top, const Location *locations, int count)
 {
-    Cursor *cursor = &top->source->cursor;
+    EntryCursor *cursor = &top->source->cursor;
 
     for (int i = 0; i < count;) {
         Location vector = locations[i] / VECTOR_ROWS;
         Selection rows = {0, top->rows};
 
         CHECK_FOR_INTERRUPTS();
-        cursor_reopen(cursor, (int)row_slot(locations[i]));
-        cursor_seek(cursor, (int)(vector % SEGMENT_MAX_VECTORS));
+        entry_cursor_reopen(cursor, (int)row_slot(locations[i]));
+        entry_cursor_seek(cursor, (int)(vector % SEGMENT_MAX_VECTORS));
         for (; i < count && locations[i] / VECTOR_ROWS == vector; i++)
             top->rows[rows.count++] = locations[i] % VECTOR_ROWS;
-        rowsort_add(top->sorter, &rows);
+        scan_sort_add(top->sorter, &rows);
     }
 }
 
-static void take_winners(TopN *top, const Winners *winners)
+static void take_winners(TopN *top, const TopNHeap *winners)
 {
-    int count = winners_count(winners);
+    int count = topn_heap_count(winners);
     int total = top->returned_count + count;
 
     top->returned = repalloc(top->returned, sizeof(Location) * total);
 
     Location *fresh = top->returned + top->returned_count;
 
-    winners_list(winners, fresh);
+    topn_heap_list(winners, fresh);
     qsort(fresh, count, sizeof(Location), compare_locations);
     fetch_rows(top, fresh, count);
     if (top->returned_count > 0)
@@ -314,7 +317,7 @@ static bool pick_winners(TopN *top)
         return false;
 
     MemoryContext previous = MemoryContextSwitchTo(top->pass_context);
-    Winners *winners = winners_create(top->sorter, top->capacity);
+    TopNHeap *winners = topn_heap_create(top->sorter, top->capacity);
 
     MemoryContextSwitchTo(previous);
 
@@ -334,7 +337,7 @@ static void sort_rest(TopN *top)
         for (uint64 left = top->source->cursor.vectors; left != 0; left &= left - 1) {
             Selection rows = read_new_rows(top, pg_rightmost_one_pos64(left));
 
-            rowsort_add(top->sorter, &rows);
+            scan_sort_add(top->sorter, &rows);
         }
     }
     top->complete = true;
@@ -344,15 +347,15 @@ bool topn_next(TopN *top, bool forward, TupleTableSlot *slot)
 {
     if (!top->started)
         start(top);
-    while (!rowsort_step(top->sorter, forward)) {
+    while (!scan_sort_step(top->sorter, forward)) {
         if (top->complete)
             return false;
-        rowsort_clear(top->sorter);
+        scan_sort_clear(top->sorter);
         if (!pick_winners(top))
             sort_rest(top);
-        rowsort_sort(top->sorter);
-        source_finish(top->source);
+        scan_sort_sort(top->sorter);
+        vector_scan_finish(top->source);
     }
-    rowsort_store(top->sorter, slot);
+    scan_sort_store(top->sorter, slot);
     return true;
 }

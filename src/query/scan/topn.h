@@ -10,7 +10,7 @@ typedef struct TopN TopN;
 extern int topn_most_winners(int keys);
 
 /* With no rows expected it sorts them all at once, which is what stepping backward needs. */
-extern TopN *topn_create(RowSort *sorter, int expected_rows);
+extern TopN *topn_create(ScanSort *sorter, int expected_rows);
 extern void topn_rescan(TopN *top);
 
 /* False at the end. */

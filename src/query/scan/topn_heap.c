@@ -17,8 +17,8 @@ typedef struct Winner {
     Location location;
 } Winner;
 
-struct Winners {
-    RowSort *sorter;
+struct TopNHeap {
+    ScanSort *sorter;
     MemoryContext context;
     int capacity;
     binaryheap *heap;
@@ -29,48 +29,48 @@ struct Winners {
 
 static int compare_winners(Datum a, Datum b, void *sorter)
 {
-    return rowsort_compare(sorter, &((Winner *)DatumGetPointer(a))->keys,
-                           &((Winner *)DatumGetPointer(b))->keys, 0);
+    return scan_sort_compare(sorter, &((Winner *)DatumGetPointer(a))->keys,
+                             &((Winner *)DatumGetPointer(b))->keys, 0);
 }
 
-Winners *winners_create(RowSort *sorter, int capacity)
+TopNHeap *topn_heap_create(ScanSort *sorter, int capacity)
 {
-    Winners *winners = palloc(sizeof(Winners));
+    TopNHeap *winners = palloc(sizeof(TopNHeap));
 
     winners->sorter = sorter;
     winners->context = CurrentMemoryContext;
     winners->capacity = capacity;
     winners->heap = binaryheap_allocate(capacity, compare_winners, sorter);
-    winners->row = rowsort_make_keys(sorter);
+    winners->row = scan_sort_make_keys(sorter);
     winners->copies_keys = false;
     for (int k = 0; k < sorter->key_count; k++)
         winners->copies_keys |= !sorter->keys[k].by_value;
     return winners;
 }
 
-Size winners_row_size(int keys)
+Size topn_heap_row_size(int keys)
 {
     return 2 * (sizeof(Winner) + sizeof(Location) + (sizeof(Datum) + sizeof(bool)) * keys) + 48;
 }
 
-int winners_count(const Winners *winners)
+int topn_heap_count(const TopNHeap *winners)
 {
     return winners->heap->bh_size;
 }
 
-static Winner *worst(const Winners *winners)
+static Winner *worst(const TopNHeap *winners)
 {
     return (Winner *)DatumGetPointer(winners->heap->bh_nodes[0]);
 }
 
-const KeyTuple *winners_threshold(const Winners *winners)
+const KeyTuple *topn_heap_threshold(const TopNHeap *winners)
 {
-    return winners_count(winners) == winners->capacity ? &worst(winners)->keys : NULL;
+    return topn_heap_count(winners) == winners->capacity ? &worst(winners)->keys : NULL;
 }
 
-void winners_list(const Winners *winners, Location *locations)
+void topn_heap_list(const TopNHeap *winners, Location *locations)
 {
-    for (int i = 0; i < winners_count(winners); i++)
+    for (int i = 0; i < topn_heap_count(winners); i++)
         locations[i] = ((Winner *)DatumGetPointer(winners->heap->bh_nodes[i]))->location;
 }
 
@@ -85,7 +85,8 @@ CPU_KERNEL(static, int, count_within, (const int64 *values, int count, int64 fli
     return (int)within;
 }
 
-static int sift_integers(Winners *winners, const Vector *vector, const Selection *rows, Datum bound)
+static int sift_integers(TopNHeap *winners, const Vector *vector, const Selection *rows,
+                         Datum bound)
 {
     const int64 *values = (const int64 *)vector->values;
     int64 flip = winners->sorter->keys[0].sort.ssup_reverse ? -1 : 0;
@@ -104,7 +105,7 @@ static int sift_integers(Winners *winners, const Vector *vector, const Selection
 }
 
 /* A small dictionary's entries are each compared once. */
-static int sift_values(Winners *winners, const Vector *vector, const Selection *rows,
+static int sift_values(TopNHeap *winners, const Vector *vector, const Selection *rows,
                        const KeyTuple *threshold)
 {
     enum {
@@ -137,9 +138,9 @@ static int sift_values(Winners *winners, const Vector *vector, const Selection *
 }
 
 /* The rows whose first key is no worse than the threshold's. */
-static Selection sift(Winners *winners, const Vector *vector, const Selection *rows)
+static Selection sift(TopNHeap *winners, const Vector *vector, const Selection *rows)
 {
-    const KeyTuple *threshold = winners_threshold(winners);
+    const KeyTuple *threshold = topn_heap_threshold(winners);
 
     if (threshold == NULL)
         return *rows;
@@ -150,16 +151,16 @@ static Selection sift(Winners *winners, const Vector *vector, const Selection *r
     return (Selection){sift_values(winners, vector, rows, threshold), winners->sifted};
 }
 
-static void load_row(Winners *winners, int row)
+static void load_row(TopNHeap *winners, int row)
 {
-    RowSort *sorter = winners->sorter;
+    ScanSort *sorter = winners->sorter;
 
     for (int k = 0; k < sorter->key_count; k++)
         winners->row.values[k] =
             vector_value(sorter->vectors[k], row, &sorter->decimals[k], &winners->row.nulls[k]);
 }
 
-static void keep_row(Winners *winners, Winner *winner, bool replaces, Location location)
+static void keep_row(TopNHeap *winners, Winner *winner, bool replaces, Location location)
 {
     for (int k = 0; k < winners->sorter->key_count; k++) {
         const SortKey *key = &winners->sorter->keys[k];
@@ -175,26 +176,26 @@ static void keep_row(Winners *winners, Winner *winner, bool replaces, Location l
     winner->location = location;
 }
 
-static void offer_row(Winners *winners, int row, Location first)
+static void offer_row(TopNHeap *winners, int row, Location first)
 {
-    const KeyTuple *threshold = winners_threshold(winners);
+    const KeyTuple *threshold = topn_heap_threshold(winners);
 
     load_row(winners, row);
-    if (threshold != NULL && rowsort_compare(winners->sorter, &winners->row, threshold, 0) >= 0)
+    if (threshold != NULL && scan_sort_compare(winners->sorter, &winners->row, threshold, 0) >= 0)
         return;
 
     MemoryContext previous = MemoryContextSwitchTo(winners->context);
     Winner *winner = threshold ? worst(winners) : palloc(sizeof(Winner));
 
     if (threshold == NULL)
-        winner->keys = rowsort_make_keys(winners->sorter);
+        winner->keys = scan_sort_make_keys(winners->sorter);
     keep_row(winners, winner, threshold != NULL, first + row);
     (threshold ? binaryheap_replace_first : binaryheap_add)(winners->heap, PointerGetDatum(winner));
     MemoryContextSwitchTo(previous);
 }
 
 /* In rows that are already in order, starting at the wrong end would make each a winner in turn. */
-static bool improves_towards_end(Winners *winners, const Selection *rows)
+static bool improves_towards_end(TopNHeap *winners, const Selection *rows)
 {
     const Vector *vector = winners->sorter->vectors[0];
     DecimalBuffer buffers[2];
@@ -207,18 +208,18 @@ static bool improves_towards_end(Winners *winners, const Selection *rows)
     return result < 0 || (result == 0 && sort->ssup_reverse);
 }
 
-bool winners_offer(Winners *winners, const Selection *rows, Location first)
+bool topn_heap_offer(TopNHeap *winners, const Selection *rows, Location first)
 {
-    RowSort *sorter = winners->sorter;
+    ScanSort *sorter = winners->sorter;
 
-    sorter->vectors[0] = rowsort_key_vector(sorter, 0, rows);
+    sorter->vectors[0] = scan_sort_key_vector(sorter, 0, rows);
 
     Selection sifted = sift(winners, sorter->vectors[0], rows);
 
     if (sifted.count == 0)
         return true;
     for (int k = 1; k < sorter->key_count; k++)
-        sorter->vectors[k] = rowsort_key_vector(sorter, k, &sifted);
+        sorter->vectors[k] = scan_sort_key_vector(sorter, k, &sifted);
 
     bool backward = improves_towards_end(winners, &sifted);
 

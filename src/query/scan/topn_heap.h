@@ -7,26 +7,26 @@
 /* Like a RowId, but with the entry's place in the agenda for its slot. */
 typedef uint64 Location;
 
-typedef struct Winners Winners;
+typedef struct TopNHeap TopNHeap;
 
 /* Takes the current memory context for its own, to measure what it uses. */
-extern Winners *winners_create(RowSort *sorter, int capacity);
+extern TopNHeap *topn_heap_create(ScanSort *sorter, int capacity);
 
 /* Roughly what one winner takes, apart from keys by reference. */
-extern Size winners_row_size(int keys);
+extern Size topn_heap_row_size(int keys);
 
 /* The keys that a row must beat, or NULL while there is room for any. */
-extern const KeyTuple *winners_threshold(const Winners *winners);
+extern const KeyTuple *topn_heap_threshold(const TopNHeap *winners);
 
 /*
  * Offers rows of the current vector of the source's cursor, whose row 0 is at `first`. False if the
  * keys have outgrown work_mem, and the winners are of no more use.
  */
-extern bool winners_offer(Winners *winners, const Selection *rows, Location first);
+extern bool topn_heap_offer(TopNHeap *winners, const Selection *rows, Location first);
 
-extern int winners_count(const Winners *winners);
+extern int topn_heap_count(const TopNHeap *winners);
 
 /* In no order. */
-extern void winners_list(const Winners *winners, Location *locations);
+extern void topn_heap_list(const TopNHeap *winners, Location *locations);
 
 #endif

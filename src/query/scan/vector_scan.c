@@ -19,7 +19,7 @@
 
 static bool evaluate_operand(Predicate *predicate, void *arg)
 {
-    Source *source = arg;
+    VectorScan *source = arg;
     Expr *operand = predicate->operand;
     bool is_null;
     Datum value;
@@ -27,7 +27,7 @@ static bool evaluate_operand(Predicate *predicate, void *arg)
     if (IsA(operand, Const)) {
         value = ((Const *)operand)->constvalue;
         is_null = ((Const *)operand)->constisnull;
-    } else if (!reach_allows(source, operand)) {
+    } else if (!lazy_operands_allows(source, operand)) {
         return false;
     } else {
         if (predicate->operand_state == NULL) {
@@ -43,13 +43,13 @@ static bool evaluate_operand(Predicate *predicate, void *arg)
     return true;
 }
 
-static void tally_init(Tally *tally)
+static void tally_init(ScanCounters *tally)
 {
     for (int i = 0; i < SCAN_COUNTERS; i++)
         pg_atomic_init_u64(&tally->counters[i], 0);
 }
 
-Bitmapset *source_columns_of(Node *expressions, Index varno, TupleDesc descriptor)
+Bitmapset *vector_scan_columns_of(Node *expressions, Index varno, TupleDesc descriptor)
 {
     Bitmapset *attributes = NULL;
     Bitmapset *columns = NULL;
@@ -70,7 +70,7 @@ Bitmapset *source_columns_of(Node *expressions, Index varno, TupleDesc descripto
  * A qual that is not leakproof may prune only where the policies before it hold in every row, just
  * as core keeps it out of an index scan. Returns the other quals.
  */
-static List *require_policies(Source *source, List *levels)
+static List *require_policies(VectorScan *source, List *levels)
 {
     List *unrestricted = NIL;
 
@@ -89,10 +89,10 @@ static List *require_policies(Source *source, List *levels)
     return unrestricted;
 }
 
-Source *source_create(ScanState *parent, const ScanPlan *plan, Bitmapset *columns)
+VectorScan *vector_scan_create(ScanState *parent, const ScanPlan *plan, Bitmapset *columns)
 {
     List *quals = plan->quals;
-    Source *source = palloc0(sizeof(Source));
+    VectorScan *source = palloc0(sizeof(VectorScan));
     Relation rel = parent->ss_currentRelation;
 
     source->parent = &parent->ps;
@@ -100,39 +100,40 @@ Source *source_create(ScanState *parent, const ScanPlan *plan, Bitmapset *column
     source->quals = quals;
     source->columns = columns;
     source->qual_columns =
-        source_columns_of((Node *)quals, ((Scan *)parent->ps.plan)->scanrelid, rel->rd_att);
+        vector_scan_columns_of((Node *)quals, ((Scan *)parent->ps.plan)->scanrelid, rel->rd_att);
     source->context = CurrentMemoryContext;
-    source->view = zoneview_create(rel);
+    source->view = zone_cache_create(rel);
     source->pruner = pruner_create(source->view, quals, 0, evaluate_operand, source);
-    source->sieve =
-        keysieve_create(source, require_policies(source, plan->security_levels), evaluate_operand);
-    source->resolver = resolver_create(rel, parent->ps.state->es_snapshot, source->sieve, work_mem);
-    resolver_serve(source->resolver, parent->ss_ScanTupleSlot);
+    source->sieve = merge_key_pushdown_create(
+        source, require_policies(source, plan->security_levels), evaluate_operand);
+    source->resolver =
+        merge_on_read_create(rel, parent->ps.state->es_snapshot, source->sieve, work_mem);
+    merge_on_read_serve(source->resolver, parent->ss_ScanTupleSlot);
     source->divides_work = plan->divides_work;
     source->hides_rows = plan->hides_rows;
     source->position = -1;
-    cursor_init(&source->cursor, source);
+    entry_cursor_init(&source->cursor, source);
     tally_init(&source->own_tally);
     if (parent->ps.state->es_instrument)
         source->tally = &source->own_tally;
     return source;
 }
 
-void source_end(Source *source)
+void vector_scan_end(VectorScan *source)
 {
-    zoneview_close(source->view);
-    cursor_release(&source->cursor);
+    zone_cache_close(source->view);
+    entry_cursor_release(&source->cursor);
     if (source->resolver != NULL)
-        resolver_reset(source->resolver);
+        merge_on_read_reset(source->resolver);
 }
 
-void source_finish(Source *source)
+void vector_scan_finish(VectorScan *source)
 {
-    zoneview_close(source->view);
-    cursor_finish(&source->cursor);
+    zone_cache_close(source->view);
+    entry_cursor_finish(&source->cursor);
 }
 
-void source_rescan(Source *source)
+void vector_scan_rescan(VectorScan *source)
 {
     source->rescanned |= source->started;
     source->started = false;
@@ -141,57 +142,59 @@ void source_rescan(Source *source)
     source->key_filters = NIL;
     source->reached = NIL;
     pruner_rescan(source->pruner);
-    if (source->sieve != NULL && keysieve_rescan(source->sieve))
-        resolver_reset(source->resolver);
-    cursor_rescan(&source->cursor);
+    if (source->sieve != NULL && merge_key_pushdown_rescan(source->sieve))
+        merge_on_read_reset(source->resolver);
+    entry_cursor_rescan(&source->cursor);
 }
 
 /* The snapshot stays the same, so one list serves every rescan. */
-static void list_entries(Source *source)
+static void list_entries(VectorScan *source)
 {
     if (source->own_agenda.header != NULL)
         return;
 
     MemoryContext previous = MemoryContextSwitchTo(source->context);
 
-    agenda_build(&source->own_agenda, layout_read(source->rel, source->parent->state->es_snapshot));
+    morsel_queue_build(&source->own_agenda,
+                       entry_snapshot_for_scan(source->rel, source->parent->state->es_snapshot));
     MemoryContextSwitchTo(previous);
 }
 
-void source_start(Source *source)
+void vector_scan_start(VectorScan *source)
 {
     if (source->started)
         return;
     if (!source->is_shared) {
         list_entries(source);
         source->agenda = source->own_agenda;
-        agenda_reset(&source->agenda);
+        morsel_queue_reset(&source->agenda);
     }
     source->started = true;
     source_count_start(source);
     pgstat_count_heap_scan(source->rel);
 }
 
-bool source_admit(Source *source, int entry, QualSet *proven)
+bool vector_scan_admit(VectorScan *source, int entry, QualSet *proven)
 {
     CHECK_FOR_INTERRUPTS();
     while (pruner_admit(source->pruner, &source->agenda, entry, proven))
-        if (!reach_search(source, entry, *proven))
+        if (!lazy_operands_search(source, entry, *proven))
             return true;
     return false;
 }
 
-bool source_open(Source *source, Cursor *cursor, int entry)
+bool vector_scan_open(VectorScan *source, EntryCursor *cursor, int entry)
 {
     QualSet proven;
-    bool read = source_admit(source, entry, &proven) && cursor_open(cursor, entry, proven);
+    bool read =
+        vector_scan_admit(source, entry, &proven) && entry_cursor_open(cursor, entry, proven);
 
-    source_count_entry(source, entry, read);
+    vector_scan_count_entry(source, entry, read);
     return read;
 }
 
 /* Moves the position to the next entry that is this process's to try. */
-static bool advance(Source *source, int direction)
+static bool advance(VectorScan *source, int direction)
 {
     int count = source->agenda.header->count;
 
@@ -200,59 +203,60 @@ static bool advance(Source *source, int direction)
         return source->position >= 0 && source->position < count;
     }
 
-    int entry = source->helping ? NO_ENTRY : agenda_claim_entry(&source->agenda);
+    int entry = source->helping ? NO_ENTRY : morsel_queue_claim_entry(&source->agenda);
 
     if (entry == NO_ENTRY) {
-        entry = agenda_find_unfinished(&source->agenda, source->helping ? source->position + 1 : 0);
+        entry = morsel_queue_find_unfinished(&source->agenda,
+                                             source->helping ? source->position + 1 : 0);
         source->helping = true;
     }
     source->position = entry == NO_ENTRY ? count : entry;
     return entry != NO_ENTRY;
 }
 
-static bool step_entry(Source *source, int direction)
+static bool step_entry(VectorScan *source, int direction)
 {
-    source_start(source);
+    vector_scan_start(source);
     while (advance(source, direction)) {
-        if (source_open(source, &source->cursor, source->position)) {
+        if (vector_scan_open(source, &source->cursor, source->position)) {
             source->cursor.vector = direction > 0 ? -1 : SEGMENT_MAX_VECTORS;
             source->claimed = 0;
             return true;
         }
     }
-    source_finish(source);
+    vector_scan_finish(source);
     return false;
 }
 
 /* The vectors left to this process in the direction of travel, of which it takes the nearest. */
-static uint64 vectors_ahead(Source *source, int direction)
+static uint64 vectors_ahead(VectorScan *source, int direction)
 {
-    Cursor *cursor = &source->cursor;
+    EntryCursor *cursor = &source->cursor;
     uint64 ahead = cursor->vectors & (direction > 0 ? ~first_vectors(cursor->vector + 1)
                                                     : first_vectors(Max(cursor->vector, 0)));
 
     if (!source->is_shared)
         return ahead;
     while (ahead != 0 && (ahead & source->claimed) == 0) {
-        source->claimed = agenda_claim_vectors(&source->agenda, cursor->entry);
+        source->claimed = morsel_queue_claim_vectors(&source->agenda, cursor->entry);
         if (source->claimed == 0)
             return 0;
     }
     return ahead & source->claimed;
 }
 
-static bool step_vector(Source *source, int direction, Selection *rows)
+static bool step_vector(VectorScan *source, int direction, Selection *rows)
 {
     for (uint64 ahead; (ahead = vectors_ahead(source, direction)) != 0;) {
-        *rows = cursor_read(&source->cursor, direction > 0 ? pg_rightmost_one_pos64(ahead)
-                                                           : pg_leftmost_one_pos64(ahead));
+        *rows = entry_cursor_read(&source->cursor, direction > 0 ? pg_rightmost_one_pos64(ahead)
+                                                                 : pg_leftmost_one_pos64(ahead));
         if (rows->count > 0)
             return true;
     }
     return false;
 }
 
-bool source_step(Source *source, int direction, Selection *rows)
+bool vector_scan_step(VectorScan *source, int direction, Selection *rows)
 {
     while (!step_vector(source, direction, rows))
         if (!step_entry(source, direction))
@@ -260,12 +264,12 @@ bool source_step(Source *source, int direction, Selection *rows)
     return true;
 }
 
-bool source_next_entry(Source *source)
+bool vector_scan_next_entry(VectorScan *source)
 {
     return step_entry(source, 1);
 }
 
-Rows *source_next_vector(Source *source)
+Rows *vector_scan_next_vector(VectorScan *source)
 {
     Selection rows;
 
@@ -275,91 +279,91 @@ Rows *source_next_vector(Source *source)
     return source->cursor.rows;
 }
 
-const Vector *source_column(Source *source, AttrNumber column, const Selection *needed)
+const Vector *vector_scan_column(VectorScan *source, AttrNumber column, const Selection *needed)
 {
-    return cursor_column(&source->cursor, column, needed);
+    return entry_cursor_column(&source->cursor, column, needed);
 }
 
-const VectorInput *source_input(Source *source)
+const VectorInput *vector_scan_input(VectorScan *source)
 {
     return &source->cursor.input;
 }
 
-uint32 source_entry_whole(Source *source)
+uint32 vector_scan_entry_whole(VectorScan *source)
 {
-    const Cursor *cursor = &source->cursor;
+    const EntryCursor *cursor = &source->cursor;
     uint32 live;
     uint32 hidden;
 
     if (!scan_pruning_enabled || source->helping || !cursor->all_proven ||
-        reader_segment(cursor->reader) == NULL)
+        entry_reader_segment(cursor->reader) == NULL)
         return 0;
-    reader_count(cursor->reader, &live, &hidden);
+    entry_reader_count(cursor->reader, &live, &hidden);
     return live;
 }
 
-bool source_entry_zone(Source *source, AttrNumber column, Zone *zone)
+bool vector_scan_entry_zone(VectorScan *source, AttrNumber column, Zone *zone)
 {
-    zoneview_open(source->view, &source->agenda.entries[source->cursor.entry]);
+    zone_cache_open(source->view, &source->agenda.entries[source->cursor.entry]);
 
     const Zone *found =
-        zoneview_zone(source->view, zoneview_column(source->view, column), WHOLE_SEGMENT);
+        zone_cache_zone(source->view, zone_cache_column(source->view, column), WHOLE_SEGMENT);
 
     if (found != NULL)
         *zone = *found;
     return found != NULL;
 }
 
-Oid source_zone_collation(Source *source, AttrNumber column)
+Oid source_zone_collation(VectorScan *source, AttrNumber column)
 {
-    return zoneview_column(source->view, column)->column.collation;
+    return zone_cache_column(source->view, column)->column.collation;
 }
 
-void source_take_entry(Source *source)
+void vector_scan_take_entry(VectorScan *source)
 {
-    uint32 live = source_entry_whole(source);
+    uint32 live = vector_scan_entry_whole(source);
 
     source_count_returned(source, source->cursor.entry, live);
-    source_count(source, ROWS_READ, source->agenda.entries[source->cursor.entry].rows);
+    vector_scan_count(source, ROWS_READ, source->agenda.entries[source->cursor.entry].rows);
     compat_count_rows_returned(source->rel, live);
     source->cursor.vectors = 0;
 }
 
-Size source_shared_size(Source *source)
+Size vector_scan_shared_size(VectorScan *source)
 {
     if (!source->divides_work)
-        return sizeof(Tally);
+        return sizeof(ScanCounters);
     list_entries(source);
-    return sizeof(Tally) + agenda_size(&source->own_agenda);
+    return sizeof(ScanCounters) + morsel_queue_size(&source->own_agenda);
 }
 
-void source_shared_attach(Source *source, void *shared)
+void vector_scan_shared_attach(VectorScan *source, void *shared)
 {
     if (source->tally != NULL)
         source->tally = shared;
     if (source->divides_work) {
-        agenda_attach(&source->agenda, (Tally *)shared + 1);
+        morsel_queue_attach(&source->agenda, (ScanCounters *)shared + 1);
         source->is_shared = true;
     }
 }
 
-void source_shared_init(Source *source, void *shared)
+void vector_scan_shared_init(VectorScan *source, void *shared)
 {
     tally_init(shared);
     if (source->divides_work)
-        agenda_copy(&source->own_agenda, (Tally *)shared + 1);
-    source_shared_attach(source, shared);
+        morsel_queue_copy(&source->own_agenda, (ScanCounters *)shared + 1);
+    vector_scan_shared_attach(source, shared);
 }
 
-void source_shared_reset(Source *source)
+void vector_scan_shared_reset(VectorScan *source)
 {
     if (source->is_shared)
-        agenda_reset(&source->agenda);
+        morsel_queue_reset(&source->agenda);
 }
 
-void source_shutdown(Source *source)
+void vector_scan_shutdown(VectorScan *source)
 {
-    Tally *shared = source->tally;
+    ScanCounters *shared = source->tally;
 
     if (IsParallelWorker())
         return;
@@ -370,7 +374,7 @@ void source_shutdown(Source *source)
                                     (int64)pg_atomic_read_u64(&shared->counters[i]));
     }
     if (source->is_shared) {
-        source_end(source);
+        vector_scan_end(source);
         source->is_shared = false;
         source->agenda = source->own_agenda;
         source->position = source->agenda.header->count;

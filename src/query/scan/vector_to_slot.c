@@ -6,18 +6,18 @@
 
 #define ROWS_WORTH_A_LOOP 64
 
-void batch_init(Batch *batch, Cursor *cursor)
+void vector_to_slot_init(VectorToSlot *batch, EntryCursor *cursor)
 {
     const Bitmapset *columns = cursor->source->columns;
 
-    *batch = (Batch){.cursor = cursor, .context = CurrentMemoryContext};
-    batch->columns = palloc0(sizeof(BatchColumn) * bms_num_members(columns));
+    *batch = (VectorToSlot){.cursor = cursor, .context = CurrentMemoryContext};
+    batch->columns = palloc0(sizeof(SlotColumn) * bms_num_members(columns));
     for (int column = -1; (column = bms_next_member(columns, column)) >= 0;)
         batch->columns[batch->column_count++].attnum = (AttrNumber)column;
 }
 
 /* In one loop the cache misses in a large dictionary overlap, which row by row they do not. */
-static const Datum *look_up(Batch *batch, BatchColumn *column)
+static const Datum *look_up(VectorToSlot *batch, SlotColumn *column)
 {
     const Vector *vector = column->vector;
 
@@ -34,37 +34,37 @@ static const Datum *look_up(Batch *batch, BatchColumn *column)
     return column->looked_up;
 }
 
-void batch_decode(Batch *batch)
+void vector_to_slot_decode(VectorToSlot *batch)
 {
     for (int c = 0; c < batch->column_count; c++) {
-        BatchColumn *column = &batch->columns[c];
+        SlotColumn *column = &batch->columns[c];
 
-        column->vector = cursor_column(batch->cursor, column->attnum, &batch->rows);
+        column->vector = entry_cursor_column(batch->cursor, column->attnum, &batch->rows);
         column->values = column->vector->form == VECTOR_DICTIONARY ? look_up(batch, column) : NULL;
     }
-    batch->first_row = reader_row_id(batch->cursor->reader, 0);
+    batch->first_row = entry_reader_row_id(batch->cursor->reader, 0);
     batch->decoded = true;
 }
 
-void batch_prepare_slot(TupleTableSlot *slot)
+void vector_to_slot_prepare_slot(TupleTableSlot *slot)
 {
     memset(slot->tts_isnull, true, slot->tts_tupleDescriptor->natts);
 }
 
-void batch_store(Batch *batch, int i, TupleTableSlot *slot)
+void vector_to_slot_store(VectorToSlot *batch, int i, TupleTableSlot *slot)
 {
     int row = selection_row(&batch->rows, i);
 
     if (!batch->decoded)
-        batch_decode(batch);
+        vector_to_slot_decode(batch);
     ExecClearTuple(slot);
     for (int c = 0; c < batch->column_count; c++) {
-        BatchColumn *column = &batch->columns[c];
+        SlotColumn *column = &batch->columns[c];
         int place = column->attnum - 1;
 
-        slot->tts_values[place] = batch_value(column, row, &slot->tts_isnull[place]);
+        slot->tts_values[place] = vector_to_slot_value(column, row, &slot->tts_isnull[place]);
     }
     row_to_tid(batch->first_row + row, &slot->tts_tid);
-    locked_restore_tid(slot);
+    locked_tids_restore_tid(slot);
     ExecStoreVirtualTuple(slot);
 }

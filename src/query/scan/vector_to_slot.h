@@ -4,35 +4,35 @@
 
 #include "query/scan/entry_cursor.h"
 
-typedef struct BatchColumn {
+typedef struct SlotColumn {
     AttrNumber attnum;
     const Vector *vector;
     DecimalBuffer decimal;
     const Datum *values; /* `looked_up` if that holds this vector, or else NULL */
     Datum *looked_up;    /* the dictionary's value for each row */
-} BatchColumn;
+} SlotColumn;
 
-typedef struct Batch {
-    Cursor *cursor;
+typedef struct VectorToSlot {
+    EntryCursor *cursor;
     MemoryContext context;
     Selection rows;
     bool decoded;    /* `columns` hold the current vector */
     RowId first_row; /* the address of its row 0 */
     int column_count;
-    BatchColumn *columns;
-} Batch;
+    SlotColumn *columns;
+} VectorToSlot;
 
 /* For the output columns of the cursor's source. */
-extern void batch_init(Batch *batch, Cursor *cursor);
+extern void vector_to_slot_init(VectorToSlot *batch, EntryCursor *cursor);
 
 /* Takes rows of the cursor's current vector. Their columns are decoded when a row is wanted. */
-static inline void batch_set(Batch *batch, Selection rows)
+static inline void vector_to_slot_set(VectorToSlot *batch, Selection rows)
 {
     batch->rows = rows;
     batch->decoded = false;
 }
 
-extern void batch_decode(Batch *batch);
+extern void vector_to_slot_decode(VectorToSlot *batch);
 
 static inline Datum vector_value(const Vector *vector, int row, DecimalBuffer *buffer,
                                  bool *is_null)
@@ -41,7 +41,7 @@ static inline Datum vector_value(const Vector *vector, int row, DecimalBuffer *b
     return *is_null ? 0 : vector_datum(vector, row, buffer);
 }
 
-static inline Datum batch_value(BatchColumn *column, int row, bool *is_null)
+static inline Datum vector_to_slot_value(SlotColumn *column, int row, bool *is_null)
 {
     if (column->values == NULL)
         return vector_value(column->vector, row, &column->decimal, is_null);
@@ -49,10 +49,11 @@ static inline Datum batch_value(BatchColumn *column, int row, bool *is_null)
     return column->values[row];
 }
 
-/* Makes the columns that are not read NULL, once, in a slot that batch_store() will fill. */
-extern void batch_prepare_slot(TupleTableSlot *slot);
+/* Makes the columns that are not read NULL, once, in a slot that vector_to_slot_store() will fill.
+ */
+extern void vector_to_slot_prepare_slot(TupleTableSlot *slot);
 
 /* Stores the batch's i-th row in a slot of the table's row type, until the cursor moves. */
-extern void batch_store(Batch *batch, int i, TupleTableSlot *slot);
+extern void vector_to_slot_store(VectorToSlot *batch, int i, TupleTableSlot *slot);
 
 #endif

@@ -23,19 +23,19 @@ static bool subtract_sum(const ZoneColumn *column, const Vector *vector, Selecti
     return true;
 }
 
-static bool subtract_hidden(Reader *reader, const ZoneColumn *column, Zone *zone)
+static bool subtract_hidden(EntryReader *reader, const ZoneColumn *column, Zone *zone)
 {
-    for (int vector = 0; vector < reader_vectors(reader); vector++) {
+    for (int vector = 0; vector < entry_reader_vectors(reader); vector++) {
         uint16 buffer[VECTOR_ROWS];
         Rows hidden;
 
-        reader_hidden_rows(reader, vector, &hidden);
+        entry_reader_hidden_rows(reader, vector, &hidden);
         if (hidden.count == 0)
             continue;
-        reader_visit(reader, vector);
+        entry_reader_visit(reader, vector);
 
         const Selection *rows = rows_list(&hidden);
-        const Vector *values = reader_column(reader, column->attnum, rows);
+        const Vector *values = entry_reader_column(reader, column->attnum, rows);
         Selection present = nulls_select(values, *rows, false, buffer);
 
         zone->nulls -= rows->count - present.count;
@@ -50,10 +50,11 @@ static inline bool same_value(const ZoneColumn *column, Datum a, Datum b)
     return column->by_value ? a == b : datum_image_eq(a, b, false, column->length);
 }
 
-static bool vector_shows(Reader *reader, const ZoneColumn *column, int vector, Datum value)
+static bool vector_shows(EntryReader *reader, const ZoneColumn *column, int vector, Datum value)
 {
-    const Selection *rows = rows_list(reader_visit(reader, vector));
-    const Vector *values = rows->count > 0 ? reader_column(reader, column->attnum, rows) : NULL;
+    const Selection *rows = rows_list(entry_reader_visit(reader, vector));
+    const Vector *values =
+        rows->count > 0 ? entry_reader_column(reader, column->attnum, rows) : NULL;
     DecimalBuffer decimal;
 
     for (int i = 0; i < rows->count; i++) {
@@ -66,12 +67,12 @@ static bool vector_shows(Reader *reader, const ZoneColumn *column, int vector, D
     return false;
 }
 
-static bool bound_stands(Source *source, ViewColumn *column, const Zone *zone, bool high)
+static bool bound_stands(VectorScan *source, ZoneCacheColumn *column, const Zone *zone, bool high)
 {
     Datum bound = high ? zone->ordered.high : zone->ordered.low;
 
-    for (int vector = 0; vector < reader_vectors(source->cursor.reader); vector++) {
-        const Bounds *own = &zoneview_zone(source->view, column, vector)->ordered;
+    for (int vector = 0; vector < entry_reader_vectors(source->cursor.reader); vector++) {
+        const Bounds *own = &zone_cache_zone(source->view, column, vector)->ordered;
         bool is_elsewhere = (high ? own->has_high : own->has_low) &&
                             !same_value(&column->column, high ? own->high : own->low, bound);
 
@@ -81,13 +82,13 @@ static bool bound_stands(Source *source, ViewColumn *column, const Zone *zone, b
     return false;
 }
 
-bool livezone_correct(Source *source, AttrNumber attnum, int wants, Zone *zone)
+bool zone_adjust_correct(VectorScan *source, AttrNumber attnum, int wants, Zone *zone)
 {
-    ViewColumn *column = zoneview_column(source->view, attnum);
+    ZoneCacheColumn *column = zone_cache_column(source->view, attnum);
     uint32 live;
     uint32 hidden;
 
-    reader_count(source->cursor.reader, &live, &hidden);
+    entry_reader_count(source->cursor.reader, &live, &hidden);
     if (hidden == 0)
         return true;
     if (zone->nulls == zone->rows) {

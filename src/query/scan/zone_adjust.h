@@ -10,9 +10,9 @@
 #define LIVE_HIGH 0x4
 
 /*
- * Corrects what source_entry_zone() gave, which must have the parts that are wanted. False if the
- * segment had better be read: many rows are hidden, or no visible one holds a wanted bound.
+ * Corrects what vector_scan_entry_zone() gave, which must have the parts that are wanted. False if
+ * the segment had better be read: many rows are hidden, or no visible one holds a wanted bound.
  */
-extern bool livezone_correct(Source *source, AttrNumber attnum, int wants, Zone *zone);
+extern bool zone_adjust_correct(VectorScan *source, AttrNumber attnum, int wants, Zone *zone);
 
 #endif

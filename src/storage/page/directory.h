@@ -64,10 +64,10 @@ typedef enum EntryKind {
     ENTRY_FREE,
     ENTRY_SEGMENT,
     ENTRY_TAIL,
-    ENTRY_SUMMARY,  /* note: the zone map of the bucket in `bucket` */
-    ENTRY_CURVE,    /* note: the boundaries of a clustering curve */
-    ENTRY_LEDGER,   /* a ledger of loads; never in a Layout */
-    ENTRY_KEY_LOCKS /* only marks, in no layout: see table/dml/key_lock.h */
+    ENTRY_SUMMARY,   /* note: the zone map of the bucket in `bucket` */
+    ENTRY_CURVE,     /* note: the boundaries of a clustering curve */
+    ENTRY_DEDUP_LOG, /* a ledger of loads; never in a Layout */
+    ENTRY_KEY_LOCKS  /* only marks, in no layout: see table/dml/key_lock.h */
 } EntryKind;
 
 typedef enum EntryState {

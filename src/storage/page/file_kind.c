@@ -23,7 +23,7 @@ static FileKind kind_of_page(Page page)
     return page_problem(page) == NULL ? FILE_APPEND_DELTA : FILE_UNKNOWN;
 }
 
-FileKind filekind_read(Relation rel)
+FileKind file_kind_read(Relation rel)
 {
     BlockNumber blocks = readable_blocks(rel);
     FileKind kind = FILE_UNKNOWN;
@@ -42,7 +42,7 @@ FileKind filekind_read(Relation rel)
     return kind;
 }
 
-FileKind filekind_peek(Relation rel)
+FileKind file_kind_peek(Relation rel)
 {
     char room[2 * BLCKSZ];
     Page page = room + (BLCKSZ - (uintptr_t)room % BLCKSZ); /* aligned for direct I/O */

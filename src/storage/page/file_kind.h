@@ -11,12 +11,12 @@ typedef enum FileKind {
 } FileKind;
 
 /* Goes by the first page that has been written. The caller has locked the table. */
-extern FileKind filekind_read(Relation rel);
+extern FileKind file_kind_read(Relation rel);
 
 /*
  * Goes by block 0 as it is on disk, and so may miss a file that is younger than the last
  * checkpoint. It counts as no read, and damage to the page raises no error.
  */
-extern FileKind filekind_peek(Relation rel);
+extern FileKind file_kind_peek(Relation rel);
 
 #endif

@@ -18,7 +18,7 @@ typedef enum PageKind {
     PAGE_MARK_ROOT,
     PAGE_MARKS,
     PAGE_DELETE_BITMAP,
-    PAGE_LEDGER
+    PAGE_DEDUP_LOG
 } PageKind;
 
 typedef struct PageTrailer {

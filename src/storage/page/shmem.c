@@ -7,7 +7,7 @@
 
 #include "storage/page/shmem.h"
 
-static SharedArea *areas;
+static ShmemArea *areas;
 static shmem_request_hook_type next_request;
 static shmem_startup_hook_type next_startup;
 
@@ -15,7 +15,7 @@ static void request_areas(void)
 {
     if (next_request != NULL)
         next_request();
-    for (const SharedArea *area = areas; area != NULL; area = area->next) {
+    for (const ShmemArea *area = areas; area != NULL; area = area->next) {
         RequestAddinShmemSpace(area->size());
         RequestNamedLWLockTranche(area->name, 1);
     }
@@ -26,7 +26,7 @@ static void attach_areas(void)
     if (next_startup != NULL)
         next_startup();
     LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-    for (SharedArea *area = areas; area != NULL; area = area->next) {
+    for (ShmemArea *area = areas; area != NULL; area = area->next) {
         bool found;
 
         area->memory = ShmemInitStruct(area->name, area->size(), &found);
@@ -37,7 +37,7 @@ static void attach_areas(void)
     LWLockRelease(AddinShmemInitLock);
 }
 
-void shared_reserve(SharedArea *area)
+void shmem_reserve(ShmemArea *area)
 {
     if (areas == NULL) {
         next_request = shmem_request_hook;

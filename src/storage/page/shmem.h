@@ -4,7 +4,7 @@
 
 #include "storage/lwlock.h"
 
-typedef struct SharedArea {
+typedef struct ShmemArea {
     const char *name;
     Size (*size)(void);
 
@@ -12,10 +12,10 @@ typedef struct SharedArea {
     void *memory;
     LWLock *lock;
 
-    struct SharedArea *next;
-} SharedArea;
+    struct ShmemArea *next;
+} ShmemArea;
 
 /* Call it while the library is loaded, with an area that is never freed. */
-extern void shared_reserve(SharedArea *area);
+extern void shmem_reserve(ShmemArea *area);
 
 #endif

@@ -7,9 +7,9 @@
 
 #include "storage/relation/am_identity.h"
 
-const struct TableAmRoutine *identity_routine;
+const struct TableAmRoutine *am_identity_routine;
 
-Oid identity_access_method(void)
+Oid am_identity_access_method(void)
 {
     return get_am_oid(ACCESS_METHOD_NAME, true);
 }
@@ -25,5 +25,6 @@ bool relid_is_append_delta(Oid relid)
     Oid method = RELKIND_HAS_TABLE_AM(class->relkind) ? class->relam : InvalidOid;
 
     ReleaseSysCache(tuple);
-    return OidIsValid(method) && method != HEAP_TABLE_AM_OID && method == identity_access_method();
+    return OidIsValid(method) && method != HEAP_TABLE_AM_OID &&
+           method == am_identity_access_method();
 }

@@ -177,7 +177,7 @@ bool option_list_applies(Oid relid)
     if (class->relkind != RELKIND_PARTITIONED_TABLE)
         applies = relid_is_append_delta(relid);
     else if (OidIsValid(class->relam))
-        applies = class->relam == identity_access_method();
+        applies = class->relam == am_identity_access_method();
     else
         applies = option_list_ours(all_options(row)) != NIL;
     ReleaseSysCache(row);

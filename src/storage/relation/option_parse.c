@@ -302,7 +302,7 @@ static uint32 key_stamp(TupleDesc desc, const TableOptions *options)
         Form_pg_attribute column = TupleDescAttr(desc, options->key[i] - 1);
 
         stamp = murmurhash32(stamp ^ (uint32)column->attnum);
-        stamp = murmurhash32(stamp ^ ordering_stamp(column->atttypid, column->attcollation));
+        stamp = murmurhash32(stamp ^ type_order_stamp(column->atttypid, column->attcollation));
     }
     return stamp != 0 ? stamp : 1;
 }

@@ -81,7 +81,7 @@ static List *list_settings(void)
     return settings;
 }
 
-void rolesettings_note_server_values(void)
+void role_settings_note_server_values(void)
 {
     List *settings = list_settings();
     MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
@@ -103,10 +103,10 @@ static void after_authentication(struct Port *port, int status)
 {
     if (next_authentication_hook)
         next_authentication_hook(port, status);
-    rolesettings_note_server_values();
+    role_settings_note_server_values();
 }
 
-void rolesettings_init(void)
+void role_settings_init(void)
 {
     next_authentication_hook = ClientAuthentication_hook;
     ClientAuthentication_hook = after_authentication;
@@ -175,7 +175,7 @@ static void apply_stored(Relation catalog, Oid database, Oid role)
     systable_endscan(scan);
 }
 
-void rolesettings_apply(Oid role)
+void role_settings_apply(Oid role)
 {
     ListCell *cell;
 

@@ -3,12 +3,12 @@
 #ifndef APPEND_DELTA_RELATION_ROLE_SETTINGS_H
 #define APPEND_DELTA_RELATION_ROLE_SETTINGS_H
 
-extern void rolesettings_init(void);
+extern void role_settings_init(void);
 
 /* A background worker calls this before it connects to a database. */
-extern void rolesettings_note_server_values(void);
+extern void role_settings_note_server_values(void);
 
 /* Puts the role's settings for this database in place of the session's, for the GUC nest level. */
-extern void rolesettings_apply(Oid role);
+extern void role_settings_apply(Oid role);
 
 #endif

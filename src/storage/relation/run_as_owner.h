@@ -7,14 +7,14 @@
 
 #include "utils/relcache.h"
 
-/* What owner_leave() goes back to. After an error, the abort does that. */
+/* What run_as_owner_leave() goes back to. After an error, the abort does that. */
 typedef struct Caller {
     Oid user;
     int security;
     int settings;
 } Caller;
 
-extern Caller owner_enter(Relation rel);
-extern void owner_leave(Caller caller);
+extern Caller run_as_owner_enter(Relation rel);
+extern void run_as_owner_leave(Caller caller);
 
 #endif

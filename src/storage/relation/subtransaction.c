@@ -6,7 +6,7 @@
 
 #include "storage/relation/subtransaction.h"
 
-ErrorData *subxact_try(void (*work)(void *arg), void *arg)
+ErrorData *subtransaction_try(void (*work)(void *arg), void *arg)
 {
     MemoryContext memory = CurrentMemoryContext;
     ResourceOwner resources = CurrentResourceOwner;

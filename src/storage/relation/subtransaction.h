@@ -3,6 +3,6 @@
 #define APPEND_DELTA_RELATION_SUBTRANSACTION_H
 
 /* Runs the work in a subtransaction. Returns NULL, or the error for which that was rolled back. */
-extern ErrorData *subxact_try(void (*work)(void *arg), void *arg);
+extern ErrorData *subtransaction_try(void (*work)(void *arg), void *arg);
 
 #endif

@@ -13,7 +13,7 @@ static void forget(void *arg)
     tables = NIL;
 }
 
-void activity_note(Relation rel)
+void written_tables_add(Relation rel)
 {
     static MemoryContextCallback at_end = {.func = forget};
 
@@ -34,7 +34,7 @@ void activity_note(Relation rel)
     MemoryContextSwitchTo(old);
 }
 
-const List *activity_tables(void)
+const List *written_tables_list(void)
 {
     return tables;
 }

@@ -6,9 +6,9 @@
 #include "utils/relcache.h"
 
 /* Temporary tables are left out: no worker can read them. */
-extern void activity_note(Relation rel);
+extern void written_tables_add(Relation rel);
 
 /* Their OIDs. The list is still there in commit, prepare and abort callbacks. */
-extern const List *activity_tables(void);
+extern const List *written_tables_list(void);
 
 #endif

@@ -20,12 +20,12 @@ typedef struct LedgerPage {
 
 StaticAssertDecl(sizeof(Receipt) == 32, "receipts are part of the stored format");
 
-static Buffer read_page(const Ledger *ledger, BlockNumber block, int lock)
+static Buffer read_page(const DedupPages *ledger, BlockNumber block, int lock)
 {
-    return page_read(ledger->rel, block, PAGE_LEDGER, ledger->entry.generation, lock);
+    return page_read(ledger->rel, block, PAGE_DEDUP_LOG, ledger->entry.generation, lock);
 }
 
-static Receipt *add_to_copy(Ledger *ledger, BlockNumber block, const LedgerPage *page)
+static Receipt *add_to_copy(DedupPages *ledger, BlockNumber block, const LedgerPage *page)
 {
     if (ledger->pages == ledger->room) {
         ledger->room *= 2;
@@ -40,13 +40,13 @@ static Receipt *add_to_copy(Ledger *ledger, BlockNumber block, const LedgerPage 
     return memcpy(first, page->receipts, sizeof(page->receipts));
 }
 
-Ledger ledger_read(Relation rel, const Entry *entry)
+DedupPages dedup_page_read(Relation rel, const Entry *entry)
 {
-    Ledger ledger = {.rel = rel,
-                     .entry = *entry,
-                     .receipts = palloc(sizeof(Receipt) * RECEIPTS_PER_PAGE * FIRST_ROOM),
-                     .room = FIRST_ROOM,
-                     .blocks = palloc(sizeof(BlockNumber) * FIRST_ROOM)};
+    DedupPages ledger = {.rel = rel,
+                         .entry = *entry,
+                         .receipts = palloc(sizeof(Receipt) * RECEIPTS_PER_PAGE * FIRST_ROOM),
+                         .room = FIRST_ROOM,
+                         .blocks = palloc(sizeof(BlockNumber) * FIRST_ROOM)};
 
     for (BlockNumber block = entry->data; block != 0;) {
         CHECK_FOR_INTERRUPTS();
@@ -61,13 +61,13 @@ Ledger ledger_read(Relation rel, const Entry *entry)
     return ledger;
 }
 
-void ledger_free(Ledger *ledger)
+void dedup_page_free(DedupPages *ledger)
 {
     pfree(ledger->receipts);
     pfree(ledger->blocks);
 }
 
-static void link_page(Ledger *ledger, BlockNumber block)
+static void link_page(DedupPages *ledger, BlockNumber block)
 {
     if (ledger->pages == 0) {
         EntryEdit edit;
@@ -86,13 +86,13 @@ static void link_page(Ledger *ledger, BlockNumber block)
 }
 
 /* `receipts` is a page of them, or NULL for free places. */
-static Receipt *append_page(Ledger *ledger, const Receipt *receipts)
+static Receipt *append_page(DedupPages *ledger, const Receipt *receipts)
 {
     BlockNumber block = space_allocate(ledger->rel, OWNER_OF_SLOT(ledger->entry.slot), 1, 1).start;
     PGAlignedBlock image;
     LedgerPage *page = page_body(image.data);
 
-    page_format(image.data, PAGE_LEDGER, ledger->entry.generation, sizeof(LedgerPage));
+    page_format(image.data, PAGE_DEDUP_LOG, ledger->entry.generation, sizeof(LedgerPage));
     if (receipts != NULL)
         memcpy(page->receipts, receipts, sizeof(page->receipts));
     page_write(ledger->rel, block, image.data);
@@ -100,12 +100,12 @@ static Receipt *append_page(Ledger *ledger, const Receipt *receipts)
     return add_to_copy(ledger, block, page);
 }
 
-Receipt *ledger_grow(Ledger *ledger)
+Receipt *dedup_page_grow(DedupPages *ledger)
 {
     return append_page(ledger, NULL);
 }
 
-void ledger_store(const Ledger *ledger, const Receipt *receipt)
+void dedup_page_store(const DedupPages *ledger, const Receipt *receipt)
 {
     int place = (int)(receipt - ledger->receipts);
     Buffer buffer =
@@ -117,17 +117,17 @@ void ledger_store(const Ledger *ledger, const Receipt *receipt)
     UnlockReleaseBuffer(buffer);
 }
 
-void ledger_copy(Relation from, const Entry *old, Relation to, Entry *new)
+void dedup_page_copy(Relation from, const Entry *old, Relation to, Entry *new)
 {
-    Ledger original = ledger_read(from, old);
+    DedupPages original = dedup_page_read(from, old);
 
     new->data = 0;
 
-    Ledger copy = ledger_read(to, new);
+    DedupPages copy = dedup_page_read(to, new);
 
     for (int place = 0; place < original.places; place += RECEIPTS_PER_PAGE)
         append_page(&copy, original.receipts + place);
     new->data = copy.entry.data;
-    ledger_free(&copy);
-    ledger_free(&original);
+    dedup_page_free(&copy);
+    dedup_page_free(&original);
 }

@@ -1,5 +1,5 @@
 /*
- * A ledger is an array of receipts on a chain of pages, owned by an ENTRY_LEDGER. Receipts are
+ * A ledger is an array of receipts on a chain of pages, owned by an ENTRY_DEDUP_LOG. Receipts are
  * changed in place, and each carries its own xid. The caller keeps other writers away.
  */
 #ifndef APPEND_DELTA_SEGMENT_DEDUP_PAGE_H
@@ -20,7 +20,7 @@ typedef struct Receipt {
 } Receipt;
 
 /* A copy in the current memory context. */
-typedef struct Ledger {
+typedef struct DedupPages {
     Relation rel;
     Entry entry;
     int places;
@@ -28,18 +28,18 @@ typedef struct Ledger {
     int pages;
     int room; /* for pages, in both arrays */
     BlockNumber *blocks;
-} Ledger;
+} DedupPages;
 
-extern Ledger ledger_read(Relation rel, const Entry *entry);
-extern void ledger_free(Ledger *ledger);
+extern DedupPages dedup_page_read(Relation rel, const Entry *entry);
+extern void dedup_page_free(DedupPages *ledger);
 
 /* Adds a page of free places, and returns the first. Pointers to receipts do not survive it. */
-extern Receipt *ledger_grow(Ledger *ledger);
+extern Receipt *dedup_page_grow(DedupPages *ledger);
 
 /* Writes one of the copy's receipts back. */
-extern void ledger_store(const Ledger *ledger, const Receipt *receipt);
+extern void dedup_page_store(const DedupPages *ledger, const Receipt *receipt);
 
 /* Gives an entry of another file the same receipts. It stores `data`, and sets it in `new` too. */
-extern void ledger_copy(Relation from, const Entry *old, Relation to, Entry *new);
+extern void dedup_page_copy(Relation from, const Entry *old, Relation to, Entry *new);
 
 #endif

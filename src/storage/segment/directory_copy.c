@@ -45,8 +45,8 @@ static void copy_blobs(Relation from, Relation to, Oid base, Entry *entry)
         entry->base = base;
         entry->base_generation = entry->generation;
         entry->flags |= entry->forward != 0 ? ENTRY_FORWARD_IN_BASE : 0;
-    } else if (entry->kind == ENTRY_LEDGER) {
-        ledger_copy(from, entry, to, entry);
+    } else if (entry->kind == ENTRY_DEDUP_LOG) {
+        dedup_page_copy(from, entry, to, entry);
     } else if (entry->kind != ENTRY_SEGMENT && entry->data != 0) {
         entry->data = blob_copy(from, to, entry, entry->data);
     }
@@ -79,7 +79,7 @@ static void copy_entry(Relation from, Relation to, Oid base, const Entry *old)
     copy_marks(from, to, old, &new);
 }
 
-void relocate_directory(Relation from, Relation to, Oid base)
+void directory_copy(Relation from, Relation to, Oid base)
 {
     int count;
     Entry *entries = directory_list(from, &count);

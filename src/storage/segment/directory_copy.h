@@ -9,6 +9,6 @@
  * changes. Segments then name `base`, which must come to have the file that `from` has now.
  * Nobody else may be using either relation.
  */
-extern void relocate_directory(Relation from, Relation to, Oid base);
+extern void directory_copy(Relation from, Relation to, Oid base);
 
 #endif

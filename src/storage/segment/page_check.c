@@ -34,7 +34,7 @@ static const char *header_problem(Relation rel, Page page)
     return NULL;
 }
 
-void check_page(Relation rel, BlockNumber block)
+void page_check_page(Relation rel, BlockNumber block)
 {
     Buffer buffer = page_read_any(rel, block, BUFFER_LOCK_SHARE);
     Page page = BufferGetPage(buffer);
@@ -47,7 +47,7 @@ void check_page(Relation rel, BlockNumber block)
     UnlockReleaseBuffer(buffer);
 }
 
-void check_owners(Relation rel, uint32 map)
+void page_check_owners(Relation rel, uint32 map)
 {
     PageOwner owners[PAGES_PER_MAP];
     PageOwner checked = OWNER_NONE;
@@ -101,7 +101,7 @@ static void check_in_base(const Entry *entry)
     for (uint32 i = 0; i < blob.header->extent_count; i++) {
         CHECK_FOR_INTERRUPTS();
         for (uint32 page = 0; page < blob.header->extents[i].pages; page++)
-            check_page(base, blob.header->extents[i].start + page);
+            page_check_page(base, blob.header->extents[i].start + page);
     }
     blob_close(&blob);
     relation_close(base, NoLock);
@@ -109,11 +109,11 @@ static void check_in_base(const Entry *entry)
 
 static void check_ledger(Relation rel, const Entry *entry)
 {
-    Ledger ledger = ledger_read(rel, entry);
+    DedupPages ledger = dedup_page_read(rel, entry);
 
     for (int page = 0; page < ledger.pages; page++)
         check_owned(rel, entry, (Extent){ledger.blocks[page], 1});
-    ledger_free(&ledger);
+    dedup_page_free(&ledger);
 }
 
 static void check_tail(Relation rel, const Entry *entry)
@@ -153,7 +153,7 @@ static void check_marks(Relation rel, const Entry *entry)
     mark_list_free(&list);
 }
 
-void check_entry(Relation rel, const Entry *entry)
+void page_check_entry(Relation rel, const Entry *entry)
 {
     if (entry->rows > SEGMENT_MAX_ROWS || entry->columns > MaxHeapAttributeNumber ||
         entry->tail_pages > MAX_TAIL_PAGES || (entry->kind == ENTRY_SEGMENT && entry->rows == 0))
@@ -161,7 +161,7 @@ void check_entry(Relation rel, const Entry *entry)
                        psprintf("the entry of slot %u is invalid", entry->slot));
     if (entry->kind == ENTRY_TAIL)
         check_tail(rel, entry);
-    else if (entry->kind == ENTRY_LEDGER)
+    else if (entry->kind == ENTRY_DEDUP_LOG)
         check_ledger(rel, entry);
     else if (OidIsValid(entry->base))
         check_in_base(entry);

@@ -5,12 +5,12 @@
 #include "storage/page/directory.h"
 
 /* Sums a page anew, whether it is in use or not. */
-extern void check_page(Relation rel, BlockNumber block);
+extern void page_check_page(Relation rel, BlockNumber block);
 
 /* Checks that the slots that a space map names exist. */
-extern void check_owners(Relation rel, uint32 map);
+extern void page_check_owners(Relation rel, uint32 map);
 
 /* Checks that an entry makes sense, and that it owns every page that it points at. */
-extern void check_entry(Relation rel, const Entry *entry);
+extern void page_check_entry(Relation rel, const Entry *entry);
 
 #endif

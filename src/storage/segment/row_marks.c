@@ -42,7 +42,7 @@ static void create_root(Relation rel, Entry *entry)
 
     page_format(image.data, PAGE_MARK_ROOT, entry->generation, sizeof(MarkRoot));
 
-    BlockNumber block = markpage_write_new(rel, entry->slot, image.data);
+    BlockNumber block = mark_page_write_new(rel, entry->slot, image.data);
     Entry *stored = directory_edit(rel, entry->slot, &edit);
 
     if (stored->marks == 0) {
@@ -58,7 +58,7 @@ static void create_root(Relation rel, Entry *entry)
 static void lock_root(Relation rel, const Entry *entry, MarkStore *store, int lock)
 {
     *store = (MarkStore){rel, InvalidBuffer, entry->slot, entry->generation};
-    store->root = markpage_read(store, entry->marks, PAGE_MARK_ROOT, lock);
+    store->root = mark_page_read(store, entry->marks, PAGE_MARK_ROOT, lock);
 }
 
 bool marks_share(Relation rel, const Entry *entry, MarkStore *store)
@@ -85,12 +85,12 @@ void marks_unlock(MarkStore *store)
 
 void marks_of_row(MarkStore *store, uint32 position, MarkList *list)
 {
-    BlockNumber block = markpage_root(store)->pages[position / ROWS_PER_BLOCK];
+    BlockNumber block = mark_page_root(store)->pages[position / ROWS_PER_BLOCK];
 
     while (block != 0) {
-        Buffer buffer = markpage_read(store, block, PAGE_MARKS, BUFFER_LOCK_SHARE);
+        Buffer buffer = mark_page_read(store, block, PAGE_MARKS, BUFFER_LOCK_SHARE);
         const MarkPage *page = buffer_body(buffer);
-        int count = position < page->limit ? markpage_count(buffer) : 0;
+        int count = position < page->limit ? mark_page_count(buffer) : 0;
 
         for (int i = 0; i < count; i++)
             if (unlikely(page->marks[i].position == position))
@@ -113,7 +113,7 @@ void marks_of_slot(MarkStore *store, bool locks, MarkList *list)
 
 void marks_of_stretch(MarkStore *store, uint32 start, uint32 end, bool locks, MarkList *list)
 {
-    const MarkRoot *root = markpage_root(store);
+    const MarkRoot *root = mark_page_root(store);
 
     for (uint32 first = start / ROWS_PER_BLOCK; first * ROWS_PER_BLOCK < end; first++) {
         BlockNumber block = root->pages[first];
@@ -121,9 +121,9 @@ void marks_of_stretch(MarkStore *store, uint32 start, uint32 end, bool locks, Ma
         if (first > start / ROWS_PER_BLOCK && block == root->pages[first - 1])
             continue;
         while (block != 0) {
-            Buffer buffer = markpage_read(store, block, PAGE_MARKS, BUFFER_LOCK_SHARE);
+            Buffer buffer = mark_page_read(store, block, PAGE_MARKS, BUFFER_LOCK_SHARE);
             const MarkPage *page = buffer_body(buffer);
-            int count = markpage_count(buffer);
+            int count = mark_page_count(buffer);
 
             for (int i = 0; i < count; i++)
                 if (locks || page->marks[i].kind != MARK_LOCK)

@@ -8,12 +8,12 @@
 
 bool marks_is_folded(const MarkStore *store, uint32 position)
 {
-    BlockNumber block = markpage_root(store)->bitmaps[position / BITMAP_PAGE_ROWS];
+    BlockNumber block = mark_page_root(store)->bitmaps[position / BITMAP_PAGE_ROWS];
 
     if (block == 0)
         return false;
 
-    Buffer buffer = markpage_read(store, block, PAGE_DELETE_BITMAP, BUFFER_LOCK_SHARE);
+    Buffer buffer = mark_page_read(store, block, PAGE_DELETE_BITMAP, BUFFER_LOCK_SHARE);
     bool deleted = row_bitmap_test(buffer_body(buffer), position % BITMAP_PAGE_ROWS);
 
     UnlockReleaseBuffer(buffer);
@@ -25,12 +25,12 @@ void marks_deleted(MarkStore *store, uint64 *bitmap, uint32 positions)
     uint32 words = ROW_BITMAP_WORDS(positions);
 
     for (uint32 start = 0; start < words; start += BITMAP_PAGE_WORDS) {
-        BlockNumber block = markpage_root(store)->bitmaps[start / BITMAP_PAGE_WORDS];
+        BlockNumber block = mark_page_root(store)->bitmaps[start / BITMAP_PAGE_WORDS];
 
         if (block == 0)
             continue;
 
-        Buffer buffer = markpage_read(store, block, PAGE_DELETE_BITMAP, BUFFER_LOCK_SHARE);
+        Buffer buffer = mark_page_read(store, block, PAGE_DELETE_BITMAP, BUFFER_LOCK_SHARE);
         const uint64 *stored = buffer_body(buffer);
 
         for (uint32 i = 0; i < Min(words - start, BITMAP_PAGE_WORDS); i++)
@@ -41,20 +41,20 @@ void marks_deleted(MarkStore *store, uint64 *bitmap, uint32 positions)
 
 static void add_to_bitmap(MarkStore *store, uint32 number, const uint64 *bits)
 {
-    const BlockNumber *pointer = &markpage_root(store)->bitmaps[number];
+    const BlockNumber *pointer = &mark_page_root(store)->bitmaps[number];
     PGAlignedBlock image;
     uint64 *words = page_body(image.data);
 
     page_format(image.data, PAGE_DELETE_BITMAP, store->generation, BITMAP_PAGE_ROWS / 8);
     memcpy(words, bits, BITMAP_PAGE_ROWS / 8);
     if (*pointer == 0) {
-        BlockNumber block = markpage_write_new(store->rel, store->slot, image.data);
+        BlockNumber block = mark_page_write_new(store->rel, store->slot, image.data);
 
         page_put(store->rel, store->root, pointer, &block, sizeof(block));
         return;
     }
 
-    Buffer buffer = markpage_read(store, *pointer, PAGE_DELETE_BITMAP, BUFFER_LOCK_EXCLUSIVE);
+    Buffer buffer = mark_page_read(store, *pointer, PAGE_DELETE_BITMAP, BUFFER_LOCK_EXCLUSIVE);
     const uint64 *stored = buffer_body(buffer);
     int start = BITMAP_PAGE_WORDS;
     int end = 0;

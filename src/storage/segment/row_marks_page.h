@@ -22,23 +22,23 @@ typedef struct MarkPage {
 #define MARKS_START ((int)(PAGE_BODY_START + offsetof(MarkPage, marks)))
 #define MARKS_PER_PAGE ((PAGE_BODY_END - MARKS_START) / (int)sizeof(Mark))
 
-static inline MarkRoot *markpage_root(const MarkStore *store)
+static inline MarkRoot *mark_page_root(const MarkStore *store)
 {
     return buffer_body(store->root);
 }
 
-static inline Buffer markpage_read(const MarkStore *store, BlockNumber block, PageKind kind,
-                                   int lock)
+static inline Buffer mark_page_read(const MarkStore *store, BlockNumber block, PageKind kind,
+                                    int lock)
 {
     return page_read(store->rel, block, kind, store->generation, lock);
 }
 
-static inline int markpage_count(Buffer buffer)
+static inline int mark_page_count(Buffer buffer)
 {
     return (((PageHeader)BufferGetPage(buffer))->pd_lower - MARKS_START) / (int)sizeof(Mark);
 }
 
-static inline BlockNumber markpage_write_new(Relation rel, uint32 slot, Page image)
+static inline BlockNumber mark_page_write_new(Relation rel, uint32 slot, Page image)
 {
     BlockNumber block = space_allocate(rel, OWNER_OF_SLOT(slot), 1, 1).start;
 

@@ -26,7 +26,7 @@ static void fold(MarkStore *store, const Mark *marks, int count)
 
 static BlockRange range_of(const MarkStore *store, uint32 position)
 {
-    const BlockNumber *pages = markpage_root(store)->pages;
+    const BlockNumber *pages = mark_page_root(store)->pages;
     uint32 block = position / ROWS_PER_BLOCK;
     BlockRange range = {block, block + 1};
 
@@ -54,12 +54,12 @@ typedef struct MarkCopy {
 
 static void copy_page(const MarkStore *store, BlockNumber block, MarkCopy *copy)
 {
-    Buffer buffer = markpage_read(store, block, PAGE_MARKS, BUFFER_LOCK_SHARE);
+    Buffer buffer = mark_page_read(store, block, PAGE_MARKS, BUFFER_LOCK_SHARE);
     const MarkPage *page = buffer_body(buffer);
 
     copy->block = block;
     copy->next = page->next;
-    copy->count = markpage_count(buffer);
+    copy->count = mark_page_count(buffer);
     memcpy(copy->marks, page->marks, copy->count * sizeof(Mark));
     UnlockReleaseBuffer(buffer);
 }
@@ -97,18 +97,18 @@ static void add_page(MarkStore *store, const MarkCopy *copy, BlockRange range)
 
     format_marks(store, image.data, copy, range);
 
-    BlockNumber block = markpage_write_new(store->rel, store->slot, image.data);
+    BlockNumber block = mark_page_write_new(store->rel, store->slot, image.data);
 
     for (uint32 i = range.low; i < range.high; i++)
         pointers[i] = block;
-    page_put(store->rel, store->root, &markpage_root(store)->pages[range.low], &pointers[range.low],
-             (range.high - range.low) * sizeof(BlockNumber));
+    page_put(store->rel, store->root, &mark_page_root(store)->pages[range.low],
+             &pointers[range.low], (range.high - range.low) * sizeof(BlockNumber));
 }
 
 /* Prunes a chain of pages, and returns the room on the emptiest. */
 static int prune_chain(MarkStore *store, BlockRange range, MarkJudge judge, void *arg)
 {
-    MarkCopy copy = {.next = markpage_root(store)->pages[range.low]};
+    MarkCopy copy = {.next = mark_page_root(store)->pages[range.low]};
     Mark folded[MARKS_PER_PAGE];
     int room = 0;
 
@@ -167,7 +167,7 @@ static uint32 choose_cut(const MarkCopy *copy, BlockRange range, uint32 position
 static void make_room(MarkStore *store, uint32 position, MarkJudge judge)
 {
     BlockRange range = range_of(store, position);
-    BlockNumber head = markpage_root(store)->pages[range.low];
+    BlockNumber head = mark_page_root(store)->pages[range.low];
     MarkCopy copy;
 
     /* Settling for less room would prune the same page again and again. */
@@ -190,13 +190,13 @@ static void make_room(MarkStore *store, uint32 position, MarkJudge judge)
 /* Adds the first few marks, which lie in one block of positions, and returns how many. */
 static int try_to_add(MarkStore *store, const Mark *marks, int wanted)
 {
-    BlockNumber block = markpage_root(store)->pages[marks->position / ROWS_PER_BLOCK];
+    BlockNumber block = mark_page_root(store)->pages[marks->position / ROWS_PER_BLOCK];
     int added = 0;
 
     while (block != 0 && added == 0) {
-        Buffer buffer = markpage_read(store, block, PAGE_MARKS, BUFFER_LOCK_EXCLUSIVE);
+        Buffer buffer = mark_page_read(store, block, PAGE_MARKS, BUFFER_LOCK_EXCLUSIVE);
         const MarkPage *page = buffer_body(buffer);
-        int count = markpage_count(buffer);
+        int count = mark_page_count(buffer);
 
         added = Min(wanted, MARKS_PER_PAGE - count);
         if (added > 0) {

@@ -17,9 +17,9 @@ TailRow *tail_page_row(Page page, int row)
 
 BlockNumber tail_block(const Entry *entry, int page)
 {
-    int extent = tailpage_extent(page);
+    int extent = tail_page_extent(page);
 
-    return entry->tail_extents[extent] + page - tailpage_first_of(extent);
+    return entry->tail_extents[extent] + page - tail_page_first_of(extent);
 }
 
 uint32 tail_rows(Relation rel, const Entry *entry)
@@ -27,9 +27,9 @@ uint32 tail_rows(Relation rel, const Entry *entry)
     if (entry->state != ENTRY_OPEN || entry->tail_pages == 0)
         return entry->rows;
 
-    Buffer buffer = tailpage_read(rel, entry, entry->tail_pages - 1, BUFFER_LOCK_SHARE);
+    Buffer buffer = tail_page_read(rel, entry, entry->tail_pages - 1, BUFFER_LOCK_SHARE);
     uint32 rows =
-        ((TailPage *)buffer_body(buffer))->rows_before + tailpage_rows(BufferGetPage(buffer));
+        ((TailPage *)buffer_body(buffer))->rows_before + tail_page_rows(BufferGetPage(buffer));
 
     UnlockReleaseBuffer(buffer);
     return rows;
@@ -37,11 +37,11 @@ uint32 tail_rows(Relation rel, const Entry *entry)
 
 int tail_copy_page(Relation rel, const Entry *entry, int page, Page copy)
 {
-    Buffer buffer = tailpage_read(rel, entry, page, BUFFER_LOCK_SHARE);
+    Buffer buffer = tail_page_read(rel, entry, page, BUFFER_LOCK_SHARE);
 
     memcpy(copy, BufferGetPage(buffer), BLCKSZ);
     UnlockReleaseBuffer(buffer);
-    return tailpage_rows(copy);
+    return tail_page_rows(copy);
 }
 
 static MinimalTuple read_overflow(Relation rel, const Entry *entry, TailOverflow overflow)
@@ -76,9 +76,9 @@ bool tail_fetch(Relation rel, const Entry *entry, uint32 position, TailRow *head
     if (position >= entry_positions(entry))
         return false;
 
-    Buffer buffer = tailpage_read(rel, entry, (int)(position / ROWS_PER_BLOCK), BUFFER_LOCK_SHARE);
+    Buffer buffer = tail_page_read(rel, entry, (int)(position / ROWS_PER_BLOCK), BUFFER_LOCK_SHARE);
     Page page = BufferGetPage(buffer);
-    TailRow *row = index < tailpage_rows(page) ? tail_page_row(page, index) : NULL;
+    TailRow *row = index < tail_page_rows(page) ? tail_page_row(page, index) : NULL;
     bool exists = row != NULL && tail_row_exists(row);
 
     if (exists)
@@ -100,8 +100,8 @@ bool tail_fetch(Relation rel, const Entry *entry, uint32 position, TailRow *head
 void tail_rewrite_xmins(Relation rel, const Entry *entry, int page,
                         TransactionId (*rewrite)(TransactionId xmin, void *arg), void *arg)
 {
-    Buffer buffer = tailpage_read(rel, entry, page, BUFFER_LOCK_EXCLUSIVE);
-    int rows = tailpage_rows(BufferGetPage(buffer));
+    Buffer buffer = tail_page_read(rel, entry, page, BUFFER_LOCK_EXCLUSIVE);
+    int rows = tail_page_rows(BufferGetPage(buffer));
     PageEdit edit;
 
     page_edit_begin(&edit, rel, buffer);
@@ -128,7 +128,7 @@ void tail_relocate(Relation from, Relation to, Entry *entry)
     PGAlignedBlock image;
 
     for (int extent = 0; extent < TAIL_EXTENTS && old.tail_extents[extent] != 0; extent++)
-        entry->tail_extents[extent] = tailpage_allocate_extent(to, entry, extent).start;
+        entry->tail_extents[extent] = tail_page_allocate_extent(to, entry, extent).start;
     for (int page = 0; page < old.tail_pages; page++) {
         int rows = tail_copy_page(from, &old, page, image.data);
 

@@ -50,7 +50,7 @@ static int fill_page(Relation rel, Buffer buffer, TailInsert *rows, int count)
     int lower = ((PageHeader)page)->pd_lower;
     int old_upper = ((PageHeader)page)->pd_upper;
     int upper = old_upper;
-    int first = tailpage_rows(page);
+    int first = tail_page_rows(page);
     int added = 0;
 
     while (added < count && first + added < ROWS_PER_BLOCK) {
@@ -100,9 +100,9 @@ static uint32 set_last_page_open(Relation rel, const Entry *entry, uint16 open)
     if (entry->tail_pages == 0)
         return 0;
 
-    Buffer buffer = tailpage_read(rel, entry, entry->tail_pages - 1, BUFFER_LOCK_EXCLUSIVE);
+    Buffer buffer = tail_page_read(rel, entry, entry->tail_pages - 1, BUFFER_LOCK_EXCLUSIVE);
     const TailPage *tail = buffer_body(buffer);
-    uint32 rows = tail->rows_before + tailpage_rows(BufferGetPage(buffer));
+    uint32 rows = tail->rows_before + tail_page_rows(BufferGetPage(buffer));
 
     if (tail->open != open)
         page_put(rel, buffer, &tail->open, &open, sizeof(open));
@@ -155,7 +155,7 @@ static void start_slot(Relation rel, TransactionId xid, Entry *entry)
 static void add_page(Relation rel, Entry *entry)
 {
     int number = entry->tail_pages;
-    int extent = tailpage_extent(number);
+    int extent = tail_page_extent(number);
     uint32 rows = set_last_page_open(rel, entry, false);
     uint32 allocated = 0;
     PGAlignedBlock image;
@@ -163,7 +163,7 @@ static void add_page(Relation rel, Entry *entry)
     EntryEdit edit;
 
     if (entry->tail_extents[extent] == 0) {
-        Extent pages = tailpage_allocate_extent(rel, entry, extent);
+        Extent pages = tail_page_allocate_extent(rel, entry, extent);
 
         allocated = pages.pages;
         entry->tail_extents[extent] = pages.start;
@@ -229,7 +229,7 @@ static TailRow *lock_own_row(Relation rel, RowId id, Buffer *buffer)
 
     if (!directory_get(rel, row_slot(id), &entry) || entry.kind != ENTRY_TAIL)
         elog(ERROR, "slot %u is not in the tail", row_slot(id));
-    *buffer = tailpage_read(rel, &entry, (int)(position / ROWS_PER_BLOCK), BUFFER_LOCK_EXCLUSIVE);
+    *buffer = tail_page_read(rel, &entry, (int)(position / ROWS_PER_BLOCK), BUFFER_LOCK_EXCLUSIVE);
     return tail_page_row(BufferGetPage(*buffer), (int)(position % ROWS_PER_BLOCK));
 }
 

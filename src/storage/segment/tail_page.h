@@ -18,29 +18,29 @@ typedef struct TailPage {
 
 #define TAIL_OFFSETS_START ((int)(PAGE_BODY_START + offsetof(TailPage, offsets)))
 
-static inline int tailpage_rows(Page page)
+static inline int tail_page_rows(Page page)
 {
     return (((PageHeader)page)->pd_lower - TAIL_OFFSETS_START) / (int)sizeof(uint16);
 }
 
-static inline int tailpage_extent(int page)
+static inline int tail_page_extent(int page)
 {
     return page == 0 ? 0 : pg_leftmost_one_pos32(page) + 1;
 }
 
-static inline int tailpage_first_of(int extent)
+static inline int tail_page_first_of(int extent)
 {
     return (1 << extent) >> 1;
 }
 
-static inline Buffer tailpage_read(Relation rel, const Entry *entry, int page, int lock)
+static inline Buffer tail_page_read(Relation rel, const Entry *entry, int page, int lock)
 {
     return page_read(rel, tail_block(entry, page), PAGE_TAIL, entry->generation, lock);
 }
 
-static inline Extent tailpage_allocate_extent(Relation rel, const Entry *entry, int extent)
+static inline Extent tail_page_allocate_extent(Relation rel, const Entry *entry, int extent)
 {
-    uint32 pages = Max(tailpage_first_of(extent), 1);
+    uint32 pages = Max(tail_page_first_of(extent), 1);
 
     return space_allocate(rel, OWNER_OF_SLOT(entry->slot), pages, pages);
 }

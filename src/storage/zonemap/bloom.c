@@ -107,7 +107,7 @@ bool bloom_build(const ZoneColumn *column, const Column *data, const EncodedChun
     BloomHeader *header = palloc0(length);
     BloomBlock *filter = (BloomBlock *)(header + 1);
 
-    *header = (BloomHeader){ordering_hash_stamp(column->type, column->collation), blocks};
+    *header = (BloomHeader){type_order_hash_stamp(column->type, column->collation), blocks};
     for (int i = 0; i < count; i++) {
         BloomBlock *block = &filter[block_number(hashes[i], blocks)];
         BloomBlock bits = block_bits(hashes[i]);

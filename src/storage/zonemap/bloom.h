@@ -10,7 +10,7 @@ extern bool bloom_build(const ZoneColumn *column, const Column *data, const Enco
 
 /*
  * False only if no row of the segment has any of the hashes. `part` is its PART_BLOOM, and `stamp`
- * the column's ordering_hash_stamp().
+ * the column's type_order_hash_stamp().
  */
 extern bool bloom_may_contain(Segment *segment, const Part *part, uint32 stamp,
                               const uint32 *hashes, int count);

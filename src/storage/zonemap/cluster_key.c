@@ -21,9 +21,9 @@
 
 #define BOUND_HEADER 8
 
-const KeyRange key_range_unbounded = {.high.is_high = true};
+const KeyRange cluster_key_range_unbounded = {.high.is_high = true};
 
-void key_order_init(KeyOrder *order, Relation rel, const TableOptions *options)
+void cluster_key_order_init(KeyOrder *order, Relation rel, const TableOptions *options)
 {
     order->count = options->key_count;
     order->stamp = options->curve == CURVE_LINEAR ? options->key_stamp : 0;
@@ -32,7 +32,7 @@ void key_order_init(KeyOrder *order, Relation rel, const TableOptions *options)
                          TupleDescAttr(RelationGetDescr(rel), options->key[c] - 1));
 }
 
-void key_order_of_column(KeyOrder *order, const KeyOrder *whole, int column)
+void cluster_key_order_of_column(KeyOrder *order, const KeyOrder *whole, int column)
 {
     order->count = 1;
     order->stamp = 0;
@@ -47,14 +47,14 @@ static int unknown_side(const KeyBound *bound, int column)
     return bound->is_high ? 1 : -1;
 }
 
-int key_compare(KeyOrder *order, const KeyBound *a, const KeyBound *b)
+int cluster_key_compare(KeyOrder *order, const KeyBound *a, const KeyBound *b)
 {
     for (int c = 0; c < order->count; c++) {
         if (c >= a->count || c >= b->count)
             return unknown_side(a, c) - unknown_side(b, c);
 
-        int result = key_compare_values(&order->columns[c], a->values[c], a->nulls[c], b->values[c],
-                                        b->nulls[c]);
+        int result = cluster_key_compare_values(&order->columns[c], a->values[c], a->nulls[c],
+                                                b->values[c], b->nulls[c]);
 
         if (result != 0)
             return result;
@@ -62,11 +62,11 @@ int key_compare(KeyOrder *order, const KeyBound *a, const KeyBound *b)
     return 0;
 }
 
-void key_range_extend(KeyOrder *order, KeyRange *range, const KeyRange *other)
+void cluster_key_range_extend(KeyOrder *order, KeyRange *range, const KeyRange *other)
 {
-    if (key_compare(order, &other->low, &range->low) < 0)
+    if (cluster_key_compare(order, &other->low, &range->low) < 0)
         range->low = other->low;
-    if (key_compare(order, &other->high, &range->high) > 0)
+    if (cluster_key_compare(order, &other->high, &range->high) > 0)
         range->high = other->high;
 }
 
@@ -156,11 +156,12 @@ static void read_corners(KeyOrder *order, const Segment *segment, KeyRange *rang
     }
 }
 
-void key_range_read(KeyOrder *order, const Segment *segment, const Entry *entry, KeyRange *range)
+void cluster_key_range_read(KeyOrder *order, const Segment *segment, const Entry *entry,
+                            KeyRange *range)
 {
     const Part *part = NULL;
 
-    *range = key_range_unbounded;
+    *range = cluster_key_range_unbounded;
     if (order->stamp != 0 && entry->key_stamp == order->stamp)
         part = segment_find(segment, PART_KEY_BOUNDS, 0);
     if (part == NULL) {
@@ -183,9 +184,9 @@ static inline int compare_rows(KeyOrder *order, const Column *columns, int a, in
 {
     for (int c = 0; c < order->count; c++) {
         const Column *column = &columns[c];
-        int result =
-            key_compare_values(&order->columns[c], column->values[a], row_is_null(column, a),
-                               column->values[b], row_is_null(column, b));
+        int result = cluster_key_compare_values(&order->columns[c], column->values[a],
+                                                row_is_null(column, a), column->values[b],
+                                                row_is_null(column, b));
 
         if (result != 0)
             return result;
@@ -212,12 +213,13 @@ static void bound_of_row(const KeyOrder *order, const Column *columns, int row, 
 static void range_between(const KeyOrder *order, const Column *columns, int lowest, int highest,
                           KeyRange *range)
 {
-    *range = key_range_unbounded;
+    *range = cluster_key_range_unbounded;
     bound_of_row(order, columns, lowest, &range->low);
     bound_of_row(order, columns, highest, &range->high);
 }
 
-void key_range_of_rows(KeyOrder *order, const Column *key_columns, int rows, KeyRange *range)
+void cluster_key_range_of_rows(KeyOrder *order, const Column *key_columns, int rows,
+                               KeyRange *range)
 {
     int lowest = 0;
     int highest = 0;
@@ -249,8 +251,8 @@ static uint16 sortedness(KeyOrder *order, const Column *columns, int rows)
     return flags;
 }
 
-bool key_describe_rows(Relation rel, const TableOptions *options, const Column *columns, int rows,
-                       NewPart *bounds, uint16 *flags)
+bool cluster_key_describe_rows(Relation rel, const TableOptions *options, const Column *columns,
+                               int rows, NewPart *bounds, uint16 *flags)
 {
     KeyOrder order;
     Column key_columns[MAX_KEY_COLUMNS];
@@ -258,7 +260,7 @@ bool key_describe_rows(Relation rel, const TableOptions *options, const Column *
 
     if (options->curve != CURVE_LINEAR || rows == 0)
         return false;
-    key_order_init(&order, rel, options);
+    cluster_key_order_init(&order, rel, options);
     if (order.count < 1)
         return false;
     for (int c = 0; c < order.count; c++)
@@ -270,7 +272,7 @@ bool key_describe_rows(Relation rel, const TableOptions *options, const Column *
     if (found != 0)
         range_between(&order, key_columns, 0, rows - 1, &range);
     else if (order.columns[0].order == ZONE_INTEGER || order.columns[0].order == ZONE_BYTEWISE)
-        key_range_of_rows(&order, key_columns, rows, &range);
+        cluster_key_range_of_rows(&order, key_columns, rows, &range);
     else
         return false;
 
@@ -295,7 +297,7 @@ static const char *format_value(const ZoneColumn *column, Datum value, bool is_n
     return OidOutputFunctionCall(output, value);
 }
 
-char *key_format(const KeyOrder *order, const KeyBound *bound)
+char *cluster_key_format(const KeyOrder *order, const KeyBound *bound)
 {
     StringInfoData text;
 

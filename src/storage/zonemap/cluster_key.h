@@ -29,14 +29,15 @@ typedef struct KeyRange {
     KeyBound high;
 } KeyRange;
 
-extern const KeyRange key_range_unbounded;
+extern const KeyRange cluster_key_range_unbounded;
 
-extern void key_order_init(KeyOrder *order, Relation rel, const TableOptions *options);
+extern void cluster_key_order_init(KeyOrder *order, Relation rel, const TableOptions *options);
 
 /* The order of one of the key's columns alone. */
-extern void key_order_of_column(KeyOrder *order, const KeyOrder *whole, int column);
+extern void cluster_key_order_of_column(KeyOrder *order, const KeyOrder *whole, int column);
 
-static inline int key_compare_values(ZoneColumn *column, Datum a, bool a_null, Datum b, bool b_null)
+static inline int cluster_key_compare_values(ZoneColumn *column, Datum a, bool a_null, Datum b,
+                                             bool b_null)
 {
     if (a_null || b_null)
         return (int)a_null - (int)b_null;
@@ -45,42 +46,43 @@ static inline int key_compare_values(ZoneColumn *column, Datum a, bool a_null, D
     return zone_compare(column, a, b);
 }
 
-extern int key_compare(KeyOrder *order, const KeyBound *a, const KeyBound *b);
+extern int cluster_key_compare(KeyOrder *order, const KeyBound *a, const KeyBound *b);
 
-static inline bool key_range_is_whole(const KeyOrder *order, const KeyRange *range)
+static inline bool cluster_key_range_is_whole(const KeyOrder *order, const KeyRange *range)
 {
     return range->low.count == order->count && range->high.count == order->count;
 }
 
 /* Widens a range to cover another, whose values it may then point at. */
-extern void key_range_extend(KeyOrder *order, KeyRange *range, const KeyRange *other);
+extern void cluster_key_range_extend(KeyOrder *order, KeyRange *range, const KeyRange *other);
 
 /*
  * A range that covers every stored row of a sealed segment: its key bounds if they are in this
  * order, and otherwise the corners of its zone maps. Values are copied to the current context.
  */
-extern void key_range_read(KeyOrder *order, const Segment *segment, const Entry *entry,
-                           KeyRange *range);
+extern void cluster_key_range_read(KeyOrder *order, const Segment *segment, const Entry *entry,
+                                   KeyRange *range);
 
 /* The range of one or more rows, given by the key's columns in order. Values are copied. */
-extern void key_range_of_rows(KeyOrder *order, const Column *key_columns, int rows,
-                              KeyRange *range);
+extern void cluster_key_range_of_rows(KeyOrder *order, const Column *key_columns, int rows,
+                                      KeyRange *range);
 
 /* Whether a segment's rows are in this order. */
-static inline bool key_entry_is_sorted(const KeyOrder *order, const Entry *entry)
+static inline bool cluster_key_entry_is_sorted(const KeyOrder *order, const Entry *entry)
 {
     return (entry->flags & ENTRY_SORTED) && order->stamp != 0 && entry->key_stamp == order->stamp;
 }
 
 /* For people: "(3, 2026-01-01)", or the bare value of a one-column key. NULL if none is known. */
-extern char *key_format(const KeyOrder *order, const KeyBound *bound);
+extern char *cluster_key_format(const KeyOrder *order, const KeyBound *bound);
 
 /*
  * For a new segment, whose `columns` are one for each attribute: adds ENTRY_SORTED and
  * ENTRY_UNIQUE_KEYS to the flags where they hold, and makes its PART_KEY_BOUNDS, or returns false
  * if it gets none. Memory is left in the current context.
  */
-extern bool key_describe_rows(Relation rel, const TableOptions *options, const Column *columns,
-                              int rows, NewPart *bounds, uint16 *flags);
+extern bool cluster_key_describe_rows(Relation rel, const TableOptions *options,
+                                      const Column *columns, int rows, NewPart *bounds,
+                                      uint16 *flags);
 
 #endif

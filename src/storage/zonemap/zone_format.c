@@ -42,10 +42,10 @@ typedef struct RecordHeader {
     uint32 nulls; /* of a vector */
 } RecordHeader;
 
-typedef struct Cursor {
+typedef struct EntryCursor {
     const char *at;
     const char *end;
-} Cursor;
+} EntryCursor;
 
 static void pad(StringInfo out)
 {
@@ -192,7 +192,7 @@ static void check(bool condition)
         ereport(ERROR, (errcode(ERRCODE_DATA_CORRUPTED), errmsg("zone map is corrupt")));
 }
 
-static inline const void *take(Cursor *cursor, size_t length)
+static inline const void *take(EntryCursor *cursor, size_t length)
 {
     const char *start = cursor->at;
 
@@ -201,14 +201,14 @@ static inline const void *take(Cursor *cursor, size_t length)
     return start;
 }
 
-static Datum take_varlena(Cursor *cursor)
+static Datum take_varlena(EntryCursor *cursor)
 {
     check(cursor->end - cursor->at >= VARHDRSZ && VARATT_IS_4B_U(cursor->at) &&
           VARSIZE(cursor->at) >= VARHDRSZ);
     return PointerGetDatum(take(cursor, VARSIZE(cursor->at)));
 }
 
-static inline Datum take_ordered(Cursor *cursor, const ZoneColumn *column)
+static inline Datum take_ordered(EntryCursor *cursor, const ZoneColumn *column)
 {
     if (column->by_value)
         return *(const Datum *)take(cursor, sizeof(Datum));
@@ -217,7 +217,7 @@ static inline Datum take_ordered(Cursor *cursor, const ZoneColumn *column)
     return take_varlena(cursor);
 }
 
-static void take_bytewise(Cursor *body, const ZoneColumn *column, uint16 flags, Zone *zone)
+static void take_bytewise(EntryCursor *body, const ZoneColumn *column, uint16 flags, Zone *zone)
 {
     Bounds bounds = {flags & RECORD_BYTES_LOW, flags & RECORD_BYTES_HIGH, 0, 0};
 
@@ -235,13 +235,13 @@ static void take_bytewise(Cursor *body, const ZoneColumn *column, uint16 flags, 
 }
 
 /* Sets the bounds of a zeroed zone, and returns the record's count of NULLs. */
-static uint32 take_record(Cursor *cursor, const ZoneColumn *column, uint32 stamp, Zone *zone)
+static uint32 take_record(EntryCursor *cursor, const ZoneColumn *column, uint32 stamp, Zone *zone)
 {
     const RecordHeader *header = take(cursor, sizeof(RecordHeader));
 
     check(header->size >= sizeof(RecordHeader));
 
-    Cursor body = {take(cursor, header->size - sizeof(RecordHeader)), NULL};
+    EntryCursor body = {take(cursor, header->size - sizeof(RecordHeader)), NULL};
 
     body.end = cursor->at;
     if (header->flags & (RECORD_BYTES_LOW | RECORD_BYTES_HIGH))
@@ -267,7 +267,7 @@ bool zone_read(const Segment *segment, const ZoneColumn *column, Zone *zone)
         return false;
 
     const char *bytes = segment_header_part(segment, part);
-    Cursor cursor = {bytes, bytes + part->length};
+    EntryCursor cursor = {bytes, bytes + part->length};
     const ZoneHeader *header = take(&cursor, sizeof(ZoneHeader));
 
     check(header->nulls <= header->rows);
@@ -290,7 +290,7 @@ bool zone_read_vectors(Segment *segment, const ZoneColumn *column, uint32 rows, 
     check(rows <= SEGMENT_MAX_ROWS && part->length <= (uint64)SEGMENT_MAX_VECTORS * PG_UINT16_MAX);
 
     char *bytes = palloc(part->length);
-    Cursor cursor = {bytes, bytes + part->length};
+    EntryCursor cursor = {bytes, bytes + part->length};
 
     segment_read(segment, part, 0, part->length, bytes);
 

@@ -28,9 +28,10 @@ static bool has_hidden_ordering(Oid type)
 
 static ZoneOrder choose_order(const ZoneColumn *column)
 {
-    if (ordering_is_integer(column->type))
+    if (type_order_is_integer(column->type))
         return ZONE_INTEGER;
-    if (column->is_string && (column->type == BYTEAOID || ordering_is_bytewise(column->collation)))
+    if (column->is_string &&
+        (column->type == BYTEAOID || type_order_is_bytewise(column->collation)))
         return ZONE_BYTEWISE;
     if (column->is_string)
         return ZONE_GENERAL;
@@ -43,7 +44,7 @@ static ZoneOrder choose_order(const ZoneColumn *column)
 void zone_column_init(ZoneColumn *column, const FormData_pg_attribute *attribute)
 {
     Oid declared = attribute->atttypid;
-    Oid type = ordering_is_integer(declared) ? declared : getBaseType(declared);
+    Oid type = type_order_is_integer(declared) ? declared : getBaseType(declared);
 
     *column = (ZoneColumn){
         .attnum = attribute->attnum,
@@ -52,7 +53,7 @@ void zone_column_init(ZoneColumn *column, const FormData_pg_attribute *attribute
         .length = attribute->attlen,
         .by_value = attribute->attbyval,
         .is_string = type == TEXTOID || type == VARCHAROID || type == BYTEAOID,
-        .stamp = ordering_stamp(type, attribute->attcollation),
+        .stamp = type_order_stamp(type, attribute->attcollation),
         .context = CurrentMemoryContext,
     };
     column->order = choose_order(column);

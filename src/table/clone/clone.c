@@ -82,7 +82,7 @@ static void remember(Cloning *cloning, const Entry *entry)
 
 static void share_segment(Cloning *cloning, const Entry *shared)
 {
-    MaskBuilder masks = {cloning->source, SnapshotSelf, CurrentMemoryContext, NULL};
+    DeleteBitmapBuilder masks = {cloning->source, SnapshotSelf, CurrentMemoryContext, NULL};
     uint64 *deleted = palloc(SEGMENT_MAX_ROWS / 8);
     Entry entry = *shared;
     MarkStore store;
@@ -97,7 +97,7 @@ static void share_segment(Cloning *cloning, const Entry *shared)
     entry.marks = 0;
     entry.run = cloning->same_key ? entry.run : 0;
     directory_add(cloning->target, &entry);
-    if (mask_deleted(&masks, shared, deleted)) {
+    if (delete_bitmap_build(&masks, shared, deleted)) {
         marks_lock(cloning->target, &entry, &store);
         marks_fold(&store, deleted, entry.rows);
         marks_unlock(&store);
@@ -106,18 +106,18 @@ static void share_segment(Cloning *cloning, const Entry *shared)
     remember(cloning, &entry);
 }
 
-static void write_buffer(Cloning *cloning, RowBuffer *buffer)
+static void write_buffer(Cloning *cloning, ColumnBuffer *buffer)
 {
     if (buffer->rows == 0)
         return;
 
-    RowSet rows = rowbuffer_rowset(buffer, RelationGetDescr(cloning->target));
+    SegmentRows rows = column_buffer_rows(buffer, RelationGetDescr(cloning->target));
     Entry entry = cloning->fresh;
 
     rows.hidden[HIDDEN_XMIN].values = NULL;
-    rowset_store(cloning->target, &cloning->options, &rows, &entry);
+    segment_writer_store(cloning->target, &cloning->options, &rows, &entry);
     remember(cloning, &entry);
-    rowbuffer_clear(buffer);
+    column_buffer_clear(buffer);
 }
 
 /* Moves the values of the columns that are not dropped to the target's attribute numbers. */
@@ -136,38 +136,38 @@ static void renumber(TupleTableSlot *from, TupleTableSlot *to)
     }
 }
 
-static void copy_entry(Cloning *cloning, const Entry *entry, RowBuffer *buffer)
+static void copy_entry(Cloning *cloning, const Entry *entry, ColumnBuffer *buffer)
 {
-    Reader *reader = reader_create(cloning->source, SnapshotSelf);
+    EntryReader *reader = entry_reader_create(cloning->source, SnapshotSelf);
     TupleTableSlot *from = table_slot_create(cloning->source, NULL);
     TupleTableSlot *to = table_slot_create(cloning->target, NULL);
     int64 hidden[HIDDEN_COLUMNS] = {0};
 
-    reader_open(reader, entry);
-    for (int vector = 0; vector < reader_vectors(reader); vector++) {
-        Selection rows = reader_seek(reader, vector);
+    entry_reader_open(reader, entry);
+    for (int vector = 0; vector < entry_reader_vectors(reader); vector++) {
+        Selection rows = entry_reader_seek(reader, vector);
 
         for (int i = 0; i < rows.count; i++) {
             int row = selection_row(&rows, i);
 
-            reader_hidden_values(reader, row, buffer->hidden, hidden);
-            reader_store_row(reader, row, NULL, NULL, from);
+            entry_reader_hidden_values(reader, row, buffer->hidden, hidden);
+            entry_reader_store_row(reader, row, NULL, NULL, from);
             renumber(from, to);
-            rowbuffer_add(buffer, to->tts_values, to->tts_isnull, hidden);
-            if (rowbuffer_is_full(buffer, &cloning->options))
+            column_buffer_add(buffer, to->tts_values, to->tts_isnull, hidden);
+            if (column_buffer_is_full(buffer, &cloning->options))
                 write_buffer(cloning, buffer);
         }
     }
     ExecDropSingleTupleTableSlot(to);
     ExecDropSingleTupleTableSlot(from);
-    reader_destroy(reader);
+    entry_reader_destroy(reader);
 }
 
-static void add_entries(Cloning *cloning, const Layout *layout)
+static void add_entries(Cloning *cloning, const EntrySnapshot *layout)
 {
-    RowBuffer *buffer =
-        rowbuffer_create(CurrentMemoryContext, RelationGetDescr(cloning->target),
-                         cloning->options.merge_mode == MERGE_MODE_APPEND ? 0 : HIDDEN_COLUMNS);
+    ColumnBuffer *buffer =
+        column_buffer_create(CurrentMemoryContext, RelationGetDescr(cloning->target),
+                             cloning->options.merge_mode == MERGE_MODE_APPEND ? 0 : HIDDEN_COLUMNS);
 
     for (int i = 0; i < layout->count; i++) {
         const Entry *entry = &layout->entries[i];
@@ -181,16 +181,17 @@ static void add_entries(Cloning *cloning, const Layout *layout)
         }
     }
     write_buffer(cloning, buffer);
-    rowbuffer_destroy(buffer);
+    column_buffer_destroy(buffer);
 
     for (int i = 0; i < layout->note_count; i++)
         if (layout->notes[i].kind == ENTRY_CURVE && cloning->same_key)
-            note_copy(cloning->source, cloning->target, &layout->notes[i]);
+            metadata_entry_copy(cloning->source, cloning->target, &layout->notes[i]);
 }
 
 static void retire(Cloning *cloning, const Entry *old)
 {
-    uint64 inserts = old->kind == ENTRY_TAIL ? layout_tail_inserts(cloning->target, old) : 0;
+    uint64 inserts =
+        old->kind == ENTRY_TAIL ? entry_snapshot_tail_inserts(cloning->target, old) : 0;
     EntryEdit edit;
     Entry *entry = directory_edit(cloning->target, old->slot, &edit);
 
@@ -204,13 +205,13 @@ static void delete_old_rows(Cloning *cloning)
     writer_flush(cloning->target);
     tail_seal(cloning->target);
 
-    Layout *layout = layout_peek(cloning->target, SnapshotSelf);
+    EntrySnapshot *layout = entry_snapshot_for_inspection(cloning->target, SnapshotSelf);
 
     for (int i = 0; i < layout->count; i++)
         retire(cloning, &layout->entries[i]);
     for (int i = 0; i < layout->note_count; i++)
-        note_retire(cloning->target, &layout->notes[i]);
-    layout_free(layout);
+        metadata_entry_retire(cloning->target, &layout->notes[i]);
+    entry_snapshot_free(layout);
 }
 
 /* Shared segments keep their bucket, run and sequence numbers, so new ones must be higher. */
@@ -233,12 +234,12 @@ static void raise_counters(Relation source, Relation target)
 
 static bool has_own_segments(Relation rel)
 {
-    Layout *layout = layout_peek(rel, SnapshotSelf);
+    EntrySnapshot *layout = entry_snapshot_for_inspection(rel, SnapshotSelf);
     bool found = false;
 
     for (int i = 0; i < layout->count; i++)
         found |= layout->entries[i].kind == ENTRY_SEGMENT && !OidIsValid(layout->entries[i].base);
-    layout_free(layout);
+    entry_snapshot_free(layout);
     return found;
 }
 
@@ -246,8 +247,8 @@ static bool has_own_segments(Relation rel)
 static void tidy(Relation rel)
 {
     reclaim_space(rel);
-    base_release_unused(rel);
-    activity_note(rel);
+    shared_file_release_unused(rel);
+    written_tables_add(rel);
 }
 
 void clone_rows(Relation source, Relation target)
@@ -264,23 +265,23 @@ void clone_rows(Relation source, Relation target)
     cloning.shareable_from =
         fewest_shareable_columns(RelationGetDescr(source), RelationGetDescr(target));
     if (cloning.shareable_from != INT_MAX && has_own_segments(source))
-        base_hand_over(source);
+        shared_file_hand_over(source);
 
     cloning.added = palloc(cloning.room * sizeof(Entry));
     cloning.fresh = (Entry){.kind = ENTRY_SEGMENT,
                             .xmin = GetCurrentTransactionId(),
                             .cmin = GetCurrentCommandId(true)};
-    layout_prepare(source, GetActiveSnapshot());
+    entry_snapshot_prepare_scan(source, GetActiveSnapshot());
 
-    Layout *layout = layout_peek(source, SnapshotSelf);
+    EntrySnapshot *layout = entry_snapshot_for_inspection(source, SnapshotSelf);
 
     delete_old_rows(&cloning);
     raise_counters(source, target);
     add_entries(&cloning, layout);
-    layout_free(layout);
+    entry_snapshot_free(layout);
     CheckForSerializableConflictIn(target, NULL, InvalidBlockNumber);
-    base_record_uses(target);
-    indexing_add_new_rows(target, cloning.added, cloning.count);
+    shared_file_record_uses(target);
+    index_insert_add_new_rows(target, cloning.added, cloning.count);
 
     /* So that autovacuum comes to analyze the target. */
     for (int i = 0; i < cloning.count; i++)

@@ -11,21 +11,21 @@
  * are an open table and then its partitions, each after its parent. Returns OIDs in their order.
  * No code of the sources' owners runs.
  */
-extern List *twin_create(const List *sources, Oid schema, const char *name);
+extern List *clone_target_create(const List *sources, Oid schema, const char *name);
 
 /* Refuses a partitioned table whose twin would take another role's code to create. */
-extern void twin_check_key(Relation source);
+extern void clone_target_check_key(Relation source);
 
 /* Raises an error unless an existing table can take the source's rows. */
-extern void twin_check(Relation source, Relation target);
+extern void clone_target_check(Relation source, Relation target);
 
 /* Raises an error if a table that the target is a partition of would show secured rows. */
-extern void twin_check_ancestors(Relation source, Relation target);
+extern void clone_target_check_ancestors(Relation source, Relation target);
 
 /*
  * Raises an error if a row of the target breaks a constraint that the source does not have,
  * or, if asked, the target's partition bound.
  */
-extern void twin_check_rows(Relation source, Relation target, bool check_bound);
+extern void clone_target_check_rows(Relation source, Relation target, bool check_bound);
 
 #endif

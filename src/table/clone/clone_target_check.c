@@ -99,7 +99,7 @@ static bool same_merge_options(Relation source, Relation target)
     return same;
 }
 
-void twin_check(Relation source, Relation target)
+void clone_target_check(Relation source, Relation target)
 {
     check_columns(source, target);
     if (strcmp(deparse_partition_key(source), deparse_partition_key(target)) != 0)
@@ -117,7 +117,7 @@ void twin_check(Relation source, Relation target)
                "The source has row security, and the target does not.");
 }
 
-void twin_check_ancestors(Relation source, Relation target)
+void clone_target_check_ancestors(Relation source, Relation target)
 {
     ListCell *cell;
 
@@ -168,7 +168,7 @@ static bool is_stricter(Relation target, Relation source)
     return false;
 }
 
-void twin_check_rows(Relation source, Relation target, bool check_bound)
+void clone_target_check_rows(Relation source, Relation target, bool check_bound)
 {
     bool stricter = is_stricter(target, source);
 
@@ -180,7 +180,7 @@ void twin_check_rows(Relation source, Relation target, bool check_bound)
     ResultRelInfo *result = makeNode(ResultRelInfo);
     Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
     TupleTableSlot *slot = table_slot_create(target, NULL);
-    TableScanDesc scan = validation_begin_scan(target, snapshot);
+    TableScanDesc scan = constraint_scan_begin_scan(target, snapshot);
 
     InitResultRelInfo(result, target, 0, NULL, 0);
     while (table_scan_getnextslot(scan, ForwardScanDirection, slot)) {

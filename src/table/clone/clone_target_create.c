@@ -286,7 +286,7 @@ static Oid create_table(Relation source, Oid schema, const char *name, Oid paren
     for (int i = 0; i < RelationGetNumberOfAttributes(source); i++)
         finish_column(source, relid, TupleDescAttr(RelationGetDescr(source), i), sequences);
     add_owned_sequences(source, relid, sequences);
-    twin_copy_defaults(source, relid, sequences);
+    clone_target_copy_defaults(source, relid, sequences);
     if (source->rd_rel->relrowsecurity)
         run(psprintf("ALTER TABLE %s ENABLE ROW LEVEL SECURITY", table));
     if (OidIsValid(parent))
@@ -321,7 +321,7 @@ static char *partition_name(Relation source, Oid parent)
                               get_rel_namespace(parent), false);
 }
 
-List *twin_create(const List *sources, Oid schema, const char *name)
+List *clone_target_create(const List *sources, Oid schema, const char *name)
 {
     MemoryContext caller = CurrentMemoryContext;
     int settings = deparse_begin_reading();
@@ -333,7 +333,7 @@ List *twin_create(const List *sources, Oid schema, const char *name)
     foreach (cell, sources) {
         Oid parent = twin_of_parent(sources, twins, foreach_current_index(cell));
 
-        twin_check_key(lfirst(cell));
+        clone_target_check_key(lfirst(cell));
 
         Oid twin = create_table(lfirst(cell), schema,
                                 OidIsValid(parent) ? partition_name(lfirst(cell), parent) : name,
@@ -348,8 +348,8 @@ List *twin_create(const List *sources, Oid schema, const char *name)
     foreach (cell, twins) {
         int place = foreach_current_index(cell);
 
-        twin_copy_checks(list_nth(sources, place), lfirst_oid(cell),
-                         twin_of_parent(sources, twins, place));
+        clone_target_copy_checks(list_nth(sources, place), lfirst_oid(cell),
+                                 twin_of_parent(sources, twins, place));
     }
     foreach (cell, list_concat(sequences.ours, twins))
         revoke_grants(lfirst_oid(cell));

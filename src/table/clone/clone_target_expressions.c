@@ -37,7 +37,7 @@ static bool rename_sequences(Node *node, void *context)
     return false;
 }
 
-void twin_copy_defaults(Relation source, Oid relid, TwinSequences *sequences)
+void clone_target_copy_defaults(Relation source, Oid relid, TwinSequences *sequences)
 {
     const TupleConstr *constraints = RelationGetDescr(source)->constr;
     Relation rel = table_open(relid, NoLock);
@@ -74,7 +74,7 @@ static Constraint *describe_check(Relation source, const ConstrCheck *check)
     return constraint;
 }
 
-void twin_copy_checks(Relation source, Oid relid, Oid parent)
+void clone_target_copy_checks(Relation source, Oid relid, Oid parent)
 {
     const TupleConstr *constraints = RelationGetDescr(source)->constr;
     Relation rel = table_open(relid, NoLock);

@@ -15,9 +15,9 @@ typedef struct TwinSequences {
 } TwinSequences;
 
 /* Also the expressions of generated columns, which the twin must have marked as such. */
-extern void twin_copy_defaults(Relation source, Oid relid, TwinSequences *sequences);
+extern void clone_target_copy_defaults(Relation source, Oid relid, TwinSequences *sequences);
 
 /* The twin is empty, and if it is a partition its parent has got its checks. */
-extern void twin_copy_checks(Relation source, Oid relid, Oid parent);
+extern void clone_target_copy_checks(Relation source, Oid relid, Oid parent);
 
 #endif

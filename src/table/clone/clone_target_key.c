@@ -126,7 +126,7 @@ static bool key_is_untrusted(Oid relid)
     return found;
 }
 
-void twin_check_key(Relation source)
+void clone_target_check_key(Relation source)
 {
     if (source->rd_rel->relkind == RELKIND_PARTITIONED_TABLE &&
         source->rd_rel->relowner != GetUserId() && key_is_untrusted(RelationGetRelid(source)))

@@ -31,7 +31,7 @@
 
 static bool creating;
 
-bool base_is_being_created(void)
+bool shared_file_is_being_created(void)
 {
     bool expected = creating || IsBinaryUpgrade;
 
@@ -82,7 +82,7 @@ static Oid create_base(Relation rel)
                                0};
 
     recordDependencyOn(&base, &extension, DEPENDENCY_EXTENSION);
-    base_mark_users_known(relid);
+    shared_file_mark_users_known(relid);
     CommandCounterIncrement();
     return relid;
 }
@@ -98,14 +98,14 @@ static void set_file(Relation pg_class, Oid relid, Oid file)
     heap_freetuple(tuple);
 }
 
-void base_hand_over(Relation rel)
+void shared_file_hand_over(Relation rel)
 {
     Relation base = relation_open(create_base(rel), AccessExclusiveLock);
     Relation pg_class = table_open(RelationRelationId, RowExclusiveLock);
     Oid old_file = compat_relation_file(rel);
     Oid new_file = compat_relation_file(base);
 
-    relocate_directory(rel, base, RelationGetRelid(base));
+    directory_copy(rel, base, RelationGetRelid(base));
     set_file(pg_class, RelationGetRelid(base), old_file);
     set_file(pg_class, RelationGetRelid(rel), new_file);
     table_close(pg_class, RowExclusiveLock);
@@ -117,5 +117,5 @@ void base_hand_over(Relation rel)
     compat_assume_new_file(rel);
     relation_close(base, NoLock);
     CommandCounterIncrement();
-    base_record_uses(rel);
+    shared_file_record_uses(rel);
 }

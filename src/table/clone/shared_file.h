@@ -12,33 +12,33 @@
 
 #define BASE_METHOD_NAME "append_delta_base"
 
-extern void base_init(void);
+extern void shared_file_init(void);
 
 /* Whether the file that is being created for a base is one that we asked for. */
-extern bool base_is_being_created(void);
+extern bool shared_file_is_being_created(void);
 
 /* Hands the table's own segments over to a new base. The caller holds AccessExclusiveLock. */
-extern void base_hand_over(Relation rel);
+extern void shared_file_hand_over(Relation rel);
 
 /* Notes that each table that uses the base depends on it. */
-extern void base_mark_users_known(Oid relid);
+extern void shared_file_mark_users_known(Oid relid);
 
 /* Makes the table depend on each base that its directory names. */
-extern void base_record_uses(Relation rel);
+extern void shared_file_record_uses(Relation rel);
 
 /*
  * Ends the table's dependence on bases that it no longer names; the commit then drops those that
  * nobody needs. The caller's lock keeps maintenance and clones of the table out.
  */
-extern void base_release_unused(Relation rel);
+extern void shared_file_release_unused(Relation rel);
 
 /* The same at commit, for a table that is being dropped or is getting a new file. */
-extern void base_release_at_commit(Oid relid);
+extern void shared_file_release_at_commit(Oid relid);
 
 /* Drops the bases that nobody needs, and returns whether a lock kept it from any. */
-extern bool base_sweep(void);
+extern bool shared_file_sweep(void);
 
 /* The bases from which a table had better copy its segments out: OIDs. */
-extern List *base_list_wasteful(const Entry *entries, int count);
+extern List *shared_file_list_wasteful(const Entry *entries, int count);
 
 #endif

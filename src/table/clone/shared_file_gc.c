@@ -102,7 +102,7 @@ static List *bases_named(Relation rel)
     return bases;
 }
 
-void base_record_uses(Relation rel)
+void shared_file_record_uses(Relation rel)
 {
     ObjectAddress table = address_of(RelationRelationId, RelationGetRelid(rel));
     ListCell *cell;
@@ -117,7 +117,7 @@ void base_record_uses(Relation rel)
     CommandCounterIncrement();
 }
 
-void base_release_unused(Relation rel)
+void shared_file_release_unused(Relation rel)
 {
     List *recorded = bases_recorded(RelationGetRelid(rel));
     ListCell *cell;
@@ -132,7 +132,7 @@ void base_release_unused(Relation rel)
     CommandCounterIncrement();
 }
 
-void base_mark_users_known(Oid relid)
+void shared_file_mark_users_known(Oid relid)
 {
     ObjectAddress base = address_of(RelationRelationId, relid);
     ObjectAddress schema = address_of(NamespaceRelationId, get_rel_namespace(relid));
@@ -163,7 +163,7 @@ static bool some_users_are_unknown(void)
     return false;
 }
 
-void base_release_at_commit(Oid relid)
+void shared_file_release_at_commit(Oid relid)
 {
     if (IsBinaryUpgrade || (bases_recorded(relid) == NIL && !some_users_are_unknown()))
         return;
@@ -180,7 +180,7 @@ static bool find_all_users(void)
 {
     ListCell *cell;
 
-    foreach (cell, relations_of_method(identity_access_method())) {
+    foreach (cell, relations_of_method(am_identity_access_method())) {
         if (!relid_is_append_delta(lfirst_oid(cell)) ||
             get_rel_persistence(lfirst_oid(cell)) != RELPERSISTENCE_PERMANENT)
             continue;
@@ -190,7 +190,7 @@ static bool find_all_users(void)
         Relation rel = try_relation_open(lfirst_oid(cell), NoLock);
 
         if (rel) {
-            base_record_uses(rel);
+            shared_file_record_uses(rel);
             relation_close(rel, NoLock);
         }
     }
@@ -236,12 +236,12 @@ static bool learn_users(Oid base, bool *searched)
     if (!*searched && !find_all_users())
         return false;
     *searched = true;
-    base_mark_users_known(base);
+    shared_file_mark_users_known(base);
     CommandCounterIncrement();
     return true;
 }
 
-bool base_sweep(void)
+bool shared_file_sweep(void)
 {
     bool searched = false;
     bool blocked = false;
@@ -275,16 +275,16 @@ static void before_commit(bool prepared)
         Relation rel = RelationIdGetRelation(lfirst_oid(cell));
 
         if (rel && CheckRelationLockedByMe(rel, AccessExclusiveLock, true))
-            base_release_unused(rel);
+            shared_file_release_unused(rel);
         if (rel)
             RelationClose(rel);
     }
 
     /* Two transactions that let go of one base take turns, so that the second drops it. */
-    if (!prepared && OidIsValid(identity_access_method())) {
-        LockDatabaseObject(AccessMethodRelationId, identity_access_method(), 1, ExclusiveLock);
+    if (!prepared && OidIsValid(am_identity_access_method())) {
+        LockDatabaseObject(AccessMethodRelationId, am_identity_access_method(), 1, ExclusiveLock);
         InvalidateCatalogSnapshot();
-        base_sweep();
+        shared_file_sweep();
     }
     PopActiveSnapshot();
 }
@@ -297,7 +297,7 @@ static void end_transaction(XactEvent event, void *arg)
     sweep_at_commit = false;
 }
 
-void base_init(void)
+void shared_file_init(void)
 {
     RegisterXactCallback(end_transaction, NULL);
 }

@@ -35,7 +35,7 @@ static bool is_mostly_dead(const BaseUse *use)
     return use->bytes * LEAST_USED_SHARE < size && size - use->bytes >= LEAST_WASTE;
 }
 
-List *base_list_wasteful(const Entry *entries, int count)
+List *shared_file_list_wasteful(const Entry *entries, int count)
 {
     BaseUse *uses = palloc(count * sizeof(BaseUse));
     List *wasteful = NIL;

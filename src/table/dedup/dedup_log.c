@@ -63,7 +63,7 @@ static Oid shared_holder(void)
     return get_relname_relid(SHARED_HOLDER, get_namespace_oid(ACCESS_METHOD_NAME, true));
 }
 
-void receipt_check_rewrite(Oid relid)
+void dedup_log_check_rewrite(Oid relid)
 {
     if (relid == shared_holder())
         ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -87,14 +87,14 @@ static Entry *list_ledgers(Relation holder, int *count)
 
     *count = 0;
     for (int i = 0; i < all; i++)
-        if (entries[i].kind == ENTRY_LEDGER && entry_is_visible(NULL, SnapshotSelf, &entries[i]))
+        if (entries[i].kind == ENTRY_DEDUP_LOG && entry_is_visible(NULL, SnapshotSelf, &entries[i]))
             entries[(*count)++] = entries[i];
     return entries;
 }
 
 static Entry add_ledger(Address address, TransactionId xmin)
 {
-    Entry entry = {.kind = ENTRY_LEDGER,
+    Entry entry = {.kind = ENTRY_DEDUP_LOG,
                    .state = ENTRY_SEALED,
                    .xmin = xmin,
                    .bucket = address.parent,
@@ -122,7 +122,7 @@ static Entry find_ledger(Address address)
  * A ledger is shared at once, and outlives a rollback. But one that follows the creation or
  * truncation of a partitioned table must be undone with that, and nobody else can want it yet.
  */
-static Ledger open_ledger(Relation table, Address address)
+static DedupPages open_ledger(Relation table, Address address)
 {
     Entry entry = find_ledger(address);
 
@@ -130,7 +130,7 @@ static Ledger open_ledger(Relation table, Address address)
         entry = add_ledger(address, CheckRelationLockedByMe(table, AccessExclusiveLock, true)
                                         ? GetCurrentTransactionId()
                                         : FrozenTransactionId);
-    return ledger_read(address.holder, &entry);
+    return dedup_page_read(address.holder, &entry);
 }
 
 static int compare_orders(const ListCell *left, const ListCell *right)
@@ -142,7 +142,7 @@ static int compare_orders(const ListCell *left, const ListCell *right)
 }
 
 /* Returns the highest order in use. */
-static uint64 settle(Ledger *ledger)
+static uint64 settle(DedupPages *ledger)
 {
     List *committed = NIL;
     uint64 last = 0;
@@ -160,7 +160,7 @@ static uint64 settle(Ledger *ledger)
             committed = lappend(committed, receipt);
         } else if (state == XID_ABORTED) {
             receipt->xid = InvalidTransactionId;
-            ledger_store(ledger, receipt);
+            dedup_page_store(ledger, receipt);
         }
     }
     list_sort(committed, compare_orders);
@@ -170,7 +170,7 @@ static uint64 settle(Ledger *ledger)
         CHECK_FOR_INTERRUPTS();
         receipt->xid = FrozenTransactionId;
         receipt->order = ++last;
-        ledger_store(ledger, receipt);
+        dedup_page_store(ledger, receipt);
     }
     list_free(committed);
     return last;
@@ -188,7 +188,7 @@ static bool matches(const Receipt *receipt, const ReceiptKey *key)
 }
 
 /* The latest receipt with this key in a settled ledger, unless it is due to be forgotten. */
-static const Receipt *find(const Ledger *ledger, const ReceiptKey *key, int keep)
+static const Receipt *find(const DedupPages *ledger, const ReceiptKey *key, int keep)
 {
     const Receipt *end = ledger->receipts + ledger->places;
     const Receipt *found = NULL;
@@ -224,7 +224,7 @@ static Cohort cohort_of(const Receipt *receipt, TransactionId current)
     return GetCurrentTransactionNestLevel() == 2 ? COHORT_TOP : COHORT_NONE;
 }
 
-static Receipt *find_place(Ledger *ledger, TransactionId current, int keep)
+static Receipt *find_place(DedupPages *ledger, TransactionId current, int keep)
 {
     Receipt *oldest[COHORT_NONE + 1] = {NULL};
     int counts[COHORT_NONE + 1] = {0};
@@ -242,7 +242,7 @@ static Receipt *find_place(Ledger *ledger, TransactionId current, int keep)
     for (int cohort = 0; cohort < COHORT_NONE; cohort++)
         if (counts[cohort] > keep)
             return oldest[cohort];
-    return ledger_grow(ledger);
+    return dedup_page_grow(ledger);
 }
 
 /* Returns the xid in the receipt that is there already. Otherwise it adds one, given a table. */
@@ -257,7 +257,7 @@ static TransactionId try_claim(Relation table, Address address, const ReceiptKey
         return InvalidTransactionId;
     }
 
-    Ledger ledger = open_ledger(table, address);
+    DedupPages ledger = open_ledger(table, address);
     uint64 last = settle(&ledger);
     const Receipt *found = find(&ledger, key, keep);
     TransactionId earlier = found != NULL ? found->xid : InvalidTransactionId;
@@ -267,10 +267,10 @@ static TransactionId try_claim(Relation table, Address address, const ReceiptKey
 
         *place =
             (Receipt){.digest = key->digest, .order = last + 1, .xid = current, .role = key->role};
-        ledger_store(&ledger, place);
+        dedup_page_store(&ledger, place);
     }
     unlock_ledgers(address.holder, address.parent);
-    ledger_free(&ledger);
+    dedup_page_free(&ledger);
     return earlier;
 }
 
@@ -293,17 +293,17 @@ static ReceiptAnswer consult(Oid relid, Relation claimant, const ReceiptKey *key
     return earlier == FrozenTransactionId ? RECEIPT_COMMITTED : RECEIPT_OWN;
 }
 
-ReceiptAnswer receipt_claim(Relation table, const ReceiptKey *key)
+ReceiptAnswer dedup_log_claim(Relation table, const ReceiptKey *key)
 {
     return consult(RelationGetRelid(table), table, key);
 }
 
-ReceiptAnswer receipt_look_up(Oid relid, const ReceiptKey *key)
+ReceiptAnswer dedup_log_look_up(Oid relid, const ReceiptKey *key)
 {
     return consult(relid, NULL, key);
 }
 
-void receipt_forget(Oid parent)
+void dedup_log_forget(Oid parent)
 {
     Relation holder = open_shared_holder();
     bool found = false;
@@ -316,7 +316,7 @@ void receipt_forget(Oid parent)
 
     for (int i = 0; i < count; i++) {
         if (entries[i].bucket == parent) {
-            note_retire(holder, &entries[i]);
+            metadata_entry_retire(holder, &entries[i]);
             found = true;
         }
     }
@@ -330,7 +330,7 @@ void receipt_forget(Oid parent)
     relation_close(holder, found ? NoLock : RowExclusiveLock);
 }
 
-void receipt_copy(Relation from, Relation to)
+void dedup_log_copy(Relation from, Relation to)
 {
     int count;
     Entry *entries = list_ledgers(from, &count);
@@ -339,20 +339,20 @@ void receipt_copy(Relation from, Relation to)
         Entry copy =
             add_ledger((Address){to, entries[i].bucket, entries[i].run}, FrozenTransactionId);
 
-        receipt_vacuum(from, &entries[i]);
-        ledger_copy(from, &entries[i], to, &copy);
+        dedup_log_vacuum(from, &entries[i]);
+        dedup_page_copy(from, &entries[i], to, &copy);
     }
     pfree(entries);
 }
 
-void receipt_vacuum(Relation rel, Entry *entry)
+void dedup_log_vacuum(Relation rel, Entry *entry)
 {
     lock_ledgers(rel, entry->bucket);
     directory_get(rel, entry->slot, entry);
 
-    Ledger ledger = ledger_read(rel, entry);
+    DedupPages ledger = dedup_page_read(rel, entry);
 
     settle(&ledger);
     unlock_ledgers(rel, entry->bucket);
-    ledger_free(&ledger);
+    dedup_page_free(&ledger);
 }

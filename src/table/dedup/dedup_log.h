@@ -33,21 +33,21 @@ typedef enum ReceiptAnswer {
  * The table is one of ours or a partitioned one, and is locked for writing. Waits for a running
  * transaction that has the same receipt.
  */
-extern ReceiptAnswer receipt_claim(Relation table, const ReceiptKey *key);
+extern ReceiptAnswer dedup_log_claim(Relation table, const ReceiptKey *key);
 
 /* The same, but it adds no receipt. Of a partitioned table, a locked partition is enough. */
-extern ReceiptAnswer receipt_look_up(Oid relid, const ReceiptKey *key);
+extern ReceiptAnswer dedup_log_look_up(Oid relid, const ReceiptKey *key);
 
 /* For a partitioned table that is truncated or dropped. Any other's receipts go with its file. */
-extern void receipt_forget(Oid parent);
+extern void dedup_log_forget(Oid parent);
 
 /* Refuses a statement that would empty the relation in which partitioned tables' receipts lie. */
-extern void receipt_check_rewrite(Oid relid);
+extern void dedup_log_check_rewrite(Oid relid);
 
 /* For a rewrite, which holds AccessExclusiveLock. */
-extern void receipt_copy(Relation from, Relation to);
+extern void dedup_log_copy(Relation from, Relation to);
 
-/* Removes the xids of transactions that have ended from an ENTRY_LEDGER. */
-extern void receipt_vacuum(Relation rel, Entry *entry);
+/* Removes the xids of transactions that have ended from an ENTRY_DEDUP_LOG. */
+extern void dedup_log_vacuum(Relation rel, Entry *entry);
 
 #endif

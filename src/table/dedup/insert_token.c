@@ -101,7 +101,7 @@ static void watch_function(FmgrHookEventType event, FmgrInfo *function, Datum *a
         enter_function(function->fn_oid);
 }
 
-void token_init(void)
+void insert_token_init(void)
 {
     DefineCustomStringVariable(SETTING, "Names a load, so that a repeat of it changes nothing.",
                                NULL, &insert_token, "", PGC_USERSET, 0, number_value, assign_value,
@@ -116,7 +116,7 @@ static Oid loader(void)
 }
 
 /* Refreshes, index builds and maintenance are restricted operations, and no part of a load. */
-const Token *token_of_cascade(void)
+const Token *insert_token_of_cascade(void)
 {
     if (insert_token[0] == '\0' || token_serial < frame->first_serial ||
         InSecurityRestrictedOperation())
@@ -131,7 +131,7 @@ const Token *token_of_cascade(void)
 }
 
 /* The user also changes for an extension's script, and for the triggers that a cascade fires. */
-const Token *token_current(void)
+const Token *insert_token_current(void)
 {
-    return GetUserId() == loader() ? token_of_cascade() : NULL;
+    return GetUserId() == loader() ? insert_token_of_cascade() : NULL;
 }

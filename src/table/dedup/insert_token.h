@@ -9,12 +9,12 @@ typedef struct Token {
     ReceiptKey key;
 } Token;
 
-extern void token_init(void);
+extern void insert_token_init(void);
 
 /* Of a statement that starts now, in the current memory context. NULL if none reaches it. */
-extern const Token *token_current(void);
+extern const Token *insert_token_current(void);
 
 /* The same for a foreign key's action, which runs as the table's owner on the loader's behalf. */
-extern const Token *token_of_cascade(void);
+extern const Token *insert_token_of_cascade(void);
 
 #endif

@@ -21,7 +21,7 @@ static bool is_plain_table_of_ours(Relation rel)
 static bool is_partitioned(Relation rel)
 {
     return rel->rd_rel->relkind == RELKIND_PARTITIONED_TABLE &&
-           OidIsValid(identity_access_method());
+           OidIsValid(am_identity_access_method());
 }
 
 bool load_takes_tokens(Relation rel)
@@ -57,7 +57,7 @@ static bool all_partitions_deduplicate(Relation rel)
     return count > 0;
 }
 
-bool load_deduplicates(Relation rel)
+bool load_dedup_deduplicates(Relation rel)
 {
     bool partitioned = is_partitioned(rel);
     TableOptions options;
@@ -72,7 +72,7 @@ bool load_deduplicates(Relation rel)
 static bool claim(Relation rel, const Token *token)
 {
     return load_takes_tokens(rel) && (retry_has_skipped(RelationGetRelid(rel), token) ||
-                                      receipt_claim(rel, &token->key) == RECEIPT_COMMITTED);
+                                      dedup_log_claim(rel, &token->key) == RECEIPT_COMMITTED);
 }
 
 bool load_repeats_insert(Relation rel, const Token *token)
@@ -94,7 +94,7 @@ static bool is_committed_above(Relation rel, Oid top, const Token *token)
         tables = lcons_oid(RelationGetRelid(rel), tables);
     foreach (cell, tables)
         if (answer == RECEIPT_NEW && lfirst_oid(cell) != top)
-            answer = receipt_look_up(lfirst_oid(cell), &token->key);
+            answer = dedup_log_look_up(lfirst_oid(cell), &token->key);
         else
             break;
     return answer == RECEIPT_COMMITTED;
@@ -121,10 +121,10 @@ ReceiptAnswer load_claim_rows(Relation rel, RowDigest *rows, ReceiptKey *key)
                         .role = GetUserId(),
                         .any_role = check_enable_rls(RelationGetRelid(rel), InvalidOid, true) !=
                                     RLS_ENABLED};
-    return digest_end(rows, &key->digest) ? receipt_claim(rel, key) : RECEIPT_NEW;
+    return digest_end(rows, &key->digest) ? dedup_log_claim(rel, key) : RECEIPT_NEW;
 }
 
-void load_report_repeat(Relation rel, const Token *token)
+void load_dedup_report_repeat(Relation rel, const Token *token)
 {
     if (token != NULL)
         ereport(NOTICE, (errmsg("table \"%s\" already has insert token \"%s\", skipping",

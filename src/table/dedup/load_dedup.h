@@ -10,7 +10,7 @@
 
 /* These take any relation. */
 extern bool load_takes_tokens(Relation rel);
-extern bool load_deduplicates(Relation rel);
+extern bool load_dedup_deduplicates(Relation rel);
 
 /*
  * Whether a statement that names this relation must do nothing; if not, the token is recorded.
@@ -27,7 +27,7 @@ extern bool load_spares(Relation rel, Oid named, const Token *token);
 extern ReceiptAnswer load_claim_rows(Relation rel, RowDigest *rows, ReceiptKey *key);
 
 /* Raises the notice for a repeat: of the token, or with NULL of the rows. */
-extern void load_report_repeat(Relation rel, const Token *token);
+extern void load_dedup_report_repeat(Relation rel, const Token *token);
 
 /* For a change that a foreign key or TRUNCATE brings to a table that already has the token. */
 extern void load_refuse_cascade(Relation rel, const Token *token);

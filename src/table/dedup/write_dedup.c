@@ -132,7 +132,7 @@ static void run_source(Guard *guard, PlanState *source)
     retry_check_rows(RelationGetRelid(table), &key, answer);
     if (answer != RECEIPT_NEW) {
         refuse_changing_ctes(guard->write);
-        load_report_repeat(table, NULL);
+        load_dedup_report_repeat(table, NULL);
         tuplestore_clear(guard->rows);
     }
 }
@@ -199,7 +199,7 @@ static Verdict judge(const Guard *guard, Relation rel)
         if (spared && guard->is_cascade)
             load_refuse_cascade(rel, token);
         if (spared) {
-            load_report_repeat(rel, token);
+            load_dedup_report_repeat(rel, token);
             return VERDICT_SPARE;
         }
     }
@@ -254,7 +254,7 @@ static void check_returning(const ModifyTableState *write)
 {
     if (write->operation == CMD_INSERT &&
         castNode(ModifyTable, write->ps.plan)->returningLists != NIL &&
-        load_deduplicates(named_table(write)))
+        load_dedup_deduplicates(named_table(write)))
         ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                         errmsg("cannot use RETURNING in an INSERT into table \"%s\", which has "
                                "deduplicate_inserts",
@@ -271,7 +271,7 @@ static bool repeats(const ModifyTableState *write, const Token *token)
         return false;
     if (write->operation == CMD_MERGE && (write->mt_merge_subcommands & MERGE_INSERT) != 0)
         retry_check_token(RelationGetRelid(table), token);
-    load_report_repeat(table, token);
+    load_dedup_report_repeat(table, token);
     return true;
 }
 
@@ -313,7 +313,7 @@ static void guard_writes(QueryDesc *query, int flags)
     /* Only a foreign key's own query leaves its AFTER triggers to the statement that caused it. */
     bool is_cascade = InNoForceRLSOperation() && (flags & EXEC_FLAG_SKIP_TRIGGERS) != 0 &&
                       (query->operation == CMD_UPDATE || query->operation == CMD_DELETE);
-    const Token *token = is_cascade ? token_of_cascade() : token_current();
+    const Token *token = is_cascade ? insert_token_of_cascade() : insert_token_current();
 
     if (IsA(query->planstate, ModifyTableState))
         writes = lcons(query->planstate, list_delete_ptr(writes, query->planstate));
@@ -326,7 +326,7 @@ static void guard_writes(QueryDesc *query, int flags)
 
         if (write->operation != CMD_INSERT)
             watch_rows(write, token, is_cascade);
-        else if (token == NULL && load_deduplicates(named_table(write)))
+        else if (token == NULL && load_dedup_deduplicates(named_table(write)))
             hold_back(write);
     }
 }
@@ -337,7 +337,7 @@ static void start_executor(QueryDesc *query, int flags)
     (next_executor_start ? next_executor_start : standard_ExecutorStart)(query, flags);
     if ((flags & EXEC_FLAG_EXPLAIN_ONLY) != 0 ||
         (!IsA(query->planstate, ModifyTableState) && query->estate->es_auxmodifytables == NIL) ||
-        !OidIsValid(identity_access_method()))
+        !OidIsValid(am_identity_access_method()))
         return;
 
     MemoryContext caller = MemoryContextSwitchTo(query->estate->es_query_cxt);
@@ -346,7 +346,7 @@ static void start_executor(QueryDesc *query, int flags)
     MemoryContextSwitchTo(caller);
 }
 
-void writeguard_init(void)
+void write_dedup_init(void)
 {
     next_executor_start = ExecutorStart_hook;
     ExecutorStart_hook = start_executor;

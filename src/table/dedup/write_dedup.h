@@ -2,6 +2,6 @@
 #ifndef APPEND_DELTA_DEDUP_WRITE_DEDUP_H
 #define APPEND_DELTA_DEDUP_WRITE_DEDUP_H
 
-extern void writeguard_init(void);
+extern void write_dedup_init(void);
 
 #endif

@@ -24,7 +24,7 @@ static Node *stored_tree(Relation index, AttrNumber column)
     return is_null ? NULL : stringToNode(TextDatumGetCString(tree));
 }
 
-IndexInfo *indexing_describe(Relation index)
+IndexInfo *index_insert_describe(Relation index)
 {
     IndexInfo *info = BuildDummyIndexInfo(index);
 
@@ -56,7 +56,7 @@ static Bitmapset *columns_read(const IndexInfo *info)
     return columns;
 }
 
-void indexing_begin(IndexFeed *feed, Relation rel, IndexInfo *info)
+void index_insert_begin(IndexInsertState *feed, Relation rel, IndexInfo *info)
 {
     feed->info = info;
     feed->estate = CreateExecutorState();
@@ -66,19 +66,19 @@ void indexing_begin(IndexFeed *feed, Relation rel, IndexInfo *info)
     GetPerTupleExprContext(feed->estate)->ecxt_scantuple = feed->slot;
 }
 
-bool indexing_form(IndexFeed *feed, Reader *reader, int row)
+bool index_insert_form(IndexInsertState *feed, EntryReader *reader, int row)
 {
     ExprContext *context = GetPerTupleExprContext(feed->estate);
 
     ResetExprContext(context);
-    reader_store_row(reader, row, NULL, feed->columns, feed->slot);
+    entry_reader_store_row(reader, row, NULL, feed->columns, feed->slot);
     if (feed->predicate && !ExecQual(feed->predicate, context))
         return false;
     FormIndexDatum(feed->info, feed->slot, feed->estate, feed->values, feed->nulls);
     return true;
 }
 
-void indexing_end(IndexFeed *feed)
+void index_insert_end(IndexInsertState *feed)
 {
     ExecDropSingleTupleTableSlot(feed->slot);
     FreeExecutorState(feed->estate);
@@ -89,7 +89,7 @@ void indexing_end(IndexFeed *feed)
 }
 
 /* Moved rows were checked when they were inserted. */
-static void add_row(Relation rel, Relation index, IndexFeed *feed, bool moved)
+static void add_row(Relation rel, Relation index, IndexInsertState *feed, bool moved)
 {
     MemoryContext old = MemoryContextSwitchTo(GetPerTupleMemoryContext(feed->estate));
     ItemPointer tid = &feed->slot->tts_tid;
@@ -107,34 +107,34 @@ static void add_row(Relation rel, Relation index, IndexFeed *feed, bool moved)
 static void add_to_index(Relation rel, Relation index, IndexInfo *info, const Entry *entries,
                          int count, void (*poll)(void))
 {
-    Reader *reader = reader_create(rel, poll ? SnapshotAny : SnapshotSelf);
-    IndexFeed feed;
+    EntryReader *reader = entry_reader_create(rel, poll ? SnapshotAny : SnapshotSelf);
+    IndexInsertState feed;
 
-    indexing_begin(&feed, rel, info);
+    index_insert_begin(&feed, rel, info);
     for (int entry = 0; entry < count; entry++) {
-        reader_open(reader, &entries[entry]);
-        for (int vector = 0; vector < reader_vectors(reader); vector++) {
-            Selection rows = reader_seek(reader, vector);
+        entry_reader_open(reader, &entries[entry]);
+        for (int vector = 0; vector < entry_reader_vectors(reader); vector++) {
+            Selection rows = entry_reader_seek(reader, vector);
 
             if (poll)
                 poll();
             for (int i = 0; i < rows.count; i++)
-                if (indexing_form(&feed, reader, selection_row(&rows, i)))
+                if (index_insert_form(&feed, reader, selection_row(&rows, i)))
                     add_row(rel, index, &feed, poll != NULL);
         }
     }
     compat_index_insert_cleanup(index, feed.info);
-    indexing_end(&feed);
-    reader_destroy(reader);
+    index_insert_end(&feed);
+    entry_reader_destroy(reader);
 }
 
-void indexing_add_moved_rows(Relation rel, Relation index, IndexInfo *info, const Entry *entries,
-                             int count, void (*poll)(void))
+void index_insert_add_moved_rows(Relation rel, Relation index, IndexInfo *info,
+                                 const Entry *entries, int count, void (*poll)(void))
 {
     add_to_index(rel, index, info, entries, count, poll);
 }
 
-void indexing_add_new_rows(Relation rel, const Entry *entries, int count)
+void index_insert_add_new_rows(Relation rel, const Entry *entries, int count)
 {
     List *indexes = RelationGetIndexList(rel);
     ListCell *cell;
@@ -143,7 +143,7 @@ void indexing_add_new_rows(Relation rel, const Entry *entries, int count)
         Relation index = index_open(lfirst_oid(cell), RowExclusiveLock);
 
         if (index->rd_index->indisready)
-            add_to_index(rel, index, indexing_describe(index), entries, count, NULL);
+            add_to_index(rel, index, index_insert_describe(index), entries, count, NULL);
         index_close(index, RowExclusiveLock);
     }
     list_free(indexes);

@@ -6,7 +6,7 @@
 
 #include "table/read/entry_reader.h"
 
-typedef struct IndexFeed {
+typedef struct IndexInsertState {
     IndexInfo *info;
     EState *estate;
     ExprState *predicate;
@@ -14,28 +14,28 @@ typedef struct IndexFeed {
     Bitmapset *columns; /* that the index reads; NULL for all */
     Datum values[INDEX_MAX_KEYS];
     bool nulls[INDEX_MAX_KEYS];
-} IndexFeed;
+} IndexInsertState;
 
 /*
  * Like BuildIndexInfo(), but past the relation cache, which has SQL functions inlined under the
  * search_path of whoever asked first.
  */
-extern IndexInfo *indexing_describe(Relation index);
+extern IndexInfo *index_insert_describe(Relation index);
 
-extern void indexing_begin(IndexFeed *feed, Relation rel, IndexInfo *info);
+extern void index_insert_begin(IndexInsertState *feed, Relation rel, IndexInfo *info);
 
 /*
  * Computes the values for a row of the reader's vector, whose TID is then in the slot. False if
  * the index's predicate leaves it out.
  */
-extern bool indexing_form(IndexFeed *feed, Reader *reader, int row);
-extern void indexing_end(IndexFeed *feed);
+extern bool index_insert_form(IndexInsertState *feed, EntryReader *reader, int row);
+extern void index_insert_end(IndexInsertState *feed);
 
 /* Adds every stored row of some new segments to an index, with no check of uniqueness. */
-extern void indexing_add_moved_rows(Relation rel, Relation index, IndexInfo *info,
-                                    const Entry *entries, int count, void (*poll)(void));
+extern void index_insert_add_moved_rows(Relation rel, Relation index, IndexInfo *info,
+                                        const Entry *entries, int count, void (*poll)(void));
 
 /* Adds the live rows of some new segments to every index, which checks them as any insert's. */
-extern void indexing_add_new_rows(Relation rel, const Entry *entries, int count);
+extern void index_insert_add_new_rows(Relation rel, const Entry *entries, int count);
 
 #endif

@@ -37,7 +37,7 @@ static uint64 hash_value(const ZoneColumn *column, Datum value)
                                             value, UInt64GetDatum(0)));
 }
 
-uint64 keylock_hash(const KeyOrder *order, const KeyBound *key)
+uint64 key_lock_hash(const KeyOrder *order, const KeyBound *key)
 {
     uint64 hashes[MAX_KEY_COLUMNS];
     uint64 nulls = 0;
@@ -127,7 +127,7 @@ static TransactionId try_lock(MarkStore *store, const Mark *wanted, bool *holds_
 
         if (status == XID_COMMITTED)
             mark_list_add(earlier, mark);
-        if (status == XID_RUNNING && claim_modes_conflict(wanted->mode, mark->mode))
+        if (status == XID_RUNNING && row_lock_modes_conflict(wanted->mode, mark->mode))
             blocker = mark->xid;
         *holds_any |= status == XID_OWN;
         holds_enough |= status == XID_OWN && mark->mode >= wanted->mode;
@@ -138,18 +138,18 @@ static TransactionId try_lock(MarkStore *store, const Mark *wanted, bool *holds_
     return blocker;
 }
 
-bool keylock_acquire(Relation rel, const KeyOrder *order, const KeyBound *key, LockTupleMode mode,
-                     LockWaitPolicy wait, MarkList *earlier)
+bool key_lock_acquire(Relation rel, const KeyOrder *order, const KeyBound *key, LockTupleMode mode,
+                      LockWaitPolicy wait, MarkList *earlier)
 {
-    uint64 hash = keylock_hash(order, key);
-    Claim claim = {.mark = {.xid = GetCurrentTransactionId(),
-                            .position = hash / STRIPES % SEGMENT_MAX_ROWS,
-                            .kind = MARK_LOCK,
-                            .mode = mode,
-                            .successor = hash >> 24},
-                   .wait = wait,
-                   .operation = XLTW_Lock};
-    ClaimQueue queue = {0};
+    uint64 hash = key_lock_hash(order, key);
+    LockRequest claim = {.mark = {.xid = GetCurrentTransactionId(),
+                                  .position = hash / STRIPES % SEGMENT_MAX_ROWS,
+                                  .kind = MARK_LOCK,
+                                  .mode = mode,
+                                  .successor = hash >> 24},
+                         .wait = wait,
+                         .operation = XLTW_Lock};
+    LockQueue queue = {0};
     TransactionId blocker;
     bool holds_any = false;
 
@@ -161,12 +161,13 @@ bool keylock_acquire(Relation rel, const KeyOrder *order, const KeyBound *key, L
         if (!queue.joined)
             row_to_tid(row_id(store.slot, claim.mark.position), &queue.tid);
         marks_unlock(&store);
-    } while (TransactionIdIsValid(blocker) && claim_wait(rel, &claim, blocker, holds_any, &queue));
-    claim_leave_queue(rel, &claim, &queue);
+    } while (TransactionIdIsValid(blocker) &&
+             row_lock_wait(rel, &claim, blocker, holds_any, &queue));
+    row_lock_leave_queue(rel, &claim, &queue);
     return !TransactionIdIsValid(blocker);
 }
 
-void keylock_retire_if_idle(Relation rel, Entry *entry)
+void key_lock_retire_if_idle(Relation rel, Entry *entry)
 {
     bool idle = true;
     MarkStore store;
@@ -187,7 +188,7 @@ void keylock_retire_if_idle(Relation rel, Entry *entry)
     mark_list_free(&list);
 }
 
-void keylock_vacuum(Relation rel, Entry *entry, TransactionId horizon)
+void key_lock_vacuum(Relation rel, Entry *entry, TransactionId horizon)
 {
     MarkStore store;
 

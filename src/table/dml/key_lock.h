@@ -12,19 +12,19 @@
 #include "storage/zonemap/cluster_key.h"
 
 /* Equal keys have equal hashes. */
-extern uint64 keylock_hash(const KeyOrder *order, const KeyBound *key);
+extern uint64 key_lock_hash(const KeyOrder *order, const KeyBound *key);
 
 /*
  * Locks a key until the transaction ends; false if it would have to wait and may not. Adds to the
  * list the locks of those who have committed, as far back as any snapshot might not see them.
  */
-extern bool keylock_acquire(Relation rel, const KeyOrder *order, const KeyBound *key,
-                            LockTupleMode mode, LockWaitPolicy wait, MarkList *earlier);
+extern bool key_lock_acquire(Relation rel, const KeyOrder *order, const KeyBound *key,
+                             LockTupleMode mode, LockWaitPolicy wait, MarkList *earlier);
 
 /* Retires an entry of locks if none of them is of use any more. */
-extern void keylock_retire_if_idle(Relation rel, Entry *entry);
+extern void key_lock_retire_if_idle(Relation rel, Entry *entry);
 
 /* Removes an entry's locks that are older than the horizon. */
-extern void keylock_vacuum(Relation rel, Entry *entry, TransactionId horizon);
+extern void key_lock_vacuum(Relation rel, Entry *entry, TransactionId horizon);
 
 #endif

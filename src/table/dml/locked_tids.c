@@ -77,7 +77,7 @@ static void add_row(Relation rel, uint64 generation, RowId id)
     MemoryContextSwitchTo(old);
 }
 
-void locked_note(Relation rel, RowId id)
+void locked_tids_note(Relation rel, RowId id)
 {
     Entry entry;
 
@@ -183,7 +183,7 @@ static void follow_tables(const List *range_table)
     }
 }
 
-void locked_look_up_tid(TupleTableSlot *slot)
+void locked_tids_look_up_tid(TupleTableSlot *slot)
 {
     const Move *move = find_move(slot->tts_tableOid, row_from_tid(&slot->tts_tid));
 
@@ -233,7 +233,7 @@ static void end_transaction(XactEvent event, void *arg)
     locked_moves = NULL;
 }
 
-void locked_init(void)
+void locked_tids_init(void)
 {
     next_executor_start = ExecutorStart_hook;
     ExecutorStart_hook = start_executor;

@@ -11,21 +11,21 @@
 
 #include "storage/page/directory.h"
 
-extern void locked_init(void);
+extern void locked_tids_init(void);
 
 /* Notes that this transaction has locked the row, under this address. */
-extern void locked_note(Relation rel, RowId id);
+extern void locked_tids_note(Relation rel, RowId id);
 
 /* The later places of the locked rows; NULL until one of them has moved. */
 extern HTAB *locked_moves;
 
-extern void locked_look_up_tid(TupleTableSlot *slot);
+extern void locked_tids_look_up_tid(TupleTableSlot *slot);
 
 /* For a row that a query's scan has stored, with its TID and its table's OID. */
-static inline void locked_restore_tid(TupleTableSlot *slot)
+static inline void locked_tids_restore_tid(TupleTableSlot *slot)
 {
     if (unlikely(locked_moves != NULL))
-        locked_look_up_tid(slot);
+        locked_tids_look_up_tid(slot);
 }
 
 #endif

@@ -29,7 +29,7 @@ typedef struct Places {
     MarkList marks;
 } Places;
 
-MarkFate claim_judge(const Mark *mark, void *arg)
+MarkFate row_lock_judge(const Mark *mark, void *arg)
 {
     XidState status = xid_state(mark->xid);
 
@@ -80,7 +80,7 @@ static void mark_places(Places *places, const Mark *mark)
         Mark placed = *mark;
 
         placed.position = places->positions[i];
-        marks_add(&places->stores[i], &placed, claim_judge);
+        marks_add(&places->stores[i], &placed, row_lock_judge);
     }
 }
 
@@ -91,20 +91,20 @@ typedef struct Verdict {
     bool holds_enough;
 } Verdict;
 
-static TM_Result judge_change(const Claim *claim, XidState status)
+static TM_Result judge_change(const LockRequest *claim, XidState status)
 {
     const Mark *change = &claim->change;
 
     if (status == XID_OWN)
         return change->cid >= claim->mark.cid ? TM_SelfModified : TM_Invisible;
-    if (!claim_modes_conflict(claim->mark.mode, change->mode))
+    if (!row_lock_modes_conflict(claim->mark.mode, change->mode))
         return TM_Ok;
     if (status == XID_RUNNING)
         return TM_BeingModified;
     return change->kind == MARK_DELETE ? TM_Deleted : TM_Updated;
 }
 
-static Verdict judge(const MarkList *marks, Claim *claim)
+static Verdict judge(const MarkList *marks, LockRequest *claim)
 {
     Verdict verdict = {.result = TM_Ok};
     XidState change_status = XID_ABORTED;
@@ -125,7 +125,7 @@ static Verdict judge(const MarkList *marks, Claim *claim)
         } else if (status == XID_OWN) {
             verdict.holds_any = true;
             verdict.holds_enough |= mark->mode >= claim->mark.mode;
-        } else if (status == XID_RUNNING && claim_modes_conflict(claim->mark.mode, mark->mode)) {
+        } else if (status == XID_RUNNING && row_lock_modes_conflict(claim->mark.mode, mark->mode)) {
             verdict.blocker = mark->xid;
         }
     }
@@ -138,19 +138,19 @@ static Verdict judge(const MarkList *marks, Claim *claim)
     return verdict;
 }
 
-static void grant(Places *places, const Claim *claim, const Verdict *verdict)
+static void grant(Places *places, const LockRequest *claim, const Verdict *verdict)
 {
     if (claim->mark.kind != MARK_LOCK || !verdict->holds_enough)
         mark_places(places, &claim->mark);
     for (int i = 0; claim->locks && i < places->marks.count; i++) {
         const Mark *mark = &places->marks.marks[i];
 
-        if (mark->kind == MARK_LOCK && claim_judge(mark, NULL) == MARK_KEEP)
+        if (mark->kind == MARK_LOCK && row_lock_judge(mark, NULL) == MARK_KEEP)
             mark_list_add(claim->locks, mark);
     }
 }
 
-static LOCKMODE queue_mode(const Claim *claim)
+static LOCKMODE queue_mode(const LockRequest *claim)
 {
     static const LOCKMODE modes[] = {AccessShareLock, RowShareLock, ExclusiveLock,
                                      AccessExclusiveLock};
@@ -158,14 +158,14 @@ static LOCKMODE queue_mode(const Claim *claim)
     return modes[claim->mark.mode];
 }
 
-void claim_leave_queue(Relation rel, const Claim *claim, ClaimQueue *queue)
+void row_lock_leave_queue(Relation rel, const LockRequest *claim, LockQueue *queue)
 {
     if (queue->joined)
         UnlockTuple(rel, &queue->tid, queue_mode(claim));
 }
 
-bool claim_wait(Relation rel, const Claim *claim, TransactionId blocker, bool holds_any,
-                ClaimQueue *queue)
+bool row_lock_wait(Relation rel, const LockRequest *claim, TransactionId blocker, bool holds_any,
+                   LockQueue *queue)
 {
     /* Behind someone who waits for the lock that we hold, we would wait for ever. */
     bool join = !queue->joined && !holds_any;
@@ -186,9 +186,9 @@ bool claim_wait(Relation rel, const Claim *claim, TransactionId blocker, bool ho
     return false;
 }
 
-TM_Result claim_row(Relation rel, RowId id, Claim *claim)
+TM_Result row_lock_row(Relation rel, RowId id, LockRequest *claim)
 {
-    ClaimQueue queue = {0};
+    LockQueue queue = {0};
     Verdict verdict = {.result = TM_Invisible};
     Places places;
 
@@ -202,18 +202,18 @@ TM_Result claim_row(Relation rel, RowId id, Claim *claim)
         unlock_places(&places);
         if (verdict.result != TM_BeingModified)
             break;
-        if (!claim_wait(rel, claim, verdict.blocker, verdict.holds_any, &queue)) {
+        if (!row_lock_wait(rel, claim, verdict.blocker, verdict.holds_any, &queue)) {
             verdict.result = TM_WouldBlock;
             break;
         }
         verdict.result = TM_Invisible;
     }
-    claim_leave_queue(rel, claim, &queue);
+    row_lock_leave_queue(rel, claim, &queue);
     return verdict.result;
 }
 
-bool claim_untouched(Relation rel, const Entry *entry, int vector, const Selection *rows,
-                     const Mark *mark)
+bool row_lock_untouched(Relation rel, const Entry *entry, int vector, const Selection *rows,
+                        const Mark *mark)
 {
     uint32 first = vector * VECTOR_ROWS;
     uint64 touched[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)] = {0};
@@ -225,7 +225,7 @@ bool claim_untouched(Relation rel, const Entry *entry, int vector, const Selecti
     marks_lock(rel, &fresh, &store);
     marks_of_stretch(&store, first, first + VECTOR_ROWS, true, &list);
     for (int i = 0; i < list.count; i++)
-        if (claim_judge(&list.marks[i], NULL) == MARK_KEEP)
+        if (row_lock_judge(&list.marks[i], NULL) == MARK_KEEP)
             row_bitmap_set(touched, list.marks[i].position);
     mark_list_free(&list);
 
@@ -239,13 +239,13 @@ bool claim_untouched(Relation rel, const Entry *entry, int vector, const Selecti
         mark_list_add(&list, &placed);
     }
     if (untouched)
-        marks_add_many(&store, list.marks, list.count, claim_judge);
+        marks_add_many(&store, list.marks, list.count, row_lock_judge);
     marks_unlock(&store);
     mark_list_free(&list);
     return untouched;
 }
 
-bool claim_segment(Relation rel, const Entry *entry, TransactionId xid, CommandId cid)
+bool row_lock_segment(Relation rel, const Entry *entry, TransactionId xid, CommandId cid)
 {
     Entry fresh = *entry;
     bool in_use = false;
@@ -268,7 +268,7 @@ bool claim_segment(Relation rel, const Entry *entry, TransactionId xid, CommandI
     return !in_use;
 }
 
-void claim_inherit(Relation rel, RowId id, const Mark *mark)
+void row_lock_inherit(Relation rel, RowId id, const Mark *mark)
 {
     Places places;
     bool present = false;

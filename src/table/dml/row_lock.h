@@ -7,7 +7,7 @@
 
 #include "storage/segment/row_marks.h"
 
-typedef struct Claim {
+typedef struct LockRequest {
     Mark mark; /* to add; its position is filled in */
     LockWaitPolicy wait;
     XLTW_Oper operation; /* for the context of a wait */
@@ -17,46 +17,46 @@ typedef struct Claim {
 
     /* If set, it receives the locks that others and we hold on the row. */
     MarkList *locks;
-} Claim;
+} LockRequest;
 
 /*
  * Waits for conflicting transactions as the policy says, and answers as heap would. A KEY SHARE
  * lock is granted despite an update that keeps the key; the caller then sees it in `change`.
  */
-extern TM_Result claim_row(Relation rel, RowId id, Claim *claim);
+extern TM_Result row_lock_row(Relation rel, RowId id, LockRequest *claim);
 
 /*
  * Marks rows of one vector at a stroke, if none has a mark that could matter and their entry is
  * not being retired; otherwise none. A snapshot of the caller's sees them all, so none is in the
  * delete bitmap, and its lock keeps swaps away.
  */
-extern bool claim_untouched(Relation rel, const Entry *entry, int vector, const Selection *rows,
-                            const Mark *mark);
+extern bool row_lock_untouched(Relation rel, const Entry *entry, int vector, const Selection *rows,
+                               const Mark *mark);
 
 /* Deletes a whole segment by its xmax, unless a running transaction has a mark there. */
-extern bool claim_segment(Relation rel, const Entry *entry, TransactionId xid, CommandId cid);
+extern bool row_lock_segment(Relation rel, const Entry *entry, TransactionId xid, CommandId cid);
 
 /* Adds a mark that needs no permission, unless the row has it already. */
-extern void claim_inherit(Relation rel, RowId id, const Mark *mark);
+extern void row_lock_inherit(Relation rel, RowId id, const Mark *mark);
 
 /* Drops locks of transactions that have ended, and whatever was rolled back. */
-extern MarkFate claim_judge(const Mark *mark, void *arg);
+extern MarkFate row_lock_judge(const Mark *mark, void *arg);
 
-static inline bool claim_modes_conflict(LockTupleMode a, LockTupleMode b)
+static inline bool row_lock_modes_conflict(LockTupleMode a, LockTupleMode b)
 {
     /* In rising strength: KEY SHARE, SHARE, NO KEY UPDATE, UPDATE. */
     return a + b >= LockTupleExclusive;
 }
 
 /* Waiters line up on a heavyweight lock of the TID, so that none is overtaken for ever. */
-typedef struct ClaimQueue {
+typedef struct LockQueue {
     ItemPointerData tid;
     bool joined;
-} ClaimQueue;
+} LockQueue;
 
 /* Waits for a transaction to end; false if the claim's policy says to give up. */
-extern bool claim_wait(Relation rel, const Claim *claim, TransactionId blocker, bool holds_any,
-                       ClaimQueue *queue);
-extern void claim_leave_queue(Relation rel, const Claim *claim, ClaimQueue *queue);
+extern bool row_lock_wait(Relation rel, const LockRequest *claim, TransactionId blocker,
+                          bool holds_any, LockQueue *queue);
+extern void row_lock_leave_queue(Relation rel, const LockRequest *claim, LockQueue *queue);
 
 #endif

@@ -57,8 +57,8 @@ static Datum fetch_value(Relation rel, const DetachedValue *detached)
     if (!row_locate(rel, detached->id, &place))
         return (Datum)0;
     if (place.entry.kind == ENTRY_SEGMENT)
-        return decoder_value(fetch_decoder(rel, &place.entry), detached->column, place.position,
-                             &is_null);
+        return segment_reader_value(segment_reader_cache_get(rel, &place.entry), detached->column,
+                                    place.position, &is_null);
 
     TupleTableSlot *slot =
         MakeSingleTupleTableSlot(CreateTupleDescCopy(RelationGetDescr(rel)), &TTSOpsVirtual);
@@ -87,7 +87,7 @@ static void flatten(ExpandedObjectHeader *header, void *result, Size size)
 
 static const ExpandedObjectMethods methods = {flat_size, flatten};
 
-Detacher *detach_begin(Relation rel, MemoryContext memory)
+Detacher *sample_detach_begin(Relation rel, MemoryContext memory)
 {
     TupleDesc desc = RelationGetDescr(rel);
     Detacher *detacher = MemoryContextAllocZero(memory, offsetof(Detacher, columns) +
@@ -133,7 +133,7 @@ static Size detachable_size(const Detacher *detacher, const TupleTableSlot *slot
 }
 
 /* Larger values go first, until the row is as small as heap would make it. */
-void detach_large_values(Detacher *detacher, TupleTableSlot *slot)
+void sample_detach_large_values(Detacher *detacher, TupleTableSlot *slot)
 {
     int width = slot->tts_tupleDescriptor->natts;
     Size total = 0;

@@ -11,12 +11,12 @@
 typedef struct Detacher Detacher;
 
 /* The pointers live in this context, which the detacher never frees. */
-extern Detacher *detach_begin(Relation rel, MemoryContext memory);
+extern Detacher *sample_detach_begin(Relation rel, MemoryContext memory);
 
 /*
  * For a virtual slot that has a stored row and its TID. The table must stay locked, and a snapshot
  * that keeps the row held, for as long as the pointers are used.
  */
-extern void detach_large_values(Detacher *detacher, TupleTableSlot *slot);
+extern void sample_detach_large_values(Detacher *detacher, TupleTableSlot *slot);
 
 #endif

@@ -146,9 +146,9 @@ Inserter row_inserter(Relation rel, const RowPlace *place)
         return (Inserter){.xid = InvalidTransactionId};
     if (!TransactionIdIsValid(entry->oldest_xid))
         return (Inserter){.xid = FrozenTransactionId};
-    return (Inserter){.xid = (TransactionId)decoder_value(fetch_decoder(rel, entry),
-                                                          HIDDEN_ATTNUM(HIDDEN_XMIN),
-                                                          place->position, &is_null)};
+    return (Inserter){.xid = (TransactionId)segment_reader_value(
+                          segment_reader_cache_get(rel, entry), HIDDEN_ATTNUM(HIDDEN_XMIN),
+                          place->position, &is_null)};
 }
 
 TransactionId row_raw_xmin(Relation rel, const RowPlace *place)
@@ -162,8 +162,8 @@ TransactionId row_raw_xmin(Relation rel, const RowPlace *place)
                                                                    : InvalidTransactionId;
     if (!(entry->flags & (ENTRY_REWRITTEN | ENTRY_COPIED)) || entry->state == ENTRY_BUILDING)
         return entry_raw_xmin(entry);
-    return (TransactionId)decoder_value(fetch_decoder(rel, entry), RAW_XMIN_ATTNUM, place->position,
-                                        &is_null);
+    return (TransactionId)segment_reader_value(segment_reader_cache_get(rel, entry),
+                                               RAW_XMIN_ATTNUM, place->position, &is_null);
 }
 
 static bool is_deleted(Relation rel, const RowPlace *place, Snapshot snapshot)
@@ -297,9 +297,9 @@ bool row_fetch(Relation rel, const RowPlace *place, RowId name, TupleTableSlot *
 
         if (!tail_fetch(rel, &place->entry, place->position, &row, &tuple))
             return false;
-        slot_store_tail_row(slot, rel, tuple);
+        tuple_slot_store_tail_row(slot, rel, tuple);
     } else if (place->entry.state != ENTRY_BUILDING) {
-        slot_store_segment_row(slot, rel, &place->entry, place->position);
+        tuple_slot_store_segment_row(slot, rel, &place->entry, place->position);
     } else if (!fetch_unwritten(rel, place, slot)) {
         return false;
     }

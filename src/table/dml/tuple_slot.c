@@ -33,12 +33,13 @@ static Relation open_table(Oid relid)
     return rel;
 }
 
-static void decode_columns(TupleTableSlot *slot, Decoder *decoder, uint32 position, int from,
+static void decode_columns(TupleTableSlot *slot, SegmentReader *decoder, uint32 position, int from,
                            int to, MemoryContext memory)
 {
     for (int i = from; i < to; i++) {
         const FormData_pg_attribute *attribute = TupleDescAttr(slot->tts_tupleDescriptor, i);
-        Datum value = decoder_value(decoder, (AttrNumber)(i + 1), position, &slot->tts_isnull[i]);
+        Datum value =
+            segment_reader_value(decoder, (AttrNumber)(i + 1), position, &slot->tts_isnull[i]);
 
         if (!attribute->attbyval && !slot->tts_isnull[i]) {
             Size size = datumGetSize(value, false, attribute->attlen);
@@ -65,13 +66,14 @@ static void get_some_columns(TupleTableSlot *slot, int count)
     RowSlot *row = (RowSlot *)slot;
     Relation rel = open_table(row->relid);
 
-    decode_columns(slot, fetch_decoder(rel, &row->entry), row->position, slot->tts_nvalid, count,
-                   value_memory(slot));
+    decode_columns(slot, segment_reader_cache_get(rel, &row->entry), row->position,
+                   slot->tts_nvalid, count, value_memory(slot));
     slot->tts_nvalid = (AttrNumber)count;
     RelationClose(rel);
 }
 
-void slot_store_segment_row(TupleTableSlot *slot, Relation rel, const Entry *entry, uint32 position)
+void tuple_slot_store_segment_row(TupleTableSlot *slot, Relation rel, const Entry *entry,
+                                  uint32 position)
 {
     ExecClearTuple(slot);
     if (slot->tts_ops == &row_slot_ops) {
@@ -87,13 +89,13 @@ void slot_store_segment_row(TupleTableSlot *slot, Relation rel, const Entry *ent
     MemoryContext memory =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta row", ALLOCSET_SMALL_SIZES);
 
-    decode_columns(slot, fetch_decoder(rel, entry), position, 0, slot->tts_tupleDescriptor->natts,
-                   memory);
+    decode_columns(slot, segment_reader_cache_get(rel, entry), position, 0,
+                   slot->tts_tupleDescriptor->natts, memory);
     ExecMaterializeSlot(ExecStoreVirtualTuple(slot));
     MemoryContextDelete(memory);
 }
 
-void slot_store_tail_row(TupleTableSlot *slot, Relation rel, MinimalTuple tuple)
+void tuple_slot_store_tail_row(TupleTableSlot *slot, Relation rel, MinimalTuple tuple)
 {
     HeapTupleData heap = {.t_len = tuple->t_len + MINIMAL_TUPLE_OFFSET,
                           .t_data = (HeapTupleHeader)((char *)tuple - MINIMAL_TUPLE_OFFSET)};
@@ -202,7 +204,7 @@ static MinimalTuple copy_minimal_tuple(TupleTableSlot *slot COMPAT_EXTRA_PARAMET
     return TTSOpsVirtual.copy_minimal_tuple(slot COMPAT_EXTRA_ARGUMENT);
 }
 
-void slot_init(void)
+void tuple_slot_init(void)
 {
     row_slot_ops = TTSOpsVirtual;
     row_slot_ops.base_slot_size = sizeof(RowSlot);

@@ -12,14 +12,14 @@
  */
 extern TupleTableSlotOps row_slot_ops;
 
-extern void slot_init(void);
+extern void tuple_slot_init(void);
 
 /* Stores a row of a sealed segment. A slot of ours decodes each column when it is first used. */
-extern void slot_store_segment_row(TupleTableSlot *slot, Relation rel, const Entry *entry,
-                                   uint32 position);
+extern void tuple_slot_store_segment_row(TupleTableSlot *slot, Relation rel, const Entry *entry,
+                                         uint32 position);
 
 /* Stores a tuple of the tail, and frees it. */
-extern void slot_store_tail_row(TupleTableSlot *slot, Relation rel, MinimalTuple tuple);
+extern void tuple_slot_store_tail_row(TupleTableSlot *slot, Relation rel, MinimalTuple tuple);
 
 /*
  * A trigger gets its rows as heap tuples, and reads system columns from their headers. This has

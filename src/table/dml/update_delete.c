@@ -16,16 +16,16 @@
 #include "table/read/visibility.h"
 #include "table/write/writer.h"
 
-static Claim make_claim(MarkKind kind, LockTupleMode mode, CommandId cid, LockWaitPolicy wait,
-                        XLTW_Oper operation)
+static LockRequest make_claim(MarkKind kind, LockTupleMode mode, CommandId cid, LockWaitPolicy wait,
+                              XLTW_Oper operation)
 {
-    return (Claim){.mark = {.xid = GetCurrentTransactionId(),
-                            .cid = cid,
-                            .kind = kind,
-                            .mode = mode,
-                            .successor = NO_ROW},
-                   .wait = wait,
-                   .operation = operation};
+    return (LockRequest){.mark = {.xid = GetCurrentTransactionId(),
+                                  .cid = cid,
+                                  .kind = kind,
+                                  .mode = mode,
+                                  .successor = NO_ROW},
+                         .wait = wait,
+                         .operation = operation};
 }
 
 static void describe_failure(RowId id, const Mark *change, TM_Result result,
@@ -54,18 +54,19 @@ static bool passes_crosscheck(Relation rel, RowId id, Snapshot crosscheck)
 
 static void note_change(Relation rel)
 {
-    activity_note(rel);
+    written_tables_add(rel);
     CheckForSerializableConflictIn(rel, NULL, InvalidBlockNumber);
 }
 
-static TM_Result claim_for_change(Relation rel, RowId id, const Modification *how, Claim *claim)
+static TM_Result claim_for_change(Relation rel, RowId id, const Modification *how,
+                                  LockRequest *claim)
 {
     if (IsInParallelMode())
         ereport(ERROR, (errcode(ERRCODE_INVALID_TRANSACTION_STATE),
                         errmsg("cannot change rows during a parallel operation")));
 
     TM_Result result =
-        passes_crosscheck(rel, id, how->crosscheck) ? claim_row(rel, id, claim) : TM_Updated;
+        passes_crosscheck(rel, id, how->crosscheck) ? row_lock_row(rel, id, claim) : TM_Updated;
 
     if (result == TM_Invisible)
         ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -83,7 +84,7 @@ static TM_Result claim_for_change(Relation rel, RowId id, const Modification *ho
 
 TM_Result modify_delete(Relation rel, RowId id, const Modification *how, bool moves_partition)
 {
-    Claim claim =
+    LockRequest claim =
         make_claim(moves_partition ? MARK_MOVED_PARTITION : MARK_DELETE, LockTupleExclusive,
                    how->cid, how->wait ? LockWaitBlock : LockWaitSkip, XLTW_Delete);
 
@@ -93,14 +94,14 @@ TM_Result modify_delete(Relation rel, RowId id, const Modification *how, bool mo
 int modify_delete_rows(Relation rel, const Entry *entry, int vector, const Selection *rows,
                        CommandId cid)
 {
-    Claim claim = make_claim(MARK_DELETE, LockTupleExclusive, cid, LockWaitSkip, XLTW_Delete);
-    int deleted = claim_untouched(rel, entry, vector, rows, &claim.mark) ? rows->count : 0;
+    LockRequest claim = make_claim(MARK_DELETE, LockTupleExclusive, cid, LockWaitSkip, XLTW_Delete);
+    int deleted = row_lock_untouched(rel, entry, vector, rows, &claim.mark) ? rows->count : 0;
 
     if (deleted == 0) {
         for (int i = 0; i < rows->count; i++) {
             RowId id = row_id(entry->slot, vector * VECTOR_ROWS + selection_row(rows, i));
 
-            deleted += claim_row(rel, id, &claim) == TM_Ok;
+            deleted += row_lock_row(rel, id, &claim) == TM_Ok;
         }
     }
     if (deleted > 0)
@@ -110,7 +111,7 @@ int modify_delete_rows(Relation rel, const Entry *entry, int vector, const Selec
 
 bool modify_delete_segment(Relation rel, const Entry *entry)
 {
-    if (!claim_segment(rel, entry, GetCurrentTransactionId(), GetCurrentCommandId(true)))
+    if (!row_lock_segment(rel, entry, GetCurrentTransactionId(), GetCurrentCommandId(true)))
         return false;
     note_change(rel);
     return true;
@@ -146,9 +147,9 @@ static bool changes_key(Relation rel, RowId id, TupleTableSlot *slot)
     for (int bit = -1; !changed && (bit = bms_next_member(keys, bit)) >= 0;) {
         AttrNumber attnum = (AttrNumber)(bit + FirstLowInvalidHeapAttributeNumber);
         bool is_null;
-        Datum value =
-            old ? slot_getattr(old, attnum, &is_null)
-                : decoder_value(fetch_decoder(rel, &place.entry), attnum, place.position, &is_null);
+        Datum value = old ? slot_getattr(old, attnum, &is_null)
+                          : segment_reader_value(segment_reader_cache_get(rel, &place.entry),
+                                                 attnum, place.position, &is_null);
 
         changed = !same_value(slot, attnum, value, is_null);
     }
@@ -166,8 +167,8 @@ TM_Result modify_update(Relation rel, RowId id, const Modification *how, TupleTa
     slot_getallattrs(slot);
     *mode = changes_key(rel, id, slot) ? LockTupleExclusive : LockTupleNoKeyExclusive;
 
-    Claim claim = make_claim(MARK_UPDATE, *mode, how->cid, how->wait ? LockWaitBlock : LockWaitSkip,
-                             XLTW_Update);
+    LockRequest claim = make_claim(MARK_UPDATE, *mode, how->cid,
+                                   how->wait ? LockWaitBlock : LockWaitSkip, XLTW_Update);
     RowId successor = writer_place(rel, slot, how->cid, sequence);
 
     mark_list_init(&locks);
@@ -181,7 +182,7 @@ TM_Result modify_update(Relation rel, RowId id, const Modification *how, TupleTa
     /* Those who lock the old version from now on follow the update themselves. */
     for (int i = 0; i < locks.count; i++) {
         locks.marks[i].mode = LockTupleKeyShare;
-        claim_inherit(rel, successor, &locks.marks[i]);
+        row_lock_inherit(rel, successor, &locks.marks[i]);
     }
     mark_list_free(&locks);
     return result;
@@ -193,10 +194,10 @@ static TM_Result lock_successors(Relation rel, const RowLock *how, Mark change)
     TM_Result result = TM_Ok;
 
     while (result == TM_Ok && TransactionIdIsValid(change.xid) && change.successor != NO_ROW) {
-        Claim claim = make_claim(MARK_LOCK, how->mode, how->cid, how->wait, XLTW_LockUpdated);
+        LockRequest claim = make_claim(MARK_LOCK, how->mode, how->cid, how->wait, XLTW_LockUpdated);
 
         CHECK_FOR_INTERRUPTS();
-        result = claim_row(rel, change.successor, &claim);
+        result = row_lock_row(rel, change.successor, &claim);
         if (xid_state(change.xid) == XID_ABORTED)
             return TM_Ok;
         change = claim.change;
@@ -230,7 +231,7 @@ static bool find_own_change(Relation rel, const RowPlace *place, Mark *change)
 /* Locks one version. `change` gets the delete or update that it has suffered. */
 static TM_Result lock_version(Relation rel, const RowPlace *place, const RowLock *how, Mark *change)
 {
-    Claim claim = make_claim(MARK_LOCK, how->mode, how->cid, how->wait, XLTW_Lock);
+    LockRequest claim = make_claim(MARK_LOCK, how->mode, how->cid, how->wait, XLTW_Lock);
     Inserter inserter;
 
     /* On the way to the last version, our own changes are passed like anyone's. */
@@ -245,7 +246,7 @@ static TM_Result lock_version(Relation rel, const RowPlace *place, const RowLock
         return traversed ? TM_SelfModified : TM_Invisible;
     }
 
-    TM_Result result = claim_row(rel, place_id(place), &claim);
+    TM_Result result = row_lock_row(rel, place_id(place), &claim);
 
     *change = claim.change;
     if (result == TM_Ok && (how->flags & TUPLE_LOCK_FLAG_LOCK_UPDATE_IN_PROGRESS))

@@ -15,58 +15,58 @@
 
 static Oid expected;
 
-void carry_expect(Oid original)
+void alter_rewrite_expect(Oid original)
 {
     expected = original;
 }
 
-bool carry_is_target(Relation rel)
+bool alter_rewrite_is_target(Relation rel)
 {
-    return OidIsValid(expected) && rel->rd_rel->relrewrite == expected && mode_applies(rel);
+    return OidIsValid(expected) && rel->rd_rel->relrewrite == expected && merge_rules_applies(rel);
 }
 
-static void carry_vector(Relation target, Reader *reader, int vector, TupleTableSlot *slot)
+static void carry_vector(Relation target, EntryReader *reader, int vector, TupleTableSlot *slot)
 {
-    Selection rows = reader_seek(reader, vector);
+    Selection rows = entry_reader_seek(reader, vector);
 
     if (rows.count == 0)
         return;
 
-    const Vector *sequences = reader_column(reader, HIDDEN_ATTNUM(HIDDEN_SEQUENCE), NULL);
-    const Vector *markers = reader_column(reader, HIDDEN_ATTNUM(HIDDEN_MARKER), NULL);
+    const Vector *sequences = entry_reader_column(reader, HIDDEN_ATTNUM(HIDDEN_SEQUENCE), NULL);
+    const Vector *markers = entry_reader_column(reader, HIDDEN_ATTNUM(HIDDEN_MARKER), NULL);
 
     for (int i = 0; i < rows.count; i++) {
         int row = selection_row(&rows, i);
 
-        reader_store_row(reader, row, NULL, NULL, slot);
+        entry_reader_store_row(reader, row, NULL, NULL, slot);
         writer_insert_change(target, slot->tts_values, slot->tts_isnull, GetCurrentCommandId(true),
                              vector_datum(sequences, row, NULL),
                              (int64)vector_datum(markers, row, NULL));
     }
 }
 
-void carry_rows(Relation target)
+void alter_rewrite_rows(Relation target)
 {
     Relation original = relation_open(expected, NoLock);
     Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-    Layout *layout = layout_read(original, snapshot);
-    Reader *reader = reader_create(original, snapshot);
+    EntrySnapshot *layout = entry_snapshot_for_scan(original, snapshot);
+    EntryReader *reader = entry_reader_create(original, snapshot);
     TupleTableSlot *slot = table_slot_create(original, NULL);
     Meta meta;
 
     if (meta_read(original, &meta))
         meta_advance(target, COUNTER_SEQUENCE, meta.counters[COUNTER_SEQUENCE]);
     for (int i = 0; i < layout->count; i++) {
-        reader_open(reader, &layout->entries[i]);
-        for (int vector = 0; vector < reader_vectors(reader); vector++)
+        entry_reader_open(reader, &layout->entries[i]);
+        for (int vector = 0; vector < entry_reader_vectors(reader); vector++)
             carry_vector(target, reader, vector, slot);
 
         /* Sorted segments stay so. */
         writer_flush(target);
     }
     ExecDropSingleTupleTableSlot(slot);
-    reader_destroy(reader);
-    layout_free(layout);
+    entry_reader_destroy(reader);
+    entry_snapshot_free(layout);
     UnregisterSnapshot(snapshot);
     relation_close(original, NoLock);
 }

@@ -8,9 +8,9 @@
 #include "utils/relcache.h"
 
 /* Called for each transient table: with the original if it is to be carried, or with InvalidOid. */
-extern void carry_expect(Oid original);
+extern void alter_rewrite_expect(Oid original);
 
-extern bool carry_is_target(Relation rel);
-extern void carry_rows(Relation target);
+extern bool alter_rewrite_is_target(Relation rel);
+extern void alter_rewrite_rows(Relation target);
 
 #endif

@@ -11,14 +11,14 @@
 /* Integer keys are passed over, and then counted, this many at a time. */
 #define STRIDE 16
 
-struct Backbone {
+struct BaseRun {
     MergeRule *rule;
-    Reader *reader;
-    Member **members; /* in key order */
+    EntryReader *reader;
+    MergeInput **members; /* in key order */
     int count;
     int place; /* of the first member that did not end below the last key */
 
-    const Member *open;
+    const MergeInput *open;
     bool is_dense; /* its keys are consecutive integers, so none needs decoding */
     int position;  /* of the row that was found last */
     int vector;
@@ -33,19 +33,20 @@ struct Backbone {
 
 static int compare_ends(const void *left, const void *right, void *order)
 {
-    return key_compare(order, &(*(Member *const *)left)->range.high,
-                       &(*(Member *const *)right)->range.high);
+    return cluster_key_compare(order, &(*(MergeInput *const *)left)->range.high,
+                               &(*(MergeInput *const *)right)->range.high);
 }
 
 /* How many of the members, which are in the order of their ends, end below the bound. */
-static int count_below(KeyOrder *order, Member *const *members, int count, const KeyBound *bound)
+static int count_below(KeyOrder *order, MergeInput *const *members, int count,
+                       const KeyBound *bound)
 {
     int low = 0;
 
     while (low < count) {
         int middle = low + (count - low) / 2;
 
-        if (key_compare(order, &members[middle]->range.high, bound) < 0)
+        if (cluster_key_compare(order, &members[middle]->range.high, bound) < 0)
             low = middle + 1;
         else
             count = middle;
@@ -54,16 +55,17 @@ static int count_below(KeyOrder *order, Member *const *members, int count, const
 }
 
 /* Weighted interval scheduling: most[i] is the most rows that the first i can give. */
-static void choose_heaviest(KeyOrder *order, Member **fit, int count)
+static void choose_heaviest(KeyOrder *order, MergeInput **fit, int count)
 {
     uint64 *most = palloc0(sizeof(uint64) * (count + 1));
     int *before = palloc(sizeof(int) * count);
 
     for (int i = 0; i < count; i++) {
         CHECK_FOR_INTERRUPTS();
-        before[i] = i > 0 && key_compare(order, &fit[i - 1]->range.high, &fit[i]->range.low) < 0
-                        ? i
-                        : count_below(order, fit, i, &fit[i]->range.low);
+        before[i] =
+            i > 0 && cluster_key_compare(order, &fit[i - 1]->range.high, &fit[i]->range.low) < 0
+                ? i
+                : count_below(order, fit, i, &fit[i]->range.low);
         most[i + 1] = Max(most[i], most[before[i]] + fit[i]->entry->rows);
     }
     for (int i = count; i > 0;) {
@@ -74,16 +76,16 @@ static void choose_heaviest(KeyOrder *order, Member **fit, int count)
     pfree(before);
 }
 
-Backbone *backbone_choose(MergeRule *rule, Reader *reader, Member *members, int count)
+BaseRun *base_run_choose(MergeRule *rule, EntryReader *reader, MergeInput *members, int count)
 {
-    Backbone *backbone = palloc0(sizeof(Backbone));
-    Member **fit = palloc(sizeof(Member *) * count);
+    BaseRun *backbone = palloc0(sizeof(BaseRun));
+    MergeInput **fit = palloc(sizeof(MergeInput *) * count);
     int fit_count = 0;
 
     for (int i = 0; i < count; i++)
-        if (key_entry_is_sorted(&rule->order, members[i].entry))
+        if (cluster_key_entry_is_sorted(&rule->order, members[i].entry))
             fit[fit_count++] = &members[i];
-    qsort_interruptible(fit, fit_count, sizeof(Member *), compare_ends, &rule->order);
+    qsort_interruptible(fit, fit_count, sizeof(MergeInput *), compare_ends, &rule->order);
     choose_heaviest(&rule->order, fit, fit_count);
 
     backbone->rule = rule;
@@ -100,19 +102,20 @@ static inline bool covers(KeyOrder *order, const KeyRange *range, const KeyBound
     int64 first = (int64)key->values[0];
 
     /* Mostly the first column tells. */
-    if (order->columns[0].order == ZONE_INTEGER && key_range_is_whole(order, range) &&
+    if (order->columns[0].order == ZONE_INTEGER && cluster_key_range_is_whole(order, range) &&
         !key->nulls[0] && !range->high.nulls[0] && (int64)range->low.values[0] < first &&
         first < (int64)range->high.values[0])
         return true;
-    return key_compare(order, key, &range->high) <= 0 && key_compare(order, key, &range->low) >= 0;
+    return cluster_key_compare(order, key, &range->high) <= 0 &&
+           cluster_key_compare(order, key, &range->low) >= 0;
 }
 
-Member *backbone_member(Backbone *backbone, const KeyBound *key)
+MergeInput *base_run_member(BaseRun *backbone, const KeyBound *key)
 {
     KeyOrder *order = &backbone->rule->order;
 
     for (bool searched = false;; searched = true) {
-        Member *member =
+        MergeInput *member =
             backbone->place < backbone->count ? backbone->members[backbone->place] : NULL;
 
         if (member != NULL && covers(order, &member->range, key))
@@ -123,16 +126,16 @@ Member *backbone_member(Backbone *backbone, const KeyBound *key)
     }
 }
 
-static void load_vector(Backbone *backbone, int vector)
+static void load_vector(BaseRun *backbone, int vector)
 {
     const MergeRule *rule = backbone->rule;
 
     if (backbone->vector == vector)
         return;
     backbone->vector = NO_VECTOR;
-    reader_seek(backbone->reader, vector);
+    entry_reader_seek(backbone->reader, vector);
     for (int k = 0; k < rule->order.count; k++)
-        backbone->keys[k] = reader_column(backbone->reader, rule->key[k], NULL);
+        backbone->keys[k] = entry_reader_column(backbone->reader, rule->key[k], NULL);
 
     const Vector *first = backbone->keys[0];
     bool plain = rule->order.count == 1 && rule->order.columns[0].order == ZONE_INTEGER &&
@@ -151,7 +154,7 @@ static inline int64 integer_at(const Vector *vector, int row)
     return (int64)vector->values[vector->form == VECTOR_FLAT ? row : 0];
 }
 
-static bool repeats_key(Backbone *backbone, int row)
+static bool repeats_key(BaseRun *backbone, int row)
 {
     KeyOrder *order = &backbone->rule->order;
     DecimalBuffer earlier;
@@ -161,19 +164,19 @@ static bool repeats_key(Backbone *backbone, int row)
         bool is_null = vector_is_null(vector, row);
 
         if (is_null != vector_is_null(vector, row - 1) ||
-            (!is_null &&
-             key_compare_values(&order->columns[k], vector_datum(vector, row, &backbone->decimal),
-                                false, vector_datum(vector, row - 1, &earlier), false) != 0))
+            (!is_null && cluster_key_compare_values(
+                             &order->columns[k], vector_datum(vector, row, &backbone->decimal),
+                             false, vector_datum(vector, row - 1, &earlier), false) != 0))
             return false;
     }
     return true;
 }
 
 /* The rows at a vector's ends are taken for strays, which spares comparing across vectors. */
-static void find_strays(Backbone *backbone, const Member *member)
+static void find_strays(BaseRun *backbone, const MergeInput *member)
 {
     memset(backbone->strays, 0, sizeof(backbone->strays));
-    for (int vector = 0; vector < reader_vectors(backbone->reader); vector++) {
+    for (int vector = 0; vector < entry_reader_vectors(backbone->reader); vector++) {
         if (!(member->vectors >> vector & 1))
             continue;
         load_vector(backbone, vector);
@@ -182,7 +185,7 @@ static void find_strays(Backbone *backbone, const Member *member)
         const int64 *integers = backbone->integers;
         const Vector *markers =
             (member->entry->flags & ENTRY_HAS_RESETS)
-                ? reader_column(backbone->reader, HIDDEN_ATTNUM(HIDDEN_MARKER), NULL)
+                ? entry_reader_column(backbone->reader, HIDDEN_ATTNUM(HIDDEN_MARKER), NULL)
                 : NULL;
 
         row_bitmap_set(strays, 0);
@@ -198,45 +201,45 @@ static void find_strays(Backbone *backbone, const Member *member)
     }
 }
 
-const uint64 *backbone_strays(const Backbone *backbone)
+const uint64 *base_run_strays(const BaseRun *backbone)
 {
     return backbone->strays;
 }
 
-static bool is_dense(const KeyOrder *order, const Member *member)
+static bool is_dense(const KeyOrder *order, const MergeInput *member)
 {
     const KeyRange *range = &member->range;
 
-    return !member_has_strays(member) && order->count == 1 &&
-           order->columns[0].order == ZONE_INTEGER && key_range_is_whole(order, range) &&
+    return !merge_input_has_strays(member) && order->count == 1 &&
+           order->columns[0].order == ZONE_INTEGER && cluster_key_range_is_whole(order, range) &&
            !range->high.nulls[0] &&
            range->high.values[0] - range->low.values[0] == member->entry->rows - 1;
 }
 
-void backbone_open(Backbone *backbone, const Member *member)
+void base_run_open(BaseRun *backbone, const MergeInput *member)
 {
     if (backbone->open == member)
         return;
     backbone->open = NULL;
-    reader_open(backbone->reader, member->entry);
+    entry_reader_open(backbone->reader, member->entry);
     backbone->is_dense = is_dense(&backbone->rule->order, member);
     backbone->vector = NO_VECTOR;
-    backbone->has_strays = member_has_strays(member);
+    backbone->has_strays = merge_input_has_strays(member);
     if (backbone->has_strays)
         find_strays(backbone, member);
     backbone->open = member;
 }
 
-static inline int compare_row(Backbone *backbone, int row, const KeyBound *key)
+static inline int compare_row(BaseRun *backbone, int row, const KeyBound *key)
 {
     KeyOrder *order = &backbone->rule->order;
 
     for (int k = 0; k < order->count; k++) {
         const Vector *vector = backbone->keys[k];
         bool is_null = vector_is_null(vector, row);
-        int result = key_compare_values(&order->columns[k],
-                                        is_null ? 0 : vector_datum(vector, row, &backbone->decimal),
-                                        is_null, key->values[k], key->nulls[k]);
+        int result = cluster_key_compare_values(
+            &order->columns[k], is_null ? 0 : vector_datum(vector, row, &backbone->decimal),
+            is_null, key->values[k], key->nulls[k]);
 
         if (result != 0)
             return result;
@@ -245,10 +248,10 @@ static inline int compare_row(Backbone *backbone, int row, const KeyBound *key)
 }
 
 /* Loads the vector whose keys surround this one, trying the current one and the next first. */
-static bool find_vector(Backbone *backbone, const KeyBound *key)
+static bool find_vector(BaseRun *backbone, const KeyBound *key)
 {
     int low = 0;
-    int high = reader_vectors(backbone->reader) - 1;
+    int high = entry_reader_vectors(backbone->reader) - 1;
     int guess = Max(backbone->vector, 0);
 
     for (bool first = true; low <= high; first = false) {
@@ -279,7 +282,7 @@ static inline int search_integers(const int64 *values, int rows, int row, int64 
     return row;
 }
 
-static int search_rows(Backbone *backbone, int row, const KeyBound *key)
+static int search_rows(BaseRun *backbone, int row, const KeyBound *key)
 {
     int last = backbone->rows - 1;
     int high = row;
@@ -299,7 +302,7 @@ static int search_rows(Backbone *backbone, int row, const KeyBound *key)
     return row;
 }
 
-static inline int search(Backbone *backbone, const KeyBound *key)
+static inline int search(BaseRun *backbone, const KeyBound *key)
 {
     const int64 *integers = backbone->vector == NO_VECTOR ? NULL : backbone->integers;
     int64 wanted = (int64)key->values[0];
@@ -320,7 +323,7 @@ static inline int search(Backbone *backbone, const KeyBound *key)
     return found ? backbone->vector * VECTOR_ROWS + backbone->row : -1;
 }
 
-int backbone_find(Backbone *backbone, const KeyBound *key)
+int base_run_find(BaseRun *backbone, const KeyBound *key)
 {
     int position = backbone->is_dense ? (int)(key->values[0] - backbone->open->range.low.values[0])
                                       : search(backbone, key);
@@ -328,7 +331,7 @@ int backbone_find(Backbone *backbone, const KeyBound *key)
     backbone->position = position;
     if (position < 0 || (backbone->has_strays && row_bitmap_test(backbone->strays, position)))
         return -1;
-    return reader_hides(backbone->reader, position) ? -1 : position;
+    return entry_reader_hides(backbone->reader, position) ? -1 : position;
 }
 
 /* The columns of the current vector that say what kind of change a row is. */
@@ -337,43 +340,43 @@ typedef struct KindVectors {
     const Vector *flags;
 } KindVectors;
 
-static KindVectors read_kinds(const Backbone *backbone)
+static KindVectors read_kinds(const BaseRun *backbone)
 {
     AttrNumber flag = backbone->rule->flag_column;
 
-    return (KindVectors){reader_column(backbone->reader, HIDDEN_ATTNUM(HIDDEN_MARKER), NULL),
-                         flag ? reader_column(backbone->reader, flag, NULL) : NULL};
+    return (KindVectors){entry_reader_column(backbone->reader, HIDDEN_ATTNUM(HIDDEN_MARKER), NULL),
+                         flag ? entry_reader_column(backbone->reader, flag, NULL) : NULL};
 }
 
 static inline Change change_at(MergeMode mode, KindVectors kinds, int row)
 {
-    return mode_change(mode, integer_at(kinds.markers, row), integer_at(kinds.flags, row));
+    return merge_rules_change(mode, integer_at(kinds.markers, row), integer_at(kinds.flags, row));
 }
 
-void backbone_hide_key(Backbone *backbone, const KeyBound *key, uint64 *bitmap)
+void base_run_hide_key(BaseRun *backbone, const KeyBound *key, uint64 *bitmap)
 {
-    int position = backbone_find(backbone, key);
+    int position = base_run_find(backbone, key);
 
     if (position >= 0)
         row_bitmap_set(bitmap, position);
 }
 
-Change backbone_change(Backbone *backbone)
+Change base_run_change(BaseRun *backbone)
 {
     const MergeRule *rule = backbone->rule;
     int row = backbone->position % VECTOR_ROWS;
 
     if (backbone->vector != backbone->position / VECTOR_ROWS) {
         backbone->vector = backbone->position / VECTOR_ROWS;
-        reader_seek(backbone->reader, backbone->vector);
+        entry_reader_seek(backbone->reader, backbone->vector);
     }
 
     Change change = change_at(rule->mode, read_kinds(backbone), row);
 
-    change.sequence =
-        integer_at(reader_column(backbone->reader, HIDDEN_ATTNUM(HIDDEN_SEQUENCE), NULL), row);
+    change.sequence = integer_at(
+        entry_reader_column(backbone->reader, HIDDEN_ATTNUM(HIDDEN_SEQUENCE), NULL), row);
     if (rule->version_column != InvalidAttrNumber) {
-        const Vector *versions = reader_column(backbone->reader, rule->version_column, NULL);
+        const Vector *versions = entry_reader_column(backbone->reader, rule->version_column, NULL);
 
         change.version_is_null = vector_is_null(versions, row);
         if (!change.version_is_null)
@@ -382,22 +385,22 @@ Change backbone_change(Backbone *backbone)
     return change;
 }
 
-void backbone_hide_cancels(Backbone *backbone, uint64 *bitmap)
+void base_run_hide_cancels(BaseRun *backbone, uint64 *bitmap)
 {
     MergeMode mode = backbone->rule->mode;
 
     backbone->vector = NO_VECTOR;
-    for (int vector = 0; vector < reader_vectors(backbone->reader); vector++) {
+    for (int vector = 0; vector < entry_reader_vectors(backbone->reader); vector++) {
         if (!(backbone->open->vectors >> vector & 1))
             continue;
-        reader_seek(backbone->reader, vector);
+        entry_reader_seek(backbone->reader, vector);
 
         KindVectors kinds = read_kinds(backbone);
 
         for (int row = 0; row < kinds.markers->rows; row++) {
             Change change = change_at(mode, kinds, row);
 
-            if (!mode_shows_alone(mode, &change))
+            if (!merge_rules_shows_alone(mode, &change))
                 row_bitmap_set(bitmap, vector * VECTOR_ROWS + row);
         }
     }

@@ -9,33 +9,34 @@
 #include "table/mergemode/merge_input.h"
 #include "table/read/entry_reader.h"
 
-typedef struct Backbone Backbone;
+typedef struct BaseRun BaseRun;
 
 /*
  * Chooses among the members, and sets their `in_backbone`. The reader becomes the backbone's alone.
  * It lives in the current memory context.
  */
-extern Backbone *backbone_choose(MergeRule *rule, Reader *reader, Member *members, int count);
+extern BaseRun *base_run_choose(MergeRule *rule, EntryReader *reader, MergeInput *members,
+                                int count);
 
 /* The member whose range covers the key, or NULL. All searches are fastest in ascending order. */
-extern Member *backbone_member(Backbone *backbone, const KeyBound *key);
+extern MergeInput *base_run_member(BaseRun *backbone, const KeyBound *key);
 
 /* Moves to a member of the backbone, unless it is there. */
-extern void backbone_open(Backbone *backbone, const Member *member);
+extern void base_run_open(BaseRun *backbone, const MergeInput *member);
 
 /* A bit for each stray of the open member, if it has strays. */
-extern const uint64 *backbone_strays(const Backbone *backbone);
+extern const uint64 *base_run_strays(const BaseRun *backbone);
 
 /* The position of the key's visible row in the open member, which covers the key; or -1. */
-extern int backbone_find(Backbone *backbone, const KeyBound *key);
+extern int base_run_find(BaseRun *backbone, const KeyBound *key);
 
 /* Sets the bit of that row, if there is one. */
-extern void backbone_hide_key(Backbone *backbone, const KeyBound *key, uint64 *bitmap);
+extern void base_run_hide_key(BaseRun *backbone, const KeyBound *key, uint64 *bitmap);
 
 /* The row that was found last. Its version lasts until the next search. */
-extern Change backbone_change(Backbone *backbone);
+extern Change base_run_change(BaseRun *backbone);
 
 /* Sets the bits of the open member's rows that would not show even alone. */
-extern void backbone_hide_cancels(Backbone *backbone, uint64 *bitmap);
+extern void base_run_hide_cancels(BaseRun *backbone, uint64 *bitmap);
 
 #endif

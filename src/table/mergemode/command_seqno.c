@@ -60,7 +60,7 @@ static Command *start_command(Relation rel, CommandId cid)
 
     command->relid = RelationGetRelid(rel);
     command->cid = cid;
-    mode_rule(rel, &command->rule);
+    merge_rules_rule(rel, &command->rule);
     command->values = palloc0(sizeof(Datum) * width);
     command->nulls = memset(palloc(width), true, width);
     command->context = context;
@@ -91,7 +91,7 @@ static Command *find_or_start(Relation rel, CommandId cid)
 Command *command_find(Relation rel, CommandId cid)
 {
     if (recent == NULL || recent->relid != RelationGetRelid(rel) || recent->cid != cid) {
-        if (!mode_applies(rel))
+        if (!merge_rules_applies(rel))
             return NULL;
         recent = find_or_start(rel, cid);
     }
@@ -120,7 +120,7 @@ static Unseen *find_unseen(Command *command, Relation rel, MemoryContext context
 {
     MemoryContext caller = MemoryContextSwitchTo(context);
     Size memory = (Size)maintenance_work_mem * 1024 / 2 / list_length(commands);
-    Unseen *unseen = unseen_create(rel, &command->rule, snapshot, below, memory);
+    Unseen *unseen = concurrent_inserts_create(rel, &command->rule, snapshot, below, memory);
 
     MemoryContextSwitchTo(caller);
     return unseen;
@@ -133,7 +133,7 @@ static bool await(Unseen *unseen, Relation rel, const KeyBound *key, LockWaitPol
     MarkList inserters;
 
     mark_list_init(&inserters);
-    unseen_inserters(unseen, rel, key, &inserters);
+    concurrent_inserts_inserters(unseen, rel, key, &inserters);
     for (const Mark *mark = inserters.marks; mark < inserters.marks + inserters.count; mark++) {
         if (xid_state(mark->xid) == XID_RUNNING) {
             if (wait == LockWaitBlock)
@@ -155,7 +155,7 @@ bool command_await_inserters(Command *command, Relation rel, Snapshot snapshot, 
     if (command->unseen == NULL)
         command->unseen =
             find_unseen(command, rel, command->context, snapshot_copy(command->context, snapshot),
-                        sequence_for_resets(rel, command->cid));
+                        row_seqno_for_resets(rel, command->cid));
     return await(command->unseen, rel, key, wait, committed, NULL);
 }
 
@@ -177,7 +177,7 @@ static void catch_up(Command *command, const MarkList *committed)
 static void take_numbers(Command *command, Relation rel, int inserts)
 {
     writer_flush(rel);
-    command->fresh_reset = sequence_take(rel, command->cid, TURN_NUMBERS + inserts);
+    command->fresh_reset = row_seqno_take(rel, command->cid, TURN_NUMBERS + inserts);
     command->next_insert = command->fresh_reset + TURN_NUMBERS;
     command->inserts_end = command->next_insert + inserts;
     command->fresh_unseen =
@@ -190,7 +190,7 @@ bool command_recheck(Command *command, Relation rel, const KeyBound *key, LockWa
     do {
         CHECK_FOR_INTERRUPTS();
         catch_up(command, committed);
-        *result = keyresult_find(rel, &command->rule, command->fresh, key);
+        *result = key_lookup_find(rel, &command->rule, command->fresh, key);
         if (turn == NULL || result->row == NO_ROW || result->highest < turn->reset)
             return true;
         if (command->fresh_unseen == NULL)
@@ -214,8 +214,8 @@ uint64 command_number_insert(Command *command, Relation rel, const KeyBound *key
     MarkList committed;
 
     mark_list_init(&committed);
-    (void)keylock_acquire(rel, &command->rule.order, key, LockTupleNoKeyExclusive, LockWaitBlock,
-                          &committed);
+    (void)key_lock_acquire(rel, &command->rule.order, key, LockTupleNoKeyExclusive, LockWaitBlock,
+                           &committed);
     do {
         CHECK_FOR_INTERRUPTS();
         if (!has_insert_numbers(command, rel) || !command_sees_all(command->fresh, &committed)) {
@@ -224,6 +224,6 @@ uint64 command_number_insert(Command *command, Relation rel, const KeyBound *key
         }
         (void)await(command->fresh_unseen, rel, key, LockWaitBlock, &committed, NULL);
     } while (!command_sees_all(command->fresh, &committed));
-    *shown = keyresult_find(rel, &command->rule, command->fresh, key).row;
+    *shown = key_lookup_find(rel, &command->rule, command->fresh, key).row;
     return command->next_insert++;
 }

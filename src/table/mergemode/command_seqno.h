@@ -26,7 +26,7 @@ typedef struct Command {
     bool *nulls;
     MemoryContext context;
     MemoryContext scratch; /* for one row */
-    Unseen *unseen;        /* by the statement's snapshot, below sequence_for_resets() */
+    Unseen *unseen;        /* by the statement's snapshot, below row_seqno_for_resets() */
 
     /* A newer snapshot, once a key is contended; and numbers above all that it sees. */
     MemoryContext fresh_context;

@@ -28,14 +28,14 @@ typedef struct UnseenRow {
 } UnseenRow;
 
 /* The unseen rows of one entry, read when a key first falls into its range. */
-typedef struct Batch {
+typedef struct VectorToSlot {
     Entry entry;
     KeyRange range;
     bool is_read;
     UnseenRow *rows;
     int count;
     uint64 searches;
-} Batch;
+} VectorToSlot;
 
 struct Unseen {
     MergeRule *rule;
@@ -62,7 +62,8 @@ static bool may_hold_unseen(const Unseen *unseen, const Entry *entry)
            is_unseen(unseen, entry->xmin, entry->cmin);
 }
 
-Unseen *unseen_create(Relation rel, MergeRule *rule, Snapshot snapshot, uint64 below, Size memory)
+Unseen *concurrent_inserts_create(Relation rel, MergeRule *rule, Snapshot snapshot, uint64 below,
+                                  Size memory)
 {
     Unseen *unseen = palloc(sizeof(Unseen));
     int count;
@@ -80,13 +81,13 @@ Unseen *unseen_create(Relation rel, MergeRule *rule, Snapshot snapshot, uint64 b
         if (!may_hold_unseen(unseen, entry))
             continue;
 
-        Batch *batch = palloc(sizeof(Batch));
+        VectorToSlot *batch = palloc(sizeof(VectorToSlot));
 
-        *batch = (Batch){.entry = *entry, .range = key_range_unbounded};
+        *batch = (VectorToSlot){.entry = *entry, .range = cluster_key_range_unbounded};
         if (entry->kind == ENTRY_SEGMENT) {
             Segment *segment = segment_open(rel, entry);
 
-            key_range_read(&rule->order, segment, entry, &batch->range);
+            cluster_key_range_read(&rule->order, segment, entry, &batch->range);
             segment_close(segment);
         }
         unseen->batches = lappend(unseen->batches, batch);
@@ -95,16 +96,16 @@ Unseen *unseen_create(Relation rel, MergeRule *rule, Snapshot snapshot, uint64 b
     return unseen;
 }
 
-static bool read_key(Unseen *unseen, Relation rel, const Batch *batch, uint32 position,
+static bool read_key(Unseen *unseen, Relation rel, const VectorToSlot *batch, uint32 position,
                      KeyBound *key)
 {
     RowPlace place = {.entry = batch->entry, .position = position};
     uint64 sequence;
 
-    return keyresult_read_row(rel, unseen->rule, &place, key, &sequence);
+    return key_lookup_read_row(rel, unseen->rule, &place, key, &sequence);
 }
 
-static void read_tail(Unseen *unseen, Relation rel, Batch *batch)
+static void read_tail(Unseen *unseen, Relation rel, VectorToSlot *batch)
 {
     PGAlignedBlock copy;
     int room = 0;
@@ -129,40 +130,40 @@ static void read_tail(Unseen *unseen, Relation rel, Batch *batch)
                                   : MemoryContextAlloc(unseen->context, room * sizeof(UnseenRow));
             }
             batch->rows[batch->count++] =
-                (UnseenRow){keylock_hash(&unseen->rule->order, &key), row->xmin, position};
+                (UnseenRow){key_lock_hash(&unseen->rule->order, &key), row->xmin, position};
         }
     }
 }
 
-static void read_segment(Unseen *unseen, Relation rel, Batch *batch)
+static void read_segment(Unseen *unseen, Relation rel, VectorToSlot *batch)
 {
     const MergeRule *rule = unseen->rule;
-    Decoder *decoder = decoder_create(RelationGetDescr(rel));
+    SegmentReader *decoder = segment_reader_create(RelationGetDescr(rel));
     KeyBound key = {.count = (uint8)rule->order.count};
     const Vector *columns[MAX_KEY_COLUMNS];
     DecimalBuffer decimals[MAX_KEY_COLUMNS];
 
     batch->rows = MemoryContextAlloc(unseen->context, batch->entry.rows * sizeof(UnseenRow));
-    decoder_open(decoder, rel, &batch->entry);
+    segment_reader_open(decoder, rel, &batch->entry);
     for (uint32 position = 0; position < batch->entry.rows; position++) {
         int row = (int)(position % VECTOR_ROWS);
 
         CHECK_FOR_INTERRUPTS();
         for (int k = 0; k < key.count; k++) {
             if (row == 0)
-                columns[k] =
-                    decoder_vector(decoder, rule->key[k], (int)(position / VECTOR_ROWS), NULL);
+                columns[k] = segment_reader_vector(decoder, rule->key[k],
+                                                   (int)(position / VECTOR_ROWS), NULL);
             key.nulls[k] = vector_is_null(columns[k], row);
             key.values[k] = key.nulls[k] ? 0 : vector_datum(columns[k], row, &decimals[k]);
         }
         batch->rows[batch->count++] =
-            (UnseenRow){keylock_hash(&rule->order, &key), batch->entry.xmin, position};
+            (UnseenRow){key_lock_hash(&rule->order, &key), batch->entry.xmin, position};
     }
-    decoder_close(decoder);
+    segment_reader_close(decoder);
 }
 
 /* False if there is no memory for it, and its one inserter can be waited for instead. */
-static bool read_batch(Unseen *unseen, Relation rel, Batch *batch)
+static bool read_batch(Unseen *unseen, Relation rel, VectorToSlot *batch)
 {
     if (batch->is_read)
         return true;
@@ -190,7 +191,7 @@ static int compare_hashes(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static int first_with_hash(const Batch *batch, uint64 hash)
+static int first_with_hash(const VectorToSlot *batch, uint64 hash)
 {
     int low = 0;
     int high = batch->count;
@@ -206,10 +207,10 @@ static int first_with_hash(const Batch *batch, uint64 hash)
     return low;
 }
 
-static void search_batch(Unseen *unseen, Relation rel, Batch *batch, const KeyBound *key,
+static void search_batch(Unseen *unseen, Relation rel, VectorToSlot *batch, const KeyBound *key,
                          MarkList *list)
 {
-    uint64 hash = keylock_hash(&unseen->rule->order, key);
+    uint64 hash = key_lock_hash(&unseen->rule->order, key);
     KeyBound stored;
 
     if (++batch->searches == SEARCHES_BEFORE_SORTING)
@@ -226,21 +227,21 @@ static void search_batch(Unseen *unseen, Relation rel, Batch *batch, const KeyBo
             continue;
         CHECK_FOR_INTERRUPTS();
         if (read_key(unseen, rel, batch, row->position, &stored) &&
-            key_compare(&unseen->rule->order, &stored, key) == 0)
+            cluster_key_compare(&unseen->rule->order, &stored, key) == 0)
             mark_list_add(list, &(Mark){.xid = row->xid});
     }
 }
 
-void unseen_inserters(Unseen *unseen, Relation rel, const KeyBound *key, MarkList *list)
+void concurrent_inserts_inserters(Unseen *unseen, Relation rel, const KeyBound *key, MarkList *list)
 {
     KeyOrder *order = &unseen->rule->order;
     ListCell *cell;
 
     foreach (cell, unseen->batches) {
-        Batch *batch = lfirst(cell);
+        VectorToSlot *batch = lfirst(cell);
 
-        if (key_compare(order, key, &batch->range.low) < 0 ||
-            key_compare(order, key, &batch->range.high) > 0)
+        if (cluster_key_compare(order, key, &batch->range.low) < 0 ||
+            cluster_key_compare(order, key, &batch->range.high) > 0)
             continue;
         if (!read_batch(unseen, rel, batch))
             mark_list_add(list, &(Mark){.xid = batch->entry.xmin});

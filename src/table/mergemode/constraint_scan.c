@@ -11,7 +11,7 @@
 
 Validation validation_current;
 
-TableScanDesc validation_begin_scan(Relation rel, Snapshot snapshot)
+TableScanDesc constraint_scan_begin_scan(Relation rel, Snapshot snapshot)
 {
     TableScanDesc scan = table_beginscan(rel, snapshot, 0, NULL);
 
@@ -20,7 +20,7 @@ TableScanDesc validation_begin_scan(Relation rel, Snapshot snapshot)
 }
 
 /* A query that the constraint itself runs has the active snapshot; the check takes its own. */
-bool validation_uses_scan(TableScanDesc scan)
+bool constraint_scan_uses_scan(TableScanDesc scan)
 {
     if (scan->rs_flags & SCAN_VALIDATES)
         return true;

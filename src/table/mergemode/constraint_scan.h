@@ -17,8 +17,8 @@ typedef struct Validation {
 extern Validation validation_current;
 
 /* For a check of our own, whatever the statement. */
-extern TableScanDesc validation_begin_scan(Relation rel, Snapshot snapshot);
+extern TableScanDesc constraint_scan_begin_scan(Relation rel, Snapshot snapshot);
 
-extern bool validation_uses_scan(TableScanDesc scan);
+extern bool constraint_scan_uses_scan(TableScanDesc scan);
 
 #endif

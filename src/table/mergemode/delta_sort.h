@@ -8,37 +8,38 @@
 #include "table/write/merge_rules.h"
 #include "table/read/entry_reader.h"
 
-typedef struct Overlay Overlay;
+typedef struct DeltaSort DeltaSort;
 
 /* It allocates in the current memory context, now and later. */
-extern Overlay *overlay_create(MergeRule *rule, TupleDesc desc, Size memory);
-extern void overlay_destroy(Overlay *overlay);
+extern DeltaSort *delta_sort_create(MergeRule *rule, TupleDesc desc, Size memory);
+extern void delta_sort_destroy(DeltaSort *overlay);
 
 /* Adds rows of the reader's vector. The origin of each is row_id(member, its position). */
-extern void overlay_add(Overlay *overlay, Reader *reader, const Selection *rows, int member);
+extern void delta_sort_add(DeltaSort *overlay, EntryReader *reader, const Selection *rows,
+                           int member);
 
 /* Sorts the rows, and returns whether they are all in memory. */
-extern bool overlay_finish(Overlay *overlay);
+extern bool delta_sort_finish(DeltaSort *overlay);
 
 /*
  * Steps to the next key; false after the last. The key lasts until the next step, or as long as
  * the overlay if that is in memory. Every change of the previous key must have been read.
  */
-extern bool overlay_next_key(Overlay *overlay, KeyBound *key);
+extern bool delta_sort_next_key(DeltaSort *overlay, KeyBound *key);
 
 /* The next change of the current key, in an order that suits a reckoning; false after the last. */
-extern bool overlay_next_change(Overlay *overlay, Change *change);
+extern bool delta_sort_next_change(DeltaSort *overlay, Change *change);
 
 /* The rest is for an overlay in memory, whose rows have places. */
 
 /* The place of the current key's first row. */
-extern Size overlay_place(const Overlay *overlay);
-extern void overlay_key_at(const Overlay *overlay, Size place, KeyBound *key);
+extern Size delta_sort_place(const DeltaSort *overlay);
+extern void delta_sort_key_at(const DeltaSort *overlay, Size place, KeyBound *key);
 
 /* The place of the first row whose key is not below the bound. */
-extern Size overlay_search(Overlay *overlay, const KeyBound *bound);
+extern Size delta_sort_search(DeltaSort *overlay, const KeyBound *bound);
 
-/* Makes overlay_next_key() step to the key at a place. */
-extern void overlay_seek(Overlay *overlay, Size place);
+/* Makes delta_sort_next_key() step to the key at a place. */
+extern void delta_sort_seek(DeltaSort *overlay, Size place);
 
 #endif

@@ -51,7 +51,7 @@ static ExecutorStart_hook_type next_executor_start;
 static needs_fmgr_hook_type next_needs_hook;
 static fmgr_hook_type next_function_hook;
 
-bool final_is_off_for(const TupleTableSlot *slot)
+bool final_setting_is_off_for(const TupleTableSlot *slot)
 {
     dlist_iter iter;
 
@@ -175,7 +175,7 @@ static bool scans_history(PlanState *state, const List *resolved)
 
     Relation rel = ((ScanState *)state)->ss_currentRelation;
 
-    if (rel == NULL || !relation_is_append_delta(rel) || !mode_applies(rel))
+    if (rel == NULL || !relation_is_append_delta(rel) || !merge_rules_applies(rel))
         return false;
 
     RangeTblEntry *entry = exec_rt_fetch(((Scan *)state->plan)->scanrelid, state->state);
@@ -249,7 +249,7 @@ static void assign_setting(bool value, void *extra)
         ResetPlanCache();
 }
 
-void final_init(void)
+void final_setting_init(void)
 {
     DefineCustomBoolVariable("append_delta.final", "Resolves the rows of tables with a merge mode.",
                              "Off shows their stored rows, which cannot be changed or locked.",

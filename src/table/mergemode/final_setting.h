@@ -10,9 +10,9 @@
 /* append_delta.final */
 extern bool final_setting;
 
-extern void final_init(void);
+extern void final_setting_init(void);
 
 /* Whether the scan that fills this slot shows history. It is known once its query has started. */
-extern bool final_is_off_for(const TupleTableSlot *slot);
+extern bool final_setting_is_off_for(const TupleTableSlot *slot);
 
 #endif

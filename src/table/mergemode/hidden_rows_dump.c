@@ -32,7 +32,7 @@ typedef struct Share {
 
 typedef struct Choice {
     MergeRule rule;
-    Reckoning reckoning;
+    VersionPicker reckoning;
     Share pending; /* most shares cancel the one before, and so never reach the sort */
     Tuplesortstate *sort;
     TupleTableSlot *input;
@@ -80,36 +80,37 @@ static void choose(Choice *choice, RowId origin, int64 signs, bool cancels)
 
 static void choose_version(Choice *choice)
 {
-    const Reckoning *reckoning = &choice->reckoning;
+    const VersionPicker *reckoning = &choice->reckoning;
 
     if (reckoning->latest.is_set)
         choose(choice, reckoning->latest.change.origin, reckoning->sum, reckoning->sum < 0);
 }
 
-static void choose_for_key(Choice *choice, Overlay *overlay)
+static void choose_for_key(Choice *choice, DeltaSort *overlay)
 {
-    Reckoning *reckoning = &choice->reckoning;
+    VersionPicker *reckoning = &choice->reckoning;
     MergeMode mode = choice->rule.mode;
     bool versioned = mode == MERGE_MODE_VERSIONED_COLLAPSING;
     RowId any_row = NO_ROW;
     Change change;
 
-    reckoning_start(reckoning, &choice->rule);
-    while (overlay_next_change(overlay, &change)) {
+    version_picker_start(reckoning, &choice->rule);
+    while (delta_sort_next_change(overlay, &change)) {
         if (change.kind != CHANGE_RESET && change.sequence > reckoning->reset) {
             any_row = change.origin;
             if (versioned && reckoning->latest.is_set &&
-                mode_compare_versions(&choice->rule, &change, &reckoning->latest.change) != 0)
+                merge_rules_compare_versions(&choice->rule, &change, &reckoning->latest.change) !=
+                    0)
                 choose_version(choice);
         }
-        reckoning_add(reckoning, &change);
+        version_picker_add(reckoning, &change);
     }
     if (any_row == NO_ROW)
         return;
     if (versioned)
         choose_version(choice);
 
-    const Change *shown = reckoning_result(reckoning);
+    const Change *shown = version_picker_result(reckoning);
 
     if (mode == MERGE_MODE_REPLACING) {
         if (shown == NULL)
@@ -122,27 +123,27 @@ static void choose_for_key(Choice *choice, Overlay *overlay)
         choose(choice, shown->origin, -1, false);
 }
 
-static void choose_rows(Choice *choice, Relation rel, const Layout *layout, Reader *reader,
-                        Size memory)
+static void choose_rows(Choice *choice, Relation rel, const EntrySnapshot *layout,
+                        EntryReader *reader, Size memory)
 {
-    Overlay *overlay = overlay_create(&choice->rule, RelationGetDescr(rel), memory);
+    DeltaSort *overlay = delta_sort_create(&choice->rule, RelationGetDescr(rel), memory);
     KeyBound key;
 
     for (int i = 0; i < layout->count; i++) {
-        reader_open(reader, &layout->entries[i]);
-        for (int vector = 0; vector < reader_vectors(reader); vector++) {
-            Selection rows = reader_seek(reader, vector);
+        entry_reader_open(reader, &layout->entries[i]);
+        for (int vector = 0; vector < entry_reader_vectors(reader); vector++) {
+            Selection rows = entry_reader_seek(reader, vector);
 
             if (rows.count > 0)
-                overlay_add(overlay, reader, &rows, i);
+                delta_sort_add(overlay, reader, &rows, i);
         }
     }
-    overlay_finish(overlay);
-    while (overlay_next_key(overlay, &key)) {
+    delta_sort_finish(overlay);
+    while (delta_sort_next_key(overlay, &key)) {
         CHECK_FOR_INTERRUPTS();
         choose_for_key(choice, overlay);
     }
-    overlay_destroy(overlay);
+    delta_sort_destroy(overlay);
     sort_pending(choice);
     tuplesort_performsort(choice->sort);
 }
@@ -169,8 +170,8 @@ static bool next_chosen(Choice *choice, Share *total)
     return total->signs != 0;
 }
 
-static void visit_chosen(Choice *choice, Relation rel, const Layout *layout, Reader *reader,
-                         HiddenRowVisitor visitor, void *arg)
+static void visit_chosen(Choice *choice, Relation rel, const EntrySnapshot *layout,
+                         EntryReader *reader, HiddenRowVisitor visitor, void *arg)
 {
     MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "append_delta hidden row",
                                                   ALLOCSET_DEFAULT_SIZES);
@@ -182,11 +183,11 @@ static void visit_chosen(Choice *choice, Relation rel, const Layout *layout, Rea
         int offset = (int)(row_position(share.origin) % VECTOR_ROWS);
 
         if (vector_start == NO_ROW || row_slot(vector_start) != row_slot(share.origin))
-            reader_open(reader, &layout->entries[row_slot(share.origin)]);
+            entry_reader_open(reader, &layout->entries[row_slot(share.origin)]);
         if (vector_start != share.origin - offset)
-            reader_visit(reader, (int)(row_position(share.origin) / VECTOR_ROWS));
+            entry_reader_visit(reader, (int)(row_position(share.origin) / VECTOR_ROWS));
         vector_start = share.origin - offset;
-        reader_store_row(reader, offset, NULL, NULL, row);
+        entry_reader_store_row(reader, offset, NULL, NULL, row);
         if (share.cancels)
             row->tts_values[choice->rule.flag_column - 1] = Int64GetDatum(-1);
 
@@ -203,12 +204,12 @@ void hidden_rows_visit(Relation rel, Snapshot snapshot, HiddenRowVisitor visitor
 {
     Choice choice = {0};
 
-    if (!mode_rule(rel, &choice.rule) || choice.rule.flag_column == InvalidAttrNumber)
+    if (!merge_rules_rule(rel, &choice.rule) || choice.rule.flag_column == InvalidAttrNumber)
         return;
     writer_flush_visible(rel, snapshot);
 
-    Layout *layout = layout_read(rel, snapshot);
-    Reader *reader = reader_create(rel, snapshot);
+    EntrySnapshot *layout = entry_snapshot_for_scan(rel, snapshot);
+    EntryReader *reader = entry_reader_create(rel, snapshot);
     Size memory = Max((Size)maintenance_work_mem * 1024 / 2, SORTER_LEAST_MEMORY);
 
     begin_sort(&choice, (int)(memory / 1024));
@@ -217,6 +218,6 @@ void hidden_rows_visit(Relation rel, Snapshot snapshot, HiddenRowVisitor visitor
     ExecDropSingleTupleTableSlot(choice.input);
     ExecDropSingleTupleTableSlot(choice.output);
     tuplesort_end(choice.sort);
-    reader_destroy(reader);
-    layout_free(layout);
+    entry_reader_destroy(reader);
+    entry_snapshot_free(layout);
 }

@@ -262,12 +262,13 @@ static ChangeKind kind_of_row(const Target *target)
     bool replacing = options->merge_mode == MERGE_MODE_REPLACING;
     AttrNumber column = replacing ? options->deleted_column : options->sign_column;
 
-    mode_check_row(target->rel, options, target->slot);
+    merge_rules_check_row(target->rel, options, target->slot);
     if (column == InvalidAttrNumber || target->slot->tts_isnull[column - 1])
         return CHANGE_STATE;
 
     /* The value is -1, 0 or 1 in a type of any width. */
-    return mode_change(options->merge_mode, 0, (int8)target->slot->tts_values[column - 1]).kind;
+    return merge_rules_change(options->merge_mode, 0, (int8)target->slot->tts_values[column - 1])
+        .kind;
 }
 
 static void restore_row(Restore *restore, TupleTableSlot *dumped, CommandId cid)
@@ -295,7 +296,7 @@ static void restore_row(Restore *restore, TupleTableSlot *dumped, CommandId cid)
     if (kind == CHANGE_STATE)
         check_state(restore, target);
     writer_insert_change(target->rel, target->slot->tts_values, target->slot->tts_isnull, cid, 0,
-                         mode_marker(kind, signs));
+                         merge_rules_marker(kind, signs));
 }
 
 void restore_hidden_rows(TupleTableSlot **rows, int count, CommandId cid)

@@ -15,11 +15,11 @@
 #include "compute/sort/radix_sort.h"
 
 #define BITS_PER_ROW 8
-#define BYTES_PER_ROW (2 * sizeof(RecordItem) + 2 * BITS_PER_ROW / 8)
+#define BYTES_PER_ROW (2 * sizeof(RadixItem) + 2 * BITS_PER_ROW / 8)
 
-struct Newcomers {
+struct IntKeyFastPath {
     const ZoneColumn *key;
-    RecordItem *items; /* whose words are the keys */
+    RadixItem *items; /* whose words are the keys */
     Size count;
     uint64 *contested;
     int shift; /* leaves the bits of a product that pick one in `contested` */
@@ -27,33 +27,33 @@ struct Newcomers {
 };
 
 /* False if the backbone's versions have no known bound. */
-static bool find_ceiling(MergeRule *rule, const Member *members, int count, Change *ceiling)
+static bool find_ceiling(MergeRule *rule, const MergeInput *members, int count, Change *ceiling)
 {
     uint64 sequence = 0;
 
     *ceiling = (Change){.version_is_null = true};
-    for (const Member *member = members; member < members + count; member++) {
+    for (const MergeInput *member = members; member < members + count; member++) {
         if (!member->in_backbone)
             continue;
-        if (!member->has_ceiling || !key_range_is_whole(&rule->order, &member->range))
+        if (!member->has_ceiling || !cluster_key_range_is_whole(&rule->order, &member->range))
             return false;
         sequence = Max(sequence, member->ceiling.sequence);
-        if (mode_compare_versions(rule, &member->ceiling, ceiling) > 0)
+        if (merge_rules_compare_versions(rule, &member->ceiling, ceiling) > 0)
             *ceiling = member->ceiling;
     }
     ceiling->sequence = sequence;
     return true;
 }
 
-static bool outranks(MergeRule *rule, const Member *member, const Change *ceiling)
+static bool outranks(MergeRule *rule, const MergeInput *member, const Change *ceiling)
 {
     return member->entry->kind == ENTRY_SEGMENT && !member->in_backbone &&
            (member->entry->flags & (ENTRY_ALL_SHOW | ENTRY_HAS_RESETS)) == ENTRY_ALL_SHOW &&
            member->floor.sequence > ceiling->sequence &&
-           mode_compare_versions(rule, &member->floor, ceiling) >= 0;
+           merge_rules_compare_versions(rule, &member->floor, ceiling) >= 0;
 }
 
-Newcomers *newcomers_choose(MergeRule *rule, Member *members, int count, Size memory)
+IntKeyFastPath *intkey_fastpath_choose(MergeRule *rule, MergeInput *members, int count, Size memory)
 {
     uint64 rows = 0;
     uint64 other_rows = 0;
@@ -63,7 +63,7 @@ Newcomers *newcomers_choose(MergeRule *rule, Member *members, int count, Size me
         rule->order.columns[0].order != ZONE_INTEGER ||
         !find_ceiling(rule, members, count, &ceiling))
         return NULL;
-    for (const Member *member = members; member < members + count; member++) {
+    for (const MergeInput *member = members; member < members + count; member++) {
         if (outranks(rule, member, &ceiling))
             rows += member->entry->rows;
         else if (!member->in_backbone)
@@ -71,44 +71,44 @@ Newcomers *newcomers_choose(MergeRule *rule, Member *members, int count, Size me
     }
     if (rows <= other_rows || rows > Min(memory, MaxAllocSize) / BYTES_PER_ROW)
         return NULL;
-    for (Member *member = members; member < members + count; member++)
+    for (MergeInput *member = members; member < members + count; member++)
         member->is_newcomer = outranks(rule, member, &ceiling);
 
-    Newcomers *newcomers = palloc(sizeof(Newcomers));
+    IntKeyFastPath *newcomers = palloc(sizeof(IntKeyFastPath));
     uint64 bits = pg_nextpower2_64(Max(rows * BITS_PER_ROW, 64));
 
     newcomers->key = &rule->order.columns[0];
-    newcomers->items = palloc(rows * sizeof(RecordItem));
+    newcomers->items = palloc(rows * sizeof(RadixItem));
     newcomers->count = 0;
     newcomers->contested = palloc0(bits / 8);
     newcomers->shift = 64 - pg_leftmost_one_pos64(bits);
     return newcomers;
 }
 
-static inline uint64 word_at(const Newcomers *newcomers, const Vector *keys, int row)
+static inline uint64 word_at(const IntKeyFastPath *newcomers, const Vector *keys, int row)
 {
     return radix_word(newcomers->key, keys->values[keys->form == VECTOR_CONSTANT ? 0 : row]);
 }
 
-static inline uint32 bit_of(const Newcomers *newcomers, uint64 word)
+static inline uint32 bit_of(const IntKeyFastPath *newcomers, uint64 word)
 {
     return (uint32)(word * HASH_MULTIPLIER >> newcomers->shift);
 }
 
-void newcomers_add(Newcomers *newcomers, const Vector *keys, const Selection *rows)
+void intkey_fastpath_add(IntKeyFastPath *newcomers, const Vector *keys, const Selection *rows)
 {
-    RecordItem *item = newcomers->items + newcomers->count;
+    RadixItem *item = newcomers->items + newcomers->count;
 
     for (int i = 0; i < rows->count; i++) {
         int row = selection_row(rows, i);
 
         if (!vector_is_null(keys, row))
-            *item++ = (RecordItem){word_at(newcomers, keys, row), NULL};
+            *item++ = (RadixItem){word_at(newcomers, keys, row), NULL};
     }
     newcomers->count = item - newcomers->items;
 }
 
-void newcomers_contest(Newcomers *newcomers, const Vector *keys, const Selection *rows)
+void intkey_fastpath_contest(IntKeyFastPath *newcomers, const Vector *keys, const Selection *rows)
 {
     for (int i = 0; i < rows->count; i++) {
         int row = selection_row(rows, i);
@@ -118,9 +118,9 @@ void newcomers_contest(Newcomers *newcomers, const Vector *keys, const Selection
     }
 }
 
-void newcomers_seal(Newcomers *newcomers)
+void intkey_fastpath_seal(IntKeyFastPath *newcomers)
 {
-    const RecordItem *items = newcomers->items;
+    const RadixItem *items = newcomers->items;
 
     radix_sort_words(newcomers->items, newcomers->count);
     for (Size i = 1; i < newcomers->count; i++)
@@ -128,8 +128,8 @@ void newcomers_seal(Newcomers *newcomers)
             row_bitmap_set(newcomers->contested, bit_of(newcomers, items[i].word));
 }
 
-Selection newcomers_sift(Newcomers *newcomers, const Vector *keys, const Selection *rows,
-                         Flips *flips, RowId first)
+Selection intkey_fastpath_sift(IntKeyFastPath *newcomers, const Vector *keys, const Selection *rows,
+                               SpillableBitmap *flips, RowId first)
 {
     int count = 0;
 
@@ -140,13 +140,13 @@ Selection newcomers_sift(Newcomers *newcomers, const Vector *keys, const Selecti
             row_bitmap_test(newcomers->contested, bit_of(newcomers, word_at(newcomers, keys, row))))
             newcomers->sifted[count++] = (uint16)row;
         else
-            flips_add(flips, first + row);
+            spillable_bitmap_add(flips, first + row);
     }
     return (Selection){count, newcomers->sifted};
 }
 
 /* The place of the first key that is not below this word. */
-static Size search(const Newcomers *newcomers, uint64 word)
+static Size search(const IntKeyFastPath *newcomers, uint64 word)
 {
     Size place = 0;
 
@@ -155,8 +155,8 @@ static Size search(const Newcomers *newcomers, uint64 word)
     return place;
 }
 
-void newcomers_hide(const Newcomers *newcomers, Backbone *backbone, const Member *member,
-                    uint64 *bitmap)
+void intkey_fastpath_hide(const IntKeyFastPath *newcomers, BaseRun *backbone,
+                          const MergeInput *member, uint64 *bitmap)
 {
     const KeyRange *range = &member->range;
     uint64 zero = radix_word(newcomers->key, 0);
@@ -169,8 +169,8 @@ void newcomers_hide(const Newcomers *newcomers, Backbone *backbone, const Member
     for (Size i = search(newcomers, radix_word(newcomers->key, range->low.values[0]));
          i < newcomers->count && newcomers->items[i].word <= high; i++) {
         CHECK_FOR_INTERRUPTS();
-        backbone_open(backbone, member);
+        base_run_open(backbone, member);
         key.values[0] = newcomers->items[i].word - zero;
-        backbone_hide_key(backbone, &key, bitmap);
+        base_run_hide_key(backbone, &key, bitmap);
     }
 }

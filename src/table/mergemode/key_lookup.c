@@ -26,7 +26,7 @@ static struct {
     Oid relid;
     Snapshot snapshot;
     uint64 finds;
-    Resolver *resolver; /* of every key */
+    MergeOnRead *resolver; /* of every key */
 } recent;
 
 static void drop_recent(void)
@@ -36,10 +36,10 @@ static void drop_recent(void)
     memset(&recent, 0, sizeof(recent));
 }
 
-void keyresult_forget(void)
+void key_lookup_forget(void)
 {
     if (recent.resolver != NULL)
-        resolver_destroy(recent.resolver);
+        merge_on_read_destroy(recent.resolver);
     drop_recent();
 }
 
@@ -49,7 +49,7 @@ static void end_transaction(XactEvent event, void *arg)
     if (event == XACT_EVENT_ABORT || event == XACT_EVENT_PARALLEL_ABORT)
         drop_recent();
     else
-        keyresult_forget();
+        key_lookup_forget();
 }
 
 static void end_subtransaction(SubXactEvent event, SubTransactionId subxact,
@@ -58,10 +58,10 @@ static void end_subtransaction(SubXactEvent event, SubTransactionId subxact,
     if (event == SUBXACT_EVENT_ABORT_SUB)
         drop_recent();
     else
-        keyresult_forget();
+        key_lookup_forget();
 }
 
-void keyresult_init(void)
+void key_lookup_init(void)
 {
     RegisterXactCallback(end_transaction, NULL);
     RegisterSubXactCallback(end_subtransaction, NULL);
@@ -94,8 +94,8 @@ static bool read_tail_row(Relation rel, const MergeRule *rule, const RowPlace *p
     return true;
 }
 
-bool keyresult_read_row(Relation rel, const MergeRule *rule, const RowPlace *place, KeyBound *key,
-                        uint64 *sequence)
+bool key_lookup_read_row(Relation rel, const MergeRule *rule, const RowPlace *place, KeyBound *key,
+                         uint64 *sequence)
 {
     bool is_null;
 
@@ -105,55 +105,57 @@ bool keyresult_read_row(Relation rel, const MergeRule *rule, const RowPlace *pla
     if (place->entry.state == ENTRY_BUILDING)
         return false;
 
-    Decoder *decoder = fetch_decoder(rel, &place->entry);
+    SegmentReader *decoder = segment_reader_cache_get(rel, &place->entry);
 
     for (int k = 0; k < key->count; k++)
-        set_key_column(rule, key, k,
-                       decoder_value(decoder, rule->key[k], place->position, &key->nulls[k]));
-    *sequence = decoder_value(decoder, HIDDEN_ATTNUM(HIDDEN_SEQUENCE), place->position, &is_null);
+        set_key_column(
+            rule, key, k,
+            segment_reader_value(decoder, rule->key[k], place->position, &key->nulls[k]));
+    *sequence =
+        segment_reader_value(decoder, HIDDEN_ATTNUM(HIDDEN_SEQUENCE), place->position, &is_null);
     return true;
 }
 
 typedef struct SingleKey {
-    KeySieve sieve;
+    MergeKeyFilter sieve;
     Relation rel;
     MergeRule *rule;
     const KeyBound *key;
     uint16 rows[VECTOR_ROWS];
 } SingleKey;
 
-static uint64 sieve_vectors(KeySieve *sieve, const Entry *entry)
+static uint64 sieve_vectors(MergeKeyFilter *sieve, const Entry *entry)
 {
     SingleKey *self = (SingleKey *)sieve;
     KeyOrder *order = &self->rule->order;
     Segment *segment = segment_open(self->rel, entry);
     KeyRange range;
 
-    key_range_read(order, segment, entry, &range);
+    cluster_key_range_read(order, segment, entry, &range);
     segment_close(segment);
-    if (key_compare(order, self->key, &range.low) < 0 ||
-        key_compare(order, self->key, &range.high) > 0)
+    if (cluster_key_compare(order, self->key, &range.low) < 0 ||
+        cluster_key_compare(order, self->key, &range.high) > 0)
         return 0;
     return PG_UINT64_MAX;
 }
 
-static Selection sieve_rows(KeySieve *sieve, Reader *reader, const Selection *rows)
+static Selection sieve_rows(MergeKeyFilter *sieve, EntryReader *reader, const Selection *rows)
 {
     SingleKey *self = (SingleKey *)sieve;
     Selection left = *rows;
     DecimalBuffer decimal;
 
     for (int k = 0; k < self->key->count && left.count > 0; k++) {
-        const Vector *vector = reader_column(reader, self->rule->key[k], &left);
+        const Vector *vector = entry_reader_column(reader, self->rule->key[k], &left);
         int kept = 0;
 
         for (int i = 0; i < left.count; i++) {
             int row = selection_row(&left, i);
             bool is_null = vector_is_null(vector, row);
 
-            if (key_compare_values(&self->rule->order.columns[k],
-                                   is_null ? 0 : vector_datum(vector, row, &decimal), is_null,
-                                   self->key->values[k], self->key->nulls[k]) == 0)
+            if (cluster_key_compare_values(&self->rule->order.columns[k],
+                                           is_null ? 0 : vector_datum(vector, row, &decimal),
+                                           is_null, self->key->values[k], self->key->nulls[k]) == 0)
                 self->rows[kept++] = (uint16)row;
         }
         left = (Selection){kept, self->rows};
@@ -164,11 +166,11 @@ static Selection sieve_rows(KeySieve *sieve, Reader *reader, const Selection *ro
 static KeyResult find_alone(Relation rel, MergeRule *rule, Snapshot snapshot, const KeyBound *key)
 {
     SingleKey sieve = {{sieve_vectors, sieve_rows}, rel, rule, key, {0}};
-    Resolver *resolver = resolver_create(rel, snapshot, &sieve.sieve, work_mem);
+    MergeOnRead *resolver = merge_on_read_create(rel, snapshot, &sieve.sieve, work_mem);
     KeyResult result = {.row = NO_ROW};
 
-    resolver_find(resolver, key, &result);
-    resolver_destroy(resolver);
+    merge_on_read_find(resolver, key, &result);
+    merge_on_read_destroy(resolver);
     return result;
 }
 
@@ -185,7 +187,7 @@ static bool is_recent(Relation rel, Snapshot snapshot)
 
 static void make_recent(Relation rel, Snapshot snapshot)
 {
-    keyresult_forget();
+    key_lookup_forget();
     recent.context =
         AllocSetContextCreate(TopTransactionContext, "append_delta keys", ALLOCSET_SMALL_SIZES);
     recent.snapshot = snapshot_copy(recent.context, snapshot);
@@ -193,7 +195,7 @@ static void make_recent(Relation rel, Snapshot snapshot)
     recent.relid = RelationGetRelid(rel);
 }
 
-KeyResult keyresult_find(Relation rel, MergeRule *rule, Snapshot snapshot, const KeyBound *key)
+KeyResult key_lookup_find(Relation rel, MergeRule *rule, Snapshot snapshot, const KeyBound *key)
 {
     KeyResult result;
 
@@ -203,22 +205,22 @@ KeyResult keyresult_find(Relation rel, MergeRule *rule, Snapshot snapshot, const
     if (++recent.finds == FINDS_BEFORE_SORTING) {
         MemoryContext caller = MemoryContextSwitchTo(recent.context);
 
-        recent.resolver = resolver_create(rel, recent.snapshot, NULL, maintenance_work_mem);
+        recent.resolver = merge_on_read_create(rel, recent.snapshot, NULL, maintenance_work_mem);
         MemoryContextSwitchTo(caller);
     }
     if (recent.resolver != NULL) {
-        if (resolver_find(recent.resolver, key, &result))
+        if (merge_on_read_find(recent.resolver, key, &result))
             return result;
-        resolver_destroy(recent.resolver);
+        merge_on_read_destroy(recent.resolver);
         recent.resolver = NULL;
     }
     return find_alone(rel, rule, snapshot, key);
 }
 
-bool keyresult_row_shows(Relation rel, const RowPlace *place, Snapshot snapshot,
-                         const TupleTableSlot *slot)
+bool key_lookup_row_shows(Relation rel, const RowPlace *place, Snapshot snapshot,
+                          const TupleTableSlot *slot)
 {
-    if (snapshot->snapshot_type != SNAPSHOT_MVCC || !mode_applies(rel))
+    if (snapshot->snapshot_type != SNAPSHOT_MVCC || !merge_rules_applies(rel))
         return true;
 
     MemoryContext scratch =
@@ -231,13 +233,14 @@ bool keyresult_row_shows(Relation rel, const RowPlace *place, Snapshot snapshot,
     writer_flush_visible(rel, snapshot);
 
     RowPlace stored;
-    bool shows = mode_rule(rel, &rule) && row_locate(rel, place_id(place), &stored) &&
-                 keyresult_read_row(rel, &rule, &stored, &key, &sequence);
+    bool shows = merge_rules_rule(rel, &rule) && row_locate(rel, place_id(place), &stored) &&
+                 key_lookup_read_row(rel, &rule, &stored, &key, &sequence);
 
     if (shows) {
-        KeyResult result = keyresult_find(rel, &rule, snapshot, &key);
+        KeyResult result = key_lookup_find(rel, &rule, snapshot, &key);
 
-        shows = final_is_off_for(slot) ? sequence > result.reset : sequence == result.sequence;
+        shows =
+            final_setting_is_off_for(slot) ? sequence > result.reset : sequence == result.sequence;
     }
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(scratch);

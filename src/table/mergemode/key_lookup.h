@@ -5,24 +5,24 @@
 #include "table/mergemode/merge_on_read.h"
 #include "table/dml/tid_fetch.h"
 
-extern void keyresult_init(void);
+extern void key_lookup_init(void);
 
 /* Copies a stored row's key to the current context, and gives its number. False for no row. */
-extern bool keyresult_read_row(Relation rel, const MergeRule *rule, const RowPlace *place,
-                               KeyBound *key, uint64 *sequence);
+extern bool key_lookup_read_row(Relation rel, const MergeRule *rule, const RowPlace *place,
+                                KeyBound *key, uint64 *sequence);
 
 /*
  * What a key shows to an MVCC snapshot. Many calls with equal snapshots share one sort of the
  * unresolved rows, if that fits in maintenance_work_mem.
  */
-extern KeyResult keyresult_find(Relation rel, MergeRule *rule, Snapshot snapshot,
-                                const KeyBound *key);
+extern KeyResult key_lookup_find(Relation rel, MergeRule *rule, Snapshot snapshot,
+                                 const KeyBound *key);
 
 /* Frees that sort. */
-extern void keyresult_forget(void);
+extern void key_lookup_forget(void);
 
 /* Whether the scan that fills the slot would return a row that the snapshot sees stored. */
-extern bool keyresult_row_shows(Relation rel, const RowPlace *place, Snapshot snapshot,
-                                const TupleTableSlot *slot);
+extern bool key_lookup_row_shows(Relation rel, const RowPlace *place, Snapshot snapshot,
+                                 const TupleTableSlot *slot);
 
 #endif

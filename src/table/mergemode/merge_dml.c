@@ -32,7 +32,7 @@ typedef struct Target {
     Mark change; /* the committed delete or update of the row; its xid invalid if none */
 } Target;
 
-void keyed_init(void)
+void merge_dml_init(void)
 {
     command_init();
 }
@@ -70,7 +70,7 @@ static TM_Result recheck_target(Command *command, Relation rel, Snapshot snapsho
     if (result.row == NO_ROW)
         return TM_Deleted;
     if (copied && target->needs_turn && !moves_turn &&
-        result.highest > keyresult_find(rel, &command->rule, snapshot, &target->key).highest)
+        result.highest > key_lookup_find(rel, &command->rule, snapshot, &target->key).highest)
         fail_to_serialize();
     if (result.sequence != sequence || copied)
         target->id = result.row;
@@ -92,7 +92,7 @@ static TM_Result lock_target(Command *command, Relation rel, Snapshot snapshot, 
     MarkList earlier;
 
     if (!row_locate(rel, target->id, &place) ||
-        !keyresult_read_row(rel, &command->rule, &place, &target->key, &target->sequence))
+        !key_lookup_read_row(rel, &command->rule, &place, &target->key, &target->sequence))
         return TM_Invisible;
     if (snapshot == NULL || snapshot->snapshot_type != SNAPSHOT_MVCC)
         snapshot = GetActiveSnapshot();
@@ -101,11 +101,11 @@ static TM_Result lock_target(Command *command, Relation rel, Snapshot snapshot, 
     mark_list_init(&inserters);
     mark_list_init(&earlier);
     if (target->needs_turn) {
-        target->turn = (Turn){.reset = sequence_for_resets(rel, command->cid)};
+        target->turn = (Turn){.reset = row_seqno_for_resets(rel, command->cid)};
         if (!command_await_inserters(command, rel, snapshot, &target->key, how->wait, &inserters))
             return TM_WouldBlock;
     }
-    if (!keylock_acquire(rel, &command->rule.order, &target->key, how->mode, how->wait, &earlier))
+    if (!key_lock_acquire(rel, &command->rule.order, &target->key, how->mode, how->wait, &earlier))
         return TM_WouldBlock;
     for (int i = 0; i < inserters.count; i++)
         mark_list_add(&earlier, &inserters.marks[i]);
@@ -177,8 +177,8 @@ static void insert_reset(Command *command, Relation rel, const Target *target)
     insert_reset_at(command, rel, target, target->turn.reset);
 }
 
-TM_Result keyed_delete(Relation rel, RowId id, Snapshot snapshot, const Modification *how,
-                       bool moves_partition)
+TM_Result merge_dml_delete(Relation rel, RowId id, Snapshot snapshot, const Modification *how,
+                           bool moves_partition)
 {
     Command *command = command_get(rel, how->cid);
     Target target = {.id = id, .needs_turn = true};
@@ -192,14 +192,14 @@ TM_Result keyed_delete(Relation rel, RowId id, Snapshot snapshot, const Modifica
     return result;
 }
 
-TM_Result keyed_expire(Relation rel, RowId id, Snapshot snapshot, const Modification *how,
-                       uint64 below)
+TM_Result merge_dml_expire(Relation rel, RowId id, Snapshot snapshot, const Modification *how,
+                           uint64 below)
 {
     Command *command = command_get(rel, how->cid);
     Target target = {.id = id};
 
     /* This holds the numbers, so that no fold passes the command. */
-    (void)sequence_for_resets(rel, how->cid);
+    (void)row_seqno_for_resets(rel, how->cid);
 
     TM_Result result = lock_for_change(command, rel, snapshot, how, LockTupleExclusive, &target);
 
@@ -218,14 +218,14 @@ static bool keeps_key(Command *command, const Target *target, TupleTableSlot *sl
 
     mode_key_of_slot(&command->rule, slot, &key);
 
-    bool same = key_compare(&command->rule.order, &key, &target->key) == 0;
+    bool same = cluster_key_compare(&command->rule.order, &key, &target->key) == 0;
 
     MemoryContextSwitchTo(caller);
     return same;
 }
 
-TM_Result keyed_update(Relation rel, RowId id, Snapshot snapshot, const Modification *how,
-                       TupleTableSlot *slot, LockTupleMode *mode)
+TM_Result merge_dml_update(Relation rel, RowId id, Snapshot snapshot, const Modification *how,
+                           TupleTableSlot *slot, LockTupleMode *mode)
 {
     Command *command = command_get(rel, how->cid);
     Target target = {.id = id, .needs_turn = true};
@@ -252,8 +252,8 @@ TM_Result keyed_update(Relation rel, RowId id, Snapshot snapshot, const Modifica
     return result;
 }
 
-TM_Result keyed_lock(Relation rel, RowId *id, Snapshot snapshot, const RowLock *how,
-                     TupleTableSlot *slot)
+TM_Result merge_dml_lock(Relation rel, RowId *id, Snapshot snapshot, const RowLock *how,
+                         TupleTableSlot *slot)
 {
     Command *command = command_get(rel, how->cid);
 

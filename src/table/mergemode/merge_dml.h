@@ -7,23 +7,24 @@
 
 #include "table/dml/update_delete.h"
 
-extern void keyed_init(void);
+extern void merge_dml_init(void);
 
 /* `snapshot` is the one under which the row was seen to show. */
-extern TM_Result keyed_delete(Relation rel, RowId id, Snapshot snapshot, const Modification *how,
-                              bool moves_partition);
+extern TM_Result merge_dml_delete(Relation rel, RowId id, Snapshot snapshot,
+                                  const Modification *how, bool moves_partition);
 
 /*
  * A delete under a merge mode that voids only the rows below a sequence number, so that it takes
  * no concurrent insert with it. TM_BeingModified if the row itself is not below that number.
  */
-extern TM_Result keyed_expire(Relation rel, RowId id, Snapshot snapshot, const Modification *how,
-                              uint64 below);
+extern TM_Result merge_dml_expire(Relation rel, RowId id, Snapshot snapshot,
+                                  const Modification *how, uint64 below);
 
-extern TM_Result keyed_update(Relation rel, RowId id, Snapshot snapshot, const Modification *how,
-                              TupleTableSlot *slot, LockTupleMode *mode);
+extern TM_Result merge_dml_update(Relation rel, RowId id, Snapshot snapshot,
+                                  const Modification *how, TupleTableSlot *slot,
+                                  LockTupleMode *mode);
 
-extern TM_Result keyed_lock(Relation rel, RowId *id, Snapshot snapshot, const RowLock *how,
-                            TupleTableSlot *slot);
+extern TM_Result merge_dml_lock(Relation rel, RowId *id, Snapshot snapshot, const RowLock *how,
+                                TupleTableSlot *slot);
 
 #endif

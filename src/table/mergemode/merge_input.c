@@ -11,9 +11,9 @@ static void set_version(Change *change, const ZoneColumn *column, Datum version)
     change->version = datumCopy(version, column->by_value, column->length);
 }
 
-Member member_describe(Relation rel, MergeRule *rule, const Entry *entry, uint64 vectors)
+MergeInput merge_input_describe(Relation rel, MergeRule *rule, const Entry *entry, uint64 vectors)
 {
-    Member member = {.entry = entry, .range = key_range_unbounded, .vectors = vectors};
+    MergeInput member = {.entry = entry, .range = cluster_key_range_unbounded, .vectors = vectors};
     const ZoneColumn *versions = &rule->version_order;
     Zone zone;
 
@@ -22,7 +22,7 @@ Member member_describe(Relation rel, MergeRule *rule, const Entry *entry, uint64
 
     Segment *segment = segment_open(rel, entry);
 
-    key_range_read(&rule->order, segment, entry, &member.range);
+    cluster_key_range_read(&rule->order, segment, entry, &member.range);
     member.floor = (Change){.version_is_null = true, .sequence = entry->sequence};
     member.ceiling = (Change){.version_is_null = true, .sequence = entry->last_sequence};
     member.has_ceiling = rule->version_column == InvalidAttrNumber;
@@ -37,10 +37,10 @@ Member member_describe(Relation rel, MergeRule *rule, const Entry *entry, uint64
     return member;
 }
 
-int member_compare_generations(const void *left, const void *right)
+int merge_input_compare_generations(const void *left, const void *right)
 {
-    uint64 a = ((const Member *)left)->entry->generation;
-    uint64 b = ((const Member *)right)->entry->generation;
+    uint64 a = ((const MergeInput *)left)->entry->generation;
+    uint64 b = ((const MergeInput *)right)->entry->generation;
 
     return (a > b) - (a < b);
 }

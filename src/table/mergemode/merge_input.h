@@ -4,7 +4,7 @@
 
 #include "table/write/merge_rules.h"
 
-typedef struct Member {
+typedef struct MergeInput {
     const Entry *entry;
     KeyRange range;
     uint64 vectors; /* a bit for each that may hold a wanted key */
@@ -13,23 +13,24 @@ typedef struct Member {
     bool has_ceiling;
     Change ceiling; /* no row has a higher version, or a higher sequence number */
     Change floor;   /* nor a lower one */
-} Member;
+} MergeInput;
 
 /* What it keeps of a segment is copied to the current memory context. */
-extern Member member_describe(Relation rel, MergeRule *rule, const Entry *entry, uint64 vectors);
+extern MergeInput merge_input_describe(Relation rel, MergeRule *rule, const Entry *entry,
+                                       uint64 vectors);
 
 /* For qsort() and bsearch(). */
-extern int member_compare_generations(const void *left, const void *right);
+extern int merge_input_compare_generations(const void *left, const void *right);
 
 /* Whether a member, were it in the backbone, would have rows that belong to the overlay. */
-static inline bool member_has_strays(const Member *member)
+static inline bool merge_input_has_strays(const MergeInput *member)
 {
     return (member->entry->flags & (ENTRY_UNIQUE_KEYS | ENTRY_HAS_RESETS)) != ENTRY_UNIQUE_KEYS;
 }
 
-static inline bool member_feeds_overlay(const Member *member)
+static inline bool merge_input_feeds_overlay(const MergeInput *member)
 {
-    return !member->in_backbone || member_has_strays(member);
+    return !member->in_backbone || merge_input_has_strays(member);
 }
 
 #endif

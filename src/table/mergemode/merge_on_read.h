@@ -1,6 +1,6 @@
 /*
  * Resolves a merge-mode table under a snapshot. A key's result is always one of its stored rows, so
- * resolution only hides rows, as deletes do: see reader_set_veil().
+ * resolution only hides rows, as deletes do: see entry_reader_set_hidden_rows().
  */
 #ifndef APPEND_DELTA_MERGEMODE_MERGE_ON_READ_H
 #define APPEND_DELTA_MERGEMODE_MERGE_ON_READ_H
@@ -12,36 +12,37 @@
  * Narrows a resolution to the keys that are wanted. It must pass all the rows of a key or none.
  * Rows of other keys may then show or not.
  */
-typedef struct KeySieve {
+typedef struct MergeKeyFilter {
     /* A bit for each vector of a segment that may hold such a key. */
-    uint64 (*vectors)(struct KeySieve *sieve, const Entry *entry);
+    uint64 (*vectors)(struct MergeKeyFilter *sieve, const Entry *entry);
 
     /* Those of the reader's rows that have one, until the next call. */
-    Selection (*rows)(struct KeySieve *sieve, Reader *reader, const Selection *rows);
-} KeySieve;
+    Selection (*rows)(struct MergeKeyFilter *sieve, EntryReader *reader, const Selection *rows);
+} MergeKeyFilter;
 
-typedef struct Resolver Resolver;
+typedef struct MergeOnRead MergeOnRead;
 
 /*
  * NULL in append mode. It lives in a child of the current memory context, and reads nothing until
  * it is first used. The sieve may be NULL.
  */
-extern Resolver *resolver_create(Relation rel, Snapshot snapshot, KeySieve *sieve, int kilobytes);
-extern void resolver_destroy(Resolver *resolver);
+extern MergeOnRead *merge_on_read_create(Relation rel, Snapshot snapshot, MergeKeyFilter *sieve,
+                                         int kilobytes);
+extern void merge_on_read_destroy(MergeOnRead *resolver);
 
 /*
  * Before its first use, a resolver may be told the slot of the scan that it serves, and then obeys
  * append_delta.final; or that every version which a cancel could uncover is to show. Both accept a
  * NULL resolver.
  */
-extern void resolver_serve(Resolver *resolver, const TupleTableSlot *slot);
-extern void resolver_show_versions(Resolver *resolver);
+extern void merge_on_read_serve(MergeOnRead *resolver, const TupleTableSlot *slot);
+extern void merge_on_read_show_versions(MergeOnRead *resolver);
 
 /* Forgets what it has found, and frees the memory and files that held it. */
-extern void resolver_reset(Resolver *resolver);
+extern void merge_on_read_reset(MergeOnRead *resolver);
 
 /* Makes a reader that has the same snapshot hide what the resolver does. NULL changes nothing. */
-extern void resolver_attach(Resolver *resolver, Reader *reader);
+extern void merge_on_read_attach(MergeOnRead *resolver, EntryReader *reader);
 
 typedef struct KeyResult {
     RowId row;       /* that shows, or NO_ROW */
@@ -54,6 +55,6 @@ typedef struct KeyResult {
  * Resolves a single key, for a resolver that serves no reader. False if the unresolved rows that
  * pass the sieve exceed memory; that cannot happen at the first call if they are all of this key.
  */
-extern bool resolver_find(Resolver *resolver, const KeyBound *key, KeyResult *result);
+extern bool merge_on_read_find(MergeOnRead *resolver, const KeyBound *key, KeyResult *result);
 
 #endif

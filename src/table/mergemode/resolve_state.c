@@ -7,7 +7,8 @@
 #include "table/mergemode/resolve_state.h"
 #include "compute/sort/external_sort.h"
 
-static Selection keep_strays(const uint64 *strays, const Reader *reader, int vector, uint16 *room)
+static Selection keep_strays(const uint64 *strays, const EntryReader *reader, int vector,
+                             uint16 *room)
 {
     int count = 0;
 
@@ -17,62 +18,64 @@ static Selection keep_strays(const uint64 *strays, const Reader *reader, int vec
             int row = start + pg_rightmost_one_pos64(word);
 
             room[count] = (uint16)row;
-            count += !reader_hides(reader, vector * VECTOR_ROWS + row);
+            count += !entry_reader_hides(reader, vector * VECTOR_ROWS + row);
         }
     }
     return (Selection){count, room};
 }
 
-static const Vector *read_keys(Resolver *resolver, Reader *reader, const Selection *rows)
+static const Vector *read_keys(MergeOnRead *resolver, EntryReader *reader, const Selection *rows)
 {
-    return reader_column(reader, resolver->rule.key[0], rows);
+    return entry_reader_column(reader, resolver->rule.key[0], rows);
 }
 
-static void take_keys(Resolver *resolver, Reader *reader, const Selection *rows, int number)
+static void take_keys(MergeOnRead *resolver, EntryReader *reader, const Selection *rows, int number)
 {
-    newcomers_add(resolver->findings->newcomers, read_keys(resolver, reader, rows), rows);
+    intkey_fastpath_add(resolver->findings->newcomers, read_keys(resolver, reader, rows), rows);
 }
 
-static void take_rows(Resolver *resolver, Reader *reader, const Selection *rows, int number)
+static void take_rows(MergeOnRead *resolver, EntryReader *reader, const Selection *rows, int number)
 {
-    Findings *findings = resolver->findings;
+    ResolveState *findings = resolver->findings;
 
-    overlay_add(findings->overlay, reader, rows, number);
+    delta_sort_add(findings->overlay, reader, rows, number);
     if (findings->newcomers != NULL)
-        newcomers_contest(findings->newcomers, read_keys(resolver, reader, rows), rows);
+        intkey_fastpath_contest(findings->newcomers, read_keys(resolver, reader, rows), rows);
 }
 
-static void take_contested(Resolver *resolver, Reader *reader, const Selection *rows, int number)
+static void take_contested(MergeOnRead *resolver, EntryReader *reader, const Selection *rows,
+                           int number)
 {
-    Findings *findings = resolver->findings;
-    Selection contested =
-        newcomers_sift(findings->newcomers, read_keys(resolver, reader, rows), rows,
-                       findings->flips, row_id(number, row_position(reader_row_id(reader, 0))));
+    ResolveState *findings = resolver->findings;
+    Selection contested = intkey_fastpath_sift(
+        findings->newcomers, read_keys(resolver, reader, rows), rows, findings->flips,
+        row_id(number, row_position(entry_reader_row_id(reader, 0))));
 
     if (contested.count > 0)
-        overlay_add(findings->overlay, reader, &contested, number);
+        delta_sort_add(findings->overlay, reader, &contested, number);
 }
 
 /* Takes some rows of the reader's vector, in the member of this number. */
-typedef void (*RowTaker)(Resolver *resolver, Reader *reader, const Selection *rows, int number);
+typedef void (*RowTaker)(MergeOnRead *resolver, EntryReader *reader, const Selection *rows,
+                         int number);
 
-static void read_overlay_rows(Resolver *resolver, Reader *reader, int number, RowTaker take)
+static void read_overlay_rows(MergeOnRead *resolver, EntryReader *reader, int number, RowTaker take)
 {
-    const Member *member = &resolver->findings->members[number];
-    Backbone *backbone = resolver->findings->backbone;
+    const MergeInput *member = &resolver->findings->members[number];
+    BaseRun *backbone = resolver->findings->backbone;
     uint16 strays[VECTOR_ROWS];
 
     if (member->in_backbone)
-        backbone_open(backbone, member);
-    reader_open(reader, member->entry);
-    for (int vector = 0; vector < reader_vectors(reader); vector++) {
+        base_run_open(backbone, member);
+    entry_reader_open(reader, member->entry);
+    for (int vector = 0; vector < entry_reader_vectors(reader); vector++) {
         if (!(member->vectors >> vector & 1))
             continue;
 
-        Selection rows = reader_seek(reader, vector);
+        Selection rows = entry_reader_seek(reader, vector);
 
         if (member->in_backbone)
-            rows = keep_strays(backbone_strays(backbone), reader, vector, strays);
+            rows = keep_strays(base_run_strays(backbone), reader, vector, strays);
         if (rows.count > 0 && resolver->sieve != NULL)
             rows = resolver->sieve->rows(resolver->sieve, reader, &rows);
         if (rows.count > 0)
@@ -80,23 +83,23 @@ static void read_overlay_rows(Resolver *resolver, Reader *reader, int number, Ro
     }
 }
 
-void findings_load_overlay(Resolver *resolver)
+void resolve_state_load_overlay(MergeOnRead *resolver)
 {
-    Findings *findings = resolver->findings;
+    ResolveState *findings = resolver->findings;
     Size memory = resolver->memory / MEMORY_PARTS * (MEMORY_PARTS - (findings->newcomers ? 2 : 1));
-    Reader *reader = reader_create(resolver->rel, resolver->snapshot);
+    EntryReader *reader = entry_reader_create(resolver->rel, resolver->snapshot);
 
-    findings->overlay = overlay_create(&resolver->rule, RelationGetDescr(resolver->rel),
-                                       Max(memory, SORTER_LEAST_MEMORY));
+    findings->overlay = delta_sort_create(&resolver->rule, RelationGetDescr(resolver->rel),
+                                          Max(memory, SORTER_LEAST_MEMORY));
     for (int i = 0; i < findings->count; i++)
-        if (member_feeds_overlay(&findings->members[i]))
+        if (merge_input_feeds_overlay(&findings->members[i]))
             read_overlay_rows(resolver, reader, i,
                               findings->members[i].is_newcomer ? take_keys : take_rows);
     if (findings->newcomers != NULL)
-        newcomers_seal(findings->newcomers);
+        intkey_fastpath_seal(findings->newcomers);
     for (int i = 0; i < findings->count; i++)
         if (findings->members[i].is_newcomer)
             read_overlay_rows(resolver, reader, i, take_contested);
-    reader_destroy(reader);
-    findings->in_memory = overlay_finish(findings->overlay);
+    entry_reader_destroy(reader);
+    findings->in_memory = delta_sort_finish(findings->overlay);
 }

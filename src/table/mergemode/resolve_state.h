@@ -18,44 +18,44 @@ typedef struct NotedKeys {
     Size count;
 } NotedKeys;
 
-typedef struct Findings {
-    Member *members; /* by generation */
+typedef struct ResolveState {
+    MergeInput *members; /* by generation */
     int count;
     bool hides_nothing;
-    Backbone *backbone;
-    Reader *backbone_reader;
+    BaseRun *backbone;
+    EntryReader *backbone_reader;
     KeyRange overlay_range;
     bool overlay_is_empty;
 
-    Overlay *overlay;     /* NULL until it is needed */
-    Newcomers *newcomers; /* or NULL */
+    DeltaSort *overlay;        /* NULL until it is needed */
+    IntKeyFastPath *newcomers; /* or NULL */
     bool in_memory;
-    Reckoning reckoning;
+    VersionPicker reckoning;
 
-    Flips *flips; /* NULL until the overlay is resolved */
+    SpillableBitmap *flips; /* NULL until the overlay is resolved */
     NotedKeys *noted;
     bool notes_values; /* the key is one column by value; otherwise places in the overlay */
     Datum *noted_keys;
     Size noted_count;
     Size noted_room;
-} Findings;
+} ResolveState;
 
-struct Resolver {
+struct MergeOnRead {
     Relation rel;
     Snapshot snapshot;
     bool final;
     bool shows_versions;
     const TupleTableSlot *slot; /* of the scan that it serves, or NULL */
-    KeySieve *sieve;
+    MergeKeyFilter *sieve;
     Size memory;
     MergeRule rule;
     MemoryContext context;
     MemoryContext work; /* holds the findings */
-    Findings *findings;
+    ResolveState *findings;
 };
 
 /* Reads and sorts the rows that are not in the backbone, and sifts the newcomers if there are any.
  */
-extern void findings_load_overlay(Resolver *resolver);
+extern void resolve_state_load_overlay(MergeOnRead *resolver);
 
 #endif

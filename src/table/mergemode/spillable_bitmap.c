@@ -24,7 +24,7 @@ typedef struct MemberFlips {
     off_t file_offset;
 } MemberFlips;
 
-struct Flips {
+struct SpillableBitmap {
     Size budget; /* for the bitmaps, and as much again for the sort */
     Size used;
     Tuplesortstate *sort;
@@ -32,15 +32,16 @@ struct Flips {
     MemberFlips members[FLEXIBLE_ARRAY_MEMBER];
 };
 
-Flips *flips_create(int members, Size memory)
+SpillableBitmap *spillable_bitmap_create(int members, Size memory)
 {
-    Flips *flips = palloc0(offsetof(Flips, members) + members * sizeof(MemberFlips));
+    SpillableBitmap *flips =
+        palloc0(offsetof(SpillableBitmap, members) + members * sizeof(MemberFlips));
 
     flips->budget = memory / 2;
     return flips;
 }
 
-void flips_destroy(Flips *flips)
+void spillable_bitmap_destroy(SpillableBitmap *flips)
 {
     if (flips->sort != NULL)
         tuplesort_end(flips->sort);
@@ -49,12 +50,12 @@ void flips_destroy(Flips *flips)
     pfree(flips);
 }
 
-void flips_declare(Flips *flips, int member, uint32 positions)
+void spillable_bitmap_declare(SpillableBitmap *flips, int member, uint32 positions)
 {
     flips->members[member].words = ROW_BITMAP_WORDS(positions);
 }
 
-static void start_member(Flips *flips, MemberFlips *member)
+static void start_member(SpillableBitmap *flips, MemberFlips *member)
 {
     member->has_rows = true;
     flips->used += member->words * sizeof(uint64);
@@ -65,7 +66,7 @@ static void start_member(Flips *flips, MemberFlips *member)
                                             (int)(flips->budget / 1024), NULL, TUPLESORT_NONE);
 }
 
-void flips_add(Flips *flips, RowId row)
+void spillable_bitmap_add(SpillableBitmap *flips, RowId row)
 {
     MemberFlips *member = &flips->members[row_slot(row)];
 
@@ -77,7 +78,7 @@ void flips_add(Flips *flips, RowId row)
         tuplesort_putdatum(flips->sort, UInt64GetDatum(row), false);
 }
 
-void flips_finish(Flips *flips)
+void spillable_bitmap_finish(SpillableBitmap *flips)
 {
     Datum row;
     bool is_null;
@@ -102,7 +103,7 @@ void flips_finish(Flips *flips)
     flips->sort = NULL;
 }
 
-void flips_apply(Flips *flips, int member, uint64 *bitmap)
+void spillable_bitmap_apply(SpillableBitmap *flips, int member, uint64 *bitmap)
 {
     const MemberFlips *own = &flips->members[member];
     const uint64 *words = own->bitmap;

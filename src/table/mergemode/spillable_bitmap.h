@@ -4,19 +4,19 @@
 
 #include "storage/page/directory.h"
 
-typedef struct Flips Flips;
+typedef struct SpillableBitmap SpillableBitmap;
 
 /* Its rows are row_id(member, position). It allocates in the current memory context. */
-extern Flips *flips_create(int members, Size memory);
-extern void flips_destroy(Flips *flips);
+extern SpillableBitmap *spillable_bitmap_create(int members, Size memory);
+extern void spillable_bitmap_destroy(SpillableBitmap *flips);
 
 /* Says how many positions a member has, before any of its rows is added. */
-extern void flips_declare(Flips *flips, int member, uint32 positions);
+extern void spillable_bitmap_declare(SpillableBitmap *flips, int member, uint32 positions);
 
-extern void flips_add(Flips *flips, RowId row);
-extern void flips_finish(Flips *flips);
+extern void spillable_bitmap_add(SpillableBitmap *flips, RowId row);
+extern void spillable_bitmap_finish(SpillableBitmap *flips);
 
 /* Inverts the bits of the member's rows that are in the set. */
-extern void flips_apply(Flips *flips, int member, uint64 *bitmap);
+extern void spillable_bitmap_apply(SpillableBitmap *flips, int member, uint64 *bitmap);
 
 #endif

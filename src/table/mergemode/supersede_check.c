@@ -101,7 +101,7 @@ uint64 supersede_check(Relation rel, TupleTableSlot *slot, CommandId cid)
 {
     EState *estate = find_statement(cid);
 
-    if (estate == NULL || !mode_applies(rel))
+    if (estate == NULL || !merge_rules_applies(rel))
         return 0;
 
     List *targets = add_targets(add_targets(NIL, estate->es_opened_result_relations, rel),

@@ -7,15 +7,15 @@
 
 static inline void keep(const MergeRule *rule, KeptChange *kept, const Change *change)
 {
-    mode_copy_change(&kept->change, change);
+    merge_rules_copy_change(&kept->change, change);
     kept->is_set = true;
     if (!change->version_is_null && !rule->version_order.by_value)
         kept->change.version = PointerGetDatum(
-            record_room_copy(&kept->room, DatumGetPointer(change->version),
+            packed_room_copy(&kept->room, DatumGetPointer(change->version),
                              datumGetSize(change->version, false, rule->version_order.length)));
 }
 
-void reckoning_start(Reckoning *reckoning, MergeRule *rule)
+void version_picker_start(VersionPicker *reckoning, MergeRule *rule)
 {
     reckoning->rule = rule;
     reckoning->reset = 0;
@@ -28,13 +28,13 @@ void reckoning_start(Reckoning *reckoning, MergeRule *rule)
 
 static inline void keep_if_newer(MergeRule *rule, KeptChange *best, const Change *change)
 {
-    int order = best->is_set ? mode_compare_versions(rule, change, &best->change) : 1;
+    int order = best->is_set ? merge_rules_compare_versions(rule, change, &best->change) : 1;
 
     if (order > 0 || (order == 0 && change->sequence > best->change.sequence))
         keep(rule, best, change);
 }
 
-static void add_to_version(Reckoning *reckoning, const Change *change)
+static void add_to_version(VersionPicker *reckoning, const Change *change)
 {
     const Change *latest = &reckoning->latest.change;
 
@@ -46,13 +46,14 @@ static void add_to_version(Reckoning *reckoning, const Change *change)
 }
 
 /* The row that was set aside joins its version, or at the very end makes one of its own. */
-static void end_version(Reckoning *reckoning)
+static void end_version(VersionPicker *reckoning)
 {
     KeptChange *aside = &reckoning->aside;
     KeptChange *latest = &reckoning->latest;
 
-    if (aside->is_set && (!latest->is_set || mode_compare_versions(reckoning->rule, &aside->change,
-                                                                   &latest->change) == 0)) {
+    if (aside->is_set &&
+        (!latest->is_set ||
+         merge_rules_compare_versions(reckoning->rule, &aside->change, &latest->change) == 0)) {
         aside->is_set = false;
         if (aside->change.sequence > reckoning->reset)
             add_to_version(reckoning, &aside->change);
@@ -66,7 +67,7 @@ static void end_version(Reckoning *reckoning)
     reckoning->sum = 0;
 }
 
-void reckoning_add(Reckoning *reckoning, const Change *change)
+void version_picker_add(VersionPicker *reckoning, const Change *change)
 {
     MergeRule *rule = reckoning->rule;
 
@@ -78,7 +79,7 @@ void reckoning_add(Reckoning *reckoning, const Change *change)
 
     if (rule->mode == MERGE_MODE_VERSIONED_COLLAPSING) {
         if (reckoning->latest.is_set &&
-            mode_compare_versions(rule, change, &reckoning->latest.change) != 0)
+            merge_rules_compare_versions(rule, change, &reckoning->latest.change) != 0)
             end_version(reckoning);
         add_to_version(reckoning, change);
         return;
@@ -88,13 +89,13 @@ void reckoning_add(Reckoning *reckoning, const Change *change)
         keep_if_newer(rule, &reckoning->best, change);
 }
 
-void reckoning_add_first(Reckoning *reckoning, const Change *change)
+void version_picker_add_first(VersionPicker *reckoning, const Change *change)
 {
     reckoning->highest = Max(reckoning->highest, change->sequence);
     keep(reckoning->rule, &reckoning->aside, change);
 }
 
-const Change *reckoning_result(Reckoning *reckoning)
+const Change *version_picker_result(VersionPicker *reckoning)
 {
     MergeMode mode = reckoning->rule->mode;
     const Change *best = &reckoning->best.change;
@@ -104,7 +105,7 @@ const Change *reckoning_result(Reckoning *reckoning)
             end_version(reckoning);
     } else if (reckoning->aside.is_set) {
         reckoning->aside.is_set = false;
-        reckoning_add(reckoning, &reckoning->aside.change);
+        version_picker_add(reckoning, &reckoning->aside.change);
     }
     if (!reckoning->best.is_set || best->kind != CHANGE_STATE)
         return NULL;

@@ -11,10 +11,10 @@
 typedef struct KeptChange {
     Change change;
     bool is_set;
-    RecordRoom room; /* for a version by reference */
+    PackedRowBuffer room; /* for a version by reference */
 } KeptChange;
 
-typedef struct Reckoning {
+typedef struct VersionPicker {
     MergeRule *rule;
     uint64 reset;   /* the sequence number of the last one, or 0 */
     uint64 highest; /* of any row */
@@ -26,20 +26,20 @@ typedef struct Reckoning {
     /* If set, it is shown the row of each version whose signs sum to more than 0. */
     void (*visit)(void *arg, const Change *change);
     void *visit_arg;
-} Reckoning;
+} VersionPicker;
 
 /* The reckoning starts out zeroed, and takes memory from the context that is current in use. */
-extern void reckoning_start(Reckoning *reckoning, MergeRule *rule);
+extern void version_picker_start(VersionPicker *reckoning, MergeRule *rule);
 
-extern void reckoning_add(Reckoning *reckoning, const Change *change);
+extern void version_picker_add(VersionPicker *reckoning, const Change *change);
 
 /* Adds one row, which is no reset, ahead of all the others whatever its version. */
-extern void reckoning_add_first(Reckoning *reckoning, const Change *change);
+extern void version_picker_add_first(VersionPicker *reckoning, const Change *change);
 
 /*
  * The row that shows, or NULL. More rows may be added afterwards, except under
  * versioned_collapsing.
  */
-extern const Change *reckoning_result(Reckoning *reckoning);
+extern const Change *version_picker_result(VersionPicker *reckoning);
 
 #endif

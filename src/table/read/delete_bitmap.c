@@ -14,7 +14,7 @@ typedef struct MovedMask {
     uint64 *bitmap; /* NULL when no row is deleted */
 } MovedMask;
 
-static void add_own_marks(MaskBuilder *builder, const Entry *entry, uint64 *bitmap)
+static void add_own_marks(DeleteBitmapBuilder *builder, const Entry *entry, uint64 *bitmap)
 {
     uint32 positions = entry_positions(entry);
     TransactionId xid = InvalidTransactionId;
@@ -49,7 +49,7 @@ static void add_own_marks(MaskBuilder *builder, const Entry *entry, uint64 *bitm
  * Once a swap has committed, or if it is their own, writers mark only the new place. An older
  * snapshot sees none of their marks, unless they are its transaction's or it must report conflicts.
  */
-static bool needs_later_marks(const MaskBuilder *builder, const Entry *entry)
+static bool needs_later_marks(const DeleteBitmapBuilder *builder, const Entry *entry)
 {
     return entry->forward != 0 && IsMVCCSnapshot(builder->snapshot) &&
            (TransactionIdIsValid(GetTopTransactionIdIfAny()) || IsolationIsSerializable()) &&
@@ -57,7 +57,7 @@ static bool needs_later_marks(const MaskBuilder *builder, const Entry *entry)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the rows have moved, with a stack check */
-static const uint64 *mask_of_target(MaskBuilder *builder, const ForwardTarget *target)
+static const uint64 *mask_of_target(DeleteBitmapBuilder *builder, const ForwardTarget *target)
 {
     if (builder->moved == NULL) {
         HASHCTL control = {
@@ -77,7 +77,7 @@ static const uint64 *mask_of_target(MaskBuilder *builder, const ForwardTarget *t
     if (directory_get(builder->rel, target->slot, &entry) &&
         entry.generation == target->generation) {
         bitmap = MemoryContextAlloc(builder->memory, ROW_BITMAP_WORDS(entry.rows) * sizeof(uint64));
-        if (!mask_deleted(builder, &entry, bitmap)) {
+        if (!delete_bitmap_build(builder, &entry, bitmap)) {
             pfree(bitmap);
             bitmap = NULL;
         }
@@ -88,7 +88,7 @@ static const uint64 *mask_of_target(MaskBuilder *builder, const ForwardTarget *t
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static void add_later_marks(MaskBuilder *builder, const Entry *entry, uint64 *bitmap)
+static void add_later_marks(DeleteBitmapBuilder *builder, const Entry *entry, uint64 *bitmap)
 {
     ForwardMap map = forward_read(builder->rel, entry);
     const uint64 **masks = palloc(map.target_count * sizeof(uint64 *));
@@ -110,7 +110,7 @@ static void add_later_marks(MaskBuilder *builder, const Entry *entry, uint64 *bi
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
-bool mask_deleted(MaskBuilder *builder, const Entry *entry, uint64 *bitmap)
+bool delete_bitmap_build(DeleteBitmapBuilder *builder, const Entry *entry, uint64 *bitmap)
 {
     uint32 words = ROW_BITMAP_WORDS(entry_positions(entry));
     bool later = needs_later_marks(builder, entry);

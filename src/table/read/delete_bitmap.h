@@ -7,17 +7,17 @@
 
 #include "storage/segment/row_marks.h"
 
-typedef struct MaskBuilder {
+typedef struct DeleteBitmapBuilder {
     Relation rel;
     Snapshot snapshot;
     MemoryContext memory;
     HTAB *moved; /* the masks of the segments that retired entries' rows moved to */
-} MaskBuilder;
+} DeleteBitmapBuilder;
 
 /*
  * Sets a bit for each deleted row, and returns whether there is any; if not, the bitmap may be
  * left as it was. The bitmap has room for the entry's positions.
  */
-extern bool mask_deleted(MaskBuilder *builder, const Entry *entry, uint64 *bitmap);
+extern bool delete_bitmap_build(DeleteBitmapBuilder *builder, const Entry *entry, uint64 *bitmap);
 
 #endif

@@ -14,22 +14,22 @@
 #include "table/read/tail_reader.h"
 #include "table/read/visibility.h"
 
-struct Reader {
+struct EntryReader {
     Relation rel;
     TupleDesc desc;
     Snapshot snapshot;
     MemoryContext memory;
     Entry entry;
-    Decoder *decoder;
-    TailBatch *tail;
-    MaskBuilder masks;
-    Veil veil;
+    SegmentReader *decoder;
+    TailReader *tail;
+    DeleteBitmapBuilder masks;
+    HiddenRowsCallback veil;
     void *veil_arg;
     bool any_hidden;
     int hidden_count; /* in a segment; -1 until it is asked for */
     int vector;
     int tail_stored;
-    bool have_vectors; /* these three serve reader_store_row() */
+    bool have_vectors; /* these three serve entry_reader_store_row() */
     const Vector **vectors;
     DecimalBuffer *decimals;
     int hidden_read; /* how many of the next belong to the current vector */
@@ -38,48 +38,48 @@ struct Reader {
     uint64 hidden[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)];
 };
 
-Reader *reader_create(Relation rel, Snapshot snapshot)
+EntryReader *entry_reader_create(Relation rel, Snapshot snapshot)
 {
-    return reader_create_as(rel, snapshot, RelationGetDescr(rel));
+    return entry_reader_create_as(rel, snapshot, RelationGetDescr(rel));
 }
 
-Reader *reader_create_as(Relation rel, Snapshot snapshot, TupleDesc desc)
+EntryReader *entry_reader_create_as(Relation rel, Snapshot snapshot, TupleDesc desc)
 {
     MemoryContext memory =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta reader", ALLOCSET_DEFAULT_SIZES);
     MemoryContext old = MemoryContextSwitchTo(memory);
-    Reader *reader = palloc(sizeof(Reader));
+    EntryReader *reader = palloc(sizeof(EntryReader));
 
-    memset(reader, 0, offsetof(Reader, visible));
+    memset(reader, 0, offsetof(EntryReader, visible));
     reader->rel = rel;
     reader->desc = desc;
     reader->snapshot = snapshot;
     reader->memory = memory;
-    reader->decoder = decoder_create(desc);
-    reader->masks = (MaskBuilder){rel, snapshot, memory, NULL};
+    reader->decoder = segment_reader_create(desc);
+    reader->masks = (DeleteBitmapBuilder){rel, snapshot, memory, NULL};
     MemoryContextSwitchTo(old);
     return reader;
 }
 
-void reader_destroy(Reader *reader)
+void entry_reader_destroy(EntryReader *reader)
 {
-    decoder_close(reader->decoder);
+    segment_reader_close(reader->decoder);
     MemoryContextDelete(reader->memory);
 }
 
-static bool in_tail(const Reader *reader)
+static bool in_tail(const EntryReader *reader)
 {
     return reader->entry.kind == ENTRY_TAIL;
 }
 
 /* VACUUM FULL keeps no old place for old snapshots to read, so they check each row's inserter. */
-static void hide_later_inserts(Reader *reader)
+static void hide_later_inserts(EntryReader *reader)
 {
     if (!reader->any_hidden)
         memset(reader->hidden, 0, sizeof(reader->hidden));
-    for (int number = 0; number < reader_vectors(reader); number++) {
+    for (int number = 0; number < entry_reader_vectors(reader); number++) {
         const Vector *xmins =
-            decoder_vector(reader->decoder, HIDDEN_ATTNUM(HIDDEN_XMIN), number, NULL);
+            segment_reader_vector(reader->decoder, HIDDEN_ATTNUM(HIDDEN_XMIN), number, NULL);
 
         for (int row = 0; row < xmins->rows; row++) {
             TransactionId xmin = (TransactionId)vector_datum(xmins, row, NULL);
@@ -92,13 +92,13 @@ static void hide_later_inserts(Reader *reader)
     }
 }
 
-void reader_set_veil(Reader *reader, Veil veil, void *arg)
+void entry_reader_set_hidden_rows(EntryReader *reader, HiddenRowsCallback veil, void *arg)
 {
     reader->veil = veil;
     reader->veil_arg = arg;
 }
 
-static void draw_veil(Reader *reader)
+static void draw_veil(EntryReader *reader)
 {
     uint32 words = ROW_BITMAP_WORDS(entry_positions(&reader->entry));
     uint64 veiled[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)];
@@ -115,19 +115,19 @@ static void draw_veil(Reader *reader)
     reader->any_hidden = any != 0;
 }
 
-void reader_open(Reader *reader, const Entry *entry)
+void entry_reader_open(EntryReader *reader, const Entry *entry)
 {
     MemoryContext old = MemoryContextSwitchTo(reader->memory);
 
     reader->entry = *entry;
     reader->hidden_count = -1;
-    reader->any_hidden = mask_deleted(&reader->masks, entry, reader->hidden);
+    reader->any_hidden = delete_bitmap_build(&reader->masks, entry, reader->hidden);
     if (in_tail(reader)) {
-        decoder_close(reader->decoder);
+        segment_reader_close(reader->decoder);
         if (reader->tail == NULL)
-            reader->tail = tailbatch_create(reader->rel, reader->desc);
+            reader->tail = tail_reader_create(reader->rel, reader->desc);
     } else {
-        decoder_open(reader->decoder, reader->rel, entry);
+        segment_reader_open(reader->decoder, reader->rel, entry);
         if (entry_needs_row_xmins(reader->snapshot, entry))
             hide_later_inserts(reader);
     }
@@ -136,28 +136,28 @@ void reader_open(Reader *reader, const Entry *entry)
     MemoryContextSwitchTo(old);
 }
 
-int reader_vectors(const Reader *reader)
+int entry_reader_vectors(const EntryReader *reader)
 {
     return (int)((entry_positions(&reader->entry) + VECTOR_ROWS - 1) / VECTOR_ROWS);
 }
 
-bool reader_hides(const Reader *reader, uint32 position)
+bool entry_reader_hides(const EntryReader *reader, uint32 position)
 {
     return reader->any_hidden && row_bitmap_test(reader->hidden, position);
 }
 
-Segment *reader_segment(const Reader *reader)
+Segment *entry_reader_segment(const EntryReader *reader)
 {
-    return decoder_segment(reader->decoder);
+    return segment_reader_segment(reader->decoder);
 }
 
-static int vector_rows(const Reader *reader, int vector)
+static int vector_rows(const EntryReader *reader, int vector)
 {
     return Min(VECTOR_ROWS, (int)reader->entry.rows - vector * VECTOR_ROWS);
 }
 
 /* The rows of a segment's vector that are hidden, or those that are not. */
-static void find_rows(const Reader *reader, int vector, bool hidden, Rows *rows)
+static void find_rows(const EntryReader *reader, int vector, bool hidden, Rows *rows)
 {
     const RowMask *bits = (const RowMask *)reader->hidden + vector;
     int count = hidden && !reader->any_hidden ? 0 : vector_rows(reader, vector);
@@ -175,12 +175,12 @@ static void find_rows(const Reader *reader, int vector, bool hidden, Rows *rows)
     rows_from_mask(rows, &mask);
 }
 
-void reader_hidden_rows(const Reader *reader, int vector, Rows *rows)
+void entry_reader_hidden_rows(const EntryReader *reader, int vector, Rows *rows)
 {
     find_rows(reader, vector, true, rows);
 }
 
-Rows *reader_visit(Reader *reader, int vector)
+Rows *entry_reader_visit(EntryReader *reader, int vector)
 {
     Rows *visible = &reader->visible;
 
@@ -189,19 +189,19 @@ Rows *reader_visit(Reader *reader, int vector)
     reader->have_vectors = false;
     reader->hidden_read = 0;
     if (in_tail(reader)) {
-        int count = tailbatch_load(reader->tail, &reader->entry, vector, reader->snapshot,
-                                   reader->any_hidden ? reader->hidden : NULL, visible->room,
-                                   &reader->tail_stored);
+        int count = tail_reader_load(reader->tail, &reader->entry, vector, reader->snapshot,
+                                     reader->any_hidden ? reader->hidden : NULL, visible->room,
+                                     &reader->tail_stored);
 
         rows_from_list(visible, &(Selection){count, visible->room});
     } else {
-        decoder_forget(reader->decoder);
+        segment_reader_forget(reader->decoder);
         find_rows(reader, vector, false, visible);
     }
     return visible;
 }
 
-static uint32 count_hidden(const Reader *reader)
+static uint32 count_hidden(const EntryReader *reader)
 {
     uint32 rows = reader->entry.rows;
     uint32 count = pg_popcount((const char *)reader->hidden, (int)(rows / 8));
@@ -211,13 +211,13 @@ static uint32 count_hidden(const Reader *reader)
     return count;
 }
 
-void reader_count(Reader *reader, uint32 *live, uint32 *deleted)
+void entry_reader_count(EntryReader *reader, uint32 *live, uint32 *deleted)
 {
     *live = 0;
     *deleted = 0;
     if (in_tail(reader)) {
-        for (int vector = 0; vector < reader_vectors(reader); vector++) {
-            int count = reader_visit(reader, vector)->count;
+        for (int vector = 0; vector < entry_reader_vectors(reader); vector++) {
+            int count = entry_reader_visit(reader, vector)->count;
 
             *live += count;
             *deleted += reader->tail_stored - count;
@@ -230,25 +230,25 @@ void reader_count(Reader *reader, uint32 *live, uint32 *deleted)
     *live = reader->entry.rows - *deleted;
 }
 
-const Vector *reader_column(Reader *reader, AttrNumber column, const Selection *needed)
+const Vector *entry_reader_column(EntryReader *reader, AttrNumber column, const Selection *needed)
 {
     if (in_tail(reader))
-        return tailbatch_column(reader->tail, column);
-    return decoder_vector(reader->decoder, column, reader->vector, needed);
+        return tail_reader_column(reader->tail, column);
+    return segment_reader_vector(reader->decoder, column, reader->vector, needed);
 }
 
-ChunkReader *reader_chunk(Reader *reader, AttrNumber column)
+ChunkReader *entry_reader_chunk(EntryReader *reader, AttrNumber column)
 {
-    return in_tail(reader) ? NULL : decoder_chunk(reader->decoder, column);
+    return in_tail(reader) ? NULL : segment_reader_chunk(reader->decoder, column);
 }
 
-RowId reader_row_id(const Reader *reader, int row)
+RowId entry_reader_row_id(const EntryReader *reader, int row)
 {
     return row_id(reader->entry.slot, reader->vector * VECTOR_ROWS + row);
 }
 
-void reader_store_row(Reader *reader, int row, const Selection *needed, const Bitmapset *columns,
-                      TupleTableSlot *slot)
+void entry_reader_store_row(EntryReader *reader, int row, const Selection *needed,
+                            const Bitmapset *columns, TupleTableSlot *slot)
 {
     int width = slot->tts_tupleDescriptor->natts;
 
@@ -260,7 +260,7 @@ void reader_store_row(Reader *reader, int row, const Selection *needed, const Bi
         for (int i = 0; i < width; i++)
             reader->vectors[i] = columns && !bms_is_member(i + 1, columns)
                                      ? NULL
-                                     : reader_column(reader, (AttrNumber)(i + 1), needed);
+                                     : entry_reader_column(reader, (AttrNumber)(i + 1), needed);
         reader->have_vectors = true;
     }
     ExecClearTuple(slot);
@@ -272,15 +272,15 @@ void reader_store_row(Reader *reader, int row, const Selection *needed, const Bi
             slot->tts_isnull[i] ? 0 : vector_datum(vector, row, &reader->decimals[i]);
     }
     ExecStoreVirtualTuple(slot);
-    row_to_tid(reader_row_id(reader, row), &slot->tts_tid);
+    row_to_tid(entry_reader_row_id(reader, row), &slot->tts_tid);
     slot->tts_tableOid = RelationGetRelid(reader->rel);
 }
 
-void reader_hidden_values(Reader *reader, int row, int count, int64 *values)
+void entry_reader_hidden_values(EntryReader *reader, int row, int count, int64 *values)
 {
     for (; reader->hidden_read < count; reader->hidden_read++)
         reader->hidden_vectors[reader->hidden_read] =
-            reader_column(reader, HIDDEN_ATTNUM(reader->hidden_read), NULL);
+            entry_reader_column(reader, HIDDEN_ATTNUM(reader->hidden_read), NULL);
     for (int i = 0; i < count; i++)
         values[i] = (int64)vector_datum(reader->hidden_vectors[i], row, NULL);
 }

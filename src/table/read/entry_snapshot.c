@@ -60,12 +60,12 @@ static void sort_by_arrival(Entry *entries, int count)
  * The directory changes while it is copied, but not as an MVCC snapshot sees it. Any other kind
  * of snapshot takes swaps as of one moment, so that it finds each row in exactly one place.
  */
-static Layout *collect(Relation rel, Snapshot snapshot, Relation conflicts)
+static EntrySnapshot *collect(Relation rel, Snapshot snapshot, Relation conflicts)
 {
     Snapshot swaps = IsMVCCSnapshot(snapshot) || snapshot->snapshot_type == SNAPSHOT_NON_VACUUMABLE
                          ? snapshot
                          : snapshot_of_now();
-    Layout *layout = palloc0(sizeof(Layout));
+    EntrySnapshot *layout = palloc0(sizeof(EntrySnapshot));
     int count;
     int note_room = 0;
 
@@ -82,7 +82,7 @@ static Layout *collect(Relation rel, Snapshot snapshot, Relation conflicts)
 
         if (!entry_is_visible(conflicts, running_insert ? snapshot : swaps, entry) ||
             entry->state == ENTRY_BUILDING || entry->kind == ENTRY_KEY_LOCKS ||
-            entry->kind == ENTRY_LEDGER)
+            entry->kind == ENTRY_DEDUP_LOG)
             continue;
         if (entry->kind == ENTRY_TAIL)
             entry->rows = tail_rows(rel, entry);
@@ -95,40 +95,40 @@ static Layout *collect(Relation rel, Snapshot snapshot, Relation conflicts)
     return layout;
 }
 
-static Layout *build(Relation rel, Snapshot snapshot, Relation conflicts)
+static EntrySnapshot *build(Relation rel, Snapshot snapshot, Relation conflicts)
 {
-    Layout *layout = collect(rel, snapshot, conflicts);
+    EntrySnapshot *layout = collect(rel, snapshot, conflicts);
 
     sort_by_arrival(layout->entries, layout->count);
     return layout;
 }
 
-void layout_prepare(Relation rel, Snapshot snapshot)
+void entry_snapshot_prepare_scan(Relation rel, Snapshot snapshot)
 {
     writer_flush_visible(rel, snapshot);
     if (IsMVCCSnapshot(snapshot))
         PredicateLockRelation(rel, snapshot);
 }
 
-Layout *layout_read(Relation rel, Snapshot snapshot)
+EntrySnapshot *entry_snapshot_for_scan(Relation rel, Snapshot snapshot)
 {
-    layout_prepare(rel, snapshot);
+    entry_snapshot_prepare_scan(rel, snapshot);
     return build(rel, snapshot, rel);
 }
 
-Layout *layout_peek(Relation rel, Snapshot snapshot)
+EntrySnapshot *entry_snapshot_for_inspection(Relation rel, Snapshot snapshot)
 {
     return build(rel, snapshot, NULL);
 }
 
-Layout *layout_glance(Relation rel, Snapshot snapshot)
+EntrySnapshot *entry_snapshot_for_planner(Relation rel, Snapshot snapshot)
 {
     return collect(rel, snapshot, NULL);
 }
 
-Layout *layout_current(Relation rel)
+EntrySnapshot *entry_snapshot_for_maintenance(Relation rel)
 {
-    Layout *layout = build(rel, SnapshotSelf, NULL);
+    EntrySnapshot *layout = build(rel, SnapshotSelf, NULL);
     int kept = 0;
 
     for (int i = 0; i < layout->count; i++) {
@@ -141,14 +141,14 @@ Layout *layout_current(Relation rel)
     return layout;
 }
 
-void layout_free(Layout *layout)
+void entry_snapshot_free(EntrySnapshot *layout)
 {
     pfree(layout->entries);
     pfree(layout->notes);
     pfree(layout);
 }
 
-uint64 layout_tail_inserts(Relation rel, const Entry *entry)
+uint64 entry_snapshot_tail_inserts(Relation rel, const Entry *entry)
 {
     PGAlignedBlock copy;
     uint64 committed = 0;
@@ -163,7 +163,8 @@ uint64 layout_tail_inserts(Relation rel, const Entry *entry)
     return committed;
 }
 
-void layout_count_entry(Relation rel, const Entry *entry, uint64 *inserted, uint64 *rewritten)
+void entry_snapshot_count_entry(Relation rel, const Entry *entry, uint64 *inserted,
+                                uint64 *rewritten)
 {
     if (entry->state >= ENTRY_DOOMED || (entry->flags & ENTRY_COPIED) ||
         !insert_is_visible(NULL, SnapshotSelf, entry->xmin, 0))
@@ -171,13 +172,14 @@ void layout_count_entry(Relation rel, const Entry *entry, uint64 *inserted, uint
 
     /* Nothing keeps the pages of a retired tail slot for us, so its swap left the count. */
     if (entry->kind == ENTRY_TAIL)
-        *inserted += xid_state(entry->xmax) == XID_COMMITTED ? entry->credit
-                                                             : layout_tail_inserts(rel, entry);
+        *inserted += xid_state(entry->xmax) == XID_COMMITTED
+                         ? entry->credit
+                         : entry_snapshot_tail_inserts(rel, entry);
     else if (entry->kind == ENTRY_SEGMENT)
         *((entry->flags & ENTRY_REWRITTEN) ? rewritten : inserted) += entry->rows;
 }
 
-void layout_totals(Relation rel, uint64 *inserted, uint64 *rewritten)
+void entry_snapshot_totals(Relation rel, uint64 *inserted, uint64 *rewritten)
 {
     Meta meta = {0};
     int count;
@@ -189,6 +191,6 @@ void layout_totals(Relation rel, uint64 *inserted, uint64 *rewritten)
     Entry *entries = directory_list_unordered(rel, &count);
 
     for (int i = 0; i < count; i++)
-        layout_count_entry(rel, &entries[i], inserted, rewritten);
+        entry_snapshot_count_entry(rel, &entries[i], inserted, rewritten);
     pfree(entries);
 }

@@ -36,7 +36,7 @@ typedef struct DecodedColumn {
     Datum *sequence;
 } DecodedColumn;
 
-struct Decoder {
+struct SegmentReader {
     MemoryContext memory;
     TupleDesc desc;
     Entry entry;
@@ -48,9 +48,9 @@ struct Decoder {
     Datum *xmin_values;
 };
 
-Decoder *decoder_create(TupleDesc desc)
+SegmentReader *segment_reader_create(TupleDesc desc)
 {
-    Decoder *decoder = palloc0(sizeof(Decoder));
+    SegmentReader *decoder = palloc0(sizeof(SegmentReader));
 
     decoder->memory = CurrentMemoryContext;
     decoder->desc = desc;
@@ -59,11 +59,11 @@ Decoder *decoder_create(TupleDesc desc)
     return decoder;
 }
 
-void decoder_open(Decoder *decoder, Relation rel, const Entry *entry)
+void segment_reader_open(SegmentReader *decoder, Relation rel, const Entry *entry)
 {
     MemoryContext old = MemoryContextSwitchTo(decoder->memory);
 
-    decoder_close(decoder);
+    segment_reader_close(decoder);
     decoder->entry = *entry;
     decoder->opening++;
     decoder->round++;
@@ -71,19 +71,19 @@ void decoder_open(Decoder *decoder, Relation rel, const Entry *entry)
     MemoryContextSwitchTo(old);
 }
 
-void decoder_close(Decoder *decoder)
+void segment_reader_close(SegmentReader *decoder)
 {
     if (decoder->segment)
         segment_close(decoder->segment);
     decoder->segment = NULL;
 }
 
-Segment *decoder_segment(const Decoder *decoder)
+Segment *segment_reader_segment(const SegmentReader *decoder)
 {
     return decoder->segment;
 }
 
-void decoder_forget(Decoder *decoder)
+void segment_reader_forget(SegmentReader *decoder)
 {
     decoder->round++;
 }
@@ -94,14 +94,14 @@ static bool holds_moved_rows(const Entry *entry)
 }
 
 /* With no part of their own, they are the xids of the hidden column, even once those are frozen. */
-static const Part *find_raw_xmins(const Decoder *decoder)
+static const Part *find_raw_xmins(const SegmentReader *decoder)
 {
     const Part *part = segment_find(decoder->segment, PART_RAW_XMINS, 0);
 
     return part ? part : segment_find(decoder->segment, PART_CHUNK, HIDDEN_ATTNUM(HIDDEN_XMIN));
 }
 
-static const Part *find_chunk(const Decoder *decoder, AttrNumber attnum)
+static const Part *find_chunk(const SegmentReader *decoder, AttrNumber attnum)
 {
     if (attnum == RAW_XMIN_ATTNUM)
         return holds_moved_rows(&decoder->entry) ? find_raw_xmins(decoder) : NULL;
@@ -120,7 +120,7 @@ static const Part *find_chunk(const Decoder *decoder, AttrNumber attnum)
     return part;
 }
 
-static DecodedColumn *open_column(Decoder *decoder, AttrNumber attnum)
+static DecodedColumn *open_column(SegmentReader *decoder, AttrNumber attnum)
 {
     DecodedColumn *column = &decoder->columns[attnum];
 
@@ -148,7 +148,7 @@ static DecodedColumn *open_column(Decoder *decoder, AttrNumber attnum)
     return column;
 }
 
-ChunkReader *decoder_chunk(Decoder *decoder, AttrNumber attnum)
+ChunkReader *segment_reader_chunk(SegmentReader *decoder, AttrNumber attnum)
 {
     DecodedColumn *column = open_column(decoder, attnum);
 
@@ -157,7 +157,7 @@ ChunkReader *decoder_chunk(Decoder *decoder, AttrNumber attnum)
 }
 
 /* The value that a column had in existing rows when it was added. */
-static void find_default(Decoder *decoder, DecodedColumn *column, AttrNumber attnum)
+static void find_default(SegmentReader *decoder, DecodedColumn *column, AttrNumber attnum)
 {
     const FormData_pg_attribute *attribute = TupleDescAttr(decoder->desc, attnum - 1);
     MemoryContext old = MemoryContextSwitchTo(decoder->memory);
@@ -182,7 +182,7 @@ static const bool *all_null(void)
     return nulls;
 }
 
-static const Vector *stand_in(Decoder *decoder, DecodedColumn *column, AttrNumber attnum,
+static const Vector *stand_in(SegmentReader *decoder, DecodedColumn *column, AttrNumber attnum,
                               int number)
 {
     const Entry *entry = &decoder->entry;
@@ -210,7 +210,7 @@ static const Vector *stand_in(Decoder *decoder, DecodedColumn *column, AttrNumbe
     return vector;
 }
 
-static const Vector *decode_vector(Decoder *decoder, AttrNumber attnum, int number,
+static const Vector *decode_vector(SegmentReader *decoder, AttrNumber attnum, int number,
                                    const Selection *needed)
 {
     DecodedColumn *column = open_column(decoder, attnum);
@@ -225,7 +225,7 @@ static const Vector *decode_vector(Decoder *decoder, AttrNumber attnum, int numb
     return column->vector;
 }
 
-static const Vector *join_xmins(Decoder *decoder, int number)
+static const Vector *join_xmins(SegmentReader *decoder, int number)
 {
     const Vector *low = decode_vector(decoder, HIDDEN_ATTNUM(HIDDEN_XMIN), number, NULL);
     const Vector *high = decode_vector(decoder, RAW_XMIN_ATTNUM, number, NULL);
@@ -242,15 +242,16 @@ static const Vector *join_xmins(Decoder *decoder, int number)
     return &decoder->xmins;
 }
 
-const Vector *decoder_vector(Decoder *decoder, AttrNumber attnum, int number,
-                             const Selection *needed)
+const Vector *segment_reader_vector(SegmentReader *decoder, AttrNumber attnum, int number,
+                                    const Selection *needed)
 {
     if (unlikely(attnum == HIDDEN_ATTNUM(HIDDEN_XMIN)))
         return join_xmins(decoder, number);
     return decode_vector(decoder, attnum, number, needed);
 }
 
-Datum decoder_value(Decoder *decoder, AttrNumber attnum, uint32 position, bool *is_null)
+Datum segment_reader_value(SegmentReader *decoder, AttrNumber attnum, uint32 position,
+                           bool *is_null)
 {
     DecodedColumn *column = open_column(decoder, attnum);
     int number = (int)(position / VECTOR_ROWS);

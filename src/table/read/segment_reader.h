@@ -6,31 +6,33 @@
 
 #include "storage/segment/segment.h"
 
-typedef struct Decoder Decoder;
+typedef struct SegmentReader SegmentReader;
 
 /* The column of raw xmins, which are the high halves of HIDDEN_XMIN. */
 #define RAW_XMIN_ATTNUM InvalidAttrNumber
 
 /* It lives in the current memory context. The descriptor must outlast it. */
-extern Decoder *decoder_create(TupleDesc desc);
+extern SegmentReader *segment_reader_create(TupleDesc desc);
 
-extern void decoder_open(Decoder *decoder, Relation rel, const Entry *entry);
-extern void decoder_close(Decoder *decoder);
+extern void segment_reader_open(SegmentReader *decoder, Relation rel, const Entry *entry);
+extern void segment_reader_close(SegmentReader *decoder);
 
-extern Segment *decoder_segment(const Decoder *decoder);
+extern Segment *segment_reader_segment(const SegmentReader *decoder);
 
 /* NULL if the segment stores no chunk for the column. The column's last vector ends here. */
-extern ChunkReader *decoder_chunk(Decoder *decoder, AttrNumber attnum);
+extern ChunkReader *segment_reader_chunk(SegmentReader *decoder, AttrNumber attnum);
 
-/* Repeated for the same vector and column, it gives the same result, until decoder_forget(). */
-extern const Vector *decoder_vector(Decoder *decoder, AttrNumber attnum, int number,
-                                    const Selection *needed);
-extern void decoder_forget(Decoder *decoder);
+/* Repeated for the same vector and column, it gives the same result, until segment_reader_forget().
+ */
+extern const Vector *segment_reader_vector(SegmentReader *decoder, AttrNumber attnum, int number,
+                                           const Selection *needed);
+extern void segment_reader_forget(SegmentReader *decoder);
 
 /*
  * One value, which lasts until the next call for the column. Neighbours in a row come cheaper. Of
  * HIDDEN_XMIN it gives only the low half.
  */
-extern Datum decoder_value(Decoder *decoder, AttrNumber attnum, uint32 position, bool *is_null);
+extern Datum segment_reader_value(SegmentReader *decoder, AttrNumber attnum, uint32 position,
+                                  bool *is_null);
 
 #endif

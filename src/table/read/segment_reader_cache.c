@@ -18,7 +18,7 @@ typedef struct Fetcher {
     uint64 generation; /* of the open segment, or 0 */
     uint64 last_used;
     MemoryContext memory;
-    Decoder *decoder;
+    SegmentReader *decoder;
 } Fetcher;
 
 static Fetcher fetchers[FETCHERS];
@@ -35,7 +35,7 @@ static void forget_table(Datum arg, Oid relid)
 static void empty(Fetcher *fetcher)
 {
     if (fetcher->decoder)
-        decoder_close(fetcher->decoder);
+        segment_reader_close(fetcher->decoder);
     if (fetcher->memory)
         MemoryContextDelete(fetcher->memory);
     *fetcher = (Fetcher){0};
@@ -55,7 +55,7 @@ static void release_all(bool failed)
             MemoryContextMemAllocated(fetcher->memory, true) > MOST_KEPT_BYTES) {
             empty(fetcher);
         } else {
-            decoder_close(fetcher->decoder);
+            segment_reader_close(fetcher->decoder);
             fetcher->generation = 0;
         }
     }
@@ -74,7 +74,7 @@ static void end_subtransaction(SubXactEvent event, SubTransactionId subxact,
         release_all(true);
 }
 
-void fetch_init(void)
+void segment_reader_cache_init(void)
 {
     CacheRegisterRelcacheCallback(forget_table, 0);
     RegisterXactCallback(end_transaction, NULL);
@@ -97,20 +97,20 @@ static Fetcher *find_fetcher(Relation rel)
 
     MemoryContext old = MemoryContextSwitchTo(oldest->memory);
 
-    oldest->decoder = decoder_create(CreateTupleDescCopyConstr(RelationGetDescr(rel)));
+    oldest->decoder = segment_reader_create(CreateTupleDescCopyConstr(RelationGetDescr(rel)));
     oldest->relid = RelationGetRelid(rel);
     MemoryContextSwitchTo(old);
     return oldest;
 }
 
-Decoder *fetch_decoder(Relation rel, const Entry *entry)
+SegmentReader *segment_reader_cache_get(Relation rel, const Entry *entry)
 {
     Fetcher *fetcher = find_fetcher(rel);
 
     fetcher->last_used = ++uses;
     if (fetcher->generation != entry->generation) {
         fetcher->generation = 0;
-        decoder_open(fetcher->decoder, rel, entry);
+        segment_reader_open(fetcher->decoder, rel, entry);
         fetcher->generation = entry->generation;
     }
     return fetcher->decoder;

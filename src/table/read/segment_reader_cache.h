@@ -4,9 +4,9 @@
 
 #include "table/read/segment_reader.h"
 
-extern void fetch_init(void);
+extern void segment_reader_cache_init(void);
 
-/* A decoder that has the segment open, for decoder_value(). It lasts until the next call. */
-extern Decoder *fetch_decoder(Relation rel, const Entry *entry);
+/* A decoder that has the segment open, for segment_reader_value(). It lasts until the next call. */
+extern SegmentReader *segment_reader_cache_get(Relation rel, const Entry *entry);
 
 #endif

@@ -20,7 +20,7 @@ typedef struct TailColumn {
     bool nulls[VECTOR_ROWS];
 } TailColumn;
 
-struct TailBatch {
+struct TailReader {
     Relation rel;
     TupleDesc desc;
     MemoryContext memory;
@@ -37,9 +37,9 @@ struct TailBatch {
     PGAlignedBlock pages[PAGES_PER_VECTOR];
 };
 
-TailBatch *tailbatch_create(Relation rel, TupleDesc desc)
+TailReader *tail_reader_create(Relation rel, TupleDesc desc)
 {
-    TailBatch *batch = palloc(sizeof(TailBatch));
+    TailReader *batch = palloc(sizeof(TailReader));
     int width = HIDDEN_COLUMNS + 1 + desc->natts;
 
     batch->rel = rel;
@@ -51,8 +51,8 @@ TailBatch *tailbatch_create(Relation rel, TupleDesc desc)
     return batch;
 }
 
-int tailbatch_load(TailBatch *batch, const Entry *entry, int vector, Snapshot snapshot,
-                   const uint64 *deleted, uint16 *selected, int *stored)
+int tail_reader_load(TailReader *batch, const Entry *entry, int vector, Snapshot snapshot,
+                     const uint64 *deleted, uint16 *selected, int *stored)
 {
     int first = vector * PAGES_PER_VECTOR;
     TailRow last = {.xmin = InvalidTransactionId};
@@ -89,7 +89,7 @@ int tailbatch_load(TailBatch *batch, const Entry *entry, int vector, Snapshot sn
     return count;
 }
 
-static TailColumn *start_column(TailBatch *batch, AttrNumber attnum)
+static TailColumn *start_column(TailReader *batch, AttrNumber attnum)
 {
     if (batch->columns[attnum] == NULL)
         batch->columns[attnum] = MemoryContextAlloc(batch->memory, sizeof(TailColumn));
@@ -103,7 +103,7 @@ static TailColumn *start_column(TailBatch *batch, AttrNumber attnum)
     return column;
 }
 
-static void find_tuples(TailBatch *batch)
+static void find_tuples(TailReader *batch)
 {
     MemoryContext old = MemoryContextSwitchTo(batch->overflow_memory);
 
@@ -114,7 +114,7 @@ static void find_tuples(TailBatch *batch)
     MemoryContextSwitchTo(old);
 }
 
-static Datum added_value(TailBatch *batch, const FormData_pg_attribute *attribute, bool *is_null)
+static Datum added_value(TailReader *batch, const FormData_pg_attribute *attribute, bool *is_null)
 {
     MemoryContext old = MemoryContextSwitchTo(batch->overflow_memory);
     Datum value = getmissingattr(batch->desc, attribute->attnum, is_null);
@@ -125,7 +125,7 @@ static Datum added_value(TailBatch *batch, const FormData_pg_attribute *attribut
     return value;
 }
 
-static void take_next_column(TailBatch *batch)
+static void take_next_column(TailReader *batch)
 {
     int index = batch->columns_done;
     const FormData_pg_attribute *attribute = TupleDescAttr(batch->desc, index);
@@ -160,7 +160,7 @@ static void take_next_column(TailBatch *batch)
     batch->columns_done++;
 }
 
-static const Vector *hidden_column(TailBatch *batch, AttrNumber attnum)
+static const Vector *hidden_column(TailReader *batch, AttrNumber attnum)
 {
     TailColumn *column = start_column(batch, attnum);
 
@@ -177,7 +177,7 @@ static const Vector *hidden_column(TailBatch *batch, AttrNumber attnum)
     return &column->vector;
 }
 
-const Vector *tailbatch_column(TailBatch *batch, AttrNumber attnum)
+const Vector *tail_reader_column(TailReader *batch, AttrNumber attnum)
 {
     if (attnum < 0)
         return hidden_column(batch, attnum);

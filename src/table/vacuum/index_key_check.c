@@ -31,7 +31,7 @@
 
 typedef struct Probe {
     Relation index;
-    IndexFeed feed;
+    IndexInsertState feed;
     int key_count;
     ScanKeyData keys[INDEX_MAX_KEYS]; /* for the columns that have a suitable operator */
     IndexScanDesc scan;
@@ -145,10 +145,10 @@ static ProbeResult search(Probe *probe, bool expected)
     return result;
 }
 
-static void probe_row(Probe *probe, Reader *reader, int row)
+static void probe_row(Probe *probe, EntryReader *reader, int row)
 {
-    IndexFeed *feed = &probe->feed;
-    bool taken = indexing_form(feed, reader, row);
+    IndexInsertState *feed = &probe->feed;
+    bool taken = index_insert_form(feed, reader, row);
 
     /* A predicate may be what keeps an expression from failing. */
     if (!taken && feed->info->ii_Expressions != NIL)
@@ -162,10 +162,10 @@ static void probe_row(Probe *probe, Reader *reader, int row)
 }
 
 /* Returns whether to go on. */
-static bool probe_entry(Probe *probe, Reader *reader, void (*poll)(void))
+static bool probe_entry(Probe *probe, EntryReader *reader, void (*poll)(void))
 {
-    for (int vector = 0; vector < reader_vectors(reader); vector++) {
-        Selection rows = reader_seek(reader, vector);
+    for (int vector = 0; vector < entry_reader_vectors(reader); vector++) {
+        Selection rows = entry_reader_seek(reader, vector);
 
         for (int i = 0; i < rows.count; i++) {
             poll();
@@ -181,7 +181,7 @@ static bool probe_entry(Probe *probe, Reader *reader, void (*poll)(void))
     return true;
 }
 
-ProbeResult indexprobe_inputs(const IndexMove *move, Relation index, IndexInfo *info)
+ProbeResult index_key_check_inputs(const IndexMove *move, Relation index, IndexInfo *info)
 {
     Probe probe = {.index = index, .pages_left = LEAST_PAGES};
 
@@ -194,17 +194,17 @@ ProbeResult indexprobe_inputs(const IndexMove *move, Relation index, IndexInfo *
     if (probe.key_count < IndexRelationGetNumberOfKeyAttributes(index))
         probe.result = PROBE_UNKNOWN;
 
-    Reader *reader = reader_create(move->rel, SnapshotSelf);
+    EntryReader *reader = entry_reader_create(move->rel, SnapshotSelf);
 
-    indexing_begin(&probe.feed, move->rel, info);
+    index_insert_begin(&probe.feed, move->rel, info);
     probe.scan = compat_bitmap_index_begin(index, SnapshotAny, probe.key_count);
     for (int i = 0; i < move->input_count; i++) {
-        reader_open(reader, &move->inputs[i]);
+        entry_reader_open(reader, &move->inputs[i]);
         if (!probe_entry(&probe, reader, move->poll))
             break;
     }
     index_endscan(probe.scan);
-    indexing_end(&probe.feed);
-    reader_destroy(reader);
+    index_insert_end(&probe.feed);
+    entry_reader_destroy(reader);
     return probe.result;
 }

@@ -11,6 +11,6 @@ typedef enum ProbeResult {
 } ProbeResult;
 
 /* Searches a valid index for the live rows of the move's inputs, with work bounded by them. */
-extern ProbeResult indexprobe_inputs(const IndexMove *move, Relation index, IndexInfo *info);
+extern ProbeResult index_key_check_inputs(const IndexMove *move, Relation index, IndexInfo *info);
 
 #endif

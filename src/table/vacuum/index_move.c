@@ -124,7 +124,8 @@ static void run_trial(void *arg)
 {
     Trial *trial = arg;
 
-    trial->result = indexprobe_inputs(trial->move, trial->index, indexing_describe(trial->index));
+    trial->result =
+        index_key_check_inputs(trial->move, trial->index, index_insert_describe(trial->index));
 }
 
 /* A name that is not found or a text that does not parse may have worked for the row's writer. */
@@ -140,7 +141,7 @@ static bool settings_may_explain(int code)
 static bool computed_keys_agree(const IndexMove *move, Relation index)
 {
     Trial trial = {move, index, PROBE_UNKNOWN};
-    ErrorData *error = subxact_try(run_trial, &trial);
+    ErrorData *error = subtransaction_try(run_trial, &trial);
 
     if (error != NULL && !settings_may_explain(error->sqlerrcode))
         ReThrowError(error);
@@ -168,23 +169,24 @@ static void refuse_move(Relation index)
 
 static void move_in_index(const IndexMove *move, Relation index)
 {
-    IndexInfo *info = indexing_describe(index);
+    IndexInfo *info = index_insert_describe(index);
 
     if (may_use_settings((Node *)info->ii_Expressions, NULL) ||
         may_use_settings((Node *)info->ii_Predicate, NULL)) {
         if (!can_list_entries(index)) {
             if (index->rd_index->indisvalid &&
-                indexprobe_inputs(move, index, info) == PROBE_DIFFERS)
+                index_key_check_inputs(move, index, info) == PROBE_DIFFERS)
                 refuse_move(index);
         } else if (must_copy(move, index, info)) {
             copy_entries(move, index, info);
             return;
         }
     }
-    indexing_add_moved_rows(move->rel, index, info, move->outputs, move->output_count, move->poll);
+    index_insert_add_moved_rows(move->rel, index, info, move->outputs, move->output_count,
+                                move->poll);
 }
 
-void indexmove_run(const IndexMove *move)
+void index_move_run(const IndexMove *move)
 {
     List *indexes = RelationGetIndexList(move->rel);
     ListCell *cell;

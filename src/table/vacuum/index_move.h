@@ -16,6 +16,6 @@ typedef struct IndexMove {
 } IndexMove;
 
 /* Raises an error rather than store a key that it knows to differ from the row's old one. */
-extern void indexmove_run(const IndexMove *move);
+extern void index_move_run(const IndexMove *move);
 
 #endif

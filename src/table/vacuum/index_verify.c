@@ -35,9 +35,9 @@ typedef struct IndexCheck {
     Relation rel;
     Relation index;
     Snapshot snapshot;
-    Layout layout; /* in the order of slots, and so of addresses */
-    Reader *reader;
-    IndexFeed feed;
+    EntrySnapshot layout; /* in the order of slots, and so of addresses */
+    EntryReader *reader;
+    IndexInsertState feed;
     MemoryContext scratch; /* for one key */
     Tuplesortstate *fingerprints;
     int64 indexed; /* the lowest of them that no row has passed yet */
@@ -103,18 +103,18 @@ typedef void (*RowVisitor)(IndexCheck *check, RowId id, uint32 digest);
 
 static void visit_rows(IndexCheck *check, const Entry *entry, RowVisitor visit)
 {
-    IndexFeed *feed = &check->feed;
+    IndexInsertState *feed = &check->feed;
     bool holds_nulls = check->index->rd_rel->relam != HASH_AM_OID;
 
-    reader_open(check->reader, entry);
-    for (int vector = 0; vector < reader_vectors(check->reader); vector++) {
-        Selection rows = reader_seek(check->reader, vector);
+    entry_reader_open(check->reader, entry);
+    for (int vector = 0; vector < entry_reader_vectors(check->reader); vector++) {
+        Selection rows = entry_reader_seek(check->reader, vector);
 
         for (int i = 0; i < rows.count; i++) {
             int row = selection_row(&rows, i);
 
-            if (indexing_form(feed, check->reader, row) && (holds_nulls || !feed->nulls[0]))
-                visit(check, reader_row_id(check->reader, row),
+            if (index_insert_form(feed, check->reader, row) && (holds_nulls || !feed->nulls[0]))
+                visit(check, entry_reader_row_id(check->reader, row),
                       digest_key(check, feed->values, feed->nulls));
         }
     }
@@ -295,8 +295,8 @@ static int compare_slots(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-void indexcheck_run(Relation rel, Relation index, Snapshot snapshot, const Layout *layout,
-                    MissingRowsReport report, void *arg)
+void index_verify_run(Relation rel, Relation index, Snapshot snapshot, const EntrySnapshot *layout,
+                      MissingRowsReport report, void *arg)
 {
     IndexLister list = choose_lister(index);
     IndexCheck check = {
@@ -310,17 +310,17 @@ void indexcheck_run(Relation rel, Relation index, Snapshot snapshot, const Layou
     qsort(check.layout.entries, check.layout.count, sizeof(Entry), compare_slots);
     check.scratch =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta key", ALLOCSET_DEFAULT_SIZES);
-    check.reader = reader_create(rel, snapshot);
+    check.reader = entry_reader_create(rel, snapshot);
     check.fingerprints = tuplesort_begin_datum(INT8OID, Int8LessOperator, InvalidOid, false,
                                                maintenance_work_mem / 2, NULL, TUPLESORT_NONE);
-    indexing_begin(&check.feed, rel, indexing_describe(index));
+    index_insert_begin(&check.feed, rel, index_insert_describe(index));
 
     list(&check);
     look_up_rows(&check);
 
-    indexing_end(&check.feed);
+    index_insert_end(&check.feed);
     tuplesort_end(check.fingerprints);
-    reader_destroy(check.reader);
+    entry_reader_destroy(check.reader);
     MemoryContextDelete(check.scratch);
     pfree(check.layout.entries);
 }

@@ -13,7 +13,7 @@ typedef void (*MissingRowsReport)(Relation index, const Entry *entry, RowId firs
  * the snapshot would not use, and one of a kind that cannot be listed. Runs the owner's code, so
  * the caller has become the owner.
  */
-extern void indexcheck_run(Relation rel, Relation index, Snapshot snapshot, const Layout *layout,
-                           MissingRowsReport report, void *arg);
+extern void index_verify_run(Relation rel, Relation index, Snapshot snapshot,
+                             const EntrySnapshot *layout, MissingRowsReport report, void *arg);
 
 #endif

@@ -27,7 +27,7 @@
 /* Origins beyond this many wait in a temporary file. */
 #define ORIGINS_IN_MEMORY SEGMENT_MAX_ROWS
 
-struct Swap {
+struct RowMove {
     Relation rel;
     TableOptions options;
     TransactionId xid;
@@ -45,7 +45,7 @@ struct Swap {
     BufFile *origins;
 };
 
-bool swap_can_move(Relation rel, const Entry *entry)
+bool move_rows_can_move(Relation rel, const Entry *entry)
 {
     PGAlignedBlock copy;
 
@@ -66,12 +66,13 @@ bool swap_can_move(Relation rel, const Entry *entry)
     return true;
 }
 
-Swap *swap_begin(Relation rel, const Entry *inputs, int count, Size memory, void (*poll)(void))
+RowMove *move_rows_begin(Relation rel, const Entry *inputs, int count, Size memory,
+                         void (*poll)(void))
 {
     MemoryContext context =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta swap", ALLOCSET_DEFAULT_SIZES);
     MemoryContext old = MemoryContextSwitchTo(context);
-    Swap *swap = palloc0(sizeof(Swap));
+    RowMove *swap = palloc0(sizeof(RowMove));
 
     swap->rel = rel;
     options_get(rel, &swap->options);
@@ -90,7 +91,7 @@ Swap *swap_begin(Relation rel, const Entry *inputs, int count, Size memory, void
     return swap;
 }
 
-void swap_read(Swap *swap, int input, Reader *reader)
+void move_rows_read(RowMove *swap, int input, EntryReader *reader)
 {
     Entry *entry = &swap->inputs[input];
     uint64 generation = entry->generation;
@@ -98,10 +99,10 @@ void swap_read(Swap *swap, int input, Reader *reader)
     if (!directory_get(swap->rel, entry->slot, entry) || entry->generation != generation ||
         xid_state(entry->xmax) != XID_ABORTED)
         elog(ERROR, "an input of a swap was retired by someone else");
-    reader_open(reader, entry);
+    entry_reader_open(reader, entry);
 }
 
-static void remember_origins(Swap *swap, const RowId *origins, int rows)
+static void remember_origins(RowMove *swap, const RowId *origins, int rows)
 {
     MemoryContext old = MemoryContextSwitchTo(swap->memory);
 
@@ -119,7 +120,8 @@ static void remember_origins(Swap *swap, const RowId *origins, int rows)
     MemoryContextSwitchTo(old);
 }
 
-Entry swap_write(Swap *swap, const RowSet *rows, const RowId *origins, const Placement *placement)
+Entry move_rows_write(RowMove *swap, const SegmentRows *rows, const RowId *origins,
+                      const SegmentPlacement *placement)
 {
     Entry entry = {.kind = ENTRY_SEGMENT,
                    .flags = ENTRY_REWRITTEN | placement->flags,
@@ -129,10 +131,10 @@ Entry swap_write(Swap *swap, const RowSet *rows, const RowId *origins, const Pla
                    .credit = placement->credit,
                    .bucket = placement->bucket,
                    .run = placement->run};
-    RowSet frozen = *rows;
+    SegmentRows frozen = *rows;
 
-    entry.oldest_xid = rowset_freeze(&frozen, swap->horizon);
-    rowset_store(swap->rel, &swap->options, &frozen, &entry);
+    entry.oldest_xid = segment_writer_freeze(&frozen, swap->horizon);
+    segment_writer_store(swap->rel, &swap->options, &frozen, &entry);
     if (frozen.hidden[HIDDEN_XMIN].values)
         pfree((void *)frozen.hidden[HIDDEN_XMIN].values);
     if (frozen.raw_xmins.values)
@@ -162,7 +164,7 @@ static void invert_output(Inversion *inversion, const RowId *origins, uint32 row
 }
 
 /* Takes as many inputs from `first` on as memory allows, and reads the log of origins once. */
-static Inversion invert(Swap *swap, int first)
+static Inversion invert(RowMove *swap, int first)
 {
     Inversion inversion = {first, first, palloc((swap->input_count - first) * sizeof(void *))};
     RowId *origins = palloc(ORIGINS_IN_MEMORY * sizeof(RowId));
@@ -191,7 +193,7 @@ static Inversion invert(Swap *swap, int first)
     return inversion;
 }
 
-static void copy_marks(Swap *swap, const Entry *input, const ForwardMap *map)
+static void copy_marks(RowMove *swap, const Entry *input, const ForwardMap *map)
 {
     MarkStore store;
     MarkList list;
@@ -212,18 +214,18 @@ static void copy_marks(Swap *swap, const Entry *input, const ForwardMap *map)
 
         if (i % VECTOR_ROWS == 0)
             swap->poll();
-        if (to != NO_DESTINATION && claim_judge(mark, NULL) == MARK_KEEP)
-            claim_inherit(swap->rel,
-                          row_id(map->targets[destination_target(to)].slot, row_position(to)),
-                          mark);
+        if (to != NO_DESTINATION && row_lock_judge(mark, NULL) == MARK_KEEP)
+            row_lock_inherit(swap->rel,
+                             row_id(map->targets[destination_target(to)].slot, row_position(to)),
+                             mark);
     }
     mark_list_free(&list);
 }
 
-static void retire_input(Swap *swap, Entry *input, const ForwardMap *map)
+static void retire_input(RowMove *swap, Entry *input, const ForwardMap *map)
 {
     BlockNumber forward = forward_write(swap->rel, input, map);
-    uint64 inserts = input->kind == ENTRY_TAIL ? layout_tail_inserts(swap->rel, input) : 0;
+    uint64 inserts = input->kind == ENTRY_TAIL ? entry_snapshot_tail_inserts(swap->rel, input) : 0;
     EntryEdit edit;
     Entry *entry = directory_edit(swap->rel, input->slot, &edit);
     Entry before = *entry;
@@ -238,7 +240,7 @@ static void retire_input(Swap *swap, Entry *input, const ForwardMap *map)
     copy_marks(swap, input, map);
 }
 
-void swap_finish(Swap *swap)
+void move_rows_finish(RowMove *swap)
 {
     MemoryContext old = MemoryContextSwitchTo(swap->memory);
     MemoryContext pass =
@@ -263,8 +265,8 @@ void swap_finish(Swap *swap)
     }
     if (swap->origins)
         BufFileClose(swap->origins);
-    indexmove_run(&(IndexMove){swap->rel, swap->inputs, swap->input_count, swap->outputs,
-                               swap->output_count, swap->poll});
+    index_move_run(&(IndexMove){swap->rel, swap->inputs, swap->input_count, swap->outputs,
+                                swap->output_count, swap->poll});
     MemoryContextSwitchTo(old);
     MemoryContextDelete(swap->memory);
     CommandCounterIncrement();

@@ -9,35 +9,36 @@
 #include "table/read/entry_reader.h"
 #include "table/write/segment_writer.h"
 
-typedef struct Swap Swap;
+typedef struct RowMove RowMove;
 
-/* Whether an entry of layout_current() may be an input: sealed, with every inserter ended. */
-extern bool swap_can_move(Relation rel, const Entry *entry);
+/* Whether an entry of entry_snapshot_for_maintenance() may be an input: sealed, with every inserter
+ * ended. */
+extern bool move_rows_can_move(Relation rel, const Entry *entry);
 
 /* `poll` is called often during long steps, with no page locked, and may raise an error. */
-extern Swap *swap_begin(Relation rel, const Entry *inputs, int count, Size memory,
-                        void (*poll)(void));
+extern RowMove *move_rows_begin(Relation rel, const Entry *inputs, int count, Size memory,
+                                void (*poll)(void));
 
 /*
  * Opens an input in a reader under SnapshotSelf, which then shows the rows that must move. Each,
- * with its HIDDEN_XMIN, goes to swap_write() once; its origin is row_id(input, position).
+ * with its HIDDEN_XMIN, goes to move_rows_write() once; its origin is row_id(input, position).
  */
-extern void swap_read(Swap *swap, int input, Reader *reader);
+extern void move_rows_read(RowMove *swap, int input, EntryReader *reader);
 
 /* What the caller decides about a new segment. */
-typedef struct Placement {
+typedef struct SegmentPlacement {
     uint32 bucket; /* 0 for the open incremental one */
     uint32 run;
     uint64 arrival; /* 0 puts it after everything else */
     uint64 credit;
     uint16 flags; /* added to the entry's */
-} Placement;
+} SegmentPlacement;
 
 /* Writes one segment, and returns its entry. */
-extern Entry swap_write(Swap *swap, const RowSet *rows, const RowId *origins,
-                        const Placement *placement);
+extern Entry move_rows_write(RowMove *swap, const SegmentRows *rows, const RowId *origins,
+                             const SegmentPlacement *placement);
 
 /* Retires the inputs, carries their marks over and indexes the new segments. */
-extern void swap_finish(Swap *swap);
+extern void move_rows_finish(RowMove *swap);
 
 #endif

@@ -60,12 +60,12 @@ static void run_watched(void *arg)
     CHECK_FOR_INTERRUPTS();
 }
 
-bool pinwait_try(void (*work)(void *arg), void *arg)
+bool pin_timeout_try(void (*work)(void *arg), void *arg)
 {
     ticks_waited = 0;
     gave_up = false;
 
-    ErrorData *error = subxact_try(run_watched, &(Watched){work, arg});
+    ErrorData *error = subtransaction_try(run_watched, &(Watched){work, arg});
 
     if (error != NULL && !(gave_up && error->sqlerrcode == ERRCODE_QUERY_CANCELED))
         ReThrowError(error);

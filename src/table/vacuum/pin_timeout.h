@@ -6,6 +6,6 @@
  * Runs the work in a subtransaction. Returns false, having rolled that back, if another backend
  * kept a page pinned for more than a moment. Any other error is passed on.
  */
-extern bool pinwait_try(void (*work)(void *arg), void *arg);
+extern bool pin_timeout_try(void (*work)(void *arg), void *arg);
 
 #endif

@@ -41,7 +41,7 @@ static void doom(Relation rel, Entry *entry)
     uint64 rewritten = 0;
     EntryEdit edit;
 
-    layout_count_entry(rel, entry, &inserted, &rewritten);
+    entry_snapshot_count_entry(rel, entry, &inserted, &rewritten);
     if (!aborted) {
         xid_force_to_disk(entry->xmax);
         page_log_conflict(rel, entry->xmax);
@@ -94,7 +94,7 @@ static int doom_garbage(Relation rel, Entry *entries, int count)
 
         CHECK_FOR_INTERRUPTS();
         if (entries[i].kind == ENTRY_KEY_LOCKS && !TransactionIdIsValid(entries[i].xmax))
-            keylock_retire_if_idle(rel, &entries[i]);
+            key_lock_retire_if_idle(rel, &entries[i]);
         if (entries[i].state >= ENTRY_DOOMED || !is_garbage(&entries[i], &since))
             continue;
         if (TransactionIdPrecedes(since, horizon))
@@ -237,7 +237,7 @@ static bool clean(Relation rel, const IndexVacuum *vacuum, void (*poll)(void))
     }
     if (poll == NULL)
         clean_indexes(&cleaning);
-    else if (!pinwait_try(clean_indexes, &cleaning))
+    else if (!pin_timeout_try(clean_indexes, &cleaning))
         cleaning.complete = false;
     for (int i = 0; i < count && cleaning.complete; i++)
         if (row_bitmap_test(cleaning.dead_slots, entries[i].slot))

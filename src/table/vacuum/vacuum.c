@@ -110,7 +110,7 @@ static MarkFate freeze_mark(const Mark *mark, void *arg)
 {
     Vacuum *vacuum = arg;
 
-    if (claim_judge(mark, NULL) == MARK_DROP)
+    if (row_lock_judge(mark, NULL) == MARK_DROP)
         return MARK_DROP;
     if (TransactionIdIsNormal(mark->xid) && !is_old(vacuum, mark->xid))
         return MARK_KEEP;
@@ -222,20 +222,20 @@ static void clean_indexes(Vacuum *vacuum, double live_rows)
     vacuum->dead_bytes = 0;
 }
 
-static void count_rows(Vacuum *vacuum, Reader *reader, const Entry *entry, uint32 dead_rows)
+static void count_rows(Vacuum *vacuum, EntryReader *reader, const Entry *entry, uint32 dead_rows)
 {
     uint32 live = entry->rows;
     uint32 deleted = 0;
 
     if (entry->marks != 0 || entry->kind == ENTRY_TAIL) {
-        reader_open(reader, entry);
-        reader_count(reader, &live, &deleted);
+        entry_reader_open(reader, entry);
+        entry_reader_count(reader, &live, &deleted);
     }
     vacuum->live_rows += live;
     vacuum->dying_rows += deleted - Min(deleted, dead_rows);
 }
 
-static void vacuum_entry(Vacuum *vacuum, Reader *reader, const Entry *entry)
+static void vacuum_entry(Vacuum *vacuum, EntryReader *reader, const Entry *entry)
 {
     uint32 positions = entry_positions(entry);
     Size size = (1 + ROW_BITMAP_WORDS(positions)) * sizeof(uint64);
@@ -269,16 +269,16 @@ static void vacuum_entries(Vacuum *vacuum)
 {
     int count;
     Entry *entries = directory_list(vacuum->rel, &count);
-    Reader *reader = reader_create(vacuum->rel, SnapshotSelf);
+    EntryReader *reader = entry_reader_create(vacuum->rel, SnapshotSelf);
 
     vacuum->dead = palloc(count * sizeof(DeadRows));
     for (int i = 0; i < count; i++) {
         check_failsafe(vacuum);
         compat_vacuum_delay();
-        if (entries[i].state < ENTRY_DOOMED && entries[i].kind == ENTRY_LEDGER)
-            receipt_vacuum(vacuum->rel, &entries[i]);
+        if (entries[i].state < ENTRY_DOOMED && entries[i].kind == ENTRY_DEDUP_LOG)
+            dedup_log_vacuum(vacuum->rel, &entries[i]);
         if (entries[i].state < ENTRY_DOOMED && entries[i].kind == ENTRY_KEY_LOCKS)
-            keylock_vacuum(vacuum->rel, &entries[i], vacuum->horizon);
+            key_lock_vacuum(vacuum->rel, &entries[i], vacuum->horizon);
         else if (entries[i].state < ENTRY_DOOMED)
             vacuum_entry(vacuum, reader, &entries[i]);
         if (vacuum->dead_bytes > (Size)maintenance_work_mem * 1024)
@@ -286,7 +286,7 @@ static void vacuum_entries(Vacuum *vacuum)
     }
     if (vacuum->clean_indexes)
         clean_indexes(vacuum, vacuum->live_rows);
-    reader_destroy(reader);
+    entry_reader_destroy(reader);
     pfree(entries);
 }
 

@@ -38,10 +38,10 @@ typedef struct Copy {
     SnapshotData not_vacuumable;
     TupleTableSlot *slot;
     Tuplesortstate *sort; /* which rows pass through first, if it is set */
-    RowBuffer *buffer;
+    ColumnBuffer *buffer;
     MarkList deletes;    /* of the buffer's rows */
     const Entry *source; /* the clustered segment that the buffer's rows are from, or NULL */
-    CopyCounts counts;
+    VacuumFullCounts counts;
 } Copy;
 
 /* What has happened to a row. */
@@ -51,7 +51,7 @@ typedef struct RowPast {
     MarkKind change;
 } RowPast;
 
-static void keep_placement(const Copy *copy, Entry *entry, RowSet *rows, NewPart *curve)
+static void keep_placement(const Copy *copy, Entry *entry, SegmentRows *rows, NewPart *curve)
 {
     Segment *segment = segment_open(copy->from, copy->source);
     const Part *part = segment_find(segment, PART_CURVE, 0);
@@ -73,24 +73,24 @@ static void flush(Copy *copy)
         return;
 
     MemoryContext old = MemoryContextSwitchTo(copy->buffer->value_memory);
-    RowSet rows = rowbuffer_rowset(copy->buffer, RelationGetDescr(copy->to));
+    SegmentRows rows = column_buffer_rows(copy->buffer, RelationGetDescr(copy->to));
     Entry entry = {.kind = ENTRY_SEGMENT, .flags = ENTRY_COPIED, .xmin = GetCurrentTransactionId()};
     NewPart curve;
 
     if (copy->source)
         keep_placement(copy, &entry, &rows, &curve);
-    entry.oldest_xid = rowset_freeze(&rows, copy->horizon);
-    rowset_store(copy->to, &copy->options, &rows, &entry);
+    entry.oldest_xid = segment_writer_freeze(&rows, copy->horizon);
+    segment_writer_store(copy->to, &copy->options, &rows, &entry);
 
     for (int i = 0; i < copy->deletes.count; i++) {
         const Mark *mark = &copy->deletes.marks[i];
 
         CHECK_FOR_INTERRUPTS();
-        claim_inherit(copy->to, row_id(entry.slot, mark->position), mark);
+        row_lock_inherit(copy->to, row_id(entry.slot, mark->position), mark);
     }
     MemoryContextSwitchTo(old);
     mark_list_free(&copy->deletes);
-    rowbuffer_clear(copy->buffer);
+    column_buffer_clear(copy->buffer);
 }
 
 static void add_row(Copy *copy, const Datum *values, const bool *nulls, const RowPast *past)
@@ -102,8 +102,8 @@ static void add_row(Copy *copy, const Datum *values, const bool *nulls, const Ro
                                               .mode = LockTupleExclusive,
                                               .successor = NO_ROW});
     *(TransactionIdIsValid(past->deleter) ? &copy->counts.dying : &copy->counts.live) += 1;
-    rowbuffer_add(copy->buffer, values, nulls, past->hidden);
-    if (rowbuffer_is_full(copy->buffer, &copy->options))
+    column_buffer_add(copy->buffer, values, nulls, past->hidden);
+    if (column_buffer_is_full(copy->buffer, &copy->options))
         flush(copy);
 }
 
@@ -177,11 +177,11 @@ static void record_swaps(const Entry *entry, RowPast *past)
 }
 
 /* `moved` has the entry's forwarding map if it is retired: then only its dead rows are taken. */
-static void copy_vector(Copy *copy, Reader *reader, Reader *living, RowPlace *place, int vector,
-                        const ForwardMap *moved)
+static void copy_vector(Copy *copy, EntryReader *reader, EntryReader *living, RowPlace *place,
+                        int vector, const ForwardMap *moved)
 {
-    Selection rows = reader_seek(reader, vector);
-    Selection alive = reader_seek(living, vector);
+    Selection rows = entry_reader_seek(reader, vector);
+    Selection alive = entry_reader_seek(living, vector);
     bool may_fold = copy->options.merge_mode != MERGE_MODE_APPEND;
     int next_alive = 0;
 
@@ -196,10 +196,10 @@ static void copy_vector(Copy *copy, Reader *reader, Reader *living, RowPlace *pl
             next_alive++;
         if (next_alive == alive.count || selection_row(&alive, next_alive) != row)
             find_deleter(copy, place, &past);
-        reader_hidden_values(reader, row, copy->buffer->hidden, past.hidden);
+        entry_reader_hidden_values(reader, row, copy->buffer->hidden, past.hidden);
         if (may_fold)
             record_swaps(&place->entry, &past);
-        reader_store_row(reader, row, NULL, NULL, copy->slot);
+        entry_reader_store_row(reader, row, NULL, NULL, copy->slot);
         if (copy->sort)
             sort_row(copy, &past);
         else
@@ -207,7 +207,7 @@ static void copy_vector(Copy *copy, Reader *reader, Reader *living, RowPlace *pl
     }
 }
 
-static void copy_entry(Copy *copy, Reader *reader, Reader *living, const Entry *entry)
+static void copy_entry(Copy *copy, EntryReader *reader, EntryReader *living, const Entry *entry)
 {
     RowPlace place = {.entry = *entry};
     bool moved = has_moved(entry);
@@ -218,9 +218,9 @@ static void copy_entry(Copy *copy, Reader *reader, Reader *living, const Entry *
     if (clustered || copy->source)
         flush(copy);
     copy->source = clustered ? entry : NULL;
-    reader_open(reader, entry);
-    reader_open(living, entry);
-    for (int vector = 0; vector < reader_vectors(reader); vector++)
+    entry_reader_open(reader, entry);
+    entry_reader_open(living, entry);
+    for (int vector = 0; vector < entry_reader_vectors(reader); vector++)
         copy_vector(copy, reader, living, &place, vector, moved ? &map : NULL);
     if (moved) {
         pfree(map.targets);
@@ -228,15 +228,15 @@ static void copy_entry(Copy *copy, Reader *reader, Reader *living, const Entry *
     }
 }
 
-static void copy_entries(Copy *copy, const Layout *layout)
+static void copy_entries(Copy *copy, const EntrySnapshot *layout)
 {
-    Reader *reader = reader_create(copy->from, &copy->not_vacuumable);
-    Reader *living = reader_create(copy->from, SnapshotSelf);
+    EntryReader *reader = entry_reader_create(copy->from, &copy->not_vacuumable);
+    EntryReader *living = entry_reader_create(copy->from, SnapshotSelf);
 
     for (int i = 0; i < layout->count; i++)
         copy_entry(copy, reader, living, &layout->entries[i]);
-    reader_destroy(living);
-    reader_destroy(reader);
+    entry_reader_destroy(living);
+    entry_reader_destroy(reader);
 }
 
 /* For an index that cannot sort: its own scan gives the order. */
@@ -274,8 +274,8 @@ static void copy_counters(Relation from, Relation to)
 
     if (!meta_read(from, &old))
         return;
-    layout_totals(from, &old.counters[COUNTER_ROWS_INSERTED],
-                  &old.counters[COUNTER_ROWS_REWRITTEN]);
+    entry_snapshot_totals(from, &old.counters[COUNTER_ROWS_INSERTED],
+                          &old.counters[COUNTER_ROWS_REWRITTEN]);
 
     Meta *meta = meta_edit(to, &edit);
 
@@ -289,31 +289,31 @@ static void copy_counters(Relation from, Relation to)
 /* Summaries are left for maintenance to write anew. */
 static void copy_notes(Relation from, Relation to)
 {
-    Layout *layout = layout_peek(from, SnapshotSelf);
+    EntrySnapshot *layout = entry_snapshot_for_inspection(from, SnapshotSelf);
 
     for (int i = 0; i < layout->note_count; i++)
         if (layout->notes[i].kind != ENTRY_SUMMARY)
-            note_copy(from, to, &layout->notes[i]);
-    layout_free(layout);
+            metadata_entry_copy(from, to, &layout->notes[i]);
+    entry_snapshot_free(layout);
 }
 
-CopyCounts copy_table(Relation from, Relation to, Relation index, TransactionId horizon)
+VacuumFullCounts vacuum_full_copy(Relation from, Relation to, Relation index, TransactionId horizon)
 {
     Copy copy = {.from = from, .to = to, .horizon = horizon, .slot = table_slot_create(from, NULL)};
 
     writer_flush(from);
-    activity_note(from);
+    written_tables_add(from);
     options_get(from, &copy.options);
     InitNonVacuumableSnapshot(copy.not_vacuumable, GlobalVisTestFor(from));
     mark_list_init(&copy.deletes);
     copy.buffer =
-        rowbuffer_create(CurrentMemoryContext, RelationGetDescr(from),
-                         copy.options.merge_mode == MERGE_MODE_APPEND ? 1 : HIDDEN_COLUMNS);
+        column_buffer_create(CurrentMemoryContext, RelationGetDescr(from),
+                             copy.options.merge_mode == MERGE_MODE_APPEND ? 1 : HIDDEN_COLUMNS);
     copy_counters(from, to);
     copy_notes(from, to);
-    receipt_copy(from, to);
+    dedup_log_copy(from, to);
 
-    Layout *layout = layout_peek(from, &copy.not_vacuumable);
+    EntrySnapshot *layout = entry_snapshot_for_inspection(from, &copy.not_vacuumable);
 
     if (index == NULL) {
         copy_entries(&copy, layout);
@@ -331,8 +331,8 @@ CopyCounts copy_table(Relation from, Relation to, Relation index, TransactionId 
         if (!has_moved(&layout->entries[i]))
             copy.counts.removed += layout->entries[i].rows;
     copy.counts.removed = Max(0, copy.counts.removed - copy.counts.live - copy.counts.dying);
-    layout_free(layout);
-    rowbuffer_destroy(copy.buffer);
+    entry_snapshot_free(layout);
+    column_buffer_destroy(copy.buffer);
     ExecDropSingleTupleTableSlot(copy.slot);
     return copy.counts;
 }

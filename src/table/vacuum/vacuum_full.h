@@ -4,16 +4,17 @@
 
 #include "utils/relcache.h"
 
-typedef struct CopyCounts {
+typedef struct VacuumFullCounts {
     double live;
     double dying; /* deleted, but kept for older snapshots */
     double removed;
-} CopyCounts;
+} VacuumFullCounts;
 
 /*
  * Every snapshot sees in the copy what it saw before. With an index, the rows take its order;
  * without, segments keep their buckets and runs.
  */
-extern CopyCounts copy_table(Relation from, Relation to, Relation index, TransactionId horizon);
+extern VacuumFullCounts vacuum_full_copy(Relation from, Relation to, Relation index,
+                                         TransactionId horizon);
 
 #endif

@@ -1,6 +1,7 @@
 /*
- * Runs the checks that queries make, and those of storage/segment/page_check.h, over a whole table. They all
- * raise errors, so they run in subtransactions, and a failure costs only the item that failed.
+ * Runs the checks that queries make, and those of storage/segment/page_check.h, over a whole table.
+ * They all raise errors, so they run in subtransactions, and a failure costs only the item that
+ * failed.
  */
 #include "postgres.h"
 
@@ -27,7 +28,7 @@ typedef struct Verifier {
     ProblemReport report;
     void *arg;
     MemoryContext memory;
-    Layout *layout;
+    EntrySnapshot *layout;
     Entry *entries; /* all of them, as a layout leaves ledgers out */
     int entry_count;
     List *indexes;
@@ -41,29 +42,30 @@ typedef void (*Check)(Verifier *verifier, uint32 item);
 static void page(Verifier *verifier, uint32 item)
 {
     verifier->place.block = item;
-    check_page(verifier->rel, item);
+    page_check_page(verifier->rel, item);
 }
 
 static void space_map(Verifier *verifier, uint32 item)
 {
     verifier->place.block = space_map_block(item);
-    check_owners(verifier->rel, item);
+    page_check_owners(verifier->rel, item);
 }
 
 static void directory(Verifier *verifier, uint32 item)
 {
     MemoryContext old = MemoryContextSwitchTo(verifier->memory);
 
-    verifier->layout = layout_peek(verifier->rel, GetActiveSnapshot());
+    verifier->layout = entry_snapshot_for_inspection(verifier->rel, GetActiveSnapshot());
     verifier->entries = directory_list(verifier->rel, &verifier->entry_count);
     MemoryContextSwitchTo(old);
 }
 
-static void decode_vector(Reader *reader, int vector, TupleDesc desc)
+static void decode_vector(EntryReader *reader, int vector, TupleDesc desc)
 {
-    reader_seek(reader, vector);
+    entry_reader_seek(reader, vector);
     for (int column = -HIDDEN_COLUMNS; column <= desc->natts; column++) {
-        const Vector *values = column == 0 ? NULL : reader_column(reader, (AttrNumber)column, NULL);
+        const Vector *values =
+            column == 0 ? NULL : entry_reader_column(reader, (AttrNumber)column, NULL);
 
         if (values && values->form == VECTOR_DICTIONARY)
             dictionary_values(values->dictionary);
@@ -84,23 +86,23 @@ static void read_parts(Segment *segment)
 static void entry(Verifier *verifier, uint32 item)
 {
     const Entry *checked = &verifier->layout->entries[item];
-    Reader *reader = reader_create(verifier->rel, SnapshotAny);
+    EntryReader *reader = entry_reader_create(verifier->rel, SnapshotAny);
 
     verifier->place.segment = checked->kind == ENTRY_SEGMENT ? checked->generation : 0;
-    check_entry(verifier->rel, checked);
-    reader_open(reader, checked);
-    for (int vector = 0; vector < reader_vectors(reader); vector++)
+    page_check_entry(verifier->rel, checked);
+    entry_reader_open(reader, checked);
+    for (int vector = 0; vector < entry_reader_vectors(reader); vector++)
         decode_vector(reader, vector, RelationGetDescr(verifier->rel));
-    if (reader_segment(reader))
-        read_parts(reader_segment(reader));
-    reader_destroy(reader);
+    if (entry_reader_segment(reader))
+        read_parts(entry_reader_segment(reader));
+    entry_reader_destroy(reader);
 }
 
 static void note(Verifier *verifier, uint32 item)
 {
     const Entry *checked = &verifier->layout->notes[item];
 
-    check_entry(verifier->rel, checked);
+    page_check_entry(verifier->rel, checked);
 
     Segment *segment = segment_open(verifier->rel, checked);
 
@@ -112,8 +114,8 @@ static void ledger(Verifier *verifier, uint32 item)
 {
     const Entry *checked = &verifier->entries[item];
 
-    if (checked->kind == ENTRY_LEDGER && entry_is_visible(NULL, GetActiveSnapshot(), checked))
-        check_entry(verifier->rel, checked);
+    if (checked->kind == ENTRY_DEDUP_LOG && entry_is_visible(NULL, GetActiveSnapshot(), checked))
+        page_check_entry(verifier->rel, checked);
 }
 
 static void report_missing(Relation index, const Entry *checked, RowId first, uint32 count,
@@ -139,11 +141,11 @@ static void report_missing(Relation index, const Entry *checked, RowId first, ui
 static void indexed_rows(Verifier *verifier, uint32 item)
 {
     Relation index = index_open(list_nth_oid(verifier->indexes, (int)item), AccessShareLock);
-    Caller caller = owner_enter(verifier->rel);
+    Caller caller = run_as_owner_enter(verifier->rel);
 
-    indexcheck_run(verifier->rel, index, GetActiveSnapshot(), verifier->layout, report_missing,
-                   verifier);
-    owner_leave(caller);
+    index_verify_run(verifier->rel, index, GetActiveSnapshot(), verifier->layout, report_missing,
+                     verifier);
+    run_as_owner_leave(caller);
     index_close(index, AccessShareLock);
 }
 
@@ -221,5 +223,5 @@ void verify_table(Relation rel, bool with_indexes, ProblemReport report, void *a
         run(&verifier, indexed_rows, list_length(verifier.indexes));
     }
     pfree(verifier.entries);
-    layout_free(verifier.layout);
+    entry_snapshot_free(verifier.layout);
 }

@@ -11,12 +11,12 @@
 #define FIRST_CAPACITY 4
 #define LARGEST_BLOCK ((Size)256 * 1024)
 
-RowBuffer *rowbuffer_create(MemoryContext parent, TupleDesc desc, int hidden)
+ColumnBuffer *column_buffer_create(MemoryContext parent, TupleDesc desc, int hidden)
 {
     MemoryContext memory =
         AllocSetContextCreate(parent, "append_delta rows", ALLOCSET_DEFAULT_SIZES);
-    RowBuffer *buffer = MemoryContextAllocZero(
-        memory, offsetof(RowBuffer, columns) + (desc->natts + hidden) * sizeof(BufferedColumn));
+    ColumnBuffer *buffer = MemoryContextAllocZero(
+        memory, offsetof(ColumnBuffer, columns) + (desc->natts + hidden) * sizeof(BufferedColumn));
 
     buffer->width = desc->natts;
     buffer->hidden = hidden;
@@ -33,12 +33,12 @@ RowBuffer *rowbuffer_create(MemoryContext parent, TupleDesc desc, int hidden)
     return buffer;
 }
 
-void rowbuffer_destroy(RowBuffer *buffer)
+void column_buffer_destroy(ColumnBuffer *buffer)
 {
     MemoryContextDelete(buffer->memory);
 }
 
-void rowbuffer_clear(RowBuffer *buffer)
+void column_buffer_clear(ColumnBuffer *buffer)
 {
     buffer->rows = 0;
     buffer->bytes = 0;
@@ -50,12 +50,12 @@ void rowbuffer_clear(RowBuffer *buffer)
     MemoryContextReset(buffer->value_memory);
 }
 
-static void *resize(RowBuffer *buffer, void *array, Size size)
+static void *resize(ColumnBuffer *buffer, void *array, Size size)
 {
     return array ? repalloc(array, size) : MemoryContextAlloc(buffer->memory, size);
 }
 
-static void grow(RowBuffer *buffer)
+static void grow(ColumnBuffer *buffer)
 {
     int capacity = Max(buffer->capacity * 2, FIRST_CAPACITY);
 
@@ -69,7 +69,7 @@ static void grow(RowBuffer *buffer)
 }
 
 /* Each column has blocks of its own, so that an encoder reads its values in sequence. */
-static Datum copy_bytes(RowBuffer *buffer, BufferedColumn *column, const void *bytes, Size size)
+static Datum copy_bytes(ColumnBuffer *buffer, BufferedColumn *column, const void *bytes, Size size)
 {
     Size taken = MAXALIGN(size);
 
@@ -89,7 +89,7 @@ static Datum copy_bytes(RowBuffer *buffer, BufferedColumn *column, const void *b
     return PointerGetDatum(copy);
 }
 
-static Datum copy_value(RowBuffer *buffer, BufferedColumn *column, Datum value)
+static Datum copy_value(ColumnBuffer *buffer, BufferedColumn *column, Datum value)
 {
     struct varlena *bytes = (struct varlena *)DatumGetPointer(value);
 
@@ -105,7 +105,8 @@ static Datum copy_value(RowBuffer *buffer, BufferedColumn *column, Datum value)
     return copy;
 }
 
-void rowbuffer_add(RowBuffer *buffer, const Datum *values, const bool *nulls, const int64 *hidden)
+void column_buffer_add(ColumnBuffer *buffer, const Datum *values, const bool *nulls,
+                       const int64 *hidden)
 {
     int row = buffer->rows;
 
@@ -130,17 +131,17 @@ void rowbuffer_add(RowBuffer *buffer, const Datum *values, const bool *nulls, co
     buffer->rows++;
 }
 
-Size rowbuffer_byte_limit(void)
+Size column_buffer_byte_limit(void)
 {
-    return rowset_byte_limit((Size)maintenance_work_mem * 1024);
+    return segment_writer_byte_limit((Size)maintenance_work_mem * 1024);
 }
 
-bool rowbuffer_is_full(const RowBuffer *buffer, const TableOptions *options)
+bool column_buffer_is_full(const ColumnBuffer *buffer, const TableOptions *options)
 {
-    return buffer->rows >= options->segment_rows || buffer->bytes >= rowbuffer_byte_limit();
+    return buffer->rows >= options->segment_rows || buffer->bytes >= column_buffer_byte_limit();
 }
 
-void rowbuffer_get(const RowBuffer *buffer, int row, Datum *values, bool *nulls)
+void column_buffer_get(const ColumnBuffer *buffer, int row, Datum *values, bool *nulls)
 {
     for (int i = 0; i < buffer->width; i++) {
         values[i] = buffer->columns[i].values[row];
@@ -157,10 +158,10 @@ static void extend_signs(Datum *values, int rows, int length)
         values[i] = (Datum)((int64)(values[i] << shift) >> shift);
 }
 
-RowSet rowbuffer_rowset(const RowBuffer *buffer, TupleDesc desc)
+SegmentRows column_buffer_rows(const ColumnBuffer *buffer, TupleDesc desc)
 {
     Column *columns = MemoryContextAlloc(buffer->value_memory, buffer->width * sizeof(Column));
-    RowSet rows = {.rows = buffer->rows, .columns = columns};
+    SegmentRows rows = {.rows = buffer->rows, .columns = columns};
 
     for (int i = 0; i < buffer->width; i++) {
         const BufferedColumn *column = &buffer->columns[i];

@@ -17,7 +17,7 @@ typedef struct BufferedColumn {
     Size stored;
 } BufferedColumn;
 
-typedef struct RowBuffer {
+typedef struct ColumnBuffer {
     int rows;
     Size bytes; /* of the rows */
     int capacity;
@@ -26,32 +26,32 @@ typedef struct RowBuffer {
     MemoryContext memory;
     MemoryContext value_memory;
     BufferedColumn columns[FLEXIBLE_ARRAY_MEMBER];
-} RowBuffer;
+} ColumnBuffer;
 
 /* The buffer lives in a child of the given context. */
-extern RowBuffer *rowbuffer_create(MemoryContext parent, TupleDesc desc, int hidden);
-extern void rowbuffer_destroy(RowBuffer *buffer);
-extern void rowbuffer_clear(RowBuffer *buffer);
+extern ColumnBuffer *column_buffer_create(MemoryContext parent, TupleDesc desc, int hidden);
+extern void column_buffer_destroy(ColumnBuffer *buffer);
+extern void column_buffer_clear(ColumnBuffer *buffer);
 
 /* Copies a row in, fetching and decompressing toasted values. */
-extern void rowbuffer_add(RowBuffer *buffer, const Datum *values, const bool *nulls,
-                          const int64 *hidden);
+extern void column_buffer_add(ColumnBuffer *buffer, const Datum *values, const bool *nulls,
+                              const int64 *hidden);
 
 /* A buffer's share of maintenance_work_mem. */
-extern Size rowbuffer_byte_limit(void);
+extern Size column_buffer_byte_limit(void);
 
 /* Whether the rows fill a segment, or that share. */
-extern bool rowbuffer_is_full(const RowBuffer *buffer, const TableOptions *options);
+extern bool column_buffer_is_full(const ColumnBuffer *buffer, const TableOptions *options);
 
 /* The values point into the buffer. */
-extern void rowbuffer_get(const RowBuffer *buffer, int row, Datum *values, bool *nulls);
+extern void column_buffer_get(const ColumnBuffer *buffer, int row, Datum *values, bool *nulls);
 
-static inline int64 rowbuffer_hidden(const RowBuffer *buffer, int row, HiddenColumn column)
+static inline int64 column_buffer_hidden(const ColumnBuffer *buffer, int row, HiddenColumn column)
 {
     return (int64)buffer->columns[buffer->width + column].values[row];
 }
 
 /* The buffer's rows, with every hidden column that it keeps. */
-extern RowSet rowbuffer_rowset(const RowBuffer *buffer, TupleDesc desc);
+extern SegmentRows column_buffer_rows(const ColumnBuffer *buffer, TupleDesc desc);
 
 #endif

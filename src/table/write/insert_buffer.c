@@ -19,10 +19,11 @@
 
 #define TAIL_BATCH 64
 
-static RowBuffer *create_buffer(const Spool *spool, Relation rel)
+static ColumnBuffer *create_buffer(const InsertBuffer *spool, Relation rel)
 {
-    return rowbuffer_create(TopTransactionContext, RelationGetDescr(rel),
-                            spool->options.merge_mode == MERGE_MODE_APPEND ? 0 : HIDDEN_COLUMNS);
+    return column_buffer_create(TopTransactionContext, RelationGetDescr(rel),
+                                spool->options.merge_mode == MERGE_MODE_APPEND ? 0
+                                                                               : HIDDEN_COLUMNS);
 }
 
 /* The rows of a table that ALTER TABLE rewrites must not get each other's TIDs. */
@@ -35,27 +36,27 @@ static void succeed_original(Relation transient)
     relation_close(original, NoLock);
 }
 
-void spool_init(Spool *spool, Relation rel, CommandId cid, bool frozen)
+void insert_buffer_init(InsertBuffer *spool, Relation rel, CommandId cid, bool frozen)
 {
     if (OidIsValid(rel->rd_rel->relrewrite))
         succeed_original(rel);
-    *spool = (Spool){.xid = GetCurrentTransactionId(), .cid = cid, .frozen = frozen};
+    *spool = (InsertBuffer){.xid = GetCurrentTransactionId(), .cid = cid, .frozen = frozen};
     options_get(rel, &spool->options);
     spool->buffer = create_buffer(spool, rel);
 }
 
-void spool_shrink(Spool *spool, Relation rel)
+void insert_buffer_shrink(InsertBuffer *spool, Relation rel)
 {
-    RowBuffer *emptied = spool->buffer;
+    ColumnBuffer *emptied = spool->buffer;
 
     spool->buffer = create_buffer(spool, rel);
-    rowbuffer_destroy(emptied);
+    column_buffer_destroy(emptied);
 }
 
 /* Under a merge mode, rows get their sequence numbers when they leave the buffer. */
-static void number_rows(const Spool *spool, Relation rel)
+static void number_rows(const InsertBuffer *spool, Relation rel)
 {
-    const RowBuffer *buffer = spool->buffer;
+    const ColumnBuffer *buffer = spool->buffer;
 
     if (buffer->hidden == 0)
         return;
@@ -66,29 +67,29 @@ static void number_rows(const Spool *spool, Relation rel)
     for (int row = 0; row < buffer->rows; row++)
         count += numbers[row] == 0;
 
-    uint64 next = count > 0 ? sequence_take(rel, spool->cid, count) : 0;
+    uint64 next = count > 0 ? row_seqno_take(rel, spool->cid, count) : 0;
 
     for (int row = 0; row < buffer->rows; row++)
         if (numbers[row] == 0)
             numbers[row] = next++;
 }
 
-static TailRow tail_header(const Spool *spool, int row)
+static TailRow tail_header(const InsertBuffer *spool, int row)
 {
     TailRow header = {.xmin = spool->xid, .cmin = spool->cid};
 
     if (spool->frozen)
         tail_row_freeze(&header);
     if (spool->buffer->hidden > 0) {
-        header.sequence = rowbuffer_hidden(spool->buffer, row, HIDDEN_SEQUENCE);
-        header.marker = (uint16)rowbuffer_hidden(spool->buffer, row, HIDDEN_MARKER);
+        header.sequence = column_buffer_hidden(spool->buffer, row, HIDDEN_SEQUENCE);
+        header.marker = (uint16)column_buffer_hidden(spool->buffer, row, HIDDEN_MARKER);
     }
     return header;
 }
 
-static void flush_to_tail(Spool *spool, Relation rel)
+static void flush_to_tail(InsertBuffer *spool, Relation rel)
 {
-    const RowBuffer *buffer = spool->buffer;
+    const ColumnBuffer *buffer = spool->buffer;
     Datum *values = palloc(buffer->width * sizeof(Datum));
     bool *nulls = palloc(buffer->width * sizeof(bool));
     TailInsert batch[TAIL_BATCH];
@@ -97,7 +98,7 @@ static void flush_to_tail(Spool *spool, Relation rel)
         int count = Min(TAIL_BATCH, buffer->rows - spool->rows_saved);
 
         for (int i = 0; i < count; i++) {
-            rowbuffer_get(buffer, spool->rows_saved + i, values, nulls);
+            column_buffer_get(buffer, spool->rows_saved + i, values, nulls);
             batch[i].header = tail_header(spool, spool->rows_saved + i);
             batch[i].tuple = compat_form_minimal_tuple(RelationGetDescr(rel), values, nulls);
         }
@@ -115,7 +116,7 @@ static void flush_to_tail(Spool *spool, Relation rel)
 }
 
 /* Logs the entry before any of its TIDs is handed out. */
-static void start_segment(Spool *spool, Relation rel)
+static void start_segment(InsertBuffer *spool, Relation rel)
 {
     Entry entry = {
         .kind = ENTRY_SEGMENT, .state = ENTRY_BUILDING, .xmin = spool->xid, .cmin = spool->cid};
@@ -127,15 +128,15 @@ static void start_segment(Spool *spool, Relation rel)
     spool->entry = entry;
 }
 
-RowId spool_next_address(Spool *spool, Relation rel)
+RowId insert_buffer_next_address(InsertBuffer *spool, Relation rel)
 {
-    if (!spool_is_building(spool))
+    if (!insert_buffer_is_building(spool))
         start_segment(spool, rel);
     return row_id(spool->entry.slot, spool->buffer->rows);
 }
 
 /* No row took the address that was handed out. The entry is reclaimed like one that rolled back. */
-static void abandon_segment(Spool *spool, Relation rel)
+static void abandon_segment(InsertBuffer *spool, Relation rel)
 {
     EntryEdit edit;
 
@@ -144,24 +145,24 @@ static void abandon_segment(Spool *spool, Relation rel)
     spool->entry.kind = ENTRY_FREE;
 }
 
-static void flush_to_segment(Spool *spool, Relation rel)
+static void flush_to_segment(InsertBuffer *spool, Relation rel)
 {
-    if (!spool_is_building(spool))
+    if (!insert_buffer_is_building(spool))
         start_segment(spool, rel);
 
-    RowSet rows = rowbuffer_rowset(spool->buffer, RelationGetDescr(rel));
+    SegmentRows rows = column_buffer_rows(spool->buffer, RelationGetDescr(rel));
     Entry entry = spool->entry;
 
     rows.hidden[HIDDEN_XMIN].values = NULL;
     if (spool->frozen)
         entry_freeze(&entry);
-    rowset_write(rel, &spool->options, &rows, &entry);
+    segment_writer_write(rel, &spool->options, &rows, &entry);
     spool->entry.kind = ENTRY_FREE;
 }
 
-static bool is_worth_a_segment(const Spool *spool)
+static bool is_worth_a_segment(const InsertBuffer *spool)
 {
-    const RowBuffer *buffer = spool->buffer;
+    const ColumnBuffer *buffer = spool->buffer;
 
     return spool->rows_saved == 0 &&
            (spool->bulk || buffer->rows >= BULK_ROWS || buffer->bytes >= BULK_BYTES);
@@ -173,10 +174,10 @@ static void check_serializable(Relation rel)
     CheckForSerializableConflictIn(rel, NULL, InvalidBlockNumber);
 }
 
-void spool_flush(Spool *spool, Relation rel)
+void insert_buffer_flush(InsertBuffer *spool, Relation rel)
 {
     if (spool->buffer->rows == 0) {
-        if (spool_is_building(spool))
+        if (insert_buffer_is_building(spool))
             abandon_segment(spool, rel);
         return;
     }
@@ -188,16 +189,16 @@ void spool_flush(Spool *spool, Relation rel)
     if (!IsInParallelMode())
         GetCurrentTransactionId();
     number_rows(spool, rel);
-    if (spool_is_building(spool) || is_worth_a_segment(spool))
+    if (insert_buffer_is_building(spool) || is_worth_a_segment(spool))
         flush_to_segment(spool, rel);
     else
         flush_to_tail(spool, rel);
-    rowbuffer_clear(spool->buffer);
+    column_buffer_clear(spool->buffer);
     spool->rows_saved = 0;
     check_serializable(rel);
 }
 
-RowId spool_flush_row(Spool *spool, Relation rel, uint32 token)
+RowId insert_buffer_flush_row(InsertBuffer *spool, Relation rel, uint32 token)
 {
     TupleDesc desc = RelationGetDescr(rel);
     Datum *values = palloc(desc->natts * sizeof(Datum));
@@ -206,12 +207,12 @@ RowId spool_flush_row(Spool *spool, Relation rel, uint32 token)
 
     Assert(spool->buffer->rows == 1);
     number_rows(spool, rel);
-    rowbuffer_get(spool->buffer, 0, values, nulls);
+    column_buffer_get(spool->buffer, 0, values, nulls);
     row.header = tail_header(spool, 0);
     if (token != 0)
         row.header.token = token;
     row.tuple = compat_form_minimal_tuple(desc, values, nulls);
-    rowbuffer_clear(spool->buffer);
+    column_buffer_clear(spool->buffer);
 
     tail_append(rel, &row, 1);
     pfree(row.tuple);

@@ -11,7 +11,7 @@
 /* This many rows are worth a segment. */
 #define BULK_ROWS 1000
 
-typedef struct Spool {
+typedef struct InsertBuffer {
     TransactionId xid;
     CommandId cid;
     bool frozen;
@@ -19,28 +19,28 @@ typedef struct Spool {
     int rows_saved; /* of the buffer, by a flush to the tail that then failed */
     Entry entry;    /* of the segment being built, or free */
     TableOptions options;
-    RowBuffer *buffer;
-} Spool;
+    ColumnBuffer *buffer;
+} InsertBuffer;
 
 /* For the current subtransaction. The buffer lives in TopTransactionContext. */
-extern void spool_init(Spool *spool, Relation rel, CommandId cid, bool frozen);
+extern void insert_buffer_init(InsertBuffer *spool, Relation rel, CommandId cid, bool frozen);
 
 /* Whether addresses have been handed out for the buffer's rows. */
-static inline bool spool_is_building(const Spool *spool)
+static inline bool insert_buffer_is_building(const InsertBuffer *spool)
 {
     return spool->entry.kind != ENTRY_FREE;
 }
 
 /* The address that the next row of the buffer will have. The rows then become a segment. */
-extern RowId spool_next_address(Spool *spool, Relation rel);
+extern RowId insert_buffer_next_address(InsertBuffer *spool, Relation rel);
 
 /* Empties the buffer: few rows go to the tail, and many become a segment. */
-extern void spool_flush(Spool *spool, Relation rel);
+extern void insert_buffer_flush(InsertBuffer *spool, Relation rel);
 
 /* Gives back the arrays of an empty buffer. */
-extern void spool_shrink(Spool *spool, Relation rel);
+extern void insert_buffer_shrink(InsertBuffer *spool, Relation rel);
 
 /* Moves the buffer's only row to the tail, and returns its address. */
-extern RowId spool_flush_row(Spool *spool, Relation rel, uint32 token);
+extern RowId insert_buffer_flush_row(InsertBuffer *spool, Relation rel, uint32 token);
 
 #endif

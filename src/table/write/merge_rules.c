@@ -6,7 +6,7 @@
 
 #include "table/write/merge_rules.h"
 
-bool mode_applies(Relation rel)
+bool merge_rules_applies(Relation rel)
 {
     TableOptions options;
 
@@ -21,7 +21,7 @@ static AttrNumber flag_column(const TableOptions *options)
     return options->sign_column;
 }
 
-bool mode_rule(Relation rel, MergeRule *rule)
+bool merge_rules_rule(Relation rel, MergeRule *rule)
 {
     TableOptions options;
 
@@ -29,7 +29,7 @@ bool mode_rule(Relation rel, MergeRule *rule)
     if (options.merge_mode == MERGE_MODE_APPEND)
         return false;
     rule->mode = options.merge_mode;
-    key_order_init(&rule->order, rel, &options);
+    cluster_key_order_init(&rule->order, rel, &options);
     memcpy(rule->key, options.key, sizeof(rule->key));
     rule->flag_column = flag_column(&options);
     rule->version_column = options.version_column;
@@ -52,7 +52,7 @@ void mode_key_of_slot(const MergeRule *rule, TupleTableSlot *slot, KeyBound *key
     }
 }
 
-void mode_check_row(Relation rel, const TableOptions *options, const TupleTableSlot *slot)
+void merge_rules_check_row(Relation rel, const TableOptions *options, const TupleTableSlot *slot)
 {
     AttrNumber column = flag_column(options);
 
@@ -77,7 +77,7 @@ void mode_check_row(Relation rel, const TableOptions *options, const TupleTableS
                     errtablecol(rel, column)));
 }
 
-static void describe_sequences(RowSet *rows, Entry *entry)
+static void describe_sequences(SegmentRows *rows, Entry *entry)
 {
     const Datum *numbers = rows->hidden[HIDDEN_SEQUENCE].values;
     uint64 low = numbers[0];
@@ -95,7 +95,7 @@ static void describe_sequences(RowSet *rows, Entry *entry)
         rows->hidden[HIDDEN_SEQUENCE].values = NULL;
 }
 
-void mode_describe_rows(const TableOptions *options, RowSet *rows, Entry *entry)
+void merge_rules_describe_rows(const TableOptions *options, SegmentRows *rows, Entry *entry)
 {
     const Datum *markers = rows->hidden[HIDDEN_MARKER].values;
     const Column *flags = flag_column(options) ? &rows->columns[flag_column(options) - 1] : NULL;
@@ -105,10 +105,10 @@ void mode_describe_rows(const TableOptions *options, RowSet *rows, Entry *entry)
 
     for (int i = 0; i < rows->rows; i++) {
         bool has_flag = flags != NULL && !(flags->nulls != NULL && flags->nulls[i]);
-        Change change = mode_change(options->merge_mode, (int64)markers[i],
-                                    has_flag ? (int64)flags->values[i] : 0);
+        Change change = merge_rules_change(options->merge_mode, (int64)markers[i],
+                                           has_flag ? (int64)flags->values[i] : 0);
 
-        all_show &= mode_shows_alone(options->merge_mode, &change);
+        all_show &= merge_rules_shows_alone(options->merge_mode, &change);
         any_reset |= change.kind == CHANGE_RESET;
         any_marker |= markers[i] != 0;
     }
@@ -118,7 +118,7 @@ void mode_describe_rows(const TableOptions *options, RowSet *rows, Entry *entry)
     describe_sequences(rows, entry);
 }
 
-Vector mode_phases(const Vector *markers, const Selection *rows, Datum *room)
+Vector merge_rules_phases(const Vector *markers, const Selection *rows, Datum *room)
 {
     int count = markers->form == VECTOR_CONSTANT ? 1 : selection_row(rows, rows->count - 1) + 1;
 
@@ -127,9 +127,9 @@ Vector mode_phases(const Vector *markers, const Selection *rows, Datum *room)
     return (Vector){.form = markers->form, .rows = markers->rows, .values = room};
 }
 
-void mode_extend_sort(MergeRule *rule, const ChangeFields *fields, RecordKey *key)
+void merge_rules_extend_sort(MergeRule *rule, const ChangeFields *fields, PackedKey *key)
 {
-    record_key_add(key, fields->phase, &rule->integer_order);
+    packed_key_add(key, fields->phase, &rule->integer_order);
     if (rule->mode == MERGE_MODE_VERSIONED_COLLAPSING)
-        record_key_add(key, fields->version, &rule->version_order);
+        packed_key_add(key, fields->version, &rule->version_order);
 }

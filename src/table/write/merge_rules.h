@@ -26,10 +26,10 @@ typedef struct MergeRule {
     ZoneColumn integer_order;
 } MergeRule;
 
-extern bool mode_applies(Relation rel);
+extern bool merge_rules_applies(Relation rel);
 
 /* False in append mode. The rule holds pointers into the current memory context. */
-extern bool mode_rule(Relation rel, MergeRule *rule);
+extern bool merge_rules_rule(Relation rel, MergeRule *rule);
 
 typedef enum ChangeKind {
     CHANGE_STATE,
@@ -47,7 +47,7 @@ typedef struct Change {
 } Change;
 
 /* `flag` is the value of the rule's flag column, and 0 where that is NULL or missing. */
-static inline Change mode_change(MergeMode mode, int64 marker, int64 flag)
+static inline Change merge_rules_change(MergeMode mode, int64 marker, int64 flag)
 {
     bool cancels = mode == MERGE_MODE_REPLACING ? flag != 0 : flag < 0;
 
@@ -58,62 +58,63 @@ static inline Change mode_change(MergeMode mode, int64 marker, int64 flag)
                     .weight = (cancels ? -1 : 1) + marker / 2};
 }
 
-static inline int64 mode_marker(ChangeKind kind, int64 weight)
+static inline int64 merge_rules_marker(ChangeKind kind, int64 weight)
 {
     return 2 * (weight - (kind == CHANGE_CANCEL ? -1 : 1));
 }
 
 /* Whether the row shows if it is the only one of its key. */
-static inline bool mode_shows_alone(MergeMode mode, const Change *change)
+static inline bool merge_rules_shows_alone(MergeMode mode, const Change *change)
 {
     return change->kind == CHANGE_STATE && change->weight >= (mode != MERGE_MODE_COLLAPSING);
 }
 
 /* NULL is the lowest version. */
-static inline int mode_compare_versions(MergeRule *rule, const Change *a, const Change *b)
+static inline int merge_rules_compare_versions(MergeRule *rule, const Change *a, const Change *b)
 {
     if (a->version_is_null || b->version_is_null)
         return (int)b->version_is_null - (int)a->version_is_null;
-    return key_compare_values(&rule->version_order, a->version, false, b->version, false);
+    return cluster_key_compare_values(&rule->version_order, a->version, false, b->version, false);
 }
 
 /* The key's values are the slot's, or detoasted copies in the current memory context. */
 extern void mode_key_of_slot(const MergeRule *rule, TupleTableSlot *slot, KeyBound *key);
 
 /* Raises the error for a sign or a deleted flag that means nothing. The slot is deformed. */
-extern void mode_check_row(Relation rel, const TableOptions *options, const TupleTableSlot *slot);
+extern void merge_rules_check_row(Relation rel, const TableOptions *options,
+                                  const TupleTableSlot *slot);
 
 /*
  * For a new segment: sets its range of sequence numbers, ENTRY_ALL_SHOW and ENTRY_HAS_RESETS, and
  * takes away the hidden columns that would say no more than that.
  */
-extern void mode_describe_rows(const TableOptions *options, RowSet *rows, Entry *entry);
+extern void merge_rules_describe_rows(const TableOptions *options, SegmentRows *rows, Entry *entry);
 
 /* Where a record has a change. `version` and `flag` are NULL if there is no such column. */
 typedef struct ChangeFields {
-    const RecordField *version;
-    const RecordField *flag;
-    const RecordField *sequence;
-    const RecordField *marker;
-    const RecordField *phase; /* a one-byte integer, from mode_phases() */
+    const PackedField *version;
+    const PackedField *flag;
+    const PackedField *sequence;
+    const PackedField *marker;
+    const PackedField *phase; /* a one-byte integer, from merge_rules_phases() */
 } ChangeFields;
 
 /* These two go a member at a time: a wide load would stall on the narrow stores before it. */
-static inline void mode_read_record(MergeMode mode, const ChangeFields *fields, const char *record,
-                                    Change *change)
+static inline void merge_rules_read_record(MergeMode mode, const ChangeFields *fields,
+                                           const char *record, Change *change)
 {
-    bool has_flag = fields->flag != NULL && !record_is_null(fields->flag, record);
-    Change plain = mode_change(mode, (int64)record_value(fields->marker, record),
-                               has_flag ? (int64)record_value(fields->flag, record) : 0);
+    bool has_flag = fields->flag != NULL && !packed_is_null(fields->flag, record);
+    Change plain = merge_rules_change(mode, (int64)packed_value(fields->marker, record),
+                                      has_flag ? (int64)packed_value(fields->flag, record) : 0);
 
     change->kind = plain.kind;
     change->weight = plain.weight;
-    change->sequence = record_value(fields->sequence, record);
-    change->version_is_null = fields->version == NULL || record_is_null(fields->version, record);
-    change->version = fields->version ? record_value(fields->version, record) : 0;
+    change->sequence = packed_value(fields->sequence, record);
+    change->version_is_null = fields->version == NULL || packed_is_null(fields->version, record);
+    change->version = fields->version ? packed_value(fields->version, record) : 0;
 }
 
-static inline void mode_copy_change(Change *to, const volatile Change *from)
+static inline void merge_rules_copy_change(Change *to, const volatile Change *from)
 {
     to->kind = from->kind;
     to->version_is_null = from->version_is_null;
@@ -124,12 +125,12 @@ static inline void mode_copy_change(Change *to, const volatile Change *from)
 }
 
 /* The values that sort resets before other rows. `room` has VECTOR_ROWS places. */
-extern Vector mode_phases(const Vector *markers, const Selection *rows, Datum *room);
+extern Vector merge_rules_phases(const Vector *markers, const Selection *rows, Datum *room);
 
 /*
  * Extends a sort on the table's key, so that a key's resets come first, and under
  * versioned_collapsing the rows of each version together.
  */
-extern void mode_extend_sort(MergeRule *rule, const ChangeFields *fields, RecordKey *key);
+extern void merge_rules_extend_sort(MergeRule *rule, const ChangeFields *fields, PackedKey *key);
 
 #endif

@@ -5,7 +5,8 @@
 
 #include "table/write/metadata_entry.h"
 
-Entry note_write(Relation rel, EntryKind kind, uint32 bucket, const NewPart *parts, int count)
+Entry metadata_entry_write(Relation rel, EntryKind kind, uint32 bucket, const NewPart *parts,
+                           int count)
 {
     Entry entry = {.kind = kind,
                    .state = ENTRY_BUILDING,
@@ -19,7 +20,7 @@ Entry note_write(Relation rel, EntryKind kind, uint32 bucket, const NewPart *par
     return entry;
 }
 
-void note_retire(Relation rel, const Entry *note)
+void metadata_entry_retire(Relation rel, const Entry *note)
 {
     TransactionId xid = GetCurrentTransactionId();
     CommandId cid = GetCurrentCommandId(true);
@@ -31,7 +32,7 @@ void note_retire(Relation rel, const Entry *note)
     directory_save(&edit);
 }
 
-void note_copy(Relation from, Relation to, const Entry *note)
+void metadata_entry_copy(Relation from, Relation to, const Entry *note)
 {
     Segment *segment = segment_open(from, note);
     int count;
@@ -40,6 +41,6 @@ void note_copy(Relation from, Relation to, const Entry *note)
 
     for (int i = 0; i < count; i++)
         parts[i] = segment_copy_part(segment, &stored[i]);
-    note_write(to, note->kind, note->bucket, parts, count);
+    metadata_entry_write(to, note->kind, note->bucket, parts, count);
     segment_close(segment);
 }

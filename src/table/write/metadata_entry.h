@@ -5,13 +5,13 @@
 #include "storage/segment/segment.h"
 
 /* A note has the form of a segment with no rows; read it with segment_open(). */
-extern Entry note_write(Relation rel, EntryKind kind, uint32 bucket, const NewPart *parts,
-                        int count);
+extern Entry metadata_entry_write(Relation rel, EntryKind kind, uint32 bucket, const NewPart *parts,
+                                  int count);
 
 /* Its pages are freed once no snapshot sees it. */
-extern void note_retire(Relation rel, const Entry *note);
+extern void metadata_entry_retire(Relation rel, const Entry *note);
 
 /* Writes the same note in another table. */
-extern void note_copy(Relation from, Relation to, const Entry *note);
+extern void metadata_entry_copy(Relation from, Relation to, const Entry *note);
 
 #endif

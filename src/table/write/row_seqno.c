@@ -55,10 +55,10 @@ static void end_subtransaction(SubXactEvent event, SubTransactionId subxact,
 {
     while (event == SUBXACT_EVENT_ABORT_SUB && running != NIL &&
            ((RunningCommand *)llast(running))->subxact >= subxact)
-        sequence_end_command(((RunningCommand *)llast(running))->cid);
+        row_seqno_end_command(((RunningCommand *)llast(running))->cid);
 }
 
-void sequence_init(void)
+void row_seqno_init(void)
 {
     RegisterXactCallback(end_transaction, NULL);
     RegisterSubXactCallback(end_subtransaction, NULL);
@@ -167,7 +167,7 @@ static uint64 take(Relation rel, CommandId cid, int count)
     return first + TURN_NUMBERS;
 }
 
-uint64 sequence_take(Relation rel, CommandId cid, int count)
+uint64 row_seqno_take(Relation rel, CommandId cid, int count)
 {
     ListCell *cell;
 
@@ -214,15 +214,15 @@ void sequence_await_writes(Relation rel)
     UnlockTuple(rel, &tid, RowExclusiveLock);
 }
 
-uint64 sequence_for_resets(Relation rel, CommandId cid)
+uint64 row_seqno_for_resets(Relation rel, CommandId cid)
 {
     int place;
     const CommandNumber *command = find_command(rel, cid, &place);
 
-    return command != NULL ? command->for_resets : sequence_take(rel, cid, 0) - TURN_NUMBERS;
+    return command != NULL ? command->for_resets : row_seqno_take(rel, cid, 0) - TURN_NUMBERS;
 }
 
-void sequence_end_command(CommandId cid)
+void row_seqno_end_command(CommandId cid)
 {
     while (commands != NIL && ((CommandNumber *)llast(commands))->cid >= cid) {
         pfree(llast(commands));
@@ -235,7 +235,7 @@ void sequence_end_command(CommandId cid)
 }
 
 /* The counter is read first: whoever has no lock yet when we look will get a later number. */
-uint64 sequence_horizon(Relation rel)
+uint64 row_seqno_horizon(Relation rel)
 {
     uint64 counter = read_counter(rel);
     uint64 most_behind = 0;

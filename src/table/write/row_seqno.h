@@ -10,14 +10,14 @@
 /* A reset has one number, and the row that an UPDATE puts in place of the history the next. */
 #define TURN_NUMBERS 2
 
-extern void sequence_init(void);
+extern void row_seqno_init(void);
 
 /* For a statement that changes rows. Its resets will lie below the rows of those that it runs. */
 extern void sequence_begin_command(CommandId cid);
 extern bool sequence_command_runs(CommandId cid);
 
 /* The first of so many consecutive numbers, for rows that the command inserts. */
-extern uint64 sequence_take(Relation rel, CommandId cid, int count);
+extern uint64 row_seqno_take(Relation rel, CommandId cid, int count);
 
 /* The number after the last that this transaction has taken. */
 extern uint64 sequence_next_own(Relation rel);
@@ -34,12 +34,12 @@ extern void sequence_await_writes(Relation rel);
  * The number for the command's resets. It lies above every row that its snapshot sees and below
  * every row that it inserts, so that an UPDATE which shifts keys does not void its own rows.
  */
-extern uint64 sequence_for_resets(Relation rel, CommandId cid);
+extern uint64 row_seqno_for_resets(Relation rel, CommandId cid);
 
 /* Ends this command and the later ones. */
-extern void sequence_end_command(CommandId cid);
+extern void row_seqno_end_command(CommandId cid);
 
 /* Every row with a lower number is committed by now, or never will be. */
-extern uint64 sequence_horizon(Relation rel);
+extern uint64 row_seqno_horizon(Relation rel);
 
 #endif

@@ -34,12 +34,12 @@ ValueType value_type_of(const FormData_pg_attribute *attribute)
     return (ValueType){class, attribute->attlen};
 }
 
-Size rowset_byte_limit(Size budget)
+Size segment_writer_byte_limit(Size budget)
 {
     return Min(Max(budget / 2, MEGABYTES(24)), MEGABYTES(256));
 }
 
-TransactionId rowset_freeze(RowSet *rows, TransactionId horizon)
+TransactionId segment_writer_freeze(SegmentRows *rows, TransactionId horizon)
 {
     Column *column = &rows->hidden[HIDDEN_XMIN];
     TransactionId oldest = InvalidTransactionId;
@@ -115,11 +115,11 @@ static void add_column(PartList *list, const TableOptions *options, const Column
     MemoryContextReset(list->scratch);
 }
 
-static void add_hidden_columns(PartList *list, const TableOptions *options, RowSet rows,
+static void add_hidden_columns(PartList *list, const TableOptions *options, SegmentRows rows,
                                Entry *entry)
 {
     if (options->merge_mode != MERGE_MODE_APPEND)
-        mode_describe_rows(options, &rows, entry);
+        merge_rules_describe_rows(options, &rows, entry);
     for (int i = 0; i < HIDDEN_COLUMNS; i++)
         if (rows.hidden[i].values)
             add_column(list, options, &rows.hidden[i], HIDDEN_ATTNUM(i), NULL);
@@ -129,7 +129,8 @@ static void add_hidden_columns(PartList *list, const TableOptions *options, RowS
     }
 }
 
-void rowset_write(Relation rel, const TableOptions *options, const RowSet *rows, Entry *entry)
+void segment_writer_write(Relation rel, const TableOptions *options, const SegmentRows *rows,
+                          Entry *entry)
 {
     TupleDesc desc = RelationGetDescr(rel);
     MemoryContext memory =
@@ -146,8 +147,8 @@ void rowset_write(Relation rel, const TableOptions *options, const RowSet *rows,
             add_column(&list, options, &rows->columns[i], attribute->attnum, attribute);
     }
     add_hidden_columns(&list, options, *rows, entry);
-    if (key_describe_rows(rel, options, rows->columns, rows->rows, &list.parts[list.count],
-                          &entry->flags))
+    if (cluster_key_describe_rows(rel, options, rows->columns, rows->rows, &list.parts[list.count],
+                                  &entry->flags))
         list.count++;
     for (int i = 0; i < rows->extra_count; i++)
         list.parts[list.count++] = rows->extra_parts[i];
@@ -163,9 +164,10 @@ void rowset_write(Relation rel, const TableOptions *options, const RowSet *rows,
     MemoryContextDelete(memory);
 }
 
-void rowset_store(Relation rel, const TableOptions *options, const RowSet *rows, Entry *entry)
+void segment_writer_store(Relation rel, const TableOptions *options, const SegmentRows *rows,
+                          Entry *entry)
 {
     entry->state = ENTRY_BUILDING;
     directory_add(rel, entry);
-    rowset_write(rel, options, rows, entry);
+    segment_writer_write(rel, options, rows, entry);
 }

@@ -33,7 +33,7 @@ typedef struct Writer {
     int tail_rows;   /* sent straight to the tail */
     Size counted;    /* its share of buffered_bytes */
     uint64 sequence; /* of the row that is being inserted, or 0 if it has none yet */
-    Spool spool;
+    InsertBuffer spool;
 } Writer;
 
 static dlist_head writers = DLIST_STATIC_INIT(writers);
@@ -64,7 +64,7 @@ static void discard(Writer *writer)
 {
     buffered_bytes -= writer->counted;
     dlist_delete(&writer->node);
-    rowbuffer_destroy(writer->spool.buffer);
+    column_buffer_destroy(writer->spool.buffer);
     pfree(writer);
 }
 
@@ -85,7 +85,7 @@ static void flush(Writer *writer, Relation rel)
 
     if (numbers)
         sequence_begin_write(rel);
-    spool_flush(&writer->spool, rel);
+    insert_buffer_flush(&writer->spool, rel);
     if (numbers)
         sequence_end_write(rel);
     recount(writer);
@@ -93,7 +93,7 @@ static void flush(Writer *writer, Relation rel)
 
 static void finish(Writer *writer)
 {
-    if (writer->spool.buffer->rows > 0 || spool_is_building(&writer->spool)) {
+    if (writer->spool.buffer->rows > 0 || insert_buffer_is_building(&writer->spool)) {
         Relation rel = try_relation_open(writer->relid, NoLock);
 
         if (rel) {
@@ -195,8 +195,8 @@ static Writer *get_writer(Relation rel, CommandId cid, int options, bool tids_wa
     writer->relid = RelationGetRelid(rel);
     writer->subxact = GetCurrentSubTransactionId();
     writer->tids_wanted = tids_wanted;
-    spool_init(&writer->spool, rel, cid, (options & TABLE_INSERT_FROZEN) != 0);
-    activity_note(rel);
+    insert_buffer_init(&writer->spool, rel, cid, (options & TABLE_INSERT_FROZEN) != 0);
+    written_tables_add(rel);
     dlist_push_head(&writers, &writer->node);
     return writer;
 }
@@ -207,15 +207,15 @@ static void add_to_buffer(Writer *writer, Relation rel, TupleTableSlot *slot)
 
     slot_getallattrs(slot);
     if (is_numbered(writer))
-        mode_check_row(rel, &writer->spool.options, slot);
-    rowbuffer_add(writer->spool.buffer, slot->tts_values, slot->tts_isnull, hidden);
+        merge_rules_check_row(rel, &writer->spool.options, slot);
+    column_buffer_add(writer->spool.buffer, slot->tts_values, slot->tts_isnull, hidden);
 }
 
 /* An emptied buffer keeps its arrays, which count against no budget. */
 static void flush_and_shrink(Writer *writer, Relation rel)
 {
     flush(writer, rel);
-    spool_shrink(&writer->spool, rel);
+    insert_buffer_shrink(&writer->spool, rel);
 }
 
 /* Memory is shared by all the partitions of a load; the fullest gives its share back. */
@@ -246,14 +246,14 @@ static void flush_if_full(Writer *writer, Relation rel)
 
     bool alone = writer->counted == buffered_bytes;
 
-    if (rowbuffer_is_full(writer->spool.buffer, &writer->spool.options)) {
+    if (column_buffer_is_full(writer->spool.buffer, &writer->spool.options)) {
         writer->spool.bulk = true;
         if (alone)
             flush(writer, rel);
         else
             flush_and_shrink(writer, rel);
-    } else if (!alone &&
-               buffered_bytes >= Max((Size)maintenance_work_mem * 512, rowbuffer_byte_limit())) {
+    } else if (!alone && buffered_bytes >=
+                             Max((Size)maintenance_work_mem * 512, column_buffer_byte_limit())) {
         relieve_memory();
     }
 }
@@ -266,7 +266,7 @@ static RowId insert_in_tail(Writer *writer, Relation rel, TupleTableSlot *slot, 
     if (is_numbered(writer))
         sequence_begin_write(rel);
 
-    RowId id = spool_flush_row(&writer->spool, rel, token);
+    RowId id = insert_buffer_flush_row(&writer->spool, rel, token);
 
     if (is_numbered(writer))
         sequence_end_write(rel);
@@ -288,7 +288,7 @@ static RowId place(Writer *writer, Relation rel, TupleTableSlot *slot)
         writer->tail_rows += !writer->tail_only;
         return insert_in_tail(writer, rel, slot, 0);
     }
-    return spool_next_address(&writer->spool, rel);
+    return insert_buffer_next_address(&writer->spool, rel);
 }
 
 static void name_row(TupleTableSlot *slot, Relation rel, RowId id)
@@ -337,7 +337,7 @@ void writer_insert_change(Relation rel, const Datum *values, const bool *nulls, 
 
     /* The tail has no room for the signs that a fold has summed. */
     writer->spool.bulk |= marker != 0 && marker != MARKER_RESET;
-    rowbuffer_add(writer->spool.buffer, values, nulls, hidden);
+    column_buffer_add(writer->spool.buffer, values, nulls, hidden);
     flush_if_full(writer, rel);
 }
 
@@ -379,11 +379,11 @@ bool writer_fetch(Relation rel, RowId id, Datum *values, bool *nulls)
 {
     const Writer *writer = find_writer(RelationGetRelid(rel));
 
-    if (writer == NULL || !spool_is_building(&writer->spool) ||
+    if (writer == NULL || !insert_buffer_is_building(&writer->spool) ||
         writer->spool.entry.slot != row_slot(id) ||
         (int)row_position(id) >= writer->spool.buffer->rows)
         return false;
-    rowbuffer_get(writer->spool.buffer, (int)row_position(id), values, nulls);
+    column_buffer_get(writer->spool.buffer, (int)row_position(id), values, nulls);
     return true;
 }
 
@@ -413,9 +413,9 @@ static void finish_executor(QueryDesc *query)
     (next_executor_finish ? next_executor_finish : standard_ExecutorFinish)(query);
     if (changes_rows(query)) {
         finish_from(query->estate->es_output_cid);
-        sequence_end_command(query->estate->es_output_cid);
+        row_seqno_end_command(query->estate->es_output_cid);
     }
-    keyresult_forget();
+    key_lookup_forget();
 }
 
 static void end_transaction(XactEvent event, void *arg)
@@ -442,7 +442,7 @@ static void end_subtransaction(SubXactEvent event, SubTransactionId subxact,
         if (event == SUBXACT_EVENT_ABORT_SUB)
             discard(writer);
         else if (event == SUBXACT_EVENT_PRE_COMMIT_SUB)
-            finish(writer); /* the parent's xid is an earlier one: see spool_flush() */
+            finish(writer); /* the parent's xid is an earlier one: see insert_buffer_flush() */
     }
 }
 
