@@ -45,6 +45,39 @@ BEGIN
     ASSERT (SELECT count(*) FROM t) = 4;
 END $$;
 
+-- Nor one that reaches the table from a parent or a type.
+CREATE TABLE parent (key text);
+CREATE TABLE child (key text) USING append_delta WITH (cluster_by = key, merge_mode = replacing);
+ALTER TABLE child INHERIT parent;
+CREATE TYPE shape AS (key text);
+CREATE TABLE typed OF shape USING append_delta WITH (cluster_by = key, merge_mode = replacing);
+CREATE TABLE parts (n int, key text) PARTITION BY LIST (n)
+WITH (cluster_by = 'n, key', merge_mode = replacing);
+CREATE TABLE part PARTITION OF parts DEFAULT USING append_delta;
+INSERT INTO child VALUES ('a'), ('A');
+INSERT INTO typed VALUES ('a'), ('A');
+INSERT INTO parts VALUES (1, 'a'), (1, 'A');
+
+DO $$
+DECLARE
+    change text;
+BEGIN
+    FOREACH change IN ARRAY ARRAY[
+        'ALTER TABLE parent ALTER key TYPE citext',
+        'ALTER TABLE parent SET ACCESS METHOD append_delta, ALTER key TYPE citext',
+        'ALTER TYPE shape ALTER ATTRIBUTE key TYPE citext CASCADE',
+        'ALTER TYPE shape DROP ATTRIBUTE key CASCADE', 'ALTER TABLE parts ALTER key TYPE citext',
+        'ALTER TABLE parts SET (cluster_by = n)', 'ALTER TABLE parts RESET (merge_mode)']
+    LOOP
+        BEGIN
+            EXECUTE change;
+            ASSERT false, 'accepted: ' || change;
+        EXCEPTION WHEN feature_not_supported THEN
+            NULL;
+        END;
+    END LOOP;
+END $$;
+
 -- An empty table may change, and so may a heap table on its way here.
 TRUNCATE t;
 ALTER TABLE t SET ACCESS METHOD append_delta, ALTER key TYPE citext;
