@@ -224,11 +224,13 @@ static void show_versions(MergeOnRead *resolver, const KeyBound *key)
     Versions versions = {.flips = findings->flips, .stored = NO_ROW};
     Change stored;
     Change change;
+    bool is_stored =
+        read_backbone_row(findings, base_run_member(findings->backbone, key), key, &stored);
 
     version_picker_start(reckoning, &resolver->rule);
     reckoning->visit = show_version;
     reckoning->visit_arg = &versions;
-    if (read_backbone_row(findings, base_run_member(findings->backbone, key), key, &stored)) {
+    if (is_stored) {
         versions.stored = stored.origin;
         version_picker_add_first(reckoning, &stored);
     }
@@ -237,7 +239,7 @@ static void show_versions(MergeOnRead *resolver, const KeyBound *key)
     (void)version_picker_result(reckoning);
     reckoning->visit = NULL;
     reckoning->visit_arg = NULL;
-    if (versions.stored != NO_ROW &&
+    if (is_stored &&
         versions.stored_stands != merge_rules_shows_alone(resolver->rule.mode, &stored))
         spillable_bitmap_add(findings->flips, versions.stored);
 }
