@@ -5,13 +5,18 @@
 #include "miscadmin.h"
 #include "utils/guc.h"
 
-#include "query/planner/agg_paths.h"
-#include "interface/am/am.h"
 #include "codec/base/cpu.h"
-#include "interface/ddl/ddl.h"
+#include "interface/am/am.h"
+#include "interface/ddl/file_swap_guard.h"
+#include "interface/hooks.h"
 #include "maintenance/worker/launcher.h"
+#include "query/planner/agg_paths.h"
 #include "query/planner/scan_hooks.h"
-#include "storage/relation/role_settings.h"
+#include "storage/page/page.h"
+#include "table/dedup/insert_token.h"
+#include "table/dml/tuple_slot.h"
+#include "table/mergemode/final_setting.h"
+#include "table/read/segment_reader_cache.h"
 
 PG_MODULE_MAGIC;
 
@@ -26,11 +31,16 @@ void _PG_init(void)
                                 "postgresql.conf and restart the server.")));
 
     cpu_init();
-    role_settings_init();
-    am_init();
+    page_init_module();
+    segment_reader_cache_init();
+    tuple_slot_init();
+    final_setting_init();
+    insert_token_init();
     launcher_init();
     scan_init();
     agg_init();
-    ddl_init();
+    am_init();
+    file_swap_guard_init();
+    hooks_install();
     MarkGUCPrefixReserved("append_delta");
 }

@@ -4,7 +4,6 @@
 
 #include "access/tableam.h"
 
-/* Also starts the layers below. */
 extern void am_init(void);
 
 extern void am_add_scans(TableAmRoutine *routine);

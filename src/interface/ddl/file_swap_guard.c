@@ -24,7 +24,6 @@
 #include "commands/tablecmds.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "optimizer/plancat.h"
 #include "parser/parsetree.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
@@ -44,9 +43,6 @@
 
 static List *invalidated; /* OIDs, some of them by other transactions */
 static HTAB *inspected;   /* OIDs of the tables whose files this backend has looked at */
-
-static get_relation_info_hook_type next_relation_info;
-static ExecutorStart_hook_type next_executor_start;
 
 static void note_invalidation(Datum arg, Oid relid)
 {
@@ -174,7 +170,7 @@ static void inspect(Relation rel)
 }
 
 /* A swap takes several steps, between which the catalogs may be read. Waits for no lock. */
-static void check_use(Oid relid)
+void file_swap_guard_check_use(Oid relid)
 {
     if (relid < FirstNormalObjectId)
         return;
@@ -194,22 +190,14 @@ static void check_use(Oid relid)
     UnlockRelationOid(relid, AccessShareLock);
 }
 
-static void check_planned_table(PlannerInfo *root, Oid relid, bool is_parent, RelOptInfo *rel)
-{
-    check_use(relid);
-    if (next_relation_info != NULL)
-        next_relation_info(root, relid, is_parent, rel);
-}
-
 /* The planner does not look at the target of an INSERT. */
-static void start_executor(QueryDesc *query, int flags)
+void file_swap_guard_before_start(const QueryDesc *query)
 {
     const PlannedStmt *statement = query->plannedstmt;
     ListCell *cell;
 
     foreach (cell, statement->resultRelations)
-        check_use(rt_fetch(lfirst_int(cell), statement->rtable)->relid);
-    (next_executor_start ? next_executor_start : standard_ExecutorStart)(query, flags);
+        file_swap_guard_check_use(rt_fetch(lfirst_int(cell), statement->rtable)->relid);
 }
 
 static void check_named(const RangeVar *name)
@@ -222,7 +210,7 @@ static void check_named(const RangeVar *name)
     if (get_rel_relkind(relid) == RELKIND_INDEX)
         relid = IndexGetRelation(relid, true);
     foreach (cell, find_all_inheritors(relid, NoLock, NULL))
-        check_use(lfirst_oid(cell));
+        file_swap_guard_check_use(lfirst_oid(cell));
 }
 
 static void check_database(void)
@@ -234,7 +222,7 @@ static void check_database(void)
         const FormData_pg_class *class = (Form_pg_class)GETSTRUCT(row);
 
         if (class->relkind == RELKIND_RELATION && class->relallvisible == 0)
-            check_use(class->oid);
+            file_swap_guard_check_use(class->oid);
     }
     systable_endscan(scan);
     table_close(catalog, AccessShareLock);
@@ -329,7 +317,7 @@ void file_swap_guard_check_statement(Node *tree)
         check_database();
 }
 
-static void end_transaction(XactEvent event, void *arg)
+void file_swap_guard_at_xact(XactEvent event)
 {
     if (event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE) {
         forget_invalidations();
@@ -346,9 +334,4 @@ void file_swap_guard_init(void)
 
     inspected = hash_create("append_delta inspected files", 64, &control, HASH_ELEM | HASH_BLOBS);
     CacheRegisterRelcacheCallback(note_invalidation, (Datum)0);
-    RegisterXactCallback(end_transaction, NULL);
-    next_relation_info = get_relation_info_hook;
-    get_relation_info_hook = check_planned_table;
-    next_executor_start = ExecutorStart_hook;
-    ExecutorStart_hook = start_executor;
 }

@@ -5,9 +5,16 @@
 #ifndef APPEND_DELTA_DDL_FILE_SWAP_GUARD_H
 #define APPEND_DELTA_DDL_FILE_SWAP_GUARD_H
 
+#include "access/xact.h"
+#include "executor/execdesc.h"
 #include "nodes/parsenodes.h"
 
 extern void file_swap_guard_init(void);
+extern void file_swap_guard_at_xact(XactEvent event);
+
+/* Before the planner looks at a table, and before a statement writes to its targets. */
+extern void file_swap_guard_check_use(Oid relid);
+extern void file_swap_guard_before_start(const QueryDesc *query);
 
 /*
  * Before a utility statement. ALTER TABLE ... SET ACCESS METHOD is the way out for a table whose

@@ -6,15 +6,11 @@
 
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
-#include "optimizer/planner.h"
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 
 #include "interface/ddl/on_conflict.h"
-#include "interface/ddl/merge_row_security.h"
 #include "storage/relation/option_parse.h"
-
-static planner_hook_type next_planner;
 
 static void check_table(Oid relid)
 {
@@ -32,7 +28,7 @@ static void check_table(Oid relid)
 }
 
 /* Partitions may have a mode that their parent lacks, but not if the clause names an index. */
-static void check_query(const Query *query)
+void on_conflict_check(const Query *query)
 {
     if (query->onConflict == NULL)
         return;
@@ -46,32 +42,4 @@ static void check_query(const Query *query)
         return;
     foreach (cell, find_all_inheritors(target->relid, NoLock, NULL))
         check_table(lfirst_oid(cell));
-}
-
-static PlannedStmt *plan_query(Query *query, const char *text, int flags, ParamListInfo parameters)
-{
-    ListCell *cell;
-
-    check_query(query);
-
-    List *tables = merge_row_security_add_check(query);
-
-    foreach (cell, query->cteList) {
-        Query *part = castNode(Query, lfirst_node(CommonTableExpr, cell)->ctequery);
-
-        check_query(part);
-        tables = list_concat(tables, merge_row_security_add_check(part));
-    }
-
-    PlannedStmt *plan =
-        (next_planner ? next_planner : standard_planner)(query, text, flags, parameters);
-
-    plan->relationOids = list_concat(plan->relationOids, tables);
-    return plan;
-}
-
-void on_conflict_init(void)
-{
-    next_planner = planner_hook;
-    planner_hook = plan_query;
 }

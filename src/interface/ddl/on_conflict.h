@@ -2,6 +2,8 @@
 #ifndef APPEND_DELTA_DDL_ON_CONFLICT_H
 #define APPEND_DELTA_DDL_ON_CONFLICT_H
 
-extern void on_conflict_init(void);
+#include "nodes/parsenodes.h"
+
+extern void on_conflict_check(const Query *query);
 
 #endif

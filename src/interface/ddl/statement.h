@@ -17,6 +17,7 @@ typedef struct Statement {
     QueryEnvironment *environment;
     DestReceiver *dest;
     QueryCompletion *completion;
+    ProcessUtility_hook_type next; /* the next hook, or core */
 
     struct Statement *outer; /* the one that has called it, if any */
     MemoryContext memory;
@@ -29,8 +30,6 @@ typedef struct Statement {
 
 /* The innermost one, or NULL. */
 extern Statement *statement_current;
-
-extern void statement_init(void);
 
 /* The parse tree, or NULL with no statement. It may belong to a cached plan: do not change it. */
 extern Node *statement_tree(void);

@@ -85,21 +85,18 @@ Progress *progress_list(int *count)
     return list;
 }
 
-static void transaction_ended(XactEvent event, void *arg)
+void progress_at_xact(XactEvent event)
 {
     progress_end();
 }
 
-static void subtransaction_ended(SubXactEvent event, SubTransactionId id, SubTransactionId parent,
-                                 void *arg)
+void progress_at_subxact(SubXactEvent event, SubTransactionId subxact)
 {
-    if (event == SUBXACT_EVENT_ABORT_SUB && id <= started_in)
+    if (event == SUBXACT_EVENT_ABORT_SUB && subxact <= started_in)
         progress_end();
 }
 
 void progress_init(void)
 {
     shmem_reserve(&area);
-    RegisterXactCallback(transaction_ended, NULL);
-    RegisterSubXactCallback(subtransaction_ended, NULL);
 }

@@ -2,6 +2,7 @@
 #ifndef APPEND_DELTA_TASK_PROGRESS_H
 #define APPEND_DELTA_TASK_PROGRESS_H
 
+#include "access/xact.h"
 #include "datatype/timestamp.h"
 
 /* Longer names of tasks, phases and triggers are cut. */
@@ -19,6 +20,8 @@ typedef struct Progress {
 } Progress;
 
 extern void progress_init(void);
+extern void progress_at_xact(XactEvent event);
+extern void progress_at_subxact(SubXactEvent event, SubTransactionId subxact);
 
 /* The report lasts until progress_end(), or until the (sub)transaction ends. */
 extern void progress_start(Oid relid, const char *task);

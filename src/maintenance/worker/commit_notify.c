@@ -111,7 +111,7 @@ void commit_notify_census_on_commit(Oid database)
 }
 
 /* The outcome is visible to all by now, so a worker that takes the job afterwards will see it. */
-static void transaction_ended(XactEvent event, void *arg)
+void commit_notify_at_xact(XactEvent event)
 {
     ListCell *cell;
 
@@ -133,5 +133,4 @@ static void transaction_ended(XactEvent event, void *arg)
 void commit_notify_init(void)
 {
     shmem_reserve(&area);
-    RegisterXactCallback(transaction_ended, NULL);
 }

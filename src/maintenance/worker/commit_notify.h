@@ -2,7 +2,10 @@
 #ifndef APPEND_DELTA_WORKER_COMMIT_NOTIFY_H
 #define APPEND_DELTA_WORKER_COMMIT_NOTIFY_H
 
+#include "access/xact.h"
+
 extern void commit_notify_init(void);
+extern void commit_notify_at_xact(XactEvent event);
 
 /* Queues a census of a database when this transaction commits. */
 extern void commit_notify_census_on_commit(Oid database);

@@ -22,7 +22,6 @@
 
 static bool agg_enabled = true;
 static bool shuffle_enabled = true;
-static create_upper_paths_hook_type next_upper_paths_hook;
 
 /* All that the serial and the parallel path have in common. */
 typedef struct Candidate {
@@ -127,8 +126,8 @@ static void add_paths(Candidate *candidate)
         add_parallel_paths(candidate, partial);
 }
 
-static void create_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
-                               RelOptInfo *output, void *extra)
+void agg_paths_add(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
+                   RelOptInfo *output, void *extra)
 {
     const Query *query = root->parse;
     Candidate candidate = {.root = root, .input = input, .output = output};
@@ -153,8 +152,6 @@ static void create_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOp
                                         .feeds_limit = true};
         add_paths(&candidate);
     }
-    if (next_upper_paths_hook)
-        next_upper_paths_hook(root, stage, input, output, extra);
 }
 
 void agg_init(void)
@@ -167,6 +164,4 @@ void agg_init(void)
                              "When off, one process combines them all, however many there are.",
                              &shuffle_enabled, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
     RegisterCustomScanMethods(&agg_node_methods);
-    next_upper_paths_hook = create_upper_paths_hook;
-    create_upper_paths_hook = create_upper_paths;
 }

@@ -8,7 +8,6 @@
 #include "compat.h"
 #include "query/scan/early_stop.h"
 #include "query/planner/hashjoin_pushdown.h"
-#include "query/planner/scan_paths.h"
 #include "query/planner/scan_plan.h"
 #include "query/planner/scan_hooks.h"
 #include "query/prune/settings.h"
@@ -17,9 +16,6 @@
 
 bool scan_enabled = true;
 bool scan_pruning_enabled = true;
-
-static ExecutorStart_hook_type next_start_hook;
-static ExecutorRun_hook_type next_run_hook;
 
 static bool adjust_node(PlanState *state, void *context)
 {
@@ -42,9 +38,8 @@ static bool opens_our_table(const EState *estate)
     return false;
 }
 
-static void start_executor(QueryDesc *query, int flags)
+void scan_after_start(QueryDesc *query, int flags)
 {
-    (next_start_hook ? next_start_hook : standard_ExecutorStart)(query, flags);
     if (!opens_our_table(query->estate))
         return;
     adjust_node(query->planstate, NULL);
@@ -52,14 +47,10 @@ static void start_executor(QueryDesc *query, int flags)
         tid_range_guard_check(query);
 }
 
-static void run_executor(QueryDesc *query, ScanDirection direction,
-                         uint64 count COMPAT_RUN_ONCE_PARAMETER)
+void scan_before_run(QueryDesc *query, uint64 count)
 {
-    ExecutorRun_hook_type run = next_run_hook ? next_run_hook : standard_ExecutorRun;
-
     if (opens_our_table(query->estate))
         early_stop_announce(query->planstate, count == 0);
-    run(query, direction, count COMPAT_RUN_ONCE_ARGUMENT);
 }
 
 void scan_init(void)
@@ -72,10 +63,4 @@ void scan_init(void)
                              NULL, &scan_pruning_enabled, true, PGC_USERSET, GUC_EXPLAIN, NULL,
                              NULL, NULL);
     RegisterCustomScanMethods(&scan_plan_methods);
-    scan_paths_init();
-    tid_range_guard_init();
-    next_start_hook = ExecutorStart_hook;
-    ExecutorStart_hook = start_executor;
-    next_run_hook = ExecutorRun_hook;
-    ExecutorRun_hook = run_executor;
 }

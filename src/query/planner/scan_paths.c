@@ -26,8 +26,6 @@
 /* A path with parameters is kept only if they cut its cost to this share or less. */
 #define PARAMETERIZED_SHARE 0.9
 
-static set_rel_pathlist_hook_type next_pathlist_hook;
-
 static bool is_our_table(RelOptInfo *rel, const RangeTblEntry *entry)
 {
     if (entry->rtekind != RTE_RELATION || entry->inh || IS_DUMMY_REL(rel))
@@ -225,26 +223,19 @@ static void add_scan_paths(PlannerInfo *root, RelOptInfo *rel, const RangeTblEnt
     }
 }
 
-static void set_pathlist(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEntry *entry)
+void scan_paths_add(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry)
 {
-    if (is_our_table(rel, entry)) {
-        bool use_node = allows_scan_node(rel, entry);
+    if (!is_our_table(rel, entry))
+        return;
 
-        revise_core_paths(root, rel, &rel->pathlist, use_node, add_path);
-        revise_core_paths(root, rel, &rel->partial_pathlist, use_node, add_partial_path);
+    bool use_node = allows_scan_node(rel, entry);
 
-        /* A bitmap path that was dropped may have displaced the sequential scan. */
-        if (use_node)
-            add_scan_paths(root, rel, entry);
-        else if (entry->tablesample == NULL && may_be_rechecked(root))
-            add_path(rel, create_seqscan_path(root, rel, rel->lateral_relids, 0));
-    }
-    if (next_pathlist_hook != NULL)
-        next_pathlist_hook(root, rel, index, entry);
-}
+    revise_core_paths(root, rel, &rel->pathlist, use_node, add_path);
+    revise_core_paths(root, rel, &rel->partial_pathlist, use_node, add_partial_path);
 
-void scan_paths_init(void)
-{
-    next_pathlist_hook = set_rel_pathlist_hook;
-    set_rel_pathlist_hook = set_pathlist;
+    /* A bitmap path that was dropped may have displaced the sequential scan. */
+    if (use_node)
+        add_scan_paths(root, rel, entry);
+    else if (entry->tablesample == NULL && may_be_rechecked(root))
+        add_path(rel, create_seqscan_path(root, rel, rel->lateral_relids, 0));
 }

@@ -4,7 +4,8 @@
 
 #include "nodes/pathnodes.h"
 
-extern void scan_paths_init(void);
+/* If the relation is one of our tables, revises core's paths and adds ours. */
+extern void scan_paths_add(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry);
 
 /* Adds the paths that return rows in an order of use to the query. */
 extern void scan_paths_add_ordered(PlannerInfo *root, RelOptInfo *rel, Relation table);

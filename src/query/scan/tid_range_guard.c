@@ -57,17 +57,12 @@ typedef struct TableBounds {
 static List *exports;
 static bool snapshot_imported;
 
-static void end_transaction(XactEvent event, void *arg)
+void tid_range_guard_at_xact(XactEvent event)
 {
     if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
         return;
     exports = NIL;
     snapshot_imported = false;
-}
-
-void tid_range_guard_init(void)
-{
-    RegisterXactCallback(end_transaction, NULL);
 }
 
 void tid_range_guard_note_import(void)

@@ -2,9 +2,10 @@
 #ifndef APPEND_DELTA_SCAN_TID_RANGE_GUARD_H
 #define APPEND_DELTA_SCAN_TID_RANGE_GUARD_H
 
+#include "access/xact.h"
 #include "executor/execdesc.h"
 
-extern void tid_range_guard_init(void);
+extern void tid_range_guard_at_xact(XactEvent event);
 
 /* Checks the scans of a statement that is about to run. */
 extern void tid_range_guard_check(QueryDesc *query);

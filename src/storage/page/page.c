@@ -7,54 +7,32 @@
 #include "executor/instrument.h"
 #include "miscadmin.h"
 #include "port/pg_crc32c.h"
-#include "storage/ipc.h"
 #include "storage/lmgr.h"
-#include "storage/shmem.h"
 #include "storage/smgr.h"
 #include "utils/memutils.h"
 
 #include "compat.h"
 #include "storage/page/page.h"
+#include "storage/page/shmem.h"
 
 /* The checksum leaves out the LSN, core's checksum and flags, and itself. */
 #define SUMMED_START ((int)offsetof(PageHeaderData, pd_lower))
 #define SUMMED_END ((int)(BLCKSZ - sizeof(uint32)))
 
+static Size stamps_size(void)
+{
+    return NBuffers * sizeof(uint32);
+}
+
 /*
  * For each buffer, a stamp of the page that was last found sound in it. A page is thus
  * summed once when it enters the cache, not at every visit.
  */
-static uint32 *sound_stamps;
-
-static shmem_request_hook_type next_shmem_request;
-static shmem_startup_hook_type next_shmem_startup;
-
-static void request_stamps(void)
-{
-    if (next_shmem_request)
-        next_shmem_request();
-    RequestAddinShmemSpace(NBuffers * sizeof(uint32));
-}
-
-static void attach_stamps(void)
-{
-    bool found;
-
-    if (next_shmem_startup)
-        next_shmem_startup();
-    LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-    sound_stamps = ShmemInitStruct("append_delta page stamps", NBuffers * sizeof(uint32), &found);
-    if (!found)
-        memset(sound_stamps, 0, NBuffers * sizeof(uint32));
-    LWLockRelease(AddinShmemInitLock);
-}
+static ShmemArea sound_stamps = {.name = "append_delta page stamps", .size = stamps_size};
 
 void page_init_module(void)
 {
-    next_shmem_request = shmem_request_hook;
-    shmem_request_hook = request_stamps;
-    next_shmem_startup = shmem_startup_hook;
-    shmem_startup_hook = attach_stamps;
+    shmem_reserve(&sound_stamps);
 }
 
 /*
@@ -93,7 +71,7 @@ static uint32 *sound_stamp(Buffer buffer)
     static uint32 *local_stamps;
 
     if (likely(!BufferIsLocal(buffer)))
-        return &sound_stamps[buffer - 1];
+        return (uint32 *)sound_stamps.memory + (buffer - 1);
     if (local_stamps == NULL)
         local_stamps = MemoryContextAllocZero(TopMemoryContext, NLocBuffer * sizeof(uint32));
     return &local_stamps[-buffer - 1];

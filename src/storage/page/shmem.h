@@ -18,4 +18,8 @@ typedef struct ShmemArea {
 /* Call it while the library is loaded, with an area that is never freed. */
 extern void shmem_reserve(ShmemArea *area);
 
+/* The two steps in which the server sets up shared memory. */
+extern void shmem_request_areas(void);
+extern void shmem_attach_areas(void);
+
 #endif

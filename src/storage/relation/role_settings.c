@@ -21,10 +21,6 @@
 #include "storage/relation/am_identity.h"
 #include "storage/relation/role_settings.h"
 
-/* As in libpq/auth.h, which needs the headers of Kerberos and OpenSSL to be installed. */
-typedef void (*AuthenticationHook)(struct Port *port, int status);
-extern PGDLLIMPORT AuthenticationHook ClientAuthentication_hook;
-
 typedef struct ServerValue {
     char *name;
     char *value;
@@ -32,7 +28,6 @@ typedef struct ServerValue {
 
 /* Core forgets the server's value of whatever a client or its role sets at login. */
 static List *server_values;
-static AuthenticationHook next_authentication_hook;
 
 static bool can_change_results(const char *name)
 {
@@ -97,19 +92,6 @@ void role_settings_note_server_values(void)
     }
     MemoryContextSwitchTo(caller);
     list_free(settings);
-}
-
-static void after_authentication(struct Port *port, int status)
-{
-    if (next_authentication_hook)
-        next_authentication_hook(port, status);
-    role_settings_note_server_values();
-}
-
-void role_settings_init(void)
-{
-    next_authentication_hook = ClientAuthentication_hook;
-    ClientAuthentication_hook = after_authentication;
 }
 
 /* NULL stands for the value that RESET gives. */

@@ -3,9 +3,7 @@
 #ifndef APPEND_DELTA_RELATION_ROLE_SETTINGS_H
 #define APPEND_DELTA_RELATION_ROLE_SETTINGS_H
 
-extern void role_settings_init(void);
-
-/* A background worker calls this before it connects to a database. */
+/* Call it before a process connects to a database and takes on its settings. */
 extern void role_settings_note_server_values(void);
 
 /* Puts the role's settings for this database in place of the session's, for the GUC nest level. */

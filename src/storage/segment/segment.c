@@ -99,7 +99,7 @@ void segment_write(Relation rel, Entry *entry, const NewPart *parts, int count)
     pfree(sorted);
 }
 
-static void end_transaction(XactEvent event, void *arg)
+void segment_at_xact(XactEvent event)
 {
     if (event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE &&
         event != XACT_EVENT_PARALLEL_PRE_COMMIT)
@@ -115,7 +115,6 @@ static void create_cache(void)
     control.hcxt = header_memory;
     headers =
         hash_create("append_delta headers", 256, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
-    RegisterXactCallback(end_transaction, NULL);
 }
 
 static Size cached_size(const CachedHeader *cached)

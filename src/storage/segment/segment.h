@@ -6,6 +6,7 @@
 #define APPEND_DELTA_SEGMENT_SEGMENT_H
 
 #include "access/attnum.h"
+#include "access/xact.h"
 
 #include "codec/chunk/chunk.h"
 #include "storage/page/directory.h"
@@ -99,5 +100,7 @@ extern void segment_prefetch(Segment *segment, const Part *part);
 
 /* A source that reads the part while the segment is open. */
 extern ChunkSource segment_source(Segment *segment, const Part *part);
+
+extern void segment_at_xact(XactEvent event);
 
 #endif

@@ -5,6 +5,7 @@
 #ifndef APPEND_DELTA_CLONE_SHARED_FILE_H
 #define APPEND_DELTA_CLONE_SHARED_FILE_H
 
+#include "access/xact.h"
 #include "nodes/pg_list.h"
 #include "utils/relcache.h"
 
@@ -12,7 +13,7 @@
 
 #define BASE_METHOD_NAME "append_delta_base"
 
-extern void shared_file_init(void);
+extern void shared_file_at_xact(XactEvent event);
 
 /* Whether the file that is being created for a base is one that we asked for. */
 extern bool shared_file_is_being_created(void);

@@ -289,15 +289,10 @@ static void before_commit(bool prepared)
     PopActiveSnapshot();
 }
 
-static void end_transaction(XactEvent event, void *arg)
+void shared_file_at_xact(XactEvent event)
 {
     if (sweep_at_commit && (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE))
         before_commit(event == XACT_EVENT_PRE_PREPARE);
     release_at_commit = NIL;
     sweep_at_commit = false;
-}
-
-void shared_file_init(void)
-{
-    RegisterXactCallback(end_transaction, NULL);
 }

@@ -34,7 +34,6 @@ static uint64 next_serial;
 
 static Frame outermost;
 static Frame *frame = &outermost;
-static fmgr_hook_type next_fmgr_hook;
 
 static bool number_value(char **value, void **extra, GucSource source)
 {
@@ -69,7 +68,7 @@ static bool has_set_clause(HeapTuple function)
 }
 
 /* Core has already changed the user, and applied the function's SET clauses. */
-static void enter_function(Oid function_id)
+void insert_token_enter_function(Oid function_id)
 {
     HeapTuple function = SearchSysCache1(PROCOID, ObjectIdGetDatum(function_id));
     Frame entered = *frame;
@@ -86,28 +85,18 @@ static void enter_function(Oid function_id)
     frame = memcpy(MemoryContextAlloc(TopMemoryContext, sizeof(Frame)), &entered, sizeof(Frame));
 }
 
-/* Core reports an end or an abort for each start that returned, so that must not fail halfway. */
-static void watch_function(FmgrHookEventType event, FmgrInfo *function, Datum *arg)
+void insert_token_leave_function(void)
 {
-    if (event != FHET_START) {
-        Frame *ended = frame;
+    Frame *ended = frame;
 
-        frame = ended->caller;
-        pfree(ended);
-    }
-    if (next_fmgr_hook != NULL)
-        next_fmgr_hook(event, function, arg);
-    if (event == FHET_START)
-        enter_function(function->fn_oid);
+    frame = ended->caller;
+    pfree(ended);
 }
-
 void insert_token_init(void)
 {
     DefineCustomStringVariable(SETTING, "Names a load, so that a repeat of it changes nothing.",
                                NULL, &insert_token, "", PGC_USERSET, 0, number_value, assign_value,
                                NULL);
-    next_fmgr_hook = fmgr_hook;
-    fmgr_hook = watch_function;
 }
 
 static Oid loader(void)

@@ -11,6 +11,10 @@ typedef struct Token {
 
 extern void insert_token_init(void);
 
+/* Around a call that may change the user. Entering has no effect if it fails. */
+extern void insert_token_enter_function(Oid function_id);
+extern void insert_token_leave_function(void);
+
 /* Of a statement that starts now, in the current memory context. NULL if none reaches it. */
 extern const Token *insert_token_current(void);
 

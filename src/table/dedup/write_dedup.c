@@ -42,7 +42,6 @@ typedef struct Guard {
 } Guard;
 
 static dlist_head guards = DLIST_STATIC_INIT(guards);
-static ExecutorStart_hook_type next_executor_start;
 
 static Relation named_table(const ModifyTableState *write)
 {
@@ -331,10 +330,8 @@ static void guard_writes(QueryDesc *query, int flags)
     }
 }
 
-/* Core has checked privileges, and that the transaction may write. */
-static void start_executor(QueryDesc *query, int flags)
+void write_dedup_after_start(QueryDesc *query, int flags)
 {
-    (next_executor_start ? next_executor_start : standard_ExecutorStart)(query, flags);
     if ((flags & EXEC_FLAG_EXPLAIN_ONLY) != 0 ||
         (!IsA(query->planstate, ModifyTableState) && query->estate->es_auxmodifytables == NIL) ||
         !OidIsValid(am_identity_access_method()))
@@ -344,10 +341,4 @@ static void start_executor(QueryDesc *query, int flags)
 
     guard_writes(query, flags);
     MemoryContextSwitchTo(caller);
-}
-
-void write_dedup_init(void)
-{
-    next_executor_start = ExecutorStart_hook;
-    ExecutorStart_hook = start_executor;
 }

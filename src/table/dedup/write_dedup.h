@@ -2,6 +2,9 @@
 #ifndef APPEND_DELTA_DEDUP_WRITE_DEDUP_H
 #define APPEND_DELTA_DEDUP_WRITE_DEDUP_H
 
-extern void write_dedup_init(void);
+#include "executor/execdesc.h"
+
+/* Call it once core has checked privileges, and that the transaction may write. */
+extern void write_dedup_after_start(QueryDesc *query, int flags);
 
 #endif

@@ -44,7 +44,6 @@ HTAB *locked_moves;
 static HTAB *locked_entries;
 static List *locked_list; /* the same, in the order in which they were added */
 static List *locked_tables;
-static ExecutorStart_hook_type next_executor_start;
 
 static HTAB *create_table(const char *name, Size entry_size)
 {
@@ -208,7 +207,7 @@ static bool reads_ctid(const PlannedStmt *statement)
     return false;
 }
 
-static void start_executor(QueryDesc *query, int flags)
+void locked_tids_before_start(QueryDesc *query)
 {
     if (locked_list != NIL && reads_ctid(query->plannedstmt)) {
         follow_tables(query->plannedstmt->rtable);
@@ -220,10 +219,9 @@ static void start_executor(QueryDesc *query, int flags)
             query->plannedstmt->parallelModeNeeded = false;
         }
     }
-    (next_executor_start ? next_executor_start : standard_ExecutorStart)(query, flags);
 }
 
-static void end_transaction(XactEvent event, void *arg)
+void locked_tids_at_xact(XactEvent event)
 {
     if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
         return;
@@ -231,11 +229,4 @@ static void end_transaction(XactEvent event, void *arg)
     locked_list = NIL;
     locked_tables = NIL;
     locked_moves = NULL;
-}
-
-void locked_tids_init(void)
-{
-    next_executor_start = ExecutorStart_hook;
-    ExecutorStart_hook = start_executor;
-    RegisterXactCallback(end_transaction, NULL);
 }

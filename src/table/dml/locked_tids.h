@@ -6,12 +6,15 @@
 #ifndef APPEND_DELTA_DML_LOCKED_TIDS_H
 #define APPEND_DELTA_DML_LOCKED_TIDS_H
 
+#include "access/xact.h"
+#include "executor/execdesc.h"
 #include "executor/tuptable.h"
 #include "utils/hsearch.h"
 
 #include "storage/page/directory.h"
 
-extern void locked_tids_init(void);
+extern void locked_tids_at_xact(XactEvent event);
+extern void locked_tids_before_start(QueryDesc *query);
 
 /* Notes that this transaction has locked the row, under this address. */
 extern void locked_tids_note(Relation rel, RowId id);

@@ -22,17 +22,12 @@
 static List *commands;
 static Command *recent;
 
-static void end_transaction(XactEvent event, void *arg)
+void command_seqno_at_xact(XactEvent event)
 {
     if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
         return;
     commands = NIL;
     recent = NULL;
-}
-
-void command_init(void)
-{
-    RegisterXactCallback(end_transaction, NULL);
 }
 
 static void forget_ended(CommandId current)

@@ -6,6 +6,7 @@
 #ifndef APPEND_DELTA_MERGEMODE_COMMAND_SEQNO_H
 #define APPEND_DELTA_MERGEMODE_COMMAND_SEQNO_H
 
+#include "access/xact.h"
 #include "nodes/lockoptions.h"
 
 #include "table/mergemode/merge_on_read.h"
@@ -41,7 +42,7 @@ typedef struct Command {
     Turn rechecked_turn;
 } Command;
 
-extern void command_init(void);
+extern void command_seqno_at_xact(XactEvent event);
 
 /* NULL in append mode. */
 extern Command *command_find(Relation rel, CommandId cid);

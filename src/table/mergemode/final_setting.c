@@ -47,10 +47,6 @@ static dlist_head history_scans = DLIST_STATIC_INIT(history_scans);
 static int call_depth;
 static int definition_depth;
 
-static ExecutorStart_hook_type next_executor_start;
-static needs_fmgr_hook_type next_needs_hook;
-static fmgr_hook_type next_function_hook;
-
 bool final_setting_is_off_for(const TupleTableSlot *slot)
 {
     dlist_iter iter;
@@ -91,24 +87,21 @@ static bool serves_definition(Oid class_id, Oid object)
     return found;
 }
 
-static bool needs_hook(Oid function)
+bool final_setting_watches_function(Oid function)
 {
-    return (next_needs_hook != NULL && next_needs_hook(function)) ||
-           (!final_setting && function >= FirstNormalObjectId &&
-            serves_definition(ProcedureRelationId, function));
+    return !final_setting && function >= FirstNormalObjectId &&
+           serves_definition(ProcedureRelationId, function);
 }
 
-static void watch_function(FmgrHookEventType event, FmgrInfo *function, Datum *arg)
+void final_setting_leave_function(void)
 {
-    if (next_function_hook != NULL)
-        next_function_hook(event, function, arg);
-    if (event != FHET_START) {
-        if (definition_depth == call_depth--)
-            definition_depth = 0;
-        return;
-    }
-    if (definition_depth == 0 && !final_setting &&
-        serves_definition(ProcedureRelationId, function->fn_oid))
+    if (definition_depth == call_depth--)
+        definition_depth = 0;
+}
+
+void final_setting_enter_function(Oid function)
+{
+    if (definition_depth == 0 && !final_setting && serves_definition(ProcedureRelationId, function))
         definition_depth = call_depth + 1;
     call_depth++;
 }
@@ -230,16 +223,19 @@ static void run_without_workers(QueryDesc *query)
     query->plannedstmt = plan;
 }
 
-static void start_executor(QueryDesc *query, int flags)
+bool final_setting_before_start(QueryDesc *query, int flags)
 {
     bool is_off = !final_setting && !(flags & EXEC_FLAG_EXPLAIN_ONLY);
     bool applies = is_off && session_role_asks() && !has_policies(query->plannedstmt);
 
     if (is_off && !applies && query->plannedstmt->parallelModeNeeded)
         run_without_workers(query);
-    (next_executor_start ? next_executor_start : standard_ExecutorStart)(query, flags);
-    if (applies)
-        (void)list_scans(query->planstate, resolved_children(query->plannedstmt));
+    return applies;
+}
+
+void final_setting_show_stored_rows(QueryDesc *query)
+{
+    (void)list_scans(query->planstate, resolved_children(query->plannedstmt));
 }
 
 /* A cached plan may have inlined a function that the hook must see called. */
@@ -255,10 +251,4 @@ void final_setting_init(void)
                              "Off shows their stored rows, which cannot be changed or locked.",
                              &final_setting, true, PGC_USERSET, GUC_EXPLAIN, NULL, assign_setting,
                              NULL);
-    next_executor_start = ExecutorStart_hook;
-    ExecutorStart_hook = start_executor;
-    next_needs_hook = needs_fmgr_hook;
-    needs_fmgr_hook = needs_hook;
-    next_function_hook = fmgr_hook;
-    fmgr_hook = watch_function;
 }

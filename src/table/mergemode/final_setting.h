@@ -5,12 +5,22 @@
 #ifndef APPEND_DELTA_MERGEMODE_FINAL_SETTING_H
 #define APPEND_DELTA_MERGEMODE_FINAL_SETTING_H
 
+#include "executor/execdesc.h"
 #include "executor/tuptable.h"
 
 /* append_delta.final */
 extern bool final_setting;
 
 extern void final_setting_init(void);
+
+/* If the first returns true, the setting is off for this query: call the second once it starts. */
+extern bool final_setting_before_start(QueryDesc *query, int flags);
+extern void final_setting_show_stored_rows(QueryDesc *query);
+
+/* Tracks calls of the functions that constraints, policies, triggers and defaults use. */
+extern bool final_setting_watches_function(Oid function);
+extern void final_setting_enter_function(Oid function);
+extern void final_setting_leave_function(void);
 
 /* Whether the scan that fills this slot shows history. It is known once its query has started. */
 extern bool final_setting_is_off_for(const TupleTableSlot *slot);

@@ -44,7 +44,7 @@ void key_lookup_forget(void)
 }
 
 /* After an error, the abort closes the resolver's segment and files. */
-static void end_transaction(XactEvent event, void *arg)
+void key_lookup_at_xact(XactEvent event)
 {
     if (event == XACT_EVENT_ABORT || event == XACT_EVENT_PARALLEL_ABORT)
         drop_recent();
@@ -52,19 +52,12 @@ static void end_transaction(XactEvent event, void *arg)
         key_lookup_forget();
 }
 
-static void end_subtransaction(SubXactEvent event, SubTransactionId subxact,
-                               SubTransactionId parent, void *arg)
+void key_lookup_at_subxact(SubXactEvent event, SubTransactionId subxact)
 {
     if (event == SUBXACT_EVENT_ABORT_SUB)
         drop_recent();
     else
         key_lookup_forget();
-}
-
-void key_lookup_init(void)
-{
-    RegisterXactCallback(end_transaction, NULL);
-    RegisterSubXactCallback(end_subtransaction, NULL);
 }
 
 static void set_key_column(const MergeRule *rule, KeyBound *key, int k, Datum value)

@@ -2,10 +2,13 @@
 #ifndef APPEND_DELTA_MERGEMODE_KEY_LOOKUP_H
 #define APPEND_DELTA_MERGEMODE_KEY_LOOKUP_H
 
+#include "access/xact.h"
+
 #include "table/mergemode/merge_on_read.h"
 #include "table/dml/tid_fetch.h"
 
-extern void key_lookup_init(void);
+extern void key_lookup_at_xact(XactEvent event);
+extern void key_lookup_at_subxact(SubXactEvent event, SubTransactionId subxact);
 
 /* Copies a stored row's key to the current context, and gives its number. False for no row. */
 extern bool key_lookup_read_row(Relation rel, const MergeRule *rule, const RowPlace *place,

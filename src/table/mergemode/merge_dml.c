@@ -32,11 +32,6 @@ typedef struct Target {
     Mark change; /* the committed delete or update of the row; its xid invalid if none */
 } Target;
 
-void merge_dml_init(void)
-{
-    command_init();
-}
-
 static void fail_to_serialize(void)
 {
     ereport(ERROR, (errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),

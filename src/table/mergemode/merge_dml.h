@@ -7,8 +7,6 @@
 
 #include "table/dml/update_delete.h"
 
-extern void merge_dml_init(void);
-
 /* `snapshot` is the one under which the row was seen to show. */
 extern TM_Result merge_dml_delete(Relation rel, RowId id, Snapshot snapshot,
                                   const Modification *how, bool moves_partition);

@@ -62,13 +62,12 @@ static void release_all(bool failed)
     uses_at_last_end = uses;
 }
 
-static void end_transaction(XactEvent event, void *arg)
+void segment_reader_cache_at_xact(XactEvent event)
 {
     release_all(event == XACT_EVENT_ABORT || event == XACT_EVENT_PARALLEL_ABORT);
 }
 
-static void end_subtransaction(SubXactEvent event, SubTransactionId subxact,
-                               SubTransactionId parent, void *arg)
+void segment_reader_cache_at_subxact(SubXactEvent event, SubTransactionId subxact)
 {
     if (event == SUBXACT_EVENT_ABORT_SUB)
         release_all(true);
@@ -77,8 +76,6 @@ static void end_subtransaction(SubXactEvent event, SubTransactionId subxact,
 void segment_reader_cache_init(void)
 {
     CacheRegisterRelcacheCallback(forget_table, 0);
-    RegisterXactCallback(end_transaction, NULL);
-    RegisterSubXactCallback(end_subtransaction, NULL);
 }
 
 static Fetcher *find_fetcher(Relation rel)

@@ -23,14 +23,9 @@ static struct {
 
 static SnapshotData now = {.snapshot_type = SNAPSHOT_MVCC};
 
-static void end_transaction(XactEvent event, void *arg)
+void visibility_at_xact(XactEvent event)
 {
     outcomes.checked = false;
-}
-
-void visibility_init(void)
-{
-    RegisterXactCallback(end_transaction, NULL);
 }
 
 static void forget_before_wraparound(void)

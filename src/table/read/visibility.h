@@ -2,6 +2,7 @@
 #ifndef APPEND_DELTA_READ_VISIBILITY_H
 #define APPEND_DELTA_READ_VISIBILITY_H
 
+#include "access/xact.h"
 #include "utils/snapshot.h"
 
 #include "storage/page/directory.h"
@@ -13,7 +14,7 @@ typedef enum XidState {
     XID_ABORTED /* also the invalid xid */
 } XidState;
 
-extern void visibility_init(void);
+extern void visibility_at_xact(XactEvent event);
 
 /* Pages have no hint bits; a backend remembers the outcomes that it has looked up instead. */
 extern XidState xid_state(TransactionId xid);

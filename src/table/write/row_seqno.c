@@ -41,7 +41,7 @@ static HTAB *held;
 static List *commands; /* that may still be running, in their order */
 static List *running;  /* the outermost first */
 
-static void end_transaction(XactEvent event, void *arg)
+void row_seqno_at_xact(XactEvent event)
 {
     if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
         return;
@@ -50,18 +50,11 @@ static void end_transaction(XactEvent event, void *arg)
     running = NIL;
 }
 
-static void end_subtransaction(SubXactEvent event, SubTransactionId subxact,
-                               SubTransactionId parent, void *arg)
+void row_seqno_at_subxact(SubXactEvent event, SubTransactionId subxact)
 {
     while (event == SUBXACT_EVENT_ABORT_SUB && running != NIL &&
            ((RunningCommand *)llast(running))->subxact >= subxact)
         row_seqno_end_command(((RunningCommand *)llast(running))->cid);
-}
-
-void row_seqno_init(void)
-{
-    RegisterXactCallback(end_transaction, NULL);
-    RegisterSubXactCallback(end_subtransaction, NULL);
 }
 
 void sequence_begin_command(CommandId cid)

@@ -5,12 +5,14 @@
 #ifndef APPEND_DELTA_WRITE_ROW_SEQNO_H
 #define APPEND_DELTA_WRITE_ROW_SEQNO_H
 
+#include "access/xact.h"
 #include "utils/relcache.h"
 
 /* A reset has one number, and the row that an UPDATE puts in place of the history the next. */
 #define TURN_NUMBERS 2
 
-extern void row_seqno_init(void);
+extern void row_seqno_at_xact(XactEvent event);
+extern void row_seqno_at_subxact(SubXactEvent event, SubTransactionId subxact);
 
 /* For a statement that changes rows. Its resets will lie below the rows of those that it runs. */
 extern void sequence_begin_command(CommandId cid);

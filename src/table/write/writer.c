@@ -14,10 +14,9 @@
 
 #include "storage/segment/tail.h"
 #include "storage/relation/written_tables.h"
-#include "table/mergemode/key_lookup.h"
+#include "table/write/merge_rules.h"
 #include "table/write/row_seqno.h"
 #include "table/write/insert_buffer.h"
-#include "table/mergemode/supersede_check.h"
 #include "table/write/writer.h"
 
 /* A batch of COPY this large shows that more will follow. */
@@ -41,9 +40,6 @@ static Size buffered_bytes;
 
 /* Commands below this one may return the TIDs of the rows that they insert. */
 static CommandId returning_below;
-
-static ExecutorStart_hook_type next_executor_start;
-static ExecutorFinish_hook_type next_executor_finish;
 
 static Writer *find_writer(Oid relid)
 {
@@ -387,12 +383,7 @@ bool writer_fetch(Relation rel, RowId id, Datum *values, bool *nulls)
     return true;
 }
 
-static bool changes_rows(const QueryDesc *query)
-{
-    return query->operation != CMD_SELECT || query->plannedstmt->hasModifyingCTE;
-}
-
-static void start_executor(QueryDesc *query, int flags)
+void writer_before_start(const QueryDesc *query)
 {
     const PlannedStmt *statement = query->plannedstmt;
 
@@ -401,24 +392,20 @@ static void start_executor(QueryDesc *query, int flags)
         finish_from(FirstCommandId);
     if (statement->hasReturning || statement->hasModifyingCTE)
         returning_below = GetCurrentCommandId(false) + 1;
-    (next_executor_start ? next_executor_start : standard_ExecutorStart)(query, flags);
-    if (changes_rows(query) && !(flags & EXEC_FLAG_EXPLAIN_ONLY)) {
-        sequence_begin_command(query->estate->es_output_cid);
-        supersede_watch(query);
-    }
 }
 
-static void finish_executor(QueryDesc *query)
+void writer_begin_command(CommandId cid)
 {
-    (next_executor_finish ? next_executor_finish : standard_ExecutorFinish)(query);
-    if (changes_rows(query)) {
-        finish_from(query->estate->es_output_cid);
-        row_seqno_end_command(query->estate->es_output_cid);
-    }
-    key_lookup_forget();
+    sequence_begin_command(cid);
 }
 
-static void end_transaction(XactEvent event, void *arg)
+void writer_end_command(CommandId cid)
+{
+    finish_from(cid);
+    row_seqno_end_command(cid);
+}
+
+void writer_at_xact(XactEvent event)
 {
     if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) {
         finish_from(FirstCommandId);
@@ -429,8 +416,7 @@ static void end_transaction(XactEvent event, void *arg)
     returning_below = FirstCommandId;
 }
 
-static void end_subtransaction(SubXactEvent event, SubTransactionId subxact,
-                               SubTransactionId parent, void *arg)
+void writer_at_subxact(SubXactEvent event, SubTransactionId subxact)
 {
     dlist_mutable_iter iter;
 
@@ -444,14 +430,4 @@ static void end_subtransaction(SubXactEvent event, SubTransactionId subxact,
         else if (event == SUBXACT_EVENT_PRE_COMMIT_SUB)
             finish(writer); /* the parent's xid is an earlier one: see insert_buffer_flush() */
     }
-}
-
-void writer_init(void)
-{
-    next_executor_start = ExecutorStart_hook;
-    ExecutorStart_hook = start_executor;
-    next_executor_finish = ExecutorFinish_hook;
-    ExecutorFinish_hook = finish_executor;
-    RegisterXactCallback(end_transaction, NULL);
-    RegisterSubXactCallback(end_subtransaction, NULL);
 }

@@ -6,12 +6,22 @@
 #ifndef APPEND_DELTA_WRITE_WRITER_H
 #define APPEND_DELTA_WRITE_WRITER_H
 
+#include "access/xact.h"
+#include "executor/execdesc.h"
 #include "executor/tuptable.h"
 #include "utils/snapshot.h"
 
 #include "storage/page/directory.h"
 
-extern void writer_init(void);
+extern void writer_at_xact(XactEvent event);
+extern void writer_at_subxact(SubXactEvent event, SubTransactionId subxact);
+
+/* Before the executor starts any statement. */
+extern void writer_before_start(const QueryDesc *query);
+
+/* Around a statement that changes rows. Its waiting rows are written out when it ends. */
+extern void writer_begin_command(CommandId cid);
+extern void writer_end_command(CommandId cid);
 
 /* Sets each slot's TID, if an index, a trigger or RETURNING could want it. */
 extern void writer_insert(Relation rel, TupleTableSlot **slots, int count, CommandId cid,

@@ -1,4 +1,3 @@
-/* The object-access hook: tells the rest of this folder what a statement does to which object. */
 #include "postgres.h"
 
 #include "access/genam.h"
@@ -15,10 +14,8 @@
 #include "utils/snapmgr.h"
 
 #include "interface/ddl/columns.h"
-#include "interface/ddl/on_conflict.h"
 #include "interface/ddl/create.h"
-#include "interface/ddl/ddl.h"
-#include "interface/ddl/file_swap_guard.h"
+#include "interface/ddl/object_access.h"
 #include "interface/ddl/option_checks.h"
 #include "interface/ddl/truncate.h"
 #include "table/clone/shared_file.h"
@@ -28,8 +25,6 @@
 #include "table/dedup/dedup_log.h"
 #include "table/dedup/retry_guard.h"
 #include "table/mergemode/constraint_scan.h"
-
-static object_access_hook_type next_hook;
 
 /* The row of an object that this command has just made, which the catalog caches cannot see. */
 static void *read_new_row(Oid catalog_id, Oid index, Oid object)
@@ -171,11 +166,8 @@ static void column_dropping(Oid relid, AttrNumber column)
         columns_dropping(relid, column);
 }
 
-static void object_accessed(ObjectAccessType access, Oid catalog, Oid object, int part, void *arg)
+void object_access_dispatch(ObjectAccessType access, Oid catalog, Oid object, int part, void *arg)
 {
-    if (next_hook != NULL)
-        next_hook(access, catalog, object, part, arg);
-
     if (access == OAT_TRUNCATE)
         truncate_note_table(object);
     if (access != OAT_POST_CREATE && access != OAT_POST_ALTER && access != OAT_DROP)
@@ -195,13 +187,4 @@ static void object_accessed(ObjectAccessType access, Oid catalog, Oid object, in
                        ((ObjectAccessPostAlter *)arg)->auxiliary_id);
     else if (access == OAT_DROP && catalog == RelationRelationId && part > 0)
         column_dropping(object, (AttrNumber)part);
-}
-
-void ddl_init(void)
-{
-    next_hook = object_access_hook;
-    object_access_hook = object_accessed;
-    statement_init();
-    on_conflict_init();
-    file_swap_guard_init();
 }

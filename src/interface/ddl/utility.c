@@ -1,0 +1,137 @@
+#include "postgres.h"
+
+#include "utils/guc.h"
+
+#include "interface/ddl/alter.h"
+#include "interface/ddl/copy_dedup.h"
+#include "interface/ddl/create.h"
+#include "interface/ddl/database.h"
+#include "interface/ddl/file_swap_guard.h"
+#include "interface/ddl/publication.h"
+#include "interface/ddl/repack.h"
+#include "interface/ddl/option_checks.h"
+#include "interface/ddl/utility.h"
+#include "interface/ddl/truncate.h"
+#include "maintenance/worker/commit_notify.h"
+#include "query/scan/tid_range_guard.h"
+#include "table/mergemode/final_setting.h"
+#include "table/mergemode/constraint_scan.h"
+#include "table/write/writer.h"
+
+/* What a statement checks or stores by itself must not depend on how the session looks at rows. */
+static void run_resolved(Statement *statement, void (*run)(Statement *statement))
+{
+    if (final_setting) {
+        run(statement);
+        return;
+    }
+
+    int settings = NewGUCNestLevel();
+
+    set_config_option("append_delta.final", "on", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true,
+                      0, false);
+    run(statement);
+    AtEOXact_GUC(true, settings);
+}
+
+static void run_create(Statement *statement)
+{
+    create_take_options(statement);
+    statement_run(statement);
+}
+
+/* Under EXPLAIN ANALYZE, core fills one without the restrictions that `final` goes by. */
+static bool explains_materialized_view(const Node *tree)
+{
+    if (!IsA(tree, ExplainStmt))
+        return false;
+
+    const Node *explained = castNode(Query, ((const ExplainStmt *)tree)->query)->utilityStmt;
+
+    return explained != NULL && IsA(explained, CreateTableAsStmt) &&
+           ((const CreateTableAsStmt *)explained)->objtype == OBJECT_MATVIEW;
+}
+
+static void dispatch(Statement *statement)
+{
+    file_swap_guard_check_statement(statement->planned->utilityStmt);
+    repack_assist(statement);
+
+    Node *tree = statement->planned->utilityStmt;
+
+    if (!IsA(tree, TransactionStmt))
+        writer_flush_abandoned();
+    switch (nodeTag(tree)) {
+    case T_CreateStmt:
+    case T_CreateTableAsStmt:
+    case T_ExplainStmt:
+        if (explains_materialized_view(tree))
+            run_resolved(statement, run_create);
+        else
+            run_create(statement);
+        break;
+    case T_AlterTableStmt:
+        run_resolved(statement, alter_run);
+        break;
+    case T_CopyStmt:
+        copy_dedup_run(statement);
+        break;
+    case T_TruncateStmt:
+        truncate_run(statement);
+        break;
+    case T_CreatePublicationStmt:
+    case T_AlterPublicationStmt:
+        statement_run(statement);
+        publication_check_statement(tree);
+        break;
+    case T_CreatedbStmt:
+    case T_AlterDatabaseStmt:
+    case T_DropdbStmt:
+    case T_RenameStmt:
+        database_run(statement);
+        break;
+    case T_TransactionStmt:
+        statement_run(statement);
+        if (castNode(TransactionStmt, tree)->kind == TRANS_STMT_COMMIT_PREPARED ||
+            castNode(TransactionStmt, tree)->kind == TRANS_STMT_ROLLBACK_PREPARED)
+            commit_notify_prepared_ended();
+        break;
+    case T_VariableSetStmt:
+        statement_run(statement);
+        if (castNode(VariableSetStmt, tree)->kind == VAR_SET_MULTI &&
+            strcmp(castNode(VariableSetStmt, tree)->name, "TRANSACTION SNAPSHOT") == 0)
+            tid_range_guard_note_import();
+        break;
+    default:
+        statement_run(statement);
+        break;
+    }
+    option_checks_check_statement(statement);
+}
+
+/* A new partition narrows the bound of the default one. */
+static bool checks_rows(const Node *tree)
+{
+    return IsA(tree, AlterTableStmt) || IsA(tree, AlterDomainStmt) || IsA(tree, CreateStmt) ||
+           IsA(tree, CreateForeignTableStmt);
+}
+
+void utility_run(Statement *statement)
+{
+    Validation outer_validation = validation_current;
+
+    statement->outer = statement_current;
+    statement->memory = CurrentMemoryContext;
+    statement_current = statement;
+    validation_current = (Validation){.checks_rows = checks_rows(statement->planned->utilityStmt)};
+    PG_TRY();
+    {
+        dispatch(statement);
+    }
+    PG_FINALLY();
+    {
+        statement_current = statement->outer;
+        validation_current = outer_validation;
+    }
+    PG_END_TRY();
+}
