@@ -1,4 +1,4 @@
-/* Makes a pipeline: lays out the lanes, terms and accumulators that a query's aggregates need. */
+/* Compiles the aggregates: a group for each FILTER, an evaluation for each distinct argument. */
 #include "postgres.h"
 
 #include "catalog/objectaccess.h"
@@ -16,114 +16,112 @@
 #include "query/agg/agg_sink.h"
 #include "compat.h"
 
-typedef struct Builder {
-    AggSink *pipeline;
+typedef struct AggCompiler {
+    AggSink *sink;
     PlanState *parent;
     const VectorInput *input;
-} Builder;
+} AggCompiler;
 
-static FilterGroup *find_lane(const Builder *builder, Expr *filter)
+static FilterGroup *find_filter_group(const AggCompiler *compiler, Expr *filter)
 {
-    AggSink *pipeline = builder->pipeline;
+    AggSink *sink = compiler->sink;
     ListCell *cell;
 
-    foreach (cell, pipeline->lanes) {
+    foreach (cell, sink->filter_groups) {
         if (equal(((FilterGroup *)lfirst(cell))->expr, filter))
             return lfirst(cell);
     }
 
-    FilterGroup *lane = palloc0(sizeof(FilterGroup));
+    FilterGroup *filter_group = palloc0(sizeof(FilterGroup));
 
-    lane->expr = filter;
+    filter_group->expr = filter;
     if (filter)
-        lane->filter =
-            vector_filter_compile(make_ands_implicit(filter), builder->parent, builder->input);
-    pipeline->lanes = lappend(pipeline->lanes, lane);
-    return lane;
+        filter_group->filter =
+            vector_filter_compile(make_ands_implicit(filter), compiler->parent, compiler->input);
+    sink->filter_groups = lappend(sink->filter_groups, filter_group);
+    return filter_group;
 }
 
-static PartitionedAgg *create_distinct_stage(AggSink *pipeline, const AggDefinition *recipe)
+static PartitionedAgg *create_distinct_agg(AggSink *sink, const AggDefinition *def)
 {
-    List *values = recipe->fields ? recipe->fields : list_make1(recipe->argument);
-    int count = pipeline->key_count + list_length(values);
+    List *values = def->fields ? def->fields : list_make1(def->argument);
+    int count = sink->key_count + list_length(values);
     KeyType *types = palloc(count * sizeof(KeyType));
     ListCell *cell;
 
-    memcpy(types, pipeline->key_types, pipeline->key_count * sizeof(KeyType));
+    memcpy(types, sink->key_types, sink->key_count * sizeof(KeyType));
     foreach (cell, values) {
         Oid type = exprType(lfirst(cell));
 
-        key_type_init(&types[pipeline->key_count + foreach_current_index(cell)], type,
-                      recipe->fields ? lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr
-                                     : recipe->distinct_equality,
+        key_type_init(&types[sink->key_count + foreach_current_index(cell)], type,
+                      def->fields ? lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr
+                                  : def->distinct_equality,
                       exprCollation(lfirst(cell)));
     }
-    pipeline->stages =
-        lappend(pipeline->stages,
-                partitioned_agg_create(types, count, grouping_sets_count(pipeline->sets)));
-    return llast(pipeline->stages);
+    sink->aggs =
+        lappend(sink->aggs, partitioned_agg_create(types, count, grouping_sets_count(sink->sets)));
+    return llast(sink->aggs);
 }
 
-static AggArgument *find_term(const Builder *builder, FilterGroup *lane,
-                              const AggDefinition *recipe)
+static AggArgument *find_argument(const AggCompiler *compiler, FilterGroup *filter_group,
+                                  const AggDefinition *def)
 {
     ListCell *cell;
 
-    foreach (cell, lane->terms) {
+    foreach (cell, filter_group->arguments) {
         AggArgument *known = lfirst(cell);
 
-        if (equal(known->expr, recipe->argument) && equal(known->partner, recipe->partner) &&
-            known->collation == recipe->collation &&
-            known->distinct_equality == recipe->distinct_equality &&
-            known->sorting == recipe->sorting)
+        if (equal(known->expr, def->argument) && equal(known->second_expr, def->partner) &&
+            known->collation == def->collation &&
+            known->distinct_equality == def->distinct_equality && known->sorting == def->sorting)
             return known;
     }
 
-    AggArgument *term = palloc0(sizeof(AggArgument));
+    AggArgument *arg = palloc0(sizeof(AggArgument));
 
-    term->expr = recipe->argument;
-    if (recipe->fields == NIL)
-        term->compiled = vector_expr_compile(term->expr, builder->parent, builder->input);
-    term->partner = recipe->partner;
-    if (term->partner)
-        term->compiled_partner =
-            vector_expr_compile(term->partner, builder->parent, builder->input);
-    foreach (cell, recipe->fields)
-        term->fields = lappend(term->fields,
-                               vector_expr_compile(lfirst(cell), builder->parent, builder->input));
-    term->collation = recipe->collation;
-    term->sorting = recipe->sorting;
-    term->distinct_equality = recipe->distinct_equality;
-    term->only_summed = !OidIsValid(term->distinct_equality);
-    if (OidIsValid(term->distinct_equality))
-        term->distinct = create_distinct_stage(builder->pipeline, recipe);
-    lane->terms = lappend(lane->terms, term);
-    return term;
+    arg->expr = def->argument;
+    if (def->fields == NIL)
+        arg->compiled = vector_expr_compile(arg->expr, compiler->parent, compiler->input);
+    arg->second_expr = def->partner;
+    if (arg->second_expr)
+        arg->second_compiled =
+            vector_expr_compile(arg->second_expr, compiler->parent, compiler->input);
+    foreach (cell, def->fields)
+        arg->fields = lappend(arg->fields,
+                              vector_expr_compile(lfirst(cell), compiler->parent, compiler->input));
+    arg->collation = def->collation;
+    arg->sorting = def->sorting;
+    arg->distinct_equality = def->distinct_equality;
+    arg->only_summed = !OidIsValid(arg->distinct_equality);
+    if (OidIsValid(arg->distinct_equality))
+        arg->distinct = create_distinct_agg(compiler->sink, def);
+    filter_group->arguments = lappend(filter_group->arguments, arg);
+    return arg;
 }
 
-static Accumulator *find_accumulator(PartitionedAgg *stage, AggArgument *term, AccumulatorKind kind,
+static Accumulator *find_accumulator(PartitionedAgg *agg, AggArgument *arg, AccumulatorKind kind,
                                      Oid function)
 {
     ListCell *cell;
 
-    foreach (cell, term->accumulators) {
+    foreach (cell, arg->accumulators) {
         Accumulator *known = lfirst(cell);
 
         if (known->kind == kind && known->function == function)
             return known;
     }
-    term->only_summed &= kind == ACCUMULATE_NUMERIC_SUM;
+    arg->only_summed &= kind == ACCUMULATE_NUMERIC_SUM;
     Accumulator *accumulator = partitioned_agg_add_accumulator(
-        stage, kind, exprType((Node *)term->expr), function, term->collation);
+        agg, kind, exprType((Node *)arg->expr), function, arg->collation);
 
-    term->accumulators = lappend(term->accumulators, accumulator);
+    arg->accumulators = lappend(arg->accumulators, accumulator);
     return accumulator;
 }
 
-static Accumulator *find_count(PartitionedAgg *stage, Accumulator **count)
+static Accumulator *find_count(PartitionedAgg *agg, Accumulator **count)
 {
     if (!*count)
-        *count = partitioned_agg_add_accumulator(stage, ACCUMULATE_COUNT, InvalidOid, InvalidOid,
+        *count = partitioned_agg_add_accumulator(agg, ACCUMULATE_COUNT, InvalidOid, InvalidOid,
                                                  InvalidOid);
     return *count;
 }
@@ -137,121 +135,121 @@ static void check_may_execute(Oid aggregate)
     InvokeFunctionExecuteHook(aggregate);
 }
 
-static void plan_sorted(const AggSink *pipeline, AggArgument *term, AggResult *result)
+static void compile_sorted(const AggSink *sink, AggArgument *arg, AggResult *result)
 {
-    PartitionedAgg *stage = term->distinct;
+    PartitionedAgg *agg = arg->distinct;
 
-    find_count(stage, &term->tally);
-    if (!term->spelling && !key_is_exact(&stage->groups->key_types[pipeline->key_count]))
-        term->spelling = partitioned_agg_add_accumulator(
-            stage, ACCUMULATE_FIRST, exprType((Node *)term->expr), InvalidOid, InvalidOid);
-    result->state = partitioned_agg_add_accumulator(pipeline->main, ACCUMULATE_ONLY, result->type,
+    find_count(agg, &arg->value_count);
+    if (!arg->first_value && !key_is_exact(&agg->groups->key_types[sink->key_count]))
+        arg->first_value = partitioned_agg_add_accumulator(
+            agg, ACCUMULATE_FIRST, exprType((Node *)arg->expr), InvalidOid, InvalidOid);
+    result->state = partitioned_agg_add_accumulator(sink->main, ACCUMULATE_ONLY, result->type,
                                                     InvalidOid, InvalidOid);
-    term->sorted = lappend(term->sorted, result);
+    arg->sorted = lappend(arg->sorted, result);
 }
 
-static void plan_aggregate(const Builder *builder, Expr *expr, AggResult *result)
+static void compile_aggregate(const AggCompiler *compiler, Expr *expr, AggResult *result)
 {
-    PartitionedAgg *stage = builder->pipeline->main;
-    const AggDefinition *recipe = &result->recipe;
+    PartitionedAgg *agg = compiler->sink->main;
+    const AggDefinition *def = &result->recipe;
 
     if (!agg_catalog_find(expr, &result->recipe))
         elog(ERROR, "unexpected aggregate in AppendDeltaAgg");
     if (IsA(expr, GroupingFunc)) {
-        result->key = builder->pipeline->key_count - 1;
-        result->by_set = grouping_sets_grouping(builder->pipeline->sets, (GroupingFunc *)expr);
+        result->key = compiler->sink->key_count - 1;
+        result->by_set = grouping_sets_grouping(compiler->sink->sets, (GroupingFunc *)expr);
         return;
     }
-    if (builder->pipeline->best_row) {
-        result->state = distinct_on_keep(builder->pipeline->best_row, expr);
+    if (compiler->sink->distinct_on) {
+        result->state = distinct_on_keep(compiler->sink->distinct_on, expr);
         return;
     }
     if (IsA(expr, Aggref))
         check_may_execute(((Aggref *)expr)->aggfnoid);
 
-    FilterGroup *lane = find_lane(builder, recipe->filter);
-    AggArgument *term = recipe->argument ? find_term(builder, lane, recipe) : NULL;
+    FilterGroup *filter_group = find_filter_group(compiler, def->filter);
+    AggArgument *arg = def->argument ? find_argument(compiler, filter_group, def) : NULL;
 
-    if (term && recipe->sorting != SORTING_NONE) {
-        plan_sorted(builder->pipeline, term, result);
+    if (arg && def->sorting != SORTING_NONE) {
+        compile_sorted(compiler->sink, arg, result);
         return;
     }
-    if (agg_result_needs_count(recipe) && term && term->distinct) {
-        result->rows = find_count(stage, &term->count);
-    } else if (agg_result_needs_count(recipe)) {
-        result->rows = find_count(stage, &lane->count);
-        result->nulls = term ? find_count(stage, &term->count) : NULL;
+    if (agg_result_needs_count(def) && arg && arg->distinct) {
+        result->rows = find_count(agg, &arg->count);
+    } else if (agg_result_needs_count(def)) {
+        result->rows = find_count(agg, &filter_group->count);
+        result->nulls = arg ? find_count(agg, &arg->count) : NULL;
     }
-    if (!term || recipe->kind == ACCUMULATE_COUNT)
+    if (!arg || def->kind == ACCUMULATE_COUNT)
         return;
-    result->state = find_accumulator(stage, term, recipe->kind, recipe->function);
-    if (recipe->finish == FINISH_NUMERIC_VARIANCE)
-        result->squares = find_accumulator(stage, term, ACCUMULATE_NUMERIC_SQUARES, InvalidOid);
+    result->state = find_accumulator(agg, arg, def->kind, def->function);
+    if (def->finish == FINISH_NUMERIC_VARIANCE)
+        result->squares = find_accumulator(agg, arg, ACCUMULATE_NUMERIC_SQUARES, InvalidOid);
 }
 
-static void plan_results(const Builder *builder)
+static void compile_results(const AggCompiler *compiler)
 {
-    AggSink *pipeline = builder->pipeline;
-    List *exprs = list_concat_copy(pipeline->spec->keys, pipeline->spec->aggregates);
+    AggSink *sink = compiler->sink;
+    List *exprs = list_concat_copy(sink->spec->keys, sink->spec->aggregates);
     ListCell *cell;
 
-    pipeline->results = palloc0(list_length(exprs) * sizeof(AggResult));
+    sink->results = palloc0(list_length(exprs) * sizeof(AggResult));
     foreach (cell, exprs) {
         int place = foreach_current_index(cell);
-        AggResult *result = &pipeline->results[place];
+        AggResult *result = &sink->results[place];
 
         result->type = exprType(lfirst(cell));
-        result->groups = pipeline->main->groups;
-        result->key = place < list_length(pipeline->spec->keys) ? place : -1;
+        result->groups = sink->main->groups;
+        result->key = place < list_length(sink->spec->keys) ? place : -1;
 
-        /* Of the equal spellings of a key, a group shows one that its own rows have. */
-        if (result->key >= 0 && key_is_exact(&pipeline->key_types[place]))
+        /* Where equal keys can differ, as 1.0 and 1.00 do, a group shows one from its own rows. */
+        if (result->key >= 0 && key_is_exact(&sink->key_types[place]))
             result->recipe.finish = FINISH_KEY;
         else
-            plan_aggregate(builder, lfirst(cell), result);
+            compile_aggregate(compiler, lfirst(cell), result);
     }
 }
 
-static void plan_keys(const Builder *builder)
+static void compile_keys(const AggCompiler *compiler)
 {
-    AggSink *pipeline = builder->pipeline;
-    const AggSpec *spec = pipeline->spec;
+    AggSink *sink = compiler->sink;
+    const AggSpec *spec = sink->spec;
     List *equalities = list_copy(spec->equalities);
 
-    pipeline->key_exprs = list_copy(spec->keys);
+    sink->key_exprs = list_copy(spec->keys);
     if (spec->sets != NIL) {
-        pipeline->key_exprs = lappend(pipeline->key_exprs, makeNullConst(INT4OID, -1, InvalidOid));
+        sink->key_exprs = lappend(sink->key_exprs, makeNullConst(INT4OID, -1, InvalidOid));
         equalities = lappend_oid(equalities, Int4EqualOperator);
     }
-    pipeline->key_count = list_length(pipeline->key_exprs);
-    pipeline->key_types = palloc0(pipeline->key_count * sizeof(KeyType));
-    for (int k = 0; k < pipeline->key_count; k++) {
-        Node *key = list_nth(pipeline->key_exprs, k);
+    sink->key_count = list_length(sink->key_exprs);
+    sink->key_types = palloc0(sink->key_count * sizeof(KeyType));
+    for (int k = 0; k < sink->key_count; k++) {
+        Node *key = list_nth(sink->key_exprs, k);
 
-        key_type_init(&pipeline->key_types[k], exprType(key), list_nth_oid(equalities, k),
+        key_type_init(&sink->key_types[k], exprType(key), list_nth_oid(equalities, k),
                       exprCollation(key));
     }
-    pipeline->keys = palloc(list_length(spec->keys) * sizeof(VectorExpr *));
+    sink->keys = palloc(list_length(spec->keys) * sizeof(VectorExpr *));
     for (int k = 0; k < list_length(spec->keys); k++)
-        pipeline->keys[k] =
-            vector_expr_compile(list_nth(spec->keys, k), builder->parent, builder->input);
+        sink->keys[k] =
+            vector_expr_compile(list_nth(spec->keys, k), compiler->parent, compiler->input);
 }
 
 AggSink *agg_sink_create(const AggSpec *spec, PlanState *parent, const VectorInput *input)
 {
-    AggSink *pipeline = palloc0(sizeof(AggSink));
-    Builder builder = {pipeline, parent, input};
+    AggSink *sink = palloc0(sizeof(AggSink));
+    AggCompiler compiler = {sink, parent, input};
 
-    pipeline->spec = spec;
-    plan_keys(&builder);
-    pipeline->sets = grouping_sets_create(spec, pipeline->key_types);
-    pipeline->main = partitioned_agg_create(pipeline->key_types, pipeline->key_count,
-                                            grouping_sets_count(pipeline->sets));
-    pipeline->stages = list_make1(pipeline->main);
-    pipeline->scratch =
+    sink->spec = spec;
+    compile_keys(&compiler);
+    sink->sets = grouping_sets_create(spec, sink->key_types);
+    sink->main =
+        partitioned_agg_create(sink->key_types, sink->key_count, grouping_sets_count(sink->sets));
+    sink->aggs = list_make1(sink->main);
+    sink->scratch =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta scratch", ALLOCSET_DEFAULT_SIZES);
     if (spec->is_distinct_on)
-        pipeline->best_row = distinct_on_create(spec, pipeline->main, parent, input);
-    plan_results(&builder);
-    return pipeline;
+        sink->distinct_on = distinct_on_create(spec, sink->main, parent, input);
+    compile_results(&compiler);
+    return sink;
 }

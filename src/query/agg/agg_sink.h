@@ -1,9 +1,9 @@
 /*
- * The work of the node on each vector: evaluates keys, filters and arguments, each once however
- * many aggregates share it, and adds them to accumulators.
+ * The input side of a hash aggregation. For each vector it evaluates keys, filters and arguments,
+ * each once however many aggregates share it, and adds them to accumulators.
  *
- * The values under a DISTINCT, a percentile or a mode go to a stage of their own first, as one more
- * key. distinct.h takes them on from there.
+ * An argument under DISTINCT, or of a percentile or a mode, is first grouped in a PartitionedAgg of
+ * its own, as one more key. distinct_agg.h then feeds those groups to the main one.
  */
 #ifndef APPEND_DELTA_AGG_AGG_SINK_H
 #define APPEND_DELTA_AGG_AGG_SINK_H
@@ -19,7 +19,7 @@
 typedef struct AggArgument {
     Expr *expr;
     VectorExpr *compiled; /* or NULL, with fields */
-    List *fields;         /* compiled; see Recipe */
+    List *fields;         /* compiled; see AggDefinition */
     Oid distinct_equality;
     Oid collation;
     PartitionedAgg *distinct; /* or NULL */
@@ -28,14 +28,14 @@ typedef struct AggArgument {
     bool only_summed;
 
     /* For correlations and regressions, to which a row is NULL if either argument is */
-    Expr *partner;
-    VectorExpr *compiled_partner;
+    Expr *second_expr;
+    VectorExpr *second_compiled;
 
-    /* For percentiles and modes, and for lists: either have a term to themselves */
+    /* For percentiles and modes, or for lists, which share no argument with other aggregates */
     Sorting sorting;
-    List *sorted;          /* their ResultColumns */
-    Accumulator *tally;    /* in the distinct stage: how often a value came, */
-    Accumulator *spelling; /* and as what, if equal values can differ */
+    List *sorted;             /* their AggResults */
+    Accumulator *value_count; /* in `distinct`: how often a value occurs, */
+    Accumulator *first_value; /* and its first form, if equal values can differ */
 } AggArgument;
 
 /* The aggregates under one FILTER, or under none. */
@@ -43,7 +43,7 @@ typedef struct FilterGroup {
     Expr *expr;
     VectorFilter *filter;
     Accumulator *count; /* of rows, if needed */
-    List *terms;
+    List *arguments;
 } FilterGroup;
 
 typedef struct AggSink {
@@ -56,29 +56,29 @@ typedef struct AggSink {
     KeyType *key_types;
     VectorExpr **keys; /* only the query's */
 
-    List *lanes;
-    DistinctOn *best_row; /* in their place, for DISTINCT ON */
+    List *filter_groups;
+    DistinctOn *distinct_on; /* in their place, for DISTINCT ON */
     PartitionedAgg *main;
-    List *stages; /* the main one, then those for DISTINCT */
+    List *aggs; /* the main one, then those for DISTINCT */
     AggResult *results;
     MemoryContext scratch;
 } AggSink;
 
 /* In the current memory context. */
 extern AggSink *agg_sink_create(const AggSpec *spec, PlanState *parent, const VectorInput *input);
-extern void agg_sink_rescan(AggSink *pipeline);
+extern void agg_sink_rescan(AggSink *sink);
 
 /* Adds rows of the input's current vector, at least one. */
-extern void agg_sink_add(AggSink *pipeline, Selection rows);
+extern void agg_sink_add(AggSink *sink, Selection rows);
 
-/* Adds values of a term, none of them NULL, to the main stage's accumulators. */
-extern void agg_sink_add_values(const AggArgument *term, RowGroups *placement, const Vector *values,
+/* Adds values of an argument, none of them NULL, to its accumulators in `main`. */
+extern void agg_sink_add_values(const AggArgument *arg, RowGroups *row_groups, const Vector *values,
                                 const uint8 *scales, Selection rows);
 
-/* After the last row: seals the stages for DISTINCT. */
-extern void agg_sink_end_input(AggSink *pipeline);
+/* After the last row: seals the aggregations for DISTINCT. */
+extern void agg_sink_end_input(AggSink *sink);
 
-/* Moves the main stage to its next table of finished groups. */
-extern bool agg_sink_next(AggSink *pipeline);
+/* Moves `main` to its next table of finished groups. */
+extern bool agg_sink_next(AggSink *sink);
 
 #endif

@@ -1,4 +1,4 @@
-/* Adds the finished groups of the distinct stages to the main one, like rows. */
+/* Adds the finished groups of the distinct aggregations to the main one, like rows. */
 #include "postgres.h"
 
 #include "miscadmin.h"
@@ -9,73 +9,73 @@
 #include "query/agg/quantile.h"
 #include "compat.h"
 
-static void add_distinct_table(AggSink *pipeline, const AggArgument *term, KeyColumn *columns)
+static void add_distinct_table(AggSink *sink, const AggArgument *arg, KeyColumn *columns)
 {
-    const GroupTable *groups = term->distinct->groups;
+    const GroupTable *groups = arg->distinct->groups;
     const Vector *keys[GROUP_MAX_KEYS];
 
     for (uint32 first = 0; first < groups->count; first += VECTOR_ROWS) {
         Selection rows = {Min(VECTOR_ROWS, groups->count - first), NULL};
 
         CHECK_FOR_INTERRUPTS();
-        for (int k = 0; k <= pipeline->key_count; k++)
+        for (int k = 0; k <= sink->key_count; k++)
             keys[k] = group_table_key_column(groups, k, first, rows.count, &columns[k]);
 
-        RowGroups *placement = partitioned_agg_place(pipeline->main, 0, keys, rows);
+        RowGroups *row_groups = partitioned_agg_find_groups(sink->main, 0, keys, rows);
 
-        if (term->count)
-            accumulator_add(term->count, placement, NULL, NULL, rows);
-        agg_sink_add_values(term, placement, keys[pipeline->key_count], NULL, rows);
-        partitioned_agg_settle(pipeline->main);
-        MemoryContextReset(pipeline->scratch);
+        if (arg->count)
+            accumulator_add(arg->count, row_groups, NULL, NULL, rows);
+        agg_sink_add_values(arg, row_groups, keys[sink->key_count], NULL, rows);
+        partitioned_agg_flush_if_full(sink->main);
+        MemoryContextReset(sink->scratch);
     }
 }
 
-static List *terms_to_read(const AggSink *pipeline, bool is_gatherer)
+static List *arguments_to_read(const AggSink *sink, bool is_gatherer)
 {
-    List *terms = NIL;
-    ListCell *lane_cell;
+    List *arguments = NIL;
+    ListCell *group_cell;
     ListCell *cell;
 
-    foreach (lane_cell, pipeline->lanes) {
-        foreach (cell, ((FilterGroup *)lfirst(lane_cell))->terms) {
-            AggArgument *term = lfirst(cell);
+    foreach (group_cell, sink->filter_groups) {
+        foreach (cell, ((FilterGroup *)lfirst(group_cell))->arguments) {
+            AggArgument *arg = lfirst(cell);
 
-            if (term->distinct && (is_gatherer || term->sorted == NIL))
-                terms = lappend(terms, term);
+            if (arg->distinct && (is_gatherer || arg->sorted == NIL))
+                arguments = lappend(arguments, arg);
         }
     }
-    return terms;
+    return arguments;
 }
 
-void distinct_agg_connect(AggSink *pipeline, bool is_gatherer)
+void distinct_agg_connect(AggSink *sink, bool is_gatherer)
 {
-    List *terms = terms_to_read(pipeline, is_gatherer);
+    List *arguments = arguments_to_read(sink, is_gatherer);
     ListCell *cell;
 
-    foreach (cell, terms)
+    foreach (cell, arguments)
         partitioned_agg_connect(((AggArgument *)lfirst(cell))->distinct);
-    list_free(terms);
+    list_free(arguments);
 }
 
-void distinct_agg_add(AggSink *pipeline, bool is_gatherer)
+void distinct_agg_add(AggSink *sink, bool is_gatherer)
 {
-    List *terms = terms_to_read(pipeline, is_gatherer);
-    KeyColumn *columns = palloc((pipeline->key_count + 1) * sizeof(KeyColumn));
-    MemoryContext caller = MemoryContextSwitchTo(pipeline->scratch);
+    List *arguments = arguments_to_read(sink, is_gatherer);
+    KeyColumn *columns = palloc((sink->key_count + 1) * sizeof(KeyColumn));
+    MemoryContext caller = MemoryContextSwitchTo(sink->scratch);
     ListCell *cell;
 
-    foreach (cell, terms) {
-        const AggArgument *term = lfirst(cell);
+    foreach (cell, arguments) {
+        const AggArgument *arg = lfirst(cell);
 
-        if (term->sorted != NIL) {
-            (term->sorting == SORTING_LIST ? distinct_list_agg_add : quantile_add)(pipeline, term);
+        if (arg->sorted != NIL) {
+            (arg->sorting == SORTING_LIST ? distinct_list_agg_add : quantile_add)(sink, arg);
             continue;
         }
-        while (partitioned_agg_next(term->distinct))
-            add_distinct_table(pipeline, term, columns);
+        while (partitioned_agg_next(arg->distinct))
+            add_distinct_table(sink, arg, columns);
     }
     MemoryContextSwitchTo(caller);
     pfree(columns);
-    list_free(terms);
+    list_free(arguments);
 }

@@ -1,17 +1,17 @@
 /*
- * Takes the distinct values of a pipeline's terms on to its main stage, once every process has
- * ended its input. Those of a percentile or a mode must be sorted together, so the gatherer alone
- * reads them. A process without a team is its own gatherer.
+ * Feeds the distinct values of a sink's arguments to its main aggregation, once every process has
+ * ended its input. Those of a percentile or a mode must be sorted together, so only one process,
+ * the gatherer, reads them. In a serial query the one process is the gatherer.
  */
 #ifndef APPEND_DELTA_AGG_DISTINCT_AGG_H
 #define APPEND_DELTA_AGG_DISTINCT_AGG_H
 
 #include "query/agg/agg_sink.h"
 
-/* In a team: as partitioned_agg_connect(), for the stages that this process will read. */
-extern void distinct_agg_connect(AggSink *pipeline, bool is_gatherer);
+/* In parallel: as partitioned_agg_connect(), for the aggregations that this process will read. */
+extern void distinct_agg_connect(AggSink *sink, bool is_gatherer);
 
 /* Adds the partitions that this process can claim. */
-extern void distinct_agg_add(AggSink *pipeline, bool is_gatherer);
+extern void distinct_agg_add(AggSink *sink, bool is_gatherer);
 
 #endif

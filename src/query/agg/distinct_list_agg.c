@@ -12,41 +12,41 @@
 #include "compat.h"
 
 /* Of one group, in the current memory context. */
-typedef struct Listed {
+typedef struct ValueList {
     ArrayBuildState *values; /* rising, and none NULL */
     bool has_null;
-} Listed;
+} ValueList;
 
-static Listed collect(ValueCounts *tallies, Oid type)
+static ValueList collect(ValueCounts *counts, Oid type)
 {
-    Listed listed = {initArrayResult(type, CurrentMemoryContext, false), false};
+    ValueList list = {initArrayResult(type, CurrentMemoryContext, false), false};
     NullableDatum next;
 
-    while (value_counts_next_value(tallies, &next) > 0) {
+    while (value_counts_next_value(counts, &next) > 0) {
         if (next.isnull)
-            listed.has_null = true;
+            list.has_null = true;
         else
-            accumArrayResult(listed.values, next.value, false, type, CurrentMemoryContext);
+            accumArrayResult(list.values, next.value, false, type, CurrentMemoryContext);
     }
-    return listed;
+    return list;
 }
 
-static inline Datum value_at(const Listed *listed, const AggDefinition *recipe, int place)
+static inline Datum value_at(const ValueList *list, const AggDefinition *def, int place)
 {
     CHECK_FOR_INTERRUPTS();
-    return listed->values->dvalues[recipe->descends ? listed->values->nelems - 1 - place : place];
+    return list->values->dvalues[def->descends ? list->values->nelems - 1 - place : place];
 }
 
-static Datum make_array(const Listed *listed, const AggDefinition *recipe)
+static Datum make_array(const ValueList *list, const AggDefinition *def)
 {
-    Oid type = listed->values->element_type;
+    Oid type = list->values->element_type;
     ArrayBuildState *array = initArrayResult(type, CurrentMemoryContext, false);
 
-    if (listed->has_null && recipe->nulls_first)
+    if (list->has_null && def->nulls_first)
         accumArrayResult(array, (Datum)0, true, type, CurrentMemoryContext);
-    for (int i = 0; i < listed->values->nelems; i++)
-        accumArrayResult(array, value_at(listed, recipe, i), false, type, CurrentMemoryContext);
-    if (listed->has_null && !recipe->nulls_first)
+    for (int i = 0; i < list->values->nelems; i++)
+        accumArrayResult(array, value_at(list, def, i), false, type, CurrentMemoryContext);
+    if (list->has_null && !def->nulls_first)
         accumArrayResult(array, (Datum)0, true, type, CurrentMemoryContext);
     return makeArrayResult(array, CurrentMemoryContext);
 }
@@ -58,40 +58,41 @@ static void append_text(StringInfo string, Datum value)
     appendBinaryStringInfo(string, VARDATA_ANY(part), (int)VARSIZE_ANY_EXHDR(part));
 }
 
-static Datum make_string(const Listed *listed, const AggDefinition *recipe)
+static Datum make_string(const ValueList *list, const AggDefinition *def)
 {
     StringInfoData string;
 
     initStringInfo(&string);
-    for (int i = 0; i < listed->values->nelems; i++) {
-        if (i > 0 && !recipe->delimiter->constisnull)
-            append_text(&string, recipe->delimiter->constvalue);
-        append_text(&string, value_at(listed, recipe, i));
+    for (int i = 0; i < list->values->nelems; i++) {
+        if (i > 0 && !def->delimiter->constisnull)
+            append_text(&string, def->delimiter->constvalue);
+        append_text(&string, value_at(list, def, i));
     }
     return PointerGetDatum(cstring_to_text_with_len(string.data, string.len));
 }
 
-void distinct_list_agg_add(AggSink *pipeline, const AggArgument *term)
+void distinct_list_agg_add(AggSink *sink, const AggArgument *arg)
 {
-    ValueCounts *tallies = value_counts_sort(pipeline, term);
+    ValueCounts *counts = value_counts_sort(sink, arg);
     const Vector *keys[GROUP_MAX_KEYS];
     ListCell *cell;
 
-    while (value_counts_next_keys(tallies, keys) > 0) {
-        Listed listed = collect(tallies, exprType((Node *)term->expr));
-        RowGroups *placement = partitioned_agg_place(pipeline->main, 0, keys, (Selection){1, NULL});
+    while (value_counts_next_keys(counts, keys) > 0) {
+        ValueList list = collect(counts, exprType((Node *)arg->expr));
+        RowGroups *row_groups =
+            partitioned_agg_find_groups(sink->main, 0, keys, (Selection){1, NULL});
 
-        foreach (cell, term->sorted) {
+        foreach (cell, arg->sorted) {
             const AggResult *column = lfirst(cell);
-            const AggDefinition *recipe = &column->recipe;
+            const AggDefinition *def = &column->recipe;
 
-            if (!recipe->delimiter)
-                accumulator_add_one(column->state, placement, make_array(&listed, recipe));
-            else if (listed.values->nelems > 0)
-                accumulator_add_one(column->state, placement, make_string(&listed, recipe));
+            if (!def->delimiter)
+                accumulator_add_one(column->state, row_groups, make_array(&list, def));
+            else if (list.values->nelems > 0)
+                accumulator_add_one(column->state, row_groups, make_string(&list, def));
         }
-        partitioned_agg_settle(pipeline->main);
+        partitioned_agg_flush_if_full(sink->main);
         MemoryContextReset(CurrentMemoryContext);
     }
-    value_counts_end(tallies);
+    value_counts_end(counts);
 }

@@ -9,13 +9,13 @@
 typedef struct DistinctOn DistinctOn;
 
 /* In the current memory context. */
-extern DistinctOn *distinct_on_create(const AggSpec *spec, PartitionedAgg *stage, PlanState *parent,
+extern DistinctOn *distinct_on_create(const AggSpec *spec, PartitionedAgg *agg, PlanState *parent,
                                       const VectorInput *input);
 
 /* Has the expression's value in that row kept, and returns where. */
-extern Accumulator *distinct_on_keep(DistinctOn *best, Expr *expr);
+extern Accumulator *distinct_on_keep(DistinctOn *state, Expr *expr);
 
-extern void distinct_on_add(DistinctOn *best, RowGroups *placement);
-extern void distinct_on_rescan(DistinctOn *best);
+extern void distinct_on_add(DistinctOn *state, RowGroups *row_groups);
+extern void distinct_on_rescan(DistinctOn *state);
 
 #endif

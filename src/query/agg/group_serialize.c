@@ -4,7 +4,7 @@
  *
  * A slice is a uint16 count of groups, then for each column a byte of width and, unless that says
  * it is absent, the least word and the differences. The values that words stand for come last,
- * aligned, column by column. There a pooled key's word is a place among the slice's own distinct
+ * aligned, column by column. There an interned key's word is a place among the slice's own distinct
  * values, from 1 and with 0 for NULL; a word that points at a value is 1.
  */
 #include "postgres.h"
@@ -20,7 +20,7 @@
 #define WIDTH_ABSENT 0xff
 
 /* Groups are partitioned so many at a time, which keeps the gathering in the cache. */
-#define STRETCH_GROUPS 65536
+#define PASS_GROUPS 65536
 
 typedef struct SliceColumn {
     uint64 *words; /* allocated on first use */
@@ -30,7 +30,7 @@ typedef struct SliceColumn {
     int value_count;
     Datum *values;
 
-    /* A pooled key's places, by pool number. One is current if `numbers` confirms it. */
+    /* An interned key's places, by its number. One is current if `numbers` confirms it. */
     uint16 *places;
     uint32 places_allocated;
     uint32 *numbers;
@@ -50,16 +50,16 @@ struct GroupSerializer {
 
 GroupSerializer *group_serializer_create(GroupTable *groups)
 {
-    GroupSerializer *slicer = palloc(sizeof(GroupSerializer));
+    GroupSerializer *serializer = palloc(sizeof(GroupSerializer));
 
-    slicer->groups = groups;
-    slicer->context = CurrentMemoryContext;
-    slicer->columns = palloc0(groups->column_count * sizeof(SliceColumn));
-    slicer->loaded = palloc(groups->column_count * sizeof(uint64 *));
-    slicer->partitions = palloc(STRETCH_GROUPS);
-    slicer->order = palloc(STRETCH_GROUPS * sizeof(uint16));
+    serializer->groups = groups;
+    serializer->context = CurrentMemoryContext;
+    serializer->columns = palloc0(groups->column_count * sizeof(SliceColumn));
+    serializer->loaded = palloc(groups->column_count * sizeof(uint64 *));
+    serializer->partitions = palloc(PASS_GROUPS);
+    serializer->order = palloc(PASS_GROUPS * sizeof(uint16));
     for (int c = 0; c < groups->column_count; c++) {
-        SliceColumn *column = &slicer->columns[c];
+        SliceColumn *column = &serializer->columns[c];
 
         column->value_length = groups->columns[c].reference_length;
         if (c < groups->key_count && groups->pools[c]) {
@@ -71,13 +71,13 @@ GroupSerializer *group_serializer_create(GroupTable *groups)
         if (column->value_length != 0)
             column->values = palloc(VECTOR_ROWS * sizeof(Datum));
     }
-    return slicer;
+    return serializer;
 }
 
-static uint64 *column_words(const GroupSerializer *slicer, SliceColumn *column)
+static uint64 *column_words(const GroupSerializer *serializer, SliceColumn *column)
 {
     if (!column->words)
-        column->words = MemoryContextAlloc(slicer->context, VECTOR_ROWS * sizeof(uint64));
+        column->words = MemoryContextAlloc(serializer->context, VECTOR_ROWS * sizeof(uint64));
     return column->words;
 }
 
@@ -89,14 +89,15 @@ static inline Size stored_size(const SliceColumn *column, Datum value)
 
 /* Writing */
 
-static void collect_pooled(const GroupSerializer *slicer, SliceColumn *column, const Interner *pool,
-                           int count)
+static void collect_interned(const GroupSerializer *serializer, SliceColumn *column,
+                             const Interner *interner, int count)
 {
-    if (pool->count > column->places_allocated) {
+    if (interner->count > column->places_allocated) {
         if (column->places)
             pfree(column->places);
-        column->places_allocated = pool->count;
-        column->places = MemoryContextAllocZero(slicer->context, pool->count * sizeof(uint16));
+        column->places_allocated = interner->count;
+        column->places =
+            MemoryContextAllocZero(serializer->context, interner->count * sizeof(uint16));
     }
 
     uint16 *places = column->places;
@@ -104,9 +105,9 @@ static void collect_pooled(const GroupSerializer *slicer, SliceColumn *column, c
     uint64 *words = column->words;
     int used = 0;
 
-    numbers[0] = pool->null_number;
-    if (pool->null_number != HASH_ABSENT)
-        places[pool->null_number] = 0;
+    numbers[0] = interner->null_number;
+    if (interner->null_number != HASH_ABSENT)
+        places[interner->null_number] = 0;
     for (int i = 0; i < count; i++) {
         uint32 number = (uint32)words[i];
 
@@ -117,8 +118,8 @@ static void collect_pooled(const GroupSerializer *slicer, SliceColumn *column, c
         words[i] = places[number];
     }
     for (int i = 0; i < used; i++)
-        column->values[i] = pool->values[numbers[i + 1]];
-    for (int i = 0; !pool->type->by_value && i < used; i++)
+        column->values[i] = interner->values[numbers[i + 1]];
+    for (int i = 0; !interner->type->by_value && i < used; i++)
         prefetch_value(column->values[i]);
     column->value_count = used;
 }
@@ -148,30 +149,31 @@ CPU_KERNEL(static, uint64, measure_words, (const int64 *words, int count, int64 
 }
 
 /* Gathers a column of some groups, and returns the bytes of its words. */
-static Size prepare_column(GroupSerializer *slicer, int c, uint32 first, const uint16 *order,
+static Size prepare_column(GroupSerializer *serializer, int c, uint32 first, const uint16 *order,
                            int count)
 {
-    const WordColumn *stored = &slicer->groups->columns[c];
-    SliceColumn *column = &slicer->columns[c];
+    const WordColumn *stored = &serializer->groups->columns[c];
+    SliceColumn *column = &serializer->columns[c];
 
     column->width = WIDTH_ABSENT;
     column->value_count = 0;
     if (!stored->words)
         return 1;
 
-    uint64 *restrict words = column_words(slicer, column);
+    uint64 *restrict words = column_words(serializer, column);
     const uint64 *source = stored->words + first;
 
     for (int i = 0; i < count; i++)
         words[i] = source[order[i]];
     if (column->numbers)
-        collect_pooled(slicer, column, slicer->groups->pools[c], count);
+        collect_interned(serializer, column, serializer->groups->pools[c], count);
     else if (column->values)
         collect_references(column, count);
 
     uint64 range = measure_words((const int64 *)column->words, count, &column->least);
 
-    if (range == 0 && c >= slicer->groups->key_count && (uint64)column->least == stored->initial)
+    if (range == 0 && c >= serializer->groups->key_count &&
+        (uint64)column->least == stored->initial)
         return 1;
     column->width = range == 0 ? 0 : pg_leftmost_one_pos64(range) / 8 + 1;
     return 1 + sizeof(int64) + (Size)count * column->width;
@@ -212,18 +214,18 @@ static char *write_values(const SliceColumn *column, char *out)
     return out;
 }
 
-static void write_slice(GroupSerializer *slicer, Exchange *exchange, int partition, uint32 first,
-                        const uint16 *order, int count)
+static void write_slice(GroupSerializer *serializer, Exchange *exchange, int partition,
+                        uint32 first, const uint16 *order, int count)
 {
-    int column_count = slicer->groups->column_count;
+    int column_count = serializer->groups->column_count;
     Size word_bytes = sizeof(uint16) + sizeof(uint64); /* the count, and room to overrun */
     Size value_bytes = 0;
 
     CHECK_FOR_INTERRUPTS();
     for (int c = 0; c < column_count; c++) {
-        const SliceColumn *column = &slicer->columns[c];
+        const SliceColumn *column = &serializer->columns[c];
 
-        word_bytes += prepare_column(slicer, c, first, order, count);
+        word_bytes += prepare_column(serializer, c, first, order, count);
         for (int i = 0; i < column->value_count; i++)
             value_bytes += MAXALIGN(stored_size(column, column->values[i]));
     }
@@ -233,18 +235,18 @@ static void write_slice(GroupSerializer *slicer, Exchange *exchange, int partiti
 
     *(uint16 *)slice = count;
     for (int c = 0; c < column_count; c++)
-        out = write_words(&slicer->columns[c], count, out);
+        out = write_words(&serializer->columns[c], count, out);
     out = slice + MAXALIGN(word_bytes);
     for (int c = 0; c < column_count; c++)
-        out = write_values(&slicer->columns[c], out);
+        out = write_values(&serializer->columns[c], out);
 }
 
-/* Orders a stretch of groups by partition; ends[p] is where partition p stops. */
-static void sort_stretch(GroupSerializer *slicer, uint32 first, int count, int shift, int bits,
-                         int *ends)
+/* Orders a range of groups by partition; ends[p] is where partition p stops. */
+static void order_by_partition(GroupSerializer *serializer, uint32 first, int count, int shift,
+                               int bits, int *ends)
 {
-    uint8 *partitions = slicer->partitions;
-    uint16 *order = slicer->order;
+    uint8 *partitions = serializer->partitions;
+    uint16 *order = serializer->order;
     uint64 mask = (UINT64CONST(1) << bits) - 1;
     uint64 hashes[VECTOR_ROWS];
     int start = 0;
@@ -253,7 +255,7 @@ static void sort_stretch(GroupSerializer *slicer, uint32 first, int count, int s
     for (int done = 0; done < count; done += VECTOR_ROWS) {
         int batch = Min(VECTOR_ROWS, count - done);
 
-        group_table_hash(slicer->groups, first + done, batch, hashes);
+        group_table_hash(serializer->groups, first + done, batch, hashes);
         for (int i = 0; i < batch; i++) {
             uint8 partition = hashes[i] >> shift & mask;
 
@@ -271,20 +273,21 @@ static void sort_stretch(GroupSerializer *slicer, uint32 first, int count, int s
         order[ends[partitions[i]]++] = i;
 }
 
-void group_serializer_write(GroupSerializer *slicer, Exchange *exchange, int shift, int bits)
+void group_serializer_write(GroupSerializer *serializer, Exchange *exchange, int shift, int bits)
 {
-    uint32 total = slicer->groups->count;
+    uint32 total = serializer->groups->count;
     int ends[EXCHANGE_PARTITIONS];
 
-    for (uint32 first = 0; first < total; first += STRETCH_GROUPS) {
+    for (uint32 first = 0; first < total; first += PASS_GROUPS) {
         int done = 0;
 
-        sort_stretch(slicer, first, Min(STRETCH_GROUPS, total - first), shift, bits, ends);
+        order_by_partition(serializer, first, Min(PASS_GROUPS, total - first), shift, bits, ends);
         for (int partition = 0; partition < EXCHANGE_PARTITIONS; partition++) {
             while (done < ends[partition]) {
                 int count = Min(VECTOR_ROWS, ends[partition] - done);
 
-                write_slice(slicer, exchange, partition, first, slicer->order + done, count);
+                write_slice(serializer, exchange, partition, first, serializer->order + done,
+                            count);
                 done += count;
             }
         }
@@ -293,16 +296,16 @@ void group_serializer_write(GroupSerializer *slicer, Exchange *exchange, int shi
 
 /* Reading */
 
-static const char *read_words(GroupSerializer *slicer, int c, int count, const char *in)
+static const char *read_words(GroupSerializer *serializer, int c, int count, const char *in)
 {
     int width = (uint8)*in++;
     uint64 least;
 
-    slicer->loaded[c] = NULL;
+    serializer->loaded[c] = NULL;
     if (width == WIDTH_ABSENT)
         return in;
 
-    uint64 *restrict words = column_words(slicer, &slicer->columns[c]);
+    uint64 *restrict words = column_words(serializer, &serializer->columns[c]);
     uint64 mask = width == 0 ? 0 : PG_UINT64_MAX >> (64 - 8 * width);
 
     memcpy(&least, in, sizeof(least));
@@ -313,7 +316,7 @@ static const char *read_words(GroupSerializer *slicer, int c, int count, const c
         memcpy(&difference, in, sizeof(difference));
         words[i] = least + (difference & mask);
     }
-    slicer->loaded[c] = words;
+    serializer->loaded[c] = words;
     return in;
 }
 
@@ -323,7 +326,7 @@ static inline const char *read_value(const SliceColumn *column, const char *in, 
     return in + MAXALIGN(stored_size(column, *value));
 }
 
-static const char *read_pooled(SliceColumn *column, Interner *pool, int count, const char *in)
+static const char *read_interned(SliceColumn *column, Interner *interner, int count, const char *in)
 {
     uint64 *words = column->words;
     uint32 *numbers = column->numbers;
@@ -333,8 +336,8 @@ static const char *read_pooled(SliceColumn *column, Interner *pool, int count, c
     used += (int)least;
     for (int i = 0; i < used; i++)
         in = read_value(column, in, &column->values[i]);
-    interner_lookup(pool, column->values, used, true, numbers + 1);
-    numbers[0] = interner_lookup_null(pool, least == 0);
+    interner_lookup(interner, column->values, used, true, numbers + 1);
+    numbers[0] = interner_lookup_null(interner, least == 0);
     for (int i = 0; i < count; i++)
         words[i] = numbers[words[i]];
     return in;
@@ -349,26 +352,26 @@ static const char *read_references(SliceColumn *column, int count, const char *i
     return in;
 }
 
-int group_serializer_read(GroupSerializer *slicer, const char *slice, const uint32 **numbers,
+int group_serializer_read(GroupSerializer *serializer, const char *slice, const uint32 **numbers,
                           const uint64 *const **columns)
 {
-    GroupTable *groups = slicer->groups;
+    GroupTable *groups = serializer->groups;
     int count = *(const uint16 *)slice;
     const char *in = slice + sizeof(uint16);
 
     for (int c = 0; c < groups->column_count; c++)
-        in = read_words(slicer, c, count, in);
+        in = read_words(serializer, c, count, in);
     in = slice + MAXALIGN(in - slice + sizeof(uint64));
     for (int c = 0; c < groups->column_count; c++) {
-        SliceColumn *column = &slicer->columns[c];
+        SliceColumn *column = &serializer->columns[c];
 
         if (column->numbers)
-            in = read_pooled(column, groups->pools[c], count, in);
-        else if (column->values && slicer->loaded[c])
+            in = read_interned(column, groups->pools[c], count, in);
+        else if (column->values && serializer->loaded[c])
             in = read_references(column, count, in);
     }
-    group_table_lookup(groups, slicer->loaded, count, GROUPS_ADD, slicer->numbers);
-    *numbers = slicer->numbers;
-    *columns = slicer->loaded;
+    group_table_lookup(groups, serializer->loaded, count, GROUPS_ADD, serializer->numbers);
+    *numbers = serializer->numbers;
+    *columns = serializer->loaded;
     return count;
 }

@@ -11,14 +11,14 @@ typedef struct GroupSerializer GroupSerializer;
 extern GroupSerializer *group_serializer_create(GroupTable *groups);
 
 /* Writes every group, each to the partition that so many bits of its hash name, after a shift. */
-extern void group_serializer_write(GroupSerializer *slicer, Exchange *exchange, int shift,
+extern void group_serializer_write(GroupSerializer *serializer, Exchange *exchange, int shift,
                                    int bits);
 
 /*
  * Finds or makes the groups of a slice, and returns how many it has. Their numbers and the columns
  * for accumulator_merge() last until the next call, and no longer than the slice.
  */
-extern int group_serializer_read(GroupSerializer *slicer, const char *slice, const uint32 **numbers,
-                                 const uint64 *const **columns);
+extern int group_serializer_read(GroupSerializer *serializer, const char *slice,
+                                 const uint32 **numbers, const uint64 *const **columns);
 
 #endif

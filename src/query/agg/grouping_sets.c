@@ -9,9 +9,9 @@ struct GroupingSets {
     const KeyType *key_types;
     Vector *numbers; /* a constant for each set */
 
-    /* The direct map takes an absent key of a pooled type only as a dictionary's. */
+    /* The perfect hash takes an absent key of an interned type only as a dictionary's. */
     Vector absent_word;
-    Vector absent_pooled;
+    Vector absent_interned;
     Dictionary no_entries;
 };
 
@@ -28,11 +28,11 @@ static void make_vectors(GroupingSets *sets)
     }
     sets->absent_word = sets->numbers[0];
     sets->absent_word.nulls = nulls;
-    sets->absent_pooled = (Vector){.form = VECTOR_DICTIONARY,
-                                   .rows = VECTOR_ROWS,
-                                   .nulls = nulls,
-                                   .codes = palloc0(VECTOR_ROWS * sizeof(uint32)),
-                                   .dictionary = &sets->no_entries};
+    sets->absent_interned = (Vector){.form = VECTOR_DICTIONARY,
+                                     .rows = VECTOR_ROWS,
+                                     .nulls = nulls,
+                                     .codes = palloc0(VECTOR_ROWS * sizeof(uint32)),
+                                     .dictionary = &sets->no_entries};
 }
 
 GroupingSets *grouping_sets_create(const AggSpec *spec, const KeyType *key_types)
@@ -70,7 +70,7 @@ void grouping_sets_choose_keys(const GroupingSets *sets, int set, const Vector *
 
     for (int k = 0; k < count; k++)
         keys[k] = has_key(sets, set, k)                ? own[k]
-                  : key_is_pooled(&sets->key_types[k]) ? &sets->absent_pooled
+                  : key_is_pooled(&sets->key_types[k]) ? &sets->absent_interned
                                                        : &sets->absent_word;
     if (sets->numbers)
         keys[count] = &sets->numbers[set];

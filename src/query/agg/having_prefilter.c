@@ -15,15 +15,15 @@
 
 #define MAX_RANGES 4
 
-typedef struct Range {
+typedef struct RankRange {
     RankCursor ranks;
     float8 low;
     float8 high;
-} Range;
+} RankRange;
 
 struct HavingPrefilter {
     int count;
-    Range ranges[MAX_RANGES];
+    RankRange ranges[MAX_RANGES];
 };
 
 /* NaN if the constant is not a number; `exact` says that nothing was rounded. */
@@ -48,7 +48,7 @@ static float8 number_of(const Const *constant, bool *exact)
     }
 }
 
-static bool find_range(const Node *qual, const AggResult *columns, Range *range)
+static bool find_range(const Node *qual, const AggResult *columns, RankRange *range)
 {
     const OpExpr *test = (const OpExpr *)qual;
 
@@ -71,9 +71,9 @@ static bool find_range(const Node *qual, const AggResult *columns, Range *range)
 
     float8 margin = exact ? 0 : fabs(number) * RANK_ROUGHNESS;
 
-    *range = (Range){.ranks = {.column = column, .null_rank = NAN},
-                     .low = strategy >= BTEqualStrategyNumber ? number - margin : -INFINITY,
-                     .high = strategy <= BTEqualStrategyNumber ? number + margin : INFINITY};
+    *range = (RankRange){.ranks = {.column = column, .null_rank = NAN},
+                         .low = strategy >= BTEqualStrategyNumber ? number - margin : -INFINITY,
+                         .high = strategy <= BTEqualStrategyNumber ? number + margin : INFINITY};
     if (exact && strategy == BTLessStrategyNumber)
         range->high = nextafter(number, -INFINITY);
     if (exact && strategy == BTGreaterStrategyNumber)
@@ -95,7 +95,7 @@ HavingPrefilter *having_prefilter_create(List *quals, const AggResult *columns)
 static inline bool may_pass(HavingPrefilter *having, uint32 group)
 {
     for (int i = 0; i < having->count; i++) {
-        Range *range = &having->ranges[i];
+        RankRange *range = &having->ranges[i];
         float8 rank = rank_cursor_get(&range->ranks, group);
 
         if (rank < range->low || rank > range->high)

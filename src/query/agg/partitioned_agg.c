@@ -17,7 +17,7 @@
 
 /* A table that took fewer rows than this for each group was not worth searching. */
 #define WORTHWHILE_REDUCTION 1.3
-#define BLIND_ROUNDS 15
+#define PASSTHROUGH_ROUNDS 15
 
 /* A table gets this much whatever the limit, and is never too full with only a few groups. */
 #define MIN_TABLE_BYTES ((Size)256 * 1024)
@@ -33,87 +33,87 @@
 
 PartitionedAgg *partitioned_agg_create(KeyType *key_types, int key_count, int sets)
 {
-    PartitionedAgg *stage = palloc0(sizeof(PartitionedAgg));
+    PartitionedAgg *agg = palloc0(sizeof(PartitionedAgg));
 
-    stage->context = CurrentMemoryContext;
-    stage->groups = group_table_create(key_types, key_count);
-    stage->groupers = palloc(sets * sizeof(GroupLookup *));
+    agg->context = CurrentMemoryContext;
+    agg->groups = group_table_create(key_types, key_count);
+    agg->lookups = palloc(sets * sizeof(GroupLookup *));
     for (int set = 0; set < sets; set++)
-        stage->groupers[set] = group_lookup_create(stage->groups);
-    return stage;
+        agg->lookups[set] = group_lookup_create(agg->groups);
+    return agg;
 }
 
-Accumulator *partitioned_agg_add_accumulator(PartitionedAgg *stage, AccumulatorKind kind, Oid type,
+Accumulator *partitioned_agg_add_accumulator(PartitionedAgg *agg, AccumulatorKind kind, Oid type,
                                              Oid function, Oid collation)
 {
-    Accumulator *accumulator = accumulator_create(stage->groups, kind, type, function, collation);
+    Accumulator *accumulator = accumulator_create(agg->groups, kind, type, function, collation);
 
-    stage->accumulators = lappend(stage->accumulators, accumulator);
+    agg->accumulators = lappend(agg->accumulators, accumulator);
     return accumulator;
 }
 
-static void push_exchange(PartitionedAgg *stage, const ExchangePort *port, Size allowance)
+static void push_exchange(PartitionedAgg *agg, const ExchangePort *port, Size allowance)
 {
-    MemoryContext caller = MemoryContextSwitchTo(stage->context);
+    MemoryContext caller = MemoryContextSwitchTo(agg->context);
 
-    stage->exchanges = lappend(stage->exchanges, exchange_open(port, allowance));
-    if (!stage->slicer)
-        stage->slicer = group_serializer_create(stage->groups);
+    agg->exchanges = lappend(agg->exchanges, exchange_open(port, allowance));
+    if (!agg->serializer)
+        agg->serializer = group_serializer_create(agg->groups);
     MemoryContextSwitchTo(caller);
 }
 
-static void pop_exchange(PartitionedAgg *stage)
+static void pop_exchange(PartitionedAgg *agg)
 {
-    exchange_close(llast(stage->exchanges));
-    stage->exchanges = list_delete_last(stage->exchanges);
+    exchange_close(llast(agg->exchanges));
+    agg->exchanges = list_delete_last(agg->exchanges);
 }
 
-static void empty_table(PartitionedAgg *stage, uint32 expected)
+static void empty_table(PartitionedAgg *agg, uint32 expected)
 {
-    group_table_reset(stage->groups, expected);
-    stage->rows = 0;
-    stage->review_at = CACHED_GROUPS / 2;
-    stage->reviewed_rows = 0;
-    stage->reviewed_groups = 0;
+    group_table_reset(agg->groups, expected);
+    agg->rows = 0;
+    agg->check_at = CACHED_GROUPS / 2;
+    agg->checked_rows = 0;
+    agg->checked_groups = 0;
 }
 
-void partitioned_agg_start(PartitionedAgg *stage, const ExchangePort *port, Size memory_limit)
+void partitioned_agg_start(PartitionedAgg *agg, const ExchangePort *port, Size memory_limit)
 {
-    partitioned_agg_stop(stage);
-    stage->table_limit = Max(memory_limit / 2, MIN_TABLE_BYTES);
-    stage->exchange_limit = memory_limit / 2;
-    stage->partition_bits =
-        stage->table_limit >= FULL_FANOUT_BYTES ? FULL_FANOUT_BITS : SMALL_FANOUT_BITS;
-    stage->has_many_groups = false;
-    stage->file_bytes = 0;
-    stage->blind_rounds = 0;
-    stage->last_partition_groups = 0;
-    empty_table(stage, 0);
+    partitioned_agg_stop(agg);
+    agg->table_limit = Max(memory_limit / 2, MIN_TABLE_BYTES);
+    agg->exchange_limit = memory_limit / 2;
+    agg->partition_bits =
+        agg->table_limit >= FULL_FANOUT_BYTES ? FULL_FANOUT_BITS : SMALL_FANOUT_BITS;
+    agg->has_many_groups = false;
+    agg->file_bytes = 0;
+    agg->passthrough_rounds = 0;
+    agg->last_partition_groups = 0;
+    empty_table(agg, 0);
     if (port)
-        push_exchange(stage, port, stage->exchange_limit);
+        push_exchange(agg, port, agg->exchange_limit);
 }
 
-void partitioned_agg_stop(PartitionedAgg *stage)
+void partitioned_agg_stop(PartitionedAgg *agg)
 {
-    while (stage->exchanges != NIL)
-        pop_exchange(stage);
-    stage->resident = false;
+    while (agg->exchanges != NIL)
+        pop_exchange(agg);
+    agg->resident = false;
 }
 
-RowGroups *partitioned_agg_place(PartitionedAgg *stage, int set, const Vector *const *keys,
-                                 Selection rows)
+RowGroups *partitioned_agg_find_groups(PartitionedAgg *agg, int set, const Vector *const *keys,
+                                       Selection rows)
 {
-    stage->rows += rows.count;
-    return group_lookup_place(stage->groupers[set], keys, rows,
-                              stage->blind_rounds > 0 ? GROUPS_APPEND : GROUPS_ADD);
+    agg->rows += rows.count;
+    return group_lookup_place(agg->lookups[set], keys, rows,
+                              agg->passthrough_rounds > 0 ? GROUPS_APPEND : GROUPS_ADD);
 }
 
-static bool table_is_full(const PartitionedAgg *stage)
+static bool table_is_full(const PartitionedAgg *agg)
 {
-    uint32 count = stage->groups->count;
+    uint32 count = agg->groups->count;
 
     return count > MIN_GROUPS &&
-           (count >= MAX_GROUPS || group_table_bytes(stage->groups) > stage->table_limit);
+           (count >= MAX_GROUPS || group_table_bytes(agg->groups) > agg->table_limit);
 }
 
 static bool keys_are_long(const GroupTable *groups)
@@ -129,121 +129,120 @@ static bool keys_are_long(const GroupTable *groups)
  * Looks at the table each time it has doubled. If a share h of recent rows found their group among
  * n, there are about n / h groups that matter.
  */
-static bool growth_has_stopped_paying(PartitionedAgg *stage)
+static bool growth_has_stopped_paying(PartitionedAgg *agg)
 {
-    uint32 count = stage->groups->count;
+    uint32 count = agg->groups->count;
 
-    if (stage->blind_rounds > 0)
+    if (agg->passthrough_rounds > 0)
         return count > CACHED_GROUPS - VECTOR_ROWS;
-    if (count < stage->review_at - VECTOR_ROWS)
+    if (count < agg->check_at - VECTOR_ROWS)
         return false;
 
     double hits =
-        1 - (double)(count - stage->reviewed_groups) / (double)(stage->rows - stage->reviewed_rows);
-    bool pays = stage->review_at < CACHED_GROUPS || keys_are_long(stage->groups) ||
+        1 - (double)(count - agg->checked_groups) / (double)(agg->rows - agg->checked_rows);
+    bool pays = agg->check_at < CACHED_GROUPS || keys_are_long(agg->groups) ||
                 count < hits * RETAINED_GROUPS;
 
-    stage->review_at *= 2;
-    stage->reviewed_rows = stage->rows;
-    stage->reviewed_groups = count;
+    agg->check_at *= 2;
+    agg->checked_rows = agg->rows;
+    agg->checked_groups = count;
     return !pays;
 }
 
 /* Writes the table to the newest exchange. */
-static void write_table(PartitionedAgg *stage)
+static void write_table(PartitionedAgg *agg)
 {
-    group_serializer_write(stage->slicer, llast(stage->exchanges),
-                           64 - list_length(stage->exchanges) * stage->partition_bits,
-                           stage->partition_bits);
+    group_serializer_write(agg->serializer, llast(agg->exchanges),
+                           64 - list_length(agg->exchanges) * agg->partition_bits,
+                           agg->partition_bits);
 }
 
-static void seal_exchange(PartitionedAgg *stage)
+static void seal_exchange(PartitionedAgg *agg)
 {
-    write_table(stage);
-    exchange_seal(llast(stage->exchanges));
-    stage->file_bytes += exchange_file_bytes(llast(stage->exchanges));
+    write_table(agg);
+    exchange_seal(llast(agg->exchanges));
+    agg->file_bytes += exchange_file_bytes(llast(agg->exchanges));
 }
 
-void partitioned_agg_settle(PartitionedAgg *stage)
+void partitioned_agg_flush_if_full(PartitionedAgg *agg)
 {
-    uint32 count = stage->groups->count;
+    uint32 count = agg->groups->count;
 
-    if (!table_is_full(stage) && !growth_has_stopped_paying(stage))
+    if (!table_is_full(agg) && !growth_has_stopped_paying(agg))
         return;
-    if (stage->exchanges == NIL)
-        push_exchange(stage, NULL, stage->exchange_limit);
-    write_table(stage);
-    stage->has_many_groups = true;
-    if (stage->blind_rounds > 0)
-        stage->blind_rounds--;
-    else if ((double)stage->rows < count * WORTHWHILE_REDUCTION && !keys_are_long(stage->groups))
-        stage->blind_rounds = BLIND_ROUNDS;
-    empty_table(stage, stage->blind_rounds > 0 ? 0 : Min(count, CACHED_GROUPS) / 2);
+    if (agg->exchanges == NIL)
+        push_exchange(agg, NULL, agg->exchange_limit);
+    write_table(agg);
+    agg->has_many_groups = true;
+    if (agg->passthrough_rounds > 0)
+        agg->passthrough_rounds--;
+    else if ((double)agg->rows < count * WORTHWHILE_REDUCTION && !keys_are_long(agg->groups))
+        agg->passthrough_rounds = PASSTHROUGH_ROUNDS;
+    empty_table(agg, agg->passthrough_rounds > 0 ? 0 : Min(count, CACHED_GROUPS) / 2);
 }
 
-void partitioned_agg_seal(PartitionedAgg *stage)
+void partitioned_agg_seal(PartitionedAgg *agg)
 {
-    stage->has_many_groups |= stage->groups->count > GATHER_MAX_GROUPS;
-    if (stage->exchanges == NIL)
-        stage->resident = true;
+    agg->has_many_groups |= agg->groups->count > GATHER_MAX_GROUPS;
+    if (agg->exchanges == NIL)
+        agg->resident = true;
     else
-        seal_exchange(stage);
+        seal_exchange(agg);
 }
 
-void partitioned_agg_connect(PartitionedAgg *stage)
+void partitioned_agg_connect(PartitionedAgg *agg)
 {
-    exchange_connect(linitial(stage->exchanges));
+    exchange_connect(linitial(agg->exchanges));
 }
 
-static void merge_slice(PartitionedAgg *stage, const char *slice)
+static void merge_slice(PartitionedAgg *agg, const char *slice)
 {
     const uint64 *const *columns;
     const uint32 *numbers;
-    int count = group_serializer_read(stage->slicer, slice, &numbers, &columns);
+    int count = group_serializer_read(agg->serializer, slice, &numbers, &columns);
     ListCell *cell;
 
-    foreach (cell, stage->accumulators)
+    foreach (cell, agg->accumulators)
         accumulator_merge(lfirst(cell), columns, numbers, count);
     MemoryContextReset(CurrentMemoryContext);
 }
 
 /* False if the claimed partition did not fit, and has been split into a new exchange. */
-static bool merge_partition(PartitionedAgg *stage)
+static bool merge_partition(PartitionedAgg *agg)
 {
-    Exchange *exchange = llast(stage->exchanges);
-    bool may_split =
-        (list_length(stage->exchanges) + 1) * stage->partition_bits <= PARTITION_HASH_BITS;
+    Exchange *exchange = llast(agg->exchanges);
+    bool may_split = (list_length(agg->exchanges) + 1) * agg->partition_bits <= PARTITION_HASH_BITS;
     const char *slice;
 
-    group_table_reset(stage->groups, stage->last_partition_groups);
+    group_table_reset(agg->groups, agg->last_partition_groups);
     while ((slice = exchange_read(exchange)) != NULL) {
-        if (may_split && table_is_full(stage)) {
-            if (exchange == llast(stage->exchanges))
-                push_exchange(stage, NULL, 0);
-            write_table(stage);
-            group_table_reset(stage->groups, 0);
+        if (may_split && table_is_full(agg)) {
+            if (exchange == llast(agg->exchanges))
+                push_exchange(agg, NULL, 0);
+            write_table(agg);
+            group_table_reset(agg->groups, 0);
         }
-        merge_slice(stage, slice);
+        merge_slice(agg, slice);
     }
-    if (exchange == llast(stage->exchanges)) {
-        stage->last_partition_groups = stage->groups->count;
+    if (exchange == llast(agg->exchanges)) {
+        agg->last_partition_groups = agg->groups->count;
         return true;
     }
-    seal_exchange(stage);
-    stage->last_partition_groups = 0;
+    seal_exchange(agg);
+    agg->last_partition_groups = 0;
     return false;
 }
 
-bool partitioned_agg_next(PartitionedAgg *stage)
+bool partitioned_agg_next(PartitionedAgg *agg)
 {
-    if (stage->resident) {
-        stage->resident = false;
+    if (agg->resident) {
+        agg->resident = false;
         return true;
     }
-    while (stage->exchanges != NIL) {
-        if (!exchange_claim(llast(stage->exchanges)))
-            pop_exchange(stage);
-        else if (merge_partition(stage))
+    while (agg->exchanges != NIL) {
+        if (!exchange_claim(llast(agg->exchanges)))
+            pop_exchange(agg);
+        else if (merge_partition(agg))
             return true;
     }
     return false;

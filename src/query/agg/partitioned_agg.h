@@ -1,11 +1,12 @@
 /*
- * A stage groups any number of rows within a bound on memory. Rows go into a table; when that is
- * full, its groups go to an exchange and it starts again. Afterwards the same table takes the
- * exchange's partitions one by one, and holds finished groups:
+ * Groups any number of rows within a bound on memory. Rows go into a hash table; when that is full,
+ * its partial groups go to an exchange and it starts again. Afterwards the same table merges the
+ * exchange's partitions one by one, and holds finished groups. The calls, less their prefix:
  *
- *     partitioned_agg_start(); { partitioned_agg_place(); accumulator_add()...;
- * partitioned_agg_settle(); }...; partitioned_agg_seal(); while (partitioned_agg_next()) ...
- * stage->groups ...
+ *     start();
+ *     for each vector: find_groups(), accumulator_add()..., flush_if_full();
+ *     seal();
+ *     while (next()) read agg->groups;
  */
 #ifndef APPEND_DELTA_AGG_PARTITIONED_AGG_H
 #define APPEND_DELTA_AGG_PARTITIONED_AGG_H
@@ -21,8 +22,8 @@ typedef struct PartitionedAgg {
 
     /* Private */
     MemoryContext context;
-    GroupLookup **groupers; /* one for each grouping set, as they cache what its keys look like */
-    GroupSerializer *slicer;
+    GroupLookup **lookups; /* one for each grouping set, as they cache what its keys look like */
+    GroupSerializer *serializer;
     Size table_limit;
     Size exchange_limit;
     int partition_bits;
@@ -31,38 +32,37 @@ typedef struct PartitionedAgg {
 
     /* Whether grouping early pays. */
     uint64 rows; /* since the table was last emptied */
-    uint32 review_at;
-    uint64 reviewed_rows;
-    uint32 reviewed_groups;
-    int blind_rounds; /* for so many more tables, rows become groups without a search */
+    uint32 check_at;
+    uint64 checked_rows;
+    uint32 checked_groups;
+    int passthrough_rounds; /* for so many more tables, rows become groups without a search */
     uint32 last_partition_groups;
 } PartitionedAgg;
 
 /* In the current memory context. */
 extern PartitionedAgg *partitioned_agg_create(KeyType *key_types, int key_count, int sets);
-extern Accumulator *partitioned_agg_add_accumulator(PartitionedAgg *stage, AccumulatorKind kind,
+extern Accumulator *partitioned_agg_add_accumulator(PartitionedAgg *agg, AccumulatorKind kind,
                                                     Oid type, Oid function, Oid collation);
 
 /* The port is NULL in a process that works alone. All that share one pass the same limit. */
-extern void partitioned_agg_start(PartitionedAgg *stage, const ExchangePort *port,
-                                  Size memory_limit);
+extern void partitioned_agg_start(PartitionedAgg *agg, const ExchangePort *port, Size memory_limit);
 
 /* Closes the files. It is safe at any time, and touches no shared memory. */
-extern void partitioned_agg_stop(PartitionedAgg *stage);
+extern void partitioned_agg_stop(PartitionedAgg *agg);
 
 /* The following may leave garbage in the current memory context. */
 
-extern RowGroups *partitioned_agg_place(PartitionedAgg *stage, int set, const Vector *const *keys,
-                                        Selection rows);
+extern RowGroups *partitioned_agg_find_groups(PartitionedAgg *agg, int set,
+                                              const Vector *const *keys, Selection rows);
 
-/* Ends the life of the placement, and makes room if needed. */
-extern void partitioned_agg_settle(PartitionedAgg *stage);
-extern void partitioned_agg_seal(PartitionedAgg *stage);
+/* Writes the table to the exchange if it should not grow. The last RowGroups become invalid. */
+extern void partitioned_agg_flush_if_full(PartitionedAgg *agg);
+extern void partitioned_agg_seal(PartitionedAgg *agg);
 
 /* With a port: as exchange_connect(). */
-extern void partitioned_agg_connect(PartitionedAgg *stage);
+extern void partitioned_agg_connect(PartitionedAgg *agg);
 
 /* Once every process has sealed and connected. It resets the current memory context as it goes. */
-extern bool partitioned_agg_next(PartitionedAgg *stage);
+extern bool partitioned_agg_next(PartitionedAgg *agg);
 
 #endif

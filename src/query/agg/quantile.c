@@ -1,4 +1,4 @@
-/* Walks up each group's tallies, and picks the values that its percentiles and modes need. */
+/* Walks up each group's value counts, and picks the values that its percentiles and modes need. */
 #include "postgres.h"
 
 #include <math.h>
@@ -28,8 +28,8 @@ typedef struct Mode {
 } Mode;
 
 /* What is found out about one group. It lives in the current memory context. */
-typedef struct ResolveState {
-    const AggArgument *term;
+typedef struct QuantileState {
+    const AggArgument *arg;
     Oid type;
     int16 length;
     bool by_value;
@@ -40,30 +40,30 @@ typedef struct ResolveState {
     int pick_count;
     Pick *picks;
     Mode modes[2]; /* the least, and the greatest */
-} ResolveState;
+} QuantileState;
 
 /* Counted in the result's own order. It is whole unless the result lies between two rows. */
-static float8 place_of(const AggDefinition *recipe, int fraction, int64 rows)
+static float8 place_of(const AggDefinition *def, int fraction, int64 rows)
 {
-    if (recipe->interpolates)
-        return recipe->fractions[fraction] * (float8)(rows - 1);
-    return Max(ceil(recipe->fractions[fraction] * (float8)rows), 1) - 1;
+    if (def->interpolates)
+        return def->fractions[fraction] * (float8)(rows - 1);
+    return Max(ceil(def->fractions[fraction] * (float8)rows), 1) - 1;
 }
 
-static void aim_picks(ResolveState *findings)
+static void locate_picks(QuantileState *state)
 {
-    Pick *pick = findings->picks = palloc(findings->pick_count * sizeof(Pick));
+    Pick *pick = state->picks = palloc(state->pick_count * sizeof(Pick));
     ListCell *cell;
 
-    foreach (cell, findings->term->sorted) {
-        const AggDefinition *recipe = &((AggResult *)lfirst(cell))->recipe;
+    foreach (cell, state->arg->sorted) {
+        const AggDefinition *def = &((AggResult *)lfirst(cell))->recipe;
 
-        for (int f = 0; f < recipe->fraction_count; f++) {
-            float8 place = place_of(recipe, f, findings->rows);
+        for (int f = 0; f < def->fraction_count; f++) {
+            float8 place = place_of(def, f, state->rows);
             int64 rows[2] = {(int64)floor(place), (int64)ceil(place)};
 
             for (int i = 0; i < 2; i++)
-                (pick++)->row = recipe->descends ? findings->rows - 1 - rows[i] : rows[i];
+                (pick++)->row = def->descends ? state->rows - 1 - rows[i] : rows[i];
         }
     }
 }
@@ -76,35 +76,35 @@ static int compare_picks(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-static void set_mode(const ResolveState *findings, Mode *mode, Datum value, int64 count)
+static void set_mode(const QuantileState *state, Mode *mode, Datum value, int64 count)
 {
-    if (mode->count > 0 && !findings->by_value)
+    if (mode->count > 0 && !state->by_value)
         pfree(DatumGetPointer(mode->value));
-    *mode = (Mode){count, datumCopy(value, findings->by_value, findings->length)};
+    *mode = (Mode){count, datumCopy(value, state->by_value, state->length)};
 }
 
-static void walk_values(ResolveState *findings, ValueCounts *tallies)
+static void walk_values(QuantileState *state, ValueCounts *counts)
 {
-    Pick **due = palloc(findings->pick_count * sizeof(Pick *));
-    Mode *modes = findings->modes;
+    Pick **due = palloc(state->pick_count * sizeof(Pick *));
+    Mode *modes = state->modes;
     int64 passed = 0;
     int next = 0;
     NullableDatum found;
 
-    for (int p = 0; p < findings->pick_count; p++)
-        due[p] = &findings->picks[p];
-    qsort(due, findings->pick_count, sizeof(Pick *), compare_picks);
+    for (int p = 0; p < state->pick_count; p++)
+        due[p] = &state->picks[p];
+    qsort(due, state->pick_count, sizeof(Pick *), compare_picks);
     modes[0].count = modes[1].count = 0;
-    for (int64 count; (count = value_counts_next_value(tallies, &found)) > 0;) {
+    for (int64 count; (count = value_counts_next_value(counts, &found)) > 0;) {
         Datum value = found.value;
 
         passed += count;
-        for (; next < findings->pick_count && due[next]->row < passed; next++)
-            due[next]->value = datumCopy(value, findings->by_value, findings->length);
+        for (; next < state->pick_count && due[next]->row < passed; next++)
+            due[next]->value = datumCopy(value, state->by_value, state->length);
         if (count > modes[0].count)
-            set_mode(findings, &modes[0], value, count);
+            set_mode(state, &modes[0], value, count);
         if (count >= modes[1].count)
-            set_mode(findings, &modes[1], value, count);
+            set_mode(state, &modes[1], value, count);
     }
 }
 
@@ -126,57 +126,54 @@ static Datum value_between(Oid type, const Pick *pair, float8 place)
                                DirectFunctionCall2(interval_mul, gap, Float8GetDatum(share)), from);
 }
 
-static Datum make_result(const ResolveState *findings, const AggDefinition *recipe,
-                         const Pick *picks)
+static Datum make_result(const QuantileState *state, const AggDefinition *def, const Pick *picks)
 {
-    ArrayType *shape = recipe->fraction_array;
+    ArrayType *shape = def->fraction_array;
 
-    if (recipe->fraction_count == 0)
-        return findings->modes[recipe->descends].value;
+    if (def->fraction_count == 0)
+        return state->modes[def->descends].value;
 
-    Datum *values = palloc(recipe->fraction_count * sizeof(Datum));
+    Datum *values = palloc(def->fraction_count * sizeof(Datum));
 
-    for (int f = 0; f < recipe->fraction_count; f++, picks += 2)
-        values[f] = value_between(findings->type, picks, place_of(recipe, f, findings->rows));
+    for (int f = 0; f < def->fraction_count; f++, picks += 2)
+        values[f] = value_between(state->type, picks, place_of(def, f, state->rows));
     if (!shape)
         return values[0];
     return PointerGetDatum(construct_md_array(values, NULL, ARR_NDIM(shape), ARR_DIMS(shape),
-                                              ARR_LBOUND(shape), findings->type, findings->length,
-                                              findings->by_value, findings->alignment));
+                                              ARR_LBOUND(shape), state->type, state->length,
+                                              state->by_value, state->alignment));
 }
 
-static void add_results(PartitionedAgg *stage, const Vector *const *keys,
-                        const ResolveState *findings)
+static void add_results(PartitionedAgg *agg, const Vector *const *keys, const QuantileState *state)
 {
-    const Pick *picks = findings->picks;
-    RowGroups *placement = partitioned_agg_place(stage, 0, keys, (Selection){1, NULL});
+    const Pick *picks = state->picks;
+    RowGroups *row_groups = partitioned_agg_find_groups(agg, 0, keys, (Selection){1, NULL});
     ListCell *cell;
 
-    foreach (cell, findings->term->sorted) {
+    foreach (cell, state->arg->sorted) {
         const AggResult *column = lfirst(cell);
 
-        accumulator_add_one(column->state, placement,
-                            make_result(findings, &column->recipe, picks));
+        accumulator_add_one(column->state, row_groups, make_result(state, &column->recipe, picks));
         picks += (Size)2 * column->recipe.fraction_count;
     }
-    partitioned_agg_settle(stage);
+    partitioned_agg_flush_if_full(agg);
 }
 
-void quantile_add(AggSink *pipeline, const AggArgument *term)
+void quantile_add(AggSink *sink, const AggArgument *arg)
 {
-    ResolveState findings = {.term = term, .type = exprType((Node *)term->expr)};
-    ValueCounts *tallies = value_counts_sort(pipeline, term);
+    QuantileState state = {.arg = arg, .type = exprType((Node *)arg->expr)};
+    ValueCounts *counts = value_counts_sort(sink, arg);
     const Vector *keys[GROUP_MAX_KEYS];
     ListCell *cell;
 
-    get_typlenbyvalalign(findings.type, &findings.length, &findings.by_value, &findings.alignment);
-    foreach (cell, term->sorted)
-        findings.pick_count += 2 * ((AggResult *)lfirst(cell))->recipe.fraction_count;
-    while ((findings.rows = value_counts_next_keys(tallies, keys)) > 0) {
-        aim_picks(&findings);
-        walk_values(&findings, tallies);
-        add_results(pipeline->main, keys, &findings);
+    get_typlenbyvalalign(state.type, &state.length, &state.by_value, &state.alignment);
+    foreach (cell, arg->sorted)
+        state.pick_count += 2 * ((AggResult *)lfirst(cell))->recipe.fraction_count;
+    while ((state.rows = value_counts_next_keys(counts, keys)) > 0) {
+        locate_picks(&state);
+        walk_values(&state, counts);
+        add_results(sink->main, keys, &state);
         MemoryContextReset(CurrentMemoryContext);
     }
-    value_counts_end(tallies);
+    value_counts_end(counts);
 }

@@ -1,6 +1,6 @@
 /*
- * Percentiles and modes. Their stage tallies how often each value comes in each group, so only the
- * distinct values are sorted.
+ * Percentiles and modes. A hash aggregation counts how often each value comes in each group, so
+ * only the distinct values are sorted.
  */
 #ifndef APPEND_DELTA_AGG_QUANTILE_H
 #define APPEND_DELTA_AGG_QUANTILE_H
@@ -8,9 +8,9 @@
 #include "query/agg/agg_sink.h"
 
 /*
- * Gives the main stage each group's results. The caller must be alone in reading the term's stage.
+ * Gives the main aggregation each group's results. No other process may read arg->distinct.
  * It resets the current memory context as it goes.
  */
-extern void quantile_add(AggSink *pipeline, const AggArgument *term);
+extern void quantile_add(AggSink *sink, const AggArgument *arg);
 
 #endif

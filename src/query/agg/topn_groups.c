@@ -44,35 +44,35 @@ TopNGroups *topn_groups_create(const AggSpec *spec, const AggResult *columns)
     if (spec->order_columns == NIL)
         return NULL;
 
-    TopNGroups *cutoff = palloc0(sizeof(TopNGroups));
+    TopNGroups *topn = palloc0(sizeof(TopNGroups));
 
-    while (cutoff->count < Min(list_length(spec->order_columns), MAX_RANKS)) {
-        const AggResult *column = &columns[list_nth_int(spec->order_columns, cutoff->count)];
-        int flags = list_nth_int(spec->order_flags, cutoff->count);
+    while (topn->count < Min(list_length(spec->order_columns), MAX_RANKS)) {
+        const AggResult *column = &columns[list_nth_int(spec->order_columns, topn->count)];
+        int flags = list_nth_int(spec->order_flags, topn->count);
         float8 sign = flags & ORDER_DESCENDING ? -1 : 1;
         RankPrecision precision = agg_result_rank_precision(column);
 
         if (precision == RANK_NONE)
             break;
-        cutoff->columns[cutoff->count++] = (RankColumn){
+        topn->columns[topn->count++] = (RankColumn){
             .ranks = {.column = column,
                       .null_rank = (flags & ORDER_NULLS_FIRST ? -sign : sign) * INFINITY},
             .sign = sign,
             .exact = precision == RANK_EXACT && !(flags & ORDER_ROUNDED),
             .rounding = flags & ORDER_ROUNDED ? 2 * pow(10, -(flags >> ORDER_DIGITS_SHIFT)) : 0};
     }
-    if (cutoff->count == 0)
+    if (topn->count == 0)
         return NULL;
-    cutoff->decides_order = spec->order_is_whole && cutoff->count == list_length(spec->order_flags);
-    cutoff->limit = spec->limit;
-    cutoff->heap = binaryheap_allocate(cutoff->limit, compare_ranks, cutoff);
-    cutoff->storage = palloc(sizeof(float8) * cutoff->limit * cutoff->count);
-    return cutoff;
+    topn->decides_order = spec->order_is_whole && topn->count == list_length(spec->order_flags);
+    topn->limit = spec->limit;
+    topn->heap = binaryheap_allocate(topn->limit, compare_ranks, topn);
+    topn->storage = palloc(sizeof(float8) * topn->limit * topn->count);
+    return topn;
 }
 
-void topn_groups_reset(TopNGroups *cutoff)
+void topn_groups_reset(TopNGroups *topn)
 {
-    binaryheap_reset(cutoff->heap);
+    binaryheap_reset(topn->heap);
 }
 
 static inline float8 rank_of_group(RankColumn *column, uint32 group)
@@ -86,10 +86,10 @@ static inline float8 upper_bound(const RankColumn *column, float8 rank)
     return column->exact ? rank : rank + fabs(rank) * RANK_ROUGHNESS + column->rounding;
 }
 
-static bool is_needed(TopNGroups *cutoff, const float8 *worst, uint32 group)
+static bool is_needed(TopNGroups *topn, const float8 *worst, uint32 group)
 {
-    for (int i = 0; i < cutoff->count; i++) {
-        RankColumn *column = &cutoff->columns[i];
+    for (int i = 0; i < topn->count; i++) {
+        RankColumn *column = &topn->columns[i];
         float8 rank = rank_of_group(column, group);
 
         if (rank > upper_bound(column, worst[i]))
@@ -97,37 +97,37 @@ static bool is_needed(TopNGroups *cutoff, const float8 *worst, uint32 group)
         if (rank != worst[i] || !column->exact || fabs(rank) >= RANK_EXACT_MAGNITUDE)
             return true;
     }
-    return !cutoff->decides_order;
+    return !topn->decides_order;
 }
 
-uint32 topn_groups_next(TopNGroups *cutoff, uint32 group)
+uint32 topn_groups_next(TopNGroups *topn, uint32 group)
 {
-    if (cutoff->heap->bh_size < cutoff->limit)
+    if (topn->heap->bh_size < topn->limit)
         return group;
 
-    RankColumn *first = &cutoff->columns[0];
+    RankColumn *first = &topn->columns[0];
     uint32 end = first->ranks.column->groups->count;
-    const float8 *worst = (const float8 *)DatumGetPointer(binaryheap_first(cutoff->heap));
+    const float8 *worst = (const float8 *)DatumGetPointer(binaryheap_first(topn->heap));
     float8 bound = upper_bound(first, worst[0]);
 
-    while (group < end && (rank_of_group(first, group) > bound || !is_needed(cutoff, worst, group)))
+    while (group < end && (rank_of_group(first, group) > bound || !is_needed(topn, worst, group)))
         group++;
     return group;
 }
 
-void topn_groups_admit(TopNGroups *cutoff, uint32 group)
+void topn_groups_admit(TopNGroups *topn, uint32 group)
 {
-    binaryheap *heap = cutoff->heap;
-    Size bytes = cutoff->count * sizeof(float8);
+    binaryheap *heap = topn->heap;
+    Size bytes = topn->count * sizeof(float8);
     float8 ranks[MAX_RANKS] = {0};
 
-    for (int i = 0; i < cutoff->count; i++) {
-        ranks[i] = rank_of_group(&cutoff->columns[i], group);
+    for (int i = 0; i < topn->count; i++) {
+        ranks[i] = rank_of_group(&topn->columns[i], group);
         if (isnan(ranks[i]))
             return;
     }
-    if (heap->bh_size < cutoff->limit) {
-        float8 *kept = memcpy(&cutoff->storage[heap->bh_size * cutoff->count], ranks, bytes);
+    if (heap->bh_size < topn->limit) {
+        float8 *kept = memcpy(&topn->storage[heap->bh_size * topn->count], ranks, bytes);
 
         binaryheap_add(heap, PointerGetDatum(kept));
         return;
@@ -135,7 +135,7 @@ void topn_groups_admit(TopNGroups *cutoff, uint32 group)
 
     Datum worst = binaryheap_first(heap);
 
-    if (compare_ranks(PointerGetDatum(ranks), worst, cutoff) < 0) {
+    if (compare_ranks(PointerGetDatum(ranks), worst, topn) < 0) {
         memcpy(DatumGetPointer(worst), ranks, bytes);
         binaryheap_replace_first(heap, worst);
     }

@@ -14,12 +14,12 @@ typedef struct TopNGroups TopNGroups;
 extern TopNGroups *topn_groups_create(const AggSpec *spec, const AggResult *columns);
 
 /* Forgets the rows that were returned. */
-extern void topn_groups_reset(TopNGroups *cutoff);
+extern void topn_groups_reset(TopNGroups *topn);
 
 /* The first group from `group` on that may be needed, or the table's count. */
-extern uint32 topn_groups_next(TopNGroups *cutoff, uint32 group);
+extern uint32 topn_groups_next(TopNGroups *topn, uint32 group);
 
 /* Notes that the node has returned this group. */
-extern void topn_groups_admit(TopNGroups *cutoff, uint32 group);
+extern void topn_groups_admit(TopNGroups *topn, uint32 group);
 
 #endif

@@ -1,5 +1,4 @@
-/* Sorts tallies as records. Those of the current keys wait in a tuplestore once they are added up.
- */
+/* Sorts the counts. Those of the current keys wait in a tuplestore while they are added up. */
 #include "postgres.h"
 
 #include "access/tupmacs.h"
@@ -16,23 +15,23 @@
 #include "compute/sort/external_sort.h"
 
 /* The keys, the set's number, the value and its count. */
-#define MOST_FIELDS (TALLIES_MAX_KEYS + 3)
+#define MAX_FIELDS (VALUE_COUNTS_MAX_KEYS + 3)
 
 struct ValueCounts {
     MemoryContext context;
     int key_count;
     RowFormat format;
-    PackedField fields[MOST_FIELDS];
-    ZoneColumn orders[MOST_FIELDS];
+    PackedField fields[MAX_FIELDS];
+    ZoneColumn orders[MAX_FIELDS];
     PackedKey keys;
     PackedKey keys_and_value;
     ExternalSort *sorter;
-    const char *next; /* the first record of the next keys */
+    const char *next; /* the first row of the next keys */
 
     PackedRowBuffer first; /* of the current keys */
-    Vector vectors[MOST_FIELDS];
-    Datum values[MOST_FIELDS];
-    Tuplestorestate *waiting;
+    Vector vectors[MAX_FIELDS];
+    Datum values[MAX_FIELDS];
+    Tuplestorestate *pending;
     TupleTableSlot *slot;
 };
 
@@ -51,23 +50,23 @@ static TupleDesc describe(List *exprs)
     return desc;
 }
 
-static void lay_out_records(ValueCounts *tallies, TupleDesc desc)
+static void init_row_format(ValueCounts *counts, TupleDesc desc)
 {
-    StaticAssertStmt(MOST_FIELDS - 1 <= MAX_SORT_FIELDS, "the sorter must take every key");
-    tallies->format = (RowFormat){.count = desc->natts, .fields = tallies->fields};
+    StaticAssertStmt(MAX_FIELDS - 1 <= MAX_SORT_FIELDS, "the sorter must take every key");
+    counts->format = (RowFormat){.count = desc->natts, .fields = counts->fields};
     for (int f = 0; f < desc->natts; f++) {
         const FormData_pg_attribute *attribute = TupleDescAttr(desc, f);
 
-        tallies->fields[f] =
+        counts->fields[f] =
             (PackedField){.type = value_type_of(attribute),
                           .alignment = (int)att_align_nominal(1, attribute->attalign)};
-        zone_column_init(&tallies->orders[f], attribute);
-        if (f < tallies->key_count)
-            packed_key_add(&tallies->keys, &tallies->fields[f], &tallies->orders[f]);
-        if (f <= tallies->key_count)
-            packed_key_add(&tallies->keys_and_value, &tallies->fields[f], &tallies->orders[f]);
+        zone_column_init(&counts->orders[f], attribute);
+        if (f < counts->key_count)
+            packed_key_add(&counts->keys, &counts->fields[f], &counts->orders[f]);
+        if (f <= counts->key_count)
+            packed_key_add(&counts->keys_and_value, &counts->fields[f], &counts->orders[f]);
     }
-    packed_format_finish(&tallies->format);
+    packed_format_finish(&counts->format);
 }
 
 static Vector flat_words(const GroupTable *groups, int column, uint32 first, int count)
@@ -77,125 +76,123 @@ static Vector flat_words(const GroupTable *groups, int column, uint32 first, int
                     .values = (const Datum *)groups->columns[column].words + first};
 }
 
-static void add_table(ValueCounts *tallies, const AggArgument *term, PackedBatch *batch,
+static void add_table(ValueCounts *counts, const AggArgument *arg, PackedBatch *batch,
                       KeyColumn *columns)
 {
-    const GroupTable *groups = term->distinct->groups;
-    const Vector *vectors[MOST_FIELDS];
-    Datum spellings[VECTOR_ROWS];
-    int value = tallies->key_count;
+    const GroupTable *groups = arg->distinct->groups;
+    const Vector *vectors[MAX_FIELDS];
+    Datum first_values[VECTOR_ROWS];
+    int value = counts->key_count;
     bool nulls[VECTOR_ROWS];
 
     for (uint32 first = 0; first < groups->count; first += VECTOR_ROWS) {
         Selection rows = {Min(VECTOR_ROWS, groups->count - first), NULL};
-        Vector spelled = {
-            .form = VECTOR_FLAT, .rows = rows.count, .nulls = nulls, .values = spellings};
-        Vector counts = flat_words(groups, term->tally->column, first, rows.count);
+        Vector first_vector = {
+            .form = VECTOR_FLAT, .rows = rows.count, .nulls = nulls, .values = first_values};
+        Vector frequencies = flat_words(groups, arg->value_count->column, first, rows.count);
 
         CHECK_FOR_INTERRUPTS();
         for (int k = 0; k <= value; k++)
             vectors[k] = group_table_key_column(groups, k, first, rows.count, &columns[k]);
-        for (int i = 0; term->spelling && i < rows.count; i++)
-            spellings[i] = accumulator_value(term->spelling, first + i, &nulls[i]);
-        if (term->spelling)
-            vectors[value] = &spelled;
-        vectors[value + 1] = &counts;
+        for (int i = 0; arg->first_value && i < rows.count; i++)
+            first_values[i] = accumulator_value(arg->first_value, first + i, &nulls[i]);
+        if (arg->first_value)
+            vectors[value] = &first_vector;
+        vectors[value + 1] = &frequencies;
         for (int from = 0; from < rows.count; from += RECORD_BATCH) {
             packed_batch_fill(batch, vectors, &rows, from);
-            external_sort_add(tallies->sorter, batch);
+            external_sort_add(counts->sorter, batch);
         }
     }
 }
 
-ValueCounts *value_counts_sort(const AggSink *pipeline, const AggArgument *term)
+ValueCounts *value_counts_sort(const AggSink *sink, const AggArgument *arg)
 {
-    MemoryContext context = AllocSetContextCreate(MemoryContextGetParent(pipeline->scratch),
-                                                  "append_delta tallies", ALLOCSET_DEFAULT_SIZES);
+    MemoryContext context = AllocSetContextCreate(
+        MemoryContextGetParent(sink->scratch), "append_delta value counts", ALLOCSET_DEFAULT_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(context);
     Size memory = Max((Size)work_mem * 1024, SORTER_LEAST_MEMORY);
-    ValueCounts *tallies = palloc0(sizeof(ValueCounts));
-    KeyColumn *columns = palloc((pipeline->key_count + 1) * sizeof(KeyColumn));
+    ValueCounts *counts = palloc0(sizeof(ValueCounts));
+    KeyColumn *columns = palloc((sink->key_count + 1) * sizeof(KeyColumn));
 
-    tallies->context = context;
-    tallies->key_count = pipeline->key_count;
-    lay_out_records(tallies, describe(lappend(list_copy(pipeline->key_exprs), term->expr)));
-    tallies->sorter =
-        external_sort_create(&tallies->keys_and_value, memory, memory, radix_check_interrupts);
-    tallies->waiting = tuplestore_begin_heap(false, false, Max(work_mem / 4, 64));
-    tallies->slot = MakeSingleTupleTableSlot(describe(list_make1(term->expr)), &TTSOpsMinimalTuple);
+    counts->context = context;
+    counts->key_count = sink->key_count;
+    init_row_format(counts, describe(lappend(list_copy(sink->key_exprs), arg->expr)));
+    counts->sorter =
+        external_sort_create(&counts->keys_and_value, memory, memory, radix_check_interrupts);
+    counts->pending = tuplestore_begin_heap(false, false, Max(work_mem / 4, 64));
+    counts->slot = MakeSingleTupleTableSlot(describe(list_make1(arg->expr)), &TTSOpsMinimalTuple);
 
-    PackedBatch *batch = packed_batch_create(&tallies->format);
+    PackedBatch *batch = packed_batch_create(&counts->format);
 
     MemoryContextSwitchTo(caller);
-    while (partitioned_agg_next(term->distinct))
-        add_table(tallies, term, batch, columns);
+    while (partitioned_agg_next(arg->distinct))
+        add_table(counts, arg, batch, columns);
     MemoryContextSwitchTo(context);
-    external_sort_finish(tallies->sorter);
-    tallies->next = external_sort_next(tallies->sorter);
+    external_sort_finish(counts->sorter);
+    counts->next = external_sort_next(counts->sorter);
     MemoryContextSwitchTo(caller);
-    return tallies;
+    return counts;
 }
 
-void value_counts_end(ValueCounts *tallies)
+void value_counts_end(ValueCounts *counts)
 {
-    tuplestore_end(tallies->waiting);
-    external_sort_destroy(tallies->sorter);
-    MemoryContextDelete(tallies->context);
+    tuplestore_end(counts->pending);
+    external_sort_destroy(counts->sorter);
+    MemoryContextDelete(counts->context);
 }
 
-static void show_keys(ValueCounts *tallies, const char *record, const Vector **keys)
+static void load_keys(ValueCounts *counts, const char *row, const Vector **keys)
 {
     static const bool is_null = true;
 
-    for (int k = 0; k < tallies->key_count; k++) {
-        tallies->values[k] = packed_value(&tallies->fields[k], record);
-        tallies->vectors[k] =
+    for (int k = 0; k < counts->key_count; k++) {
+        counts->values[k] = packed_value(&counts->fields[k], row);
+        counts->vectors[k] =
             (Vector){.form = VECTOR_FLAT,
                      .rows = 1,
-                     .nulls = packed_is_null(&tallies->fields[k], record) ? &is_null : NULL,
-                     .values = &tallies->values[k]};
-        keys[k] = &tallies->vectors[k];
+                     .nulls = packed_is_null(&counts->fields[k], row) ? &is_null : NULL,
+                     .values = &counts->values[k]};
+        keys[k] = &counts->vectors[k];
     }
 }
 
-int64 value_counts_next_keys(ValueCounts *tallies, const Vector **keys)
+int64 value_counts_next_keys(ValueCounts *counts, const Vector **keys)
 {
-    const PackedField *value = &tallies->fields[tallies->key_count];
+    const PackedField *value = &counts->fields[counts->key_count];
     int64 rows = 0;
 
-    if (!tallies->next)
+    if (!counts->next)
         return 0;
 
-    MemoryContext caller = MemoryContextSwitchTo(tallies->context);
-    const char *first =
-        packed_room_copy(&tallies->first, tallies->next, packed_length(tallies->next));
+    MemoryContext caller = MemoryContextSwitchTo(counts->context);
+    const char *first = packed_room_copy(&counts->first, counts->next, packed_length(counts->next));
 
-    ExecClearTuple(tallies->slot);
-    tuplestore_clear(tallies->waiting);
+    ExecClearTuple(counts->slot);
+    tuplestore_clear(counts->pending);
     do {
-        Datum tally[2] = {packed_value(value, tallies->next),
-                          packed_value(value + 1, tallies->next)};
-        bool nulls[2] = {packed_is_null(value, tallies->next), false};
+        Datum pair[2] = {packed_value(value, counts->next), packed_value(value + 1, counts->next)};
+        bool nulls[2] = {packed_is_null(value, counts->next), false};
 
-        rows += DatumGetInt64(tally[1]);
-        tuplestore_putvalues(tallies->waiting, tallies->slot->tts_tupleDescriptor, tally, nulls);
-        tallies->next = external_sort_next(tallies->sorter);
-    } while (tallies->next && packed_compare(&tallies->keys, 0, first, tallies->next) == 0);
+        rows += DatumGetInt64(pair[1]);
+        tuplestore_putvalues(counts->pending, counts->slot->tts_tupleDescriptor, pair, nulls);
+        counts->next = external_sort_next(counts->sorter);
+    } while (counts->next && packed_compare(&counts->keys, 0, first, counts->next) == 0);
     MemoryContextSwitchTo(caller);
-    show_keys(tallies, first, keys);
+    load_keys(counts, first, keys);
     return rows;
 }
 
-int64 value_counts_next_value(ValueCounts *tallies, NullableDatum *value)
+int64 value_counts_next_value(ValueCounts *counts, NullableDatum *value)
 {
-    MemoryContext caller = MemoryContextSwitchTo(tallies->context);
-    bool found = tuplestore_gettupleslot(tallies->waiting, true, false, tallies->slot);
+    MemoryContext caller = MemoryContextSwitchTo(counts->context);
+    bool found = tuplestore_gettupleslot(counts->pending, true, false, counts->slot);
 
     MemoryContextSwitchTo(caller);
     CHECK_FOR_INTERRUPTS();
     if (!found)
         return 0;
-    slot_getallattrs(tallies->slot);
-    *value = (NullableDatum){tallies->slot->tts_values[0], tallies->slot->tts_isnull[0]};
-    return DatumGetInt64(tallies->slot->tts_values[1]);
+    slot_getallattrs(counts->slot);
+    *value = (NullableDatum){counts->slot->tts_values[0], counts->slot->tts_isnull[0]};
+    return DatumGetInt64(counts->slot->tts_values[1]);
 }

@@ -24,19 +24,18 @@ static inline bool is_column(const Expr *expr)
 
 static bool aggregate_suits(Expr *aggregate)
 {
-    AggDefinition recipe;
+    AggDefinition def;
 
-    if (!agg_catalog_find(aggregate, &recipe) || recipe.filter ||
-        OidIsValid(recipe.distinct_equality))
+    if (!agg_catalog_find(aggregate, &def) || def.filter || OidIsValid(def.distinct_equality))
         return false;
-    if (!recipe.argument)
+    if (!def.argument)
         return true;
-    if (!is_column(recipe.argument) || recipe.partner)
+    if (!is_column(def.argument) || def.partner)
         return false;
-    if (recipe.kind == ACCUMULATE_FOLD)
-        return recipe.is_extreme && exprType((Node *)recipe.argument) == TEXTOID;
-    return recipe.is_extreme || recipe.kind == ACCUMULATE_COUNT ||
-           (is_sum(recipe.kind) && recipe.finish != FINISH_NUMERIC_VARIANCE);
+    if (def.kind == ACCUMULATE_FOLD)
+        return def.is_extreme && exprType((Node *)def.argument) == TEXTOID;
+    return def.is_extreme || def.kind == ACCUMULATE_COUNT ||
+           (is_sum(def.kind) && def.finish != FINISH_NUMERIC_VARIANCE);
 }
 
 bool zonemap_agg_suits(const AggSpec *spec)
@@ -90,15 +89,15 @@ static bool bounds_are_unambiguous(Oid type, const Zone *zone)
     return type != NUMERICOID || zone->has_sum;
 }
 
-static bool zone_serves(const AggArgument *term, const Zone *zone)
+static bool zone_suffices(const AggArgument *arg, const Zone *zone)
 {
     ListCell *cell;
 
-    foreach (cell, term->accumulators) {
+    foreach (cell, arg->accumulators) {
         bool known =
             is_sum(((Accumulator *)lfirst(cell))->kind)
                 ? zone->has_sum
-                : has_bounds(zone) && bounds_are_unambiguous(exprType((Node *)term->expr), zone);
+                : has_bounds(zone) && bounds_are_unambiguous(exprType((Node *)arg->expr), zone);
 
         if (!known && zone->nulls < zone->rows)
             return false;
@@ -107,121 +106,123 @@ static bool zone_serves(const AggArgument *term, const Zone *zone)
 }
 
 /* What must be exact in a zone that serves. A bound that changes no extreme need not be. */
-static int parts_wanted(const AggArgument *term, const Zone *zone, uint32 group)
+static int parts_wanted(const AggArgument *arg, const Zone *zone, uint32 group)
 {
     int wants = 0;
     ListCell *cell;
 
-    foreach (cell, term->accumulators) {
+    foreach (cell, arg->accumulators) {
         const Accumulator *accumulator = lfirst(cell);
 
         if (is_sum(accumulator->kind))
-            wants |= LIVE_SUM;
+            wants |= ZONE_EXACT_SUM;
         else if (accumulator->kind == ACCUMULATE_INTEGER_MIN)
-            wants |=
-                (int64)zone->ordered.low < accumulator_integer(accumulator, group) ? LIVE_LOW : 0;
+            wants |= (int64)zone->ordered.low < accumulator_integer(accumulator, group)
+                         ? ZONE_EXACT_LOW
+                         : 0;
         else if (accumulator->kind == ACCUMULATE_INTEGER_MAX)
-            wants |=
-                (int64)zone->ordered.high > accumulator_integer(accumulator, group) ? LIVE_HIGH : 0;
+            wants |= (int64)zone->ordered.high > accumulator_integer(accumulator, group)
+                         ? ZONE_EXACT_HIGH
+                         : 0;
         else
-            wants |= LIVE_LOW | LIVE_HIGH;
+            wants |= ZONE_EXACT_LOW | ZONE_EXACT_HIGH;
     }
     return wants;
 }
 
-static void add_zone(const AggArgument *term, const Zone *zone, RowGroups *placement)
+static void add_zone(const AggArgument *arg, const Zone *zone, RowGroups *row_groups)
 {
-    uint32 group = row_groups_expand(placement)[0];
+    uint32 group = row_groups_expand(row_groups)[0];
     ListCell *cell;
 
-    if (term->count)
-        accumulator_add_total(term->count, group, zone->nulls, 0);
+    if (arg->count)
+        accumulator_add_total(arg->count, group, zone->nulls, 0);
     if (zone->nulls == zone->rows)
         return;
-    foreach (cell, term->accumulators) {
+    foreach (cell, arg->accumulators) {
         Accumulator *accumulator = lfirst(cell);
 
         if (is_sum(accumulator->kind)) {
             accumulator_add_total(accumulator, group, zone->sum, zone->sum_scale);
         } else {
-            accumulator_add_one(accumulator, placement, zone->ordered.low);
-            accumulator_add_one(accumulator, placement, zone->ordered.high);
+            accumulator_add_one(accumulator, row_groups, zone->ordered.low);
+            accumulator_add_one(accumulator, row_groups, zone->ordered.high);
         }
     }
 }
 
 /* Equal bounds mean one value only if the zones tell apart all that the key does. */
-static bool key_zone(VectorScan *source, AttrNumber attnum, Zone *zone)
+static bool key_zone(VectorScan *scan, AttrNumber attnum, Zone *zone)
 {
-    return type_order_is_deterministic(source_zone_collation(source, attnum)) &&
-           vector_scan_entry_zone(source, attnum, zone);
+    return type_order_is_deterministic(vector_scan_zone_collation(scan, attnum)) &&
+           vector_scan_entry_zone(scan, attnum, zone);
 }
 
 /* Bounds are the extremes only in their own collation, and if it leaves no choice among equals. */
-static bool term_zone(VectorScan *source, AttrNumber attnum, const AggArgument *term, Zone *zone)
+static bool argument_zone(VectorScan *scan, AttrNumber attnum, const AggArgument *arg, Zone *zone)
 {
-    if (term->accumulators != NIL && (term->collation != source_zone_collation(source, attnum) ||
-                                      !type_order_is_deterministic(term->collation)))
+    if (arg->accumulators != NIL && (arg->collation != vector_scan_zone_collation(scan, attnum) ||
+                                     !type_order_is_deterministic(arg->collation)))
         return false;
-    return vector_scan_entry_zone(source, attnum, zone) && zone_serves(term, zone);
+    return vector_scan_entry_zone(scan, attnum, zone) && zone_suffices(arg, zone);
 }
 
-static bool add_entry(AggSink *pipeline, VectorScan *source, const AttrNumber *attnums, uint32 rows)
+static bool add_entry(AggSink *sink, VectorScan *scan, const AttrNumber *attnums, uint32 rows)
 {
-    FilterGroup *lane = pipeline->lanes ? linitial(pipeline->lanes) : NULL;
-    List *terms = lane ? lane->terms : NIL;
-    Zone *key_zones = palloc0((pipeline->key_count + list_length(terms)) * sizeof(Zone));
-    Zone *term_zones = key_zones + pipeline->key_count;
-    Vector *vectors = palloc(pipeline->key_count * sizeof(Vector));
+    FilterGroup *filter_group = sink->filter_groups ? linitial(sink->filter_groups) : NULL;
+    List *arguments = filter_group ? filter_group->arguments : NIL;
+    Zone *key_zones = palloc0((sink->key_count + list_length(arguments)) * sizeof(Zone));
+    Zone *argument_zones = key_zones + sink->key_count;
+    Vector *vectors = palloc(sink->key_count * sizeof(Vector));
     const Vector *keys[GROUP_MAX_KEYS];
 
-    for (int k = 0; k < pipeline->key_count; k++) {
+    for (int k = 0; k < sink->key_count; k++) {
         keys[k] = &vectors[k];
-        if (!key_zone(source, attnum_of(attnums, list_nth(pipeline->spec->keys, k)),
-                      &key_zones[k]) ||
-            !constant_key(&pipeline->key_types[k], &key_zones[k], &vectors[k]))
+        if (!key_zone(scan, attnum_of(attnums, list_nth(sink->spec->keys, k)), &key_zones[k]) ||
+            !constant_key(&sink->key_types[k], &key_zones[k], &vectors[k]))
             return false;
     }
-    for (int t = 0; t < list_length(terms); t++) {
-        AggArgument *term = list_nth(terms, t);
+    for (int t = 0; t < list_length(arguments); t++) {
+        AggArgument *arg = list_nth(arguments, t);
 
-        if (!term_zone(source, attnum_of(attnums, term->expr), term, &term_zones[t]))
+        if (!argument_zone(scan, attnum_of(attnums, arg->expr), arg, &argument_zones[t]))
             return false;
     }
 
     /* The segment has a visible row, so its group is due even if the rows must be read. */
-    RowGroups *placement = partitioned_agg_place(pipeline->main, 0, keys, (Selection){1, NULL});
-    uint32 group = row_groups_expand(placement)[0];
+    RowGroups *row_groups = partitioned_agg_find_groups(sink->main, 0, keys, (Selection){1, NULL});
+    uint32 group = row_groups_expand(row_groups)[0];
     bool exact = true;
 
-    for (int t = 0; exact && t < list_length(terms); t++) {
-        AggArgument *term = list_nth(terms, t);
+    for (int t = 0; exact && t < list_length(arguments); t++) {
+        AggArgument *arg = list_nth(arguments, t);
 
-        exact = zone_adjust_correct(source, attnum_of(attnums, term->expr),
-                                    parts_wanted(term, &term_zones[t], group), &term_zones[t]);
+        exact =
+            zone_adjust_correct(scan, attnum_of(attnums, arg->expr),
+                                parts_wanted(arg, &argument_zones[t], group), &argument_zones[t]);
     }
-    if (exact && lane && lane->count)
-        accumulator_add_total(lane->count, group, rows, 0);
-    for (int t = 0; exact && t < list_length(terms); t++)
-        add_zone(list_nth(terms, t), &term_zones[t], placement);
-    partitioned_agg_settle(pipeline->main);
+    if (exact && filter_group && filter_group->count)
+        accumulator_add_total(filter_group->count, group, rows, 0);
+    for (int t = 0; exact && t < list_length(arguments); t++)
+        add_zone(list_nth(arguments, t), &argument_zones[t], row_groups);
+    partitioned_agg_flush_if_full(sink->main);
     return exact;
 }
 
-uint32 zonemap_agg_take_entry(AggSink *pipeline, VectorScan *source, const AttrNumber *attnums)
+uint32 zonemap_agg_take_entry(AggSink *sink, VectorScan *scan, const AttrNumber *attnums)
 {
-    uint32 rows = vector_scan_entry_whole(source);
+    uint32 rows = vector_scan_entry_whole(scan);
 
     if (rows == 0)
         return 0;
 
-    MemoryContext caller = MemoryContextSwitchTo(pipeline->scratch);
-    bool added = add_entry(pipeline, source, attnums, rows);
+    MemoryContext caller = MemoryContextSwitchTo(sink->scratch);
+    bool added = add_entry(sink, scan, attnums, rows);
 
     MemoryContextSwitchTo(caller);
-    MemoryContextReset(pipeline->scratch);
+    MemoryContextReset(sink->scratch);
     if (!added)
         return 0;
-    vector_scan_take_entry(source);
+    vector_scan_take_entry(scan);
     return rows;
 }

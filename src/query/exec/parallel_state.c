@@ -10,12 +10,12 @@
 
 /* The exchanges follow. */
 typedef struct SharedParallelState {
-    int stages;
+    int agg_count;
     int participants;
     dsm_handle segment;
     SharedFileSet files;
     Barrier barrier;
-    bool leader_is_in; /* from before the first meeting */
+    bool leader_is_in; /* from before the first barrier */
     pg_atomic_uint32 has_many_groups;
 
     /* These outlast a reset. */
@@ -30,23 +30,23 @@ struct ParallelState {
     bool is_gatherer;
 };
 
-Size parallel_state_shared_size(int stages, int workers)
+Size parallel_state_shared_size(int agg_count, int workers)
 {
-    return MAXALIGN(sizeof(SharedParallelState)) + stages * exchange_shared_size(workers + 1);
+    return MAXALIGN(sizeof(SharedParallelState)) + agg_count * exchange_shared_size(workers + 1);
 }
 
-static SharedExchange *shared_exchange(SharedParallelState *shared, int stage)
+static SharedExchange *shared_exchange(SharedParallelState *shared, int agg_number)
 {
     return (SharedExchange *)((char *)shared +
-                              parallel_state_shared_size(stage, shared->participants - 1));
+                              parallel_state_shared_size(agg_number, shared->participants - 1));
 }
 
-static ParallelState *make_team(SharedParallelState *shared, int participant)
+static ParallelState *make_state(SharedParallelState *shared, int participant)
 {
-    ParallelState *team = palloc(sizeof(ParallelState));
+    ParallelState *parallel = palloc(sizeof(ParallelState));
 
-    *team = (ParallelState){.shared = shared, .participant = participant};
-    return team;
+    *parallel = (ParallelState){.shared = shared, .participant = participant};
+    return parallel;
 }
 
 static void start_over(SharedParallelState *shared)
@@ -54,17 +54,17 @@ static void start_over(SharedParallelState *shared)
     BarrierInit(&shared->barrier, 0);
     shared->leader_is_in = false;
     pg_atomic_init_u32(&shared->has_many_groups, 0);
-    for (int stage = 0; stage < shared->stages; stage++)
-        exchange_shared_init(shared_exchange(shared, stage), shared->participants, stage);
+    for (int agg_number = 0; agg_number < shared->agg_count; agg_number++)
+        exchange_shared_init(shared_exchange(shared, agg_number), shared->participants, agg_number);
 }
 
-ParallelState *parallel_state_create(void *memory, int stages, ParallelContext *context)
+ParallelState *parallel_state_create(void *memory, int agg_count, ParallelContext *context)
 {
     SharedParallelState *shared = memory;
 
     if (context->seg == NULL)
         return NULL;
-    shared->stages = stages;
+    shared->agg_count = agg_count;
     shared->participants = context->nworkers + 1;
     shared->segment = dsm_segment_handle(context->seg);
     SharedFileSetInit(&shared->files, context->seg);
@@ -72,7 +72,7 @@ ParallelState *parallel_state_create(void *memory, int stages, ParallelContext *
     pg_atomic_init_u32(&shared->had_many_groups, 0);
     pg_atomic_init_u64(&shared->file_bytes, 0);
     start_over(shared);
-    return make_team(shared, 0);
+    return make_state(shared, 0);
 }
 
 ParallelState *parallel_state_attach(void *memory)
@@ -80,47 +80,48 @@ ParallelState *parallel_state_attach(void *memory)
     SharedParallelState *shared = memory;
 
     SharedFileSetAttach(&shared->files, dsm_find_mapping(shared->segment));
-    return make_team(shared, ParallelWorkerNumber + 1);
+    return make_state(shared, ParallelWorkerNumber + 1);
 }
 
-void parallel_state_reset(ParallelState *team)
+void parallel_state_reset(ParallelState *parallel)
 {
-    SharedParallelState *shared = team->shared;
+    SharedParallelState *shared = parallel->shared;
 
     SharedFileSetDeleteAll(&shared->files);
     start_over(shared);
 }
 
-void parallel_state_leave(ParallelState *team, AggCounters *tally)
+void parallel_state_leave(ParallelState *parallel, AggCounters *counters)
 {
-    SharedParallelState *shared = team->shared;
+    SharedParallelState *shared = parallel->shared;
 
-    tally->file_bytes += pg_atomic_fetch_add_u64(&shared->file_bytes, (int64)tally->file_bytes);
-    tally->has_run |= pg_atomic_read_u32(&shared->has_run) != 0;
-    tally->has_many_groups |= pg_atomic_read_u32(&shared->had_many_groups) != 0;
-    pfree(team);
+    counters->file_bytes +=
+        pg_atomic_fetch_add_u64(&shared->file_bytes, (int64)counters->file_bytes);
+    counters->has_run |= pg_atomic_read_u32(&shared->has_run) != 0;
+    counters->has_many_groups |= pg_atomic_read_u32(&shared->had_many_groups) != 0;
+    pfree(parallel);
 }
 
-ExchangePort parallel_state_port(const ParallelState *team, int stage)
+ExchangePort parallel_state_port(const ParallelState *parallel, int agg_number)
 {
-    return (ExchangePort){shared_exchange(team->shared, stage), &team->shared->files,
-                          team->participant};
+    return (ExchangePort){shared_exchange(parallel->shared, agg_number), &parallel->shared->files,
+                          parallel->participant};
 }
 
-bool parallel_state_begin(ParallelState *team)
+bool parallel_state_begin(ParallelState *parallel)
 {
-    if (BarrierAttach(&team->shared->barrier) > 0) {
-        parallel_state_end(team);
+    if (BarrierAttach(&parallel->shared->barrier) > 0) {
+        parallel_state_end(parallel);
         return false;
     }
-    if (team->participant == 0)
-        team->shared->leader_is_in = true;
+    if (parallel->participant == 0)
+        parallel->shared->leader_is_in = true;
     return true;
 }
 
-void parallel_state_meet(ParallelState *team, bool has_many_groups)
+void parallel_state_barrier(ParallelState *parallel, bool has_many_groups)
 {
-    SharedParallelState *shared = team->shared;
+    SharedParallelState *shared = parallel->shared;
 
     pg_atomic_write_u32(&shared->has_run, 1);
     if (has_many_groups) {
@@ -130,25 +131,25 @@ void parallel_state_meet(ParallelState *team, bool has_many_groups)
 
     bool elected = BarrierArriveAndWait(&shared->barrier, PG_WAIT_EXTENSION);
 
-    team->is_gatherer = shared->leader_is_in ? team->participant == 0 : elected;
+    parallel->is_gatherer = shared->leader_is_in ? parallel->participant == 0 : elected;
 }
 
-void parallel_state_wait(ParallelState *team)
+void parallel_state_wait(ParallelState *parallel)
 {
-    BarrierArriveAndWait(&team->shared->barrier, PG_WAIT_EXTENSION);
+    BarrierArriveAndWait(&parallel->shared->barrier, PG_WAIT_EXTENSION);
 }
 
-void parallel_state_end(ParallelState *team)
+void parallel_state_end(ParallelState *parallel)
 {
-    BarrierDetach(&team->shared->barrier);
+    BarrierDetach(&parallel->shared->barrier);
 }
 
-bool parallel_state_has_many_groups(const ParallelState *team)
+bool parallel_state_has_many_groups(const ParallelState *parallel)
 {
-    return pg_atomic_read_u32(&team->shared->has_many_groups) != 0;
+    return pg_atomic_read_u32(&parallel->shared->has_many_groups) != 0;
 }
 
-bool parallel_state_is_gatherer(const ParallelState *team)
+bool parallel_state_is_gatherer(const ParallelState *parallel)
 {
-    return team->is_gatherer;
+    return parallel->is_gatherer;
 }

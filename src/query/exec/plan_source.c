@@ -20,10 +20,10 @@
 #define BATCH_BYTES ((Size)1024 * 1024)
 
 typedef struct Leaf {
-    PlanState *scan;
-    VectorScan *source;
+    PlanState *node;
+    VectorScan *scan;
     AttrNumber *attnums;
-    List *ancestors; /* within the feed; EXPLAIN ANALYZE credits them with the rows too */
+    List *ancestors; /* within the source; EXPLAIN ANALYZE credits them with the rows too */
 } Leaf;
 
 typedef struct CollectedColumn {
@@ -49,14 +49,14 @@ struct PlanSource {
     int batch_rows;
 };
 
-static PlanSource *running_feed;
+static PlanSource *running_source;
 
-static Leaf *find_leaf(const PlanSource *feed, const PlanState *scan)
+static Leaf *find_leaf(const PlanSource *source, const PlanState *node)
 {
     ListCell *cell;
 
-    foreach (cell, feed->leaves) {
-        if (((Leaf *)lfirst(cell))->scan == scan)
+    foreach (cell, source->leaves) {
+        if (((Leaf *)lfirst(cell))->node == node)
             return lfirst(cell);
     }
     elog(ERROR, "scan is not part of the running aggregation");
@@ -68,37 +68,37 @@ static void credit_rows(PlanState *node, uint64 rows)
         InstrUpdateTupleCount(node->instrument, (double)rows);
 }
 
-static void push_vector(PlanSource *feed, Rows *rows)
+static void push_vector(PlanSource *source, Rows *rows)
 {
-    feed->squeezes = compaction_plan(&feed->squeeze, rows);
-    if (feed->squeezes)
-        memset(feed->is_squeezed, false, feed->width);
-    feed->sink->vector(feed->sink->arg,
-                       feed->squeezes ? (Selection){rows->count, NULL} : *rows_list(rows));
+    source->squeezes = compaction_plan(&source->squeeze, rows);
+    if (source->squeezes)
+        memset(source->is_squeezed, false, source->width);
+    source->sink->vector(source->sink->arg,
+                         source->squeezes ? (Selection){rows->count, NULL} : *rows_list(rows));
 }
 
-static TupleTableSlot *push_source(PlanState *scan)
+static TupleTableSlot *push_scan(PlanState *node)
 {
-    PlanSource *feed = running_feed;
-    const VectorSink *sink = feed->sink;
-    Leaf *leaf = feed->leaf = find_leaf(feed, scan);
+    PlanSource *source = running_source;
+    const VectorSink *sink = source->sink;
+    Leaf *leaf = source->leaf = find_leaf(source, node);
     uint64 pushed = 0;
     Rows *rows;
     ListCell *cell;
 
     if (sink->open)
-        sink->open(sink->arg, leaf->source, leaf->attnums);
-    while (vector_scan_next_entry(leaf->source)) {
-        uint32 taken = sink->entry ? sink->entry(sink->arg, leaf->source, leaf->attnums) : 0;
+        sink->open(sink->arg, leaf->scan, leaf->attnums);
+    while (vector_scan_next_entry(leaf->scan)) {
+        uint32 taken = sink->entry ? sink->entry(sink->arg, leaf->scan, leaf->attnums) : 0;
 
         pushed += taken;
-        while (taken == 0 && (rows = vector_scan_next_vector(leaf->source)) != NULL) {
-            push_vector(feed, rows);
+        while (taken == 0 && (rows = vector_scan_next_vector(leaf->scan)) != NULL) {
+            push_vector(source, rows);
             pushed += rows->count;
         }
     }
-    feed->leaf = NULL;
-    credit_rows(scan, pushed);
+    source->leaf = NULL;
+    credit_rows(node, pushed);
     foreach (cell, leaf->ancestors)
         credit_rows(lfirst(cell), pushed);
     return NULL;
@@ -119,10 +119,10 @@ static AttrNumber *trace_columns(const PlanState *node, const AttrNumber *output
     return inputs;
 }
 
-static void find_leaves(PlanSource *feed, PlanState *node, const AttrNumber *outputs,
+static void find_leaves(PlanSource *source, PlanState *node, const AttrNumber *outputs,
                         List *ancestors)
 {
-    VectorScan *source = scan_node_source(node);
+    VectorScan *scan = scan_node_vector_scan(node);
 
     check_stack_depth();
     if (IsA(node, AppendState)) {
@@ -130,58 +130,58 @@ static void find_leaves(PlanSource *feed, PlanState *node, const AttrNumber *out
 
         ancestors = lappend(list_copy(ancestors), node);
         for (int i = 0; i < append->as_nplans; i++)
-            find_leaves(feed, append->appendplans[i], outputs, ancestors);
+            find_leaves(source, append->appendplans[i], outputs, ancestors);
         return;
     }
-    if (!source && !(IsA(node, ResultState) && outerPlanState(node)))
+    if (!scan && !(IsA(node, ResultState) && outerPlanState(node)))
         return;
 
-    AttrNumber *inputs = trace_columns(node, outputs, feed->width);
+    AttrNumber *inputs = trace_columns(node, outputs, source->width);
 
-    if (inputs && source) {
+    if (inputs && scan) {
         Leaf *leaf = palloc(sizeof(Leaf));
 
-        *leaf = (Leaf){node, source, inputs, ancestors};
-        feed->leaves = lappend(feed->leaves, leaf);
-        ExecSetExecProcNode(node, push_source);
+        *leaf = (Leaf){node, scan, inputs, ancestors};
+        source->leaves = lappend(source->leaves, leaf);
+        ExecSetExecProcNode(node, push_scan);
     } else if (inputs) {
-        find_leaves(feed, outerPlanState(node), inputs, lappend(list_copy(ancestors), node));
+        find_leaves(source, outerPlanState(node), inputs, lappend(list_copy(ancestors), node));
     }
 }
 
 PlanSource *plan_source_create(PlanState *child)
 {
-    PlanSource *feed = palloc0(sizeof(PlanSource));
+    PlanSource *source = palloc0(sizeof(PlanSource));
 
-    feed->child = child;
-    feed->width = list_length(child->plan->targetlist);
-    feed->context = CurrentMemoryContext;
-    feed->is_squeezed = palloc(feed->width);
+    source->child = child;
+    source->width = list_length(child->plan->targetlist);
+    source->context = CurrentMemoryContext;
+    source->is_squeezed = palloc(source->width);
 
-    AttrNumber *outputs = palloc(feed->width * sizeof(AttrNumber));
+    AttrNumber *outputs = palloc(source->width * sizeof(AttrNumber));
 
-    for (int c = 0; c < feed->width; c++)
+    for (int c = 0; c < source->width; c++)
         outputs[c] = c + 1;
-    find_leaves(feed, child, outputs, NIL);
-    return feed;
+    find_leaves(source, child, outputs, NIL);
+    return source;
 }
 
-static void push_batch(PlanSource *feed)
+static void push_batch(PlanSource *source)
 {
-    if (feed->batch_rows == 0)
+    if (source->batch_rows == 0)
         return;
-    for (int c = 0; c < feed->width; c++) {
-        CollectedColumn *column = &feed->batch[c];
+    for (int c = 0; c < source->width; c++) {
+        CollectedColumn *column = &source->batch[c];
 
-        column->vector =
-            (Vector){.form = VECTOR_FLAT,
-                     .rows = feed->batch_rows,
-                     .nulls = memchr(column->nulls, true, feed->batch_rows) ? column->nulls : NULL,
-                     .values = column->values};
+        column->vector = (Vector){
+            .form = VECTOR_FLAT,
+            .rows = source->batch_rows,
+            .nulls = memchr(column->nulls, true, source->batch_rows) ? column->nulls : NULL,
+            .values = column->values};
     }
-    feed->sink->vector(feed->sink->arg, (Selection){feed->batch_rows, NULL});
-    feed->batch_rows = 0;
-    MemoryContextReset(feed->batch_values);
+    source->sink->vector(source->sink->arg, (Selection){source->batch_rows, NULL});
+    source->batch_rows = 0;
+    MemoryContextReset(source->batch_values);
 }
 
 static Datum copy_plain(Datum value, int16 length)
@@ -193,94 +193,96 @@ static Datum copy_plain(Datum value, int16 length)
     return datumCopy(value, false, length);
 }
 
-static void collect_row(PlanSource *feed, TupleTableSlot *slot)
+static void collect_row(PlanSource *source, TupleTableSlot *slot)
 {
-    if (!feed->batch_values) {
-        feed->batch = MemoryContextAlloc(feed->context, feed->width * sizeof(CollectedColumn));
-        feed->batch_values =
-            AllocSetContextCreate(feed->context, "append_delta batch", ALLOCSET_DEFAULT_SIZES);
+    if (!source->batch_values) {
+        source->batch =
+            MemoryContextAlloc(source->context, source->width * sizeof(CollectedColumn));
+        source->batch_values =
+            AllocSetContextCreate(source->context, "append_delta batch", ALLOCSET_DEFAULT_SIZES);
     }
-    slot_getsomeattrs(slot, feed->width);
+    slot_getsomeattrs(slot, source->width);
 
-    MemoryContext caller = MemoryContextSwitchTo(feed->batch_values);
+    MemoryContext caller = MemoryContextSwitchTo(source->batch_values);
 
-    for (int c = 0; c < feed->width; c++) {
+    for (int c = 0; c < source->width; c++) {
         Form_pg_attribute attribute = TupleDescAttr(slot->tts_tupleDescriptor, c);
         bool is_null = slot->tts_isnull[c];
         Datum value = is_null ? 0 : slot->tts_values[c];
 
-        feed->batch[c].nulls[feed->batch_rows] = is_null;
-        feed->batch[c].values[feed->batch_rows] =
+        source->batch[c].nulls[source->batch_rows] = is_null;
+        source->batch[c].values[source->batch_rows] =
             is_null || attribute->attbyval ? value : copy_plain(value, attribute->attlen);
     }
     MemoryContextSwitchTo(caller);
-    if (++feed->batch_rows == VECTOR_ROWS ||
-        MemoryContextMemAllocated(feed->batch_values, false) > BATCH_BYTES)
-        push_batch(feed);
+    if (++source->batch_rows == VECTOR_ROWS ||
+        MemoryContextMemAllocated(source->batch_values, false) > BATCH_BYTES)
+        push_batch(source);
 }
 
-static void run_child(PlanSource *feed)
+static void run_child(PlanSource *source)
 {
     for (;;) {
-        TupleTableSlot *slot = ExecProcNode(feed->child);
+        TupleTableSlot *slot = ExecProcNode(source->child);
 
         if (TupIsNull(slot))
             break;
-        collect_row(feed, slot);
+        collect_row(source, slot);
     }
-    push_batch(feed);
+    push_batch(source);
 }
 
-void plan_source_run(PlanSource *feed, const VectorSink *sink)
+void plan_source_run(PlanSource *source, const VectorSink *sink)
 {
-    PlanSource *outer = running_feed;
+    PlanSource *outer = running_source;
 
-    feed->sink = sink;
-    running_feed = feed;
+    source->sink = sink;
+    running_source = source;
     PG_TRY();
     {
-        run_child(feed);
+        run_child(source);
     }
     PG_FINALLY();
     {
-        running_feed = outer;
+        running_source = outer;
     }
     PG_END_TRY();
 }
 
-int plan_source_width(const PlanSource *feed)
+int plan_source_width(const PlanSource *source)
 {
-    return feed->width;
+    return source->width;
 }
 
-static const Vector *squeezed_column(PlanSource *feed, int column, const Selection *needed)
+static const Vector *squeezed_column(PlanSource *source, int column, const Selection *needed)
 {
     uint16 buffer[VECTOR_ROWS];
 
-    if (!feed->squeezed)
-        feed->squeezed = MemoryContextAlloc(feed->context, feed->width * sizeof(CompactedVector));
-    if (!feed->is_squeezed[column]) {
-        Selection origins = compaction_origins(&feed->squeeze, needed, buffer);
+    if (!source->squeezed)
+        source->squeezed =
+            MemoryContextAlloc(source->context, source->width * sizeof(CompactedVector));
+    if (!source->is_squeezed[column]) {
+        Selection origins = compaction_origins(&source->squeeze, needed, buffer);
 
         compaction_vector(
-            &feed->squeeze,
-            vector_scan_column(feed->leaf->source, feed->leaf->attnums[column], &origins),
-            &feed->squeezed[column]);
-        feed->is_squeezed[column] = true;
+            &source->squeeze,
+            vector_scan_column(source->leaf->scan, source->leaf->attnums[column], &origins),
+            &source->squeezed[column]);
+        source->is_squeezed[column] = true;
     }
-    return &feed->squeezed[column].vector;
+    return &source->squeezed[column].vector;
 }
 
-const Vector *plan_source_column(PlanSource *feed, int column, const Selection *needed)
+const Vector *plan_source_column(PlanSource *source, int column, const Selection *needed)
 {
-    if (feed->leaf && feed->squeezes)
-        return squeezed_column(feed, column, needed);
-    if (feed->leaf)
-        return vector_scan_column(feed->leaf->source, feed->leaf->attnums[column], needed);
-    return &feed->batch[column].vector;
+    if (source->leaf && source->squeezes)
+        return squeezed_column(source, column, needed);
+    if (source->leaf)
+        return vector_scan_column(source->leaf->scan, source->leaf->attnums[column], needed);
+    return &source->batch[column].vector;
 }
 
-VectorScan *plan_source_first_source(const PlanSource *feed)
+VectorScan *plan_source_first_scan(const PlanSource *source)
 {
-    return feed->leaves ? ((Leaf *)linitial(feed->leaves))->source : NULL;
+    return source->leaves ? ((Leaf *)linitial(source->leaves))->scan : NULL;
 }

@@ -11,8 +11,8 @@
 
 typedef struct DimensionColumn {
     KeyType type;
-    Interner *pool; /* by reference only */
-    Datum *stored;  /* values, or their numbers in the pool */
+    Interner *interner; /* by reference only */
+    Datum *stored;      /* values, or their numbers in the interner */
     bool *stored_nulls;
     bool has_nulls;
     Dictionary dictionary;
@@ -30,7 +30,7 @@ JoinBuild *join_build_create(TupleDesc columns, KeyType *key_types, int key_coun
     JoinBuild *dimension = palloc0(sizeof(JoinBuild));
 
     dimension->keys = group_table_create(key_types, key_count);
-    dimension->grouper = group_lookup_create(dimension->keys);
+    dimension->lookup = group_lookup_create(dimension->keys);
     dimension->width = columns->natts;
     dimension->columns = palloc0(columns->natts * sizeof(DimensionColumn));
     dimension->rows = dimension->capacity = 1;
@@ -40,7 +40,7 @@ JoinBuild *join_build_create(TupleDesc columns, KeyType *key_types, int key_coun
         DimensionColumn *column = &dimension->columns[c];
 
         key_type_init(&column->type, TupleDescAttr(columns, c)->atttypid, InvalidOid, InvalidOid);
-        column->pool = column->type.by_value ? NULL : interner_create(&column->type);
+        column->interner = column->type.by_value ? NULL : interner_create(&column->type);
         column->stored = palloc0(sizeof(Datum));
         column->stored_nulls = palloc(sizeof(bool));
         column->stored_nulls[DIMENSION_NO_ROW] = true;
@@ -84,9 +84,9 @@ static void store_column(DimensionColumn *column, uint32 first, const Vector *ve
             present[count++] = values[row];
     }
     column->has_nulls |= count < rows.count;
-    if (!column->pool)
+    if (!column->interner)
         return;
-    interner_lookup(column->pool, present, count, true, numbers);
+    interner_lookup(column->interner, present, count, true, numbers);
     for (int i = rows.count - 1; count > 0; i--) {
         if (!column->stored_nulls[first + i])
             column->stored[first + i] = numbers[--count];
@@ -108,7 +108,7 @@ void join_build_add(JoinBuild *dimension, const Vector *const *keys, const Vecto
         store_column(&dimension->columns[c], dimension->rows, columns[c], rows);
 
     const uint32 *groups =
-        row_groups_expand(group_lookup_place(dimension->grouper, keys, rows, GROUPS_ADD));
+        row_groups_expand(group_lookup_place(dimension->lookup, keys, rows, GROUPS_ADD));
 
     for (uint32 key = known_keys; key < dimension->keys->count; key++)
         dimension->first_rows[key] = DIMENSION_NO_ROW;
@@ -127,10 +127,10 @@ void join_build_seal(JoinBuild *dimension)
         DimensionColumn *column = &dimension->columns[c];
 
         /* Even a NULL row's code must name an entry; if all are NULL, there is no dictionary. */
-        if (column->pool && column->pool->count == 0)
-            column->pool = NULL;
-        if (column->pool)
-            interner_dictionary(column->pool, &column->dictionary);
+        if (column->interner && column->interner->count == 0)
+            column->interner = NULL;
+        if (column->interner)
+            interner_dictionary(column->interner, &column->dictionary);
     }
 }
 
@@ -138,20 +138,20 @@ void join_build_match(JoinBuild *dimension, const Vector *const *keys, Selection
                       uint32 *restrict matches)
 {
     const uint32 *first_rows = dimension->first_rows;
-    RowGroups *placement = group_lookup_place(dimension->grouper, keys, rows, GROUPS_FIND);
+    RowGroups *row_groups = group_lookup_place(dimension->lookup, keys, rows, GROUPS_FIND);
 
     /* A run is translated once, and then spread over its rows. */
-    for (int run = 0, row = 0; run < placement->run_count; run++) {
-        uint32 key = placement->run_groups[run];
+    for (int run = 0, row = 0; run < row_groups->run_count; run++) {
+        uint32 key = row_groups->run_groups[run];
         uint32 match = key == HASH_ABSENT ? DIMENSION_NO_ROW : first_rows[key];
 
-        for (int end = placement->run_ends[run]; row < end; row++)
+        for (int end = row_groups->run_ends[run]; row < end; row++)
             matches[row] = match;
     }
-    if (placement->run_count > 0)
+    if (row_groups->run_count > 0)
         return;
 
-    const uint32 *groups = row_groups_expand(placement);
+    const uint32 *groups = row_groups_expand(row_groups);
 
     for (int i = 0; i < rows.count; i++) {
         int row = selection_row(&rows, i);
@@ -166,7 +166,7 @@ const Vector *join_build_column(JoinBuild *dimension, int c, Selection rows, con
     DimensionColumn *column = &dimension->columns[c];
     const Datum *stored = column->stored;
     const bool *stored_nulls = column->stored_nulls;
-    bool coded = column->pool != NULL;
+    bool coded = column->interner != NULL;
     uint32 least = PG_UINT32_MAX;
 
     for (int i = 0; i < rows.count; i++) {

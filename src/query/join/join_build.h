@@ -20,7 +20,7 @@ typedef struct JoinBuild {
     uint32 rows;
     uint32 capacity;
     uint32 *first_rows; /* for each key */
-    GroupLookup *grouper;
+    GroupLookup *lookup;
 } JoinBuild;
 
 /* In the current memory context. The key types must outlive it. */

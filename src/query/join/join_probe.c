@@ -15,15 +15,16 @@
 #include "query/planner/scan_hooks.h"
 #include "compute/vector/type_order.h"
 #include "compute/expr/filter.h"
+#include "query/scan/runtime_filter_apply.h"
 
 /* A source is told up to so many keys one by one; of more integers, only their range. */
 #define MAX_LISTED_KEYS 8192
 
 typedef struct Link {
-    JoinProbe *star;
+    JoinProbe *probe;
     const JoinSpec *spec;
     PlanState *child;
-    PlanSource *feed;
+    PlanSource *source;
     int first_column;
     int key_count;
     KeyType *key_types;
@@ -46,7 +47,7 @@ struct JoinProbe {
     MemoryContext load_scratch;
     const VectorSink *sink;
     Link *loading;
-    VectorScan *source; /* of the facts, the last to be opened; or NULL */
+    VectorScan *scan; /* of the facts, the last to be opened; or NULL */
     const AttrNumber *attnums;
 
     /* A row with several matches is pushed once for each, so later rounds may need any row. */
@@ -56,27 +57,27 @@ struct JoinProbe {
 
 static const Vector *input_column(void *arg, const Var *var, const Selection *needed)
 {
-    JoinProbe *star = arg;
+    JoinProbe *probe = arg;
     int column = var->varattno - 1;
-    int j = star->link_count - 1;
+    int j = probe->link_count - 1;
 
-    while (j >= 0 && column < star->links[j].first_column)
+    while (j >= 0 && column < probe->links[j].first_column)
         j--;
     if (j < 0)
-        return plan_source_column(star->facts, column,
-                                  star->repeats_rows ? &star->fact_rows : needed);
+        return plan_source_column(probe->facts, column,
+                                  probe->repeats_rows ? &probe->fact_rows : needed);
 
-    Link *link = &star->links[j];
+    Link *link = &probe->links[j];
 
-    if (link == star->loading)
-        return plan_source_column(link->feed, column - link->first_column, needed);
+    if (link == probe->loading)
+        return plan_source_column(link->source, column - link->first_column, needed);
     return join_build_column(link->dimension, column - link->first_column,
-                             needed ? *needed : star->fact_rows, link->matches);
+                             needed ? *needed : probe->fact_rows, link->matches);
 }
 
 static void compile_link(Link *link, PlanState *parent)
 {
-    const VectorInput *input = &link->star->input;
+    const VectorInput *input = &link->probe->input;
 
     link->key_count = list_length(link->spec->clauses);
     link->key_types = palloc0(link->key_count * sizeof(KeyType));
@@ -102,39 +103,39 @@ static void compile_link(Link *link, PlanState *parent)
 
 JoinProbe *join_probe_create(PlanState *parent, List *children, List *joins)
 {
-    JoinProbe *star = palloc0(sizeof(JoinProbe));
+    JoinProbe *probe = palloc0(sizeof(JoinProbe));
 
-    star->input = (VectorInput){
-        .column = input_column, .arg = star, .has_barrier = scan_tree_hides_rows(parent)};
-    star->facts = plan_source_create(linitial(children));
+    probe->input = (VectorInput){
+        .column = input_column, .arg = probe, .has_barrier = scan_tree_hides_rows(parent)};
+    probe->facts = plan_source_create(linitial(children));
     if (joins == NIL)
-        return star;
-    star->link_count = list_length(joins);
-    star->links = palloc0(star->link_count * sizeof(Link));
-    star->dimensions = AllocSetContextCreate(CurrentMemoryContext, "append_delta dimensions",
-                                             ALLOCSET_DEFAULT_SIZES);
-    star->scratch =
+        return probe;
+    probe->link_count = list_length(joins);
+    probe->links = palloc0(probe->link_count * sizeof(Link));
+    probe->dimensions = AllocSetContextCreate(CurrentMemoryContext, "append_delta dimensions",
+                                              ALLOCSET_DEFAULT_SIZES);
+    probe->scratch =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta join", ALLOCSET_DEFAULT_SIZES);
-    star->load_scratch =
+    probe->load_scratch =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta load", ALLOCSET_DEFAULT_SIZES);
-    for (int j = 0, columns = plan_source_width(star->facts); j < star->link_count; j++) {
-        Link *link = &star->links[j];
+    for (int j = 0, columns = plan_source_width(probe->facts); j < probe->link_count; j++) {
+        Link *link = &probe->links[j];
 
-        link->star = star;
+        link->probe = probe;
         link->spec = list_nth(joins, j);
         link->child = list_nth(children, j + 1);
-        link->feed = plan_source_create(link->child);
+        link->source = plan_source_create(link->child);
         link->first_column = columns;
-        columns += plan_source_width(link->feed);
+        columns += plan_source_width(link->source);
         compile_link(link, parent);
     }
-    return star;
+    return probe;
 }
 
-void join_probe_rescan(JoinProbe *star)
+void join_probe_rescan(JoinProbe *probe)
 {
-    for (int j = 0; j < star->link_count; j++) {
-        Link *link = &star->links[j];
+    for (int j = 0; j < probe->link_count; j++) {
+        Link *link = &probe->links[j];
 
         for (int k = 0; k < link->key_count; k++) {
             vector_expr_rescan(link->outer_keys[k]);
@@ -145,43 +146,43 @@ void join_probe_rescan(JoinProbe *star)
     }
 }
 
-const VectorInput *join_probe_input(const JoinProbe *star)
+const VectorInput *join_probe_input(const JoinProbe *probe)
 {
-    return &star->input;
+    return &probe->input;
 }
 
-const PlanSource *join_probe_facts(const JoinProbe *star)
+const PlanSource *join_probe_facts(const JoinProbe *probe)
 {
-    return star->facts;
+    return probe->facts;
 }
 
 static void load_vector(void *arg, Selection rows)
 {
     Link *link = arg;
-    MemoryContext caller = MemoryContextSwitchTo(link->star->load_scratch);
-    const Vector **columns = palloc(plan_source_width(link->feed) * sizeof(Vector *));
+    MemoryContext caller = MemoryContextSwitchTo(link->probe->load_scratch);
+    const Vector **columns = palloc(plan_source_width(link->source) * sizeof(Vector *));
     const Vector *keys[GROUP_MAX_KEYS];
 
-    for (int c = 0; c < plan_source_width(link->feed); c++)
-        columns[c] = plan_source_column(link->feed, c, &rows);
+    for (int c = 0; c < plan_source_width(link->source); c++)
+        columns[c] = plan_source_column(link->source, c, &rows);
     for (int k = 0; k < link->key_count; k++)
         keys[k] = vector_expr_evaluate(link->inner_keys[k], &rows, NULL);
     join_build_add(link->dimension, keys, columns, rows);
     MemoryContextSwitchTo(caller);
-    MemoryContextReset(link->star->load_scratch);
+    MemoryContextReset(link->probe->load_scratch);
 }
 
-static void load_dimension(JoinProbe *star, Link *link)
+static void load_dimension(JoinProbe *probe, Link *link)
 {
-    MemoryContext caller = MemoryContextSwitchTo(star->dimensions);
+    MemoryContext caller = MemoryContextSwitchTo(probe->dimensions);
     VectorSink sink = {.vector = load_vector, .arg = link};
 
     link->dimension =
         join_build_create(ExecGetResultType(link->child), link->key_types, link->key_count);
     MemoryContextSwitchTo(link->child->state->es_query_cxt);
-    star->loading = link;
-    plan_source_run(link->feed, &sink);
-    star->loading = NULL;
+    probe->loading = link;
+    plan_source_run(link->source, &sink);
+    probe->loading = NULL;
     join_build_seal(link->dimension);
     MemoryContextSwitchTo(caller);
 }
@@ -197,18 +198,18 @@ static inline bool repeats_rows(const Link *link)
            (link->spec->type == JOIN_INNER || link->spec->type == JOIN_LEFT);
 }
 
-static void restrict_column(VectorScan *source, AttrNumber attnum, const OpExpr *clause,
+static void restrict_column(VectorScan *scan, AttrNumber attnum, const OpExpr *clause,
                             const GroupTable *keys, int k)
 {
     const Datum *words = (const Datum *)keys->columns[k].words;
-    const Interner *pool = keys->pools[k];
-    uint32 count = pool ? pool->count : keys->count;
+    const Interner *interner = keys->pools[k];
+    uint32 count = interner ? interner->count : keys->count;
     int64 low = PG_INT64_MAX;
     int64 high = PG_INT64_MIN;
 
     if (count <= MAX_LISTED_KEYS) {
-        vector_scan_restrict_keys(source, attnum, clause->opno, clause->inputcollid,
-                                  pool ? pool->values : words, (int)count);
+        runtime_filter_push_keys(scan, attnum, clause->opno, clause->inputcollid,
+                                 interner ? interner->values : words, (int)count);
         return;
     }
     if (!type_order_is_integer(exprType(lsecond(clause->args))))
@@ -217,31 +218,31 @@ static void restrict_column(VectorScan *source, AttrNumber attnum, const OpExpr 
         low = Min(low, (int64)words[i]);
         high = Max(high, (int64)words[i]);
     }
-    vector_scan_restrict_range(source, attnum, clause->opno, clause->inputcollid, low, high);
+    runtime_filter_push_range(scan, attnum, clause->opno, clause->inputcollid, low, high);
 }
 
-static void restrict_source(const JoinProbe *star, const Link *link)
+static void restrict_scan(const JoinProbe *probe, const Link *link)
 {
-    if (star->source == NULL || link->dimension == NULL || !needs_match(link))
+    if (probe->scan == NULL || link->dimension == NULL || !needs_match(link))
         return;
     for (int k = 0; k < link->key_count; k++) {
         const OpExpr *clause = list_nth_node(OpExpr, link->spec->clauses, k);
         const Expr *outer = expr_strip_relabels(linitial(clause->args));
 
-        if (IsA(outer, Var) && ((const Var *)outer)->varattno <= plan_source_width(star->facts))
-            restrict_column(star->source, star->attnums[((const Var *)outer)->varattno - 1], clause,
+        if (IsA(outer, Var) && ((const Var *)outer)->varattno <= plan_source_width(probe->facts))
+            restrict_column(probe->scan, probe->attnums[((const Var *)outer)->varattno - 1], clause,
                             link->dimension->keys, k);
     }
 }
 
-static void open_source(void *arg, VectorScan *source, const AttrNumber *attnums)
+static void open_scan(void *arg, VectorScan *scan, const AttrNumber *attnums)
 {
-    JoinProbe *star = arg;
+    JoinProbe *probe = arg;
 
-    star->source = source;
-    star->attnums = attnums;
-    for (int j = 0; j < star->link_count; j++)
-        restrict_source(star, &star->links[j]);
+    probe->scan = scan;
+    probe->attnums = attnums;
+    for (int j = 0; j < probe->link_count; j++)
+        restrict_scan(probe, &probe->links[j]);
 }
 
 static Selection keep_rows(Link *link, Selection rows, bool matched)
@@ -257,19 +258,19 @@ static Selection keep_rows(Link *link, Selection rows, bool matched)
     return count == rows.count ? rows : (Selection){count, link->kept};
 }
 
-static void join_rows(JoinProbe *star, int j, Selection rows)
+static void join_rows(JoinProbe *probe, int j, Selection rows)
 {
-    if (j == star->link_count) {
-        star->sink->vector(star->sink->arg, rows);
+    if (j == probe->link_count) {
+        probe->sink->vector(probe->sink->arg, rows);
         return;
     }
 
-    Link *link = &star->links[j];
+    Link *link = &probe->links[j];
     const Vector *keys[GROUP_MAX_KEYS];
 
     if (link->dimension == NULL) {
-        load_dimension(star, link);
-        restrict_source(star, link);
+        load_dimension(probe, link);
+        restrict_scan(probe, link);
     }
     if (link->dimension->keys->count == 0 && needs_match(link))
         return;
@@ -282,7 +283,7 @@ static void join_rows(JoinProbe *star, int j, Selection rows)
         Selection passed = link->filter ? vector_filter_apply(link->filter, &rows, NULL) : rows;
 
         if (passed.count > 0)
-            join_rows(star, j + 1, passed);
+            join_rows(probe, j + 1, passed);
         if (!repeats_rows(link))
             break;
         CHECK_FOR_INTERRUPTS();
@@ -297,40 +298,40 @@ static void join_rows(JoinProbe *star, int j, Selection rows)
 
 static void join_vector(void *arg, Selection rows)
 {
-    JoinProbe *star = arg;
-    MemoryContext caller = MemoryContextSwitchTo(star->scratch);
+    JoinProbe *probe = arg;
+    MemoryContext caller = MemoryContextSwitchTo(probe->scratch);
 
-    star->fact_rows = rows;
-    star->repeats_rows = false;
-    for (int j = 0; j < star->link_count; j++)
-        star->repeats_rows |= repeats_rows(&star->links[j]);
-    join_rows(star, 0, rows);
+    probe->fact_rows = rows;
+    probe->repeats_rows = false;
+    for (int j = 0; j < probe->link_count; j++)
+        probe->repeats_rows |= repeats_rows(&probe->links[j]);
+    join_rows(probe, 0, rows);
     MemoryContextSwitchTo(caller);
-    MemoryContextReset(star->scratch);
+    MemoryContextReset(probe->scratch);
 }
 
-void join_probe_run(JoinProbe *star, const VectorSink *sink)
+void join_probe_run(JoinProbe *probe, const VectorSink *sink)
 {
-    VectorSink joiner = {.open = open_source, .vector = join_vector, .arg = star};
+    VectorSink joiner = {.open = open_scan, .vector = join_vector, .arg = probe};
     bool may_have_rows = true;
 
-    if (star->link_count == 0) {
-        plan_source_run(star->facts, sink);
+    if (probe->link_count == 0) {
+        plan_source_run(probe->facts, sink);
         return;
     }
-    star->sink = sink;
-    star->source = NULL;
-    for (int j = 0; may_have_rows && j < star->link_count; j++) {
-        Link *link = &star->links[j];
+    probe->sink = sink;
+    probe->scan = NULL;
+    for (int j = 0; may_have_rows && j < probe->link_count; j++) {
+        Link *link = &probe->links[j];
 
         /* Core does not run the inner side of a join that has no outer row. */
         link->dimension = NULL;
         if (link->may_fail || subtree_may_fail(link->child))
             continue;
-        load_dimension(star, link);
+        load_dimension(probe, link);
         may_have_rows = link->dimension->keys->count > 0 || !needs_match(link);
     }
     if (may_have_rows)
-        plan_source_run(star->facts, &joiner);
-    MemoryContextReset(star->dimensions);
+        plan_source_run(probe->facts, &joiner);
+    MemoryContextReset(probe->dimensions);
 }

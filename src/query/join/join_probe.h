@@ -13,14 +13,14 @@ typedef struct JoinProbe JoinProbe;
 
 /* In the current memory context. `children` are PlanStates, one more than there are joins. */
 extern JoinProbe *join_probe_create(PlanState *parent, List *children, List *joins);
-extern void join_probe_rescan(JoinProbe *star);
+extern void join_probe_rescan(JoinProbe *probe);
 
 /* The columns of the rows that are being pushed. */
-extern const VectorInput *join_probe_input(const JoinProbe *star);
+extern const VectorInput *join_probe_input(const JoinProbe *probe);
 
 /* Loads the small tables, then pushes every joined row. The sink's `open` is not called. */
-extern void join_probe_run(JoinProbe *star, const VectorSink *sink);
+extern void join_probe_run(JoinProbe *probe, const VectorSink *sink);
 
-extern const PlanSource *join_probe_facts(const JoinProbe *star);
+extern const PlanSource *join_probe_facts(const JoinProbe *probe);
 
 #endif

@@ -111,21 +111,21 @@ static bool can_sort_keys(const AggSpec *spec)
                                   list_nth_oid(spec->equalities, k)))
             return false;
     }
-    return list_length(spec->keys) <= TALLIES_MAX_KEYS;
+    return list_length(spec->keys) <= VALUE_COUNTS_MAX_KEYS;
 }
 
 static bool can_aggregate(const AggSpec *spec, Expr *expr)
 {
-    AggDefinition recipe;
+    AggDefinition def;
 
     if (IsA(expr, GroupingFunc))
         return spec->sets != NIL;
-    return agg_catalog_find(expr, &recipe) &&
-           list_length(spec->keys) + list_length(recipe.fields) < GROUP_MAX_KEYS &&
-           (recipe.sorting == SORTING_NONE || can_sort_keys(spec)) &&
-           (!recipe.argument || vector_expr_supported(recipe.argument)) &&
-           (!recipe.partner || vector_expr_supported(recipe.partner)) &&
-           (!recipe.filter || vector_expr_supported(recipe.filter));
+    return agg_catalog_find(expr, &def) &&
+           list_length(spec->keys) + list_length(def.fields) < GROUP_MAX_KEYS &&
+           (def.sorting == SORTING_NONE || can_sort_keys(spec)) &&
+           (!def.argument || vector_expr_supported(def.argument)) &&
+           (!def.partner || vector_expr_supported(def.partner)) &&
+           (!def.filter || vector_expr_supported(def.filter));
 }
 
 /* A tree walker; true means that the node cannot compute the expression. */

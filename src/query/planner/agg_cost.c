@@ -17,7 +17,7 @@
 #define CALL 0.5     /* of a function, to fold or to compare */
 #define SHUFFLE 0.75 /* hashing, and a trip through an exchange */
 #define LOAD 3.0     /* storing a dimension's row */
-#define SORT 10.0    /* of a tally, for a percentile or a list */
+#define SORT 10.0    /* of a value count, for a percentile or a list */
 #define RANK 0.3     /* passing over a group that a limit rules out */
 
 /* Under a limit, about so many groups are returned for each that is wanted. */
@@ -76,25 +76,25 @@ static Cost row_cost(PlannerInfo *root, const AggSpec *spec, List *keys, double 
     foreach (cell, spec->criteria)
         cost += CALL * cpu_operator_cost + expression_cost(root, lfirst(cell));
     foreach (cell, spec->aggregates) {
-        AggDefinition recipe;
+        AggDefinition def;
 
-        agg_catalog_find(lfirst(cell), &recipe);
-        cost += expression_cost(root, recipe.fields ? NULL : recipe.argument) +
-                expression_cost(root, recipe.partner) + expression_cost(root, recipe.filter);
-        if (keys != NIL || recipe.argument)
-            cost += (recipe.kind == ACCUMULATE_FOLD ? CALL
-                     : keys != NIL                  ? KERNEL
-                                                    : KERNEL / 2) *
+        agg_catalog_find(lfirst(cell), &def);
+        cost += expression_cost(root, def.fields ? NULL : def.argument) +
+                expression_cost(root, def.partner) + expression_cost(root, def.filter);
+        if (keys != NIL || def.argument)
+            cost += (def.kind == ACCUMULATE_FOLD ? CALL
+                     : keys != NIL               ? KERNEL
+                                                 : KERNEL / 2) *
                     cpu_operator_cost;
-        if (!OidIsValid(recipe.distinct_equality) || list_member(sorted, recipe.argument))
+        if (!OidIsValid(def.distinct_equality) || list_member(sorted, def.argument))
             continue;
 
         List *with_value =
-            list_concat_copy(keys, recipe.fields ? recipe.fields : list_make1(recipe.argument));
+            list_concat_copy(keys, def.fields ? def.fields : list_make1(def.argument));
 
         cost += grouping_cost(count_groups(root, with_value, rows), estimate);
-        if (recipe.sorting != SORTING_NONE) {
-            sorted = lappend(sorted, recipe.argument);
+        if (def.sorting != SORTING_NONE) {
+            sorted = lappend(sorted, def.argument);
             estimate->per_process +=
                 estimate_num_groups(root, with_value, rows, NULL, NULL) * SORT * cpu_operator_cost;
         }

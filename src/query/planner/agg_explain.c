@@ -5,6 +5,7 @@
 
 #include "query/planner/agg_node.h"
 #include "compat.h"
+#include "query/scan/scan_explain.h"
 
 static char *deparse(Node *expr, const AggNode *node, List *ancestors, const ExplainState *es)
 {
@@ -45,13 +46,13 @@ static void explain_joins(const AggNode *node, ExplainState *es)
 /* The counters are left to the scans, so that a sum over the plan counts nothing twice. */
 static void explain_reading(const AggNode *node, List *ancestors, ExplainState *es)
 {
-    VectorScan *source = plan_source_first_source(join_probe_facts(node->star));
+    VectorScan *scan = plan_source_first_scan(join_probe_facts(node->probe));
     bool analyze = es->analyze;
 
-    if (!source)
+    if (!scan)
         return;
     es->analyze = false;
-    vector_scan_explain(&source, 1, lcons(node->scan.ss.ps.plan, list_copy(ancestors)), es);
+    scan_explain(scan, lcons(node->scan.ss.ps.plan, list_copy(ancestors)), es);
     es->analyze = analyze;
 }
 
@@ -59,7 +60,7 @@ void agg_explain(CustomScanState *state, List *ancestors, ExplainState *es)
 {
     const AggNode *node = (AggNode *)state;
     const AggSpec *spec = node->spec;
-    bool many = node->tally.has_run ? node->tally.has_many_groups : spec->expects_shuffle;
+    bool many = node->counters.has_run ? node->counters.has_many_groups : spec->expects_shuffle;
 
     ExplainPropertyText("Aggregate Strategy",
                         many && spec->may_shuffle ? "shuffle" : "scatter-gather", es);
@@ -70,6 +71,6 @@ void agg_explain(CustomScanState *state, List *ancestors, ExplainState *es)
     if (spec->order_columns != NIL)
         ExplainPropertyInteger("Groups Wanted", NULL, spec->limit, es);
     explain_reading(node, ancestors, es);
-    if (es->analyze && (node->tally.file_bytes > 0 || es->format != EXPLAIN_FORMAT_TEXT))
-        ExplainPropertyUInteger("Disk Usage", "kB", (node->tally.file_bytes + 1023) / 1024, es);
+    if (es->analyze && (node->counters.file_bytes > 0 || es->format != EXPLAIN_FORMAT_TEXT))
+        ExplainPropertyUInteger("Disk Usage", "kB", (node->counters.file_bytes + 1023) / 1024, es);
 }

@@ -14,7 +14,7 @@
 #include "query/planner/agg_node.h"
 #include "query/agg/zonemap_agg.h"
 #include "compat.h"
-#include "query/scan/early_stop.h"
+#include "query/planner/early_stop.h"
 
 static void begin_node(CustomScanState *state, EState *estate, int flags)
 {
@@ -28,12 +28,12 @@ static void begin_node(CustomScanState *state, EState *estate, int flags)
     foreach (cell, plan->custom_plans)
         state->custom_ps = lappend(state->custom_ps, ExecInitNode(lfirst(cell), estate, flags));
     node->spec = agg_spec_from_list(plan->custom_private);
-    node->star = join_probe_create(&state->ss.ps, state->custom_ps, node->spec->joins);
+    node->probe = join_probe_create(&state->ss.ps, state->custom_ps, node->spec->joins);
     if (flags & EXEC_FLAG_EXPLAIN_ONLY)
         return;
-    node->pipeline = agg_sink_create(node->spec, &state->ss.ps, join_probe_input(node->star));
-    node->having = having_prefilter_create(plan->scan.plan.qual, node->pipeline->results);
-    node->cutoff = topn_groups_create(node->spec, node->pipeline->results);
+    node->agg_sink = agg_sink_create(node->spec, &state->ss.ps, join_probe_input(node->probe));
+    node->having = having_prefilter_create(plan->scan.plan.qual, node->agg_sink->results);
+    node->topn = topn_groups_create(node->spec, node->agg_sink->results);
 
     pull_varattnos((Node *)plan->scan.plan.qual, (Index)INDEX_VAR, &tested);
     node->having_needs = palloc(width * sizeof(bool));
@@ -41,18 +41,18 @@ static void begin_node(CustomScanState *state, EState *estate, int flags)
         node->having_needs[c] = bms_is_member(c + 1 - FirstLowInvalidHeapAttributeNumber, tested);
 }
 
-static void start_stages(AggNode *node)
+static void start_aggs(AggNode *node)
 {
-    List *stages = node->pipeline->stages;
+    List *aggs = node->agg_sink->aggs;
     ListCell *cell;
 
-    foreach (cell, stages) {
+    foreach (cell, aggs) {
         ExchangePort port;
 
-        if (node->team)
-            port = parallel_state_port(node->team, foreach_current_index(cell));
-        partitioned_agg_start(lfirst(cell), node->team ? &port : NULL,
-                              get_hash_memory_limit() / list_length(stages));
+        if (node->parallel)
+            port = parallel_state_port(node->parallel, foreach_current_index(cell));
+        partitioned_agg_start(lfirst(cell), node->parallel ? &port : NULL,
+                              get_hash_memory_limit() / list_length(aggs));
     }
 }
 
@@ -60,7 +60,7 @@ static bool has_many_groups(const AggNode *node)
 {
     ListCell *cell;
 
-    foreach (cell, node->pipeline->stages) {
+    foreach (cell, node->agg_sink->aggs) {
         if (((PartitionedAgg *)lfirst(cell))->has_many_groups)
             return true;
     }
@@ -72,99 +72,99 @@ static void finish(AggNode *node)
     ListCell *cell;
 
     if (node->phase == AGG_RETURNING) {
-        node->tally.has_run = true;
-        node->tally.has_many_groups |= has_many_groups(node);
-        foreach (cell, node->pipeline->stages) {
-            node->tally.file_bytes += ((PartitionedAgg *)lfirst(cell))->file_bytes;
+        node->counters.has_run = true;
+        node->counters.has_many_groups |= has_many_groups(node);
+        foreach (cell, node->agg_sink->aggs) {
+            node->counters.file_bytes += ((PartitionedAgg *)lfirst(cell))->file_bytes;
             partitioned_agg_stop(lfirst(cell));
         }
     }
     node->phase = AGG_FINISHED;
 }
 
-static uint32 take_entry(void *pipeline, VectorScan *source, const AttrNumber *attnums)
+static uint32 take_entry(void *agg_sink, VectorScan *scan, const AttrNumber *attnums)
 {
-    return zonemap_agg_take_entry(pipeline, source, attnums);
+    return zonemap_agg_take_entry(agg_sink, scan, attnums);
 }
 
-static void take_vector(void *pipeline, Selection rows)
+static void take_vector(void *agg_sink, Selection rows)
 {
-    agg_sink_add(pipeline, rows);
+    agg_sink_add(agg_sink, rows);
 }
 
 static void read_input(AggNode *node)
 {
     VectorSink sink = {.entry = zonemap_agg_suits(node->spec) ? take_entry : NULL,
                        .vector = take_vector,
-                       .arg = node->pipeline};
+                       .arg = node->agg_sink};
     ListCell *cell;
 
     foreach (cell, node->scan.custom_ps)
         early_stop_announce(lfirst(cell), true);
-    join_probe_run(node->star, &sink);
-    agg_sink_end_input(node->pipeline);
+    join_probe_run(node->probe, &sink);
+    agg_sink_end_input(node->agg_sink);
 }
 
 /*
- * Waits until every process has sealed some stages, and returns whether this one merges their
+ * Waits until every process has sealed some aggregations, and returns whether this one merges their
  * partitions. In a shuffle all do; in scatter-gather, only one.
  */
 static bool meet(AggNode *node)
 {
-    parallel_state_meet(node->team, has_many_groups(node));
-    return parallel_state_is_gatherer(node->team) ||
-           (node->spec->may_shuffle && parallel_state_has_many_groups(node->team));
+    parallel_state_barrier(node->parallel, has_many_groups(node));
+    return parallel_state_is_gatherer(node->parallel) ||
+           (node->spec->may_shuffle && parallel_state_has_many_groups(node->parallel));
 }
 
 static void add_distinct_values(AggNode *node)
 {
-    bool merges = !node->team || meet(node);
-    bool is_gatherer = !node->team || parallel_state_is_gatherer(node->team);
+    bool merges = !node->parallel || meet(node);
+    bool is_gatherer = !node->parallel || parallel_state_is_gatherer(node->parallel);
 
-    if (node->team) {
+    if (node->parallel) {
         if (merges)
-            distinct_agg_connect(node->pipeline, is_gatherer);
-        parallel_state_wait(node->team);
+            distinct_agg_connect(node->agg_sink, is_gatherer);
+        parallel_state_wait(node->parallel);
     }
     if (merges)
-        distinct_agg_add(node->pipeline, is_gatherer);
+        distinct_agg_add(node->agg_sink, is_gatherer);
 }
 
 /* Returns whether this process has a part in returning the groups. */
 static bool aggregate(AggNode *node)
 {
-    AggSink *pipeline = node->pipeline;
+    AggSink *agg_sink = node->agg_sink;
 
-    start_stages(node);
-    if (node->team && !parallel_state_begin(node->team))
+    start_aggs(node);
+    if (node->parallel && !parallel_state_begin(node->parallel))
         return false;
     read_input(node);
-    if (list_length(pipeline->stages) > 1)
+    if (list_length(agg_sink->aggs) > 1)
         add_distinct_values(node);
-    partitioned_agg_seal(pipeline->main);
-    if (!node->team)
+    partitioned_agg_seal(agg_sink->main);
+    if (!node->parallel)
         return true;
 
     bool merges = meet(node);
 
     if (merges)
-        partitioned_agg_connect(pipeline->main);
-    parallel_state_wait(node->team);
-    parallel_state_end(node->team);
+        partitioned_agg_connect(agg_sink->main);
+    parallel_state_wait(node->parallel);
+    parallel_state_end(node->parallel);
     return merges;
 }
 
 static bool next_table(AggNode *node)
 {
     node->next_group = 0;
-    return agg_sink_next(node->pipeline);
+    return agg_sink_next(node->agg_sink);
 }
 
 static void start(AggNode *node)
 {
     node->phase = AGG_RETURNING;
-    if (node->cutoff)
-        topn_groups_reset(node->cutoff);
+    if (node->topn)
+        topn_groups_reset(node->topn);
     if (!aggregate(node) || !next_table(node))
         finish(node);
 }
@@ -178,7 +178,7 @@ static void fill_columns(AggNode *node, uint32 group, bool for_having)
     for (int c = 0; c < slot->tts_tupleDescriptor->natts; c++) {
         if (node->having_needs[c] == for_having)
             slot->tts_values[c] =
-                agg_result_value(&node->pipeline->results[c], group, &slot->tts_isnull[c]);
+                agg_result_value(&node->agg_sink->results[c], group, &slot->tts_isnull[c]);
     }
     MemoryContextSwitchTo(caller);
 }
@@ -199,8 +199,8 @@ static bool finish_group(AggNode *node, uint32 group)
         }
     }
     fill_columns(node, group, false);
-    if (node->cutoff)
-        topn_groups_admit(node->cutoff, group);
+    if (node->topn)
+        topn_groups_admit(node->topn, group);
     return true;
 }
 
@@ -213,8 +213,8 @@ static uint32 next_candidate(AggNode *node)
         group = having_prefilter_next(node->having, group);
         InstrCountFiltered1(node, group - node->next_group);
     }
-    if (node->cutoff)
-        group = topn_groups_next(node->cutoff, group);
+    if (node->topn)
+        group = topn_groups_next(node->topn, group);
     node->next_group = group + 1;
     return group;
 }
@@ -230,7 +230,7 @@ static TupleTableSlot *exec_node(CustomScanState *state)
         uint32 group = next_candidate(node);
 
         CHECK_FOR_INTERRUPTS();
-        if (group < node->pipeline->main->groups->count) {
+        if (group < node->agg_sink->main->groups->count) {
             if (finish_group(node, group))
                 return projection ? ExecProject(projection) : state->ss.ss_ScanTupleSlot;
         } else if (!next_table(node)) {
@@ -247,8 +247,8 @@ static void rescan_node(CustomScanState *state)
 
     finish(node);
     node->phase = AGG_UNSTARTED;
-    join_probe_rescan(node->star);
-    agg_sink_rescan(node->pipeline);
+    join_probe_rescan(node->probe);
+    agg_sink_rescan(node->agg_sink);
     foreach (cell, state->custom_ps) {
         PlanState *child = lfirst(cell);
 
@@ -270,7 +270,7 @@ static void end_node(CustomScanState *state)
 
 static Size estimate_shared(CustomScanState *state, ParallelContext *context)
 {
-    return parallel_state_shared_size(list_length(((AggNode *)state)->pipeline->stages),
+    return parallel_state_shared_size(list_length(((AggNode *)state)->agg_sink->aggs),
                                       context->nworkers);
 }
 
@@ -278,20 +278,20 @@ static void initialize_shared(CustomScanState *state, ParallelContext *context, 
 {
     AggNode *node = (AggNode *)state;
 
-    node->team = parallel_state_create(shared, list_length(node->pipeline->stages), context);
+    node->parallel = parallel_state_create(shared, list_length(node->agg_sink->aggs), context);
 }
 
 static void reinitialize_shared(CustomScanState *state, ParallelContext *context, void *shared)
 {
     AggNode *node = (AggNode *)state;
 
-    if (node->team)
-        parallel_state_reset(node->team);
+    if (node->parallel)
+        parallel_state_reset(node->parallel);
 }
 
 static void initialize_worker(CustomScanState *state, shm_toc *toc, void *shared)
 {
-    ((AggNode *)state)->team = parallel_state_attach(shared);
+    ((AggNode *)state)->parallel = parallel_state_attach(shared);
 }
 
 /* Shared memory is about to go. A node that has none may be asked for more rows, by a cursor. */
@@ -299,11 +299,11 @@ static void shut_down_node(CustomScanState *state)
 {
     AggNode *node = (AggNode *)state;
 
-    if (!node->team)
+    if (!node->parallel)
         return;
     finish(node);
-    parallel_state_leave(node->team, &node->tally);
-    node->team = NULL;
+    parallel_state_leave(node->parallel, &node->counters);
+    node->parallel = NULL;
 }
 
 static void explain_node(CustomScanState *state, List *ancestors, ExplainState *es)

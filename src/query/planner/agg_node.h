@@ -21,15 +21,15 @@ typedef enum AggPhase {
 typedef struct AggNode {
     CustomScanState scan;
     AggSpec *spec;
-    JoinProbe *star;
-    AggSink *pipeline;
+    JoinProbe *probe;
+    AggSink *agg_sink;
     HavingPrefilter *having; /* or NULL */
-    TopNGroups *cutoff;      /* or NULL */
-    ParallelState *team;     /* NULL in a process that works alone */
+    TopNGroups *topn;        /* or NULL */
+    ParallelState *parallel; /* NULL in a process that works alone */
     bool *having_needs;      /* for each column of the scan tuple */
     AggPhase phase;
     uint32 next_group;
-    AggCounters tally;
+    AggCounters counters;
 } AggNode;
 
 extern const CustomScanMethods agg_node_methods;

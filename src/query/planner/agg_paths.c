@@ -15,7 +15,7 @@
 #include "query/planner/agg_plan.h"
 #include "query/planner/group_skew_cost.h"
 #include "compat.h"
-#include "query/scan/vector_scan.h"
+#include "query/planner/scan_cost.h"
 
 /* With no vectors to read, setting up is not worth it for a few rows. In cpu_tuple_cost. */
 #define ROW_INPUT_SETUP 200
@@ -64,7 +64,7 @@ static Path *make_path(Candidate *candidate, int workers)
 
     Path *path = agg_plan_path(candidate->output, target, &candidate->spec,
                                candidate->grouping.having, children, workers);
-    double processes = vector_scan_processes(workers);
+    double processes = scan_cost_parallel_divisor(workers);
 
     path->rows = clamp_row_est(estimate->rows / processes);
     path->startup_cost = estimate->per_process + estimate->shared / processes +
@@ -81,7 +81,7 @@ static int count_workers(const Candidate *candidate)
     ListCell *cell;
 
     foreach (cell, candidate->facts.tables)
-        workers = Max(workers, vector_scan_workers(lfirst(cell), candidate->estimate.shared));
+        workers = Max(workers, scan_cost_workers(lfirst(cell), candidate->estimate.shared));
     return candidate->output->consider_parallel ? workers : 0;
 }
 
@@ -140,7 +140,7 @@ void agg_paths_add(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input
                        .sets = query->groupingSets,
                        .target_list = data->targetList,
                        .target = output->reltarget,
-                       .having = source_order_quals(root, (List *)data->havingQual),
+                       .having = scan_plan_order_quals(root, (List *)data->havingQual),
                        .feeds_limit = !query->hasWindowFuncs && !query->hasTargetSRFs &&
                                       query->distinctClause == NIL};
         add_paths(&candidate);

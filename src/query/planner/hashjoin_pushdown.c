@@ -20,6 +20,7 @@
 #include "query/planner/scan_node.h"
 #include "query/planner/scan_plan.h"
 #include "compute/vector/type_order.h"
+#include "query/scan/runtime_filter_apply.h"
 
 /* A set of keys is sorted, which must stay cheap beside the probing that it may save. */
 #define ALWAYS_FEW_KEYS 1024
@@ -53,7 +54,7 @@ static bool passes_outer_rows(PlanState *state)
  * `filtered` says that one of those may drop some. It could be a barrier view's, and the scan's row
  * count would then tell how many of the hidden rows match the keys.
  */
-static bool link_below(PlanState *state, AttrNumber column, const HashJoinPushdown *link,
+static bool link_below(PlanState *state, AttrNumber column, const HashJoinPushdown *pushdown,
                        bool filtered)
 {
     bool linked = false;
@@ -65,22 +66,22 @@ static bool link_below(PlanState *state, AttrNumber column, const HashJoinPushdo
         AppendState *append = (AppendState *)state;
 
         for (int i = 0; i < append->as_nplans; i++)
-            linked |= link_below(append->appendplans[i], column, link, filtered);
+            linked |= link_below(append->appendplans[i], column, pushdown, filtered);
         return linked;
     }
 
     Expr *expr = list_nth_node(TargetEntry, state->plan->targetlist, column - 1)->expr;
 
     if (passes_outer_rows(state))
-        return link_below(outerPlanState(state), outer_column(expr), link,
+        return link_below(outerPlanState(state), outer_column(expr), pushdown,
                           filtered || !IsA(state, ResultState));
-    if (scan_node_is_unordered(state) && scan_plan_key_column(expr) != InvalidAttrNumber &&
+    if (scan_node_is_unordered(state) && scan_order_key_column(expr) != InvalidAttrNumber &&
         !(filtered && scan_node_hides_rows(state)) && !node_is_volatile(state)) {
         HashJoinPushdown *own =
             MemoryContextAlloc(state->state->es_query_cxt, sizeof(HashJoinPushdown));
 
-        *own = *link;
-        own->column = scan_plan_key_column(expr);
+        *own = *pushdown;
+        own->column = scan_order_key_column(expr);
         scan_node_add_join(state, own);
         return true;
     }
@@ -129,16 +130,16 @@ void hashjoin_pushdown_link_scans(HashJoinState *join)
         expr_is_volatile_now(join->js.ps.state, (Node *)plan->hashkeys))
         return;
     for (int i = 0; i < list_length(plan->hashkeys); i++) {
-        HashJoinPushdown link = {
+        HashJoinPushdown pushdown = {
             .join = join,
             .build_column = outer_column(list_nth(build->hashkeys, i)),
             .equality = list_nth_oid(plan->hashoperators, i),
             .collation = list_nth_oid(plan->hashcollations, i),
         };
 
-        if (link.build_column > 0)
+        if (pushdown.build_column > 0)
             linked |= link_below(outerPlanState(join), outer_column(list_nth(plan->hashkeys, i)),
-                                 &link, false);
+                                 &pushdown, false);
     }
 
     /*
@@ -180,39 +181,39 @@ static void take_key(MinimalTuple tuple, void *arg)
     keys->high = Max(keys->high, (int64)key);
 }
 
-static void restrict_source(const HashJoinPushdown *link, VectorScan *source, int capacity,
-                            bool integers)
+static void restrict_scan(const HashJoinPushdown *pushdown, VectorScan *scan, int capacity,
+                          bool integers)
 {
-    TupleDesc descriptor = ExecGetResultType(innerPlanState(link->join));
+    TupleDesc descriptor = ExecGetResultType(innerPlanState(pushdown->join));
     BuildKeys keys = {
         .slot = MakeSingleTupleTableSlot(descriptor, &TTSOpsMinimalTuple),
-        .column = link->build_column,
+        .column = pushdown->build_column,
         .values = palloc(sizeof(Datum) * capacity),
         .capacity = capacity,
         .low = PG_INT64_MAX,
         .high = PG_INT64_MIN,
     };
 
-    core_hashtable_visit(link->join->hj_HashTable, take_key, &keys);
+    core_hashtable_visit(pushdown->join->hj_HashTable, take_key, &keys);
     ExecDropSingleTupleTableSlot(keys.slot);
     if (keys.count <= keys.capacity)
-        vector_scan_restrict_keys(source, link->column, link->equality, link->collation,
-                                  keys.values, (int)keys.count);
+        runtime_filter_push_keys(scan, pushdown->column, pushdown->equality, pushdown->collation,
+                                 keys.values, (int)keys.count);
     else if (integers)
-        vector_scan_restrict_range(source, link->column, link->equality, link->collation,
-                                   (Datum)keys.low, (Datum)keys.high);
+        runtime_filter_push_range(scan, pushdown->column, pushdown->equality, pushdown->collation,
+                                  (Datum)keys.low, (Datum)keys.high);
 }
 
-void hashjoin_pushdown_apply(HashJoinPushdown *link, VectorScan *source, double probe_rows)
+void hashjoin_pushdown_apply(HashJoinPushdown *pushdown, VectorScan *scan, double probe_rows)
 {
-    HashJoinTable table = link->join->hj_HashTable;
+    HashJoinTable table = pushdown->join->hj_HashTable;
     Oid left;
     Oid right;
 
-    if (link->applied || table == NULL)
+    if (pushdown->applied || table == NULL)
         return;
-    link->applied = true;
-    op_input_types(link->equality, &left, &right);
+    pushdown->applied = true;
+    op_input_types(pushdown->equality, &left, &right);
 
     double room = Min(Max(probe_rows / PROBES_PER_KEY, ALWAYS_FEW_KEYS), MOST_KEYS);
     bool integers = type_order_is_integer(right);
@@ -227,7 +228,7 @@ void hashjoin_pushdown_apply(HashJoinPushdown *link, VectorScan *source, double 
                                                   ALLOCSET_DEFAULT_SIZES);
     MemoryContext previous = MemoryContextSwitchTo(scratch);
 
-    restrict_source(link, source, as_set ? (int)table->totalTuples : 0, integers);
+    restrict_scan(pushdown, scan, as_set ? (int)table->totalTuples : 0, integers);
     MemoryContextSwitchTo(previous);
     MemoryContextDelete(scratch);
 }

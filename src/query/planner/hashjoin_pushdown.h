@@ -14,13 +14,14 @@ typedef struct HashJoinPushdown {
     bool applied; /* in this scan */
 } HashJoinPushdown;
 
-/* Gives a link to each scan node whose rows the join drops unless they match its keys. */
+/* Gives a pushdown to each scan node whose rows the join drops unless they match its keys. */
 extern void hashjoin_pushdown_link_scans(HashJoinState *join);
 
 /* Keeps a join above a scan from running an inner side that may fail before it has an outer row. */
 extern void join_await_outer_row(HashJoinState *join);
 
-/* Passes the keys to the source once the join has built its table; until then it does nothing. */
-extern void hashjoin_pushdown_apply(HashJoinPushdown *link, VectorScan *source, double probe_rows);
+/* Passes the keys to the scan once the join has built its table; until then it does nothing. */
+extern void hashjoin_pushdown_apply(HashJoinPushdown *pushdown, VectorScan *scan,
+                                    double probe_rows);
 
 #endif

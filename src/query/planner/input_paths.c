@@ -17,6 +17,7 @@
 #include "compat.h"
 #include "query/planner/scan_hooks.h"
 #include "storage/relation/am_identity.h"
+#include "query/planner/scan_cost.h"
 
 /* Copying a value from a tuple into a vector, in units of cpu_operator_cost. */
 #define COLLECT_VALUE 0.3
@@ -95,7 +96,7 @@ static bool add_vector_child(Collector *collector, RelOptInfo *rel, List *column
     PlannerInfo *root = collector->root;
     Path *best = rel->cheapest_total_path;
     Bitmapset *attnums = NULL;
-    VectorScanEstimate estimate;
+    ScanEstimate estimate;
     List *vectorised;
     List *residual;
     ListCell *cell;
@@ -105,7 +106,7 @@ static bool add_vector_child(Collector *collector, RelOptInfo *rel, List *column
             return false;
         attnums = bms_add_member(attnums, ((Var *)lfirst(cell))->varattno);
     }
-    vector_scan_split_quals(root, rel->baserestrictinfo, &vectorised, &residual);
+    scan_plan_split_quals(root, rel->baserestrictinfo, &vectorised, &residual);
     if (residual != NIL || (!enable_seqscan && rel->indexlist != NIL))
         return false;
 
@@ -113,14 +114,15 @@ static bool add_vector_child(Collector *collector, RelOptInfo *rel, List *column
 
     if (!path)
         return false;
-    vector_scan_estimate(root, rel, rel->baserestrictinfo, attnums, &estimate);
+    scan_cost_estimate(root, rel, rel->baserestrictinfo, attnums, &estimate);
     if (IsA(best, ProjectionPath))
         best = ((ProjectionPath *)best)->subpath;
     if (best->pathtype != T_CustomScan && best->pathtype != T_Gather &&
         best->total_cost + collect_cost(rel, columns) < estimate.startup + estimate.run)
         return false;
     path->startup_cost = estimate.startup;
-    path->total_cost = estimate.startup + estimate.run / vector_scan_processes(collector->workers);
+    path->total_cost =
+        estimate.startup + estimate.run / scan_cost_parallel_divisor(collector->workers);
     add_child(collector, path, collector->workers > 0, estimate.startup, estimate.run);
     collector->facts->has_vectors = true;
     collector->facts->whole_run += estimate.run * estimate.whole_share;
@@ -141,7 +143,7 @@ static bool add_row_child(Collector *collector, RelOptInfo *rel, List *columns)
                                           target_of(collector->root, columns));
     add_child(collector, path, is_partial, path->startup_cost,
               (path->total_cost - path->startup_cost) *
-                      vector_scan_processes(is_partial ? path->parallel_workers : 0) +
+                      scan_cost_parallel_divisor(is_partial ? path->parallel_workers : 0) +
                   collect_cost(rel, columns));
     return true;
 }
@@ -188,7 +190,7 @@ bool input_paths_plan(PlannerInfo *root, RelOptInfo *rel, List *columns, int wor
         (Path *)create_append_path(root, rel, collector.whole_paths, collector.partial_paths, NIL,
                                    NULL, workers, parallel_append, -1);
     facts->path->pathtarget = target_of(root, columns);
-    facts->path->total_cost = facts->startup + facts->run / vector_scan_processes(workers);
+    facts->path->total_cost = facts->startup + facts->run / scan_cost_parallel_divisor(workers);
     facts->path->startup_cost = Min(facts->path->startup_cost, facts->path->total_cost);
     return true;
 }

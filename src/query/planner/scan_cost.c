@@ -16,7 +16,6 @@
 
 #include "compat.h"
 #include "query/planner/scan_cost.h"
-#include "query/scan/vector_scan.h"
 #include "query/prune/prune_estimate.h"
 
 /* In units of cpu_operator_cost. */
@@ -113,7 +112,7 @@ static Work estimate_work(PlannerInfo *root, RelOptInfo *rel, List *restrictions
     Work work;
     List *quals;
 
-    vector_scan_split_quals(root, restrictions, &quals, &work.residual);
+    scan_plan_split_quals(root, restrictions, &quals, &work.residual);
     work.forecast = prune_estimate_table(root, rel, quals);
 
     Bitmapset *filtered = columns_of(rel, (Node *)quals);
@@ -140,7 +139,7 @@ static Work estimate_work(PlannerInfo *root, RelOptInfo *rel, List *restrictions
     return work;
 }
 
-int vector_scan_workers(const RelOptInfo *rel, Cost cost)
+int scan_cost_workers(const RelOptInfo *rel, Cost cost)
 {
     if (!rel->consider_parallel)
         return 0;
@@ -156,8 +155,8 @@ int vector_scan_workers(const RelOptInfo *rel, Cost cost)
     return (int)Min(workers, max_parallel_workers_per_gather);
 }
 
-void vector_scan_estimate(PlannerInfo *root, RelOptInfo *rel, List *restrictions,
-                          const Bitmapset *columns, VectorScanEstimate *estimate)
+void scan_cost_estimate(PlannerInfo *root, RelOptInfo *rel, List *restrictions,
+                        const Bitmapset *columns, ScanEstimate *estimate)
 {
     Work work = estimate_work(root, rel, restrictions, rel->rows, columns);
 
@@ -166,7 +165,7 @@ void vector_scan_estimate(PlannerInfo *root, RelOptInfo *rel, List *restrictions
     estimate->whole_share = Min(work.forecast->whole_rows / work.rows_read, 1.0);
     estimate->startup = work.startup;
     estimate->run = work.filter + work.output;
-    estimate->workers = vector_scan_workers(rel, estimate->run);
+    estimate->workers = scan_cost_workers(rel, estimate->run);
 }
 
 static Work path_work(PlannerInfo *root, Path *path)
@@ -180,7 +179,7 @@ static Work path_work(PlannerInfo *root, Path *path)
                          columns_of(rel, (Node *)path->pathtarget->exprs));
 }
 
-double vector_scan_processes(int workers)
+double scan_cost_parallel_divisor(int workers)
 {
     if (workers == 0)
         return 1;
@@ -189,7 +188,7 @@ double vector_scan_processes(int workers)
 
 static double processes(const Path *path)
 {
-    return vector_scan_processes(path->parallel_workers);
+    return scan_cost_parallel_divisor(path->parallel_workers);
 }
 
 /* Adds the cost of handing out rows to the two given ones, which the processes share. */
@@ -240,7 +239,7 @@ void cost_top_n_scan(PlannerInfo *root, Path *path, const ScanOrder *order)
     double winners = Min(order->expected_rows, work.rows_passed);
     double share = 1;
 
-    if (scan_plan_key_column(linitial(order->keys)) != InvalidAttrNumber)
+    if (scan_order_key_column(linitial(order->keys)) != InvalidAttrNumber)
         share = Min(MOST_SEARCHED,
                     winners * VECTORS_PER_WINNER * VECTOR_ROWS / Max(work.rows_passed, 1));
 

@@ -6,7 +6,7 @@
 #include "utils/guc.h"
 
 #include "compat.h"
-#include "query/scan/early_stop.h"
+#include "query/planner/early_stop.h"
 #include "query/planner/hashjoin_pushdown.h"
 #include "query/planner/scan_plan.h"
 #include "query/planner/scan_hooks.h"

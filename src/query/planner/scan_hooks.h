@@ -3,6 +3,7 @@
 #define APPEND_DELTA_PLANNER_SCAN_HOOKS_H
 
 #include "executor/execdesc.h"
+#include "nodes/pathnodes.h"
 
 #include "query/scan/vector_scan.h"
 
@@ -19,10 +20,10 @@ extern void scan_before_run(QueryDesc *query, uint64 count);
 extern Path *scan_path_create(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, int workers);
 
 /*
- * The source of an unordered AppendDeltaScan that leaves no qual to run row by row; otherwise
+ * The VectorScan of an unordered AppendDeltaScan that leaves no qual to run row by row; otherwise
  * NULL. A parent may read from it instead of running the node, which still rescans and shares it.
  */
-extern VectorScan *scan_node_source(PlanState *state);
+extern VectorScan *scan_node_vector_scan(PlanState *state);
 
 /* Whether the dictionaries of any scan in a plan may have values that the role must not see. */
 extern bool scan_tree_hides_rows(PlanState *top);

@@ -1,4 +1,4 @@
-/* The executor's side of Custom Scan (AppendDeltaScan): rows out of a source, one at a time. */
+/* The executor's side of Custom Scan (AppendDeltaScan): rows out of a VectorScan, one at a time. */
 #include "postgres.h"
 
 #include "access/parallel.h"
@@ -13,18 +13,22 @@
 #include "query/planner/scan_hooks.h"
 #include "query/scan/topn.h"
 #include "table/dml/tuple_slot.h"
+#include "query/scan/scan_counters.h"
+#include "query/scan/scan_explain.h"
+#include "query/scan/parallel_scan.h"
+#include "query/planner/scan_plan.h"
 
 typedef struct ScanNode {
     CustomScanState base;
     CustomScan *plan; /* as planned; see count_in_workers() */
-    ScanPlan details;
-    VectorScan *source;
+    ScanSpec details;
+    VectorScan *scan;
     ExprState *recheck;
     List *joins;
 
     VectorToSlot batch; /* unordered */
     int place;          /* in the batch, of the last row returned */
-    bool drained;       /* see demand.h */
+    bool drained;       /* see early_stop.h */
 
     ScanSort *sorter; /* ordered: this and one of the next two */
     TopN *top;
@@ -55,7 +59,7 @@ static void begin_ordered(ScanNode *node, bool backward)
 {
     const ScanOrder *order = &node->details.order;
 
-    node->sorter = scan_sort_create(node->source, order, backward);
+    node->sorter = scan_sort_create(node->scan, order, backward);
     if (order->mode == SCAN_MERGE && !backward)
         node->merge = merge_scan_create(node->sorter);
     else
@@ -88,9 +92,9 @@ static void begin_scan(CustomScanState *state, EState *estate, int flags)
 
     use_row_slot(&state->ss, estate);
     scan_plan_unpack(node->plan, &node->details);
-    node->source = vector_scan_create(&state->ss, &node->details, columns);
+    node->scan = vector_scan_create(&state->ss, &node->details, columns);
     if (node->details.order.mode == SCAN_UNORDERED)
-        vector_to_slot_init(&node->batch, &node->source->cursor);
+        vector_to_slot_init(&node->batch, &node->scan->cursor);
     else
         begin_ordered(node, flags & EXEC_FLAG_BACKWARD);
     if (!(flags & EXEC_FLAG_EXPLAIN_ONLY))
@@ -103,10 +107,10 @@ static bool next_batch(ScanNode *node, int direction)
     ListCell *cell;
 
     foreach (cell, node->joins)
-        hashjoin_pushdown_apply(lfirst(cell), node->source, node->plan->scan.plan.plan_rows);
-    node->source->may_stop_early = !node->drained;
+        hashjoin_pushdown_apply(lfirst(cell), node->scan, node->plan->scan.plan.plan_rows);
+    node->scan->may_stop_early = !node->drained;
 
-    bool found = vector_scan_step(node->source, direction, &rows);
+    bool found = vector_scan_step(node->scan, direction, &rows);
 
     vector_to_slot_set(&node->batch, found ? rows : (Selection){0, NULL});
     node->place = direction > 0 ? 0 : rows.count - 1;
@@ -124,7 +128,7 @@ static TupleTableSlot *next_unordered(ScanState *state)
         if ((node->place < 0 || node->place >= batch->rows.count) && !next_batch(node, direction))
             return ExecClearTuple(state->ss_ScanTupleSlot);
     } while (unlikely(batch->cursor->undecided) &&
-             !cursor_passes(batch->cursor, selection_row(&batch->rows, node->place)));
+             !entry_cursor_row_passes(batch->cursor, selection_row(&batch->rows, node->place)));
     vector_to_slot_store(batch, node->place, state->ss_ScanTupleSlot);
     return state->ss_ScanTupleSlot;
 }
@@ -147,7 +151,7 @@ static bool recheck_row(ScanState *state, TupleTableSlot *slot)
     ExprContext *context = state->ps.ps_ExprContext;
 
     if (node->recheck == NULL) {
-        MemoryContext previous = MemoryContextSwitchTo(node->source->context);
+        MemoryContext previous = MemoryContextSwitchTo(node->scan->context);
 
         node->recheck = ExecInitQual(node->details.quals, &state->ps);
         MemoryContextSwitchTo(previous);
@@ -166,9 +170,9 @@ static TupleTableSlot *exec_scan(CustomScanState *state)
     if (instrument != NULL && node->details.hides_rows) {
         /* A policy that runs row by row would count the hidden rows that pass the other quals. */
         instrument->nfiltered1 = 0;
-        if (!TupIsNull(slot) && node->source->started)
-            source_count_returned_row(node->source,
-                                      row_from_tid(&state->ss.ss_ScanTupleSlot->tts_tid));
+        if (!TupIsNull(slot) && node->scan->started)
+            scan_counters_add_returned_row(node->scan,
+                                           row_from_tid(&state->ss.ss_ScanTupleSlot->tts_tid));
     }
     return slot;
 }
@@ -188,7 +192,7 @@ static void rescan(CustomScanState *state)
         topn_rescan(node->top);
     if (node->sorter != NULL)
         scan_sort_rescan(node->sorter);
-    vector_scan_rescan(node->source);
+    vector_scan_rescan(node->scan);
 }
 
 static void end_scan(CustomScanState *state)
@@ -199,27 +203,27 @@ static void end_scan(CustomScanState *state)
         merge_scan_end(node->merge);
     if (node->sorter != NULL)
         scan_sort_clear(node->sorter);
-    vector_scan_end(node->source);
+    vector_scan_end(node->scan);
 }
 
 static Size estimate_shared(CustomScanState *state, ParallelContext *context)
 {
-    return vector_scan_shared_size(((ScanNode *)state)->source);
+    return parallel_scan_size(((ScanNode *)state)->scan);
 }
 
 static void init_shared(CustomScanState *state, ParallelContext *context, void *shared)
 {
-    vector_scan_shared_init(((ScanNode *)state)->source, shared);
+    parallel_scan_init(((ScanNode *)state)->scan, shared);
 }
 
 static void reset_shared(CustomScanState *state, ParallelContext *context, void *shared)
 {
-    vector_scan_shared_reset(((ScanNode *)state)->source);
+    parallel_scan_reset(((ScanNode *)state)->scan);
 }
 
 static void attach_shared(CustomScanState *state, shm_toc *toc, void *shared)
 {
-    vector_scan_shared_attach(((ScanNode *)state)->source, shared);
+    parallel_scan_attach(((ScanNode *)state)->scan, shared);
 }
 
 static void shut_down(CustomScanState *state)
@@ -227,7 +231,7 @@ static void shut_down(CustomScanState *state)
     ScanNode *node = (ScanNode *)state;
 
     state->ss.ps.plan = &node->plan->scan.plan;
-    vector_scan_shutdown(node->source);
+    parallel_scan_shutdown(node->scan);
 }
 
 static void explain_order(ScanNode *node, List *ancestors, ExplainState *es)
@@ -240,8 +244,8 @@ static void explain_order(ScanNode *node, List *ancestors, ExplainState *es)
         const char *nulls = sort->ssup_nulls_first ? " NULLS FIRST" : " NULLS LAST";
 
         keys = lappend(keys, psprintf("%s%s%s",
-                                      vector_scan_deparse(node->source, list_nth(order->keys, k),
-                                                          ancestors, es),
+                                      scan_explain_deparse(node->scan, list_nth(order->keys, k),
+                                                           ancestors, es),
                                       sort->ssup_reverse ? " DESC" : "",
                                       sort->ssup_nulls_first == sort->ssup_reverse ? "" : nulls));
     }
@@ -263,7 +267,7 @@ static void explain_scan(CustomScanState *state, List *ancestors, ExplainState *
             lappend(joined, get_attname(table, ((HashJoinPushdown *)lfirst(cell))->column, false));
     if (joined != NIL)
         ExplainPropertyList("Join Pruning", joined, es);
-    vector_scan_explain(&node->source, 1, ancestors, es);
+    scan_explain(node->scan, ancestors, es);
 }
 
 static const CustomExecMethods exec_methods = {
@@ -302,9 +306,9 @@ bool scan_node_is_unordered(const PlanState *state)
            ((const ScanNode *)state)->sorter == NULL;
 }
 
-VectorScan *scan_node_source(PlanState *state)
+VectorScan *scan_node_vector_scan(PlanState *state)
 {
-    return scan_node_is_unordered(state) && state->plan->qual == NIL ? ((ScanNode *)state)->source
+    return scan_node_is_unordered(state) && state->plan->qual == NIL ? ((ScanNode *)state)->scan
                                                                      : NULL;
 }
 
@@ -330,11 +334,11 @@ void scan_node_set_drained(PlanState *state, bool drained)
     ((ScanNode *)state)->drained = drained;
 }
 
-void scan_node_add_join(PlanState *state, HashJoinPushdown *link)
+void scan_node_add_join(PlanState *state, HashJoinPushdown *pushdown)
 {
     ScanNode *node = (ScanNode *)state;
-    MemoryContext previous = MemoryContextSwitchTo(node->source->context);
+    MemoryContext previous = MemoryContextSwitchTo(node->scan->context);
 
-    node->joins = lappend(node->joins, link);
+    node->joins = lappend(node->joins, pushdown);
     MemoryContextSwitchTo(previous);
 }

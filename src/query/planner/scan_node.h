@@ -6,13 +6,13 @@
 
 extern bool scan_node_is_unordered(const PlanState *state);
 
-/* For a scan node: see security.h. */
+/* For a scan node: see row_security.h. */
 extern bool scan_node_hides_rows(const PlanState *state);
 
-/* For an unordered scan node: see demand.h. Until it is told, it takes itself not to be. */
+/* For an unordered scan node: see early_stop.h. Until it is told, it takes itself not to be. */
 extern void scan_node_set_drained(PlanState *state, bool drained);
 
-/* The link must last as long as the node. */
-extern void scan_node_add_join(PlanState *state, HashJoinPushdown *link);
+/* The pushdown must last as long as the node. */
+extern void scan_node_add_join(PlanState *state, HashJoinPushdown *pushdown);
 
 #endif

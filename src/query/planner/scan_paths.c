@@ -117,7 +117,7 @@ static bool is_next_column(PlannerInfo *root, RelOptInfo *rel, EquivalenceClass 
 
     if (search->current != NULL)
         return equal(member->em_expr, search->current);
-    if (scan_plan_key_column(member->em_expr) == InvalidAttrNumber ||
+    if (scan_order_key_column(member->em_expr) == InvalidAttrNumber ||
         list_member(search->seen, member->em_expr))
         return false;
     search->current = member->em_expr;
@@ -211,7 +211,7 @@ static void add_scan_paths(PlannerInfo *root, RelOptInfo *rel, const RangeTblEnt
     if (!bms_is_empty(rel->lateral_relids))
         return;
 
-    int workers = vector_scan_workers(rel, run * PARALLEL_GAIN);
+    int workers = scan_cost_workers(rel, run * PARALLEL_GAIN);
 
     if (workers > 0)
         add_partial_path(rel, unordered_path(root, rel, rel->reltarget, NULL, workers));

@@ -14,7 +14,6 @@
 #include "query/planner/scan_cost.h"
 #include "query/prune/expr_effects.h"
 #include "query/planner/scan_paths.h"
-#include "query/scan/vector_scan.h"
 #include "query/scan/topn.h"
 #include "storage/relation/options.h"
 
@@ -106,7 +105,7 @@ static bool add_top_n_paths(PlannerInfo *root, RelOptInfo *rel, double rows)
         return false;
 
     /* Keys must not be computed for rows that a later qual, perhaps a policy, would remove. */
-    vector_scan_split_quals(root, rel->baserestrictinfo, &quals, &residual);
+    scan_plan_split_quals(root, rel->baserestrictinfo, &quals, &residual);
     if (residual != NIL)
         return false;
     foreach (cell, root->query_pathkeys)
@@ -115,7 +114,7 @@ static bool add_top_n_paths(PlannerInfo *root, RelOptInfo *rel, double rows)
     order.expected_rows = (int)rows;
 
     Path *serial = top_n_path(root, rel, &order, 0);
-    int workers = vector_scan_workers(rel, serial->startup_cost);
+    int workers = scan_cost_workers(rel, serial->startup_cost);
 
     add_path(rel, serial);
     if (workers > 0)

@@ -10,7 +10,6 @@
 #include "query/prune/expr_effects.h"
 #include "query/planner/scan_plan.h"
 #include "query/prune/row_security.h"
-#include "query/scan/vector_scan.h"
 
 /* Core lets a leakproof qual run ahead of row security if it costs fewer operators than this. */
 #define CHEAP_QUAL_OPERATORS 10
@@ -75,7 +74,7 @@ static List *order_quals(PlannerInfo *root, List *quals, bool in_scan)
     return ordered;
 }
 
-List *source_order_quals(PlannerInfo *root, List *quals)
+List *scan_plan_order_quals(PlannerInfo *root, List *quals)
 {
     return order_quals(root, quals, false);
 }
@@ -95,7 +94,7 @@ static bool is_single_test(const Expr *qual)
     return IsA(qual, OpExpr) || IsA(qual, ScalarArrayOpExpr);
 }
 
-/* As vector_scan_split_quals(), but it leaves them in their RestrictInfos. */
+/* As scan_plan_split_quals(), but it leaves them in their RestrictInfos. */
 static void split_restrictions(PlannerInfo *root, List *restrictions, List **vectorised,
                                List **residual)
 {
@@ -126,8 +125,8 @@ static void split_restrictions(PlannerInfo *root, List *restrictions, List **vec
     }
 }
 
-void vector_scan_split_quals(PlannerInfo *root, List *restrictions, List **vectorised,
-                             List **residual)
+void scan_plan_split_quals(PlannerInfo *root, List *restrictions, List **vectorised,
+                           List **residual)
 {
     split_restrictions(root, restrictions, vectorised, residual);
     *vectorised = extract_actual_clauses(*vectorised, false);
@@ -200,19 +199,12 @@ Path *scan_plan_make_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target
     return path;
 }
 
-AttrNumber scan_plan_key_column(const Expr *expr)
-{
-    expr = expr_strip_relabels(expr);
-    return IsA(expr, Var) ? Max(((const Var *)expr)->varattno, InvalidAttrNumber)
-                          : InvalidAttrNumber;
-}
-
 bool scan_plan_limit_is_sure(const PlannerInfo *root)
 {
     return root->limit_tuples > 0 && bms_membership(root->all_baserels) == BMS_SINGLETON;
 }
 
-void scan_plan_unpack(const CustomScan *scan, ScanPlan *plan)
+void scan_plan_unpack(const CustomScan *scan, ScanSpec *plan)
 {
     List *numbers = list_nth(scan->custom_private, PRIVATE_NUMBERS);
 

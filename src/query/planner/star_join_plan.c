@@ -20,10 +20,10 @@
 #include "query/planner/star_join_plan.h"
 #include "compat.h"
 #include "query/prune/expr_effects.h"
-#include "query/scan/vector_scan.h"
 #include "compute/expr/expr.h"
 #include "compute/vector/group_table.h"
 #include "compute/vector/type_order.h"
+#include "query/planner/scan_cost.h"
 
 /* What a dimension's row takes in memory, beside its values. */
 #define ROW_OVERHEAD 32
@@ -166,7 +166,7 @@ static JoinSpec *plan_join(PlannerInfo *root, List *members, Relids joined, RelO
         return NULL;
     join->type = special ? special->jointype : JOIN_INNER;
     *all = compat_add_outer_join(bms_union(joined, dimension->relids), special);
-    foreach (cell, source_order_quals(
+    foreach (cell, scan_plan_order_quals(
                        root, due_clauses(root, members, joined, *all, dimension, special))) {
         RestrictInfo *info = lfirst(cell);
         bool decides_match = !IS_OUTER_JOIN(join->type) || !RINFO_IS_PUSHED_DOWN(info, *all);

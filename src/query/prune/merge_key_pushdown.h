@@ -2,7 +2,7 @@
 #ifndef APPEND_DELTA_PRUNE_MERGE_KEY_PUSHDOWN_H
 #define APPEND_DELTA_PRUNE_MERGE_KEY_PUSHDOWN_H
 
-#include "query/scan/entry_cursor.h"
+#include "query/scan/scan_state.h"
 
 /*
  * For some of the source's quals; NULL if none is of use. It lives in the current memory context.

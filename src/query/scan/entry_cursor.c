@@ -1,4 +1,4 @@
-/* Opens an entry, prunes its vectors and filters them: see cursor.h. */
+/* Opens an entry, prunes its vectors and filters them: see entry_cursor.h. */
 #include "postgres.h"
 
 #include "pgstat.h"
@@ -10,6 +10,7 @@
 #include "query/scan/entry_cursor.h"
 #include "query/prune/runtime_filter.h"
 #include "query/prune/merge_key_pushdown.h"
+#include "query/scan/scan_counters.h"
 
 /* Fewer vectors than this are read sooner than a whole chunk is prefetched. */
 #define VECTORS_WORTH_PREFETCHING 16
@@ -39,30 +40,30 @@ static ChunkReader *input_chunk(void *arg, const Var *var, int *vector)
     return entry_reader_chunk(cursor->reader, var->varattno);
 }
 
-void entry_cursor_init(EntryCursor *cursor, VectorScan *source)
+void entry_cursor_init(EntryCursor *cursor, VectorScan *scan)
 {
     *cursor = (EntryCursor){
-        .source = source,
+        .scan = scan,
         .input = {.column = input_column,
                   .chunk = input_chunk,
                   .arg = cursor,
-                  .has_barrier = source->hides_rows},
+                  .has_barrier = scan->hides_rows},
         .entry = NO_ENTRY,
     };
 }
 
 static void acquire(EntryCursor *cursor)
 {
-    VectorScan *source = cursor->source;
+    VectorScan *scan = cursor->scan;
 
     cursor->context =
-        AllocSetContextCreate(source->context, "append_delta cursor", ALLOCSET_DEFAULT_SIZES);
+        AllocSetContextCreate(scan->context, "append_delta cursor", ALLOCSET_DEFAULT_SIZES);
 
     MemoryContext previous = MemoryContextSwitchTo(cursor->context);
 
-    cursor->reader = entry_reader_create(source->rel, source->parent->state->es_snapshot);
-    merge_on_read_attach(source->resolver, cursor->reader);
-    cursor->decoded_in = palloc0(sizeof(uint64) * RelationGetNumberOfAttributes(source->rel));
+    cursor->reader = entry_reader_create(scan->rel, scan->parent->state->es_snapshot);
+    merge_on_read_attach(scan->merge_on_read, cursor->reader);
+    cursor->decoded_in = palloc0(sizeof(uint64) * RelationGetNumberOfAttributes(scan->rel));
     MemoryContextSwitchTo(previous);
 }
 
@@ -72,13 +73,13 @@ void entry_cursor_release(EntryCursor *cursor)
         return;
     entry_reader_destroy(cursor->reader);
     MemoryContextDelete(cursor->context);
-    entry_cursor_init(cursor, cursor->source);
+    entry_cursor_init(cursor, cursor->scan);
 }
 
 void entry_cursor_finish(EntryCursor *cursor)
 {
     /* A scan that has been rescanned will be again, and keeps its buffers for that. */
-    if (!cursor->source->rescanned)
+    if (!cursor->scan->rescanned)
         entry_cursor_release(cursor);
     cursor->vectors = 0;
 }
@@ -88,7 +89,7 @@ void entry_cursor_rescan(EntryCursor *cursor)
     cursor->vectors = 0;
 
     /* With other keys wanted, other rows of the open entry may be hidden. */
-    if (cursor->source->sieve != NULL)
+    if (cursor->scan->merge_filter != NULL)
         cursor->entry = NO_ENTRY;
     if (cursor->filter != NULL)
         vector_filter_rescan(cursor->filter);
@@ -99,7 +100,7 @@ void entry_cursor_reopen(EntryCursor *cursor, int entry)
     if (cursor->context == NULL)
         acquire(cursor);
     if (cursor->entry != entry)
-        entry_reader_open(cursor->reader, &cursor->source->agenda.entries[entry]);
+        entry_reader_open(cursor->reader, &cursor->scan->queue.entries[entry]);
     cursor->entry = entry;
     cursor->vectors_read = 0;
     cursor->vectors_passed = 0;
@@ -107,25 +108,24 @@ void entry_cursor_reopen(EntryCursor *cursor, int entry)
 
 static bool prune_vectors(EntryCursor *cursor, QualSet proven)
 {
-    VectorScan *source = cursor->source;
+    VectorScan *scan = cursor->scan;
 
-    cursor->vectors = pruner_test_vectors(source->pruner, proven, cursor->proven);
+    cursor->vectors = pruner_test_vectors(scan->pruner, proven, cursor->proven);
     return cursor->vectors != 0;
 }
 
 bool entry_cursor_open(EntryCursor *cursor, int entry, QualSet proven)
 {
-    VectorScan *source = cursor->source;
-    int quals = list_length(source->quals);
-    bool prunes =
-        source->agenda.entries[entry].kind == ENTRY_SEGMENT && pruner_active(source->pruner);
+    VectorScan *scan = cursor->scan;
+    int quals = list_length(scan->quals);
+    bool prunes = scan->queue.entries[entry].kind == ENTRY_SEGMENT && pruner_active(scan->pruner);
 
     cursor->all_proven = pg_popcount64(proven) == quals;
     if (prunes && !prune_vectors(cursor, proven))
         return false;
     entry_cursor_reopen(cursor, entry);
     if (prunes)
-        return pruner_test_dictionaries(source->pruner, cursor->reader, proven,
+        return pruner_test_dictionaries(scan->pruner, cursor->reader, proven,
                                         pg_popcount64(cursor->vectors) * VECTOR_ROWS);
     cursor->vectors = first_vectors(entry_reader_vectors(cursor->reader));
     memset(cursor->proven, 0, sizeof(cursor->proven));
@@ -153,15 +153,15 @@ Rows *entry_cursor_seek(EntryCursor *cursor, int vector)
     return cursor->rows = entry_reader_visit(cursor->reader, vector);
 }
 
-static void apply_key_filters(EntryCursor *cursor, Rows *set)
+static void apply_runtime_filters(EntryCursor *cursor, Rows *set)
 {
     Selection rows = *rows_list(set);
-    MemoryContext previous = MemoryContextSwitchTo(cursor->source->view->scratch);
+    MemoryContext previous = MemoryContextSwitchTo(cursor->scan->zone_cache->scratch);
     ListCell *cell;
 
     if (cursor->matching == NULL)
         cursor->matching = MemoryContextAlloc(cursor->context, sizeof(uint16) * VECTOR_ROWS);
-    foreach (cell, cursor->source->key_filters) {
+    foreach (cell, cursor->scan->runtime_filters) {
         RuntimeFilter *filter = lfirst(cell);
 
         if (rows.count > 0 && runtime_filter_pays(filter))
@@ -176,17 +176,17 @@ static void apply_key_filters(EntryCursor *cursor, Rows *set)
 
 static void apply_quals(EntryCursor *cursor, Rows *rows)
 {
-    VectorScan *source = cursor->source;
+    VectorScan *scan = cursor->scan;
     QualSet proven = cursor->proven[cursor->vector];
 
     cursor->undecided = false;
-    if (rows->count == 0 || pg_popcount64(proven) == list_length(source->quals))
+    if (rows->count == 0 || pg_popcount64(proven) == list_length(scan->quals))
         return;
 
     MemoryContext previous = MemoryContextSwitchTo(cursor->context);
 
     if (cursor->filter == NULL)
-        cursor->filter = vector_filter_compile(source->quals, source->parent, &cursor->input);
+        cursor->filter = vector_filter_compile(scan->quals, scan->parent, &cursor->input);
     if (proven != cursor->skipped_quals) {
         bms_free(cursor->skipped);
         cursor->skipped = NULL;
@@ -195,44 +195,44 @@ static void apply_quals(EntryCursor *cursor, Rows *rows)
             cursor->skipped = bms_add_member(cursor->skipped, pg_rightmost_one_pos64(proven));
     }
     MemoryContextSwitchTo(previous);
-    if (source->may_stop_early)
+    if (scan->may_stop_early)
         cursor->undecided = !vector_filter_speculate(cursor->filter, rows, cursor->skipped);
     else
         vector_filter_narrow(cursor->filter, rows, cursor->skipped);
 }
 
-bool cursor_passes(EntryCursor *cursor, int row)
+bool entry_cursor_row_passes(EntryCursor *cursor, int row)
 {
     if (!cursor->undecided || vector_filter_decide(cursor->filter, row))
         return true;
-    vector_scan_count(cursor->source, ROWS_REMOVED, 1);
+    scan_counters_add(cursor->scan, ROWS_REMOVED, 1);
     return false;
 }
 
 Selection entry_cursor_read(EntryCursor *cursor, int vector)
 {
-    VectorScan *source = cursor->source;
-    const Entry *entry = &source->agenda.entries[cursor->entry];
+    VectorScan *scan = cursor->scan;
+    const Entry *entry = &scan->queue.entries[cursor->entry];
     Rows *rows = entry_cursor_seek(cursor, vector);
     int visible = rows->count;
 
     /* A scan that stops within its first vector, as under LIMIT, prefetches nothing. */
     if (++cursor->vectors_read == 2 && !cursor->all_proven)
-        prefetch(cursor, source->qual_columns);
-    if (source->sieve != NULL)
-        merge_key_pushdown_narrow(source->sieve, cursor->reader, rows);
-    if (source->key_filters != NIL)
-        apply_key_filters(cursor, rows);
+        prefetch(cursor, scan->qual_columns);
+    if (scan->merge_filter != NULL)
+        merge_key_pushdown_narrow(scan->merge_filter, cursor->reader, rows);
+    if (scan->runtime_filters != NIL)
+        apply_runtime_filters(cursor, rows);
     apply_quals(cursor, rows);
     if (rows->count > 0 && ++cursor->vectors_passed == PASSES_BEFORE_PREFETCH &&
-        cursor->vectors_read <= 2 * PASSES_BEFORE_PREFETCH && !source->defers_columns)
-        prefetch(cursor, source->columns);
+        cursor->vectors_read <= 2 * PASSES_BEFORE_PREFETCH && !scan->defers_columns)
+        prefetch(cursor, scan->columns);
 
-    compat_count_rows_returned(source->rel, visible);
-    vector_scan_count(source, ROWS_READ,
+    compat_count_rows_returned(scan->rel, visible);
+    scan_counters_add(scan, ROWS_READ,
                       entry->kind == ENTRY_SEGMENT
                           ? Min(entry->rows - (uint32)vector * VECTOR_ROWS, VECTOR_ROWS)
                           : (uint32)visible);
-    vector_scan_count(source, ROWS_REMOVED, visible - rows->count);
+    scan_counters_add(scan, ROWS_REMOVED, visible - rows->count);
     return *rows_list(rows);
 }

@@ -1,4 +1,4 @@
-/* Looks for a row that reaches an operand: see reach.h. To miss one only forgoes some pruning. */
+/* Looks for a row that reaches an operand. To miss one only forgoes some pruning. */
 #include "postgres.h"
 
 #include "miscadmin.h"
@@ -12,83 +12,82 @@
 /* Of an entry's rows in a merge mode, no more than these have their keys resolved one by one. */
 #define MOST_KEYS_RESOLVED 4
 
-bool lazy_operands_allows(const VectorScan *source, Expr *operand)
+bool lazy_operands_allows(const VectorScan *scan, Expr *operand)
 {
-    return list_member_ptr(source->reached, operand) ||
-           !expr_may_fail_now(source->parent->state, (Node *)operand);
+    return list_member_ptr(scan->reached_operands, operand) ||
+           !expr_may_fail_now(scan->parent->state, (Node *)operand);
 }
 
 static const Vector *input_column(void *arg, const Var *var, const Selection *needed)
 {
-    return entry_reader_column(((VectorScan *)arg)->searcher, var->varattno, needed);
+    return entry_reader_column(((VectorScan *)arg)->search_reader, var->varattno, needed);
 }
 
-static VectorFilter *guard_filter(VectorScan *source, Predicate *predicate)
+static VectorFilter *guard_filter(VectorScan *scan, Predicate *predicate)
 {
     if (predicate->guard_filter == NULL) {
-        MemoryContext previous = MemoryContextSwitchTo(source->context);
-        VectorInput input = {
-            .column = input_column, .arg = source, .has_barrier = source->hides_rows};
+        MemoryContext previous = MemoryContextSwitchTo(scan->context);
+        VectorInput input = {.column = input_column, .arg = scan, .has_barrier = scan->hides_rows};
 
-        predicate->guard_filter = vector_filter_compile(predicate->guards, source->parent, &input);
+        predicate->guard_filter = vector_filter_compile(predicate->guards, scan->parent, &input);
         MemoryContextSwitchTo(previous);
     }
     vector_filter_rescan(predicate->guard_filter);
     return predicate->guard_filter;
 }
 
-static bool row_shows(VectorScan *source, int row)
+static bool row_shows(VectorScan *scan, int row)
 {
     RowPlace place;
 
-    return row_locate(source->rel, entry_reader_row_id(source->searcher, row), &place) &&
-           key_lookup_row_shows(source->rel, &place, source->parent->state->es_snapshot,
-                                ((ScanState *)source->parent)->ss_ScanTupleSlot);
+    return row_locate(scan->rel, entry_reader_row_id(scan->search_reader, row), &place) &&
+           key_lookup_row_shows(scan->rel, &place, scan->parent->state->es_snapshot,
+                                ((ScanState *)scan->parent)->ss_ScanTupleSlot);
 }
 
 /* With `unresolved`, the reader returns the rows that a merge mode hides too. */
-static bool find_row(VectorScan *source, VectorFilter *guards, uint64 vectors, bool unresolved)
+static bool find_row(VectorScan *scan, VectorFilter *guards, uint64 vectors, bool unresolved)
 {
     int keys_left = MOST_KEYS_RESOLVED;
 
     for (; vectors != 0 && keys_left > 0; vectors &= vectors - 1) {
-        Rows *rows = entry_reader_visit(source->searcher, pg_rightmost_one_pos64(vectors));
+        Rows *rows = entry_reader_visit(scan->search_reader, pg_rightmost_one_pos64(vectors));
 
         CHECK_FOR_INTERRUPTS();
-        if (source->sieve != NULL && !unresolved)
-            merge_key_pushdown_narrow(source->sieve, source->searcher, rows);
+        if (scan->merge_filter != NULL && !unresolved)
+            merge_key_pushdown_narrow(scan->merge_filter, scan->search_reader, rows);
         vector_filter_narrow(guards, rows, NULL);
         if (rows->count > 0 && !unresolved)
             return true;
         for (int i = 0; i < rows->count && keys_left > 0; i++, keys_left--)
-            if (row_shows(source, selection_row(rows_list(rows), i)))
+            if (row_shows(scan, selection_row(rows_list(rows), i)))
                 return true;
     }
     return false;
 }
 
 /* The places of the guards that are not whole quals: a row that fails those may be returned. */
-static Bitmapset *partial_guards(const VectorScan *source, const Predicate *predicate)
+static Bitmapset *partial_guards(const VectorScan *scan, const Predicate *predicate)
 {
     Bitmapset *places = NULL;
     ListCell *cell;
 
     foreach (cell, predicate->guards)
-        if (!list_member_ptr(source->quals, lfirst(cell)))
+        if (!list_member_ptr(scan->quals, lfirst(cell)))
             places = bms_add_member(places, foreach_current_index(cell));
     return places;
 }
 
 /* A reader that may stop early is sure to get only to the first row that passes the whole quals. */
-static bool try_first_row(VectorScan *source, VectorFilter *guards, const Bitmapset *partial,
+static bool try_first_row(VectorScan *scan, VectorFilter *guards, const Bitmapset *partial,
                           uint64 vectors, bool unresolved)
 {
     for (; vectors != 0; vectors &= vectors - 1) {
-        Rows *rows = entry_reader_visit(source->searcher, pg_rightmost_one_pos64(vectors));
+        Rows *rows = entry_reader_visit(scan->search_reader, pg_rightmost_one_pos64(vectors));
 
         CHECK_FOR_INTERRUPTS();
-        if (source->sieve != NULL && !unresolved)
-            merge_key_pushdown_narrow(source->sieve, source->searcher, rows);
+        if (scan->merge_filter != NULL && !unresolved)
+            merge_key_pushdown_narrow(scan->merge_filter, scan->search_reader, rows);
 
         bool decided = vector_filter_speculate(guards, rows, partial);
 
@@ -97,52 +96,52 @@ static bool try_first_row(VectorScan *source, VectorFilter *guards, const Bitmap
 
             if (decided || vector_filter_decide(guards, row))
                 return vector_filter_apply(guards, &(Selection){1, &row}, NULL).count > 0 &&
-                       (!unresolved || row_shows(source, row));
+                       (!unresolved || row_shows(scan, row));
         }
     }
     return false;
 }
 
-static bool is_reached(VectorScan *source, Predicate *predicate, const Entry *entry, uint64 vectors)
+static bool is_reached(VectorScan *scan, Predicate *predicate, const Entry *entry, uint64 vectors)
 {
-    EState *estate = source->parent->state;
+    EState *estate = scan->parent->state;
     bool guards_may_fail = expr_may_fail_now(estate, (Node *)predicate->guards);
-    Bitmapset *partial = partial_guards(source, predicate);
+    Bitmapset *partial = partial_guards(scan, predicate);
 
     /* Resolving the table is put off where it can be: the operand may narrow it to a few keys. */
-    bool unresolved = source->sieve != NULL && !guards_may_fail;
+    bool unresolved = scan->merge_filter != NULL && !guards_may_fail;
 
-    source->searcher = entry_reader_create(source->rel, estate->es_snapshot);
-    merge_on_read_attach(unresolved ? NULL : source->resolver, source->searcher);
-    entry_reader_open(source->searcher, entry);
+    scan->search_reader = entry_reader_create(scan->rel, estate->es_snapshot);
+    merge_on_read_attach(unresolved ? NULL : scan->merge_on_read, scan->search_reader);
+    entry_reader_open(scan->search_reader, entry);
 
-    VectorFilter *guards = guard_filter(source, predicate);
-    bool found = source->may_stop_early && (guards_may_fail || partial != NULL)
-                     ? try_first_row(source, guards, partial, vectors, unresolved)
-                     : find_row(source, guards, vectors, unresolved);
+    VectorFilter *guards = guard_filter(scan, predicate);
+    bool found = scan->may_stop_early && (guards_may_fail || partial != NULL)
+                     ? try_first_row(scan, guards, partial, vectors, unresolved)
+                     : find_row(scan, guards, vectors, unresolved);
 
-    entry_reader_destroy(source->searcher);
-    source->searcher = NULL;
+    entry_reader_destroy(scan->search_reader);
+    scan->search_reader = NULL;
     return found;
 }
 
-bool lazy_operands_search(VectorScan *source, int entry, QualSet proven)
+bool lazy_operands_search(VectorScan *scan, int entry, QualSet proven)
 {
-    if (pruner_unbound(source->pruner) == NIL)
+    if (pruner_unbound(scan->pruner) == NIL)
         return false;
 
-    MemoryContext previous = MemoryContextSwitchTo(pruner_scan_context(source->pruner));
+    MemoryContext previous = MemoryContextSwitchTo(pruner_scan_context(scan->pruner));
     QualSet proven_in_vector[SEGMENT_MAX_VECTORS];
-    uint64 vectors = pruner_test_vectors(source->pruner, proven, proven_in_vector);
+    uint64 vectors = pruner_test_vectors(scan->pruner, proven, proven_in_vector);
     bool found = false;
     ListCell *cell;
 
-    foreach (cell, pruner_unbound(source->pruner)) {
+    foreach (cell, pruner_unbound(scan->pruner)) {
         Predicate *predicate = lfirst(cell);
 
-        found = is_reached(source, predicate, &source->agenda.entries[entry], vectors);
+        found = is_reached(scan, predicate, &scan->queue.entries[entry], vectors);
         if (found) {
-            source->reached = lappend(source->reached, predicate->operand);
+            scan->reached_operands = lappend(scan->reached_operands, predicate->operand);
             break;
         }
     }

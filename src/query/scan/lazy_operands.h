@@ -6,15 +6,15 @@
 #ifndef APPEND_DELTA_SCAN_LAZY_OPERANDS_H
 #define APPEND_DELTA_SCAN_LAZY_OPERANDS_H
 
-#include "query/scan/entry_cursor.h"
+#include "query/scan/scan_state.h"
 
-/* Whether an operand of the source's quals may be computed in this scan. */
-extern bool lazy_operands_allows(const VectorScan *source, Expr *operand);
+/* Whether an operand of the scan's quals may be computed in this scan. */
+extern bool lazy_operands_allows(const VectorScan *scan, Expr *operand);
 
 /*
  * Searches an entry that the pruner has just admitted for rows that reach the operands which it
  * lacked. Returns whether it has another one now.
  */
-extern bool lazy_operands_search(VectorScan *source, int entry, QualSet proven);
+extern bool lazy_operands_search(VectorScan *scan, int entry, QualSet proven);
 
 #endif

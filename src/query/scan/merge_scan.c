@@ -13,6 +13,7 @@
 
 #include "query/scan/merge_scan.h"
 #include "storage/zonemap/cluster_key.h"
+#include "query/scan/scan_counters.h"
 
 #define FEWEST_CHAINS 4
 #define MOST_CHAINS 32
@@ -45,7 +46,7 @@ typedef struct Stream {
 } Stream;
 
 struct MergeScan {
-    VectorScan *source;
+    VectorScan *scan;
     ScanSort *sorter;
     bool descending;
     MemoryContext context; /* of this scan */
@@ -62,7 +63,7 @@ MergeScan *merge_scan_create(ScanSort *sorter)
     MergeScan *merge = palloc0(sizeof(MergeScan));
     int columns = sorter->batch.column_count + sorter->key_count;
 
-    merge->source = sorter->source;
+    merge->scan = sorter->scan;
     merge->sorter = sorter;
     merge->descending = sorter->keys[0].sort.ssup_reverse;
     merge->most_chains =
@@ -96,7 +97,7 @@ static bool next_batch(MergeScan *merge, Stream *chain)
         while (chain->unread == 0) {
             if (chain->pending == NULL)
                 return false;
-            if (vector_scan_open(merge->source, cursor, chain->pending->entry))
+            if (vector_scan_open(merge->scan, cursor, chain->pending->entry))
                 chain->unread = cursor->vectors;
             chain->pending = chain->pending->next;
         }
@@ -143,29 +144,29 @@ static KeyTuple bound_keys(KeyBound *bound)
     return (KeyTuple){bound->count, bound->values, bound->nulls};
 }
 
-static uint64 vector_bytes(const VectorScan *source)
+static uint64 vector_bytes(const VectorScan *scan)
 {
     int count;
-    const Part *parts = segment_parts(source->view->segment, &count);
+    const Part *parts = segment_parts(scan->zone_cache->segment, &count);
     uint64 bytes = 0;
 
     for (int i = 0; i < count; i++)
         if (parts[i].kind == PART_CHUNK && parts[i].column > 0 &&
-            (bms_is_member(parts[i].column, source->columns) ||
-             bms_is_member(parts[i].column, source->qual_columns)))
+            (bms_is_member(parts[i].column, scan->columns) ||
+             bms_is_member(parts[i].column, scan->qual_columns)))
             bytes += parts[i].raw_length;
-    return bytes / Max(segment_vectors(source->view->entry), 1);
+    return bytes / Max(segment_vectors(scan->zone_cache->entry), 1);
 }
 
 static Link make_link(MergeScan *merge, KeyOrder *order, int entry)
 {
-    VectorScan *source = merge->source;
+    VectorScan *scan = merge->scan;
     KeyRange *range = palloc(sizeof(KeyRange));
 
-    zone_cache_open(source->view, &source->agenda.entries[entry]);
-    cluster_key_range_read(order, source->view->segment, &source->agenda.entries[entry], range);
+    zone_cache_open(scan->zone_cache, &scan->queue.entries[entry]);
+    cluster_key_range_read(order, scan->zone_cache->segment, &scan->queue.entries[entry], range);
     return (Link){entry, bound_keys(merge->descending ? &range->high : &range->low),
-                  bound_keys(merge->descending ? &range->low : &range->high), vector_bytes(source),
+                  bound_keys(merge->descending ? &range->low : &range->high), vector_bytes(scan),
                   NULL};
 }
 
@@ -181,11 +182,11 @@ static int compare_links(const void *a, const void *b, void *sorter)
 
 static Stream *make_chain(MergeScan *merge)
 {
-    MemoryContext previous = MemoryContextSwitchTo(merge->source->context);
+    MemoryContext previous = MemoryContextSwitchTo(merge->scan->context);
     Stream *chain = palloc0(sizeof(Stream));
 
     chain->keys = scan_sort_make_keys(merge->sorter);
-    entry_cursor_init(&chain->cursor, merge->source);
+    entry_cursor_init(&chain->cursor, merge->scan);
     vector_to_slot_init(&chain->batch, &chain->cursor);
     MemoryContextSwitchTo(previous);
     return chain;
@@ -231,7 +232,7 @@ static bool join_chain(MergeScan *merge, Link *link)
 
 static void sort_entry(MergeScan *merge, int entry)
 {
-    if (vector_scan_open(merge->source, &merge->source->cursor, entry))
+    if (vector_scan_open(merge->scan, &merge->scan->cursor, entry))
         scan_sort_add_entry(merge->sorter);
 }
 
@@ -246,24 +247,24 @@ static bool key_matches(const MergeScan *merge, const KeyOrder *order)
 
 static void plan_streams(MergeScan *merge)
 {
-    VectorScan *source = merge->source;
-    Link *links = palloc(sizeof(Link) * source->agenda.header->count);
+    VectorScan *scan = merge->scan;
+    Link *links = palloc(sizeof(Link) * scan->queue.header->count);
     int count = 0;
     TableOptions options;
     KeyOrder order;
 
-    options_get(source->rel, &options);
-    cluster_key_order_init(&order, source->rel, &options);
-    for (int entry = 0; entry < source->agenda.header->count; entry++) {
+    options_get(scan->rel, &options);
+    cluster_key_order_init(&order, scan->rel, &options);
+    for (int entry = 0; entry < scan->queue.header->count; entry++) {
         QualSet proven;
 
         if (!key_matches(merge, &order) ||
-            !cluster_key_entry_is_sorted(&order, &source->agenda.entries[entry]))
+            !cluster_key_entry_is_sorted(&order, &scan->queue.entries[entry]))
             sort_entry(merge, entry);
-        else if (vector_scan_admit(source, entry, &proven))
+        else if (vector_scan_admit(scan, entry, &proven))
             links[count++] = make_link(merge, &order, entry);
         else
-            vector_scan_count_entry(source, entry, false);
+            scan_counters_add_entry(scan, entry, false);
     }
     merge->spare_bytes = Max((uint64)work_mem * 1024, LEAST_VECTOR_BYTES);
     qsort_interruptible(links, count, sizeof(Link), compare_links, merge->sorter);
@@ -271,7 +272,7 @@ static void plan_streams(MergeScan *merge)
         if (!join_chain(merge, &links[i]))
             sort_entry(merge, links[i].entry);
     scan_sort_sort(merge->sorter);
-    vector_scan_finish(source);
+    vector_scan_finish(scan);
 }
 
 /* Core's heap has its greatest element on top. */
@@ -285,7 +286,7 @@ static void start(MergeScan *merge)
 {
     MemoryContext previous = MemoryContextSwitchTo(merge->context);
 
-    vector_scan_start(merge->source);
+    vector_scan_start(merge->scan);
     plan_streams(merge);
     merge->heap = binaryheap_allocate(merge->chain_count + 1, compare_streams, merge->sorter);
     MemoryContextSwitchTo(previous);

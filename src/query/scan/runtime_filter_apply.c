@@ -1,61 +1,61 @@
-/* Turns the keys of a join's other side into a criterion to prune by, and a filter for rows. */
+/* Turns the keys of a join's build side into a comparison to prune by, and a filter for rows. */
 #include "postgres.h"
 
 #include "utils/lsyscache.h"
 
-#include "query/scan/entry_cursor.h"
+#include "query/scan/runtime_filter_apply.h"
 #include "query/prune/runtime_filter.h"
 #include "query/prune/settings.h"
 
-static bool prepare_equality(VectorScan *source, ZoneComparison *criterion, AttrNumber column,
+static bool prepare_equality(VectorScan *scan, ZoneComparison *comparison, AttrNumber column,
                              Oid equality, Oid collation)
 {
     /* Keys are tested ahead of any policy. */
     return scan_pruning_enabled &&
-           (!source->hides_rows || get_func_leakproof(get_opcode(equality))) &&
-           zone_comparison_init(criterion, zone_cache_column(source->view, column), InvalidOid,
+           (!scan->hides_rows || get_func_leakproof(get_opcode(equality))) &&
+           zone_comparison_init(comparison, zone_cache_column(scan->zone_cache, column), InvalidOid,
                                 equality, collation) &&
-           criterion->sides == SIDE_EQUAL;
+           comparison->sides == SIDE_EQUAL;
 }
 
-static void restrict_to(VectorScan *source, ZoneComparison *criterion, const Datum *keys, int count)
+static void restrict_to(VectorScan *scan, ZoneComparison *comparison, const Datum *keys, int count)
 {
-    zone_comparison_copy_values(criterion, keys, count);
-    pruner_restrict(source->pruner, criterion);
+    zone_comparison_copy_values(comparison, keys, count);
+    pruner_restrict(scan->pruner, comparison);
 }
 
-static void add_key_filter(VectorScan *source, RuntimeFilter *filter)
+static void add_runtime_filter(VectorScan *scan, RuntimeFilter *filter)
 {
     if (filter != NULL)
-        source->key_filters = lappend(source->key_filters, filter);
+        scan->runtime_filters = lappend(scan->runtime_filters, filter);
 }
 
-void vector_scan_restrict_keys(VectorScan *source, AttrNumber column, Oid equality, Oid collation,
-                               const Datum *keys, int count)
+void runtime_filter_push_keys(VectorScan *scan, AttrNumber column, Oid equality, Oid collation,
+                              const Datum *keys, int count)
 {
-    MemoryContext previous = MemoryContextSwitchTo(pruner_scan_context(source->pruner));
-    ZoneComparison criterion;
+    MemoryContext previous = MemoryContextSwitchTo(pruner_scan_context(scan->pruner));
+    ZoneComparison comparison;
 
-    if (prepare_equality(source, &criterion, column, equality, collation)) {
-        restrict_to(source, &criterion, keys, count);
-        add_key_filter(source, runtime_filter_of_set(&criterion));
+    if (prepare_equality(scan, &comparison, column, equality, collation)) {
+        restrict_to(scan, &comparison, keys, count);
+        add_runtime_filter(scan, runtime_filter_of_set(&comparison));
     }
     MemoryContextSwitchTo(previous);
 }
 
-void vector_scan_restrict_range(VectorScan *source, AttrNumber column, Oid equality, Oid collation,
-                                Datum low, Datum high)
+void runtime_filter_push_range(VectorScan *scan, AttrNumber column, Oid equality, Oid collation,
+                               Datum low, Datum high)
 {
-    MemoryContext previous = MemoryContextSwitchTo(pruner_scan_context(source->pruner));
-    ZoneComparison criterion;
+    MemoryContext previous = MemoryContextSwitchTo(pruner_scan_context(scan->pruner));
+    ZoneComparison comparison;
 
-    if (prepare_equality(source, &criterion, column, equality, collation) &&
-        criterion.method == COMPARE_INTEGERS) {
-        criterion.sides = SIDE_GREATER | SIDE_EQUAL;
-        restrict_to(source, &criterion, &low, 1);
-        criterion.sides = SIDE_LESS | SIDE_EQUAL;
-        restrict_to(source, &criterion, &high, 1);
-        add_key_filter(source, runtime_filter_of_range(&criterion, low, high));
+    if (prepare_equality(scan, &comparison, column, equality, collation) &&
+        comparison.method == COMPARE_INTEGERS) {
+        comparison.sides = SIDE_GREATER | SIDE_EQUAL;
+        restrict_to(scan, &comparison, &low, 1);
+        comparison.sides = SIDE_LESS | SIDE_EQUAL;
+        restrict_to(scan, &comparison, &high, 1);
+        add_runtime_filter(scan, runtime_filter_of_range(&comparison, low, high));
     }
     MemoryContextSwitchTo(previous);
 }

@@ -42,12 +42,12 @@ static void init_key(ScanSort *sorter, const ScanOrder *order, int place)
     PrepareSortSupportFromOrderingOp(key->op, &key->sort);
     get_typlenbyval(type, &key->length, &key->by_value);
     key->is_integer = type_order_is_integer(type) && is_default_order(key->op, type);
-    key->column = scan_plan_key_column(expr);
+    key->column = scan_order_key_column(expr);
     if (key->column == InvalidAttrNumber) {
         key->expr =
-            vector_expr_compile(expr, sorter->source->parent, vector_scan_input(sorter->source));
+            vector_expr_compile(expr, sorter->scan->parent, vector_scan_input(sorter->scan));
     } else if (scan_pruning_enabled) {
-        ZoneCacheColumn *zones = zone_cache_column(sorter->source->view, key->column);
+        ZoneCacheColumn *zones = zone_cache_column(sorter->scan->zone_cache, key->column);
 
         if (is_default_order(key->op, zones->column.type) &&
             zones->column.collation == key->sort.ssup_collation)
@@ -68,7 +68,7 @@ static int find_key(const ScanSort *sorter, AttrNumber column)
 /* Also sets the places of the columns, which need none of their own if they are keys. */
 static TupleDesc describe_tuples(ScanSort *sorter, const ScanOrder *order)
 {
-    TupleDesc table = RelationGetDescr(sorter->source->rel);
+    TupleDesc table = RelationGetDescr(sorter->scan->rel);
     int count = sorter->key_count;
 
     for (int c = 0; c < sorter->batch.column_count; c++) {
@@ -90,12 +90,12 @@ static TupleDesc describe_tuples(ScanSort *sorter, const ScanOrder *order)
     return descriptor;
 }
 
-ScanSort *scan_sort_create(VectorScan *source, const ScanOrder *order, bool random_access)
+ScanSort *scan_sort_create(VectorScan *scan, const ScanOrder *order, bool random_access)
 {
     ScanSort *sorter = palloc0(sizeof(ScanSort));
     int keys = list_length(order->keys);
 
-    sorter->source = source;
+    sorter->scan = scan;
     sorter->random_access = random_access;
     sorter->key_count = keys;
     sorter->keys = palloc0(sizeof(SortKey) * keys);
@@ -103,13 +103,13 @@ ScanSort *scan_sort_create(VectorScan *source, const ScanOrder *order, bool rand
     sorter->decimals = palloc(sizeof(DecimalBuffer) * keys);
     for (int k = 0; k < keys; k++)
         init_key(sorter, order, k);
-    vector_to_slot_init(&sorter->batch, &source->cursor);
+    vector_to_slot_init(&sorter->batch, &scan->cursor);
     sorter->places = palloc(sizeof(int) * sorter->batch.column_count);
 
     TupleDesc descriptor = describe_tuples(sorter, order);
 
-    sorter->input = ExecInitExtraTupleSlot(source->parent->state, descriptor, &TTSOpsVirtual);
-    sorter->output = ExecInitExtraTupleSlot(source->parent->state, descriptor, &TTSOpsMinimalTuple);
+    sorter->input = ExecInitExtraTupleSlot(scan->parent->state, descriptor, &TTSOpsVirtual);
+    sorter->output = ExecInitExtraTupleSlot(scan->parent->state, descriptor, &TTSOpsMinimalTuple);
     return sorter;
 }
 
@@ -132,7 +132,7 @@ void scan_sort_rescan(ScanSort *sorter)
 
 static void begin_sort(ScanSort *sorter)
 {
-    MemoryContext previous = MemoryContextSwitchTo(sorter->source->context);
+    MemoryContext previous = MemoryContextSwitchTo(sorter->scan->context);
     int count = sorter->key_count;
     AttrNumber *places = palloc(sizeof(AttrNumber) * count);
     Oid *operators = palloc(sizeof(Oid) * count);
@@ -159,7 +159,7 @@ const Vector *scan_sort_key_vector(ScanSort *sorter, int key, const Selection *r
 {
     if (sorter->keys[key].expr != NULL)
         return vector_expr_evaluate(sorter->keys[key].expr, rows, NULL);
-    return vector_scan_column(sorter->source, sorter->keys[key].column, rows);
+    return vector_scan_column(sorter->scan, sorter->keys[key].column, rows);
 }
 
 static void add_row(ScanSort *sorter, int row)
@@ -197,7 +197,7 @@ void scan_sort_add(ScanSort *sorter, const Selection *rows)
 
 void scan_sort_add_entry(ScanSort *sorter)
 {
-    EntryCursor *cursor = &sorter->source->cursor;
+    EntryCursor *cursor = &sorter->scan->cursor;
 
     for (uint64 left = cursor->vectors; left != 0; left &= left - 1) {
         Selection rows = entry_cursor_read(cursor, pg_rightmost_one_pos64(left));

@@ -5,13 +5,13 @@
 #include "utils/tuplesort.h"
 
 #include "query/scan/vector_to_slot.h"
-#include "query/planner/scan_plan.h"
+#include "query/scan/vector_scan.h"
 
 typedef struct SortKey {
     SortSupportData sort;
     Oid op;
     AttrNumber column;      /* or InvalidAttrNumber if the key is an expression */
-    VectorExpr *expr;       /* in that case; it reads the source's own cursor */
+    VectorExpr *expr;       /* in that case; it reads the scan's own cursor */
     ZoneCacheColumn *zones; /* NULL unless the column's zone maps are in this order */
     bool is_integer;        /* Datums compare as int64 */
     int16 length;
@@ -26,12 +26,12 @@ typedef struct KeyTuple {
 } KeyTuple;
 
 typedef struct ScanSort {
-    VectorScan *source;
+    VectorScan *scan;
     int key_count;
     SortKey *keys;
     const Vector **vectors;  /* scratch: one for each key */
     DecimalBuffer *decimals; /* likewise */
-    VectorToSlot batch;      /* on the source's own cursor */
+    VectorToSlot batch;      /* on the scan's own cursor */
     int *places; /* of the batch's columns in a sorted tuple, which starts with the keys */
     TupleTableSlot *input;
     TupleTableSlot *output;
@@ -39,13 +39,13 @@ typedef struct ScanSort {
     bool random_access;
 } ScanSort;
 
-extern ScanSort *scan_sort_create(VectorScan *source, const ScanOrder *order, bool random_access);
+extern ScanSort *scan_sort_create(VectorScan *scan, const ScanOrder *order, bool random_access);
 
 /* Drops the rows. For a rescan it also forgets the values of parameters. */
 extern void scan_sort_clear(ScanSort *sorter);
 extern void scan_sort_rescan(ScanSort *sorter);
 
-/* A key in some rows of the current vector of the source's own cursor. */
+/* A key in some rows of the current vector of the scan's own cursor. */
 extern const Vector *scan_sort_key_vector(ScanSort *sorter, int key, const Selection *rows);
 
 /* Adds rows of that vector. */

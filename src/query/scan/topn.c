@@ -16,6 +16,7 @@
 
 #include "query/scan/topn.h"
 #include "query/scan/topn_heap.h"
+#include "query/scan/scan_counters.h"
 
 #define GROWTH_PER_PASS 16
 #define MOST_WINNERS (1 << 20)
@@ -28,7 +29,7 @@ typedef struct Candidate {
 } Candidate;
 
 struct TopN {
-    VectorScan *source;
+    VectorScan *scan;
     ScanSort *sorter;
     int expected_rows;
     MemoryContext scan_context;
@@ -55,14 +56,14 @@ TopN *topn_create(ScanSort *sorter, int expected_rows)
 {
     TopN *top = palloc0(sizeof(TopN));
 
-    top->source = sorter->source;
+    top->scan = sorter->scan;
     top->sorter = sorter;
     top->expected_rows = expected_rows;
     top->scan_context =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta top-N", ALLOCSET_DEFAULT_SIZES);
     top->pass_context =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta winners", ALLOCSET_DEFAULT_SIZES);
-    top->source->defers_columns = expected_rows > 0;
+    top->scan->defers_columns = expected_rows > 0;
     return top;
 }
 
@@ -78,7 +79,7 @@ static void find_best(TopN *top, int vector, KeyTuple *best)
     for (best->count = 0; best->count < top->sorter->key_count; best->count++) {
         const SortKey *key = &top->sorter->keys[best->count];
         const Zone *zone =
-            key->zones ? zone_cache_zone(top->source->view, key->zones, vector) : NULL;
+            key->zones ? zone_cache_zone(top->scan->zone_cache, key->zones, vector) : NULL;
 
         if (zone == NULL)
             return;
@@ -111,21 +112,21 @@ static void find_leading_nulls(TopN *top)
         const SortKey *key = &top->sorter->keys[k];
 
         top->nulls_lead[k] = key->sort.ssup_nulls_first &&
-                             !(key->zones && pruner_rejects_nulls(top->source->pruner, key->zones));
+                             !(key->zones && pruner_rejects_nulls(top->scan->pruner, key->zones));
     }
 }
 
 static Candidate make_candidate(TopN *top, int entry)
 {
-    VectorScan *source = top->source;
+    VectorScan *scan = top->scan;
     Candidate candidate = {.number = entry};
 
-    if (source->agenda.entries[entry].kind != ENTRY_SEGMENT || top->expected_rows == 0)
+    if (scan->queue.entries[entry].kind != ENTRY_SEGMENT || top->expected_rows == 0)
         return candidate;
     if (top->nulls_lead == NULL)
         find_leading_nulls(top);
     candidate.best = scan_sort_make_keys(top->sorter);
-    zone_cache_open(source->view, &source->agenda.entries[entry]);
+    zone_cache_open(scan->zone_cache, &scan->queue.entries[entry]);
     find_best(top, WHOLE_SEGMENT, &candidate.best);
     for (int k = 0; k < candidate.best.count; k++) {
         const SortKey *key = &top->sorter->keys[k];
@@ -139,20 +140,20 @@ static Candidate make_candidate(TopN *top, int entry)
 
 static void start(TopN *top)
 {
-    VectorScan *source = top->source;
+    VectorScan *scan = top->scan;
     MemoryContext previous = MemoryContextSwitchTo(top->scan_context);
 
-    vector_scan_start(source);
+    vector_scan_start(scan);
     top->nulls_lead = NULL;
-    top->candidates = palloc(sizeof(Candidate) * source->agenda.header->count);
+    top->candidates = palloc(sizeof(Candidate) * scan->queue.header->count);
     top->candidate_count = 0;
-    for (int entry = 0; entry < source->agenda.header->count; entry++) {
+    for (int entry = 0; entry < scan->queue.header->count; entry++) {
         QualSet proven;
 
-        if (vector_scan_admit(source, entry, &proven))
+        if (vector_scan_admit(scan, entry, &proven))
             top->candidates[top->candidate_count++] = make_candidate(top, entry);
         else
-            vector_scan_count_entry(source, entry, false);
+            scan_counters_add_entry(scan, entry, false);
     }
     qsort_interruptible(top->candidates, top->candidate_count, sizeof(Candidate),
                         compare_candidates, top->sorter);
@@ -176,11 +177,11 @@ static bool is_beaten(TopN *top, const TopNHeap *winners, const Candidate *candi
 
 static bool open_candidate(TopN *top, Candidate *candidate)
 {
-    VectorScan *source = top->source;
+    VectorScan *scan = top->scan;
 
-    candidate->owned = candidate->owned || !source->is_shared ||
-                       morsel_queue_claim_whole(&source->agenda, candidate->number);
-    return candidate->owned && vector_scan_open(source, &source->cursor, candidate->number);
+    candidate->owned = candidate->owned || !scan->is_shared ||
+                       morsel_queue_claim_whole(&scan->queue, candidate->number);
+    return candidate->owned && vector_scan_open(scan, &scan->cursor, candidate->number);
 }
 
 static Location first_location(const EntryCursor *cursor)
@@ -191,8 +192,8 @@ static Location first_location(const EntryCursor *cursor)
 /* The rows of a vector that pass, less those that an earlier pass returned. */
 static Selection read_new_rows(TopN *top, int vector)
 {
-    Selection rows = entry_cursor_read(&top->source->cursor, vector);
-    Location first = first_location(&top->source->cursor);
+    Selection rows = entry_cursor_read(&top->scan->cursor, vector);
+    Location first = first_location(&top->scan->cursor);
     int at = 0;
     int count = 0;
 
@@ -215,13 +216,13 @@ static Selection read_new_rows(TopN *top, int vector)
 /* Lists the open entry's vectors that could hold a winner, the most promising first. */
 static int order_vectors(TopN *top, const TopNHeap *winners)
 {
-    VectorScan *source = top->source;
-    const Entry *entry = &source->agenda.entries[source->cursor.entry];
+    VectorScan *scan = top->scan;
+    const Entry *entry = &scan->queue.entries[scan->cursor.entry];
     int count = 0;
 
     if (entry->kind == ENTRY_SEGMENT)
-        zone_cache_open(source->view, entry);
-    for (uint64 left = source->cursor.vectors; left != 0; left &= left - 1) {
+        zone_cache_open(scan->zone_cache, entry);
+    for (uint64 left = scan->cursor.vectors; left != 0; left &= left - 1) {
         Candidate *vector = &top->vectors[count];
 
         if (vector->best.values == NULL) {
@@ -247,8 +248,7 @@ static bool search_entry(TopN *top, TopNHeap *winners)
     for (int i = 0; i < count && !is_beaten(top, winners, &top->vectors[i]); i++) {
         Selection rows = read_new_rows(top, top->vectors[i].number);
 
-        if (rows.count > 0 &&
-            !topn_heap_offer(winners, &rows, first_location(&top->source->cursor)))
+        if (rows.count > 0 && !topn_heap_offer(winners, &rows, first_location(&top->scan->cursor)))
             return false;
     }
     return true;
@@ -260,7 +260,7 @@ static bool search(TopN *top, TopNHeap *winners)
         Candidate *candidate = &top->candidates[i];
 
         if (is_beaten(top, winners, candidate))
-            vector_scan_count_entry(top->source, candidate->number, false);
+            scan_counters_add_entry(top->scan, candidate->number, false);
         else if (open_candidate(top, candidate) && !search_entry(top, winners))
             return false;
     }
@@ -276,7 +276,7 @@ static int compare_locations(const void *a, const void *b)
 /* Decodes the rows at some sorted locations into the sorter. */
 static void fetch_rows(TopN *top, const Location *locations, int count)
 {
-    EntryCursor *cursor = &top->source->cursor;
+    EntryCursor *cursor = &top->scan->cursor;
 
     for (int i = 0; i < count;) {
         Location vector = locations[i] / VECTOR_ROWS;
@@ -334,7 +334,7 @@ static void sort_rest(TopN *top)
     for (int i = 0; i < top->candidate_count; i++) {
         if (!open_candidate(top, &top->candidates[i]))
             continue;
-        for (uint64 left = top->source->cursor.vectors; left != 0; left &= left - 1) {
+        for (uint64 left = top->scan->cursor.vectors; left != 0; left &= left - 1) {
             Selection rows = read_new_rows(top, pg_rightmost_one_pos64(left));
 
             scan_sort_add(top->sorter, &rows);
@@ -354,7 +354,7 @@ bool topn_next(TopN *top, bool forward, TupleTableSlot *slot)
         if (!pick_winners(top))
             sort_rest(top);
         scan_sort_sort(top->sorter);
-        vector_scan_finish(top->source);
+        vector_scan_finish(top->scan);
     }
     scan_sort_store(top->sorter, slot);
     return true;

@@ -4,7 +4,7 @@
 
 #include "query/scan/scan_sort.h"
 
-/* Like a RowId, but with the entry's place in the agenda for its slot. */
+/* Like a RowId, but with the entry's place in the morsel queue for its slot. */
 typedef uint64 Location;
 
 typedef struct TopNHeap TopNHeap;
@@ -19,7 +19,7 @@ extern Size topn_heap_row_size(int keys);
 extern const KeyTuple *topn_heap_threshold(const TopNHeap *winners);
 
 /*
- * Offers rows of the current vector of the source's cursor, whose row 0 is at `first`. False if the
+ * Offers rows of the current vector of the scan's cursor, whose row 0 is at `first`. False if the
  * keys have outgrown work_mem, and the winners are of no more use.
  */
 extern bool topn_heap_offer(TopNHeap *winners, const Selection *rows, Location first);

@@ -1,102 +1,70 @@
 /*
- * The batch source under both custom nodes. It prunes buckets, segments and vectors by their zone
- * maps, filters what is left, and hands out vectors whose columns are decoded on demand:
+ * Reads a table as vectors. It prunes buckets, segments and vectors by their zone maps, filters
+ * what is left, and decodes columns on demand:
  *
- *     while (vector_scan_next_entry(source))
- *         while ((rows = vector_scan_next_vector(source)) != NULL)
- *             ... vector_scan_column(source, attnum, rows_list(rows)) ...
+ *     while (vector_scan_next_entry(scan))
+ *         while ((rows = vector_scan_next_vector(scan)) != NULL)
+ *             ... vector_scan_column(scan, attnum, rows_list(rows)) ...
  */
 #ifndef APPEND_DELTA_SCAN_VECTOR_SCAN_H
 #define APPEND_DELTA_SCAN_VECTOR_SCAN_H
 
-#include "commands/explain.h"
-#include "nodes/pathnodes.h"
-
-#include "compat.h"
+#include "query/scan/entry_cursor.h"
+#include "query/scan/scan_spec.h"
 #include "storage/zonemap/zone_map.h"
-#include "compute/expr/expr.h"
-#include "compute/vector/selection.h"
 
-/* Planning */
+/* The plain numbers of the columns that expressions read; all of them for a whole-row Var. */
+extern Bitmapset *vector_scan_columns_of(Node *expressions, Index varno, TupleDesc descriptor);
 
-/* Puts quals, bare or in RestrictInfos, in the order that core would run them. */
-extern List *source_order_quals(PlannerInfo *root, List *quals);
-
-/*
- * Puts a table's RestrictInfos in that order, and splits them into bare expressions: those for a
- * source, and those that must run afterwards, row by row. Row security is respected.
- * Pseudoconstant ones are left out: they are for a gating Result.
- */
-extern void vector_scan_split_quals(PlannerInfo *root, List *restrictions, List **vectorised,
-                                    List **residual);
-
-typedef struct VectorScanEstimate {
-    double rows_read;   /* that pruning does not skip */
-    double segments;    /* likewise, tail slots included */
-    double whole_share; /* of those rows, in segments that vector_scan_entry_whole() would accept */
-    Cost startup;
-    Cost run;    /* for one process to prune, filter and decode; no tuples are formed */
-    int workers; /* worth starting for that alone, within the limits that are set */
-} VectorScanEstimate;
-
-/*
- * `restrictions` are RestrictInfos, and `columns` the plain attribute numbers of what is needed of
- * the rows that pass. The pruning is worked out once for each RelOptInfo.
- */
-extern void vector_scan_estimate(PlannerInfo *root, RelOptInfo *rel, List *restrictions,
-                                 const Bitmapset *columns, VectorScanEstimate *estimate);
-
-/* The workers worth starting for a job on this table that costs one process so much. */
-extern int vector_scan_workers(const RelOptInfo *rel, Cost cost);
-
-/* How many processes' worth of work gets done with so many workers, as core reckons it. */
-extern double vector_scan_processes(int workers);
-
-/* Execution. A source belongs to a scan node: see scan_node_source(). */
-
-typedef struct VectorScan VectorScan;
+/* Reads nothing yet, and lives in the current memory context. */
+extern VectorScan *vector_scan_create(ScanState *parent, const ScanSpec *spec, Bitmapset *columns);
+extern void vector_scan_rescan(VectorScan *scan);
+extern void vector_scan_end(VectorScan *scan);
 
 /* Moves to the next segment or tail slot that is not pruned. At the end it frees its buffers. */
-extern bool vector_scan_next_entry(VectorScan *source);
+extern bool vector_scan_next_entry(VectorScan *scan);
 
 /* The rows of the entry's next vector that has any which are visible and pass the quals. */
-extern Rows *vector_scan_next_vector(VectorScan *source);
+extern Rows *vector_scan_next_vector(VectorScan *scan);
 
 /* A column of the current vector, as entry_reader_column() gives it. */
-extern const Vector *vector_scan_column(VectorScan *source, AttrNumber column,
+extern const Vector *vector_scan_column(VectorScan *scan, AttrNumber column,
                                         const Selection *needed);
 
 /* The same, for expressions. */
-extern const VectorInput *vector_scan_input(VectorScan *source);
+extern const VectorInput *vector_scan_input(VectorScan *scan);
 
 /*
  * Straight after vector_scan_next_entry(): the entry's visible rows if it is a segment in which all
  * pass the quals, and none has gone to another process; otherwise 0. To answer from its zones,
- * correct them (see livezone.h) and call vector_scan_take_entry() in place of reading the vectors.
+ * correct them (see zone_adjust.h) and call vector_scan_take_entry() in place of reading the
+ * vectors.
  */
-extern uint32 vector_scan_entry_whole(VectorScan *source);
-extern bool vector_scan_entry_zone(VectorScan *source, AttrNumber column, Zone *zone);
-extern void vector_scan_take_entry(VectorScan *source);
+extern uint32 vector_scan_entry_whole(VectorScan *scan);
+extern bool vector_scan_entry_zone(VectorScan *scan, AttrNumber column, Zone *zone);
+extern void vector_scan_take_entry(VectorScan *scan);
 
 /* The collation that a column's zones are ordered by. */
-extern Oid source_zone_collation(VectorScan *source, AttrNumber column);
+extern Oid vector_scan_zone_collation(VectorScan *scan, AttrNumber column);
 
-/*
- * Tells the source that from now on only rows for which `column equality key` holds
- * for one of these keys, or for some key in this range, are of use. It may still return others.
- * Keys are not NULL, are of the operator's right-hand type, and are copied. A range is heeded
- * for integers, dates and times. A rescan forgets both.
- */
-extern void vector_scan_restrict_keys(VectorScan *source, AttrNumber column, Oid equality,
-                                      Oid collation, const Datum *keys, int count);
-extern void vector_scan_restrict_range(VectorScan *source, AttrNumber column, Oid equality,
-                                       Oid collation, Datum low, Datum high);
+/* For readers that choose their own order of entries and vectors. */
 
-/*
- * Shows the columns read, the quals that prune and are vectorised, and under ANALYZE the
- * counters, summed over workers, loops and the given sources. The first source names things.
- */
-extern void vector_scan_explain(VectorScan *const *sources, int count, List *ancestors,
-                                ExplainState *es);
+/* Builds the private morsel queue, once. */
+extern void vector_scan_list_entries(VectorScan *scan);
+
+/* Lists the entries, at the start of a scan. Later calls do nothing. */
+extern void vector_scan_start(VectorScan *scan);
+
+/* Ends the reading of this scan. */
+extern void vector_scan_finish(VectorScan *scan);
+
+/* False if an entry is pruned by bucket or by zone map. Otherwise the zone cache is left on it. */
+extern bool vector_scan_admit(VectorScan *scan, int entry, QualSet *proven);
+
+/* Admits an entry, opens it in the cursor and counts it. False if it is pruned. */
+extern bool vector_scan_open(VectorScan *scan, EntryCursor *cursor, int entry);
+
+/* The vector after (1) or before (-1) the current one, in any entry, that has rows which pass. */
+extern bool vector_scan_step(VectorScan *scan, int direction, Selection *rows);
 
 #endif

@@ -1,4 +1,4 @@
-/* Turns vectors into rows: see batch.h. */
+/* Turns vectors into rows: see vector_to_slot.h. */
 #include "postgres.h"
 
 #include "query/scan/vector_to_slot.h"
@@ -8,7 +8,7 @@
 
 void vector_to_slot_init(VectorToSlot *batch, EntryCursor *cursor)
 {
-    const Bitmapset *columns = cursor->source->columns;
+    const Bitmapset *columns = cursor->scan->columns;
 
     *batch = (VectorToSlot){.cursor = cursor, .context = CurrentMemoryContext};
     batch->columns = palloc0(sizeof(SlotColumn) * bms_num_members(columns));

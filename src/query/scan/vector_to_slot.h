@@ -22,7 +22,7 @@ typedef struct VectorToSlot {
     SlotColumn *columns;
 } VectorToSlot;
 
-/* For the output columns of the cursor's source. */
+/* For the output columns of the cursor's scan. */
 extern void vector_to_slot_init(VectorToSlot *batch, EntryCursor *cursor);
 
 /* Takes rows of the cursor's current vector. Their columns are decoded when a row is wanted. */

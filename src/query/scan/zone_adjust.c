@@ -67,28 +67,28 @@ static bool vector_shows(EntryReader *reader, const ZoneColumn *column, int vect
     return false;
 }
 
-static bool bound_stands(VectorScan *source, ZoneCacheColumn *column, const Zone *zone, bool high)
+static bool bound_stands(VectorScan *scan, ZoneCacheColumn *column, const Zone *zone, bool high)
 {
     Datum bound = high ? zone->ordered.high : zone->ordered.low;
 
-    for (int vector = 0; vector < entry_reader_vectors(source->cursor.reader); vector++) {
-        const Bounds *own = &zone_cache_zone(source->view, column, vector)->ordered;
+    for (int vector = 0; vector < entry_reader_vectors(scan->cursor.reader); vector++) {
+        const Bounds *own = &zone_cache_zone(scan->zone_cache, column, vector)->ordered;
         bool is_elsewhere = (high ? own->has_high : own->has_low) &&
                             !same_value(&column->column, high ? own->high : own->low, bound);
 
-        if (!is_elsewhere && vector_shows(source->cursor.reader, &column->column, vector, bound))
+        if (!is_elsewhere && vector_shows(scan->cursor.reader, &column->column, vector, bound))
             return true;
     }
     return false;
 }
 
-bool zone_adjust_correct(VectorScan *source, AttrNumber attnum, int wants, Zone *zone)
+bool zone_adjust_correct(VectorScan *scan, AttrNumber attnum, int wants, Zone *zone)
 {
-    ZoneCacheColumn *column = zone_cache_column(source->view, attnum);
+    ZoneCacheColumn *column = zone_cache_column(scan->zone_cache, attnum);
     uint32 live;
     uint32 hidden;
 
-    entry_reader_count(source->cursor.reader, &live, &hidden);
+    entry_reader_count(scan->cursor.reader, &live, &hidden);
     if (hidden == 0)
         return true;
     if (zone->nulls == zone->rows) {
@@ -96,14 +96,14 @@ bool zone_adjust_correct(VectorScan *source, AttrNumber attnum, int wants, Zone 
         return true;
     }
 
-    bool sums = wants & LIVE_SUM;
+    bool sums = wants & ZONE_EXACT_SUM;
     bool subtracts = sums || zone->nulls > 0;
 
     if ((subtracts && hidden > live) ||
-        ((wants & LIVE_LOW) && !bound_stands(source, column, zone, false)) ||
-        ((wants & LIVE_HIGH) && !bound_stands(source, column, zone, true)))
+        ((wants & ZONE_EXACT_LOW) && !bound_stands(scan, column, zone, false)) ||
+        ((wants & ZONE_EXACT_HIGH) && !bound_stands(scan, column, zone, true)))
         return false;
     zone->rows = live;
     zone->has_sum &= sums;
-    return !subtracts || subtract_hidden(source->cursor.reader, &column->column, zone);
+    return !subtracts || subtract_hidden(scan->cursor.reader, &column->column, zone);
 }

@@ -1,9 +1,9 @@
-/* Follows the demand for rows down a plan: see demand.h. */
+/* Follows the demand for rows down a plan: see early_stop.h. */
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
 
-#include "query/scan/early_stop.h"
+#include "query/planner/early_stop.h"
 #include "query/planner/scan_node.h"
 
 typedef struct Demand {

@@ -2,8 +2,8 @@
  * Core tests no row beyond the last that its reader takes. So a scan may raise the error of any row
  * of a vector only if it is sure to be read to its end, and this tells the scans that are.
  */
-#ifndef APPEND_DELTA_SCAN_EARLY_STOP_H
-#define APPEND_DELTA_SCAN_EARLY_STOP_H
+#ifndef APPEND_DELTA_PLANNER_EARLY_STOP_H
+#define APPEND_DELTA_PLANNER_EARLY_STOP_H
 
 #include "nodes/execnodes.h"
 

@@ -1,0 +1,39 @@
+/* What the planner tells the executor about an AppendDeltaScan. */
+#ifndef APPEND_DELTA_SCAN_SCAN_SPEC_H
+#define APPEND_DELTA_SCAN_SCAN_SPEC_H
+
+#include "compute/expr/expr.h"
+
+typedef enum ScanMode {
+    SCAN_UNORDERED,
+    SCAN_TOP_N, /* any order, of which few rows are expected to be fetched */
+    SCAN_MERGE  /* the order of a prefix of a linear key, or its reverse */
+} ScanMode;
+
+/* The lists have an element for each sort key. */
+typedef struct ScanOrder {
+    ScanMode mode;
+    int expected_rows; /* top-N: a hint, never a limit */
+    List *keys;
+    List *operators;
+    List *collations;
+    List *nulls_first;
+} ScanOrder;
+
+typedef struct ScanSpec {
+    List *quals;           /* the vectorised ones; the rest are the plan's own */
+    List *security_levels; /* of each of those */
+    bool hides_rows;       /* see row_security.h */
+    bool divides_work;
+    ScanOrder order;
+} ScanSpec;
+
+/* The column that an expression is, but for a relabelling; otherwise InvalidAttrNumber. */
+static inline AttrNumber scan_order_key_column(const Expr *expr)
+{
+    expr = expr_strip_relabels(expr);
+    return IsA(expr, Var) ? Max(((const Var *)expr)->varattno, InvalidAttrNumber)
+                          : InvalidAttrNumber;
+}
+
+#endif
