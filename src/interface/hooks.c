@@ -158,7 +158,7 @@ static void on_executor_start(QueryDesc *query, int flags)
     /* Core has checked privileges by now, and built the nodes that the rest look at and adjust. */
     if (changes_rows(query) && !(flags & EXEC_FLAG_EXPLAIN_ONLY)) {
         writer_begin_command(query->estate->es_output_cid);
-        supersede_watch(query);
+        supersede_check_register(query);
     }
     if (shows_stored_rows)
         final_setting_show_stored_rows(query);

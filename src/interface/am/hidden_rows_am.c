@@ -15,13 +15,13 @@
 static void insert_many(Relation rel, TupleTableSlot **slots, int count, CommandId cid, int options,
                         struct BulkInsertStateData *state)
 {
-    restore_hidden_rows(slots, count, cid);
+    hidden_rows_restore(slots, count, cid);
 }
 
 static void insert(Relation rel, TupleTableSlot *slot, CommandId cid, int options,
                    struct BulkInsertStateData *state)
 {
-    restore_hidden_rows(&slot, 1, cid);
+    hidden_rows_restore(&slot, 1, cid);
 }
 
 static bool needs_toast_table(Relation rel)

@@ -206,7 +206,7 @@ static bool next_row(TableScanDesc base, ScanDirection direction, TupleTableSlot
     if (scan->layout == NULL) {
         table_scan_prepare(scan, slot->tts_tupleDescriptor);
         merge_on_read_serve(scan->resolver, slot);
-        if (constraint_scan_uses_scan(base))
+        if (constraint_scan_is_validation(base))
             merge_on_read_show_versions(scan->resolver);
     }
     while (step_row(scan, ScanDirectionIsBackward(direction) ? -1 : 1)) {

@@ -181,7 +181,7 @@ static void replace_with_clone(Oid source_id, Oid target_id, bool check_bound, b
         replace_with_clone(lfirst_oid(cell), match, check_bound, false);
     }
     if (!is_partitioned(source)) {
-        retry_note_removal(target_id, insert_token_current());
+        retry_guard_note_removal(target_id, insert_token_current());
 
         Caller caller = run_as_owner_enter(target);
 
@@ -202,7 +202,7 @@ static bool repeats_load(Oid target_id)
         return false;
 
     Relation target = open_table(target_id, TARGET_LOCK);
-    bool repeats = load_repeats_change(target, token);
+    bool repeats = load_dedup_repeats_change(target, token);
 
     if (repeats)
         load_dedup_report_repeat(target, token);

@@ -200,7 +200,7 @@ static void list_table(Oid relid, bool for_dump, SrfBuilder *output)
         return;
     subject_check_settled(rel);
     if (relation_is_append_delta(rel) && is_listed(relid))
-        hidden_rows_visit(rel, GetActiveSnapshot(), list_row, output);
+        hidden_rows_dump(rel, GetActiveSnapshot(), list_row, output);
     relation_close(rel, NoLock);
 }
 

@@ -73,8 +73,8 @@ static void add_entries(Summary *summary, const Subject *subject)
         add_bytes(summary, entry);
     }
     entry_reader_destroy(reader);
-    for (int i = 0; i < layout->note_count; i++)
-        add_bytes(summary, &layout->notes[i]);
+    for (int i = 0; i < layout->metadata_count; i++)
+        add_bytes(summary, &layout->metadata[i]);
 }
 
 static void add_depth(Summary *summary, BucketMap *map)

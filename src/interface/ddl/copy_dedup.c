@@ -115,7 +115,7 @@ static void add_condition(CopyStmt *copy, Node *condition)
 static void run_with_token(Statement *statement, Relation table, const Token *token)
 {
     CopyStmt *copy = edit_copy(statement, table);
-    bool repeats = load_repeats_insert(table, token);
+    bool repeats = load_dedup_repeats_insert(table, token);
 
     if (repeats)
         add_condition(copy, make_constant(false));
@@ -158,8 +158,8 @@ static void run_deduplicated(Statement *statement, Relation table)
     int width = RelationGetNumberOfAttributes(table);
     Watch *outer = watch;
     Watch ours = {table, NULL, palloc(width * sizeof(Datum)), palloc(width * sizeof(bool))};
-    volatile ReceiptAnswer answer = RECEIPT_NEW;
-    ReceiptKey key;
+    volatile DedupAnswer answer = DEDUP_NEW;
+    DedupKey key;
 
     watch_rows(edit_copy(statement, table));
     BeginInternalSubTransaction(NULL);
@@ -169,7 +169,7 @@ static void run_deduplicated(Statement *statement, Relation table)
         ours.digest = digest_begin(RelationGetDescr(table));
         watch = &ours;
         statement_run(statement);
-        answer = load_claim_rows(table, ours.digest, &key);
+        answer = load_dedup_claim_rows(table, ours.digest, &key);
     }
     PG_CATCH();
     {
@@ -184,9 +184,9 @@ static void run_deduplicated(Statement *statement, Relation table)
     }
     PG_END_TRY();
     watch = outer;
-    end_subtransaction(answer == RECEIPT_NEW, memory, owner);
-    retry_check_rows(RelationGetRelid(table), &key, answer);
-    if (answer == RECEIPT_NEW)
+    end_subtransaction(answer == DEDUP_NEW, memory, owner);
+    retry_guard_check_rows(RelationGetRelid(table), &key, answer);
+    if (answer == DEDUP_NEW)
         return;
     load_dedup_report_repeat(table, NULL);
     if (statement->completion != NULL)
@@ -212,9 +212,9 @@ void copy_dedup_run(Statement *statement)
     bool loads = table != NULL && may_load(table);
     const Token *token = loads ? insert_token_current() : NULL;
 
-    if (token != NULL && load_takes_tokens(table))
+    if (token != NULL && load_dedup_takes_tokens(table))
         run_with_token(statement, table, token);
-    else if (loads && load_dedup_deduplicates(table))
+    else if (loads && load_dedup_compares_rows(table))
         run_deduplicated(statement, table);
     else
         statement_run(statement);

@@ -97,7 +97,7 @@ static void relation_created(Oid relid, bool is_internal)
             statement_note_arrival(row->relrewrite);
     } else if (OidIsValid(row->relrewrite) && relid_is_append_delta(row->relrewrite)) {
         leaving_our_method(row->relrewrite, relid);
-        validation_current.leaving = row->relrewrite;
+        constraint_scan_context.leaving = row->relrewrite;
     } else if (!is_internal && (is_ours || row->relkind == RELKIND_PARTITIONED_TABLE)) {
         create_store_options(relid);
         statement_note_arrival(relid);
@@ -125,7 +125,7 @@ static void object_altered(Oid catalog, Oid object, AttrNumber column, Oid paren
         if (statement_alters(AT_AttachPartition, NULL))
             statement_note_arrival(object);
         else if (statement_alters(AT_DetachPartition, NULL))
-            retry_note_removal(parent, NULL);
+            retry_guard_note_removal(parent, NULL);
     } else if (catalog == RelationRelationId && tree != NULL && IsA(tree, AlterObjectSchemaStmt)) {
         statement_note_arrival(object);
     }
@@ -137,7 +137,7 @@ static void note_departure(Oid partition)
     List *ancestors = get_partition_ancestors(partition);
 
     if (ancestors != NIL)
-        retry_note_removal(llast_oid(ancestors), NULL);
+        retry_guard_note_removal(llast_oid(ancestors), NULL);
 }
 
 /* A rewrite ends by dropping its transient table, which by then has the old file. */

@@ -37,7 +37,7 @@ static List *leave_out_repeats(TruncateStmt *truncate, const Token *token)
             RangeVarGetRelidExtended(lfirst(cell), AccessExclusiveLock, 0, check_privilege, NULL);
         Relation rel = relation_open(relid, NoLock);
 
-        if (!RELATION_IS_OTHER_TEMP(rel) && load_repeats_change(rel, token)) {
+        if (!RELATION_IS_OTHER_TEMP(rel) && load_dedup_repeats_change(rel, token)) {
             load_dedup_report_repeat(rel, token);
             truncate->relations = foreach_delete_current(truncate->relations, cell);
         } else {
@@ -76,8 +76,8 @@ void truncate_note_table(Oid relid)
         return;
 
     /* A table that the statement reaches without naming it cannot be left out. */
-    if (!RELATION_IS_OTHER_TEMP(rel) && load_spares(rel, InvalidOid, token))
-        load_refuse_cascade(rel, token);
+    if (!RELATION_IS_OTHER_TEMP(rel) && load_dedup_skips_child(rel, InvalidOid, token))
+        load_dedup_refuse_cascade(rel, token);
     RelationClose(rel);
 }
 
@@ -109,10 +109,10 @@ void truncate_run(Statement *statement)
         if (rel->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
             dedup_log_forget(relid);
         if (token != NULL && (!rel->rd_rel->relispartition || list_member_oid(named, relid)) &&
-            load_takes_tokens(rel))
+            load_dedup_takes_tokens(rel))
             dedup_log_claim(rel, &token->key);
         if (rel->rd_rel->relispartition || relation_is_append_delta(rel))
-            retry_note_removal(relid, token);
+            retry_guard_note_removal(relid, token);
         RelationClose(rel);
     }
 }

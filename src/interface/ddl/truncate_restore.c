@@ -41,7 +41,7 @@ bool truncate_would_undo_restore(const TruncateStmt *truncate)
         return false;
 
     bool undoes = relation_is_append_delta(rel) && !RELATION_IS_OTHER_TEMP(rel) &&
-                  restore_is_only_writer(rel);
+                  hidden_rows_are_only_content(rel);
 
     relation_close(rel, NoLock);
     return undoes;

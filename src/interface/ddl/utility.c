@@ -118,12 +118,13 @@ static bool checks_rows(const Node *tree)
 
 void utility_run(Statement *statement)
 {
-    Validation outer_validation = validation_current;
+    ConstraintScanContext outer_validation = constraint_scan_context;
 
     statement->outer = statement_current;
     statement->memory = CurrentMemoryContext;
     statement_current = statement;
-    validation_current = (Validation){.checks_rows = checks_rows(statement->planned->utilityStmt)};
+    constraint_scan_context =
+        (ConstraintScanContext){.checks_rows = checks_rows(statement->planned->utilityStmt)};
     PG_TRY();
     {
         dispatch(statement);
@@ -131,7 +132,7 @@ void utility_run(Statement *statement)
     PG_FINALLY();
     {
         statement_current = statement->outer;
-        validation_current = outer_validation;
+        constraint_scan_context = outer_validation;
     }
     PG_END_TRY();
 }

@@ -118,12 +118,12 @@ static int compare_summaries(const void *left, const void *right)
 
 const Entry **bucket_summaries(const EntrySnapshot *layout, int *count)
 {
-    const Entry **summaries = allocate(layout->note_count, sizeof(Entry *));
+    const Entry **summaries = allocate(layout->metadata_count, sizeof(Entry *));
 
     *count = 0;
-    for (int i = 0; i < layout->note_count; i++)
-        if (layout->notes[i].kind == ENTRY_SUMMARY)
-            summaries[(*count)++] = &layout->notes[i];
+    for (int i = 0; i < layout->metadata_count; i++)
+        if (layout->metadata[i].kind == ENTRY_SUMMARY)
+            summaries[(*count)++] = &layout->metadata[i];
     qsort(summaries, *count, sizeof(Entry *), compare_summaries);
     return summaries;
 }

@@ -187,8 +187,8 @@ static void retire_notes(Regroup *regroup)
             regroup->worked = true;
         }
     }
-    for (int i = 0; i < survey->layout->note_count; i++) {
-        const Entry *note = &survey->layout->notes[i];
+    for (int i = 0; i < survey->layout->metadata_count; i++) {
+        const Entry *note = &survey->layout->metadata[i];
 
         if (note->kind == ENTRY_CURVE && !grid_is_used(survey, note->bucket)) {
             metadata_entry_retire(survey->rel, note);

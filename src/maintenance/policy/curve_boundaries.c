@@ -375,9 +375,9 @@ static void load_axis(GridAxis *axis, Segment *note, ChunkReader *reader)
 
 const Entry *curve_boundaries_find(const EntrySnapshot *layout, uint32 id)
 {
-    for (int i = 0; i < layout->note_count; i++)
-        if (layout->notes[i].kind == ENTRY_CURVE && layout->notes[i].bucket == id)
-            return &layout->notes[i];
+    for (int i = 0; i < layout->metadata_count; i++)
+        if (layout->metadata[i].kind == ENTRY_CURVE && layout->metadata[i].bucket == id)
+            return &layout->metadata[i];
     return NULL;
 }
 

@@ -52,7 +52,7 @@ VersionMerge *version_merge_create(const Rewrite *rewrite, const RowFields *fiel
     VersionMerge *fold = palloc0(sizeof(VersionMerge));
     const PackedField *all = fields->format.fields;
 
-    merge_rules_rule(rewrite->survey->rel, &fold->rule);
+    merge_rules_get(rewrite->survey->rel, &fold->rule);
     fold->fields = (ChangeFields){.version = field_of_column(fields, fold->rule.version_column),
                                   .flag = field_of_column(fields, fold->rule.flag_column),
                                   .sequence = &all[fields->hidden[HIDDEN_SEQUENCE]],

@@ -154,7 +154,7 @@ MergeKeyFilter *merge_key_pushdown_create(VectorScan *source, List *quals, Opera
     MergeRule rule;
     ListCell *cell;
 
-    if (!scan_pruning_enabled || !merge_rules_rule(source->rel, &rule))
+    if (!scan_pruning_enabled || !merge_rules_get(source->rel, &rule))
         return NULL;
     foreach (cell, source->quals) {
         List *operands = NIL;

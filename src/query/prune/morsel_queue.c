@@ -68,8 +68,8 @@ void morsel_queue_build(MorselQueue *agenda, const EntrySnapshot *layout)
         agenda->items[i].bucket = bucket;
         agenda->buckets[bucket].segments++;
     }
-    for (int i = 0; i < layout->note_count; i++) {
-        const Entry *note = &layout->notes[i];
+    for (int i = 0; i < layout->metadata_count; i++) {
+        const Entry *note = &layout->metadata[i];
         int bucket =
             note->kind == ENTRY_SUMMARY ? find_bucket(ids, count, note->bucket) : NO_BUCKET;
 

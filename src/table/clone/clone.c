@@ -82,7 +82,7 @@ static void remember(Cloning *cloning, const Entry *entry)
 
 static void share_segment(Cloning *cloning, const Entry *shared)
 {
-    DeleteBitmapBuilder masks = {cloning->source, SnapshotSelf, CurrentMemoryContext, NULL};
+    DeleteBitmapBuilder deletes = {cloning->source, SnapshotSelf, CurrentMemoryContext, NULL};
     uint64 *deleted = palloc(SEGMENT_MAX_ROWS / 8);
     Entry entry = *shared;
     MarkStore store;
@@ -97,7 +97,7 @@ static void share_segment(Cloning *cloning, const Entry *shared)
     entry.marks = 0;
     entry.run = cloning->same_key ? entry.run : 0;
     directory_add(cloning->target, &entry);
-    if (delete_bitmap_build(&masks, shared, deleted)) {
+    if (delete_bitmap_build(&deletes, shared, deleted)) {
         marks_lock(cloning->target, &entry, &store);
         marks_fold(&store, deleted, entry.rows);
         marks_unlock(&store);
@@ -163,14 +163,14 @@ static void copy_entry(Cloning *cloning, const Entry *entry, ColumnBuffer *buffe
     entry_reader_destroy(reader);
 }
 
-static void add_entries(Cloning *cloning, const EntrySnapshot *layout)
+static void add_entries(Cloning *cloning, const EntrySnapshot *visible)
 {
     ColumnBuffer *buffer =
         column_buffer_create(CurrentMemoryContext, RelationGetDescr(cloning->target),
                              cloning->options.merge_mode == MERGE_MODE_APPEND ? 0 : HIDDEN_COLUMNS);
 
-    for (int i = 0; i < layout->count; i++) {
-        const Entry *entry = &layout->entries[i];
+    for (int i = 0; i < visible->count; i++) {
+        const Entry *entry = &visible->entries[i];
 
         CHECK_FOR_INTERRUPTS();
         if (OidIsValid(entry->base) && entry->columns >= cloning->shareable_from) {
@@ -183,9 +183,9 @@ static void add_entries(Cloning *cloning, const EntrySnapshot *layout)
     write_buffer(cloning, buffer);
     column_buffer_destroy(buffer);
 
-    for (int i = 0; i < layout->note_count; i++)
-        if (layout->notes[i].kind == ENTRY_CURVE && cloning->same_key)
-            metadata_entry_copy(cloning->source, cloning->target, &layout->notes[i]);
+    for (int i = 0; i < visible->metadata_count; i++)
+        if (visible->metadata[i].kind == ENTRY_CURVE && cloning->same_key)
+            metadata_entry_copy(cloning->source, cloning->target, &visible->metadata[i]);
 }
 
 static void retire(Cloning *cloning, const Entry *old)
@@ -205,13 +205,13 @@ static void delete_old_rows(Cloning *cloning)
     writer_flush(cloning->target);
     tail_seal(cloning->target);
 
-    EntrySnapshot *layout = entry_snapshot_for_inspection(cloning->target, SnapshotSelf);
+    EntrySnapshot *visible = entry_snapshot_for_inspection(cloning->target, SnapshotSelf);
 
-    for (int i = 0; i < layout->count; i++)
-        retire(cloning, &layout->entries[i]);
-    for (int i = 0; i < layout->note_count; i++)
-        metadata_entry_retire(cloning->target, &layout->notes[i]);
-    entry_snapshot_free(layout);
+    for (int i = 0; i < visible->count; i++)
+        retire(cloning, &visible->entries[i]);
+    for (int i = 0; i < visible->metadata_count; i++)
+        metadata_entry_retire(cloning->target, &visible->metadata[i]);
+    entry_snapshot_free(visible);
 }
 
 /* Shared segments keep their bucket, run and sequence numbers, so new ones must be higher. */
@@ -234,12 +234,12 @@ static void raise_counters(Relation source, Relation target)
 
 static bool has_own_segments(Relation rel)
 {
-    EntrySnapshot *layout = entry_snapshot_for_inspection(rel, SnapshotSelf);
+    EntrySnapshot *visible = entry_snapshot_for_inspection(rel, SnapshotSelf);
     bool found = false;
 
-    for (int i = 0; i < layout->count; i++)
-        found |= layout->entries[i].kind == ENTRY_SEGMENT && !OidIsValid(layout->entries[i].base);
-    entry_snapshot_free(layout);
+    for (int i = 0; i < visible->count; i++)
+        found |= visible->entries[i].kind == ENTRY_SEGMENT && !OidIsValid(visible->entries[i].base);
+    entry_snapshot_free(visible);
     return found;
 }
 
@@ -273,12 +273,12 @@ void clone_rows(Relation source, Relation target)
                             .cmin = GetCurrentCommandId(true)};
     entry_snapshot_prepare_scan(source, GetActiveSnapshot());
 
-    EntrySnapshot *layout = entry_snapshot_for_inspection(source, SnapshotSelf);
+    EntrySnapshot *visible = entry_snapshot_for_inspection(source, SnapshotSelf);
 
     delete_old_rows(&cloning);
     raise_counters(source, target);
-    add_entries(&cloning, layout);
-    entry_snapshot_free(layout);
+    add_entries(&cloning, visible);
+    entry_snapshot_free(visible);
     CheckForSerializableConflictIn(target, NULL, InvalidBlockNumber);
     shared_file_record_uses(target);
     index_insert_add_new_rows(target, cloning.added, cloning.count);

@@ -6,14 +6,14 @@
 #include "utils/relcache.h"
 
 /*
- * Creates an empty twin of each source, with its columns (under the same attribute numbers),
+ * Creates an empty table like each source, with its columns (under the same attribute numbers),
  * defaults, checks, options, partition key and bound, and with sequences of its own. The sources
- * are an open table and then its partitions, each after its parent. Returns OIDs in their order.
- * No code of the sources' owners runs.
+ * are an open table and then its partitions, each after its parent. Returns OIDs in their order. No
+ * code of the sources' owners runs.
  */
 extern List *clone_target_create(const List *sources, Oid schema, const char *name);
 
-/* Refuses a partitioned table whose twin would take another role's code to create. */
+/* Refuses a partitioned table whose target would take another role's code to create. */
 extern void clone_target_check_key(Relation source);
 
 /* Raises an error unless an existing table can take the source's rows. */

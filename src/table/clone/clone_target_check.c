@@ -180,7 +180,7 @@ void clone_target_check_rows(Relation source, Relation target, bool check_bound)
     ResultRelInfo *result = makeNode(ResultRelInfo);
     Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
     TupleTableSlot *slot = table_slot_create(target, NULL);
-    TableScanDesc scan = constraint_scan_begin_scan(target, snapshot);
+    TableScanDesc scan = constraint_scan_begin(target, snapshot);
 
     InitResultRelInfo(result, target, 0, NULL, 0);
     while (table_scan_getnextslot(scan, ForwardScanDirection, slot)) {

@@ -148,7 +148,7 @@ static char *create_command(Relation source, const char *table, Oid parent)
     return sql.data;
 }
 
-static void continue_sequence(Oid theirs, Oid ours, TwinSequences *sequences)
+static void continue_sequence(Oid theirs, Oid ours, SequenceMap *sequences)
 {
     HeapTuple tuple = SearchSysCache1(SEQRELID, ObjectIdGetDatum(theirs));
 
@@ -172,7 +172,7 @@ static void continue_sequence(Oid theirs, Oid ours, TwinSequences *sequences)
 }
 
 /* Those of serial columns, and any other that is OWNED BY a column. */
-static void add_owned_sequences(Relation source, Oid relid, TwinSequences *sequences)
+static void add_owned_sequences(Relation source, Oid relid, SequenceMap *sequences)
 {
     Oid schema = get_rel_namespace(relid);
     ListCell *cell;
@@ -233,7 +233,7 @@ static void mark_generated(Oid relid, const FormData_pg_attribute *attribute)
 }
 
 static void finish_column(Relation source, Oid relid, const FormData_pg_attribute *attribute,
-                          TwinSequences *sequences)
+                          SequenceMap *sequences)
 {
     const char *name = NameStr(attribute->attname);
 
@@ -275,7 +275,7 @@ static void revoke_grants(Oid relid)
 }
 
 static Oid create_table(Relation source, Oid schema, const char *name, Oid parent,
-                        TwinSequences *sequences)
+                        SequenceMap *sequences)
 {
     const char *table = quote_qualified_identifier(get_namespace_name(schema), name);
 
@@ -295,8 +295,8 @@ static Oid create_table(Relation source, Oid schema, const char *name, Oid paren
     return relid;
 }
 
-/* The twin of the parent of the source at this place; InvalidOid for the first. */
-static Oid twin_of_parent(const List *sources, const List *twins, int place)
+/* The target of the parent of the source at this place; InvalidOid for the first. */
+static Oid target_of_parent(const List *sources, const List *targets, int place)
 {
     if (place == 0)
         return InvalidOid;
@@ -306,7 +306,7 @@ static Oid twin_of_parent(const List *sources, const List *twins, int place)
 
     while (RelationGetRelid((Relation)list_nth(sources, earlier)) != parent)
         earlier++;
-    return list_nth_oid(twins, earlier);
+    return list_nth_oid(targets, earlier);
 }
 
 static char *partition_name(Relation source, Oid parent)
@@ -325,35 +325,35 @@ List *clone_target_create(const List *sources, Oid schema, const char *name)
 {
     MemoryContext caller = CurrentMemoryContext;
     int settings = deparse_begin_reading();
-    TwinSequences sequences = {0};
-    List *twins = NIL;
+    SequenceMap sequences = {0};
+    List *targets = NIL;
     ListCell *cell;
 
     SPI_connect();
     foreach (cell, sources) {
-        Oid parent = twin_of_parent(sources, twins, foreach_current_index(cell));
+        Oid parent = target_of_parent(sources, targets, foreach_current_index(cell));
 
         clone_target_check_key(lfirst(cell));
 
-        Oid twin = create_table(lfirst(cell), schema,
-                                OidIsValid(parent) ? partition_name(lfirst(cell), parent) : name,
-                                parent, &sequences);
+        Oid target = create_table(lfirst(cell), schema,
+                                  OidIsValid(parent) ? partition_name(lfirst(cell), parent) : name,
+                                  parent, &sequences);
         MemoryContext inner = MemoryContextSwitchTo(caller);
 
-        twins = lappend_oid(twins, twin);
+        targets = lappend_oid(targets, target);
         MemoryContextSwitchTo(inner);
     }
 
     /* Checks come last, because ATTACH PARTITION evaluates their constant parts. */
-    foreach (cell, twins) {
+    foreach (cell, targets) {
         int place = foreach_current_index(cell);
 
         clone_target_copy_checks(list_nth(sources, place), lfirst_oid(cell),
-                                 twin_of_parent(sources, twins, place));
+                                 target_of_parent(sources, targets, place));
     }
-    foreach (cell, list_concat(sequences.ours, twins))
+    foreach (cell, list_concat(sequences.ours, targets))
         revoke_grants(lfirst_oid(cell));
     SPI_finish();
     AtEOXact_GUC(false, settings);
-    return twins;
+    return targets;
 }

@@ -18,7 +18,7 @@
 /* NOLINTNEXTLINE(misc-no-recursion): the walker checks the stack */
 static bool rename_sequences(Node *node, void *context)
 {
-    const TwinSequences *sequences = context;
+    const SequenceMap *sequences = context;
     ListCell *cell;
 
     if (node == NULL)
@@ -37,7 +37,7 @@ static bool rename_sequences(Node *node, void *context)
     return false;
 }
 
-void clone_target_copy_defaults(Relation source, Oid relid, TwinSequences *sequences)
+void clone_target_copy_defaults(Relation source, Oid relid, SequenceMap *sequences)
 {
     const TupleConstr *constraints = RelationGetDescr(source)->constr;
     Relation rel = table_open(relid, NoLock);

@@ -1,5 +1,5 @@
 /*
- * Gives a twin its source's defaults and checks. The stored trees are copied: parsing their text
+ * Gives a target its source's defaults and checks. The stored trees are copied: parsing their text
  * would depend on settings, and would run the functions in them as the caller.
  */
 #ifndef APPEND_DELTA_CLONE_CLONE_TARGET_EXPRESSIONS_H
@@ -9,15 +9,15 @@
 #include "utils/relcache.h"
 
 /* OIDs of the sources' sequences, and in the same order of those that take their places. */
-typedef struct TwinSequences {
+typedef struct SequenceMap {
     List *theirs;
     List *ours;
-} TwinSequences;
+} SequenceMap;
 
-/* Also the expressions of generated columns, which the twin must have marked as such. */
-extern void clone_target_copy_defaults(Relation source, Oid relid, TwinSequences *sequences);
+/* Also the expressions of generated columns, which the target must have marked as such. */
+extern void clone_target_copy_defaults(Relation source, Oid relid, SequenceMap *sequences);
 
-/* The twin is empty, and if it is a partition its parent has got its checks. */
+/* The target is empty, and if it is a partition its parent has got its checks. */
 extern void clone_target_copy_checks(Relation source, Oid relid, Oid parent);
 
 #endif

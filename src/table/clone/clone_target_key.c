@@ -1,5 +1,5 @@
 /*
- * Whether the caller may create a twin's partitions. To read a partition key core evaluates its
+ * Whether the caller may create a target's partitions. To read a partition key core evaluates its
  * constant parts, and to read a bound the checks of its domain, all as the current user. The
  * source's owner cannot do it in the caller's stead: its code could then add an index or a rule to
  * a table that is about to be the caller's.

@@ -1,8 +1,8 @@
 /*
- * A table has a ledger for each kind of receipt, in its own file; the entry's `run` is the kind.
- * Those of partitioned tables lie in append_delta.receipts, with the table's OID as `bucket`.
+ * A table has a log for each kind of record, in its own file; the entry's `run` is the kind. Those
+ * of partitioned tables lie in append_delta.receipts, with the table's OID as `bucket`.
  *
- * A claim reads the whole ledger under a brief lock. It first settles the receipts whose
+ * A claim reads the whole log under a brief lock. It first freezes or frees the records whose
  * transactions have ended, and numbers the committed ones afresh: a slow load is thus remembered
  * from its end, not from its start. Loads wait for each other's xids, and keep no lock.
  */
@@ -26,14 +26,14 @@
 #define SHARED_HOLDER "receipts"
 
 static const int remembered[] = {
-    [RECEIPT_TOKEN] = REMEMBERED_TOKENS, [RECEIPT_ROWS] = REMEMBERED_STATEMENTS};
+    [DEDUP_TOKEN] = REMEMBERED_TOKENS, [DEDUP_ROWS] = REMEMBERED_STATEMENTS};
 
-/* Names a ledger. */
-typedef struct Address {
+/* Names a log. */
+typedef struct LogAddress {
     Relation holder;
     Oid parent; /* invalid for the holder's own */
-    ReceiptKind kind;
-} Address;
+    DedupKind kind;
+} LogAddress;
 
 /* No row has this TID. */
 static ItemPointerData lock_tag(Oid parent)
@@ -44,14 +44,14 @@ static ItemPointerData lock_tag(Oid parent)
     return tid;
 }
 
-static void lock_ledgers(Relation holder, Oid parent)
+static void lock_logs(Relation holder, Oid parent)
 {
     ItemPointerData tid = lock_tag(parent);
 
     LockTuple(holder, &tid, ExclusiveLock);
 }
 
-static void unlock_ledgers(Relation holder, Oid parent)
+static void unlock_logs(Relation holder, Oid parent)
 {
     ItemPointerData tid = lock_tag(parent);
 
@@ -80,7 +80,7 @@ static Relation open_shared_holder(void)
     return relid_is_append_delta(relid) ? try_relation_open(relid, RowExclusiveLock) : NULL;
 }
 
-static Entry *list_ledgers(Relation holder, int *count)
+static Entry *list_logs(Relation holder, int *count)
 {
     int all;
     Entry *entries = directory_list(holder, &all);
@@ -92,7 +92,7 @@ static Entry *list_ledgers(Relation holder, int *count)
     return entries;
 }
 
-static Entry add_ledger(Address address, TransactionId xmin)
+static Entry add_log(LogAddress address, TransactionId xmin)
 {
     Entry entry = {.kind = ENTRY_DEDUP_LOG,
                    .state = ENTRY_SEALED,
@@ -105,10 +105,10 @@ static Entry add_ledger(Address address, TransactionId xmin)
 }
 
 /* ENTRY_FREE if there is none. */
-static Entry find_ledger(Address address)
+static Entry find_log(LogAddress address)
 {
     int count;
-    Entry *entries = list_ledgers(address.holder, &count);
+    Entry *entries = list_logs(address.holder, &count);
     Entry entry = {.kind = ENTRY_FREE};
 
     for (int i = 0; i < count; i++)
@@ -119,17 +119,17 @@ static Entry find_ledger(Address address)
 }
 
 /*
- * A ledger is shared at once, and outlives a rollback. But one that follows the creation or
- * truncation of a partitioned table must be undone with that, and nobody else can want it yet.
+ * A log is shared at once, and outlives a rollback. But one that follows the creation or truncation
+ * of a partitioned table must be undone with that, and nobody else can want it yet.
  */
-static DedupPages open_ledger(Relation table, Address address)
+static DedupPages open_log(Relation table, LogAddress address)
 {
-    Entry entry = find_ledger(address);
+    Entry entry = find_log(address);
 
     if (entry.kind == ENTRY_FREE)
-        entry = add_ledger(address, CheckRelationLockedByMe(table, AccessExclusiveLock, true)
-                                        ? GetCurrentTransactionId()
-                                        : FrozenTransactionId);
+        entry = add_log(address, CheckRelationLockedByMe(table, AccessExclusiveLock, true)
+                                     ? GetCurrentTransactionId()
+                                     : FrozenTransactionId);
     return dedup_page_read(address.holder, &entry);
 }
 
@@ -142,143 +142,141 @@ static int compare_orders(const ListCell *left, const ListCell *right)
 }
 
 /* Returns the highest order in use. */
-static uint64 settle(DedupPages *ledger)
+static uint64 freeze_records(DedupPages *log)
 {
     List *committed = NIL;
     uint64 last = 0;
     ListCell *cell;
 
-    for (Receipt *receipt = ledger->receipts; receipt < ledger->receipts + ledger->places;
-         receipt++) {
-        last = Max(last, receipt->order);
-        if (!TransactionIdIsNormal(receipt->xid))
+    for (Receipt *record = log->receipts; record < log->receipts + log->places; record++) {
+        last = Max(last, record->order);
+        if (!TransactionIdIsNormal(record->xid))
             continue;
 
-        XidState state = xid_state(receipt->xid);
+        XidState state = xid_state(record->xid);
 
         if (state == XID_COMMITTED) {
-            committed = lappend(committed, receipt);
+            committed = lappend(committed, record);
         } else if (state == XID_ABORTED) {
-            receipt->xid = InvalidTransactionId;
-            dedup_page_store(ledger, receipt);
+            record->xid = InvalidTransactionId;
+            dedup_page_store(log, record);
         }
     }
     list_sort(committed, compare_orders);
     foreach (cell, committed) {
-        Receipt *receipt = lfirst(cell);
+        Receipt *record = lfirst(cell);
 
         CHECK_FOR_INTERRUPTS();
-        receipt->xid = FrozenTransactionId;
-        receipt->order = ++last;
-        dedup_page_store(ledger, receipt);
+        record->xid = FrozenTransactionId;
+        record->order = ++last;
+        dedup_page_store(log, record);
     }
     list_free(committed);
     return last;
 }
 
-static bool has_taken_effect(const Receipt *receipt)
+static bool has_taken_effect(const Receipt *record)
 {
-    return receipt->xid == FrozenTransactionId || TransactionIdIsCurrentTransactionId(receipt->xid);
+    return record->xid == FrozenTransactionId || TransactionIdIsCurrentTransactionId(record->xid);
 }
 
-static bool matches(const Receipt *receipt, const ReceiptKey *key)
+static bool matches(const Receipt *record, const DedupKey *key)
 {
-    return memcmp(&receipt->digest, &key->digest, sizeof(Digest)) == 0 &&
-           (key->any_role || receipt->role == key->role || !OidIsValid(receipt->role));
+    return memcmp(&record->digest, &key->digest, sizeof(Digest)) == 0 &&
+           (key->any_role || record->role == key->role || !OidIsValid(record->role));
 }
 
-/* The latest receipt with this key in a settled ledger, unless it is due to be forgotten. */
-static const Receipt *find(const DedupPages *ledger, const ReceiptKey *key, int keep)
+/* After freeze_records(): the latest record with this key, unless it is due to be forgotten. */
+static const Receipt *find(const DedupPages *log, const DedupKey *key, int keep)
 {
-    const Receipt *end = ledger->receipts + ledger->places;
+    const Receipt *end = log->receipts + log->places;
     const Receipt *found = NULL;
     int later = 0;
 
-    for (const Receipt *receipt = ledger->receipts; receipt < end; receipt++)
-        if (matches(receipt, key) && TransactionIdIsValid(receipt->xid) &&
-            (found == NULL || receipt->order > found->order))
-            found = receipt;
+    for (const Receipt *record = log->receipts; record < end; record++)
+        if (matches(record, key) && TransactionIdIsValid(record->xid) &&
+            (found == NULL || record->order > found->order))
+            found = record;
     if (found == NULL || !has_taken_effect(found))
         return found;
-    for (const Receipt *receipt = ledger->receipts; receipt < end; receipt++)
-        later += receipt->order > found->order && has_taken_effect(receipt);
+    for (const Receipt *record = log->receipts; record < end; record++)
+        later += record->order > found->order && has_taken_effect(record);
     return later < keep ? found : NULL;
 }
 
-/* Receipts that stand or fall together. The oldest can go if enough others remain. */
-typedef enum Cohort {
-    COHORT_COMMITTED,
-    COHORT_CURRENT, /* of the current subtransaction, and those that it has completed */
-    COHORT_TOP,     /* of the transaction itself, if it is the parent of that one */
-    COHORT_NONE
-} Cohort;
+/* Records that stand or fall together. The oldest can go if enough others remain. */
+typedef enum RecordGroup {
+    GROUP_COMMITTED,
+    GROUP_CURRENT, /* of the current subtransaction, and those that it has completed */
+    GROUP_TOP,     /* of the transaction itself, if it is the parent of that one */
+    GROUP_NONE
+} RecordGroup;
 
-static Cohort cohort_of(const Receipt *receipt, TransactionId current)
+static RecordGroup group_of(const Receipt *record, TransactionId current)
 {
-    if (receipt->xid == FrozenTransactionId)
-        return COHORT_COMMITTED;
-    if (!TransactionIdIsCurrentTransactionId(receipt->xid))
-        return COHORT_NONE;
-    if (!TransactionIdPrecedes(receipt->xid, current))
-        return COHORT_CURRENT;
-    return GetCurrentTransactionNestLevel() == 2 ? COHORT_TOP : COHORT_NONE;
+    if (record->xid == FrozenTransactionId)
+        return GROUP_COMMITTED;
+    if (!TransactionIdIsCurrentTransactionId(record->xid))
+        return GROUP_NONE;
+    if (!TransactionIdPrecedes(record->xid, current))
+        return GROUP_CURRENT;
+    return GetCurrentTransactionNestLevel() == 2 ? GROUP_TOP : GROUP_NONE;
 }
 
-static Receipt *find_place(DedupPages *ledger, TransactionId current, int keep)
+static Receipt *find_place(DedupPages *log, TransactionId current, int keep)
 {
-    Receipt *oldest[COHORT_NONE + 1] = {NULL};
-    int counts[COHORT_NONE + 1] = {0};
+    Receipt *oldest[GROUP_NONE + 1] = {NULL};
+    int counts[GROUP_NONE + 1] = {0};
 
-    for (Receipt *receipt = ledger->receipts; receipt < ledger->receipts + ledger->places;
-         receipt++) {
-        if (!TransactionIdIsValid(receipt->xid))
-            return receipt;
+    for (Receipt *record = log->receipts; record < log->receipts + log->places; record++) {
+        if (!TransactionIdIsValid(record->xid))
+            return record;
 
-        Cohort cohort = cohort_of(receipt, current);
+        RecordGroup group = group_of(record, current);
 
-        if (counts[cohort]++ == 0 || receipt->order < oldest[cohort]->order)
-            oldest[cohort] = receipt;
+        if (counts[group]++ == 0 || record->order < oldest[group]->order)
+            oldest[group] = record;
     }
-    for (int cohort = 0; cohort < COHORT_NONE; cohort++)
-        if (counts[cohort] > keep)
-            return oldest[cohort];
-    return dedup_page_grow(ledger);
+    for (int group = 0; group < GROUP_NONE; group++)
+        if (counts[group] > keep)
+            return oldest[group];
+    return dedup_page_grow(log);
 }
 
-/* Returns the xid in the receipt that is there already. Otherwise it adds one, given a table. */
-static TransactionId try_claim(Relation table, Address address, const ReceiptKey *key)
+/* Returns the xid in the record that is there already. Otherwise it adds one, given a table. */
+static TransactionId try_claim(Relation table, LogAddress address, const DedupKey *key)
 {
     TransactionId current = table != NULL ? GetCurrentTransactionId() : InvalidTransactionId;
     int keep = remembered[address.kind];
 
-    lock_ledgers(address.holder, address.parent);
-    if (table == NULL && find_ledger(address).kind == ENTRY_FREE) {
-        unlock_ledgers(address.holder, address.parent);
+    lock_logs(address.holder, address.parent);
+    if (table == NULL && find_log(address).kind == ENTRY_FREE) {
+        unlock_logs(address.holder, address.parent);
         return InvalidTransactionId;
     }
 
-    DedupPages ledger = open_ledger(table, address);
-    uint64 last = settle(&ledger);
-    const Receipt *found = find(&ledger, key, keep);
+    DedupPages log = open_log(table, address);
+    uint64 last = freeze_records(&log);
+    const Receipt *found = find(&log, key, keep);
     TransactionId earlier = found != NULL ? found->xid : InvalidTransactionId;
 
     if (found == NULL && table != NULL) {
-        Receipt *place = find_place(&ledger, current, keep);
+        Receipt *place = find_place(&log, current, keep);
 
         *place =
             (Receipt){.digest = key->digest, .order = last + 1, .xid = current, .role = key->role};
-        dedup_page_store(&ledger, place);
+        dedup_page_store(&log, place);
     }
-    unlock_ledgers(address.holder, address.parent);
-    dedup_page_free(&ledger);
+    unlock_logs(address.holder, address.parent);
+    dedup_page_free(&log);
     return earlier;
 }
 
-static ReceiptAnswer consult(Oid relid, Relation claimant, const ReceiptKey *key)
+static DedupAnswer consult(Oid relid, Relation claimant, const DedupKey *key)
 {
-    Address address = get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE
-                          ? (Address){open_shared_holder(), relid, key->kind}
-                          : (Address){relation_open(relid, NoLock), InvalidOid, key->kind};
+    LogAddress address = get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE
+                             ? (LogAddress){open_shared_holder(), relid, key->kind}
+                             : (LogAddress){relation_open(relid, NoLock), InvalidOid, key->kind};
     TransactionId earlier;
 
     if (address.holder == NULL)
@@ -289,16 +287,16 @@ static ReceiptAnswer consult(Oid relid, Relation claimant, const ReceiptKey *key
     relation_close(address.holder, NoLock);
 
     if (!TransactionIdIsValid(earlier))
-        return RECEIPT_NEW;
-    return earlier == FrozenTransactionId ? RECEIPT_COMMITTED : RECEIPT_OWN;
+        return DEDUP_NEW;
+    return earlier == FrozenTransactionId ? DEDUP_COMMITTED : DEDUP_OWN;
 }
 
-ReceiptAnswer dedup_log_claim(Relation table, const ReceiptKey *key)
+DedupAnswer dedup_log_claim(Relation table, const DedupKey *key)
 {
     return consult(RelationGetRelid(table), table, key);
 }
 
-ReceiptAnswer dedup_log_look_up(Oid relid, const ReceiptKey *key)
+DedupAnswer dedup_log_look_up(Oid relid, const DedupKey *key)
 {
     return consult(relid, NULL, key);
 }
@@ -312,7 +310,7 @@ void dedup_log_forget(Oid parent)
     if (holder == NULL)
         return;
 
-    Entry *entries = list_ledgers(holder, &count);
+    Entry *entries = list_logs(holder, &count);
 
     for (int i = 0; i < count; i++) {
         if (entries[i].bucket == parent) {
@@ -333,11 +331,11 @@ void dedup_log_forget(Oid parent)
 void dedup_log_copy(Relation from, Relation to)
 {
     int count;
-    Entry *entries = list_ledgers(from, &count);
+    Entry *entries = list_logs(from, &count);
 
     for (int i = 0; i < count; i++) {
         Entry copy =
-            add_ledger((Address){to, entries[i].bucket, entries[i].run}, FrozenTransactionId);
+            add_log((LogAddress){to, entries[i].bucket, entries[i].run}, FrozenTransactionId);
 
         dedup_log_vacuum(from, &entries[i]);
         dedup_page_copy(from, &entries[i], to, &copy);
@@ -347,12 +345,12 @@ void dedup_log_copy(Relation from, Relation to)
 
 void dedup_log_vacuum(Relation rel, Entry *entry)
 {
-    lock_ledgers(rel, entry->bucket);
+    lock_logs(rel, entry->bucket);
     directory_get(rel, entry->slot, entry);
 
-    DedupPages ledger = dedup_page_read(rel, entry);
+    DedupPages log = dedup_page_read(rel, entry);
 
-    settle(&ledger);
-    unlock_ledgers(rel, entry->bucket);
-    dedup_page_free(&ledger);
+    freeze_records(&log);
+    unlock_logs(rel, entry->bucket);
+    dedup_page_free(&log);
 }

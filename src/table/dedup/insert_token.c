@@ -115,7 +115,7 @@ const Token *insert_token_of_cascade(void)
 
     *token = (Token){
         .name = pstrdup(insert_token),
-        .key = {.kind = RECEIPT_TOKEN, .digest = digest_of_text(insert_token), .role = loader()}};
+        .key = {.kind = DEDUP_TOKEN, .digest = digest_of_text(insert_token), .role = loader()}};
     return token;
 }
 

@@ -6,7 +6,7 @@
 
 typedef struct Token {
     const char *name;
-    ReceiptKey key;
+    DedupKey key;
 } Token;
 
 extern void insert_token_init(void);

@@ -1,4 +1,4 @@
-/* Decides what guards a load against being stored twice, and consults the table's receipts. */
+/* Decides what guards a load against being stored twice, and consults the table's dedup records. */
 #include "postgres.h"
 
 #include "catalog/partition.h"
@@ -24,7 +24,7 @@ static bool is_partitioned(Relation rel)
            OidIsValid(am_identity_access_method());
 }
 
-bool load_takes_tokens(Relation rel)
+bool load_dedup_takes_tokens(Relation rel)
 {
     ListCell *cell;
 
@@ -57,7 +57,7 @@ static bool all_partitions_deduplicate(Relation rel)
     return count > 0;
 }
 
-bool load_dedup_deduplicates(Relation rel)
+bool load_dedup_compares_rows(Relation rel)
 {
     bool partitioned = is_partitioned(rel);
     TableOptions options;
@@ -68,18 +68,18 @@ bool load_dedup_deduplicates(Relation rel)
     return options.deduplicate_inserts || (partitioned && all_partitions_deduplicate(rel));
 }
 
-/* A load may take several statements, so the transaction's own receipt makes no repeat. */
+/* A load may take several statements, so the transaction's own dedup record makes no repeat. */
 static bool claim(Relation rel, const Token *token)
 {
-    return load_takes_tokens(rel) && (retry_has_skipped(RelationGetRelid(rel), token) ||
-                                      dedup_log_claim(rel, &token->key) == RECEIPT_COMMITTED);
+    return load_dedup_takes_tokens(rel) && (retry_guard_has_skipped(RelationGetRelid(rel), token) ||
+                                            dedup_log_claim(rel, &token->key) == DEDUP_COMMITTED);
 }
 
-bool load_repeats_insert(Relation rel, const Token *token)
+bool load_dedup_repeats_insert(Relation rel, const Token *token)
 {
     if (!claim(rel, token))
         return false;
-    retry_check_token(RelationGetRelid(rel), token);
+    retry_guard_check_token(RelationGetRelid(rel), token);
     return true;
 }
 
@@ -87,41 +87,41 @@ bool load_repeats_insert(Relation rel, const Token *token)
 static bool is_committed_above(Relation rel, Oid top, const Token *token)
 {
     List *tables = get_partition_ancestors(RelationGetRelid(rel));
-    ReceiptAnswer answer = RECEIPT_NEW;
+    DedupAnswer answer = DEDUP_NEW;
     ListCell *cell;
 
     if (is_partitioned(rel) || is_plain_table_of_ours(rel))
         tables = lcons_oid(RelationGetRelid(rel), tables);
     foreach (cell, tables)
-        if (answer == RECEIPT_NEW && lfirst_oid(cell) != top)
+        if (answer == DEDUP_NEW && lfirst_oid(cell) != top)
             answer = dedup_log_look_up(lfirst_oid(cell), &token->key);
         else
             break;
-    return answer == RECEIPT_COMMITTED;
+    return answer == DEDUP_COMMITTED;
 }
 
-bool load_repeats_change(Relation rel, const Token *token)
+bool load_dedup_repeats_change(Relation rel, const Token *token)
 {
     if (!rel->rd_rel->relispartition || !is_committed_above(rel, InvalidOid, token))
         return claim(rel, token);
-    retry_note_skip(RelationGetRelid(rel), token);
+    retry_guard_note_skip(RelationGetRelid(rel), token);
     return true;
 }
 
 /* Under plain inheritance the parent may be a heap table, so each child keeps the token itself. */
-bool load_spares(Relation rel, Oid named, const Token *token)
+bool load_dedup_skips_child(Relation rel, Oid named, const Token *token)
 {
     return rel->rd_rel->relispartition ? is_committed_above(rel, named, token) : claim(rel, token);
 }
 
 /* A repeat would tell a role under row security what other roles have stored. */
-ReceiptAnswer load_claim_rows(Relation rel, RowDigest *rows, ReceiptKey *key)
+DedupAnswer load_dedup_claim_rows(Relation rel, RowDigest *rows, DedupKey *key)
 {
-    *key = (ReceiptKey){.kind = RECEIPT_ROWS,
-                        .role = GetUserId(),
-                        .any_role = check_enable_rls(RelationGetRelid(rel), InvalidOid, true) !=
-                                    RLS_ENABLED};
-    return digest_end(rows, &key->digest) ? dedup_log_claim(rel, key) : RECEIPT_NEW;
+    *key = (DedupKey){.kind = DEDUP_ROWS,
+                      .role = GetUserId(),
+                      .any_role =
+                          check_enable_rls(RelationGetRelid(rel), InvalidOid, true) != RLS_ENABLED};
+    return digest_end(rows, &key->digest) ? dedup_log_claim(rel, key) : DEDUP_NEW;
 }
 
 void load_dedup_report_repeat(Relation rel, const Token *token)
@@ -135,7 +135,7 @@ void load_dedup_report_repeat(Relation rel, const Token *token)
                         RelationGetRelationName(rel))));
 }
 
-void load_refuse_cascade(Relation rel, const Token *token)
+void load_dedup_refuse_cascade(Relation rel, const Token *token)
 {
     ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                     errmsg("cannot cascade to table \"%s\", which already has insert token \"%s\"",

@@ -19,11 +19,11 @@ typedef enum EventKind {
 typedef struct Event {
     EventKind kind;
     Oid relid;
-    ReceiptKey key;
+    DedupKey key;
     TransactionId xid;
 } Event;
 
-static const ReceiptKey no_key;
+static const DedupKey no_key;
 
 /* In TopTransactionContext, the oldest first. */
 static List *events;
@@ -52,7 +52,7 @@ static bool share_rows(Oid a, Oid b)
     return a == b || is_below(a, b) || is_below(b, a);
 }
 
-static bool has_happened(EventKind kind, Oid relid, const ReceiptKey *key, bool in_relatives)
+static bool has_happened(EventKind kind, Oid relid, const DedupKey *key, bool in_relatives)
 {
     ListCell *cell;
 
@@ -69,7 +69,7 @@ static bool has_happened(EventKind kind, Oid relid, const ReceiptKey *key, bool 
 }
 
 /* Also drops what has been rolled back, so that a loop of savepoints leaves nothing behind. */
-static void add_event(EventKind kind, Oid relid, const ReceiptKey *key)
+static void add_event(EventKind kind, Oid relid, const DedupKey *key)
 {
     if (has_happened(kind, relid, key, false))
         return;
@@ -121,7 +121,7 @@ static void refuse_rows(Oid relid)
                   "other changes stand.");
 }
 
-void retry_note_removal(Oid relid, const Token *token)
+void retry_guard_note_removal(Oid relid, const Token *token)
 {
     if (token == NULL) {
         if (has_happened(EVENT_DISCARDED, relid, &no_key, true))
@@ -130,12 +130,12 @@ void retry_note_removal(Oid relid, const Token *token)
         add_event(EVENT_REMOVED, relid, &no_key);
     } else if (get_rel_relispartition(relid) ||
                get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE) {
-        /* Any other table has the token's receipt by now, and skips nothing. */
+        /* Any other table has the token's dedup record by now, and skips nothing. */
         add_event(EVENT_REMOVED, relid, &token->key);
     }
 }
 
-void retry_check_token(Oid relid, const Token *token)
+void retry_guard_check_token(Oid relid, const Token *token)
 {
     if (has_happened(EVENT_REMOVED, relid, &no_key, true) ||
         has_happened(EVENT_REMOVED, relid, &token->key, true))
@@ -144,12 +144,12 @@ void retry_check_token(Oid relid, const Token *token)
                                token->name));
 }
 
-void retry_check_rows(Oid relid, const ReceiptKey *rows, ReceiptAnswer answer)
+void retry_guard_check_rows(Oid relid, const DedupKey *rows, DedupAnswer answer)
 {
     if (!has_happened(EVENT_REMOVED, relid, &no_key, true)) {
-        if (answer == RECEIPT_COMMITTED)
+        if (answer == DEDUP_COMMITTED)
             add_event(EVENT_DISCARDED, relid, &no_key);
-    } else if (answer == RECEIPT_NEW) {
+    } else if (answer == DEDUP_NEW) {
         add_event(EVENT_STORED, relid, rows);
         forget_stored(relid, REMEMBERED_STATEMENTS);
     } else if (!has_happened(EVENT_STORED, relid, rows, false)) {
@@ -157,12 +157,12 @@ void retry_check_rows(Oid relid, const ReceiptKey *rows, ReceiptAnswer answer)
     }
 }
 
-void retry_note_skip(Oid relid, const Token *token)
+void retry_guard_note_skip(Oid relid, const Token *token)
 {
     add_event(EVENT_SKIPPED, relid, &token->key);
 }
 
-bool retry_has_skipped(Oid relid, const Token *token)
+bool retry_guard_has_skipped(Oid relid, const Token *token)
 {
     return has_happened(EVENT_SKIPPED, relid, &token->key, true);
 }

@@ -9,16 +9,16 @@
 #include "table/dedup/insert_token.h"
 
 /* For rows that are deleted, updated, truncated or dropped. The token may be NULL. */
-extern void retry_note_removal(Oid relid, const Token *token);
+extern void retry_guard_note_removal(Oid relid, const Token *token);
 
 /* For a load that is about to be skipped under a token. */
-extern void retry_check_token(Oid relid, const Token *token);
+extern void retry_guard_check_token(Oid relid, const Token *token);
 
-/* For each statement under deduplicate_inserts, with what the table's receipts said of it. */
-extern void retry_check_rows(Oid relid, const ReceiptKey *rows, ReceiptAnswer answer);
+/* For each statement under deduplicate_inserts, with what the table's dedup records said of it. */
+extern void retry_guard_check_rows(Oid relid, const DedupKey *rows, DedupAnswer answer);
 
 /* A partition whose delete was skipped for a token of its parent must skip the inserts too. */
-extern void retry_note_skip(Oid relid, const Token *token);
-extern bool retry_has_skipped(Oid relid, const Token *token);
+extern void retry_guard_note_skip(Oid relid, const Token *token);
+extern bool retry_guard_has_skipped(Oid relid, const Token *token);
 
 #endif

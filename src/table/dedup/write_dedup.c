@@ -21,7 +21,7 @@
 typedef enum Verdict {
     VERDICT_PENDING,
     VERDICT_CHANGE,
-    VERDICT_SPARE
+    VERDICT_SKIP
 } Verdict;
 
 /* Lives as long as the query. */
@@ -106,7 +106,7 @@ static void run_source(Guard *guard, PlanState *source)
     EState *estate = source->state;
     Relation table = named_table(guard->write);
     RowDigest *digest = digest_begin(RelationGetDescr(table));
-    ReceiptKey key;
+    DedupKey key;
 
     guard->rows = tuplestore_begin_heap(false, false, work_mem);
     for (;;) {
@@ -126,10 +126,10 @@ static void run_source(Guard *guard, PlanState *source)
         tuplestore_puttupleslot(guard->rows, slot);
     }
 
-    ReceiptAnswer answer = load_claim_rows(table, digest, &key);
+    DedupAnswer answer = load_dedup_claim_rows(table, digest, &key);
 
-    retry_check_rows(RelationGetRelid(table), &key, answer);
-    if (answer != RECEIPT_NEW) {
+    retry_guard_check_rows(RelationGetRelid(table), &key, answer);
+    if (answer != DEDUP_NEW) {
         refuse_changing_ctes(guard->write);
         load_dedup_report_repeat(table, NULL);
         tuplestore_clear(guard->rows);
@@ -162,7 +162,7 @@ static void hold_back(ModifyTableState *insert)
     source->resultopsfixed = false;
 }
 
-static bool can_have_receipts(Relation rel)
+static bool can_have_log(Relation rel)
 {
     return relation_is_append_delta(rel) || rel->rd_rel->relispartition;
 }
@@ -189,22 +189,23 @@ static Verdict judge(const Guard *guard, Relation rel)
     Relation named = named_table(write);
     const Token *token = guard->token;
 
-    if (!can_have_receipts(rel))
+    if (!can_have_log(rel))
         return VERDICT_CHANGE;
     if (token != NULL) {
-        bool spared = (guard->is_cascade && load_repeats_change(named, token)) ||
-                      (rel != named && load_spares(rel, RelationGetRelid(named), token));
+        bool skipped =
+            (guard->is_cascade && load_dedup_repeats_change(named, token)) ||
+            (rel != named && load_dedup_skips_child(rel, RelationGetRelid(named), token));
 
-        if (spared && guard->is_cascade)
-            load_refuse_cascade(rel, token);
-        if (spared) {
+        if (skipped && guard->is_cascade)
+            load_dedup_refuse_cascade(rel, token);
+        if (skipped) {
             load_dedup_report_repeat(rel, token);
-            return VERDICT_SPARE;
+            return VERDICT_SKIP;
         }
     }
     if (write->operation != CMD_MERGE ||
         (write->mt_merge_subcommands & (MERGE_UPDATE | MERGE_DELETE)) != 0)
-        retry_note_removal(RelationGetRelid(rel), token);
+        retry_guard_note_removal(RelationGetRelid(rel), token);
     return VERDICT_CHANGE;
 }
 
@@ -238,7 +239,7 @@ static void watch_rows(ModifyTableState *write, const Token *token, bool is_casc
     bool wanted = false;
 
     for (int i = 0; i < write->mt_nrels && !wanted; i++)
-        wanted = can_have_receipts(write->resultRelInfo[i].ri_RelationDesc);
+        wanted = can_have_log(write->resultRelInfo[i].ri_RelationDesc);
     if (!wanted)
         return;
 
@@ -253,7 +254,7 @@ static void check_returning(const ModifyTableState *write)
 {
     if (write->operation == CMD_INSERT &&
         castNode(ModifyTable, write->ps.plan)->returningLists != NIL &&
-        load_dedup_deduplicates(named_table(write)))
+        load_dedup_compares_rows(named_table(write)))
         ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                         errmsg("cannot use RETURNING in an INSERT into table \"%s\", which has "
                                "deduplicate_inserts",
@@ -266,10 +267,11 @@ static bool repeats(const ModifyTableState *write, const Token *token)
     Relation table = named_table(write);
     bool inserts = write->operation == CMD_INSERT;
 
-    if (!(inserts ? load_repeats_insert(table, token) : load_repeats_change(table, token)))
+    if (!(inserts ? load_dedup_repeats_insert(table, token)
+                  : load_dedup_repeats_change(table, token)))
         return false;
     if (write->operation == CMD_MERGE && (write->mt_merge_subcommands & MERGE_INSERT) != 0)
-        retry_check_token(RelationGetRelid(table), token);
+        retry_guard_check_token(RelationGetRelid(table), token);
     load_dedup_report_repeat(table, token);
     return true;
 }
@@ -325,7 +327,7 @@ static void guard_writes(QueryDesc *query, int flags)
 
         if (write->operation != CMD_INSERT)
             watch_rows(write, token, is_cascade);
-        else if (token == NULL && load_dedup_deduplicates(named_table(write)))
+        else if (token == NULL && load_dedup_compares_rows(named_table(write)))
             hold_back(write);
     }
 }

@@ -25,7 +25,7 @@ bool alter_rewrite_is_target(Relation rel)
     return OidIsValid(expected) && rel->rd_rel->relrewrite == expected && merge_rules_applies(rel);
 }
 
-static void carry_vector(Relation target, EntryReader *reader, int vector, TupleTableSlot *slot)
+static void copy_vector(Relation target, EntryReader *reader, int vector, TupleTableSlot *slot)
 {
     Selection rows = entry_reader_seek(reader, vector);
 
@@ -49,24 +49,24 @@ void alter_rewrite_rows(Relation target)
 {
     Relation original = relation_open(expected, NoLock);
     Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-    EntrySnapshot *layout = entry_snapshot_for_scan(original, snapshot);
+    EntrySnapshot *visible = entry_snapshot_for_scan(original, snapshot);
     EntryReader *reader = entry_reader_create(original, snapshot);
     TupleTableSlot *slot = table_slot_create(original, NULL);
     Meta meta;
 
     if (meta_read(original, &meta))
         meta_advance(target, COUNTER_SEQUENCE, meta.counters[COUNTER_SEQUENCE]);
-    for (int i = 0; i < layout->count; i++) {
-        entry_reader_open(reader, &layout->entries[i]);
+    for (int i = 0; i < visible->count; i++) {
+        entry_reader_open(reader, &visible->entries[i]);
         for (int vector = 0; vector < entry_reader_vectors(reader); vector++)
-            carry_vector(target, reader, vector, slot);
+            copy_vector(target, reader, vector, slot);
 
         /* Sorted segments stay so. */
         writer_flush(target);
     }
     ExecDropSingleTupleTableSlot(slot);
     entry_reader_destroy(reader);
-    entry_snapshot_free(layout);
+    entry_snapshot_free(visible);
     UnregisterSnapshot(snapshot);
     relation_close(original, NoLock);
 }

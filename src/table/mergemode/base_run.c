@@ -1,4 +1,4 @@
-/* Chooses the backbone, and searches its sorted keys a decoded vector at a time. */
+/* Chooses the base run, and searches its sorted keys a decoded vector at a time. */
 #include "postgres.h"
 
 #include "miscadmin.h"
@@ -14,9 +14,9 @@
 struct BaseRun {
     MergeRule *rule;
     EntryReader *reader;
-    MergeInput **members; /* in key order */
+    MergeInput **inputs; /* in key order */
     int count;
-    int place; /* of the first member that did not end below the last key */
+    int current; /* of the first input that did not end below the last key */
 
     const MergeInput *open;
     bool is_dense; /* its keys are consecutive integers, so none needs decoding */
@@ -27,8 +27,8 @@ struct BaseRun {
     const Vector *keys[MAX_KEY_COLUMNS];
     const int64 *integers; /* the keys, if they are one column of plain integers */
     DecimalBuffer decimal;
-    bool has_strays;
-    uint64 strays[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)];
+    bool has_delta_rows;
+    uint64 delta_rows[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)];
 };
 
 static int compare_ends(const void *left, const void *right, void *order)
@@ -37,16 +37,15 @@ static int compare_ends(const void *left, const void *right, void *order)
                                &(*(MergeInput *const *)right)->range.high);
 }
 
-/* How many of the members, which are in the order of their ends, end below the bound. */
-static int count_below(KeyOrder *order, MergeInput *const *members, int count,
-                       const KeyBound *bound)
+/* How many of the inputs, which are in the order of their ends, end below the bound. */
+static int count_below(KeyOrder *order, MergeInput *const *inputs, int count, const KeyBound *bound)
 {
     int low = 0;
 
     while (low < count) {
         int middle = low + (count - low) / 2;
 
-        if (cluster_key_compare(order, &members[middle]->range.high, bound) < 0)
+        if (cluster_key_compare(order, &inputs[middle]->range.high, bound) < 0)
             low = middle + 1;
         else
             count = middle;
@@ -55,46 +54,46 @@ static int count_below(KeyOrder *order, MergeInput *const *members, int count,
 }
 
 /* Weighted interval scheduling: most[i] is the most rows that the first i can give. */
-static void choose_heaviest(KeyOrder *order, MergeInput **fit, int count)
+static void choose_heaviest(KeyOrder *order, MergeInput **sorted, int count)
 {
     uint64 *most = palloc0(sizeof(uint64) * (count + 1));
     int *before = palloc(sizeof(int) * count);
 
     for (int i = 0; i < count; i++) {
         CHECK_FOR_INTERRUPTS();
-        before[i] =
-            i > 0 && cluster_key_compare(order, &fit[i - 1]->range.high, &fit[i]->range.low) < 0
-                ? i
-                : count_below(order, fit, i, &fit[i]->range.low);
-        most[i + 1] = Max(most[i], most[before[i]] + fit[i]->entry->rows);
+        before[i] = i > 0 && cluster_key_compare(order, &sorted[i - 1]->range.high,
+                                                 &sorted[i]->range.low) < 0
+                        ? i
+                        : count_below(order, sorted, i, &sorted[i]->range.low);
+        most[i + 1] = Max(most[i], most[before[i]] + sorted[i]->entry->rows);
     }
     for (int i = count; i > 0;) {
-        fit[i - 1]->in_backbone = most[i] > most[i - 1];
-        i = fit[i - 1]->in_backbone ? before[i - 1] : i - 1;
+        sorted[i - 1]->in_base_run = most[i] > most[i - 1];
+        i = sorted[i - 1]->in_base_run ? before[i - 1] : i - 1;
     }
     pfree(most);
     pfree(before);
 }
 
-BaseRun *base_run_choose(MergeRule *rule, EntryReader *reader, MergeInput *members, int count)
+BaseRun *base_run_choose(MergeRule *rule, EntryReader *reader, MergeInput *inputs, int count)
 {
-    BaseRun *backbone = palloc0(sizeof(BaseRun));
-    MergeInput **fit = palloc(sizeof(MergeInput *) * count);
-    int fit_count = 0;
+    BaseRun *base_run = palloc0(sizeof(BaseRun));
+    MergeInput **sorted = palloc(sizeof(MergeInput *) * count);
+    int sorted_count = 0;
 
     for (int i = 0; i < count; i++)
-        if (cluster_key_entry_is_sorted(&rule->order, members[i].entry))
-            fit[fit_count++] = &members[i];
-    qsort_interruptible(fit, fit_count, sizeof(MergeInput *), compare_ends, &rule->order);
-    choose_heaviest(&rule->order, fit, fit_count);
+        if (cluster_key_entry_is_sorted(&rule->order, inputs[i].entry))
+            sorted[sorted_count++] = &inputs[i];
+    qsort_interruptible(sorted, sorted_count, sizeof(MergeInput *), compare_ends, &rule->order);
+    choose_heaviest(&rule->order, sorted, sorted_count);
 
-    backbone->rule = rule;
-    backbone->reader = reader;
-    backbone->members = fit;
-    for (int i = 0; i < fit_count; i++)
-        if (fit[i]->in_backbone)
-            fit[backbone->count++] = fit[i];
-    return backbone;
+    base_run->rule = rule;
+    base_run->reader = reader;
+    base_run->inputs = sorted;
+    for (int i = 0; i < sorted_count; i++)
+        if (sorted[i]->in_base_run)
+            sorted[base_run->count++] = sorted[i];
+    return base_run;
 }
 
 static inline bool covers(KeyOrder *order, const KeyRange *range, const KeyBound *key)
@@ -110,41 +109,41 @@ static inline bool covers(KeyOrder *order, const KeyRange *range, const KeyBound
            cluster_key_compare(order, key, &range->low) >= 0;
 }
 
-MergeInput *base_run_member(BaseRun *backbone, const KeyBound *key)
+MergeInput *base_run_locate(BaseRun *base_run, const KeyBound *key)
 {
-    KeyOrder *order = &backbone->rule->order;
+    KeyOrder *order = &base_run->rule->order;
 
     for (bool searched = false;; searched = true) {
-        MergeInput *member =
-            backbone->place < backbone->count ? backbone->members[backbone->place] : NULL;
+        MergeInput *input =
+            base_run->current < base_run->count ? base_run->inputs[base_run->current] : NULL;
 
-        if (member != NULL && covers(order, &member->range, key))
-            return member;
+        if (input != NULL && covers(order, &input->range, key))
+            return input;
         if (searched)
             return NULL;
-        backbone->place = count_below(order, backbone->members, backbone->count, key);
+        base_run->current = count_below(order, base_run->inputs, base_run->count, key);
     }
 }
 
-static void load_vector(BaseRun *backbone, int vector)
+static void load_vector(BaseRun *base_run, int vector)
 {
-    const MergeRule *rule = backbone->rule;
+    const MergeRule *rule = base_run->rule;
 
-    if (backbone->vector == vector)
+    if (base_run->vector == vector)
         return;
-    backbone->vector = NO_VECTOR;
-    entry_reader_seek(backbone->reader, vector);
+    base_run->vector = NO_VECTOR;
+    entry_reader_seek(base_run->reader, vector);
     for (int k = 0; k < rule->order.count; k++)
-        backbone->keys[k] = entry_reader_column(backbone->reader, rule->key[k], NULL);
+        base_run->keys[k] = entry_reader_column(base_run->reader, rule->key[k], NULL);
 
-    const Vector *first = backbone->keys[0];
+    const Vector *first = base_run->keys[0];
     bool plain = rule->order.count == 1 && rule->order.columns[0].order == ZONE_INTEGER &&
                  first->form == VECTOR_FLAT && first->nulls == NULL;
 
-    backbone->integers = plain ? (const int64 *)first->values : NULL;
-    backbone->vector = vector;
-    backbone->rows = first->rows;
-    backbone->row = 0;
+    base_run->integers = plain ? (const int64 *)first->values : NULL;
+    base_run->vector = vector;
+    base_run->rows = first->rows;
+    base_run->row = 0;
 }
 
 static inline int64 integer_at(const Vector *vector, int row)
@@ -154,91 +153,91 @@ static inline int64 integer_at(const Vector *vector, int row)
     return (int64)vector->values[vector->form == VECTOR_FLAT ? row : 0];
 }
 
-static bool repeats_key(BaseRun *backbone, int row)
+static bool repeats_key(BaseRun *base_run, int row)
 {
-    KeyOrder *order = &backbone->rule->order;
+    KeyOrder *order = &base_run->rule->order;
     DecimalBuffer earlier;
 
     for (int k = order->count - 1; k >= 0; k--) {
-        const Vector *vector = backbone->keys[k];
+        const Vector *vector = base_run->keys[k];
         bool is_null = vector_is_null(vector, row);
 
         if (is_null != vector_is_null(vector, row - 1) ||
             (!is_null && cluster_key_compare_values(
-                             &order->columns[k], vector_datum(vector, row, &backbone->decimal),
+                             &order->columns[k], vector_datum(vector, row, &base_run->decimal),
                              false, vector_datum(vector, row - 1, &earlier), false) != 0))
             return false;
     }
     return true;
 }
 
-/* The rows at a vector's ends are taken for strays, which spares comparing across vectors. */
-static void find_strays(BaseRun *backbone, const MergeInput *member)
+/* The rows at a vector's ends always go to the delta, which spares comparing across vectors. */
+static void find_delta_rows(BaseRun *base_run, const MergeInput *input)
 {
-    memset(backbone->strays, 0, sizeof(backbone->strays));
-    for (int vector = 0; vector < entry_reader_vectors(backbone->reader); vector++) {
-        if (!(member->vectors >> vector & 1))
+    memset(base_run->delta_rows, 0, sizeof(base_run->delta_rows));
+    for (int vector = 0; vector < entry_reader_vectors(base_run->reader); vector++) {
+        if (!(input->vectors >> vector & 1))
             continue;
-        load_vector(backbone, vector);
+        load_vector(base_run, vector);
 
-        uint64 *strays = backbone->strays + (Size)vector * (VECTOR_ROWS / 64);
-        const int64 *integers = backbone->integers;
+        uint64 *delta_rows = base_run->delta_rows + (Size)vector * (VECTOR_ROWS / 64);
+        const int64 *integers = base_run->integers;
         const Vector *markers =
-            (member->entry->flags & ENTRY_HAS_RESETS)
-                ? entry_reader_column(backbone->reader, HIDDEN_ATTNUM(HIDDEN_MARKER), NULL)
+            (input->entry->flags & ENTRY_HAS_RESETS)
+                ? entry_reader_column(base_run->reader, HIDDEN_ATTNUM(HIDDEN_MARKER), NULL)
                 : NULL;
 
-        row_bitmap_set(strays, 0);
-        row_bitmap_set(strays, backbone->rows - 1);
-        for (int row = 1; row < backbone->rows; row++) {
-            if (integers ? integers[row] == integers[row - 1] : repeats_key(backbone, row)) {
-                row_bitmap_set(strays, row - 1);
-                row_bitmap_set(strays, row);
+        row_bitmap_set(delta_rows, 0);
+        row_bitmap_set(delta_rows, base_run->rows - 1);
+        for (int row = 1; row < base_run->rows; row++) {
+            if (integers ? integers[row] == integers[row - 1] : repeats_key(base_run, row)) {
+                row_bitmap_set(delta_rows, row - 1);
+                row_bitmap_set(delta_rows, row);
             }
             if (integer_at(markers, row) == MARKER_RESET)
-                row_bitmap_set(strays, row);
+                row_bitmap_set(delta_rows, row);
         }
     }
 }
 
-const uint64 *base_run_strays(const BaseRun *backbone)
+const uint64 *base_run_delta_rows(const BaseRun *base_run)
 {
-    return backbone->strays;
+    return base_run->delta_rows;
 }
 
-static bool is_dense(const KeyOrder *order, const MergeInput *member)
+static bool is_dense(const KeyOrder *order, const MergeInput *input)
 {
-    const KeyRange *range = &member->range;
+    const KeyRange *range = &input->range;
 
-    return !merge_input_has_strays(member) && order->count == 1 &&
+    return !merge_input_has_duplicates(input) && order->count == 1 &&
            order->columns[0].order == ZONE_INTEGER && cluster_key_range_is_whole(order, range) &&
            !range->high.nulls[0] &&
-           range->high.values[0] - range->low.values[0] == member->entry->rows - 1;
+           range->high.values[0] - range->low.values[0] == input->entry->rows - 1;
 }
 
-void base_run_open(BaseRun *backbone, const MergeInput *member)
+void base_run_open(BaseRun *base_run, const MergeInput *input)
 {
-    if (backbone->open == member)
+    if (base_run->open == input)
         return;
-    backbone->open = NULL;
-    entry_reader_open(backbone->reader, member->entry);
-    backbone->is_dense = is_dense(&backbone->rule->order, member);
-    backbone->vector = NO_VECTOR;
-    backbone->has_strays = merge_input_has_strays(member);
-    if (backbone->has_strays)
-        find_strays(backbone, member);
-    backbone->open = member;
+    base_run->open = NULL;
+    entry_reader_open(base_run->reader, input->entry);
+    base_run->is_dense = is_dense(&base_run->rule->order, input);
+    base_run->vector = NO_VECTOR;
+    base_run->has_delta_rows = merge_input_has_duplicates(input);
+    if (base_run->has_delta_rows)
+        find_delta_rows(base_run, input);
+    base_run->open = input;
 }
 
-static inline int compare_row(BaseRun *backbone, int row, const KeyBound *key)
+static inline int compare_row(BaseRun *base_run, int row, const KeyBound *key)
 {
-    KeyOrder *order = &backbone->rule->order;
+    KeyOrder *order = &base_run->rule->order;
 
     for (int k = 0; k < order->count; k++) {
-        const Vector *vector = backbone->keys[k];
+        const Vector *vector = base_run->keys[k];
         bool is_null = vector_is_null(vector, row);
         int result = cluster_key_compare_values(
-            &order->columns[k], is_null ? 0 : vector_datum(vector, row, &backbone->decimal),
+            &order->columns[k], is_null ? 0 : vector_datum(vector, row, &base_run->decimal),
             is_null, key->values[k], key->nulls[k]);
 
         if (result != 0)
@@ -248,17 +247,17 @@ static inline int compare_row(BaseRun *backbone, int row, const KeyBound *key)
 }
 
 /* Loads the vector whose keys surround this one, trying the current one and the next first. */
-static bool find_vector(BaseRun *backbone, const KeyBound *key)
+static bool find_vector(BaseRun *base_run, const KeyBound *key)
 {
     int low = 0;
-    int high = entry_reader_vectors(backbone->reader) - 1;
-    int guess = Max(backbone->vector, 0);
+    int high = entry_reader_vectors(base_run->reader) - 1;
+    int guess = Max(base_run->vector, 0);
 
     for (bool first = true; low <= high; first = false) {
-        load_vector(backbone, guess);
-        if (compare_row(backbone, backbone->rows - 1, key) < 0)
+        load_vector(base_run, guess);
+        if (compare_row(base_run, base_run->rows - 1, key) < 0)
             low = guess + 1;
-        else if (compare_row(backbone, 0, key) > 0)
+        else if (compare_row(base_run, 0, key) > 0)
             high = guess - 1;
         else
             return true;
@@ -282,19 +281,19 @@ static inline int search_integers(const int64 *values, int rows, int row, int64 
     return row;
 }
 
-static int search_rows(BaseRun *backbone, int row, const KeyBound *key)
+static int search_rows(BaseRun *base_run, int row, const KeyBound *key)
 {
-    int last = backbone->rows - 1;
+    int last = base_run->rows - 1;
     int high = row;
 
-    for (int step = 2; high < last && compare_row(backbone, high, key) < 0; step *= 4) {
+    for (int step = 2; high < last && compare_row(base_run, high, key) < 0; step *= 4) {
         row = high + 1;
         high = Min(high + step, last);
     }
     while (row < high) {
         int middle = row + (high - row) / 2;
 
-        if (compare_row(backbone, middle, key) < 0)
+        if (compare_row(base_run, middle, key) < 0)
             row = middle + 1;
         else
             high = middle;
@@ -302,36 +301,37 @@ static int search_rows(BaseRun *backbone, int row, const KeyBound *key)
     return row;
 }
 
-static inline int search(BaseRun *backbone, const KeyBound *key)
+static inline int search(BaseRun *base_run, const KeyBound *key)
 {
-    const int64 *integers = backbone->vector == NO_VECTOR ? NULL : backbone->integers;
+    const int64 *integers = base_run->vector == NO_VECTOR ? NULL : base_run->integers;
     int64 wanted = (int64)key->values[0];
     bool found;
 
-    if (integers != NULL && !key->nulls[0] && integers[backbone->row] <= wanted &&
-        wanted <= integers[backbone->rows - 1]) {
-        backbone->row = search_integers(integers, backbone->rows, backbone->row, wanted);
-        found = integers[backbone->row] == wanted;
-    } else if (find_vector(backbone, key)) {
-        int from = compare_row(backbone, backbone->row, key) <= 0 ? backbone->row : 0;
+    if (integers != NULL && !key->nulls[0] && integers[base_run->row] <= wanted &&
+        wanted <= integers[base_run->rows - 1]) {
+        base_run->row = search_integers(integers, base_run->rows, base_run->row, wanted);
+        found = integers[base_run->row] == wanted;
+    } else if (find_vector(base_run, key)) {
+        int from = compare_row(base_run, base_run->row, key) <= 0 ? base_run->row : 0;
 
-        backbone->row = search_rows(backbone, from, key);
-        found = compare_row(backbone, backbone->row, key) == 0;
+        base_run->row = search_rows(base_run, from, key);
+        found = compare_row(base_run, base_run->row, key) == 0;
     } else {
         return -1;
     }
-    return found ? backbone->vector * VECTOR_ROWS + backbone->row : -1;
+    return found ? base_run->vector * VECTOR_ROWS + base_run->row : -1;
 }
 
-int base_run_find(BaseRun *backbone, const KeyBound *key)
+int base_run_find(BaseRun *base_run, const KeyBound *key)
 {
-    int position = backbone->is_dense ? (int)(key->values[0] - backbone->open->range.low.values[0])
-                                      : search(backbone, key);
+    int position = base_run->is_dense ? (int)(key->values[0] - base_run->open->range.low.values[0])
+                                      : search(base_run, key);
 
-    backbone->position = position;
-    if (position < 0 || (backbone->has_strays && row_bitmap_test(backbone->strays, position)))
+    base_run->position = position;
+    if (position < 0 ||
+        (base_run->has_delta_rows && row_bitmap_test(base_run->delta_rows, position)))
         return -1;
-    return entry_reader_hides(backbone->reader, position) ? -1 : position;
+    return entry_reader_hides(base_run->reader, position) ? -1 : position;
 }
 
 /* The columns of the current vector that say what kind of change a row is. */
@@ -340,12 +340,12 @@ typedef struct KindVectors {
     const Vector *flags;
 } KindVectors;
 
-static KindVectors read_kinds(const BaseRun *backbone)
+static KindVectors read_kinds(const BaseRun *base_run)
 {
-    AttrNumber flag = backbone->rule->flag_column;
+    AttrNumber flag = base_run->rule->flag_column;
 
-    return (KindVectors){entry_reader_column(backbone->reader, HIDDEN_ATTNUM(HIDDEN_MARKER), NULL),
-                         flag ? entry_reader_column(backbone->reader, flag, NULL) : NULL};
+    return (KindVectors){entry_reader_column(base_run->reader, HIDDEN_ATTNUM(HIDDEN_MARKER), NULL),
+                         flag ? entry_reader_column(base_run->reader, flag, NULL) : NULL};
 }
 
 static inline Change change_at(MergeMode mode, KindVectors kinds, int row)
@@ -353,49 +353,49 @@ static inline Change change_at(MergeMode mode, KindVectors kinds, int row)
     return merge_rules_change(mode, integer_at(kinds.markers, row), integer_at(kinds.flags, row));
 }
 
-void base_run_hide_key(BaseRun *backbone, const KeyBound *key, uint64 *bitmap)
+void base_run_hide_key(BaseRun *base_run, const KeyBound *key, uint64 *bitmap)
 {
-    int position = base_run_find(backbone, key);
+    int position = base_run_find(base_run, key);
 
     if (position >= 0)
         row_bitmap_set(bitmap, position);
 }
 
-Change base_run_change(BaseRun *backbone)
+Change base_run_change(BaseRun *base_run)
 {
-    const MergeRule *rule = backbone->rule;
-    int row = backbone->position % VECTOR_ROWS;
+    const MergeRule *rule = base_run->rule;
+    int row = base_run->position % VECTOR_ROWS;
 
-    if (backbone->vector != backbone->position / VECTOR_ROWS) {
-        backbone->vector = backbone->position / VECTOR_ROWS;
-        entry_reader_seek(backbone->reader, backbone->vector);
+    if (base_run->vector != base_run->position / VECTOR_ROWS) {
+        base_run->vector = base_run->position / VECTOR_ROWS;
+        entry_reader_seek(base_run->reader, base_run->vector);
     }
 
-    Change change = change_at(rule->mode, read_kinds(backbone), row);
+    Change change = change_at(rule->mode, read_kinds(base_run), row);
 
     change.sequence = integer_at(
-        entry_reader_column(backbone->reader, HIDDEN_ATTNUM(HIDDEN_SEQUENCE), NULL), row);
+        entry_reader_column(base_run->reader, HIDDEN_ATTNUM(HIDDEN_SEQUENCE), NULL), row);
     if (rule->version_column != InvalidAttrNumber) {
-        const Vector *versions = entry_reader_column(backbone->reader, rule->version_column, NULL);
+        const Vector *versions = entry_reader_column(base_run->reader, rule->version_column, NULL);
 
         change.version_is_null = vector_is_null(versions, row);
         if (!change.version_is_null)
-            change.version = vector_datum(versions, row, &backbone->decimal);
+            change.version = vector_datum(versions, row, &base_run->decimal);
     }
     return change;
 }
 
-void base_run_hide_cancels(BaseRun *backbone, uint64 *bitmap)
+void base_run_hide_cancels(BaseRun *base_run, uint64 *bitmap)
 {
-    MergeMode mode = backbone->rule->mode;
+    MergeMode mode = base_run->rule->mode;
 
-    backbone->vector = NO_VECTOR;
-    for (int vector = 0; vector < entry_reader_vectors(backbone->reader); vector++) {
-        if (!(backbone->open->vectors >> vector & 1))
+    base_run->vector = NO_VECTOR;
+    for (int vector = 0; vector < entry_reader_vectors(base_run->reader); vector++) {
+        if (!(base_run->open->vectors >> vector & 1))
             continue;
-        entry_reader_seek(backbone->reader, vector);
+        entry_reader_seek(base_run->reader, vector);
 
-        KindVectors kinds = read_kinds(backbone);
+        KindVectors kinds = read_kinds(base_run);
 
         for (int row = 0; row < kinds.markers->rows; row++) {
             Change change = change_at(mode, kinds, row);

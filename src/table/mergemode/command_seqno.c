@@ -1,4 +1,4 @@
-/* Keeps the commands that are changing merge-mode tables, and finds the turn of each key. */
+/* Tracks the commands that are changing merge-mode tables, and numbers their change of each key. */
 #include "postgres.h"
 
 #include "access/xact.h"
@@ -20,7 +20,7 @@
 #define INSERT_NUMBERS 65536
 
 static List *commands;
-static Command *recent;
+static MergeCommand *recent;
 
 void command_seqno_at_xact(XactEvent event)
 {
@@ -36,26 +36,26 @@ static void forget_ended(CommandId current)
 
     recent = NULL;
     foreach (cell, commands) {
-        Command *command = lfirst(cell);
+        MergeCommand *command = lfirst(cell);
 
-        if (command->cid == current || sequence_command_runs(command->cid))
+        if (command->cid == current || row_seqno_command_runs(command->cid))
             continue;
         commands = foreach_delete_current(commands, cell);
         MemoryContextDelete(command->context);
     }
 }
 
-static Command *start_command(Relation rel, CommandId cid)
+static MergeCommand *start_command(Relation rel, CommandId cid)
 {
     MemoryContext context =
         AllocSetContextCreate(TopTransactionContext, "append_delta changes", ALLOCSET_SMALL_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(context);
-    Command *command = palloc0(sizeof(Command));
+    MergeCommand *command = palloc0(sizeof(MergeCommand));
     int width = RelationGetNumberOfAttributes(rel);
 
     command->relid = RelationGetRelid(rel);
     command->cid = cid;
-    merge_rules_rule(rel, &command->rule);
+    merge_rules_get(rel, &command->rule);
     command->values = palloc0(sizeof(Datum) * width);
     command->nulls = memset(palloc(width), true, width);
     command->context = context;
@@ -70,12 +70,12 @@ static Command *start_command(Relation rel, CommandId cid)
     return command;
 }
 
-static Command *find_or_start(Relation rel, CommandId cid)
+static MergeCommand *find_or_start(Relation rel, CommandId cid)
 {
     ListCell *cell;
 
     foreach (cell, commands) {
-        Command *command = lfirst(cell);
+        MergeCommand *command = lfirst(cell);
 
         if (command->relid == RelationGetRelid(rel) && command->cid == cid)
             return command;
@@ -83,7 +83,7 @@ static Command *find_or_start(Relation rel, CommandId cid)
     return start_command(rel, cid);
 }
 
-Command *command_find(Relation rel, CommandId cid)
+MergeCommand *command_seqno_find(Relation rel, CommandId cid)
 {
     if (recent == NULL || recent->relid != RelationGetRelid(rel) || recent->cid != cid) {
         if (!merge_rules_applies(rel))
@@ -93,16 +93,16 @@ Command *command_find(Relation rel, CommandId cid)
     return recent;
 }
 
-Command *command_get(Relation rel, CommandId cid)
+MergeCommand *command_seqno_start_row(Relation rel, CommandId cid)
 {
-    Command *command = command_find(rel, cid);
+    MergeCommand *command = command_seqno_find(rel, cid);
 
     if (command != NULL)
         MemoryContextReset(command->scratch);
     return command;
 }
 
-bool command_sees_all(Snapshot snapshot, const MarkList *committed)
+bool command_seqno_sees_all(Snapshot snapshot, const MarkList *committed)
 {
     for (int i = 0; i < committed->count; i++)
         if (XidInMVCCSnapshot(committed->marks[i].xid, snapshot))
@@ -110,19 +110,20 @@ bool command_sees_all(Snapshot snapshot, const MarkList *committed)
     return true;
 }
 
-static Unseen *find_unseen(Command *command, Relation rel, MemoryContext context, Snapshot snapshot,
-                           uint64 below)
+static ConcurrentInserts *find_unseen(MergeCommand *command, Relation rel, MemoryContext context,
+                                      Snapshot snapshot, uint64 below)
 {
     MemoryContext caller = MemoryContextSwitchTo(context);
     Size memory = (Size)maintenance_work_mem * 1024 / 2 / list_length(commands);
-    Unseen *unseen = concurrent_inserts_create(rel, &command->rule, snapshot, below, memory);
+    ConcurrentInserts *unseen =
+        concurrent_inserts_create(rel, &command->rule, snapshot, below, memory);
 
     MemoryContextSwitchTo(caller);
     return unseen;
 }
 
 /* `any_own` may be NULL. */
-static bool await(Unseen *unseen, Relation rel, const KeyBound *key, LockWaitPolicy wait,
+static bool await(ConcurrentInserts *unseen, Relation rel, const KeyBound *key, LockWaitPolicy wait,
                   MarkList *committed, bool *any_own)
 {
     MarkList inserters;
@@ -144,8 +145,8 @@ static bool await(Unseen *unseen, Relation rel, const KeyBound *key, LockWaitPol
     return true;
 }
 
-bool command_await_inserters(Command *command, Relation rel, Snapshot snapshot, const KeyBound *key,
-                             LockWaitPolicy wait, MarkList *committed)
+bool command_seqno_await_inserters(MergeCommand *command, Relation rel, Snapshot snapshot,
+                                   const KeyBound *key, LockWaitPolicy wait, MarkList *committed)
 {
     if (command->unseen == NULL)
         command->unseen =
@@ -154,7 +155,7 @@ bool command_await_inserters(Command *command, Relation rel, Snapshot snapshot, 
     return await(command->unseen, rel, key, wait, committed, NULL);
 }
 
-static void renew_snapshot(Command *command)
+static void renew_snapshot(MergeCommand *command)
 {
     command->fresh = NULL;
     command->fresh_unseen = NULL;
@@ -163,48 +164,50 @@ static void renew_snapshot(Command *command)
     command->fresh->curcid = command->cid;
 }
 
-static void catch_up(Command *command, const MarkList *committed)
+static void catch_up(MergeCommand *command, const MarkList *committed)
 {
-    if (command->fresh == NULL || !command_sees_all(command->fresh, committed))
+    if (command->fresh == NULL || !command_seqno_sees_all(command->fresh, committed))
         renew_snapshot(command);
 }
 
-static void take_numbers(Command *command, Relation rel, int inserts)
+static void take_numbers(MergeCommand *command, Relation rel, int inserts)
 {
     writer_flush(rel);
-    command->fresh_reset = row_seqno_take(rel, command->cid, TURN_NUMBERS + inserts);
-    command->next_insert = command->fresh_reset + TURN_NUMBERS;
+    command->fresh_reset = row_seqno_take(rel, command->cid, SEQNOS_PER_CHANGE + inserts);
+    command->next_insert = command->fresh_reset + SEQNOS_PER_CHANGE;
     command->inserts_end = command->next_insert + inserts;
     command->fresh_unseen =
         find_unseen(command, rel, command->fresh_context, command->fresh, command->fresh_reset);
 }
 
-bool command_recheck(Command *command, Relation rel, const KeyBound *key, LockWaitPolicy wait,
-                     MarkList *committed, KeyResult *result, Turn *turn)
+bool command_seqno_recheck(MergeCommand *command, Relation rel, const KeyBound *key,
+                           LockWaitPolicy wait, MarkList *committed, KeyResult *result,
+                           ChangeSeqno *seqno)
 {
     do {
         CHECK_FOR_INTERRUPTS();
         catch_up(command, committed);
         *result = key_lookup_find(rel, &command->rule, command->fresh, key);
-        if (turn == NULL || result->row == NO_ROW || result->highest < turn->reset)
+        if (seqno == NULL || result->row == NO_ROW || result->highest < seqno->reset)
             return true;
         if (command->fresh_unseen == NULL)
             take_numbers(command, rel, 0);
-        if (!await(command->fresh_unseen, rel, key, wait, committed, &turn->voids_own_rows))
+        if (!await(command->fresh_unseen, rel, key, wait, committed, &seqno->voids_own_rows))
             return false;
-    } while (!command_sees_all(command->fresh, committed));
-    turn->reset = command->fresh_reset;
+    } while (!command_seqno_sees_all(command->fresh, committed));
+    seqno->reset = command->fresh_reset;
     return true;
 }
 
 /* A row must come after those of a statement that a trigger or a function has run meanwhile. */
-static bool has_insert_numbers(const Command *command, Relation rel)
+static bool has_insert_numbers(const MergeCommand *command, Relation rel)
 {
     return command->fresh_unseen != NULL && command->next_insert < command->inserts_end &&
-           sequence_next_own(rel) == command->inserts_end;
+           row_seqno_next_own(rel) == command->inserts_end;
 }
 
-uint64 command_number_insert(Command *command, Relation rel, const KeyBound *key, RowId *shown)
+uint64 command_seqno_for_insert(MergeCommand *command, Relation rel, const KeyBound *key,
+                                RowId *shown)
 {
     MarkList committed;
 
@@ -213,12 +216,13 @@ uint64 command_number_insert(Command *command, Relation rel, const KeyBound *key
                            &committed);
     do {
         CHECK_FOR_INTERRUPTS();
-        if (!has_insert_numbers(command, rel) || !command_sees_all(command->fresh, &committed)) {
+        if (!has_insert_numbers(command, rel) ||
+            !command_seqno_sees_all(command->fresh, &committed)) {
             renew_snapshot(command);
             take_numbers(command, rel, INSERT_NUMBERS);
         }
         (void)await(command->fresh_unseen, rel, key, LockWaitBlock, &committed, NULL);
-    } while (!command_sees_all(command->fresh, &committed));
+    } while (!command_seqno_sees_all(command->fresh, &committed));
     *shown = key_lookup_find(rel, &command->rule, command->fresh, key).row;
     return command->next_insert++;
 }

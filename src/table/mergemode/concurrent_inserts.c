@@ -18,7 +18,7 @@
 #include "table/mergemode/concurrent_inserts.h"
 #include "table/read/visibility.h"
 
-/* Sorting a batch costs about as much as passing over it this many times. */
+/* Sorting an entry's rows costs about as much as passing over them this many times. */
 #define SEARCHES_BEFORE_SORTING 16
 
 typedef struct UnseenRow {
@@ -28,30 +28,30 @@ typedef struct UnseenRow {
 } UnseenRow;
 
 /* The unseen rows of one entry, read when a key first falls into its range. */
-typedef struct VectorToSlot {
+typedef struct UnseenEntry {
     Entry entry;
     KeyRange range;
     bool is_read;
     UnseenRow *rows;
     int count;
     uint64 searches;
-} VectorToSlot;
+} UnseenEntry;
 
-struct Unseen {
+struct ConcurrentInserts {
     MergeRule *rule;
     Snapshot snapshot;
     uint64 below;
     Size memory_left;
     MemoryContext context;
-    List *batches;
+    List *entries;
 };
 
-static bool is_unseen(const Unseen *unseen, TransactionId xid, CommandId cid)
+static bool is_unseen(const ConcurrentInserts *unseen, TransactionId xid, CommandId cid)
 {
     return !insert_is_visible(NULL, unseen->snapshot, xid, cid) && xid_state(xid) != XID_ABORTED;
 }
 
-static bool may_hold_unseen(const Unseen *unseen, const Entry *entry)
+static bool may_hold_unseen(const ConcurrentInserts *unseen, const Entry *entry)
 {
     if (!entry_holds_rows(entry) || entry->state == ENTRY_BUILDING || entry->state >= ENTRY_DOOMED)
         return false;
@@ -62,17 +62,17 @@ static bool may_hold_unseen(const Unseen *unseen, const Entry *entry)
            is_unseen(unseen, entry->xmin, entry->cmin);
 }
 
-Unseen *concurrent_inserts_create(Relation rel, MergeRule *rule, Snapshot snapshot, uint64 below,
-                                  Size memory)
+ConcurrentInserts *concurrent_inserts_create(Relation rel, MergeRule *rule, Snapshot snapshot,
+                                             uint64 below, Size memory)
 {
-    Unseen *unseen = palloc(sizeof(Unseen));
+    ConcurrentInserts *unseen = palloc(sizeof(ConcurrentInserts));
     int count;
 
-    *unseen = (Unseen){rule, snapshot, below, memory, CurrentMemoryContext, NIL};
+    *unseen = (ConcurrentInserts){rule, snapshot, below, memory, CurrentMemoryContext, NIL};
 
     /* An xid keeps the pages of a segment whose inserter rolls back. */
     (void)GetCurrentTransactionId();
-    sequence_await_writes(rel);
+    row_seqno_await_writes(rel);
 
     Entry *entries = directory_list(rel, &count);
 
@@ -81,38 +81,38 @@ Unseen *concurrent_inserts_create(Relation rel, MergeRule *rule, Snapshot snapsh
         if (!may_hold_unseen(unseen, entry))
             continue;
 
-        VectorToSlot *batch = palloc(sizeof(VectorToSlot));
+        UnseenEntry *source = palloc(sizeof(UnseenEntry));
 
-        *batch = (VectorToSlot){.entry = *entry, .range = cluster_key_range_unbounded};
+        *source = (UnseenEntry){.entry = *entry, .range = cluster_key_range_unbounded};
         if (entry->kind == ENTRY_SEGMENT) {
             Segment *segment = segment_open(rel, entry);
 
-            cluster_key_range_read(&rule->order, segment, entry, &batch->range);
+            cluster_key_range_read(&rule->order, segment, entry, &source->range);
             segment_close(segment);
         }
-        unseen->batches = lappend(unseen->batches, batch);
+        unseen->entries = lappend(unseen->entries, source);
     }
     pfree(entries);
     return unseen;
 }
 
-static bool read_key(Unseen *unseen, Relation rel, const VectorToSlot *batch, uint32 position,
-                     KeyBound *key)
+static bool read_key(ConcurrentInserts *unseen, Relation rel, const UnseenEntry *source,
+                     uint32 position, KeyBound *key)
 {
-    RowPlace place = {.entry = batch->entry, .position = position};
+    RowPlace place = {.entry = source->entry, .position = position};
     uint64 sequence;
 
     return key_lookup_read_row(rel, unseen->rule, &place, key, &sequence);
 }
 
-static void read_tail(Unseen *unseen, Relation rel, VectorToSlot *batch)
+static void read_tail(ConcurrentInserts *unseen, Relation rel, UnseenEntry *source)
 {
     PGAlignedBlock copy;
     int room = 0;
     KeyBound key;
 
-    for (int page = 0; page < batch->entry.tail_pages; page++) {
-        int rows = tail_copy_page(rel, &batch->entry, page, copy.data);
+    for (int page = 0; page < source->entry.tail_pages; page++) {
+        int rows = tail_copy_page(rel, &source->entry, page, copy.data);
 
         CHECK_FOR_INTERRUPTS();
         for (int i = 0; i < rows; i++) {
@@ -121,65 +121,65 @@ static void read_tail(Unseen *unseen, Relation rel, VectorToSlot *batch)
 
             if (!tail_row_exists(row) || row->sequence >= unseen->below ||
                 !is_unseen(unseen, row->xmin, row->cmin) ||
-                !read_key(unseen, rel, batch, position, &key))
+                !read_key(unseen, rel, source, position, &key))
                 continue;
-            if (batch->count == room) {
+            if (source->count == room) {
                 room = Max(2 * room, 16);
-                batch->rows = batch->rows != NULL
-                                  ? repalloc(batch->rows, room * sizeof(UnseenRow))
-                                  : MemoryContextAlloc(unseen->context, room * sizeof(UnseenRow));
+                source->rows = source->rows != NULL
+                                   ? repalloc(source->rows, room * sizeof(UnseenRow))
+                                   : MemoryContextAlloc(unseen->context, room * sizeof(UnseenRow));
             }
-            batch->rows[batch->count++] =
+            source->rows[source->count++] =
                 (UnseenRow){key_lock_hash(&unseen->rule->order, &key), row->xmin, position};
         }
     }
 }
 
-static void read_segment(Unseen *unseen, Relation rel, VectorToSlot *batch)
+static void read_segment(ConcurrentInserts *unseen, Relation rel, UnseenEntry *source)
 {
     const MergeRule *rule = unseen->rule;
-    SegmentReader *decoder = segment_reader_create(RelationGetDescr(rel));
+    SegmentReader *reader = segment_reader_create(RelationGetDescr(rel));
     KeyBound key = {.count = (uint8)rule->order.count};
     const Vector *columns[MAX_KEY_COLUMNS];
     DecimalBuffer decimals[MAX_KEY_COLUMNS];
 
-    batch->rows = MemoryContextAlloc(unseen->context, batch->entry.rows * sizeof(UnseenRow));
-    segment_reader_open(decoder, rel, &batch->entry);
-    for (uint32 position = 0; position < batch->entry.rows; position++) {
+    source->rows = MemoryContextAlloc(unseen->context, source->entry.rows * sizeof(UnseenRow));
+    segment_reader_open(reader, rel, &source->entry);
+    for (uint32 position = 0; position < source->entry.rows; position++) {
         int row = (int)(position % VECTOR_ROWS);
 
         CHECK_FOR_INTERRUPTS();
         for (int k = 0; k < key.count; k++) {
             if (row == 0)
-                columns[k] = segment_reader_vector(decoder, rule->key[k],
+                columns[k] = segment_reader_vector(reader, rule->key[k],
                                                    (int)(position / VECTOR_ROWS), NULL);
             key.nulls[k] = vector_is_null(columns[k], row);
             key.values[k] = key.nulls[k] ? 0 : vector_datum(columns[k], row, &decimals[k]);
         }
-        batch->rows[batch->count++] =
-            (UnseenRow){key_lock_hash(&rule->order, &key), batch->entry.xmin, position};
+        source->rows[source->count++] =
+            (UnseenRow){key_lock_hash(&rule->order, &key), source->entry.xmin, position};
     }
-    segment_reader_close(decoder);
+    segment_reader_close(reader);
 }
 
 /* False if there is no memory for it, and its one inserter can be waited for instead. */
-static bool read_batch(Unseen *unseen, Relation rel, VectorToSlot *batch)
+static bool read_entry(ConcurrentInserts *unseen, Relation rel, UnseenEntry *source)
 {
-    if (batch->is_read)
+    if (source->is_read)
         return true;
-    if (batch->entry.kind == ENTRY_SEGMENT && unseen->memory_left == 0 &&
-        xid_state(batch->entry.xmin) != XID_OWN)
+    if (source->entry.kind == ENTRY_SEGMENT && unseen->memory_left == 0 &&
+        xid_state(source->entry.xmin) != XID_OWN)
         return false;
 
     MemoryContext scratch =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta keys", ALLOCSET_DEFAULT_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(scratch);
 
-    (batch->entry.kind == ENTRY_TAIL ? read_tail : read_segment)(unseen, rel, batch);
+    (source->entry.kind == ENTRY_TAIL ? read_tail : read_segment)(unseen, rel, source);
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(scratch);
-    unseen->memory_left -= Min(unseen->memory_left, batch->count * sizeof(UnseenRow));
-    batch->is_read = true;
+    unseen->memory_left -= Min(unseen->memory_left, source->count * sizeof(UnseenRow));
+    source->is_read = true;
     return true;
 }
 
@@ -191,15 +191,15 @@ static int compare_hashes(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static int first_with_hash(const VectorToSlot *batch, uint64 hash)
+static int first_with_hash(const UnseenEntry *source, uint64 hash)
 {
     int low = 0;
-    int high = batch->count;
+    int high = source->count;
 
     while (low < high) {
         int middle = low + (high - low) / 2;
 
-        if (batch->rows[middle].hash < hash)
+        if (source->rows[middle].hash < hash)
             low = middle + 1;
         else
             high = middle;
@@ -207,45 +207,46 @@ static int first_with_hash(const VectorToSlot *batch, uint64 hash)
     return low;
 }
 
-static void search_batch(Unseen *unseen, Relation rel, VectorToSlot *batch, const KeyBound *key,
-                         MarkList *list)
+static void search_entry(ConcurrentInserts *unseen, Relation rel, UnseenEntry *source,
+                         const KeyBound *key, MarkList *list)
 {
     uint64 hash = key_lock_hash(&unseen->rule->order, key);
     KeyBound stored;
 
-    if (++batch->searches == SEARCHES_BEFORE_SORTING)
-        qsort(batch->rows, batch->count, sizeof(UnseenRow), compare_hashes);
+    if (++source->searches == SEARCHES_BEFORE_SORTING)
+        qsort(source->rows, source->count, sizeof(UnseenRow), compare_hashes);
 
-    bool sorted = batch->searches >= SEARCHES_BEFORE_SORTING;
+    bool sorted = source->searches >= SEARCHES_BEFORE_SORTING;
 
-    for (int i = sorted ? first_with_hash(batch, hash) : 0; i < batch->count; i++) {
-        const UnseenRow *row = &batch->rows[i];
+    for (int i = sorted ? first_with_hash(source, hash) : 0; i < source->count; i++) {
+        const UnseenRow *row = &source->rows[i];
 
         if (sorted && row->hash != hash)
             break;
         if (row->hash != hash || (list->count > 0 && list->marks[list->count - 1].xid == row->xid))
             continue;
         CHECK_FOR_INTERRUPTS();
-        if (read_key(unseen, rel, batch, row->position, &stored) &&
+        if (read_key(unseen, rel, source, row->position, &stored) &&
             cluster_key_compare(&unseen->rule->order, &stored, key) == 0)
             mark_list_add(list, &(Mark){.xid = row->xid});
     }
 }
 
-void concurrent_inserts_inserters(Unseen *unseen, Relation rel, const KeyBound *key, MarkList *list)
+void concurrent_inserts_inserters(ConcurrentInserts *unseen, Relation rel, const KeyBound *key,
+                                  MarkList *list)
 {
     KeyOrder *order = &unseen->rule->order;
     ListCell *cell;
 
-    foreach (cell, unseen->batches) {
-        VectorToSlot *batch = lfirst(cell);
+    foreach (cell, unseen->entries) {
+        UnseenEntry *source = lfirst(cell);
 
-        if (cluster_key_compare(order, key, &batch->range.low) < 0 ||
-            cluster_key_compare(order, key, &batch->range.high) > 0)
+        if (cluster_key_compare(order, key, &source->range.low) < 0 ||
+            cluster_key_compare(order, key, &source->range.high) > 0)
             continue;
-        if (!read_batch(unseen, rel, batch))
-            mark_list_add(list, &(Mark){.xid = batch->entry.xmin});
-        else if (batch->count > 0)
-            search_batch(unseen, rel, batch, key, list);
+        if (!read_entry(unseen, rel, source))
+            mark_list_add(list, &(Mark){.xid = source->entry.xmin});
+        else if (source->count > 0)
+            search_entry(unseen, rel, source, key, list);
     }
 }

@@ -8,20 +8,20 @@
 #include "storage/segment/row_marks.h"
 #include "table/write/merge_rules.h"
 
-typedef struct Unseen Unseen;
+typedef struct ConcurrentInserts ConcurrentInserts;
 
 /*
  * `below` is a number that this transaction has taken. The result lives in the current memory
  * context; the rule and the snapshot must outlast it.
  */
-extern Unseen *concurrent_inserts_create(Relation rel, MergeRule *rule, Snapshot snapshot,
-                                         uint64 below, Size memory);
+extern ConcurrentInserts *concurrent_inserts_create(Relation rel, MergeRule *rule,
+                                                    Snapshot snapshot, uint64 below, Size memory);
 
 /*
  * Adds a mark with the xid of each transaction that has such a row of the key. Once the memory is
  * used up, a segment of another transaction counts for every key in its range.
  */
-extern void concurrent_inserts_inserters(Unseen *unseen, Relation rel, const KeyBound *key,
-                                         MarkList *list);
+extern void concurrent_inserts_inserters(ConcurrentInserts *unseen, Relation rel,
+                                         const KeyBound *key, MarkList *list);
 
 #endif

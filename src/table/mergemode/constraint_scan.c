@@ -9,9 +9,9 @@
 /* Far above core's ScanOptions. */
 #define SCAN_VALIDATES (1U << 30)
 
-Validation validation_current;
+ConstraintScanContext constraint_scan_context;
 
-TableScanDesc constraint_scan_begin_scan(Relation rel, Snapshot snapshot)
+TableScanDesc constraint_scan_begin(Relation rel, Snapshot snapshot)
 {
     TableScanDesc scan = table_beginscan(rel, snapshot, 0, NULL);
 
@@ -20,11 +20,11 @@ TableScanDesc constraint_scan_begin_scan(Relation rel, Snapshot snapshot)
 }
 
 /* A query that the constraint itself runs has the active snapshot; the check takes its own. */
-bool constraint_scan_uses_scan(TableScanDesc scan)
+bool constraint_scan_is_validation(TableScanDesc scan)
 {
     if (scan->rs_flags & SCAN_VALIDATES)
         return true;
-    return validation_current.checks_rows &&
-           validation_current.leaving != RelationGetRelid(scan->rs_rd) &&
+    return constraint_scan_context.checks_rows &&
+           constraint_scan_context.leaving != RelationGetRelid(scan->rs_rd) &&
            !(ActiveSnapshotSet() && scan->rs_snapshot == GetActiveSnapshot());
 }

@@ -8,17 +8,17 @@
 
 #include "access/tableam.h"
 
-typedef struct Validation {
+typedef struct ConstraintScanContext {
     bool checks_rows;
     Oid leaving; /* the table whose resolved rows are being copied to another access method */
-} Validation;
+} ConstraintScanContext;
 
 /* Of the innermost utility statement, which restores it when it ends. */
-extern Validation validation_current;
+extern ConstraintScanContext constraint_scan_context;
 
 /* For a check of our own, whatever the statement. */
-extern TableScanDesc constraint_scan_begin_scan(Relation rel, Snapshot snapshot);
+extern TableScanDesc constraint_scan_begin(Relation rel, Snapshot snapshot);
 
-extern bool constraint_scan_uses_scan(TableScanDesc scan);
+extern bool constraint_scan_is_validation(TableScanDesc scan);
 
 #endif

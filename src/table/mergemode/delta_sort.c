@@ -27,8 +27,8 @@ struct DeltaSort {
     bool in_memory;
     const RadixItem *items;
     Size count;
-    Size place;        /* of `next` */
-    Size first_place;  /* of `first` */
+    Size index;        /* of `next` */
+    Size first_index;  /* of `first` */
     const char *first; /* record of the current key */
     const char *next;
     bool next_is_used;
@@ -38,179 +38,175 @@ struct DeltaSort {
     Datum origins[VECTOR_ROWS];
 };
 
-static const PackedField *add_field(DeltaSort *overlay, AttrNumber source, ValueType type,
+static const PackedField *add_field(DeltaSort *delta, AttrNumber source, ValueType type,
                                     int alignment)
 {
-    int field = overlay->format.count++;
+    int field = delta->format.count++;
 
-    overlay->sources[field] = source;
-    overlay->fields[field] = (PackedField){.type = type, .alignment = alignment};
-    return &overlay->fields[field];
+    delta->sources[field] = source;
+    delta->fields[field] = (PackedField){.type = type, .alignment = alignment};
+    return &delta->fields[field];
 }
 
-static const PackedField *add_column(DeltaSort *overlay, TupleDesc desc, AttrNumber column)
+static const PackedField *add_column(DeltaSort *delta, TupleDesc desc, AttrNumber column)
 {
     if (column == InvalidAttrNumber)
         return NULL;
 
     const FormData_pg_attribute *attribute = TupleDescAttr(desc, column - 1);
 
-    return add_field(overlay, column, value_type_of(attribute),
+    return add_field(delta, column, value_type_of(attribute),
                      (int)att_align_nominal(1, attribute->attalign));
 }
 
-static const PackedField *add_integer(DeltaSort *overlay, AttrNumber source, int16 length)
+static const PackedField *add_integer(DeltaSort *delta, AttrNumber source, int16 length)
 {
-    return add_field(overlay, source, (ValueType){VALUE_INTEGER, length}, length);
+    return add_field(delta, source, (ValueType){VALUE_INTEGER, length}, length);
 }
 
 DeltaSort *delta_sort_create(MergeRule *rule, TupleDesc desc, Size memory)
 {
-    DeltaSort *overlay = palloc(sizeof(DeltaSort));
-    ChangeFields *change = &overlay->change;
+    DeltaSort *delta = palloc(sizeof(DeltaSort));
+    ChangeFields *change = &delta->change;
 
-    memset(overlay, 0, offsetof(DeltaSort, phases));
-    overlay->rule = rule;
-    overlay->format.fields = overlay->fields;
+    memset(delta, 0, offsetof(DeltaSort, phases));
+    delta->rule = rule;
+    delta->format.fields = delta->fields;
     for (int k = 0; k < rule->order.count; k++)
-        packed_key_add(&overlay->key, add_column(overlay, desc, rule->key[k]),
-                       &rule->order.columns[k]);
-    change->version = add_column(overlay, desc, rule->version_column);
-    change->flag = add_column(overlay, desc, rule->flag_column);
-    change->sequence = add_integer(overlay, HIDDEN_ATTNUM(HIDDEN_SEQUENCE), sizeof(int64));
-    change->marker = add_integer(overlay, HIDDEN_ATTNUM(HIDDEN_MARKER),
+        packed_key_add(&delta->key, add_column(delta, desc, rule->key[k]), &rule->order.columns[k]);
+    change->version = add_column(delta, desc, rule->version_column);
+    change->flag = add_column(delta, desc, rule->flag_column);
+    change->sequence = add_integer(delta, HIDDEN_ATTNUM(HIDDEN_SEQUENCE), sizeof(int64));
+    change->marker = add_integer(delta, HIDDEN_ATTNUM(HIDDEN_MARKER),
                                  rule->mode == MERGE_MODE_REPLACING ? 1 : sizeof(int64));
-    change->phase = add_integer(overlay, InvalidAttrNumber, 1);
-    overlay->origin = add_integer(overlay, InvalidAttrNumber, sizeof(RowId));
-    packed_format_finish(&overlay->format);
+    change->phase = add_integer(delta, InvalidAttrNumber, 1);
+    delta->origin = add_integer(delta, InvalidAttrNumber, sizeof(RowId));
+    packed_format_finish(&delta->format);
 
-    overlay->sort_key = overlay->key;
-    merge_rules_extend_sort(rule, change, &overlay->sort_key);
-    overlay->batch = packed_batch_create(&overlay->format);
-    overlay->sorter =
-        external_sort_create(&overlay->sort_key, memory, memory, radix_check_interrupts);
-    return overlay;
+    delta->sort_key = delta->key;
+    merge_rules_extend_sort(rule, change, &delta->sort_key);
+    delta->batch = packed_batch_create(&delta->format);
+    delta->sorter = external_sort_create(&delta->sort_key, memory, memory, radix_check_interrupts);
+    return delta;
 }
 
-void delta_sort_destroy(DeltaSort *overlay)
+void delta_sort_destroy(DeltaSort *delta)
 {
-    external_sort_destroy(overlay->sorter);
-    pfree(overlay);
+    external_sort_destroy(delta->sorter);
+    pfree(delta);
 }
 
-void delta_sort_add(DeltaSort *overlay, EntryReader *reader, const Selection *rows, int member)
+void delta_sort_add(DeltaSort *delta, EntryReader *reader, const Selection *rows, int input)
 {
     const Vector *vectors[MOST_FIELDS];
-    int stored = overlay->format.count - 2;
-    RowId first = row_id(member, row_position(entry_reader_row_id(reader, 0)));
+    int stored = delta->format.count - 2;
+    RowId first = row_id(input, row_position(entry_reader_row_id(reader, 0)));
 
     for (int f = 0; f < stored; f++)
-        vectors[f] = entry_reader_column(reader, overlay->sources[f], rows);
+        vectors[f] = entry_reader_column(reader, delta->sources[f], rows);
     for (int i = 0; i < rows->count; i++)
-        overlay->origins[selection_row(rows, i)] = first + selection_row(rows, i);
+        delta->origins[selection_row(rows, i)] = first + selection_row(rows, i);
 
-    const Vector phases = merge_rules_phases(vectors[overlay->change.marker - overlay->fields],
-                                             rows, overlay->phases);
-    const Vector origins = {.form = VECTOR_FLAT, .values = overlay->origins};
+    const Vector phases =
+        merge_rules_phases(vectors[delta->change.marker - delta->fields], rows, delta->phases);
+    const Vector origins = {.form = VECTOR_FLAT, .values = delta->origins};
 
     vectors[stored] = &phases;
     vectors[stored + 1] = &origins;
     for (int from = 0; from < rows->count; from += RECORD_BATCH) {
-        packed_batch_fill(overlay->batch, vectors, rows, from);
-        external_sort_add(overlay->sorter, overlay->batch);
+        packed_batch_fill(delta->batch, vectors, rows, from);
+        external_sort_add(delta->sorter, delta->batch);
     }
 }
 
-static inline void prefetch_after(const DeltaSort *overlay, Size place)
+static inline void prefetch_after(const DeltaSort *delta, Size index)
 {
-    if (place + PREFETCH_AHEAD < overlay->count) {
-        const char *record = overlay->items[place + PREFETCH_AHEAD].record;
+    if (index + PREFETCH_AHEAD < delta->count) {
+        const char *record = delta->items[index + PREFETCH_AHEAD].record;
 
         __builtin_prefetch(record);
-        __builtin_prefetch(record + overlay->format.fixed_size - 1);
+        __builtin_prefetch(record + delta->format.fixed_size - 1);
     }
 }
 
-void delta_sort_seek(DeltaSort *overlay, Size place)
+void delta_sort_seek(DeltaSort *delta, Size index)
 {
-    overlay->place = place;
-    overlay->next = place < overlay->count ? overlay->items[place].record : NULL;
-    overlay->next_is_used = false;
-    prefetch_after(overlay, place);
+    delta->index = index;
+    delta->next = index < delta->count ? delta->items[index].record : NULL;
+    delta->next_is_used = false;
+    prefetch_after(delta, index);
 }
 
-static inline void advance(DeltaSort *overlay)
+static inline void advance(DeltaSort *delta)
 {
-    if (overlay->in_memory) {
-        delta_sort_seek(overlay, overlay->place + 1);
+    if (delta->in_memory) {
+        delta_sort_seek(delta, delta->index + 1);
     } else {
-        overlay->next = external_sort_next(overlay->sorter);
-        overlay->next_is_used = false;
+        delta->next = external_sort_next(delta->sorter);
+        delta->next_is_used = false;
     }
 }
 
-bool delta_sort_finish(DeltaSort *overlay)
+bool delta_sort_finish(DeltaSort *delta)
 {
-    external_sort_finish(overlay->sorter);
-    overlay->in_memory = external_sort_items(overlay->sorter, &overlay->items, &overlay->count);
-    if (overlay->in_memory)
-        delta_sort_seek(overlay, 0);
+    external_sort_finish(delta->sorter);
+    delta->in_memory = external_sort_items(delta->sorter, &delta->items, &delta->count);
+    if (delta->in_memory)
+        delta_sort_seek(delta, 0);
     else
-        advance(overlay);
-    return overlay->in_memory;
+        advance(delta);
+    return delta->in_memory;
 }
 
-bool delta_sort_next_key(DeltaSort *overlay, KeyBound *key)
+bool delta_sort_next_key(DeltaSort *delta, KeyBound *key)
 {
-    const char *record = overlay->next;
+    const char *record = delta->next;
 
     if (record == NULL)
         return false;
-    overlay->first = overlay->in_memory
-                         ? record
-                         : packed_room_copy(&overlay->room, record, packed_length(record));
-    overlay->first_place = overlay->place;
-    packed_key_bound(&overlay->key, overlay->first, key);
+    delta->first =
+        delta->in_memory ? record : packed_room_copy(&delta->room, record, packed_length(record));
+    delta->first_index = delta->index;
+    packed_key_bound(&delta->key, delta->first, key);
     return true;
 }
 
-bool delta_sort_next_change(DeltaSort *overlay, Change *change)
+bool delta_sort_next_change(DeltaSort *delta, Change *change)
 {
     CHECK_FOR_INTERRUPTS();
-    if (overlay->next_is_used) {
-        advance(overlay);
-        if (overlay->next == NULL ||
-            packed_compare(&overlay->key, 0, overlay->next, overlay->first) != 0)
+    if (delta->next_is_used) {
+        advance(delta);
+        if (delta->next == NULL || packed_compare(&delta->key, 0, delta->next, delta->first) != 0)
             return false;
     }
-    merge_rules_read_record(overlay->rule->mode, &overlay->change, overlay->next, change);
-    change->origin = packed_value(overlay->origin, overlay->next);
-    overlay->next_is_used = true;
+    merge_rules_read_record(delta->rule->mode, &delta->change, delta->next, change);
+    change->origin = packed_value(delta->origin, delta->next);
+    delta->next_is_used = true;
     return true;
 }
 
-Size delta_sort_place(const DeltaSort *overlay)
+Size delta_sort_index(const DeltaSort *delta)
 {
-    return overlay->first_place;
+    return delta->first_index;
 }
 
-void delta_sort_key_at(const DeltaSort *overlay, Size place, KeyBound *key)
+void delta_sort_key_at(const DeltaSort *delta, Size index, KeyBound *key)
 {
-    prefetch_after(overlay, place);
-    packed_key_bound(&overlay->key, overlay->items[place].record, key);
+    prefetch_after(delta, index);
+    packed_key_bound(&delta->key, delta->items[index].record, key);
 }
 
-Size delta_sort_search(DeltaSort *overlay, const KeyBound *bound)
+Size delta_sort_search(DeltaSort *delta, const KeyBound *bound)
 {
     Size low = 0;
-    Size high = overlay->count;
+    Size high = delta->count;
     KeyBound key;
 
     while (low < high) {
         Size middle = low + (high - low) / 2;
 
-        packed_key_bound(&overlay->key, overlay->items[middle].record, &key);
-        if (cluster_key_compare(&overlay->rule->order, &key, bound) < 0)
+        packed_key_bound(&delta->key, delta->items[middle].record, &key);
+        if (cluster_key_compare(&delta->rule->order, &key, bound) < 0)
             low = middle + 1;
         else
             high = middle;

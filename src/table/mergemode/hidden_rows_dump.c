@@ -23,17 +23,17 @@
 #include "compute/sort/external_sort.h"
 #include "table/write/writer.h"
 
-/* A row's place in the layout, and a share of the signs that it stands for. */
-typedef struct Share {
+/* A row's position in the entry snapshot, and a part of the signs that it stands for. */
+typedef struct ChosenRow {
     RowId origin;
     int64 signs;
     bool cancels; /* it is given the sign -1: a state would be held to constraints for nothing */
-} Share;
+} ChosenRow;
 
 typedef struct Choice {
     MergeRule rule;
-    VersionPicker reckoning;
-    Share pending; /* most shares cancel the one before, and so never reach the sort */
+    VersionPicker picker;
+    ChosenRow pending; /* most parts cancel the one before, and so never reach the sort */
     Tuplesortstate *sort;
     TupleTableSlot *input;
     TupleTableSlot *output;
@@ -75,81 +75,80 @@ static void choose(Choice *choice, RowId origin, int64 signs, bool cancels)
 {
     if (origin != choice->pending.origin)
         sort_pending(choice);
-    choice->pending = (Share){origin, choice->pending.signs + signs, cancels};
+    choice->pending = (ChosenRow){origin, choice->pending.signs + signs, cancels};
 }
 
 static void choose_version(Choice *choice)
 {
-    const VersionPicker *reckoning = &choice->reckoning;
+    const VersionPicker *picker = &choice->picker;
 
-    if (reckoning->latest.is_set)
-        choose(choice, reckoning->latest.change.origin, reckoning->sum, reckoning->sum < 0);
+    if (picker->latest.is_set)
+        choose(choice, picker->latest.change.origin, picker->sum, picker->sum < 0);
 }
 
-static void choose_for_key(Choice *choice, DeltaSort *overlay)
+static void choose_for_key(Choice *choice, DeltaSort *delta)
 {
-    VersionPicker *reckoning = &choice->reckoning;
+    VersionPicker *picker = &choice->picker;
     MergeMode mode = choice->rule.mode;
     bool versioned = mode == MERGE_MODE_VERSIONED_COLLAPSING;
     RowId any_row = NO_ROW;
     Change change;
 
-    version_picker_start(reckoning, &choice->rule);
-    while (delta_sort_next_change(overlay, &change)) {
-        if (change.kind != CHANGE_RESET && change.sequence > reckoning->reset) {
+    version_picker_start(picker, &choice->rule);
+    while (delta_sort_next_change(delta, &change)) {
+        if (change.kind != CHANGE_RESET && change.sequence > picker->reset) {
             any_row = change.origin;
-            if (versioned && reckoning->latest.is_set &&
-                merge_rules_compare_versions(&choice->rule, &change, &reckoning->latest.change) !=
-                    0)
+            if (versioned && picker->latest.is_set &&
+                merge_rules_compare_versions(&choice->rule, &change, &picker->latest.change) != 0)
                 choose_version(choice);
         }
-        version_picker_add(reckoning, &change);
+        version_picker_add(picker, &change);
     }
     if (any_row == NO_ROW)
         return;
     if (versioned)
         choose_version(choice);
 
-    const Change *shown = version_picker_result(reckoning);
+    const Change *shown = version_picker_result(picker);
 
     if (mode == MERGE_MODE_REPLACING) {
         if (shown == NULL)
-            choose(choice, reckoning->best.change.origin, -1, false);
+            choose(choice, picker->best.change.origin, -1, false);
         return;
     }
     if (!versioned)
-        choose(choice, shown != NULL ? shown->origin : any_row, reckoning->sum, shown == NULL);
+        choose(choice, shown != NULL ? shown->origin : any_row, picker->sum, shown == NULL);
     if (shown != NULL)
         choose(choice, shown->origin, -1, false);
 }
 
-static void choose_rows(Choice *choice, Relation rel, const EntrySnapshot *layout,
+static void choose_rows(Choice *choice, Relation rel, const EntrySnapshot *visible,
                         EntryReader *reader, Size memory)
 {
-    DeltaSort *overlay = delta_sort_create(&choice->rule, RelationGetDescr(rel), memory);
+    DeltaSort *delta = delta_sort_create(&choice->rule, RelationGetDescr(rel), memory);
     KeyBound key;
 
-    for (int i = 0; i < layout->count; i++) {
-        entry_reader_open(reader, &layout->entries[i]);
+    for (int i = 0; i < visible->count; i++) {
+        entry_reader_open(reader, &visible->entries[i]);
         for (int vector = 0; vector < entry_reader_vectors(reader); vector++) {
             Selection rows = entry_reader_seek(reader, vector);
 
             if (rows.count > 0)
-                delta_sort_add(overlay, reader, &rows, i);
+                delta_sort_add(delta, reader, &rows, i);
         }
     }
-    delta_sort_finish(overlay);
-    while (delta_sort_next_key(overlay, &key)) {
+    delta_sort_finish(delta);
+    while (delta_sort_next_key(delta, &key)) {
         CHECK_FOR_INTERRUPTS();
-        choose_for_key(choice, overlay);
+        choose_for_key(choice, delta);
     }
-    delta_sort_destroy(overlay);
+    delta_sort_destroy(delta);
     sort_pending(choice);
     tuplesort_performsort(choice->sort);
 }
 
-/* The next row whose shares do not come to nothing, with their sum. False after the last. */
-static bool next_chosen(Choice *choice, Share *total)
+/* The next row whose parts do not sum to 0, with that sum. False after the last. */
+static bool next_chosen(Choice *choice, ChosenRow *total)
 {
     TupleTableSlot *slot = choice->output;
 
@@ -158,66 +157,66 @@ static bool next_chosen(Choice *choice, Share *total)
     while (tuplesort_gettupleslot(choice->sort, true, false, slot, NULL)) {
         slot_getallattrs(slot);
 
-        Share share = {(RowId)DatumGetInt64(slot->tts_values[0]),
-                       DatumGetInt64(slot->tts_values[1]), DatumGetBool(slot->tts_values[2])};
+        ChosenRow chosen = {(RowId)DatumGetInt64(slot->tts_values[0]),
+                            DatumGetInt64(slot->tts_values[1]), DatumGetBool(slot->tts_values[2])};
 
-        if (total->signs != 0 && share.origin != total->origin) {
-            choice->pending = share;
+        if (total->signs != 0 && chosen.origin != total->origin) {
+            choice->pending = chosen;
             break;
         }
-        *total = (Share){share.origin, total->signs + share.signs, share.cancels};
+        *total = (ChosenRow){chosen.origin, total->signs + chosen.signs, chosen.cancels};
     }
     return total->signs != 0;
 }
 
-static void visit_chosen(Choice *choice, Relation rel, const EntrySnapshot *layout,
+static void visit_chosen(Choice *choice, Relation rel, const EntrySnapshot *visible,
                          EntryReader *reader, HiddenRowVisitor visitor, void *arg)
 {
     MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "append_delta hidden row",
                                                   ALLOCSET_DEFAULT_SIZES);
     TupleTableSlot *row = table_slot_create(rel, NULL);
     RowId vector_start = NO_ROW;
-    Share share;
+    ChosenRow chosen;
 
-    while (next_chosen(choice, &share)) {
-        int offset = (int)(row_position(share.origin) % VECTOR_ROWS);
+    while (next_chosen(choice, &chosen)) {
+        int offset = (int)(row_position(chosen.origin) % VECTOR_ROWS);
 
-        if (vector_start == NO_ROW || row_slot(vector_start) != row_slot(share.origin))
-            entry_reader_open(reader, &layout->entries[row_slot(share.origin)]);
-        if (vector_start != share.origin - offset)
-            entry_reader_visit(reader, (int)(row_position(share.origin) / VECTOR_ROWS));
-        vector_start = share.origin - offset;
+        if (vector_start == NO_ROW || row_slot(vector_start) != row_slot(chosen.origin))
+            entry_reader_open(reader, &visible->entries[row_slot(chosen.origin)]);
+        if (vector_start != chosen.origin - offset)
+            entry_reader_visit(reader, (int)(row_position(chosen.origin) / VECTOR_ROWS));
+        vector_start = chosen.origin - offset;
         entry_reader_store_row(reader, offset, NULL, NULL, row);
-        if (share.cancels)
+        if (chosen.cancels)
             row->tts_values[choice->rule.flag_column - 1] = Int64GetDatum(-1);
 
         MemoryContext caller = MemoryContextSwitchTo(scratch);
 
-        visitor(rel, row, share.signs, arg);
+        visitor(rel, row, chosen.signs, arg);
         MemoryContextSwitchTo(caller);
         MemoryContextReset(scratch);
     }
     ExecDropSingleTupleTableSlot(row);
 }
 
-void hidden_rows_visit(Relation rel, Snapshot snapshot, HiddenRowVisitor visitor, void *arg)
+void hidden_rows_dump(Relation rel, Snapshot snapshot, HiddenRowVisitor visitor, void *arg)
 {
     Choice choice = {0};
 
-    if (!merge_rules_rule(rel, &choice.rule) || choice.rule.flag_column == InvalidAttrNumber)
+    if (!merge_rules_get(rel, &choice.rule) || choice.rule.flag_column == InvalidAttrNumber)
         return;
     writer_flush_visible(rel, snapshot);
 
-    EntrySnapshot *layout = entry_snapshot_for_scan(rel, snapshot);
+    EntrySnapshot *visible = entry_snapshot_for_scan(rel, snapshot);
     EntryReader *reader = entry_reader_create(rel, snapshot);
     Size memory = Max((Size)maintenance_work_mem * 1024 / 2, SORTER_LEAST_MEMORY);
 
     begin_sort(&choice, (int)(memory / 1024));
-    choose_rows(&choice, rel, layout, reader, memory);
-    visit_chosen(&choice, rel, layout, reader, visitor, arg);
+    choose_rows(&choice, rel, visible, reader, memory);
+    visit_chosen(&choice, rel, visible, reader, visitor, arg);
     ExecDropSingleTupleTableSlot(choice.input);
     ExecDropSingleTupleTableSlot(choice.output);
     tuplesort_end(choice.sort);
     entry_reader_destroy(reader);
-    entry_snapshot_free(layout);
+    entry_snapshot_free(visible);
 }

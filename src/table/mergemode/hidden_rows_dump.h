@@ -13,6 +13,6 @@
 typedef void (*HiddenRowVisitor)(Relation rel, TupleTableSlot *row, int64 signs, void *arg);
 
 /* Does nothing in append mode. The visitor's memory context is reset after each call. */
-extern void hidden_rows_visit(Relation rel, Snapshot snapshot, HiddenRowVisitor visitor, void *arg);
+extern void hidden_rows_dump(Relation rel, Snapshot snapshot, HiddenRowVisitor visitor, void *arg);
 
 #endif

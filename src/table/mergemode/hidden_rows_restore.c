@@ -66,7 +66,7 @@ static uint64 next_sequence(Relation rel)
     return meta_read(rel, &meta) ? meta.counters[COUNTER_SEQUENCE] : 1;
 }
 
-bool restore_is_only_writer(Relation rel)
+bool hidden_rows_are_only_content(Relation rel)
 {
     Meta meta;
 
@@ -299,7 +299,7 @@ static void restore_row(Restore *restore, TupleTableSlot *dumped, CommandId cid)
                          merge_rules_marker(kind, signs));
 }
 
-void restore_hidden_rows(TupleTableSlot **rows, int count, CommandId cid)
+void hidden_rows_restore(TupleTableSlot **rows, int count, CommandId cid)
 {
     Restore restore = {.estate = CreateExecutorState()};
     MemoryContext scratch = AllocSetContextCreate(

@@ -1,4 +1,4 @@
-/* Takes back the hidden rows of a dump: see hidden.h. */
+/* Takes back the hidden rows of a dump: see hidden_rows_dump.h. */
 #ifndef APPEND_DELTA_MERGEMODE_HIDDEN_ROWS_RESTORE_H
 #define APPEND_DELTA_MERGEMODE_HIDDEN_ROWS_RESTORE_H
 
@@ -19,9 +19,9 @@ typedef enum DumpColumn {
 extern bool restore_is_running(void);
 
 /* Inserts rows of append_delta.hidden_rows into the tables that they name, checking rights. */
-extern void restore_hidden_rows(TupleTableSlot **rows, int count, CommandId cid);
+extern void hidden_rows_restore(TupleTableSlot **rows, int count, CommandId cid);
 
 /* Whether the table has been given rows in that way, and has not been written in any other. */
-extern bool restore_is_only_writer(Relation rel);
+extern bool hidden_rows_are_only_content(Relation rel);
 
 #endif

@@ -1,7 +1,7 @@
 /*
- * Sorts the newcomers' bare keys, which finds those that repeat and lets the backbone be searched
- * in order. Contested keys are kept as bits of their hashes: a row that is mistaken for contested
- * is merely reckoned like any other.
+ * Sorts the bare keys, which finds those that repeat and lets the base run be searched in order.
+ * Duplicate keys are kept as bits of their hashes: a false positive only sends a row through the
+ * delta's sort.
  */
 #include "postgres.h"
 
@@ -21,115 +21,115 @@ struct IntKeyFastPath {
     const ZoneColumn *key;
     RadixItem *items; /* whose words are the keys */
     Size count;
-    uint64 *contested;
+    uint64 *duplicates;
     int shift; /* leaves the bits of a product that pick one in `contested` */
-    uint16 sifted[VECTOR_ROWS];
+    uint16 selected[VECTOR_ROWS];
 };
 
-/* False if the backbone's versions have no known bound. */
-static bool find_ceiling(MergeRule *rule, const MergeInput *members, int count, Change *ceiling)
+/* False if the base run's versions have no known bound. */
+static bool find_upper_bound(MergeRule *rule, const MergeInput *inputs, int count, Change *upper)
 {
     uint64 sequence = 0;
 
-    *ceiling = (Change){.version_is_null = true};
-    for (const MergeInput *member = members; member < members + count; member++) {
-        if (!member->in_backbone)
+    *upper = (Change){.version_is_null = true};
+    for (const MergeInput *input = inputs; input < inputs + count; input++) {
+        if (!input->in_base_run)
             continue;
-        if (!member->has_ceiling || !cluster_key_range_is_whole(&rule->order, &member->range))
+        if (!input->has_upper || !cluster_key_range_is_whole(&rule->order, &input->range))
             return false;
-        sequence = Max(sequence, member->ceiling.sequence);
-        if (merge_rules_compare_versions(rule, &member->ceiling, ceiling) > 0)
-            *ceiling = member->ceiling;
+        sequence = Max(sequence, input->upper.sequence);
+        if (merge_rules_compare_versions(rule, &input->upper, upper) > 0)
+            *upper = input->upper;
     }
-    ceiling->sequence = sequence;
+    upper->sequence = sequence;
     return true;
 }
 
-static bool outranks(MergeRule *rule, const MergeInput *member, const Change *ceiling)
+static bool is_newer_than(MergeRule *rule, const MergeInput *input, const Change *upper)
 {
-    return member->entry->kind == ENTRY_SEGMENT && !member->in_backbone &&
-           (member->entry->flags & (ENTRY_ALL_SHOW | ENTRY_HAS_RESETS)) == ENTRY_ALL_SHOW &&
-           member->floor.sequence > ceiling->sequence &&
-           merge_rules_compare_versions(rule, &member->floor, ceiling) >= 0;
+    return input->entry->kind == ENTRY_SEGMENT && !input->in_base_run &&
+           (input->entry->flags & (ENTRY_ALL_SHOW | ENTRY_HAS_RESETS)) == ENTRY_ALL_SHOW &&
+           input->lower.sequence > upper->sequence &&
+           merge_rules_compare_versions(rule, &input->lower, upper) >= 0;
 }
 
-IntKeyFastPath *intkey_fastpath_choose(MergeRule *rule, MergeInput *members, int count, Size memory)
+IntKeyFastPath *intkey_fastpath_choose(MergeRule *rule, MergeInput *inputs, int count, Size memory)
 {
     uint64 rows = 0;
     uint64 other_rows = 0;
-    Change ceiling;
+    Change upper;
 
     if (rule->mode != MERGE_MODE_REPLACING || rule->order.count != 1 ||
         rule->order.columns[0].order != ZONE_INTEGER ||
-        !find_ceiling(rule, members, count, &ceiling))
+        !find_upper_bound(rule, inputs, count, &upper))
         return NULL;
-    for (const MergeInput *member = members; member < members + count; member++) {
-        if (outranks(rule, member, &ceiling))
-            rows += member->entry->rows;
-        else if (!member->in_backbone)
-            other_rows += member->entry->rows;
+    for (const MergeInput *input = inputs; input < inputs + count; input++) {
+        if (is_newer_than(rule, input, &upper))
+            rows += input->entry->rows;
+        else if (!input->in_base_run)
+            other_rows += input->entry->rows;
     }
     if (rows <= other_rows || rows > Min(memory, MaxAllocSize) / BYTES_PER_ROW)
         return NULL;
-    for (MergeInput *member = members; member < members + count; member++)
-        member->is_newcomer = outranks(rule, member, &ceiling);
+    for (MergeInput *input = inputs; input < inputs + count; input++)
+        input->on_fastpath = is_newer_than(rule, input, &upper);
 
-    IntKeyFastPath *newcomers = palloc(sizeof(IntKeyFastPath));
+    IntKeyFastPath *fastpath = palloc(sizeof(IntKeyFastPath));
     uint64 bits = pg_nextpower2_64(Max(rows * BITS_PER_ROW, 64));
 
-    newcomers->key = &rule->order.columns[0];
-    newcomers->items = palloc(rows * sizeof(RadixItem));
-    newcomers->count = 0;
-    newcomers->contested = palloc0(bits / 8);
-    newcomers->shift = 64 - pg_leftmost_one_pos64(bits);
-    return newcomers;
+    fastpath->key = &rule->order.columns[0];
+    fastpath->items = palloc(rows * sizeof(RadixItem));
+    fastpath->count = 0;
+    fastpath->duplicates = palloc0(bits / 8);
+    fastpath->shift = 64 - pg_leftmost_one_pos64(bits);
+    return fastpath;
 }
 
-static inline uint64 word_at(const IntKeyFastPath *newcomers, const Vector *keys, int row)
+static inline uint64 word_at(const IntKeyFastPath *fastpath, const Vector *keys, int row)
 {
-    return radix_word(newcomers->key, keys->values[keys->form == VECTOR_CONSTANT ? 0 : row]);
+    return radix_word(fastpath->key, keys->values[keys->form == VECTOR_CONSTANT ? 0 : row]);
 }
 
-static inline uint32 bit_of(const IntKeyFastPath *newcomers, uint64 word)
+static inline uint32 bit_of(const IntKeyFastPath *fastpath, uint64 word)
 {
-    return (uint32)(word * HASH_MULTIPLIER >> newcomers->shift);
+    return (uint32)(word * HASH_MULTIPLIER >> fastpath->shift);
 }
 
-void intkey_fastpath_add(IntKeyFastPath *newcomers, const Vector *keys, const Selection *rows)
+void intkey_fastpath_add(IntKeyFastPath *fastpath, const Vector *keys, const Selection *rows)
 {
-    RadixItem *item = newcomers->items + newcomers->count;
+    RadixItem *item = fastpath->items + fastpath->count;
 
     for (int i = 0; i < rows->count; i++) {
         int row = selection_row(rows, i);
 
         if (!vector_is_null(keys, row))
-            *item++ = (RadixItem){word_at(newcomers, keys, row), NULL};
+            *item++ = (RadixItem){word_at(fastpath, keys, row), NULL};
     }
-    newcomers->count = item - newcomers->items;
+    fastpath->count = item - fastpath->items;
 }
 
-void intkey_fastpath_contest(IntKeyFastPath *newcomers, const Vector *keys, const Selection *rows)
+void intkey_fastpath_add_other(IntKeyFastPath *fastpath, const Vector *keys, const Selection *rows)
 {
     for (int i = 0; i < rows->count; i++) {
         int row = selection_row(rows, i);
 
         if (!vector_is_null(keys, row))
-            row_bitmap_set(newcomers->contested, bit_of(newcomers, word_at(newcomers, keys, row)));
+            row_bitmap_set(fastpath->duplicates, bit_of(fastpath, word_at(fastpath, keys, row)));
     }
 }
 
-void intkey_fastpath_seal(IntKeyFastPath *newcomers)
+void intkey_fastpath_sort(IntKeyFastPath *fastpath)
 {
-    const RadixItem *items = newcomers->items;
+    const RadixItem *items = fastpath->items;
 
-    radix_sort_words(newcomers->items, newcomers->count);
-    for (Size i = 1; i < newcomers->count; i++)
+    radix_sort_words(fastpath->items, fastpath->count);
+    for (Size i = 1; i < fastpath->count; i++)
         if (items[i].word == items[i - 1].word)
-            row_bitmap_set(newcomers->contested, bit_of(newcomers, items[i].word));
+            row_bitmap_set(fastpath->duplicates, bit_of(fastpath, items[i].word));
 }
 
-Selection intkey_fastpath_sift(IntKeyFastPath *newcomers, const Vector *keys, const Selection *rows,
-                               SpillableBitmap *flips, RowId first)
+Selection intkey_fastpath_filter(IntKeyFastPath *fastpath, const Vector *keys,
+                                 const Selection *rows, SpillableBitmap *toggled, RowId first)
 {
     int count = 0;
 
@@ -137,40 +137,40 @@ Selection intkey_fastpath_sift(IntKeyFastPath *newcomers, const Vector *keys, co
         int row = selection_row(rows, i);
 
         if (vector_is_null(keys, row) ||
-            row_bitmap_test(newcomers->contested, bit_of(newcomers, word_at(newcomers, keys, row))))
-            newcomers->sifted[count++] = (uint16)row;
+            row_bitmap_test(fastpath->duplicates, bit_of(fastpath, word_at(fastpath, keys, row))))
+            fastpath->selected[count++] = (uint16)row;
         else
-            spillable_bitmap_add(flips, first + row);
+            spillable_bitmap_add(toggled, first + row);
     }
-    return (Selection){count, newcomers->sifted};
+    return (Selection){count, fastpath->selected};
 }
 
-/* The place of the first key that is not below this word. */
-static Size search(const IntKeyFastPath *newcomers, uint64 word)
+/* The index of the first key that is not below this word. */
+static Size search(const IntKeyFastPath *fastpath, uint64 word)
 {
-    Size place = 0;
+    Size index = 0;
 
-    for (Size left = newcomers->count; left > 0; left /= 2)
-        place += newcomers->items[place + (left - 1) / 2].word < word ? (left + 1) / 2 : 0;
-    return place;
+    for (Size left = fastpath->count; left > 0; left /= 2)
+        index += fastpath->items[index + (left - 1) / 2].word < word ? (left + 1) / 2 : 0;
+    return index;
 }
 
-void intkey_fastpath_hide(const IntKeyFastPath *newcomers, BaseRun *backbone,
-                          const MergeInput *member, uint64 *bitmap)
+void intkey_fastpath_hide(const IntKeyFastPath *fastpath, BaseRun *base_run,
+                          const MergeInput *input, uint64 *bitmap)
 {
-    const KeyRange *range = &member->range;
-    uint64 zero = radix_word(newcomers->key, 0);
+    const KeyRange *range = &input->range;
+    uint64 zero = radix_word(fastpath->key, 0);
     uint64 high =
-        range->high.nulls[0] ? PG_UINT64_MAX : radix_word(newcomers->key, range->high.values[0]);
+        range->high.nulls[0] ? PG_UINT64_MAX : radix_word(fastpath->key, range->high.values[0]);
     KeyBound key = {.count = 1};
 
     if (range->low.nulls[0])
         return;
-    for (Size i = search(newcomers, radix_word(newcomers->key, range->low.values[0]));
-         i < newcomers->count && newcomers->items[i].word <= high; i++) {
+    for (Size i = search(fastpath, radix_word(fastpath->key, range->low.values[0]));
+         i < fastpath->count && fastpath->items[i].word <= high; i++) {
         CHECK_FOR_INTERRUPTS();
-        base_run_open(backbone, member);
-        key.values[0] = newcomers->items[i].word - zero;
-        base_run_hide_key(backbone, &key, bitmap);
+        base_run_open(base_run, input);
+        key.values[0] = fastpath->items[i].word - zero;
+        base_run_hide_key(base_run, &key, bitmap);
     }
 }

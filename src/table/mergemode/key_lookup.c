@@ -1,4 +1,4 @@
-/* A single key is resolved through a sieve for it alone, until a statement has asked for many. */
+/* A key is resolved with a filter for it alone, until a statement has asked for many keys. */
 #include "postgres.h"
 
 #include "access/htup_details.h"
@@ -98,28 +98,27 @@ bool key_lookup_read_row(Relation rel, const MergeRule *rule, const RowPlace *pl
     if (place->entry.state == ENTRY_BUILDING)
         return false;
 
-    SegmentReader *decoder = segment_reader_cache_get(rel, &place->entry);
+    SegmentReader *reader = segment_reader_cache_get(rel, &place->entry);
 
     for (int k = 0; k < key->count; k++)
-        set_key_column(
-            rule, key, k,
-            segment_reader_value(decoder, rule->key[k], place->position, &key->nulls[k]));
+        set_key_column(rule, key, k,
+                       segment_reader_value(reader, rule->key[k], place->position, &key->nulls[k]));
     *sequence =
-        segment_reader_value(decoder, HIDDEN_ATTNUM(HIDDEN_SEQUENCE), place->position, &is_null);
+        segment_reader_value(reader, HIDDEN_ATTNUM(HIDDEN_SEQUENCE), place->position, &is_null);
     return true;
 }
 
 typedef struct SingleKey {
-    MergeKeyFilter sieve;
+    MergeKeyFilter filter;
     Relation rel;
     MergeRule *rule;
     const KeyBound *key;
     uint16 rows[VECTOR_ROWS];
 } SingleKey;
 
-static uint64 sieve_vectors(MergeKeyFilter *sieve, const Entry *entry)
+static uint64 filter_vectors(MergeKeyFilter *filter, const Entry *entry)
 {
-    SingleKey *self = (SingleKey *)sieve;
+    SingleKey *self = (SingleKey *)filter;
     KeyOrder *order = &self->rule->order;
     Segment *segment = segment_open(self->rel, entry);
     KeyRange range;
@@ -132,9 +131,9 @@ static uint64 sieve_vectors(MergeKeyFilter *sieve, const Entry *entry)
     return PG_UINT64_MAX;
 }
 
-static Selection sieve_rows(MergeKeyFilter *sieve, EntryReader *reader, const Selection *rows)
+static Selection filter_rows(MergeKeyFilter *filter, EntryReader *reader, const Selection *rows)
 {
-    SingleKey *self = (SingleKey *)sieve;
+    SingleKey *self = (SingleKey *)filter;
     Selection left = *rows;
     DecimalBuffer decimal;
 
@@ -158,8 +157,8 @@ static Selection sieve_rows(MergeKeyFilter *sieve, EntryReader *reader, const Se
 
 static KeyResult find_alone(Relation rel, MergeRule *rule, Snapshot snapshot, const KeyBound *key)
 {
-    SingleKey sieve = {{sieve_vectors, sieve_rows}, rel, rule, key, {0}};
-    MergeOnRead *resolver = merge_on_read_create(rel, snapshot, &sieve.sieve, work_mem);
+    SingleKey filter = {{filter_vectors, filter_rows}, rel, rule, key, {0}};
+    MergeOnRead *resolver = merge_on_read_create(rel, snapshot, &filter.filter, work_mem);
     KeyResult result = {.row = NO_ROW};
 
     merge_on_read_find(resolver, key, &result);
@@ -226,7 +225,7 @@ bool key_lookup_row_shows(Relation rel, const RowPlace *place, Snapshot snapshot
     writer_flush_visible(rel, snapshot);
 
     RowPlace stored;
-    bool shows = merge_rules_rule(rel, &rule) && row_locate(rel, place_id(place), &stored) &&
+    bool shows = merge_rules_get(rel, &rule) && row_locate(rel, place_id(place), &stored) &&
                  key_lookup_read_row(rel, &rule, &stored, &key, &sequence);
 
     if (shows) {

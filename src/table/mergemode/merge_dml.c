@@ -25,10 +25,10 @@
 typedef struct Target {
     RowId id;
     TransactionId inserter; /* if it was reached by following an update */
-    bool needs_turn;        /* the statement may go on to void the key's history */
+    bool needs_seqno;       /* the statement may go on to void the key's history */
     KeyBound key;
     uint64 sequence; /* the highest of the key that the statement has taken into account */
-    Turn turn;
+    ChangeSeqno seqno;
     Mark change; /* the committed delete or update of the row; its xid invalid if none */
 } Target;
 
@@ -51,27 +51,27 @@ static Mark committed_change(Relation rel, const RowPlace *place)
     return change;
 }
 
-static TM_Result recheck_target(Command *command, Relation rel, Snapshot snapshot,
+static TM_Result recheck_target(MergeCommand *command, Relation rel, Snapshot snapshot,
                                 const RowLock *how, MarkList *earlier, bool copied, Target *target)
 {
-    /* With one snapshot for the transaction, the turn stays: what came later is spared. */
-    bool moves_turn = target->needs_turn && !IsolationUsesXactSnapshot();
+    /* With one snapshot for the transaction, the number stays: later inserts are spared. */
+    bool moves_seqno = target->needs_seqno && !IsolationUsesXactSnapshot();
     uint64 sequence = target->sequence;
     KeyResult result;
 
-    if (!command_recheck(command, rel, &target->key, how->wait, earlier, &result,
-                         moves_turn ? &target->turn : NULL))
+    if (!command_seqno_recheck(command, rel, &target->key, how->wait, earlier, &result,
+                               moves_seqno ? &target->seqno : NULL))
         return TM_WouldBlock;
     if (result.row == NO_ROW)
         return TM_Deleted;
-    if (copied && target->needs_turn && !moves_turn &&
+    if (copied && target->needs_seqno && !moves_seqno &&
         result.highest > key_lookup_find(rel, &command->rule, snapshot, &target->key).highest)
         fail_to_serialize();
     if (result.sequence != sequence || copied)
         target->id = result.row;
     target->sequence = result.highest;
     command->rechecked = target->id;
-    command->rechecked_turn = target->turn;
+    command->rechecked_seqno = target->seqno;
     return result.sequence == sequence ? TM_Ok : TM_Updated;
 }
 
@@ -79,8 +79,8 @@ static TM_Result recheck_target(Command *command, Relation rel, Snapshot snapsho
  * Locks the key of the target's row. TM_Ok: the row is the key's result, or has a change of its own
  * that explains why not. TM_Updated: the key shows another row, which the target now names.
  */
-static TM_Result lock_target(Command *command, Relation rel, Snapshot snapshot, const RowLock *how,
-                             Target *target)
+static TM_Result lock_target(MergeCommand *command, Relation rel, Snapshot snapshot,
+                             const RowLock *how, Target *target)
 {
     RowPlace place;
     MarkList inserters;
@@ -95,9 +95,10 @@ static TM_Result lock_target(Command *command, Relation rel, Snapshot snapshot, 
     /* Inserters are awaited first, as they may go on to want the key's lock. */
     mark_list_init(&inserters);
     mark_list_init(&earlier);
-    if (target->needs_turn) {
-        target->turn = (Turn){.reset = row_seqno_for_resets(rel, command->cid)};
-        if (!command_await_inserters(command, rel, snapshot, &target->key, how->wait, &inserters))
+    if (target->needs_seqno) {
+        target->seqno = (ChangeSeqno){.reset = row_seqno_for_resets(rel, command->cid)};
+        if (!command_seqno_await_inserters(command, rel, snapshot, &target->key, how->wait,
+                                           &inserters))
             return TM_WouldBlock;
     }
     if (!key_lock_acquire(rel, &command->rule.order, &target->key, how->mode, how->wait, &earlier))
@@ -109,8 +110,8 @@ static TM_Result lock_target(Command *command, Relation rel, Snapshot snapshot, 
     if (TransactionIdIsValid(target->inserter))
         mark_list_add(&earlier, &(Mark){.xid = target->inserter});
     target->change.xid = InvalidTransactionId;
-    if (target->id == command->rechecked && command->rechecked_turn.reset != 0) {
-        target->turn = command->rechecked_turn;
+    if (target->id == command->rechecked && command->rechecked_seqno.reset != 0) {
+        target->seqno = command->rechecked_seqno;
         return TM_Ok;
     }
 
@@ -118,7 +119,7 @@ static TM_Result lock_target(Command *command, Relation rel, Snapshot snapshot, 
     bool copied = (place.entry.flags & ENTRY_COPIED) &&
                   !insert_is_visible(NULL, snapshot, place.entry.xmin, place.entry.cmin);
 
-    if (!copied && command_sees_all(snapshot, &earlier))
+    if (!copied && command_seqno_sees_all(snapshot, &earlier))
         return TM_Ok;
     if (!copied && row_locate(rel, target->id, &place))
         target->change = committed_change(rel, &place);
@@ -129,8 +130,8 @@ static TM_Result lock_target(Command *command, Relation rel, Snapshot snapshot, 
     return recheck_target(command, rel, snapshot, how, &earlier, copied, target);
 }
 
-static TM_Result lock_key(Command *command, Relation rel, Snapshot snapshot, const RowLock *how,
-                          Target *target)
+static TM_Result lock_key(MergeCommand *command, Relation rel, Snapshot snapshot,
+                          const RowLock *how, Target *target)
 {
     MemoryContext caller = MemoryContextSwitchTo(command->scratch);
     TM_Result result = lock_target(command, rel, snapshot, how, target);
@@ -142,7 +143,7 @@ static TM_Result lock_key(Command *command, Relation rel, Snapshot snapshot, con
     return result;
 }
 
-static TM_Result lock_for_change(Command *command, Relation rel, Snapshot snapshot,
+static TM_Result lock_for_change(MergeCommand *command, Relation rel, Snapshot snapshot,
                                  const Modification *how, LockTupleMode mode, Target *target)
 {
     RowLock lock = {how->cid, mode, how->wait ? LockWaitBlock : LockWaitSkip, 0, how->failure};
@@ -155,7 +156,8 @@ static TM_Result lock_for_change(Command *command, Relation rel, Snapshot snapsh
     return result == TM_WouldBlock ? TM_BeingModified : result;
 }
 
-static void insert_reset_at(Command *command, Relation rel, const Target *target, uint64 sequence)
+static void insert_reset_at(MergeCommand *command, Relation rel, const Target *target,
+                            uint64 sequence)
 {
     for (int k = 0; k < target->key.count; k++) {
         command->values[command->rule.key[k] - 1] = target->key.values[k];
@@ -165,18 +167,18 @@ static void insert_reset_at(Command *command, Relation rel, const Target *target
                          MARKER_RESET);
 }
 
-static void insert_reset(Command *command, Relation rel, const Target *target)
+static void insert_reset(MergeCommand *command, Relation rel, const Target *target)
 {
-    if (target->turn.voids_own_rows)
+    if (target->seqno.voids_own_rows)
         fail_to_serialize();
-    insert_reset_at(command, rel, target, target->turn.reset);
+    insert_reset_at(command, rel, target, target->seqno.reset);
 }
 
 TM_Result merge_dml_delete(Relation rel, RowId id, Snapshot snapshot, const Modification *how,
                            bool moves_partition)
 {
-    Command *command = command_get(rel, how->cid);
-    Target target = {.id = id, .needs_turn = true};
+    MergeCommand *command = command_seqno_start_row(rel, how->cid);
+    Target target = {.id = id, .needs_seqno = true};
     TM_Result result =
         command ? lock_for_change(command, rel, snapshot, how, LockTupleExclusive, &target) : TM_Ok;
 
@@ -190,7 +192,7 @@ TM_Result merge_dml_delete(Relation rel, RowId id, Snapshot snapshot, const Modi
 TM_Result merge_dml_expire(Relation rel, RowId id, Snapshot snapshot, const Modification *how,
                            uint64 below)
 {
-    Command *command = command_get(rel, how->cid);
+    MergeCommand *command = command_seqno_start_row(rel, how->cid);
     Target target = {.id = id};
 
     /* This holds the numbers, so that no fold passes the command. */
@@ -206,12 +208,12 @@ TM_Result merge_dml_expire(Relation rel, RowId id, Snapshot snapshot, const Modi
     return result;
 }
 
-static bool keeps_key(Command *command, const Target *target, TupleTableSlot *slot)
+static bool keeps_key(MergeCommand *command, const Target *target, TupleTableSlot *slot)
 {
     MemoryContext caller = MemoryContextSwitchTo(command->scratch);
     KeyBound key;
 
-    mode_key_of_slot(&command->rule, slot, &key);
+    merge_rules_key_of_slot(&command->rule, slot, &key);
 
     bool same = cluster_key_compare(&command->rule.order, &key, &target->key) == 0;
 
@@ -222,8 +224,8 @@ static bool keeps_key(Command *command, const Target *target, TupleTableSlot *sl
 TM_Result merge_dml_update(Relation rel, RowId id, Snapshot snapshot, const Modification *how,
                            TupleTableSlot *slot, LockTupleMode *mode)
 {
-    Command *command = command_get(rel, how->cid);
-    Target target = {.id = id, .needs_turn = true};
+    MergeCommand *command = command_seqno_start_row(rel, how->cid);
+    Target target = {.id = id, .needs_seqno = true};
 
     /* No foreign key can refer to the table, so KEY SHARE has nothing to protect. */
     *mode = LockTupleNoKeyExclusive;
@@ -236,7 +238,7 @@ TM_Result merge_dml_update(Relation rel, RowId id, Snapshot snapshot, const Modi
         return result;
 
     /* Directly after the reset, the new row supersedes no insert that has come since. */
-    uint64 sequence = target.turn.reset + 1;
+    uint64 sequence = target.seqno.reset + 1;
 
     if (!keeps_key(command, &target, slot))
         sequence =
@@ -250,7 +252,7 @@ TM_Result merge_dml_update(Relation rel, RowId id, Snapshot snapshot, const Modi
 TM_Result merge_dml_lock(Relation rel, RowId *id, Snapshot snapshot, const RowLock *how,
                          TupleTableSlot *slot)
 {
-    Command *command = command_get(rel, how->cid);
+    MergeCommand *command = command_seqno_start_row(rel, how->cid);
 
     if (command == NULL)
         return modify_lock(rel, id, how, slot);
@@ -258,7 +260,7 @@ TM_Result merge_dml_lock(Relation rel, RowId *id, Snapshot snapshot, const RowLo
     bool follows = (how->flags & TUPLE_LOCK_FLAG_FIND_LAST_VERSION) != 0;
 
     /* The executor expects to be able to change a row that it has locked for that purpose. */
-    Target target = {.id = *id, .needs_turn = sequence_command_runs(how->cid)};
+    Target target = {.id = *id, .needs_seqno = row_seqno_command_runs(how->cid)};
     TM_Result result;
 
     how->failure->traversed = false;

@@ -1,6 +1,6 @@
 /*
- * DELETE, UPDATE and row locks in any mode. In append mode these are those of modify.h. Under a
- * merge mode they lock the row's key first, and DELETE and UPDATE remove its whole history.
+ * DELETE, UPDATE and row locks in any mode. In append mode these are those of update_delete.h.
+ * Under a merge mode they lock the row's key first, and DELETE and UPDATE remove its whole history.
  */
 #ifndef APPEND_DELTA_MERGEMODE_MERGE_DML_H
 #define APPEND_DELTA_MERGEMODE_MERGE_DML_H

@@ -13,28 +13,28 @@ static void set_version(Change *change, const ZoneColumn *column, Datum version)
 
 MergeInput merge_input_describe(Relation rel, MergeRule *rule, const Entry *entry, uint64 vectors)
 {
-    MergeInput member = {.entry = entry, .range = cluster_key_range_unbounded, .vectors = vectors};
+    MergeInput input = {.entry = entry, .range = cluster_key_range_unbounded, .vectors = vectors};
     const ZoneColumn *versions = &rule->version_order;
     Zone zone;
 
     if (entry->kind == ENTRY_TAIL)
-        return member;
+        return input;
 
     Segment *segment = segment_open(rel, entry);
 
-    cluster_key_range_read(&rule->order, segment, entry, &member.range);
-    member.floor = (Change){.version_is_null = true, .sequence = entry->sequence};
-    member.ceiling = (Change){.version_is_null = true, .sequence = entry->last_sequence};
-    member.has_ceiling = rule->version_column == InvalidAttrNumber;
-    if (!member.has_ceiling && zone_read(segment, versions, &zone)) {
-        member.has_ceiling = zone.nulls == zone.rows || zone.ordered.has_high;
+    cluster_key_range_read(&rule->order, segment, entry, &input.range);
+    input.lower = (Change){.version_is_null = true, .sequence = entry->sequence};
+    input.upper = (Change){.version_is_null = true, .sequence = entry->last_sequence};
+    input.has_upper = rule->version_column == InvalidAttrNumber;
+    if (!input.has_upper && zone_read(segment, versions, &zone)) {
+        input.has_upper = zone.nulls == zone.rows || zone.ordered.has_high;
         if (zone.ordered.has_high)
-            set_version(&member.ceiling, versions, zone.ordered.high);
+            set_version(&input.upper, versions, zone.ordered.high);
         if (zone.ordered.has_low && zone.nulls == 0)
-            set_version(&member.floor, versions, zone.ordered.low);
+            set_version(&input.lower, versions, zone.ordered.low);
     }
     segment_close(segment);
-    return member;
+    return input;
 }
 
 int merge_input_compare_generations(const void *left, const void *right)

@@ -8,11 +8,11 @@ typedef struct MergeInput {
     const Entry *entry;
     KeyRange range;
     uint64 vectors; /* a bit for each that may hold a wanted key */
-    bool in_backbone;
-    bool is_newcomer;
-    bool has_ceiling;
-    Change ceiling; /* no row has a higher version, or a higher sequence number */
-    Change floor;   /* nor a lower one */
+    bool in_base_run;
+    bool on_fastpath;
+    bool has_upper;
+    Change upper; /* no row has a higher version, or a higher sequence number */
+    Change lower; /* nor a lower one */
 } MergeInput;
 
 /* What it keeps of a segment is copied to the current memory context. */
@@ -22,15 +22,15 @@ extern MergeInput merge_input_describe(Relation rel, MergeRule *rule, const Entr
 /* For qsort() and bsearch(). */
 extern int merge_input_compare_generations(const void *left, const void *right);
 
-/* Whether a member, were it in the backbone, would have rows that belong to the overlay. */
-static inline bool merge_input_has_strays(const MergeInput *member)
+/* Whether the input may repeat a key or hold a reset, which the base run leaves to the delta. */
+static inline bool merge_input_has_duplicates(const MergeInput *input)
 {
-    return (member->entry->flags & (ENTRY_UNIQUE_KEYS | ENTRY_HAS_RESETS)) != ENTRY_UNIQUE_KEYS;
+    return (input->entry->flags & (ENTRY_UNIQUE_KEYS | ENTRY_HAS_RESETS)) != ENTRY_UNIQUE_KEYS;
 }
 
-static inline bool merge_input_feeds_overlay(const MergeInput *member)
+static inline bool merge_input_has_delta_rows(const MergeInput *input)
 {
-    return !member->in_backbone || merge_input_has_strays(member);
+    return !input->in_base_run || merge_input_has_duplicates(input);
 }
 
 #endif

@@ -1,10 +1,11 @@
 /*
- * Parts the entries into the backbone and the overlay, sorts the overlay, and reckons each of its
- * keys together with the backbone's row for it. The outcome is kept as flips: an overlay row is
- * hidden unless it is flipped, and a backbone row is as it would be alone unless it is flipped.
+ * Divides the entries into the base run and the delta, sorts the delta, and picks the version of
+ * each of its keys, taking the base run's row for the key into account. By default a row of the
+ * delta is hidden, and a row of the base run shows unless it is a cancel. The outcome is kept as
+ * the set of toggled rows, for which the opposite holds.
  *
- * Mostly an overlay row is newer than a whole segment of the backbone, which its entry and zone map
- * show. The key is then only noted, and searched if and when that segment is read.
+ * Mostly a row of the delta is newer than a whole segment of the base run, which that segment's
+ * entry and zone map show. The search for the key is then deferred until that segment is read.
  */
 #include "postgres.h"
 
@@ -17,7 +18,7 @@
 #include "table/mergemode/resolve_state.h"
 #include "table/read/entry_snapshot.h"
 
-MergeOnRead *merge_on_read_create(Relation rel, Snapshot snapshot, MergeKeyFilter *sieve,
+MergeOnRead *merge_on_read_create(Relation rel, Snapshot snapshot, MergeKeyFilter *filter,
                                   int kilobytes)
 {
     if (!merge_rules_applies(rel))
@@ -32,11 +33,11 @@ MergeOnRead *merge_on_read_create(Relation rel, Snapshot snapshot, MergeKeyFilte
         .rel = rel,
         .snapshot = snapshot,
         .final = true,
-        .sieve = sieve,
+        .filter = filter,
         .memory = (Size)kilobytes * 1024,
         .context = context,
         .work = AllocSetContextCreate(context, "append_delta resolution", ALLOCSET_DEFAULT_SIZES)};
-    merge_rules_rule(rel, &resolver->rule);
+    merge_rules_get(rel, &resolver->rule);
     MemoryContextSwitchTo(caller);
     return resolver;
 }
@@ -55,16 +56,16 @@ void merge_on_read_show_versions(MergeOnRead *resolver)
 
 void merge_on_read_reset(MergeOnRead *resolver)
 {
-    ResolveState *findings = resolver->findings;
+    ResolveState *state = resolver->state;
 
-    if (findings == NULL)
+    if (state == NULL)
         return;
-    resolver->findings = NULL;
-    if (findings->overlay != NULL)
-        delta_sort_destroy(findings->overlay);
-    if (findings->flips != NULL)
-        spillable_bitmap_destroy(findings->flips);
-    entry_reader_destroy(findings->backbone_reader);
+    resolver->state = NULL;
+    if (state->delta != NULL)
+        delta_sort_destroy(state->delta);
+    if (state->toggled != NULL)
+        spillable_bitmap_destroy(state->toggled);
+    entry_reader_destroy(state->base_run_reader);
     MemoryContextReset(resolver->work);
 }
 
@@ -74,136 +75,135 @@ void merge_on_read_destroy(MergeOnRead *resolver)
     MemoryContextDelete(resolver->context);
 }
 
-static void list_members(MergeOnRead *resolver, ResolveState *findings)
+static void list_inputs(MergeOnRead *resolver, ResolveState *state)
 {
-    const EntrySnapshot *layout = entry_snapshot_for_inspection(resolver->rel, resolver->snapshot);
-    MergeKeyFilter *sieve = resolver->sieve;
+    const EntrySnapshot *visible = entry_snapshot_for_inspection(resolver->rel, resolver->snapshot);
+    MergeKeyFilter *filter = resolver->filter;
     bool may_have_resets = false;
 
-    findings->members = palloc(sizeof(MergeInput) * layout->count);
-    for (const Entry *entry = layout->entries; entry < layout->entries + layout->count; entry++) {
+    state->inputs = palloc(sizeof(MergeInput) * visible->count);
+    for (const Entry *entry = visible->entries; entry < visible->entries + visible->count;
+         entry++) {
         bool is_tail = entry->kind == ENTRY_TAIL;
-        uint64 vectors = sieve && !is_tail ? sieve->vectors(sieve, entry) : PG_UINT64_MAX;
+        uint64 vectors = filter && !is_tail ? filter->vectors(filter, entry) : PG_UINT64_MAX;
 
         CHECK_FOR_INTERRUPTS();
         if (vectors == 0)
             continue;
-        findings->members[findings->count++] =
+        state->inputs[state->count++] =
             merge_input_describe(resolver->rel, &resolver->rule, entry, vectors);
         may_have_resets |= is_tail || (entry->flags & ENTRY_HAS_RESETS);
     }
-    findings->hides_nothing = !resolver->final && !may_have_resets;
+    state->hides_nothing = !resolver->final && !may_have_resets;
 }
 
-static ResolveState *part_members(MergeOnRead *resolver)
+static ResolveState *partition_inputs(MergeOnRead *resolver)
 {
-    if (resolver->findings != NULL)
-        return resolver->findings;
+    if (resolver->state != NULL)
+        return resolver->state;
 
-    ResolveState *findings = palloc0(sizeof(ResolveState));
+    ResolveState *state = palloc0(sizeof(ResolveState));
 
     if (resolver->slot != NULL && final_setting_is_off_for(resolver->slot))
         resolver->final = false;
-    list_members(resolver, findings);
-    qsort(findings->members, findings->count, sizeof(MergeInput), merge_input_compare_generations);
-    findings->backbone_reader = entry_reader_create(resolver->rel, resolver->snapshot);
-    findings->backbone = base_run_choose(&resolver->rule, findings->backbone_reader,
-                                         findings->members, findings->count);
-    findings->overlay_is_empty = true;
-    for (MergeInput *member = findings->members; member < findings->members + findings->count;
-         member++) {
-        if (!merge_input_feeds_overlay(member))
+    list_inputs(resolver, state);
+    qsort(state->inputs, state->count, sizeof(MergeInput), merge_input_compare_generations);
+    state->base_run_reader = entry_reader_create(resolver->rel, resolver->snapshot);
+    state->base_run =
+        base_run_choose(&resolver->rule, state->base_run_reader, state->inputs, state->count);
+    state->delta_is_empty = true;
+    for (MergeInput *input = state->inputs; input < state->inputs + state->count; input++) {
+        if (!merge_input_has_delta_rows(input))
             continue;
-        if (findings->overlay_is_empty)
-            findings->overlay_range = member->range;
-        cluster_key_range_extend(&resolver->rule.order, &findings->overlay_range, &member->range);
-        findings->overlay_is_empty = false;
+        if (state->delta_is_empty)
+            state->delta_range = input->range;
+        cluster_key_range_extend(&resolver->rule.order, &state->delta_range, &input->range);
+        state->delta_is_empty = false;
     }
-    resolver->findings = findings;
-    return findings;
+    resolver->state = state;
+    return state;
 }
 
-/* False if the member, which may be NULL, has no visible row with the key. */
-static bool read_backbone_row(ResolveState *findings, const MergeInput *member, const KeyBound *key,
+/* False if the input, which may be NULL, has no visible row with the key. */
+static bool read_base_run_row(ResolveState *state, const MergeInput *input, const KeyBound *key,
                               Change *change)
 {
-    if (member == NULL)
+    if (input == NULL)
         return false;
-    base_run_open(findings->backbone, member);
+    base_run_open(state->base_run, input);
 
-    int position = base_run_find(findings->backbone, key);
+    int position = base_run_find(state->base_run, key);
 
     if (position < 0)
         return false;
-    *change = base_run_change(findings->backbone);
-    change->origin = row_id(member - findings->members, position);
+    *change = base_run_change(state->base_run);
+    change->origin = row_id(input - state->inputs, position);
     return true;
 }
 
-static void note_key(ResolveState *findings, const MergeInput *member, const KeyBound *key)
+static void defer_key(ResolveState *state, const MergeInput *input, const KeyBound *key)
 {
-    NotedKeys *noted = &findings->noted[member - findings->members];
+    DeferredKeys *deferred = &state->deferred[input - state->inputs];
 
-    if (findings->noted_count == findings->noted_room) {
-        findings->noted_room *= 2;
-        findings->noted_keys =
-            repalloc_huge(findings->noted_keys, sizeof(Datum) * findings->noted_room);
+    if (state->deferred_count == state->deferred_room) {
+        state->deferred_room *= 2;
+        state->deferred_keys =
+            repalloc_huge(state->deferred_keys, sizeof(Datum) * state->deferred_room);
     }
-    if (noted->count++ == 0)
-        noted->first = findings->noted_count;
-    findings->noted_keys[findings->noted_count++] =
-        findings->notes_values ? key->values[0] : delta_sort_place(findings->overlay);
+    if (deferred->count++ == 0)
+        deferred->first = state->deferred_count;
+    state->deferred_keys[state->deferred_count++] =
+        state->defers_values ? key->values[0] : delta_sort_index(state->delta);
 }
 
-/* Whether no row of the member could show, or alter the result, given what is reckoned so far. */
-static inline bool outranks(VersionPicker *reckoning, const MergeInput *member)
+/* Whether no row of the input could show, or alter the result, given what the picker has seen. */
+static inline bool is_newer_than(VersionPicker *picker, const MergeInput *input)
 {
-    const Change *best = &reckoning->best.change;
+    const Change *best = &picker->best.change;
 
-    if (reckoning->reset >= member->ceiling.sequence)
+    if (picker->reset >= input->upper.sequence)
         return true;
-    if (!reckoning->best.is_set || best->sequence <= member->ceiling.sequence)
+    if (!picker->best.is_set || best->sequence <= input->upper.sequence)
         return false;
-    if (reckoning->rule->mode == MERGE_MODE_COLLAPSING)
-        return (member->entry->flags & ENTRY_ALL_SHOW) && version_picker_result(reckoning) != NULL;
-    return member->has_ceiling &&
-           merge_rules_compare_versions(reckoning->rule, best, &member->ceiling) >= 0;
+    if (picker->rule->mode == MERGE_MODE_COLLAPSING)
+        return (input->entry->flags & ENTRY_ALL_SHOW) && version_picker_result(picker) != NULL;
+    return input->has_upper && merge_rules_compare_versions(picker->rule, best, &input->upper) >= 0;
 }
 
 static void resolve_key(MergeOnRead *resolver, const KeyBound *key)
 {
-    ResolveState *findings = resolver->findings;
-    VersionPicker *reckoning = &findings->reckoning;
+    ResolveState *state = resolver->state;
+    VersionPicker *picker = &state->picker;
     MergeMode mode = resolver->rule.mode;
-    const MergeInput *member = base_run_member(findings->backbone, key);
-    bool may_note = member != NULL && findings->in_memory && !key->nulls[0] &&
-                    mode != MERGE_MODE_VERSIONED_COLLAPSING;
+    const MergeInput *input = base_run_locate(state->base_run, key);
+    bool may_defer = input != NULL && state->in_memory && !key->nulls[0] &&
+                     mode != MERGE_MODE_VERSIONED_COLLAPSING;
     Change stored;
     Change change;
-    bool is_stored = !may_note && read_backbone_row(findings, member, key, &stored);
+    bool is_stored = !may_defer && read_base_run_row(state, input, key, &stored);
 
-    version_picker_start(reckoning, &resolver->rule);
+    version_picker_start(picker, &resolver->rule);
     if (is_stored)
-        version_picker_add_first(reckoning, &stored);
-    while (delta_sort_next_change(findings->overlay, &change))
-        version_picker_add(reckoning, &change);
-    if (may_note && outranks(reckoning, member))
-        note_key(findings, member, key);
-    else if (may_note && (is_stored = read_backbone_row(findings, member, key, &stored)))
-        version_picker_add(reckoning, &stored);
+        version_picker_add_first(picker, &stored);
+    while (delta_sort_next_change(state->delta, &change))
+        version_picker_add(picker, &change);
+    if (may_defer && is_newer_than(picker, input))
+        defer_key(state, input, key);
+    else if (may_defer && (is_stored = read_base_run_row(state, input, key, &stored)))
+        version_picker_add(picker, &stored);
 
-    const Change *result = version_picker_result(reckoning);
+    const Change *result = version_picker_result(picker);
     bool stored_shows = is_stored && result != NULL && result->origin == stored.origin;
 
     if (is_stored && stored_shows != merge_rules_shows_alone(mode, &stored))
-        spillable_bitmap_add(findings->flips, stored.origin);
+        spillable_bitmap_add(state->toggled, stored.origin);
     if (result != NULL && !stored_shows)
-        spillable_bitmap_add(findings->flips, result->origin);
+        spillable_bitmap_add(state->toggled, result->origin);
 }
 
 typedef struct Versions {
-    SpillableBitmap *flips;
-    RowId stored; /* the backbone's row, or NO_ROW */
+    SpillableBitmap *toggled;
+    RowId stored; /* the base run's row, or NO_ROW */
     bool stored_stands;
 } Versions;
 
@@ -214,155 +214,153 @@ static void show_version(void *arg, const Change *change)
     if (change->origin == versions->stored)
         versions->stored_stands = true;
     else
-        spillable_bitmap_add(versions->flips, change->origin);
+        spillable_bitmap_add(versions->toggled, change->origin);
 }
 
 static void show_versions(MergeOnRead *resolver, const KeyBound *key)
 {
-    ResolveState *findings = resolver->findings;
-    VersionPicker *reckoning = &findings->reckoning;
-    Versions versions = {.flips = findings->flips, .stored = NO_ROW};
+    ResolveState *state = resolver->state;
+    VersionPicker *picker = &state->picker;
+    Versions versions = {.toggled = state->toggled, .stored = NO_ROW};
     Change stored;
     Change change;
-    bool is_stored =
-        read_backbone_row(findings, base_run_member(findings->backbone, key), key, &stored);
+    bool is_stored = read_base_run_row(state, base_run_locate(state->base_run, key), key, &stored);
 
-    version_picker_start(reckoning, &resolver->rule);
-    reckoning->visit = show_version;
-    reckoning->visit_arg = &versions;
+    version_picker_start(picker, &resolver->rule);
+    picker->visit = show_version;
+    picker->visit_arg = &versions;
     if (is_stored) {
         versions.stored = stored.origin;
-        version_picker_add_first(reckoning, &stored);
+        version_picker_add_first(picker, &stored);
     }
-    while (delta_sort_next_change(findings->overlay, &change))
-        version_picker_add(reckoning, &change);
-    (void)version_picker_result(reckoning);
-    reckoning->visit = NULL;
-    reckoning->visit_arg = NULL;
+    while (delta_sort_next_change(state->delta, &change))
+        version_picker_add(picker, &change);
+    (void)version_picker_result(picker);
+    picker->visit = NULL;
+    picker->visit_arg = NULL;
     if (is_stored &&
         versions.stored_stands != merge_rules_shows_alone(resolver->rule.mode, &stored))
-        spillable_bitmap_add(findings->flips, versions.stored);
+        spillable_bitmap_add(state->toggled, versions.stored);
 }
 
 /* With append_delta.final off, every row shows that no reset has voided. */
-static void show_history(ResolveState *findings, const KeyBound *key)
+static void show_history(ResolveState *state, const KeyBound *key)
 {
     uint64 reset = 0;
     Change change;
 
-    while (delta_sort_next_change(findings->overlay, &change)) {
+    while (delta_sort_next_change(state->delta, &change)) {
         if (change.kind == CHANGE_RESET)
             reset = Max(reset, change.sequence);
         else if (change.sequence > reset)
-            spillable_bitmap_add(findings->flips, change.origin);
+            spillable_bitmap_add(state->toggled, change.origin);
     }
     if (reset > 0 &&
-        read_backbone_row(findings, base_run_member(findings->backbone, key), key, &change) &&
+        read_base_run_row(state, base_run_locate(state->base_run, key), key, &change) &&
         change.sequence <= reset)
-        spillable_bitmap_add(findings->flips, change.origin);
+        spillable_bitmap_add(state->toggled, change.origin);
 }
 
-static void resolve_overlay(MergeOnRead *resolver)
+static void resolve_delta(MergeOnRead *resolver)
 {
-    ResolveState *findings = resolver->findings;
+    ResolveState *state = resolver->state;
     KeyBound key;
 
-    findings->flips = spillable_bitmap_create(findings->count, resolver->memory / MEMORY_PARTS);
-    for (int i = 0; i < findings->count; i++)
-        spillable_bitmap_declare(findings->flips, i, entry_positions(findings->members[i].entry));
-    if (resolver->final && resolver->sieve == NULL)
-        findings->newcomers = intkey_fastpath_choose(
-            &resolver->rule, findings->members, findings->count, resolver->memory / MEMORY_PARTS);
-    resolve_state_load_overlay(resolver);
-    findings->notes_values =
+    state->toggled = spillable_bitmap_create(state->count, resolver->memory / MEMORY_PARTS);
+    for (int i = 0; i < state->count; i++)
+        spillable_bitmap_declare(state->toggled, i, entry_positions(state->inputs[i].entry));
+    if (resolver->final && resolver->filter == NULL)
+        state->fastpath = intkey_fastpath_choose(&resolver->rule, state->inputs, state->count,
+                                                 resolver->memory / MEMORY_PARTS);
+    resolve_state_load_delta(resolver);
+    state->defers_values =
         resolver->rule.order.count == 1 && resolver->rule.order.columns[0].by_value;
-    findings->noted = palloc0(sizeof(NotedKeys) * findings->count);
-    findings->noted_room = VECTOR_ROWS;
-    findings->noted_keys = palloc(sizeof(Datum) * findings->noted_room);
-    while (delta_sort_next_key(findings->overlay, &key)) {
+    state->deferred = palloc0(sizeof(DeferredKeys) * state->count);
+    state->deferred_room = VECTOR_ROWS;
+    state->deferred_keys = palloc(sizeof(Datum) * state->deferred_room);
+    while (delta_sort_next_key(state->delta, &key)) {
         if (resolver->shows_versions)
             show_versions(resolver, &key);
         else if (resolver->final)
             resolve_key(resolver, &key);
         else
-            show_history(findings, &key);
+            show_history(state, &key);
     }
-    spillable_bitmap_finish(findings->flips);
-    if (findings->noted_count == 0 || findings->notes_values) {
-        delta_sort_destroy(findings->overlay);
-        findings->overlay = NULL;
+    spillable_bitmap_finish(state->toggled);
+    if (state->deferred_count == 0 || state->defers_values) {
+        delta_sort_destroy(state->delta);
+        state->delta = NULL;
     }
 }
 
-static void hide_noted_keys(ResolveState *findings, const MergeInput *member, uint64 *bitmap)
+static void hide_deferred_keys(ResolveState *state, const MergeInput *input, uint64 *bitmap)
 {
-    const NotedKeys *noted = &findings->noted[member - findings->members];
+    const DeferredKeys *deferred = &state->deferred[input - state->inputs];
     KeyBound key = {.count = 1};
 
-    if (noted->count > 0)
-        base_run_open(findings->backbone, member);
-    for (Size i = noted->first; i < noted->first + noted->count; i++) {
-        if (findings->notes_values)
-            key.values[0] = findings->noted_keys[i];
+    if (deferred->count > 0)
+        base_run_open(state->base_run, input);
+    for (Size i = deferred->first; i < deferred->first + deferred->count; i++) {
+        if (state->defers_values)
+            key.values[0] = state->deferred_keys[i];
         else
-            delta_sort_key_at(findings->overlay, findings->noted_keys[i], &key);
-        base_run_hide_key(findings->backbone, &key, bitmap);
+            delta_sort_key_at(state->delta, state->deferred_keys[i], &key);
+        base_run_hide_key(state->base_run, &key, bitmap);
     }
 }
 
-static bool meets_overlay(MergeOnRead *resolver, const MergeInput *member)
+static bool overlaps_delta(MergeOnRead *resolver, const MergeInput *input)
 {
-    const ResolveState *findings = resolver->findings;
+    const ResolveState *state = resolver->state;
     KeyOrder *order = &resolver->rule.order;
 
-    return !findings->overlay_is_empty &&
-           cluster_key_compare(order, &member->range.low, &findings->overlay_range.high) <= 0 &&
-           cluster_key_compare(order, &member->range.high, &findings->overlay_range.low) >= 0;
+    return !state->delta_is_empty &&
+           cluster_key_compare(order, &input->range.low, &state->delta_range.high) <= 0 &&
+           cluster_key_compare(order, &input->range.high, &state->delta_range.low) >= 0;
 }
 
-static bool hide_rows(MergeOnRead *resolver, const Entry *entry, uint64 *bitmap)
+static bool find_hidden_rows(MergeOnRead *resolver, const Entry *entry, uint64 *bitmap)
 {
-    ResolveState *findings = part_members(resolver);
-    const MergeInput *member =
-        bsearch(&(MergeInput){.entry = entry}, findings->members, findings->count,
-                sizeof(MergeInput), merge_input_compare_generations);
+    ResolveState *state = partition_inputs(resolver);
+    const MergeInput *input = bsearch(&(MergeInput){.entry = entry}, state->inputs, state->count,
+                                      sizeof(MergeInput), merge_input_compare_generations);
 
-    if (member == NULL || findings->hides_nothing)
+    if (input == NULL || state->hides_nothing)
         return false;
 
-    bool has_cancels = member->in_backbone && resolver->final && !(entry->flags & ENTRY_ALL_SHOW);
-    bool overlaid = merge_input_feeds_overlay(member) || meets_overlay(resolver, member);
+    bool has_cancels = input->in_base_run && resolver->final && !(entry->flags & ENTRY_ALL_SHOW);
+    bool has_delta = merge_input_has_delta_rows(input) || overlaps_delta(resolver, input);
 
-    if (!has_cancels && !overlaid)
+    if (!has_cancels && !has_delta)
         return false;
-    if (overlaid && findings->flips == NULL)
-        resolve_overlay(resolver);
+    if (has_delta && state->toggled == NULL)
+        resolve_delta(resolver);
 
-    memset(bitmap, member->in_backbone ? 0 : 0xFF,
-           ROW_BITMAP_WORDS(Max(entry_positions(entry), entry_positions(member->entry))) *
+    memset(bitmap, input->in_base_run ? 0 : 0xFF,
+           ROW_BITMAP_WORDS(Max(entry_positions(entry), entry_positions(input->entry))) *
                sizeof(uint64));
-    if (member->in_backbone && merge_input_has_strays(member)) {
-        base_run_open(findings->backbone, member);
-        memcpy(bitmap, base_run_strays(findings->backbone), SEGMENT_MAX_ROWS / 8);
+    if (input->in_base_run && merge_input_has_duplicates(input)) {
+        base_run_open(state->base_run, input);
+        memcpy(bitmap, base_run_delta_rows(state->base_run), SEGMENT_MAX_ROWS / 8);
     }
     if (has_cancels) {
-        base_run_open(findings->backbone, member);
-        base_run_hide_cancels(findings->backbone, bitmap);
+        base_run_open(state->base_run, input);
+        base_run_hide_cancels(state->base_run, bitmap);
     }
-    if (overlaid) {
-        spillable_bitmap_apply(findings->flips, (int)(member - findings->members), bitmap);
-        hide_noted_keys(findings, member, bitmap);
+    if (has_delta) {
+        spillable_bitmap_apply(state->toggled, (int)(input - state->inputs), bitmap);
+        hide_deferred_keys(state, input, bitmap);
     }
-    if (member->in_backbone && findings->newcomers != NULL)
-        intkey_fastpath_hide(findings->newcomers, findings->backbone, member, bitmap);
+    if (input->in_base_run && state->fastpath != NULL)
+        intkey_fastpath_hide(state->fastpath, state->base_run, input, bitmap);
     return true;
 }
 
-static bool veil(void *arg, const Entry *entry, uint64 *bitmap)
+static bool hide_rows(void *arg, const Entry *entry, uint64 *bitmap)
 {
     MergeOnRead *resolver = arg;
     MemoryContext caller = MemoryContextSwitchTo(resolver->work);
-    bool any = hide_rows(resolver, entry, bitmap);
+    bool any = find_hidden_rows(resolver, entry, bitmap);
 
     MemoryContextSwitchTo(caller);
     return any;
@@ -371,48 +369,48 @@ static bool veil(void *arg, const Entry *entry, uint64 *bitmap)
 void merge_on_read_attach(MergeOnRead *resolver, EntryReader *reader)
 {
     if (resolver != NULL)
-        entry_reader_set_hidden_rows(reader, veil, resolver);
+        entry_reader_set_hidden_rows(reader, hide_rows, resolver);
 }
 
-static KeyResult reckon_one_key(MergeOnRead *resolver, const KeyBound *key)
+static KeyResult resolve_one_key(MergeOnRead *resolver, const KeyBound *key)
 {
-    ResolveState *findings = resolver->findings;
-    VersionPicker *reckoning = &findings->reckoning;
+    ResolveState *state = resolver->state;
+    VersionPicker *picker = &state->picker;
     KeyBound next;
     Change change;
 
-    version_picker_start(reckoning, &resolver->rule);
-    if (read_backbone_row(findings, base_run_member(findings->backbone, key), key, &change))
-        version_picker_add_first(reckoning, &change);
-    if (findings->in_memory)
-        delta_sort_seek(findings->overlay, delta_sort_search(findings->overlay, key));
-    if (delta_sort_next_key(findings->overlay, &next) &&
+    version_picker_start(picker, &resolver->rule);
+    if (read_base_run_row(state, base_run_locate(state->base_run, key), key, &change))
+        version_picker_add_first(picker, &change);
+    if (state->in_memory)
+        delta_sort_seek(state->delta, delta_sort_search(state->delta, key));
+    if (delta_sort_next_key(state->delta, &next) &&
         cluster_key_compare(&resolver->rule.order, &next, key) == 0)
-        while (delta_sort_next_change(findings->overlay, &change))
-            version_picker_add(reckoning, &change);
+        while (delta_sort_next_change(state->delta, &change))
+            version_picker_add(picker, &change);
 
-    const Change *shown = version_picker_result(reckoning);
+    const Change *shown = version_picker_result(picker);
 
     if (shown == NULL)
-        return (KeyResult){NO_ROW, 0, reckoning->reset, reckoning->highest};
+        return (KeyResult){NO_ROW, 0, picker->reset, picker->highest};
     return (KeyResult){
-        row_id(findings->members[row_slot(shown->origin)].entry->slot, row_position(shown->origin)),
-        shown->sequence, reckoning->reset, reckoning->highest};
+        row_id(state->inputs[row_slot(shown->origin)].entry->slot, row_position(shown->origin)),
+        shown->sequence, picker->reset, picker->highest};
 }
 
 bool merge_on_read_find(MergeOnRead *resolver, const KeyBound *key, KeyResult *result)
 {
     MemoryContext caller = MemoryContextSwitchTo(resolver->work);
-    ResolveState *findings = part_members(resolver);
-    bool is_first = findings->overlay == NULL;
+    ResolveState *state = partition_inputs(resolver);
+    bool is_first = state->delta == NULL;
 
     if (is_first)
-        resolve_state_load_overlay(resolver);
+        resolve_state_load_delta(resolver);
 
-    bool possible = findings->in_memory || (is_first && resolver->sieve != NULL);
+    bool possible = state->in_memory || (is_first && resolver->filter != NULL);
 
     if (possible)
-        *result = reckon_one_key(resolver, key);
+        *result = resolve_one_key(resolver, key);
     MemoryContextSwitchTo(caller);
     return possible;
 }

@@ -14,19 +14,19 @@
  */
 typedef struct MergeKeyFilter {
     /* A bit for each vector of a segment that may hold such a key. */
-    uint64 (*vectors)(struct MergeKeyFilter *sieve, const Entry *entry);
+    uint64 (*vectors)(struct MergeKeyFilter *filter, const Entry *entry);
 
     /* Those of the reader's rows that have one, until the next call. */
-    Selection (*rows)(struct MergeKeyFilter *sieve, EntryReader *reader, const Selection *rows);
+    Selection (*rows)(struct MergeKeyFilter *filter, EntryReader *reader, const Selection *rows);
 } MergeKeyFilter;
 
 typedef struct MergeOnRead MergeOnRead;
 
 /*
  * NULL in append mode. It lives in a child of the current memory context, and reads nothing until
- * it is first used. The sieve may be NULL.
+ * it is first used. The filter may be NULL.
  */
-extern MergeOnRead *merge_on_read_create(Relation rel, Snapshot snapshot, MergeKeyFilter *sieve,
+extern MergeOnRead *merge_on_read_create(Relation rel, Snapshot snapshot, MergeKeyFilter *filter,
                                          int kilobytes);
 extern void merge_on_read_destroy(MergeOnRead *resolver);
 
@@ -53,7 +53,7 @@ typedef struct KeyResult {
 
 /*
  * Resolves a single key, for a resolver that serves no reader. False if the unresolved rows that
- * pass the sieve exceed memory; that cannot happen at the first call if they are all of this key.
+ * pass the filter exceed memory; that cannot happen at the first call if they are all of this key.
  */
 extern bool merge_on_read_find(MergeOnRead *resolver, const KeyBound *key, KeyResult *result);
 

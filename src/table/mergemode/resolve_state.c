@@ -1,4 +1,4 @@
-/* Feeds the overlay and the newcomers from the members of a table. */
+/* Reads the rows of a table's inputs into the delta's sort, or into the fast path. */
 #include "postgres.h"
 
 #include "port/pg_bitutils.h"
@@ -7,13 +7,13 @@
 #include "table/mergemode/resolve_state.h"
 #include "compute/sort/external_sort.h"
 
-static Selection keep_strays(const uint64 *strays, const EntryReader *reader, int vector,
-                             uint16 *room)
+static Selection select_delta_rows(const uint64 *delta_rows, const EntryReader *reader, int vector,
+                                   uint16 *room)
 {
     int count = 0;
 
     for (int start = 0; start < VECTOR_ROWS; start += 64) {
-        for (uint64 word = strays[(vector * VECTOR_ROWS + start) / 64]; word != 0;
+        for (uint64 word = delta_rows[(vector * VECTOR_ROWS + start) / 64]; word != 0;
              word &= word - 1) {
             int row = start + pg_rightmost_one_pos64(word);
 
@@ -31,75 +31,75 @@ static const Vector *read_keys(MergeOnRead *resolver, EntryReader *reader, const
 
 static void take_keys(MergeOnRead *resolver, EntryReader *reader, const Selection *rows, int number)
 {
-    intkey_fastpath_add(resolver->findings->newcomers, read_keys(resolver, reader, rows), rows);
+    intkey_fastpath_add(resolver->state->fastpath, read_keys(resolver, reader, rows), rows);
 }
 
 static void take_rows(MergeOnRead *resolver, EntryReader *reader, const Selection *rows, int number)
 {
-    ResolveState *findings = resolver->findings;
+    ResolveState *state = resolver->state;
 
-    delta_sort_add(findings->overlay, reader, rows, number);
-    if (findings->newcomers != NULL)
-        intkey_fastpath_contest(findings->newcomers, read_keys(resolver, reader, rows), rows);
+    delta_sort_add(state->delta, reader, rows, number);
+    if (state->fastpath != NULL)
+        intkey_fastpath_add_other(state->fastpath, read_keys(resolver, reader, rows), rows);
 }
 
-static void take_contested(MergeOnRead *resolver, EntryReader *reader, const Selection *rows,
-                           int number)
+static void take_duplicates(MergeOnRead *resolver, EntryReader *reader, const Selection *rows,
+                            int number)
 {
-    ResolveState *findings = resolver->findings;
-    Selection contested = intkey_fastpath_sift(
-        findings->newcomers, read_keys(resolver, reader, rows), rows, findings->flips,
+    ResolveState *state = resolver->state;
+    Selection duplicates = intkey_fastpath_filter(
+        state->fastpath, read_keys(resolver, reader, rows), rows, state->toggled,
         row_id(number, row_position(entry_reader_row_id(reader, 0))));
 
-    if (contested.count > 0)
-        delta_sort_add(findings->overlay, reader, &contested, number);
+    if (duplicates.count > 0)
+        delta_sort_add(state->delta, reader, &duplicates, number);
 }
 
-/* Takes some rows of the reader's vector, in the member of this number. */
+/* Takes some rows of the reader's vector, in the input of this number. */
 typedef void (*RowTaker)(MergeOnRead *resolver, EntryReader *reader, const Selection *rows,
                          int number);
 
-static void read_overlay_rows(MergeOnRead *resolver, EntryReader *reader, int number, RowTaker take)
+static void read_delta_rows(MergeOnRead *resolver, EntryReader *reader, int number, RowTaker take)
 {
-    const MergeInput *member = &resolver->findings->members[number];
-    BaseRun *backbone = resolver->findings->backbone;
-    uint16 strays[VECTOR_ROWS];
+    const MergeInput *input = &resolver->state->inputs[number];
+    BaseRun *base_run = resolver->state->base_run;
+    uint16 delta_rows[VECTOR_ROWS];
 
-    if (member->in_backbone)
-        base_run_open(backbone, member);
-    entry_reader_open(reader, member->entry);
+    if (input->in_base_run)
+        base_run_open(base_run, input);
+    entry_reader_open(reader, input->entry);
     for (int vector = 0; vector < entry_reader_vectors(reader); vector++) {
-        if (!(member->vectors >> vector & 1))
+        if (!(input->vectors >> vector & 1))
             continue;
 
         Selection rows = entry_reader_seek(reader, vector);
 
-        if (member->in_backbone)
-            rows = keep_strays(base_run_strays(backbone), reader, vector, strays);
-        if (rows.count > 0 && resolver->sieve != NULL)
-            rows = resolver->sieve->rows(resolver->sieve, reader, &rows);
+        if (input->in_base_run)
+            rows = select_delta_rows(base_run_delta_rows(base_run), reader, vector, delta_rows);
+        if (rows.count > 0 && resolver->filter != NULL)
+            rows = resolver->filter->rows(resolver->filter, reader, &rows);
         if (rows.count > 0)
             take(resolver, reader, &rows, number);
     }
 }
 
-void resolve_state_load_overlay(MergeOnRead *resolver)
+void resolve_state_load_delta(MergeOnRead *resolver)
 {
-    ResolveState *findings = resolver->findings;
-    Size memory = resolver->memory / MEMORY_PARTS * (MEMORY_PARTS - (findings->newcomers ? 2 : 1));
+    ResolveState *state = resolver->state;
+    Size memory = resolver->memory / MEMORY_PARTS * (MEMORY_PARTS - (state->fastpath ? 2 : 1));
     EntryReader *reader = entry_reader_create(resolver->rel, resolver->snapshot);
 
-    findings->overlay = delta_sort_create(&resolver->rule, RelationGetDescr(resolver->rel),
-                                          Max(memory, SORTER_LEAST_MEMORY));
-    for (int i = 0; i < findings->count; i++)
-        if (merge_input_feeds_overlay(&findings->members[i]))
-            read_overlay_rows(resolver, reader, i,
-                              findings->members[i].is_newcomer ? take_keys : take_rows);
-    if (findings->newcomers != NULL)
-        intkey_fastpath_seal(findings->newcomers);
-    for (int i = 0; i < findings->count; i++)
-        if (findings->members[i].is_newcomer)
-            read_overlay_rows(resolver, reader, i, take_contested);
+    state->delta = delta_sort_create(&resolver->rule, RelationGetDescr(resolver->rel),
+                                     Max(memory, SORTER_LEAST_MEMORY));
+    for (int i = 0; i < state->count; i++)
+        if (merge_input_has_delta_rows(&state->inputs[i]))
+            read_delta_rows(resolver, reader, i,
+                            state->inputs[i].on_fastpath ? take_keys : take_rows);
+    if (state->fastpath != NULL)
+        intkey_fastpath_sort(state->fastpath);
+    for (int i = 0; i < state->count; i++)
+        if (state->inputs[i].on_fastpath)
+            read_delta_rows(resolver, reader, i, take_duplicates);
     entry_reader_destroy(reader);
-    findings->in_memory = delta_sort_finish(findings->overlay);
+    state->in_memory = delta_sort_finish(state->delta);
 }

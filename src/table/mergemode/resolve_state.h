@@ -9,35 +9,35 @@
 #include "table/mergemode/version_picker.h"
 #include "table/mergemode/merge_on_read.h"
 
-/* The flips get one part in so many of the memory, and so do the newcomers if there are any. */
+/* The toggled rows get one part in so many of the memory, and so does the fast path if used. */
 #define MEMORY_PARTS 4
 
-/* Keys of the overlay whose rows in a member of the backbone are yet to be hidden. */
-typedef struct NotedKeys {
+/* Keys of the delta whose rows in an input of the base run are yet to be hidden. */
+typedef struct DeferredKeys {
     Size first;
     Size count;
-} NotedKeys;
+} DeferredKeys;
 
 typedef struct ResolveState {
-    MergeInput *members; /* by generation */
+    MergeInput *inputs; /* by generation */
     int count;
     bool hides_nothing;
-    BaseRun *backbone;
-    EntryReader *backbone_reader;
-    KeyRange overlay_range;
-    bool overlay_is_empty;
+    BaseRun *base_run;
+    EntryReader *base_run_reader;
+    KeyRange delta_range;
+    bool delta_is_empty;
 
-    DeltaSort *overlay;        /* NULL until it is needed */
-    IntKeyFastPath *newcomers; /* or NULL */
+    DeltaSort *delta;         /* NULL until it is needed */
+    IntKeyFastPath *fastpath; /* or NULL */
     bool in_memory;
-    VersionPicker reckoning;
+    VersionPicker picker;
 
-    SpillableBitmap *flips; /* NULL until the overlay is resolved */
-    NotedKeys *noted;
-    bool notes_values; /* the key is one column by value; otherwise places in the overlay */
-    Datum *noted_keys;
-    Size noted_count;
-    Size noted_room;
+    SpillableBitmap *toggled; /* NULL until the delta is resolved */
+    DeferredKeys *deferred;
+    bool defers_values; /* the key is one column by value; else indexes into the delta */
+    Datum *deferred_keys;
+    Size deferred_count;
+    Size deferred_room;
 } ResolveState;
 
 struct MergeOnRead {
@@ -46,16 +46,15 @@ struct MergeOnRead {
     bool final;
     bool shows_versions;
     const TupleTableSlot *slot; /* of the scan that it serves, or NULL */
-    MergeKeyFilter *sieve;
+    MergeKeyFilter *filter;
     Size memory;
     MergeRule rule;
     MemoryContext context;
-    MemoryContext work; /* holds the findings */
-    ResolveState *findings;
+    MemoryContext work; /* holds the state */
+    ResolveState *state;
 };
 
-/* Reads and sorts the rows that are not in the backbone, and sifts the newcomers if there are any.
- */
-extern void resolve_state_load_overlay(MergeOnRead *resolver);
+/* Reads and sorts the rows outside the base run, but for those that the fast path settles. */
+extern void resolve_state_load_delta(MergeOnRead *resolver);
 
 #endif

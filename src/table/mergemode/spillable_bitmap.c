@@ -1,5 +1,5 @@
 /*
- * Members get bitmaps while memory lasts. The rows of the others are sorted, and then written to a
+ * Inputs get bitmaps while memory lasts. The rows of the others are sorted, and then written to a
  * temporary file as bitmaps too.
  */
 #include "postgres.h"
@@ -16,96 +16,96 @@
 
 #define MOST_WORDS ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)
 
-typedef struct MemberFlips {
+typedef struct InputBitmap {
     uint32 words;
     bool has_rows;
     uint64 *bitmap;
     int file_number;
     off_t file_offset;
-} MemberFlips;
+} InputBitmap;
 
 struct SpillableBitmap {
     Size budget; /* for the bitmaps, and as much again for the sort */
     Size used;
     Tuplesortstate *sort;
     BufFile *file;
-    MemberFlips members[FLEXIBLE_ARRAY_MEMBER];
+    InputBitmap inputs[FLEXIBLE_ARRAY_MEMBER];
 };
 
-SpillableBitmap *spillable_bitmap_create(int members, Size memory)
+SpillableBitmap *spillable_bitmap_create(int inputs, Size memory)
 {
-    SpillableBitmap *flips =
-        palloc0(offsetof(SpillableBitmap, members) + members * sizeof(MemberFlips));
+    SpillableBitmap *set =
+        palloc0(offsetof(SpillableBitmap, inputs) + inputs * sizeof(InputBitmap));
 
-    flips->budget = memory / 2;
-    return flips;
+    set->budget = memory / 2;
+    return set;
 }
 
-void spillable_bitmap_destroy(SpillableBitmap *flips)
+void spillable_bitmap_destroy(SpillableBitmap *set)
 {
-    if (flips->sort != NULL)
-        tuplesort_end(flips->sort);
-    if (flips->file != NULL)
-        BufFileClose(flips->file);
-    pfree(flips);
+    if (set->sort != NULL)
+        tuplesort_end(set->sort);
+    if (set->file != NULL)
+        BufFileClose(set->file);
+    pfree(set);
 }
 
-void spillable_bitmap_declare(SpillableBitmap *flips, int member, uint32 positions)
+void spillable_bitmap_declare(SpillableBitmap *set, int input, uint32 positions)
 {
-    flips->members[member].words = ROW_BITMAP_WORDS(positions);
+    set->inputs[input].words = ROW_BITMAP_WORDS(positions);
 }
 
-static void start_member(SpillableBitmap *flips, MemberFlips *member)
+static void start_input(SpillableBitmap *set, InputBitmap *input)
 {
-    member->has_rows = true;
-    flips->used += member->words * sizeof(uint64);
-    if (flips->used <= flips->budget)
-        member->bitmap = palloc0(member->words * sizeof(uint64));
-    else if (flips->sort == NULL)
-        flips->sort = tuplesort_begin_datum(INT8OID, Int8LessOperator, InvalidOid, false,
-                                            (int)(flips->budget / 1024), NULL, TUPLESORT_NONE);
+    input->has_rows = true;
+    set->used += input->words * sizeof(uint64);
+    if (set->used <= set->budget)
+        input->bitmap = palloc0(input->words * sizeof(uint64));
+    else if (set->sort == NULL)
+        set->sort = tuplesort_begin_datum(INT8OID, Int8LessOperator, InvalidOid, false,
+                                          (int)(set->budget / 1024), NULL, TUPLESORT_NONE);
 }
 
-void spillable_bitmap_add(SpillableBitmap *flips, RowId row)
+void spillable_bitmap_add(SpillableBitmap *set, RowId row)
 {
-    MemberFlips *member = &flips->members[row_slot(row)];
+    InputBitmap *input = &set->inputs[row_slot(row)];
 
-    if (!member->has_rows)
-        start_member(flips, member);
-    if (member->bitmap != NULL)
-        row_bitmap_set(member->bitmap, row_position(row));
+    if (!input->has_rows)
+        start_input(set, input);
+    if (input->bitmap != NULL)
+        row_bitmap_set(input->bitmap, row_position(row));
     else
-        tuplesort_putdatum(flips->sort, UInt64GetDatum(row), false);
+        tuplesort_putdatum(set->sort, UInt64GetDatum(row), false);
 }
 
-void spillable_bitmap_finish(SpillableBitmap *flips)
+void spillable_bitmap_finish(SpillableBitmap *set)
 {
     Datum row;
     bool is_null;
 
-    if (flips->sort == NULL)
+    if (set->sort == NULL)
         return;
-    tuplesort_performsort(flips->sort);
-    flips->file = BufFileCreateTemp(false);
-    for (bool more = compat_sort_next_datum(flips->sort, &row, &is_null); more;) {
+    tuplesort_performsort(set->sort);
+    set->file = BufFileCreateTemp(false);
+    for (bool more = compat_sort_next_datum(set->sort, &row, &is_null); more;) {
         uint32 number = row_slot(row);
-        MemberFlips *member = &flips->members[number];
+        InputBitmap *input = &set->inputs[number];
         uint64 bitmap[MOST_WORDS] = {0};
 
         CHECK_FOR_INTERRUPTS();
         for (; more && row_slot(row) == number;
-             more = compat_sort_next_datum(flips->sort, &row, &is_null))
+             more = compat_sort_next_datum(set->sort, &row, &is_null))
             row_bitmap_set(bitmap, row_position(row));
-        BufFileTell(flips->file, &member->file_number, &member->file_offset);
-        BufFileWrite(flips->file, bitmap, member->words * sizeof(uint64));
+        BufFileTell(set->file, &input->file_number, &input->file_offset);
+        BufFileWrite(set->file, bitmap, input->words * sizeof(uint64));
     }
-    tuplesort_end(flips->sort);
-    flips->sort = NULL;
+    tuplesort_end(set->sort);
+    set->sort = NULL;
 }
 
-void spillable_bitmap_apply(SpillableBitmap *flips, int member, uint64 *bitmap)
+void spillable_bitmap_apply(SpillableBitmap *set, int input, uint64 *bitmap)
 {
-    const MemberFlips *own = &flips->members[member];
+    const InputBitmap *own = &set->inputs[input];
     const uint64 *words = own->bitmap;
     size_t size = own->words * sizeof(uint64);
     uint64 stored[MOST_WORDS];
@@ -113,8 +113,8 @@ void spillable_bitmap_apply(SpillableBitmap *flips, int member, uint64 *bitmap)
     if (!own->has_rows)
         return;
     if (words == NULL) {
-        if (BufFileSeek(flips->file, own->file_number, own->file_offset, SEEK_SET) != 0 ||
-            BufFileRead(flips->file, stored, size) != size)
+        if (BufFileSeek(set->file, own->file_number, own->file_offset, SEEK_SET) != 0 ||
+            BufFileRead(set->file, stored, size) != size)
             ereport(ERROR, (errcode_for_file_access(), errmsg("could not read temporary file")));
         words = stored;
     }

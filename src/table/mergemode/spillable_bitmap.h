@@ -6,17 +6,17 @@
 
 typedef struct SpillableBitmap SpillableBitmap;
 
-/* Its rows are row_id(member, position). It allocates in the current memory context. */
-extern SpillableBitmap *spillable_bitmap_create(int members, Size memory);
-extern void spillable_bitmap_destroy(SpillableBitmap *flips);
+/* Its rows are row_id(input, position). It allocates in the current memory context. */
+extern SpillableBitmap *spillable_bitmap_create(int inputs, Size memory);
+extern void spillable_bitmap_destroy(SpillableBitmap *set);
 
-/* Says how many positions a member has, before any of its rows is added. */
-extern void spillable_bitmap_declare(SpillableBitmap *flips, int member, uint32 positions);
+/* Says how many positions an input has, before any of its rows is added. */
+extern void spillable_bitmap_declare(SpillableBitmap *set, int input, uint32 positions);
 
-extern void spillable_bitmap_add(SpillableBitmap *flips, RowId row);
-extern void spillable_bitmap_finish(SpillableBitmap *flips);
+extern void spillable_bitmap_add(SpillableBitmap *set, RowId row);
+extern void spillable_bitmap_finish(SpillableBitmap *set);
 
-/* Inverts the bits of the member's rows that are in the set. */
-extern void spillable_bitmap_apply(SpillableBitmap *flips, int member, uint64 *bitmap);
+/* Inverts the bits of the input's rows that are in the set. */
+extern void spillable_bitmap_apply(SpillableBitmap *set, int input, uint64 *bitmap);
 
 #endif

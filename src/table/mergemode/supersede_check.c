@@ -10,13 +10,13 @@
 #include "table/dml/tid_fetch.h"
 #include "table/mergemode/supersede_check.h"
 
-typedef struct Watch {
+typedef struct CheckedStatement {
     dlist_node node;
     MemoryContextCallback on_end;
     EState *estate;
-} Watch;
+} CheckedStatement;
 
-static dlist_head watches = DLIST_STATIC_INIT(watches);
+static dlist_head statements = DLIST_STATIC_INIT(statements);
 
 static bool has_condition(const List *checks)
 {
@@ -42,12 +42,12 @@ static List *add_targets(List *found, const List *targets, Relation rel)
     return found;
 }
 
-static void forget_watch(void *watch)
+static void forget_statement(void *checked)
 {
-    dlist_delete(&((Watch *)watch)->node);
+    dlist_delete(&((CheckedStatement *)checked)->node);
 }
 
-void supersede_watch(QueryDesc *query)
+void supersede_check_register(QueryDesc *query)
 {
     EState *estate = query->estate;
     List *targets = add_targets(NIL, estate->es_opened_result_relations, NULL);
@@ -56,19 +56,20 @@ void supersede_watch(QueryDesc *query)
         return;
     list_free(targets);
 
-    Watch *watch = MemoryContextAlloc(estate->es_query_cxt, sizeof(Watch));
+    CheckedStatement *checked = MemoryContextAlloc(estate->es_query_cxt, sizeof(CheckedStatement));
 
-    *watch = (Watch){.on_end = {.func = forget_watch, .arg = watch}, .estate = estate};
-    dlist_push_head(&watches, &watch->node);
-    MemoryContextRegisterResetCallback(estate->es_query_cxt, &watch->on_end);
+    *checked =
+        (CheckedStatement){.on_end = {.func = forget_statement, .arg = checked}, .estate = estate};
+    dlist_push_head(&statements, &checked->node);
+    MemoryContextRegisterResetCallback(estate->es_query_cxt, &checked->on_end);
 }
 
 static EState *find_statement(CommandId cid)
 {
     dlist_iter iter;
 
-    dlist_foreach (iter, &watches) {
-        EState *estate = dlist_container(Watch, node, iter.cur)->estate;
+    dlist_foreach (iter, &statements) {
+        EState *estate = dlist_container(CheckedStatement, node, iter.cur)->estate;
 
         if (estate->es_output_cid == cid)
             return estate;
@@ -110,14 +111,14 @@ uint64 supersede_check(Relation rel, TupleTableSlot *slot, CommandId cid)
     if (targets == NIL)
         return 0;
 
-    Command *command = command_find(rel, cid);
+    MergeCommand *command = command_seqno_find(rel, cid);
     MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
     KeyBound key;
     RowId shown;
 
-    mode_key_of_slot(&command->rule, slot, &key);
+    merge_rules_key_of_slot(&command->rule, slot, &key);
 
-    uint64 sequence = command_number_insert(command, rel, &key, &shown);
+    uint64 sequence = command_seqno_for_insert(command, rel, &key, &shown);
 
     MemoryContextSwitchTo(caller);
     if (shown != NO_ROW)

@@ -11,7 +11,7 @@
 #include "table/write/merge_rules.h"
 
 /* For a statement that has been started. It is forgotten with its memory. */
-extern void supersede_watch(QueryDesc *query);
+extern void supersede_check_register(QueryDesc *query);
 
 /*
  * Raises the error, or returns the sequence number that the row must be given. That is 0, and

@@ -15,15 +15,15 @@ static inline void keep(const MergeRule *rule, KeptChange *kept, const Change *c
                              datumGetSize(change->version, false, rule->version_order.length)));
 }
 
-void version_picker_start(VersionPicker *reckoning, MergeRule *rule)
+void version_picker_start(VersionPicker *picker, MergeRule *rule)
 {
-    reckoning->rule = rule;
-    reckoning->reset = 0;
-    reckoning->highest = 0;
-    reckoning->sum = 0;
-    reckoning->best.is_set = false;
-    reckoning->latest.is_set = false;
-    reckoning->aside.is_set = false;
+    picker->rule = rule;
+    picker->reset = 0;
+    picker->highest = 0;
+    picker->sum = 0;
+    picker->best.is_set = false;
+    picker->latest.is_set = false;
+    picker->pending.is_set = false;
 }
 
 static inline void keep_if_newer(MergeRule *rule, KeptChange *best, const Change *change)
@@ -34,82 +34,82 @@ static inline void keep_if_newer(MergeRule *rule, KeptChange *best, const Change
         keep(rule, best, change);
 }
 
-static void add_to_version(VersionPicker *reckoning, const Change *change)
+static void add_to_version(VersionPicker *picker, const Change *change)
 {
-    const Change *latest = &reckoning->latest.change;
+    const Change *latest = &picker->latest.change;
 
-    reckoning->sum += change->weight;
-    if (!reckoning->latest.is_set ||
+    picker->sum += change->weight;
+    if (!picker->latest.is_set ||
         (change->kind == CHANGE_STATE &&
          (latest->kind != CHANGE_STATE || change->sequence > latest->sequence)))
-        keep(reckoning->rule, &reckoning->latest, change);
+        keep(picker->rule, &picker->latest, change);
 }
 
-/* The row that was set aside joins its version, or at the very end makes one of its own. */
-static void end_version(VersionPicker *reckoning)
+/* The pending row joins its version, or at the very end makes one of its own. */
+static void end_version(VersionPicker *picker)
 {
-    KeptChange *aside = &reckoning->aside;
-    KeptChange *latest = &reckoning->latest;
+    KeptChange *pending = &picker->pending;
+    KeptChange *latest = &picker->latest;
 
-    if (aside->is_set &&
+    if (pending->is_set &&
         (!latest->is_set ||
-         merge_rules_compare_versions(reckoning->rule, &aside->change, &latest->change) == 0)) {
-        aside->is_set = false;
-        if (aside->change.sequence > reckoning->reset)
-            add_to_version(reckoning, &aside->change);
+         merge_rules_compare_versions(picker->rule, &pending->change, &latest->change) == 0)) {
+        pending->is_set = false;
+        if (pending->change.sequence > picker->reset)
+            add_to_version(picker, &pending->change);
     }
-    if (reckoning->sum > 0 && latest->change.kind == CHANGE_STATE) {
-        keep_if_newer(reckoning->rule, &reckoning->best, &latest->change);
-        if (reckoning->visit != NULL)
-            reckoning->visit(reckoning->visit_arg, &latest->change);
+    if (picker->sum > 0 && latest->change.kind == CHANGE_STATE) {
+        keep_if_newer(picker->rule, &picker->best, &latest->change);
+        if (picker->visit != NULL)
+            picker->visit(picker->visit_arg, &latest->change);
     }
     latest->is_set = false;
-    reckoning->sum = 0;
+    picker->sum = 0;
 }
 
-void version_picker_add(VersionPicker *reckoning, const Change *change)
+void version_picker_add(VersionPicker *picker, const Change *change)
 {
-    MergeRule *rule = reckoning->rule;
+    MergeRule *rule = picker->rule;
 
-    reckoning->highest = Max(reckoning->highest, change->sequence);
+    picker->highest = Max(picker->highest, change->sequence);
     if (change->kind == CHANGE_RESET)
-        reckoning->reset = Max(reckoning->reset, change->sequence);
-    if (change->sequence <= reckoning->reset)
+        picker->reset = Max(picker->reset, change->sequence);
+    if (change->sequence <= picker->reset)
         return;
 
     if (rule->mode == MERGE_MODE_VERSIONED_COLLAPSING) {
-        if (reckoning->latest.is_set &&
-            merge_rules_compare_versions(rule, change, &reckoning->latest.change) != 0)
-            end_version(reckoning);
-        add_to_version(reckoning, change);
+        if (picker->latest.is_set &&
+            merge_rules_compare_versions(rule, change, &picker->latest.change) != 0)
+            end_version(picker);
+        add_to_version(picker, change);
         return;
     }
-    reckoning->sum += change->weight;
+    picker->sum += change->weight;
     if (rule->mode == MERGE_MODE_REPLACING || change->kind == CHANGE_STATE)
-        keep_if_newer(rule, &reckoning->best, change);
+        keep_if_newer(rule, &picker->best, change);
 }
 
-void version_picker_add_first(VersionPicker *reckoning, const Change *change)
+void version_picker_add_first(VersionPicker *picker, const Change *change)
 {
-    reckoning->highest = Max(reckoning->highest, change->sequence);
-    keep(reckoning->rule, &reckoning->aside, change);
+    picker->highest = Max(picker->highest, change->sequence);
+    keep(picker->rule, &picker->pending, change);
 }
 
-const Change *version_picker_result(VersionPicker *reckoning)
+const Change *version_picker_result(VersionPicker *picker)
 {
-    MergeMode mode = reckoning->rule->mode;
-    const Change *best = &reckoning->best.change;
+    MergeMode mode = picker->rule->mode;
+    const Change *best = &picker->best.change;
 
     if (mode == MERGE_MODE_VERSIONED_COLLAPSING) {
-        while (reckoning->latest.is_set || reckoning->aside.is_set)
-            end_version(reckoning);
-    } else if (reckoning->aside.is_set) {
-        reckoning->aside.is_set = false;
-        version_picker_add(reckoning, &reckoning->aside.change);
+        while (picker->latest.is_set || picker->pending.is_set)
+            end_version(picker);
+    } else if (picker->pending.is_set) {
+        picker->pending.is_set = false;
+        version_picker_add(picker, &picker->pending.change);
     }
-    if (!reckoning->best.is_set || best->kind != CHANGE_STATE)
+    if (!picker->best.is_set || best->kind != CHANGE_STATE)
         return NULL;
-    if (mode == MERGE_MODE_COLLAPSING && reckoning->sum < (best->sequence != reckoning->highest))
+    if (mode == MERGE_MODE_COLLAPSING && picker->sum < (best->sequence != picker->highest))
         return NULL;
     return best;
 }

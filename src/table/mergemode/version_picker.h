@@ -19,27 +19,27 @@ typedef struct VersionPicker {
     uint64 reset;   /* the sequence number of the last one, or 0 */
     uint64 highest; /* of any row */
     KeptChange best;
-    int64 sum;         /* of the signs: of the key, or of the current version */
-    KeptChange latest; /* of the current version: its last state, or failing that any row */
-    KeptChange aside;  /* waits for the rows of its version */
+    int64 sum;          /* of the signs: of the key, or of the current version */
+    KeptChange latest;  /* of the current version: its last state, or failing that any row */
+    KeptChange pending; /* waits for the rows of its version */
 
     /* If set, it is shown the row of each version whose signs sum to more than 0. */
     void (*visit)(void *arg, const Change *change);
     void *visit_arg;
 } VersionPicker;
 
-/* The reckoning starts out zeroed, and takes memory from the context that is current in use. */
-extern void version_picker_start(VersionPicker *reckoning, MergeRule *rule);
+/* The picker starts out zeroed, and takes memory from the context that is current in use. */
+extern void version_picker_start(VersionPicker *picker, MergeRule *rule);
 
-extern void version_picker_add(VersionPicker *reckoning, const Change *change);
+extern void version_picker_add(VersionPicker *picker, const Change *change);
 
 /* Adds one row, which is no reset, ahead of all the others whatever its version. */
-extern void version_picker_add_first(VersionPicker *reckoning, const Change *change);
+extern void version_picker_add_first(VersionPicker *picker, const Change *change);
 
 /*
  * The row that shows, or NULL. More rows may be added afterwards, except under
  * versioned_collapsing.
  */
-extern const Change *version_picker_result(VersionPicker *reckoning);
+extern const Change *version_picker_result(VersionPicker *picker);
 
 #endif

@@ -9,10 +9,10 @@
 #include "table/read/delete_bitmap.h"
 #include "table/read/visibility.h"
 
-typedef struct MovedMask {
+typedef struct MovedBitmap {
     uint64 generation;
     uint64 *bitmap; /* NULL when no row is deleted */
-} MovedMask;
+} MovedBitmap;
 
 static void add_own_marks(DeleteBitmapBuilder *builder, const Entry *entry, uint64 *bitmap)
 {
@@ -57,17 +57,17 @@ static bool needs_later_marks(const DeleteBitmapBuilder *builder, const Entry *e
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the rows have moved, with a stack check */
-static const uint64 *mask_of_target(DeleteBitmapBuilder *builder, const ForwardTarget *target)
+static const uint64 *bitmap_of_target(DeleteBitmapBuilder *builder, const ForwardTarget *target)
 {
     if (builder->moved == NULL) {
         HASHCTL control = {
-            .keysize = sizeof(uint64), .entrysize = sizeof(MovedMask), .hcxt = builder->memory};
+            .keysize = sizeof(uint64), .entrysize = sizeof(MovedBitmap), .hcxt = builder->memory};
 
-        builder->moved = hash_create("append_delta moved masks", 64, &control,
+        builder->moved = hash_create("append_delta moved deletes", 64, &control,
                                      HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
     }
 
-    MovedMask *known = hash_search(builder->moved, &target->generation, HASH_FIND, NULL);
+    MovedBitmap *known = hash_search(builder->moved, &target->generation, HASH_FIND, NULL);
     uint64 *bitmap = NULL;
     Entry entry;
 
@@ -91,20 +91,20 @@ static const uint64 *mask_of_target(DeleteBitmapBuilder *builder, const ForwardT
 static void add_later_marks(DeleteBitmapBuilder *builder, const Entry *entry, uint64 *bitmap)
 {
     ForwardMap map = forward_read(builder->rel, entry);
-    const uint64 **masks = palloc(map.target_count * sizeof(uint64 *));
+    const uint64 **moved = palloc(map.target_count * sizeof(uint64 *));
 
     for (uint32 i = 0; i < map.target_count; i++) {
         CHECK_FOR_INTERRUPTS();
-        masks[i] = mask_of_target(builder, &map.targets[i]);
+        moved[i] = bitmap_of_target(builder, &map.targets[i]);
     }
     for (uint32 position = 0; position < entry_positions(entry); position++) {
         Destination to = map.destinations[position];
-        const uint64 *mask = to == NO_DESTINATION ? NULL : masks[destination_target(to)];
+        const uint64 *deleted = to == NO_DESTINATION ? NULL : moved[destination_target(to)];
 
-        if (mask && row_bitmap_test(mask, row_position(to)))
+        if (deleted && row_bitmap_test(deleted, row_position(to)))
             row_bitmap_set(bitmap, position);
     }
-    pfree(masks);
+    pfree(moved);
     pfree(map.targets);
     pfree(map.destinations);
 }

@@ -11,7 +11,7 @@ typedef struct DeleteBitmapBuilder {
     Relation rel;
     Snapshot snapshot;
     MemoryContext memory;
-    HTAB *moved; /* the masks of the segments that retired entries' rows moved to */
+    HTAB *moved; /* the bitmaps of the segments that retired entries' rows moved to */
 } DeleteBitmapBuilder;
 
 /*

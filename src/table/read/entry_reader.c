@@ -20,11 +20,11 @@ struct EntryReader {
     Snapshot snapshot;
     MemoryContext memory;
     Entry entry;
-    SegmentReader *decoder;
+    SegmentReader *segment;
     TailReader *tail;
-    DeleteBitmapBuilder masks;
-    HiddenRowsCallback veil;
-    void *veil_arg;
+    DeleteBitmapBuilder deletes;
+    HiddenRowsCallback hide_rows;
+    void *hide_rows_arg;
     bool any_hidden;
     int hidden_count; /* in a segment; -1 until it is asked for */
     int vector;
@@ -55,15 +55,15 @@ EntryReader *entry_reader_create_as(Relation rel, Snapshot snapshot, TupleDesc d
     reader->desc = desc;
     reader->snapshot = snapshot;
     reader->memory = memory;
-    reader->decoder = segment_reader_create(desc);
-    reader->masks = (DeleteBitmapBuilder){rel, snapshot, memory, NULL};
+    reader->segment = segment_reader_create(desc);
+    reader->deletes = (DeleteBitmapBuilder){rel, snapshot, memory, NULL};
     MemoryContextSwitchTo(old);
     return reader;
 }
 
 void entry_reader_destroy(EntryReader *reader)
 {
-    segment_reader_close(reader->decoder);
+    segment_reader_close(reader->segment);
     MemoryContextDelete(reader->memory);
 }
 
@@ -79,7 +79,7 @@ static void hide_later_inserts(EntryReader *reader)
         memset(reader->hidden, 0, sizeof(reader->hidden));
     for (int number = 0; number < entry_reader_vectors(reader); number++) {
         const Vector *xmins =
-            segment_reader_vector(reader->decoder, HIDDEN_ATTNUM(HIDDEN_XMIN), number, NULL);
+            segment_reader_vector(reader->segment, HIDDEN_ATTNUM(HIDDEN_XMIN), number, NULL);
 
         for (int row = 0; row < xmins->rows; row++) {
             TransactionId xmin = (TransactionId)vector_datum(xmins, row, NULL);
@@ -92,24 +92,24 @@ static void hide_later_inserts(EntryReader *reader)
     }
 }
 
-void entry_reader_set_hidden_rows(EntryReader *reader, HiddenRowsCallback veil, void *arg)
+void entry_reader_set_hidden_rows(EntryReader *reader, HiddenRowsCallback hide_rows, void *arg)
 {
-    reader->veil = veil;
-    reader->veil_arg = arg;
+    reader->hide_rows = hide_rows;
+    reader->hide_rows_arg = arg;
 }
 
-static void draw_veil(EntryReader *reader)
+static void add_callback_rows(EntryReader *reader)
 {
     uint32 words = ROW_BITMAP_WORDS(entry_positions(&reader->entry));
-    uint64 veiled[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)];
+    uint64 more[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)];
     uint32 spare = words * 64 - entry_positions(&reader->entry);
     uint64 any = 0;
 
-    if (words == 0 || !reader->veil(reader->veil_arg, &reader->entry, veiled))
+    if (words == 0 || !reader->hide_rows(reader->hide_rows_arg, &reader->entry, more))
         return;
-    veiled[words - 1] &= PG_UINT64_MAX >> spare;
+    more[words - 1] &= PG_UINT64_MAX >> spare;
     for (uint32 i = 0; i < words; i++) {
-        reader->hidden[i] = veiled[i] | (reader->any_hidden ? reader->hidden[i] : 0);
+        reader->hidden[i] = more[i] | (reader->any_hidden ? reader->hidden[i] : 0);
         any |= reader->hidden[i];
     }
     reader->any_hidden = any != 0;
@@ -121,18 +121,18 @@ void entry_reader_open(EntryReader *reader, const Entry *entry)
 
     reader->entry = *entry;
     reader->hidden_count = -1;
-    reader->any_hidden = delete_bitmap_build(&reader->masks, entry, reader->hidden);
+    reader->any_hidden = delete_bitmap_build(&reader->deletes, entry, reader->hidden);
     if (in_tail(reader)) {
-        segment_reader_close(reader->decoder);
+        segment_reader_close(reader->segment);
         if (reader->tail == NULL)
             reader->tail = tail_reader_create(reader->rel, reader->desc);
     } else {
-        segment_reader_open(reader->decoder, reader->rel, entry);
+        segment_reader_open(reader->segment, reader->rel, entry);
         if (entry_needs_row_xmins(reader->snapshot, entry))
             hide_later_inserts(reader);
     }
-    if (reader->veil)
-        draw_veil(reader);
+    if (reader->hide_rows)
+        add_callback_rows(reader);
     MemoryContextSwitchTo(old);
 }
 
@@ -148,7 +148,7 @@ bool entry_reader_hides(const EntryReader *reader, uint32 position)
 
 Segment *entry_reader_segment(const EntryReader *reader)
 {
-    return segment_reader_segment(reader->decoder);
+    return segment_reader_segment(reader->segment);
 }
 
 static int vector_rows(const EntryReader *reader, int vector)
@@ -195,7 +195,7 @@ Rows *entry_reader_visit(EntryReader *reader, int vector)
 
         rows_from_list(visible, &(Selection){count, visible->room});
     } else {
-        segment_reader_forget(reader->decoder);
+        segment_reader_forget(reader->segment);
         find_rows(reader, vector, false, visible);
     }
     return visible;
@@ -234,12 +234,12 @@ const Vector *entry_reader_column(EntryReader *reader, AttrNumber column, const 
 {
     if (in_tail(reader))
         return tail_reader_column(reader->tail, column);
-    return segment_reader_vector(reader->decoder, column, reader->vector, needed);
+    return segment_reader_vector(reader->segment, column, reader->vector, needed);
 }
 
 ChunkReader *entry_reader_chunk(EntryReader *reader, AttrNumber column)
 {
-    return in_tail(reader) ? NULL : segment_reader_chunk(reader->decoder, column);
+    return in_tail(reader) ? NULL : segment_reader_chunk(reader->segment, column);
 }
 
 RowId entry_reader_row_id(const EntryReader *reader, int row)

@@ -25,14 +25,15 @@ extern EntryReader *entry_reader_create_as(Relation rel, Snapshot snapshot, Tupl
 extern void entry_reader_destroy(EntryReader *reader);
 
 /*
- * A veil hides further rows of each entry, as a merge mode does. It writes a bit for each position
- * and returns true, or leaves the bitmap, which has room for any entry, alone and returns false.
- * Such rows count as deleted.
+ * Hides further rows of each entry, as a merge mode does; they count as deleted. The callback
+ * either writes a bit for each position and returns true, or leaves the bitmap alone and returns
+ * false. The bitmap has room for any entry.
  */
 typedef bool (*HiddenRowsCallback)(void *arg, const Entry *entry, uint64 *bitmap);
-extern void entry_reader_set_hidden_rows(EntryReader *reader, HiddenRowsCallback veil, void *arg);
+extern void entry_reader_set_hidden_rows(EntryReader *reader, HiddenRowsCallback hide_rows,
+                                         void *arg);
 
-/* Moves to an entry of a layout that was read under the same snapshot. Decodes nothing. */
+/* Moves to an entry of an EntrySnapshot that has the reader's snapshot. Decodes nothing. */
 extern void entry_reader_open(EntryReader *reader, const Entry *entry);
 
 extern int entry_reader_vectors(const EntryReader *reader);

@@ -15,7 +15,7 @@
 typedef struct Arrival {
     uint64 arrival;
     uint64 generation;
-    int place;
+    int index;
 } Arrival;
 
 static inline int compare_arrivals(const Arrival *a, const Arrival *b)
@@ -42,15 +42,15 @@ static void sort_by_arrival(Entry *entries, int count)
 
     /* Follows each cycle of the permutation, so that an entry moves once. */
     for (int start = 0; start < count; start++) {
-        if (order[start].place == start)
+        if (order[start].index == start)
             continue;
 
         Entry first = entries[start];
 
         for (int to = start, from = -1; from != start; to = from) {
-            from = order[to].place;
+            from = order[to].index;
             entries[to] = from == start ? first : entries[from];
-            order[to].place = to;
+            order[to].index = to;
         }
     }
     pfree(order);
@@ -62,45 +62,46 @@ static void sort_by_arrival(Entry *entries, int count)
  */
 static EntrySnapshot *collect(Relation rel, Snapshot snapshot, Relation conflicts)
 {
-    Snapshot swaps = IsMVCCSnapshot(snapshot) || snapshot->snapshot_type == SNAPSHOT_NON_VACUUMABLE
-                         ? snapshot
-                         : snapshot_of_now();
-    EntrySnapshot *layout = palloc0(sizeof(EntrySnapshot));
+    Snapshot for_moves =
+        IsMVCCSnapshot(snapshot) || snapshot->snapshot_type == SNAPSHOT_NON_VACUUMABLE
+            ? snapshot
+            : snapshot_of_now();
+    EntrySnapshot *visible = palloc0(sizeof(EntrySnapshot));
     int count;
-    int note_room = 0;
+    int metadata_room = 0;
 
-    layout->entries = directory_list_unordered(rel, &count);
+    visible->entries = directory_list_unordered(rel, &count);
     for (int i = 0; i < count; i++)
-        note_room += !entry_holds_rows(&layout->entries[i]);
-    layout->notes = palloc(note_room * sizeof(Entry));
+        metadata_room += !entry_holds_rows(&visible->entries[i]);
+    visible->metadata = palloc(metadata_room * sizeof(Entry));
 
     for (int i = 0; i < count; i++) {
-        Entry *entry = &layout->entries[i];
+        Entry *entry = &visible->entries[i];
         bool running_insert = snapshot->snapshot_type == SNAPSHOT_DIRTY &&
                               !(entry->flags & ENTRY_REWRITTEN) && entry->state == ENTRY_SEALED &&
                               !TransactionIdIsValid(entry->xmax);
 
-        if (!entry_is_visible(conflicts, running_insert ? snapshot : swaps, entry) ||
+        if (!entry_is_visible(conflicts, running_insert ? snapshot : for_moves, entry) ||
             entry->state == ENTRY_BUILDING || entry->kind == ENTRY_KEY_LOCKS ||
             entry->kind == ENTRY_DEDUP_LOG)
             continue;
         if (entry->kind == ENTRY_TAIL)
             entry->rows = tail_rows(rel, entry);
         if (entry_holds_rows(entry))
-            layout->entries[layout->count++] = *entry;
+            visible->entries[visible->count++] = *entry;
         else
-            layout->notes[layout->note_count++] = *entry;
+            visible->metadata[visible->metadata_count++] = *entry;
     }
-    sort_by_arrival(layout->notes, layout->note_count);
-    return layout;
+    sort_by_arrival(visible->metadata, visible->metadata_count);
+    return visible;
 }
 
 static EntrySnapshot *build(Relation rel, Snapshot snapshot, Relation conflicts)
 {
-    EntrySnapshot *layout = collect(rel, snapshot, conflicts);
+    EntrySnapshot *visible = collect(rel, snapshot, conflicts);
 
-    sort_by_arrival(layout->entries, layout->count);
-    return layout;
+    sort_by_arrival(visible->entries, visible->count);
+    return visible;
 }
 
 void entry_snapshot_prepare_scan(Relation rel, Snapshot snapshot)
@@ -128,24 +129,24 @@ EntrySnapshot *entry_snapshot_for_planner(Relation rel, Snapshot snapshot)
 
 EntrySnapshot *entry_snapshot_for_maintenance(Relation rel)
 {
-    EntrySnapshot *layout = build(rel, SnapshotSelf, NULL);
+    EntrySnapshot *visible = build(rel, SnapshotSelf, NULL);
     int kept = 0;
 
-    for (int i = 0; i < layout->count; i++) {
-        const Entry *entry = &layout->entries[i];
+    for (int i = 0; i < visible->count; i++) {
+        const Entry *entry = &visible->entries[i];
 
         if ((entry->flags & ENTRY_REWRITTEN) || !TransactionIdIsCurrentTransactionId(entry->xmin))
-            layout->entries[kept++] = *entry;
+            visible->entries[kept++] = *entry;
     }
-    layout->count = kept;
-    return layout;
+    visible->count = kept;
+    return visible;
 }
 
-void entry_snapshot_free(EntrySnapshot *layout)
+void entry_snapshot_free(EntrySnapshot *visible)
 {
-    pfree(layout->entries);
-    pfree(layout->notes);
-    pfree(layout);
+    pfree(visible->entries);
+    pfree(visible->metadata);
+    pfree(visible);
 }
 
 uint64 entry_snapshot_tail_inserts(Relation rel, const Entry *entry)

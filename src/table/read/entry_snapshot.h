@@ -9,8 +9,8 @@
 typedef struct EntrySnapshot {
     int count;
     Entry *entries; /* segments and tail slots, in arrival order */
-    int note_count;
-    Entry *notes; /* summaries and curves, oldest first */
+    int metadata_count;
+    Entry *metadata; /* entries without rows (summaries, curves), oldest first */
 } EntrySnapshot;
 
 /*
@@ -19,7 +19,8 @@ typedef struct EntrySnapshot {
  */
 extern EntrySnapshot *entry_snapshot_for_scan(Relation rel, Snapshot snapshot);
 
-/* What entry_snapshot_for_scan() does before it reads: for scans that find their rows another way.
+/*
+ * What entry_snapshot_for_scan() does before it reads: for scans that find their rows another way.
  */
 extern void entry_snapshot_prepare_scan(Relation rel, Snapshot snapshot);
 
@@ -35,7 +36,7 @@ extern EntrySnapshot *entry_snapshot_for_planner(Relation rel, Snapshot snapshot
  */
 extern EntrySnapshot *entry_snapshot_for_maintenance(Relation rel);
 
-extern void entry_snapshot_free(EntrySnapshot *layout);
+extern void entry_snapshot_free(EntrySnapshot *visible);
 
 /* The rows that committed transactions have ever inserted and rewritten. */
 extern void entry_snapshot_totals(Relation rel, uint64 *inserted, uint64 *rewritten);

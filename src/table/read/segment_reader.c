@@ -29,7 +29,7 @@ typedef struct DecodedColumn {
     int fetches;
     DecimalBuffer decimal;
 
-    Vector stand_in;
+    Vector synthetic;
     Datum constant;
     bool has_default;
     bool default_is_null;
@@ -50,42 +50,42 @@ struct SegmentReader {
 
 SegmentReader *segment_reader_create(TupleDesc desc)
 {
-    SegmentReader *decoder = palloc0(sizeof(SegmentReader));
+    SegmentReader *reader = palloc0(sizeof(SegmentReader));
 
-    decoder->memory = CurrentMemoryContext;
-    decoder->desc = desc;
-    decoder->columns = palloc0((HIDDEN_COLUMNS + 1 + desc->natts) * sizeof(DecodedColumn));
-    decoder->columns += HIDDEN_COLUMNS;
-    return decoder;
+    reader->memory = CurrentMemoryContext;
+    reader->desc = desc;
+    reader->columns = palloc0((HIDDEN_COLUMNS + 1 + desc->natts) * sizeof(DecodedColumn));
+    reader->columns += HIDDEN_COLUMNS;
+    return reader;
 }
 
-void segment_reader_open(SegmentReader *decoder, Relation rel, const Entry *entry)
+void segment_reader_open(SegmentReader *reader, Relation rel, const Entry *entry)
 {
-    MemoryContext old = MemoryContextSwitchTo(decoder->memory);
+    MemoryContext old = MemoryContextSwitchTo(reader->memory);
 
-    segment_reader_close(decoder);
-    decoder->entry = *entry;
-    decoder->opening++;
-    decoder->round++;
-    decoder->segment = segment_open(rel, entry);
+    segment_reader_close(reader);
+    reader->entry = *entry;
+    reader->opening++;
+    reader->round++;
+    reader->segment = segment_open(rel, entry);
     MemoryContextSwitchTo(old);
 }
 
-void segment_reader_close(SegmentReader *decoder)
+void segment_reader_close(SegmentReader *reader)
 {
-    if (decoder->segment)
-        segment_close(decoder->segment);
-    decoder->segment = NULL;
+    if (reader->segment)
+        segment_close(reader->segment);
+    reader->segment = NULL;
 }
 
-Segment *segment_reader_segment(const SegmentReader *decoder)
+Segment *segment_reader_segment(const SegmentReader *reader)
 {
-    return decoder->segment;
+    return reader->segment;
 }
 
-void segment_reader_forget(SegmentReader *decoder)
+void segment_reader_forget(SegmentReader *reader)
 {
-    decoder->round++;
+    reader->round++;
 }
 
 static bool holds_moved_rows(const Entry *entry)
@@ -94,77 +94,77 @@ static bool holds_moved_rows(const Entry *entry)
 }
 
 /* With no part of their own, they are the xids of the hidden column, even once those are frozen. */
-static const Part *find_raw_xmins(const SegmentReader *decoder)
+static const Part *find_raw_xmins(const SegmentReader *reader)
 {
-    const Part *part = segment_find(decoder->segment, PART_RAW_XMINS, 0);
+    const Part *part = segment_find(reader->segment, PART_RAW_XMINS, 0);
 
-    return part ? part : segment_find(decoder->segment, PART_CHUNK, HIDDEN_ATTNUM(HIDDEN_XMIN));
+    return part ? part : segment_find(reader->segment, PART_CHUNK, HIDDEN_ATTNUM(HIDDEN_XMIN));
 }
 
-static const Part *find_chunk(const SegmentReader *decoder, AttrNumber attnum)
+static const Part *find_chunk(const SegmentReader *reader, AttrNumber attnum)
 {
     if (attnum == RAW_XMIN_ATTNUM)
-        return holds_moved_rows(&decoder->entry) ? find_raw_xmins(decoder) : NULL;
-    if (attnum == HIDDEN_ATTNUM(HIDDEN_XMIN) && !TransactionIdIsValid(decoder->entry.oldest_xid))
+        return holds_moved_rows(&reader->entry) ? find_raw_xmins(reader) : NULL;
+    if (attnum == HIDDEN_ATTNUM(HIDDEN_XMIN) && !TransactionIdIsValid(reader->entry.oldest_xid))
         return NULL;
     if (attnum > 0 &&
-        (attnum > decoder->entry.columns || TupleDescAttr(decoder->desc, attnum - 1)->attisdropped))
+        (attnum > reader->entry.columns || TupleDescAttr(reader->desc, attnum - 1)->attisdropped))
         return NULL;
 
-    const Part *part = segment_find(decoder->segment, PART_CHUNK, attnum);
+    const Part *part = segment_find(reader->segment, PART_CHUNK, attnum);
 
     if (part == NULL && attnum > 0)
         ereport(ERROR,
                 (errcode(ERRCODE_DATA_CORRUPTED),
-                 errmsg("the segment in slot %u lacks column %d", decoder->entry.slot, attnum)));
+                 errmsg("the segment in slot %u lacks column %d", reader->entry.slot, attnum)));
     return part;
 }
 
-static DecodedColumn *open_column(SegmentReader *decoder, AttrNumber attnum)
+static DecodedColumn *open_column(SegmentReader *reader, AttrNumber attnum)
 {
-    DecodedColumn *column = &decoder->columns[attnum];
+    DecodedColumn *column = &reader->columns[attnum];
 
-    if (likely(column->opened_in == decoder->opening))
+    if (likely(column->opened_in == reader->opening))
         return column;
 
-    const Part *part = find_chunk(decoder, attnum);
+    const Part *part = find_chunk(reader, attnum);
 
     if (part) {
-        ChunkSource source = segment_source(decoder->segment, part);
+        ChunkSource source = segment_source(reader->segment, part);
 
         if (column->chunk == NULL) {
-            MemoryContext old = MemoryContextSwitchTo(decoder->memory);
+            MemoryContext old = MemoryContextSwitchTo(reader->memory);
 
-            column->type = attnum > 0 ? value_type_of(TupleDescAttr(decoder->desc, attnum - 1))
+            column->type = attnum > 0 ? value_type_of(TupleDescAttr(reader->desc, attnum - 1))
                                       : HIDDEN_VALUE_TYPE;
             column->chunk = chunk_reader_create();
             MemoryContextSwitchTo(old);
         }
-        chunk_open(column->chunk, &source, column->type, (int)decoder->entry.rows);
+        chunk_open(column->chunk, &source, column->type, (int)reader->entry.rows);
     }
     column->stored = part != NULL;
     column->fetched_vector = NO_VECTOR;
-    column->opened_in = decoder->opening;
+    column->opened_in = reader->opening;
     return column;
 }
 
-ChunkReader *segment_reader_chunk(SegmentReader *decoder, AttrNumber attnum)
+ChunkReader *segment_reader_chunk(SegmentReader *reader, AttrNumber attnum)
 {
-    DecodedColumn *column = open_column(decoder, attnum);
+    DecodedColumn *column = open_column(reader, attnum);
 
     column->decoded_in = 0;
     return column->stored ? column->chunk : NULL;
 }
 
 /* The value that a column had in existing rows when it was added. */
-static void find_default(SegmentReader *decoder, DecodedColumn *column, AttrNumber attnum)
+static void find_default(SegmentReader *reader, DecodedColumn *column, AttrNumber attnum)
 {
-    const FormData_pg_attribute *attribute = TupleDescAttr(decoder->desc, attnum - 1);
-    MemoryContext old = MemoryContextSwitchTo(decoder->memory);
+    const FormData_pg_attribute *attribute = TupleDescAttr(reader->desc, attnum - 1);
+    MemoryContext old = MemoryContextSwitchTo(reader->memory);
 
     column->default_is_null = true;
     if (!attribute->attisdropped)
-        column->constant = getmissingattr(decoder->desc, attnum, &column->default_is_null);
+        column->constant = getmissingattr(reader->desc, attnum, &column->default_is_null);
     if (!column->default_is_null && attribute->attlen == -1)
         column->constant = PointerGetDatum(PG_DETOAST_DATUM_COPY(column->constant));
     else if (!column->default_is_null)
@@ -182,18 +182,18 @@ static const bool *all_null(void)
     return nulls;
 }
 
-static const Vector *stand_in(SegmentReader *decoder, DecodedColumn *column, AttrNumber attnum,
-                              int number)
+static const Vector *make_vector(SegmentReader *reader, DecodedColumn *column, AttrNumber attnum,
+                                 int number)
 {
-    const Entry *entry = &decoder->entry;
-    Vector *vector = &column->stand_in;
+    const Entry *entry = &reader->entry;
+    Vector *vector = &column->synthetic;
 
     *vector = (Vector){.form = VECTOR_CONSTANT,
                        .rows = Min(VECTOR_ROWS, (int)entry->rows - number * VECTOR_ROWS),
                        .values = &column->constant};
     if (attnum > 0) {
         if (!column->has_default)
-            find_default(decoder, column, attnum);
+            find_default(reader, column, attnum);
         vector->nulls = column->default_is_null ? all_null() : NULL;
     } else if (attnum == HIDDEN_ATTNUM(HIDDEN_XMIN)) {
         column->constant = holds_moved_rows(entry) ? FrozenTransactionId : entry->xmin;
@@ -201,7 +201,7 @@ static const Vector *stand_in(SegmentReader *decoder, DecodedColumn *column, Att
         column->constant = holds_moved_rows(entry) ? FrozenTransactionId : entry_raw_xmin(entry);
     } else if (attnum == HIDDEN_ATTNUM(HIDDEN_SEQUENCE)) {
         if (column->sequence == NULL)
-            column->sequence = MemoryContextAlloc(decoder->memory, VECTOR_ROWS * sizeof(Datum));
+            column->sequence = MemoryContextAlloc(reader->memory, VECTOR_ROWS * sizeof(Datum));
         for (int i = 0; i < vector->rows; i++)
             column->sequence[i] = entry->sequence + (uint64)number * VECTOR_ROWS + i;
         vector->form = VECTOR_FLAT;
@@ -210,50 +210,49 @@ static const Vector *stand_in(SegmentReader *decoder, DecodedColumn *column, Att
     return vector;
 }
 
-static const Vector *decode_vector(SegmentReader *decoder, AttrNumber attnum, int number,
+static const Vector *decode_vector(SegmentReader *reader, AttrNumber attnum, int number,
                                    const Selection *needed)
 {
-    DecodedColumn *column = open_column(decoder, attnum);
+    DecodedColumn *column = open_column(reader, attnum);
 
-    if (column->decoded_in != decoder->round || column->vector_number != number) {
+    if (column->decoded_in != reader->round || column->vector_number != number) {
         column->decoded_in = 0;
         column->vector = column->stored ? chunk_decode(column->chunk, number, needed)
-                                        : stand_in(decoder, column, attnum, number);
+                                        : make_vector(reader, column, attnum, number);
         column->vector_number = number;
-        column->decoded_in = decoder->round;
+        column->decoded_in = reader->round;
     }
     return column->vector;
 }
 
-static const Vector *join_xmins(SegmentReader *decoder, int number)
+static const Vector *join_xmins(SegmentReader *reader, int number)
 {
-    const Vector *low = decode_vector(decoder, HIDDEN_ATTNUM(HIDDEN_XMIN), number, NULL);
-    const Vector *high = decode_vector(decoder, RAW_XMIN_ATTNUM, number, NULL);
+    const Vector *low = decode_vector(reader, HIDDEN_ATTNUM(HIDDEN_XMIN), number, NULL);
+    const Vector *high = decode_vector(reader, RAW_XMIN_ATTNUM, number, NULL);
     bool constant = low->form == VECTOR_CONSTANT && high->form == VECTOR_CONSTANT;
 
-    if (decoder->xmin_values == NULL)
-        decoder->xmin_values = MemoryContextAlloc(decoder->memory, VECTOR_ROWS * sizeof(Datum));
+    if (reader->xmin_values == NULL)
+        reader->xmin_values = MemoryContextAlloc(reader->memory, VECTOR_ROWS * sizeof(Datum));
     for (int i = 0; i < (constant ? 1 : low->rows); i++)
-        decoder->xmin_values[i] = hidden_xmin((TransactionId)vector_datum(low, i, NULL),
-                                              (TransactionId)vector_datum(high, i, NULL));
-    decoder->xmins = (Vector){.form = constant ? VECTOR_CONSTANT : VECTOR_FLAT,
-                              .rows = low->rows,
-                              .values = decoder->xmin_values};
-    return &decoder->xmins;
+        reader->xmin_values[i] = hidden_xmin((TransactionId)vector_datum(low, i, NULL),
+                                             (TransactionId)vector_datum(high, i, NULL));
+    reader->xmins = (Vector){.form = constant ? VECTOR_CONSTANT : VECTOR_FLAT,
+                             .rows = low->rows,
+                             .values = reader->xmin_values};
+    return &reader->xmins;
 }
 
-const Vector *segment_reader_vector(SegmentReader *decoder, AttrNumber attnum, int number,
+const Vector *segment_reader_vector(SegmentReader *reader, AttrNumber attnum, int number,
                                     const Selection *needed)
 {
     if (unlikely(attnum == HIDDEN_ATTNUM(HIDDEN_XMIN)))
-        return join_xmins(decoder, number);
-    return decode_vector(decoder, attnum, number, needed);
+        return join_xmins(reader, number);
+    return decode_vector(reader, attnum, number, needed);
 }
 
-Datum segment_reader_value(SegmentReader *decoder, AttrNumber attnum, uint32 position,
-                           bool *is_null)
+Datum segment_reader_value(SegmentReader *reader, AttrNumber attnum, uint32 position, bool *is_null)
 {
-    DecodedColumn *column = open_column(decoder, attnum);
+    DecodedColumn *column = open_column(reader, attnum);
     int number = (int)(position / VECTOR_ROWS);
     int row = (int)(position % VECTOR_ROWS);
 
@@ -267,7 +266,7 @@ Datum segment_reader_value(SegmentReader *decoder, AttrNumber attnum, uint32 pos
         return chunk_fetch(column->chunk, (int)position, is_null);
     }
 
-    const Vector *vector = decode_vector(decoder, attnum, number, NULL);
+    const Vector *vector = decode_vector(reader, attnum, number, NULL);
 
     *is_null = vector_is_null(vector, row);
     return *is_null ? 0 : vector_datum(vector, row, &column->decimal);

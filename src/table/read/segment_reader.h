@@ -14,25 +14,26 @@ typedef struct SegmentReader SegmentReader;
 /* It lives in the current memory context. The descriptor must outlast it. */
 extern SegmentReader *segment_reader_create(TupleDesc desc);
 
-extern void segment_reader_open(SegmentReader *decoder, Relation rel, const Entry *entry);
-extern void segment_reader_close(SegmentReader *decoder);
+extern void segment_reader_open(SegmentReader *reader, Relation rel, const Entry *entry);
+extern void segment_reader_close(SegmentReader *reader);
 
-extern Segment *segment_reader_segment(const SegmentReader *decoder);
+extern Segment *segment_reader_segment(const SegmentReader *reader);
 
 /* NULL if the segment stores no chunk for the column. The column's last vector ends here. */
-extern ChunkReader *segment_reader_chunk(SegmentReader *decoder, AttrNumber attnum);
+extern ChunkReader *segment_reader_chunk(SegmentReader *reader, AttrNumber attnum);
 
-/* Repeated for the same vector and column, it gives the same result, until segment_reader_forget().
+/*
+ * Repeated for the same vector and column, it gives the same result, until segment_reader_forget().
  */
-extern const Vector *segment_reader_vector(SegmentReader *decoder, AttrNumber attnum, int number,
+extern const Vector *segment_reader_vector(SegmentReader *reader, AttrNumber attnum, int number,
                                            const Selection *needed);
-extern void segment_reader_forget(SegmentReader *decoder);
+extern void segment_reader_forget(SegmentReader *reader);
 
 /*
  * One value, which lasts until the next call for the column. Neighbours in a row come cheaper. Of
  * HIDDEN_XMIN it gives only the low half.
  */
-extern Datum segment_reader_value(SegmentReader *decoder, AttrNumber attnum, uint32 position,
+extern Datum segment_reader_value(SegmentReader *reader, AttrNumber attnum, uint32 position,
                                   bool *is_null);
 
 #endif

@@ -1,4 +1,4 @@
-/* Keeps a few decoders between statements, so that fetching a row allocates nothing. */
+/* Keeps a few readers between statements, so that fetching a row allocates nothing. */
 #include "postgres.h"
 
 #include "access/xact.h"
@@ -8,55 +8,55 @@
 
 #include "table/read/segment_reader_cache.h"
 
-#define FETCHERS 8
+#define CACHE_SIZE 8
 
-/* A decoder that has met large values gives its memory back. */
+/* A reader that has met large values gives its memory back. */
 #define MOST_KEPT_BYTES ((Size)8 * 1024 * 1024)
 
-typedef struct Fetcher {
+typedef struct CachedReader {
     Oid relid;         /* invalid once the table may have changed */
     uint64 generation; /* of the open segment, or 0 */
     uint64 last_used;
     MemoryContext memory;
-    SegmentReader *decoder;
-} Fetcher;
+    SegmentReader *reader;
+} CachedReader;
 
-static Fetcher fetchers[FETCHERS];
+static CachedReader cache[CACHE_SIZE];
 static uint64 uses;
 static uint64 uses_at_last_end;
 
 static void forget_table(Datum arg, Oid relid)
 {
-    for (int i = 0; i < FETCHERS; i++)
-        if (!OidIsValid(relid) || fetchers[i].relid == relid)
-            fetchers[i].relid = InvalidOid;
+    for (int i = 0; i < CACHE_SIZE; i++)
+        if (!OidIsValid(relid) || cache[i].relid == relid)
+            cache[i].relid = InvalidOid;
 }
 
-static void empty(Fetcher *fetcher)
+static void empty(CachedReader *cached)
 {
-    if (fetcher->decoder)
-        segment_reader_close(fetcher->decoder);
-    if (fetcher->memory)
-        MemoryContextDelete(fetcher->memory);
-    *fetcher = (Fetcher){0};
+    if (cached->reader)
+        segment_reader_close(cached->reader);
+    if (cached->memory)
+        MemoryContextDelete(cached->memory);
+    *cached = (CachedReader){0};
 }
 
-/* After an error a decoder may be halfway through anything. */
+/* After an error a reader may be halfway through anything. */
 static void release_all(bool failed)
 {
     if (uses == uses_at_last_end)
         return;
-    for (int i = 0; i < FETCHERS; i++) {
-        Fetcher *fetcher = &fetchers[i];
+    for (int i = 0; i < CACHE_SIZE; i++) {
+        CachedReader *cached = &cache[i];
 
-        if (fetcher->last_used <= uses_at_last_end)
+        if (cached->last_used <= uses_at_last_end)
             continue;
-        if (failed || fetcher->decoder == NULL ||
-            MemoryContextMemAllocated(fetcher->memory, true) > MOST_KEPT_BYTES) {
-            empty(fetcher);
+        if (failed || cached->reader == NULL ||
+            MemoryContextMemAllocated(cached->memory, true) > MOST_KEPT_BYTES) {
+            empty(cached);
         } else {
-            segment_reader_close(fetcher->decoder);
-            fetcher->generation = 0;
+            segment_reader_close(cached->reader);
+            cached->generation = 0;
         }
     }
     uses_at_last_end = uses;
@@ -78,23 +78,23 @@ void segment_reader_cache_init(void)
     CacheRegisterRelcacheCallback(forget_table, 0);
 }
 
-static Fetcher *find_fetcher(Relation rel)
+static CachedReader *find_reader(Relation rel)
 {
-    Fetcher *oldest = &fetchers[0];
+    CachedReader *oldest = &cache[0];
 
-    for (int i = 0; i < FETCHERS; i++) {
-        if (fetchers[i].relid == RelationGetRelid(rel))
-            return &fetchers[i];
-        if (fetchers[i].last_used < oldest->last_used)
-            oldest = &fetchers[i];
+    for (int i = 0; i < CACHE_SIZE; i++) {
+        if (cache[i].relid == RelationGetRelid(rel))
+            return &cache[i];
+        if (cache[i].last_used < oldest->last_used)
+            oldest = &cache[i];
     }
     empty(oldest);
-    oldest->memory =
-        AllocSetContextCreate(TopMemoryContext, "append_delta fetcher", ALLOCSET_DEFAULT_SIZES);
+    oldest->memory = AllocSetContextCreate(TopMemoryContext, "append_delta cached reader",
+                                           ALLOCSET_DEFAULT_SIZES);
 
     MemoryContext old = MemoryContextSwitchTo(oldest->memory);
 
-    oldest->decoder = segment_reader_create(CreateTupleDescCopyConstr(RelationGetDescr(rel)));
+    oldest->reader = segment_reader_create(CreateTupleDescCopyConstr(RelationGetDescr(rel)));
     oldest->relid = RelationGetRelid(rel);
     MemoryContextSwitchTo(old);
     return oldest;
@@ -102,13 +102,13 @@ static Fetcher *find_fetcher(Relation rel)
 
 SegmentReader *segment_reader_cache_get(Relation rel, const Entry *entry)
 {
-    Fetcher *fetcher = find_fetcher(rel);
+    CachedReader *cached = find_reader(rel);
 
-    fetcher->last_used = ++uses;
-    if (fetcher->generation != entry->generation) {
-        fetcher->generation = 0;
-        segment_reader_open(fetcher->decoder, rel, entry);
-        fetcher->generation = entry->generation;
+    cached->last_used = ++uses;
+    if (cached->generation != entry->generation) {
+        cached->generation = 0;
+        segment_reader_open(cached->reader, rel, entry);
+        cached->generation = entry->generation;
     }
-    return fetcher->decoder;
+    return cached->reader;
 }

@@ -10,7 +10,7 @@ extern void segment_reader_cache_init(void);
 extern void segment_reader_cache_at_xact(XactEvent event);
 extern void segment_reader_cache_at_subxact(SubXactEvent event, SubTransactionId subxact);
 
-/* A decoder that has the segment open, for segment_reader_value(). It lasts until the next call. */
+/* A reader that has the segment open, for segment_reader_value(). It lasts until the next call. */
 extern SegmentReader *segment_reader_cache_get(Relation rel, const Entry *entry);
 
 #endif

@@ -39,19 +39,19 @@ struct TailReader {
 
 TailReader *tail_reader_create(Relation rel, TupleDesc desc)
 {
-    TailReader *batch = palloc(sizeof(TailReader));
+    TailReader *reader = palloc(sizeof(TailReader));
     int width = HIDDEN_COLUMNS + 1 + desc->natts;
 
-    batch->rel = rel;
-    batch->desc = desc;
-    batch->memory = CurrentMemoryContext;
-    batch->overflow_memory =
+    reader->rel = rel;
+    reader->desc = desc;
+    reader->memory = CurrentMemoryContext;
+    reader->overflow_memory =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta tail", ALLOCSET_SMALL_SIZES);
-    batch->columns = (TailColumn **)palloc0(width * sizeof(TailColumn *)) + HIDDEN_COLUMNS;
-    return batch;
+    reader->columns = (TailColumn **)palloc0(width * sizeof(TailColumn *)) + HIDDEN_COLUMNS;
+    return reader;
 }
 
-int tail_reader_load(TailReader *batch, const Entry *entry, int vector, Snapshot snapshot,
+int tail_reader_load(TailReader *reader, const Entry *entry, int vector, Snapshot snapshot,
                      const uint64 *deleted, uint16 *selected, int *stored)
 {
     int first = vector * PAGES_PER_VECTOR;
@@ -59,65 +59,67 @@ int tail_reader_load(TailReader *batch, const Entry *entry, int vector, Snapshot
     bool visible = false;
     int count = 0;
 
-    MemoryContextReset(batch->overflow_memory);
+    MemoryContextReset(reader->overflow_memory);
     *stored = 0;
     for (int page = 0; page < Min(PAGES_PER_VECTOR, entry->tail_pages - first); page++) {
-        int rows = tail_copy_page(batch->rel, entry, first + page, batch->pages[page].data);
+        int rows = tail_copy_page(reader->rel, entry, first + page, reader->pages[page].data);
 
         for (int i = 0; i < rows; i++) {
-            TailRow *header = tail_page_row(batch->pages[page].data, i);
+            TailRow *header = tail_page_row(reader->pages[page].data, i);
             int row = page * ROWS_PER_BLOCK + i;
 
             if (header->xmin != last.xmin || header->cmin != last.cmin) {
                 last = *header;
-                visible = insert_is_visible(batch->rel, snapshot, last.xmin, last.cmin);
+                visible = insert_is_visible(reader->rel, snapshot, last.xmin, last.cmin);
             }
             if (!visible || !tail_row_exists(header))
                 continue;
             (*stored)++;
             if (deleted && row_bitmap_test(deleted, vector * VECTOR_ROWS + row))
                 continue;
-            batch->headers[count] = header;
+            reader->headers[count] = header;
             selected[count++] = row;
         }
     }
-    batch->entry = *entry;
-    batch->rows = count > 0 ? selected[count - 1] + 1 : 0;
-    batch->count = count;
-    memcpy(batch->selected, selected, count * sizeof(uint16));
-    batch->columns_done = 0;
+    reader->entry = *entry;
+    reader->rows = count > 0 ? selected[count - 1] + 1 : 0;
+    reader->count = count;
+    memcpy(reader->selected, selected, count * sizeof(uint16));
+    reader->columns_done = 0;
     return count;
 }
 
-static TailColumn *start_column(TailReader *batch, AttrNumber attnum)
+static TailColumn *start_column(TailReader *reader, AttrNumber attnum)
 {
-    if (batch->columns[attnum] == NULL)
-        batch->columns[attnum] = MemoryContextAlloc(batch->memory, sizeof(TailColumn));
+    if (reader->columns[attnum] == NULL)
+        reader->columns[attnum] = MemoryContextAlloc(reader->memory, sizeof(TailColumn));
 
-    TailColumn *column = batch->columns[attnum];
+    TailColumn *column = reader->columns[attnum];
 
-    column->vector = (Vector){
-        .form = VECTOR_FLAT, .rows = batch->rows, .nulls = column->nulls, .values = column->values};
-    memset(column->values, 0, batch->rows * sizeof(Datum));
-    memset(column->nulls, true, batch->rows);
+    column->vector = (Vector){.form = VECTOR_FLAT,
+                              .rows = reader->rows,
+                              .nulls = column->nulls,
+                              .values = column->values};
+    memset(column->values, 0, reader->rows * sizeof(Datum));
+    memset(column->nulls, true, reader->rows);
     return column;
 }
 
-static void find_tuples(TailReader *batch)
+static void find_tuples(TailReader *reader)
 {
-    MemoryContext old = MemoryContextSwitchTo(batch->overflow_memory);
+    MemoryContext old = MemoryContextSwitchTo(reader->overflow_memory);
 
-    for (int i = 0; i < batch->count; i++) {
-        batch->tuples[i] = tail_row_tuple(batch->rel, &batch->entry, batch->headers[i]);
-        batch->offsets[i] = batch->tuples[i]->t_hoff - MINIMAL_TUPLE_OFFSET;
+    for (int i = 0; i < reader->count; i++) {
+        reader->tuples[i] = tail_row_tuple(reader->rel, &reader->entry, reader->headers[i]);
+        reader->offsets[i] = reader->tuples[i]->t_hoff - MINIMAL_TUPLE_OFFSET;
     }
     MemoryContextSwitchTo(old);
 }
 
-static Datum added_value(TailReader *batch, const FormData_pg_attribute *attribute, bool *is_null)
+static Datum added_value(TailReader *reader, const FormData_pg_attribute *attribute, bool *is_null)
 {
-    MemoryContext old = MemoryContextSwitchTo(batch->overflow_memory);
-    Datum value = getmissingattr(batch->desc, attribute->attnum, is_null);
+    MemoryContext old = MemoryContextSwitchTo(reader->overflow_memory);
+    Datum value = getmissingattr(reader->desc, attribute->attnum, is_null);
 
     if (!*is_null && attribute->attlen == -1)
         value = PointerGetDatum(PG_DETOAST_DATUM_PACKED(value));
@@ -125,22 +127,22 @@ static Datum added_value(TailReader *batch, const FormData_pg_attribute *attribu
     return value;
 }
 
-static void take_next_column(TailReader *batch)
+static void take_next_column(TailReader *reader)
 {
-    int index = batch->columns_done;
-    const FormData_pg_attribute *attribute = TupleDescAttr(batch->desc, index);
-    TailColumn *column = start_column(batch, attribute->attnum);
+    int index = reader->columns_done;
+    const FormData_pg_attribute *attribute = TupleDescAttr(reader->desc, index);
+    TailColumn *column = start_column(reader, attribute->attnum);
     int length = attribute->attlen;
     bool by_value = attribute->attbyval;
     uint32 alignment = att_align_nominal(1, attribute->attalign);
     bool added_is_null;
-    Datum added = added_value(batch, attribute, &added_is_null);
+    Datum added = added_value(reader, attribute, &added_is_null);
 
-    for (int i = 0; i < batch->count; i++) {
-        MinimalTuple tuple = batch->tuples[i];
+    for (int i = 0; i < reader->count; i++) {
+        MinimalTuple tuple = reader->tuples[i];
         const char *bytes = (const char *)tuple;
-        uint32 offset = batch->offsets[i];
-        int row = batch->selected[i];
+        uint32 offset = reader->offsets[i];
+        int row = reader->selected[i];
 
         if (unlikely(index >= (tuple->t_infomask2 & HEAP_NATTS_MASK))) {
             column->values[row] = added;
@@ -155,20 +157,20 @@ static void take_next_column(TailReader *batch)
             offset = TYPEALIGN(alignment, offset);
         column->values[row] = fetch_att(bytes + offset, by_value, length);
         column->nulls[row] = attribute->attisdropped;
-        batch->offsets[i] = offset + (length == -1 ? VARSIZE_ANY(bytes + offset) : (uint32)length);
+        reader->offsets[i] = offset + (length == -1 ? VARSIZE_ANY(bytes + offset) : (uint32)length);
     }
-    batch->columns_done++;
+    reader->columns_done++;
 }
 
-static const Vector *hidden_column(TailReader *batch, AttrNumber attnum)
+static const Vector *hidden_column(TailReader *reader, AttrNumber attnum)
 {
-    TailColumn *column = start_column(batch, attnum);
+    TailColumn *column = start_column(reader, attnum);
 
     column->vector.nulls = NULL;
-    for (int i = 0; i < batch->count; i++) {
-        const TailRow *header = batch->headers[i];
+    for (int i = 0; i < reader->count; i++) {
+        const TailRow *header = reader->headers[i];
 
-        column->values[batch->selected[i]] =
+        column->values[reader->selected[i]] =
             attnum == HIDDEN_ATTNUM(HIDDEN_XMIN)
                 ? hidden_xmin(header->xmin, tail_row_raw_xmin(header))
             : attnum == HIDDEN_ATTNUM(HIDDEN_SEQUENCE) ? header->sequence
@@ -177,13 +179,13 @@ static const Vector *hidden_column(TailReader *batch, AttrNumber attnum)
     return &column->vector;
 }
 
-const Vector *tail_reader_column(TailReader *batch, AttrNumber attnum)
+const Vector *tail_reader_column(TailReader *reader, AttrNumber attnum)
 {
     if (attnum < 0)
-        return hidden_column(batch, attnum);
-    if (batch->columns_done == 0)
-        find_tuples(batch);
-    while (batch->columns_done < attnum)
-        take_next_column(batch);
-    return &batch->columns[attnum]->vector;
+        return hidden_column(reader, attnum);
+    if (reader->columns_done == 0)
+        find_tuples(reader);
+    while (reader->columns_done < attnum)
+        take_next_column(reader);
+    return &reader->columns[attnum]->vector;
 }

@@ -291,9 +291,9 @@ static void copy_notes(Relation from, Relation to)
 {
     EntrySnapshot *layout = entry_snapshot_for_inspection(from, SnapshotSelf);
 
-    for (int i = 0; i < layout->note_count; i++)
-        if (layout->notes[i].kind != ENTRY_SUMMARY)
-            metadata_entry_copy(from, to, &layout->notes[i]);
+    for (int i = 0; i < layout->metadata_count; i++)
+        if (layout->metadata[i].kind != ENTRY_SUMMARY)
+            metadata_entry_copy(from, to, &layout->metadata[i]);
     entry_snapshot_free(layout);
 }
 

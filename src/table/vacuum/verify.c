@@ -100,7 +100,7 @@ static void entry(Verifier *verifier, uint32 item)
 
 static void note(Verifier *verifier, uint32 item)
 {
-    const Entry *checked = &verifier->layout->notes[item];
+    const Entry *checked = &verifier->layout->metadata[item];
 
     page_check_entry(verifier->rel, checked);
 
@@ -216,7 +216,7 @@ void verify_table(Relation rel, bool with_indexes, ProblemReport report, void *a
         return;
     run(&verifier, space_map, (blocks + PAGES_PER_MAP - 2) / PAGES_PER_MAP);
     run(&verifier, entry, verifier.layout->count);
-    run(&verifier, note, verifier.layout->note_count);
+    run(&verifier, note, verifier.layout->metadata_count);
     run(&verifier, ledger, verifier.entry_count);
     if (with_indexes && !verifier.is_damaged) {
         verifier.indexes = RelationGetIndexList(rel);

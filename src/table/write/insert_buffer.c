@@ -19,11 +19,11 @@
 
 #define TAIL_BATCH 64
 
-static ColumnBuffer *create_buffer(const InsertBuffer *spool, Relation rel)
+static ColumnBuffer *create_buffer(const InsertBuffer *inserts, Relation rel)
 {
     return column_buffer_create(TopTransactionContext, RelationGetDescr(rel),
-                                spool->options.merge_mode == MERGE_MODE_APPEND ? 0
-                                                                               : HIDDEN_COLUMNS);
+                                inserts->options.merge_mode == MERGE_MODE_APPEND ? 0
+                                                                                 : HIDDEN_COLUMNS);
 }
 
 /* The rows of a table that ALTER TABLE rewrites must not get each other's TIDs. */
@@ -36,27 +36,27 @@ static void succeed_original(Relation transient)
     relation_close(original, NoLock);
 }
 
-void insert_buffer_init(InsertBuffer *spool, Relation rel, CommandId cid, bool frozen)
+void insert_buffer_init(InsertBuffer *inserts, Relation rel, CommandId cid, bool frozen)
 {
     if (OidIsValid(rel->rd_rel->relrewrite))
         succeed_original(rel);
-    *spool = (InsertBuffer){.xid = GetCurrentTransactionId(), .cid = cid, .frozen = frozen};
-    options_get(rel, &spool->options);
-    spool->buffer = create_buffer(spool, rel);
+    *inserts = (InsertBuffer){.xid = GetCurrentTransactionId(), .cid = cid, .frozen = frozen};
+    options_get(rel, &inserts->options);
+    inserts->buffer = create_buffer(inserts, rel);
 }
 
-void insert_buffer_shrink(InsertBuffer *spool, Relation rel)
+void insert_buffer_shrink(InsertBuffer *inserts, Relation rel)
 {
-    ColumnBuffer *emptied = spool->buffer;
+    ColumnBuffer *emptied = inserts->buffer;
 
-    spool->buffer = create_buffer(spool, rel);
+    inserts->buffer = create_buffer(inserts, rel);
     column_buffer_destroy(emptied);
 }
 
 /* Under a merge mode, rows get their sequence numbers when they leave the buffer. */
-static void number_rows(const InsertBuffer *spool, Relation rel)
+static void number_rows(const InsertBuffer *inserts, Relation rel)
 {
-    const ColumnBuffer *buffer = spool->buffer;
+    const ColumnBuffer *buffer = inserts->buffer;
 
     if (buffer->hidden == 0)
         return;
@@ -67,46 +67,46 @@ static void number_rows(const InsertBuffer *spool, Relation rel)
     for (int row = 0; row < buffer->rows; row++)
         count += numbers[row] == 0;
 
-    uint64 next = count > 0 ? row_seqno_take(rel, spool->cid, count) : 0;
+    uint64 next = count > 0 ? row_seqno_take(rel, inserts->cid, count) : 0;
 
     for (int row = 0; row < buffer->rows; row++)
         if (numbers[row] == 0)
             numbers[row] = next++;
 }
 
-static TailRow tail_header(const InsertBuffer *spool, int row)
+static TailRow tail_header(const InsertBuffer *inserts, int row)
 {
-    TailRow header = {.xmin = spool->xid, .cmin = spool->cid};
+    TailRow header = {.xmin = inserts->xid, .cmin = inserts->cid};
 
-    if (spool->frozen)
+    if (inserts->frozen)
         tail_row_freeze(&header);
-    if (spool->buffer->hidden > 0) {
-        header.sequence = column_buffer_hidden(spool->buffer, row, HIDDEN_SEQUENCE);
-        header.marker = (uint16)column_buffer_hidden(spool->buffer, row, HIDDEN_MARKER);
+    if (inserts->buffer->hidden > 0) {
+        header.sequence = column_buffer_hidden(inserts->buffer, row, HIDDEN_SEQUENCE);
+        header.marker = (uint16)column_buffer_hidden(inserts->buffer, row, HIDDEN_MARKER);
     }
     return header;
 }
 
-static void flush_to_tail(InsertBuffer *spool, Relation rel)
+static void flush_to_tail(InsertBuffer *inserts, Relation rel)
 {
-    const ColumnBuffer *buffer = spool->buffer;
+    const ColumnBuffer *buffer = inserts->buffer;
     Datum *values = palloc(buffer->width * sizeof(Datum));
     bool *nulls = palloc(buffer->width * sizeof(bool));
     TailInsert batch[TAIL_BATCH];
 
-    while (spool->rows_saved < buffer->rows) {
-        int count = Min(TAIL_BATCH, buffer->rows - spool->rows_saved);
+    while (inserts->rows_saved < buffer->rows) {
+        int count = Min(TAIL_BATCH, buffer->rows - inserts->rows_saved);
 
         for (int i = 0; i < count; i++) {
-            column_buffer_get(buffer, spool->rows_saved + i, values, nulls);
-            batch[i].header = tail_header(spool, spool->rows_saved + i);
+            column_buffer_get(buffer, inserts->rows_saved + i, values, nulls);
+            batch[i].header = tail_header(inserts, inserts->rows_saved + i);
             batch[i].tuple = compat_form_minimal_tuple(RelationGetDescr(rel), values, nulls);
         }
         for (int done = 0; done < count;) {
             int added = tail_append(rel, batch + done, count - done);
 
             done += added;
-            spool->rows_saved += added;
+            inserts->rows_saved += added;
         }
         for (int i = 0; i < count; i++)
             pfree(batch[i].tuple);
@@ -116,56 +116,56 @@ static void flush_to_tail(InsertBuffer *spool, Relation rel)
 }
 
 /* Logs the entry before any of its TIDs is handed out. */
-static void start_segment(InsertBuffer *spool, Relation rel)
+static void start_segment(InsertBuffer *inserts, Relation rel)
 {
     Entry entry = {
-        .kind = ENTRY_SEGMENT, .state = ENTRY_BUILDING, .xmin = spool->xid, .cmin = spool->cid};
+        .kind = ENTRY_SEGMENT, .state = ENTRY_BUILDING, .xmin = inserts->xid, .cmin = inserts->cid};
 
     /* Later small writes must not land in a slot that arrived earlier. */
-    if (spool->options.key_count == 0)
+    if (inserts->options.key_count == 0)
         tail_seal(rel);
     directory_add(rel, &entry);
-    spool->entry = entry;
+    inserts->entry = entry;
 }
 
-RowId insert_buffer_next_address(InsertBuffer *spool, Relation rel)
+RowId insert_buffer_next_address(InsertBuffer *inserts, Relation rel)
 {
-    if (!insert_buffer_is_building(spool))
-        start_segment(spool, rel);
-    return row_id(spool->entry.slot, spool->buffer->rows);
+    if (!insert_buffer_is_building(inserts))
+        start_segment(inserts, rel);
+    return row_id(inserts->entry.slot, inserts->buffer->rows);
 }
 
 /* No row took the address that was handed out. The entry is reclaimed like one that rolled back. */
-static void abandon_segment(InsertBuffer *spool, Relation rel)
+static void abandon_segment(InsertBuffer *inserts, Relation rel)
 {
     EntryEdit edit;
 
-    directory_edit(rel, spool->entry.slot, &edit)->xmin = InvalidTransactionId;
+    directory_edit(rel, inserts->entry.slot, &edit)->xmin = InvalidTransactionId;
     directory_save(&edit);
-    spool->entry.kind = ENTRY_FREE;
+    inserts->entry.kind = ENTRY_FREE;
 }
 
-static void flush_to_segment(InsertBuffer *spool, Relation rel)
+static void flush_to_segment(InsertBuffer *inserts, Relation rel)
 {
-    if (!insert_buffer_is_building(spool))
-        start_segment(spool, rel);
+    if (!insert_buffer_is_building(inserts))
+        start_segment(inserts, rel);
 
-    SegmentRows rows = column_buffer_rows(spool->buffer, RelationGetDescr(rel));
-    Entry entry = spool->entry;
+    SegmentRows rows = column_buffer_rows(inserts->buffer, RelationGetDescr(rel));
+    Entry entry = inserts->entry;
 
     rows.hidden[HIDDEN_XMIN].values = NULL;
-    if (spool->frozen)
+    if (inserts->frozen)
         entry_freeze(&entry);
-    segment_writer_write(rel, &spool->options, &rows, &entry);
-    spool->entry.kind = ENTRY_FREE;
+    segment_writer_write(rel, &inserts->options, &rows, &entry);
+    inserts->entry.kind = ENTRY_FREE;
 }
 
-static bool is_worth_a_segment(const InsertBuffer *spool)
+static bool is_worth_a_segment(const InsertBuffer *inserts)
 {
-    const ColumnBuffer *buffer = spool->buffer;
+    const ColumnBuffer *buffer = inserts->buffer;
 
-    return spool->rows_saved == 0 &&
-           (spool->bulk || buffer->rows >= BULK_ROWS || buffer->bytes >= BULK_BYTES);
+    return inserts->rows_saved == 0 &&
+           (inserts->bulk || buffer->rows >= BULK_ROWS || buffer->bytes >= BULK_BYTES);
 }
 
 /* A reader locks and then reads, so a writer must write and then look for locks. */
@@ -174,11 +174,11 @@ static void check_serializable(Relation rel)
     CheckForSerializableConflictIn(rel, NULL, InvalidBlockNumber);
 }
 
-void insert_buffer_flush(InsertBuffer *spool, Relation rel)
+void insert_buffer_flush(InsertBuffer *inserts, Relation rel)
 {
-    if (spool->buffer->rows == 0) {
-        if (insert_buffer_is_building(spool))
-            abandon_segment(spool, rel);
+    if (inserts->buffer->rows == 0) {
+        if (insert_buffer_is_building(inserts))
+            abandon_segment(inserts, rel);
         return;
     }
 
@@ -188,31 +188,31 @@ void insert_buffer_flush(InsertBuffer *spool, Relation rel)
      */
     if (!IsInParallelMode())
         GetCurrentTransactionId();
-    number_rows(spool, rel);
-    if (insert_buffer_is_building(spool) || is_worth_a_segment(spool))
-        flush_to_segment(spool, rel);
+    number_rows(inserts, rel);
+    if (insert_buffer_is_building(inserts) || is_worth_a_segment(inserts))
+        flush_to_segment(inserts, rel);
     else
-        flush_to_tail(spool, rel);
-    column_buffer_clear(spool->buffer);
-    spool->rows_saved = 0;
+        flush_to_tail(inserts, rel);
+    column_buffer_clear(inserts->buffer);
+    inserts->rows_saved = 0;
     check_serializable(rel);
 }
 
-RowId insert_buffer_flush_row(InsertBuffer *spool, Relation rel, uint32 token)
+RowId insert_buffer_flush_row(InsertBuffer *inserts, Relation rel, uint32 token)
 {
     TupleDesc desc = RelationGetDescr(rel);
     Datum *values = palloc(desc->natts * sizeof(Datum));
     bool *nulls = palloc(desc->natts * sizeof(bool));
     TailInsert row;
 
-    Assert(spool->buffer->rows == 1);
-    number_rows(spool, rel);
-    column_buffer_get(spool->buffer, 0, values, nulls);
-    row.header = tail_header(spool, 0);
+    Assert(inserts->buffer->rows == 1);
+    number_rows(inserts, rel);
+    column_buffer_get(inserts->buffer, 0, values, nulls);
+    row.header = tail_header(inserts, 0);
     if (token != 0)
         row.header.token = token;
     row.tuple = compat_form_minimal_tuple(desc, values, nulls);
-    column_buffer_clear(spool->buffer);
+    column_buffer_clear(inserts->buffer);
 
     tail_append(rel, &row, 1);
     pfree(row.tuple);

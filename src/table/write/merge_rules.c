@@ -1,4 +1,4 @@
-/* The rules of the merge modes that concern one row at a time: see mode.h. */
+/* The rules of the merge modes that concern one row at a time. */
 #include "postgres.h"
 
 #include "fmgr.h"
@@ -21,7 +21,7 @@ static AttrNumber flag_column(const TableOptions *options)
     return options->sign_column;
 }
 
-bool merge_rules_rule(Relation rel, MergeRule *rule)
+bool merge_rules_get(Relation rel, MergeRule *rule)
 {
     TableOptions options;
 
@@ -40,7 +40,7 @@ bool merge_rules_rule(Relation rel, MergeRule *rule)
     return true;
 }
 
-void mode_key_of_slot(const MergeRule *rule, TupleTableSlot *slot, KeyBound *key)
+void merge_rules_key_of_slot(const MergeRule *rule, TupleTableSlot *slot, KeyBound *key)
 {
     *key = (KeyBound){.count = (uint8)rule->order.count};
     for (int k = 0; k < key->count; k++) {

@@ -29,7 +29,7 @@ typedef struct MergeRule {
 extern bool merge_rules_applies(Relation rel);
 
 /* False in append mode. The rule holds pointers into the current memory context. */
-extern bool merge_rules_rule(Relation rel, MergeRule *rule);
+extern bool merge_rules_get(Relation rel, MergeRule *rule);
 
 typedef enum ChangeKind {
     CHANGE_STATE,
@@ -78,7 +78,7 @@ static inline int merge_rules_compare_versions(MergeRule *rule, const Change *a,
 }
 
 /* The key's values are the slot's, or detoasted copies in the current memory context. */
-extern void mode_key_of_slot(const MergeRule *rule, TupleTableSlot *slot, KeyBound *key);
+extern void merge_rules_key_of_slot(const MergeRule *rule, TupleTableSlot *slot, KeyBound *key);
 
 /* Raises the error for a sign or a deleted flag that means nothing. The slot is deformed. */
 extern void merge_rules_check_row(Relation rel, const TableOptions *options,
@@ -90,7 +90,7 @@ extern void merge_rules_check_row(Relation rel, const TableOptions *options,
  */
 extern void merge_rules_describe_rows(const TableOptions *options, SegmentRows *rows, Entry *entry);
 
-/* Where a record has a change. `version` and `flag` are NULL if there is no such column. */
+/* Where a packed row has a change. `version` and `flag` are NULL if there is no such column. */
 typedef struct ChangeFields {
     const PackedField *version;
     const PackedField *flag;
@@ -99,7 +99,7 @@ typedef struct ChangeFields {
     const PackedField *phase; /* a one-byte integer, from merge_rules_phases() */
 } ChangeFields;
 
-/* These two go a member at a time: a wide load would stall on the narrow stores before it. */
+/* These two copy field by field: a wide load would stall on the narrow stores before it. */
 static inline void merge_rules_read_record(MergeMode mode, const ChangeFields *fields,
                                            const char *record, Change *change)
 {

@@ -21,11 +21,11 @@
 /* A lock tag has room for this much of a number. The counter supplies the rest. */
 #define TAG_MASK ((UINT64CONST(1) << 48) - 1)
 
-typedef struct CommandNumber {
+typedef struct CommandSeqno {
     Oid relid;
     CommandId cid;
     uint64 for_resets;
-} CommandNumber;
+} CommandSeqno;
 
 typedef struct HeldTable {
     Oid relid;
@@ -57,7 +57,7 @@ void row_seqno_at_subxact(SubXactEvent event, SubTransactionId subxact)
         row_seqno_end_command(((RunningCommand *)llast(running))->cid);
 }
 
-void sequence_begin_command(CommandId cid)
+void row_seqno_begin_command(CommandId cid)
 {
     MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
     RunningCommand *command = palloc(sizeof(RunningCommand));
@@ -67,7 +67,7 @@ void sequence_begin_command(CommandId cid)
     MemoryContextSwitchTo(caller);
 }
 
-bool sequence_command_runs(CommandId cid)
+bool row_seqno_command_runs(CommandId cid)
 {
     ListCell *cell;
 
@@ -120,10 +120,10 @@ static HeldTable *hold(Relation rel)
 }
 
 /* If the command is not listed, `place` is where it belongs. */
-static const CommandNumber *find_command(Relation rel, CommandId cid, int *place)
+static const CommandSeqno *find_command(Relation rel, CommandId cid, int *place)
 {
     for (*place = list_length(commands); *place > 0; (*place)--) {
-        const CommandNumber *command = list_nth(commands, *place - 1);
+        const CommandSeqno *command = list_nth(commands, *place - 1);
 
         if (command->cid < cid)
             break;
@@ -142,7 +142,7 @@ static uint64 advance(Relation rel, int count)
     return first;
 }
 
-/* A command's first numbers are those of its turn. */
+/* A command's first numbers are reserved for its resets and updated rows. */
 static uint64 take(Relation rel, CommandId cid, int count)
 {
     int place;
@@ -150,14 +150,14 @@ static uint64 take(Relation rel, CommandId cid, int count)
     if (find_command(rel, cid, &place) != NULL)
         return count > 0 ? advance(rel, count) : 0;
 
-    uint64 first = advance(rel, TURN_NUMBERS + count);
+    uint64 first = advance(rel, SEQNOS_PER_CHANGE + count);
     MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
-    CommandNumber *command = palloc(sizeof(CommandNumber));
+    CommandSeqno *command = palloc(sizeof(CommandSeqno));
 
-    *command = (CommandNumber){RelationGetRelid(rel), cid, first};
+    *command = (CommandSeqno){RelationGetRelid(rel), cid, first};
     commands = list_insert_nth(commands, place, command);
     MemoryContextSwitchTo(caller);
-    return first + TURN_NUMBERS;
+    return first + SEQNOS_PER_CHANGE;
 }
 
 uint64 row_seqno_take(Relation rel, CommandId cid, int count)
@@ -170,7 +170,7 @@ uint64 row_seqno_take(Relation rel, CommandId cid, int count)
     return take(rel, cid, count);
 }
 
-uint64 sequence_next_own(Relation rel)
+uint64 row_seqno_next_own(Relation rel)
 {
     return hold(rel)->next;
 }
@@ -184,14 +184,14 @@ static ItemPointerData write_lock_tid(void)
     return tid;
 }
 
-void sequence_begin_write(Relation rel)
+void row_seqno_begin_write(Relation rel)
 {
     ItemPointerData tid = write_lock_tid();
 
     LockTuple(rel, &tid, ShareLock);
 }
 
-void sequence_end_write(Relation rel)
+void row_seqno_end_write(Relation rel)
 {
     ItemPointerData tid = write_lock_tid();
 
@@ -199,7 +199,7 @@ void sequence_end_write(Relation rel)
 }
 
 /* This mode conflicts with the writers', and not with itself. */
-void sequence_await_writes(Relation rel)
+void row_seqno_await_writes(Relation rel)
 {
     ItemPointerData tid = write_lock_tid();
 
@@ -210,14 +210,14 @@ void sequence_await_writes(Relation rel)
 uint64 row_seqno_for_resets(Relation rel, CommandId cid)
 {
     int place;
-    const CommandNumber *command = find_command(rel, cid, &place);
+    const CommandSeqno *command = find_command(rel, cid, &place);
 
-    return command != NULL ? command->for_resets : row_seqno_take(rel, cid, 0) - TURN_NUMBERS;
+    return command != NULL ? command->for_resets : row_seqno_take(rel, cid, 0) - SEQNOS_PER_CHANGE;
 }
 
 void row_seqno_end_command(CommandId cid)
 {
-    while (commands != NIL && ((CommandNumber *)llast(commands))->cid >= cid) {
+    while (commands != NIL && ((CommandSeqno *)llast(commands))->cid >= cid) {
         pfree(llast(commands));
         commands = list_delete_last(commands);
     }

@@ -9,28 +9,28 @@
 #include "utils/relcache.h"
 
 /* A reset has one number, and the row that an UPDATE puts in place of the history the next. */
-#define TURN_NUMBERS 2
+#define SEQNOS_PER_CHANGE 2
 
 extern void row_seqno_at_xact(XactEvent event);
 extern void row_seqno_at_subxact(SubXactEvent event, SubTransactionId subxact);
 
 /* For a statement that changes rows. Its resets will lie below the rows of those that it runs. */
-extern void sequence_begin_command(CommandId cid);
-extern bool sequence_command_runs(CommandId cid);
+extern void row_seqno_begin_command(CommandId cid);
+extern bool row_seqno_command_runs(CommandId cid);
 
 /* The first of so many consecutive numbers, for rows that the command inserts. */
 extern uint64 row_seqno_take(Relation rel, CommandId cid, int count);
 
 /* The number after the last that this transaction has taken. */
-extern uint64 sequence_next_own(Relation rel);
+extern uint64 row_seqno_next_own(Relation rel);
 
 /*
  * Rows are numbered and stored between the first two. The third returns once every row that had
  * been numbered so is stored.
  */
-extern void sequence_begin_write(Relation rel);
-extern void sequence_end_write(Relation rel);
-extern void sequence_await_writes(Relation rel);
+extern void row_seqno_begin_write(Relation rel);
+extern void row_seqno_end_write(Relation rel);
+extern void row_seqno_await_writes(Relation rel);
 
 /*
  * The number for the command's resets. It lies above every row that its snapshot sees and below

@@ -32,7 +32,7 @@ typedef struct Writer {
     int tail_rows;   /* sent straight to the tail */
     Size counted;    /* its share of buffered_bytes */
     uint64 sequence; /* of the row that is being inserted, or 0 if it has none yet */
-    InsertBuffer spool;
+    InsertBuffer inserts;
 } Writer;
 
 static dlist_head writers = DLIST_STATIC_INIT(writers);
@@ -60,36 +60,36 @@ static void discard(Writer *writer)
 {
     buffered_bytes -= writer->counted;
     dlist_delete(&writer->node);
-    column_buffer_destroy(writer->spool.buffer);
+    column_buffer_destroy(writer->inserts.buffer);
     pfree(writer);
 }
 
 static void recount(Writer *writer)
 {
-    buffered_bytes += writer->spool.buffer->bytes - writer->counted;
-    writer->counted = writer->spool.buffer->bytes;
+    buffered_bytes += writer->inserts.buffer->bytes - writer->counted;
+    writer->counted = writer->inserts.buffer->bytes;
 }
 
 static bool is_numbered(const Writer *writer)
 {
-    return writer->spool.options.merge_mode != MERGE_MODE_APPEND;
+    return writer->inserts.options.merge_mode != MERGE_MODE_APPEND;
 }
 
 static void flush(Writer *writer, Relation rel)
 {
-    bool numbers = is_numbered(writer) && writer->spool.buffer->rows > 0;
+    bool numbers = is_numbered(writer) && writer->inserts.buffer->rows > 0;
 
     if (numbers)
-        sequence_begin_write(rel);
-    insert_buffer_flush(&writer->spool, rel);
+        row_seqno_begin_write(rel);
+    insert_buffer_flush(&writer->inserts, rel);
     if (numbers)
-        sequence_end_write(rel);
+        row_seqno_end_write(rel);
     recount(writer);
 }
 
 static void finish(Writer *writer)
 {
-    if (writer->spool.buffer->rows > 0 || insert_buffer_is_building(&writer->spool)) {
+    if (writer->inserts.buffer->rows > 0 || insert_buffer_is_building(&writer->inserts)) {
         Relation rel = try_relation_open(writer->relid, NoLock);
 
         if (rel) {
@@ -107,7 +107,7 @@ static void finish_from(CommandId cid)
     dlist_foreach_modify (iter, &writers) {
         Writer *writer = dlist_container(Writer, node, iter.cur);
 
-        if (writer->spool.cid >= cid)
+        if (writer->inserts.cid >= cid)
             finish(writer);
     }
 }
@@ -148,7 +148,7 @@ void writer_flush_visible(Relation rel, Snapshot snapshot)
 {
     Writer *writer = find_writer(RelationGetRelid(rel));
 
-    if (writer && (!IsMVCCSnapshot(snapshot) || writer->spool.cid < snapshot->curcid))
+    if (writer && (!IsMVCCSnapshot(snapshot) || writer->inserts.cid < snapshot->curcid))
         writer_flush(rel);
 }
 
@@ -181,7 +181,7 @@ static Writer *get_writer(Relation rel, CommandId cid, int options, bool tids_wa
     Writer *writer = find_writer(RelationGetRelid(rel));
 
     tids_wanted = tids_wanted || rel->rd_rel->relhasindex || rel->trigdesc || cid < returning_below;
-    if (writer && writer->spool.xid == xid && writer->spool.cid == cid &&
+    if (writer && writer->inserts.xid == xid && writer->inserts.cid == cid &&
         (writer->tids_wanted || !tids_wanted))
         return writer;
     if (writer)
@@ -191,7 +191,7 @@ static Writer *get_writer(Relation rel, CommandId cid, int options, bool tids_wa
     writer->relid = RelationGetRelid(rel);
     writer->subxact = GetCurrentSubTransactionId();
     writer->tids_wanted = tids_wanted;
-    insert_buffer_init(&writer->spool, rel, cid, (options & TABLE_INSERT_FROZEN) != 0);
+    insert_buffer_init(&writer->inserts, rel, cid, (options & TABLE_INSERT_FROZEN) != 0);
     written_tables_add(rel);
     dlist_push_head(&writers, &writer->node);
     return writer;
@@ -203,15 +203,15 @@ static void add_to_buffer(Writer *writer, Relation rel, TupleTableSlot *slot)
 
     slot_getallattrs(slot);
     if (is_numbered(writer))
-        merge_rules_check_row(rel, &writer->spool.options, slot);
-    column_buffer_add(writer->spool.buffer, slot->tts_values, slot->tts_isnull, hidden);
+        merge_rules_check_row(rel, &writer->inserts.options, slot);
+    column_buffer_add(writer->inserts.buffer, slot->tts_values, slot->tts_isnull, hidden);
 }
 
 /* An emptied buffer keeps its arrays, which count against no budget. */
 static void flush_and_shrink(Writer *writer, Relation rel)
 {
     flush(writer, rel);
-    insert_buffer_shrink(&writer->spool, rel);
+    insert_buffer_shrink(&writer->inserts, rel);
 }
 
 /* Memory is shared by all the partitions of a load; the fullest gives its share back. */
@@ -242,8 +242,8 @@ static void flush_if_full(Writer *writer, Relation rel)
 
     bool alone = writer->counted == buffered_bytes;
 
-    if (column_buffer_is_full(writer->spool.buffer, &writer->spool.options)) {
-        writer->spool.bulk = true;
+    if (column_buffer_is_full(writer->inserts.buffer, &writer->inserts.options)) {
+        writer->inserts.bulk = true;
         if (alone)
             flush(writer, rel);
         else
@@ -260,31 +260,31 @@ static RowId insert_in_tail(Writer *writer, Relation rel, TupleTableSlot *slot, 
     flush(writer, rel);
     add_to_buffer(writer, rel, slot);
     if (is_numbered(writer))
-        sequence_begin_write(rel);
+        row_seqno_begin_write(rel);
 
-    RowId id = insert_buffer_flush_row(&writer->spool, rel, token);
+    RowId id = insert_buffer_flush_row(&writer->inserts, rel, token);
 
     if (is_numbered(writer))
-        sequence_end_write(rel);
+        row_seqno_end_write(rel);
     return id;
 }
 
 static void become_bulk(Writer *writer, Relation rel)
 {
     writer->tail_only = others_read_uncommitted_rows(rel);
-    writer->spool.bulk = !writer->tail_only;
+    writer->inserts.bulk = !writer->tail_only;
 }
 
 /* Gives a row its address. It is stored if that is in the tail, and must be buffered otherwise. */
 static RowId place(Writer *writer, Relation rel, TupleTableSlot *slot)
 {
-    if (!writer->spool.bulk && !writer->tail_only && writer->tail_rows >= BULK_ROWS)
+    if (!writer->inserts.bulk && !writer->tail_only && writer->tail_rows >= BULK_ROWS)
         become_bulk(writer, rel);
-    if (!writer->spool.bulk) {
+    if (!writer->inserts.bulk) {
         writer->tail_rows += !writer->tail_only;
         return insert_in_tail(writer, rel, slot, 0);
     }
-    return insert_buffer_next_address(&writer->spool, rel);
+    return insert_buffer_next_address(&writer->inserts, rel);
 }
 
 static void name_row(TupleTableSlot *slot, Relation rel, RowId id)
@@ -302,7 +302,7 @@ static inline void insert_row(Writer *writer, Relation rel, TupleTableSlot *slot
 
     RowId id = writer->tids_wanted ? place(writer, rel, slot) : NO_ROW;
 
-    if (writer->spool.bulk || !writer->tids_wanted) {
+    if (writer->inserts.bulk || !writer->tids_wanted) {
         add_to_buffer(writer, rel, slot);
         flush_if_full(writer, rel);
     }
@@ -313,7 +313,7 @@ void writer_insert(Relation rel, TupleTableSlot **slots, int count, CommandId ci
 {
     Writer *writer = get_writer(rel, cid, options, false);
 
-    if (writer->tids_wanted && count >= BULK_BATCH && !writer->spool.bulk && !writer->tail_only)
+    if (writer->tids_wanted && count >= BULK_BATCH && !writer->inserts.bulk && !writer->tail_only)
         become_bulk(writer, rel);
     for (int i = 0; i < count; i++)
         insert_row(writer, rel, slots[i], 0);
@@ -332,8 +332,8 @@ void writer_insert_change(Relation rel, const Datum *values, const bool *nulls, 
         [HIDDEN_SEQUENCE] = (int64)sequence, [HIDDEN_MARKER] = marker};
 
     /* The tail has no room for the signs that a fold has summed. */
-    writer->spool.bulk |= marker != 0 && marker != MARKER_RESET;
-    column_buffer_add(writer->spool.buffer, values, nulls, hidden);
+    writer->inserts.bulk |= marker != 0 && marker != MARKER_RESET;
+    column_buffer_add(writer->inserts.buffer, values, nulls, hidden);
     flush_if_full(writer, rel);
 }
 
@@ -342,7 +342,7 @@ void writer_insert_speculative(Relation rel, TupleTableSlot *slot, CommandId cid
     Writer *writer = get_writer(rel, cid, 0, true);
 
     /* An upsert's updates would otherwise end a segment at each of its inserts. */
-    writer->spool.bulk = false;
+    writer->inserts.bulk = false;
     writer->tail_only = true;
     name_row(slot, rel, insert_in_tail(writer, rel, slot, token));
 }
@@ -360,11 +360,11 @@ void writer_settle(Relation rel, TupleTableSlot *slot, RowId id, bool keep)
     Writer *writer = find_writer(RelationGetRelid(rel));
 
     if (!keep) {
-        if (!writer->spool.bulk)
+        if (!writer->inserts.bulk)
             tail_resolve(rel, id, false);
         return;
     }
-    if (writer->spool.bulk) {
+    if (writer->inserts.bulk) {
         add_to_buffer(writer, rel, slot);
         flush_if_full(writer, rel);
     }
@@ -375,11 +375,11 @@ bool writer_fetch(Relation rel, RowId id, Datum *values, bool *nulls)
 {
     const Writer *writer = find_writer(RelationGetRelid(rel));
 
-    if (writer == NULL || !insert_buffer_is_building(&writer->spool) ||
-        writer->spool.entry.slot != row_slot(id) ||
-        (int)row_position(id) >= writer->spool.buffer->rows)
+    if (writer == NULL || !insert_buffer_is_building(&writer->inserts) ||
+        writer->inserts.entry.slot != row_slot(id) ||
+        (int)row_position(id) >= writer->inserts.buffer->rows)
         return false;
-    column_buffer_get(writer->spool.buffer, (int)row_position(id), values, nulls);
+    column_buffer_get(writer->inserts.buffer, (int)row_position(id), values, nulls);
     return true;
 }
 
@@ -396,7 +396,7 @@ void writer_before_start(const QueryDesc *query)
 
 void writer_begin_command(CommandId cid)
 {
-    sequence_begin_command(cid);
+    row_seqno_begin_command(cid);
 }
 
 void writer_end_command(CommandId cid)
