@@ -59,6 +59,11 @@ static inline int bytes_compare(Bytes a, Bytes b)
     return order != 0 ? order : (a.length > b.length) - (a.length < b.length);
 }
 
+static inline int varlena_compare(Datum a, Datum b)
+{
+    return bytes_compare(value_bytes(a, -1), value_bytes(b, -1));
+}
+
 static inline bool bytes_equal(Bytes a, Bytes b)
 {
     return a.length == b.length && memcmp(a.data, b.data, a.length) == 0;

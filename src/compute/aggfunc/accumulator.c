@@ -11,7 +11,7 @@
 #include "compat.h"
 #include "compute/aggfunc/accumulator_kernels.h"
 #include "compute/expr/expr.h"
-#include "compute/vector/type_order.h"
+#include "compute/vector/collation.h"
 
 /* With more groups than this, clearing their best codes for each dictionary does not pay. */
 #define MAX_RANKED_GROUPS 65536
@@ -63,7 +63,7 @@ Accumulator *accumulator_create(GroupTable *groups, AccumulatorKind kind, Oid ty
     accumulator->kernels = kernels;
     accumulator->type = type;
     accumulator->by_value = true;
-    accumulator->bytewise = type_order_is_bytewise(collation);
+    accumulator->bytewise = collation_is_bytewise(collation);
     if (kernels->held_values > 0)
         get_typlenbyval(kernels->takes_decimals ? NUMERICOID : type, &accumulator->length,
                         &accumulator->by_value);

@@ -15,7 +15,7 @@
 
 #include "compute/aggfunc/agg_catalog.h"
 #include "compat.h"
-#include "compute/vector/type_order.h"
+#include "compute/vector/type_info.h"
 
 typedef struct Spread {
     const char *name;
@@ -61,7 +61,7 @@ static bool use_fold(AggDefinition *recipe, Oid aggregate)
 static bool use_extreme(AggDefinition *recipe, Oid aggregate, Oid type, bool greatest)
 {
     recipe->is_extreme = true;
-    if (type_order_is_integer(type))
+    if (type_orders_as_integer(type))
         return use(recipe, greatest ? ACCUMULATE_INTEGER_MAX : ACCUMULATE_INTEGER_MIN,
                    FINISH_INTEGER);
     if (is_float(type))
@@ -81,10 +81,9 @@ static bool use_sum(AggDefinition *recipe, Oid aggregate, Oid type, bool mean)
         recipe->function = F_INTERVAL_PL;
         return use(recipe, ACCUMULATE_FOLD, mean ? FINISH_INTERVAL_MEAN : FINISH_VALUE);
     }
-    if (!type_order_is_plain_integer(type) && type != NUMERICOID)
+    if (!type_is_integer(type) && type != NUMERICOID)
         return type == MONEYOID && use_fold(recipe, aggregate);
-    return use(recipe,
-               type_order_is_plain_integer(type) ? ACCUMULATE_INTEGER_SUM : ACCUMULATE_NUMERIC_SUM,
+    return use(recipe, type_is_integer(type) ? ACCUMULATE_INTEGER_SUM : ACCUMULATE_NUMERIC_SUM,
                mean                                 ? FINISH_NUMERIC_MEAN
                : type == INT2OID || type == INT4OID ? FINISH_INTEGER
                                                     : FINISH_NUMERIC_SUM);
@@ -96,8 +95,7 @@ static bool use_spread(AggDefinition *recipe, const Spread *spread, Oid type)
     recipe->root = spread->root;
     if (is_float(type))
         return use(recipe, ACCUMULATE_FLOAT_MOMENTS, FINISH_FLOAT_VARIANCE);
-    return use(recipe,
-               type_order_is_plain_integer(type) ? ACCUMULATE_INTEGER_SUM : ACCUMULATE_NUMERIC_SUM,
+    return use(recipe, type_is_integer(type) ? ACCUMULATE_INTEGER_SUM : ACCUMULATE_NUMERIC_SUM,
                FINISH_NUMERIC_VARIANCE);
 }
 

@@ -12,7 +12,7 @@
 #include "compute/aggfunc/agg_finalize.h"
 #include "compat.h"
 #include "compute/aggfunc/numeric_state.h"
-#include "compute/vector/type_order.h"
+#include "compute/vector/type_info.h"
 
 bool agg_result_needs_count(const AggDefinition *recipe)
 {
@@ -140,7 +140,7 @@ RankPrecision agg_result_rank_precision(const AggResult *column)
 {
     switch (column->recipe.finish) {
     case FINISH_KEY:
-        return type_order_is_integer(column->type) ? RANK_EXACT : RANK_NONE;
+        return type_orders_as_integer(column->type) ? RANK_EXACT : RANK_NONE;
     case FINISH_COUNT:
     case FINISH_INTEGER:
     case FINISH_FLOAT:

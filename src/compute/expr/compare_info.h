@@ -5,25 +5,14 @@
 #include "access/stratnum.h"
 #include "utils/uuid.h"
 
-#include "codec/base/bytes.h"
 #include "compute/expr/expr_node.h"
+#include "compute/vector/type_info.h"
 
 #define NOT_EQUAL_STRATEGY (BTMaxStrategyNumber + 1)
 
-/* How the values of a type are compared. */
-typedef enum Collating {
-    COLLATING_NONE,
-    COLLATING_INTEGER,
-    COLLATING_MOMENT, /* a date or timestamp against another of these types */
-    COLLATING_FLOAT,
-    COLLATING_NUMERIC,
-    COLLATING_VARLENA,
-    COLLATING_PADDED, /* without trailing spaces */
-    COLLATING_UUID
-} Collating;
-
 typedef struct CompareInfo {
-    Collating collating;
+    /* But for the collation. COMPARE_FUNCTION is for two different types of date or timestamp. */
+    CompareKind kind;
     int strategy; /* of btree, or NOT_EQUAL_STRATEGY */
     Oid family;
     Oid types[2];
@@ -33,14 +22,15 @@ typedef struct CompareInfo {
 /* False if the engine has no kernel for the operator. */
 extern bool compare_info_describe(Oid operator_id, Oid collation, CompareInfo *comparison);
 
-/* The bytes of a by-reference value that a comparison looks at. */
-static inline Bytes bytes_of(Datum value, Collating collating)
+static inline bool compare_info_is_of_bytes(const CompareInfo *comparison)
 {
-    Bytes bytes = value_bytes(value, collating == COLLATING_UUID ? UUID_LEN : -1);
+    return comparison->kind == COMPARE_BYTES || comparison->kind == COMPARE_PADDED;
+}
 
-    while (collating == COLLATING_PADDED && bytes.length > 0 && bytes.data[bytes.length - 1] == ' ')
-        bytes.length--;
-    return bytes;
+/* The bytes of a by-reference value that the comparison looks at. */
+static inline Bytes compare_info_bytes(const CompareInfo *comparison, Datum value)
+{
+    return compared_bytes(comparison->kind, value, comparison->types[0] == UUIDOID ? UUID_LEN : -1);
 }
 
 #endif

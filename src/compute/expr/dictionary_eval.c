@@ -42,7 +42,7 @@ typedef struct Memo {
     bool last_was_busy; /* the previous dictionary served more rows than half its entries */
 
     /* For results by reference. */
-    KeyType key_type;
+    TypeInfo key_type;
     Interner *pool;
     ComputedDictionary pooled;
     bool overflowed; /* the results of some dictionary did not fit work_mem */
@@ -53,7 +53,7 @@ static void start_pool(Memo *memo)
     if (!memo->pool) {
         MemoryContext caller = MemoryContextSwitchTo(memo->term.program->memory);
 
-        key_type_init(&memo->key_type, memo->term.type, InvalidOid, InvalidOid);
+        type_info_for_equality(&memo->key_type, memo->term.type, InvalidOid, InvalidOid);
         memo->pool = interner_create(&memo->key_type);
         MemoryContextSwitchTo(caller);
     }

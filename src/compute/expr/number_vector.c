@@ -1,33 +1,13 @@
 /* Brings the results of terms into the forms that kernels on numbers work with. */
 #include "postgres.h"
 
-#include <math.h>
-
 #include "common/int.h"
 
 #include "compat.h"
 #include "compute/expr/number_vector.h"
 
-/* Every NaN gets the highest key, and -0 that of 0. */
-static pg_attribute_always_inline int64 float_key(int64 word)
-{
-    int64 magnitude = word & PG_INT64_MAX;
-    int64 infinity = double_to_word(INFINITY);
-
-    return magnitude > infinity ? infinity + 1 : word < 0 ? -magnitude : magnitude;
-}
-
-static pg_attribute_always_inline int64 widen_float(int64 word)
-{
-    int32 bits = (int32)word;
-    float value;
-
-    memcpy(&value, &bits, sizeof(value));
-    return double_to_word(value);
-}
-
-NUMBER_MAP(map_float_key, float_key(a));
-NUMBER_MAP(map_widen, widen_float(a));
+NUMBER_MAP(map_float_key, float_order_key(a, sizeof(float8)));
+NUMBER_MAP(map_widen, float_widen(a, sizeof(float4)));
 NUMBER_MAP(map_shift, a + q);
 NUMBER_MAP(map_affine, (a * p) + q);
 
@@ -187,11 +167,6 @@ const int64 *expr_node_float_keys(ExprNode *term, Rows *rows, int64 *room)
 
     map_float_key(rows, words, words, 0, 0, room);
     return room;
-}
-
-int64 number_float_key(Datum value, int length)
-{
-    return float_key(length == sizeof(double) ? (int64)value : widen_float((int64)value));
 }
 
 void number_affine(Rows *rows, const int64 *values, int64 factor, int64 addend, int64 *out)

@@ -6,6 +6,7 @@
 #define APPEND_DELTA_EXPR_NUMBER_VECTOR_H
 
 #include "compute/expr/expr_node.h"
+#include "compute/vector/float_word.h"
 
 /* For an exponent from 0 to DECIMAL_MAX_SCALE. */
 static inline int64 number_power(int exponent)
@@ -19,22 +20,6 @@ static inline bool number_fits(int128 low, int128 high, int length)
     int128 limit = (int128)1 << (8 * length - 1);
 
     return low >= -limit && high < limit;
-}
-
-static pg_attribute_always_inline double word_to_double(int64 word)
-{
-    double value;
-
-    memcpy(&value, &word, sizeof(value));
-    return value;
-}
-
-static pg_attribute_always_inline int64 double_to_word(double value)
-{
-    int64 word;
-
-    memcpy(&word, &value, sizeof(word));
-    return word;
 }
 
 /* Adding this to a double below 2^51 leaves the nearest integer in the low bits of its word. */
@@ -111,7 +96,6 @@ extern const int64 *expr_node_at_scale(ExprNode *term, Rows *rows, int scale, in
 /* A result of either float type as doubles, and as integers that are ordered as core's floats. */
 extern const int64 *expr_node_doubles(ExprNode *term, Rows *rows, int64 *room);
 extern const int64 *expr_node_float_keys(ExprNode *term, Rows *rows, int64 *room);
-extern int64 number_float_key(Datum value, int length);
 
 /* out = values * factor + addend, which must not overflow in the rows that count. */
 extern void number_affine(Rows *rows, const int64 *values, int64 factor, int64 addend, int64 *out);

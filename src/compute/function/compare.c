@@ -96,9 +96,9 @@ static Range find_range(Call *call)
 
     if (compare->subject == 1 && strategy != NOT_EQUAL_STRATEGY)
         strategy = BTCommuteStrategyNumber(strategy);
-    if (comparison->collating == COLLATING_FLOAT)
-        value = number_float_key(scalar->vector.values[0], scalar->length);
-    if (comparison->collating == COLLATING_FLOAT || comparison->collating == COLLATING_INTEGER)
+    if (comparison->kind == COMPARE_FLOAT)
+        value = float_order_key(scalar->vector.values[0], scalar->length);
+    if (comparison->kind == COMPARE_FLOAT || comparison->kind == COMPARE_INTEGER)
         return strategy_range(strategy, value, value + 1);
 
     caller = MemoryContextSwitchTo(program_vector_memory(call->term.program));
@@ -131,8 +131,7 @@ static int subject_scale(ExprNode *subject, Rows *rows)
     return expr_node_make_decimal(subject, rows) ? subject->vector.scale : -1;
 }
 
-static void test_range(ExprNode *subject, Collating collating, Range range, Rows *rows,
-                       RowMask *yes)
+static void test_range(ExprNode *subject, CompareKind kind, Range range, Rows *rows, RowMask *yes)
 {
     const Vector *vector = &subject->vector;
     int64 keys[VECTOR_ROWS];
@@ -140,10 +139,9 @@ static void test_range(ExprNode *subject, Collating collating, Range range, Rows
     int64 high = PG_INT64_MAX;
 
     if (vector->form == VECTOR_CONSTANT)
-        low = high = collating == COLLATING_FLOAT
-                         ? number_float_key(vector->values[0], subject->length)
-                         : expr_node_integers(subject)[0];
-    else if (vector->bounded && collating != COLLATING_FLOAT) {
+        low = high = kind == COMPARE_FLOAT ? float_order_key(vector->values[0], subject->length)
+                                           : expr_node_integers(subject)[0];
+    else if (vector->bounded && kind != COMPARE_FLOAT) {
         low = vector->low;
         high = vector->high;
     }
@@ -152,8 +150,8 @@ static void test_range(ExprNode *subject, Collating collating, Range range, Rows
     else if (range.low <= low && range.high >= high)
         mask_fill(yes, true);
     else
-        mask_of_range(collating == COLLATING_FLOAT ? expr_node_float_keys(subject, rows, keys)
-                                                   : expr_node_integers(subject),
+        mask_of_range(kind == COMPARE_FLOAT ? expr_node_float_keys(subject, rows, keys)
+                                            : expr_node_integers(subject),
                       (int64)range.low, (int64)range.high, rows, yes);
     if (range.inverted)
         mask_invert(yes);
@@ -187,7 +185,7 @@ static bool decide_range(Call *call, Rows *rows, RowMask *yes)
 
     if (scale < 0)
         return decide_wide(call, rows, yes);
-    test_range(subject, compare->comparison.collating, scalar_range(call, scale), rows, yes);
+    test_range(subject, compare->comparison.kind, scalar_range(call, scale), rows, yes);
     return true;
 }
 
@@ -203,9 +201,9 @@ static bool decide_pair(Call *call, Rows *rows, RowMask *yes)
     if (scales[0] < 0 || scales[1] < 0)
         return decide_wide(call, rows, yes);
     for (int i = 0; i < 2; i++) {
-        if (comparison->collating == COLLATING_FLOAT)
+        if (comparison->kind == COMPARE_FLOAT)
             sides[i] = expr_node_float_keys(call->args[i], rows, room[i]);
-        else if (comparison->collating == COLLATING_NUMERIC)
+        else if (comparison->kind == COMPARE_NUMERIC)
             sides[i] = expr_node_at_scale(call->args[i], rows, Max(scales[0], scales[1]), room[i]);
         else
             sides[i] = expr_node_spread(call->args[i], rows);
@@ -228,8 +226,8 @@ static bool decide_bytes(Call *call, Rows *rows, RowMask *yes)
 
     mask_fill(yes, false);
     foreach_row (row, rows, call->term.vector.nulls) {
-        Bytes a = bytes_of(vector_datum(&call->args[0]->vector, row, NULL), comparison.collating);
-        Bytes b = bytes_of(vector_datum(&call->args[1]->vector, row, NULL), comparison.collating);
+        Bytes a = compare_info_bytes(&comparison, vector_datum(&call->args[0]->vector, row, NULL));
+        Bytes b = compare_info_bytes(&comparison, vector_datum(&call->args[1]->vector, row, NULL));
         int order;
 
         if (OidIsValid(comparison.collation))
@@ -251,7 +249,7 @@ static int range_subject(const OpExpr *expr, const CompareInfo *comparison)
     bool right_varies = compile_find_vars(lsecond(expr->args)) != NIL;
     int subject = right_varies;
 
-    if (comparison->collating >= COLLATING_VARLENA || left_varies == right_varies)
+    if (compare_info_is_of_bytes(comparison) || left_varies == right_varies)
         return -1;
 
     /* Where clocks go forward, a later local time can be an earlier moment. */
@@ -268,7 +266,7 @@ static bool describe(Expr *expr, Compare *compare)
         !compare_info_describe(call->opno, call->inputcollid, &compare->comparison))
         return false;
     compare->subject = range_subject(call, &compare->comparison);
-    return compare->subject >= 0 || compare->comparison.collating != COLLATING_MOMENT;
+    return compare->subject >= 0 || compare->comparison.kind != COMPARE_FUNCTION;
 }
 
 static ExprNode *bound_argument(const Call *bound, bool scalar)
@@ -297,7 +295,7 @@ static bool test_encoded(Call **bounds, int count, Rows *rows, Truth *truth)
     Range range;
     int scale;
 
-    if (((Compare *)bounds[0]->state)->comparison.collating == COLLATING_FLOAT ||
+    if (((Compare *)bounds[0]->state)->comparison.kind == COMPARE_FLOAT ||
         !pushdown_open(bound_argument(bounds[0], false), rows, &encoded))
         return false;
     scale = chunk_integer_scale(encoded.chunk);
@@ -329,7 +327,7 @@ static BytesTest *equality_as_search(ExprNode *term, Rows *rows)
     if (program_outdates(term->program, &call->state_scan))
         compare->search =
             (BytesTest){.likeness = BYTES_EQUAL,
-                        .bytes = bytes_of(scalar->vector.values[0], compare->comparison.collating),
+                        .bytes = compare_info_bytes(&compare->comparison, scalar->vector.values[0]),
                         .negated = compare->comparison.strategy == NOT_EQUAL_STRATEGY};
     return &compare->search;
 }
@@ -343,7 +341,7 @@ static void offer_search(Program *program, Call *call)
     compare->subject = call->args[0]->scalar;
     if ((comparison->strategy == BTEqualStrategyNumber ||
          comparison->strategy == NOT_EQUAL_STRATEGY) &&
-        comparison->collating != COLLATING_PADDED && !OidIsValid(comparison->collation) &&
+        comparison->kind != COMPARE_PADDED && !OidIsValid(comparison->collation) &&
         bound_argument(call, true)->scalar &&
         alias_is_of(bound_argument(call, false), program->memo_node))
         call->term.as_search = equality_as_search;
@@ -359,7 +357,7 @@ ExprNode *compare_node(Program *program, OpExpr *expr)
         return NULL;
     if (compare->subject >= 0)
         kernel.decide = decide_range;
-    else if (compare->comparison.collating >= COLLATING_VARLENA)
+    else if (compare_info_is_of_bytes(&compare->comparison))
         kernel.decide = decide_bytes;
     call = call_create(program, (Expr *)expr, &kernel);
     call->state = compare;
@@ -393,7 +391,7 @@ static bool test_together(Call **bounds, Rows *rows, Truth *truth)
     scale = subject_scale(subject, rows);
     if (scale < 0)
         return false;
-    test_range(subject, ((Compare *)bounds[0]->state)->comparison.collating,
+    test_range(subject, ((Compare *)bounds[0]->state)->comparison.kind,
                common_range(bounds, 2, scale), rows, &truth->yes);
     truth_finish(truth, subject->vector.nulls, rows);
     return true;

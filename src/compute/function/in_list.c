@@ -29,7 +29,7 @@ typedef struct InList {
     ExprNode term;
     ExprNode *subject;
     ExprNode *array;
-    Collating collating;
+    CompareInfo comparison;
     bool negated;
 
     uint64 scan;
@@ -51,15 +51,15 @@ Elements in_list_elements(Datum array)
     return elements;
 }
 
-static int compare_datums(const void *left, const void *right, void *collating)
+static int compare_datums(const void *left, const void *right, void *comparison)
 {
     Datum a = *(const Datum *)left;
     Datum b = *(const Datum *)right;
-    Collating how = *(Collating *)collating;
+    const CompareInfo *how = comparison;
 
-    if (how == COLLATING_NUMERIC)
+    if (how->kind == COMPARE_NUMERIC)
         return DatumGetInt32(DirectFunctionCall2(numeric_cmp, a, b));
-    return bytes_compare(bytes_of(a, how), bytes_of(b, how));
+    return bytes_compare(compare_info_bytes(how, a), compare_info_bytes(how, b));
 }
 
 static int compare_keys(const void *left, const void *right)
@@ -83,7 +83,7 @@ static void read_array(InList *member)
     elements->count = kept;
     if (!elements->by_value)
         qsort_interruptible(elements->values, kept, sizeof(Datum), compare_datums,
-                            &member->collating);
+                            &member->comparison);
     memset(member->sets, 0, sizeof(member->sets));
     member->beyond_decimals = false;
 }
@@ -127,9 +127,9 @@ static bool element_key(InList *member, Datum element, int scale, int64 *key)
 {
     int own_scale;
 
-    if (member->collating != COLLATING_NUMERIC) {
-        *key = member->collating == COLLATING_FLOAT
-                   ? number_float_key(element, member->elements.length)
+    if (member->comparison.kind != COMPARE_NUMERIC) {
+        *key = member->comparison.kind == COMPARE_FLOAT
+                   ? float_order_key(element, member->elements.length)
                    : (int64)element;
         return true;
     }
@@ -208,7 +208,7 @@ static bool find_integers(InList *member, Rows *rows, RowMask *yes)
         return false;
     set = member->sets[scale];
     end = set->count;
-    if (member->collating == COLLATING_FLOAT)
+    if (member->comparison.kind == COMPARE_FLOAT)
         values = expr_node_float_keys(subject, rows, room);
     else {
         values = expr_node_spread(subject, rows);
@@ -238,7 +238,7 @@ static void find_datums(InList *member, Rows *rows, RowMask *yes)
 
         mask_put(yes, row,
                  bsearch_arg(&value, member->elements.values, member->elements.count, sizeof(Datum),
-                             compare_datums, &member->collating) != NULL);
+                             compare_datums, &member->comparison) != NULL);
     }
 }
 
@@ -249,7 +249,7 @@ static void find_members(InList *member, Rows *rows, RowMask *yes)
     if (expr_node_is_null(subject))
         return;
     if ((subject->by_value ||
-         (member->collating == COLLATING_NUMERIC && expr_node_make_decimal(subject, rows))) &&
+         (member->comparison.kind == COMPARE_NUMERIC && expr_node_make_decimal(subject, rows))) &&
         find_integers(member, rows, yes))
         return;
     MemoryContextSwitchTo(program_vector_memory(member->term.program));
@@ -292,14 +292,14 @@ ExprNode *in_list_term(Program *program, ScalarArrayOpExpr *expr)
 
     if (!compare_info_describe(expr->opno, expr->inputcollid, &comparison) ||
         comparison.strategy != (expr->useOr ? BTEqualStrategyNumber : NOT_EQUAL_STRATEGY) ||
-        comparison.collating == COLLATING_MOMENT || OidIsValid(comparison.collation) ||
+        comparison.kind == COMPARE_FUNCTION || OidIsValid(comparison.collation) ||
         compile_find_vars(lsecond(expr->args)) != NIL)
         return NULL;
     member = expr_node_create(program, sizeof(InList), BOOLOID);
     member->term.test = member_test;
     member->subject = compile_expr(program, linitial(expr->args));
     member->array = compile_expr(program, lsecond(expr->args));
-    member->collating = comparison.collating;
+    member->comparison = comparison;
     member->negated = !expr->useOr;
     program->cost += MEMBER_COST;
     return &member->term;

@@ -199,8 +199,8 @@ static Pattern *current_pattern(Call *call)
     if (program_outdates(program, &call->state_scan)) {
         MemoryContext caller = MemoryContextSwitchTo(program_scan_memory(program));
 
-        call->state = parse_pattern(bytes_of(call->args[1]->vector.values[0], COLLATING_VARLENA),
-                                    call->kernel.variant);
+        call->state =
+            parse_pattern(value_bytes(call->args[1]->vector.values[0], -1), call->kernel.variant);
         MemoryContextSwitchTo(caller);
     }
     return call->state;
@@ -224,7 +224,7 @@ static bool decide_like(Call *call, Rows *rows, RowMask *yes)
         return false;
     mask_fill(yes, false);
     foreach_row (row, rows, call->term.vector.nulls) {
-        Bytes string = bytes_of(vector_datum(subject, row, NULL), COLLATING_VARLENA);
+        Bytes string = value_bytes(vector_datum(subject, row, NULL), -1);
 
         mask_put(yes, row,
                  flags & LIKE_FOLDED ? matches_folded(call, row, string)
@@ -256,7 +256,7 @@ static bool accept_like(const Call *call, List *args, KernelSetup *setup)
         return true;
 
     const Pattern *pattern = parse_pattern(
-        bytes_of(PointerGetDatum(DatumGetTextPP(constant->constvalue)), COLLATING_VARLENA), flags);
+        value_bytes(PointerGetDatum(DatumGetTextPP(constant->constvalue)), -1), flags);
 
     setup->safe = pattern->count <= MOST_SAFE_PIECES;
     return pattern->usable;

@@ -32,12 +32,12 @@ static inline bool is_plain_ascii(Bytes bytes)
 static bool compute_length(Call *call, Rows *rows)
 {
     Measure measure = call->kernel.variant;
-    Collating collating = measure == MEASURE_UNPADDED ? COLLATING_PADDED : COLLATING_VARLENA;
+    CompareKind kind = measure == MEASURE_UNPADDED ? COMPARE_PADDED : COMPARE_BYTES;
     bool in_bytes = measure == MEASURE_BYTES || pg_database_encoding_max_length() == 1;
     int64 *out = expr_node_values(&call->term);
 
     foreach_row (row, rows, call->term.vector.nulls) {
-        Bytes bytes = bytes_of(vector_datum(&call->args[0]->vector, row, NULL), collating);
+        Bytes bytes = compared_bytes(kind, vector_datum(&call->args[0]->vector, row, NULL), -1);
 
         out[row] = in_bytes || is_plain_ascii(bytes)
                        ? (int)bytes.length
@@ -55,7 +55,7 @@ static bool compares_bytes(const Call *call, List *args, KernelSetup *setup)
 
 static inline Bytes text_argument(const Call *call, int place, int row)
 {
-    return bytes_of(vector_datum(&call->args[place]->vector, row, NULL), COLLATING_VARLENA);
+    return value_bytes(vector_datum(&call->args[place]->vector, row, NULL), -1);
 }
 
 /* In every server encoding, a match that follows only ASCII starts at a character. */
@@ -108,7 +108,7 @@ static inline char *add_result(Call *call, int row, size_t length)
 static void add_result_of_core(Call *call, int row)
 {
     bool is_null;
-    Bytes bytes = bytes_of(call_row(call, row, &is_null), COLLATING_VARLENA);
+    Bytes bytes = value_bytes(call_row(call, row, &is_null), -1);
 
     memcpy(add_result(call, row, bytes.length), bytes.data, bytes.length);
 }

@@ -162,7 +162,8 @@ typedef struct Ranked {
 
 static int compare_ranked(const void *a, const void *b, void *column)
 {
-    return zone_compare(column, ((const Ranked *)a)->value, ((const Ranked *)b)->value);
+    return type_info_compare(&((ZoneColumn *)column)->info, ((const Ranked *)a)->value,
+                             ((const Ranked *)b)->value);
 }
 
 /*
@@ -179,10 +180,10 @@ static uint32 number_values(Radix *radix, const RadixItem *items, Size count,
 
     for (Size i = 0; i < count; i++) {
         Datum value = items[i].word;
-        uint32 place = datum_image_hash(value, column->by_value, column->length) & mask;
+        uint32 place = datum_image_hash(value, column->info.by_value, column->info.length) & mask;
 
         while (table[place] != 0 && !datum_image_eq(value, distinct[table[place] - 1].value,
-                                                    column->by_value, column->length))
+                                                    column->info.by_value, column->info.length))
             place = (place + 1) & mask;
         if (table[place] == 0) {
             if (found == most) {
@@ -254,10 +255,10 @@ static void sort_by_comparing(Radix *radix, RadixItem *items, Size count, int fi
 
         support = radix->abbreviations[field] = palloc0(sizeof(SortSupportData));
         support->ssup_cxt = CurrentMemoryContext;
-        support->ssup_collation = column->collation;
+        support->ssup_collation = column->info.collation;
         support->abbreviate = true;
-        PrepareSortSupportFromOrderingOp(lookup_type_cache(column->type, TYPECACHE_LT_OPR)->lt_opr,
-                                         support);
+        PrepareSortSupportFromOrderingOp(
+            lookup_type_cache(column->info.type, TYPECACHE_LT_OPR)->lt_opr, support);
     }
     for (Size i = 0; support->abbrev_converter != NULL && i < count; i++) {
         items[i].word = support->abbrev_converter(items[i].word, support);
@@ -271,7 +272,7 @@ static void sort_by_comparing(Radix *radix, RadixItem *items, Size count, int fi
 static void sort_values(Radix *radix, RadixItem *items, Size count, int field, int depth)
 {
     ZoneColumn *column = radix->key->columns[field];
-    bool by_bytes = column->order == ZONE_BYTEWISE && depth < STRING_DEPTH;
+    bool by_bytes = zone_order_is_bytewise(column) && depth < STRING_DEPTH;
 
     if (radix_has_words(column)) {
         for (Size i = 0; i < count; i++)

@@ -2,10 +2,6 @@
 #ifndef APPEND_DELTA_SORT_RADIX_SORT_H
 #define APPEND_DELTA_SORT_RADIX_SORT_H
 
-#include <math.h>
-
-#include "catalog/pg_type.h"
-
 #include "compute/sort/row_format.h"
 
 typedef struct RadixItem {
@@ -26,26 +22,16 @@ extern void radix_sort_words(RadixItem *items, Size count);
 /* Whether radix_word() orders a column's values. */
 static inline bool radix_has_words(const ZoneColumn *column)
 {
-    return column->order == ZONE_INTEGER || column->type == FLOAT8OID || column->type == FLOAT4OID;
+    return column->info.order == COMPARE_INTEGER || column->info.order == COMPARE_FLOAT;
 }
 
 static inline uint64 radix_word(const ZoneColumn *column, Datum value)
 {
     const uint64 sign = UINT64CONST(1) << 63;
 
-    if (column->order == ZONE_INTEGER)
-        return value ^ sign;
-
-    double number = column->type == FLOAT8OID ? DatumGetFloat8(value) : DatumGetFloat4(value);
-    uint64 bits;
-
-    /* All NaNs are equal and above infinity, and the two zeros are equal. */
-    if (isnan(number))
-        return PG_UINT64_MAX;
-    if (number == 0)
-        return sign;
-    memcpy(&bits, &number, sizeof(bits));
-    return (bits & sign) ? ~bits : bits | sign;
+    if (column->info.order == COMPARE_FLOAT)
+        value = float_order_key(value, column->info.length);
+    return value ^ sign;
 }
 
 #endif

@@ -4,10 +4,7 @@
  */
 #include "postgres.h"
 
-#include <math.h>
-
 #include "miscadmin.h"
-#include "utils/float.h"
 #include "utils/memutils.h"
 
 #include "codec/base/cpu.h"
@@ -183,33 +180,18 @@ static void number_pooled_key(GroupLookup *grouper, int k, const Vector *key, Se
 
 /* Other keys. Words are indexed by place in the selection. */
 
-static inline uint64 canonical_word(const KeyType *type, Datum value)
-{
-    if (type->kind == KEY_FLOAT8) {
-        float8 number = DatumGetFloat8(value);
-
-        value = Float8GetDatum(isnan(number) ? get_float8_nan() : number == 0 ? 0 : number);
-    } else if (type->kind == KEY_FLOAT4) {
-        float4 number = DatumGetFloat4(value);
-
-        value = Float4GetDatum(isnan(number) ? get_float4_nan() : number == 0 ? 0 : number);
-    }
-
-    /* Functions extend unsigned types, such as oid, with zeros; tuples, with the sign. */
-    return (uint64)value_integer(value, type->length);
-}
-
-static const uint64 *plain_key_words(const KeyType *key_type, const Vector *key, Selection rows,
+static const uint64 *plain_key_words(const TypeInfo *key_type, const Vector *key, Selection rows,
                                      uint64 *restrict words)
 {
-    KeyType type = {.kind = key_type->kind, .length = key_type->length};
+    TypeInfo type = {.equality = key_type->equality, .length = key_type->length};
     const Datum *values = key->values;
     bool constant = key->form == VECTOR_CONSTANT;
 
-    if (type.kind == KEY_WORD && type.length == 8 && !constant && !rows.rows && !key->nulls)
+    if (type.equality == COMPARE_INTEGER && type.length == 8 && !constant && !rows.rows &&
+        !key->nulls)
         return (const uint64 *)values;
     for (int i = 0; i < rows.count; i++)
-        words[i] = canonical_word(&type, values[constant ? 0 : selection_row(&rows, i)]);
+        words[i] = type_info_word(&type, values[constant ? 0 : selection_row(&rows, i)]);
     return words;
 }
 

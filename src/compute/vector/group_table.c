@@ -16,7 +16,7 @@ static inline bool has_lone_pooled_key(const GroupTable *groups)
     return groups->key_count == 1 && groups->pools[0] != NULL;
 }
 
-GroupTable *group_table_create(KeyType *key_types, int key_count)
+GroupTable *group_table_create(TypeInfo *key_types, int key_count)
 {
     GroupTable *groups = palloc0(sizeof(GroupTable));
 
@@ -32,7 +32,7 @@ GroupTable *group_table_create(KeyType *key_types, int key_count)
                                            ALLOCSET_SMALL_MINSIZE, ALLOCSET_SMALL_INITSIZE, 65536);
     for (int k = 0; k < key_count; k++) {
         group_table_allocate_column(groups, k);
-        if (key_is_pooled(&key_types[k]))
+        if (!type_info_has_word(&key_types[k]))
             groups->pools[k] = interner_create(&key_types[k]);
     }
     group_table_reset(groups, 0);

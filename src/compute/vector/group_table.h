@@ -20,7 +20,7 @@ typedef struct WordColumn {
 
 typedef struct GroupTable {
     int key_count;
-    KeyType *key_types;
+    TypeInfo *key_types;
     Interner **pools; /* NULL for a key that is not pooled */
     int column_count;
     WordColumn *columns;
@@ -44,7 +44,7 @@ typedef enum GroupTableMode {
 } GroupTableMode;
 
 /* In the current memory context. The types must outlive the table. */
-extern GroupTable *group_table_create(KeyType *key_types, int key_count);
+extern GroupTable *group_table_create(TypeInfo *key_types, int key_count);
 
 /* Returns the new column's number. Columns are added before any group is. */
 extern int group_table_add_column(GroupTable *groups, uint64 initial, int16 reference_length);

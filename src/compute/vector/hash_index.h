@@ -1,42 +1,8 @@
-/* How keys are hashed and compared, and the open-addressed index that finds them by hash. */
+/* An open-addressed index that finds numbered entries by their hashes. */
 #ifndef APPEND_DELTA_VECTOR_HASH_INDEX_H
 #define APPEND_DELTA_VECTOR_HASH_INDEX_H
 
-#include "fmgr.h"
-
 #include "codec/base/hashing.h"
-
-typedef enum KeyKind {
-    KEY_WORD, /* by value, and equal when the bits are */
-    KEY_FLOAT4,
-    KEY_FLOAT8,
-    KEY_BYTES,  /* by reference, and equal when the bytes are */
-    KEY_GENERAL /* by the type's own hash and equality functions */
-} KeyKind;
-
-typedef struct KeyType {
-    KeyKind kind;
-    int16 length;
-    bool by_value;
-    Oid collation;
-    FmgrInfo hash;
-    FmgrInfo equal;
-} KeyType;
-
-/* For a hashable equality operator; or for InvalidOid, which makes values equal by their bytes. */
-extern void key_type_init(KeyType *key, Oid type, Oid equality, Oid collation);
-
-/* Whether a key stands for its value by a number in a pool, rather than by its bits. */
-static inline bool key_is_pooled(const KeyType *key)
-{
-    return key->kind >= KEY_BYTES;
-}
-
-/* Whether equal values are sure to be the same bytes, unlike 1.0 and 1.00, or 0 and -0. */
-static inline bool key_is_exact(const KeyType *key)
-{
-    return key->kind == KEY_WORD || key->kind == KEY_BYTES;
-}
 
 /* The empty statement keeps the compiler from deleting a function that only prefetches. */
 static inline void hash_prefetch(const void *address)

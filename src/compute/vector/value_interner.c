@@ -13,29 +13,19 @@
 /* What is prefetched for this many values stays in the nearest cache, and in the TLB. */
 #define BATCH_VALUES 48
 
-static inline uint64 hash_of_value(KeyType *type, Datum value)
-{
-    if (type->kind == KEY_BYTES)
-        return hash_of_bytes(value_bytes(value, type->length));
-    return hash_step(HASH_SEED,
-                     DatumGetUInt32(FunctionCall1Coll(&type->hash, type->collation, value)));
-}
-
 static inline bool holds_value(Interner *pool, uint32 number, Datum value, uint64 hash)
 {
-    KeyType *type = pool->type;
+    TypeInfo *type = pool->type;
 
     if (number == pool->null_number)
         return false;
-    if (type->kind != KEY_BYTES)
-        return pool->hashes[number] == hash &&
-               DatumGetBool(
-                   FunctionCall2Coll(&type->equal, type->collation, pool->values[number], value));
+    if (type->equality != COMPARE_BYTES)
+        return pool->hashes[number] == hash && type_info_equal(type, pool->values[number], value);
     return bytes_equal(value_bytes(pool->values[number], type->length),
                        value_bytes(value, type->length));
 }
 
-Interner *interner_create(KeyType *type)
+Interner *interner_create(TypeInfo *type)
 {
     Interner *pool = palloc0(sizeof(Interner));
 
@@ -161,7 +151,7 @@ void interner_lookup(Interner *pool, const Datum *values, int count, bool add, u
         int batch = Min(BATCH_VALUES, count - first);
 
         for (int i = 0; i < batch; i++) {
-            hashes[i] = hash_of_value(pool->type, values[first + i]);
+            hashes[i] = type_info_hash(pool->type, values[first + i]);
             hash_prefetch(&pool->index.slots[hashes[i] & pool->index.mask]);
         }
         if (pool->index.mask >= HASH_CACHED_SLOTS)

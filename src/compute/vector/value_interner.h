@@ -7,9 +7,10 @@
 #include "codec/base/vector.h"
 #include "compat.h"
 #include "compute/vector/hash_index.h"
+#include "compute/vector/type_info.h"
 
 typedef struct Interner {
-    KeyType *type;
+    TypeInfo *type;
     uint32 count;
     Datum *values;
     uint64 *hashes;
@@ -28,7 +29,7 @@ typedef struct Interner {
 } Interner;
 
 /* In the current memory context. The type must outlive the pool. */
-extern Interner *interner_create(KeyType *type);
+extern Interner *interner_create(TypeInfo *type);
 extern void interner_reset(Interner *pool);
 
 /*

@@ -34,7 +34,7 @@ static bool has_integer_bounds(const KeyOrder *order, const DepthProfile *profil
     for (int i = 0; i < profile->point_count; i++)
         if (profile->points[i]->count == 0)
             return false;
-    return order->columns[0].order == ZONE_INTEGER;
+    return order->columns[0].info.order == COMPARE_INTEGER;
 }
 
 /* Each value of the leading column is one unit wide, and the points that have it share that. */

@@ -68,7 +68,8 @@ uint32 curve_boundaries_id(const CurveBoundaries *grid)
 
 static void add_boundary(GridAxis *axis, Datum value)
 {
-    axis->boundaries[axis->count++] = datumCopy(value, axis->column.by_value, axis->column.length);
+    axis->boundaries[axis->count++] =
+        datumCopy(value, axis->column.info.by_value, axis->column.info.length);
 }
 
 static inline uint64 decimal_word(int64 value)
@@ -101,8 +102,8 @@ static void prepare_axis(GridAxis *axis)
 {
     for (int first = 0, end; first < axis->count; first = end) {
         for (end = first + 1;
-             end < axis->count &&
-             zone_compare(&axis->column, axis->boundaries[end], axis->boundaries[first]) == 0;)
+             end < axis->count && type_info_compare(&axis->column.info, axis->boundaries[end],
+                                                    axis->boundaries[first]) == 0;)
             end++;
         axis->equal_slice[first] = (uint16)((first + end) / 2);
     }
@@ -134,7 +135,7 @@ static uint16 slice_of_value(GridAxis *axis, Datum value)
 
     while (below < above) {
         int middle = (below + above) / 2;
-        int result = zone_compare(&axis->column, axis->boundaries[middle], value);
+        int result = type_info_compare(&axis->column.info, axis->boundaries[middle], value);
 
         if (result < 0) {
             below = middle + 1;
@@ -239,7 +240,8 @@ static void offer(Sample *sample, const Vector *vector, int row)
     DecimalBuffer buffer;
     Datum value = is_null ? 0 : vector_datum(vector, row, &buffer);
 
-    if (!is_null && datumGetSize(value, column->by_value, column->length) > SAMPLE_VALUE_BYTES)
+    if (!is_null &&
+        datumGetSize(value, column->info.by_value, column->info.length) > SAMPLE_VALUE_BYTES)
         return;
 
     uint64 place = sample->offered++;
@@ -248,11 +250,12 @@ static void offer(Sample *sample, const Vector *vector, int row)
         place = pg_prng_uint64_range(&sample->random, 0, place);
         if (place >= SAMPLE_ROWS)
             return;
-        if (!column->by_value && !sample->nulls[place])
+        if (!column->info.by_value && !sample->nulls[place])
             pfree(DatumGetPointer(sample->values[place]));
     }
     sample->nulls[place] = is_null;
-    sample->values[place] = is_null ? 0 : datumCopy(value, column->by_value, column->length);
+    sample->values[place] =
+        is_null ? 0 : datumCopy(value, column->info.by_value, column->info.length);
 }
 
 static void sample_vector(Sample *sample, EntryReader *reader, int index)
@@ -278,7 +281,7 @@ static void sample_vector(Sample *sample, EntryReader *reader, int index)
 
 static int compare_values(const void *a, const void *b, void *column)
 {
-    return zone_compare(column, *(const Datum *)a, *(const Datum *)b);
+    return type_info_compare(&((ZoneColumn *)column)->info, *(const Datum *)a, *(const Datum *)b);
 }
 
 static void choose_boundaries(Sample *sample, GridAxis *axis)

@@ -162,7 +162,8 @@ TableState *table_state_read(Relation rel)
     if (survey->options.curve == CURVE_LINEAR)
         survey->order = survey->map->order;
     else
-        survey->order = (KeyOrder){.count = 1, .columns = {{.order = ZONE_INTEGER}}};
+        survey->order = (KeyOrder){
+            .count = 1, .columns = {{.info.order = COMPARE_INTEGER, .is_ordered = true}}};
 
     survey->pieces = palloc(sizeof(Piece) * survey->layout->count);
     for (int i = 0; i < survey->layout->count; i++) {
@@ -221,8 +222,7 @@ static bool is_outdated(const TableState *survey, const Entry *entry)
 
         /* Some of the types that have no order get no filter either. */
         zone_column_init(&column, TupleDescAttr(descriptor, options->bloom[i] - 1));
-        outdated |= column.order != ZONE_UNORDERED &&
-                    segment_find(segment, PART_BLOOM, column.attnum) == NULL;
+        outdated |= column.is_ordered && segment_find(segment, PART_BLOOM, column.attnum) == NULL;
     }
     segment_close(segment);
     return outdated;

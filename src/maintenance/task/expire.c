@@ -204,7 +204,8 @@ bool expire_goes_soon(Relation rel, const TableOptions *options, const Entry *en
     int64 soon = (int64)((days * USECS_PER_DAY + (double)age->time) / SOON_ONE_IN);
 
     return read_zone(rel, &column, entry, &zone) &&
-           lies_below(&zone, ttl_cutoff_at(GetCurrentTimestamp() + soon, age, column.type).limit);
+           lies_below(&zone,
+                      ttl_cutoff_at(GetCurrentTimestamp() + soon, age, column.info.type).limit);
 }
 
 static void expire_entry(Step *step, const Entry *entry)
@@ -254,7 +255,8 @@ static void open_step(Step *step, const TableOptions *options)
     Relation rel = step->rel;
 
     init_column(&step->column, rel, options);
-    step->deadline = ttl_cutoff_at(step->expiry->now, &options->expire_after, step->column.type);
+    step->deadline =
+        ttl_cutoff_at(step->expiry->now, &options->expire_after, step->column.info.type);
     writer_flush(rel);
     CommandCounterIncrement();
     if (options->merge_mode != MERGE_MODE_APPEND)

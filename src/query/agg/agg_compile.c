@@ -46,17 +46,17 @@ static PartitionedAgg *create_distinct_agg(AggSink *sink, const AggDefinition *d
 {
     List *values = def->fields ? def->fields : list_make1(def->argument);
     int count = sink->key_count + list_length(values);
-    KeyType *types = palloc(count * sizeof(KeyType));
+    TypeInfo *types = palloc(count * sizeof(TypeInfo));
     ListCell *cell;
 
-    memcpy(types, sink->key_types, sink->key_count * sizeof(KeyType));
+    memcpy(types, sink->key_types, sink->key_count * sizeof(TypeInfo));
     foreach (cell, values) {
         Oid type = exprType(lfirst(cell));
 
-        key_type_init(&types[sink->key_count + foreach_current_index(cell)], type,
-                      def->fields ? lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr
-                                  : def->distinct_equality,
-                      exprCollation(lfirst(cell)));
+        type_info_for_equality(&types[sink->key_count + foreach_current_index(cell)], type,
+                               def->fields ? lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr
+                                           : def->distinct_equality,
+                               exprCollation(lfirst(cell)));
     }
     sink->aggs =
         lappend(sink->aggs, partitioned_agg_create(types, count, grouping_sets_count(sink->sets)));
@@ -140,7 +140,8 @@ static void compile_sorted(const AggSink *sink, AggArgument *arg, AggResult *res
     PartitionedAgg *agg = arg->distinct;
 
     find_count(agg, &arg->value_count);
-    if (!arg->first_value && !key_is_exact(&agg->groups->key_types[sink->key_count]))
+    if (!arg->first_value &&
+        !type_info_equal_is_identical(&agg->groups->key_types[sink->key_count]))
         arg->first_value = partitioned_agg_add_accumulator(
             agg, ACCUMULATE_FIRST, exprType((Node *)arg->expr), InvalidOid, InvalidOid);
     result->state = partitioned_agg_add_accumulator(sink->main, ACCUMULATE_ONLY, result->type,
@@ -203,7 +204,7 @@ static void compile_results(const AggCompiler *compiler)
         result->key = place < list_length(sink->spec->keys) ? place : -1;
 
         /* Where equal keys can differ, as 1.0 and 1.00 do, a group shows one from its own rows. */
-        if (result->key >= 0 && key_is_exact(&sink->key_types[place]))
+        if (result->key >= 0 && type_info_equal_is_identical(&sink->key_types[place]))
             result->recipe.finish = FINISH_KEY;
         else
             compile_aggregate(compiler, lfirst(cell), result);
@@ -222,12 +223,12 @@ static void compile_keys(const AggCompiler *compiler)
         equalities = lappend_oid(equalities, Int4EqualOperator);
     }
     sink->key_count = list_length(sink->key_exprs);
-    sink->key_types = palloc0(sink->key_count * sizeof(KeyType));
+    sink->key_types = palloc0(sink->key_count * sizeof(TypeInfo));
     for (int k = 0; k < sink->key_count; k++) {
         Node *key = list_nth(sink->key_exprs, k);
 
-        key_type_init(&sink->key_types[k], exprType(key), list_nth_oid(equalities, k),
-                      exprCollation(key));
+        type_info_for_equality(&sink->key_types[k], exprType(key), list_nth_oid(equalities, k),
+                               exprCollation(key));
     }
     sink->keys = palloc(list_length(spec->keys) * sizeof(VectorExpr *));
     for (int k = 0; k < list_length(spec->keys); k++)

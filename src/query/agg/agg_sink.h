@@ -53,7 +53,7 @@ typedef struct AggSink {
     /* The query's keys; then, with grouping sets, the set's number. */
     int key_count;
     List *key_exprs;
-    KeyType *key_types;
+    TypeInfo *key_types;
     VectorExpr **keys; /* only the query's */
 
     List *filter_groups;

@@ -63,7 +63,7 @@ GroupSerializer *group_serializer_create(GroupTable *groups)
 
         column->value_length = groups->columns[c].reference_length;
         if (c < groups->key_count && groups->pools[c]) {
-            KeyType *type = &groups->key_types[c];
+            TypeInfo *type = &groups->key_types[c];
 
             column->value_length = type->by_value ? VALUE_IS_WORD : type->length;
             column->numbers = palloc((VECTOR_ROWS + 1) * sizeof(uint32));

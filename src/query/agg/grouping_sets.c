@@ -6,7 +6,7 @@
 
 struct GroupingSets {
     const AggSpec *spec;
-    const KeyType *key_types;
+    const TypeInfo *key_types;
     Vector *numbers; /* a constant for each set */
 
     /* The perfect hash takes an absent key of an interned type only as a dictionary's. */
@@ -35,7 +35,7 @@ static void make_vectors(GroupingSets *sets)
                                      .dictionary = &sets->no_entries};
 }
 
-GroupingSets *grouping_sets_create(const AggSpec *spec, const KeyType *key_types)
+GroupingSets *grouping_sets_create(const AggSpec *spec, const TypeInfo *key_types)
 {
     GroupingSets *sets = palloc0(sizeof(GroupingSets));
 
@@ -69,9 +69,9 @@ void grouping_sets_choose_keys(const GroupingSets *sets, int set, const Vector *
     int count = list_length(sets->spec->keys);
 
     for (int k = 0; k < count; k++)
-        keys[k] = has_key(sets, set, k)                ? own[k]
-                  : key_is_pooled(&sets->key_types[k]) ? &sets->absent_interned
-                                                       : &sets->absent_word;
+        keys[k] = has_key(sets, set, k)                      ? own[k]
+                  : !type_info_has_word(&sets->key_types[k]) ? &sets->absent_interned
+                                                             : &sets->absent_word;
     if (sets->numbers)
         keys[count] = &sets->numbers[set];
 }

@@ -13,7 +13,7 @@
 typedef struct GroupingSets GroupingSets;
 
 /* In the current memory context. A query without grouping sets has one, and no further key. */
-extern GroupingSets *grouping_sets_create(const AggSpec *spec, const KeyType *key_types);
+extern GroupingSets *grouping_sets_create(const AggSpec *spec, const TypeInfo *key_types);
 extern int grouping_sets_count(const GroupingSets *sets);
 
 /* Whether a set has no keys, and so has a group even if there is no row. */

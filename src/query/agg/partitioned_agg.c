@@ -31,7 +31,7 @@
 /* Partitions come from the high half of a hash. */
 #define PARTITION_HASH_BITS 32
 
-PartitionedAgg *partitioned_agg_create(KeyType *key_types, int key_count, int sets)
+PartitionedAgg *partitioned_agg_create(TypeInfo *key_types, int key_count, int sets)
 {
     PartitionedAgg *agg = palloc0(sizeof(PartitionedAgg));
 

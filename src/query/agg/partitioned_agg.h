@@ -40,7 +40,7 @@ typedef struct PartitionedAgg {
 } PartitionedAgg;
 
 /* In the current memory context. */
-extern PartitionedAgg *partitioned_agg_create(KeyType *key_types, int key_count, int sets);
+extern PartitionedAgg *partitioned_agg_create(TypeInfo *key_types, int key_count, int sets);
 extern Accumulator *partitioned_agg_add_accumulator(PartitionedAgg *agg, AccumulatorKind kind,
                                                     Oid type, Oid function, Oid collation);
 

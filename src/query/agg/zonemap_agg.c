@@ -9,7 +9,7 @@
 #include "query/agg/zonemap_agg.h"
 #include "compat.h"
 #include "query/scan/zone_adjust.h"
-#include "compute/vector/type_order.h"
+#include "compute/vector/collation.h"
 
 static inline bool is_sum(AccumulatorKind kind)
 {
@@ -64,12 +64,12 @@ static inline bool has_bounds(const Zone *zone)
 }
 
 /* Makes a vector of the key's one value in the segment, if it has only one. */
-static bool constant_key(const KeyType *type, const Zone *zone, Vector *key)
+static bool constant_key(const TypeInfo *type, const Zone *zone, Vector *key)
 {
     static const bool is_null = true;
 
     *key = (Vector){.form = VECTOR_FLAT, .rows = 1, .values = &zone->ordered.low};
-    if (!key_is_exact(type))
+    if (!type_info_equal_is_identical(type))
         return false;
     if (zone->nulls == zone->rows) {
         key->nulls = &is_null;
@@ -154,7 +154,7 @@ static void add_zone(const AggArgument *arg, const Zone *zone, RowGroups *row_gr
 /* Equal bounds mean one value only if the zones tell apart all that the key does. */
 static bool key_zone(VectorScan *scan, AttrNumber attnum, Zone *zone)
 {
-    return type_order_is_deterministic(vector_scan_zone_collation(scan, attnum)) &&
+    return collation_is_deterministic(vector_scan_zone_collation(scan, attnum)) &&
            vector_scan_entry_zone(scan, attnum, zone);
 }
 
@@ -162,7 +162,7 @@ static bool key_zone(VectorScan *scan, AttrNumber attnum, Zone *zone)
 static bool argument_zone(VectorScan *scan, AttrNumber attnum, const AggArgument *arg, Zone *zone)
 {
     if (arg->accumulators != NIL && (arg->collation != vector_scan_zone_collation(scan, attnum) ||
-                                     !type_order_is_deterministic(arg->collation)))
+                                     !collation_is_deterministic(arg->collation)))
         return false;
     return vector_scan_entry_zone(scan, attnum, zone) && zone_suffices(arg, zone);
 }

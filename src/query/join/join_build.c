@@ -10,7 +10,7 @@
 #include "compute/vector/nulls.h"
 
 typedef struct DimensionColumn {
-    KeyType type;
+    TypeInfo type;
     Interner *interner; /* by reference only */
     Datum *stored;      /* values, or their numbers in the interner */
     bool *stored_nulls;
@@ -25,7 +25,7 @@ typedef struct DimensionColumn {
     bool nulls[VECTOR_ROWS];
 } DimensionColumn;
 
-JoinBuild *join_build_create(TupleDesc columns, KeyType *key_types, int key_count)
+JoinBuild *join_build_create(TupleDesc columns, TypeInfo *key_types, int key_count)
 {
     JoinBuild *dimension = palloc0(sizeof(JoinBuild));
 
@@ -39,7 +39,8 @@ JoinBuild *join_build_create(TupleDesc columns, KeyType *key_types, int key_coun
     for (int c = 0; c < columns->natts; c++) {
         DimensionColumn *column = &dimension->columns[c];
 
-        key_type_init(&column->type, TupleDescAttr(columns, c)->atttypid, InvalidOid, InvalidOid);
+        type_info_for_equality(&column->type, TupleDescAttr(columns, c)->atttypid, InvalidOid,
+                               InvalidOid);
         column->interner = column->type.by_value ? NULL : interner_create(&column->type);
         column->stored = palloc0(sizeof(Datum));
         column->stored_nulls = palloc(sizeof(bool));

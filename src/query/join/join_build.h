@@ -24,7 +24,7 @@ typedef struct JoinBuild {
 } JoinBuild;
 
 /* In the current memory context. The key types must outlive it. */
-extern JoinBuild *join_build_create(TupleDesc columns, KeyType *key_types, int key_count);
+extern JoinBuild *join_build_create(TupleDesc columns, TypeInfo *key_types, int key_count);
 
 /* Rows with a NULL key are left out. This and matching may leave garbage in the current context. */
 extern void join_build_add(JoinBuild *dimension, const Vector *const *keys,

@@ -13,7 +13,7 @@
 #include "compat.h"
 #include "query/prune/expr_effects.h"
 #include "query/planner/scan_hooks.h"
-#include "compute/vector/type_order.h"
+#include "compute/vector/type_info.h"
 #include "compute/expr/filter.h"
 #include "query/scan/runtime_filter_apply.h"
 
@@ -27,7 +27,7 @@ typedef struct Link {
     PlanSource *source;
     int first_column;
     int key_count;
-    KeyType *key_types;
+    TypeInfo *key_types;
     VectorExpr **outer_keys;
     VectorExpr **inner_keys;
     VectorFilter *filter;
@@ -80,7 +80,7 @@ static void compile_link(Link *link, PlanState *parent)
     const VectorInput *input = &link->probe->input;
 
     link->key_count = list_length(link->spec->clauses);
-    link->key_types = palloc0(link->key_count * sizeof(KeyType));
+    link->key_types = palloc0(link->key_count * sizeof(TypeInfo));
     link->outer_keys = palloc(link->key_count * sizeof(VectorExpr *));
     link->inner_keys = palloc(link->key_count * sizeof(VectorExpr *));
     for (int k = 0; k < link->key_count; k++) {
@@ -90,9 +90,9 @@ static void compile_link(Link *link, PlanState *parent)
 
         /* Sides of different types are integers, whose Datums agree as int8s. */
         op_input_types(clause->opno, &left, &right);
-        key_type_init(&link->key_types[k],
-                      left == right ? exprType(lsecond(clause->args)) : INT8OID, clause->opno,
-                      clause->inputcollid);
+        type_info_for_equality(&link->key_types[k],
+                               left == right ? exprType(lsecond(clause->args)) : INT8OID,
+                               clause->opno, clause->inputcollid);
         link->outer_keys[k] = vector_expr_compile(linitial(clause->args), parent, input);
         link->inner_keys[k] = vector_expr_compile(lsecond(clause->args), parent, input);
         link->may_fail |= expr_may_fail_now(parent->state, lsecond(clause->args));
@@ -212,7 +212,7 @@ static void restrict_column(VectorScan *scan, AttrNumber attnum, const OpExpr *c
                                  interner ? interner->values : words, (int)count);
         return;
     }
-    if (!type_order_is_integer(exprType(lsecond(clause->args))))
+    if (!type_orders_as_integer(exprType(lsecond(clause->args))))
         return;
     for (uint32 i = 0; i < count; i++) {
         low = Min(low, (int64)words[i]);

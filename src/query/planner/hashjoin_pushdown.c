@@ -19,7 +19,7 @@
 #include "query/planner/hashjoin_pushdown.h"
 #include "query/planner/scan_node.h"
 #include "query/planner/scan_plan.h"
-#include "compute/vector/type_order.h"
+#include "compute/vector/type_info.h"
 #include "query/scan/runtime_filter_apply.h"
 
 /* A set of keys is sorted, which must stay cheap beside the probing that it may save. */
@@ -216,7 +216,7 @@ void hashjoin_pushdown_apply(HashJoinPushdown *pushdown, VectorScan *scan, doubl
     op_input_types(pushdown->equality, &left, &right);
 
     double room = Min(Max(probe_rows / PROBES_PER_KEY, ALWAYS_FEW_KEYS), MOST_KEYS);
-    bool integers = type_order_is_integer(right);
+    bool integers = type_orders_as_integer(right);
 
     bool as_set = table->totalTuples <= room;
 

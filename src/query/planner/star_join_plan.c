@@ -22,7 +22,7 @@
 #include "query/prune/expr_effects.h"
 #include "compute/expr/expr.h"
 #include "compute/vector/group_table.h"
-#include "compute/vector/type_order.h"
+#include "compute/vector/type_info.h"
 #include "query/planner/scan_cost.h"
 
 /* What a dimension's row takes in memory, beside its values. */
@@ -122,7 +122,7 @@ static OpExpr *key_clause(const RestrictInfo *info, Relids joined, Relids dimens
     Oid right;
 
     op_input_types(clause->opno, &left, &right);
-    if (left != right && !(type_order_is_plain_integer(left) && type_order_is_plain_integer(right)))
+    if (left != right && !(type_is_integer(left) && type_is_integer(right)))
         return NULL;
     if (bms_is_subset(info->left_relids, joined) && bms_equal(info->right_relids, dimension))
         return clause;

@@ -8,7 +8,8 @@
 #include "compat.h"
 #include "query/prune/bloom_dict_probe.h"
 #include "storage/zonemap/bloom.h"
-#include "compute/vector/type_order.h"
+#include "compute/vector/collation.h"
+#include "compute/vector/type_stamp.h"
 
 /* With more values than this, false positives leave a Bloom filter nothing to skip. */
 #define MOST_BLOOM_PROBES 1024
@@ -25,13 +26,13 @@ bool zone_comparison_is_lookup(const ZoneComparison *criterion)
 Oid zone_comparison_hash_function(const ZoneComparison *criterion)
 {
     const ZoneColumn *column = &criterion->column->column;
-    TypeCacheEntry *type = lookup_type_cache(column->type, TYPECACHE_HASH_PROC);
+    TypeCacheEntry *type = lookup_type_cache(column->info.type, TYPECACHE_HASH_PROC);
     Oid left;
     Oid right;
 
-    if (criterion->collation != column->collation &&
-        !(type_order_is_deterministic(criterion->collation) &&
-          type_order_is_deterministic(column->collation)))
+    if (criterion->collation != column->info.collation &&
+        !(collation_is_deterministic(criterion->collation) &&
+          collation_is_deterministic(column->info.collation)))
         return InvalidOid;
     if (!OidIsValid(type->hash_proc) || !op_in_opfamily(criterion->op, type->hash_opf) ||
         !get_op_hash_functions(criterion->op, &left, &right) || left != type->hash_proc)
@@ -50,11 +51,11 @@ static void hash_values(ZoneComparison *criterion, MemoryContext context)
     if (!OidIsValid(function) || criterion->count > MOST_BLOOM_PROBES)
         return;
     fmgr_info(function, &hash);
-    criterion->hash_stamp = type_order_hash_stamp(column->type, column->collation);
+    criterion->hash_stamp = type_order_hash_stamp(column->info.type, column->info.collation);
     criterion->hashes = MemoryContextAlloc(context, sizeof(uint32) * criterion->count);
     for (int i = 0; i < criterion->count; i++)
         criterion->hashes[i] =
-            DatumGetUInt32(FunctionCall1Coll(&hash, column->collation, criterion->values[i]));
+            DatumGetUInt32(FunctionCall1Coll(&hash, column->info.collation, criterion->values[i]));
 }
 
 bool zone_comparison_in_bloom(ZoneComparison *criterion, Segment *segment, MemoryContext context)
@@ -84,7 +85,7 @@ static bool find_in_dictionary(const ZoneComparison *criterion, Dictionary *dict
 
 bool zone_comparison_in_dictionary(ZoneComparison *criterion, Dictionary *dictionary, uint32 rows)
 {
-    if (criterion->method == COMPARE_BYTES && (uint32)criterion->count <= dictionary->count)
+    if (criterion->kind == COMPARE_BYTES && (uint32)criterion->count <= dictionary->count)
         return find_in_dictionary(criterion, dictionary);
     if (!criterion->sorted || dictionary->count > rows / ROWS_PER_ENTRY_TESTED)
         return true;

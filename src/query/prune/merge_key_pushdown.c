@@ -50,9 +50,9 @@ static bool compares_key(const MergeRule *rule, Oid operator, Oid collation, Nod
     if (column != NULL)
         *operands = lappend(*operands, value);
     return column != NULL && !contain_var_clause(value) &&
-           (!OidIsValid(collation) || collation == column->collation) &&
-           op_in_opfamily(operator,
-                          lookup_type_cache(column->type, TYPECACHE_BTREE_OPFAMILY)->btree_opf);
+           (!OidIsValid(collation) || collation == column->info.collation) &&
+           op_in_opfamily(operator, lookup_type_cache(column->info.type, TYPECACHE_BTREE_OPFAMILY)
+                                        ->btree_opf);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the qual, which core has walked already */

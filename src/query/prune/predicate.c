@@ -112,7 +112,7 @@ static ZoneCacheColumn *as_cast_column(Expr *expr, Scope *scope, Oid *cast)
     ZoneCacheColumn *column = as_column(argument, scope);
 
     *cast = ((FuncExpr *)expr)->funcid;
-    return column && column->column.type == exprType((Node *)argument) ? column : NULL;
+    return column && column->column.info.type == exprType((Node *)argument) ? column : NULL;
 }
 
 /* `left op right`, or with PREDICATE_COMPARE_ARRAY `left op ANY (right)` or `ALL (right)`. */

@@ -126,7 +126,7 @@ static bool is_absent(Pruner *pruner, ZoneComparison *criterion, const Probe *pr
         return !zone_comparison_in_bloom(criterion, pruner->view->segment, pruner->scan_context);
 
     /* Values that are not by reference are tested faster than their dictionary is decoded. */
-    if (criterion->column->column.by_value)
+    if (criterion->column->column.info.by_value)
         return false;
 
     ChunkReader *chunk = entry_reader_chunk(probe->dictionaries, criterion->column->column.attnum);

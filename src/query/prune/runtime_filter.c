@@ -54,13 +54,13 @@ static RuntimeFilter *make_filter(const ZoneComparison *equality, KeyTest test)
 
     filter->test = test;
     filter->column = equality->column->column.attnum;
-    filter->collation = equality->column->column.collation;
+    filter->collation = equality->column->column.info.collation;
     return filter;
 }
 
 RuntimeFilter *runtime_filter_of_range(const ZoneComparison *equality, Datum low, Datum high)
 {
-    if (equality->method != COMPARE_INTEGERS || (int64)low > (int64)high)
+    if (equality->kind != COMPARE_INTEGER || (int64)low > (int64)high)
         return NULL;
 
     RuntimeFilter *filter = make_filter(equality, KEYS_RANGE);
@@ -101,7 +101,7 @@ RuntimeFilter *runtime_filter_of_set(const ZoneComparison *equality)
 {
     if (equality->count == 0)
         return NULL;
-    if (equality->method == COMPARE_INTEGERS)
+    if (equality->kind == COMPARE_INTEGER)
         return filter_integers(equality);
 
     Oid function = zone_comparison_hash_function(equality);
@@ -113,7 +113,7 @@ RuntimeFilter *runtime_filter_of_set(const ZoneComparison *equality)
     RuntimeFilter *filter = make_filter(equality, KEYS_HASHED);
 
     fmgr_info(function, &hash);
-    filter->hash = &lookup_type_cache(equality->column->column.type, TYPECACHE_HASH_PROC_FINFO)
+    filter->hash = &lookup_type_cache(equality->column->column.info.type, TYPECACHE_HASH_PROC_FINFO)
                         ->hash_proc_finfo;
     filter->bits = palloc0(size_for_hashes(filter, equality->count) / 8);
     for (int i = 0; i < equality->count; i++) {

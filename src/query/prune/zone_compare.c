@@ -13,7 +13,8 @@
 
 #include "compat.h"
 #include "query/prune/zone_compare.h"
-#include "compute/vector/type_order.h"
+#include "compute/vector/collation.h"
+#include "compute/vector/type_info.h"
 
 /* No time zone has ever stepped by more. */
 #define LONGEST_ZONE_STEP (25 * USECS_PER_HOUR)
@@ -61,55 +62,53 @@ static bool find_in_family(ZoneComparison *criterion, Oid family, Oid left)
     return declared == left;
 }
 
-static CompareMethod choose_method(ZoneComparison *criterion, const TypeCacheEntry *type)
+static CompareKind choose_kind(ZoneComparison *criterion, const TypeCacheEntry *type)
 {
     const ZoneColumn *column = &criterion->column->column;
     Oid left = type->btree_opintype;
     Oid right = criterion->value_type;
     bool cast = OidIsValid(criterion->cast.fn_oid);
 
-    if (!cast && column->order == ZONE_INTEGER &&
-        (left == right ||
-         (type_order_is_plain_integer(left) && type_order_is_plain_integer(right))))
-        return COMPARE_INTEGERS;
+    if (!cast && column->info.order == COMPARE_INTEGER &&
+        (left == right || (type_is_integer(left) && type_is_integer(right))))
+        return COMPARE_INTEGER;
     if (column->is_string && left == right &&
-        (left == BYTEAOID || type_order_is_bytewise(criterion->collation) ||
-         (criterion->sides == SIDE_EQUAL && type_order_is_deterministic(criterion->collation))))
+        (left == BYTEAOID || collation_is_bytewise(criterion->collation) ||
+         (criterion->sides == SIDE_EQUAL && collation_is_deterministic(criterion->collation))))
         return COMPARE_BYTES;
 
     Oid function = get_opfamily_proc(type->btree_opf, left, right, BTORDER_PROC);
 
-    if (column->order == ZONE_UNORDERED || !OidIsValid(function) ||
-        (OidIsValid(column->collation) && criterion->collation != column->collation))
-        return COMPARE_NOTHING;
+    if (!column->is_ordered || !OidIsValid(function) ||
+        (OidIsValid(column->info.collation) && criterion->collation != column->info.collation))
+        return COMPARE_NONE;
     fmgr_info(function, &criterion->compare);
     criterion->zone_skew = criterion->cast.fn_oid == F_DATE_TIMESTAMPTZ ||
                            (left == TIMESTAMPOID && right == TIMESTAMPTZOID);
-    return COMPARE_BY_FUNCTION;
+    return COMPARE_FUNCTION;
 }
 
 bool zone_comparison_init(ZoneComparison *criterion, ZoneCacheColumn *column, Oid cast, Oid op,
                           Oid collation)
 {
-    Oid left = OidIsValid(cast) ? get_func_rettype(cast) : column->column.type;
+    Oid left = OidIsValid(cast) ? get_func_rettype(cast) : column->column.info.type;
     TypeCacheEntry *type = lookup_type_cache(left, TYPECACHE_BTREE_OPFAMILY | TYPECACHE_EQ_OPR);
 
     *criterion = (ZoneComparison){.column = column, .op = op, .collation = collation};
     if (OidIsValid(cast))
         fmgr_info(cast, &criterion->cast);
     if (find_in_family(criterion, type->btree_opf, type->btree_opintype)) {
-        criterion->method = choose_method(criterion, type);
+        criterion->kind = choose_kind(criterion, type);
     } else if (type->btree_opintype == TEXTOID && column->column.is_string &&
                find_in_family(criterion, TEXT_PATTERN_BTREE_FAM_OID, TEXTOID)) {
-        criterion->method = COMPARE_BYTES;
+        criterion->kind = COMPARE_BYTES;
     } else if (op == type->eq_opr) {
         criterion->sides = SIDE_EQUAL;
         criterion->value_type = left;
     } else {
         return false;
     }
-    return (criterion->method != COMPARE_NOTHING || criterion->sides == SIDE_EQUAL) &&
-           op_strict(op);
+    return (criterion->kind != COMPARE_NONE || criterion->sides == SIDE_EQUAL) && op_strict(op);
 }
 
 static int compare_values(const void *a, const void *b, void *criterion)
@@ -124,8 +123,8 @@ void zone_comparison_set_values(ZoneComparison *criterion, Datum *values, int co
     criterion->has_null = has_null;
     criterion->hashed = false;
     criterion->sorted = criterion->sides == SIDE_EQUAL && !criterion->all &&
-                        criterion->method != COMPARE_NOTHING &&
-                        (criterion->same_type || criterion->method == COMPARE_INTEGERS);
+                        criterion->kind != COMPARE_NONE &&
+                        (criterion->same_type || criterion->kind == COMPARE_INTEGER);
     if (criterion->sorted)
         qsort_interruptible(values, count, sizeof(Datum), compare_values, criterion);
 }
@@ -145,8 +144,8 @@ void zone_comparison_copy_values(ZoneComparison *criterion, const Datum *values,
 {
     const ZoneColumn *column = &criterion->column->column;
     Datum *copies = palloc_extended(sizeof(Datum) * count, MCXT_ALLOC_HUGE);
-    int16 length = column->length;
-    bool by_value = column->by_value;
+    int16 length = column->info.length;
+    bool by_value = column->info.by_value;
 
     /* An operator's declared type may be polymorphic, but then both sides have the column's. */
     if (OidIsValid(criterion->cast.fn_oid) || !criterion->same_type)
@@ -158,10 +157,10 @@ void zone_comparison_copy_values(ZoneComparison *criterion, const Datum *values,
 
 void zone_comparison_set_sample(ZoneComparison *criterion, Datum value)
 {
-    TypeCacheEntry *type =
-        lookup_type_cache(criterion->column->column.type, TYPECACHE_EQ_OPR | TYPECACHE_CMP_PROC);
+    TypeCacheEntry *type = lookup_type_cache(criterion->column->column.info.type,
+                                             TYPECACHE_EQ_OPR | TYPECACHE_CMP_PROC);
 
-    if (criterion->method == COMPARE_BY_FUNCTION)
+    if (criterion->kind == COMPARE_FUNCTION)
         fmgr_info(type->cmp_proc, &criterion->compare);
     criterion->cast.fn_oid = InvalidOid;
     criterion->op = type->eq_opr;
@@ -183,10 +182,10 @@ static bool shift_time(Datum *bound, int64 step)
 
 static Bounds comparable_bounds(ZoneComparison *criterion, const Zone *zone)
 {
-    if (zone == NULL || criterion->method == COMPARE_NOTHING)
+    if (zone == NULL || criterion->kind == COMPARE_NONE)
         return (Bounds){0};
 
-    Bounds bounds = criterion->method == COMPARE_BYTES ? zone->bytewise : zone->ordered;
+    Bounds bounds = criterion->kind == COMPARE_BYTES ? zone->bytewise : zone->ordered;
 
     if (criterion->zone_skew) {
         bounds.has_low = bounds.has_low && shift_time(&bounds.low, -LONGEST_ZONE_STEP);

@@ -16,21 +16,14 @@
 #define SIDE_EQUAL 0x2
 #define SIDE_GREATER 0x4
 
-typedef enum CompareMethod {
-    COMPARE_NOTHING, /* the zones do not serve, though a Bloom filter may */
-    COMPARE_INTEGERS,
-    COMPARE_BYTES,
-    COMPARE_BY_FUNCTION
-} CompareMethod;
-
 typedef struct ZoneComparison {
     ZoneCacheColumn *column;
     Oid op;
     Oid collation;
     Oid value_type;
     uint8 sides;
-    bool all; /* it must hold for every value, not just for one */
-    CompareMethod method;
+    bool all;         /* it must hold for every value, not just for one */
+    CompareKind kind; /* COMPARE_NONE if the zones do not serve, though a Bloom filter may */
     FmgrInfo compare;
     FmgrInfo cast;  /* applied to the column first, if fn_oid is valid */
     bool zone_skew; /* the column goes through the time zone, which can step back */
@@ -65,10 +58,10 @@ extern void zone_comparison_set_sample(ZoneComparison *criterion, Datum value);
 /* Compares something of the column's type, after its cast, with a value. */
 static inline int zone_comparison_compare(ZoneComparison *criterion, Datum left, Datum value)
 {
-    if (criterion->method == COMPARE_INTEGERS)
-        return ((int64)left > (int64)value) - ((int64)left < (int64)value);
-    if (criterion->method == COMPARE_BYTES)
-        return zone_compare_bytes(left, value);
+    if (criterion->kind == COMPARE_INTEGER)
+        return integers_compare((int64)left, (int64)value);
+    if (criterion->kind == COMPARE_BYTES)
+        return varlena_compare(left, value);
     return DatumGetInt32(FunctionCall2Coll(&criterion->compare, criterion->collation, left, value));
 }
 

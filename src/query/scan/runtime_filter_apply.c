@@ -50,7 +50,7 @@ void runtime_filter_push_range(VectorScan *scan, AttrNumber column, Oid equality
     ZoneComparison comparison;
 
     if (prepare_equality(scan, &comparison, column, equality, collation) &&
-        comparison.method == COMPARE_INTEGERS) {
+        comparison.kind == COMPARE_INTEGER) {
         comparison.sides = SIDE_GREATER | SIDE_EQUAL;
         restrict_to(scan, &comparison, &low, 1);
         comparison.sides = SIDE_LESS | SIDE_EQUAL;

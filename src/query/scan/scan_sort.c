@@ -14,7 +14,7 @@
 #include "query/prune/settings.h"
 #include "query/scan/scan_sort.h"
 #include "table/dml/locked_tids.h"
-#include "compute/vector/type_order.h"
+#include "compute/vector/type_info.h"
 
 static bool is_default_order(Oid op, Oid type)
 {
@@ -26,7 +26,7 @@ static bool is_default_order(Oid op, Oid type)
 /* Unlike core's comparators, it takes bounds that are not valid strings. */
 static int compare_bytes(Datum a, Datum b, SortSupport sort)
 {
-    return zone_compare_bytes(a, b);
+    return varlena_compare(a, b);
 }
 
 static void init_key(ScanSort *sorter, const ScanOrder *order, int place)
@@ -41,7 +41,7 @@ static void init_key(ScanSort *sorter, const ScanOrder *order, int place)
     key->sort.ssup_nulls_first = list_nth_int(order->nulls_first, place);
     PrepareSortSupportFromOrderingOp(key->op, &key->sort);
     get_typlenbyval(type, &key->length, &key->by_value);
-    key->is_integer = type_order_is_integer(type) && is_default_order(key->op, type);
+    key->is_integer = type_orders_as_integer(type) && is_default_order(key->op, type);
     key->column = scan_order_key_column(expr);
     if (key->column == InvalidAttrNumber) {
         key->expr =
@@ -49,10 +49,10 @@ static void init_key(ScanSort *sorter, const ScanOrder *order, int place)
     } else if (scan_pruning_enabled) {
         ZoneCacheColumn *zones = zone_cache_column(sorter->scan->zone_cache, key->column);
 
-        if (is_default_order(key->op, zones->column.type) &&
-            zones->column.collation == key->sort.ssup_collation)
+        if (is_default_order(key->op, zones->column.info.type) &&
+            zones->column.info.collation == key->sort.ssup_collation)
             key->zones = zones;
-        if (key->zones != NULL && zones->column.order == ZONE_BYTEWISE)
+        if (key->zones != NULL && zone_order_is_bytewise(&zones->column))
             key->sort.comparator = compare_bytes;
     }
 }

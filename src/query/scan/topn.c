@@ -85,7 +85,7 @@ static void find_best(TopN *top, int vector, KeyTuple *best)
             return;
 
         const Bounds *bounds =
-            key->zones->column.order == ZONE_BYTEWISE ? &zone->bytewise : &zone->ordered;
+            zone_order_is_bytewise(&key->zones->column) ? &zone->bytewise : &zone->ordered;
         bool is_null =
             zone->nulls == zone->rows || (zone->nulls > 0 && top->nulls_lead[best->count]);
 

@@ -308,7 +308,7 @@ bool vector_scan_entry_zone(VectorScan *scan, AttrNumber column, Zone *zone)
 
 Oid vector_scan_zone_collation(VectorScan *scan, AttrNumber column)
 {
-    return zone_cache_column(scan->zone_cache, column)->column.collation;
+    return zone_cache_column(scan->zone_cache, column)->column.info.collation;
 }
 
 void vector_scan_take_entry(VectorScan *scan)

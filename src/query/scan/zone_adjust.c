@@ -14,7 +14,8 @@
 /* False if the values are not integers in the units of the sum. */
 static bool subtract_sum(const ZoneColumn *column, const Vector *vector, Selection rows, Zone *zone)
 {
-    if (!column->by_value && (vector->form != VECTOR_DECIMAL || vector->scale != zone->sum_scale))
+    if (!column->info.by_value &&
+        (vector->form != VECTOR_DECIMAL || vector->scale != zone->sum_scale))
         return false;
     if (vector->form == VECTOR_CONSTANT)
         zone->sum -= (int128)(int64)vector->values[0] * rows.count;
@@ -47,7 +48,7 @@ static bool subtract_hidden(EntryReader *reader, const ZoneColumn *column, Zone 
 
 static inline bool same_value(const ZoneColumn *column, Datum a, Datum b)
 {
-    return column->by_value ? a == b : datum_image_eq(a, b, false, column->length);
+    return column->info.by_value ? a == b : datum_image_eq(a, b, false, column->info.length);
 }
 
 static bool vector_shows(EntryReader *reader, const ZoneColumn *column, int vector, Datum value)

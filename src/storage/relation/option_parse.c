@@ -15,7 +15,7 @@
 
 #include "codec/base/vector.h"
 #include "compat.h"
-#include "compute/vector/type_order.h"
+#include "compute/vector/type_stamp.h"
 #include "storage/relation/option_interval.h"
 #include "storage/relation/option_parse.h"
 

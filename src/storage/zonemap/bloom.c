@@ -10,7 +10,7 @@
 #include "utils/typcache.h"
 
 #include "storage/zonemap/bloom.h"
-#include "compute/vector/type_order.h"
+#include "compute/vector/type_stamp.h"
 
 #define BLOCK_WORDS 8
 #define BITS_PER_VALUE 14 /* about one false positive in 400 probes */
@@ -95,19 +95,20 @@ static bool holds_composites(Oid type)
 bool bloom_build(const ZoneColumn *column, const Column *data, const EncodedChunk *chunk,
                  NewPart *part)
 {
-    TypeCacheEntry *type = lookup_type_cache(column->type, TYPECACHE_HASH_PROC_FINFO);
+    TypeCacheEntry *type = lookup_type_cache(column->info.type, TYPECACHE_HASH_PROC_FINFO);
 
-    if (!OidIsValid(type->hash_proc) || holds_composites(column->type))
+    if (!OidIsValid(type->hash_proc) || holds_composites(column->info.type))
         return false;
 
     uint32 *hashes = palloc(sizeof(uint32) * Max(data->rows, (int)chunk->distinct_count));
-    int count = hash_values(&type->hash_proc_finfo, column->collation, data, chunk, hashes);
+    int count = hash_values(&type->hash_proc_finfo, column->info.collation, data, chunk, hashes);
     uint32 blocks = count_distinct(hashes, count) * BITS_PER_VALUE / (8 * sizeof(BloomBlock)) + 1;
     size_t length = sizeof(BloomHeader) + blocks * sizeof(BloomBlock);
     BloomHeader *header = palloc0(length);
     BloomBlock *filter = (BloomBlock *)(header + 1);
 
-    *header = (BloomHeader){type_order_hash_stamp(column->type, column->collation), blocks};
+    *header =
+        (BloomHeader){type_order_hash_stamp(column->info.type, column->info.collation), blocks};
     for (int i = 0; i < count; i++) {
         BloomBlock *block = &filter[block_number(hashes[i], blocks)];
         BloomBlock bits = block_bits(hashes[i]);

@@ -73,13 +73,14 @@ void cluster_key_range_extend(KeyOrder *order, KeyRange *range, const KeyRange *
 static void append_value(KeyBound *bound, const ZoneColumn *column, Datum value, bool is_null)
 {
     bound->nulls[bound->count] = is_null;
-    bound->values[bound->count] = is_null ? 0 : datumCopy(value, column->by_value, column->length);
+    bound->values[bound->count] =
+        is_null ? 0 : datumCopy(value, column->info.by_value, column->info.length);
     bound->count++;
 }
 
 static Size value_size(const ZoneColumn *column, Datum value)
 {
-    return column->by_value ? sizeof(Datum) : datumGetSize(value, false, column->length);
+    return column->info.by_value ? sizeof(Datum) : datumGetSize(value, false, column->info.length);
 }
 
 static void damaged_bounds(void)
@@ -105,10 +106,10 @@ static const char *decode_bound(const KeyOrder *order, const char *at, const cha
 
         if (!is_null) {
             if (end - at < (ptrdiff_t)sizeof(Datum) ||
-                (column->length == -1 && VARATT_IS_EXTERNAL(at)) ||
+                (column->info.length == -1 && VARATT_IS_EXTERNAL(at)) ||
                 (Size)(end - at) < MAXALIGN(value_size(column, value)))
                 damaged_bounds();
-            if (column->by_value)
+            if (column->info.by_value)
                 memcpy(&value, at, sizeof(Datum));
             at += MAXALIGN(value_size(column, value));
         }
@@ -135,7 +136,7 @@ static void encode_bound(const KeyOrder *order, const KeyBound *bound, StringInf
         int size = (int)value_size(column, *value);
 
         appendBinaryStringInfo(
-            out, column->by_value ? (const char *)value : DatumGetPointer(*value), size);
+            out, column->info.by_value ? (const char *)value : DatumGetPointer(*value), size);
         appendBinaryStringInfo(out, padding, (int)MAXALIGN(size) - size);
     }
 }
@@ -204,7 +205,7 @@ static void bound_of_row(const KeyOrder *order, const Column *columns, int row, 
         bool is_null = row_is_null(&columns[c], row);
 
         bytes += is_null ? 0 : value_size(column, columns[c].values[row]);
-        if (bytes > BOUND_BYTES || column->order == ZONE_UNORDERED)
+        if (bytes > BOUND_BYTES || !column->is_ordered)
             return;
         append_value(bound, column, columns[c].values[row], is_null);
     }
@@ -238,7 +239,7 @@ static uint16 sortedness(KeyOrder *order, const Column *columns, int rows)
     uint16 flags = ENTRY_SORTED | ENTRY_UNIQUE_KEYS;
 
     for (int c = 0; c < order->count; c++)
-        if (order->columns[c].order == ZONE_UNORDERED)
+        if (!order->columns[c].is_ordered)
             return 0;
     for (int row = 1; row < rows; row++) {
         int result = compare_rows(order, columns, row - 1, row);
@@ -271,7 +272,8 @@ bool cluster_key_describe_rows(Relation rel, const TableOptions *options, const 
     /* Unsorted rows under a costly order make do with the corners of their zone maps. */
     if (found != 0)
         range_between(&order, key_columns, 0, rows - 1, &range);
-    else if (order.columns[0].order == ZONE_INTEGER || order.columns[0].order == ZONE_BYTEWISE)
+    else if (order.columns[0].info.order == COMPARE_INTEGER ||
+             zone_order_is_bytewise(&order.columns[0]))
         cluster_key_range_of_rows(&order, key_columns, rows, &range);
     else
         return false;
@@ -293,7 +295,7 @@ static const char *format_value(const ZoneColumn *column, Datum value, bool is_n
 
     if (is_null)
         return "NULL";
-    getTypeOutputInfo(column->type, &output, &is_varlena);
+    getTypeOutputInfo(column->info.type, &output, &is_varlena);
     return OidOutputFunctionCall(output, value);
 }
 

@@ -41,9 +41,7 @@ static inline int cluster_key_compare_values(ZoneColumn *column, Datum a, bool a
 {
     if (a_null || b_null)
         return (int)a_null - (int)b_null;
-    if (column->order == ZONE_INTEGER)
-        return ((int64)a > (int64)b) - ((int64)a < (int64)b);
-    return zone_compare(column, a, b);
+    return type_info_compare(&column->info, a, b);
 }
 
 extern int cluster_key_compare(KeyOrder *order, const KeyBound *a, const KeyBound *b);

@@ -89,11 +89,11 @@ static inline void extend_bounds(ZoneColumn *column, Bounds *bounds, Datum value
 {
     if (!bounds->has_low)
         *bounds = (Bounds){true, true, value, value};
-    else if ((column ? zone_compare(column, value, bounds->high)
-                     : zone_compare_bytes(value, bounds->high)) > 0)
+    else if ((column ? type_info_compare(&column->info, value, bounds->high)
+                     : varlena_compare(value, bounds->high)) > 0)
         bounds->high = value;
-    else if ((column ? zone_compare(column, value, bounds->low)
-                     : zone_compare_bytes(value, bounds->low)) < 0)
+    else if ((column ? type_info_compare(&column->info, value, bounds->low)
+                     : varlena_compare(value, bounds->low)) < 0)
         bounds->low = value;
 }
 
@@ -130,7 +130,7 @@ static void start_pass(Builder *builder)
 static void bound_by_value(Builder *builder)
 {
     const Column *data = builder->data;
-    Oid type = builder->column.type;
+    Oid type = builder->column.info.type;
 
     for (int v = 0; v < builder->vectors; v++) {
         size_t first = (size_t)v * VECTOR_ROWS;
@@ -139,11 +139,11 @@ static void bound_by_value(Builder *builder)
 
         if (zone->nulls == zone->rows)
             continue;
-        if (builder->column.order == ZONE_INTEGER)
+        if (builder->column.info.order == COMPARE_INTEGER)
             bound_integers(data->values + first, nulls, zone);
         else
             bound_floats(data->values + first, nulls, type == FLOAT4OID, zone);
-        zone->has_sum = type == INT2OID || type == INT4OID || type == INT8OID;
+        zone->has_sum = type_is_integer(type);
     }
 }
 
@@ -191,7 +191,7 @@ static void bound_bytewise(Builder *builder)
         Zone *zone = &builder->zones[v];
 
         zone->bytewise = compare_vector(builder, v, NULL);
-        if (builder->column.order == ZONE_BYTEWISE)
+        if (zone_order_is_bytewise(&builder->column))
             zone->ordered = zone->bytewise;
     }
 }
@@ -210,10 +210,10 @@ static bool ends_lie_apart(Builder *builder)
     if (!front.has_low || !back.has_low)
         return false;
     if (column == NULL)
-        return zone_compare_bytes(front.high, back.low) <= 0 ||
-               zone_compare_bytes(back.high, front.low) <= 0;
-    return zone_compare(column, front.high, back.low) <= 0 ||
-           zone_compare(column, back.high, front.low) <= 0;
+        return varlena_compare(front.high, back.low) <= 0 ||
+               varlena_compare(back.high, front.low) <= 0;
+    return type_info_compare(&column->info, front.high, back.low) <= 0 ||
+           type_info_compare(&column->info, back.high, front.low) <= 0;
 }
 
 /* Comparing varlenas can cost more than the rest of a load, so it must be cheap or promising. */
@@ -221,7 +221,7 @@ static bool worth_comparing(Builder *builder, int wants)
 {
     uint32 distinct = builder->chunk->distinct_count;
 
-    return builder->column.length > 0 || (wants & ZONE_WANT_ORDER) ||
+    return builder->column.info.length > 0 || (wants & ZONE_WANT_ORDER) ||
            builder->data->rows <= COMPARE_BUDGET ||
            (distinct > 0 && distinct * builder->vectors <= COMPARE_BUDGET) ||
            ends_lie_apart(builder);
@@ -258,11 +258,12 @@ static void bound_vectors(Builder *builder, int wants)
     count_rows(builder);
     if (column->is_string)
         bound_bytewise(builder);
-    if (column->order == ZONE_INTEGER || column->type == FLOAT4OID || column->type == FLOAT8OID)
+    if (column->info.order == COMPARE_INTEGER || column->info.order == COMPARE_FLOAT)
         bound_by_value(builder);
     else if (builder->data->type.class == VALUE_NUMERIC)
         bound_numerics(builder);
-    else if (column->order == ZONE_GENERAL && worth_comparing(builder, wants))
+    else if (column->is_ordered && !zone_order_is_bytewise(column) &&
+             worth_comparing(builder, wants))
         bound_general(builder);
 }
 

@@ -88,17 +88,18 @@ static bool put_bytewise(StringInfo out, Datum value, bool upper)
 
 static bool put_ordered(StringInfo out, const ZoneColumn *column, Datum value)
 {
-    if (column->by_value) {
+    if (column->info.by_value) {
         appendBinaryStringInfo(out, (const char *)&value, sizeof(value));
         return true;
     }
 
     const char *pointer = DatumGetPointer(value);
-    size_t length = column->length > 0 ? (size_t)column->length : VARSIZE_ANY_EXHDR(pointer);
+    size_t length =
+        column->info.length > 0 ? (size_t)column->info.length : VARSIZE_ANY_EXHDR(pointer);
 
     if (length > ORDERED_LIMIT)
         return false;
-    if (column->length > 0) {
+    if (column->info.length > 0) {
         appendBinaryStringInfo(out, pointer, (int)length);
         pad(out);
     } else {
@@ -117,7 +118,7 @@ static void put_record(StringInfo out, const ZoneColumn *column, const Zone *zon
         header.flags |= RECORD_BYTES_LOW;
     if (zone->bytewise.has_high && put_bytewise(out, zone->bytewise.high, true))
         header.flags |= RECORD_BYTES_HIGH;
-    if (column->order == ZONE_BYTEWISE) {
+    if (zone_order_is_bytewise(column)) {
         if (zone->ordered.has_low && fits_bytewise(zone->ordered.low))
             header.flags |= RECORD_BYTES_LOW_EXACT;
         if (zone->ordered.has_high && fits_bytewise(zone->ordered.high))
@@ -210,10 +211,10 @@ static Datum take_varlena(EntryCursor *cursor)
 
 static inline Datum take_ordered(EntryCursor *cursor, const ZoneColumn *column)
 {
-    if (column->by_value)
+    if (column->info.by_value)
         return *(const Datum *)take(cursor, sizeof(Datum));
-    if (column->length > 0)
-        return PointerGetDatum(take(cursor, column->length));
+    if (column->info.length > 0)
+        return PointerGetDatum(take(cursor, column->info.length));
     return take_varlena(cursor);
 }
 
@@ -227,7 +228,7 @@ static void take_bytewise(EntryCursor *body, const ZoneColumn *column, uint16 fl
         bounds.high = take_varlena(body);
     if (column->is_string)
         zone->bytewise = bounds;
-    if (column->order == ZONE_BYTEWISE) {
+    if (zone_order_is_bytewise(column)) {
         bounds.has_low &= (flags & RECORD_BYTES_LOW_EXACT) != 0;
         bounds.has_high &= (flags & RECORD_BYTES_HIGH_EXACT) != 0;
         zone->ordered = bounds;
@@ -246,7 +247,7 @@ static uint32 take_record(EntryCursor *cursor, const ZoneColumn *column, uint32 
     body.end = cursor->at;
     if (header->flags & (RECORD_BYTES_LOW | RECORD_BYTES_HIGH))
         take_bytewise(&body, column, header->flags, zone);
-    if (stamp != column->stamp || column->order == ZONE_UNORDERED)
+    if (stamp != column->stamp || !column->is_ordered)
         return header->nulls;
     if (header->flags & RECORD_LOW) {
         zone->ordered.has_low = true;

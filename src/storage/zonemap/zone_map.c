@@ -9,7 +9,7 @@
 #include "utils/typcache.h"
 
 #include "compat.h"
-#include "compute/vector/type_order.h"
+#include "compute/vector/type_stamp.h"
 #include "storage/zonemap/zone_format.h"
 
 /* Whether a type's ordering rests on fields or collations that its stamp does not cover. */
@@ -26,71 +26,22 @@ static bool has_hidden_ordering(Oid type)
     return type == JSONBOID || type_is_rowtype(type);
 }
 
-static ZoneOrder choose_order(const ZoneColumn *column)
+static bool has_lasting_order(const TypeInfo *info)
 {
-    if (type_order_is_integer(column->type))
-        return ZONE_INTEGER;
-    if (column->is_string &&
-        (column->type == BYTEAOID || type_order_is_bytewise(column->collation)))
-        return ZONE_BYTEWISE;
-    if (column->is_string)
-        return ZONE_GENERAL;
-    if (column->length == -2 || has_hidden_ordering(column->type) ||
-        !OidIsValid(lookup_type_cache(column->type, TYPECACHE_LT_OPR)->lt_opr))
-        return ZONE_UNORDERED;
-    return ZONE_GENERAL;
+    if (info->order != COMPARE_FUNCTION)
+        return info->order != COMPARE_NONE;
+    return info->length != -2 && !has_hidden_ordering(info->type);
 }
 
 void zone_column_init(ZoneColumn *column, const FormData_pg_attribute *attribute)
 {
-    Oid declared = attribute->atttypid;
-    Oid type = type_order_is_integer(declared) ? declared : getBaseType(declared);
+    TypeInfo *info = &column->info;
 
-    *column = (ZoneColumn){
-        .attnum = attribute->attnum,
-        .type = type,
-        .collation = attribute->attcollation,
-        .length = attribute->attlen,
-        .by_value = attribute->attbyval,
-        .is_string = type == TEXTOID || type == VARCHAROID || type == BYTEAOID,
-        .stamp = type_order_stamp(type, attribute->attcollation),
-        .context = CurrentMemoryContext,
-    };
-    column->order = choose_order(column);
-}
-
-int zone_compare_bytes(Datum a, Datum b)
-{
-    size_t length_a = VARSIZE_ANY_EXHDR(DatumGetPointer(a));
-    size_t length_b = VARSIZE_ANY_EXHDR(DatumGetPointer(b));
-    int result = memcmp(VARDATA_ANY(DatumGetPointer(a)), VARDATA_ANY(DatumGetPointer(b)),
-                        Min(length_a, length_b));
-
-    return result != 0 ? result : (length_a > length_b) - (length_a < length_b);
-}
-
-static void prepare_sort(ZoneColumn *column)
-{
-    SortSupport sort = MemoryContextAllocZero(column->context, sizeof(SortSupportData));
-    MemoryContext previous = MemoryContextSwitchTo(column->context);
-
-    sort->ssup_cxt = column->context;
-    sort->ssup_collation = column->collation;
-    PrepareSortSupportFromOrderingOp(lookup_type_cache(column->type, TYPECACHE_LT_OPR)->lt_opr,
-                                     sort);
-    MemoryContextSwitchTo(previous);
-    column->sort = sort;
-}
-
-int zone_compare(ZoneColumn *column, Datum a, Datum b)
-{
-    if (column->order == ZONE_INTEGER)
-        return ((int64)a > (int64)b) - ((int64)a < (int64)b);
-    if (column->order == ZONE_BYTEWISE)
-        return zone_compare_bytes(a, b);
-    if (column->sort == NULL)
-        prepare_sort(column);
-    return column->sort->comparator(a, b, column->sort);
+    type_info_init(info, attribute->atttypid, attribute->attcollation);
+    column->attnum = attribute->attnum;
+    column->is_string = info->type == TEXTOID || info->type == VARCHAROID || info->type == BYTEAOID;
+    column->is_ordered = has_lasting_order(info);
+    column->stamp = type_order_stamp(info->type, info->collation);
 }
 
 void zone_of_value(const ZoneColumn *column, Datum value, bool is_null, uint64 rows, Zone *zone)
@@ -98,7 +49,7 @@ void zone_of_value(const ZoneColumn *column, Datum value, bool is_null, uint64 r
     Bounds bounds = {true, true, value, value};
 
     *zone = (Zone){.rows = rows, .nulls = is_null ? rows : 0};
-    if (!is_null && column->order != ZONE_UNORDERED)
+    if (!is_null && column->is_ordered)
         zone->ordered = bounds;
     if (!is_null && column->is_string)
         zone->bytewise = bounds;
@@ -109,11 +60,11 @@ static void merge_bounds(ZoneColumn *column, Bounds *into, const Bounds *other)
 {
     into->has_low &= other->has_low;
     into->has_high &= other->has_high;
-    if (into->has_low && (column ? zone_compare(column, other->low, into->low)
-                                 : zone_compare_bytes(other->low, into->low)) < 0)
+    if (into->has_low && (column ? type_info_compare(&column->info, other->low, into->low)
+                                 : varlena_compare(other->low, into->low)) < 0)
         into->low = other->low;
-    if (into->has_high && (column ? zone_compare(column, other->high, into->high)
-                                  : zone_compare_bytes(other->high, into->high)) > 0)
+    if (into->has_high && (column ? type_info_compare(&column->info, other->high, into->high)
+                                  : varlena_compare(other->high, into->high)) > 0)
         into->high = other->high;
 }
 
@@ -138,9 +89,9 @@ void zone_merge(ZoneColumn *column, Zone *into, const Zone *other)
 static void keep_bounds(const ZoneColumn *column, Bounds *bounds, const Bounds *origin)
 {
     if (bounds->has_low && bounds->low == origin->low)
-        bounds->low = datumCopy(bounds->low, column->by_value, column->length);
+        bounds->low = datumCopy(bounds->low, column->info.by_value, column->info.length);
     if (bounds->has_high && bounds->high == origin->high)
-        bounds->high = datumCopy(bounds->high, column->by_value, column->length);
+        bounds->high = datumCopy(bounds->high, column->info.by_value, column->info.length);
 }
 
 typedef struct ColumnSummary {

@@ -5,9 +5,7 @@
 #ifndef APPEND_DELTA_ZONEMAP_ZONE_MAP_H
 #define APPEND_DELTA_ZONEMAP_ZONE_MAP_H
 
-#include "catalog/pg_attribute.h"
-#include "utils/sortsupport.h"
-
+#include "compute/vector/type_info.h"
 #include "storage/segment/segment.h"
 
 /* No value but NULL lies outside the bounds. A bound that is missing says nothing. */
@@ -28,34 +26,22 @@ typedef struct Zone {
     int128 sum;
 } Zone;
 
-typedef enum ZoneOrder {
-    ZONE_UNORDERED, /* only NULLs are counted */
-    ZONE_INTEGER,   /* Datums compare as int64 */
-    ZONE_BYTEWISE,  /* varlenas compare as bytes */
-    ZONE_GENERAL
-} ZoneOrder;
-
 /* How a column's zones are built and read. Holds pointers into the context it was made in. */
 typedef struct ZoneColumn {
     AttrNumber attnum;
-    Oid type; /* with domains resolved */
-    Oid collation;
-    int16 length;
-    bool by_value;
-    bool is_string; /* has bytewise bounds */
-    ZoneOrder order;
+    TypeInfo info;
+    bool is_string;  /* it has bytewise bounds */
+    bool is_ordered; /* it has ordered bounds; with neither kind, only NULLs are counted */
     uint32 stamp;
-    SortSupport sort; /* made on first use */
-    MemoryContext context;
 } ZoneColumn;
 
 extern void zone_column_init(ZoneColumn *column, const FormData_pg_attribute *attribute);
 
-/* Compares two values of a column that is not ZONE_UNORDERED. */
-extern int zone_compare(ZoneColumn *column, Datum a, Datum b);
-
-/* Compares two plain varlenas as memcmp() does, the shorter first on a tie. */
-extern int zone_compare_bytes(Datum a, Datum b);
+/* Whether the column's two kinds of bounds are in one order, so that only one is stored. */
+static inline bool zone_order_is_bytewise(const ZoneColumn *column)
+{
+    return column->is_string && column->info.order == COMPARE_BYTES;
+}
 
 /* Reading. Bounds by reference point into the segment's header, and last while it is open. */
 

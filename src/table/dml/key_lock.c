@@ -24,16 +24,16 @@ static uint32 known_slots[64 * STRIPES];
 
 static uint64 hash_value(const ZoneColumn *column, Datum value)
 {
-    if (column->order == ZONE_INTEGER)
-        return value << (64 - 8 * column->length);
+    if (column->info.order == COMPARE_INTEGER)
+        return value << (64 - 8 * column->info.length);
 
     TypeCacheEntry *type =
-        lookup_type_cache(column->type, TYPECACHE_EQ_OPR | TYPECACHE_HASH_EXTENDED_PROC_FINFO);
+        lookup_type_cache(column->info.type, TYPECACHE_EQ_OPR | TYPECACHE_HASH_EXTENDED_PROC_FINFO);
 
     /* With no hash function that agrees with its equality, a column cannot tell keys apart. */
     if (!OidIsValid(type->hash_extended_proc))
         return 0;
-    return DatumGetUInt64(FunctionCall2Coll(&type->hash_extended_proc_finfo, column->collation,
+    return DatumGetUInt64(FunctionCall2Coll(&type->hash_extended_proc_finfo, column->info.collation,
                                             value, UInt64GetDatum(0)));
 }
 

@@ -101,9 +101,9 @@ static inline bool covers(KeyOrder *order, const KeyRange *range, const KeyBound
     int64 first = (int64)key->values[0];
 
     /* Mostly the first column tells. */
-    if (order->columns[0].order == ZONE_INTEGER && cluster_key_range_is_whole(order, range) &&
-        !key->nulls[0] && !range->high.nulls[0] && (int64)range->low.values[0] < first &&
-        first < (int64)range->high.values[0])
+    if (order->columns[0].info.order == COMPARE_INTEGER &&
+        cluster_key_range_is_whole(order, range) && !key->nulls[0] && !range->high.nulls[0] &&
+        (int64)range->low.values[0] < first && first < (int64)range->high.values[0])
         return true;
     return cluster_key_compare(order, key, &range->high) <= 0 &&
            cluster_key_compare(order, key, &range->low) >= 0;
@@ -137,7 +137,7 @@ static void load_vector(BaseRun *base_run, int vector)
         base_run->keys[k] = entry_reader_column(base_run->reader, rule->key[k], NULL);
 
     const Vector *first = base_run->keys[0];
-    bool plain = rule->order.count == 1 && rule->order.columns[0].order == ZONE_INTEGER &&
+    bool plain = rule->order.count == 1 && rule->order.columns[0].info.order == COMPARE_INTEGER &&
                  first->form == VECTOR_FLAT && first->nulls == NULL;
 
     base_run->integers = plain ? (const int64 *)first->values : NULL;
@@ -210,8 +210,8 @@ static bool is_dense(const KeyOrder *order, const MergeInput *input)
     const KeyRange *range = &input->range;
 
     return !merge_input_has_duplicates(input) && order->count == 1 &&
-           order->columns[0].order == ZONE_INTEGER && cluster_key_range_is_whole(order, range) &&
-           !range->high.nulls[0] &&
+           order->columns[0].info.order == COMPARE_INTEGER &&
+           cluster_key_range_is_whole(order, range) && !range->high.nulls[0] &&
            range->high.values[0] - range->low.values[0] == input->entry->rows - 1;
 }
 

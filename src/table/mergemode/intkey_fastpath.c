@@ -60,7 +60,7 @@ IntKeyFastPath *intkey_fastpath_choose(MergeRule *rule, MergeInput *inputs, int 
     Change upper;
 
     if (rule->mode != MERGE_MODE_REPLACING || rule->order.count != 1 ||
-        rule->order.columns[0].order != ZONE_INTEGER ||
+        rule->order.columns[0].info.order != COMPARE_INTEGER ||
         !find_upper_bound(rule, inputs, count, &upper))
         return NULL;
     for (const MergeInput *input = inputs; input < inputs + count; input++) {

@@ -64,7 +64,8 @@ static void set_key_column(const MergeRule *rule, KeyBound *key, int k, Datum va
 {
     const ZoneColumn *column = &rule->order.columns[k];
 
-    key->values[k] = key->nulls[k] ? 0 : datumCopy(value, column->by_value, column->length);
+    key->values[k] =
+        key->nulls[k] ? 0 : datumCopy(value, column->info.by_value, column->info.length);
 }
 
 static bool read_tail_row(Relation rel, const MergeRule *rule, const RowPlace *place, KeyBound *key,

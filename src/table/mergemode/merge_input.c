@@ -8,7 +8,7 @@
 static void set_version(Change *change, const ZoneColumn *column, Datum version)
 {
     change->version_is_null = false;
-    change->version = datumCopy(version, column->by_value, column->length);
+    change->version = datumCopy(version, column->info.by_value, column->info.length);
 }
 
 MergeInput merge_input_describe(Relation rel, MergeRule *rule, const Entry *entry, uint64 vectors)

@@ -274,7 +274,7 @@ static void resolve_delta(MergeOnRead *resolver)
                                                  resolver->memory / MEMORY_PARTS);
     resolve_state_load_delta(resolver);
     state->defers_values =
-        resolver->rule.order.count == 1 && resolver->rule.order.columns[0].by_value;
+        resolver->rule.order.count == 1 && resolver->rule.order.columns[0].info.by_value;
     state->deferred = palloc0(sizeof(DeferredKeys) * state->count);
     state->deferred_room = VECTOR_ROWS;
     state->deferred_keys = palloc(sizeof(Datum) * state->deferred_room);

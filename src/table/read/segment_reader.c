@@ -7,6 +7,7 @@
 #include "utils/datum.h"
 #include "utils/rel.h"
 
+#include "compute/vector/type_info.h"
 #include "table/read/segment_reader.h"
 #include "table/write/segment_writer.h"
 

@@ -6,6 +6,7 @@
 #include "utils/memutils.h"
 
 #include "compat.h"
+#include "compute/vector/type_info.h"
 #include "table/write/column_buffer.h"
 
 #define FIRST_CAPACITY 4

@@ -33,7 +33,7 @@ bool merge_rules_get(Relation rel, MergeRule *rule)
     memcpy(rule->key, options.key, sizeof(rule->key));
     rule->flag_column = flag_column(&options);
     rule->version_column = options.version_column;
-    rule->integer_order = (ZoneColumn){.order = ZONE_INTEGER};
+    rule->integer_order = (ZoneColumn){.info.order = COMPARE_INTEGER, .is_ordered = true};
     if (rule->version_column != InvalidAttrNumber)
         zone_column_init(&rule->version_order,
                          TupleDescAttr(RelationGetDescr(rel), rule->version_column - 1));
@@ -46,7 +46,7 @@ void merge_rules_key_of_slot(const MergeRule *rule, TupleTableSlot *slot, KeyBou
     for (int k = 0; k < key->count; k++) {
         Datum value = slot_getattr(slot, rule->key[k], &key->nulls[k]);
 
-        if (!key->nulls[k] && rule->order.columns[k].length == -1)
+        if (!key->nulls[k] && rule->order.columns[k].info.length == -1)
             value = PointerGetDatum(PG_DETOAST_DATUM(value));
         key->values[k] = key->nulls[k] ? 0 : value;
     }

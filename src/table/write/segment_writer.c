@@ -16,24 +16,6 @@
 
 #define MEGABYTES(n) ((Size)(n)*1024 * 1024)
 
-ValueType value_type_of(const FormData_pg_attribute *attribute)
-{
-    Oid type = attribute->atttypid;
-    ValueClass class = attribute->attbyval       ? VALUE_INTEGER
-                       : attribute->attlen == -1 ? VALUE_VARLENA
-                                                 : VALUE_FIXED;
-
-    if (type >= FirstGenbkiObjectId)
-        type = getBaseType(type);
-    if (type == FLOAT4OID)
-        class = VALUE_FLOAT4;
-    else if (type == FLOAT8OID)
-        class = VALUE_FLOAT8;
-    else if (type == NUMERICOID)
-        class = VALUE_NUMERIC;
-    return (ValueType){class, attribute->attlen};
-}
-
 Size segment_writer_byte_limit(Size budget)
 {
     return Min(Max(budget / 2, MEGABYTES(24)), MEGABYTES(256));

@@ -16,8 +16,6 @@ typedef struct SegmentRows {
     int extra_count;
 } SegmentRows;
 
-extern ValueType value_type_of(const FormData_pg_attribute *attribute);
-
 #define HIDDEN_VALUE_TYPE ((ValueType){VALUE_INTEGER, sizeof(int64)})
 
 /* The most bytes of unencoded values that one segment should take from a memory budget. */
