@@ -94,12 +94,20 @@ $node->safe_psql('custom', 'TRUNCATE replaced, parted, collapsed, versioned');
 $node->command_ok([ qw(pg_restore -e -a -U keeper -d custom), "$folder/custom" ], 'data only');
 is_deeply(answers('custom'), $expected, 'the owner can restore hidden rows');
 
-for my $jobs (1, 2) {
-    my $dump = dump_to("partial_$jobs", 'postgres', '-Fd', "-j$jobs", qw(-T collapsed));
+# The lock of an older reader must not pass for one of the dump's.
+my $reader = $node->background_psql('postgres');
+$reader->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM collapsed');
+my $exporter = $node->background_psql('postgres');
+my $snapshot =
+  $exporter->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_export_snapshot()');
+my %ways = (serial => [], parallel => ['-j2'], imported => [ '-j2', "--snapshot=$snapshot" ]);
+for my $way (sort keys %ways) {
+    my $dump = dump_to("partial_$way", 'postgres', '-Fd', @{ $ways{$way} }, qw(-T collapsed));
     my ($script) = run_command([ qw(pg_restore -f -), $dump ]);
     like($script, qr/^public\tversioned\t/m, 'a partial dump has the hidden rows of its tables');
     unlike($script, qr/^public\tcollapsed\t/m, 'and not those of a table that it leaves out');
 }
+$_->quit for $reader, $exporter;
 
 my $chosen = dump_to('chosen', 'postgres', qw(-t replaced -t append_delta.hidden_rows));
 is_deeply([ keys %{ { map { $_ => 1 } slurp_file($chosen) =~ /^public\t(\w+)\t/mg } } ],

@@ -19,8 +19,6 @@
 #include "common/relpath.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
-#include "storage/proc.h"
-#include "storage/procarray.h"
 #include "utils/acl.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
@@ -33,6 +31,7 @@
 #include "interface/api/srf_builder.h"
 #include "interface/api/privileges.h"
 #include "compat.h"
+#include "interface/ddl/shared_snapshot.h"
 #include "table/mergemode/hidden_rows_dump.h"
 #include "storage/relation/am_identity.h"
 #include "storage/relation/option_parse.h"
@@ -154,26 +153,21 @@ static bool is_listed(Oid relid)
 
 /*
  * Before it reads any rows, pg_dump locks the tables that it dumps and no others. In a parallel
- * dump the locks are its leader's, whose xmin cannot be later than that of the snapshot it shares.
+ * dump the locks are its leader's.
  */
 static List *tables_locked_by_dump(void)
 {
     const LockData *locks = GetLockStatusData();
+    const List *sessions = shared_snapshot_sessions(locks);
     List *tables = NIL;
 
     for (int i = 0; i < locks->nelements; i++) {
         const LockInstanceData *lock = &locks->locks[i];
 
-        if (lock->locktag.locktag_type != LOCKTAG_RELATION ||
-            lock->locktag.locktag_field1 != MyDatabaseId ||
-            (lock->holdMask & LOCKBIT_ON(AccessShareLock)) == 0)
-            continue;
-
-        const PGPROC *holder = BackendPidGetProc(lock->pid);
-        TransactionId xmin = holder != NULL ? holder->xmin : InvalidTransactionId;
-
-        if (TransactionIdIsValid(xmin) &&
-            TransactionIdPrecedesOrEquals(xmin, GetActiveSnapshot()->xmin))
+        if (lock->locktag.locktag_type == LOCKTAG_RELATION &&
+            lock->locktag.locktag_field1 == MyDatabaseId &&
+            (lock->holdMask & LOCKBIT_ON(AccessShareLock)) != 0 &&
+            list_member_int(sessions, lock->pid))
             tables = lappend_oid(tables, lock->locktag.locktag_field2);
     }
     return tables;

@@ -11,6 +11,7 @@
 #include "interface/ddl/repack.h"
 #include "interface/ddl/option_checks.h"
 #include "interface/ddl/utility.h"
+#include "interface/ddl/shared_snapshot.h"
 #include "interface/ddl/truncate.h"
 #include "maintenance/worker/commit_notify.h"
 #include "query/scan/tid_range_guard.h"
@@ -50,6 +51,14 @@ static bool explains_materialized_view(const Node *tree)
 
     return explained != NULL && IsA(explained, CreateTableAsStmt) &&
            ((const CreateTableAsStmt *)explained)->objtype == OBJECT_MATVIEW;
+}
+
+static void note_snapshot_import(const VariableSetStmt *set)
+{
+    if (set->kind != VAR_SET_MULTI || strcmp(set->name, "TRANSACTION SNAPSHOT") != 0)
+        return;
+    tid_range_guard_note_import();
+    shared_snapshot_note_import(strVal(&linitial_node(A_Const, set->args)->val));
 }
 
 static void dispatch(Statement *statement)
@@ -98,9 +107,7 @@ static void dispatch(Statement *statement)
         break;
     case T_VariableSetStmt:
         statement_run(statement);
-        if (castNode(VariableSetStmt, tree)->kind == VAR_SET_MULTI &&
-            strcmp(castNode(VariableSetStmt, tree)->name, "TRANSACTION SNAPSHOT") == 0)
-            tid_range_guard_note_import();
+        note_snapshot_import(castNode(VariableSetStmt, tree));
         break;
     default:
         statement_run(statement);
