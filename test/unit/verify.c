@@ -1,4 +1,4 @@
-/* Reads chunks in every way that chunk.h and filter.h offer. */
+/* Reads chunks in every way that chunk.h and chunk_filter.h offer. */
 #include "postgres.h"
 
 #include "codec/base/bytes.h"
@@ -159,32 +159,31 @@ static bool contains(Datum value, ValueType type, Bytes needle)
     return memmem(bytes.data, bytes.length, needle.data, needle.length) != NULL;
 }
 
-static bool is_like(Datum value, ValueType type, Likeness likeness, Bytes needle)
+static bool bytes_match(Datum value, ValueType type, BytesMatch match, Bytes needle)
 {
     Bytes bytes = value_bytes(value, type.length);
 
-    if (likeness == BYTES_INSIDE)
+    if (match == BYTES_INSIDE)
         return contains(value, type, needle);
-    return (likeness == BYTES_EQUAL ? bytes.length == needle.length
-                                    : bytes.length >= needle.length) &&
+    return (match == BYTES_EQUAL ? bytes.length == needle.length : bytes.length >= needle.length) &&
            memcmp(bytes.data, needle.data, needle.length) == 0;
 }
 
 static void check_bytes_filter(ChunkReader *reader, const Column *column, int number,
-                               Likeness likeness)
+                               BytesMatch match)
 {
-    Bytes needle = random_needle(reader, column, likeness != BYTES_INSIDE);
+    Bytes needle = random_needle(reader, column, match != BYTES_INSIDE);
     const Vector *vector = chunk_decode(reader, number, NULL);
     bool expected[VECTOR_ROWS];
     ChunkMatches got;
 
-    if (likeness != BYTES_INSIDE && one_in(2))
+    if (match != BYTES_INSIDE && one_in(2))
         needle.length = random_below(needle.length + 1);
-    if (!chunk_filter_bytes(reader, number, likeness, needle, &got))
+    if (!chunk_filter_bytes(reader, number, match, needle, &got))
         return;
     for (int row = 0; row < vector->rows; row++)
         expected[row] = !vector_is_null(vector, row) &&
-                        is_like(vector->values[row], column->type, likeness, needle);
+                        bytes_match(vector->values[row], column->type, match, needle);
     if (column->values)
         check_matches(&got, vector, expected);
 }
@@ -238,8 +237,8 @@ static void check_filters(ChunkReader *reader, const Column *column, int number)
     if (chunk_dictionary(reader))
         check_dictionary(reader, column);
     else if (value_by_reference(column->type))
-        for (Likeness likeness = BYTES_EQUAL; likeness <= BYTES_INSIDE; likeness++)
-            check_bytes_filter(reader, column, number, likeness);
+        for (BytesMatch match = BYTES_EQUAL; match <= BYTES_INSIDE; match++)
+            check_bytes_filter(reader, column, number, match);
     for (int i = 0; i < 4 && (chunk_dictionary(reader) || chunk_integer_scale(reader) >= 0); i++)
         check_range_filter(reader, column, number);
     if (chunk_dictionary(reader))

@@ -8,7 +8,7 @@
 extern void verify_chunk(ChunkReader *reader, const Column *column, const EncodedChunk *chunk);
 
 /*
- * Reads any bytes in every way. What comes back must keep the promises of values.h, or corruption
+ * Reads any bytes in every way. What comes back must keep the promises of vector.h, or corruption
  * must be raised, in which case this returns false.
  */
 extern bool read_untrusted(const char *bytes, size_t length, ValueType type, int rows);

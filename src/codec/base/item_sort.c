@@ -1,150 +1,132 @@
 /*
- * Sorts from the highest bits in which keys differ. A string's key is seven of its bytes and how
- * many it has left; where keys tie, the next seven are loaded. Strings with long common prefixes,
- * which would make every comparison slow, are thus read about once.
+ * Sorts from the highest bits in which keys differ. Strings are sorted seven bytes at a time, so
+ * those with long common prefixes, which would make every comparison slow, are read about once.
  */
 #include "postgres.h"
 
-#include "port/pg_bswap.h"
-
-#include "codec/base/runtime.h"
 #include "codec/base/item_sort.h"
+#include "codec/base/runtime.h"
 
-#define KEY_BYTES 7
-#define RADIX_BITS 8
-#define RADIX (1 << RADIX_BITS)
-#define SMALL_RANGE 24
+#define MAX_DIGIT_BITS 11
+#define INSERTION_ITEMS 24 /* no more than these are sorted by insertion */
+#define POLL_ITEMS 65536
 
-typedef struct Range {
+static inline void insertion_sort(SortItem *items, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        SortItem item = items[i];
+        size_t place = i;
+
+        for (; place > 0 && items[place - 1].key > item.key; place--)
+            items[place] = items[place - 1];
+        items[place] = item;
+    }
+}
+
+static inline int bit_length(uint64 value)
+{
+    return 64 - __builtin_clzll(value);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): each level takes five bits of the key or more */
+static pg_noinline void sort_by_digits(SortItem *items, SortItem *spare, size_t count,
+                                       void (*poll)(void))
+{
+    uint64 low = items[0].key;
+    uint64 high = low;
+    bool sorted = true;
+
+    for (size_t i = 1; i < count; i++) {
+        sorted &= items[i - 1].key <= items[i].key;
+        low = Min(low, items[i].key);
+        high = Max(high, items[i].key);
+    }
+    if (sorted)
+        return;
+
+    int shift = Max(0, bit_length(high - low) - Min(MAX_DIGIT_BITS, bit_length(count)));
+    int digits = (int)((high - low) >> shift) + 1;
+    uint32 ends[(1 << MAX_DIGIT_BITS) + 1];
+
+    memset(ends, 0, sizeof(uint32) * (digits + 1));
+    for (size_t i = 0; i < count; i++)
+        ends[((items[i].key - low) >> shift) + 1]++;
+    for (int digit = 1; digit < digits; digit++)
+        ends[digit] += ends[digit - 1];
+    for (size_t i = 0; i < count; i++)
+        spare[ends[(items[i].key - low) >> shift]++] = items[i];
+    memcpy(items, spare, sizeof(SortItem) * count);
+
+    /* Digits are taken from the items, because in text most of them do not occur. */
+    for (size_t first = 0, polled = 0, end; shift > 0 && first < count; first = end) {
+        end = ends[(items[first].key - low) >> shift];
+        if (end - polled >= POLL_ITEMS) {
+            polled = end;
+            poll();
+        }
+        if (end - first > INSERTION_ITEMS)
+            sort_by_digits(items + first, spare + first, end - first, poll);
+        else
+            insertion_sort(items + first, end - first);
+    }
+}
+
+void item_sort(SortItem *items, SortItem *spare, size_t count, void (*poll)(void))
+{
+    Assert(count <= PG_UINT32_MAX);
+    if (count > INSERTION_ITEMS)
+        sort_by_digits(items, spare, count, poll);
+    else
+        insertion_sort(items, count);
+}
+
+void item_sort_by_key(SortItem *items, size_t count)
+{
+    SortItem *spare = codec_alloc(count * sizeof(SortItem));
+
+    item_sort(items, spare, count, codec_check_interrupts);
+    codec_free(spare);
+}
+
+/* Two or more items whose strings agree in their first `depth` bytes. */
+typedef struct TiedItems {
     uint32 start;
     uint32 count;
-    uint32 depth; /* of the keys in the strings */
-} Range;
+    uint32 depth;
+} TiedItems;
 
-typedef struct ExternalSort {
-    SortItem *items;
-    SortItem *spare;
-    const Bytes *strings; /* or NULL */
-    Range *pending;       /* disjoint, and of two items or more */
-    uint32 pending_count;
-} ExternalSort;
-
-static void push(ExternalSort *sorter, uint32 start, uint32 count, uint32 depth)
+static void load_string_keys(SortItem *items, uint32 count, const Bytes *strings, uint32 depth)
 {
-    sorter->pending[sorter->pending_count] = (Range){start, count, depth};
-    sorter->pending_count += count > 1;
-}
-
-static void load_keys(ExternalSort *sorter, uint32 start, uint32 count, uint32 depth)
-{
-    SortItem *items = sorter->items + start;
-
     for (uint32 i = 0; i < count; i++) {
-        Bytes string = sorter->strings[items[i].index];
-        uint32 left = string.length - depth;
-
         if (i + 2 * PREFETCH_DISTANCE < count) {
-            __builtin_prefetch(&sorter->strings[items[i + 2 * PREFETCH_DISTANCE].index]);
-            bytes_prefetch(sorter->strings[items[i + PREFETCH_DISTANCE].index]);
+            __builtin_prefetch(&strings[items[i + 2 * PREFETCH_DISTANCE].index]);
+            bytes_prefetch(strings[items[i + PREFETCH_DISTANCE].index]);
         }
-        if (left > KEY_BYTES)
-            items[i].key = pg_bswap64(load_word(string.data + depth)) | 0xFF;
-        else
-            items[i].key = pg_bswap64(load_short(string.data + depth, left)) | left;
+        items[i].key = string_sort_key(strings[items[i].index], depth);
     }
-    push(sorter, start, count, depth);
 }
 
-static void break_tie(ExternalSort *sorter, uint32 start, uint32 count, uint32 depth)
+void item_sort_by_string(SortItem *items, uint32 count, const Bytes *strings)
 {
-    if (sorter->strings && count > 1) {
+    SortItem *spare = codec_alloc(count * sizeof(SortItem));
+    TiedItems *pending = codec_alloc((count / 2 + 1) * sizeof(TiedItems));
+    uint32 pending_count = 1;
+
+    pending[0] = (TiedItems){0, count, 0};
+    while (pending_count > 0) {
+        TiedItems tied = pending[--pending_count];
+        SortItem *range = items + tied.start;
+
         codec_check_interrupts();
-        load_keys(sorter, start, count, depth + KEY_BYTES);
-    }
-}
-
-static void sort_small(ExternalSort *sorter, Range range)
-{
-    SortItem *items = sorter->items + range.start;
-    uint32 tie = 0;
-
-    for (uint32 i = 1; i < range.count; i++) {
-        SortItem item = items[i];
-        uint32 j = i;
-
-        for (; j > 0 && items[j - 1].key > item.key; j--)
-            items[j] = items[j - 1];
-        items[j] = item;
-    }
-    for (uint32 i = 1; i <= range.count; i++) {
-        if (i == range.count || items[i].key != items[tie].key) {
-            break_tie(sorter, range.start + tie, i - tie, range.depth);
-            tie = i;
+        load_string_keys(range, tied.count, strings, tied.depth);
+        item_sort(range, spare, tied.count, codec_check_interrupts);
+        for (uint32 first = 0, end; first < tied.count; first = end) {
+            end = (uint32)item_sort_tie_end(range, first, tied.count);
+            if (end - first > 1)
+                pending[pending_count++] =
+                    (TiedItems){tied.start + first, end - first, tied.depth + STRING_KEY_BYTES};
         }
     }
-}
-
-static void partition(ExternalSort *sorter, Range range)
-{
-    SortItem *items = sorter->items + range.start;
-    uint32 next[RADIX] = {0};
-    uint64 differing = 0;
-    uint32 start = 0;
-
-    for (uint32 i = 1; i < range.count; i++)
-        differing |= items[i].key ^ items[0].key;
-    if (differing == 0) {
-        break_tie(sorter, range.start, range.count, range.depth);
-        return;
-    }
-
-    int shift = Max(64 - RADIX_BITS - __builtin_clzll(differing), 0);
-
-    for (uint32 i = 0; i < range.count; i++)
-        next[(items[i].key >> shift) % RADIX]++;
-
-    /* Only digits that differ from the first in differing bits can occur: few of them, in text. */
-    uint32 varying = (differing >> shift) % RADIX;
-    uint32 fixed = (items[0].key >> shift) % RADIX & ~varying;
-    uint32 bits = 0;
-
-    do {
-        uint32 count = next[fixed | bits];
-
-        push(sorter, range.start + start, count, range.depth);
-        next[fixed | bits] = start;
-        start += count;
-        bits = (bits - varying) & varying;
-    } while (bits != 0);
-    for (uint32 i = 0; i < range.count; i++)
-        sorter->spare[next[(items[i].key >> shift) % RADIX]++] = items[i];
-    memcpy(items, sorter->spare, range.count * sizeof(SortItem));
-}
-
-void sort_by_string(SortItem *items, uint32 count, const Bytes *strings)
-{
-    ExternalSort sorter = {.items = items,
-                           .spare = codec_alloc(count * sizeof(SortItem)),
-                           .strings = strings,
-                           .pending = codec_alloc((count / 2 + 1) * sizeof(Range))};
-
-    if (strings)
-        load_keys(&sorter, 0, count, 0);
-    else
-        push(&sorter, 0, count, 0);
-    while (sorter.pending_count > 0) {
-        Range range = sorter.pending[--sorter.pending_count];
-
-        if (range.count <= SMALL_RANGE)
-            sort_small(&sorter, range);
-        else
-            partition(&sorter, range);
-    }
-    codec_free(sorter.spare);
-    codec_free(sorter.pending);
-}
-
-void sort_by_key(SortItem *items, uint32 count)
-{
-    sort_by_string(items, count, NULL);
+    codec_free(spare);
+    codec_free(pending);
 }

@@ -5,32 +5,13 @@
 #ifndef APPEND_DELTA_CHUNK_CHUNK_H
 #define APPEND_DELTA_CHUNK_CHUNK_H
 
-#include "codec/base/vector.h"
-
-typedef struct EncodedChunk {
-    char *bytes;
-    size_t length;
-    uint64 raw_length; /* of the values, unencoded */
-
-    /* Where the encoder found them: the distinct values, and each row's place among them. */
-    uint32 distinct_count; /* 0 when unknown */
-    const Datum *distinct;
-    const uint32 *codes; /* 0 in a row that is NULL */
-} EncodedChunk;
+#include "codec/encoding/section.h"
 
 /*
  * Encodes 1 to SEGMENT_MAX_ROWS values. The result and any scratch memory are left in the current
  * memory context. Level 0 leaves zstd out.
  */
 extern void chunk_encode(const Column *column, int compression_level, EncodedChunk *out);
-
-/* Where a stored chunk's bytes come from. A read costs about 0.3 us a page, plus the copy. */
-typedef struct ChunkSource {
-    void (*read)(void *arg, uint64 offset, size_t length, void *dest);
-    void *arg;
-    uint64 start; /* added to every offset in the chunk */
-    uint64 length;
-} ChunkSource;
 
 typedef struct ChunkReader ChunkReader;
 

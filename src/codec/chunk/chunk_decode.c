@@ -100,16 +100,16 @@ static void decode_coded_integers(ChunkReader *reader, const Request *request, i
 static void apply_exceptions(ChunkReader *reader, const Request *request, int64 *out)
 {
     BlockHeader header = integers_block(&reader->exceptions, request->block);
-    uint16 places[SUBSET_LIST_LENGTH];
+    uint16 places[POSITION_LIST_LENGTH];
     int64 exceptions[VECTOR_ROWS];
-    PositionSet subset;
+    PositionSet set;
 
     if (header.count == 0)
         return;
     position_sets_read(&reader->sections[SECTION_EXCEPTION_PLACES], request->block, request->count,
-                       &subset);
-    codec_require(subset.members == header.count, "exception count");
-    position_set_list(&subset, places);
+                       &set);
+    codec_require(set.members == header.count, "exception count");
+    position_set_list(&set, places);
     integers_decode(&reader->exceptions, &header, NULL, exceptions);
     for (int i = 0; i < header.count; i++)
         out[places[i]] = exceptions[i];

@@ -7,6 +7,7 @@
 #include "codec/chunk/dictionary_build.h"
 #include "codec/encoding/string_list.h"
 #include "codec/encoding/position_set.h"
+#include "codec/chunk/chunk.h"
 
 /* Codes are slower to decode than integers, so a dictionary must leave at most this share. */
 #define INTEGER_DICTIONARY_GAIN 0.7

@@ -1,4 +1,4 @@
-/* Finds the matches among the values that are not NULL, and spreads them out to their rows. */
+/* Finds the matches among the values that are not NULL, and scatters them out to their rows. */
 #include "postgres.h"
 
 #include "compat.h"
@@ -35,7 +35,7 @@ static void report(const PositionSet *present, const PositionSet *found, ChunkMa
     PositionSet rows;
 
     position_set_fill(&rows, present->places, true);
-    for (int i = 0; i < SUBSET_WORDS; i++) {
+    for (int i = 0; i < POSITION_SET_WORDS; i++) {
         out->nulls[i] = rows.words[i] & ~present->words[i];
         out->matches[i] = 0;
     }
@@ -64,7 +64,7 @@ void chunk_filter_range(ChunkReader *reader, int vector, int64 low, int64 high, 
     report(&present, &found, out);
 }
 
-bool chunk_filter_bytes(ChunkReader *reader, int vector, Likeness likeness, Bytes needle,
+bool chunk_filter_bytes(ChunkReader *reader, int vector, BytesMatch match, Bytes needle,
                         ChunkMatches *out)
 {
     bool flags[VECTOR_ROWS];
@@ -72,14 +72,14 @@ bool chunk_filter_bytes(ChunkReader *reader, int vector, Likeness likeness, Byte
     PositionSet found = {0};
 
     if (reader->header.encoding != ENCODING_STRINGS ||
-        (likeness == BYTES_INSIDE && reader->type.class == VALUE_FIXED))
+        (match == BYTES_INSIDE && reader->type.class == VALUE_FIXED))
         return false;
     chunk_present_rows(reader, vector, &present);
     if (present.members > 0) {
-        if (likeness == BYTES_INSIDE)
+        if (match == BYTES_INSIDE)
             strings_search(&reader->strings, vector, present.members, needle, flags);
         else if (!strings_match(&reader->strings, vector, present.members, needle,
-                                likeness == BYTES_EQUAL, flags))
+                                match == BYTES_EQUAL, flags))
             return false;
         position_set_from_flags(&found, flags, present.members, true);
     }

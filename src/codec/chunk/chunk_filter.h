@@ -21,17 +21,17 @@ extern int chunk_integer_scale(ChunkReader *reader);
 extern void chunk_filter_range(ChunkReader *reader, int vector, int64 low, int64 high,
                                ChunkMatches *out);
 
-typedef enum Likeness {
+typedef enum BytesMatch {
     BYTES_EQUAL,
     BYTES_PREFIX,
     BYTES_INSIDE
-} Likeness;
+} BytesMatch;
 
 /*
  * Finds the rows whose bytes are like these. Returns false, having done nothing, unless the chunk
  * holds values by reference without a dictionary; for BYTES_INSIDE, varlenas.
  */
-extern bool chunk_filter_bytes(ChunkReader *reader, int vector, Likeness likeness, Bytes needle,
+extern bool chunk_filter_bytes(ChunkReader *reader, int vector, BytesMatch match, Bytes needle,
                                ChunkMatches *out);
 
 #endif

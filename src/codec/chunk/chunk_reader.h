@@ -2,6 +2,7 @@
 #ifndef APPEND_DELTA_CHUNK_CHUNK_READER_H
 #define APPEND_DELTA_CHUNK_CHUNK_READER_H
 
+#include "codec/chunk/chunk.h"
 #include "codec/encoding/scatter.h"
 #include "codec/encoding/string_list.h"
 

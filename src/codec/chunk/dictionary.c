@@ -13,7 +13,7 @@
 #define SMALL_COST 256
 
 /* After one that was read whole, single entries of the next count as this much dearer. */
-#define HASTE_AFTER_WHOLE 4
+#define EAGERNESS_AFTER_WHOLE 4
 
 static Datum *reserve_entries(ChunkReader *reader)
 {
@@ -91,10 +91,10 @@ static uint64 bulk_cost(const ChunkReader *reader)
 /* Never spends much more on single entries than all would cost, in time or in memory. */
 static bool may_read_singly(ChunkReader *reader, int count)
 {
-    uint64 haste = reader->last_was_whole ? HASTE_AFTER_WHOLE : 1;
+    uint64 eagerness = reader->last_was_whole ? EAGERNESS_AFTER_WHOLE : 1;
 
     reader->spent_singly += (uint64)count * SINGLE_ENTRY_COST;
-    return SMALL_COST + reader->spent_singly * haste < bulk_cost(reader);
+    return SMALL_COST + reader->spent_singly * eagerness < bulk_cost(reader);
 }
 
 static Datum read_singly(ChunkReader *reader, uint32 code, Arena *arena)

@@ -75,7 +75,7 @@ static inline uint32 find_or_add(Table *table, uint64 key, uint32 place)
         if (table->entries[table->slots[slot] - 1].key == key)
             return table->slots[slot] - 1;
     }
-    table->entries[table->count] = (SortItem){key, place, table->count};
+    table->entries[table->count] = (SortItem){.key = key, .index = place, .payload = table->count};
     table->slots[slot] = ++table->count;
     return table->count - 1;
 }
@@ -135,11 +135,11 @@ static void renumber_in_order(Table *table, uint32 count, DictionaryBuild *out)
     uint32 *ranks = table->slots;
 
     if (table->strings) {
-        sort_by_string(table->entries, table->count, table->strings);
+        item_sort_by_string(table->entries, table->count, table->strings);
     } else {
         for (uint32 i = 0; i < table->count; i++)
             table->entries[i].key ^= (uint64)PG_INT64_MIN;
-        sort_by_key(table->entries, table->count);
+        item_sort_by_key(table->entries, table->count);
     }
     out->count = table->count;
     out->firsts = codec_alloc(table->count * sizeof(uint32));

@@ -32,10 +32,10 @@ typedef struct ChunkHeader {
 } ChunkHeader;
 
 typedef enum SectionRole {
-    SECTION_PRESENCE,         /* subsets: the rows that are not NULL */
+    SECTION_PRESENCE,         /* position sets: the rows that are not NULL */
     SECTION_NUMBERS,          /* integers: the values or their codes */
     SECTION_ENTRIES,          /* integers: a dictionary, ascending */
-    SECTION_EXCEPTION_PLACES, /* subsets: the floats that are not decimal */
+    SECTION_EXCEPTION_PLACES, /* position sets: the floats that are not decimal */
     SECTION_EXCEPTIONS,       /* integers: their bits */
     SECTION_STARTS,           /* uint64: where each block of strings starts */
     SECTION_LENGTHS,          /* integers: each string's stored length */
@@ -61,7 +61,7 @@ SectionHeader;
 
 #define SECTION_PIECE_BYTES 32768
 
-/* A section of subsets starts with one of these for each block. */
+/* A section of position sets starts with one of these for each block. */
 typedef struct PositionSetHeader {
     uint16 offset;
     uint16 members;

@@ -12,7 +12,7 @@
 #define SAMPLE_BYTES 16384
 #define SAMPLE_PIECE 256
 #define TRAINING_ROUNDS 6
-#define LANES 4
+#define STREAMS 4
 #define BATCH_STRINGS 2048
 #define BATCH_BYTES 65536
 #define LONG_SYMBOL_BITS 12
@@ -171,7 +171,7 @@ static uint32 rank_candidates(Trainer *trainer)
         if (candidate->uses > 2 || candidate->length == 1)
             trainer->ranking[count++] = (SortItem){.key = ~gain, .index = i};
     }
-    sort_by_key(trainer->ranking, count);
+    item_sort_by_key(trainer->ranking, count);
     return count;
 }
 
@@ -225,72 +225,72 @@ const FsstTable *fsst_table(const FsstEncoder *encoder)
 }
 
 /* Up to BATCH_STRINGS strings being compressed. Positions count from the first. */
-typedef struct VectorToSlot {
+typedef struct StringBatch {
     const char *text;
     uint8 *codes; /* two bytes of room for each of text */
     uint32 text_starts[BATCH_STRINGS + 1];
     uint32 code_ends[BATCH_STRINGS];
-} VectorToSlot;
+} StringBatch;
 
-typedef struct FilterGroup {
+typedef struct Stream {
     size_t string;
     size_t in;
     size_t out;
-} FilterGroup;
+} Stream;
 
 /* Writes one code, or none for an empty string. Moving on to the next string takes no branch. */
-static pg_attribute_always_inline void step(const FsstEncoder *encoder, VectorToSlot *batch,
-                                            FilterGroup *lane)
+static pg_attribute_always_inline void step(const FsstEncoder *encoder, StringBatch *batch,
+                                            Stream *stream)
 {
-    size_t left = batch->text_starts[lane->string + 1] - lane->in;
-    uint64 word = load_word(batch->text + lane->in);
+    size_t left = batch->text_starts[stream->string + 1] - stream->in;
+    uint64 word = load_word(batch->text + stream->in);
     uint32 match = longest_match(encoder, word, left);
     uint16 code_and_byte = (uint8)match | (uint16)(word << 8);
 
     if (likely(left > 0)) {
-        memcpy(batch->codes + lane->out, &code_and_byte, sizeof(code_and_byte));
-        lane->out += 1 + ((uint8)match == SYMBOL_ESCAPE);
-        lane->in += MATCH_LENGTH(match);
+        memcpy(batch->codes + stream->out, &code_and_byte, sizeof(code_and_byte));
+        stream->out += 1 + ((uint8)match == SYMBOL_ESCAPE);
+        stream->in += MATCH_LENGTH(match);
     }
-    batch->code_ends[lane->string] = lane->out;
-    lane->string += MATCH_LENGTH(match) >= left;
+    batch->code_ends[stream->string] = stream->out;
+    stream->string += MATCH_LENGTH(match) >= left;
 }
 
-/* Each match waits for the one before, so several lanes of strings take turns. */
+/* Each match waits for the one before, so several streams of strings take turns. */
 CPU_KERNEL(static, void, compress_batch,
-           (const FsstEncoder *encoder, VectorToSlot *batch, const uint32 *firsts),
+           (const FsstEncoder *encoder, StringBatch *batch, const uint32 *firsts),
            (encoder, batch, firsts))
 {
-    FilterGroup lanes[LANES];
+    Stream streams[STREAMS];
 
-    for (int i = 0; i < LANES; i++) {
+    for (int i = 0; i < STREAMS; i++) {
         size_t start = batch->text_starts[firsts[i]];
 
-        lanes[i] = (FilterGroup){firsts[i], start, 2 * start};
+        streams[i] = (Stream){firsts[i], start, 2 * start};
     }
     for (;;) {
         size_t steps = BATCH_STRINGS;
 
-        for (int i = 0; i < LANES; i++)
-            steps = Min(steps,
-                        Max(firsts[i + 1] - lanes[i].string,
-                            (batch->text_starts[firsts[i + 1]] - lanes[i].in) / SYMBOL_MAX_LENGTH));
+        for (int i = 0; i < STREAMS; i++)
+            steps = Min(steps, Max(firsts[i + 1] - streams[i].string,
+                                   (batch->text_starts[firsts[i + 1]] - streams[i].in) /
+                                       SYMBOL_MAX_LENGTH));
         if (steps == 0)
             break;
         while (steps-- > 0) {
 #pragma GCC unroll 4
-            for (int i = 0; i < LANES; i++)
-                step(encoder, batch, &lanes[i]);
+            for (int i = 0; i < STREAMS; i++)
+                step(encoder, batch, &streams[i]);
         }
     }
 #pragma GCC unroll 4
-    for (int i = 0; i < LANES; i++)
-        while (lanes[i].string < firsts[i + 1])
-            step(encoder, batch, &lanes[i]);
+    for (int i = 0; i < STREAMS; i++)
+        while (streams[i].string < firsts[i + 1])
+            step(encoder, batch, &streams[i]);
 }
 
-static void collect_lane(const VectorToSlot *batch, uint32 first, uint32 end, uint32 *lengths,
-                         ByteBuffer *out)
+static void collect_stream(const StringBatch *batch, uint32 first, uint32 end, uint32 *lengths,
+                           ByteBuffer *out)
 {
     uint32 start = 2 * batch->text_starts[first];
     uint32 previous = start;
@@ -305,24 +305,24 @@ static void collect_lane(const VectorToSlot *batch, uint32 first, uint32 end, ui
 ByteBuffer fsst_compress(const FsstEncoder *encoder, const ByteBuffer *text, uint32 *lengths,
                          uint32 count)
 {
-    VectorToSlot batch = {.text = text->data};
+    StringBatch batch = {.text = text->data};
     ByteBuffer scratch = {0};
     ByteBuffer codes = {0};
 
     buffer_reserve(&codes, text->length * 2 / 3);
     while (count > 0) {
-        uint32 firsts[LANES + 1];
+        uint32 firsts[STREAMS + 1];
         uint32 size = 0;
 
         codec_check_interrupts();
         for (; size < Min(count, BATCH_STRINGS) && batch.text_starts[size] < BATCH_BYTES; size++)
             batch.text_starts[size + 1] = batch.text_starts[size] + lengths[size];
-        for (int i = 0; i <= LANES; i++)
-            firsts[i] = size * i / LANES;
+        for (int i = 0; i <= STREAMS; i++)
+            firsts[i] = size * i / STREAMS;
         batch.codes = buffer_reserve(&scratch, (size_t)2 * batch.text_starts[size]);
         compress_batch(encoder, &batch, firsts);
-        for (int i = 0; i < LANES; i++)
-            collect_lane(&batch, firsts[i], firsts[i + 1], lengths, &codes);
+        for (int i = 0; i < STREAMS; i++)
+            collect_stream(&batch, firsts[i], firsts[i + 1], lengths, &codes);
         batch.text += batch.text_starts[size];
         lengths += size;
         count -= size;
@@ -347,9 +347,9 @@ static inline bool has_escape(uint64 codes)
     return ((~codes - ones) & codes & (ones << 7)) != 0;
 }
 
-/* The stores are what this waits for, so the marks go last and in pairs. */
+/* The stores are what this waits for, so the offsets go last and in pairs. */
 static inline size_t expand_eight(const FsstTable *table, const uint8 *codes, char *text,
-                                  size_t length, uint32 *marks)
+                                  size_t length, uint32 *offsets)
 {
     uint64 pairs[4] = {0};
 
@@ -361,30 +361,30 @@ static inline size_t expand_eight(const FsstTable *table, const uint8 *codes, ch
         length += table->lengths[code];
     }
     for (int i = 0; i < 4; i++)
-        store_word(marks + 2 * i, pairs[i]);
+        store_word(offsets + 2 * i, pairs[i]);
     return length;
 }
 
 void fsst_expand(const FsstTable *table, const uint8 *codes, uint32 count, char *text,
-                 uint32 *marks)
+                 uint32 *offsets)
 {
     size_t length = 0;
     size_t i = 0;
 
     while (i < count) {
         for (; i + 8 <= count && !has_escape(load_word(codes + i)); i += 8)
-            length = expand_eight(table, codes + i, text, length, marks + i);
+            length = expand_eight(table, codes + i, text, length, offsets + i);
         for (; i < count && codes[i] != SYMBOL_ESCAPE; i++) {
-            marks[i] = length;
+            offsets[i] = length;
             store_word(text + length, table->bytes[codes[i]]);
             length += table->lengths[codes[i]];
         }
         if (i < count) {
             codec_require(i + 1 < count, "escape");
-            marks[i] = marks[i + 1] = length;
+            offsets[i] = offsets[i + 1] = length;
             text[length++] = (char)codes[i + 1];
             i += 2;
         }
     }
-    marks[count] = length;
+    offsets[count] = length;
 }

@@ -34,10 +34,10 @@ extern ByteBuffer fsst_compress(const FsstEncoder *encoder, const ByteBuffer *te
 extern void fsst_check(const FsstTable *table);
 
 /*
- * The text needs room for eight bytes a code. Sets marks[i] to where the text of code i starts,
+ * The text needs room for eight bytes a code. Sets offsets[i] to where the text of code i starts,
  * for i from 0 to the count.
  */
 extern void fsst_expand(const FsstTable *table, const uint8 *codes, uint32 count, char *text,
-                        uint32 *marks);
+                        uint32 *offsets);
 
 #endif

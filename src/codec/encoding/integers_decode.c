@@ -103,7 +103,7 @@ static void view_block(IntegerReader *reader, const BlockHeader *header, BlockPa
 static void unpack_numbers(const BlockHeader *header, const BlockParts *parts, uint64 base,
                            uint64 *out)
 {
-    uint16 places[SUBSET_LIST_LENGTH];
+    uint16 places[POSITION_LIST_LENGTH];
     uint64 patches[VECTOR_ROWS];
 
     bitpack_unpack64(parts->packed, header->numbers, header->width, base + parts->frame, out);
@@ -155,7 +155,7 @@ static void add_up(uint64 *numbers, int count, uint64 sum)
 CPU_KERNEL(static, void, expand_runs, (const PositionSet *starts, const uint64 *runs, uint64 *out),
            (starts, runs, out))
 {
-    uint16 bounds[SUBSET_LIST_LENGTH];
+    uint16 bounds[POSITION_LIST_LENGTH];
     int places = starts->places;
 
     if (starts->members * LONG_RUN > places) {
@@ -280,7 +280,7 @@ CPU_KERNEL(static, void, narrow, (const int64 *values, int count, uint32 *out),
 static void unpack_frame32(IntegerReader *reader, const BlockHeader *header, uint32 base,
                            uint32 *out)
 {
-    uint16 places[SUBSET_LIST_LENGTH];
+    uint16 places[POSITION_LIST_LENGTH];
     uint32 patches[VECTOR_ROWS];
     BlockParts parts;
 
@@ -323,7 +323,7 @@ static void filter_packed(const char *packed, int count, int width, uint64 frame
     position_set_fill(found, count, overlaps);
     if (overlaps && (low > 0 || high < mask)) {
         bitpack_filter(packed, count, width, low, high - low, (uint8 *)found->words);
-        position_set_settle(found);
+        position_set_recount(found);
     }
 }
 
@@ -347,7 +347,7 @@ static void filter_frame(IntegerReader *reader, const BlockHeader *header, int64
         filter_packed(parts.patches, header->patches, header->patch_width, 0, first, last,
                       &patches);
         scatter_bits(&parts.patched, &patches, found->words);
-        position_set_settle(found);
+        position_set_recount(found);
     }
 }
 
@@ -367,6 +367,6 @@ void integers_filter(IntegerReader *reader, const BlockHeader *header, int64 low
         position_set_fill(found, header->count, false);
         bitpack_filter((const char *)values, header->count, 64, low, (uint64)high - (uint64)low,
                        (uint8 *)found->words);
-        position_set_settle(found);
+        position_set_recount(found);
     }
 }

@@ -1,4 +1,4 @@
-/* Converts subsets between flags, bitmaps, lists and their stored form. */
+/* Converts position sets between flags, bitmaps, lists and their stored form. */
 #include "postgres.h"
 
 #include "codec/base/cpu.h"
@@ -9,62 +9,62 @@
 /* Up to this many members are listed one at a time. */
 #define FEW_MEMBERS 64
 
-CPU_KERNEL(extern, void, position_set_settle, (PositionSet * subset), (subset))
+CPU_KERNEL(extern, void, position_set_recount, (PositionSet * set), (set))
 {
-    int full = subset->places / 64;
+    int full = set->places / 64;
     int members = 0;
 
-    if (full < SUBSET_WORDS)
-        subset->words[full] &= (UINT64CONST(1) << (subset->places % 64)) - 1;
-    for (int i = full + 1; i < SUBSET_WORDS; i++)
-        subset->words[i] = 0;
-    for (int i = 0; i < SUBSET_WORDS; i++)
-        members += __builtin_popcountll(subset->words[i]);
-    subset->members = members;
+    if (full < POSITION_SET_WORDS)
+        set->words[full] &= (UINT64CONST(1) << (set->places % 64)) - 1;
+    for (int i = full + 1; i < POSITION_SET_WORDS; i++)
+        set->words[i] = 0;
+    for (int i = 0; i < POSITION_SET_WORDS; i++)
+        members += __builtin_popcountll(set->words[i]);
+    set->members = members;
 }
 
-void position_set_fill(PositionSet *subset, int places, bool all)
+void position_set_fill(PositionSet *set, int places, bool all)
 {
-    subset->places = places;
-    subset->members = all ? places : 0;
-    memset(subset->words, all ? 0xFF : 0, sizeof(subset->words));
+    set->places = places;
+    set->members = all ? places : 0;
+    memset(set->words, all ? 0xFF : 0, sizeof(set->words));
     if (all && places < VECTOR_ROWS)
-        position_set_settle(subset);
+        position_set_recount(set);
 }
 
-static void invert(PositionSet *subset)
+static void invert(PositionSet *set)
 {
-    for (int i = 0; i < SUBSET_WORDS; i++)
-        subset->words[i] = ~subset->words[i];
+    for (int i = 0; i < POSITION_SET_WORDS; i++)
+        set->words[i] = ~set->words[i];
 }
 
-void position_set_from_flags(PositionSet *subset, const bool *flags, int places, bool wanted)
+void position_set_from_flags(PositionSet *set, const bool *flags, int places, bool wanted)
 {
     const uint64 gather = UINT64CONST(0x0102040810204080); /* bit 0 of each byte to the top byte */
-    uint8 *bytes = (uint8 *)subset->words;
+    uint8 *bytes = (uint8 *)set->words;
     int i = 0;
 
-    *subset = (PositionSet){.places = places};
+    *set = (PositionSet){.places = places};
     for (; i + 8 <= places; i += 8)
         bytes[i / 8] = (load_word(flags + i) * gather) >> 56;
     for (; i < places; i++)
         bytes[i / 8] |= flags[i] << (i % 8);
     if (!wanted)
-        invert(subset);
-    position_set_settle(subset);
+        invert(set);
+    position_set_recount(set);
 }
 
-CPU_KERNEL(extern, void, position_set_list, (const PositionSet *subset, uint16 *members),
-           (subset, members))
+CPU_KERNEL(extern, void, position_set_list, (const PositionSet *set, uint16 *members),
+           (set, members))
 {
     /* The set bits of each four, in lanes of 16 bits. */
     static const uint64 lanes[16] = {
         0, 0,       1,       0x10000,     2,       0x20000,     0x20001,     0x200010000,
         3, 0x30000, 0x30001, 0x300010000, 0x30002, 0x300020000, 0x300020001, 0x3000200010000};
-    bool few = subset->members <= FEW_MEMBERS;
+    bool few = set->members <= FEW_MEMBERS;
 
-    for (int i = 0; i < SUBSET_WORDS; i++) {
-        uint64 word = subset->words[i];
+    for (int i = 0; i < POSITION_SET_WORDS; i++) {
+        uint64 word = set->words[i];
 
         if (few || word == 0) {
             for (; word != 0; word &= word - 1)
@@ -82,20 +82,20 @@ CPU_KERNEL(extern, void, position_set_list, (const PositionSet *subset, uint16 *
 }
 
 CPU_KERNEL(extern, int, position_set_rank,
-           (const PositionSet *subset, const Selection *selection, uint16 *ranks),
-           (subset, selection, ranks))
+           (const PositionSet *set, const Selection *selection, uint16 *ranks),
+           (set, selection, ranks))
 {
-    int before[SUBSET_WORDS] = {0};
+    int before[POSITION_SET_WORDS] = {0};
     int count = 0;
 
-    for (int i = 1; i < SUBSET_WORDS; i++)
-        before[i] = before[i - 1] + __builtin_popcountll(subset->words[i - 1]);
+    for (int i = 1; i < POSITION_SET_WORDS; i++)
+        before[i] = before[i - 1] + __builtin_popcountll(set->words[i - 1]);
     for (int i = 0; i < selection->count; i++) {
         unsigned place = selection_row(selection, i);
-        uint64 lower = subset->words[place / 64] & ((UINT64CONST(1) << (place % 64)) - 1);
+        uint64 lower = set->words[place / 64] & ((UINT64CONST(1) << (place % 64)) - 1);
 
         ranks[count] = before[place / 64] + __builtin_popcountll(lower);
-        count += position_set_has(subset, place);
+        count += position_set_has(set, place);
     }
     return count;
 }
@@ -105,43 +105,43 @@ static bool stored_as_bitmap(int places, int members)
     return position_set_size(places, members) == ((size_t)places + 7) / 8;
 }
 
-void position_set_append(ByteBuffer *out, const PositionSet *subset)
+void position_set_append(ByteBuffer *out, const PositionSet *set)
 {
-    size_t size = position_set_size(subset->places, subset->members);
-    uint16 list[SUBSET_LIST_LENGTH];
-    PositionSet listed = *subset;
+    size_t size = position_set_size(set->places, set->members);
+    uint16 list[POSITION_LIST_LENGTH];
+    PositionSet listed = *set;
 
-    if (stored_as_bitmap(subset->places, subset->members)) {
-        buffer_append(out, subset->words, size);
+    if (stored_as_bitmap(set->places, set->members)) {
+        buffer_append(out, set->words, size);
         return;
     }
-    if (subset->members > subset->places / 2) {
+    if (set->members > set->places / 2) {
         invert(&listed);
-        position_set_settle(&listed);
+        position_set_recount(&listed);
     }
     position_set_list(&listed, list);
     buffer_append(out, list, size);
 }
 
-void position_set_read(PositionSet *subset, const char *stored, int places, int members)
+void position_set_read(PositionSet *set, const char *stored, int places, int members)
 {
     size_t size = position_set_size(places, members);
 
-    *subset = (PositionSet){.places = places};
+    *set = (PositionSet){.places = places};
     if (stored_as_bitmap(places, members)) {
-        memcpy(subset->words, stored, size);
+        memcpy(set->words, stored, size);
     } else {
         for (size_t i = 0; i < size; i += sizeof(uint16)) {
             uint16 place = (uint16)load_word(stored + i);
 
-            codec_require(place < places, "place in a subset");
-            subset->words[place / 64] |= UINT64CONST(1) << (place % 64);
+            codec_require(place < places, "place in a position set");
+            set->words[place / 64] |= UINT64CONST(1) << (place % 64);
         }
         if (members > places / 2)
-            invert(subset);
+            invert(set);
     }
-    position_set_settle(subset);
-    codec_require(subset->members == members, "subset");
+    position_set_recount(set);
+    codec_require(set->members == members, "position set");
 }
 
 void position_sets_write(ChunkWriter *writer, SectionRole role, const Blocks *blocks,
@@ -151,16 +151,16 @@ void position_sets_write(ChunkWriter *writer, SectionRole role, const Blocks *bl
 
     buffer_extend(&body, blocks->count * sizeof(PositionSetHeader));
     for (int i = 0; i < blocks->count; i++) {
-        PositionSet subset;
+        PositionSet set;
 
-        position_set_from_flags(&subset, flags + blocks->starts[i], blocks_size(blocks, i), wanted);
-        ((PositionSetHeader *)body.data)[i] = (PositionSetHeader){body.length, subset.members};
-        position_set_append(&body, &subset);
+        position_set_from_flags(&set, flags + blocks->starts[i], blocks_size(blocks, i), wanted);
+        ((PositionSetHeader *)body.data)[i] = (PositionSetHeader){body.length, set.members};
+        position_set_append(&body, &set);
     }
     section_add_as(writer, role, &body, COMPRESSION_NONE);
 }
 
-void position_sets_read(Section *section, int block, int places, PositionSet *subset)
+void position_sets_read(Section *section, int block, int places, PositionSet *set)
 {
     PositionSetHeader header;
 
@@ -168,8 +168,8 @@ void position_sets_read(Section *section, int block, int places, PositionSet *su
     if (section->window.length > 0)
         section_view(section, 0, section->header.length);
     memcpy(&header, section_view(section, block * sizeof(header), sizeof(header)), sizeof(header));
-    codec_require(header.members <= places, "subset size");
+    codec_require(header.members <= places, "position set size");
     position_set_read(
-        subset, section_view(section, header.offset, position_set_size(places, header.members)),
+        set, section_view(section, header.offset, position_set_size(places, header.members)),
         places, header.members);
 }

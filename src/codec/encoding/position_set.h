@@ -8,20 +8,20 @@
 
 #include "codec/encoding/section.h"
 
-#define SUBSET_WORDS (VECTOR_ROWS / 64)
+#define POSITION_SET_WORDS (VECTOR_ROWS / 64)
 
 /* An array that position_set_list() can fill. */
-#define SUBSET_LIST_LENGTH (VECTOR_ROWS + 4)
+#define POSITION_LIST_LENGTH (VECTOR_ROWS + 4)
 
 typedef struct PositionSet {
     int places;
     int members;
-    uint64 words[SUBSET_WORDS]; /* zero beyond the last place */
+    uint64 words[POSITION_SET_WORDS]; /* zero beyond the last place */
 } PositionSet;
 
-static inline bool position_set_has(const PositionSet *subset, unsigned place)
+static inline bool position_set_has(const PositionSet *set, unsigned place)
 {
-    return (subset->words[place / 64] >> (place % 64)) & 1;
+    return (set->words[place / 64] >> (place % 64)) & 1;
 }
 
 static inline size_t position_set_size(int places, int members)
@@ -29,27 +29,26 @@ static inline size_t position_set_size(int places, int members)
     return Min(Min(members, places - members) * sizeof(uint16), ((size_t)places + 7) / 8);
 }
 
-/* Makes the subset of all places, or of none. */
-extern void position_set_fill(PositionSet *subset, int places, bool all);
+/* Makes the position set of all places, or of none. */
+extern void position_set_fill(PositionSet *set, int places, bool all);
 
 /* After the words have been written: clears what lies beyond the last place, and counts. */
-extern void position_set_settle(PositionSet *subset);
+extern void position_set_recount(PositionSet *set);
 
-/* Makes the subset of the places whose flag is as wanted. */
-extern void position_set_from_flags(PositionSet *subset, const bool *flags, int places,
-                                    bool wanted);
+/* Makes the position set of the places whose flag is as wanted. */
+extern void position_set_from_flags(PositionSet *set, const bool *flags, int places, bool wanted);
 
-extern void position_set_list(const PositionSet *subset, uint16 *members);
+extern void position_set_list(const PositionSet *set, uint16 *members);
 
 /* Lists the rank among members of each selected place that is one. Returns the count. */
-extern int position_set_rank(const PositionSet *subset, const Selection *selection, uint16 *ranks);
+extern int position_set_rank(const PositionSet *set, const Selection *selection, uint16 *ranks);
 
-extern void position_set_append(ByteBuffer *out, const PositionSet *subset);
-extern void position_set_read(PositionSet *subset, const char *stored, int places, int members);
+extern void position_set_append(ByteBuffer *out, const PositionSet *set);
+extern void position_set_read(PositionSet *set, const char *stored, int places, int members);
 
-/* A section with a subset for each block. The flags of all blocks are in one array. */
+/* A section with a position set for each block. The flags of all blocks are in one array. */
 extern void position_sets_write(ChunkWriter *writer, SectionRole role, const Blocks *blocks,
                                 const bool *flags, bool wanted);
-extern void position_sets_read(Section *section, int block, int places, PositionSet *subset);
+extern void position_sets_read(Section *section, int block, int places, PositionSet *set);
 
 #endif

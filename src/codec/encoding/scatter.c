@@ -1,6 +1,6 @@
 /*
- * Spreads bits, values and codes. No member's place is before its rank, so an array is spread in
- * place by starting from its end.
+ * Scatters bits, values and codes. No member's place is before its rank, so an array is scattered
+ * in place by starting from its end.
  */
 #include "postgres.h"
 
@@ -20,19 +20,19 @@
 #define SHUFFLED_MEMBERS 96
 
 /* The 64 bits from that place on. */
-static inline uint64 bits_from(const PositionSet *subset, unsigned place)
+static inline uint64 bits_from(const PositionSet *set, unsigned place)
 {
-    uint64 low = subset->words[place / 64 % SUBSET_WORDS];
-    uint64 high = subset->words[(place / 64 + 1) % SUBSET_WORDS];
+    uint64 low = set->words[place / 64 % POSITION_SET_WORDS];
+    uint64 high = set->words[(place / 64 + 1) % POSITION_SET_WORDS];
 
     return (uint64)(((unsigned __int128)high << 64 | low) >> (place % 64));
 }
 
-static CPU_TARGET_AVX2 void spread_bits_avx2(const PositionSet *subset, const PositionSet *bits,
-                                             uint64 *words)
+static CPU_TARGET_AVX2 void scatter_bits_avx2(const PositionSet *set, const PositionSet *bits,
+                                              uint64 *words)
 {
-    for (int i = 0, rank = 0; i < SUBSET_WORDS; i++) {
-        uint64 members = subset->words[i];
+    for (int i = 0, rank = 0; i < POSITION_SET_WORDS; i++) {
+        uint64 members = set->words[i];
 
         words[i] = (words[i] & ~members) | _pdep_u64(bits_from(bits, rank), members);
         rank += __builtin_popcountll(members);
@@ -48,13 +48,13 @@ static CPU_TARGET_AVX2 void spread_bits_avx2(const PositionSet *subset, const Po
     }
 #define SHUFFLES(first) SHUFFLE(first), SHUFFLE(first + 1), SHUFFLE(first + 2), SHUFFLE(first + 3)
 
-static CPU_TARGET_AVX2 void spread_values_avx2(const PositionSet *subset, int64 *values)
+static CPU_TARGET_AVX2 void scatter_values_avx2(const PositionSet *set, int64 *values)
 {
     static const int32 shuffles[16][8] = {SHUFFLES(0), SHUFFLES(4), SHUFFLES(8), SHUFFLES(12)};
-    const int64 *next = values + subset->members;
+    const int64 *next = values + set->members;
 
-    for (int word = (subset->places - 1) / 64; word >= 0; word--) {
-        uint64 members = subset->words[word];
+    for (int word = (set->places - 1) / 64; word >= 0; word--) {
+        uint64 members = set->words[word];
 
         for (int place = 60; place >= 0; place -= 4) {
             uint64 pattern = (members >> place) & 15;
@@ -68,12 +68,12 @@ static CPU_TARGET_AVX2 void spread_values_avx2(const PositionSet *subset, int64 
     }
 }
 
-static CPU_TARGET_AVX2 void spread_codes_avx2(const PositionSet *subset, uint32 *codes)
+static CPU_TARGET_AVX2 void scatter_codes_avx2(const PositionSet *set, uint32 *codes)
 {
-    const uint8 *patterns = (const uint8 *)subset->words;
-    const uint32 *next = codes + subset->members;
+    const uint8 *patterns = (const uint8 *)set->words;
+    const uint32 *next = codes + set->members;
 
-    for (int i = (subset->places - 1) / 8; i >= 0; i--) {
+    for (int i = (set->places - 1) / 8; i >= 0; i--) {
         /* Each byte of the product counts the members before it. */
         uint64 present = _pdep_u64(patterns[i], EACH_BYTE);
         __m256i ranks =
@@ -89,13 +89,13 @@ static CPU_TARGET_AVX2 void spread_codes_avx2(const PositionSet *subset, uint32 
     }
 }
 
-static CPU_TARGET_AVX2 void spread_absence_avx2(const PositionSet *subset, bool *flags)
+static CPU_TARGET_AVX2 void scatter_absence_avx2(const PositionSet *set, bool *flags)
 {
     const __m256i bytes = _mm256_setr_epi64x(0, EACH_BYTE, 2 * EACH_BYTE, 3 * EACH_BYTE);
     const __m256i bits = _mm256_set1_epi64x((int64)EACH_BIT);
 
-    for (int place = 0, places = subset->places; place < places; place += 32) {
-        __m256i members = _mm256_set1_epi32((int)(subset->words[place / 64] >> (place % 64)));
+    for (int place = 0, places = set->places; place < places; place += 32) {
+        __m256i members = _mm256_set1_epi32((int)(set->words[place / 64] >> (place % 64)));
         __m256i absent = ~_mm256_shuffle_epi8(members, bytes) & bits;
 
         _mm256_storeu_si256((__m256i *)(flags + place),
@@ -105,63 +105,63 @@ static CPU_TARGET_AVX2 void spread_absence_avx2(const PositionSet *subset, bool 
 
 #endif
 
-void scatter_bits(const PositionSet *subset, const PositionSet *bits, uint64 *words)
+void scatter_bits(const PositionSet *set, const PositionSet *bits, uint64 *words)
 {
 #ifdef CPU_X86
     if (cpu_level >= CPU_AVX2) {
-        spread_bits_avx2(subset, bits, words);
+        scatter_bits_avx2(set, bits, words);
         return;
     }
 #endif
-    for (int i = 0, rank = 0; i < SUBSET_WORDS; i++) {
-        words[i] &= ~subset->words[i];
-        for (uint64 left = subset->words[i]; left != 0; left &= left - 1)
+    for (int i = 0, rank = 0; i < POSITION_SET_WORDS; i++) {
+        words[i] &= ~set->words[i];
+        for (uint64 left = set->words[i]; left != 0; left &= left - 1)
             words[i] |= (uint64)position_set_has(bits, rank++) << __builtin_ctzll(left);
     }
 }
 
-void scatter_values(const PositionSet *subset, int64 *values)
+void scatter_values(const PositionSet *set, int64 *values)
 {
-    uint16 places[SUBSET_LIST_LENGTH];
+    uint16 places[POSITION_LIST_LENGTH];
 
 #ifdef CPU_X86
-    if (cpu_level >= CPU_AVX2 && subset->members >= SHUFFLED_MEMBERS) {
-        spread_values_avx2(subset, values);
+    if (cpu_level >= CPU_AVX2 && set->members >= SHUFFLED_MEMBERS) {
+        scatter_values_avx2(set, values);
         return;
     }
 #endif
-    position_set_list(subset, places);
-    for (int rank = subset->members - 1; rank >= 0; rank--)
+    position_set_list(set, places);
+    for (int rank = set->members - 1; rank >= 0; rank--)
         values[places[rank]] = values[rank];
 }
 
-void scatter_codes(const PositionSet *subset, uint32 *codes)
+void scatter_codes(const PositionSet *set, uint32 *codes)
 {
 #ifdef CPU_X86
     if (cpu_level >= CPU_AVX2) {
-        spread_codes_avx2(subset, codes);
+        scatter_codes_avx2(set, codes);
         return;
     }
 #endif
-    for (int place = subset->places - 1, rank = subset->members; place >= 0; place--) {
-        uint32 present = position_set_has(subset, place);
+    for (int place = set->places - 1, rank = set->members; place >= 0; place--) {
+        uint32 present = position_set_has(set, place);
 
         rank -= (int)present;
         codes[place] = codes[rank] & -present;
     }
 }
 
-void scatter_absence(const PositionSet *subset, bool *flags)
+void scatter_absence(const PositionSet *set, bool *flags)
 {
-    const uint8 *patterns = (const uint8 *)subset->words;
+    const uint8 *patterns = (const uint8 *)set->words;
 
 #ifdef CPU_X86
     if (cpu_level >= CPU_AVX2) {
-        spread_absence_avx2(subset, flags);
+        scatter_absence_avx2(set, flags);
         return;
     }
 #endif
-    for (int place = 0, places = subset->places; place < places; place += 8) {
+    for (int place = 0, places = set->places; place < places; place += 8) {
         uint64 bits = (patterns[place / 8] * EACH_BYTE) & EACH_BIT;
 
         store_word(flags + place, ((0x80 * EACH_BYTE - bits) >> 7) & EACH_BYTE);

@@ -1,17 +1,17 @@
-/* Moves what is known of a subset's members, in order of rank, out to their places. */
+/* Moves what is known of a position set's members, in order of rank, out to their places. */
 #ifndef APPEND_DELTA_ENCODING_SCATTER_H
 #define APPEND_DELTA_ENCODING_SCATTER_H
 
 #include "codec/encoding/position_set.h"
 
 /* Overwrites the words' bit at each member with the bit of `bits` at that member's rank. */
-extern void scatter_bits(const PositionSet *subset, const PositionSet *bits, uint64 *words);
+extern void scatter_bits(const PositionSet *set, const PositionSet *bits, uint64 *words);
 
 /* Both work in place, in an array of VECTOR_ROWS. Other places get any value, or code 0. */
-extern void scatter_values(const PositionSet *subset, int64 *values);
-extern void scatter_codes(const PositionSet *subset, uint32 *codes);
+extern void scatter_values(const PositionSet *set, int64 *values);
+extern void scatter_codes(const PositionSet *set, uint32 *codes);
 
 /* Sets the flag of each place that is not a member, in an array of VECTOR_ROWS. */
-extern void scatter_absence(const PositionSet *subset, bool *flags);
+extern void scatter_absence(const PositionSet *set, bool *flags);
 
 #endif

@@ -3,8 +3,26 @@
 #define APPEND_DELTA_ENCODING_SECTION_H
 
 #include "codec/base/buffer.h"
-#include "codec/chunk/chunk.h"
 #include "codec/encoding/format.h"
+
+typedef struct EncodedChunk {
+    char *bytes;
+    size_t length;
+    uint64 raw_length; /* of the values, unencoded */
+
+    /* Where the encoder found them: the distinct values, and each row's place among them. */
+    uint32 distinct_count; /* 0 when unknown */
+    const Datum *distinct;
+    const uint32 *codes; /* 0 in a row that is NULL */
+} EncodedChunk;
+
+/* Where a stored chunk's bytes come from. A read costs about 0.3 us a page, plus the copy. */
+typedef struct ChunkSource {
+    void (*read)(void *arg, uint64 offset, size_t length, void *dest);
+    void *arg;
+    uint64 start; /* added to every offset in the chunk */
+    uint64 length;
+} ChunkSource;
 
 typedef struct ChunkWriter {
     int level; /* of zstd, or 0 */

@@ -19,12 +19,12 @@
 #define NEAR_BYTES 2048
 
 /* Neighbouring strings, starting a group. Suffix i lies from bounds[i] to bounds[i + 1]. */
-typedef struct VectorToSlot {
+typedef struct StringBatch {
     int count;
     const char *text;
     const uint32 *prefixes; /* or NULL */
     uint32 bounds[VECTOR_ROWS + 1];
-} VectorToSlot;
+} StringBatch;
 
 void strings_init(StringReader *reader, MemoryContext context, Section *sections)
 {
@@ -35,7 +35,7 @@ void strings_init(StringReader *reader, MemoryContext context, Section *sections
                              .prefixes.headers = empty,
                              .symbols = empty,
                              .text = empty,
-                             .marks = empty,
+                             .code_offsets = empty,
                              .scratch.context = context,
                              .fetched_arena.context = context};
 }
@@ -101,7 +101,7 @@ int strings_batch_end(const StringBlock *block, int first)
 }
 
 static void load_batch(StringReader *reader, const StringBlock *block, int first, int end,
-                       VectorToSlot *batch)
+                       StringBatch *batch)
 {
     const uint64 *offsets = block->offsets + first;
     int count = end - first;
@@ -117,17 +117,17 @@ static void load_batch(StringReader *reader, const StringBlock *block, int first
     }
 
     char *text = buffer_reserve(&reader->text, (size_t)stored * SYMBOL_MAX_LENGTH);
-    uint32 *marks = buffer_reserve(&reader->marks, (stored + 1) * sizeof(uint32));
+    uint32 *code_offsets = buffer_reserve(&reader->code_offsets, (stored + 1) * sizeof(uint32));
 
-    fsst_expand(strings_symbol_table(reader), (const uint8 *)batch->text, stored, text, marks);
+    fsst_expand(strings_symbol_table(reader), (const uint8 *)batch->text, stored, text,
+                code_offsets);
     for (int i = 0; i <= count; i++)
-        batch->bounds[i] = marks[offsets[i] - offsets[0]];
+        batch->bounds[i] = code_offsets[offsets[i] - offsets[0]];
     batch->text = text;
 }
 
 /* Checks the prefixes and the lengths, and returns the bytes of all the strings. */
-CPU_KERNEL(static, size_t, measure_batch, (const VectorToSlot *batch, ValueType type),
-           (batch, type))
+CPU_KERNEL(static, size_t, measure_batch, (const StringBatch *batch, ValueType type), (batch, type))
 {
     size_t total = batch->bounds[batch->count];
 
@@ -168,7 +168,7 @@ static pg_attribute_always_inline void copy_loosely(char *to, const char *from, 
 
 /* Returns the end of what it wrote. The header is VARHDRSZ bytes or none. */
 CPU_KERNEL(static, char *, assemble,
-           (const VectorToSlot *batch, size_t header, char *next, Datum *out),
+           (const StringBatch *batch, size_t header, char *next, Datum *out),
            (batch, header, next, out))
 {
     const char *text = batch->text;
@@ -215,7 +215,7 @@ void strings_decode_batch(StringReader *reader, const StringBlock *block, int fi
                           Arena *arena, Datum *out)
 {
     uint64 stored = block->offsets[end] - block->offsets[first];
-    VectorToSlot batch;
+    StringBatch batch;
 
     codec_check_interrupts();
     if (stored >= LONG_STRING && block->group == 1 && !strings_have_symbols(reader)) {
@@ -239,10 +239,10 @@ static inline size_t put_text(StringReader *reader, const char *stored, uint32 l
         return length;
     }
 
-    uint32 *marks = buffer_reserve(&reader->marks, (length + 1) * sizeof(uint32));
+    uint32 *code_offsets = buffer_reserve(&reader->code_offsets, (length + 1) * sizeof(uint32));
 
-    fsst_expand(strings_symbol_table(reader), (const uint8 *)stored, length, text, marks);
-    return marks[length];
+    fsst_expand(strings_symbol_table(reader), (const uint8 *)stored, length, text, code_offsets);
+    return code_offsets[length];
 }
 
 /* Writes the first of the string's group, and then its own suffix over what they do not share. */

@@ -20,7 +20,7 @@ typedef struct StringReader {
     IntegerReader prefixes;
     ByteBuffer symbols; /* a FsstTable, once it has been read */
     ByteBuffer text;
-    ByteBuffer marks;
+    ByteBuffer code_offsets;
     Arena scratch; /* for values that are only looked at */
 
     /* What strings_fetch() has learnt. */

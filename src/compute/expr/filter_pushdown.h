@@ -7,7 +7,7 @@
 
 /* A predicate that only looks for some bytes in a value, and is NULL where that is. */
 struct BytesTest {
-    Likeness likeness;
+    BytesMatch likeness;
     Bytes bytes;
     bool negated;
 
