@@ -12,6 +12,8 @@
 #include "interface/api/srf_builder.h"
 #include "interface/api/privileges.h"
 #include "storage/relation/option_parse.h"
+#include "maintenance/policy/overlap_depth.h"
+#include "maintenance/policy/key_selectivity.h"
 
 PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_plot);
 
@@ -224,13 +226,13 @@ static void draw_axis(SrfBuilder *output, const Subject *subject, int axis)
     BucketMap *map = subject->map;
     KeyOrder *order = &map->axes[axis];
     const DepthProfile *profile =
-        bucket_depth_profile(order, axis, map->stretches, map->stretch_count);
+        overlap_depth_profile(order, axis, map->stretches, map->stretch_count);
     Canvas canvas = {.output = output, .profile = profile, .cells = 2 * profile->point_count - 1};
 
     if (map->axis_count > 1)
         srf_builder_add_text(output, psprintf("along %s, where one value reads %.1f%% of the rows:",
                                               key_name(subject, axis),
-                                              100 * bucket_share_read(subject->rel, map, axis)));
+                                              100 * key_selectivity(subject->rel, map, axis)));
     lay_out(&canvas, subject, order);
     draw_buckets(&canvas, map);
     draw_depth(&canvas);
@@ -272,7 +274,7 @@ static void draw_title(SrfBuilder *output, const Subject *subject)
         appendStringInfoString(&title, " in order of arrival");
     else if (subject->show_keys)
         appendStringInfo(&title, " (%s), depth %d, threshold %d", option_curve_name(options->curve),
-                         bucket_depth(subject->map).max, options->overlap_threshold);
+                         overlap_depth(subject->map).max, options->overlap_threshold);
     srf_builder_add_text(output, title.data);
 }
 

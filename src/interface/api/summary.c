@@ -14,6 +14,8 @@
 #include "interface/api/privileges.h"
 #include "storage/relation/option_parse.h"
 #include "table/read/entry_reader.h"
+#include "maintenance/policy/overlap_depth.h"
+#include "maintenance/policy/key_selectivity.h"
 
 PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_clustering_info);
 PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_table_health);
@@ -79,7 +81,7 @@ static void add_entries(Summary *summary, const Subject *subject)
 
 static void add_depth(Summary *summary, BucketMap *map)
 {
-    Depth depth = bucket_depth(map);
+    Depth depth = overlap_depth(map);
     MemoryContext caller = MemoryContextSwitchTo(summary->memory);
 
     while (list_length(summary->histogram) < depth.max)
@@ -142,7 +144,7 @@ static void summarize_with_shares(const Subject *subject, void *arg)
             share_of(arg, &TupleDescAttr(desc, subject->options.key[i] - 1)->attname);
 
         share->rows += rows;
-        share->rows_read += rows * bucket_share_read(subject->rel, subject->map, i);
+        share->rows_read += rows * key_selectivity(subject->rel, subject->map, i);
     }
 }
 

@@ -27,6 +27,7 @@
 #include "storage/relation/am_identity.h"
 #include "storage/relation/option_interval.h"
 #include "storage/relation/option_parse.h"
+#include "table/mergemode/hidden_rows_restore.h"
 
 typedef struct Alteration {
     Statement *statement;
@@ -197,7 +198,8 @@ static void check_new_values(const List *clauses)
 
     foreach (cell, clauses)
         if (lfirst_node(AlterTableCmd, cell)->subtype == AT_SetRelOptions)
-            option_interval_check_new((List *)lfirst_node(AlterTableCmd, cell)->def);
+            option_interval_check_new((List *)lfirst_node(AlterTableCmd, cell)->def,
+                                      restore_is_running());
 }
 
 static void change_options(const Alteration *alter, bool stays_ours)

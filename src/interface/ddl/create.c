@@ -16,6 +16,7 @@
 #include "storage/relation/am_identity.h"
 #include "storage/relation/option_interval.h"
 #include "storage/relation/option_parse.h"
+#include "table/mergemode/hidden_rows_restore.h"
 
 static bool is_our_method(const char *method)
 {
@@ -29,7 +30,7 @@ static void take(Statement *statement, List **clause, const List *inherited)
 
     statement->new_options = option_list_merge(inherited, *clause);
     option_parse(statement->new_options, NULL, &checked);
-    option_interval_check_new(*clause);
+    option_interval_check_new(*clause, restore_is_running());
     *clause = option_list_foreign(*clause);
 }
 

@@ -29,6 +29,7 @@
 #include "table/read/entry_snapshot.h"
 #include "storage/relation/option_parse.h"
 #include "table/read/entry_reader.h"
+#include "storage/relation/options.h"
 
 static void refuse(Relation rel, const char *feature, const char *cause, const char *hint)
 {

@@ -1,10 +1,9 @@
 /*
- * The buckets of a layout, their key ranges, and how deeply those overlap.
+ * The buckets of a table, and their key ranges.
  *
- * A stretch is a clustered bucket, or one segment of an incremental bucket. The depth at a key is
- * the number of stretches that cover it; buckets of one run that meet at a key count once. Depth
- * is measured along axes. A linear key has one, the whole key. A curve has one for each of its
- * columns, and the table's depth is that of the worst. With no key there is no axis, and depth 0.
+ * A stretch is the key range of a clustered bucket, or of one segment of an incremental bucket.
+ * Ranges lie along axes. A linear key has one, the whole key; a curve has one for each of its
+ * columns; with no key there is none.
  *
  * Everything is allocated in the current memory context.
  */
@@ -56,37 +55,5 @@ static inline uint32 bucket_run_of(const TableOptions *options, const Entry *seg
 /* A layout's summaries, by bucket number; and the place of one among them, or -1. */
 extern const Entry **bucket_summaries(const EntrySnapshot *layout, int *count);
 extern int bucket_find_summary(const Entry **summaries, int count, uint32 bucket);
-
-/* One axis, cut at the distinct bounds of the stretches. */
-typedef struct DepthProfile {
-    int point_count;
-    const KeyBound **points; /* ascending */
-    int *depth_at;           /* each point */
-    int *depth_after;        /* between each point and the next */
-    int *first;              /* each stretch's first point */
-    int *last;               /* and its last */
-} DepthProfile;
-
-extern DepthProfile *bucket_depth_profile(KeyOrder *order, int axis, const Stretch *stretches,
-                                          int count);
-
-/* The greatest depth under each of the profile's stretches. */
-extern int *bucket_deepest_points(const DepthProfile *profile, int count);
-
-/* Over the points of the deepest axis. */
-typedef struct Depth {
-    int axis;
-    int max;
-    double average;
-    int *histogram; /* [d] counts the stretches whose deepest point has depth d, up to max */
-} Depth;
-
-extern Depth bucket_depth(BucketMap *map);
-
-/*
- * How well a key column prunes: the share of the segments' rows, from 0 to 1, that a filter for
- * one value of it has to read, averaged over values that are spread as the rows are.
- */
-extern double bucket_share_read(Relation rel, BucketMap *map, int key_column);
 
 #endif

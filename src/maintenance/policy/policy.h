@@ -2,6 +2,13 @@
 #ifndef APPEND_DELTA_POLICY_POLICY_H
 #define APPEND_DELTA_POLICY_POLICY_H
 
+/* What a pass over a table aims at. */
+typedef enum PassGoal {
+    GOAL_DUE,    /* what the table's options call for */
+    GOAL_IDLE,   /* the same, for a table that nobody has written lately: also fold small runs */
+    GOAL_OPTIMAL /* one sorted run with no deleted rows */
+} PassGoal;
+
 typedef struct PolicyRun {
     uint64 rows;
     uint64 credit; /* what the policy returned when the run was made */

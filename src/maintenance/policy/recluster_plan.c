@@ -8,6 +8,7 @@
 
 #include "maintenance/policy/recluster_plan.h"
 #include "table/read/entry_reader.h"
+#include "maintenance/policy/overlap_depth.h"
 
 /* In measuring depth, the batch stands as the run that it will become. */
 #define BATCH_RUN PG_UINT32_MAX
@@ -140,8 +141,8 @@ static void add_deep_pieces(TableState *survey, bool *in_batch, ReclusterPlan *p
     Stretch *stretches = future_stretches(survey, in_batch, &count);
 
     for (int axis = 0; axis < survey->map->axis_count; axis++) {
-        int *depths = bucket_deepest_points(
-            bucket_depth_profile(&survey->map->axes[axis], axis, stretches, count), count);
+        int *depths = overlap_depth_maxima(
+            overlap_depth_profile(&survey->map->axes[axis], axis, stretches, count), count);
 
         for (int i = 0; i < count; i++) {
             if (stretches[i].run != 0 || depths[i] <= survey->options.overlap_threshold)

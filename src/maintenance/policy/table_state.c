@@ -6,13 +6,12 @@
 #include "utils/snapmgr.h"
 
 #include "maintenance/policy/curve.h"
-#include "maintenance/task/segment_splitter.h"
-#include "maintenance/task/expire.h"
-#include "maintenance/policy/version_merge_plan.h"
 #include "maintenance/policy/curve_boundaries.h"
 #include "maintenance/policy/table_state.h"
 #include "table/clone/shared_file.h"
 #include "table/vacuum/move_rows.h"
+#include "maintenance/policy/ttl_cutoff.h"
+#include "maintenance/policy/segment_budget.h"
 
 /* A segment is compacted once one row in so many is deleted. */
 #define COMPACT_ONE_IN 5
@@ -202,8 +201,8 @@ uint64 table_state_raw_bytes(const TableState *survey, const Piece *piece)
 static bool is_small(const TableState *survey, const Piece *piece, PassGoal goal)
 {
     return piece->live < least_rows(&survey->options, goal) &&
-           segment_splitter_has_much_room(survey->rel, piece->entry->rows,
-                                          table_state_raw_bytes(survey, piece));
+           segment_budget_has_much_room(survey->rel, piece->entry->rows,
+                                        table_state_raw_bytes(survey, piece));
 }
 
 /* Whether a segment is too long, holds a dropped column, or lacks a Bloom filter. */
@@ -228,6 +227,22 @@ static bool is_outdated(const TableState *survey, const Entry *entry)
     return outdated;
 }
 
+bool table_state_has_history(const TableState *survey, const Entry *entry)
+{
+    MergeMode mode = survey->options.merge_mode;
+
+    if (mode == MERGE_MODE_APPEND)
+        return false;
+    if (survey->purges && !(entry->flags & ENTRY_ALL_SHOW))
+        return true;
+    if (entry->flags & ENTRY_FOLDED)
+        return false;
+    if (!(entry->flags & ENTRY_UNIQUE_KEYS))
+        return true;
+    return mode == MERGE_MODE_REPLACING ? (entry->flags & ENTRY_HAS_RESETS) != 0
+                                        : !(entry->flags & ENTRY_ALL_SHOW);
+}
+
 static PolicyState judge(const TableState *survey, const Piece *piece, PassGoal goal,
                          uint64 horizon)
 {
@@ -236,11 +251,11 @@ static PolicyState judge(const TableState *survey, const Piece *piece, PassGoal 
     if (entry->kind == ENTRY_TAIL || (entry->run != piece->run && survey->options.key_count > 0))
         return POLICY_DUE;
 
-    if (piece->run == 0 && version_merge_plan_has_history(survey, entry))
+    if (piece->run == 0 && table_state_has_history(survey, entry))
         return POLICY_DUE;
 
     if (goal != GOAL_OPTIMAL && piece->live < entry->rows && piece->live > 0 && !piece->tangled &&
-        expire_goes_soon(survey->rel, &survey->options, entry))
+        ttl_cutoff_is_near(survey->rel, &survey->options, entry))
         return POLICY_KEEP;
 
     /* What this pass wrote is left alone, or steady deletes would keep the pass from ending. */

@@ -3,7 +3,6 @@
 #define APPEND_DELTA_POLICY_TABLE_STATE_H
 
 #include "maintenance/policy/policy.h"
-#include "maintenance/task/task.h"
 #include "maintenance/policy/bucket_map.h"
 
 /* A segment or a tail slot. */
@@ -73,6 +72,9 @@ extern PolicySpan table_state_next_group(const Run *run, int from, PassGoal goal
 
 /* The size of a segment's values, unencoded. */
 extern uint64 table_state_raw_bytes(const TableState *survey, const Piece *piece);
+
+/* Whether, in a merge mode, a rewrite of a segment by itself might drop some of its rows. */
+extern bool table_state_has_history(const TableState *survey, const Entry *entry);
 
 /* What people call a rewrite of such a group. */
 extern const char *table_state_name_task(Piece *const *pieces, int count);

@@ -7,6 +7,7 @@
 #include "utils/date.h"
 #include "utils/fmgrprotos.h"
 #include "utils/guc.h"
+#include "utils/rel.h"
 #include "utils/timestamp.h"
 
 #include "maintenance/policy/ttl_cutoff.h"
@@ -17,6 +18,9 @@
 
 /* The earliest timestamp that any time zone can show. */
 #define EARLIEST (MIN_TIMESTAMP + 8 * USECS_PER_DAY)
+
+/* Soon is within one part in so many of expire_after. */
+#define SOON_ONE_IN 10
 
 static TimestampTz subtract_age(TimestampTz now, const Interval *age)
 {
@@ -73,4 +77,44 @@ TimestampTz ttl_cutoff_next(const TtlCutoff *deadline, int64 value)
     int128 wait = (int128)value * (is_date ? USECS_PER_DAY : 1) - deadline->cutoff + 1;
 
     return deadline->now + (int64)Min(wait, LONGEST_WAIT);
+}
+
+bool ttl_cutoff_read_zone(Relation rel, const ZoneColumn *column, const Entry *entry, Zone *zone)
+{
+    if (entry->kind != ENTRY_SEGMENT)
+        return false;
+
+    Segment *segment = segment_open(rel, entry);
+    bool found = zone_read(segment, column, zone);
+
+    segment_close(segment);
+    return found;
+}
+
+bool ttl_cutoff_covers(const Zone *zone, int64 limit)
+{
+    return zone->nulls == 0 && zone->ordered.has_high && (int64)zone->ordered.high < limit;
+}
+
+void ttl_cutoff_init_column(ZoneColumn *column, Relation rel, const TableOptions *options)
+{
+    zone_column_init(column, TupleDescAttr(RelationGetDescr(rel), options->expire_column - 1));
+}
+
+bool ttl_cutoff_is_near(Relation rel, const TableOptions *options, const Entry *entry)
+{
+    ZoneColumn column;
+    Zone zone;
+
+    if (options->expire_column == InvalidAttrNumber || options->merge_mode != MERGE_MODE_APPEND)
+        return false;
+    ttl_cutoff_init_column(&column, rel, options);
+
+    const Interval *age = &options->expire_after;
+    double days = (double)age->month * DAYS_PER_MONTH + age->day;
+    int64 soon = (int64)((days * USECS_PER_DAY + (double)age->time) / SOON_ONE_IN);
+
+    return ttl_cutoff_read_zone(rel, &column, entry, &zone) &&
+           ttl_cutoff_covers(
+               &zone, ttl_cutoff_at(GetCurrentTimestamp() + soon, age, column.info.type).limit);
 }

@@ -11,22 +11,6 @@
 /* A run of less than this part of a segment is always merged. */
 #define SMALL_FRACTION 8
 
-bool version_merge_plan_has_history(const TableState *survey, const Entry *entry)
-{
-    MergeMode mode = survey->options.merge_mode;
-
-    if (mode == MERGE_MODE_APPEND)
-        return false;
-    if (survey->purges && !(entry->flags & ENTRY_ALL_SHOW))
-        return true;
-    if (entry->flags & ENTRY_FOLDED)
-        return false;
-    if (!(entry->flags & ENTRY_UNIQUE_KEYS))
-        return true;
-    return mode == MERGE_MODE_REPLACING ? (entry->flags & ENTRY_HAS_RESETS) != 0
-                                        : !(entry->flags & ENTRY_ALL_SHOW);
-}
-
 bool version_merge_plan_merges_all(const TableState *survey, PassGoal goal)
 {
     uint64 largest = 0;
@@ -75,7 +59,7 @@ static bool chain_is_due(Search *search, Piece *const *pieces, int count)
         if (!pieces[i]->movable)
             return false;
         if (entry->generation >= search->fence ||
-            !(version_merge_plan_has_history(search->survey, entry) || (optimal && count > 1)))
+            !(table_state_has_history(search->survey, entry) || (optimal && count > 1)))
             continue;
         if (!optimal && search->horizon == 0)
             search->horizon = row_seqno_horizon(search->survey->rel);

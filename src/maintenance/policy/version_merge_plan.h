@@ -4,9 +4,6 @@
 
 #include "maintenance/policy/table_state.h"
 
-/* Whether a rewrite of a segment by itself might drop some of its rows. */
-extern bool version_merge_plan_has_history(const TableState *survey, const Entry *entry);
-
 /* Whether so many rows lie outside the largest run that all should be merged. */
 extern bool version_merge_plan_merges_all(const TableState *survey, PassGoal goal);
 

@@ -31,13 +31,11 @@
 /* Where rows expire all the time, reading for them takes one part in so many of it. */
 #define READING_ONE_IN 50
 
-/* Soon is within one part in so many of expire_after. */
-#define SOON_ONE_IN 10
-
 typedef struct Step {
     Expiry *expiry;
     Relation rel;
-    const PassRequest *request;
+    const char *trigger;
+    void (*poll)(void);
     ZoneColumn column;
     TtlCutoff deadline;
     Snapshot snapshot;
@@ -57,7 +55,7 @@ static void begin_task(Step *step)
     if (step->begun)
         return;
     step->begun = true;
-    history_begin(relid, "expire", step->request->trigger, DEPTH_UNKNOWN);
+    history_begin(relid, "expire", step->trigger, DEPTH_UNKNOWN);
     progress_start(relid, "expire");
     progress_phase("deleting", 0);
 }
@@ -106,7 +104,7 @@ static int delete_keys(Step *step, const Selection *rows)
     for (int i = 0; i < rows->count; i++) {
         RowId id = entry_reader_row_id(step->reader, rows->rows[i]);
 
-        step->request->poll();
+        step->poll();
         deleted += merge_dml_expire(step->rel, id, step->snapshot, &how, step->settled) == TM_Ok;
     }
     return deleted;
@@ -161,51 +159,10 @@ static void expire_rows(Step *step, const Entry *entry)
 
     entry_reader_open(step->reader, entry);
     for (int vector = 0; vector < entry_reader_vectors(step->reader); vector++) {
-        step->request->poll();
+        step->poll();
         expire_vector(step, entry, vector);
     }
     step->expiry->reading += GetCurrentTimestamp() - start;
-}
-
-/* The bounds are by value, so they outlast the segment's header. */
-static bool read_zone(Relation rel, const ZoneColumn *column, const Entry *entry, Zone *zone)
-{
-    if (entry->kind != ENTRY_SEGMENT)
-        return false;
-
-    Segment *segment = segment_open(rel, entry);
-    bool found = zone_read(segment, column, zone);
-
-    segment_close(segment);
-    return found;
-}
-
-static bool lies_below(const Zone *zone, int64 limit)
-{
-    return zone->nulls == 0 && zone->ordered.has_high && (int64)zone->ordered.high < limit;
-}
-
-static void init_column(ZoneColumn *column, Relation rel, const TableOptions *options)
-{
-    zone_column_init(column, TupleDescAttr(RelationGetDescr(rel), options->expire_column - 1));
-}
-
-bool expire_goes_soon(Relation rel, const TableOptions *options, const Entry *entry)
-{
-    ZoneColumn column;
-    Zone zone;
-
-    if (options->expire_column == InvalidAttrNumber || options->merge_mode != MERGE_MODE_APPEND)
-        return false;
-    init_column(&column, rel, options);
-
-    const Interval *age = &options->expire_after;
-    double days = (double)age->month * DAYS_PER_MONTH + age->day;
-    int64 soon = (int64)((days * USECS_PER_DAY + (double)age->time) / SOON_ONE_IN);
-
-    return read_zone(rel, &column, entry, &zone) &&
-           lies_below(&zone,
-                      ttl_cutoff_at(GetCurrentTimestamp() + soon, age, column.info.type).limit);
 }
 
 static void expire_entry(Step *step, const Entry *entry)
@@ -213,14 +170,14 @@ static void expire_entry(Step *step, const Entry *entry)
     int64 limit = step->deadline.limit;
     Zone zone;
 
-    if (read_zone(step->rel, &step->column, entry, &zone)) {
+    if (ttl_cutoff_read_zone(step->rel, &step->column, entry, &zone)) {
         if (zone.nulls == zone.rows)
             return;
         if (zone.ordered.has_low && (int64)zone.ordered.low >= limit) {
             note_survivor(step, (int64)zone.ordered.low);
             return;
         }
-        if (lies_below(&zone, limit) && expire_segment(step, entry))
+        if (ttl_cutoff_covers(&zone, limit) && expire_segment(step, entry))
             return;
     }
     expire_rows(step, entry);
@@ -242,7 +199,7 @@ static bool sweep(Step *step)
             continue;
         if (step->marked >= MARKS_PER_STEP)
             return false;
-        step->request->poll();
+        step->poll();
         expire_entry(step, entry);
         step->expiry->arrival = entry->arrival;
         step->expiry->generation = entry->generation;
@@ -254,7 +211,7 @@ static void open_step(Step *step, const TableOptions *options)
 {
     Relation rel = step->rel;
 
-    init_column(&step->column, rel, options);
+    ttl_cutoff_init_column(&step->column, rel, options);
     step->deadline =
         ttl_cutoff_at(step->expiry->now, &options->expire_after, step->column.info.type);
     writer_flush(rel);
@@ -283,9 +240,9 @@ static void close_step(Step *step)
     progress_end();
 }
 
-bool expire_step(Expiry *expiry, Relation rel, const PassRequest *request)
+bool expire_step(Expiry *expiry, Relation rel, const char *trigger, void (*poll)(void))
 {
-    Step step = {.expiry = expiry, .rel = rel, .request = request};
+    Step step = {.expiry = expiry, .rel = rel, .trigger = trigger, .poll = poll};
     TableOptions options;
 
     if (expiry->now == 0)

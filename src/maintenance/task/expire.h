@@ -3,10 +3,7 @@
 #define APPEND_DELTA_TASK_EXPIRE_H
 
 #include "datatype/timestamp.h"
-
-#include "maintenance/task/task.h"
-#include "storage/page/directory.h"
-#include "storage/relation/options.h"
+#include "utils/relcache.h"
 
 /* One sweep over a table, in order of arrival. It holds no pointers, and starts as zeros. */
 typedef struct Expiry {
@@ -24,9 +21,6 @@ typedef struct Expiry {
  * Goes on with the sweep, and returns whether it found expired rows. If it found none the sweep is
  * finished; until then no other task may move rows. It never waits for another transaction.
  */
-extern bool expire_step(Expiry *expiry, Relation rel, const PassRequest *request);
-
-/* Whether a segment will soon expire as a whole, so that compacting it would be wasted work. */
-extern bool expire_goes_soon(Relation rel, const TableOptions *options, const Entry *entry);
+extern bool expire_step(Expiry *expiry, Relation rel, const char *trigger, void (*poll)(void));
 
 #endif

@@ -14,6 +14,7 @@
 
 #include "maintenance/task/recluster.h"
 #include "storage/page/meta.h"
+#include "maintenance/policy/arrays.h"
 
 struct Recluster {
     MemoryContext context;
@@ -35,10 +36,7 @@ typedef struct Members {
 
 static int compare_generations(const void *left, const void *right)
 {
-    uint64 a = *(const uint64 *)left;
-    uint64 b = *(const uint64 *)right;
-
-    return (a > b) - (a < b);
+    return compare_numbers(*(const uint64 *)left, *(const uint64 *)right);
 }
 
 static void add_run(Recluster *recluster, uint32 run)

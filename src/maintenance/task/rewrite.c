@@ -14,6 +14,7 @@
 #include "maintenance/task/presorted_input.h"
 #include "compute/sort/external_sort.h"
 #include "storage/page/meta.h"
+#include "maintenance/policy/segment_budget.h"
 
 /* Small settings of maintenance_work_mem are stretched to this. */
 #define LEAST_SORT_MEMORY ((Size)8 << 20)
@@ -240,11 +241,12 @@ static Mover *mover_create(Rewrite *rewrite, Size stream_memory, void (*poll)(vo
         rel, mover->swap, &mover->fields, mover->options->segment_rows,
         rewrite->grid ? curve_boundaries_id(rewrite->grid) : 0, place_segment, mover});
     if (mover->options->merge_mode != MERGE_MODE_APPEND)
-        mover->fold = version_merge_create(rewrite, &mover->fields, &mover->key, mover->cutter);
+        mover->fold = version_merge_create(rewrite->survey, rewrite->inputs, rewrite->count,
+                                           &mover->fields, &mover->key, mover->cutter);
     if (mover->options->key_count > 0)
         mover->sorter = external_sort_create(
             &mover->key, what_is_left(memory, swap_memory),
-            what_is_left(memory, swap_memory + segment_splitter_memory() + stream_memory), poll);
+            what_is_left(memory, swap_memory + segment_budget_memory() + stream_memory), poll);
     return mover;
 }
 

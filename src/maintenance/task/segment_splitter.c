@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
@@ -12,18 +11,14 @@
 #include "maintenance/policy/curve_boundaries.h"
 #include "maintenance/task/segment_splitter.h"
 #include "maintenance/task/progress.h"
-
-#define MEGABYTES(count) ((Size)(count) << 20)
-
-/* What a field takes once it is in a column. */
-#define UNPACKED_BYTES (sizeof(Datum) + sizeof(bool))
+#include "maintenance/policy/segment_budget.h"
 
 struct SegmentSplitter {
     SplitterTarget target;
     MemoryContext context;
     MemoryContext scratch; /* for one segment */
     Size memory_limit;
-    Size value_limit; /* for the by-reference values, which the encoders need room for */
+    Size value_limit; /* for the by-reference values */
     Size row_bytes;   /* that a row takes besides its record */
 
     char *records;
@@ -38,25 +33,6 @@ struct SegmentSplitter {
     uint64 written;
 };
 
-static Size budget(void)
-{
-    return (Size)maintenance_work_mem * 1024;
-}
-
-Size segment_splitter_memory(void)
-{
-    return Min(Max(budget() / 8 * 5, MEGABYTES(24)), MEGABYTES(256));
-}
-
-bool segment_splitter_has_much_room(Relation rel, uint32 rows, uint64 raw_bytes)
-{
-    /* Each field may add an offset and padding to its record. */
-    uint64 fields = (uint64)rows * (RelationGetNumberOfAttributes(rel) + HIDDEN_COLUMNS + 2);
-
-    return raw_bytes + fields * (UNPACKED_BYTES + 4) < segment_splitter_memory() / 3 &&
-           raw_bytes < segment_writer_byte_limit(budget()) / 3;
-}
-
 SegmentSplitter *segment_splitter_create(const SplitterTarget *target)
 {
     SegmentSplitter *cutter = palloc0(sizeof(SegmentSplitter));
@@ -66,8 +42,8 @@ SegmentSplitter *segment_splitter_create(const SplitterTarget *target)
     cutter->context = CurrentMemoryContext;
     cutter->scratch =
         AllocSetContextCreate(cutter->context, "append_delta segment", ALLOCSET_DEFAULT_SIZES);
-    cutter->memory_limit = segment_splitter_memory();
-    cutter->value_limit = segment_writer_byte_limit(budget());
+    cutter->memory_limit = segment_budget_memory();
+    cutter->value_limit = segment_budget_value_bytes();
     cutter->row_bytes = sizeof(Size) + fields * UNPACKED_BYTES;
     cutter->capacity = MEGABYTES(1);
     cutter->records = palloc(cutter->capacity);

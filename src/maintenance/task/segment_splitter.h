@@ -40,10 +40,4 @@ extern void segment_splitter_add(SegmentSplitter *cutter, const char *record);
 /* Writes what is left, and returns how many rows were written in all. */
 extern uint64 segment_splitter_finish(SegmentSplitter *cutter);
 
-/* The most of maintenance_work_mem that a cutter takes. */
-extern Size segment_splitter_memory(void);
-
-/* Whether several times these rows, of so many bytes unencoded, would fit one segment's memory. */
-extern bool segment_splitter_has_much_room(Relation rel, uint32 rows, uint64 raw_bytes);
-
 #endif

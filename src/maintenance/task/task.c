@@ -24,6 +24,9 @@
 #include "table/clone/shared_file.h"
 #include "storage/relation/run_as_owner.h"
 #include "table/vacuum/reclaim.h"
+#include "table/vacuum/index_cleanup.h"
+#include "maintenance/policy/overlap_depth.h"
+#include "maintenance/task/task.h"
 
 /* Indexes are read whole to be cleaned, so that waits until one entry in so many is dead. */
 #define CLEAN_ONE_IN 5
@@ -139,14 +142,14 @@ static void begin_task(const Pass *pass, TableState *survey, const char *task)
 {
     Oid relid = RelationGetRelid(survey->rel);
 
-    history_begin(relid, task, pass->request.trigger, bucket_depth(survey->map).max);
+    history_begin(relid, task, pass->request.trigger, overlap_depth(survey->map).max);
     progress_start(relid, task);
 }
 
 static void report_end(Relation rel, uint64 rows)
 {
     CommandCounterIncrement();
-    history_finish(rows, bucket_depth(table_state_read(rel)->map).max);
+    history_finish(rows, overlap_depth(table_state_read(rel)->map).max);
     progress_end();
 }
 
@@ -289,7 +292,7 @@ static bool run_clean_indexes(Pass *pass, TableState *survey)
 
     pass->indexes_tried = true;
     begin_task(pass, survey, "clean indexes");
-    pass->index_pinned = !reclaim_slots(survey->rel, pass->request.poll);
+    pass->index_pinned = !index_cleanup_for_maintenance(survey->rel, pass->request.poll);
     report_end(survey->rel, pass->index_pinned ? 0 : dead);
     return true;
 }
@@ -313,7 +316,7 @@ static void finish_pass(Pass *pass, TableState *survey)
 
 static bool run_next_task(Pass *pass, Relation rel)
 {
-    if (expire_step(&pass->expiry, rel, &pass->request))
+    if (expire_step(&pass->expiry, rel, pass->request.trigger, pass->request.poll))
         return true;
 
     TableState *survey = table_state_read(rel);

@@ -12,11 +12,7 @@
 #include "datatype/timestamp.h"
 #include "utils/relcache.h"
 
-typedef enum PassGoal {
-    GOAL_DUE,    /* what the table's options call for */
-    GOAL_IDLE,   /* the same, for a table that nobody has written lately: also fold small runs */
-    GOAL_OPTIMAL /* one sorted run with no deleted rows */
-} PassGoal;
+#include "maintenance/policy/policy.h"
 
 typedef struct PassRequest {
     PassGoal goal;

@@ -46,13 +46,13 @@ static const PackedField *field_of_column(const RowFields *fields, AttrNumber co
     return column == InvalidAttrNumber ? NULL : &fields->format.fields[fields->columns[column - 1]];
 }
 
-VersionMerge *version_merge_create(const Rewrite *rewrite, const RowFields *fields, PackedKey *key,
-                                   SegmentSplitter *cutter)
+VersionMerge *version_merge_create(TableState *survey, Piece *const *inputs, int count,
+                                   const RowFields *fields, PackedKey *key, SegmentSplitter *cutter)
 {
     VersionMerge *fold = palloc0(sizeof(VersionMerge));
     const PackedField *all = fields->format.fields;
 
-    merge_rules_get(rewrite->survey->rel, &fold->rule);
+    merge_rules_get(survey->rel, &fold->rule);
     fold->fields = (ChangeFields){.version = field_of_column(fields, fold->rule.version_column),
                                   .flag = field_of_column(fields, fold->rule.flag_column),
                                   .sequence = &all[fields->hidden[HIDDEN_SEQUENCE]],
@@ -61,8 +61,8 @@ VersionMerge *version_merge_create(const Rewrite *rewrite, const RowFields *fiel
     fold->key = *key;
     fold->newest = &fold->reset;
     fold->cutter = cutter;
-    fold->outsiders = excluded_ranges_find(rewrite->survey, rewrite->inputs, rewrite->count);
-    fold->purges = rewrite->survey->purges;
+    fold->outsiders = excluded_ranges_find(survey, inputs, count);
+    fold->purges = survey->purges;
     merge_rules_extend_sort(&fold->rule, &fold->fields, key);
     packed_key_add(key, fold->fields.sequence, &fold->rule.integer_order);
     return fold;

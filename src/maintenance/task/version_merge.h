@@ -6,7 +6,7 @@
 #define APPEND_DELTA_TASK_VERSION_MERGE_H
 
 #include "maintenance/task/segment_splitter.h"
-#include "maintenance/task/rewrite.h"
+#include "maintenance/policy/table_state.h"
 
 typedef struct VersionMerge VersionMerge;
 
@@ -14,8 +14,9 @@ typedef struct VersionMerge VersionMerge;
  * Extends `key`, which is the table's, to the order in which the fold takes records.
  * It allocates in the current memory context, now and later.
  */
-extern VersionMerge *version_merge_create(const Rewrite *rewrite, const RowFields *fields,
-                                          PackedKey *key, SegmentSplitter *cutter);
+extern VersionMerge *version_merge_create(TableState *survey, Piece *const *inputs, int count,
+                                          const RowFields *fields, PackedKey *key,
+                                          SegmentSplitter *cutter);
 
 extern void version_merge_add(VersionMerge *fold, const char *record);
 extern void version_merge_finish(VersionMerge *fold);

@@ -13,8 +13,9 @@
 #include "storage/lmgr.h"
 
 #include "storage/page/directory.h"
-#include "storage/page/metapage.h"
 #include "storage/page/space.h"
+#include "storage/page/meta.h"
+#include "storage/page/page.h"
 
 #define ENTRIES_PER_PAGE ((uint32)(PAGE_BODY_SIZE / sizeof(Entry)))
 #define BLOCKS_PER_INDEX ((uint32)(PAGE_BODY_SIZE / sizeof(BlockNumber)))

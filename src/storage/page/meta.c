@@ -3,8 +3,9 @@
 
 #include "storage/lmgr.h"
 
-#include "storage/page/directory.h"
-#include "storage/page/metapage.h"
+#include "storage/page/meta.h"
+#include "storage/page/page.h"
+#include "storage/page/row_id.h"
 
 #define META_MAGIC 0x544C4441 /* "ADLT" */
 

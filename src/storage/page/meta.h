@@ -3,6 +3,7 @@
 #define APPEND_DELTA_PAGE_META_H
 
 #include "storage/block.h"
+#include "storage/buf.h"
 #include "utils/relcache.h"
 
 #define META_BLOCK 0
@@ -37,6 +38,19 @@ typedef struct Meta {
     uint32 free_run_hint;  /* nor, before this one, a long run of them */
     uint32 reserved[16];
 } Meta;
+
+#define DIRECT_DIRECTORY_PAGES 1024
+#define DIRECTORY_INDEX_PAGES 128
+
+/* The page's whole body. Only the directory looks past the Meta. */
+typedef struct MetaPage {
+    Meta meta;
+    BlockNumber directory[DIRECT_DIRECTORY_PAGES];
+    BlockNumber directory_index[DIRECTORY_INDEX_PAGES]; /* pages that list the later ones */
+} MetaPage;
+
+/* Pins and locks the metapage; InvalidBuffer for an empty file. */
+extern Buffer metapage_read(Relation rel, int lock);
 
 /* False for an empty file. Refuses a file of a newer format. */
 extern bool meta_read(Relation rel, Meta *meta);

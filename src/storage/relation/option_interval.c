@@ -8,7 +8,6 @@
 
 #include "storage/relation/option_interval.h"
 #include "storage/relation/option_list.h"
-#include "table/mergemode/hidden_rows_restore.h"
 
 static Interval read_in_style(const char *text, int style)
 {
@@ -63,18 +62,18 @@ static bool lacks_unit(const char *text)
            (!decode(text, INTERVAL_MASK(MINUTE), &minutes) || seconds.tm_usec != minutes.tm_usec);
 }
 
-static void check_new(const char *name, const char *text)
+static void check_new(const char *name, const char *text, bool restoring)
 {
     Interval stored = option_interval_read(text);
     Interval meant = read_in_style(text, IntervalStyle);
 
     if (lacks_unit(text))
-        ereport(restore_is_running() ? WARNING : ERROR,
+        ereport(restoring ? WARNING : ERROR,
                 (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                  errmsg("value \"%s\" for option \"%s\" needs a unit", text, name),
                  errdetail("A number with no unit stands for seconds."),
                  errhint("Write the unit, as in '90 days'.")));
-    if (!restore_is_running() &&
+    if (!restoring &&
         (stored.month != meant.month || stored.day != meant.day || stored.time != meant.time))
         ereport(ERROR,
                 (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -82,11 +81,11 @@ static void check_new(const char *name, const char *text)
                  errhint("Give every field a sign of its own.")));
 }
 
-void option_interval_check_new(const List *clause)
+void option_interval_check_new(const List *clause, bool restoring)
 {
     ListCell *cell;
 
     foreach (cell, clause)
         if (option_id(lfirst(cell)) == OPTION_EXPIRE_AFTER)
-            check_new(lfirst_node(DefElem, cell)->defname, option_text(lfirst(cell)));
+            check_new(lfirst_node(DefElem, cell)->defname, option_text(lfirst(cell)), restoring);
 }

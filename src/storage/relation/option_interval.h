@@ -12,6 +12,6 @@ extern Interval option_interval_read(const char *text);
  * Refuses the intervals of a SET or WITH clause that may not say what their writer means. The
  * clause has passed option_parse(). A stored value is not held to this, nor one that is restored.
  */
-extern void option_interval_check_new(const List *clause);
+extern void option_interval_check_new(const List *clause, bool restoring);
 
 #endif

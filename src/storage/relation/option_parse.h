@@ -2,8 +2,10 @@
 #ifndef APPEND_DELTA_RELATION_OPTION_PARSE_H
 #define APPEND_DELTA_RELATION_OPTION_PARSE_H
 
+#include "access/tupdesc.h"
+
 #include "storage/relation/option_list.h"
-#include "storage/relation/options.h"
+#include "storage/relation/table_options.h"
 
 /* The names in an option that names columns. */
 extern List *option_parse_names(DefElem *option);

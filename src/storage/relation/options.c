@@ -7,6 +7,7 @@
 #include "utils/rel.h"
 
 #include "storage/relation/option_parse.h"
+#include "storage/relation/options.h"
 
 typedef struct CachedOptions {
     Oid relid;

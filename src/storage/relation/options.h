@@ -1,48 +1,10 @@
-/* A table's options, parsed, with the column names resolved. */
+/* Gives the options of an open table. */
 #ifndef APPEND_DELTA_RELATION_OPTIONS_H
 #define APPEND_DELTA_RELATION_OPTIONS_H
 
-#include "access/attnum.h"
-#include "datatype/timestamp.h"
 #include "utils/relcache.h"
 
-#define MAX_KEY_COLUMNS 8
-#define MAX_BLOOM_COLUMNS 64
-
-typedef enum ClusterCurve {
-    CURVE_LINEAR,
-    CURVE_ZORDER,
-    CURVE_HILBERT
-} ClusterCurve;
-
-typedef enum MergeMode {
-    MERGE_MODE_APPEND,
-    MERGE_MODE_REPLACING,
-    MERGE_MODE_COLLAPSING,
-    MERGE_MODE_VERSIONED_COLLAPSING
-} MergeMode;
-
-/* Holds no pointers. A column that is not set is InvalidAttrNumber. */
-typedef struct TableOptions {
-    int key_count;
-    AttrNumber key[MAX_KEY_COLUMNS];
-    ClusterCurve curve; /* linear when the key has fewer than two columns */
-    uint32 key_stamp;   /* of the curve, the key's columns and their orderings; 0 with no key */
-    uint64 bucket_size;
-    int segment_rows;
-    int overlap_threshold;
-    bool auto_maintenance;
-    int compression_level;
-    int bloom_count;
-    AttrNumber bloom[MAX_BLOOM_COLUMNS];
-    MergeMode merge_mode;
-    AttrNumber version_column;
-    AttrNumber sign_column;
-    AttrNumber deleted_column;
-    bool deduplicate_inserts;
-    AttrNumber expire_column;
-    Interval expire_after;
-} TableOptions;
+#include "storage/relation/table_options.h"
 
 /*
  * Copies the options from a cache that relcache invalidation clears. The transient table of a

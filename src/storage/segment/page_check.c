@@ -13,6 +13,7 @@
 #include "storage/page/meta.h"
 #include "storage/page/page.h"
 #include "storage/segment/tail.h"
+#include "storage/segment/tail_page.h"
 
 static PageOwner owner_of(Relation rel, BlockNumber block)
 {

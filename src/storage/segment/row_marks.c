@@ -4,6 +4,7 @@
 #include "nodes/lockoptions.h"
 
 #include "storage/segment/row_marks_page.h"
+#include "storage/segment/row_marks.h"
 
 StaticAssertDecl(sizeof(Mark) == 16, "marks are part of the stored format");
 

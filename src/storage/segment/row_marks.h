@@ -8,27 +8,7 @@
 #ifndef APPEND_DELTA_SEGMENT_ROW_MARKS_H
 #define APPEND_DELTA_SEGMENT_ROW_MARKS_H
 
-#include "storage/buf.h"
-
-#include "storage/page/directory.h"
-
-typedef enum MarkKind {
-    MARK_LOCK,
-    MARK_DELETE,
-    MARK_UPDATE,
-    MARK_MOVED_PARTITION
-} MarkKind;
-
-/* Stored as it is. An update that changes a key has the mode LockTupleExclusive. */
-typedef struct Mark {
-    TransactionId xid;
-    CommandId cid;
-    uint64 position : SEGMENT_ROW_BITS;
-    uint64 kind : 2;
-    uint64 mode : 2; /* a LockTupleMode */
-    uint64 reserved : 3;
-    uint64 successor : 40; /* of an update; else NO_ROW */
-} Mark;
+#include "storage/segment/mark.h"
 
 /* A list that needs no allocation while it is short. Do not copy it. */
 typedef struct MarkList {
@@ -55,15 +35,7 @@ static inline void row_bitmap_set(uint64 *bitmap, uint32 position)
     bitmap[position / 64] |= UINT64CONST(1) << (position % 64);
 }
 
-/* The locked marks of a slot. */
-typedef struct MarkStore {
-    Relation rel;
-    Buffer root;
-    uint32 slot;
-    uint64 generation;
-} MarkStore;
-
-/* Locks them for reading; false, with no lock, if this copy of the entry has none. */
+/* Locks a slot's marks for reading; false, with no lock, if this copy of the entry has none. */
 extern bool marks_share(Relation rel, const Entry *entry, MarkStore *store);
 
 /* Locks them for writing, and then reads the entry afresh. */

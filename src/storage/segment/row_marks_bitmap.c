@@ -3,6 +3,7 @@
 #include "postgres.h"
 
 #include "storage/segment/row_marks_page.h"
+#include "storage/segment/row_marks.h"
 
 #define BITMAP_PAGE_WORDS (BITMAP_PAGE_ROWS / 64)
 

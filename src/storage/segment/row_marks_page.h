@@ -2,7 +2,7 @@
 #ifndef APPEND_DELTA_SEGMENT_ROW_MARKS_PAGE_H
 #define APPEND_DELTA_SEGMENT_ROW_MARKS_PAGE_H
 
-#include "storage/segment/row_marks.h"
+#include "storage/segment/mark.h"
 #include "storage/page/page.h"
 #include "storage/page/space.h"
 

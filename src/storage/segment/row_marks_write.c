@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "storage/segment/row_marks_page.h"
+#include "storage/segment/row_marks.h"
 
 /* The blocks of positions that share a page: from `low` up to, not including, `high`. */
 typedef struct BlockRange {

@@ -9,17 +9,11 @@
 
 #include "storage/page/blob.h"
 #include "storage/segment/tail_page.h"
+#include "storage/segment/tail.h"
 
 TailRow *tail_page_row(Page page, int row)
 {
     return (TailRow *)(page + ((TailPage *)page_body(page))->offsets[row]);
-}
-
-BlockNumber tail_block(const Entry *entry, int page)
-{
-    int extent = tail_page_extent(page);
-
-    return entry->tail_extents[extent] + page - tail_page_first_of(extent);
 }
 
 uint32 tail_rows(Relation rel, const Entry *entry)

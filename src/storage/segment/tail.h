@@ -64,8 +64,6 @@ extern void tail_seal(Relation rel);
 /* How many rows a slot stores, whatever became of them. */
 extern uint32 tail_rows(Relation rel, const Entry *entry);
 
-extern BlockNumber tail_block(const Entry *entry, int page);
-
 /* Copies one of a slot's pages, and returns its number of rows. */
 extern int tail_copy_page(Relation rel, const Entry *entry, int page, Page copy);
 

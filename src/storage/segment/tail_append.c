@@ -18,6 +18,7 @@
 #include "storage/page/blob.h"
 #include "storage/page/meta.h"
 #include "storage/segment/tail_page.h"
+#include "storage/segment/tail.h"
 
 /* Overflow tuples count in a slot's `credit` as their raw size, which a reader must hold. */
 #define MAX_OVERFLOW_BYTES ((uint64)8 * 1024 * 1024)

@@ -6,7 +6,7 @@
 
 #include "storage/page/page.h"
 #include "storage/page/space.h"
-#include "storage/segment/tail.h"
+#include "storage/page/directory.h"
 
 typedef struct TailPage {
     uint32 slot;
@@ -31,6 +31,13 @@ static inline int tail_page_extent(int page)
 static inline int tail_page_first_of(int extent)
 {
     return (1 << extent) >> 1;
+}
+
+static inline BlockNumber tail_block(const Entry *entry, int page)
+{
+    int extent = tail_page_extent(page);
+
+    return entry->tail_extents[extent] + page - tail_page_first_of(extent);
 }
 
 static inline Buffer tail_page_read(Relation rel, const Entry *entry, int page, int lock)

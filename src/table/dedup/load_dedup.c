@@ -11,6 +11,7 @@
 #include "table/dedup/load_dedup.h"
 #include "storage/relation/option_parse.h"
 #include "table/dedup/retry_guard.h"
+#include "storage/relation/options.h"
 
 /* REFRESH inserts into a materialized view, and is no load. */
 static bool is_plain_table_of_ours(Relation rel)

@@ -17,7 +17,7 @@
 #include "storage/segment/forward_map.h"
 #include "storage/relation/am_identity.h"
 #include "table/dml/locked_tids.h"
-#include "table/dml/tid_fetch.h"
+#include "table/dml/row_place.h"
 #include "table/read/visibility.h"
 
 typedef struct Key {

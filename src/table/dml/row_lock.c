@@ -15,7 +15,7 @@
 
 #include "compat.h"
 #include "table/dml/row_lock.h"
-#include "table/dml/tid_fetch.h"
+#include "table/dml/row_place.h"
 #include "table/read/visibility.h"
 
 /* One transaction can move the same row many times. Each place costs a buffer lock. */

@@ -10,7 +10,7 @@
 
 #include "compat.h"
 #include "table/read/segment_reader_cache.h"
-#include "table/dml/tid_fetch.h"
+#include "table/dml/row_place.h"
 #include "table/dml/tuple_slot.h"
 
 typedef struct RowSlot {

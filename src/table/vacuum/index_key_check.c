@@ -181,12 +181,13 @@ static bool probe_entry(Probe *probe, EntryReader *reader, void (*poll)(void))
     return true;
 }
 
-ProbeResult index_key_check_inputs(const IndexMove *move, Relation index, IndexInfo *info)
+ProbeResult index_key_check(Relation rel, Relation index, const Entry *entries, int count,
+                            void (*poll)(void))
 {
     Probe probe = {.index = index, .pages_left = LEAST_PAGES};
 
-    for (int i = 0; i < move->output_count; i++)
-        probe.pages_left += PAGES_PER_ROW * (int64)move->outputs[i].rows;
+    for (int i = 0; i < count; i++)
+        probe.pages_left += PAGES_PER_ROW * (int64)entries[i].rows;
     choose_operators(&probe);
     if (probe.key_count == 0 || index->rd_indam->amgetbitmap == NULL ||
         (probe.keys[0].sk_attno != 1 && !index->rd_indam->amoptionalkey))
@@ -194,13 +195,13 @@ ProbeResult index_key_check_inputs(const IndexMove *move, Relation index, IndexI
     if (probe.key_count < IndexRelationGetNumberOfKeyAttributes(index))
         probe.result = PROBE_UNKNOWN;
 
-    EntryReader *reader = entry_reader_create(move->rel, SnapshotSelf);
+    EntryReader *reader = entry_reader_create(rel, SnapshotSelf);
 
-    index_insert_begin(&probe.feed, move->rel, info);
+    index_insert_begin(&probe.feed, rel, index_insert_describe(index));
     probe.scan = compat_bitmap_index_begin(index, SnapshotAny, probe.key_count);
-    for (int i = 0; i < move->input_count; i++) {
-        entry_reader_open(reader, &move->inputs[i]);
-        if (!probe_entry(&probe, reader, move->poll))
+    for (int i = 0; i < count; i++) {
+        entry_reader_open(reader, &entries[i]);
+        if (!probe_entry(&probe, reader, poll))
             break;
     }
     index_endscan(probe.scan);

@@ -2,7 +2,7 @@
 #ifndef APPEND_DELTA_VACUUM_INDEX_KEY_CHECK_H
 #define APPEND_DELTA_VACUUM_INDEX_KEY_CHECK_H
 
-#include "table/vacuum/index_move.h"
+#include "storage/page/directory.h"
 
 typedef enum ProbeResult {
     PROBE_AGREES,  /* for every row that the predicate takes */
@@ -10,7 +10,8 @@ typedef enum ProbeResult {
     PROBE_DIFFERS
 } ProbeResult;
 
-/* Searches a valid index for the live rows of the move's inputs, with work bounded by them. */
-extern ProbeResult index_key_check_inputs(const IndexMove *move, Relation index, IndexInfo *info);
+/* Searches a valid index for the live rows of some entries, with work bounded by them. */
+extern ProbeResult index_key_check(Relation rel, Relation index, const Entry *entries, int count,
+                                   void (*poll)(void));
 
 #endif

@@ -25,6 +25,7 @@
 #include "table/dml/index_insert.h"
 #include "table/vacuum/index_key_check.h"
 #include "storage/relation/subtransaction.h"
+#include "table/vacuum/index_move.h"
 
 /* Some immutable output functions obey extra_float_digits or bytea_output. */
 static bool function_may_use_settings(Oid function, void *context)
@@ -47,14 +48,6 @@ static bool can_list_entries(Relation index)
     for (int column = 1; can && column <= IndexRelationGetNumberOfAttributes(index); column++)
         can = index_can_return(index, column);
     return can;
-}
-
-static int compare_slots(const void *a, const void *b)
-{
-    uint32 left = ((const Entry *)a)->slot;
-    uint32 right = ((const Entry *)b)->slot;
-
-    return (left > right) - (left < right);
 }
 
 static void copy_entry(const IndexMove *move, IndexScanDesc scan, IndexInfo *info,
@@ -86,7 +79,7 @@ static void copy_entries(const IndexMove *move, Relation index, IndexInfo *info)
     Entry wanted = {0};
     ItemPointer tid;
 
-    qsort(inputs, move->input_count, sizeof(Entry), compare_slots);
+    qsort(inputs, move->input_count, sizeof(Entry), directory_compare_slots);
     scan->xs_want_itup = true;
     index_rescan(scan, NULL, 0, NULL, 0);
     for (uint64 seen = 0; (tid = index_getnext_tid(scan, ForwardScanDirection)) != NULL; seen++) {
@@ -97,7 +90,7 @@ static void copy_entries(const IndexMove *move, Relation index, IndexInfo *info)
         wanted.slot = row_slot(id);
 
         const Entry *input =
-            bsearch(&wanted, inputs, move->input_count, sizeof(Entry), compare_slots);
+            bsearch(&wanted, inputs, move->input_count, sizeof(Entry), directory_compare_slots);
 
         if (input == NULL)
             continue;
@@ -114,6 +107,11 @@ static void copy_entries(const IndexMove *move, Relation index, IndexInfo *info)
     pfree(inputs);
 }
 
+static ProbeResult check_keys(const IndexMove *move, Relation index)
+{
+    return index_key_check(move->rel, index, move->inputs, move->input_count, move->poll);
+}
+
 typedef struct Trial {
     const IndexMove *move;
     Relation index;
@@ -124,8 +122,7 @@ static void run_trial(void *arg)
 {
     Trial *trial = arg;
 
-    trial->result =
-        index_key_check_inputs(trial->move, trial->index, index_insert_describe(trial->index));
+    trial->result = check_keys(trial->move, trial->index);
 }
 
 /* A name that is not found or a text that does not parse may have worked for the row's writer. */
@@ -174,8 +171,7 @@ static void move_in_index(const IndexMove *move, Relation index)
     if (may_use_settings((Node *)info->ii_Expressions, NULL) ||
         may_use_settings((Node *)info->ii_Predicate, NULL)) {
         if (!can_list_entries(index)) {
-            if (index->rd_index->indisvalid &&
-                index_key_check_inputs(move, index, info) == PROBE_DIFFERS)
+            if (index->rd_index->indisvalid && check_keys(move, index) == PROBE_DIFFERS)
                 refuse_move(index);
         } else if (must_copy(move, index, info)) {
             copy_entries(move, index, info);

@@ -287,14 +287,6 @@ static void look_up_rows(IndexCheck *check)
     }
 }
 
-static int compare_slots(const void *a, const void *b)
-{
-    uint32 left = ((const Entry *)a)->slot;
-    uint32 right = ((const Entry *)b)->slot;
-
-    return (left > right) - (left < right);
-}
-
 void index_verify_run(Relation rel, Relation index, Snapshot snapshot, const EntrySnapshot *layout,
                       MissingRowsReport report, void *arg)
 {
@@ -307,7 +299,7 @@ void index_verify_run(Relation rel, Relation index, Snapshot snapshot, const Ent
         return;
     check.layout.count = layout->count;
     check.layout.entries = memcpy(palloc_extended(bytes, MCXT_ALLOC_HUGE), layout->entries, bytes);
-    qsort(check.layout.entries, check.layout.count, sizeof(Entry), compare_slots);
+    qsort(check.layout.entries, check.layout.count, sizeof(Entry), directory_compare_slots);
     check.scratch =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta key", ALLOCSET_DEFAULT_SIZES);
     check.reader = entry_reader_create(rel, snapshot);

@@ -5,23 +5,16 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
-#include "access/multixact.h"
 #include "access/transam.h"
-#include "commands/vacuum.h"
 #include "miscadmin.h"
-#include "storage/lmgr.h"
 #include "storage/procarray.h"
 #include "utils/rel.h"
 
-#include "compat.h"
-#include "storage/segment/row_marks.h"
 #include "storage/page/meta.h"
 #include "storage/page/page.h"
 #include "storage/page/space.h"
 #include "table/dml/key_lock.h"
 #include "table/read/entry_snapshot.h"
-#include "table/vacuum/pin_timeout.h"
 #include "table/vacuum/reclaim.h"
 #include "table/read/visibility.h"
 
@@ -142,117 +135,4 @@ ReclaimResult reclaim_space(Relation rel)
     pfree(slots);
     pfree(entries);
     return result;
-}
-
-typedef struct Cleaning {
-    Relation rel;
-    const IndexVacuum *vacuum;
-    void (*poll)(void); /* NULL under VACUUM */
-    uint32 slot_count;
-    uint64 *dead_slots;
-    bool any_dead;
-    uint32 entries_seen;
-    bool complete;
-} Cleaning;
-
-static bool is_dead(ItemPointer tid, void *arg)
-{
-    Cleaning *cleaning = arg;
-    const IndexVacuum *vacuum = cleaning->vacuum;
-    RowId id = row_from_tid(tid);
-
-    if (cleaning->poll && ++cleaning->entries_seen % VECTOR_ROWS == 0)
-        cleaning->poll();
-    if (row_slot(id) >= cleaning->slot_count)
-        return false;
-    return row_bitmap_test(cleaning->dead_slots, row_slot(id)) ||
-           (vacuum->is_dead && vacuum->is_dead(id, vacuum->arg));
-}
-
-static bool clean_index(Cleaning *cleaning, Oid relid)
-{
-    double live_rows = cleaning->vacuum->live_rows;
-    IndexBulkDeleteResult *stats = NULL;
-    IndexVacuumInfo info = {.index = index_open(relid, RowExclusiveLock),
-                            .estimated_count = live_rows < 0,
-                            .message_level = DEBUG2,
-                            .num_heap_tuples =
-                                live_rows < 0 ? cleaning->rel->rd_rel->reltuples : live_rows,
-                            .strategy = cleaning->vacuum->strategy};
-
-    /* A cursor of this backend has it open. To meet one's own pin is an error. */
-    bool in_use = info.index->rd_refcnt > 1;
-
-    compat_vacuum_info_table(info, cleaning->rel);
-    if (info.index->rd_index->indisready && !in_use) {
-        if (cleaning->any_dead)
-            stats = index_bulk_delete(&info, NULL, is_dead, cleaning);
-        stats = index_vacuum_cleanup(&info, stats);
-    }
-    if (stats && !stats->estimated_count && !info.estimated_count)
-        compat_update_relstats(info.index, stats->num_pages, stats->num_index_tuples, false,
-                               InvalidTransactionId, InvalidMultiXactId);
-    if (stats)
-        pfree(stats);
-    index_close(info.index, RowExclusiveLock);
-    return !in_use;
-}
-
-static void clean_indexes(void *arg)
-{
-    Cleaning *cleaning = arg;
-    const IndexVacuum *vacuum = cleaning->vacuum;
-    List *indexes = RelationGetIndexList(cleaning->rel);
-    int done = 0;
-
-    while (done < list_length(indexes) && !(vacuum->must_stop && vacuum->must_stop(vacuum->arg)) &&
-           clean_index(cleaning, list_nth_oid(indexes, done)))
-        done++;
-    cleaning->complete = done == list_length(indexes);
-    list_free(indexes);
-}
-
-/* Returns false if it had to stop. */
-static bool clean(Relation rel, const IndexVacuum *vacuum, void (*poll)(void))
-{
-    /* An index that this transaction has dropped or rebuilt may yet come back, uncleaned. */
-    if (CheckRelationLockedByMe(rel, ShareLock, true))
-        return true;
-
-    int count;
-    Entry *entries = directory_list(rel, &count);
-    uint32 slot_count = count > 0 ? entries[count - 1].slot + 1 : 0;
-    Cleaning cleaning = {.rel = rel,
-                         .vacuum = vacuum,
-                         .poll = poll,
-                         .slot_count = slot_count,
-                         .dead_slots = palloc0(ROW_BITMAP_WORDS(slot_count) * sizeof(uint64)),
-                         .any_dead = vacuum->is_dead != NULL};
-
-    for (int i = 0; i < count; i++) {
-        if (entries[i].state == ENTRY_DEAD && !TransactionIdIsValid(entries[i].free_at)) {
-            row_bitmap_set(cleaning.dead_slots, entries[i].slot);
-            cleaning.any_dead = true;
-        }
-    }
-    if (poll == NULL)
-        clean_indexes(&cleaning);
-    else if (!pin_timeout_try(clean_indexes, &cleaning))
-        cleaning.complete = false;
-    for (int i = 0; i < count && cleaning.complete; i++)
-        if (row_bitmap_test(cleaning.dead_slots, entries[i].slot))
-            directory_remove(rel, entries[i].slot);
-    pfree(cleaning.dead_slots);
-    pfree(entries);
-    return cleaning.complete;
-}
-
-void reclaim_indexes(Relation rel, const IndexVacuum *vacuum)
-{
-    (void)clean(rel, vacuum, NULL);
-}
-
-bool reclaim_slots(Relation rel, void (*poll)(void))
-{
-    return clean(rel, &(IndexVacuum){.live_rows = -1}, poll);
 }

@@ -26,6 +26,7 @@
 #include "table/vacuum/reclaim.h"
 #include "table/vacuum/vacuum.h"
 #include "table/read/visibility.h"
+#include "table/vacuum/index_cleanup.h"
 
 /* Truncation takes a lock that stops everyone, so it needs this much to gain. */
 #define TRUNCATE_SHARE 16
@@ -216,7 +217,7 @@ static void clean_indexes(Vacuum *vacuum, double live_rows)
                            .live_rows = live_rows,
                            .strategy = vacuum->strategy};
 
-    reclaim_indexes(vacuum->rel, &indexes);
+    index_cleanup_for_vacuum(vacuum->rel, &indexes);
     while (vacuum->dead_count > 0)
         pfree(vacuum->dead[--vacuum->dead_count].bitmap);
     vacuum->dead_bytes = 0;

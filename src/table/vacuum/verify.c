@@ -6,12 +6,10 @@
 #include "postgres.h"
 
 #include "access/genam.h"
-#include "access/xact.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
-#include "utils/resowner.h"
 #include "utils/snapmgr.h"
 
 #include "storage/segment/page_check.h"
@@ -22,8 +20,12 @@
 #include "table/read/entry_reader.h"
 #include "table/vacuum/verify.h"
 #include "table/read/visibility.h"
+#include "storage/relation/subtransaction.h"
 
-typedef struct Verifier {
+typedef struct Verifier Verifier;
+typedef void (*Check)(Verifier *verifier, uint32 item);
+
+struct Verifier {
     Relation rel;
     ProblemReport report;
     void *arg;
@@ -33,11 +35,14 @@ typedef struct Verifier {
     int entry_count;
     List *indexes;
     bool is_damaged;
-    uint32 next;   /* item of the current kind of check */
-    Problem place; /* of that item */
-} Verifier;
 
-typedef void (*Check)(Verifier *verifier, uint32 item);
+    /* The kind of check that is running. */
+    Check check;
+    MemoryContext scratch; /* for one item */
+    uint32 count;
+    uint32 next;
+    Problem place; /* of that item */
+};
 
 static void page(Verifier *verifier, uint32 item)
 {
@@ -149,60 +154,39 @@ static void indexed_rows(Verifier *verifier, uint32 item)
     index_close(index, AccessShareLock);
 }
 
-static void run_until_error(Verifier *verifier, Check check, uint32 count, MemoryContext scratch)
+static void run_until_error(void *arg)
 {
-    for (; verifier->next < count; verifier->next++) {
+    Verifier *verifier = arg;
+
+    for (; verifier->next < verifier->count; verifier->next++) {
         CHECK_FOR_INTERRUPTS();
-        MemoryContextSwitchTo(scratch);
+        MemoryContextSwitchTo(verifier->scratch);
         verifier->place = (Problem){.block = InvalidBlockNumber};
-        check(verifier, verifier->next);
-        MemoryContextReset(scratch);
+        verifier->check(verifier, verifier->next);
+        MemoryContextReset(verifier->scratch);
     }
 }
 
-/* Returns the damage that ended the run, or NULL. Any other error is passed on. */
-static ErrorData *try_run(Verifier *verifier, Check check, uint32 count, MemoryContext scratch)
-{
-    MemoryContext memory = CurrentMemoryContext;
-    ResourceOwner owner = CurrentResourceOwner;
-    ErrorData *volatile error = NULL;
-
-    BeginInternalSubTransaction(NULL);
-    PG_TRY();
-    {
-        run_until_error(verifier, check, count, scratch);
-        ReleaseCurrentSubTransaction();
-    }
-    PG_CATCH();
-    {
-        MemoryContextSwitchTo(memory);
-        error = CopyErrorData();
-        FlushErrorState();
-        RollbackAndReleaseCurrentSubTransaction();
-    }
-    PG_END_TRY();
-    MemoryContextSwitchTo(memory);
-    CurrentResourceOwner = owner;
-    if (error && error->sqlerrcode != ERRCODE_DATA_CORRUPTED &&
-        error->sqlerrcode != ERRCODE_INDEX_CORRUPTED)
-        ReThrowError(error);
-    return error;
-}
-
+/* Reports each item's damage and goes on. Any other error is passed on. */
 static void run(Verifier *verifier, Check check, uint32 count)
 {
-    MemoryContext scratch =
-        AllocSetContextCreate(CurrentMemoryContext, "append_delta verify", ALLOCSET_DEFAULT_SIZES);
     ErrorData *error;
 
-    for (verifier->next = 0; (error = try_run(verifier, check, count, scratch)) != NULL;
+    verifier->scratch =
+        AllocSetContextCreate(CurrentMemoryContext, "append_delta verify", ALLOCSET_DEFAULT_SIZES);
+    verifier->check = check;
+    verifier->count = count;
+    for (verifier->next = 0; (error = subtransaction_try(run_until_error, verifier)) != NULL;
          verifier->next++) {
+        if (error->sqlerrcode != ERRCODE_DATA_CORRUPTED &&
+            error->sqlerrcode != ERRCODE_INDEX_CORRUPTED)
+            ReThrowError(error);
         verifier->is_damaged = true;
         verifier->place.text = error->message;
         verifier->report(verifier->rel, &verifier->place, verifier->arg);
         FreeErrorData(error);
     }
-    MemoryContextDelete(scratch);
+    MemoryContextDelete(verifier->scratch);
 }
 
 void verify_table(Relation rel, bool with_indexes, ProblemReport report, void *arg)
