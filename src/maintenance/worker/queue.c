@@ -1,14 +1,12 @@
-/* The jobs of maintenance: an open-addressed hash table in shared memory. */
+/* The jobs of maintenance: a hash table in shared memory. */
 #include "postgres.h"
 
-#include "common/hashfn.h"
 #include "utils/guc.h"
 #include "utils/timestamp.h"
 
 #include "maintenance/worker/queue.h"
 #include "storage/page/shmem.h"
 
-#define PLACES 16384
 #define MAX_TABLE_JOBS 10240 /* censuses, which stand in for the tables beyond, may use more */
 #define MAX_JOBS 14336
 
@@ -16,8 +14,6 @@ typedef struct Queue {
     Latch *launcher;
     TimestampTz wake_at;
     bool overflowed;
-    int count;
-    Job jobs[PLACES]; /* a place is free while its database is invalid */
 } Queue;
 
 static int naptime;
@@ -27,7 +23,12 @@ static Size area_size(void)
     return sizeof(Queue);
 }
 
-static ShmemArea area = {.name = "append_delta queue", .size = area_size};
+static ShmemArea area = {.name = "append_delta queue",
+                         .size = area_size,
+                         .hash_name = "append_delta jobs",
+                         .key_size = offsetof(Job, due),
+                         .entry_size = sizeof(Job),
+                         .max_entries = MAX_JOBS};
 
 static Queue *lock_queue(LWLockMode mode)
 {
@@ -40,48 +41,25 @@ TimestampTz queue_after_naps(TimestampTz from, double naps)
     return TimestampTzPlusMilliseconds(from, (int64)(naps * naptime));
 }
 
-static uint32 home_of(Oid database, Oid relid)
+/* The caller of these holds the lock. NULL if there is no such job. */
+static Job *find(Oid database, Oid relid)
 {
-    return murmurhash32(murmurhash32(database) ^ relid) % PLACES;
-}
-
-/* The job, or the free place where it would go. */
-static Job *find(Queue *queue, Oid database, Oid relid)
-{
-    for (uint32 place = home_of(database, relid);; place = (place + 1) % PLACES) {
-        Job *job = &queue->jobs[place];
-
-        if (!OidIsValid(job->database) || (job->database == database && job->relid == relid))
-            return job;
-    }
+    return hash_search(area.hash, &(Job){.database = database, .relid = relid}, HASH_FIND, NULL);
 }
 
 /* NULL if there is no room. */
-static Job *enter(Queue *queue, Oid database, Oid relid, TimestampTz now)
+static Job *enter(Oid database, Oid relid, TimestampTz now)
 {
-    Job *job = find(queue, database, relid);
+    Job new = {.database = database, .relid = relid, .due = NEVER, .quiet_since = now};
+    Job *job = find(database, relid);
 
-    if (OidIsValid(job->database))
+    if (job != NULL ||
+        hash_get_num_entries(area.hash) >= (relid == CENSUS ? MAX_JOBS : MAX_TABLE_JOBS))
         return job;
-    if (queue->count >= (relid == CENSUS ? MAX_JOBS : MAX_TABLE_JOBS))
-        return NULL;
-    queue->count++;
-    *job = (Job){.database = database, .relid = relid, .due = NEVER, .quiet_since = now};
+    job = hash_search(area.hash, &new, HASH_ENTER_NULL, NULL);
+    if (job != NULL)
+        *job = new;
     return job;
-}
-
-/* Places the jobs behind it anew, so that the gap cuts none of them off from its home. */
-static void remove_job(Queue *queue, Job *job)
-{
-    job->database = InvalidOid;
-    queue->count--;
-    for (ptrdiff_t place = (job - queue->jobs + 1) % PLACES;
-         OidIsValid(queue->jobs[place].database); place = (place + 1) % PLACES) {
-        Job moved = queue->jobs[place];
-
-        queue->jobs[place].database = InvalidOid;
-        *find(queue, moved.database, moved.relid) = moved;
-    }
 }
 
 static void tell_launcher(const Queue *queue, TimestampTz due)
@@ -101,8 +79,10 @@ static void hasten(const Queue *queue, Job *job, TimestampTz due)
 void queue_signal(Oid database, Oid relid)
 {
     /* All but the first commit after a visit find the job marked, and end here. */
-    Job *job = find(lock_queue(LW_SHARED), database, relid);
-    bool known = OidIsValid(job->database) && job->written;
+    lock_queue(LW_SHARED);
+
+    Job *job = find(database, relid);
+    bool known = job != NULL && job->written;
 
     LWLockRelease(area.lock);
     if (known)
@@ -111,9 +91,9 @@ void queue_signal(Oid database, Oid relid)
     TimestampTz now = GetCurrentTimestamp();
     Queue *queue = lock_queue(LW_EXCLUSIVE);
 
-    job = enter(queue, database, relid, now);
+    job = enter(database, relid, now);
     if (job == NULL)
-        job = enter(queue, database, CENSUS, now);
+        job = enter(database, CENSUS, now);
     if (job != NULL) {
         job->written = true;
         hasten(queue, job, queue_after_naps(now, 1));
@@ -128,7 +108,7 @@ bool queue_add(Oid database, Oid relid, TimestampTz due)
 {
     TimestampTz now = GetCurrentTimestamp();
     Queue *queue = lock_queue(LW_EXCLUSIVE);
-    Job *job = enter(queue, database, relid, now);
+    Job *job = enter(database, relid, now);
 
     if (job != NULL && job->claimed)
         job->written = true;
@@ -140,19 +120,24 @@ bool queue_add(Oid database, Oid relid, TimestampTz due)
 
 bool queue_claim(Oid database, TimestampTz horizon, Job *claimed)
 {
-    Queue *queue = lock_queue(LW_SHARED);
     Job first = {.due = NEVER};
+    HASH_SEQ_STATUS scan;
+    Job *job;
 
     /* The long search shares the lock with committing backends. */
-    for (const Job *job = queue->jobs; job < queue->jobs + PLACES; job++)
+    lock_queue(LW_SHARED);
+    hash_seq_init(&scan, area.hash);
+    while ((job = hash_seq_search(&scan)) != NULL)
         if (job->database == database && !job->claimed && job->due < first.due)
             first = *job;
     LWLockRelease(area.lock);
     if (first.due > horizon)
         return false;
 
-    Job *job = find(lock_queue(LW_EXCLUSIVE), database, first.relid);
-    bool still_free = OidIsValid(job->database) && !job->claimed && job->due <= horizon;
+    lock_queue(LW_EXCLUSIVE);
+    job = find(database, first.relid);
+
+    bool still_free = job != NULL && !job->claimed && job->due <= horizon;
 
     if (still_free) {
         *claimed = *job;
@@ -167,9 +152,9 @@ void queue_release(const Job *released)
 {
     TimestampTz next_nap = queue_after_naps(GetCurrentTimestamp(), 1);
     Queue *queue = lock_queue(LW_EXCLUSIVE);
-    Job *job = find(queue, released->database, released->relid);
+    Job *job = find(released->database, released->relid);
 
-    if (OidIsValid(job->database)) {
+    if (job != NULL) {
         bool written = job->written;
 
         *job = *released;
@@ -179,7 +164,7 @@ void queue_release(const Job *released)
         if (written)
             hasten(queue, job, next_nap);
         if (job->due == NEVER)
-            remove_job(queue, job);
+            hash_search(area.hash, job, HASH_REMOVE, NULL);
     }
     LWLockRelease(area.lock);
 }
@@ -205,21 +190,27 @@ static List *add_to_backlog(List *backlogs, const Job *job)
 
 List *queue_backlogs(void)
 {
-    const Queue *queue = lock_queue(LW_SHARED);
     List *backlogs = NIL;
+    HASH_SEQ_STATUS scan;
+    Job *job;
 
-    for (int place = 0; queue->count > 0 && place < PLACES; place++)
-        if (OidIsValid(queue->jobs[place].database) && !queue->jobs[place].claimed)
-            backlogs = add_to_backlog(backlogs, &queue->jobs[place]);
+    lock_queue(LW_SHARED);
+    hash_seq_init(&scan, area.hash);
+    while ((job = hash_seq_search(&scan)) != NULL)
+        if (!job->claimed)
+            backlogs = add_to_backlog(backlogs, job);
     LWLockRelease(area.lock);
     return backlogs;
 }
 
 void queue_clamp(Oid database, TimestampTz earliest, TimestampTz latest)
 {
-    Queue *queue = lock_queue(LW_EXCLUSIVE);
+    HASH_SEQ_STATUS scan;
+    Job *job;
 
-    for (Job *job = queue->jobs; job < queue->jobs + PLACES; job++)
+    lock_queue(LW_EXCLUSIVE);
+    hash_seq_init(&scan, area.hash);
+    while ((job = hash_seq_search(&scan)) != NULL)
         if (!OidIsValid(database) || job->database == database)
             job->due = Min(Max(job->due, earliest), latest);
     LWLockRelease(area.lock);
@@ -227,11 +218,14 @@ void queue_clamp(Oid database, TimestampTz earliest, TimestampTz latest)
 
 void queue_forget(Oid database)
 {
-    Queue *queue = lock_queue(LW_EXCLUSIVE);
+    HASH_SEQ_STATUS scan;
+    Job *job;
 
-    for (Job *job = queue->jobs; job < queue->jobs + PLACES; job++)
-        while (job->database == database)
-            remove_job(queue, job);
+    lock_queue(LW_EXCLUSIVE);
+    hash_seq_init(&scan, area.hash);
+    while ((job = hash_seq_search(&scan)) != NULL)
+        if (job->database == database)
+            hash_search(area.hash, job, HASH_REMOVE, NULL);
     LWLockRelease(area.lock);
 }
 

@@ -15,7 +15,7 @@
 #define CENSUS InvalidOid
 
 typedef struct Job {
-    Oid database;
+    Oid database; /* with `relid`, the hash key */
     Oid relid;
     TimestampTz due;
     TimestampTz quiet_since; /* the last visit that followed a write */

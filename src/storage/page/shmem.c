@@ -12,8 +12,18 @@ void shmem_request_areas(void)
 {
     for (const ShmemArea *area = areas; area != NULL; area = area->next) {
         RequestAddinShmemSpace(area->size());
+        if (area->hash_name != NULL)
+            RequestAddinShmemSpace(hash_estimate_size(area->max_entries, area->entry_size));
         RequestNamedLWLockTranche(area->name, 1);
     }
+}
+
+static HTAB *attach_hash(const ShmemArea *area)
+{
+    HASHCTL control = {.keysize = area->key_size, .entrysize = area->entry_size};
+
+    return ShmemInitHash(area->hash_name, area->max_entries, area->max_entries, &control,
+                         HASH_ELEM | HASH_BLOBS | HASH_FIXED_SIZE);
 }
 
 void shmem_attach_areas(void)
@@ -26,6 +36,8 @@ void shmem_attach_areas(void)
         area->lock = &GetNamedLWLockTranche(area->name)->lock;
         if (!found)
             memset(area->memory, 0, area->size());
+        if (area->hash_name != NULL)
+            area->hash = attach_hash(area);
     }
     LWLockRelease(AddinShmemInitLock);
 }

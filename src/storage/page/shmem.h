@@ -3,13 +3,21 @@
 #define APPEND_DELTA_PAGE_SHMEM_H
 
 #include "storage/lwlock.h"
+#include "utils/hsearch.h"
 
 typedef struct ShmemArea {
     const char *name;
     Size (*size)(void);
 
+    /* An area may have a hash table of a fixed size too. Its keys are compared as bytes. */
+    const char *hash_name;
+    Size key_size;
+    Size entry_size;
+    long max_entries;
+
     /* Set when the server starts, and again after a crash. The memory starts as zeros. */
     void *memory;
+    HTAB *hash;
     LWLock *lock;
 
     struct ShmemArea *next;
