@@ -21,10 +21,10 @@
 #include "storage/relation/am_identity.h"
 #include "storage/relation/role_settings.h"
 
-typedef struct ServerValue {
+typedef struct Setting {
     char *name;
     char *value;
-} ServerValue;
+} Setting;
 
 /* Core forgets the server's value of whatever a client or its role sets at login. */
 static List *server_values;
@@ -85,9 +85,9 @@ void role_settings_note_server_values(void)
     foreach (cell, settings) {
         const char *name = ((const struct config_generic *)lfirst(cell))->name;
         const char *value = GetConfigOption(name, false, false);
-        ServerValue *noted = palloc(sizeof(ServerValue));
+        Setting *noted = palloc(sizeof(Setting));
 
-        *noted = (ServerValue){pstrdup(name), pstrdup(value ? value : "")};
+        *noted = (Setting){pstrdup(name), pstrdup(value ? value : "")};
         server_values = lappend(server_values, noted);
     }
     MemoryContextSwitchTo(caller);
@@ -102,7 +102,7 @@ static const char *server_value(const struct config_generic *setting)
     if (setting->reset_source < PGC_S_GLOBAL)
         return NULL;
     foreach (cell, server_values) {
-        const ServerValue *noted = lfirst(cell);
+        const Setting *noted = lfirst(cell);
 
         if (strcmp(noted->name, setting->name) == 0)
             return noted->value;
@@ -117,26 +117,27 @@ static void set(const char *name, const char *value)
                             false);
 }
 
-static void apply_array(ArrayType *array)
+static List *parse_array(ArrayType *array)
 {
+    List *settings = NIL;
     Datum *items;
     int count;
 
     deconstruct_array(array, TEXTOID, -1, false, TYPALIGN_INT, &items, NULL, &count);
     for (int i = 0; i < count; i++) {
-        char *name = TextDatumGetCString(items[i]);
-        char *value = strchr(name, '=');
+        Setting *setting = palloc(sizeof(Setting));
 
-        if (value == NULL)
-            continue;
-        *value++ = '\0';
-        if (can_change_results(name))
-            set(name, value);
+        ParseLongOption(TextDatumGetCString(items[i]), &setting->name, &setting->value);
+        if (setting->value != NULL)
+            settings = lappend(settings, setting);
     }
+    return settings;
 }
 
-static void apply_stored(Relation catalog, Oid database, Oid role)
+/* What ALTER ROLE or ALTER DATABASE has set. InvalidOid stands for all. */
+static List *stored_settings(Oid database, Oid role)
 {
+    Relation catalog = table_open(DbRoleSettingRelationId, AccessShareLock);
     ScanKeyData keys[2];
 
     ScanKeyInit(&keys[0], Anum_pg_db_role_setting_setdatabase, BTEqualStrategyNumber, F_OIDEQ,
@@ -151,10 +152,36 @@ static void apply_stored(Relation catalog, Oid database, Oid role)
     Datum array = row == NULL ? 0
                               : heap_getattr(row, Anum_pg_db_role_setting_setconfig,
                                              RelationGetDescr(catalog), &is_null);
+    List *settings = is_null ? NIL : parse_array(DatumGetArrayTypeP(array));
 
-    if (!is_null)
-        apply_array(DatumGetArrayTypeP(array));
     systable_endscan(scan);
+    table_close(catalog, AccessShareLock);
+    return settings;
+}
+
+const char *role_settings_stored(Oid database, Oid role, const char *name)
+{
+    ListCell *cell;
+
+    foreach (cell, stored_settings(database, role)) {
+        const Setting *setting = lfirst(cell);
+
+        if (pg_strcasecmp(setting->name, name) == 0)
+            return setting->value;
+    }
+    return NULL;
+}
+
+static void apply_stored(Oid database, Oid role)
+{
+    ListCell *cell;
+
+    foreach (cell, stored_settings(database, role)) {
+        const Setting *setting = lfirst(cell);
+
+        if (can_change_results(setting->name))
+            set(setting->name, setting->value);
+    }
 }
 
 void role_settings_apply(Oid role)
@@ -168,13 +195,10 @@ void role_settings_apply(Oid role)
             set(setting->name, server_value(setting));
     }
 
-    Relation catalog = table_open(DbRoleSettingRelationId, AccessShareLock);
-
-    apply_stored(catalog, InvalidOid, InvalidOid);
-    apply_stored(catalog, MyDatabaseId, InvalidOid);
-    apply_stored(catalog, InvalidOid, role);
-    apply_stored(catalog, MyDatabaseId, role);
-    table_close(catalog, AccessShareLock);
+    apply_stored(InvalidOid, InvalidOid);
+    apply_stored(MyDatabaseId, InvalidOid);
+    apply_stored(InvalidOid, role);
+    apply_stored(MyDatabaseId, role);
 
     /* Unless it is named, the session's temporary schema is searched first. */
     const char *path = GetConfigOption("search_path", false, false);

@@ -9,4 +9,7 @@ extern void role_settings_note_server_values(void);
 /* Puts the role's settings for this database in place of the session's, for the GUC nest level. */
 extern void role_settings_apply(Oid role);
 
+/* The value that is stored for exactly this pair, or NULL. InvalidOid stands for all. */
+extern const char *role_settings_stored(Oid database, Oid role, const char *name);
+
 #endif
