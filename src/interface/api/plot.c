@@ -70,10 +70,10 @@ static double *gap_shares(const DepthProfile *profile, const BucketMap *map)
     double all_rows = 0;
     double rows = 0;
 
-    for (int i = 0; i < map->stretch_count; i++) {
-        const Stretch *stretch = &map->stretches[i];
-        double count = stretch->segment != NULL ? stretch->segment->rows
-                                                : (double)map->buckets[stretch->bucket].rows;
+    for (int i = 0; i < map->interval_count; i++) {
+        const KeyInterval *interval = &map->intervals[i];
+        double count = interval->segment != NULL ? interval->segment->rows
+                                                 : (double)map->buckets[interval->bucket].rows;
 
         shares[profile->first[i]] += count;
         shares[profile->last[i]] -= count;
@@ -160,15 +160,15 @@ static int greatest(const Canvas *canvas, const int *cells, int x)
 static void draw_buckets(const Canvas *canvas, const BucketMap *map)
 {
     int *cover = palloc(sizeof(int) * (canvas->cells + 1));
-    int stretch = 0;
+    int interval = 0;
 
     for (int i = 0; i < map->count; i++) {
         char picture[WIDTH + 1] = {0};
 
         memset(cover, 0, sizeof(int) * (canvas->cells + 1));
-        for (; stretch < map->stretch_count && map->stretches[stretch].bucket == i; stretch++) {
-            cover[2 * (ptrdiff_t)canvas->profile->first[stretch]]++;
-            cover[2 * (ptrdiff_t)canvas->profile->last[stretch] + 1]--;
+        for (; interval < map->interval_count && map->intervals[interval].bucket == i; interval++) {
+            cover[2 * (ptrdiff_t)canvas->profile->first[interval]]++;
+            cover[2 * (ptrdiff_t)canvas->profile->last[interval] + 1]--;
         }
         for (int cell = 1; cell < canvas->cells; cell++)
             cover[cell] += cover[cell - 1];
@@ -226,7 +226,7 @@ static void draw_axis(SrfBuilder *output, const Subject *subject, int axis)
     BucketMap *map = subject->map;
     KeyOrder *order = &map->axes[axis];
     const DepthProfile *profile =
-        overlap_depth_profile(order, axis, map->stretches, map->stretch_count);
+        overlap_depth_profile(order, axis, map->intervals, map->interval_count);
     Canvas canvas = {.output = output, .profile = profile, .cells = 2 * profile->point_count - 1};
 
     if (map->axis_count > 1)

@@ -42,8 +42,8 @@ typedef struct Summary {
     int64 own_bytes;
     int64 shared_bytes;
     int64 file_bytes;
-    int64 stretches;
-    double depth_sum; /* of each partition's average, weighted by its stretches */
+    int64 intervals;
+    double depth_sum; /* of each partition's average, weighted by its intervals */
     List *histogram;  /* element d - 1 is for depth d; its length is the greatest depth */
     List *shares;
 } Summary;
@@ -90,8 +90,8 @@ static void add_depth(Summary *summary, BucketMap *map)
     for (int d = 1; d <= depth.max; d++)
         lfirst_int(list_nth_cell(summary->histogram, d - 1)) += depth.histogram[d];
     if (depth.max > 0) {
-        summary->stretches += map->stretch_count;
-        summary->depth_sum += depth.average * map->stretch_count;
+        summary->intervals += map->interval_count;
+        summary->depth_sum += depth.average * map->interval_count;
     }
 }
 
@@ -178,7 +178,7 @@ static Datum shares_object(const List *shares)
 /* The columns that both functions start with. */
 static void add_counts(SrfBuilder *output, const Summary *summary)
 {
-    double average = summary->depth_sum / (double)Max(summary->stretches, 1);
+    double average = summary->depth_sum / (double)Max(summary->intervals, 1);
 
     srf_builder_add_number(output, summary->buckets);
     srf_builder_add_number(output, summary->incremental_buckets);

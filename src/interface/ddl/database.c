@@ -111,10 +111,9 @@ void database_run(const Statement *statement)
     /* A copy brings its template's backlog, and one that took no connections has kept its own. */
     if (IsA(tree, CreatedbStmt) && database != Template0DbOid) {
         CommandCounterIncrement();
-        commit_notify_census_on_commit(
-            get_database_oid(castNode(CreatedbStmt, tree)->dbname, true));
+        commit_notify_queue_database(get_database_oid(castNode(CreatedbStmt, tree)->dbname, true));
     } else if (IsA(tree, AlterDatabaseStmt)) {
-        commit_notify_census_on_commit(
+        commit_notify_queue_database(
             get_database_oid(castNode(AlterDatabaseStmt, tree)->dbname, true));
     }
 }

@@ -1,4 +1,4 @@
-/* Groups a layout's segments into buckets and stretches. */
+/* Groups an entry snapshot's segments into buckets and intervals. */
 #include "postgres.h"
 
 #include "miscadmin.h"
@@ -7,16 +7,16 @@
 #include "maintenance/policy/bucket_map.h"
 #include "maintenance/policy/arrays.h"
 
-typedef struct MergeInput {
+typedef struct BucketMember {
     const Entry *segment;
     uint32 run;
     KeyRange keys;
-} MergeInput;
+} BucketMember;
 
 static int compare_members(const void *left, const void *right)
 {
-    const MergeInput *a = left;
-    const MergeInput *b = right;
+    const BucketMember *a = left;
+    const BucketMember *b = right;
 
     if (a->run != b->run)
         return compare_numbers(a->run, b->run);
@@ -71,13 +71,13 @@ static const KeyRange *read_ranges(Relation rel, BucketMap *map, const Entry *en
     return ranges;
 }
 
-static void group_members(BucketMap *map, const MergeInput *members, int count)
+static void group_members(BucketMap *map, const BucketMember *members, int count)
 {
     const Entry **segments = allocate_array(count, sizeof(Entry *));
     Bucket *bucket = NULL;
 
     for (int i = 0; i < count; i++) {
-        const MergeInput *member = &members[i];
+        const BucketMember *member = &members[i];
 
         if (bucket == NULL || bucket->run != member->run || bucket->id != member->segment->bucket) {
             bucket = &map->buckets[map->count++];
@@ -99,14 +99,14 @@ static int compare_summaries(const void *left, const void *right)
                            (*(const Entry *const *)right)->bucket);
 }
 
-const Entry **bucket_summaries(const EntrySnapshot *layout, int *count)
+const Entry **bucket_summaries(const EntrySnapshot *visible, int *count)
 {
-    const Entry **summaries = allocate_array(layout->metadata_count, sizeof(Entry *));
+    const Entry **summaries = allocate_array(visible->metadata_count, sizeof(Entry *));
 
     *count = 0;
-    for (int i = 0; i < layout->metadata_count; i++)
-        if (layout->metadata[i].kind == ENTRY_SUMMARY)
-            summaries[(*count)++] = &layout->metadata[i];
+    for (int i = 0; i < visible->metadata_count; i++)
+        if (visible->metadata[i].kind == ENTRY_SUMMARY)
+            summaries[(*count)++] = &visible->metadata[i];
     qsort(summaries, *count, sizeof(Entry *), compare_summaries);
     return summaries;
 }
@@ -123,7 +123,7 @@ int bucket_find_summary(const Entry **summaries, int count, uint32 bucket)
 static void count_summaries(BucketMap *map)
 {
     int count;
-    const Entry **summaries = bucket_summaries(map->layout, &count);
+    const Entry **summaries = bucket_summaries(map->visible, &count);
 
     for (int b = 0; b < map->count; b++) {
         int found = bucket_find_summary(summaries, count, map->buckets[b].id);
@@ -135,17 +135,17 @@ static void count_summaries(BucketMap *map)
 
 static const KeyRange *ranges_of(const BucketMap *map, const Entry *segment)
 {
-    return map->segment_ranges[segment - map->layout->entries];
+    return map->segment_ranges[segment - map->visible->entries];
 }
 
-static void add_stretches(BucketMap *map, int index)
+static void add_intervals(BucketMap *map, int index)
 {
     const Bucket *bucket = &map->buckets[index];
 
     if (bucket->run == 0) {
         for (int i = 0; i < bucket->count; i++)
-            map->stretches[map->stretch_count++] =
-                (Stretch){index, bucket->segments[i], 0, ranges_of(map, bucket->segments[i])};
+            map->intervals[map->interval_count++] =
+                (KeyInterval){index, bucket->segments[i], 0, ranges_of(map, bucket->segments[i])};
         return;
     }
 
@@ -157,24 +157,24 @@ static void add_stretches(BucketMap *map, int index)
             cluster_key_range_extend(&map->axes[axis], &ranges[axis],
                                      &ranges_of(map, bucket->segments[i])[axis]);
     }
-    map->stretches[map->stretch_count++] = (Stretch){index, NULL, bucket->run, ranges};
+    map->intervals[map->interval_count++] = (KeyInterval){index, NULL, bucket->run, ranges};
 }
 
-BucketMap *bucket_map_build(Relation rel, const TableOptions *options, const EntrySnapshot *layout)
+BucketMap *bucket_map_build(Relation rel, const TableOptions *options, const EntrySnapshot *visible)
 {
     BucketMap *map = palloc0(sizeof(BucketMap));
-    MergeInput *members = allocate_array(layout->count, sizeof(MergeInput));
+    BucketMember *members = allocate_array(visible->count, sizeof(BucketMember));
     int count = 0;
 
-    map->layout = layout;
-    map->buckets = allocate_array(layout->count, sizeof(Bucket));
-    map->stretches = allocate_array(layout->count, sizeof(Stretch));
-    map->segment_ranges = allocate_array(layout->count, sizeof(KeyRange *));
+    map->visible = visible;
+    map->buckets = allocate_array(visible->count, sizeof(Bucket));
+    map->intervals = allocate_array(visible->count, sizeof(KeyInterval));
+    map->segment_ranges = allocate_array(visible->count, sizeof(KeyRange *));
     cluster_key_order_init(&map->order, rel, options);
     choose_axes(map, options);
 
-    for (int i = 0; i < layout->count; i++) {
-        const Entry *entry = &layout->entries[i];
+    for (int i = 0; i < visible->count; i++) {
+        const Entry *entry = &visible->entries[i];
 
         CHECK_FOR_INTERRUPTS();
         if (entry->kind != ENTRY_SEGMENT || entry->state == ENTRY_BUILDING)
@@ -183,13 +183,13 @@ BucketMap *bucket_map_build(Relation rel, const TableOptions *options, const Ent
         members[count].run = bucket_run_of(options, entry);
         map->segment_ranges[i] = read_ranges(rel, map, entry, &members[count++].keys);
     }
-    qsort(members, count, sizeof(MergeInput), compare_members);
+    qsort(members, count, sizeof(BucketMember), compare_members);
     group_members(map, members, count);
     pfree(members);
 
     count_summaries(map);
     qsort_arg(map->buckets, map->count, sizeof(Bucket), compare_buckets, &map->order);
     for (int b = 0; b < map->count; b++)
-        add_stretches(map, b);
+        add_intervals(map, b);
     return map;
 }

@@ -1,7 +1,7 @@
 /*
  * The buckets of a table, and their key ranges.
  *
- * A stretch is the key range of a clustered bucket, or of one segment of an incremental bucket.
+ * An interval is the key range of a clustered bucket, or of one segment of an incremental bucket.
  * Ranges lie along axes. A linear key has one, the whole key; a curve has one for each of its
  * columns; with no key there is none.
  *
@@ -17,34 +17,34 @@ typedef struct Bucket {
     uint32 id;
     uint32 run; /* 0 if incremental; so is a bucket that was clustered by an earlier key */
     int count;
-    const Entry **segments; /* in the layout, in its order */
+    const Entry **segments; /* in the entry snapshot, in its order */
     uint64 rows;            /* stored, deleted ones too */
     uint64 bytes;           /* of its segments and its summary */
     KeyRange keys;          /* in BucketMap.order; under a curve, the corners of its box */
 } Bucket;
 
-typedef struct Stretch {
+typedef struct KeyInterval {
     int bucket;           /* index in BucketMap.buckets */
     const Entry *segment; /* NULL for a clustered bucket */
     uint32 run;
     const KeyRange *ranges; /* one for each axis */
-} Stretch;
+} KeyInterval;
 
 typedef struct BucketMap {
-    const EntrySnapshot *layout;
+    const EntrySnapshot *visible;
     KeyOrder order;
     int count;
     Bucket *buckets; /* the runs, oldest first and each in key order, then the incremental ones */
-    int stretch_count;
-    Stretch *stretches; /* in the order of their buckets */
+    int interval_count;
+    KeyInterval *intervals; /* in the order of their buckets */
     int axis_count;
     KeyOrder axes[MAX_KEY_COLUMNS];
-    const KeyRange **segment_ranges; /* by layout index, one for each axis; NULL for a tail slot */
+    const KeyRange **segment_ranges; /* as in `visible`, by axis; NULL for a tail slot */
 } BucketMap;
 
-/* Reads each segment's header. The map points into the layout. */
+/* Reads each segment's header. The map points into the entry snapshot. */
 extern BucketMap *bucket_map_build(Relation rel, const TableOptions *options,
-                                   const EntrySnapshot *layout);
+                                   const EntrySnapshot *visible);
 
 /* The run that a segment counts as part of under the table's present key. */
 static inline uint32 bucket_run_of(const TableOptions *options, const Entry *segment)
@@ -52,8 +52,8 @@ static inline uint32 bucket_run_of(const TableOptions *options, const Entry *seg
     return options->key_count > 0 && segment->key_stamp == options->key_stamp ? segment->run : 0;
 }
 
-/* A layout's summaries, by bucket number; and the place of one among them, or -1. */
-extern const Entry **bucket_summaries(const EntrySnapshot *layout, int *count);
+/* An entry snapshot's summaries, by bucket number; and the place of one among them, or -1. */
+extern const Entry **bucket_summaries(const EntrySnapshot *visible, int *count);
 extern int bucket_find_summary(const Entry **summaries, int count, uint32 bucket);
 
 #endif

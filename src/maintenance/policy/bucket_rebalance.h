@@ -4,10 +4,10 @@
 
 #include "maintenance/policy/table_state.h"
 
-/* Splits, merges and summarises buckets, and retires unused notes. False if none needed it. */
-extern bool bucket_rebalance(TableState *survey, void (*poll)(void));
+/* Splits, merges and summarises buckets, and retires unused metadata. False if none needed it. */
+extern bool bucket_rebalance(TableState *state, void (*poll)(void));
 
 /* Makes scans visit the segments of each run in key order. */
-extern void bucket_rebalance_order_scans(TableState *survey);
+extern void bucket_rebalance_order_scans(TableState *state);
 
 #endif

@@ -1,4 +1,4 @@
-/* Samples, stores and applies the boundaries of a curve: see grid.h. */
+/* Samples, stores and applies the boundaries of a curve. */
 #include "postgres.h"
 
 #include "common/pg_prng.h"
@@ -22,10 +22,10 @@
 #define SAMPLE_VECTORS 4096    /* read at most about this many */
 #define SAMPLE_VALUE_BYTES 768 /* larger values are left out */
 
-/* A grid is renewed when some share of the rows lies this many slices from where it should. */
+/* They are renewed when some share of the rows lies this many slices from where it should. */
 #define DRIFT_SLICES (SLICES / 16)
 
-typedef struct GridAxis {
+typedef struct CurveAxis {
     ZoneColumn column;
     ValueType type;
     int count;                /* boundaries that are not NULL; the rest are */
@@ -36,37 +36,37 @@ typedef struct GridAxis {
     uint64 dictionary;          /* whose entries' slices are cached, plus 1 each */
     uint16 *entry_slices;
     uint16 coordinates[VECTOR_ROWS];
-} GridAxis;
+} CurveAxis;
 
 struct CurveBoundaries {
     MemoryContext context;
     uint32 id;
     ClusterCurve curve;
     int count;
-    GridAxis *axes;
+    CurveAxis *axes;
 };
 
-static CurveBoundaries *grid_create(Relation rel, const TableOptions *options)
+static CurveBoundaries *boundaries_create(Relation rel, const TableOptions *options)
 {
-    CurveBoundaries *grid = palloc(sizeof(CurveBoundaries));
+    CurveBoundaries *boundaries = palloc(sizeof(CurveBoundaries));
 
-    *grid = (CurveBoundaries){CurrentMemoryContext, 0, options->curve, options->key_count,
-                              palloc0(sizeof(GridAxis) * options->key_count)};
-    for (int c = 0; c < grid->count; c++) {
+    *boundaries = (CurveBoundaries){CurrentMemoryContext, 0, options->curve, options->key_count,
+                                    palloc0(sizeof(CurveAxis) * options->key_count)};
+    for (int c = 0; c < boundaries->count; c++) {
         Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(rel), options->key[c] - 1);
 
-        zone_column_init(&grid->axes[c].column, attribute);
-        grid->axes[c].type = value_type_of(attribute);
+        zone_column_init(&boundaries->axes[c].column, attribute);
+        boundaries->axes[c].type = value_type_of(attribute);
     }
-    return grid;
+    return boundaries;
 }
 
-uint32 curve_boundaries_id(const CurveBoundaries *grid)
+uint32 curve_boundaries_id(const CurveBoundaries *boundaries)
 {
-    return grid->id;
+    return boundaries->id;
 }
 
-static void add_boundary(GridAxis *axis, Datum value)
+static void add_boundary(CurveAxis *axis, Datum value)
 {
     axis->boundaries[axis->count++] =
         datumCopy(value, axis->column.info.by_value, axis->column.info.length);
@@ -78,7 +78,7 @@ static inline uint64 decimal_word(int64 value)
 }
 
 /* Numerics mostly come as decimals of one scale, which then need no comparator. */
-static int prepare_decimals(GridAxis *axis)
+static int prepare_decimals(CurveAxis *axis)
 {
     int common = -1;
 
@@ -98,7 +98,7 @@ static int prepare_decimals(GridAxis *axis)
  * A common value fills several slices, and is put in the middle one. That way the first cut of the
  * axis parts the rows as evenly as their values allow, and so on down.
  */
-static void prepare_axis(GridAxis *axis)
+static void prepare_axis(CurveAxis *axis)
 {
     for (int first = 0, end; first < axis->count; first = end) {
         for (end = first + 1;
@@ -113,12 +113,12 @@ static void prepare_axis(GridAxis *axis)
     axis->decimal_scale = axis->type.class == VALUE_NUMERIC ? prepare_decimals(axis) : -1;
 }
 
-static uint16 slice_of_null(const GridAxis *axis)
+static uint16 slice_of_null(const CurveAxis *axis)
 {
     return (uint16)((axis->count + BOUNDARIES) / 2);
 }
 
-static inline uint16 slice_of_word(const GridAxis *axis, uint64 word)
+static inline uint16 slice_of_word(const CurveAxis *axis, uint64 word)
 {
     int below = 0;
 
@@ -127,7 +127,7 @@ static inline uint16 slice_of_word(const GridAxis *axis, uint64 word)
     return below < axis->count && axis->words[below] == word ? axis->equal_slice[below] : below;
 }
 
-static uint16 slice_of_value(GridAxis *axis, Datum value)
+static uint16 slice_of_value(CurveAxis *axis, Datum value)
 {
     int below = 0;
     int above = axis->count;
@@ -147,14 +147,14 @@ static uint16 slice_of_value(GridAxis *axis, Datum value)
     return equal ? axis->equal_slice[below] : below;
 }
 
-static uint16 slice_of_entry(CurveBoundaries *grid, GridAxis *axis, Dictionary *dictionary,
+static uint16 slice_of_entry(CurveBoundaries *boundaries, CurveAxis *axis, Dictionary *dictionary,
                              uint32 code)
 {
     if (axis->entry_slices == NULL || axis->dictionary != dictionary->id) {
         if (axis->entry_slices != NULL)
             pfree(axis->entry_slices);
         axis->entry_slices =
-            MemoryContextAllocZero(grid->context, sizeof(uint16) * dictionary->count);
+            MemoryContextAllocZero(boundaries->context, sizeof(uint16) * dictionary->count);
         axis->dictionary = dictionary->id;
     }
     if (axis->entry_slices[code] == 0)
@@ -162,10 +162,10 @@ static uint16 slice_of_entry(CurveBoundaries *grid, GridAxis *axis, Dictionary *
     return axis->entry_slices[code] - 1;
 }
 
-static void find_coordinates(CurveBoundaries *grid, GridAxis *axis, const Vector *vector,
+static void find_coordinates(CurveBoundaries *boundaries, CurveAxis *axis, const Vector *vector,
                              const Selection *selection)
 {
-    int shift = CURVE_MAX_BITS - curve_bits(grid->count);
+    int shift = CURVE_MAX_BITS - curve_bits(boundaries->count);
     bool has_words = radix_has_words(&axis->column);
     DecimalBuffer buffer;
 
@@ -181,27 +181,27 @@ static void find_coordinates(CurveBoundaries *grid, GridAxis *axis, const Vector
         else if (vector->form == VECTOR_DECIMAL && vector->scale == axis->decimal_scale)
             slice = slice_of_word(axis, decimal_word((int64)vector->values[row]));
         else if (vector->form == VECTOR_DICTIONARY)
-            slice = slice_of_entry(grid, axis, vector->dictionary, vector->codes[row]);
+            slice = slice_of_entry(boundaries, axis, vector->dictionary, vector->codes[row]);
         else
             slice = slice_of_value(axis, vector_datum(vector, row, &buffer));
         axis->coordinates[i] = slice >> shift;
     }
 }
 
-void curve_boundaries_positions(CurveBoundaries *grid, const Vector *const *vectors,
+void curve_boundaries_positions(CurveBoundaries *boundaries, const Vector *const *vectors,
                                 const Selection *selection, Datum *positions)
 {
     uint16 *coordinates[MAX_KEY_COLUMNS];
     uint64 found[VECTOR_ROWS];
 
-    for (int c = 0; c < grid->count; c++) {
-        find_coordinates(grid, &grid->axes[c], vectors[c], selection);
-        coordinates[c] = grid->axes[c].coordinates;
+    for (int c = 0; c < boundaries->count; c++) {
+        find_coordinates(boundaries, &boundaries->axes[c], vectors[c], selection);
+        coordinates[c] = boundaries->axes[c].coordinates;
     }
-    if (grid->curve == CURVE_HILBERT)
-        curve_hilbert(coordinates, grid->count, selection->count, found);
+    if (boundaries->curve == CURVE_HILBERT)
+        curve_hilbert(coordinates, boundaries->count, selection->count, found);
     else
-        curve_zorder(coordinates, grid->count, selection->count, found);
+        curve_zorder(coordinates, boundaries->count, selection->count, found);
     for (int i = 0; i < selection->count; i++)
         positions[selection_row(selection, i)] = found[i];
 }
@@ -209,8 +209,8 @@ void curve_boundaries_positions(CurveBoundaries *grid, const Vector *const *vect
 bool curve_boundaries_has_drifted(CurveBoundaries *old, const CurveBoundaries *sampled)
 {
     for (int c = 0; c < old->count; c++) {
-        GridAxis *was = &old->axes[c];
-        GridAxis *is = &sampled->axes[c];
+        CurveAxis *was = &old->axes[c];
+        CurveAxis *is = &sampled->axes[c];
 
         if (abs(was->count - is->count) > DRIFT_SLICES)
             return true;
@@ -284,7 +284,7 @@ static int compare_values(const void *a, const void *b, void *column)
     return type_info_compare(&((ZoneColumn *)column)->info, *(const Datum *)a, *(const Datum *)b);
 }
 
-static void choose_boundaries(Sample *sample, GridAxis *axis)
+static void choose_boundaries(Sample *sample, CurveAxis *axis)
 {
     int rows = (int)Min(sample->offered, SAMPLE_ROWS);
     int values = 0;
@@ -301,20 +301,20 @@ static void choose_boundaries(Sample *sample, GridAxis *axis)
 CurveBoundaries *curve_boundaries_sample(Relation rel, const TableOptions *options,
                                          const Entry *const *entries, int count, void (*poll)(void))
 {
-    CurveBoundaries *grid = grid_create(rel, options);
+    CurveBoundaries *boundaries = boundaries_create(rel, options);
     MemoryContext scratch =
-        AllocSetContextCreate(grid->context, "append_delta sample", ALLOCSET_DEFAULT_SIZES);
+        AllocSetContextCreate(boundaries->context, "append_delta sample", ALLOCSET_DEFAULT_SIZES);
     double rows = 1;
 
     for (int i = 0; i < count; i++)
         rows += entries[i]->rows;
-    for (int c = 0; c < grid->count; c++) {
+    for (int c = 0; c < boundaries->count; c++) {
         MemoryContextSwitchTo(scratch);
 
         Sample *sample = palloc0(sizeof(Sample));
         EntryReader *reader = entry_reader_create(rel, SnapshotSelf);
 
-        sample->column = &grid->axes[c].column;
+        sample->column = &boundaries->axes[c].column;
         sample->vector_share = Min(1, (double)SAMPLE_VECTORS * VECTOR_ROWS / rows);
         sample->gap = (uint32)Max(1, rows * sample->vector_share / SAMPLE_ROWS);
         pg_prng_seed(&sample->random, c);
@@ -326,22 +326,22 @@ CurveBoundaries *curve_boundaries_sample(Relation rel, const TableOptions *optio
             poll();
         }
         entry_reader_destroy(reader);
-        MemoryContextSwitchTo(grid->context);
-        choose_boundaries(sample, &grid->axes[c]);
+        MemoryContextSwitchTo(boundaries->context);
+        choose_boundaries(sample, &boundaries->axes[c]);
         MemoryContextReset(scratch);
     }
     MemoryContextDelete(scratch);
-    return grid;
+    return boundaries;
 }
 
-/* The note's bucket is the grid's number, and it has a chunk of boundaries for each key column. */
-void curve_boundaries_store(Relation rel, CurveBoundaries *grid)
+/* The entry has their number as its bucket, and a chunk for each key column. */
+void curve_boundaries_store(Relation rel, CurveBoundaries *boundaries)
 {
     NewPart parts[MAX_KEY_COLUMNS];
     bool nulls[BOUNDARIES];
 
-    for (int c = 0; c < grid->count; c++) {
-        const GridAxis *axis = &grid->axes[c];
+    for (int c = 0; c < boundaries->count; c++) {
+        const CurveAxis *axis = &boundaries->axes[c];
         Column column = {axis->type, BOUNDARIES, axis->boundaries,
                          axis->count < BOUNDARIES ? nulls : NULL};
         EncodedChunk chunk;
@@ -352,20 +352,20 @@ void curve_boundaries_store(Relation rel, CurveBoundaries *grid)
         parts[c] =
             (NewPart){PART_CHUNK, axis->column.attnum, chunk.bytes, chunk.length, chunk.raw_length};
     }
-    grid->id = (uint32)meta_advance(rel, COUNTER_RUN, 1);
-    metadata_entry_write(rel, ENTRY_CURVE, grid->id, parts, grid->count);
+    boundaries->id = (uint32)meta_advance(rel, COUNTER_RUN, 1);
+    metadata_entry_write(rel, ENTRY_CURVE, boundaries->id, parts, boundaries->count);
 }
 
-static void load_axis(GridAxis *axis, Segment *note, ChunkReader *reader)
+static void load_axis(CurveAxis *axis, Segment *stored, ChunkReader *reader)
 {
-    const Part *part = segment_find(note, PART_CHUNK, axis->column.attnum);
+    const Part *part = segment_find(stored, PART_CHUNK, axis->column.attnum);
     DecimalBuffer buffer;
 
     if (part == NULL)
         ereport(ERROR, (errcode(ERRCODE_DATA_CORRUPTED),
                         errmsg("the boundaries of a clustering curve are incomplete")));
 
-    ChunkSource source = segment_source(note, part);
+    ChunkSource source = segment_source(stored, part);
 
     chunk_open(reader, &source, axis->type, BOUNDARIES);
 
@@ -376,29 +376,29 @@ static void load_axis(GridAxis *axis, Segment *note, ChunkReader *reader)
     prepare_axis(axis);
 }
 
-const Entry *curve_boundaries_find(const EntrySnapshot *layout, uint32 id)
+const Entry *curve_boundaries_find(const EntrySnapshot *visible, uint32 id)
 {
-    for (int i = 0; i < layout->metadata_count; i++)
-        if (layout->metadata[i].kind == ENTRY_CURVE && layout->metadata[i].bucket == id)
-            return &layout->metadata[i];
+    for (int i = 0; i < visible->metadata_count; i++)
+        if (visible->metadata[i].kind == ENTRY_CURVE && visible->metadata[i].bucket == id)
+            return &visible->metadata[i];
     return NULL;
 }
 
 CurveBoundaries *curve_boundaries_load(Relation rel, const TableOptions *options,
-                                       const EntrySnapshot *layout, uint32 id)
+                                       const EntrySnapshot *visible, uint32 id)
 {
-    const Entry *entry = curve_boundaries_find(layout, id);
+    const Entry *entry = curve_boundaries_find(visible, id);
 
     if (entry == NULL)
         return NULL;
 
-    CurveBoundaries *grid = grid_create(rel, options);
-    Segment *note = segment_open(rel, entry);
+    CurveBoundaries *boundaries = boundaries_create(rel, options);
+    Segment *stored = segment_open(rel, entry);
     ChunkReader *reader = chunk_reader_create();
 
-    grid->id = id;
-    for (int c = 0; c < grid->count; c++)
-        load_axis(&grid->axes[c], note, reader);
-    segment_close(note);
-    return grid;
+    boundaries->id = id;
+    for (int c = 0; c < boundaries->count; c++)
+        load_axis(&boundaries->axes[c], stored, reader);
+    segment_close(stored);
+    return boundaries;
 }

@@ -13,7 +13,7 @@
 #define PROBES 200
 
 /* The rows of the segments whose ranges cover one stored value of the column. */
-static uint64 rows_read_for(Relation rel, KeyOrder *order, const EntrySnapshot *layout,
+static uint64 rows_read_for(Relation rel, KeyOrder *order, const EntrySnapshot *visible,
                             const KeyRange *ranges, const Entry *entry, int row, ValueType type)
 {
     Segment *segment = segment_open(rel, entry);
@@ -28,31 +28,31 @@ static uint64 rows_read_for(Relation rel, KeyOrder *order, const EntrySnapshot *
         chunk_open(reader, &source, type, (int)entry->rows);
         probe.values[0] = chunk_fetch(reader, row, &probe.nulls[0]);
     }
-    for (int i = 0; i < layout->count; i++)
+    for (int i = 0; i < visible->count; i++)
         if (ranges[i].high.is_high && cluster_key_compare(order, &ranges[i].low, &probe) <= 0 &&
             cluster_key_compare(order, &probe, &ranges[i].high) <= 0)
-            rows += layout->entries[i].rows;
+            rows += visible->entries[i].rows;
     segment_close(segment);
     return rows;
 }
 
 double key_selectivity(Relation rel, BucketMap *map, int key_column)
 {
-    const EntrySnapshot *layout = map->layout;
-    KeyRange *ranges = allocate_array(layout->count, sizeof(KeyRange));
+    const EntrySnapshot *visible = map->visible;
+    KeyRange *ranges = allocate_array(visible->count, sizeof(KeyRange));
     KeyOrder order;
     uint64 total = 0;
 
     cluster_key_order_of_column(&order, &map->order, key_column);
-    for (int i = 0; i < layout->count; i++) {
+    for (int i = 0; i < visible->count; i++) {
         if (map->segment_ranges[i] == NULL)
             continue;
 
-        Segment *segment = segment_open(rel, &layout->entries[i]);
+        Segment *segment = segment_open(rel, &visible->entries[i]);
 
-        cluster_key_range_read(&order, segment, &layout->entries[i], &ranges[i]);
+        cluster_key_range_read(&order, segment, &visible->entries[i], &ranges[i]);
         segment_close(segment);
-        total += layout->entries[i].rows;
+        total += visible->entries[i].rows;
     }
 
     ValueType type =
@@ -64,14 +64,14 @@ double key_selectivity(Relation rel, BucketMap *map, int key_column)
     uint64 read = 0;
     int probe = 0;
 
-    for (int i = 0; i < layout->count; i++) {
-        const Entry *entry = &layout->entries[i];
+    for (int i = 0; i < visible->count; i++) {
+        const Entry *entry = &visible->entries[i];
         uint64 rows = map->segment_ranges[i] != NULL ? entry->rows : 0;
         uint64 row;
 
         while (probe < PROBES && (row = total * (2 * probe + 1) / 2 / PROBES) < before + rows) {
             CHECK_FOR_INTERRUPTS();
-            read += rows_read_for(rel, &order, layout, ranges, entry, (int)(row - before), type);
+            read += rows_read_for(rel, &order, visible, ranges, entry, (int)(row - before), type);
             MemoryContextReset(scratch);
             probe++;
         }

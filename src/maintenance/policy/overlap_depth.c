@@ -1,4 +1,4 @@
-/* Sorts the bounds of the stretches along an axis, and counts the overlap in one sweep. */
+/* Sorts the bounds of the intervals along an axis, and counts the overlap in one sweep. */
 #include "postgres.h"
 
 #include "miscadmin.h"
@@ -11,7 +11,7 @@
 
 typedef struct End {
     const KeyBound *bound;
-    int stretch;
+    int interval;
 } End;
 
 static int compare_ends(const void *left, const void *right, void *order)
@@ -19,7 +19,7 @@ static int compare_ends(const void *left, const void *right, void *order)
     return cluster_key_compare(order, ((const End *)left)->bound, ((const End *)right)->bound);
 }
 
-/* A stretch in steps along the axis: point p is step 2p, and the gap after it the next. */
+/* An interval in steps along the axis: point p is step 2p, and the gap after it the next. */
 typedef struct Span {
     uint32 run;
     int first;
@@ -34,7 +34,7 @@ static int compare_spans(const void *left, const void *right)
     return a->run != b->run ? compare_numbers(a->run, b->run) : compare_numbers(a->first, b->first);
 }
 
-static void count_depths(DepthProfile *profile, const Stretch *stretches, int count)
+static void count_depths(DepthProfile *profile, const KeyInterval *intervals, int count)
 {
     Span *spans = allocate_array(count, sizeof(Span));
     int *changes = allocate_array(2 * (Size)profile->point_count, sizeof(int));
@@ -42,7 +42,7 @@ static void count_depths(DepthProfile *profile, const Stretch *stretches, int co
     int depth = 0;
 
     for (int i = 0; i < count; i++)
-        spans[i] = (Span){stretches[i].run, 2 * profile->first[i], 2 * profile->last[i]};
+        spans[i] = (Span){intervals[i].run, 2 * profile->first[i], 2 * profile->last[i]};
     qsort(spans, count, sizeof(Span), compare_spans);
 
     for (int i = 0; i < count; i++) {
@@ -62,7 +62,8 @@ static void count_depths(DepthProfile *profile, const Stretch *stretches, int co
     pfree(changes);
 }
 
-DepthProfile *overlap_depth_profile(KeyOrder *order, int axis, const Stretch *stretches, int count)
+DepthProfile *overlap_depth_profile(KeyOrder *order, int axis, const KeyInterval *intervals,
+                                    int count)
 {
     DepthProfile *profile = palloc0(sizeof(DepthProfile));
     int end_count = 2 * count;
@@ -75,18 +76,18 @@ DepthProfile *overlap_depth_profile(KeyOrder *order, int axis, const Stretch *st
     profile->last = allocate_array(count, sizeof(int));
 
     for (int i = 0; i < count; i++) {
-        ends[i] = (End){&stretches[i].ranges[axis].low, i};
-        ends[count + i] = (End){&stretches[i].ranges[axis].high, i};
+        ends[i] = (End){&intervals[i].ranges[axis].low, i};
+        ends[count + i] = (End){&intervals[i].ranges[axis].high, i};
     }
     qsort_interruptible(ends, end_count, sizeof(End), compare_ends, order);
     for (int i = 0; i < end_count; i++) {
         if (i == 0 || compare_ends(&ends[i - 1], &ends[i], order) != 0)
             profile->points[profile->point_count++] = ends[i].bound;
-        (ends[i].bound->is_high ? profile->last : profile->first)[ends[i].stretch] =
+        (ends[i].bound->is_high ? profile->last : profile->first)[ends[i].interval] =
             profile->point_count - 1;
     }
     pfree(ends);
-    count_depths(profile, stretches, count);
+    count_depths(profile, intervals, count);
     return profile;
 }
 
@@ -114,8 +115,8 @@ int *overlap_depth_maxima(const DepthProfile *profile, int count)
 static Depth axis_depth(BucketMap *map, int axis)
 {
     DepthProfile *profile =
-        overlap_depth_profile(&map->axes[axis], axis, map->stretches, map->stretch_count);
-    int *deepest = overlap_depth_maxima(profile, map->stretch_count);
+        overlap_depth_profile(&map->axes[axis], axis, map->intervals, map->interval_count);
+    int *deepest = overlap_depth_maxima(profile, map->interval_count);
     Depth depth = {.axis = axis};
 
     for (int point = 0; point < profile->point_count; point++) {
@@ -124,7 +125,7 @@ static Depth axis_depth(BucketMap *map, int axis)
     }
     depth.average /= Max(profile->point_count, 1);
     depth.histogram = allocate_array(depth.max + 1, sizeof(int));
-    for (int i = 0; i < map->stretch_count; i++)
+    for (int i = 0; i < map->interval_count; i++)
         depth.histogram[deepest[i]]++;
     return depth;
 }

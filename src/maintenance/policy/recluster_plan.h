@@ -1,4 +1,4 @@
-/* Decides which runs and loose pieces of a table with a key are to become one run. */
+/* Decides which runs and unclustered pieces of a table with a key are to become one run. */
 #ifndef APPEND_DELTA_POLICY_RECLUSTER_PLAN_H
 #define APPEND_DELTA_POLICY_RECLUSTER_PLAN_H
 
@@ -6,26 +6,26 @@
 
 #include "maintenance/policy/table_state.h"
 
-/* Points into the survey. */
+/* Points into the table state. */
 typedef struct ReclusterPlan {
-    const char *task; /* for people */
-    List *runs;       /* of Run, oldest first */
-    List *loose;      /* of Piece */
+    const char *task;  /* for people */
+    List *runs;        /* of Run, oldest first */
+    List *unclustered; /* of Piece */
     uint64 credit;
 } ReclusterPlan;
 
 /* Narrows the range of a tail slot to the keys that it holds, by reading them. */
-extern void recluster_plan_bound_tail(TableState *survey, Piece *piece);
+extern void recluster_plan_bound_tail(TableState *state, Piece *piece);
 
-/* Each is false if there is nothing to do. The survey must have been assessed. */
+/* Each is false if there is nothing to do. The table state must have been assessed. */
 
 /* Everything that can move. */
-extern bool recluster_plan_everything(TableState *survey, ReclusterPlan *plan);
+extern bool recluster_plan_everything(TableState *state, ReclusterPlan *plan);
 
 /* The tail, pieces that are small or outdated, and whatever overlaps too deeply. */
-extern bool recluster_plan_due(TableState *survey, PassGoal goal, ReclusterPlan *plan);
+extern bool recluster_plan_due(TableState *state, PassGoal goal, ReclusterPlan *plan);
 
 /* Runs that are too small to be stored well. */
-extern bool recluster_plan_small_runs(TableState *survey, ReclusterPlan *plan);
+extern bool recluster_plan_small_runs(TableState *state, ReclusterPlan *plan);
 
 #endif

@@ -23,50 +23,50 @@
 #define TASK_SEGMENTS_PER_RUN 4
 #define TASK_LEAST_SEGMENTS 16
 
-static void read_curve_stretch(TableState *survey, Piece *piece)
+static void read_curve_range(TableState *state, Piece *piece)
 {
-    Segment *segment = segment_open(survey->rel, piece->entry);
+    Segment *segment = segment_open(state->rel, piece->entry);
     const Part *part = segment_find(segment, PART_CURVE, 0);
 
-    if (part != NULL && part->length == sizeof(CurveStretch)) {
-        const CurveStretch *stretch = (const CurveStretch *)segment_header_part(segment, part);
+    if (part != NULL && part->length == sizeof(CurveRange)) {
+        const CurveRange *stored = (const CurveRange *)segment_header_part(segment, part);
         KeyRange *range = palloc(sizeof(KeyRange));
 
-        range->low = (KeyBound){.count = 1, .values = {stretch->low}};
-        range->high = (KeyBound){.count = 1, .is_high = true, .values = {stretch->high}};
+        range->low = (KeyBound){.count = 1, .values = {stored->low}};
+        range->high = (KeyBound){.count = 1, .is_high = true, .values = {stored->high}};
         piece->range = range;
-        piece->grid = stretch->grid;
+        piece->boundaries = stored->boundaries;
         piece->sorted = true;
     }
     segment_close(segment);
 
-    /* If the key was changed and then changed back, the grid may have gone in between. */
-    if (piece->grid != survey->known_grid &&
-        curve_boundaries_find(survey->layout, piece->grid) == NULL)
+    /* If the key was changed and then changed back, the boundaries may have gone in between. */
+    if (piece->boundaries != state->known_boundaries &&
+        curve_boundaries_find(state->visible, piece->boundaries) == NULL)
         piece->sorted = false;
     if (piece->sorted)
-        survey->known_grid = piece->grid;
+        state->known_boundaries = piece->boundaries;
     else
         *piece = (Piece){
             .entry = piece->entry, .range = &cluster_key_range_unbounded, .bytes = piece->bytes};
 }
 
-static void describe_piece(TableState *survey, int index)
+static void describe_piece(TableState *state, int index)
 {
-    const Entry *entry = &survey->layout->entries[index];
-    Piece *piece = &survey->pieces[index];
+    const Entry *entry = &state->visible->entries[index];
+    Piece *piece = &state->pieces[index];
 
     *piece = (Piece){.entry = entry, .range = &cluster_key_range_unbounded, .bytes = entry->bytes};
     if (entry->kind == ENTRY_TAIL) {
         piece->bytes = (uint64)entry->tail_pages * BLCKSZ;
         return;
     }
-    piece->run = bucket_run_of(&survey->options, entry);
-    if (survey->map->axis_count == 1) {
-        piece->range = survey->map->segment_ranges[index];
-        piece->sorted = piece->run != 0 || cluster_key_entry_is_sorted(&survey->order, entry);
+    piece->run = bucket_run_of(&state->options, entry);
+    if (state->map->axis_count == 1) {
+        piece->range = state->map->segment_ranges[index];
+        piece->sorted = piece->run != 0 || cluster_key_entry_is_sorted(&state->order, entry);
     } else if (piece->run != 0) {
-        read_curve_stretch(survey, piece);
+        read_curve_range(state, piece);
     }
 }
 
@@ -81,19 +81,19 @@ static int compare_ranges(const void *left, const void *right, void *order)
     return result != 0 ? result : (a > b) - (a < b);
 }
 
-void table_state_sort_pieces(TableState *survey, Piece **pieces, int count)
+void table_state_sort_pieces(TableState *state, Piece **pieces, int count)
 {
-    qsort_interruptible(pieces, count, sizeof(Piece *), compare_ranges, &survey->order);
+    qsort_interruptible(pieces, count, sizeof(Piece *), compare_ranges, &state->order);
 }
 
-int table_state_clump_end(TableState *survey, Piece *const *pieces, int count, int first)
+int table_state_overlap_end(TableState *state, Piece *const *pieces, int count, int first)
 {
     const KeyBound *high = &pieces[first]->range->high;
     int end = first + 1;
 
-    for (; end < count && cluster_key_compare(&survey->order, &pieces[end]->range->low, high) < 0;
+    for (; end < count && cluster_key_compare(&state->order, &pieces[end]->range->low, high) < 0;
          end++)
-        if (cluster_key_compare(&survey->order, &pieces[end]->range->high, high) > 0)
+        if (cluster_key_compare(&state->order, &pieces[end]->range->high, high) > 0)
             high = &pieces[end]->range->high;
     return end;
 }
@@ -108,69 +108,69 @@ static int compare_runs(const void *left, const void *right)
 
 /*
  * Where bounds are not known in full and seem to overlap, the order of writing is that of keys.
- * Pieces really overlap only if one was adopted beside a swap that then rolled back.
+ * Pieces really overlap only if one was adopted beside a move that then rolled back.
  */
-static void order_run(TableState *survey, Run *run)
+static void order_run(TableState *state, Run *run)
 {
-    table_state_sort_pieces(survey, run->pieces, run->count);
+    table_state_sort_pieces(state, run->pieces, run->count);
     for (int first = 0, end; first < run->count; first = end) {
-        end = table_state_clump_end(survey, run->pieces, run->count, first);
+        end = table_state_overlap_end(state, run->pieces, run->count, first);
         qsort(run->pieces + first, end - first, sizeof(Piece *), compare_runs);
 
-        bool tangled = end - first > 1;
+        bool overlaps_run = end - first > 1;
 
         for (int i = first; i < end; i++)
-            tangled &= cluster_key_range_is_whole(&survey->order, run->pieces[i]->range);
+            overlaps_run &= cluster_key_range_is_whole(&state->order, run->pieces[i]->range);
         for (int i = first; i < end; i++)
-            run->pieces[i]->tangled = tangled;
+            run->pieces[i]->overlaps_run = overlaps_run;
     }
 }
 
-static void form_runs(TableState *survey)
+static void form_runs(TableState *state)
 {
-    int count = survey->layout->count;
+    int count = state->visible->count;
     Piece **pieces = palloc(sizeof(Piece *) * count);
-    Run *run = &survey->loose;
+    Run *run = &state->unclustered;
 
     for (int i = 0; i < count; i++)
-        pieces[i] = &survey->pieces[i];
+        pieces[i] = &state->pieces[i];
     qsort(pieces, count, sizeof(Piece *), compare_runs);
 
-    survey->runs = palloc(sizeof(Run) * count);
+    state->runs = palloc(sizeof(Run) * count);
     run->pieces = pieces;
     for (int i = 0; i < count; i++) {
         if (pieces[i]->run != run->id) {
-            run = &survey->runs[survey->run_count++];
+            run = &state->runs[state->run_count++];
             *run = (Run){.id = pieces[i]->run, .pieces = &pieces[i]};
         }
         run->count++;
         run->credit = Max(run->credit, pieces[i]->entry->credit);
     }
-    for (int r = 0; r < survey->run_count; r++)
-        order_run(survey, &survey->runs[r]);
+    for (int r = 0; r < state->run_count; r++)
+        order_run(state, &state->runs[r]);
 }
 
 TableState *table_state_read(Relation rel)
 {
-    TableState *survey = palloc0(sizeof(TableState));
+    TableState *state = palloc0(sizeof(TableState));
 
-    survey->rel = rel;
-    options_get(rel, &survey->options);
-    survey->layout = entry_snapshot_for_maintenance(rel);
-    survey->map = bucket_map_build(rel, &survey->options, survey->layout);
-    if (survey->options.curve == CURVE_LINEAR)
-        survey->order = survey->map->order;
+    state->rel = rel;
+    options_get(rel, &state->options);
+    state->visible = entry_snapshot_for_maintenance(rel);
+    state->map = bucket_map_build(rel, &state->options, state->visible);
+    if (state->options.curve == CURVE_LINEAR)
+        state->order = state->map->order;
     else
-        survey->order = (KeyOrder){
-            .count = 1, .columns = {{.info.order = COMPARE_INTEGER, .is_ordered = true}}};
+        state->order = (KeyOrder){.count = 1,
+                                  .columns = {{.info.order = COMPARE_INTEGER, .is_ordered = true}}};
 
-    survey->pieces = palloc(sizeof(Piece) * survey->layout->count);
-    for (int i = 0; i < survey->layout->count; i++) {
+    state->pieces = palloc(sizeof(Piece) * state->visible->count);
+    for (int i = 0; i < state->visible->count; i++) {
         CHECK_FOR_INTERRUPTS();
-        describe_piece(survey, i);
+        describe_piece(state, i);
     }
-    form_runs(survey);
-    return survey;
+    form_runs(state);
+    return state;
 }
 
 /* Segments that were cut at a curve's cells, or adopted as they came, are rarely quite full. */
@@ -183,9 +183,9 @@ static uint32 least_rows(const TableOptions *options, PassGoal goal)
     return options->segment_rows / 2;
 }
 
-uint64 table_state_raw_bytes(const TableState *survey, const Piece *piece)
+uint64 table_state_raw_bytes(const TableState *state, const Piece *piece)
 {
-    Segment *segment = segment_open(survey->rel, piece->entry);
+    Segment *segment = segment_open(state->rel, piece->entry);
     int count;
     const Part *parts = segment_parts(segment, &count);
     uint64 raw_bytes = 0;
@@ -198,19 +198,19 @@ uint64 table_state_raw_bytes(const TableState *survey, const Piece *piece)
 }
 
 /* Wide rows fill a segment's memory before they reach its count. */
-static bool is_small(const TableState *survey, const Piece *piece, PassGoal goal)
+static bool is_small(const TableState *state, const Piece *piece, PassGoal goal)
 {
-    return piece->live < least_rows(&survey->options, goal) &&
-           segment_budget_has_much_room(survey->rel, piece->entry->rows,
-                                        table_state_raw_bytes(survey, piece));
+    return piece->live < least_rows(&state->options, goal) &&
+           segment_budget_has_much_room(state->rel, piece->entry->rows,
+                                        table_state_raw_bytes(state, piece));
 }
 
 /* Whether a segment is too long, holds a dropped column, or lacks a Bloom filter. */
-static bool is_outdated(const TableState *survey, const Entry *entry)
+static bool is_outdated(const TableState *state, const Entry *entry)
 {
-    const TableOptions *options = &survey->options;
-    TupleDesc descriptor = RelationGetDescr(survey->rel);
-    Segment *segment = segment_open(survey->rel, entry);
+    const TableOptions *options = &state->options;
+    TupleDesc descriptor = RelationGetDescr(state->rel);
+    Segment *segment = segment_open(state->rel, entry);
     bool outdated = entry->rows > (uint32)options->segment_rows;
 
     for (int c = 0; c < descriptor->natts; c++)
@@ -227,13 +227,13 @@ static bool is_outdated(const TableState *survey, const Entry *entry)
     return outdated;
 }
 
-bool table_state_has_history(const TableState *survey, const Entry *entry)
+bool table_state_has_history(const TableState *state, const Entry *entry)
 {
-    MergeMode mode = survey->options.merge_mode;
+    MergeMode mode = state->options.merge_mode;
 
     if (mode == MERGE_MODE_APPEND)
         return false;
-    if (survey->purges && !(entry->flags & ENTRY_ALL_SHOW))
+    if (state->purges && !(entry->flags & ENTRY_ALL_SHOW))
         return true;
     if (entry->flags & ENTRY_FOLDED)
         return false;
@@ -243,63 +243,64 @@ bool table_state_has_history(const TableState *survey, const Entry *entry)
                                         : !(entry->flags & ENTRY_ALL_SHOW);
 }
 
-static PolicyState judge(const TableState *survey, const Piece *piece, PassGoal goal,
-                         uint64 horizon)
+static PolicyState rewrite_need(const TableState *state, const Piece *piece, PassGoal goal,
+                                uint64 generation_limit)
 {
     const Entry *entry = piece->entry;
 
-    if (entry->kind == ENTRY_TAIL || (entry->run != piece->run && survey->options.key_count > 0))
+    if (entry->kind == ENTRY_TAIL || (entry->run != piece->run && state->options.key_count > 0))
         return POLICY_DUE;
 
-    if (piece->run == 0 && table_state_has_history(survey, entry))
+    if (piece->run == 0 && table_state_has_history(state, entry))
         return POLICY_DUE;
 
-    if (goal != GOAL_OPTIMAL && piece->live < entry->rows && piece->live > 0 && !piece->tangled &&
-        ttl_cutoff_is_near(survey->rel, &survey->options, entry))
+    if (goal != GOAL_OPTIMAL && piece->live < entry->rows && piece->live > 0 &&
+        !piece->overlaps_run && ttl_cutoff_is_near(state->rel, &state->options, entry))
         return POLICY_KEEP;
 
     /* What this pass wrote is left alone, or steady deletes would keep the pass from ending. */
-    if (entry->generation < horizon) {
-        if (list_member_oid(survey->wasteful_bases, entry->base))
+    if (entry->generation < generation_limit) {
+        if (list_member_oid(state->wasteful_bases, entry->base))
             return POLICY_DUE;
-        if (goal == GOAL_OPTIMAL && (piece->live < entry->rows || is_outdated(survey, entry)))
+        if (goal == GOAL_OPTIMAL && (piece->live < entry->rows || is_outdated(state, entry)))
             return POLICY_DUE;
-        if (piece->tangled || (uint64)(entry->rows - piece->live) * COMPACT_ONE_IN >= entry->rows)
+        if (piece->overlaps_run ||
+            (uint64)(entry->rows - piece->live) * COMPACT_ONE_IN >= entry->rows)
             return POLICY_DUE;
     }
-    return is_small(survey, piece, goal) ? POLICY_SMALL : POLICY_KEEP;
+    return is_small(state, piece, goal) ? POLICY_SMALL : POLICY_KEEP;
 }
 
-static void assess_piece(TableState *survey, EntryReader *reader, Piece *piece, PassGoal goal,
-                         uint64 horizon)
+static void assess_piece(TableState *state, EntryReader *reader, Piece *piece, PassGoal goal,
+                         uint64 generation_limit)
 {
     const Entry *entry = piece->entry;
 
-    if (entry->generation >= horizon && !(entry->flags & ENTRY_REWRITTEN))
+    if (entry->generation >= generation_limit && !(entry->flags & ENTRY_REWRITTEN))
         return;
-    if (!move_rows_can_move(survey->rel, entry)) {
-        survey->blocked = true;
+    if (!move_rows_can_move(state->rel, entry)) {
+        state->blocked = true;
         return;
     }
     entry_reader_open(reader, entry);
     entry_reader_count(reader, &piece->live, &piece->deleted);
     piece->movable = true;
-    piece->state = judge(survey, piece, goal, horizon);
+    piece->state = rewrite_need(state, piece, goal, generation_limit);
 }
 
-void table_state_assess(TableState *survey, PassGoal goal, uint64 horizon)
+void table_state_assess(TableState *state, PassGoal goal, uint64 generation_limit)
 {
-    EntryReader *reader = entry_reader_create(survey->rel, SnapshotSelf);
+    EntryReader *reader = entry_reader_create(state->rel, SnapshotSelf);
 
-    survey->wasteful_bases =
-        shared_file_list_wasteful(survey->layout->entries, survey->layout->count);
-    for (int i = 0; i < survey->layout->count; i++) {
+    state->wasteful_bases =
+        shared_file_list_wasteful(state->visible->entries, state->visible->count);
+    for (int i = 0; i < state->visible->count; i++) {
         CHECK_FOR_INTERRUPTS();
-        assess_piece(survey, reader, &survey->pieces[i], goal, horizon);
+        assess_piece(state, reader, &state->pieces[i], goal, generation_limit);
     }
     entry_reader_destroy(reader);
 
-    for (Run *run = survey->runs; run < survey->runs + survey->run_count; run++) {
+    for (Run *run = state->runs; run < state->runs + state->run_count; run++) {
         run->movable = true;
         for (int i = 0; i < run->count; i++) {
             run->movable &= run->pieces[i]->movable;
@@ -329,11 +330,11 @@ PolicySpan table_state_next_group(const Run *run, int from, PassGoal goal)
     return group;
 }
 
-bool table_state_task_is_full(const TableState *survey, uint64 bytes, uint64 rows, int runs)
+bool table_state_task_is_full(const TableState *state, uint64 bytes, uint64 rows, int runs)
 {
     uint64 segments = Max(TASK_LEAST_SEGMENTS, TASK_SEGMENTS_PER_RUN * ((uint64)runs + 1));
 
-    return bytes >= survey->options.bucket_size && rows >= segments * survey->options.segment_rows;
+    return bytes >= state->options.bucket_size && rows >= segments * state->options.segment_rows;
 }
 
 const char *table_state_name_task(Piece *const *pieces, int count)

@@ -9,10 +9,10 @@
 typedef struct Piece {
     const Entry *entry;
     uint32 run;            /* under the present key; 0 if it is in none */
-    uint32 grid;           /* that its positions on the curve are on; 0 if it has none */
-    bool sorted;           /* by the present key, or along that grid */
-    bool tangled;          /* overlaps another piece of its run */
-    const KeyRange *range; /* in Survey.order; unbounded in a tail slot */
+    uint32 boundaries;     /* the CurveBoundaries of its positions on the curve, or 0 */
+    bool sorted;           /* by the present key, or along that curve */
+    bool overlaps_run;     /* overlaps another piece of its run */
+    const KeyRange *range; /* in TableState.order; unbounded in a tail slot */
     uint64 bytes;
 
     /* Set by table_state_assess(). */
@@ -36,14 +36,14 @@ typedef struct Run {
 typedef struct TableState {
     Relation rel;
     TableOptions options;
-    EntrySnapshot *layout;
+    EntrySnapshot *visible;
     BucketMap *map;
-    KeyOrder order;    /* of the key; under a curve, of positions */
-    Piece *pieces;     /* as in the layout */
-    uint32 known_grid; /* the last that was found in the layout */
+    KeyOrder order;          /* of the key; under a curve, of positions */
+    Piece *pieces;           /* as in the entry snapshot */
+    uint32 known_boundaries; /* the last that was found in the entry snapshot */
     int run_count;
     Run *runs;            /* oldest first */
-    Run loose;            /* the pieces that are in no run, in arrival order */
+    Run unclustered;      /* the pieces that are in no run, in arrival order */
     bool purges;          /* rewrites drop tombstones */
     bool blocked;         /* a piece waits for its inserters to end */
     List *wasteful_bases; /* that its segments should be copied out of */
@@ -53,34 +53,34 @@ typedef struct TableState {
 extern TableState *table_state_read(Relation rel);
 
 /*
- * Finds out what may move and what should. Rows that were inserted in entries of `horizon` or a
- * later generation stay where they are.
+ * Finds out what may move and what should. Rows that were inserted in entries of `generation_limit`
+ * or a later generation stay where they are.
  */
-extern void table_state_assess(TableState *survey, PassGoal goal, uint64 horizon);
+extern void table_state_assess(TableState *state, PassGoal goal, uint64 generation_limit);
 
 /* Orders pointers to pieces by their ranges, and then by arrival. */
-extern void table_state_sort_pieces(TableState *survey, Piece **pieces, int count);
+extern void table_state_sort_pieces(TableState *state, Piece **pieces, int count);
 
 /*
- * Among pieces in that order, the end of the clump of overlapping ones that starts at `first`.
- * Pieces that only meet at a key do not overlap.
+ * Among pieces in that order, the end of the group of overlapping ones that starts at
+ * `first`. Pieces that only meet at a key do not overlap.
  */
-extern int table_state_clump_end(TableState *survey, Piece *const *pieces, int count, int first);
+extern int table_state_overlap_end(TableState *state, Piece *const *pieces, int count, int first);
 
 /* The next pieces of a run, at or after `from`, that should be rewritten together. */
 extern PolicySpan table_state_next_group(const Run *run, int from, PassGoal goal);
 
 /* The size of a segment's values, unencoded. */
-extern uint64 table_state_raw_bytes(const TableState *survey, const Piece *piece);
+extern uint64 table_state_raw_bytes(const TableState *state, const Piece *piece);
 
 /* Whether, in a merge mode, a rewrite of a segment by itself might drop some of its rows. */
-extern bool table_state_has_history(const TableState *survey, const Entry *entry);
+extern bool table_state_has_history(const TableState *state, const Entry *entry);
 
 /* What people call a rewrite of such a group. */
 extern const char *table_state_name_task(Piece *const *pieces, int count);
 
 /* Whether a task that has this much input has its share, if it merges that many runs. */
-extern bool table_state_task_is_full(const TableState *survey, uint64 bytes, uint64 rows, int runs);
+extern bool table_state_task_is_full(const TableState *state, uint64 bytes, uint64 rows, int runs);
 
 /* How much larger than its small neighbours together a piece or run may be, and still join them. */
 extern int table_state_merge_ratio(PassGoal goal);

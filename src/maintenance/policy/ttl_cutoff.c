@@ -13,7 +13,7 @@
 #include "maintenance/policy/ttl_cutoff.h"
 #include "maintenance/policy/database_timezone.h"
 
-/* Months and time zones make the cutoff jump, so the future is not reckoned beyond this. */
+/* Months and time zones make the cutoff jump, so no wait is longer than this. */
 #define LONGEST_WAIT USECS_PER_HOUR
 
 /* The earliest timestamp that any time zone can show. */
@@ -37,22 +37,22 @@ static TimestampTz subtract_age(TimestampTz now, const Interval *age)
     return Min(now, DatumGetTimestampTz(cutoff));
 }
 
-static TtlCutoff deadline_in_session_zone(TimestampTz now, const Interval *age, Oid type)
+static TtlCutoff cutoff_in_session_zone(TimestampTz now, const Interval *age, Oid type)
 {
-    TtlCutoff deadline = {.now = now, .type = type, .cutoff = subtract_age(now, age)};
+    TtlCutoff cutoff = {.now = now, .type = type, .cutoff = subtract_age(now, age)};
 
     /* Only -infinity is older than the calendar. */
-    if (deadline.cutoff == DT_NOBEGIN) {
-        deadline.limit = (type == DATEOID ? DATEVAL_NOBEGIN : DT_NOBEGIN) + 1;
-        return deadline;
+    if (cutoff.cutoff == DT_NOBEGIN) {
+        cutoff.limit = (type == DATEOID ? DATEVAL_NOBEGIN : DT_NOBEGIN) + 1;
+        return cutoff;
     }
     if (type != TIMESTAMPTZOID)
-        deadline.cutoff = DatumGetTimestamp(
-            DirectFunctionCall1(timestamptz_timestamp, TimestampTzGetDatum(deadline.cutoff)));
-    deadline.limit = deadline.cutoff;
+        cutoff.cutoff = DatumGetTimestamp(
+            DirectFunctionCall1(timestamptz_timestamp, TimestampTzGetDatum(cutoff.cutoff)));
+    cutoff.limit = cutoff.cutoff;
     if (type == DATEOID)
-        deadline.limit = deadline.cutoff / USECS_PER_DAY + (deadline.cutoff % USECS_PER_DAY > 0);
-    return deadline;
+        cutoff.limit = cutoff.cutoff / USECS_PER_DAY + (cutoff.cutoff % USECS_PER_DAY > 0);
+    return cutoff;
 }
 
 TtlCutoff ttl_cutoff_at(TimestampTz now, const Interval *age, Oid type)
@@ -61,22 +61,22 @@ TtlCutoff ttl_cutoff_at(TimestampTz now, const Interval *age, Oid type)
 
     timezone_use_database();
 
-    TtlCutoff deadline = deadline_in_session_zone(now, age, type);
+    TtlCutoff cutoff = cutoff_in_session_zone(now, age, type);
 
     AtEOXact_GUC(false, settings);
-    return deadline;
+    return cutoff;
 }
 
-TimestampTz ttl_cutoff_next(const TtlCutoff *deadline, int64 value)
+TimestampTz ttl_cutoff_next(const TtlCutoff *cutoff, int64 value)
 {
-    bool is_date = deadline->type == DATEOID;
+    bool is_date = cutoff->type == DATEOID;
 
-    if (value >= (is_date ? DATEVAL_NOEND : DT_NOEND) || deadline->cutoff == DT_NOBEGIN)
+    if (value >= (is_date ? DATEVAL_NOEND : DT_NOEND) || cutoff->cutoff == DT_NOBEGIN)
         return DT_NOEND;
 
-    int128 wait = (int128)value * (is_date ? USECS_PER_DAY : 1) - deadline->cutoff + 1;
+    int128 wait = (int128)value * (is_date ? USECS_PER_DAY : 1) - cutoff->cutoff + 1;
 
-    return deadline->now + (int64)Min(wait, LONGEST_WAIT);
+    return cutoff->now + (int64)Min(wait, LONGEST_WAIT);
 }
 
 bool ttl_cutoff_read_zone(Relation rel, const ZoneColumn *column, const Entry *entry, Zone *zone)

@@ -18,7 +18,7 @@ typedef struct TtlCutoff {
 extern TtlCutoff ttl_cutoff_at(TimestampTz now, const Interval *age, Oid type);
 
 /* When to look again for the sake of a value that has not expired; DT_NOEND for infinity. */
-extern TimestampTz ttl_cutoff_next(const TtlCutoff *deadline, int64 value);
+extern TimestampTz ttl_cutoff_next(const TtlCutoff *cutoff, int64 value);
 
 extern void ttl_cutoff_init_column(ZoneColumn *column, Relation rel, const TableOptions *options);
 

@@ -11,39 +11,39 @@
 /* A run of less than this part of a segment is always merged. */
 #define SMALL_FRACTION 8
 
-bool version_merge_plan_merges_all(const TableState *survey, PassGoal goal)
+bool version_merge_plan_merges_all(const TableState *state, PassGoal goal)
 {
     uint64 largest = 0;
     uint64 total = 0;
 
-    if (survey->options.merge_mode == MERGE_MODE_APPEND)
+    if (state->options.merge_mode == MERGE_MODE_APPEND)
         return false;
-    for (const Run *run = survey->runs; run < survey->runs + survey->run_count; run++) {
+    for (const Run *run = state->runs; run < state->runs + state->run_count; run++) {
         largest = Max(largest, run->movable ? run->live : 0);
         total += run->movable ? run->live : 0;
     }
-    for (int i = 0; i < survey->loose.count; i++)
-        total += survey->loose.pieces[i]->live;
+    for (int i = 0; i < state->unclustered.count; i++)
+        total += state->unclustered.pieces[i]->live;
     return total > largest &&
-           (largest < (uint64)survey->options.segment_rows / SMALL_FRACTION ||
+           (largest < (uint64)state->options.segment_rows / SMALL_FRACTION ||
             (total - largest) * (goal == GOAL_IDLE ? IDLE_ONE_IN : DUE_ONE_IN) >= largest);
 }
 
 /* The end of the pieces, from `first` on, of which each may share a key with the one before. */
-static int chain_end(TableState *survey, const Run *run, int first)
+static int chain_end(TableState *state, const Run *run, int first)
 {
     int end = first + 1;
 
-    while (end < run->count && cluster_key_compare(&survey->order, &run->pieces[end]->range->low,
+    while (end < run->count && cluster_key_compare(&state->order, &run->pieces[end]->range->low,
                                                    &run->pieces[end - 1]->range->high) <= 0)
         end++;
     return end;
 }
 
 typedef struct Search {
-    TableState *survey;
+    TableState *state;
     PassGoal goal;
-    uint64 fence;
+    uint64 generation_limit;
     uint64 horizon; /* 0 until it is needed */
 } Search;
 
@@ -58,15 +58,15 @@ static bool chain_is_due(Search *search, Piece *const *pieces, int count)
 
         if (!pieces[i]->movable)
             return false;
-        if (entry->generation >= search->fence ||
-            !(table_state_has_history(search->survey, entry) || (optimal && count > 1)))
+        if (entry->generation >= search->generation_limit ||
+            !(table_state_has_history(search->state, entry) || (optimal && count > 1)))
             continue;
         if (!optimal && search->horizon == 0)
-            search->horizon = row_seqno_horizon(search->survey->rel);
+            search->horizon = row_seqno_horizon(search->state->rel);
         if (optimal || entry->last_sequence < search->horizon)
             due = true;
         else
-            search->survey->blocked = true;
+            search->state->blocked = true;
     }
     return due;
 }
@@ -78,7 +78,7 @@ static PolicySpan find_in_run(Search *search, const Run *run)
     uint64 rows = 0;
 
     for (int first = 0, end; first < run->count; first = end) {
-        end = chain_end(search->survey, run, first);
+        end = chain_end(search->state, run, first);
         if (!chain_is_due(search, run->pieces + first, end - first)) {
             if (group.first < group.end)
                 break;
@@ -89,25 +89,25 @@ static PolicySpan find_in_run(Search *search, const Run *run)
             bytes += run->pieces[group.end]->bytes;
             rows += run->pieces[group.end]->live;
         }
-        if (table_state_task_is_full(search->survey, bytes, rows, 1))
+        if (table_state_task_is_full(search->state, bytes, rows, 1))
             break;
     }
     return group;
 }
 
 /* While there are several runs, what one keeps is mostly for the sake of another. */
-const Run *version_merge_plan_find(TableState *survey, PassGoal goal, uint64 fence,
+const Run *version_merge_plan_find(TableState *state, PassGoal goal, uint64 generation_limit,
                                    PolicySpan *group)
 {
-    Search search = {survey, goal, fence, 0};
+    Search search = {state, goal, generation_limit, 0};
 
-    if (survey->options.merge_mode == MERGE_MODE_APPEND ||
-        (survey->run_count > 1 && goal != GOAL_OPTIMAL))
+    if (state->options.merge_mode == MERGE_MODE_APPEND ||
+        (state->run_count > 1 && goal != GOAL_OPTIMAL))
         return NULL;
-    for (int r = 0; r < survey->run_count; r++) {
-        *group = find_in_run(&search, &survey->runs[r]);
+    for (int r = 0; r < state->run_count; r++) {
+        *group = find_in_run(&search, &state->runs[r]);
         if (group->first < group->end)
-            return &survey->runs[r];
+            return &state->runs[r];
     }
     return NULL;
 }

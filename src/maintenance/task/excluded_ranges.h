@@ -10,12 +10,12 @@
 typedef struct ExcludedRanges ExcludedRanges;
 
 /* Call it before the rewrite writes anything. It lives in the current memory context. */
-extern ExcludedRanges *excluded_ranges_find(TableState *survey, Piece *const *inputs, int count);
+extern ExcludedRanges *excluded_ranges_find(TableState *state, Piece *const *inputs, int count);
 
 /* Moves on to a key, which must not be below the last. Returns whether any is committed for it. */
-extern bool excluded_ranges_move(ExcludedRanges *outsiders, const KeyBound *key);
+extern bool excluded_ranges_move(ExcludedRanges *excluded, const KeyBound *key);
 
 /* Whether the key may have, now or later, another row numbered from `low` to `high`. */
-extern bool excluded_ranges_between(const ExcludedRanges *outsiders, uint64 low, uint64 high);
+extern bool excluded_ranges_between(const ExcludedRanges *excluded, uint64 low, uint64 high);
 
 #endif

@@ -37,7 +37,7 @@ typedef struct Step {
     const char *trigger;
     void (*poll)(void);
     ZoneColumn column;
-    TtlCutoff deadline;
+    TtlCutoff cutoff;
     Snapshot snapshot;
     EntryReader *reader;
     MergeOnRead *resolver; /* NULL in append mode */
@@ -75,7 +75,7 @@ static void count_deleted(Step *step, uint32 rows)
 
 static void note_survivor(Step *step, int64 value)
 {
-    step->expiry->due = Min(step->expiry->due, ttl_cutoff_next(&step->deadline, value));
+    step->expiry->due = Min(step->expiry->due, ttl_cutoff_next(&step->cutoff, value));
 }
 
 static bool expire_segment(Step *step, const Entry *entry)
@@ -143,7 +143,7 @@ static void expire_vector(Step *step, const Entry *entry, int vector)
 
         int64 value = (int64)vector_datum(values, row, NULL);
 
-        if (value < step->deadline.limit)
+        if (value < step->cutoff.limit)
             expired[count++] = row;
         else
             oldest = Min(oldest, value);
@@ -167,7 +167,7 @@ static void expire_rows(Step *step, const Entry *entry)
 
 static void expire_entry(Step *step, const Entry *entry)
 {
-    int64 limit = step->deadline.limit;
+    int64 limit = step->cutoff.limit;
     Zone zone;
 
     if (ttl_cutoff_read_zone(step->rel, &step->column, entry, &zone)) {
@@ -192,9 +192,10 @@ static bool is_behind(const Expiry *expiry, const Entry *entry)
 /* Returns whether it reached the end. */
 static bool sweep(Step *step)
 {
-    const EntrySnapshot *layout = entry_snapshot_for_inspection(step->rel, step->snapshot);
+    const EntrySnapshot *visible = entry_snapshot_for_inspection(step->rel, step->snapshot);
 
-    for (const Entry *entry = layout->entries; entry < layout->entries + layout->count; entry++) {
+    for (const Entry *entry = visible->entries; entry < visible->entries + visible->count;
+         entry++) {
         if (is_behind(step->expiry, entry))
             continue;
         if (step->marked >= MARKS_PER_STEP)
@@ -212,8 +213,7 @@ static void open_step(Step *step, const TableOptions *options)
     Relation rel = step->rel;
 
     ttl_cutoff_init_column(&step->column, rel, options);
-    step->deadline =
-        ttl_cutoff_at(step->expiry->now, &options->expire_after, step->column.info.type);
+    step->cutoff = ttl_cutoff_at(step->expiry->now, &options->expire_after, step->column.info.type);
     writer_flush(rel);
     CommandCounterIncrement();
     if (options->merge_mode != MERGE_MODE_APPEND)

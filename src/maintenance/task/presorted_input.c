@@ -17,23 +17,24 @@
 #define COLUMN_BYTES ((Size)128 << 10)
 
 /* Being in a run proves nothing, as runs are edited outside transactions. */
-static bool follows_in_order(TableState *survey, const Piece *previous, const Piece *piece)
+static bool follows_in_order(TableState *state, const Piece *previous, const Piece *piece)
 {
-    KeyOrder *order = &survey->order;
+    KeyOrder *order = &state->order;
 
-    if (!piece->sorted || (piece->grid == 0 && !cluster_key_entry_is_sorted(order, piece->entry)))
+    if (!piece->sorted ||
+        (piece->boundaries == 0 && !cluster_key_entry_is_sorted(order, piece->entry)))
         return false;
 
     int gap = previous ? cluster_key_compare(order, &piece->range->low, &previous->range->high) : 1;
 
     /* A merge mode sorts the rows of a key too, and a segment's flags say nothing of that. */
-    if (survey->options.merge_mode != MERGE_MODE_APPEND)
+    if (state->options.merge_mode != MERGE_MODE_APPEND)
         return gap > 0 && (piece->entry->flags & ENTRY_UNIQUE_KEYS);
     return gap >= 0;
 }
 
 /* NIL if the run has no inputs, or they cannot be shown to be in order. */
-static List *stream_of_run(TableState *survey, Piece *const *inputs, int count, uint32 run,
+static List *stream_of_run(TableState *state, Piece *const *inputs, int count, uint32 run,
                            Size *memory)
 {
     const Piece *previous = NULL;
@@ -43,28 +44,28 @@ static List *stream_of_run(TableState *survey, Piece *const *inputs, int count, 
     for (int i = 0; i < count; i++) {
         if (inputs[i]->run != run)
             continue;
-        if (!follows_in_order(survey, previous, inputs[i]))
+        if (!follows_in_order(state, previous, inputs[i]))
             return NIL;
 
-        uint64 raw_bytes = table_state_raw_bytes(survey, inputs[i]);
+        uint64 raw_bytes = table_state_raw_bytes(state, inputs[i]);
 
         largest = Max(largest, raw_bytes);
         previous = inputs[i];
         stream = lappend_int(stream, i);
     }
-    *memory = largest + RelationGetNumberOfAttributes(survey->rel) * COLUMN_BYTES;
+    *memory = largest + RelationGetNumberOfAttributes(state->rel) * COLUMN_BYTES;
     return stream;
 }
 
-PresortedInput presorted_input_choose(TableState *survey, Piece *const *inputs, int count)
+PresortedInput presorted_input_choose(TableState *state, Piece *const *inputs, int count)
 {
     Size budget = Max((Size)maintenance_work_mem * 1024 / STREAM_FRACTION, LEAST_STREAM_MEMORY);
     bool *streamed = palloc0(sizeof(bool) * count);
     PresortedInput plan = {NIL, NIL, 0};
 
-    for (int r = 0; r < survey->run_count; r++) {
+    for (int r = 0; r < state->run_count; r++) {
         Size memory;
-        List *stream = stream_of_run(survey, inputs, count, survey->runs[r].id, &memory);
+        List *stream = stream_of_run(state, inputs, count, state->runs[r].id, &memory);
 
         if (stream == NIL || plan.memory + memory > budget)
             continue;

@@ -14,6 +14,6 @@ typedef struct PresortedInput {
 } PresortedInput;
 
 /* The pieces of each run must come in their order. */
-extern PresortedInput presorted_input_choose(TableState *survey, Piece *const *inputs, int count);
+extern PresortedInput presorted_input_choose(TableState *state, Piece *const *inputs, int count);
 
 #endif

@@ -1,12 +1,13 @@
 /*
- * A step sorts the pieces that take part by their lowest keys, and parts them into clumps that do
- * not overlap each other. A clump that is sorted already is adopted into the target run by editing
+ * A step sorts the pieces that take part by their lowest keys, and parts them into groups that do
+ * not overlap each other. A group that is sorted already is adopted into the target run by editing
  * its entries. The first of the others are rewritten, up to a task's share of input.
  *
- * If that share ends inside a clump, new segments that reach above the lowest key left out cannot
- * join the target. They form an overflow run, which takes part in the next steps. So unsorted input
- * of any size is first sorted into runs, a task each, and those are then merged range by range.
- * After every step the target is a sorted run, and no key is covered more deeply than before.
+ * If that share ends inside a group, new segments that reach above the lowest key left out
+ * cannot join the target. They form an overflow run, which takes part in the next steps. So
+ * unsorted input of any size is first sorted into runs, a task each, and those are then merged
+ * range by range. After every step the target is a sorted run, and no key is covered more deeply
+ * than before.
  */
 #include "postgres.h"
 
@@ -19,20 +20,20 @@
 struct Recluster {
     MemoryContext context;
     uint32 target;
-    uint32 grid;               /* 0 unless the table has a curve */
-    CurveBoundaries *new_grid; /* the same, from when it is made until the first step */
+    uint32 boundaries;               /* 0 unless the table has a curve */
+    CurveBoundaries *new_boundaries; /* the same, from when they are made until the first step */
     uint64 credit;
     List *runs; /* their numbers, the target's too */
-    int loose_count;
-    uint64 *loose; /* their generations, ascending */
+    int unclustered_count;
+    uint64 *unclustered; /* their generations, ascending */
 };
 
 /* The pieces that take part, by their lowest keys. */
-typedef struct Members {
-    TableState *survey;
+typedef struct Participants {
+    TableState *state;
     Piece **pieces;
     int count;
-} Members;
+} Participants;
 
 static int compare_generations(const void *left, const void *right)
 {
@@ -51,38 +52,38 @@ static bool takes_part(const Recluster *recluster, const Piece *piece)
 {
     if (piece->run != 0)
         return list_member_oid(recluster->runs, piece->run);
-    return bsearch(&piece->entry->generation, recluster->loose, recluster->loose_count,
+    return bsearch(&piece->entry->generation, recluster->unclustered, recluster->unclustered_count,
                    sizeof(uint64), compare_generations) != NULL;
 }
 
-/* Keeps the grid of the oldest run, or else that of the table's newest, while the rows fit it. */
-static uint32 choose_grid(Recluster *recluster, TableState *survey, const ReclusterPlan *plan,
-                          void (*poll)(void))
+/* Keeps the boundaries of the oldest run, or else of the table's newest, while the rows fit. */
+static uint32 choose_boundaries(Recluster *recluster, TableState *state, const ReclusterPlan *plan,
+                                void (*poll)(void))
 {
-    const Entry **entries = palloc(sizeof(Entry *) * survey->layout->count);
+    const Entry **entries = palloc(sizeof(Entry *) * state->visible->count);
     int count = 0;
 
-    for (int i = 0; i < survey->layout->count; i++)
-        if (takes_part(recluster, &survey->pieces[i]))
-            entries[count++] = survey->pieces[i].entry;
+    for (int i = 0; i < state->visible->count; i++)
+        if (takes_part(recluster, &state->pieces[i]))
+            entries[count++] = state->pieces[i].entry;
 
     CurveBoundaries *sampled =
-        curve_boundaries_sample(survey->rel, &survey->options, entries, count, poll);
+        curve_boundaries_sample(state->rel, &state->options, entries, count, poll);
 
-    if (survey->run_count > 0) {
-        const Run *model = plan->runs ? linitial(plan->runs) : &survey->runs[survey->run_count - 1];
-        CurveBoundaries *old = curve_boundaries_load(survey->rel, &survey->options, survey->layout,
-                                                     model->pieces[0]->grid);
+    if (state->run_count > 0) {
+        const Run *model = plan->runs ? linitial(plan->runs) : &state->runs[state->run_count - 1];
+        CurveBoundaries *old = curve_boundaries_load(state->rel, &state->options, state->visible,
+                                                     model->pieces[0]->boundaries);
 
         if (old != NULL && !curve_boundaries_has_drifted(old, sampled))
             return curve_boundaries_id(old);
     }
-    curve_boundaries_store(survey->rel, sampled);
-    recluster->new_grid = sampled;
+    curve_boundaries_store(state->rel, sampled);
+    recluster->new_boundaries = sampled;
     return curve_boundaries_id(sampled);
 }
 
-Recluster *recluster_begin(TableState *survey, const ReclusterPlan *plan, MemoryContext parent,
+Recluster *recluster_begin(TableState *state, const ReclusterPlan *plan, MemoryContext parent,
                            void (*poll)(void))
 {
     MemoryContext context =
@@ -93,21 +94,24 @@ Recluster *recluster_begin(TableState *survey, const ReclusterPlan *plan, Memory
 
     recluster->context = context;
     recluster->credit = plan->credit;
-    recluster->loose = MemoryContextAlloc(context, sizeof(uint64) * list_length(plan->loose));
-    foreach (cell, plan->loose)
-        recluster->loose[recluster->loose_count++] = ((Piece *)lfirst(cell))->entry->generation;
-    qsort(recluster->loose, recluster->loose_count, sizeof(uint64), compare_generations);
+    recluster->unclustered =
+        MemoryContextAlloc(context, sizeof(uint64) * list_length(plan->unclustered));
+    foreach (cell, plan->unclustered)
+        recluster->unclustered[recluster->unclustered_count++] =
+            ((Piece *)lfirst(cell))->entry->generation;
+    qsort(recluster->unclustered, recluster->unclustered_count, sizeof(uint64),
+          compare_generations);
     foreach (cell, plan->runs)
         add_run(recluster, ((Run *)lfirst(cell))->id);
 
-    if (survey->options.curve != CURVE_LINEAR)
-        recluster->grid = choose_grid(recluster, survey, plan, poll);
+    if (state->options.curve != CURVE_LINEAR)
+        recluster->boundaries = choose_boundaries(recluster, state, plan, poll);
 
     /* The oldest run is the largest, and those of its pieces that stay then need no edit. */
-    if (oldest != NULL && oldest->pieces[0]->grid == recluster->grid) {
+    if (oldest != NULL && oldest->pieces[0]->boundaries == recluster->boundaries) {
         recluster->target = oldest->id;
     } else {
-        recluster->target = (uint32)meta_advance(survey->rel, COUNTER_RUN, 1);
+        recluster->target = (uint32)meta_advance(state->rel, COUNTER_RUN, 1);
         add_run(recluster, recluster->target);
     }
     return recluster;
@@ -119,34 +123,35 @@ void recluster_end(Recluster *recluster)
 }
 
 /* False if a run's piece cannot move, as then nothing may be added around it. */
-static bool find_members(const Recluster *recluster, TableState *survey, Members *members)
+static bool find_participants(const Recluster *recluster, TableState *state,
+                              Participants *participants)
 {
-    *members = (Members){survey, palloc(sizeof(Piece *) * survey->layout->count), 0};
-    for (Piece *piece = survey->pieces; piece < survey->pieces + survey->layout->count; piece++) {
+    *participants = (Participants){state, palloc(sizeof(Piece *) * state->visible->count), 0};
+    for (Piece *piece = state->pieces; piece < state->pieces + state->visible->count; piece++) {
         if (!takes_part(recluster, piece))
             continue;
         if (!piece->movable && piece->run != 0)
             return false;
         if (!piece->movable)
             continue;
-        if (piece->grid != recluster->grid) {
+        if (piece->boundaries != recluster->boundaries) {
             piece->sorted = false;
             piece->range = &cluster_key_range_unbounded;
         }
-        recluster_plan_bound_tail(survey, piece);
-        members->pieces[members->count++] = piece;
+        recluster_plan_bound_tail(state, piece);
+        participants->pieces[participants->count++] = piece;
     }
-    table_state_sort_pieces(survey, members->pieces, members->count);
+    table_state_sort_pieces(state, participants->pieces, participants->count);
     return true;
 }
 
 /* Pieces of one run can seem to overlap, where their bounds are not known in full. */
-static bool clump_is_sorted(const Members *members, int first, int end)
+static bool group_is_sorted(const Participants *participants, int first, int end)
 {
-    uint32 run = members->pieces[first]->run;
+    uint32 run = participants->pieces[first]->run;
 
     for (int i = first; i < end; i++)
-        if (!members->pieces[i]->sorted || members->pieces[i]->run != run)
+        if (!participants->pieces[i]->sorted || participants->pieces[i]->run != run)
             return false;
     return run != 0 || end - first == 1;
 }
@@ -164,17 +169,19 @@ static void adopt(const Recluster *recluster, Relation rel, const Piece *piece)
     directory_save(&edit);
 }
 
-/* Adopts every clump that is sorted, and returns the first neighbouring ones that are not. */
-static PolicySpan adopt_sorted(const Recluster *recluster, const Members *members, bool *more)
+/* Adopts every group that is sorted, and returns the first neighbouring ones that are not. */
+static PolicySpan adopt_sorted(const Recluster *recluster, const Participants *participants,
+                               bool *more)
 {
     PolicySpan unsorted = {0, 0};
 
     *more = false;
-    for (int first = 0, end; first < members->count; first = end) {
-        end = table_state_clump_end(members->survey, members->pieces, members->count, first);
-        if (clump_is_sorted(members, first, end))
+    for (int first = 0, end; first < participants->count; first = end) {
+        end = table_state_overlap_end(participants->state, participants->pieces,
+                                      participants->count, first);
+        if (group_is_sorted(participants, first, end))
             for (int i = first; i < end; i++)
-                adopt(recluster, members->survey->rel, members->pieces[i]);
+                adopt(recluster, participants->state->rel, participants->pieces[i]);
         else if (unsorted.first == unsorted.end)
             unsorted = (PolicySpan){first, end};
         else if (unsorted.end == first)
@@ -186,7 +193,7 @@ static PolicySpan adopt_sorted(const Recluster *recluster, const Members *member
 }
 
 /* How many of the pieces one task takes. A small remainder is not left to another. */
-static int task_share(const Recluster *recluster, TableState *survey, Piece *const *pieces,
+static int task_share(const Recluster *recluster, TableState *state, Piece *const *pieces,
                       int count)
 {
     uint64 bytes = 0;
@@ -195,44 +202,45 @@ static int task_share(const Recluster *recluster, TableState *survey, Piece *con
 
     /* With no telling where a sorted piece lies, what overflows would be taken again and again. */
     for (int i = 0; i < count; i++)
-        if (pieces[i]->sorted && !cluster_key_range_is_whole(&survey->order, pieces[i]->range))
+        if (pieces[i]->sorted && !cluster_key_range_is_whole(&state->order, pieces[i]->range))
             return count;
 
     while (share < count &&
-           !table_state_task_is_full(survey, bytes, rows, list_length(recluster->runs))) {
+           !table_state_task_is_full(state, bytes, rows, list_length(recluster->runs))) {
         bytes += pieces[share]->bytes;
         rows += pieces[share++]->live;
     }
     return count - share <= share / 4 ? count : share;
 }
 
-bool recluster_step(Recluster *recluster, TableState *survey, bool whole, void (*poll)(void),
+bool recluster_step(Recluster *recluster, TableState *state, bool whole, void (*poll)(void),
                     uint64 *rows)
 {
-    Members members;
+    Participants participants;
     bool more;
-    CurveBoundaries *grid = recluster->new_grid;
+    CurveBoundaries *boundaries = recluster->new_boundaries;
 
-    recluster->new_grid = NULL;
-    if (grid == NULL && recluster->grid != 0)
-        grid =
-            curve_boundaries_load(survey->rel, &survey->options, survey->layout, recluster->grid);
-    if ((grid == NULL && recluster->grid != 0) || !find_members(recluster, survey, &members))
+    recluster->new_boundaries = NULL;
+    if (boundaries == NULL && recluster->boundaries != 0)
+        boundaries = curve_boundaries_load(state->rel, &state->options, state->visible,
+                                           recluster->boundaries);
+    if ((boundaries == NULL && recluster->boundaries != 0) ||
+        !find_participants(recluster, state, &participants))
         return false;
 
-    PolicySpan span = adopt_sorted(recluster, &members, &more);
+    PolicySpan span = adopt_sorted(recluster, &participants, &more);
     int count = span.end - span.first;
-    Rewrite rewrite = {.survey = survey,
-                       .inputs = members.pieces + span.first,
+    Rewrite rewrite = {.state = state,
+                       .inputs = participants.pieces + span.first,
                        .count = count,
-                       .grid = grid,
+                       .boundaries = boundaries,
                        .run = recluster->target,
                        .credit = recluster->credit};
 
     if (count == 0)
         return false;
     if (!whole)
-        rewrite.count = task_share(recluster, survey, rewrite.inputs, count);
+        rewrite.count = task_share(recluster, state, rewrite.inputs, count);
     if (rewrite.count < count)
         rewrite.limit = &rewrite.inputs[rewrite.count]->range->low;
 

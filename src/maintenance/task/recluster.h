@@ -1,4 +1,4 @@
-/* Carries out a plan: turns runs and loose pieces into one run, a task's share at a time. */
+/* Carries out a plan: turns runs and unclustered pieces into one run, a task's share at a time. */
 #ifndef APPEND_DELTA_TASK_RECLUSTER_H
 #define APPEND_DELTA_TASK_RECLUSTER_H
 
@@ -9,10 +9,10 @@
 typedef struct Recluster Recluster;
 
 /*
- * It lives in a child of `parent`. Under a curve this samples the rows, and may store a new grid,
- * so the first step must run in the same transaction.
+ * It lives in a child of `parent`. Under a curve this samples the rows, and may store new
+ * boundaries, so the first step must run in the same transaction.
  */
-extern Recluster *recluster_begin(TableState *survey, const ReclusterPlan *plan,
+extern Recluster *recluster_begin(TableState *state, const ReclusterPlan *plan,
                                   MemoryContext parent, void (*poll)(void));
 extern void recluster_end(Recluster *recluster);
 
@@ -20,7 +20,7 @@ extern void recluster_end(Recluster *recluster);
  * Runs one task, of any size if `whole`, and adds the rows that it wrote to `rows`. Returns
  * whether there is more to do.
  */
-extern bool recluster_step(Recluster *recluster, TableState *survey, bool whole, void (*poll)(void),
+extern bool recluster_step(Recluster *recluster, TableState *state, bool whole, void (*poll)(void),
                            uint64 *rows);
 
 #endif

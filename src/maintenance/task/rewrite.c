@@ -1,4 +1,4 @@
-/* The way of a row through a rewrite: intake, sorter, cutter, swap. */
+/* The way of a row through a rewrite: input, sorter, splitter, move. */
 #include "postgres.h"
 
 #include "access/tupmacs.h"
@@ -16,123 +16,125 @@
 #include "storage/page/meta.h"
 #include "maintenance/policy/segment_budget.h"
 
-/* Small settings of maintenance_work_mem are stretched to this. */
+/* Small settings of maintenance_work_mem are raised to this. */
 #define LEAST_SORT_MEMORY ((Size)8 << 20)
 
-/* The swap gets one part in so many of the memory. */
-#define SWAP_FRACTION 8
+/* The move gets one part in so many of the memory. */
+#define MOVE_FRACTION 8
 
-typedef struct Mover {
+typedef struct Rewriter {
     Rewrite *rewrite;
     const TableOptions *options;
     void (*poll)(void);
     RowFields fields;
     AttrNumber *sources; /* the column that each field is read from, or InvalidAttrNumber */
     PackedKey key;
-    RowMove *swap;
-    ExternalSort *sorter; /* NULL when rows keep their order */
-    VersionMerge *fold;   /* NULL in append mode */
-    SegmentSplitter *cutter;
+    RowMove *move;
+    ExternalSort *sorter;        /* NULL when rows keep their order */
+    VersionMerge *version_merge; /* NULL in append mode */
+    SegmentSplitter *splitter;
     uint32 buckets[2]; /* for the run, and for its overflow */
     List *readers;     /* of the runs that go straight to the last merge */
-} Mover;
+} Rewriter;
 
-static int add_field(Mover *mover, AttrNumber source, ValueType type, int alignment)
+static int add_field(Rewriter *rewriter, AttrNumber source, ValueType type, int alignment)
 {
-    RowFormat *format = &mover->fields.format;
+    RowFormat *format = &rewriter->fields.format;
 
-    mover->sources[format->count] = source;
+    rewriter->sources[format->count] = source;
     format->fields[format->count] = (PackedField){.type = type, .alignment = alignment};
     return format->count++;
 }
 
-static int add_integer(Mover *mover, AttrNumber source, int16 length)
+static int add_integer(Rewriter *rewriter, AttrNumber source, int16 length)
 {
-    return add_field(mover, source, (ValueType){VALUE_INTEGER, length}, length);
+    return add_field(rewriter, source, (ValueType){VALUE_INTEGER, length}, length);
 }
 
-static void choose_fields(Mover *mover, TupleDesc descriptor)
+static void choose_fields(Rewriter *rewriter, TupleDesc descriptor)
 {
-    RowFields *fields = &mover->fields;
+    RowFields *fields = &rewriter->fields;
     int most = descriptor->natts + HIDDEN_COLUMNS + 2;
 
     fields->format.fields = palloc(sizeof(PackedField) * most);
     fields->columns = palloc(sizeof(int) * descriptor->natts);
-    mover->sources = palloc(sizeof(AttrNumber) * most);
+    rewriter->sources = palloc(sizeof(AttrNumber) * most);
     for (int c = 0; c < descriptor->natts; c++) {
         Form_pg_attribute attribute = TupleDescAttr(descriptor, c);
 
         fields->columns[c] = attribute->attisdropped
                                  ? NO_FIELD
-                                 : add_field(mover, attribute->attnum, value_type_of(attribute),
+                                 : add_field(rewriter, attribute->attnum, value_type_of(attribute),
                                              (int)att_align_nominal(1, attribute->attalign));
     }
-    fields->hidden[HIDDEN_XMIN] = add_integer(mover, HIDDEN_ATTNUM(HIDDEN_XMIN), sizeof(int64));
+    fields->hidden[HIDDEN_XMIN] = add_integer(rewriter, HIDDEN_ATTNUM(HIDDEN_XMIN), sizeof(int64));
     for (int h = HIDDEN_XMIN + 1; h < HIDDEN_COLUMNS; h++)
-        fields->hidden[h] = mover->options->merge_mode == MERGE_MODE_APPEND
+        fields->hidden[h] = rewriter->options->merge_mode == MERGE_MODE_APPEND
                                 ? NO_FIELD
-                                : add_integer(mover, HIDDEN_ATTNUM(h), sizeof(int64));
-    fields->origin = add_integer(mover, InvalidAttrNumber, sizeof(RowId));
-    fields->position =
-        mover->rewrite->grid ? add_integer(mover, InvalidAttrNumber, sizeof(int64)) : NO_FIELD;
-    fields->phase = mover->options->merge_mode == MERGE_MODE_APPEND
+                                : add_integer(rewriter, HIDDEN_ATTNUM(h), sizeof(int64));
+    fields->origin = add_integer(rewriter, InvalidAttrNumber, sizeof(RowId));
+    fields->position = rewriter->rewrite->boundaries
+                           ? add_integer(rewriter, InvalidAttrNumber, sizeof(int64))
+                           : NO_FIELD;
+    fields->phase = rewriter->options->merge_mode == MERGE_MODE_APPEND
                         ? NO_FIELD
-                        : add_integer(mover, InvalidAttrNumber, 1);
+                        : add_integer(rewriter, InvalidAttrNumber, 1);
     packed_format_finish(&fields->format);
 }
 
-static void add_key_field(Mover *mover, int field, ZoneColumn *column)
+static void add_key_field(Rewriter *rewriter, int field, ZoneColumn *column)
 {
-    packed_key_add(&mover->key, &mover->fields.format.fields[field], column);
+    packed_key_add(&rewriter->key, &rewriter->fields.format.fields[field], column);
 }
 
-static void choose_key(Mover *mover)
+static void choose_key(Rewriter *rewriter)
 {
-    const RowFields *fields = &mover->fields;
-    KeyOrder *order = &mover->rewrite->survey->order;
+    const RowFields *fields = &rewriter->fields;
+    KeyOrder *order = &rewriter->rewrite->state->order;
 
     for (int k = 0; k < order->count; k++)
-        add_key_field(mover,
+        add_key_field(rewriter,
                       fields->position != NO_FIELD ? fields->position
-                                                   : fields->columns[mover->options->key[k] - 1],
+                                                   : fields->columns[rewriter->options->key[k] - 1],
                       &order->columns[k]);
 }
 
-static bool above_limit(const Mover *mover, const char *record)
+static bool above_limit(const Rewriter *rewriter, const char *record)
 {
-    KeyOrder *order = &mover->rewrite->survey->order;
+    KeyOrder *order = &rewriter->rewrite->state->order;
     KeyBound key = {.count = (uint8)order->count};
 
     for (int k = 0; k < order->count; k++) {
-        key.values[k] = packed_value(mover->key.fields[k], record);
-        key.nulls[k] = packed_is_null(mover->key.fields[k], record);
+        key.values[k] = packed_value(rewriter->key.fields[k], record);
+        key.nulls[k] = packed_is_null(rewriter->key.fields[k], record);
     }
-    return cluster_key_compare(order, &key, mover->rewrite->limit) > 0;
+    return cluster_key_compare(order, &key, rewriter->rewrite->limit) > 0;
 }
 
-/* The bucket is a new one, which has no summary; regrouping then brings it to size. */
+/* The bucket is a new one, which has no summary; rebalancing then brings it to size. */
 static SegmentPlacement place_segment(void *arg, const char *first, const char *last)
 {
-    Mover *mover = arg;
-    Rewrite *rewrite = mover->rewrite;
-    Relation rel = rewrite->survey->rel;
-    bool overflows = rewrite->limit != NULL && above_limit(mover, last);
+    Rewriter *rewriter = arg;
+    Rewrite *rewrite = rewriter->rewrite;
+    Relation rel = rewrite->state->rel;
+    bool overflows = rewrite->limit != NULL && above_limit(rewriter, last);
     SegmentPlacement placement = {.run = rewrite->run, .credit = rewrite->credit};
 
-    if (mover->buckets[overflows] == 0)
-        mover->buckets[overflows] = (uint32)meta_advance(rel, COUNTER_BUCKET, 1);
+    if (rewriter->buckets[overflows] == 0)
+        rewriter->buckets[overflows] = (uint32)meta_advance(rel, COUNTER_BUCKET, 1);
     if (overflows) {
         if (rewrite->overflow_run == 0)
             rewrite->overflow_run = (uint32)meta_advance(rel, COUNTER_RUN, 1);
         placement = (SegmentPlacement){.run = rewrite->overflow_run};
     }
-    placement.bucket = mover->buckets[overflows];
-    if (mover->fold != NULL && version_merge_is_complete(mover->fold))
+    placement.bucket = rewriter->buckets[overflows];
+    if (rewriter->version_merge != NULL && version_merge_is_complete(rewriter->version_merge))
         placement.flags |= ENTRY_FOLDED;
 
     /* An entry owns an arrival number for each of its positions, so this one is free. */
-    if (mover->sorter == NULL) {
-        RowId origin = packed_value(&mover->fields.format.fields[mover->fields.origin], first);
+    if (rewriter->sorter == NULL) {
+        RowId origin =
+            packed_value(&rewriter->fields.format.fields[rewriter->fields.origin], first);
 
         placement.arrival =
             rewrite->inputs[row_slot(origin)]->entry->arrival + row_position(origin);
@@ -140,7 +142,7 @@ static SegmentPlacement place_segment(void *arg, const char *first, const char *
     return placement;
 }
 
-static void pass_through(Mover *mover, const PackedBatch *batch)
+static void pass_through(Rewriter *rewriter, const PackedBatch *batch)
 {
     for (int first = 0, end; first < batch->rows; first = end) {
         Size length;
@@ -151,68 +153,72 @@ static void pass_through(Mover *mover, const PackedBatch *batch)
 
         packed_batch_pack(batch, first, end, records);
         for (Size offset = 0; offset < length; offset += packed_length(records + offset))
-            segment_splitter_add(mover->cutter, records + offset);
+            segment_splitter_add(rewriter->splitter, records + offset);
         pfree(records);
     }
 }
 
-static RewriteInput *make_intake(const Mover *mover, List *inputs, EntryReader *reader)
+static RewriteInput *make_input(const Rewriter *rewriter, List *inputs, EntryReader *reader)
 {
-    RewriteInputSource source = {mover->swap,    &mover->fields,       mover->sources,
-                                 mover->options, mover->rewrite->grid, mover->poll};
+    RewriteInputSource source = {rewriter->move,
+                                 &rewriter->fields,
+                                 rewriter->sources,
+                                 rewriter->options,
+                                 rewriter->rewrite->boundaries,
+                                 rewriter->poll};
 
     return rewrite_input_create(&source, inputs, reader);
 }
 
 /* Reads the inputs that are not part of a stream. */
-static void read_inputs(Mover *mover, const PresortedInput *plan)
+static void read_inputs(Rewriter *rewriter, const PresortedInput *plan)
 {
-    EntryReader *reader = entry_reader_create(mover->rewrite->survey->rel, SnapshotSelf);
-    RewriteInput *intake = make_intake(mover, plan->others, reader);
+    EntryReader *reader = entry_reader_create(rewriter->rewrite->state->rel, SnapshotSelf);
+    RewriteInput *input = make_input(rewriter, plan->others, reader);
     const PackedBatch *batch;
 
-    while ((batch = rewrite_input_next(intake)) != NULL) {
-        if (mover->sorter == NULL) {
-            pass_through(mover, batch);
+    while ((batch = rewrite_input_next(input)) != NULL) {
+        if (rewriter->sorter == NULL) {
+            pass_through(rewriter, batch);
         } else {
-            external_sort_add(mover->sorter, batch);
+            external_sort_add(rewriter->sorter, batch);
             progress_advance(batch->rows);
         }
     }
     entry_reader_destroy(reader);
 }
 
-static void open_streams(Mover *mover, const PresortedInput *plan)
+static void open_streams(Rewriter *rewriter, const PresortedInput *plan)
 {
     ListCell *cell;
 
     foreach (cell, plan->streams) {
-        EntryReader *reader = entry_reader_create(mover->rewrite->survey->rel, SnapshotSelf);
+        EntryReader *reader = entry_reader_create(rewriter->rewrite->state->rel, SnapshotSelf);
 
-        mover->readers = lappend(mover->readers, reader);
-        external_sort_add_sorted(mover->sorter, rewrite_input_next,
-                                 make_intake(mover, lfirst(cell), reader));
+        rewriter->readers = lappend(rewriter->readers, reader);
+        external_sort_add_sorted(rewriter->sorter, rewrite_input_next,
+                                 make_input(rewriter, lfirst(cell), reader));
     }
 }
 
-static void drain_sorter(Mover *mover, uint64 rows)
+static void drain_sorter(Rewriter *rewriter, uint64 rows)
 {
     const char *record;
 
     progress_phase("sorting", rows);
-    external_sort_finish(mover->sorter);
+    external_sort_finish(rewriter->sorter);
     progress_phase("writing", rows);
-    while ((record = external_sort_next(mover->sorter)) != NULL) {
-        if (mover->fold != NULL)
-            version_merge_add(mover->fold, record);
+    while ((record = external_sort_next(rewriter->sorter)) != NULL) {
+        if (rewriter->version_merge != NULL)
+            version_merge_add(rewriter->version_merge, record);
         else
-            segment_splitter_add(mover->cutter, record);
+            segment_splitter_add(rewriter->splitter, record);
     }
-    if (mover->fold != NULL)
-        version_merge_finish(mover->fold);
-    for (int i = 0; i < list_length(mover->readers); i++)
-        entry_reader_destroy(list_nth(mover->readers, i));
-    external_sort_destroy(mover->sorter);
+    if (rewriter->version_merge != NULL)
+        version_merge_finish(rewriter->version_merge);
+    for (int i = 0; i < list_length(rewriter->readers); i++)
+        entry_reader_destroy(list_nth(rewriter->readers, i));
+    external_sort_destroy(rewriter->sorter);
 }
 
 static Size what_is_left(Size memory, Size taken)
@@ -220,34 +226,36 @@ static Size what_is_left(Size memory, Size taken)
     return memory > taken + LEAST_SORT_MEMORY ? memory - taken : LEAST_SORT_MEMORY;
 }
 
-static Mover *mover_create(Rewrite *rewrite, Size stream_memory, void (*poll)(void))
+static Rewriter *rewriter_create(Rewrite *rewrite, Size stream_memory, void (*poll)(void))
 {
-    Relation rel = rewrite->survey->rel;
+    Relation rel = rewrite->state->rel;
     Size memory = (Size)maintenance_work_mem * 1024;
-    Size swap_memory = memory / SWAP_FRACTION;
+    Size move_memory = memory / MOVE_FRACTION;
     Entry *entries = palloc_extended(sizeof(Entry) * rewrite->count, MCXT_ALLOC_HUGE);
-    Mover *mover = palloc0(sizeof(Mover));
+    Rewriter *rewriter = palloc0(sizeof(Rewriter));
 
-    mover->rewrite = rewrite;
-    mover->options = &rewrite->survey->options;
-    mover->poll = poll;
-    choose_fields(mover, RelationGetDescr(rel));
-    choose_key(mover);
+    rewriter->rewrite = rewrite;
+    rewriter->options = &rewrite->state->options;
+    rewriter->poll = poll;
+    choose_fields(rewriter, RelationGetDescr(rel));
+    choose_key(rewriter);
 
     for (int i = 0; i < rewrite->count; i++)
         entries[i] = *rewrite->inputs[i]->entry;
-    mover->swap = move_rows_begin(rel, entries, rewrite->count, swap_memory, poll);
-    mover->cutter = segment_splitter_create(&(SplitterTarget){
-        rel, mover->swap, &mover->fields, mover->options->segment_rows,
-        rewrite->grid ? curve_boundaries_id(rewrite->grid) : 0, place_segment, mover});
-    if (mover->options->merge_mode != MERGE_MODE_APPEND)
-        mover->fold = version_merge_create(rewrite->survey, rewrite->inputs, rewrite->count,
-                                           &mover->fields, &mover->key, mover->cutter);
-    if (mover->options->key_count > 0)
-        mover->sorter = external_sort_create(
-            &mover->key, what_is_left(memory, swap_memory),
-            what_is_left(memory, swap_memory + segment_budget_memory() + stream_memory), poll);
-    return mover;
+    rewriter->move = move_rows_begin(rel, entries, rewrite->count, move_memory, poll);
+    rewriter->splitter = segment_splitter_create(
+        &(SplitterTarget){rel, rewriter->move, &rewriter->fields, rewriter->options->segment_rows,
+                          rewrite->boundaries ? curve_boundaries_id(rewrite->boundaries) : 0,
+                          place_segment, rewriter});
+    if (rewriter->options->merge_mode != MERGE_MODE_APPEND)
+        rewriter->version_merge =
+            version_merge_create(rewrite->state, rewrite->inputs, rewrite->count, &rewriter->fields,
+                                 &rewriter->key, rewriter->splitter);
+    if (rewriter->options->key_count > 0)
+        rewriter->sorter = external_sort_create(
+            &rewriter->key, what_is_left(memory, move_memory),
+            what_is_left(memory, move_memory + segment_budget_memory() + stream_memory), poll);
+    return rewriter;
 }
 
 uint64 rewrite_pieces(Rewrite *rewrite, void (*poll)(void))
@@ -255,21 +263,21 @@ uint64 rewrite_pieces(Rewrite *rewrite, void (*poll)(void))
     MemoryContext context =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta rewrite", ALLOCSET_DEFAULT_SIZES);
     MemoryContext previous = MemoryContextSwitchTo(context);
-    PresortedInput plan = presorted_input_choose(rewrite->survey, rewrite->inputs, rewrite->count);
-    Mover *mover = mover_create(rewrite, plan.memory, poll);
+    PresortedInput plan = presorted_input_choose(rewrite->state, rewrite->inputs, rewrite->count);
+    Rewriter *rewriter = rewriter_create(rewrite, plan.memory, poll);
     uint64 rows = 0;
 
     for (int i = 0; i < rewrite->count; i++)
         rows += rewrite->inputs[i]->live;
-    progress_phase(mover->sorter != NULL ? "reading" : "writing", rows);
-    read_inputs(mover, &plan);
-    open_streams(mover, &plan);
-    if (mover->sorter != NULL)
-        drain_sorter(mover, rows);
-    rows = segment_splitter_finish(mover->cutter);
+    progress_phase(rewriter->sorter != NULL ? "reading" : "writing", rows);
+    read_inputs(rewriter, &plan);
+    open_streams(rewriter, &plan);
+    if (rewriter->sorter != NULL)
+        drain_sorter(rewriter, rows);
+    rows = segment_splitter_finish(rewriter->splitter);
 
     progress_phase("swapping", rows);
-    move_rows_finish(mover->swap);
+    move_rows_finish(rewriter->move);
     MemoryContextSwitchTo(previous);
     MemoryContextDelete(context);
     return rows;

@@ -6,11 +6,11 @@
 #include "maintenance/policy/table_state.h"
 
 typedef struct Rewrite {
-    TableState *survey;
+    TableState *state;
     Piece **inputs; /* with no key: neighbours, in arrival order */
     int count;
-    CurveBoundaries *grid; /* NULL unless the table has a curve */
-    uint32 run;            /* that the new segments join; 0 with no key */
+    CurveBoundaries *boundaries; /* NULL unless the table has a curve */
+    uint32 run;                  /* that the new segments join; 0 with no key */
     uint64 credit;
 
     /* If set, segments that reach above this join a new run, which `overflow_run` then names. */
@@ -18,7 +18,7 @@ typedef struct Rewrite {
     uint32 overflow_run;
 } Rewrite;
 
-/* Runs a swap in the current transaction, and returns how many rows it wrote. */
+/* Runs a move in the current transaction, and returns how many rows it wrote. */
 extern uint64 rewrite_pieces(Rewrite *rewrite, void (*poll)(void));
 
 #endif

@@ -29,76 +29,76 @@ RewriteInput *rewrite_input_create(const RewriteInputSource *source, List *input
                                    EntryReader *reader)
 {
     const RowFields *fields = source->fields;
-    RewriteInput *intake = palloc0(sizeof(RewriteInput));
+    RewriteInput *self = palloc0(sizeof(RewriteInput));
 
-    intake->source = *source;
-    intake->inputs = inputs;
-    intake->reader = reader;
-    intake->batch = packed_batch_create(&fields->format);
-    intake->origin_vector = (Vector){.form = VECTOR_FLAT, .values = intake->origins};
-    intake->position_vector = (Vector){.form = VECTOR_FLAT, .values = intake->positions};
-    intake->vectors = palloc(sizeof(Vector *) * fields->format.count);
-    intake->vectors[fields->origin] = &intake->origin_vector;
+    self->source = *source;
+    self->inputs = inputs;
+    self->reader = reader;
+    self->batch = packed_batch_create(&fields->format);
+    self->origin_vector = (Vector){.form = VECTOR_FLAT, .values = self->origins};
+    self->position_vector = (Vector){.form = VECTOR_FLAT, .values = self->positions};
+    self->vectors = palloc(sizeof(Vector *) * fields->format.count);
+    self->vectors[fields->origin] = &self->origin_vector;
     if (fields->position != NO_FIELD)
-        intake->vectors[fields->position] = &intake->position_vector;
-    return intake;
+        self->vectors[fields->position] = &self->position_vector;
+    return self;
 }
 
-static void read_columns(RewriteInput *intake)
+static void read_columns(RewriteInput *self)
 {
-    const RewriteInputSource *source = &intake->source;
+    const RewriteInputSource *source = &self->source;
     const RowFields *fields = source->fields;
 
     for (int f = 0; f < fields->format.count; f++)
         if (source->columns[f] != InvalidAttrNumber)
-            intake->vectors[f] = entry_reader_column(intake->reader, source->columns[f], NULL);
+            self->vectors[f] = entry_reader_column(self->reader, source->columns[f], NULL);
 
-    for (int i = 0; i < intake->rows.count; i++) {
-        int row = selection_row(&intake->rows, i);
+    for (int i = 0; i < self->rows.count; i++) {
+        int row = selection_row(&self->rows, i);
 
-        intake->origins[row] =
-            row_id(intake->input, row_position(entry_reader_row_id(intake->reader, row)));
+        self->origins[row] =
+            row_id(self->input, row_position(entry_reader_row_id(self->reader, row)));
     }
 
     if (fields->phase != NO_FIELD) {
-        intake->phase_vector = merge_rules_phases(intake->vectors[fields->hidden[HIDDEN_MARKER]],
-                                                  &intake->rows, intake->phases);
-        intake->vectors[fields->phase] = &intake->phase_vector;
+        self->phase_vector = merge_rules_phases(self->vectors[fields->hidden[HIDDEN_MARKER]],
+                                                &self->rows, self->phases);
+        self->vectors[fields->phase] = &self->phase_vector;
     }
-    if (source->grid != NULL) {
+    if (source->boundaries != NULL) {
         const Vector *key[MAX_KEY_COLUMNS];
 
         for (int k = 0; k < source->options->key_count; k++)
-            key[k] = intake->vectors[fields->columns[source->options->key[k] - 1]];
-        curve_boundaries_positions(source->grid, key, &intake->rows, intake->positions);
+            key[k] = self->vectors[fields->columns[source->options->key[k] - 1]];
+        curve_boundaries_positions(source->boundaries, key, &self->rows, self->positions);
     }
 }
 
-static bool next_vector(RewriteInput *intake)
+static bool next_vector(RewriteInput *self)
 {
-    while (intake->next_input == 0 || intake->next_vector == entry_reader_vectors(intake->reader)) {
-        if (intake->next_input == list_length(intake->inputs))
+    while (self->next_input == 0 || self->next_vector == entry_reader_vectors(self->reader)) {
+        if (self->next_input == list_length(self->inputs))
             return false;
-        intake->input = list_nth_int(intake->inputs, intake->next_input++);
-        move_rows_read(intake->source.swap, intake->input, intake->reader);
-        intake->next_vector = 0;
+        self->input = list_nth_int(self->inputs, self->next_input++);
+        move_rows_read(self->source.move, self->input, self->reader);
+        self->next_vector = 0;
     }
-    intake->source.poll();
-    intake->rows = entry_reader_seek(intake->reader, intake->next_vector++);
-    intake->next_row = 0;
-    if (intake->rows.count > 0)
-        read_columns(intake);
+    self->source.poll();
+    self->rows = entry_reader_seek(self->reader, self->next_vector++);
+    self->next_row = 0;
+    if (self->rows.count > 0)
+        read_columns(self);
     return true;
 }
 
 const PackedBatch *rewrite_input_next(void *arg)
 {
-    RewriteInput *intake = arg;
+    RewriteInput *self = arg;
 
-    while (intake->next_row == intake->rows.count)
-        if (!next_vector(intake))
+    while (self->next_row == self->rows.count)
+        if (!next_vector(self))
             return NULL;
-    packed_batch_fill(intake->batch, intake->vectors, &intake->rows, intake->next_row);
-    intake->next_row += intake->batch->rows;
-    return intake->batch;
+    packed_batch_fill(self->batch, self->vectors, &self->rows, self->next_row);
+    self->next_row += self->batch->rows;
+    return self->batch;
 }

@@ -1,5 +1,5 @@
 /*
- * Collects records until they fill a segment, turns them into columns and hands those to the swap.
+ * Collects records until they fill a segment, turns them into columns and hands those to the move.
  * A segment ends at segment_rows, at the limit of its memory, or where a curve leaves a cell.
  */
 #include "postgres.h"
@@ -35,142 +35,145 @@ struct SegmentSplitter {
 
 SegmentSplitter *segment_splitter_create(const SplitterTarget *target)
 {
-    SegmentSplitter *cutter = palloc0(sizeof(SegmentSplitter));
+    SegmentSplitter *splitter = palloc0(sizeof(SegmentSplitter));
     int fields = target->fields->format.count;
 
-    cutter->target = *target;
-    cutter->context = CurrentMemoryContext;
-    cutter->scratch =
-        AllocSetContextCreate(cutter->context, "append_delta segment", ALLOCSET_DEFAULT_SIZES);
-    cutter->memory_limit = segment_budget_memory();
-    cutter->value_limit = segment_budget_value_bytes();
-    cutter->row_bytes = sizeof(Size) + fields * UNPACKED_BYTES;
-    cutter->capacity = MEGABYTES(1);
-    cutter->records = palloc(cutter->capacity);
-    cutter->offsets = palloc(sizeof(Size) * (target->segment_rows + 1));
-    cutter->values = palloc0(sizeof(Datum *) * fields);
-    cutter->nulls = palloc0(sizeof(bool *) * fields);
-    return cutter;
+    splitter->target = *target;
+    splitter->context = CurrentMemoryContext;
+    splitter->scratch =
+        AllocSetContextCreate(splitter->context, "append_delta segment", ALLOCSET_DEFAULT_SIZES);
+    splitter->memory_limit = segment_budget_memory();
+    splitter->value_limit = segment_budget_value_bytes();
+    splitter->row_bytes = sizeof(Size) + fields * UNPACKED_BYTES;
+    splitter->capacity = MEGABYTES(1);
+    splitter->records = palloc(splitter->capacity);
+    splitter->offsets = palloc(sizeof(Size) * (target->segment_rows + 1));
+    splitter->values = palloc0(sizeof(Datum *) * fields);
+    splitter->nulls = palloc0(sizeof(bool *) * fields);
+    return splitter;
 }
 
-static void unpack(SegmentSplitter *cutter)
+static void unpack(SegmentSplitter *splitter)
 {
-    const RowFormat *format = &cutter->target.fields->format;
+    const RowFormat *format = &splitter->target.fields->format;
 
-    for (int f = 0; cutter->count > cutter->unpacked_rows && f < format->count; f++) {
-        if (cutter->values[f] != NULL)
-            pfree(cutter->values[f]);
-        cutter->values[f] = MemoryContextAlloc(cutter->context, UNPACKED_BYTES * cutter->count);
-        cutter->nulls[f] = (bool *)(cutter->values[f] + cutter->count);
+    for (int f = 0; splitter->count > splitter->unpacked_rows && f < format->count; f++) {
+        if (splitter->values[f] != NULL)
+            pfree(splitter->values[f]);
+        splitter->values[f] =
+            MemoryContextAlloc(splitter->context, UNPACKED_BYTES * splitter->count);
+        splitter->nulls[f] = (bool *)(splitter->values[f] + splitter->count);
     }
-    cutter->unpacked_rows = Max(cutter->unpacked_rows, cutter->count);
-    packed_unpack(format, cutter->records, cutter->offsets, cutter->count, cutter->values,
-                  cutter->nulls);
+    splitter->unpacked_rows = Max(splitter->unpacked_rows, splitter->count);
+    packed_unpack(format, splitter->records, splitter->offsets, splitter->count, splitter->values,
+                  splitter->nulls);
 }
 
-static Column column_of(const SegmentSplitter *cutter, int field, int rows)
+static Column column_of(const SegmentSplitter *splitter, int field, int rows)
 {
     if (field == NO_FIELD)
         return (Column){.rows = rows};
-    return (Column){cutter->target.fields->format.fields[field].type, rows, cutter->values[field],
-                    memchr(cutter->nulls[field], true, rows) ? cutter->nulls[field] : NULL};
+    return (Column){splitter->target.fields->format.fields[field].type, rows,
+                    splitter->values[field],
+                    memchr(splitter->nulls[field], true, rows) ? splitter->nulls[field] : NULL};
 }
 
 /* Writes the first of the unpacked rows. */
-static void write_segment(SegmentSplitter *cutter, int rows)
+static void write_segment(SegmentSplitter *splitter, int rows)
 {
-    const SplitterTarget *target = &cutter->target;
+    const SplitterTarget *target = &splitter->target;
     const RowFields *fields = target->fields;
-    MemoryContext previous = MemoryContextSwitchTo(cutter->scratch);
+    MemoryContext previous = MemoryContextSwitchTo(splitter->scratch);
     int attributes = RelationGetNumberOfAttributes(target->rel);
     Column *columns = palloc(sizeof(Column) * attributes);
     SegmentRows set = {.rows = rows, .columns = columns};
-    CurveStretch stretch = {.grid = target->grid};
-    NewPart part = {PART_CURVE, 0, (const char *)&stretch, sizeof(stretch), sizeof(stretch)};
+    CurveRange range = {.boundaries = target->boundaries};
+    NewPart part = {PART_CURVE, 0, (const char *)&range, sizeof(range), sizeof(range)};
 
     for (int c = 0; c < attributes; c++)
-        columns[c] = column_of(cutter, fields->columns[c], rows);
+        columns[c] = column_of(splitter, fields->columns[c], rows);
     for (int h = 0; h < HIDDEN_COLUMNS; h++)
-        set.hidden[h] = column_of(cutter, fields->hidden[h], rows);
-    if (target->grid != 0) {
-        stretch.low = cutter->values[fields->position][0];
-        stretch.high = cutter->values[fields->position][rows - 1];
+        set.hidden[h] = column_of(splitter, fields->hidden[h], rows);
+    if (target->boundaries != 0) {
+        range.low = splitter->values[fields->position][0];
+        range.high = splitter->values[fields->position][rows - 1];
         set.extra_parts = &part;
         set.extra_count = 1;
     }
 
-    SegmentPlacement placement = target->place(target->place_arg, cutter->records,
-                                               cutter->records + cutter->offsets[rows - 1]);
+    SegmentPlacement placement = target->place(target->place_arg, splitter->records,
+                                               splitter->records + splitter->offsets[rows - 1]);
 
-    move_rows_write(target->swap, &set, (const RowId *)cutter->values[fields->origin], &placement);
+    move_rows_write(target->move, &set, (const RowId *)splitter->values[fields->origin],
+                    &placement);
     MemoryContextSwitchTo(previous);
-    MemoryContextReset(cutter->scratch);
+    MemoryContextReset(splitter->scratch);
     progress_advance(rows);
-    cutter->written += rows;
+    splitter->written += rows;
 }
 
 /* Writes a segment of some of the records, leaving at least the last, which did not fit. */
-static void cut_segment(SegmentSplitter *cutter)
+static void cut_segment(SegmentSplitter *splitter)
 {
-    int rows = cutter->count - 1;
+    int rows = splitter->count - 1;
 
-    unpack(cutter);
-    if (cutter->target.grid != 0)
-        rows = curve_cut((const uint64 *)cutter->values[cutter->target.fields->position],
+    unpack(splitter);
+    if (splitter->target.boundaries != 0)
+        rows = curve_cut((const uint64 *)splitter->values[splitter->target.fields->position],
                          Max(1, rows / CURVE_CUT_FRACTION), rows);
-    write_segment(cutter, rows);
+    write_segment(splitter, rows);
 
-    Size gone = cutter->offsets[rows];
+    Size gone = splitter->offsets[rows];
 
-    cutter->length -= gone;
-    cutter->count -= rows;
-    memmove(cutter->records, cutter->records + gone, cutter->length);
-    for (int i = 0; i < cutter->count; i++)
-        cutter->offsets[i] = cutter->offsets[rows + i] - gone;
+    splitter->length -= gone;
+    splitter->count -= rows;
+    memmove(splitter->records, splitter->records + gone, splitter->length);
+    for (int i = 0; i < splitter->count; i++)
+        splitter->offsets[i] = splitter->offsets[rows + i] - gone;
 }
 
-static inline bool overflows(const SegmentSplitter *cutter)
+static inline bool overflows(const SegmentSplitter *splitter)
 {
-    Size fixed_bytes = (Size)cutter->count * cutter->target.fields->format.fixed_size;
+    Size fixed_bytes = (Size)splitter->count * splitter->target.fields->format.fixed_size;
 
-    return cutter->count > cutter->target.segment_rows ||
-           (cutter->count > 1 &&
-            (cutter->length + cutter->count * cutter->row_bytes > cutter->memory_limit ||
-             cutter->length - fixed_bytes > cutter->value_limit));
+    return splitter->count > splitter->target.segment_rows ||
+           (splitter->count > 1 &&
+            (splitter->length + splitter->count * splitter->row_bytes > splitter->memory_limit ||
+             splitter->length - fixed_bytes > splitter->value_limit));
 }
 
-static void write_rest(SegmentSplitter *cutter)
+static void write_rest(SegmentSplitter *splitter)
 {
-    if (cutter->count == 0)
+    if (splitter->count == 0)
         return;
-    unpack(cutter);
-    write_segment(cutter, cutter->count);
-    cutter->count = 0;
-    cutter->length = 0;
+    unpack(splitter);
+    write_segment(splitter, splitter->count);
+    splitter->count = 0;
+    splitter->length = 0;
 }
 
-void segment_splitter_add(SegmentSplitter *cutter, const char *record)
+void segment_splitter_add(SegmentSplitter *splitter, const char *record)
 {
     Size length = packed_length(record);
 
-    if (cutter->length + length > cutter->capacity) {
-        cutter->capacity = Max(Min(2 * cutter->capacity, cutter->memory_limit),
-                               cutter->length + length + MEGABYTES(1));
-        cutter->records = repalloc_huge(cutter->records, cutter->capacity);
+    if (splitter->length + length > splitter->capacity) {
+        splitter->capacity = Max(Min(2 * splitter->capacity, splitter->memory_limit),
+                                 splitter->length + length + MEGABYTES(1));
+        splitter->records = repalloc_huge(splitter->records, splitter->capacity);
     }
-    memcpy(cutter->records + cutter->length, record, length);
-    cutter->offsets[cutter->count++] = cutter->length;
-    cutter->length += length;
-    while (overflows(cutter))
-        cut_segment(cutter);
+    memcpy(splitter->records + splitter->length, record, length);
+    splitter->offsets[splitter->count++] = splitter->length;
+    splitter->length += length;
+    while (overflows(splitter))
+        cut_segment(splitter);
 
     /* No row can join this one, and the next may be as large. */
-    if (unlikely(length > cutter->memory_limit))
-        write_rest(cutter);
+    if (unlikely(length > splitter->memory_limit))
+        write_rest(splitter);
 }
 
-uint64 segment_splitter_finish(SegmentSplitter *cutter)
+uint64 segment_splitter_finish(SegmentSplitter *splitter)
 {
-    write_rest(cutter);
-    return cutter->written;
+    write_rest(splitter);
+    return splitter->written;
 }

@@ -22,10 +22,10 @@ typedef SegmentPlacement (*PlaceSegment)(void *arg, const char *first, const cha
 
 typedef struct SplitterTarget {
     Relation rel;
-    RowMove *swap;
+    RowMove *move;
     const RowFields *fields;
     int segment_rows;
-    uint32 grid; /* 0 unless the records are in the order of a curve */
+    uint32 boundaries; /* 0 unless the records are in the order of a curve */
     PlaceSegment place;
     void *place_arg;
 } SplitterTarget;
@@ -35,9 +35,9 @@ typedef struct SegmentSplitter SegmentSplitter;
 /* Allocates in the current memory context, now and later. */
 extern SegmentSplitter *segment_splitter_create(const SplitterTarget *target);
 
-extern void segment_splitter_add(SegmentSplitter *cutter, const char *record);
+extern void segment_splitter_add(SegmentSplitter *splitter, const char *record);
 
 /* Writes what is left, and returns how many rows were written in all. */
-extern uint64 segment_splitter_finish(SegmentSplitter *cutter);
+extern uint64 segment_splitter_finish(SegmentSplitter *splitter);
 
 #endif

@@ -1,7 +1,7 @@
 /*
  * Chooses a table's next task and runs it. In order of precedence: expire rows, go on with a
  * recluster, plan a new one, fold a merge mode's history, rewrite small or much deleted segments
- * where they lie, regroup buckets, and clean the indexes. A due task ends by regrouping, so that
+ * where they lie, rebalance buckets, and clean the indexes. A due task ends by rebalancing, so that
  * its commit leaves no bucket out of size.
  */
 #include "postgres.h"
@@ -43,17 +43,17 @@ struct Pass {
     Oid file;
     uint32 key_stamp;
 
-    uint64 horizon; /* the first generation that the pass does not cover */
+    uint64 generation_limit; /* the first generation that the pass does not cover */
     Expiry expiry;
     Recluster *recluster;
     const char *recluster_task;
     int whole_merges;
-    uint64 fold_fence; /* the first generation after the reclusters, or 0 */
-    bool regrouped;
+    uint64 fold_generation_limit; /* the first generation after the reclusters, or 0 */
+    bool rebalanced;
     bool indexes_tried;
     bool index_pinned;
     ReclaimResult reclaimed;
-    PassOutlook outlook;
+    PassResult result;
 };
 
 static void check_interrupts(void)
@@ -80,9 +80,9 @@ void pass_destroy(Pass *pass)
     MemoryContextDelete(pass->context);
 }
 
-PassOutlook pass_outlook(const Pass *pass)
+PassResult pass_result(const Pass *pass)
 {
-    return pass->outlook;
+    return pass->result;
 }
 
 static void forget_recluster(Pass *pass)
@@ -107,16 +107,17 @@ static void start_if_new(Pass *pass, Relation rel)
     pass->key_stamp = options.key_stamp;
     pass->expiry = (Expiry){0};
     pass->whole_merges = 0;
-    pass->fold_fence = 0;
-    pass->regrouped = false;
-    pass->horizon = 0;
+    pass->fold_generation_limit = 0;
+    pass->rebalanced = false;
+    pass->generation_limit = 0;
     if (meta_read(rel, &meta)) {
-        EntrySnapshot *layout;
+        EntrySnapshot *visible;
 
         tail_seal(rel);
-        layout = entry_snapshot_for_maintenance(rel);
-        for (int i = 0; i < layout->count; i++)
-            pass->horizon = Max(pass->horizon, layout->entries[i].generation + 1);
+        visible = entry_snapshot_for_maintenance(rel);
+        for (int i = 0; i < visible->count; i++)
+            pass->generation_limit =
+                Max(pass->generation_limit, visible->entries[i].generation + 1);
     }
 }
 
@@ -138,11 +139,11 @@ static void reclaim(Pass *pass, Relation rel)
     }
 }
 
-static void begin_task(const Pass *pass, TableState *survey, const char *task)
+static void begin_task(const Pass *pass, TableState *state, const char *task)
 {
-    Oid relid = RelationGetRelid(survey->rel);
+    Oid relid = RelationGetRelid(state->rel);
 
-    history_begin(relid, task, pass->request.trigger, overlap_depth(survey->map).max);
+    history_begin(relid, task, pass->request.trigger, overlap_depth(state->map).max);
     progress_start(relid, task);
 }
 
@@ -154,13 +155,13 @@ static void report_end(Relation rel, uint64 rows)
 }
 
 /*
- * Optimizing regroups only once, at its end. The summaries then go to reclaimed space, and do not
+ * Optimizing rebalances only once, at its end. The summaries then go to reclaimed space, and do not
  * keep VACUUM from cutting the forwarding maps off the end of the file.
  */
 static void end_task(Pass *pass, Relation rel, uint64 rows)
 {
-    pass->regrouped = pass->request.goal != GOAL_OPTIMAL;
-    if (pass->regrouped) {
+    pass->rebalanced = pass->request.goal != GOAL_OPTIMAL;
+    if (pass->rebalanced) {
         CommandCounterIncrement();
         progress_phase("summarizing", 0);
         bucket_rebalance(table_state_read(rel), pass->request.poll);
@@ -168,45 +169,45 @@ static void end_task(Pass *pass, Relation rel, uint64 rows)
     report_end(rel, rows);
 }
 
-static bool plan_recluster(Pass *pass, TableState *survey, ReclusterPlan *plan)
+static bool plan_recluster(Pass *pass, TableState *state, ReclusterPlan *plan)
 {
     PassGoal goal = pass->request.goal;
 
     if (goal == GOAL_OPTIMAL)
-        return recluster_plan_everything(survey, plan) && pass->whole_merges++ < MOST_WHOLE_MERGES;
-    if (version_merge_plan_merges_all(survey, goal) && pass->whole_merges++ == 0)
-        return recluster_plan_everything(survey, plan);
-    return recluster_plan_due(survey, goal, plan) ||
-           (goal == GOAL_IDLE && recluster_plan_small_runs(survey, plan));
+        return recluster_plan_everything(state, plan) && pass->whole_merges++ < MOST_WHOLE_MERGES;
+    if (version_merge_plan_merges_all(state, goal) && pass->whole_merges++ == 0)
+        return recluster_plan_everything(state, plan);
+    return recluster_plan_due(state, goal, plan) ||
+           (goal == GOAL_IDLE && recluster_plan_small_runs(state, plan));
 }
 
-static bool run_recluster(Pass *pass, TableState *survey)
+static bool run_recluster(Pass *pass, TableState *state)
 {
     const PassRequest *request = &pass->request;
     ReclusterPlan plan;
     uint64 rows = 0;
 
     if (pass->recluster == NULL) {
-        if (survey->options.key_count == 0 || !plan_recluster(pass, survey, &plan))
+        if (state->options.key_count == 0 || !plan_recluster(pass, state, &plan))
             return false;
         pass->recluster_task = plan.task;
     }
-    begin_task(pass, survey, pass->recluster_task);
+    begin_task(pass, state, pass->recluster_task);
     if (pass->recluster == NULL)
-        pass->recluster = recluster_begin(survey, &plan, pass->context, request->poll);
-    if (!recluster_step(pass->recluster, survey, request->one_transaction, request->poll, &rows))
+        pass->recluster = recluster_begin(state, &plan, pass->context, request->poll);
+    if (!recluster_step(pass->recluster, state, request->one_transaction, request->poll, &rows))
         forget_recluster(pass);
-    end_task(pass, survey->rel, rows);
+    end_task(pass, state->rel, rows);
     return true;
 }
 
 /* The first neighbours that should be rewritten where they lie, and their run; or NULL. */
-static const Run *find_untidy(const TableState *survey, PassGoal goal, PolicySpan *group)
+static const Run *find_compactable(const TableState *state, PassGoal goal, PolicySpan *group)
 {
-    bool has_key = survey->options.key_count > 0;
-    const Run *runs = has_key ? survey->runs : &survey->loose;
+    bool has_key = state->options.key_count > 0;
+    const Run *runs = has_key ? state->runs : &state->unclustered;
 
-    for (int r = 0; r < (has_key ? survey->run_count : 1); r++) {
+    for (int r = 0; r < (has_key ? state->run_count : 1); r++) {
         *group = table_state_next_group(&runs[r], 0, goal);
         if (group->first < group->end)
             return &runs[r];
@@ -214,104 +215,103 @@ static const Run *find_untidy(const TableState *survey, PassGoal goal, PolicySpa
     return NULL;
 }
 
-static bool run_tidy(Pass *pass, TableState *survey)
+static bool run_compaction(Pass *pass, TableState *state)
 {
     PolicySpan group;
-    const Run *run = find_untidy(survey, pass->request.goal, &group);
+    const Run *run = find_compactable(state, pass->request.goal, &group);
 
     if (run == NULL)
         return false;
 
-    Rewrite rewrite = {.survey = survey,
-                       .inputs = run->pieces + group.first,
-                       .run = run->id,
-                       .credit = run->credit};
+    Rewrite rewrite = {
+        .state = state, .inputs = run->pieces + group.first, .run = run->id, .credit = run->credit};
     uint64 bytes = 0;
     uint64 rows = 0;
 
     while (rewrite.count < group.end - group.first &&
-           !table_state_task_is_full(survey, bytes, rows, 1)) {
+           !table_state_task_is_full(state, bytes, rows, 1)) {
         bytes += rewrite.inputs[rewrite.count]->bytes;
         rows += rewrite.inputs[rewrite.count++]->live;
     }
-    begin_task(pass, survey, table_state_name_task(rewrite.inputs, rewrite.count));
-    if (survey->options.curve != CURVE_LINEAR)
-        rewrite.grid = curve_boundaries_load(survey->rel, &survey->options, survey->layout,
-                                             rewrite.inputs[0]->grid);
-    end_task(pass, survey->rel, rewrite_pieces(&rewrite, pass->request.poll));
+    begin_task(pass, state, table_state_name_task(rewrite.inputs, rewrite.count));
+    if (state->options.curve != CURVE_LINEAR)
+        rewrite.boundaries = curve_boundaries_load(state->rel, &state->options, state->visible,
+                                                   rewrite.inputs[0]->boundaries);
+    end_task(pass, state->rel, rewrite_pieces(&rewrite, pass->request.poll));
     return true;
 }
 
-static bool run_fold(Pass *pass, TableState *survey)
+static bool run_fold(Pass *pass, TableState *state)
 {
     PolicySpan group;
     Meta meta;
 
-    if (pass->fold_fence == 0 && meta_read(survey->rel, &meta))
-        pass->fold_fence = meta.counters[COUNTER_GENERATION];
+    if (pass->fold_generation_limit == 0 && meta_read(state->rel, &meta))
+        pass->fold_generation_limit = meta.counters[COUNTER_GENERATION];
 
-    const Run *run = version_merge_plan_find(survey, pass->request.goal, pass->fold_fence, &group);
+    const Run *run =
+        version_merge_plan_find(state, pass->request.goal, pass->fold_generation_limit, &group);
 
     if (run == NULL)
         return false;
 
-    Rewrite rewrite = {.survey = survey,
+    Rewrite rewrite = {.state = state,
                        .inputs = run->pieces + group.first,
                        .count = group.end - group.first,
                        .run = run->id,
                        .credit = run->credit};
 
-    begin_task(pass, survey, "fold");
-    end_task(pass, survey->rel, rewrite_pieces(&rewrite, pass->request.poll));
+    begin_task(pass, state, "fold");
+    end_task(pass, state->rel, rewrite_pieces(&rewrite, pass->request.poll));
     return true;
 }
 
 /* Whether there is work is known only by doing it, so the task is reported afterwards. */
-static bool run_regroup(Pass *pass, TableState *survey)
+static bool run_rebalance(Pass *pass, TableState *state)
 {
-    if (pass->regrouped)
+    if (pass->rebalanced)
         return false;
-    pass->regrouped = true;
-    if (!bucket_rebalance(survey, pass->request.poll))
+    pass->rebalanced = true;
+    if (!bucket_rebalance(state, pass->request.poll))
         return false;
-    begin_task(pass, survey, "regroup buckets");
-    report_end(survey->rel, 0);
+    begin_task(pass, state, "regroup buckets");
+    report_end(state->rel, 0);
     return true;
 }
 
-static bool run_clean_indexes(Pass *pass, TableState *survey)
+static bool run_clean_indexes(Pass *pass, TableState *state)
 {
     uint64 dead = pass->reclaimed.rows_in_indexes;
     uint64 live = 0;
 
-    for (int i = 0; i < survey->layout->count; i++)
-        live += survey->pieces[i].live;
+    for (int i = 0; i < state->visible->count; i++)
+        live += state->pieces[i].live;
     if (dead == 0 || pass->indexes_tried ||
         (pass->request.goal != GOAL_OPTIMAL && dead * CLEAN_ONE_IN < live + dead))
         return false;
 
     pass->indexes_tried = true;
-    begin_task(pass, survey, "clean indexes");
-    pass->index_pinned = !index_cleanup_for_maintenance(survey->rel, pass->request.poll);
-    report_end(survey->rel, pass->index_pinned ? 0 : dead);
+    begin_task(pass, state, "clean indexes");
+    pass->index_pinned = !index_cleanup_for_maintenance(state->rel, pass->request.poll);
+    report_end(state->rel, pass->index_pinned ? 0 : dead);
     return true;
 }
 
-static void finish_pass(Pass *pass, TableState *survey)
+static void finish_pass(Pass *pass, TableState *state)
 {
     PolicySpan group;
     ReclusterPlan plan;
 
     if (pass->request.goal == GOAL_OPTIMAL)
-        bucket_rebalance_order_scans(survey);
-    pass->outlook.blocked = survey->blocked || pass->reclaimed.entries_waiting > 0;
-    pass->outlook.blocked |= shared_file_sweep();
-    pass->outlook.blocked |= pass->expiry.blocked || pass->index_pinned;
-    pass->outlook.expires = pass->expiry.due;
-    pass->outlook.wants_idle =
-        pass->request.goal == GOAL_DUE && (find_untidy(survey, GOAL_IDLE, &group) != NULL ||
-                                           recluster_plan_small_runs(survey, &plan) ||
-                                           version_merge_plan_merges_all(survey, GOAL_IDLE));
+        bucket_rebalance_order_scans(state);
+    pass->result.blocked = state->blocked || pass->reclaimed.entries_waiting > 0;
+    pass->result.blocked |= shared_file_sweep();
+    pass->result.blocked |= pass->expiry.blocked || pass->index_pinned;
+    pass->result.expires = pass->expiry.due;
+    pass->result.wants_idle =
+        pass->request.goal == GOAL_DUE && (find_compactable(state, GOAL_IDLE, &group) != NULL ||
+                                           recluster_plan_small_runs(state, &plan) ||
+                                           version_merge_plan_merges_all(state, GOAL_IDLE));
 }
 
 static bool run_next_task(Pass *pass, Relation rel)
@@ -319,14 +319,14 @@ static bool run_next_task(Pass *pass, Relation rel)
     if (expire_step(&pass->expiry, rel, pass->request.trigger, pass->request.poll))
         return true;
 
-    TableState *survey = table_state_read(rel);
+    TableState *state = table_state_read(rel);
 
-    survey->purges = pass->request.purges;
-    table_state_assess(survey, pass->request.goal, pass->horizon);
-    if (run_recluster(pass, survey) || run_fold(pass, survey) || run_tidy(pass, survey) ||
-        run_regroup(pass, survey) || run_clean_indexes(pass, survey))
+    state->purges = pass->request.purges;
+    table_state_assess(state, pass->request.goal, pass->generation_limit);
+    if (run_recluster(pass, state) || run_fold(pass, state) || run_compaction(pass, state) ||
+        run_rebalance(pass, state) || run_clean_indexes(pass, state))
         return true;
-    finish_pass(pass, survey);
+    finish_pass(pass, state);
     return false;
 }
 

@@ -23,11 +23,11 @@ typedef struct PassRequest {
 } PassRequest;
 
 /* What a finished pass left for later. */
-typedef struct PassOutlook {
+typedef struct PassResult {
     bool blocked;        /* some work waits for other transactions to end: look again soon */
     bool wants_idle;     /* a GOAL_IDLE pass would find work */
     TimestampTz expires; /* when more rows may have expired, or DT_NOEND */
-} PassOutlook;
+} PassResult;
 
 typedef struct Pass Pass;
 
@@ -52,6 +52,6 @@ extern void pass_dedicate_transaction(void);
  */
 extern bool pass_step(Pass *pass, Relation rel);
 
-extern PassOutlook pass_outlook(const Pass *pass);
+extern PassResult pass_result(const Pass *pass);
 
 #endif

@@ -3,8 +3,8 @@
  * versioned_collapsing, a version at a time). Rows that a reset voids are dropped, and so is a row
  * that a later one replaces; nothing else could bring those back.
  *
- * Any other rows are folded only in stretches that no outsider can come into, for a reset there
- * would part them. A stretch leaves its last state, which takes over the sum of the signs, and a
+ * Any other rows are folded only in series that no excluded row can come into, for a reset there
+ * would part them. A series leaves its last state, which takes over the sum of the signs, and a
  * cancel where one is needed. What can matter only to older rows is dropped if there are none.
  */
 #include "postgres.h"
@@ -23,19 +23,19 @@ struct VersionMerge {
     MergeRule rule;
     ChangeFields fields;
     PackedKey key;
-    SegmentSplitter *cutter;
-    ExcludedRanges *outsiders;
+    SegmentSplitter *splitter;
+    ExcludedRanges *excluded;
     bool purges;
     bool incomplete;
 
     /* The current key. */
     const HeldRow *newest; /* whose room has the record that was taken last, if any */
-    bool located;          /* among the outsiders */
-    bool has_outsiders;
+    bool located;          /* among the excluded rows */
+    bool has_excluded_rows;
     bool any_kept;
     HeldRow reset;
 
-    /* Its current stretch. Under replacing, `state` is the best row, though it be a tombstone. */
+    /* Its current series. Under replacing, `state` is the best row, though it be a tombstone. */
     HeldRow state;
     HeldRow cancel;
     int64 sum;
@@ -46,175 +46,177 @@ static const PackedField *field_of_column(const RowFields *fields, AttrNumber co
     return column == InvalidAttrNumber ? NULL : &fields->format.fields[fields->columns[column - 1]];
 }
 
-VersionMerge *version_merge_create(TableState *survey, Piece *const *inputs, int count,
-                                   const RowFields *fields, PackedKey *key, SegmentSplitter *cutter)
+VersionMerge *version_merge_create(TableState *state, Piece *const *inputs, int count,
+                                   const RowFields *fields, PackedKey *key,
+                                   SegmentSplitter *splitter)
 {
-    VersionMerge *fold = palloc0(sizeof(VersionMerge));
+    VersionMerge *merge = palloc0(sizeof(VersionMerge));
     const PackedField *all = fields->format.fields;
 
-    merge_rules_get(survey->rel, &fold->rule);
-    fold->fields = (ChangeFields){.version = field_of_column(fields, fold->rule.version_column),
-                                  .flag = field_of_column(fields, fold->rule.flag_column),
-                                  .sequence = &all[fields->hidden[HIDDEN_SEQUENCE]],
-                                  .marker = &all[fields->hidden[HIDDEN_MARKER]],
-                                  .phase = &all[fields->phase]};
-    fold->key = *key;
-    fold->newest = &fold->reset;
-    fold->cutter = cutter;
-    fold->outsiders = excluded_ranges_find(survey, inputs, count);
-    fold->purges = survey->purges;
-    merge_rules_extend_sort(&fold->rule, &fold->fields, key);
-    packed_key_add(key, fold->fields.sequence, &fold->rule.integer_order);
-    return fold;
+    merge_rules_get(state->rel, &merge->rule);
+    merge->fields = (ChangeFields){.version = field_of_column(fields, merge->rule.version_column),
+                                   .flag = field_of_column(fields, merge->rule.flag_column),
+                                   .sequence = &all[fields->hidden[HIDDEN_SEQUENCE]],
+                                   .marker = &all[fields->hidden[HIDDEN_MARKER]],
+                                   .phase = &all[fields->phase]};
+    merge->key = *key;
+    merge->newest = &merge->reset;
+    merge->splitter = splitter;
+    merge->excluded = excluded_ranges_find(state, inputs, count);
+    merge->purges = state->purges;
+    merge_rules_extend_sort(&merge->rule, &merge->fields, key);
+    packed_key_add(key, merge->fields.sequence, &merge->rule.integer_order);
+    return merge;
 }
 
-bool version_merge_is_complete(const VersionMerge *fold)
+bool version_merge_is_complete(const VersionMerge *merge)
 {
-    return !fold->incomplete;
+    return !merge->incomplete;
 }
 
-static inline void hold(VersionMerge *fold, HeldRow *row, const char *record, const Change *change)
+static inline void hold(VersionMerge *merge, HeldRow *row, const char *record, const Change *change)
 {
     row->record = packed_room_copy(&row->room, record, packed_length(record));
     merge_rules_copy_change(&row->change, change);
     if (!change->version_is_null)
-        row->change.version = packed_value(fold->fields.version, row->record);
-    fold->newest = row;
+        row->change.version = packed_value(merge->fields.version, row->record);
+    merge->newest = row;
 }
 
-static void keep(VersionMerge *fold, const HeldRow *row, int64 weight)
+static void keep(VersionMerge *merge, const HeldRow *row, int64 weight)
 {
-    if (fold->rule.mode != MERGE_MODE_REPLACING)
-        *(int64 *)(row->room.bytes + fold->fields.marker->offset) =
+    if (merge->rule.mode != MERGE_MODE_REPLACING)
+        *(int64 *)(row->room.bytes + merge->fields.marker->offset) =
             merge_rules_marker(row->change.kind, weight);
-    segment_splitter_add(fold->cutter, row->room.bytes);
-    fold->any_kept = true;
+    segment_splitter_add(merge->splitter, row->room.bytes);
+    merge->any_kept = true;
 }
 
-static void locate(VersionMerge *fold)
+static void locate(VersionMerge *merge)
 {
     KeyBound key;
 
-    if (fold->located)
+    if (merge->located)
         return;
-    packed_key_bound(&fold->key, fold->newest->room.bytes, &key);
-    fold->has_outsiders = excluded_ranges_move(fold->outsiders, &key);
-    fold->located = true;
+    packed_key_bound(&merge->key, merge->newest->room.bytes, &key);
+    merge->has_excluded_rows = excluded_ranges_move(merge->excluded, &key);
+    merge->located = true;
 }
 
-/* Whether an outsider may lie between two numbers. The answer "yes" leaves work for later. */
-static bool is_parted(VersionMerge *fold, uint64 low, uint64 high)
+/* Whether an excluded row may lie between two numbers. The answer "yes" leaves work for later. */
+static bool may_have_rows_between(VersionMerge *merge, uint64 low, uint64 high)
 {
-    locate(fold);
+    locate(merge);
 
-    bool parted = excluded_ranges_between(fold->outsiders, low, high);
+    bool possible = excluded_ranges_between(merge->excluded, low, high);
 
-    fold->incomplete |= parted;
-    return parted;
+    merge->incomplete |= possible;
+    return possible;
 }
 
-static uint64 last_reset(const VersionMerge *fold)
+static uint64 last_reset(const VersionMerge *merge)
 {
-    return fold->reset.record ? fold->reset.change.sequence : 0;
+    return merge->reset.record ? merge->reset.change.sequence : 0;
 }
 
-static void add_replacement(VersionMerge *fold, const char *record, const Change *change)
+static void add_replacement(VersionMerge *merge, const char *record, const Change *change)
 {
-    HeldRow *best = &fold->state;
+    HeldRow *best = &merge->state;
 
     if (best->record != NULL &&
-        merge_rules_compare_versions(&fold->rule, change, &best->change) < 0) {
-        if (!is_parted(fold, best->change.sequence, change->sequence))
+        merge_rules_compare_versions(&merge->rule, change, &best->change) < 0) {
+        if (!may_have_rows_between(merge, best->change.sequence, change->sequence))
             return;
-        keep(fold, best, 0);
+        keep(merge, best, 0);
     }
-    hold(fold, best, record, change);
+    hold(merge, best, record, change);
 }
 
-static void end_replacements(VersionMerge *fold)
+static void end_replacements(VersionMerge *merge)
 {
-    HeldRow *best = &fold->state;
-    bool purged = fold->purges && best->change.kind == CHANGE_CANCEL && !fold->any_kept;
+    HeldRow *best = &merge->state;
+    bool purged = merge->purges && best->change.kind == CHANGE_CANCEL && !merge->any_kept;
 
     if (purged)
-        locate(fold);
-    if (!purged || fold->has_outsiders)
-        keep(fold, best, 0);
+        locate(merge);
+    if (!purged || merge->has_excluded_rows)
+        keep(merge, best, 0);
     best->record = NULL;
 }
 
-static void end_stretch(VersionMerge *fold)
+static void end_series(VersionMerge *merge)
 {
-    HeldRow *state = fold->state.record ? &fold->state : NULL;
-    HeldRow *cancel = fold->cancel.record ? &fold->cancel : NULL;
-    bool versioned = fold->rule.mode == MERGE_MODE_VERSIONED_COLLAPSING;
-    int64 sum = fold->sum;
+    HeldRow *state = merge->state.record ? &merge->state : NULL;
+    HeldRow *cancel = merge->cancel.record ? &merge->cancel : NULL;
+    bool versioned = merge->rule.mode == MERGE_MODE_VERSIONED_COLLAPSING;
+    int64 sum = merge->sum;
 
-    if (state != NULL && (versioned ? sum > 0 : fold->newest == state)) {
-        keep(fold, state, sum);
-    } else if (!is_parted(fold, last_reset(fold) + 1, fold->newest->change.sequence)) {
+    if (state != NULL && (versioned ? sum > 0 : merge->newest == state)) {
+        keep(merge, state, sum);
+    } else if (!may_have_rows_between(merge, last_reset(merge) + 1,
+                                      merge->newest->change.sequence)) {
         if (sum != 0)
-            keep(fold, cancel == NULL || (sum > 0 && state != NULL) ? &fold->state : cancel, sum);
+            keep(merge, cancel == NULL || (sum > 0 && state != NULL) ? &merge->state : cancel, sum);
     } else if (state == NULL || cancel == NULL || versioned) {
-        keep(fold, state ? state : &fold->cancel, sum);
+        keep(merge, state ? state : &merge->cancel, sum);
     } else {
-        keep(fold, state, sum + 1);
-        keep(fold, cancel, -1);
+        keep(merge, state, sum + 1);
+        keep(merge, cancel, -1);
     }
-    fold->state.record = NULL;
-    fold->cancel.record = NULL;
-    fold->sum = 0;
+    merge->state.record = NULL;
+    merge->cancel.record = NULL;
+    merge->sum = 0;
 }
 
-static inline bool stretch_is_open(const VersionMerge *fold)
+static inline bool series_is_open(const VersionMerge *merge)
 {
-    return fold->state.record != NULL || fold->cancel.record != NULL;
+    return merge->state.record != NULL || merge->cancel.record != NULL;
 }
 
-static void add_signed(VersionMerge *fold, const char *record, const Change *change)
+static void add_signed(VersionMerge *merge, const char *record, const Change *change)
 {
-    if (stretch_is_open(fold) &&
-        (merge_rules_compare_versions(&fold->rule, change, &fold->newest->change) != 0 ||
-         is_parted(fold, fold->newest->change.sequence, change->sequence)))
-        end_stretch(fold);
-    fold->sum += change->weight;
-    hold(fold, change->kind == CHANGE_STATE ? &fold->state : &fold->cancel, record, change);
+    if (series_is_open(merge) &&
+        (merge_rules_compare_versions(&merge->rule, change, &merge->newest->change) != 0 ||
+         may_have_rows_between(merge, merge->newest->change.sequence, change->sequence)))
+        end_series(merge);
+    merge->sum += change->weight;
+    hold(merge, change->kind == CHANGE_STATE ? &merge->state : &merge->cancel, record, change);
 }
 
-static void end_key(VersionMerge *fold)
+static void end_key(VersionMerge *merge)
 {
-    if (stretch_is_open(fold)) {
-        if (fold->rule.mode == MERGE_MODE_REPLACING)
-            end_replacements(fold);
+    if (series_is_open(merge)) {
+        if (merge->rule.mode == MERGE_MODE_REPLACING)
+            end_replacements(merge);
         else
-            end_stretch(fold);
+            end_series(merge);
     }
-    if (fold->reset.record != NULL && is_parted(fold, 0, last_reset(fold)))
-        segment_splitter_add(fold->cutter, fold->reset.record);
-    fold->reset.record = NULL;
-    fold->located = false;
-    fold->any_kept = false;
+    if (merge->reset.record != NULL && may_have_rows_between(merge, 0, last_reset(merge)))
+        segment_splitter_add(merge->splitter, merge->reset.record);
+    merge->reset.record = NULL;
+    merge->located = false;
+    merge->any_kept = false;
 }
 
-void version_merge_add(VersionMerge *fold, const char *record)
+void version_merge_add(VersionMerge *merge, const char *record)
 {
     Change change = {0};
 
-    merge_rules_read_record(fold->rule.mode, &fold->fields, record, &change);
-    if (fold->newest->room.bytes != NULL &&
-        packed_compare(&fold->key, 0, record, fold->newest->room.bytes) != 0)
-        end_key(fold);
+    merge_rules_read_record(merge->rule.mode, &merge->fields, record, &change);
+    if (merge->newest->room.bytes != NULL &&
+        packed_compare(&merge->key, 0, record, merge->newest->room.bytes) != 0)
+        end_key(merge);
     if (change.kind == CHANGE_RESET)
-        hold(fold, &fold->reset, record, &change);
-    else if (change.sequence <= last_reset(fold))
+        hold(merge, &merge->reset, record, &change);
+    else if (change.sequence <= last_reset(merge))
         return;
-    else if (fold->rule.mode == MERGE_MODE_REPLACING)
-        add_replacement(fold, record, &change);
+    else if (merge->rule.mode == MERGE_MODE_REPLACING)
+        add_replacement(merge, record, &change);
     else
-        add_signed(fold, record, &change);
+        add_signed(merge, record, &change);
 }
 
-void version_merge_finish(VersionMerge *fold)
+void version_merge_finish(VersionMerge *merge)
 {
-    end_key(fold);
+    end_key(merge);
 }

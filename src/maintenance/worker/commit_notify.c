@@ -26,13 +26,13 @@ typedef struct PreparedWrite {
 } PreparedWrite;
 
 typedef struct PreparedWrites {
-    /* While a transaction older than this may be prepared, the end of any calls for a census. */
+    /* While an older transaction may be prepared, the end of any queues all tables. */
     TransactionId unknown_before;
     int end; /* of the places in use */
     PreparedWrite writes[FLEXIBLE_ARRAY_MEMBER];
 } PreparedWrites;
 
-static Oid database_for_census;
+static Oid database_to_queue;
 
 static int places(void)
 {
@@ -102,12 +102,12 @@ void commit_notify_prepared_ended(void)
         prepared->unknown_before = InvalidTransactionId;
     LWLockRelease(area.lock);
     if (unknown && OidIsValid(am_identity_access_method()))
-        queue_signal(MyDatabaseId, CENSUS);
+        queue_signal(MyDatabaseId, ALL_TABLES);
 }
 
-void commit_notify_census_on_commit(Oid database)
+void commit_notify_queue_database(Oid database)
 {
-    database_for_census = database;
+    database_to_queue = database;
 }
 
 /* The outcome is visible to all by now, so a worker that takes the job afterwards will see it. */
@@ -119,9 +119,9 @@ void commit_notify_at_xact(XactEvent event)
         remember_prepared(written_tables_list());
     if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT)
         return;
-    if (OidIsValid(database_for_census))
-        queue_signal(database_for_census, CENSUS);
-    database_for_census = InvalidOid;
+    if (OidIsValid(database_to_queue))
+        queue_signal(database_to_queue, ALL_TABLES);
+    database_to_queue = InvalidOid;
 
     /* A worker says by itself when a table is due again. */
     if (worker_registry_is_worker())

@@ -7,8 +7,8 @@
 extern void commit_notify_init(void);
 extern void commit_notify_at_xact(XactEvent event);
 
-/* Queues a census of a database when this transaction commits. */
-extern void commit_notify_census_on_commit(Oid database);
+/* Queues all tables of a database when this transaction commits. */
+extern void commit_notify_queue_database(Oid database);
 
 /* Call it after COMMIT PREPARED and ROLLBACK PREPARED. */
 extern void commit_notify_prepared_ended(void);

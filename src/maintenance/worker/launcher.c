@@ -33,7 +33,7 @@
 
 PGDLLEXPORT void append_delta_launcher_main(Datum arg);
 
-static BackgroundWorkerHandle *handles[MAX_SEATS];
+static BackgroundWorkerHandle *handles[MAX_WORKER_SLOTS];
 
 static BackgroundWorker describe_process(const char *name, const char *function)
 {
@@ -75,8 +75,8 @@ static List *list_databases(void)
     return databases;
 }
 
-/* Queues as many of the censuses that are owed as there is room for. */
-static void queue_censuses(bool of_all)
+/* Queues a job for all tables in as many of the databases that need one as there is room for. */
+static void queue_databases(bool of_all)
 {
     static List *owed;
     TimestampTz due = queue_after_naps(GetCurrentTimestamp(), 1);
@@ -88,22 +88,22 @@ static void queue_censuses(bool of_all)
         owed = list_concat_unique_oid(owed, databases);
         MemoryContextSwitchTo(caller);
     }
-    while (owed != NIL && queue_add(linitial_oid(owed), CENSUS, due))
+    while (owed != NIL && queue_add(linitial_oid(owed), ALL_TABLES, due))
         owed = list_delete_first(owed);
 }
 
-/* Frees the seats of workers that ended before they sat down, as when fork() fails. */
+/* Frees the slots of workers that ended before they attached, as when fork() fails. */
 static void collect_workers(void)
 {
-    for (int seat = 0; seat < MAX_SEATS; seat++) {
+    for (int slot = 0; slot < MAX_WORKER_SLOTS; slot++) {
         pid_t pid;
 
-        if (handles[seat] == NULL || GetBackgroundWorkerPid(handles[seat], &pid) != BGWH_STOPPED)
+        if (handles[slot] == NULL || GetBackgroundWorkerPid(handles[slot], &pid) != BGWH_STOPPED)
             continue;
-        pfree(handles[seat]);
-        handles[seat] = NULL;
+        pfree(handles[slot]);
+        handles[slot] = NULL;
 
-        Oid database = worker_registry_cancel(seat);
+        Oid database = worker_registry_cancel(slot);
 
         if (OidIsValid(database))
             queue_clamp(database, queue_after_naps(GetCurrentTimestamp(), 1), NEVER);
@@ -123,23 +123,23 @@ static void report_no_slot(void)
                   errhint("You might need to increase \"max_worker_processes\".")));
 }
 
-static bool start_worker(int seat, Oid database)
+static bool start_worker(int slot, Oid database)
 {
     BackgroundWorker worker = describe_process("append_delta worker", "append_delta_worker_main");
     MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
 
-    worker.bgw_main_arg = Int32GetDatum(seat);
+    worker.bgw_main_arg = Int32GetDatum(slot);
     worker.bgw_notify_pid = MyProcPid;
-    if (handles[seat] != NULL)
-        pfree(handles[seat]);
-    handles[seat] = NULL;
-    worker_registry_reserve(seat, database);
+    if (handles[slot] != NULL)
+        pfree(handles[slot]);
+    handles[slot] = NULL;
+    worker_registry_reserve(slot, database);
 
-    bool started = RegisterDynamicBackgroundWorker(&worker, &handles[seat]);
+    bool started = RegisterDynamicBackgroundWorker(&worker, &handles[slot]);
 
     MemoryContextSwitchTo(caller);
     if (!started) {
-        worker_registry_cancel(seat);
+        worker_registry_cancel(slot);
         report_no_slot();
     }
     return started;
@@ -148,7 +148,7 @@ static bool start_worker(int seat, Oid database)
 /* Returns when to look again. A worker that starts work or leaves wakes the launcher sooner. */
 static TimestampTz start_workers(void)
 {
-    for (int seat; (seat = worker_registry_free_seat()) != NO_SEAT;) {
+    for (int slot; (slot = worker_registry_free_slot()) != NO_WORKER_SLOT;) {
         TimestampTz now = GetCurrentTimestamp();
         TimestampTz due;
         Oid database = worker_registry_next_database(&due);
@@ -158,7 +158,7 @@ static TimestampTz start_workers(void)
             return due;
         if (!list_member_oid(list_databases(), database))
             queue_forget(database);
-        else if (!start_worker(seat, database))
+        else if (!start_worker(slot, database))
             return queue_after_naps(now, 1);
     }
     return NEVER;
@@ -196,16 +196,16 @@ void append_delta_launcher_main(Datum arg)
     timezone_publish();
     before_shmem_exit(stop_listening, 0);
     queue_listen(MyLatch, NEVER);
-    for (int seat = 0; seat < MAX_SEATS; seat++)
-        worker_registry_cancel(seat);
+    for (int slot = 0; slot < MAX_WORKER_SLOTS; slot++)
+        worker_registry_cancel(slot);
     commit_notify_distrust_prepared();
-    queue_censuses(true);
+    queue_databases(true);
 
     for (;;) {
         collect_workers();
         sleep_until(start_workers());
         MemoryContextReset(round);
-        queue_censuses(queue_overflowed());
+        queue_databases(queue_overflowed());
         if (ConfigReloadPending) {
             ConfigReloadPending = false;
             ProcessConfigFile(PGC_SIGHUP);

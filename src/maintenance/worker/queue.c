@@ -7,7 +7,7 @@
 #include "maintenance/worker/queue.h"
 #include "storage/page/shmem.h"
 
-#define MAX_TABLE_JOBS 10240 /* censuses, which stand in for the tables beyond, may use more */
+#define MAX_TABLE_JOBS 10240 /* ALL_TABLES jobs, which stand in for the rest, may use more */
 #define MAX_JOBS 14336
 
 typedef struct Queue {
@@ -54,7 +54,7 @@ static Job *enter(Oid database, Oid relid, TimestampTz now)
     Job *job = find(database, relid);
 
     if (job != NULL ||
-        hash_get_num_entries(area.hash) >= (relid == CENSUS ? MAX_JOBS : MAX_TABLE_JOBS))
+        hash_get_num_entries(area.hash) >= (relid == ALL_TABLES ? MAX_JOBS : MAX_TABLE_JOBS))
         return job;
     job = hash_search(area.hash, &new, HASH_ENTER_NULL, NULL);
     if (job != NULL)
@@ -93,7 +93,7 @@ void queue_signal(Oid database, Oid relid)
 
     job = enter(database, relid, now);
     if (job == NULL)
-        job = enter(database, CENSUS, now);
+        job = enter(database, ALL_TABLES, now);
     if (job != NULL) {
         job->written = true;
         hasten(queue, job, queue_after_naps(now, 1));

@@ -1,6 +1,6 @@
 /*
- * The tables that maintenance must visit, and when, in shared memory. A table with nothing to
- * wait for has no job. After a restart the queue is rebuilt by a census of each database.
+ * The tables that maintenance must visit, and when, in shared memory. A table with nothing to wait
+ * for has no job. After a restart the queue is rebuilt from a job for ALL_TABLES of each database.
  */
 #ifndef APPEND_DELTA_WORKER_QUEUE_H
 #define APPEND_DELTA_WORKER_QUEUE_H
@@ -12,7 +12,7 @@
 #define NEVER DT_NOEND
 
 /* In place of a table: list the database's tables, and visit each. */
-#define CENSUS InvalidOid
+#define ALL_TABLES InvalidOid
 
 typedef struct Job {
     Oid database; /* with `relid`, the hash key */
@@ -38,8 +38,8 @@ extern void queue_init(void);
 extern TimestampTz queue_after_naps(TimestampTz from, double naps);
 
 /*
- * Has the table visited within naptime, unless it is failing; with no room, its database gets
- * a census instead. Raises no error, so it is safe after a commit.
+ * Has the table visited within naptime, unless it is failing; with no room, its database gets a job
+ * for ALL_TABLES instead. Raises no error, so it is safe after a commit.
  */
 extern void queue_signal(Oid database, Oid relid);
 

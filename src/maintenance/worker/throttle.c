@@ -26,8 +26,8 @@
 #define LOCK_WAIT_DOUBLINGS 6
 #define LOOK_INTERVAL_MS 10
 #define MOST_CREDIT_MS 100 /* of breaks, against later delays */
-#define SHORTEST_STRETCH_US 200
-#define LONGEST_STRETCH_US 10000
+#define SHORTEST_WORK_US 200
+#define LONGEST_WORK_US 10000
 
 static double cost_delay;
 static int cost_limit;
@@ -44,7 +44,7 @@ static void set_until_commit(const char *name, int value)
                             true, 0, false);
 }
 
-static void step_back(const char *reason)
+static void give_way(const char *reason)
 {
     ereport(ERROR, (errcode(ERRCODE_LOCK_NOT_AVAILABLE), errmsg_internal("%s", reason)));
 }
@@ -79,7 +79,7 @@ void throttle_lock(Oid relid, int misses)
     insistent = misses >= POLITE_ATTEMPTS;
     if (!ConditionalLockRelationOid(relid, ShareUpdateExclusiveLock)) {
         if (!insistent || table_wanted_for_ddl())
-            step_back("the table is locked");
+            give_way("the table is locked");
 
         /* The deadlock check would cancel an autovacuum that holds the lock. */
         set_until_commit("deadlock_timeout", INT_MAX);
@@ -99,7 +99,7 @@ void throttle_reload(void)
     ProcessConfigFile(PGC_SIGHUP);
 }
 
-static void look_around(void)
+static void check_for_waiters(void)
 {
     TimestampTz now = GetCurrentTimestamp();
 
@@ -109,11 +109,11 @@ static void look_around(void)
     last_look = now;
     if (INTERRUPTS_CAN_BE_PROCESSED())
         throttle_reload();
-    if (worker_registry_dismissed())
-        step_back("stopped because append_delta.max_workers was lowered");
+    if (worker_registry_is_surplus())
+        give_way("stopped because append_delta.max_workers was lowered");
     if (LockHasWaiters(&table_lock, ShareUpdateExclusiveLock, false) &&
         (!insistent || table_wanted_for_ddl()))
-        step_back("gave way to a statement that waits for the table");
+        give_way("gave way to a statement that waits for the table");
 }
 
 static double delay_ms(void)
@@ -139,7 +139,7 @@ static void take_break(void)
 {
     TimestampTz start = GetCurrentTimestamp();
 
-    if (start < next_break && start >= next_break - LONGEST_STRETCH_US)
+    if (start < next_break && start >= next_break - LONGEST_WORK_US)
         return;
     pg_usleep(1);
 
@@ -147,13 +147,13 @@ static void take_break(void)
     int64 slept_us = Max(end - start, 0);
 
     /* A long break shows that every core is busy. Working as long keeps the worker its share. */
-    next_break = end + Min(Max(slept_us, SHORTEST_STRETCH_US), LONGEST_STRETCH_US);
+    next_break = end + Min(Max(slept_us, SHORTEST_WORK_US), LONGEST_WORK_US);
     debt_ms = Max(debt_ms - (double)slept_us / 1000, -MOST_CREDIT_MS);
 }
 
 void throttle_poll(void)
 {
-    look_around();
+    check_for_waiters();
 
     /* Others may be waiting for a lightweight lock, which holds interrupts off. */
     if (!INTERRUPTS_CAN_BE_PROCESSED())
@@ -171,7 +171,7 @@ void throttle_poll(void)
 
         (void)WaitLatch(NULL, WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, sleep_ms, WAIT_EVENT_VACUUM_DELAY);
         debt_ms -= (double)sleep_ms;
-        look_around();
+        check_for_waiters();
     }
 }
 

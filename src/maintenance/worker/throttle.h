@@ -1,6 +1,6 @@
 /*
  * Makes a worker a good neighbour: how it takes a table's lock, when it gives it up, and how fast
- * it works meanwhile. Stepping back is an error with ERRCODE_LOCK_NOT_AVAILABLE.
+ * it works meanwhile. Giving way is an error with ERRCODE_LOCK_NOT_AVAILABLE.
  */
 #ifndef APPEND_DELTA_WORKER_THROTTLE_H
 #define APPEND_DELTA_WORKER_THROTTLE_H
@@ -8,13 +8,13 @@
 extern void throttle_init(void);
 
 /*
- * Takes ShareUpdateExclusiveLock in a new transaction, or steps back. `misses` counts the earlier
+ * Takes ShareUpdateExclusiveLock in a new transaction, or gives way. `misses` counts the earlier
  * attempts that did so; it makes this one more insistent towards VACUUM and its like.
  */
 extern void throttle_lock(Oid relid, int misses);
 
 /*
- * Steps back for those who wait for the table. Unless a page is locked, it also sleeps off the cost
+ * Gives way to those who wait for the table. Unless a page is locked, it also sleeps off the cost
  * of the work done.
  */
 extern void throttle_poll(void);

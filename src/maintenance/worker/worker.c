@@ -44,7 +44,7 @@ typedef enum Outcome {
     OUTCOME_UNFINISHED,
     OUTCOME_FINISHED,
     OUTCOME_IGNORED, /* the table has gone, or is not the worker's to look after */
-    OUTCOME_STEPPED_BACK,
+    OUTCOME_GAVE_WAY,
     OUTCOME_FAILED
 } Outcome;
 
@@ -59,7 +59,7 @@ static Oid database;
 static bool connected;
 static Job claimed; /* its database is invalid while there is none */
 
-static bool is_looked_after(Oid relid)
+static bool is_maintained(Oid relid)
 {
     TableOptions options;
 
@@ -82,10 +82,10 @@ static Outcome step_in_transaction(Visit *visit)
 {
     Oid relid = visit->job->relid;
 
-    if (!is_looked_after(relid))
+    if (!is_maintained(relid))
         return OUTCOME_IGNORED;
     throttle_lock(relid, visit->job->misses);
-    if (!is_looked_after(relid))
+    if (!is_maintained(relid))
         return OUTCOME_IGNORED;
 
     Relation rel = table_open(relid, NoLock);
@@ -112,16 +112,16 @@ static Outcome recover(const Visit *visit)
     HOLD_INTERRUPTS();
 
     const ErrorData *error = CopyErrorData();
-    bool stepped_back = error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE;
+    bool gave_way = error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE;
 
-    if (!stepped_back)
+    if (!gave_way)
         EmitErrorReport();
     AbortOutOfAnyTransaction();
     FlushErrorState();
-    if (visit->in_step || !stepped_back)
+    if (visit->in_step || !gave_way)
         history_fail(visit->job->relid, TRIGGER, error->message);
     RESUME_INTERRUPTS();
-    return stepped_back ? OUTCOME_STEPPED_BACK : OUTCOME_FAILED;
+    return gave_way ? OUTCOME_GAVE_WAY : OUTCOME_FAILED;
 }
 
 static Outcome step(Visit *visit)
@@ -160,8 +160,8 @@ static Oid starving_database(void)
     Oid next = worker_registry_next_database(&due);
     TimestampTz now = GetCurrentTimestamp();
 
-    /* A free seat is of no use while the server has no free worker slot. */
-    if (due < queue_after_naps(now, worker_registry_free_seat() == NO_SEAT ? 0 : -1))
+    /* A free slot of ours is of no use while max_worker_processes is used up. */
+    if (due < queue_after_naps(now, worker_registry_free_slot() == NO_WORKER_SLOT ? 0 : -1))
         return next;
     return InvalidOid;
 }
@@ -171,14 +171,14 @@ static TimestampTz back_off(TimestampTz now, int attempts, int longest)
     return queue_after_naps(now, Min(1 << Min(attempts, 16), longest));
 }
 
-static void schedule_after_pass(Job *job, PassOutlook outlook, PassGoal goal, TimestampTz now)
+static void schedule_after_pass(Job *job, PassResult result, PassGoal goal, TimestampTz now)
 {
     job->misses = 0;
-    job->waits = outlook.blocked ? job->waits + 1 : 0;
-    job->due = outlook.blocked ? back_off(now, job->waits - 1, LONGEST_WAIT) : NEVER;
-    if (outlook.wants_idle && goal != GOAL_IDLE)
+    job->waits = result.blocked ? job->waits + 1 : 0;
+    job->due = result.blocked ? back_off(now, job->waits - 1, LONGEST_WAIT) : NEVER;
+    if (result.wants_idle && goal != GOAL_IDLE)
         job->due = Min(job->due, queue_after_naps(job->quiet_since, IDLE_AFTER));
-    job->due = Min(job->due, outlook.expires);
+    job->due = Min(job->due, result.expires);
     job->due = Max(job->due, queue_after_naps(now, 1));
 }
 
@@ -208,9 +208,9 @@ static void visit_table(Job *job)
                OidIsValid(starving_database())));
 
     job->failures = outcome == OUTCOME_FAILED ? job->failures + 1 : 0;
-    job->misses += outcome == OUTCOME_STEPPED_BACK;
+    job->misses += outcome == OUTCOME_GAVE_WAY;
     if (outcome == OUTCOME_FINISHED)
-        schedule_after_pass(job, pass_outlook(visit->pass), request.goal, now);
+        schedule_after_pass(job, pass_result(visit->pass), request.goal, now);
     else if (outcome == OUTCOME_IGNORED)
         job->due = NEVER;
     else
@@ -247,8 +247,8 @@ static List *list_tables(void)
     return tables;
 }
 
-/* Tables that the queue has no room for are visited here, and the census comes back for them. */
-static void take_census(Job *job)
+/* Tables that the queue has no room for are visited here, and this job comes back for them. */
+static void queue_all_tables(Job *job)
 {
     ListCell *cell;
 
@@ -280,7 +280,7 @@ static void leave(int code, Datum arg)
     }
     if (!connected)
         queue_clamp(database, next_nap, NEVER);
-    worker_registry_leave();
+    worker_registry_detach();
 }
 
 /* Whatever the server's or the database's defaults say. */
@@ -326,8 +326,8 @@ static void serve(void)
          first = false) {
         if (first)
             worker_registry_begin_work();
-        if (claimed.relid == CENSUS)
-            take_census(&claimed);
+        if (claimed.relid == ALL_TABLES)
+            queue_all_tables(&claimed);
         else
             visit_table(&claimed);
         queue_release(&claimed);
@@ -336,7 +336,7 @@ static void serve(void)
 
         CHECK_FOR_INTERRUPTS();
         throttle_reload();
-        if (worker_registry_dismissed() || should_make_room(started))
+        if (worker_registry_is_surplus() || should_make_room(started))
             break;
     }
 }
@@ -347,7 +347,7 @@ void append_delta_worker_main(Datum arg)
     pqsignal(SIGTERM, die);
     BackgroundWorkerUnblockSignals();
 
-    database = worker_registry_sit(DatumGetInt32(arg));
+    database = worker_registry_attach(DatumGetInt32(arg));
     if (!OidIsValid(database))
         return;
     before_shmem_exit(leave, 0);

@@ -16,61 +16,61 @@
 
 #define EXIT_WAIT_MS 30000
 
-typedef struct Seat {
-    Oid database; /* invalid while the seat is free */
+typedef struct WorkerSlot {
+    Oid database; /* invalid while the slot is free */
     int pid;      /* 0 until the worker has started */
     bool working;
-} Seat;
+} WorkerSlot;
 
-typedef struct Roster {
-    Seat seats[MAX_SEATS];
+typedef struct WorkerRegistry {
+    WorkerSlot slots[MAX_WORKER_SLOTS];
     Oid closed[FLEXIBLE_ARRAY_MEMBER]; /* one for each backend */
-} Roster;
+} WorkerRegistry;
 
 static int max_workers;
-static int my_seat = NO_SEAT;
+static int my_slot = NO_WORKER_SLOT;
 
 static Size area_size(void)
 {
-    return add_size(offsetof(Roster, closed), mul_size(MaxBackends, sizeof(Oid)));
+    return add_size(offsetof(WorkerRegistry, closed), mul_size(MaxBackends, sizeof(Oid)));
 }
 
-static ShmemArea area = {.name = "append_delta roster", .size = area_size};
+static ShmemArea area = {.name = "append_delta workers", .size = area_size};
 
-static Roster *lock_roster(LWLockMode mode)
+static WorkerRegistry *lock_registry(LWLockMode mode)
 {
     LWLockAcquire(area.lock, mode);
     return area.memory;
 }
 
-static bool is_closed(const Roster *roster, Oid database)
+static bool is_closed(const WorkerRegistry *registry, Oid database)
 {
     for (int i = 0; i < MaxBackends; i++)
-        if (roster->closed[i] == database)
+        if (registry->closed[i] == database)
             return true;
     return false;
 }
 
-int worker_registry_free_seat(void)
+int worker_registry_free_slot(void)
 {
-    const Roster *roster = lock_roster(LW_SHARED);
-    int seat = 0;
+    const WorkerRegistry *registry = lock_registry(LW_SHARED);
+    int slot = 0;
 
-    while (seat < max_workers && OidIsValid(roster->seats[seat].database))
-        seat++;
+    while (slot < max_workers && OidIsValid(registry->slots[slot].database))
+        slot++;
     LWLockRelease(area.lock);
-    return seat < max_workers ? seat : NO_SEAT;
+    return slot < max_workers ? slot : NO_WORKER_SLOT;
 }
 
-void worker_registry_reserve(int seat, Oid database)
+void worker_registry_reserve(int slot, Oid database)
 {
-    lock_roster(LW_EXCLUSIVE)->seats[seat] = (Seat){.database = database};
+    lock_registry(LW_EXCLUSIVE)->slots[slot] = (WorkerSlot){.database = database};
     LWLockRelease(area.lock);
 }
 
-Oid worker_registry_cancel(int seat)
+Oid worker_registry_cancel(int slot)
 {
-    Seat *reserved = &lock_roster(LW_EXCLUSIVE)->seats[seat];
+    WorkerSlot *reserved = &lock_registry(LW_EXCLUSIVE)->slots[slot];
     Oid database = InvalidOid;
 
     if (reserved->pid == 0) {
@@ -82,30 +82,31 @@ Oid worker_registry_cancel(int seat)
 }
 
 /* A worker that is there already gets half a nap to come round to the job. */
-static TimestampTz wants_worker_at(const Roster *roster, const Backlog *backlog)
+static TimestampTz wants_worker_at(const WorkerRegistry *registry, const Backlog *backlog)
 {
     TimestampTz due = backlog->due;
 
-    for (const Seat *seat = roster->seats; seat < roster->seats + MAX_SEATS; seat++) {
-        if (seat->database == backlog->database && !seat->working)
+    for (const WorkerSlot *slot = registry->slots; slot < registry->slots + MAX_WORKER_SLOTS;
+         slot++) {
+        if (slot->database == backlog->database && !slot->working)
             return NEVER;
-        if (seat->database == backlog->database)
+        if (slot->database == backlog->database)
             due = queue_after_naps(backlog->due, 0.5);
     }
-    return is_closed(roster, backlog->database) ? NEVER : due;
+    return is_closed(registry, backlog->database) ? NEVER : due;
 }
 
 Oid worker_registry_next_database(TimestampTz *due)
 {
     List *backlogs = queue_backlogs();
-    const Roster *roster = lock_roster(LW_SHARED);
+    const WorkerRegistry *registry = lock_registry(LW_SHARED);
     Oid database = InvalidOid;
     ListCell *cell;
 
     *due = NEVER;
     foreach (cell, backlogs) {
         const Backlog *backlog = lfirst(cell);
-        TimestampTz wanted = wants_worker_at(roster, backlog);
+        TimestampTz wanted = wants_worker_at(registry, backlog);
 
         if (wanted < *due) {
             *due = wanted;
@@ -117,66 +118,67 @@ Oid worker_registry_next_database(TimestampTz *due)
     return database;
 }
 
-Oid worker_registry_sit(int seat)
+Oid worker_registry_attach(int slot)
 {
-    Roster *roster = lock_roster(LW_EXCLUSIVE);
-    Oid database = roster->seats[seat].pid == 0 ? roster->seats[seat].database : InvalidOid;
+    WorkerRegistry *registry = lock_registry(LW_EXCLUSIVE);
+    Oid database = registry->slots[slot].pid == 0 ? registry->slots[slot].database : InvalidOid;
 
-    if (OidIsValid(database) && !is_closed(roster, database)) {
-        roster->seats[seat].pid = MyProcPid;
-        my_seat = seat;
+    if (OidIsValid(database) && !is_closed(registry, database)) {
+        registry->slots[slot].pid = MyProcPid;
+        my_slot = slot;
     }
     LWLockRelease(area.lock);
-    return my_seat != NO_SEAT ? database : InvalidOid;
+    return my_slot != NO_WORKER_SLOT ? database : InvalidOid;
 }
 
-void worker_registry_leave(void)
+void worker_registry_detach(void)
 {
-    worker_registry_reserve(my_seat, InvalidOid);
-    my_seat = NO_SEAT;
+    worker_registry_reserve(my_slot, InvalidOid);
+    my_slot = NO_WORKER_SLOT;
     queue_wake_launcher();
 }
 
 bool worker_registry_is_worker(void)
 {
-    return my_seat != NO_SEAT;
+    return my_slot != NO_WORKER_SLOT;
 }
 
 void worker_registry_begin_work(void)
 {
-    lock_roster(LW_EXCLUSIVE)->seats[my_seat].working = true;
+    lock_registry(LW_EXCLUSIVE)->slots[my_slot].working = true;
     LWLockRelease(area.lock);
     queue_wake_launcher();
 }
 
-bool worker_registry_dismissed(void)
+bool worker_registry_is_surplus(void)
 {
-    return my_seat >= max_workers;
+    return my_slot >= max_workers;
 }
 
 int worker_registry_workers(void)
 {
-    const Roster *roster = lock_roster(LW_SHARED);
+    const WorkerRegistry *registry = lock_registry(LW_SHARED);
     int workers = 0;
 
-    for (int seat = 0; seat < MAX_SEATS; seat++)
-        workers += roster->seats[seat].pid != 0;
+    for (int slot = 0; slot < MAX_WORKER_SLOTS; slot++)
+        workers += registry->slots[slot].pid != 0;
     LWLockRelease(area.lock);
     return workers;
 }
 
 void worker_registry_close_database(Oid database)
 {
-    Roster *roster = lock_roster(LW_EXCLUSIVE);
-    int pids[MAX_SEATS];
+    WorkerRegistry *registry = lock_registry(LW_EXCLUSIVE);
+    int pids[MAX_WORKER_SLOTS];
     int count = 0;
 
-    roster->closed[MyProc - ProcGlobal->allProcs] = database;
+    registry->closed[MyProc - ProcGlobal->allProcs] = database;
 
-    /* A worker clears its seat before it exits, so under the lock the pid is still its own. */
-    for (const Seat *seat = roster->seats; seat < roster->seats + MAX_SEATS; seat++)
-        if (seat->pid != 0 && seat->database == database && kill(seat->pid, SIGTERM) == 0)
-            pids[count++] = seat->pid;
+    /* A worker clears its slot before it exits, so under the lock the pid is still its own. */
+    for (const WorkerSlot *slot = registry->slots; slot < registry->slots + MAX_WORKER_SLOTS;
+         slot++)
+        if (slot->pid != 0 && slot->database == database && kill(slot->pid, SIGTERM) == 0)
+            pids[count++] = slot->pid;
     LWLockRelease(area.lock);
     queue_wake_launcher();
 
@@ -194,6 +196,6 @@ void worker_registry_init(void)
 {
     DefineCustomIntVariable("append_delta.max_workers",
                             "Most maintenance workers that run at once.", "0 switches them off.",
-                            &max_workers, 2, 0, MAX_SEATS, PGC_SIGHUP, 0, NULL, NULL, NULL);
+                            &max_workers, 2, 0, MAX_WORKER_SLOTS, PGC_SIGHUP, 0, NULL, NULL, NULL);
     shmem_reserve(&area);
 }

@@ -4,19 +4,19 @@
 
 #include "datatype/timestamp.h"
 
-#define MAX_SEATS 64
-#define NO_SEAT (-1)
+#define MAX_WORKER_SLOTS 64
+#define NO_WORKER_SLOT (-1)
 
 extern void worker_registry_init(void);
 
 /* For the launcher. */
 
-/* One that is within append_delta.max_workers, or NO_SEAT. */
-extern int worker_registry_free_seat(void);
-extern void worker_registry_reserve(int seat, Oid database);
+/* One that is within append_delta.max_workers, or NO_WORKER_SLOT. */
+extern int worker_registry_free_slot(void);
+extern void worker_registry_reserve(int slot, Oid database);
 
-/* Frees a seat that no worker has taken, and returns the database that it was for, if any. */
-extern Oid worker_registry_cancel(int seat);
+/* Frees a slot that no worker has taken, and returns the database that it was for, if any. */
+extern Oid worker_registry_cancel(int slot);
 
 /*
  * The database that has waited longest for a worker, and the time from which it should get one.
@@ -27,15 +27,15 @@ extern Oid worker_registry_next_database(TimestampTz *due);
 /* For a worker. */
 
 /* Returns the database to connect to, or InvalidOid if the worker is no longer wanted. */
-extern Oid worker_registry_sit(int seat);
-extern void worker_registry_leave(void);
+extern Oid worker_registry_attach(int slot);
+extern void worker_registry_detach(void);
 extern bool worker_registry_is_worker(void);
 
 /* Until its first job, no second worker is started for the same database. */
 extern void worker_registry_begin_work(void);
 
-/* Whether append_delta.max_workers has been lowered below this worker's seat. */
-extern bool worker_registry_dismissed(void);
+/* Whether append_delta.max_workers has been lowered below this worker's slot. */
+extern bool worker_registry_is_surplus(void);
 
 extern int worker_registry_workers(void);
 

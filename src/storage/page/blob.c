@@ -48,41 +48,41 @@ static BlobHeader *allocate(Relation rel, const Entry *owner, uint64 length)
     return header;
 }
 
-/* A place in a list of pieces. */
-typedef struct PieceCursor {
-    const BlobPiece *piece;
-    const BlobPiece *end;
+/* A place in a list of inputs. */
+typedef struct InputCursor {
+    const BlobInput *input;
+    const BlobInput *end;
     uint64 offset;
-} PieceCursor;
+} InputCursor;
 
-/* Fills zeroed memory from the pieces; returns how much there was. */
-static size_t take(PieceCursor *cursor, char *dest, size_t room)
+/* Fills zeroed memory from the inputs; returns how much there was. */
+static size_t take(InputCursor *cursor, char *dest, size_t room)
 {
     size_t taken = 0;
 
-    while (taken < room && cursor->piece < cursor->end) {
-        size_t length = Min(room - taken, cursor->piece->length - cursor->offset);
+    while (taken < room && cursor->input < cursor->end) {
+        size_t length = Min(room - taken, cursor->input->length - cursor->offset);
 
-        if (cursor->piece->bytes)
-            memcpy(dest + taken, cursor->piece->bytes + cursor->offset, length);
+        if (cursor->input->bytes)
+            memcpy(dest + taken, cursor->input->bytes + cursor->offset, length);
         taken += length;
         cursor->offset += length;
-        if (cursor->offset == cursor->piece->length) {
-            cursor->piece++;
+        if (cursor->offset == cursor->input->length) {
+            cursor->input++;
             cursor->offset = 0;
         }
     }
     return taken;
 }
 
-BlockNumber blob_write(Relation rel, const Entry *owner, const BlobPiece *pieces, int count,
+BlockNumber blob_write(Relation rel, const Entry *owner, const BlobInput *inputs, int count,
                        uint64 *stored)
 {
-    PieceCursor cursor = {pieces, pieces + count, 0};
+    InputCursor cursor = {inputs, inputs + count, 0};
     uint64 length = 0;
 
     for (int i = 0; i < count; i++)
-        length += pieces[i].length;
+        length += inputs[i].length;
 
     BlobHeader *header = allocate(rel, owner, length);
     BlockNumber first = header->extents[0].start;
@@ -195,7 +195,7 @@ BlockNumber blob_copy(Relation from, Relation to, const Entry *owner, BlockNumbe
     uint64 stored;
 
     blob_read(from, &blob, 0, blob.header->length, bytes);
-    first = blob_write(to, owner, &(BlobPiece){bytes, blob.header->length}, 1, &stored);
+    first = blob_write(to, owner, &(BlobInput){bytes, blob.header->length}, 1, &stored);
     pfree(bytes);
     blob_close(&blob);
     return first;

@@ -20,13 +20,13 @@ typedef struct Blob {
     BlobHeader *header;
 } Blob;
 
-typedef struct BlobPiece {
+typedef struct BlobInput {
     const char *bytes; /* NULL for zeros */
     uint64 length;
-} BlobPiece;
+} BlobInput;
 
-/* Stores the pieces end to end in pages that the entry owns. `stored` gets their size. */
-extern BlockNumber blob_write(Relation rel, const Entry *owner, const BlobPiece *pieces, int count,
+/* Stores the inputs end to end in pages that the entry owns. `stored` gets their size. */
+extern BlockNumber blob_write(Relation rel, const Entry *owner, const BlobInput *inputs, int count,
                               uint64 *stored);
 
 /* Reads the header into the current memory context. */

@@ -1,6 +1,6 @@
 /*
- * The directory: an entry for each segment, tail slot and note, found by a number that is its slot.
- * It owns pages (see space.h), and they are freed together with it.
+ * The directory: an entry for each segment, tail slot and metadata item, found by a number that
+ * is its slot. An entry owns pages (see space.h), and they are freed together with it.
  */
 #ifndef APPEND_DELTA_PAGE_DIRECTORY_H
 #define APPEND_DELTA_PAGE_DIRECTORY_H
@@ -15,10 +15,10 @@ typedef enum EntryKind {
     ENTRY_FREE,
     ENTRY_SEGMENT,
     ENTRY_TAIL,
-    ENTRY_SUMMARY,   /* note: the zone map of the bucket in `bucket` */
-    ENTRY_CURVE,     /* note: the boundaries of a clustering curve */
-    ENTRY_DEDUP_LOG, /* a ledger of loads; never in a Layout */
-    ENTRY_KEY_LOCKS  /* only marks, in no layout: see table/dml/key_lock.h */
+    ENTRY_SUMMARY,   /* metadata: the zone map of the bucket in `bucket` */
+    ENTRY_CURVE,     /* metadata: the boundaries of a clustering curve */
+    ENTRY_DEDUP_LOG, /* the committed loads; never in an EntrySnapshot */
+    ENTRY_KEY_LOCKS  /* only marks, in no entry snapshot: see table/dml/key_lock.h */
 } EntryKind;
 
 typedef enum EntryState {
@@ -29,7 +29,7 @@ typedef enum EntryState {
     ENTRY_DEAD      /* has no pages; indexes may still point at it */
 } EntryState;
 
-#define ENTRY_REWRITTEN 0x0001   /* xmin is a swap, not the inserter of the rows */
+#define ENTRY_REWRITTEN 0x0001   /* xmin is a move, not the inserter of the rows */
 #define ENTRY_DELETED 0x0002     /* xmax deleted the rows; without this flag it moved them */
 #define ENTRY_SORTED 0x0004      /* the rows are in the order that `key_stamp` names */
 #define ENTRY_UNIQUE_KEYS 0x0008 /* sorted, and no two rows have equal keys */
@@ -73,7 +73,7 @@ typedef struct Entry {
     uint32 run;          /* 0 in an incremental bucket */
     uint32 key_stamp;    /* TableOptions.key_stamp when it was written */
     Oid base;            /* the clone base that holds `data`; invalid for the table itself */
-    BlockNumber data;    /* blob of a segment or note */
+    BlockNumber data;    /* blob of a segment or of metadata */
     BlockNumber forward; /* blob of the forwarding map, once xmax has published it */
     BlockNumber marks;   /* root page of the marks */
     uint16 columns;      /* of the table, when the segment was written */

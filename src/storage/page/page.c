@@ -25,14 +25,14 @@ static Size stamps_size(void)
 }
 
 /*
- * For each buffer, a stamp of the page that was last found sound in it. A page is thus
- * summed once when it enters the cache, not at every visit.
+ * For each buffer, a stamp of the page that was last verified in it. A page is thus summed once
+ * when it enters the cache, not at every visit.
  */
-static ShmemArea sound_stamps = {.name = "append_delta page stamps", .size = stamps_size};
+static ShmemArea verified_stamps = {.name = "append_delta page stamps", .size = stamps_size};
 
 void page_init_module(void)
 {
-    shmem_reserve(&sound_stamps);
+    shmem_reserve(&verified_stamps);
 }
 
 /*
@@ -66,20 +66,20 @@ static uint32 page_stamp(Buffer buffer)
     return page_trailer(BufferGetPage(buffer))->checksum | 1;
 }
 
-static uint32 *sound_stamp(Buffer buffer)
+static uint32 *verified_stamp(Buffer buffer)
 {
     static uint32 *local_stamps;
 
     if (likely(!BufferIsLocal(buffer)))
-        return (uint32 *)sound_stamps.memory + (buffer - 1);
+        return (uint32 *)verified_stamps.memory + (buffer - 1);
     if (local_stamps == NULL)
         local_stamps = MemoryContextAllocZero(TopMemoryContext, NLocBuffer * sizeof(uint32));
     return &local_stamps[-buffer - 1];
 }
 
-static void remember_sound(Buffer buffer)
+static void remember_verified(Buffer buffer)
 {
-    *sound_stamp(buffer) = page_stamp(buffer);
+    *verified_stamp(buffer) = page_stamp(buffer);
 }
 
 const char *page_problem(Page page)
@@ -187,9 +187,9 @@ static Buffer read_checked(Relation rel, BlockNumber block, int lock, BufferAcce
 
     LockBuffer(buffer, lock);
     if (missed) {
-        *sound_stamp(buffer) = 0;
+        *verified_stamp(buffer) = 0;
         count_miss();
-    } else if (*sound_stamp(buffer) == page_stamp(buffer)) {
+    } else if (*verified_stamp(buffer) == page_stamp(buffer)) {
         return buffer;
     }
     if (PageIsNew(page))
@@ -201,7 +201,7 @@ static Buffer read_checked(Relation rel, BlockNumber block, int lock, BufferAcce
         refuse_heap_page(rel, block);
     if (problem)
         page_corrupted(rel, block, problem);
-    remember_sound(buffer);
+    remember_verified(buffer);
     return buffer;
 }
 
@@ -298,7 +298,7 @@ void page_replace(Relation rel, Buffer buffer, Page image)
     if (RelationNeedsWAL(rel))
         log_newpage_buffer(buffer, true);
     END_CRIT_SECTION();
-    remember_sound(buffer);
+    remember_verified(buffer);
 }
 
 void page_write(Relation rel, BlockNumber block, Page image)
@@ -372,7 +372,7 @@ void page_edit_apply(PageEdit *edit)
         PageSetLSN(page, lsn);
     }
     END_CRIT_SECTION();
-    remember_sound(edit->buffer);
+    remember_verified(edit->buffer);
 }
 
 void page_put(Relation rel, Buffer buffer, const void *place, const void *bytes, size_t length)

@@ -58,7 +58,7 @@ extern bool page_exists(Relation rel, BlockNumber block);
 /* Extends the file with zeroed pages until it has this many. */
 extern void page_extend(Relation rel, BlockNumber blocks);
 
-/* Pins and locks a page, which must be sound, of this kind and of this generation. */
+/* Pins and locks a page, which must be intact, of this kind and of this generation. */
 extern Buffer page_read(Relation rel, BlockNumber block, PageKind kind, uint64 generation,
                         int lock);
 
@@ -68,7 +68,7 @@ extern Buffer page_read(Relation rel, BlockNumber block, PageKind kind, uint64 g
  */
 extern Buffer page_read_fixed(Relation rel, BlockNumber block, PageKind kind, int lock);
 
-/* Pins and locks a page of any kind, sound or never written. */
+/* Pins and locks a page of any kind, intact or never written. */
 extern Buffer page_read_any(Relation rel, BlockNumber block, int lock);
 
 /* What is wrong with the checksum or the header of a page, or NULL. Trusts no earlier check. */
@@ -105,7 +105,7 @@ extern void page_edit_put(PageEdit *edit, const void *place, const void *bytes, 
 extern void page_edit_bounds(PageEdit *edit, int lower, int upper);
 extern void page_edit_apply(PageEdit *edit);
 
-/* An edit of one stretch of bytes. */
+/* An edit of one range of bytes. */
 extern void page_put(Relation rel, Buffer buffer, const void *place, const void *bytes,
                      size_t length);
 

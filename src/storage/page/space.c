@@ -12,7 +12,7 @@
 #define MAP_BYTES (PAGES_PER_MAP * sizeof(PageOwner))
 #define MAX_MAPS ((MaxBlockNumber - 1) / PAGES_PER_MAP)
 
-/* Searches for more than one page pass over maps that have no free stretch this long. */
+/* Searches for more than one page pass over maps that have no free extent this long. */
 #define LONG_RUN 8
 
 bool space_read_map(Relation rel, uint32 map, PageOwner *owners)
@@ -54,7 +54,7 @@ static void store_owners(Relation rel, uint32 map, const PageOwner *owners, uint
     UnlockReleaseBuffer(buffer);
 }
 
-/* The first free stretch that is long enough, or one of no pages; `longest` is then exact. */
+/* The first free extent that is long enough, or one of no pages; `longest` is then exact. */
 static Extent find_run(const PageOwner *owners, uint32 least, uint32 most, uint32 *longest)
 {
     *longest = 0;

@@ -24,8 +24,8 @@ typedef struct Extent {
 } Extent;
 
 /*
- * The first free stretch of at least `least` pages (fewer than PAGES_PER_MAP), cut to `most`.
- * The caller may hold locks on marks, but on no other page.
+ * The first free extent of at least `least` pages (fewer than PAGES_PER_MAP), cut to `most`. The
+ * caller may hold locks on marks, but on no other page.
  */
 extern Extent space_allocate(Relation rel, PageOwner owner, uint32 least, uint32 most);
 

@@ -1,4 +1,4 @@
-/* Reads and writes the pages of ledgers. A page is complete before anything points at it. */
+/* Reads and writes the pages of dedup logs. A page is complete before anything points at it. */
 #include "postgres.h"
 
 #include "miscadmin.h"
@@ -7,113 +7,112 @@
 #include "storage/page/page.h"
 #include "storage/page/space.h"
 
-#define RECEIPTS_PER_PAGE ((PAGE_BODY_SIZE - 8) / (int)sizeof(Receipt))
+#define RECORDS_PER_PAGE ((PAGE_BODY_SIZE - 8) / (int)sizeof(DedupRecord))
 
 /* Memory for this many pages is taken at once. */
 #define FIRST_ROOM 48
 
-typedef struct LedgerPage {
+typedef struct DedupLogPage {
     BlockNumber next;
     uint32 reserved;
-    Receipt receipts[RECEIPTS_PER_PAGE];
-} LedgerPage;
+    DedupRecord records[RECORDS_PER_PAGE];
+} DedupLogPage;
 
-StaticAssertDecl(sizeof(Receipt) == 32, "receipts are part of the stored format");
+StaticAssertDecl(sizeof(DedupRecord) == 32, "receipts are part of the stored format");
 
-static Buffer read_page(const DedupPages *ledger, BlockNumber block, int lock)
+static Buffer read_page(const DedupPages *log, BlockNumber block, int lock)
 {
-    return page_read(ledger->rel, block, PAGE_DEDUP_LOG, ledger->entry.generation, lock);
+    return page_read(log->rel, block, PAGE_DEDUP_LOG, log->entry.generation, lock);
 }
 
-static Receipt *add_to_copy(DedupPages *ledger, BlockNumber block, const LedgerPage *page)
+static DedupRecord *add_to_copy(DedupPages *log, BlockNumber block, const DedupLogPage *page)
 {
-    if (ledger->pages == ledger->room) {
-        ledger->room *= 2;
-        ledger->receipts = repalloc(ledger->receipts, ledger->room * sizeof(page->receipts));
-        ledger->blocks = repalloc(ledger->blocks, ledger->room * sizeof(BlockNumber));
+    if (log->pages == log->room) {
+        log->room *= 2;
+        log->records = repalloc(log->records, log->room * sizeof(page->records));
+        log->blocks = repalloc(log->blocks, log->room * sizeof(BlockNumber));
     }
 
-    Receipt *first = ledger->receipts + ledger->places;
+    DedupRecord *first = log->records + log->places;
 
-    ledger->blocks[ledger->pages++] = block;
-    ledger->places += RECEIPTS_PER_PAGE;
-    return memcpy(first, page->receipts, sizeof(page->receipts));
+    log->blocks[log->pages++] = block;
+    log->places += RECORDS_PER_PAGE;
+    return memcpy(first, page->records, sizeof(page->records));
 }
 
 DedupPages dedup_page_read(Relation rel, const Entry *entry)
 {
-    DedupPages ledger = {.rel = rel,
-                         .entry = *entry,
-                         .receipts = palloc(sizeof(Receipt) * RECEIPTS_PER_PAGE * FIRST_ROOM),
-                         .room = FIRST_ROOM,
-                         .blocks = palloc(sizeof(BlockNumber) * FIRST_ROOM)};
+    DedupPages log = {.rel = rel,
+                      .entry = *entry,
+                      .records = palloc(sizeof(DedupRecord) * RECORDS_PER_PAGE * FIRST_ROOM),
+                      .room = FIRST_ROOM,
+                      .blocks = palloc(sizeof(BlockNumber) * FIRST_ROOM)};
 
     for (BlockNumber block = entry->data; block != 0;) {
         CHECK_FOR_INTERRUPTS();
 
-        Buffer buffer = read_page(&ledger, block, BUFFER_LOCK_SHARE);
-        const LedgerPage *page = buffer_body(buffer);
+        Buffer buffer = read_page(&log, block, BUFFER_LOCK_SHARE);
+        const DedupLogPage *page = buffer_body(buffer);
 
-        add_to_copy(&ledger, block, page);
+        add_to_copy(&log, block, page);
         block = page->next;
         UnlockReleaseBuffer(buffer);
     }
-    return ledger;
+    return log;
 }
 
-void dedup_page_free(DedupPages *ledger)
+void dedup_page_free(DedupPages *log)
 {
-    pfree(ledger->receipts);
-    pfree(ledger->blocks);
+    pfree(log->records);
+    pfree(log->blocks);
 }
 
-static void link_page(DedupPages *ledger, BlockNumber block)
+static void link_page(DedupPages *log, BlockNumber block)
 {
-    if (ledger->pages == 0) {
+    if (log->pages == 0) {
         EntryEdit edit;
 
-        directory_edit(ledger->rel, ledger->entry.slot, &edit)->data = block;
+        directory_edit(log->rel, log->entry.slot, &edit)->data = block;
         directory_save(&edit);
-        ledger->entry.data = block;
+        log->entry.data = block;
         return;
     }
 
-    Buffer buffer = read_page(ledger, ledger->blocks[ledger->pages - 1], BUFFER_LOCK_EXCLUSIVE);
-    const LedgerPage *last = buffer_body(buffer);
+    Buffer buffer = read_page(log, log->blocks[log->pages - 1], BUFFER_LOCK_EXCLUSIVE);
+    const DedupLogPage *last = buffer_body(buffer);
 
-    page_put(ledger->rel, buffer, &last->next, &block, sizeof(block));
+    page_put(log->rel, buffer, &last->next, &block, sizeof(block));
     UnlockReleaseBuffer(buffer);
 }
 
-/* `receipts` is a page of them, or NULL for free places. */
-static Receipt *append_page(DedupPages *ledger, const Receipt *receipts)
+/* `records` is a page of them, or NULL for free places. */
+static DedupRecord *append_page(DedupPages *log, const DedupRecord *records)
 {
-    BlockNumber block = space_allocate(ledger->rel, OWNER_OF_SLOT(ledger->entry.slot), 1, 1).start;
+    BlockNumber block = space_allocate(log->rel, OWNER_OF_SLOT(log->entry.slot), 1, 1).start;
     PGAlignedBlock image;
-    LedgerPage *page = page_body(image.data);
+    DedupLogPage *page = page_body(image.data);
 
-    page_format(image.data, PAGE_DEDUP_LOG, ledger->entry.generation, sizeof(LedgerPage));
-    if (receipts != NULL)
-        memcpy(page->receipts, receipts, sizeof(page->receipts));
-    page_write(ledger->rel, block, image.data);
-    link_page(ledger, block);
-    return add_to_copy(ledger, block, page);
+    page_format(image.data, PAGE_DEDUP_LOG, log->entry.generation, sizeof(DedupLogPage));
+    if (records != NULL)
+        memcpy(page->records, records, sizeof(page->records));
+    page_write(log->rel, block, image.data);
+    link_page(log, block);
+    return add_to_copy(log, block, page);
 }
 
-Receipt *dedup_page_grow(DedupPages *ledger)
+DedupRecord *dedup_page_grow(DedupPages *log)
 {
-    return append_page(ledger, NULL);
+    return append_page(log, NULL);
 }
 
-void dedup_page_store(const DedupPages *ledger, const Receipt *receipt)
+void dedup_page_store(const DedupPages *log, const DedupRecord *record)
 {
-    int place = (int)(receipt - ledger->receipts);
-    Buffer buffer =
-        read_page(ledger, ledger->blocks[place / RECEIPTS_PER_PAGE], BUFFER_LOCK_EXCLUSIVE);
-    const LedgerPage *page = buffer_body(buffer);
+    int place = (int)(record - log->records);
+    Buffer buffer = read_page(log, log->blocks[place / RECORDS_PER_PAGE], BUFFER_LOCK_EXCLUSIVE);
+    const DedupLogPage *page = buffer_body(buffer);
 
-    page_put(ledger->rel, buffer, &page->receipts[place % RECEIPTS_PER_PAGE], receipt,
-             sizeof(Receipt));
+    page_put(log->rel, buffer, &page->records[place % RECORDS_PER_PAGE], record,
+             sizeof(DedupRecord));
     UnlockReleaseBuffer(buffer);
 }
 
@@ -125,8 +124,8 @@ void dedup_page_copy(Relation from, const Entry *old, Relation to, Entry *new)
 
     DedupPages copy = dedup_page_read(to, new);
 
-    for (int place = 0; place < original.places; place += RECEIPTS_PER_PAGE)
-        append_page(&copy, original.receipts + place);
+    for (int place = 0; place < original.places; place += RECORDS_PER_PAGE)
+        append_page(&copy, original.records + place);
     new->data = copy.entry.data;
     dedup_page_free(&copy);
     dedup_page_free(&original);

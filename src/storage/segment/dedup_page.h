@@ -1,6 +1,7 @@
 /*
- * A ledger is an array of receipts on a chain of pages, owned by an ENTRY_DEDUP_LOG. Receipts are
- * changed in place, and each carries its own xid. The caller keeps other writers away.
+ * A dedup log is an array of records, one for each load, on a chain of pages, owned by an
+ * ENTRY_DEDUP_LOG. Records are changed in place, and each carries its own xid. The caller keeps
+ * other writers away.
  */
 #ifndef APPEND_DELTA_SEGMENT_DEDUP_PAGE_H
 #define APPEND_DELTA_SEGMENT_DEDUP_PAGE_H
@@ -12,34 +13,34 @@ typedef struct Digest {
 } Digest;
 
 /* Stored as it is. */
-typedef struct Receipt {
+typedef struct DedupRecord {
     Digest digest;
     uint64 order;      /* higher in a later one */
     TransactionId xid; /* invalid in a free place; frozen once it is known to have committed */
     Oid role;          /* that loaded; invalid in one that counts for every role */
-} Receipt;
+} DedupRecord;
 
 /* A copy in the current memory context. */
 typedef struct DedupPages {
     Relation rel;
     Entry entry;
     int places;
-    Receipt *receipts;
+    DedupRecord *records;
     int pages;
     int room; /* for pages, in both arrays */
     BlockNumber *blocks;
 } DedupPages;
 
 extern DedupPages dedup_page_read(Relation rel, const Entry *entry);
-extern void dedup_page_free(DedupPages *ledger);
+extern void dedup_page_free(DedupPages *log);
 
-/* Adds a page of free places, and returns the first. Pointers to receipts do not survive it. */
-extern Receipt *dedup_page_grow(DedupPages *ledger);
+/* Adds a page of free places, and returns the first. Pointers to records do not survive it. */
+extern DedupRecord *dedup_page_grow(DedupPages *log);
 
-/* Writes one of the copy's receipts back. */
-extern void dedup_page_store(const DedupPages *ledger, const Receipt *receipt);
+/* Writes one of the copy's records back. */
+extern void dedup_page_store(const DedupPages *log, const DedupRecord *record);
 
-/* Gives an entry of another file the same receipts. It stores `data`, and sets it in `new` too. */
+/* Gives an entry of another file the same records. It stores `data`, and sets it in `new` too. */
 extern void dedup_page_copy(Relation from, const Entry *old, Relation to, Entry *new);
 
 #endif

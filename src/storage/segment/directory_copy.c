@@ -10,7 +10,7 @@
 #include "storage/segment/directory_copy.h"
 #include "storage/segment/tail.h"
 
-static MarkFate keep_mark(const Mark *mark, void *arg)
+static MarkAction keep_mark(const Mark *mark, void *arg)
 {
     return MARK_KEEP;
 }
@@ -28,7 +28,7 @@ static void copy_marks(Relation from, Relation to, const Entry *old, Entry *new)
         marks_unlock(&store);
 
         marks_lock(to, new, &store);
-        marks_fold(&store, deleted, SEGMENT_MAX_ROWS);
+        marks_add_to_bitmap(&store, deleted, SEGMENT_MAX_ROWS);
         for (int i = 0; i < list.count; i++)
             marks_add(&store, &list.marks[i], keep_mark);
         marks_unlock(&store);

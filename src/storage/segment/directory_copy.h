@@ -5,9 +5,9 @@
 #include "utils/relcache.h"
 
 /*
- * Copies the entries to the same slots, with the tail, the marks and the notes, so that no TID
- * changes. Segments then name `base`, which must come to have the file that `from` has now.
- * Nobody else may be using either relation.
+ * Copies the entries to the same slots, with the tail, the marks and the metadata, so that no TID
+ * changes. Segments then name `base`, which must come to have the file that `from` has now. Nobody
+ * else may be using either relation.
  */
 extern void directory_copy(Relation from, Relation to, Oid base);
 

@@ -58,10 +58,10 @@ BlockNumber forward_write(Relation rel, const Entry *entry, const ForwardMap *ma
         memcpy(packed + bit / 8, &word, sizeof(word));
     }
 
-    BlobPiece pieces[] = {{(const char *)&header, sizeof(header)},
+    BlobInput inputs[] = {{(const char *)&header, sizeof(header)},
                           {(const char *)used, header.target_count * sizeof(ForwardTarget)},
                           {packed, packed_size(&header, positions)}};
-    BlockNumber block = blob_write(rel, entry, pieces, lengthof(pieces), &stored);
+    BlockNumber block = blob_write(rel, entry, inputs, lengthof(inputs), &stored);
 
     pfree(packed);
     pfree(used);

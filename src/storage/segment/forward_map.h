@@ -1,4 +1,4 @@
-/* A forwarding map says where a swap put each row of a slot. It is a blob of that slot. */
+/* A forwarding map says where a move put each row of a slot. It is a blob of that slot. */
 #ifndef APPEND_DELTA_SEGMENT_FORWARD_MAP_H
 #define APPEND_DELTA_SEGMENT_FORWARD_MAP_H
 

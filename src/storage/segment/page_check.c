@@ -108,13 +108,13 @@ static void check_in_base(const Entry *entry)
     relation_close(base, NoLock);
 }
 
-static void check_ledger(Relation rel, const Entry *entry)
+static void check_dedup_log(Relation rel, const Entry *entry)
 {
-    DedupPages ledger = dedup_page_read(rel, entry);
+    DedupPages log = dedup_page_read(rel, entry);
 
-    for (int page = 0; page < ledger.pages; page++)
-        check_owned(rel, entry, (Extent){ledger.blocks[page], 1});
-    dedup_page_free(&ledger);
+    for (int page = 0; page < log.pages; page++)
+        check_owned(rel, entry, (Extent){log.blocks[page], 1});
+    dedup_page_free(&log);
 }
 
 static void check_tail(Relation rel, const Entry *entry)
@@ -163,7 +163,7 @@ void page_check_entry(Relation rel, const Entry *entry)
     if (entry->kind == ENTRY_TAIL)
         check_tail(rel, entry);
     else if (entry->kind == ENTRY_DEDUP_LOG)
-        check_ledger(rel, entry);
+        check_dedup_log(rel, entry);
     else if (OidIsValid(entry->base))
         check_in_base(entry);
     else

@@ -99,7 +99,7 @@ void marks_of_row(MarkStore *store, uint32 position, MarkList *list)
         block = page->next;
         UnlockReleaseBuffer(buffer);
     }
-    if (marks_is_folded(store, position))
+    if (marks_bitmap_has(store, position))
         mark_list_add(list, &(Mark){.xid = FrozenTransactionId,
                                     .position = position,
                                     .kind = MARK_DELETE,
@@ -109,10 +109,10 @@ void marks_of_row(MarkStore *store, uint32 position, MarkList *list)
 
 void marks_of_slot(MarkStore *store, bool locks, MarkList *list)
 {
-    marks_of_stretch(store, 0, SEGMENT_MAX_ROWS, locks, list);
+    marks_of_range(store, 0, SEGMENT_MAX_ROWS, locks, list);
 }
 
-void marks_of_stretch(MarkStore *store, uint32 start, uint32 end, bool locks, MarkList *list)
+void marks_of_range(MarkStore *store, uint32 start, uint32 end, bool locks, MarkList *list)
 {
     const MarkRoot *root = mark_page_root(store);
 

@@ -49,33 +49,32 @@ extern void marks_of_row(MarkStore *store, uint32 position, MarkList *list);
 extern void marks_of_slot(MarkStore *store, bool locks, MarkList *list);
 
 /* The same for the positions from `start` up to `end`, and for some around them. */
-extern void marks_of_stretch(MarkStore *store, uint32 start, uint32 end, bool locks,
-                             MarkList *list);
+extern void marks_of_range(MarkStore *store, uint32 start, uint32 end, bool locks, MarkList *list);
 
 /* Adds the delete bitmap to one of so many positions. Call it after marks_of_slot(). */
 extern void marks_deleted(MarkStore *store, uint64 *bitmap, uint32 positions);
 
 /* Adds a bitmap of so many positions to the delete bitmap. */
-extern void marks_fold(MarkStore *store, const uint64 *bitmap, uint32 positions);
+extern void marks_add_to_bitmap(MarkStore *store, const uint64 *bitmap, uint32 positions);
 
-typedef enum MarkFate {
+typedef enum MarkAction {
     MARK_KEEP,
     MARK_DROP,
-    MARK_FOLD /* into the delete bitmap */
-} MarkFate;
+    MARK_TO_BITMAP
+} MarkAction;
 
-typedef MarkFate (*MarkJudge)(const Mark *mark, void *arg);
+typedef MarkAction (*MarkPruner)(const Mark *mark, void *arg);
 
-/* A full page is pruned with the judge before it is split. */
-extern void marks_add(MarkStore *store, const Mark *mark, MarkJudge judge);
+/* A full page is pruned before it is split. */
+extern void marks_add(MarkStore *store, const Mark *mark, MarkPruner pruner);
 
 /* The same for marks in the order of their positions, with far fewer WAL records. */
-extern void marks_add_many(MarkStore *store, const Mark *marks, int count, MarkJudge judge);
+extern void marks_add_many(MarkStore *store, const Mark *marks, int count, MarkPruner pruner);
 
 /*
  * Prunes the page that holds the marks of this position, and returns the first position of the
  * next page, or SEGMENT_MAX_ROWS.
  */
-extern uint32 marks_prune(MarkStore *store, uint32 position, MarkJudge judge, void *arg);
+extern uint32 marks_prune(MarkStore *store, uint32 position, MarkPruner pruner, void *arg);
 
 #endif

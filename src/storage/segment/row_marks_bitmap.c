@@ -1,4 +1,5 @@
-/* The delete bitmap: a bit for each row whose delete every snapshot sees. Bits are never cleared.
+/*
+ * The delete bitmap: a bit for each row whose delete every snapshot sees. Bits are never cleared.
  */
 #include "postgres.h"
 
@@ -7,7 +8,7 @@
 
 #define BITMAP_PAGE_WORDS (BITMAP_PAGE_ROWS / 64)
 
-bool marks_is_folded(const MarkStore *store, uint32 position)
+bool marks_bitmap_has(const MarkStore *store, uint32 position)
 {
     BlockNumber block = mark_page_root(store)->bitmaps[position / BITMAP_PAGE_ROWS];
 
@@ -72,7 +73,7 @@ static void add_to_bitmap(MarkStore *store, uint32 number, const uint64 *bits)
     UnlockReleaseBuffer(buffer);
 }
 
-void marks_fold(MarkStore *store, const uint64 *bitmap, uint32 positions)
+void marks_add_to_bitmap(MarkStore *store, const uint64 *bitmap, uint32 positions)
 {
     uint32 words = ROW_BITMAP_WORDS(positions);
 

@@ -47,6 +47,6 @@ static inline BlockNumber mark_page_write_new(Relation rel, uint32 slot, Page im
 }
 
 /* Whether the position is in the delete bitmap. */
-extern bool marks_is_folded(const MarkStore *store, uint32 position);
+extern bool marks_bitmap_has(const MarkStore *store, uint32 position);
 
 #endif

@@ -16,13 +16,13 @@ typedef struct BlockRange {
     uint32 high;
 } BlockRange;
 
-static void fold(MarkStore *store, const Mark *marks, int count)
+static void move_to_bitmap(MarkStore *store, const Mark *marks, int count)
 {
     uint64 bitmap[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)] = {0};
 
     for (int i = 0; i < count; i++)
         row_bitmap_set(bitmap, marks[i].position);
-    marks_fold(store, bitmap, SEGMENT_MAX_ROWS);
+    marks_add_to_bitmap(store, bitmap, SEGMENT_MAX_ROWS);
 }
 
 static BlockRange range_of(const MarkStore *store, uint32 position)
@@ -107,28 +107,28 @@ static void add_page(MarkStore *store, const MarkCopy *copy, BlockRange range)
 }
 
 /* Prunes a chain of pages, and returns the room on the emptiest. */
-static int prune_chain(MarkStore *store, BlockRange range, MarkJudge judge, void *arg)
+static int prune_chain(MarkStore *store, BlockRange range, MarkPruner pruner, void *arg)
 {
     MarkCopy copy = {.next = mark_page_root(store)->pages[range.low]};
-    Mark folded[MARKS_PER_PAGE];
+    Mark deletes[MARKS_PER_PAGE];
     int room = 0;
 
     while (copy.next != 0) {
         int kept = 0;
-        int folding = 0;
+        int delete_count = 0;
 
         copy_page(store, copy.next, &copy);
         for (int i = 0; i < copy.count; i++) {
             const Mark *mark = &copy.marks[i];
-            MarkFate fate = in_range(mark, range) ? judge(mark, arg) : MARK_DROP;
+            MarkAction action = in_range(mark, range) ? pruner(mark, arg) : MARK_DROP;
 
-            if (fate == MARK_KEEP)
+            if (action == MARK_KEEP)
                 copy.marks[kept++] = *mark;
-            else if (fate == MARK_FOLD)
-                folded[folding++] = *mark;
+            else if (action == MARK_TO_BITMAP)
+                deletes[delete_count++] = *mark;
         }
-        if (folding > 0)
-            fold(store, folded, folding);
+        if (delete_count > 0)
+            move_to_bitmap(store, deletes, delete_count);
         if (kept < copy.count) {
             copy.count = kept;
             store_copy(store, &copy, range);
@@ -138,15 +138,15 @@ static int prune_chain(MarkStore *store, BlockRange range, MarkJudge judge, void
     return room;
 }
 
-uint32 marks_prune(MarkStore *store, uint32 position, MarkJudge judge, void *arg)
+uint32 marks_prune(MarkStore *store, uint32 position, MarkPruner pruner, void *arg)
 {
     BlockRange range = range_of(store, position);
 
-    prune_chain(store, range, judge, arg);
+    prune_chain(store, range, pruner, arg);
     return range.high * ROWS_PER_BLOCK;
 }
 
-/* Where to cut a range of several blocks: at the newcomer if it is last, else at the median. */
+/* Where to cut a range of several blocks: at the new mark if it is last, else at the median. */
 static uint32 choose_cut(const MarkCopy *copy, BlockRange range, uint32 position)
 {
     uint32 counts[BLOCKS_PER_SLOT] = {0};
@@ -165,14 +165,14 @@ static uint32 choose_cut(const MarkCopy *copy, BlockRange range, uint32 position
     return Max(cut, range.low + 1);
 }
 
-static void make_room(MarkStore *store, uint32 position, MarkJudge judge)
+static void make_room(MarkStore *store, uint32 position, MarkPruner pruner)
 {
     BlockRange range = range_of(store, position);
     BlockNumber head = mark_page_root(store)->pages[range.low];
     MarkCopy copy;
 
     /* Settling for less room would prune the same page again and again. */
-    if (head != 0 && prune_chain(store, range, judge, NULL) >= MARKS_PER_PAGE / 8)
+    if (head != 0 && prune_chain(store, range, pruner, NULL) >= MARKS_PER_PAGE / 8)
         return;
     if (head == 0 || range.high - range.low == 1) {
         copy.next = head;
@@ -218,12 +218,12 @@ static int try_to_add(MarkStore *store, const Mark *marks, int wanted)
     return added;
 }
 
-void marks_add(MarkStore *store, const Mark *mark, MarkJudge judge)
+void marks_add(MarkStore *store, const Mark *mark, MarkPruner pruner)
 {
-    marks_add_many(store, mark, 1, judge);
+    marks_add_many(store, mark, 1, pruner);
 }
 
-void marks_add_many(MarkStore *store, const Mark *marks, int count, MarkJudge judge)
+void marks_add_many(MarkStore *store, const Mark *marks, int count, MarkPruner pruner)
 {
     for (int done = 0, end = 0; done < count;) {
         while (end < count &&
@@ -233,7 +233,7 @@ void marks_add_many(MarkStore *store, const Mark *marks, int count, MarkJudge ju
         int added = try_to_add(store, marks + done, end - done);
 
         if (added == 0)
-            make_room(store, marks[done].position, judge);
+            make_room(store, marks[done].position, pruner);
         done += added;
     }
 }

@@ -68,7 +68,7 @@ static int compare_new_parts(const void *a, const void *b)
 void segment_write(Relation rel, Entry *entry, const NewPart *parts, int count)
 {
     NewPart *sorted = palloc(Max(count, 1) * sizeof(NewPart));
-    BlobPiece *pieces = palloc((2 * count + 1) * sizeof(BlobPiece));
+    BlobInput *inputs = palloc((2 * count + 1) * sizeof(BlobInput));
     uint64 offset = offsetof(SegmentHeader, parts) + count * sizeof(Part);
     SegmentHeader *header = palloc0(offset);
 
@@ -76,7 +76,7 @@ void segment_write(Relation rel, Entry *entry, const NewPart *parts, int count)
         sorted[i] = parts[i];
     qsort(sorted, count, sizeof(NewPart), compare_new_parts);
 
-    pieces[0] = (BlobPiece){(const char *)header, offset};
+    inputs[0] = (BlobInput){(const char *)header, offset};
     header->length = offset;
     header->part_count = count;
     for (int i = 0; i < count; i++) {
@@ -87,15 +87,15 @@ void segment_write(Relation rel, Entry *entry, const NewPart *parts, int count)
                                   .offset = offset,
                                   .length = part->length,
                                   .raw_length = part->raw_length};
-        pieces[2 * i + 1] = (BlobPiece){part->bytes, part->length};
-        pieces[2 * i + 2] = (BlobPiece){NULL, MAXALIGN64(part->length) - part->length};
+        inputs[2 * i + 1] = (BlobInput){part->bytes, part->length};
+        inputs[2 * i + 2] = (BlobInput){NULL, MAXALIGN64(part->length) - part->length};
         offset += MAXALIGN64(part->length);
         if (lies_in_header(part->kind))
             header->length = offset;
     }
-    entry->data = blob_write(rel, entry, pieces, 2 * count + 1, &entry->bytes);
+    entry->data = blob_write(rel, entry, inputs, 2 * count + 1, &entry->bytes);
     pfree(header);
-    pfree(pieces);
+    pfree(inputs);
     pfree(sorted);
 }
 
@@ -151,7 +151,7 @@ static Relation open_holder(Oid relid)
     return rel;
 }
 
-static bool parts_are_sound(const SegmentHeader *header, uint64 blob_length)
+static bool parts_are_valid(const SegmentHeader *header, uint64 blob_length)
 {
     for (uint32 i = 0; i < header->part_count; i++) {
         const Part *part = &header->parts[i];
@@ -178,7 +178,7 @@ static SegmentHeader *read_header(Relation rel, const Blob *blob)
     SegmentHeader *header = palloc(start.length + blob_header_size(blob->header));
 
     blob_read(rel, blob, 0, start.length, header);
-    if (!parts_are_sound(header, blob->header->length))
+    if (!parts_are_valid(header, blob->header->length))
         page_corrupted(rel, block, "a part lies outside its segment");
     memcpy((char *)header + start.length, blob->header, blob_header_size(blob->header));
     return header;

@@ -15,7 +15,7 @@ typedef enum PartKind {
     /* These lie in the header, and are cached with it. Keep them small. */
     PART_ZONE = 1,   /* a column's zone map */
     PART_KEY_BOUNDS, /* lowest and highest cluster key; column 0 */
-    PART_CURVE,      /* the stretch of the curve that the rows cover; column 0 */
+    PART_CURVE,      /* the range of the curve that the rows cover; column 0 */
 
     /* These are read on demand. */
     PART_CHUNK = 64,

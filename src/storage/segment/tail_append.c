@@ -239,21 +239,21 @@ static void write_overflow(Relation rel, const TailInsert *row)
 {
     size_t room = ZSTD_compressBound(row->tuple->t_len);
     char *frame = palloc_extended(room, MCXT_ALLOC_HUGE);
-    BlobPiece piece = {frame, ZSTD_compress(frame, room, row->tuple, row->tuple->t_len, 1)};
+    BlobInput input = {frame, ZSTD_compress(frame, room, row->tuple, row->tuple->t_len, 1)};
     EntryEdit edit;
     uint64 bytes;
     Buffer buffer;
 
-    if (ZSTD_isError(piece.length))
+    if (ZSTD_isError(input.length))
         ereport(ERROR, (errcode(ERRCODE_OUT_OF_MEMORY),
-                        errmsg("could not compress a row: %s", ZSTD_getErrorName(piece.length))));
+                        errmsg("could not compress a row: %s", ZSTD_getErrorName(input.length))));
     directory_get(rel, row_slot(row->id), &edit.entry);
 
     struct {
         TailRow header;
         TailOverflow overflow;
     } complete = {row->header,
-                  {blob_write(rel, &edit.entry, &piece, 1, &bytes), row->tuple->t_len}};
+                  {blob_write(rel, &edit.entry, &input, 1, &bytes), row->tuple->t_len}};
 
     pfree(frame);
 

@@ -99,7 +99,7 @@ static void share_segment(Cloning *cloning, const Entry *shared)
     directory_add(cloning->target, &entry);
     if (delete_bitmap_build(&deletes, shared, deleted)) {
         marks_lock(cloning->target, &entry, &store);
-        marks_fold(&store, deleted, entry.rows);
+        marks_add_to_bitmap(&store, deleted, entry.rows);
         marks_unlock(&store);
     }
     pfree(deleted);

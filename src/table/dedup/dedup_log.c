@@ -135,8 +135,8 @@ static DedupPages open_log(Relation table, LogAddress address)
 
 static int compare_orders(const ListCell *left, const ListCell *right)
 {
-    const Receipt *a = lfirst(left);
-    const Receipt *b = lfirst(right);
+    const DedupRecord *a = lfirst(left);
+    const DedupRecord *b = lfirst(right);
 
     return (a->order > b->order) - (a->order < b->order);
 }
@@ -148,7 +148,7 @@ static uint64 freeze_records(DedupPages *log)
     uint64 last = 0;
     ListCell *cell;
 
-    for (Receipt *record = log->receipts; record < log->receipts + log->places; record++) {
+    for (DedupRecord *record = log->records; record < log->records + log->places; record++) {
         last = Max(last, record->order);
         if (!TransactionIdIsNormal(record->xid))
             continue;
@@ -164,7 +164,7 @@ static uint64 freeze_records(DedupPages *log)
     }
     list_sort(committed, compare_orders);
     foreach (cell, committed) {
-        Receipt *record = lfirst(cell);
+        DedupRecord *record = lfirst(cell);
 
         CHECK_FOR_INTERRUPTS();
         record->xid = FrozenTransactionId;
@@ -175,31 +175,31 @@ static uint64 freeze_records(DedupPages *log)
     return last;
 }
 
-static bool has_taken_effect(const Receipt *record)
+static bool has_taken_effect(const DedupRecord *record)
 {
     return record->xid == FrozenTransactionId || TransactionIdIsCurrentTransactionId(record->xid);
 }
 
-static bool matches(const Receipt *record, const DedupKey *key)
+static bool matches(const DedupRecord *record, const DedupKey *key)
 {
     return memcmp(&record->digest, &key->digest, sizeof(Digest)) == 0 &&
            (key->any_role || record->role == key->role || !OidIsValid(record->role));
 }
 
 /* After freeze_records(): the latest record with this key, unless it is due to be forgotten. */
-static const Receipt *find(const DedupPages *log, const DedupKey *key, int keep)
+static const DedupRecord *find(const DedupPages *log, const DedupKey *key, int keep)
 {
-    const Receipt *end = log->receipts + log->places;
-    const Receipt *found = NULL;
+    const DedupRecord *end = log->records + log->places;
+    const DedupRecord *found = NULL;
     int later = 0;
 
-    for (const Receipt *record = log->receipts; record < end; record++)
+    for (const DedupRecord *record = log->records; record < end; record++)
         if (matches(record, key) && TransactionIdIsValid(record->xid) &&
             (found == NULL || record->order > found->order))
             found = record;
     if (found == NULL || !has_taken_effect(found))
         return found;
-    for (const Receipt *record = log->receipts; record < end; record++)
+    for (const DedupRecord *record = log->records; record < end; record++)
         later += record->order > found->order && has_taken_effect(record);
     return later < keep ? found : NULL;
 }
@@ -212,7 +212,7 @@ typedef enum RecordGroup {
     GROUP_NONE
 } RecordGroup;
 
-static RecordGroup group_of(const Receipt *record, TransactionId current)
+static RecordGroup group_of(const DedupRecord *record, TransactionId current)
 {
     if (record->xid == FrozenTransactionId)
         return GROUP_COMMITTED;
@@ -223,12 +223,12 @@ static RecordGroup group_of(const Receipt *record, TransactionId current)
     return GetCurrentTransactionNestLevel() == 2 ? GROUP_TOP : GROUP_NONE;
 }
 
-static Receipt *find_place(DedupPages *log, TransactionId current, int keep)
+static DedupRecord *find_place(DedupPages *log, TransactionId current, int keep)
 {
-    Receipt *oldest[GROUP_NONE + 1] = {NULL};
+    DedupRecord *oldest[GROUP_NONE + 1] = {NULL};
     int counts[GROUP_NONE + 1] = {0};
 
-    for (Receipt *record = log->receipts; record < log->receipts + log->places; record++) {
+    for (DedupRecord *record = log->records; record < log->records + log->places; record++) {
         if (!TransactionIdIsValid(record->xid))
             return record;
 
@@ -257,14 +257,14 @@ static TransactionId try_claim(Relation table, LogAddress address, const DedupKe
 
     DedupPages log = open_log(table, address);
     uint64 last = freeze_records(&log);
-    const Receipt *found = find(&log, key, keep);
+    const DedupRecord *found = find(&log, key, keep);
     TransactionId earlier = found != NULL ? found->xid : InvalidTransactionId;
 
     if (found == NULL && table != NULL) {
-        Receipt *place = find_place(&log, current, keep);
+        DedupRecord *place = find_place(&log, current, keep);
 
-        *place =
-            (Receipt){.digest = key->digest, .order = last + 1, .xid = current, .role = key->role};
+        *place = (DedupRecord){
+            .digest = key->digest, .order = last + 1, .xid = current, .role = key->role};
         dedup_page_store(&log, place);
     }
     unlock_logs(address.holder, address.parent);

@@ -1,4 +1,4 @@
-/* Computes index values from vectors, for index builds and for swaps. */
+/* Computes index values from vectors, for index builds and for moves. */
 #include "postgres.h"
 
 #include "access/genam.h"
@@ -56,61 +56,61 @@ static Bitmapset *columns_read(const IndexInfo *info)
     return columns;
 }
 
-void index_insert_begin(IndexInsertState *feed, Relation rel, IndexInfo *info)
+void index_insert_begin(IndexInsertState *state, Relation rel, IndexInfo *info)
 {
-    feed->info = info;
-    feed->estate = CreateExecutorState();
-    feed->predicate = ExecPrepareQual(info->ii_Predicate, feed->estate);
-    feed->slot = MakeSingleTupleTableSlot(RelationGetDescr(rel), &row_slot_ops);
-    feed->columns = columns_read(info);
-    GetPerTupleExprContext(feed->estate)->ecxt_scantuple = feed->slot;
+    state->info = info;
+    state->estate = CreateExecutorState();
+    state->predicate = ExecPrepareQual(info->ii_Predicate, state->estate);
+    state->slot = MakeSingleTupleTableSlot(RelationGetDescr(rel), &row_slot_ops);
+    state->columns = columns_read(info);
+    GetPerTupleExprContext(state->estate)->ecxt_scantuple = state->slot;
 }
 
-bool index_insert_form(IndexInsertState *feed, EntryReader *reader, int row)
+bool index_insert_form(IndexInsertState *state, EntryReader *reader, int row)
 {
-    ExprContext *context = GetPerTupleExprContext(feed->estate);
+    ExprContext *context = GetPerTupleExprContext(state->estate);
 
     ResetExprContext(context);
-    entry_reader_store_row(reader, row, NULL, feed->columns, feed->slot);
-    if (feed->predicate && !ExecQual(feed->predicate, context))
+    entry_reader_store_row(reader, row, NULL, state->columns, state->slot);
+    if (state->predicate && !ExecQual(state->predicate, context))
         return false;
-    FormIndexDatum(feed->info, feed->slot, feed->estate, feed->values, feed->nulls);
+    FormIndexDatum(state->info, state->slot, state->estate, state->values, state->nulls);
     return true;
 }
 
-void index_insert_end(IndexInsertState *feed)
+void index_insert_end(IndexInsertState *state)
 {
-    ExecDropSingleTupleTableSlot(feed->slot);
-    FreeExecutorState(feed->estate);
+    ExecDropSingleTupleTableSlot(state->slot);
+    FreeExecutorState(state->estate);
 
     /* These lived in the executor state. */
-    feed->info->ii_ExpressionsState = NIL;
-    feed->info->ii_PredicateState = NULL;
+    state->info->ii_ExpressionsState = NIL;
+    state->info->ii_PredicateState = NULL;
 }
 
 /* Moved rows were checked when they were inserted. */
-static void add_row(Relation rel, Relation index, IndexInsertState *feed, bool moved)
+static void add_row(Relation rel, Relation index, IndexInsertState *state, bool moved)
 {
-    MemoryContext old = MemoryContextSwitchTo(GetPerTupleMemoryContext(feed->estate));
-    ItemPointer tid = &feed->slot->tts_tid;
+    MemoryContext old = MemoryContextSwitchTo(GetPerTupleMemoryContext(state->estate));
+    ItemPointer tid = &state->slot->tts_tid;
 
-    index_insert(index, feed->values, feed->nulls, tid, rel,
-                 !moved && feed->info->ii_Unique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO, false,
-                 feed->info);
-    if (!moved && feed->info->ii_ExclusionOps)
-        check_exclusion_constraint(rel, index, feed->info, tid, feed->values, feed->nulls,
-                                   feed->estate, false);
+    index_insert(index, state->values, state->nulls, tid, rel,
+                 !moved && state->info->ii_Unique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO, false,
+                 state->info);
+    if (!moved && state->info->ii_ExclusionOps)
+        check_exclusion_constraint(rel, index, state->info, tid, state->values, state->nulls,
+                                   state->estate, false);
     MemoryContextSwitchTo(old);
 }
 
-/* `poll` is set for a swap, whose segments are indexed whole. */
+/* `poll` is set for a move, whose segments are indexed whole. */
 static void add_to_index(Relation rel, Relation index, IndexInfo *info, const Entry *entries,
                          int count, void (*poll)(void))
 {
     EntryReader *reader = entry_reader_create(rel, poll ? SnapshotAny : SnapshotSelf);
-    IndexInsertState feed;
+    IndexInsertState state;
 
-    index_insert_begin(&feed, rel, info);
+    index_insert_begin(&state, rel, info);
     for (int entry = 0; entry < count; entry++) {
         entry_reader_open(reader, &entries[entry]);
         for (int vector = 0; vector < entry_reader_vectors(reader); vector++) {
@@ -119,12 +119,12 @@ static void add_to_index(Relation rel, Relation index, IndexInfo *info, const En
             if (poll)
                 poll();
             for (int i = 0; i < rows.count; i++)
-                if (index_insert_form(&feed, reader, selection_row(&rows, i)))
-                    add_row(rel, index, &feed, poll != NULL);
+                if (index_insert_form(&state, reader, selection_row(&rows, i)))
+                    add_row(rel, index, &state, poll != NULL);
         }
     }
-    compat_index_insert_cleanup(index, feed.info);
-    index_insert_end(&feed);
+    compat_index_insert_cleanup(index, state.info);
+    index_insert_end(&state);
     entry_reader_destroy(reader);
 }
 

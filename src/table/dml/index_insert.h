@@ -22,14 +22,14 @@ typedef struct IndexInsertState {
  */
 extern IndexInfo *index_insert_describe(Relation index);
 
-extern void index_insert_begin(IndexInsertState *feed, Relation rel, IndexInfo *info);
+extern void index_insert_begin(IndexInsertState *state, Relation rel, IndexInfo *info);
 
 /*
  * Computes the values for a row of the reader's vector, whose TID is then in the slot. False if
  * the index's predicate leaves it out.
  */
-extern bool index_insert_form(IndexInsertState *feed, EntryReader *reader, int row);
-extern void index_insert_end(IndexInsertState *feed);
+extern bool index_insert_form(IndexInsertState *state, EntryReader *reader, int row);
+extern void index_insert_end(IndexInsertState *state);
 
 /* Adds every stored row of some new segments to an index, with no check of uniqueness. */
 extern void index_insert_add_moved_rows(Relation rel, Relation index, IndexInfo *info,

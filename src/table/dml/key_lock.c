@@ -103,7 +103,7 @@ static void lock_stripe(Relation rel, uint32 stripe, MarkStore *store)
     }
 }
 
-static MarkFate judge_lock(const Mark *mark, void *horizon)
+static MarkAction prune_lock(const Mark *mark, void *horizon)
 {
     bool is_old = horizon ? TransactionIdPrecedes(mark->xid, *(TransactionId *)horizon)
                           : xid_visible_to_all(NULL, mark->xid);
@@ -134,7 +134,7 @@ static TransactionId try_lock(MarkStore *store, const Mark *wanted, bool *holds_
     }
     mark_list_free(&list);
     if (!TransactionIdIsValid(blocker) && !holds_enough)
-        marks_add(store, wanted, judge_lock);
+        marks_add(store, wanted, prune_lock);
     return blocker;
 }
 
@@ -142,13 +142,13 @@ bool key_lock_acquire(Relation rel, const KeyOrder *order, const KeyBound *key, 
                       LockWaitPolicy wait, MarkList *earlier)
 {
     uint64 hash = key_lock_hash(order, key);
-    LockRequest claim = {.mark = {.xid = GetCurrentTransactionId(),
-                                  .position = hash / STRIPES % SEGMENT_MAX_ROWS,
-                                  .kind = MARK_LOCK,
-                                  .mode = mode,
-                                  .successor = hash >> 24},
-                         .wait = wait,
-                         .operation = XLTW_Lock};
+    LockRequest request = {.mark = {.xid = GetCurrentTransactionId(),
+                                    .position = hash / STRIPES % SEGMENT_MAX_ROWS,
+                                    .kind = MARK_LOCK,
+                                    .mode = mode,
+                                    .successor = hash >> 24},
+                           .wait = wait,
+                           .operation = XLTW_Lock};
     LockQueue queue = {0};
     TransactionId blocker;
     bool holds_any = false;
@@ -157,13 +157,13 @@ bool key_lock_acquire(Relation rel, const KeyOrder *order, const KeyBound *key, 
         MarkStore store;
 
         lock_stripe(rel, hash % STRIPES, &store);
-        blocker = try_lock(&store, &claim.mark, &holds_any, earlier);
+        blocker = try_lock(&store, &request.mark, &holds_any, earlier);
         if (!queue.joined)
-            row_to_tid(row_id(store.slot, claim.mark.position), &queue.tid);
+            row_to_tid(row_id(store.slot, request.mark.position), &queue.tid);
         marks_unlock(&store);
     } while (TransactionIdIsValid(blocker) &&
-             row_lock_wait(rel, &claim, blocker, holds_any, &queue));
-    row_lock_leave_queue(rel, &claim, &queue);
+             row_lock_wait(rel, &request, blocker, holds_any, &queue));
+    row_lock_leave_queue(rel, &request, &queue);
     return !TransactionIdIsValid(blocker);
 }
 
@@ -178,7 +178,7 @@ void key_lock_retire_if_idle(Relation rel, Entry *entry)
     marks_lock(rel, entry, &store);
     marks_of_slot(&store, true, &list);
     for (int i = list.count - 1; i >= 0 && idle; i--)
-        idle = judge_lock(&list.marks[i], NULL) == MARK_DROP;
+        idle = prune_lock(&list.marks[i], NULL) == MARK_DROP;
     if (idle) {
         directory_edit(rel, entry->slot, &edit)->xmax = FrozenTransactionId;
         directory_save(&edit);
@@ -195,7 +195,7 @@ void key_lock_vacuum(Relation rel, Entry *entry, TransactionId horizon)
     for (uint32 position = 0; position < SEGMENT_MAX_ROWS;) {
         compat_vacuum_delay();
         marks_lock(rel, entry, &store);
-        position = marks_prune(&store, position, judge_lock, &horizon);
+        position = marks_prune(&store, position, prune_lock, &horizon);
         marks_unlock(&store);
     }
 }

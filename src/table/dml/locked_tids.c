@@ -1,6 +1,6 @@
 /*
  * Keeps a bit for each row that the transaction has locked. Before a statement that reads ctid, it
- * follows those rows through the swaps that have committed, and lists the places that they came to.
+ * follows those rows through the moves that have committed, and lists the places that they came to.
  */
 #include "postgres.h"
 
@@ -29,15 +29,15 @@ typedef struct Key {
 typedef struct LockedEntry {
     Key key; /* the entry's generation */
     uint32 slot;
-    TransactionId followed; /* the swap through which all of them have been followed */
+    TransactionId followed; /* the move through which all of them have been followed */
     Bitmapset *positions;
 } LockedEntry;
 
-typedef struct Move {
+typedef struct MovedRow {
     Key key;           /* the address that the row came to */
     RowId name;        /* the one that it was locked under */
     uint64 generation; /* of that one's entry, since TRUNCATE starts the slots over */
-} Move;
+} MovedRow;
 
 HTAB *locked_moves;
 
@@ -84,14 +84,14 @@ void locked_tids_note(Relation rel, RowId id)
         add_row(rel, entry.generation, id);
 }
 
-static bool name_works(Relation rel, const Move *move)
+static bool name_works(Relation rel, const MovedRow *move)
 {
     RowPlace place;
 
     return row_locate(rel, move->name, &place) && place.entry.generation == move->generation;
 }
 
-static const Move *find_move(Oid relid, RowId id)
+static const MovedRow *find_move(Oid relid, RowId id)
 {
     return locked_moves ? hash_search(locked_moves, &(Key){relid, id}, HASH_FIND, NULL) : NULL;
 }
@@ -99,8 +99,8 @@ static const Move *find_move(Oid relid, RowId id)
 /* Of two addresses that a row was locked under, the first to come here stays its name. */
 static void add_move(Relation rel, const Entry *entry, RowId from, RowId to)
 {
-    const Move *earlier = find_move(RelationGetRelid(rel), from);
-    Move move = {{RelationGetRelid(rel), to}, from, entry->generation};
+    const MovedRow *earlier = find_move(RelationGetRelid(rel), from);
+    MovedRow move = {{RelationGetRelid(rel), to}, from, entry->generation};
     bool found;
 
     if (earlier != NULL && name_works(rel, earlier)) {
@@ -108,9 +108,9 @@ static void add_move(Relation rel, const Entry *entry, RowId from, RowId to)
         move.generation = earlier->generation;
     }
     if (locked_moves == NULL)
-        locked_moves = create_table("append_delta moves of locked rows", sizeof(Move));
+        locked_moves = create_table("append_delta moves of locked rows", sizeof(MovedRow));
 
-    Move *stored = hash_search(locked_moves, &move.key, HASH_ENTER, &found);
+    MovedRow *stored = hash_search(locked_moves, &move.key, HASH_ENTER, &found);
 
     if (!found || !name_works(rel, stored))
         *stored = move;
@@ -150,7 +150,7 @@ static bool follow_entry(Relation rel, LockedEntry *locked)
     return true;
 }
 
-/* The statement has its snapshot, so any swap that it sees has committed by now. */
+/* The statement has its snapshot, so any move that it sees has committed by now. */
 static void follow_table(Relation rel)
 {
     for (bool moved = true; moved;) {
@@ -184,7 +184,7 @@ static void follow_tables(const List *range_table)
 
 void locked_tids_look_up_tid(TupleTableSlot *slot)
 {
-    const Move *move = find_move(slot->tts_tableOid, row_from_tid(&slot->tts_tid));
+    const MovedRow *move = find_move(slot->tts_tableOid, row_from_tid(&slot->tts_tid));
 
     if (move == NULL)
         return;

@@ -1,10 +1,10 @@
 /*
  * The locking protocol of rows.
  *
- * A row's marks are changed under the lock of its slot's marks. While a swap is undecided the row
+ * A row's marks are changed under the lock of its slot's marks. While a move is undecided the row
  * has two places: a writer that comes to the old one locks both, in that order, obeys the marks of
- * both and marks both. Nobody comes to the new one alone until the swap has committed, and by then
- * the swap has copied the older marks. A writer that finds the swap committed moves on to the new
+ * both and marks both. Nobody comes to the new one alone until the move has committed, and by then
+ * the move has copied the older marks. A writer that finds the move committed moves on to the new
  * place and leaves the old.
  */
 #include "postgres.h"
@@ -29,7 +29,7 @@ typedef struct Places {
     MarkList marks;
 } Places;
 
-MarkFate row_lock_judge(const Mark *mark, void *arg)
+MarkAction row_lock_prune_mark(const Mark *mark, void *arg)
 {
     XidState status = xid_state(mark->xid);
 
@@ -64,7 +64,7 @@ static bool lock_places(Relation rel, RowId id, Places *places)
 
         MarkStore *store = &places->stores[places->count];
 
-        /* This reads the entry again: a swap that publishes later will find our mark. */
+        /* This reads the entry again: a move that publishes later will find our mark. */
         marks_lock(rel, &place.entry, store);
         places->positions[places->count++] = place.position;
         marks_of_row(store, place.position, &places->marks);
@@ -80,36 +80,36 @@ static void mark_places(Places *places, const Mark *mark)
         Mark placed = *mark;
 
         placed.position = places->positions[i];
-        marks_add(&places->stores[i], &placed, row_lock_judge);
+        marks_add(&places->stores[i], &placed, row_lock_prune_mark);
     }
 }
 
-typedef struct Verdict {
+typedef struct LockOutcome {
     TM_Result result;
     TransactionId blocker; /* with TM_BeingModified */
     bool holds_any;        /* we have some lock on the row */
     bool holds_enough;
-} Verdict;
+} LockOutcome;
 
-static TM_Result judge_change(const LockRequest *claim, XidState status)
+static TM_Result result_of_change(const LockRequest *request, XidState status)
 {
-    const Mark *change = &claim->change;
+    const Mark *change = &request->change;
 
     if (status == XID_OWN)
-        return change->cid >= claim->mark.cid ? TM_SelfModified : TM_Invisible;
-    if (!row_lock_modes_conflict(claim->mark.mode, change->mode))
+        return change->cid >= request->mark.cid ? TM_SelfModified : TM_Invisible;
+    if (!row_lock_modes_conflict(request->mark.mode, change->mode))
         return TM_Ok;
     if (status == XID_RUNNING)
         return TM_BeingModified;
     return change->kind == MARK_DELETE ? TM_Deleted : TM_Updated;
 }
 
-static Verdict judge(const MarkList *marks, LockRequest *claim)
+static LockOutcome decide(const MarkList *marks, LockRequest *request)
 {
-    Verdict verdict = {.result = TM_Ok};
+    LockOutcome outcome = {.result = TM_Ok};
     XidState change_status = XID_ABORTED;
 
-    claim->change.xid = InvalidTransactionId;
+    request->change.xid = InvalidTransactionId;
     for (int i = 0; i < marks->count; i++) {
         const Mark *mark = &marks->marks[i];
         XidState status = xid_state(mark->xid);
@@ -119,97 +119,98 @@ static Verdict judge(const MarkList *marks, LockRequest *claim)
         if (mark->kind != MARK_LOCK) {
             /* A row's own delete comes first, and outranks that of its whole entry. */
             if (change_status == XID_ABORTED) {
-                claim->change = *mark;
+                request->change = *mark;
                 change_status = status;
             }
         } else if (status == XID_OWN) {
-            verdict.holds_any = true;
-            verdict.holds_enough |= mark->mode >= claim->mark.mode;
-        } else if (status == XID_RUNNING && row_lock_modes_conflict(claim->mark.mode, mark->mode)) {
-            verdict.blocker = mark->xid;
+            outcome.holds_any = true;
+            outcome.holds_enough |= mark->mode >= request->mark.mode;
+        } else if (status == XID_RUNNING &&
+                   row_lock_modes_conflict(request->mark.mode, mark->mode)) {
+            outcome.blocker = mark->xid;
         }
     }
     if (change_status != XID_ABORTED)
-        verdict.result = judge_change(claim, change_status);
-    if (verdict.result == TM_BeingModified)
-        verdict.blocker = claim->change.xid;
-    else if (verdict.result == TM_Ok && TransactionIdIsValid(verdict.blocker))
-        verdict.result = TM_BeingModified;
-    return verdict;
+        outcome.result = result_of_change(request, change_status);
+    if (outcome.result == TM_BeingModified)
+        outcome.blocker = request->change.xid;
+    else if (outcome.result == TM_Ok && TransactionIdIsValid(outcome.blocker))
+        outcome.result = TM_BeingModified;
+    return outcome;
 }
 
-static void grant(Places *places, const LockRequest *claim, const Verdict *verdict)
+static void grant(Places *places, const LockRequest *request, const LockOutcome *outcome)
 {
-    if (claim->mark.kind != MARK_LOCK || !verdict->holds_enough)
-        mark_places(places, &claim->mark);
-    for (int i = 0; claim->locks && i < places->marks.count; i++) {
+    if (request->mark.kind != MARK_LOCK || !outcome->holds_enough)
+        mark_places(places, &request->mark);
+    for (int i = 0; request->locks && i < places->marks.count; i++) {
         const Mark *mark = &places->marks.marks[i];
 
-        if (mark->kind == MARK_LOCK && row_lock_judge(mark, NULL) == MARK_KEEP)
-            mark_list_add(claim->locks, mark);
+        if (mark->kind == MARK_LOCK && row_lock_prune_mark(mark, NULL) == MARK_KEEP)
+            mark_list_add(request->locks, mark);
     }
 }
 
-static LOCKMODE queue_mode(const LockRequest *claim)
+static LOCKMODE queue_mode(const LockRequest *request)
 {
     static const LOCKMODE modes[] = {AccessShareLock, RowShareLock, ExclusiveLock,
                                      AccessExclusiveLock};
 
-    return modes[claim->mark.mode];
+    return modes[request->mark.mode];
 }
 
-void row_lock_leave_queue(Relation rel, const LockRequest *claim, LockQueue *queue)
+void row_lock_leave_queue(Relation rel, const LockRequest *request, LockQueue *queue)
 {
     if (queue->joined)
-        UnlockTuple(rel, &queue->tid, queue_mode(claim));
+        UnlockTuple(rel, &queue->tid, queue_mode(request));
 }
 
-bool row_lock_wait(Relation rel, const LockRequest *claim, TransactionId blocker, bool holds_any,
+bool row_lock_wait(Relation rel, const LockRequest *request, TransactionId blocker, bool holds_any,
                    LockQueue *queue)
 {
     /* Behind someone who waits for the lock that we hold, we would wait for ever. */
     bool join = !queue->joined && !holds_any;
 
-    if (claim->wait == LockWaitBlock) {
+    if (request->wait == LockWaitBlock) {
         if (join)
-            LockTuple(rel, &queue->tid, queue_mode(claim));
+            LockTuple(rel, &queue->tid, queue_mode(request));
         queue->joined |= join;
-        XactLockTableWait(blocker, rel, &queue->tid, claim->operation);
+        XactLockTableWait(blocker, rel, &queue->tid, request->operation);
         return true;
     }
     if (compat_try_wait_for_xid(blocker))
         return true;
-    if (claim->wait == LockWaitError)
+    if (request->wait == LockWaitError)
         ereport(ERROR, (errcode(ERRCODE_LOCK_NOT_AVAILABLE),
                         errmsg("could not obtain lock on row in relation \"%s\"",
                                RelationGetRelationName(rel))));
     return false;
 }
 
-TM_Result row_lock_row(Relation rel, RowId id, LockRequest *claim)
+TM_Result row_lock_row(Relation rel, RowId id, LockRequest *request)
 {
     LockQueue queue = {0};
-    Verdict verdict = {.result = TM_Invisible};
+    LockOutcome outcome = {.result = TM_Invisible};
     Places places;
 
-    claim->change.xid = InvalidTransactionId;
+    request->change.xid = InvalidTransactionId;
     while (lock_places(rel, id, &places)) {
-        verdict = judge(&places.marks, claim);
-        if (verdict.result == TM_Ok)
-            grant(&places, claim, &verdict);
+        outcome = decide(&places.marks, request);
+        if (outcome.result == TM_Ok)
+            grant(&places, request, &outcome);
         if (!queue.joined)
             row_to_tid(row_id(places.stores[0].slot, places.positions[0]), &queue.tid);
         unlock_places(&places);
-        if (verdict.result != TM_BeingModified)
+        if (outcome.result != TM_BeingModified)
             break;
-        if (!row_lock_wait(rel, claim, verdict.blocker, verdict.holds_any, &queue)) {
-            verdict.result = TM_WouldBlock;
+        if (!row_lock_wait(rel, request, outcome.blocker, outcome.holds_any, &queue)) {
+            outcome.result = TM_WouldBlock;
             break;
         }
-        verdict.result = TM_Invisible;
+        outcome.result = TM_Invisible;
     }
-    row_lock_leave_queue(rel, claim, &queue);
-    return verdict.result;
+    row_lock_leave_queue(rel, request, &queue);
+    return outcome.result;
 }
 
 bool row_lock_untouched(Relation rel, const Entry *entry, int vector, const Selection *rows,
@@ -223,9 +224,9 @@ bool row_lock_untouched(Relation rel, const Entry *entry, int vector, const Sele
 
     mark_list_init(&list);
     marks_lock(rel, &fresh, &store);
-    marks_of_stretch(&store, first, first + VECTOR_ROWS, true, &list);
+    marks_of_range(&store, first, first + VECTOR_ROWS, true, &list);
     for (int i = 0; i < list.count; i++)
-        if (row_lock_judge(&list.marks[i], NULL) == MARK_KEEP)
+        if (row_lock_prune_mark(&list.marks[i], NULL) == MARK_KEEP)
             row_bitmap_set(touched, list.marks[i].position);
     mark_list_free(&list);
 
@@ -239,7 +240,7 @@ bool row_lock_untouched(Relation rel, const Entry *entry, int vector, const Sele
         mark_list_add(&list, &placed);
     }
     if (untouched)
-        marks_add_many(&store, list.marks, list.count, row_lock_judge);
+        marks_add_many(&store, list.marks, list.count, row_lock_prune_mark);
     marks_unlock(&store);
     mark_list_free(&list);
     return untouched;

@@ -23,12 +23,12 @@ typedef struct LockRequest {
  * Waits for conflicting transactions as the policy says, and answers as heap would. A KEY SHARE
  * lock is granted despite an update that keeps the key; the caller then sees it in `change`.
  */
-extern TM_Result row_lock_row(Relation rel, RowId id, LockRequest *claim);
+extern TM_Result row_lock_row(Relation rel, RowId id, LockRequest *request);
 
 /*
- * Marks rows of one vector at a stroke, if none has a mark that could matter and their entry is
- * not being retired; otherwise none. A snapshot of the caller's sees them all, so none is in the
- * delete bitmap, and its lock keeps swaps away.
+ * Marks rows of one vector at a stroke, if none has a mark that could matter and their entry is not
+ * being retired; otherwise none. A snapshot of the caller's sees them all, so none is in the delete
+ * bitmap, and its lock keeps moves away.
  */
 extern bool row_lock_untouched(Relation rel, const Entry *entry, int vector, const Selection *rows,
                                const Mark *mark);
@@ -40,7 +40,7 @@ extern bool row_lock_segment(Relation rel, const Entry *entry, TransactionId xid
 extern void row_lock_inherit(Relation rel, RowId id, const Mark *mark);
 
 /* Drops locks of transactions that have ended, and whatever was rolled back. */
-extern MarkFate row_lock_judge(const Mark *mark, void *arg);
+extern MarkAction row_lock_prune_mark(const Mark *mark, void *arg);
 
 static inline bool row_lock_modes_conflict(LockTupleMode a, LockTupleMode b)
 {
@@ -54,9 +54,9 @@ typedef struct LockQueue {
     bool joined;
 } LockQueue;
 
-/* Waits for a transaction to end; false if the claim's policy says to give up. */
-extern bool row_lock_wait(Relation rel, const LockRequest *claim, TransactionId blocker,
+/* Waits for a transaction to end; false if the request's policy says to give up. */
+extern bool row_lock_wait(Relation rel, const LockRequest *request, TransactionId blocker,
                           bool holds_any, LockQueue *queue);
-extern void row_lock_leave_queue(Relation rel, const LockRequest *claim, LockQueue *queue);
+extern void row_lock_leave_queue(Relation rel, const LockRequest *request, LockQueue *queue);
 
 #endif

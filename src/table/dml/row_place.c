@@ -31,7 +31,7 @@ bool row_locate(Relation rel, RowId id, RowPlace *place)
     const Entry *entry = &place->entry;
 
     place->position = row_position(id);
-    place->stranded = false;
+    place->target_reclaimed = false;
     return id != NO_ROW && directory_get(rel, row_slot(id), &place->entry) &&
            entry_holds_rows(entry) && keeps_pages_for_us(entry) &&
            (entry->state == ENTRY_BUILDING ? entry->kind == ENTRY_SEGMENT
@@ -67,7 +67,7 @@ bool row_follow(Relation rel, RowPlace *place)
         return false;
     if (!directory_get(rel, target.slot, &next.entry) ||
         next.entry.generation != target.generation || !keeps_pages_for_us(&next.entry)) {
-        place->stranded = xid_state(place->entry.xmax) == XID_COMMITTED;
+        place->target_reclaimed = xid_state(place->entry.xmax) == XID_COMMITTED;
         return false;
     }
     *place = next;
@@ -76,15 +76,15 @@ bool row_follow(Relation rel, RowPlace *place)
 
 void row_add_entry_mark(const RowPlace *place, MarkList *list)
 {
-    if (place->stranded ||
+    if (place->target_reclaimed ||
         ((place->entry.flags & ENTRY_DELETED) && TransactionIdIsValid(place->entry.xmax)))
-        mark_list_add(list,
-                      &(Mark){.xid = place->stranded ? FrozenTransactionId : place->entry.xmax,
-                              .cid = place->entry.cmax,
-                              .position = place->position,
-                              .kind = MARK_DELETE,
-                              .mode = LockTupleExclusive,
-                              .successor = NO_ROW});
+        mark_list_add(
+            list, &(Mark){.xid = place->target_reclaimed ? FrozenTransactionId : place->entry.xmax,
+                          .cid = place->entry.cmax,
+                          .position = place->position,
+                          .kind = MARK_DELETE,
+                          .mode = LockTupleExclusive,
+                          .successor = NO_ROW});
 }
 
 static void read_marks(Relation rel, const RowPlace *place, MarkList *list)
@@ -99,9 +99,9 @@ static void read_marks(Relation rel, const RowPlace *place, MarkList *list)
 }
 
 /*
- * Once a swap has committed, the new place has every mark. Until then the old one has all but
- * those of the swap's own transaction, which matter to itself and to whoever must wait for it. The
- * swap's outcome is looked up after the entry was read, so the marks are at least as new as that.
+ * Once a move has committed, the new place has every mark. Until then the old one has all but those
+ * of the move's own transaction, which matter to itself and to whoever must wait for it. The move's
+ * outcome is looked up after the entry was read, so the marks are at least as new as that.
  */
 static void gather_marks(Relation rel, const RowPlace *first, bool will_wait, MarkList *list)
 {
@@ -109,12 +109,12 @@ static void gather_marks(Relation rel, const RowPlace *first, bool will_wait, Ma
 
     mark_list_init(list);
     while (place.entry.forward != 0) {
-        XidState swap = xid_state(place.entry.xmax);
+        XidState move = xid_state(place.entry.xmax);
 
         CHECK_FOR_INTERRUPTS();
-        if (swap == XID_OWN || (swap == XID_RUNNING && will_wait))
+        if (move == XID_OWN || (move == XID_RUNNING && will_wait))
             read_marks(rel, &place, list);
-        else if (swap != XID_COMMITTED)
+        else if (move != XID_COMMITTED)
             break;
         if (!row_follow(rel, &place))
             break;
@@ -204,10 +204,10 @@ bool row_is_visible(Relation rel, const RowPlace *place, Snapshot snapshot)
 }
 
 /*
- * A check of uniqueness visits a row's index entries one by one, and a swap may commit between
- * two of them. A new place answers once its swap has committed. The old one goes on answering,
- * unless the swap is older than our snapshots (the new entry was there before we looked), or our
- * lock shows that no swap can be under way.
+ * A check of uniqueness visits a row's index entries one by one, and a move may commit between two
+ * of them. A new place answers once its move has committed. The old one goes on answering, unless
+ * the move is older than our snapshots (the new entry was there before we looked), or our lock
+ * shows that no move can be under way.
  */
 static bool answers_without_mvcc(Relation rel, const Entry *entry)
 {

@@ -10,7 +10,7 @@
 typedef struct RowPlace {
     Entry entry;
     uint32 position;
-    bool stranded; /* see row_follow() */
+    bool target_reclaimed; /* see row_follow() */
 } RowPlace;
 
 static inline RowId place_id(const RowPlace *place)
@@ -25,14 +25,14 @@ extern bool row_locate(Relation rel, RowId id, RowPlace *place);
 extern bool row_locate_named(Relation rel, RowId id, Snapshot snapshot, RowPlace *place);
 
 /*
- * Steps to where the entry's swap put the row; false, with no step, if the row stayed behind.
+ * Steps to where the entry's move put the row; false, with no step, if the row stayed behind.
  *
- * Swaps need not commit in the order of their xids, so a later place can be reclaimed first. Every
- * snapshot has then left both. This place is stranded, and its row counts as deleted.
+ * Moves need not commit in the order of their xids, so a later place can be reclaimed first. Every
+ * snapshot has then left both. Then `target_reclaimed` is set, and the row here counts as deleted.
  */
 extern bool row_follow(Relation rel, RowPlace *place);
 
-/* The delete that an entry's xmax stands for, if it deleted all rows or stranded this one. */
+/* Adds the delete that an entry's xmax stands for, if it deleted all rows or `target_reclaimed`. */
 extern void row_add_entry_mark(const RowPlace *place, MarkList *list);
 
 /* The row's marks, wherever it has moved. The list is initialised here. A mark may come twice. */

@@ -33,13 +33,13 @@ static Relation open_table(Oid relid)
     return rel;
 }
 
-static void decode_columns(TupleTableSlot *slot, SegmentReader *decoder, uint32 position, int from,
+static void decode_columns(TupleTableSlot *slot, SegmentReader *reader, uint32 position, int from,
                            int to, MemoryContext memory)
 {
     for (int i = from; i < to; i++) {
         const FormData_pg_attribute *attribute = TupleDescAttr(slot->tts_tupleDescriptor, i);
         Datum value =
-            segment_reader_value(decoder, (AttrNumber)(i + 1), position, &slot->tts_isnull[i]);
+            segment_reader_value(reader, (AttrNumber)(i + 1), position, &slot->tts_isnull[i]);
 
         if (!attribute->attbyval && !slot->tts_isnull[i]) {
             Size size = datumGetSize(value, false, attribute->attlen);

@@ -16,8 +16,8 @@
 #include "table/read/visibility.h"
 #include "table/write/writer.h"
 
-static LockRequest make_claim(MarkKind kind, LockTupleMode mode, CommandId cid, LockWaitPolicy wait,
-                              XLTW_Oper operation)
+static LockRequest make_request(MarkKind kind, LockTupleMode mode, CommandId cid,
+                                LockWaitPolicy wait, XLTW_Oper operation)
 {
     return (LockRequest){.mark = {.xid = GetCurrentTransactionId(),
                                   .cid = cid,
@@ -58,15 +58,15 @@ static void note_change(Relation rel)
     CheckForSerializableConflictIn(rel, NULL, InvalidBlockNumber);
 }
 
-static TM_Result claim_for_change(Relation rel, RowId id, const Modification *how,
-                                  LockRequest *claim)
+static TM_Result lock_for_change(Relation rel, RowId id, const Modification *how,
+                                 LockRequest *request)
 {
     if (IsInParallelMode())
         ereport(ERROR, (errcode(ERRCODE_INVALID_TRANSACTION_STATE),
                         errmsg("cannot change rows during a parallel operation")));
 
     TM_Result result =
-        passes_crosscheck(rel, id, how->crosscheck) ? row_lock_row(rel, id, claim) : TM_Updated;
+        passes_crosscheck(rel, id, how->crosscheck) ? row_lock_row(rel, id, request) : TM_Updated;
 
     if (result == TM_Invisible)
         ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -75,7 +75,7 @@ static TM_Result claim_for_change(Relation rel, RowId id, const Modification *ho
     if (result == TM_WouldBlock)
         result = TM_BeingModified;
     if (result != TM_Ok) {
-        describe_failure(id, &claim->change, result, how->failure);
+        describe_failure(id, &request->change, result, how->failure);
         return result;
     }
     note_change(rel);
@@ -84,24 +84,25 @@ static TM_Result claim_for_change(Relation rel, RowId id, const Modification *ho
 
 TM_Result modify_delete(Relation rel, RowId id, const Modification *how, bool moves_partition)
 {
-    LockRequest claim =
-        make_claim(moves_partition ? MARK_MOVED_PARTITION : MARK_DELETE, LockTupleExclusive,
-                   how->cid, how->wait ? LockWaitBlock : LockWaitSkip, XLTW_Delete);
+    LockRequest request =
+        make_request(moves_partition ? MARK_MOVED_PARTITION : MARK_DELETE, LockTupleExclusive,
+                     how->cid, how->wait ? LockWaitBlock : LockWaitSkip, XLTW_Delete);
 
-    return claim_for_change(rel, id, how, &claim);
+    return lock_for_change(rel, id, how, &request);
 }
 
 int modify_delete_rows(Relation rel, const Entry *entry, int vector, const Selection *rows,
                        CommandId cid)
 {
-    LockRequest claim = make_claim(MARK_DELETE, LockTupleExclusive, cid, LockWaitSkip, XLTW_Delete);
-    int deleted = row_lock_untouched(rel, entry, vector, rows, &claim.mark) ? rows->count : 0;
+    LockRequest request =
+        make_request(MARK_DELETE, LockTupleExclusive, cid, LockWaitSkip, XLTW_Delete);
+    int deleted = row_lock_untouched(rel, entry, vector, rows, &request.mark) ? rows->count : 0;
 
     if (deleted == 0) {
         for (int i = 0; i < rows->count; i++) {
             RowId id = row_id(entry->slot, vector * VECTOR_ROWS + selection_row(rows, i));
 
-            deleted += row_lock_row(rel, id, &claim) == TM_Ok;
+            deleted += row_lock_row(rel, id, &request) == TM_Ok;
         }
     }
     if (deleted > 0)
@@ -167,15 +168,15 @@ TM_Result modify_update(Relation rel, RowId id, const Modification *how, TupleTa
     slot_getallattrs(slot);
     *mode = changes_key(rel, id, slot) ? LockTupleExclusive : LockTupleNoKeyExclusive;
 
-    LockRequest claim = make_claim(MARK_UPDATE, *mode, how->cid,
-                                   how->wait ? LockWaitBlock : LockWaitSkip, XLTW_Update);
+    LockRequest request = make_request(MARK_UPDATE, *mode, how->cid,
+                                       how->wait ? LockWaitBlock : LockWaitSkip, XLTW_Update);
     RowId successor = writer_place(rel, slot, how->cid, sequence);
 
     mark_list_init(&locks);
-    claim.mark.successor = successor;
-    claim.locks = &locks;
+    request.mark.successor = successor;
+    request.locks = &locks;
 
-    TM_Result result = claim_for_change(rel, id, how, &claim);
+    TM_Result result = lock_for_change(rel, id, how, &request);
 
     writer_settle(rel, slot, successor, result == TM_Ok);
 
@@ -194,13 +195,14 @@ static TM_Result lock_successors(Relation rel, const RowLock *how, Mark change)
     TM_Result result = TM_Ok;
 
     while (result == TM_Ok && TransactionIdIsValid(change.xid) && change.successor != NO_ROW) {
-        LockRequest claim = make_claim(MARK_LOCK, how->mode, how->cid, how->wait, XLTW_LockUpdated);
+        LockRequest request =
+            make_request(MARK_LOCK, how->mode, how->cid, how->wait, XLTW_LockUpdated);
 
         CHECK_FOR_INTERRUPTS();
-        result = row_lock_row(rel, change.successor, &claim);
+        result = row_lock_row(rel, change.successor, &request);
         if (xid_state(change.xid) == XID_ABORTED)
             return TM_Ok;
-        change = claim.change;
+        change = request.change;
     }
     return result == TM_Invisible || result == TM_SelfModified ? TM_Ok : result;
 }
@@ -231,7 +233,7 @@ static bool find_own_change(Relation rel, const RowPlace *place, Mark *change)
 /* Locks one version. `change` gets the delete or update that it has suffered. */
 static TM_Result lock_version(Relation rel, const RowPlace *place, const RowLock *how, Mark *change)
 {
-    LockRequest claim = make_claim(MARK_LOCK, how->mode, how->cid, how->wait, XLTW_Lock);
+    LockRequest request = make_request(MARK_LOCK, how->mode, how->cid, how->wait, XLTW_Lock);
     Inserter inserter;
 
     /* On the way to the last version, our own changes are passed like anyone's. */
@@ -246,11 +248,11 @@ static TM_Result lock_version(Relation rel, const RowPlace *place, const RowLock
         return traversed ? TM_SelfModified : TM_Invisible;
     }
 
-    TM_Result result = row_lock_row(rel, place_id(place), &claim);
+    TM_Result result = row_lock_row(rel, place_id(place), &request);
 
-    *change = claim.change;
+    *change = request.change;
     if (result == TM_Ok && (how->flags & TUPLE_LOCK_FLAG_LOCK_UPDATE_IN_PROGRESS))
-        return lock_successors(rel, how, claim.change);
+        return lock_successors(rel, how, request.change);
     return result;
 }
 

@@ -12,7 +12,7 @@
 #include "table/vacuum/index_cleanup.h"
 #include "table/vacuum/pin_timeout.h"
 
-typedef struct Cleaning {
+typedef struct IndexCleanup {
     Relation rel;
     const IndexVacuum *vacuum;
     void (*poll)(void); /* NULL under VACUUM */
@@ -21,40 +21,40 @@ typedef struct Cleaning {
     bool any_dead;
     uint32 entries_seen;
     bool complete;
-} Cleaning;
+} IndexCleanup;
 
 static bool is_dead(ItemPointer tid, void *arg)
 {
-    Cleaning *cleaning = arg;
-    const IndexVacuum *vacuum = cleaning->vacuum;
+    IndexCleanup *cleanup = arg;
+    const IndexVacuum *vacuum = cleanup->vacuum;
     RowId id = row_from_tid(tid);
 
-    if (cleaning->poll && ++cleaning->entries_seen % VECTOR_ROWS == 0)
-        cleaning->poll();
-    if (row_slot(id) >= cleaning->slot_count)
+    if (cleanup->poll && ++cleanup->entries_seen % VECTOR_ROWS == 0)
+        cleanup->poll();
+    if (row_slot(id) >= cleanup->slot_count)
         return false;
-    return row_bitmap_test(cleaning->dead_slots, row_slot(id)) ||
+    return row_bitmap_test(cleanup->dead_slots, row_slot(id)) ||
            (vacuum->is_dead && vacuum->is_dead(id, vacuum->arg));
 }
 
-static bool clean_index(Cleaning *cleaning, Oid relid)
+static bool clean_index(IndexCleanup *cleanup, Oid relid)
 {
-    double live_rows = cleaning->vacuum->live_rows;
+    double live_rows = cleanup->vacuum->live_rows;
     IndexBulkDeleteResult *stats = NULL;
     IndexVacuumInfo info = {.index = index_open(relid, RowExclusiveLock),
                             .estimated_count = live_rows < 0,
                             .message_level = DEBUG2,
                             .num_heap_tuples =
-                                live_rows < 0 ? cleaning->rel->rd_rel->reltuples : live_rows,
-                            .strategy = cleaning->vacuum->strategy};
+                                live_rows < 0 ? cleanup->rel->rd_rel->reltuples : live_rows,
+                            .strategy = cleanup->vacuum->strategy};
 
     /* A cursor of this backend has it open. To meet one's own pin is an error. */
     bool in_use = info.index->rd_refcnt > 1;
 
-    compat_vacuum_info_table(info, cleaning->rel);
+    compat_vacuum_info_table(info, cleanup->rel);
     if (info.index->rd_index->indisready && !in_use) {
-        if (cleaning->any_dead)
-            stats = index_bulk_delete(&info, NULL, is_dead, cleaning);
+        if (cleanup->any_dead)
+            stats = index_bulk_delete(&info, NULL, is_dead, cleanup);
         stats = index_vacuum_cleanup(&info, stats);
     }
     if (stats && !stats->estimated_count && !info.estimated_count)
@@ -68,15 +68,15 @@ static bool clean_index(Cleaning *cleaning, Oid relid)
 
 static void clean_indexes(void *arg)
 {
-    Cleaning *cleaning = arg;
-    const IndexVacuum *vacuum = cleaning->vacuum;
-    List *indexes = RelationGetIndexList(cleaning->rel);
+    IndexCleanup *cleanup = arg;
+    const IndexVacuum *vacuum = cleanup->vacuum;
+    List *indexes = RelationGetIndexList(cleanup->rel);
     int done = 0;
 
     while (done < list_length(indexes) && !(vacuum->must_stop && vacuum->must_stop(vacuum->arg)) &&
-           clean_index(cleaning, list_nth_oid(indexes, done)))
+           clean_index(cleanup, list_nth_oid(indexes, done)))
         done++;
-    cleaning->complete = done == list_length(indexes);
+    cleanup->complete = done == list_length(indexes);
     list_free(indexes);
 }
 
@@ -90,29 +90,29 @@ static bool clean(Relation rel, const IndexVacuum *vacuum, void (*poll)(void))
     int count;
     Entry *entries = directory_list(rel, &count);
     uint32 slot_count = count > 0 ? entries[count - 1].slot + 1 : 0;
-    Cleaning cleaning = {.rel = rel,
-                         .vacuum = vacuum,
-                         .poll = poll,
-                         .slot_count = slot_count,
-                         .dead_slots = palloc0(ROW_BITMAP_WORDS(slot_count) * sizeof(uint64)),
-                         .any_dead = vacuum->is_dead != NULL};
+    IndexCleanup cleanup = {.rel = rel,
+                            .vacuum = vacuum,
+                            .poll = poll,
+                            .slot_count = slot_count,
+                            .dead_slots = palloc0(ROW_BITMAP_WORDS(slot_count) * sizeof(uint64)),
+                            .any_dead = vacuum->is_dead != NULL};
 
     for (int i = 0; i < count; i++) {
         if (entries[i].state == ENTRY_DEAD && !TransactionIdIsValid(entries[i].free_at)) {
-            row_bitmap_set(cleaning.dead_slots, entries[i].slot);
-            cleaning.any_dead = true;
+            row_bitmap_set(cleanup.dead_slots, entries[i].slot);
+            cleanup.any_dead = true;
         }
     }
     if (poll == NULL)
-        clean_indexes(&cleaning);
-    else if (!pin_timeout_try(clean_indexes, &cleaning))
-        cleaning.complete = false;
-    for (int i = 0; i < count && cleaning.complete; i++)
-        if (row_bitmap_test(cleaning.dead_slots, entries[i].slot))
+        clean_indexes(&cleanup);
+    else if (!pin_timeout_try(clean_indexes, &cleanup))
+        cleanup.complete = false;
+    for (int i = 0; i < count && cleanup.complete; i++)
+        if (row_bitmap_test(cleanup.dead_slots, entries[i].slot))
             directory_remove(rel, entries[i].slot);
-    pfree(cleaning.dead_slots);
+    pfree(cleanup.dead_slots);
     pfree(entries);
-    return cleaning.complete;
+    return cleanup.complete;
 }
 
 void index_cleanup_for_vacuum(Relation rel, const IndexVacuum *vacuum)

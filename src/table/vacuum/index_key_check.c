@@ -31,7 +31,7 @@
 
 typedef struct Probe {
     Relation index;
-    IndexInsertState feed;
+    IndexInsertState row_keys;
     int key_count;
     ScanKeyData keys[INDEX_MAX_KEYS]; /* for the columns that have a suitable operator */
     IndexScanDesc scan;
@@ -74,14 +74,14 @@ static void choose_operators(Probe *probe)
     }
 }
 
-/* False if no search is sure to find a row with the feed's values. */
+/* False if no search is sure to find a row with the current row's keys. */
 static bool fill_keys(Probe *probe, ScanKey keys)
 {
     for (int i = 0; i < probe->key_count; i++) {
         ScanKey key = &probe->keys[i];
-        Datum value = probe->feed.values[key->sk_attno - 1];
+        Datum value = probe->row_keys.values[key->sk_attno - 1];
 
-        if (probe->feed.nulls[key->sk_attno - 1]) {
+        if (probe->row_keys.nulls[key->sk_attno - 1]) {
             if (!probe->index->rd_indam->amsearchnulls)
                 return false;
             ScanKeyEntryInitialize(&keys[i], SK_ISNULL | SK_SEARCHNULL, key->sk_attno,
@@ -116,10 +116,10 @@ static int64 pages_visited(void)
            pgBufferUsage.local_blks_hit + pgBufferUsage.local_blks_read;
 }
 
-/* Whether the index has the feed's row under its values if it should, and only then. */
+/* Whether the index has the current row under its values if it should, and only then. */
 static ProbeResult search(Probe *probe, bool expected)
 {
-    MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(probe->feed.estate));
+    MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(probe->row_keys.estate));
     ScanKeyData keys[INDEX_MAX_KEYS];
     bool searchable = fill_keys(probe, keys);
 
@@ -128,7 +128,7 @@ static ProbeResult search(Probe *probe, bool expected)
         return PROBE_UNKNOWN;
 
     TIDBitmap *matches = tbm_create(BITMAP_BYTES, NULL);
-    ItemPointerData tid = probe->feed.slot->tts_tid;
+    ItemPointerData tid = probe->row_keys.slot->tts_tid;
     int64 before = pages_visited();
 
     index_rescan(probe->scan, keys, probe->key_count, NULL, 0);
@@ -147,14 +147,15 @@ static ProbeResult search(Probe *probe, bool expected)
 
 static void probe_row(Probe *probe, EntryReader *reader, int row)
 {
-    IndexInsertState *feed = &probe->feed;
-    bool taken = index_insert_form(feed, reader, row);
+    IndexInsertState *row_keys = &probe->row_keys;
+    bool taken = index_insert_form(row_keys, reader, row);
 
     /* A predicate may be what keeps an expression from failing. */
-    if (!taken && feed->info->ii_Expressions != NIL)
+    if (!taken && row_keys->info->ii_Expressions != NIL)
         return;
     if (!taken)
-        FormIndexDatum(feed->info, feed->slot, feed->estate, feed->values, feed->nulls);
+        FormIndexDatum(row_keys->info, row_keys->slot, row_keys->estate, row_keys->values,
+                       row_keys->nulls);
 
     ProbeResult result = search(probe, taken);
 
@@ -197,7 +198,7 @@ ProbeResult index_key_check(Relation rel, Relation index, const Entry *entries, 
 
     EntryReader *reader = entry_reader_create(rel, SnapshotSelf);
 
-    index_insert_begin(&probe.feed, rel, index_insert_describe(index));
+    index_insert_begin(&probe.row_keys, rel, index_insert_describe(index));
     probe.scan = compat_bitmap_index_begin(index, SnapshotAny, probe.key_count);
     for (int i = 0; i < count; i++) {
         entry_reader_open(reader, &entries[i]);
@@ -205,7 +206,7 @@ ProbeResult index_key_check(Relation rel, Relation index, const Entry *entries, 
             break;
     }
     index_endscan(probe.scan);
-    index_insert_end(&probe.feed);
+    index_insert_end(&probe.row_keys);
     entry_reader_destroy(reader);
     return probe.result;
 }

@@ -112,17 +112,17 @@ static ProbeResult check_keys(const IndexMove *move, Relation index)
     return index_key_check(move->rel, index, move->inputs, move->input_count, move->poll);
 }
 
-typedef struct Trial {
+typedef struct KeyCheck {
     const IndexMove *move;
     Relation index;
     ProbeResult result;
-} Trial;
+} KeyCheck;
 
-static void run_trial(void *arg)
+static void run_check(void *arg)
 {
-    Trial *trial = arg;
+    KeyCheck *check = arg;
 
-    trial->result = check_keys(trial->move, trial->index);
+    check->result = check_keys(check->move, check->index);
 }
 
 /* A name that is not found or a text that does not parse may have worked for the row's writer. */
@@ -137,12 +137,12 @@ static bool settings_may_explain(int code)
 
 static bool computed_keys_agree(const IndexMove *move, Relation index)
 {
-    Trial trial = {move, index, PROBE_UNKNOWN};
-    ErrorData *error = subtransaction_try(run_trial, &trial);
+    KeyCheck check = {move, index, PROBE_UNKNOWN};
+    ErrorData *error = subtransaction_try(run_check, &check);
 
     if (error != NULL && !settings_may_explain(error->sqlerrcode))
         ReThrowError(error);
-    return trial.result == PROBE_AGREES;
+    return check.result == PROBE_AGREES;
 }
 
 /* No search can show that a predicate rightly leaves a row out. */

@@ -1,4 +1,4 @@
-/* Gives the rows that a swap has moved their index entries, under the keys that they had. */
+/* Gives the rows that have moved their index entries, under the keys that they had. */
 #ifndef APPEND_DELTA_VACUUM_INDEX_MOVE_H
 #define APPEND_DELTA_VACUUM_INDEX_MOVE_H
 

@@ -35,9 +35,9 @@ typedef struct IndexCheck {
     Relation rel;
     Relation index;
     Snapshot snapshot;
-    EntrySnapshot layout; /* in the order of slots, and so of addresses */
+    EntrySnapshot visible; /* in the order of slots, and so of addresses */
     EntryReader *reader;
-    IndexInsertState feed;
+    IndexInsertState row_keys;
     MemoryContext scratch; /* for one key */
     Tuplesortstate *fingerprints;
     int64 indexed; /* the lowest of them that no row has passed yet */
@@ -98,12 +98,12 @@ static void add_fingerprint(IndexCheck *check, ItemPointer tid, uint32 digest)
                        false);
 }
 
-/* Takes a row that belongs in the index. Its key is in the feed. */
+/* Takes a row that belongs in the index. Its key is in `row_keys`. */
 typedef void (*RowVisitor)(IndexCheck *check, RowId id, uint32 digest);
 
 static void visit_rows(IndexCheck *check, const Entry *entry, RowVisitor visit)
 {
-    IndexInsertState *feed = &check->feed;
+    IndexInsertState *row_keys = &check->row_keys;
     bool holds_nulls = check->index->rd_rel->relam != HASH_AM_OID;
 
     entry_reader_open(check->reader, entry);
@@ -113,9 +113,10 @@ static void visit_rows(IndexCheck *check, const Entry *entry, RowVisitor visit)
         for (int i = 0; i < rows.count; i++) {
             int row = selection_row(&rows, i);
 
-            if (index_insert_form(feed, check->reader, row) && (holds_nulls || !feed->nulls[0]))
+            if (index_insert_form(row_keys, check->reader, row) &&
+                (holds_nulls || !row_keys->nulls[0]))
                 visit(check, entry_reader_row_id(check->reader, row),
-                      digest_key(check, feed->values, feed->nulls));
+                      digest_key(check, row_keys->values, row_keys->nulls));
         }
     }
 }
@@ -170,14 +171,14 @@ static void add_probe(IndexCheck *check, RowId id, uint32 digest)
     TupleTableSlot *probe = ExecClearTuple(check->probe);
 
     probe->tts_values[0] = UInt32GetDatum(digest);
-    probe->tts_values[1] = check->feed.values[0];
+    probe->tts_values[1] = check->row_keys.values[0];
     probe->tts_isnull[0] = probe->tts_isnull[1] = false;
     tuplesort_puttupleslot(check->probes, ExecStoreVirtualTuple(probe));
 }
 
 static void sort_probes(IndexCheck *check)
 {
-    const IndexInfo *info = check->feed.info;
+    const IndexInfo *info = check->row_keys.info;
     AttrNumber column = info->ii_IndexAttrNumbers[0];
     TupleDesc desc = CreateTemplateTupleDesc(2);
     AttrNumber sort_column = 1;
@@ -194,8 +195,8 @@ static void sort_probes(IndexCheck *check)
     check->probe = MakeSingleTupleTableSlot(desc, &TTSOpsMinimalTuple);
     check->probes = tuplesort_begin_heap(desc, 1, &sort_column, &less, &collation, &nulls_first,
                                          maintenance_work_mem / 2, NULL, TUPLESORT_NONE);
-    for (int i = 0; i < check->layout.count; i++)
-        visit_rows(check, &check->layout.entries[i], add_probe);
+    for (int i = 0; i < check->visible.count; i++)
+        visit_rows(check, &check->visible.entries[i], add_probe);
     tuplesort_performsort(check->probes);
 }
 
@@ -277,8 +278,8 @@ static void look_up_rows(IndexCheck *check)
 {
     tuplesort_performsort(check->fingerprints);
     check->indexed = -1;
-    for (int i = 0; i < check->layout.count; i++) {
-        const Entry *entry = &check->layout.entries[i];
+    for (int i = 0; i < check->visible.count; i++) {
+        const Entry *entry = &check->visible.entries[i];
 
         check->missing = 0;
         visit_rows(check, entry, look_up_row);
@@ -287,32 +288,33 @@ static void look_up_rows(IndexCheck *check)
     }
 }
 
-void index_verify_run(Relation rel, Relation index, Snapshot snapshot, const EntrySnapshot *layout,
+void index_verify_run(Relation rel, Relation index, Snapshot snapshot, const EntrySnapshot *visible,
                       MissingRowsReport report, void *arg)
 {
     IndexLister list = choose_lister(index);
     IndexCheck check = {
         .rel = rel, .index = index, .snapshot = snapshot, .report = report, .arg = arg};
-    Size bytes = layout->count * sizeof(Entry);
+    Size bytes = visible->count * sizeof(Entry);
 
-    if (list == NULL || !is_usable(index) || layout->count == 0)
+    if (list == NULL || !is_usable(index) || visible->count == 0)
         return;
-    check.layout.count = layout->count;
-    check.layout.entries = memcpy(palloc_extended(bytes, MCXT_ALLOC_HUGE), layout->entries, bytes);
-    qsort(check.layout.entries, check.layout.count, sizeof(Entry), directory_compare_slots);
+    check.visible.count = visible->count;
+    check.visible.entries =
+        memcpy(palloc_extended(bytes, MCXT_ALLOC_HUGE), visible->entries, bytes);
+    qsort(check.visible.entries, check.visible.count, sizeof(Entry), directory_compare_slots);
     check.scratch =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta key", ALLOCSET_DEFAULT_SIZES);
     check.reader = entry_reader_create(rel, snapshot);
     check.fingerprints = tuplesort_begin_datum(INT8OID, Int8LessOperator, InvalidOid, false,
                                                maintenance_work_mem / 2, NULL, TUPLESORT_NONE);
-    index_insert_begin(&check.feed, rel, index_insert_describe(index));
+    index_insert_begin(&check.row_keys, rel, index_insert_describe(index));
 
     list(&check);
     look_up_rows(&check);
 
-    index_insert_end(&check.feed);
+    index_insert_end(&check.row_keys);
     tuplesort_end(check.fingerprints);
     entry_reader_destroy(check.reader);
     MemoryContextDelete(check.scratch);
-    pfree(check.layout.entries);
+    pfree(check.visible.entries);
 }

@@ -9,11 +9,11 @@ typedef void (*MissingRowsReport)(Relation index, const Entry *entry, RowId firs
                                   void *arg);
 
 /*
- * Checks the rows that an MVCC snapshot sees in its layout. Passes over an index that a query under
- * the snapshot would not use, and one of a kind that cannot be listed. Runs the owner's code, so
- * the caller has become the owner.
+ * Checks the rows that an MVCC snapshot sees in its entry snapshot. Passes over an index that a
+ * query under the snapshot would not use, and one of a kind that cannot be listed. Runs the owner's
+ * code, so the caller has become the owner.
  */
 extern void index_verify_run(Relation rel, Relation index, Snapshot snapshot,
-                             const EntrySnapshot *layout, MissingRowsReport report, void *arg);
+                             const EntrySnapshot *visible, MissingRowsReport report, void *arg);
 
 #endif

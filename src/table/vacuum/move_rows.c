@@ -1,9 +1,9 @@
 /*
  * Moves rows to new segments under live writers. The steps, in order:
  *
- * 1. Write the new segments, whose xmin is the swap, and log where each row came from.
+ * 1. Write the new segments, whose xmin is the move, and log where each row came from.
  * 2. For each input, publish its forwarding map along with its xmax. From then on writers mark
- *    both places (see claim.c), so the marks made before are all that is left to copy.
+ *    both places (see row_lock.c), so the marks made before are all that is left to copy.
  * 3. Index the new segments.
  */
 #include "postgres.h"
@@ -70,78 +70,78 @@ RowMove *move_rows_begin(Relation rel, const Entry *inputs, int count, Size memo
                          void (*poll)(void))
 {
     MemoryContext context =
-        AllocSetContextCreate(CurrentMemoryContext, "append_delta swap", ALLOCSET_DEFAULT_SIZES);
+        AllocSetContextCreate(CurrentMemoryContext, "append_delta move", ALLOCSET_DEFAULT_SIZES);
     MemoryContext old = MemoryContextSwitchTo(context);
-    RowMove *swap = palloc0(sizeof(RowMove));
+    RowMove *move = palloc0(sizeof(RowMove));
 
-    swap->rel = rel;
-    options_get(rel, &swap->options);
-    swap->horizon = GetOldestNonRemovableTransactionId(rel);
-    swap->xid = GetCurrentTransactionId();
-    swap->cid = GetCurrentCommandId(true);
-    swap->budget = memory;
-    swap->poll = poll;
-    swap->memory = context;
-    swap->input_count = count;
-    swap->inputs = memcpy(palloc(count * sizeof(Entry)), inputs, count * sizeof(Entry));
-    swap->output_room = 16;
-    swap->outputs = palloc(swap->output_room * sizeof(Entry));
-    swap->last_origins = palloc(ORIGINS_IN_MEMORY * sizeof(RowId));
+    move->rel = rel;
+    options_get(rel, &move->options);
+    move->horizon = GetOldestNonRemovableTransactionId(rel);
+    move->xid = GetCurrentTransactionId();
+    move->cid = GetCurrentCommandId(true);
+    move->budget = memory;
+    move->poll = poll;
+    move->memory = context;
+    move->input_count = count;
+    move->inputs = memcpy(palloc(count * sizeof(Entry)), inputs, count * sizeof(Entry));
+    move->output_room = 16;
+    move->outputs = palloc(move->output_room * sizeof(Entry));
+    move->last_origins = palloc(ORIGINS_IN_MEMORY * sizeof(RowId));
     MemoryContextSwitchTo(old);
-    return swap;
+    return move;
 }
 
-void move_rows_read(RowMove *swap, int input, EntryReader *reader)
+void move_rows_read(RowMove *move, int input, EntryReader *reader)
 {
-    Entry *entry = &swap->inputs[input];
+    Entry *entry = &move->inputs[input];
     uint64 generation = entry->generation;
 
-    if (!directory_get(swap->rel, entry->slot, entry) || entry->generation != generation ||
+    if (!directory_get(move->rel, entry->slot, entry) || entry->generation != generation ||
         xid_state(entry->xmax) != XID_ABORTED)
-        elog(ERROR, "an input of a swap was retired by someone else");
+        elog(ERROR, "an input of a move was retired by someone else");
     entry_reader_open(reader, entry);
 }
 
-static void remember_origins(RowMove *swap, const RowId *origins, int rows)
+static void remember_origins(RowMove *move, const RowId *origins, int rows)
 {
-    MemoryContext old = MemoryContextSwitchTo(swap->memory);
+    MemoryContext old = MemoryContextSwitchTo(move->memory);
 
-    if (swap->output_count > 0) {
-        if (swap->origins == NULL)
-            swap->origins = BufFileCreateTemp(false);
-        BufFileWrite(swap->origins, swap->last_origins,
-                     swap->outputs[swap->output_count - 1].rows * sizeof(RowId));
+    if (move->output_count > 0) {
+        if (move->origins == NULL)
+            move->origins = BufFileCreateTemp(false);
+        BufFileWrite(move->origins, move->last_origins,
+                     move->outputs[move->output_count - 1].rows * sizeof(RowId));
     }
-    memcpy(swap->last_origins, origins, rows * sizeof(RowId));
-    if (swap->output_count == swap->output_room) {
-        swap->output_room *= 2;
-        swap->outputs = repalloc(swap->outputs, swap->output_room * sizeof(Entry));
+    memcpy(move->last_origins, origins, rows * sizeof(RowId));
+    if (move->output_count == move->output_room) {
+        move->output_room *= 2;
+        move->outputs = repalloc(move->outputs, move->output_room * sizeof(Entry));
     }
     MemoryContextSwitchTo(old);
 }
 
-Entry move_rows_write(RowMove *swap, const SegmentRows *rows, const RowId *origins,
+Entry move_rows_write(RowMove *move, const SegmentRows *rows, const RowId *origins,
                       const SegmentPlacement *placement)
 {
     Entry entry = {.kind = ENTRY_SEGMENT,
                    .flags = ENTRY_REWRITTEN | placement->flags,
-                   .xmin = swap->xid,
-                   .cmin = swap->cid,
+                   .xmin = move->xid,
+                   .cmin = move->cid,
                    .arrival = placement->arrival,
                    .credit = placement->credit,
                    .bucket = placement->bucket,
                    .run = placement->run};
     SegmentRows frozen = *rows;
 
-    entry.oldest_xid = segment_writer_freeze(&frozen, swap->horizon);
-    segment_writer_store(swap->rel, &swap->options, &frozen, &entry);
+    entry.oldest_xid = segment_writer_freeze(&frozen, move->horizon);
+    segment_writer_store(move->rel, &move->options, &frozen, &entry);
     if (frozen.hidden[HIDDEN_XMIN].values)
         pfree((void *)frozen.hidden[HIDDEN_XMIN].values);
     if (frozen.raw_xmins.values)
         pfree((void *)frozen.raw_xmins.values);
 
-    remember_origins(swap, origins, rows->rows);
-    swap->outputs[swap->output_count++] = entry;
+    remember_origins(move, origins, rows->rows);
+    move->outputs[move->output_count++] = entry;
     return entry;
 }
 
@@ -164,42 +164,42 @@ static void invert_output(Inversion *inversion, const RowId *origins, uint32 row
 }
 
 /* Takes as many inputs from `first` on as memory allows, and reads the log of origins once. */
-static Inversion invert(RowMove *swap, int first)
+static Inversion invert(RowMove *move, int first)
 {
-    Inversion inversion = {first, first, palloc((swap->input_count - first) * sizeof(void *))};
+    Inversion inversion = {first, first, palloc((move->input_count - first) * sizeof(void *))};
     RowId *origins = palloc(ORIGINS_IN_MEMORY * sizeof(RowId));
-    int last = swap->output_count - 1;
+    int last = move->output_count - 1;
     Size used = 0;
 
     do {
-        Size size = entry_positions(&swap->inputs[inversion.end]) * sizeof(Destination);
+        Size size = entry_positions(&move->inputs[inversion.end]) * sizeof(Destination);
 
         inversion.destinations[inversion.end++ - first] = palloc0(size);
         used += size;
-    } while (inversion.end < swap->input_count && used < swap->budget / 2);
+    } while (inversion.end < move->input_count && used < move->budget / 2);
 
-    if (swap->origins && BufFileSeek(swap->origins, 0, 0, SEEK_SET) != 0)
+    if (move->origins && BufFileSeek(move->origins, 0, 0, SEEK_SET) != 0)
         ereport(ERROR, (errcode_for_file_access(), errmsg("could not rewind temporary file")));
     for (int output = 0; output < last; output++) {
-        size_t size = swap->outputs[output].rows * sizeof(RowId);
+        size_t size = move->outputs[output].rows * sizeof(RowId);
 
-        swap->poll();
-        if (BufFileRead(swap->origins, origins, size) != size)
+        move->poll();
+        if (BufFileRead(move->origins, origins, size) != size)
             ereport(ERROR, (errcode_for_file_access(), errmsg("could not read temporary file")));
-        invert_output(&inversion, origins, swap->outputs[output].rows, output);
+        invert_output(&inversion, origins, move->outputs[output].rows, output);
     }
     if (last >= 0)
-        invert_output(&inversion, swap->last_origins, swap->outputs[last].rows, last);
+        invert_output(&inversion, move->last_origins, move->outputs[last].rows, last);
     return inversion;
 }
 
-static void copy_marks(RowMove *swap, const Entry *input, const ForwardMap *map)
+static void copy_marks(RowMove *move, const Entry *input, const ForwardMap *map)
 {
     MarkStore store;
     MarkList list;
 
     /* Whoever holds this lock now may not have seen the map, and is done when we get it. */
-    if (!marks_share(swap->rel, input, &store))
+    if (!marks_share(move->rel, input, &store))
         return;
     mark_list_init(&list);
     marks_of_slot(&store, true, &list);
@@ -213,61 +213,61 @@ static void copy_marks(RowMove *swap, const Entry *input, const ForwardMap *map)
                                                                  : NO_DESTINATION;
 
         if (i % VECTOR_ROWS == 0)
-            swap->poll();
-        if (to != NO_DESTINATION && row_lock_judge(mark, NULL) == MARK_KEEP)
-            row_lock_inherit(swap->rel,
+            move->poll();
+        if (to != NO_DESTINATION && row_lock_prune_mark(mark, NULL) == MARK_KEEP)
+            row_lock_inherit(move->rel,
                              row_id(map->targets[destination_target(to)].slot, row_position(to)),
                              mark);
     }
     mark_list_free(&list);
 }
 
-static void retire_input(RowMove *swap, Entry *input, const ForwardMap *map)
+static void retire_input(RowMove *move, Entry *input, const ForwardMap *map)
 {
-    BlockNumber forward = forward_write(swap->rel, input, map);
-    uint64 inserts = input->kind == ENTRY_TAIL ? entry_snapshot_tail_inserts(swap->rel, input) : 0;
+    BlockNumber forward = forward_write(move->rel, input, map);
+    uint64 inserts = input->kind == ENTRY_TAIL ? entry_snapshot_tail_inserts(move->rel, input) : 0;
     EntryEdit edit;
-    Entry *entry = directory_edit(swap->rel, input->slot, &edit);
+    Entry *entry = directory_edit(move->rel, input->slot, &edit);
     Entry before = *entry;
 
-    entry_retire(entry, swap->xid, swap->cid, forward, inserts);
+    entry_retire(entry, move->xid, move->cid, forward, inserts);
     directory_save(&edit);
 
-    /* Or a swap that fails again and again would leave a map behind each time. */
-    if (TransactionIdPrecedes(before.xmax, swap->horizon))
-        forward_free(swap->rel, &before);
+    /* Or a move that fails again and again would leave a map behind each time. */
+    if (TransactionIdPrecedes(before.xmax, move->horizon))
+        forward_free(move->rel, &before);
     *input = *entry;
-    copy_marks(swap, input, map);
+    copy_marks(move, input, map);
 }
 
-void move_rows_finish(RowMove *swap)
+void move_rows_finish(RowMove *move)
 {
-    MemoryContext old = MemoryContextSwitchTo(swap->memory);
+    MemoryContext old = MemoryContextSwitchTo(move->memory);
     MemoryContext pass =
-        AllocSetContextCreate(swap->memory, "append_delta forwarding", ALLOCSET_DEFAULT_SIZES);
-    ForwardMap map = {swap->output_count, palloc0(swap->output_count * sizeof(ForwardTarget)),
+        AllocSetContextCreate(move->memory, "append_delta forwarding", ALLOCSET_DEFAULT_SIZES);
+    ForwardMap map = {move->output_count, palloc0(move->output_count * sizeof(ForwardTarget)),
                       NULL};
 
-    for (int i = 0; i < swap->output_count; i++) {
-        map.targets[i].generation = swap->outputs[i].generation;
-        map.targets[i].slot = swap->outputs[i].slot;
+    for (int i = 0; i < move->output_count; i++) {
+        map.targets[i].generation = move->outputs[i].generation;
+        map.targets[i].slot = move->outputs[i].slot;
     }
     MemoryContextSwitchTo(pass);
-    for (int input = 0; input < swap->input_count;) {
-        Inversion inversion = invert(swap, input);
+    for (int input = 0; input < move->input_count;) {
+        Inversion inversion = invert(move, input);
 
         for (; input < inversion.end; input++) {
-            swap->poll();
+            move->poll();
             map.destinations = inversion.destinations[input - inversion.first];
-            retire_input(swap, &swap->inputs[input], &map);
+            retire_input(move, &move->inputs[input], &map);
         }
         MemoryContextReset(pass);
     }
-    if (swap->origins)
-        BufFileClose(swap->origins);
-    index_move_run(&(IndexMove){swap->rel, swap->inputs, swap->input_count, swap->outputs,
-                                swap->output_count, swap->poll});
+    if (move->origins)
+        BufFileClose(move->origins);
+    index_move_run(&(IndexMove){move->rel, move->inputs, move->input_count, move->outputs,
+                                move->output_count, move->poll});
     MemoryContextSwitchTo(old);
-    MemoryContextDelete(swap->memory);
+    MemoryContextDelete(move->memory);
     CommandCounterIncrement();
 }

@@ -48,7 +48,7 @@ typedef struct Vacuum {
     TransactionId horizon;
     TransactionId oldest_left;
     TransactionId conflict; /* the newest that standbys have been told of */
-    TransactionId last_folded;
+    TransactionId last_flushed;
     double live_rows;
     double dying_rows; /* deleted, but not yet for everyone */
     double removed_rows;
@@ -107,22 +107,22 @@ static TransactionId freeze_xmin(TransactionId xid, void *arg)
     return FrozenTransactionId;
 }
 
-static MarkFate freeze_mark(const Mark *mark, void *arg)
+static MarkAction freeze_mark(const Mark *mark, void *arg)
 {
     Vacuum *vacuum = arg;
 
-    if (row_lock_judge(mark, NULL) == MARK_DROP)
+    if (row_lock_prune_mark(mark, NULL) == MARK_DROP)
         return MARK_DROP;
     if (TransactionIdIsNormal(mark->xid) && !is_old(vacuum, mark->xid))
         return MARK_KEEP;
-    if (mark->xid != vacuum->last_folded)
+    if (mark->xid != vacuum->last_flushed)
         xid_force_to_disk(mark->xid);
-    vacuum->last_folded = mark->xid;
+    vacuum->last_flushed = mark->xid;
     warn_standbys(vacuum, mark->xid);
-    return MARK_FOLD;
+    return MARK_TO_BITMAP;
 }
 
-/* Folds old deletes, and sets their bits. Writers get the lock back after every page. */
+/* Moves old deletes to the bitmap, which `dead` gets. Writers get the lock back after each page. */
 static void freeze_marks(Vacuum *vacuum, Entry entry, uint64 *dead)
 {
     uint32 positions = entry_positions(&entry);
@@ -168,7 +168,7 @@ static void freeze_entry(Vacuum *vacuum, const Entry *entry, uint32 dead_rows)
     bool failed_xmax = is_old(vacuum, entry->xmax) && xid_state(entry->xmax) == XID_ABORTED;
     EntryEdit edit;
 
-    /* Whoever sees a swap sees the inserters of its rows, so their xids end with its own. */
+    /* Whoever sees a move sees the inserters of its rows, so their xids end with its own. */
     if (xmin != FrozenTransactionId)
         leave_xid(vacuum, entry->oldest_xid);
 

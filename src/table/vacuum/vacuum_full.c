@@ -45,11 +45,11 @@ typedef struct Copy {
 } Copy;
 
 /* What has happened to a row. */
-typedef struct RowPast {
+typedef struct RowHeader {
     int64 hidden[HIDDEN_COLUMNS];
     TransactionId deleter;
     MarkKind change;
-} RowPast;
+} RowHeader;
 
 static void keep_placement(const Copy *copy, Entry *entry, SegmentRows *rows, NewPart *curve)
 {
@@ -93,31 +93,31 @@ static void flush(Copy *copy)
     column_buffer_clear(copy->buffer);
 }
 
-static void add_row(Copy *copy, const Datum *values, const bool *nulls, const RowPast *past)
+static void add_row(Copy *copy, const Datum *values, const bool *nulls, const RowHeader *header)
 {
-    if (TransactionIdIsValid(past->deleter))
-        mark_list_add(&copy->deletes, &(Mark){.xid = past->deleter,
+    if (TransactionIdIsValid(header->deleter))
+        mark_list_add(&copy->deletes, &(Mark){.xid = header->deleter,
                                               .position = copy->buffer->rows,
-                                              .kind = past->change,
+                                              .kind = header->change,
                                               .mode = LockTupleExclusive,
                                               .successor = NO_ROW});
-    *(TransactionIdIsValid(past->deleter) ? &copy->counts.dying : &copy->counts.live) += 1;
-    column_buffer_add(copy->buffer, values, nulls, past->hidden);
+    *(TransactionIdIsValid(header->deleter) ? &copy->counts.dying : &copy->counts.live) += 1;
+    column_buffer_add(copy->buffer, values, nulls, header->hidden);
     if (column_buffer_is_full(copy->buffer, &copy->options))
         flush(copy);
 }
 
-/* A row's past goes through the sort in the fields where heap keeps its own. */
-static void sort_row(Copy *copy, const RowPast *past)
+/* A row's header goes through the sort in the fields where heap keeps its own. */
+static void sort_row(Copy *copy, const RowHeader *header)
 {
     HeapTuple tuple = ExecCopySlotHeapTuple(copy->slot);
     HeapTupleFields *fields = &tuple->t_data->t_choice.t_heap;
 
     tuple->t_data->t_infomask &= ~HEAP_XACT_MASK;
-    fields->t_xmin = (TransactionId)past->hidden[HIDDEN_XMIN];
-    BlockIdSet(&tuple->t_data->t_ctid.ip_blkid, hidden_raw_xmin(past->hidden[HIDDEN_XMIN]));
-    fields->t_xmax = past->deleter;
-    fields->t_field3.t_cid = past->change;
+    fields->t_xmin = (TransactionId)header->hidden[HIDDEN_XMIN];
+    BlockIdSet(&tuple->t_data->t_ctid.ip_blkid, hidden_raw_xmin(header->hidden[HIDDEN_XMIN]));
+    fields->t_xmax = header->deleter;
+    fields->t_field3.t_cid = header->change;
     tuplesort_putheaptuple(copy->sort, tuple);
     heap_freetuple(tuple);
 }
@@ -132,25 +132,25 @@ static void drain_sort(Copy *copy)
     while ((tuple = tuplesort_getheaptuple(copy->sort, true)) != NULL) {
         const HeapTupleFields *fields = &tuple->t_data->t_choice.t_heap;
         TransactionId raw_xmin = ItemPointerGetBlockNumberNoCheck(&tuple->t_data->t_ctid);
-        RowPast past = {
+        RowHeader header = {
             {(int64)hidden_xmin(fields->t_xmin, raw_xmin)}, fields->t_xmax, fields->t_field3.t_cid};
 
         CHECK_FOR_INTERRUPTS();
         heap_deform_tuple(tuple, slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
-        add_row(copy, slot->tts_values, slot->tts_isnull, &past);
+        add_row(copy, slot->tts_values, slot->tts_isnull, &header);
     }
     tuplesort_end(copy->sort);
 }
 
-static void find_deleter(Copy *copy, const RowPlace *place, RowPast *past)
+static void find_deleter(Copy *copy, const RowPlace *place, RowHeader *header)
 {
     MarkList list;
 
     row_marks(copy->from, place, &list);
-    for (int i = 0; i < list.count && !TransactionIdIsValid(past->deleter); i++) {
+    for (int i = 0; i < list.count && !TransactionIdIsValid(header->deleter); i++) {
         if (list.marks[i].kind != MARK_LOCK && xid_state(list.marks[i].xid) != XID_ABORTED) {
-            past->deleter = list.marks[i].xid;
-            past->change = list.marks[i].kind == MARK_UPDATE ? MARK_UPDATE : MARK_DELETE;
+            header->deleter = list.marks[i].xid;
+            header->change = list.marks[i].kind == MARK_UPDATE ? MARK_UPDATE : MARK_DELETE;
         }
     }
     mark_list_free(&list);
@@ -162,17 +162,17 @@ static bool has_moved(const Entry *entry)
 }
 
 /*
- * A fold changes what the rows that it keeps stand for. So under a merge mode both sides of a swap
+ * A fold changes what the rows that it keeps stand for. So under a merge mode both sides of a move
  * are copied whole, as rows that it deleted and rows that it inserted.
  */
-static void record_swaps(const Entry *entry, RowPast *past)
+static void record_swaps(const Entry *entry, RowHeader *header)
 {
     if (entry->flags & ENTRY_REWRITTEN)
-        past->hidden[HIDDEN_XMIN] =
-            (int64)hidden_xmin(entry->xmin, hidden_raw_xmin(past->hidden[HIDDEN_XMIN]));
+        header->hidden[HIDDEN_XMIN] =
+            (int64)hidden_xmin(entry->xmin, hidden_raw_xmin(header->hidden[HIDDEN_XMIN]));
     if (has_moved(entry)) {
-        past->deleter = entry->xmax;
-        past->change = MARK_DELETE;
+        header->deleter = entry->xmax;
+        header->change = MARK_DELETE;
     }
 }
 
@@ -187,7 +187,7 @@ static void copy_vector(Copy *copy, EntryReader *reader, EntryReader *living, Ro
 
     for (int i = 0; i < rows.count; i++) {
         int row = selection_row(&rows, i);
-        RowPast past = {.deleter = InvalidTransactionId};
+        RowHeader header = {.deleter = InvalidTransactionId};
 
         place->position = vector * VECTOR_ROWS + row;
         if (moved && !may_fold && moved->destinations[place->position] != NO_DESTINATION)
@@ -195,15 +195,15 @@ static void copy_vector(Copy *copy, EntryReader *reader, EntryReader *living, Ro
         while (next_alive < alive.count && selection_row(&alive, next_alive) < row)
             next_alive++;
         if (next_alive == alive.count || selection_row(&alive, next_alive) != row)
-            find_deleter(copy, place, &past);
-        entry_reader_hidden_values(reader, row, copy->buffer->hidden, past.hidden);
+            find_deleter(copy, place, &header);
+        entry_reader_hidden_values(reader, row, copy->buffer->hidden, header.hidden);
         if (may_fold)
-            record_swaps(&place->entry, &past);
+            record_swaps(&place->entry, &header);
         entry_reader_store_row(reader, row, NULL, NULL, copy->slot);
         if (copy->sort)
-            sort_row(copy, &past);
+            sort_row(copy, &header);
         else
-            add_row(copy, copy->slot->tts_values, copy->slot->tts_isnull, &past);
+            add_row(copy, copy->slot->tts_values, copy->slot->tts_isnull, &header);
     }
 }
 
@@ -228,13 +228,13 @@ static void copy_entry(Copy *copy, EntryReader *reader, EntryReader *living, con
     }
 }
 
-static void copy_entries(Copy *copy, const EntrySnapshot *layout)
+static void copy_entries(Copy *copy, const EntrySnapshot *visible)
 {
     EntryReader *reader = entry_reader_create(copy->from, &copy->not_vacuumable);
     EntryReader *living = entry_reader_create(copy->from, SnapshotSelf);
 
-    for (int i = 0; i < layout->count; i++)
-        copy_entry(copy, reader, living, &layout->entries[i]);
+    for (int i = 0; i < visible->count; i++)
+        copy_entry(copy, reader, living, &visible->entries[i]);
     entry_reader_destroy(living);
     entry_reader_destroy(reader);
 }
@@ -247,7 +247,7 @@ static void copy_by_index(Copy *copy, Relation index)
 
     index_rescan(scan, NULL, 0, NULL, 0);
     while ((tid = index_getnext_tid(scan, ForwardScanDirection)) != NULL) {
-        RowPast past = {.deleter = InvalidTransactionId};
+        RowHeader header = {.deleter = InvalidTransactionId};
         RowPlace place;
 
         CHECK_FOR_INTERRUPTS();
@@ -257,11 +257,11 @@ static void copy_by_index(Copy *copy, Relation index)
             !row_is_visible(copy->from, &place, &copy->not_vacuumable) ||
             !row_fetch(copy->from, &place, place_id(&place), copy->slot))
             continue;
-        past.hidden[HIDDEN_XMIN] = (int64)hidden_xmin(row_inserter(copy->from, &place).xid,
-                                                      row_raw_xmin(copy->from, &place));
-        find_deleter(copy, &place, &past);
+        header.hidden[HIDDEN_XMIN] = (int64)hidden_xmin(row_inserter(copy->from, &place).xid,
+                                                        row_raw_xmin(copy->from, &place));
+        find_deleter(copy, &place, &header);
         slot_getallattrs(copy->slot);
-        add_row(copy, copy->slot->tts_values, copy->slot->tts_isnull, &past);
+        add_row(copy, copy->slot->tts_values, copy->slot->tts_isnull, &header);
     }
     index_endscan(scan);
 }
@@ -287,14 +287,14 @@ static void copy_counters(Relation from, Relation to)
 }
 
 /* Summaries are left for maintenance to write anew. */
-static void copy_notes(Relation from, Relation to)
+static void copy_metadata(Relation from, Relation to)
 {
-    EntrySnapshot *layout = entry_snapshot_for_inspection(from, SnapshotSelf);
+    EntrySnapshot *visible = entry_snapshot_for_inspection(from, SnapshotSelf);
 
-    for (int i = 0; i < layout->metadata_count; i++)
-        if (layout->metadata[i].kind != ENTRY_SUMMARY)
-            metadata_entry_copy(from, to, &layout->metadata[i]);
-    entry_snapshot_free(layout);
+    for (int i = 0; i < visible->metadata_count; i++)
+        if (visible->metadata[i].kind != ENTRY_SUMMARY)
+            metadata_entry_copy(from, to, &visible->metadata[i]);
+    entry_snapshot_free(visible);
 }
 
 VacuumFullCounts vacuum_full_copy(Relation from, Relation to, Relation index, TransactionId horizon)
@@ -310,28 +310,28 @@ VacuumFullCounts vacuum_full_copy(Relation from, Relation to, Relation index, Tr
         column_buffer_create(CurrentMemoryContext, RelationGetDescr(from),
                              copy.options.merge_mode == MERGE_MODE_APPEND ? 1 : HIDDEN_COLUMNS);
     copy_counters(from, to);
-    copy_notes(from, to);
+    copy_metadata(from, to);
     dedup_log_copy(from, to);
 
-    EntrySnapshot *layout = entry_snapshot_for_inspection(from, &copy.not_vacuumable);
+    EntrySnapshot *visible = entry_snapshot_for_inspection(from, &copy.not_vacuumable);
 
     if (index == NULL) {
-        copy_entries(&copy, layout);
+        copy_entries(&copy, visible);
     } else if (index->rd_rel->relam == BTREE_AM_OID) {
         copy.sort = tuplesort_begin_cluster(RelationGetDescr(from), index, maintenance_work_mem,
                                             NULL, TUPLESORT_NONE);
-        copy_entries(&copy, layout);
+        copy_entries(&copy, visible);
         drain_sort(&copy);
     } else {
         copy_by_index(&copy, index);
     }
     flush(&copy);
 
-    for (int i = 0; i < layout->count; i++)
-        if (!has_moved(&layout->entries[i]))
-            copy.counts.removed += layout->entries[i].rows;
+    for (int i = 0; i < visible->count; i++)
+        if (!has_moved(&visible->entries[i]))
+            copy.counts.removed += visible->entries[i].rows;
     copy.counts.removed = Max(0, copy.counts.removed - copy.counts.live - copy.counts.dying);
-    entry_snapshot_free(layout);
+    entry_snapshot_free(visible);
     column_buffer_destroy(copy.buffer);
     ExecDropSingleTupleTableSlot(copy.slot);
     return copy.counts;

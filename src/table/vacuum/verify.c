@@ -30,8 +30,8 @@ struct Verifier {
     ProblemReport report;
     void *arg;
     MemoryContext memory;
-    EntrySnapshot *layout;
-    Entry *entries; /* all of them, as a layout leaves ledgers out */
+    EntrySnapshot *visible;
+    Entry *entries; /* all of them, as an entry snapshot leaves dedup logs out */
     int entry_count;
     List *indexes;
     bool is_damaged;
@@ -60,7 +60,7 @@ static void directory(Verifier *verifier, uint32 item)
 {
     MemoryContext old = MemoryContextSwitchTo(verifier->memory);
 
-    verifier->layout = entry_snapshot_for_inspection(verifier->rel, GetActiveSnapshot());
+    verifier->visible = entry_snapshot_for_inspection(verifier->rel, GetActiveSnapshot());
     verifier->entries = directory_list(verifier->rel, &verifier->entry_count);
     MemoryContextSwitchTo(old);
 }
@@ -90,7 +90,7 @@ static void read_parts(Segment *segment)
 
 static void entry(Verifier *verifier, uint32 item)
 {
-    const Entry *checked = &verifier->layout->entries[item];
+    const Entry *checked = &verifier->visible->entries[item];
     EntryReader *reader = entry_reader_create(verifier->rel, SnapshotAny);
 
     verifier->place.segment = checked->kind == ENTRY_SEGMENT ? checked->generation : 0;
@@ -103,9 +103,9 @@ static void entry(Verifier *verifier, uint32 item)
     entry_reader_destroy(reader);
 }
 
-static void note(Verifier *verifier, uint32 item)
+static void metadata_entry(Verifier *verifier, uint32 item)
 {
-    const Entry *checked = &verifier->layout->metadata[item];
+    const Entry *checked = &verifier->visible->metadata[item];
 
     page_check_entry(verifier->rel, checked);
 
@@ -115,7 +115,7 @@ static void note(Verifier *verifier, uint32 item)
     segment_close(segment);
 }
 
-static void ledger(Verifier *verifier, uint32 item)
+static void dedup_log(Verifier *verifier, uint32 item)
 {
     const Entry *checked = &verifier->entries[item];
 
@@ -148,7 +148,7 @@ static void indexed_rows(Verifier *verifier, uint32 item)
     Relation index = index_open(list_nth_oid(verifier->indexes, (int)item), AccessShareLock);
     Caller caller = run_as_owner_enter(verifier->rel);
 
-    index_verify_run(verifier->rel, index, GetActiveSnapshot(), verifier->layout, report_missing,
+    index_verify_run(verifier->rel, index, GetActiveSnapshot(), verifier->visible, report_missing,
                      verifier);
     run_as_owner_leave(caller);
     index_close(index, AccessShareLock);
@@ -199,13 +199,13 @@ void verify_table(Relation rel, bool with_indexes, ProblemReport report, void *a
     if (verifier.entries == NULL)
         return;
     run(&verifier, space_map, (blocks + PAGES_PER_MAP - 2) / PAGES_PER_MAP);
-    run(&verifier, entry, verifier.layout->count);
-    run(&verifier, note, verifier.layout->metadata_count);
-    run(&verifier, ledger, verifier.entry_count);
+    run(&verifier, entry, verifier.visible->count);
+    run(&verifier, metadata_entry, verifier.visible->metadata_count);
+    run(&verifier, dedup_log, verifier.entry_count);
     if (with_indexes && !verifier.is_damaged) {
         verifier.indexes = RelationGetIndexList(rel);
         run(&verifier, indexed_rows, list_length(verifier.indexes));
     }
     pfree(verifier.entries);
-    entry_snapshot_free(verifier.layout);
+    entry_snapshot_free(verifier.visible);
 }

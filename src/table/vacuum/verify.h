@@ -13,8 +13,8 @@ typedef struct Problem {
 typedef void (*ProblemReport)(Relation rel, const Problem *problem, void *arg);
 
 /*
- * Checks every page, and decodes every value that the active snapshot sees. If those are sound,
- * it can go on to look for each row in each index.
+ * Checks every page, and decodes every value that the active snapshot sees. If those are intact, it
+ * can go on to look for each row in each index.
  */
 extern void verify_table(Relation rel, bool with_indexes, ProblemReport report, void *arg);
 
