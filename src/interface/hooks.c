@@ -42,7 +42,7 @@
 #include "table/read/segment_reader_cache.h"
 #include "table/read/visibility.h"
 #include "table/write/row_seqno.h"
-#include "table/write/writer.h"
+#include "table/write/writer_flush.h"
 
 /* As in libpq/auth.h, which needs the headers of Kerberos and OpenSSL to be installed. */
 struct Port;

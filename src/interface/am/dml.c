@@ -16,6 +16,7 @@
 #include "table/dml/tuple_slot.h"
 #include "table/mergemode/supersede_check.h"
 #include "table/write/writer.h"
+#include "table/write/writer_flush.h"
 
 static void insert_many(Relation rel, TupleTableSlot **slots, int count, CommandId cid, int options,
                         struct BulkInsertStateData *state)

@@ -17,7 +17,7 @@
 #include "table/vacuum/vacuum_full.h"
 #include "table/read/entry_snapshot.h"
 #include "table/vacuum/vacuum.h"
-#include "table/write/writer.h"
+#include "table/write/writer_flush.h"
 
 /* Like heap, a table that was never vacuumed is not taken to be smaller than this. */
 #define ASSUMED_PAGES 10

@@ -12,6 +12,7 @@
 #include "table/dml/locked_tids.h"
 #include "table/dml/tid_fetch.h"
 #include "table/mergemode/constraint_scan.h"
+#include "table/write/scan_entries.h"
 
 /* Core's progress reports take every parallel scan for one by blocks; ours counts slots. */
 typedef ParallelBlockTableScanDescData SharedScan;
@@ -28,7 +29,7 @@ void table_scan_prepare(TableScan *scan, TupleDesc desc)
         scan->resolver =
             merge_on_read_create(scan->base.rs_rd, scan->base.rs_snapshot, NULL, work_mem);
     merge_on_read_attach(scan->resolver, scan->reader);
-    scan->layout = entry_snapshot_for_scan(scan->base.rs_rd, scan->base.rs_snapshot);
+    scan->layout = scan_entries_read(scan->base.rs_rd, scan->base.rs_snapshot);
     if (scan->by_tid || scan->base.rs_parallel)
         qsort(scan->layout->entries, scan->layout->count, sizeof(Entry), directory_compare_slots);
     scan->entry = -1;
@@ -68,7 +69,7 @@ static TableScanDesc begin(Relation rel, Snapshot snapshot, int key_count, ScanK
         memcpy(scan->base.rs_key, keys, key_count * sizeof(ScanKeyData));
     }
     if (snapshot && (flags & SO_TYPE_BITMAPSCAN))
-        entry_snapshot_prepare_scan(rel, snapshot);
+        scan_entries_prepare(rel, snapshot);
     restart(scan);
     return &scan->base;
 }

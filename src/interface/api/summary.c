@@ -16,6 +16,7 @@
 #include "table/read/entry_reader.h"
 #include "maintenance/policy/overlap_depth.h"
 #include "maintenance/policy/key_selectivity.h"
+#include "table/read/row_totals.h"
 
 PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_clustering_info);
 PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_table_health);
@@ -108,7 +109,7 @@ static void summarize(const Subject *subject, void *arg)
         summary->incremental_buckets += subject->map->buckets[i].run == 0;
     add_entries(summary, subject);
     add_depth(summary, subject->map);
-    entry_snapshot_totals(subject->rel, &inserted, &rewritten);
+    row_totals_read(subject->rel, &inserted, &rewritten);
     summary->rows_inserted += (int64)inserted;
     summary->rows_rewritten += (int64)rewritten;
     summary->file_bytes += RelationGetNumberOfBlocks(subject->rel) * (int64)BLCKSZ;

@@ -146,7 +146,7 @@ static void relation_dropping(Oid relid)
     char kind = get_rel_relkind(relid);
 
     if (kind == RELKIND_PARTITIONED_TABLE)
-        dedup_log_forget(relid);
+        truncate_forget_loads(relid);
     if (kind == RELKIND_RELATION && get_rel_relispartition(relid))
         note_departure(relid);
     if (!relid_is_append_delta(relid))

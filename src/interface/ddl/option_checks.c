@@ -30,6 +30,7 @@
 #include "storage/relation/option_parse.h"
 #include "table/read/entry_reader.h"
 #include "storage/relation/options.h"
+#include "table/write/scan_entries.h"
 
 static void refuse(Relation rel, const char *feature, const char *cause, const char *hint)
 {
@@ -235,7 +236,7 @@ void option_checks_check_index(Oid table, Relation index)
 static bool holds_rows(Relation rel)
 {
     Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-    EntrySnapshot *layout = entry_snapshot_for_scan(rel, snapshot);
+    EntrySnapshot *layout = scan_entries_read(rel, snapshot);
     EntryReader *reader = entry_reader_create(rel, snapshot);
     uint32 live = 0;
     uint32 deleted;

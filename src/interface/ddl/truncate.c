@@ -17,6 +17,7 @@
 #include "storage/relation/am_identity.h"
 #include "table/dedup/load_dedup.h"
 #include "table/dedup/retry_guard.h"
+#include "table/vacuum/reclaim.h"
 
 /* Nobody may queue for the lock on a table that is not theirs to truncate. */
 static void check_privilege(const RangeVar *name, Oid relid, Oid old_relid, void *arg)
@@ -81,6 +82,21 @@ void truncate_note_table(Oid relid)
     RelationClose(rel);
 }
 
+void truncate_forget_loads(Oid parent)
+{
+    Relation holder = dedup_log_forget(parent);
+
+    if (holder == NULL)
+        return;
+
+    /* No worker looks after the holder, so each frees what those before it have left. */
+    if (ConditionalLockRelation(holder, ShareUpdateExclusiveLock)) {
+        reclaim_space(holder);
+        UnlockRelation(holder, ShareUpdateExclusiveLock);
+    }
+    relation_close(holder, NoLock);
+}
+
 void truncate_run(Statement *statement)
 {
     const Token *token =
@@ -107,7 +123,7 @@ void truncate_run(Statement *statement)
 
         /* Any other table's receipts went with its file, this token's among them. */
         if (rel->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
-            dedup_log_forget(relid);
+            truncate_forget_loads(relid);
         if (token != NULL && (!rel->rd_rel->relispartition || list_member_oid(named, relid)) &&
             load_dedup_takes_tokens(rel))
             dedup_log_claim(rel, &token->key);

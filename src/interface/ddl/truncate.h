@@ -9,4 +9,7 @@ extern void truncate_run(Statement *statement);
 /* Core is about to truncate this table. One that the statement names may not be locked yet. */
 extern void truncate_note_table(Oid relid);
 
+/* Forgets the tokens and digests of a partitioned table that is truncated or dropped. */
+extern void truncate_forget_loads(Oid parent);
+
 #endif

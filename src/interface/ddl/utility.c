@@ -17,7 +17,7 @@
 #include "query/scan/tid_range_guard.h"
 #include "table/mergemode/final_setting.h"
 #include "table/mergemode/constraint_scan.h"
-#include "table/write/writer.h"
+#include "table/write/writer_flush.h"
 
 /* What a statement checks or stores by itself must not depend on how the session looks at rows. */
 static void run_resolved(Statement *statement, void (*run)(Statement *statement))

@@ -23,7 +23,7 @@
 #include "table/mergemode/merge_on_read.h"
 #include "table/write/row_seqno.h"
 #include "table/vacuum/move_rows.h"
-#include "table/write/writer.h"
+#include "table/write/writer_flush.h"
 
 /* A writer that wants one of these rows waits for the commit, so a step ends at about this many. */
 #define MARKS_PER_STEP 1000000

@@ -31,6 +31,7 @@
 #include "storage/relation/am_identity.h"
 #include "table/read/entry_snapshot.h"
 #include "table/read/visibility.h"
+#include "table/write/scan_entries.h"
 
 #define NO_BOUND PG_UINT64_MAX
 
@@ -101,7 +102,7 @@ static void refuse(Relation rel, const char *reason)
 
 static TableBounds measure_table(Relation rel, Snapshot snapshot)
 {
-    EntrySnapshot *layout = entry_snapshot_for_scan(rel, snapshot);
+    EntrySnapshot *layout = scan_entries_read(rel, snapshot);
     TableBounds bounds = {0};
     uint64 bytes = 0;
 

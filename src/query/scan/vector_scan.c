@@ -16,6 +16,7 @@
 #include "query/scan/lazy_operands.h"
 #include "query/prune/settings.h"
 #include "query/prune/merge_key_pushdown.h"
+#include "table/write/scan_entries.h"
 
 static bool evaluate_operand(Predicate *predicate, void *arg)
 {
@@ -150,7 +151,7 @@ void vector_scan_list_entries(VectorScan *scan)
     MemoryContext previous = MemoryContextSwitchTo(scan->context);
 
     morsel_queue_build(&scan->own_queue,
-                       entry_snapshot_for_scan(scan->rel, scan->parent->state->es_snapshot));
+                       scan_entries_read(scan->rel, scan->parent->state->es_snapshot));
     MemoryContextSwitchTo(previous);
 }
 

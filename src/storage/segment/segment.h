@@ -33,6 +33,7 @@ typedef enum HiddenColumn {
 } HiddenColumn;
 
 #define HIDDEN_ATTNUM(hidden) ((AttrNumber)(-1 - (int)(hidden)))
+#define HIDDEN_VALUE_TYPE ((ValueType){VALUE_INTEGER, sizeof(int64)})
 
 /*
  * A value of HIDDEN_XMIN, in memory. Its low half decides visibility, and may be frozen. Its high

@@ -23,10 +23,12 @@
 #include "table/dml/index_insert.h"
 #include "table/read/entry_snapshot.h"
 #include "table/read/delete_bitmap.h"
+#include "table/read/row_totals.h"
 #include "table/write/metadata_entry.h"
 #include "table/vacuum/reclaim.h"
 #include "table/write/column_buffer.h"
-#include "table/write/writer.h"
+#include "table/write/scan_entries.h"
+#include "table/write/writer_flush.h"
 
 typedef struct Cloning {
     Relation source;
@@ -190,8 +192,7 @@ static void add_entries(Cloning *cloning, const EntrySnapshot *visible)
 
 static void retire(Cloning *cloning, const Entry *old)
 {
-    uint64 inserts =
-        old->kind == ENTRY_TAIL ? entry_snapshot_tail_inserts(cloning->target, old) : 0;
+    uint64 inserts = old->kind == ENTRY_TAIL ? row_totals_of_tail(cloning->target, old) : 0;
     EntryEdit edit;
     Entry *entry = directory_edit(cloning->target, old->slot, &edit);
 
@@ -271,7 +272,7 @@ void clone_rows(Relation source, Relation target)
     cloning.fresh = (Entry){.kind = ENTRY_SEGMENT,
                             .xmin = GetCurrentTransactionId(),
                             .cmin = GetCurrentCommandId(true)};
-    entry_snapshot_prepare_scan(source, GetActiveSnapshot());
+    scan_entries_prepare(source, GetActiveSnapshot());
 
     EntrySnapshot *visible = entry_snapshot_for_inspection(source, SnapshotSelf);
 

@@ -20,7 +20,6 @@
 #include "storage/relation/am_identity.h"
 #include "table/write/metadata_entry.h"
 #include "table/dedup/dedup_log.h"
-#include "table/vacuum/reclaim.h"
 #include "table/read/visibility.h"
 
 #define SHARED_HOLDER "receipts"
@@ -301,14 +300,14 @@ DedupAnswer dedup_log_look_up(Oid relid, const DedupKey *key)
     return consult(relid, NULL, key);
 }
 
-void dedup_log_forget(Oid parent)
+Relation dedup_log_forget(Oid parent)
 {
     Relation holder = open_shared_holder();
     bool found = false;
     int count;
 
     if (holder == NULL)
-        return;
+        return NULL;
 
     Entry *entries = list_logs(holder, &count);
 
@@ -319,13 +318,10 @@ void dedup_log_forget(Oid parent)
         }
     }
     pfree(entries);
-
-    /* No worker looks after the holder, so each frees what those before it have left. */
-    if (found && ConditionalLockRelation(holder, ShareUpdateExclusiveLock)) {
-        reclaim_space(holder);
-        UnlockRelation(holder, ShareUpdateExclusiveLock);
-    }
-    relation_close(holder, found ? NoLock : RowExclusiveLock);
+    if (found)
+        return holder;
+    relation_close(holder, RowExclusiveLock);
+    return NULL;
 }
 
 void dedup_log_copy(Relation from, Relation to)

@@ -38,8 +38,12 @@ extern DedupAnswer dedup_log_claim(Relation table, const DedupKey *key);
 /* The same, but it adds no record. Of a partitioned table, a locked partition is enough. */
 extern DedupAnswer dedup_log_look_up(Oid relid, const DedupKey *key);
 
-/* For a partitioned table that is truncated or dropped. Any other's records go with its file. */
-extern void dedup_log_forget(Oid parent);
+/*
+ * For a partitioned table that is truncated or dropped; any other's records go with its file. If it
+ * had any, this returns the relation that held them, open, so that the caller can reclaim space.
+ * Its lock must be kept.
+ */
+extern Relation dedup_log_forget(Oid parent);
 
 /* Refuses a statement that would empty the relation in which partitioned tables' records lie. */
 extern void dedup_log_check_rewrite(Oid relid);

@@ -11,7 +11,9 @@
 #include "table/read/entry_snapshot.h"
 #include "table/write/merge_rules.h"
 #include "table/read/entry_reader.h"
+#include "table/write/scan_entries.h"
 #include "table/write/writer.h"
+#include "table/write/writer_flush.h"
 
 static Oid expected;
 
@@ -49,7 +51,7 @@ void alter_rewrite_rows(Relation target)
 {
     Relation original = relation_open(expected, NoLock);
     Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-    EntrySnapshot *visible = entry_snapshot_for_scan(original, snapshot);
+    EntrySnapshot *visible = scan_entries_read(original, snapshot);
     EntryReader *reader = entry_reader_create(original, snapshot);
     TupleTableSlot *slot = table_slot_create(original, NULL);
     Meta meta;

@@ -14,7 +14,7 @@
 #include "table/mergemode/key_lookup.h"
 #include "table/write/row_seqno.h"
 #include "table/read/visibility.h"
-#include "table/write/writer.h"
+#include "table/write/writer_flush.h"
 
 /* Numbers that are taken at a time for rows whose keys are locked. */
 #define INSERT_NUMBERS 65536

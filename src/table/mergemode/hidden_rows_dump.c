@@ -21,7 +21,7 @@
 #include "table/mergemode/delta_sort.h"
 #include "table/mergemode/version_picker.h"
 #include "compute/sort/external_sort.h"
-#include "table/write/writer.h"
+#include "table/write/scan_entries.h"
 
 /* A row's position in the entry snapshot, and a part of the signs that it stands for. */
 typedef struct ChosenRow {
@@ -205,9 +205,8 @@ void hidden_rows_dump(Relation rel, Snapshot snapshot, HiddenRowVisitor visitor,
 
     if (!merge_rules_get(rel, &choice.rule) || choice.rule.flag_column == InvalidAttrNumber)
         return;
-    writer_flush_visible(rel, snapshot);
 
-    EntrySnapshot *visible = entry_snapshot_for_scan(rel, snapshot);
+    EntrySnapshot *visible = scan_entries_read(rel, snapshot);
     EntryReader *reader = entry_reader_create(rel, snapshot);
     Size memory = Max((Size)maintenance_work_mem * 1024 / 2, SORTER_LEAST_MEMORY);
 

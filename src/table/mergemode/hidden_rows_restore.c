@@ -33,6 +33,7 @@
 #include "table/write/merge_rules.h"
 #include "table/mergemode/hidden_rows_restore.h"
 #include "table/write/writer.h"
+#include "table/write/writer_flush.h"
 
 /* More than a table can have been given, and far from what a key's sum can hold. */
 #define MOST_SIGNS (INT64CONST(1) << 44)
@@ -259,8 +260,7 @@ static void check_state(Restore *restore, Target *target)
 static ChangeKind kind_of_row(const Target *target)
 {
     const TableOptions *options = &target->options;
-    bool replacing = options->merge_mode == MERGE_MODE_REPLACING;
-    AttrNumber column = replacing ? options->deleted_column : options->sign_column;
+    AttrNumber column = merge_rules_flag_column(options);
 
     merge_rules_check_row(target->rel, options, target->slot);
     if (column == InvalidAttrNumber || target->slot->tts_isnull[column - 1])

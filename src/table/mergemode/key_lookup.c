@@ -14,7 +14,7 @@
 #include "table/mergemode/final_setting.h"
 #include "table/mergemode/key_lookup.h"
 #include "table/read/visibility.h"
-#include "table/write/writer.h"
+#include "table/write/writer_flush.h"
 
 /* Sorting the unresolved rows costs about as much as passing over them this many times. */
 #define FINDS_BEFORE_SORTING 16

@@ -15,8 +15,23 @@
 
 #include "storage/segment/row_marks.h"
 #include "table/mergemode/final_setting.h"
+#include "table/mergemode/merge_on_read.h"
 #include "table/mergemode/resolve_state.h"
 #include "table/read/entry_snapshot.h"
+
+struct MergeOnRead {
+    Relation rel;
+    Snapshot snapshot;
+    bool final;
+    bool shows_versions;
+    const TupleTableSlot *slot; /* of the scan that it serves, or NULL */
+    MergeKeyFilter *filter;
+    Size memory;
+    MergeRule rule;
+    MemoryContext context;
+    MemoryContext work; /* holds the state */
+    ResolveState *state;
+};
 
 MergeOnRead *merge_on_read_create(Relation rel, Snapshot snapshot, MergeKeyFilter *filter,
                                   int kilobytes)
@@ -104,6 +119,10 @@ static ResolveState *partition_inputs(MergeOnRead *resolver)
 
     ResolveState *state = palloc0(sizeof(ResolveState));
 
+    state->rel = resolver->rel;
+    state->snapshot = resolver->snapshot;
+    state->rule = &resolver->rule;
+    state->filter = resolver->filter;
     if (resolver->slot != NULL && final_setting_is_off_for(resolver->slot))
         resolver->final = false;
     list_inputs(resolver, state);
@@ -272,7 +291,7 @@ static void resolve_delta(MergeOnRead *resolver)
     if (resolver->final && resolver->filter == NULL)
         state->fastpath = intkey_fastpath_choose(&resolver->rule, state->inputs, state->count,
                                                  resolver->memory / MEMORY_PARTS);
-    resolve_state_load_delta(resolver);
+    resolve_state_load_delta(state, resolver->memory);
     state->defers_values =
         resolver->rule.order.count == 1 && resolver->rule.order.columns[0].info.by_value;
     state->deferred = palloc0(sizeof(DeferredKeys) * state->count);
@@ -405,7 +424,7 @@ bool merge_on_read_find(MergeOnRead *resolver, const KeyBound *key, KeyResult *r
     bool is_first = state->delta == NULL;
 
     if (is_first)
-        resolve_state_load_delta(resolver);
+        resolve_state_load_delta(state, resolver->memory);
 
     bool possible = state->in_memory || (is_first && resolver->filter != NULL);
 

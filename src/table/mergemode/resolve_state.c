@@ -24,31 +24,28 @@ static Selection select_delta_rows(const uint64 *delta_rows, const EntryReader *
     return (Selection){count, room};
 }
 
-static const Vector *read_keys(MergeOnRead *resolver, EntryReader *reader, const Selection *rows)
+static const Vector *read_keys(ResolveState *state, EntryReader *reader, const Selection *rows)
 {
-    return entry_reader_column(reader, resolver->rule.key[0], rows);
+    return entry_reader_column(reader, state->rule->key[0], rows);
 }
 
-static void take_keys(MergeOnRead *resolver, EntryReader *reader, const Selection *rows, int number)
+static void take_keys(ResolveState *state, EntryReader *reader, const Selection *rows, int number)
 {
-    intkey_fastpath_add(resolver->state->fastpath, read_keys(resolver, reader, rows), rows);
+    intkey_fastpath_add(state->fastpath, read_keys(state, reader, rows), rows);
 }
 
-static void take_rows(MergeOnRead *resolver, EntryReader *reader, const Selection *rows, int number)
+static void take_rows(ResolveState *state, EntryReader *reader, const Selection *rows, int number)
 {
-    ResolveState *state = resolver->state;
-
     delta_sort_add(state->delta, reader, rows, number);
     if (state->fastpath != NULL)
-        intkey_fastpath_add_other(state->fastpath, read_keys(resolver, reader, rows), rows);
+        intkey_fastpath_add_other(state->fastpath, read_keys(state, reader, rows), rows);
 }
 
-static void take_duplicates(MergeOnRead *resolver, EntryReader *reader, const Selection *rows,
+static void take_duplicates(ResolveState *state, EntryReader *reader, const Selection *rows,
                             int number)
 {
-    ResolveState *state = resolver->state;
     Selection duplicates = intkey_fastpath_filter(
-        state->fastpath, read_keys(resolver, reader, rows), rows, state->toggled,
+        state->fastpath, read_keys(state, reader, rows), rows, state->toggled,
         row_id(number, row_position(entry_reader_row_id(reader, 0))));
 
     if (duplicates.count > 0)
@@ -56,13 +53,13 @@ static void take_duplicates(MergeOnRead *resolver, EntryReader *reader, const Se
 }
 
 /* Takes some rows of the reader's vector, in the input of this number. */
-typedef void (*RowTaker)(MergeOnRead *resolver, EntryReader *reader, const Selection *rows,
+typedef void (*RowTaker)(ResolveState *state, EntryReader *reader, const Selection *rows,
                          int number);
 
-static void read_delta_rows(MergeOnRead *resolver, EntryReader *reader, int number, RowTaker take)
+static void read_delta_rows(ResolveState *state, EntryReader *reader, int number, RowTaker take)
 {
-    const MergeInput *input = &resolver->state->inputs[number];
-    BaseRun *base_run = resolver->state->base_run;
+    const MergeInput *input = &state->inputs[number];
+    BaseRun *base_run = state->base_run;
     uint16 delta_rows[VECTOR_ROWS];
 
     if (input->in_base_run)
@@ -76,30 +73,28 @@ static void read_delta_rows(MergeOnRead *resolver, EntryReader *reader, int numb
 
         if (input->in_base_run)
             rows = select_delta_rows(base_run_delta_rows(base_run), reader, vector, delta_rows);
-        if (rows.count > 0 && resolver->filter != NULL)
-            rows = resolver->filter->rows(resolver->filter, reader, &rows);
+        if (rows.count > 0 && state->filter != NULL)
+            rows = state->filter->rows(state->filter, reader, &rows);
         if (rows.count > 0)
-            take(resolver, reader, &rows, number);
+            take(state, reader, &rows, number);
     }
 }
 
-void resolve_state_load_delta(MergeOnRead *resolver)
+void resolve_state_load_delta(ResolveState *state, Size budget)
 {
-    ResolveState *state = resolver->state;
-    Size memory = resolver->memory / MEMORY_PARTS * (MEMORY_PARTS - (state->fastpath ? 2 : 1));
-    EntryReader *reader = entry_reader_create(resolver->rel, resolver->snapshot);
+    Size memory = budget / MEMORY_PARTS * (MEMORY_PARTS - (state->fastpath ? 2 : 1));
+    EntryReader *reader = entry_reader_create(state->rel, state->snapshot);
 
-    state->delta = delta_sort_create(&resolver->rule, RelationGetDescr(resolver->rel),
+    state->delta = delta_sort_create(state->rule, RelationGetDescr(state->rel),
                                      Max(memory, SORTER_LEAST_MEMORY));
     for (int i = 0; i < state->count; i++)
         if (merge_input_has_delta_rows(&state->inputs[i]))
-            read_delta_rows(resolver, reader, i,
-                            state->inputs[i].on_fastpath ? take_keys : take_rows);
+            read_delta_rows(state, reader, i, state->inputs[i].on_fastpath ? take_keys : take_rows);
     if (state->fastpath != NULL)
         intkey_fastpath_sort(state->fastpath);
     for (int i = 0; i < state->count; i++)
         if (state->inputs[i].on_fastpath)
-            read_delta_rows(resolver, reader, i, take_duplicates);
+            read_delta_rows(state, reader, i, take_duplicates);
     entry_reader_destroy(reader);
     state->in_memory = delta_sort_finish(state->delta);
 }

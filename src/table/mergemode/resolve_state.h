@@ -1,4 +1,4 @@
-/* What a resolver knows of a table under its snapshot. For the resolver's own files. */
+/* What merge_on_read.c has found out about a table under one snapshot. */
 #ifndef APPEND_DELTA_MERGEMODE_RESOLVE_STATE_H
 #define APPEND_DELTA_MERGEMODE_RESOLVE_STATE_H
 
@@ -7,7 +7,7 @@
 #include "table/mergemode/intkey_fastpath.h"
 #include "table/mergemode/delta_sort.h"
 #include "table/mergemode/version_picker.h"
-#include "table/mergemode/merge_on_read.h"
+#include "table/mergemode/merge_key_filter.h"
 
 /* The toggled rows get one part in so many of the memory, and so does the fast path if used. */
 #define MEMORY_PARTS 4
@@ -19,6 +19,11 @@ typedef struct DeferredKeys {
 } DeferredKeys;
 
 typedef struct ResolveState {
+    Relation rel;
+    Snapshot snapshot;
+    MergeRule *rule;
+    MergeKeyFilter *filter; /* or NULL */
+
     MergeInput *inputs; /* by generation */
     int count;
     bool hides_nothing;
@@ -40,21 +45,7 @@ typedef struct ResolveState {
     Size deferred_room;
 } ResolveState;
 
-struct MergeOnRead {
-    Relation rel;
-    Snapshot snapshot;
-    bool final;
-    bool shows_versions;
-    const TupleTableSlot *slot; /* of the scan that it serves, or NULL */
-    MergeKeyFilter *filter;
-    Size memory;
-    MergeRule rule;
-    MemoryContext context;
-    MemoryContext work; /* holds the state */
-    ResolveState *state;
-};
-
 /* Reads and sorts the rows outside the base run, but for those that the fast path settles. */
-extern void resolve_state_load_delta(MergeOnRead *resolver);
+extern void resolve_state_load_delta(ResolveState *state, Size budget);
 
 #endif

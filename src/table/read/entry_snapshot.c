@@ -2,14 +2,11 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "storage/predicate.h"
 #include "utils/snapmgr.h"
 
-#include "storage/page/meta.h"
 #include "storage/segment/tail.h"
 #include "table/read/entry_snapshot.h"
 #include "table/read/visibility.h"
-#include "table/write/writer.h"
 
 /* Entries are too large to be moved about by a sort. */
 typedef struct Arrival {
@@ -104,16 +101,8 @@ static EntrySnapshot *build(Relation rel, Snapshot snapshot, Relation conflicts)
     return visible;
 }
 
-void entry_snapshot_prepare_scan(Relation rel, Snapshot snapshot)
+EntrySnapshot *entry_snapshot_with_conflicts(Relation rel, Snapshot snapshot)
 {
-    writer_flush_visible(rel, snapshot);
-    if (IsMVCCSnapshot(snapshot))
-        PredicateLockRelation(rel, snapshot);
-}
-
-EntrySnapshot *entry_snapshot_for_scan(Relation rel, Snapshot snapshot)
-{
-    entry_snapshot_prepare_scan(rel, snapshot);
     return build(rel, snapshot, rel);
 }
 
@@ -147,51 +136,4 @@ void entry_snapshot_free(EntrySnapshot *visible)
     pfree(visible->entries);
     pfree(visible->metadata);
     pfree(visible);
-}
-
-uint64 entry_snapshot_tail_inserts(Relation rel, const Entry *entry)
-{
-    PGAlignedBlock copy;
-    uint64 committed = 0;
-
-    for (int page = 0; page < entry->tail_pages; page++) {
-        int rows = tail_copy_page(rel, entry, page, copy.data);
-
-        for (int i = 0; i < rows; i++)
-            committed +=
-                insert_is_visible(NULL, SnapshotSelf, tail_page_row(copy.data, i)->xmin, 0);
-    }
-    return committed;
-}
-
-void entry_snapshot_count_entry(Relation rel, const Entry *entry, uint64 *inserted,
-                                uint64 *rewritten)
-{
-    if (entry->state >= ENTRY_DOOMED || (entry->flags & ENTRY_COPIED) ||
-        !insert_is_visible(NULL, SnapshotSelf, entry->xmin, 0))
-        return;
-
-    /* Nothing keeps the pages of a retired tail slot for us, so its swap left the count. */
-    if (entry->kind == ENTRY_TAIL)
-        *inserted += xid_state(entry->xmax) == XID_COMMITTED
-                         ? entry->credit
-                         : entry_snapshot_tail_inserts(rel, entry);
-    else if (entry->kind == ENTRY_SEGMENT)
-        *((entry->flags & ENTRY_REWRITTEN) ? rewritten : inserted) += entry->rows;
-}
-
-void entry_snapshot_totals(Relation rel, uint64 *inserted, uint64 *rewritten)
-{
-    Meta meta = {0};
-    int count;
-
-    meta_read(rel, &meta);
-    *inserted = meta.counters[COUNTER_ROWS_INSERTED];
-    *rewritten = meta.counters[COUNTER_ROWS_REWRITTEN];
-
-    Entry *entries = directory_list_unordered(rel, &count);
-
-    for (int i = 0; i < count; i++)
-        entry_snapshot_count_entry(rel, &entries[i], inserted, rewritten);
-    pfree(entries);
 }

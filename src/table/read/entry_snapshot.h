@@ -14,20 +14,16 @@ typedef struct EntrySnapshot {
 } EntrySnapshot;
 
 /*
- * For a scan. Writes out this backend's buffered rows first, and takes the predicate lock. The
- * entries are plain data and stay good while the snapshot is held, in parallel workers too.
+ * Has no side effects, and so misses the rows that this backend has not written out: a scan uses
+ * scan_entries_read(). The entries are plain data and stay good while the snapshot is held, in
+ * parallel workers too.
  */
-extern EntrySnapshot *entry_snapshot_for_scan(Relation rel, Snapshot snapshot);
-
-/*
- * What entry_snapshot_for_scan() does before it reads: for scans that find their rows another way.
- */
-extern void entry_snapshot_prepare_scan(Relation rel, Snapshot snapshot);
-
-/* The same entries with no side effects, for inspection. */
 extern EntrySnapshot *entry_snapshot_for_inspection(Relation rel, Snapshot snapshot);
 
-/* The same again but in no order, which is all that the planner needs. */
+/* The same, but under SERIALIZABLE it reports the conflicts with writers that it does not see. */
+extern EntrySnapshot *entry_snapshot_with_conflicts(Relation rel, Snapshot snapshot);
+
+/* As for inspection but in no order, which is all that the planner needs. */
 extern EntrySnapshot *entry_snapshot_for_planner(Relation rel, Snapshot snapshot);
 
 /*
@@ -37,15 +33,5 @@ extern EntrySnapshot *entry_snapshot_for_planner(Relation rel, Snapshot snapshot
 extern EntrySnapshot *entry_snapshot_for_maintenance(Relation rel);
 
 extern void entry_snapshot_free(EntrySnapshot *visible);
-
-/* The rows that committed transactions have ever inserted and rewritten. */
-extern void entry_snapshot_totals(Relation rel, uint64 *inserted, uint64 *rewritten);
-
-/* Adds one entry's share of those totals. */
-extern void entry_snapshot_count_entry(Relation rel, const Entry *entry, uint64 *inserted,
-                                       uint64 *rewritten);
-
-/* The rows of a tail slot whose insertion has taken effect. Whoever retires it notes them. */
-extern uint64 entry_snapshot_tail_inserts(Relation rel, const Entry *entry);
 
 #endif

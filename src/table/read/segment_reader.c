@@ -9,7 +9,6 @@
 
 #include "compute/vector/type_info.h"
 #include "table/read/segment_reader.h"
-#include "table/write/segment_writer.h"
 
 /* After this many single values from one vector, decoding all of it is the better bet. */
 #define FETCHES_BEFORE_DECODING 6

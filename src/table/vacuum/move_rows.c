@@ -20,7 +20,7 @@
 #include "storage/segment/tail.h"
 #include "table/dml/row_lock.h"
 #include "table/vacuum/index_move.h"
-#include "table/read/entry_snapshot.h"
+#include "table/read/row_totals.h"
 #include "table/vacuum/move_rows.h"
 #include "table/read/visibility.h"
 
@@ -225,7 +225,7 @@ static void copy_marks(RowMove *move, const Entry *input, const ForwardMap *map)
 static void retire_input(RowMove *move, Entry *input, const ForwardMap *map)
 {
     BlockNumber forward = forward_write(move->rel, input, map);
-    uint64 inserts = input->kind == ENTRY_TAIL ? entry_snapshot_tail_inserts(move->rel, input) : 0;
+    uint64 inserts = input->kind == ENTRY_TAIL ? row_totals_of_tail(move->rel, input) : 0;
     EntryEdit edit;
     Entry *entry = directory_edit(move->rel, input->slot, &edit);
     Entry before = *entry;

@@ -14,7 +14,7 @@
 #include "storage/page/page.h"
 #include "storage/page/space.h"
 #include "table/dml/key_lock.h"
-#include "table/read/entry_snapshot.h"
+#include "table/read/row_totals.h"
 #include "table/vacuum/reclaim.h"
 #include "table/read/visibility.h"
 
@@ -34,7 +34,7 @@ static void doom(Relation rel, Entry *entry)
     uint64 rewritten = 0;
     EntryEdit edit;
 
-    entry_snapshot_count_entry(rel, entry, &inserted, &rewritten);
+    row_totals_add_entry(rel, entry, &inserted, &rewritten);
     if (!aborted) {
         xid_force_to_disk(entry->xmax);
         page_log_conflict(rel, entry->xmax);

@@ -26,9 +26,10 @@
 #include "table/read/entry_reader.h"
 #include "table/dedup/dedup_log.h"
 #include "table/dml/tid_fetch.h"
+#include "table/read/row_totals.h"
 #include "table/write/column_buffer.h"
 #include "table/read/visibility.h"
-#include "table/write/writer.h"
+#include "table/write/writer_flush.h"
 
 typedef struct Copy {
     Relation from;
@@ -274,8 +275,8 @@ static void copy_counters(Relation from, Relation to)
 
     if (!meta_read(from, &old))
         return;
-    entry_snapshot_totals(from, &old.counters[COUNTER_ROWS_INSERTED],
-                          &old.counters[COUNTER_ROWS_REWRITTEN]);
+    row_totals_read(from, &old.counters[COUNTER_ROWS_INSERTED],
+                    &old.counters[COUNTER_ROWS_REWRITTEN]);
 
     Meta *meta = meta_edit(to, &edit);
 

@@ -14,7 +14,7 @@ bool merge_rules_applies(Relation rel)
     return options.merge_mode != MERGE_MODE_APPEND;
 }
 
-static AttrNumber flag_column(const TableOptions *options)
+AttrNumber merge_rules_flag_column(const TableOptions *options)
 {
     if (options->merge_mode == MERGE_MODE_REPLACING)
         return options->deleted_column;
@@ -31,7 +31,7 @@ bool merge_rules_get(Relation rel, MergeRule *rule)
     rule->mode = options.merge_mode;
     cluster_key_order_init(&rule->order, rel, &options);
     memcpy(rule->key, options.key, sizeof(rule->key));
-    rule->flag_column = flag_column(&options);
+    rule->flag_column = merge_rules_flag_column(&options);
     rule->version_column = options.version_column;
     rule->integer_order = (ZoneColumn){.info.order = COMPARE_INTEGER, .is_ordered = true};
     if (rule->version_column != InvalidAttrNumber)
@@ -54,7 +54,7 @@ void merge_rules_key_of_slot(const MergeRule *rule, TupleTableSlot *slot, KeyBou
 
 void merge_rules_check_row(Relation rel, const TableOptions *options, const TupleTableSlot *slot)
 {
-    AttrNumber column = flag_column(options);
+    AttrNumber column = merge_rules_flag_column(options);
 
     if (column == InvalidAttrNumber)
         return;
@@ -75,47 +75,6 @@ void merge_rules_check_row(Relation rel, const TableOptions *options, const Tupl
                     is_null ? errdetail("The row has NULL there.")
                             : errdetail("The row has %lld there.", (long long)value),
                     errtablecol(rel, column)));
-}
-
-static void describe_sequences(SegmentRows *rows, Entry *entry)
-{
-    const Datum *numbers = rows->hidden[HIDDEN_SEQUENCE].values;
-    uint64 low = numbers[0];
-    uint64 high = low;
-    uint64 steps = 0;
-
-    for (int i = 0; i < rows->rows; i++) {
-        low = Min(low, numbers[i]);
-        high = Max(high, numbers[i]);
-        steps |= numbers[i] - numbers[0] - i;
-    }
-    entry->sequence = low;
-    entry->last_sequence = high;
-    if (steps == 0)
-        rows->hidden[HIDDEN_SEQUENCE].values = NULL;
-}
-
-void merge_rules_describe_rows(const TableOptions *options, SegmentRows *rows, Entry *entry)
-{
-    const Datum *markers = rows->hidden[HIDDEN_MARKER].values;
-    const Column *flags = flag_column(options) ? &rows->columns[flag_column(options) - 1] : NULL;
-    bool all_show = true;
-    bool any_reset = false;
-    bool any_marker = false;
-
-    for (int i = 0; i < rows->rows; i++) {
-        bool has_flag = flags != NULL && !(flags->nulls != NULL && flags->nulls[i]);
-        Change change = merge_rules_change(options->merge_mode, (int64)markers[i],
-                                           has_flag ? (int64)flags->values[i] : 0);
-
-        all_show &= merge_rules_shows_alone(options->merge_mode, &change);
-        any_reset |= change.kind == CHANGE_RESET;
-        any_marker |= markers[i] != 0;
-    }
-    entry->flags |= (all_show ? ENTRY_ALL_SHOW : 0) | (any_reset ? ENTRY_HAS_RESETS : 0);
-    if (!any_marker)
-        rows->hidden[HIDDEN_MARKER].values = NULL;
-    describe_sequences(rows, entry);
 }
 
 Vector merge_rules_phases(const Vector *markers, const Selection *rows, Datum *room)

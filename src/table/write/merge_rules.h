@@ -12,7 +12,8 @@
 #include "executor/tuptable.h"
 
 #include "compute/sort/row_format.h"
-#include "table/write/segment_writer.h"
+#include "storage/relation/options.h"
+#include "storage/segment/segment.h"
 
 #define MARKER_RESET 1
 
@@ -27,6 +28,9 @@ typedef struct MergeRule {
 } MergeRule;
 
 extern bool merge_rules_applies(Relation rel);
+
+/* The sign column, or the deleted column; InvalidAttrNumber if there is none. */
+extern AttrNumber merge_rules_flag_column(const TableOptions *options);
 
 /* False in append mode. The rule holds pointers into the current memory context. */
 extern bool merge_rules_get(Relation rel, MergeRule *rule);
@@ -83,12 +87,6 @@ extern void merge_rules_key_of_slot(const MergeRule *rule, TupleTableSlot *slot,
 /* Raises the error for a sign or a deleted flag that means nothing. The slot is deformed. */
 extern void merge_rules_check_row(Relation rel, const TableOptions *options,
                                   const TupleTableSlot *slot);
-
-/*
- * For a new segment: sets its range of sequence numbers, ENTRY_ALL_SHOW and ENTRY_HAS_RESETS, and
- * takes away the hidden columns that would say no more than that.
- */
-extern void merge_rules_describe_rows(const TableOptions *options, SegmentRows *rows, Entry *entry);
 
 /* Where a packed row has a change. `version` and `flag` are NULL if there is no such column. */
 typedef struct ChangeFields {

@@ -97,11 +97,57 @@ static void add_column(PartList *list, const TableOptions *options, const Column
     MemoryContextReset(list->scratch);
 }
 
+static void describe_sequences(SegmentRows *rows, Entry *entry)
+{
+    const Datum *numbers = rows->hidden[HIDDEN_SEQUENCE].values;
+    uint64 low = numbers[0];
+    uint64 high = low;
+    uint64 steps = 0;
+
+    for (int i = 0; i < rows->rows; i++) {
+        low = Min(low, numbers[i]);
+        high = Max(high, numbers[i]);
+        steps |= numbers[i] - numbers[0] - i;
+    }
+    entry->sequence = low;
+    entry->last_sequence = high;
+    if (steps == 0)
+        rows->hidden[HIDDEN_SEQUENCE].values = NULL;
+}
+
+/*
+ * Under a merge mode: sets the entry's range of sequence numbers, ENTRY_ALL_SHOW and
+ * ENTRY_HAS_RESETS, and takes away the hidden columns that would say no more than that.
+ */
+static void describe_changes(const TableOptions *options, SegmentRows *rows, Entry *entry)
+{
+    const Datum *markers = rows->hidden[HIDDEN_MARKER].values;
+    AttrNumber flag = merge_rules_flag_column(options);
+    const Column *flags = flag ? &rows->columns[flag - 1] : NULL;
+    bool all_show = true;
+    bool any_reset = false;
+    bool any_marker = false;
+
+    for (int i = 0; i < rows->rows; i++) {
+        bool has_flag = flags != NULL && !(flags->nulls != NULL && flags->nulls[i]);
+        Change change = merge_rules_change(options->merge_mode, (int64)markers[i],
+                                           has_flag ? (int64)flags->values[i] : 0);
+
+        all_show &= merge_rules_shows_alone(options->merge_mode, &change);
+        any_reset |= change.kind == CHANGE_RESET;
+        any_marker |= markers[i] != 0;
+    }
+    entry->flags |= (all_show ? ENTRY_ALL_SHOW : 0) | (any_reset ? ENTRY_HAS_RESETS : 0);
+    if (!any_marker)
+        rows->hidden[HIDDEN_MARKER].values = NULL;
+    describe_sequences(rows, entry);
+}
+
 static void add_hidden_columns(PartList *list, const TableOptions *options, SegmentRows rows,
                                Entry *entry)
 {
     if (options->merge_mode != MERGE_MODE_APPEND)
-        merge_rules_describe_rows(options, &rows, entry);
+        describe_changes(options, &rows, entry);
     for (int i = 0; i < HIDDEN_COLUMNS; i++)
         if (rows.hidden[i].values)
             add_column(list, options, &rows.hidden[i], HIDDEN_ATTNUM(i), NULL);

@@ -16,8 +16,6 @@ typedef struct SegmentRows {
     int extra_count;
 } SegmentRows;
 
-#define HIDDEN_VALUE_TYPE ((ValueType){VALUE_INTEGER, sizeof(int64)})
-
 /* The most bytes of unencoded values that one segment should take from a memory budget. */
 extern Size segment_writer_byte_limit(Size budget);
 

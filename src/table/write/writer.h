@@ -6,22 +6,9 @@
 #ifndef APPEND_DELTA_WRITE_WRITER_H
 #define APPEND_DELTA_WRITE_WRITER_H
 
-#include "access/xact.h"
-#include "executor/execdesc.h"
 #include "executor/tuptable.h"
-#include "utils/snapshot.h"
 
 #include "storage/page/directory.h"
-
-extern void writer_at_xact(XactEvent event);
-extern void writer_at_subxact(SubXactEvent event, SubTransactionId subxact);
-
-/* Before the executor starts any statement. */
-extern void writer_before_start(const QueryDesc *query);
-
-/* Around a statement that changes rows. Its waiting rows are written out when it ends. */
-extern void writer_begin_command(CommandId cid);
-extern void writer_end_command(CommandId cid);
 
 /* Sets each slot's TID, if an index, a trigger or RETURNING could want it. */
 extern void writer_insert(Relation rel, TupleTableSlot **slots, int count, CommandId cid,
@@ -46,16 +33,6 @@ extern void writer_insert_speculative(Relation rel, TupleTableSlot *slot, Comman
  */
 extern RowId writer_place(Relation rel, TupleTableSlot *slot, CommandId cid, uint64 sequence);
 extern void writer_settle(Relation rel, TupleTableSlot *slot, RowId id, bool keep);
-
-/* Writes out the table's waiting rows; or only if the snapshot would see them. */
-extern void writer_flush(Relation rel);
-extern void writer_flush_visible(Relation rel, Snapshot snapshot);
-
-/*
- * For the start of a utility statement. COPY can end with rows still waiting, which a change of the
- * table or a new index would miss. Core refuses those on a table that is open, so loads can go on.
- */
-extern void writer_flush_abandoned(void);
 
 /* The values of a row of this backend that still waits in memory; false if it is another's. */
 extern bool writer_fetch(Relation rel, RowId id, Datum *values, bool *nulls);

@@ -1,0 +1,241 @@
+/* Keeps the list of open writers, and writes out the rows that wait in their buffers. */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/tableam.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "storage/relation/written_tables.h"
+#include "table/write/row_seqno.h"
+#include "table/write/writer_flush.h"
+
+static dlist_head writers = DLIST_STATIC_INIT(writers);
+static Size buffered_bytes;
+
+/* Commands below this one may return the TIDs of the rows that they insert. */
+static CommandId returning_below;
+
+Writer *writer_find(Oid relid)
+{
+    dlist_iter iter;
+
+    dlist_foreach (iter, &writers) {
+        Writer *writer = dlist_container(Writer, node, iter.cur);
+
+        if (writer->relid == relid) {
+            dlist_move_head(&writers, &writer->node);
+            return writer;
+        }
+    }
+    return NULL;
+}
+
+static void discard(Writer *writer)
+{
+    buffered_bytes -= writer->counted;
+    dlist_delete(&writer->node);
+    column_buffer_destroy(writer->inserts.buffer);
+    pfree(writer);
+}
+
+static void recount(Writer *writer)
+{
+    buffered_bytes += writer->inserts.buffer->bytes - writer->counted;
+    writer->counted = writer->inserts.buffer->bytes;
+}
+
+void writer_flush_buffer(Writer *writer, Relation rel)
+{
+    bool numbers = writer_is_numbered(writer) && writer->inserts.buffer->rows > 0;
+
+    if (numbers)
+        row_seqno_begin_write(rel);
+    insert_buffer_flush(&writer->inserts, rel);
+    if (numbers)
+        row_seqno_end_write(rel);
+    recount(writer);
+}
+
+static void finish(Writer *writer)
+{
+    if (writer->inserts.buffer->rows > 0 || insert_buffer_is_building(&writer->inserts)) {
+        Relation rel = try_relation_open(writer->relid, NoLock);
+
+        if (rel) {
+            writer_flush_buffer(writer, rel);
+            relation_close(rel, NoLock);
+        }
+    }
+    discard(writer);
+}
+
+static void finish_from(CommandId cid)
+{
+    dlist_mutable_iter iter;
+
+    dlist_foreach_modify (iter, &writers) {
+        Writer *writer = dlist_container(Writer, node, iter.cur);
+
+        if (writer->inserts.cid >= cid)
+            finish(writer);
+    }
+}
+
+static bool table_is_open(Oid relid)
+{
+    Relation rel = RelationIdGetRelation(relid);
+    bool open = rel != NULL && rel->rd_refcnt > 1;
+
+    if (rel != NULL)
+        RelationClose(rel);
+    return open;
+}
+
+void writer_flush_abandoned(void)
+{
+    dlist_mutable_iter iter;
+
+    dlist_foreach_modify (iter, &writers) {
+        Writer *writer = dlist_container(Writer, node, iter.cur);
+
+        if (!table_is_open(writer->relid))
+            finish(writer);
+    }
+}
+
+void writer_flush(Relation rel)
+{
+    Writer *writer = writer_find(RelationGetRelid(rel));
+
+    if (writer) {
+        writer_flush_buffer(writer, rel);
+        discard(writer);
+    }
+}
+
+void writer_flush_visible(Relation rel, Snapshot snapshot)
+{
+    Writer *writer = writer_find(RelationGetRelid(rel));
+
+    if (writer && (!IsMVCCSnapshot(snapshot) || writer->inserts.cid < snapshot->curcid))
+        writer_flush(rel);
+}
+
+Writer *writer_open(Relation rel, CommandId cid, int options, bool tids_wanted)
+{
+    TransactionId xid = GetCurrentTransactionId();
+    Writer *writer = writer_find(RelationGetRelid(rel));
+
+    tids_wanted = tids_wanted || rel->rd_rel->relhasindex || rel->trigdesc || cid < returning_below;
+    if (writer && writer->inserts.xid == xid && writer->inserts.cid == cid &&
+        (writer->tids_wanted || !tids_wanted))
+        return writer;
+    if (writer)
+        writer_flush(rel);
+
+    writer = MemoryContextAllocZero(TopTransactionContext, sizeof(Writer));
+    writer->relid = RelationGetRelid(rel);
+    writer->subxact = GetCurrentSubTransactionId();
+    writer->tids_wanted = tids_wanted;
+    insert_buffer_init(&writer->inserts, rel, cid, (options & TABLE_INSERT_FROZEN) != 0);
+    written_tables_add(rel);
+    dlist_push_head(&writers, &writer->node);
+    return writer;
+}
+
+/* An emptied buffer keeps its arrays, which count against no budget. */
+static void flush_and_shrink(Writer *writer, Relation rel)
+{
+    writer_flush_buffer(writer, rel);
+    insert_buffer_shrink(&writer->inserts, rel);
+}
+
+/* Memory is shared by all the partitions of a load; the fullest gives its share back. */
+static void relieve_memory(void)
+{
+    Writer *fullest = NULL;
+    dlist_iter iter;
+
+    dlist_foreach (iter, &writers) {
+        Writer *writer = dlist_container(Writer, node, iter.cur);
+
+        if (fullest == NULL || writer->counted > fullest->counted)
+            fullest = writer;
+    }
+    if (fullest == NULL)
+        return;
+
+    Relation rel = relation_open(fullest->relid, NoLock);
+
+    flush_and_shrink(fullest, rel);
+    relation_close(rel, NoLock);
+}
+
+void writer_flush_if_full(Writer *writer, Relation rel)
+{
+    recount(writer);
+
+    bool alone = writer->counted == buffered_bytes;
+
+    if (column_buffer_is_full(writer->inserts.buffer, &writer->inserts.options)) {
+        writer->inserts.bulk = true;
+        if (alone)
+            writer_flush_buffer(writer, rel);
+        else
+            flush_and_shrink(writer, rel);
+    } else if (!alone && buffered_bytes >=
+                             Max((Size)maintenance_work_mem * 512, column_buffer_byte_limit())) {
+        relieve_memory();
+    }
+}
+
+void writer_before_start(const QueryDesc *query)
+{
+    const PlannedStmt *statement = query->plannedstmt;
+
+    /* Parallel workers cannot see into this backend's memory. */
+    if (statement->parallelModeNeeded && !IsInParallelMode())
+        finish_from(FirstCommandId);
+    if (statement->hasReturning || statement->hasModifyingCTE)
+        returning_below = GetCurrentCommandId(false) + 1;
+}
+
+void writer_begin_command(CommandId cid)
+{
+    row_seqno_begin_command(cid);
+}
+
+void writer_end_command(CommandId cid)
+{
+    finish_from(cid);
+    row_seqno_end_command(cid);
+}
+
+void writer_at_xact(XactEvent event)
+{
+    if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) {
+        finish_from(FirstCommandId);
+        return;
+    }
+    dlist_init(&writers);
+    buffered_bytes = 0;
+    returning_below = FirstCommandId;
+}
+
+void writer_at_subxact(SubXactEvent event, SubTransactionId subxact)
+{
+    dlist_mutable_iter iter;
+
+    dlist_foreach_modify (iter, &writers) {
+        Writer *writer = dlist_container(Writer, node, iter.cur);
+
+        if (writer->subxact < subxact)
+            continue;
+        if (event == SUBXACT_EVENT_ABORT_SUB)
+            discard(writer);
+        else if (event == SUBXACT_EVENT_PRE_COMMIT_SUB)
+            finish(writer); /* the parent's xid is an earlier one: see insert_buffer_flush() */
+    }
+}
