@@ -171,15 +171,36 @@ static void on_executor_run(QueryDesc *query, ScanDirection direction,
 {
     ExecutorRun_hook_type run =
         previous.executor_run ? previous.executor_run : standard_ExecutorRun;
+    QueryFrame frame;
 
     scan_before_run(query, count);
-    run(query, direction, count COMPAT_RUN_ONCE_ARGUMENT);
+    final_setting_enter_query(&frame, query);
+    PG_TRY();
+    {
+        run(query, direction, count COMPAT_RUN_ONCE_ARGUMENT);
+    }
+    PG_FINALLY();
+    {
+        final_setting_leave_query(&frame);
+    }
+    PG_END_TRY();
 }
 
 /* Core comes first, since it runs what is left of the CTEs that write. */
 static void on_executor_finish(QueryDesc *query)
 {
-    (previous.executor_finish ? previous.executor_finish : standard_ExecutorFinish)(query);
+    QueryFrame frame;
+
+    final_setting_enter_query(&frame, query);
+    PG_TRY();
+    {
+        (previous.executor_finish ? previous.executor_finish : standard_ExecutorFinish)(query);
+    }
+    PG_FINALLY();
+    {
+        final_setting_leave_query(&frame);
+    }
+    PG_END_TRY();
     if (changes_rows(query))
         writer_end_command(query->estate->es_output_cid);
     key_lookup_forget();

@@ -86,4 +86,30 @@ SET LOCAL append_delta.final = off;
 EXECUTE cached \gset
 RESET ROLE;
 CALL expect('generate_series(1, ' || :count || ')', 1);
+
+-- Functions that no policy names, and a query that began before the setting changed.
+CREATE FUNCTION noted_ids() RETURNS SETOF int LANGUAGE plpgsql STABLE PARALLEL SAFE
+AS 'BEGIN RETURN QUERY SELECT id FROM notes; END';
+CREATE VIEW noted AS SELECT noted_ids() AS id;
+GRANT SELECT ON noted TO final_reader;
+ALTER POLICY noted ON by_query USING (id IN (TABLE noted));
+SET LOCAL ROLE final_reader;
+CALL expect('by_query', 1);
+SET LOCAL append_delta.final = on;
+DO $$
+DECLARE
+    early CURSOR FOR TABLE by_function;
+    n int;
+BEGIN
+    OPEN early;
+    SET LOCAL append_delta.final = off;
+    MOVE ALL IN early;
+    GET DIAGNOSTICS n = ROW_COUNT;
+    ASSERT n = 1, 'a cursor that was opened earlier';
+END $$;
+RESET ROLE;
+ALTER POLICY noted ON by_query
+USING (query_to_xml('SELECT FROM notes WHERE id = ' || id, true, true, '')::text <> '');
+SET LOCAL ROLE final_reader;
+CALL expect('by_query', 1);
 ROLLBACK;

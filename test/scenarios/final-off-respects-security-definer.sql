@@ -18,7 +18,9 @@ CREATE FUNCTION touch() RETURNS void LANGUAGE sql SECURITY DEFINER
 AS 'UPDATE public.parts SET id = id';
 CREATE VIEW shown AS TABLE notes;
 CREATE VIEW shown_parts AS TABLE parts;
-GRANT SELECT ON shown, shown_parts TO final_caller;
+CREATE FUNCTION inlined() RETURNS SETOF notes LANGUAGE sql STABLE AS 'TABLE public.notes';
+CREATE VIEW shown_by_function AS SELECT * FROM inlined();
+GRANT SELECT ON shown, shown_parts, shown_by_function TO final_caller;
 SET LOCAL append_delta.final = off;
 
 SET LOCAL ROLE final_caller;
@@ -48,6 +50,8 @@ DO $$
 BEGIN
     ASSERT (SELECT count(*) FROM notes) = 4 AND (SELECT count(*) FROM shown) = 1,
         'the table and a view of it in one query';
+    ASSERT (SELECT count(*) FROM shown_by_function) = 1, 'a function in a view';
+    ASSERT (SELECT count(*) FROM inlined()) = 4, 'that function by itself';
     PERFORM touch();
 END $$;
 RESET ROLE;
@@ -60,7 +64,10 @@ CREATE FUNCTION for_default() RETURNS bigint LANGUAGE sql STABLE AS 'SELECT publ
 CREATE FUNCTION for_trigger() RETURNS trigger LANGUAGE plpgsql
 AS 'BEGIN NEW.triggered := (SELECT count(*) FROM public.notes); RETURN NEW; END';
 CREATE DOMAIN tally AS bigint CHECK (VALUE = for_domain());
-CREATE TABLE log (checked bigint CHECK (checked = for_check()), typed tally,
+CREATE FUNCTION for_type() RETURNS bigint LANGUAGE sql STABLE AS 'SELECT public.counted()';
+CREATE DOMAIN preset AS bigint DEFAULT for_type();
+CREATE TABLE log (preset preset,
+                  checked bigint CHECK (checked = for_check()), typed tally,
                   defaulted bigint DEFAULT for_default(), triggered bigint, asked bigint);
 CREATE TRIGGER counts BEFORE INSERT ON log FOR EACH ROW EXECUTE FUNCTION for_trigger();
 INSERT INTO log (checked, typed, asked) VALUES (1, 1, counted());
@@ -73,9 +80,10 @@ EXPLAIN ANALYZE CREATE MATERIALIZED VIEW explained AS TABLE notes;
 ANALYZE notes;
 DO $$
 BEGIN
-    ASSERT (SELECT (defaulted, triggered, asked, altered) = (1, 1, 4, 1) FROM log),
+    ASSERT (SELECT (preset, defaulted, triggered, asked, altered) = (1, 1, 1, 4, 1) FROM log),
         (SELECT log::text FROM log);
     ASSERT (SELECT count(*) FROM shown) = 4, 'its own view';
+    ASSERT (SELECT count(*) FROM shown_by_function) = 4, 'a function in its own view';
     ASSERT (SELECT count(*) FROM created) = 1;
     ASSERT (SELECT count(*) FROM refreshed) = 1;
     ASSERT (SELECT count(*) FROM explained) = 1;

@@ -5,16 +5,21 @@
 #include "postgres.h"
 
 #include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/relation.h"
 #include "access/table.h"
 #include "catalog/pg_attrdef.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_event_trigger.h"
 #include "catalog/pg_inherits.h"
+#include "catalog/pg_language.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_policy.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_rewrite.h"
 #include "catalog/pg_trigger.h"
+#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "lib/ilist.h"
 #include "miscadmin.h"
@@ -26,6 +31,7 @@
 #include "utils/plancache.h"
 #include "utils/rel.h"
 #include "utils/rls.h"
+#include "utils/syscache.h"
 
 #include "compat.h"
 #include "table/mergemode/final_setting.h"
@@ -47,6 +53,8 @@ static dlist_head history_scans = DLIST_STATIC_INIT(history_scans);
 static int call_depth;
 static int definition_depth;
 
+static const QueryFrame *innermost_query;
+
 bool final_setting_is_off_for(const TupleTableSlot *slot)
 {
     dlist_iter iter;
@@ -57,8 +65,19 @@ bool final_setting_is_off_for(const TupleTableSlot *slot)
     return false;
 }
 
-/* Whether a constraint, policy, trigger or default uses a function, or an operator. */
-static bool serves_definition(Oid class_id, Oid object)
+/* The catalogs of constraints, policies, triggers, defaults, domains, indexes and partition keys.
+ */
+static bool holds_definitions(Oid class_id)
+{
+    return class_id == ConstraintRelationId || class_id == PolicyRelationId ||
+           class_id == TriggerRelationId || class_id == EventTriggerRelationId ||
+           class_id == AttrDefaultRelationId || class_id == TypeRelationId ||
+           class_id == RelationRelationId;
+}
+
+/* Whether one of those, or if asked a view, uses a function or an operator. */
+/* NOLINTNEXTLINE(misc-no-recursion): one level deep */
+static bool serves_definition(Oid class_id, Oid object, bool or_view)
 {
     Relation catalog = table_open(DependRelationId, AccessShareLock);
     ScanKeyData keys[2];
@@ -76,21 +95,37 @@ static bool serves_definition(Oid class_id, Oid object)
     while (!found && HeapTupleIsValid(row = systable_getnext(scan))) {
         const FormData_pg_depend *user = (Form_pg_depend)GETSTRUCT(row);
 
-        found = user->classid == ConstraintRelationId || user->classid == PolicyRelationId ||
-                user->classid == TriggerRelationId || user->classid == EventTriggerRelationId ||
-                user->classid == AttrDefaultRelationId ||
+        found = holds_definitions(user->classid) ||
+                (or_view && user->classid == RewriteRelationId) ||
                 (user->classid == OperatorRelationId && class_id == ProcedureRelationId &&
-                 serves_definition(OperatorRelationId, user->objid));
+                 serves_definition(OperatorRelationId, user->objid, or_view));
     }
     systable_endscan(scan);
     table_close(catalog, AccessShareLock);
     return found;
 }
 
+static bool is_written_in_c(Oid function)
+{
+    HeapTuple row = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+
+    if (!HeapTupleIsValid(row))
+        elog(ERROR, "cache lookup failed for function %u", function);
+
+    Oid language = ((Form_pg_proc)GETSTRUCT(row))->prolang;
+
+    ReleaseSysCache(row);
+    return language == ClanguageId || language == INTERNALlanguageId;
+}
+
+/*
+ * A watched function is not inlined, so a view's reads through it are queries of their own. C
+ * functions are left alone: those of types and operators are called for every value.
+ */
 bool final_setting_watches_function(Oid function)
 {
-    return !final_setting && function >= FirstNormalObjectId &&
-           serves_definition(ProcedureRelationId, function);
+    return !final_setting && function >= FirstNormalObjectId && !is_written_in_c(function) &&
+           serves_definition(ProcedureRelationId, function, true);
 }
 
 void final_setting_leave_function(void)
@@ -101,7 +136,8 @@ void final_setting_leave_function(void)
 
 void final_setting_enter_function(Oid function)
 {
-    if (definition_depth == 0 && !final_setting && serves_definition(ProcedureRelationId, function))
+    if (definition_depth == 0 && !final_setting &&
+        serves_definition(ProcedureRelationId, function, false))
         definition_depth = call_depth + 1;
     call_depth++;
 }
@@ -131,6 +167,49 @@ static bool has_policies(const PlannedStmt *plan)
                              true) == RLS_ENABLED)
             return true;
     }
+    return false;
+}
+
+static bool has_view_of_other_role(const PlannedStmt *plan)
+{
+    ListCell *cell;
+
+    foreach (cell, plan->rtable) {
+        const RangeTblEntry *entry = lfirst(cell);
+
+        if (entry->relkind != RELKIND_VIEW || entry->relid < FirstNormalObjectId)
+            continue;
+
+        Relation view = relation_open(entry->relid, AccessShareLock);
+        Oid owner = view->rd_rel->relowner;
+
+        relation_close(view, AccessShareLock);
+        if (owner != GetUserId())
+            return true;
+    }
+    return false;
+}
+
+void final_setting_enter_query(QueryFrame *frame, const QueryDesc *query)
+{
+    *frame = (QueryFrame){query->plannedstmt, innermost_query};
+    innermost_query = frame;
+}
+
+void final_setting_leave_query(const QueryFrame *frame)
+{
+    innermost_query = frame->outer;
+}
+
+/*
+ * A policy or a view can reach a query by any chain of functions, and the setting may have changed
+ * since those were looked up. So whatever runs inside a query that has one stays resolved.
+ */
+static bool may_serve_policy_or_view(void)
+{
+    for (const QueryFrame *frame = innermost_query; frame != NULL; frame = frame->outer)
+        if (has_policies(frame->plan) || has_view_of_other_role(frame->plan))
+            return true;
     return false;
 }
 
@@ -226,7 +305,8 @@ static void run_without_workers(QueryDesc *query)
 bool final_setting_before_start(QueryDesc *query, int flags)
 {
     bool is_off = !final_setting && !(flags & EXEC_FLAG_EXPLAIN_ONLY);
-    bool applies = is_off && session_role_asks() && !has_policies(query->plannedstmt);
+    bool applies = is_off && session_role_asks() && !has_policies(query->plannedstmt) &&
+                   !may_serve_policy_or_view();
 
     if (is_off && !applies && query->plannedstmt->parallelModeNeeded)
         run_without_workers(query);

@@ -17,7 +17,16 @@ extern void final_setting_init(void);
 extern bool final_setting_before_start(QueryDesc *query, int flags);
 extern void final_setting_show_stored_rows(QueryDesc *query);
 
-/* Tracks calls of the functions that constraints, policies, triggers and defaults use. */
+/* Brackets each part of a query's execution, on errors too. The caller provides the frame. */
+typedef struct QueryFrame {
+    const PlannedStmt *plan;
+    const struct QueryFrame *outer;
+} QueryFrame;
+
+extern void final_setting_enter_query(QueryFrame *frame, const QueryDesc *query);
+extern void final_setting_leave_query(const QueryFrame *frame);
+
+/* Tracks calls of the functions that views and the definitions of tables and domains use. */
 extern bool final_setting_watches_function(Oid function);
 extern void final_setting_enter_function(Oid function);
 extern void final_setting_leave_function(void);
