@@ -91,8 +91,9 @@ static void on_authentication(struct Port *port, int status)
 /* Returns the tables that the plan has come to depend on. */
 static List *guard_merge_modes(Query *query)
 {
-    on_conflict_check(query);
-    return merge_row_security_add_check(query);
+    List *tables = on_conflict_check(query);
+
+    return list_concat(tables, merge_row_security_add_check(query));
 }
 
 static PlannedStmt *on_planner(Query *query, const char *text, int flags, ParamListInfo parameters)

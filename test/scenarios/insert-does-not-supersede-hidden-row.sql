@@ -70,6 +70,29 @@ CALL play('merge_mode = replacing, version_column = v', true);
 CALL play('merge_mode = collapsing, sign_column = sign', false);
 CALL play('merge_mode = versioned_collapsing, sign_column = sign, version_column = v', true);
 
+-- ON CONFLICT has no such check, and is refused also by a plan that is older than the merge mode.
+CREATE TABLE later (id int, owner text) PARTITION BY LIST (id);
+CREATE TABLE later_part PARTITION OF later DEFAULT USING append_delta;
+ALTER TABLE later ENABLE ROW LEVEL SECURITY;
+CREATE POLICY own ON later USING (owner = 'tenant');
+GRANT ALL ON later TO tenant;
+SET LOCAL ROLE tenant;
+PREPARE upsert AS INSERT INTO later VALUES (1, 'tenant') ON CONFLICT DO NOTHING;
+EXECUTE upsert;
+RESET ROLE;
+TRUNCATE later_part;
+ALTER TABLE later_part SET (cluster_by = id, merge_mode = replacing);
+INSERT INTO later VALUES (1, 'other');
+SET LOCAL ROLE tenant;
+DO $$
+BEGIN
+    EXECUTE 'EXECUTE upsert';
+    ASSERT false, 'a cached plan superseded a hidden row';
+EXCEPTION WHEN feature_not_supported THEN
+    NULL;
+END $$;
+RESET ROLE;
+
 -- A row still comes after what its trigger does to the key.
 CREATE TABLE latest (id int, v int) USING append_delta
 WITH (cluster_by = id, merge_mode = replacing, version_column = v);

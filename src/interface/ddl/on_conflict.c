@@ -28,10 +28,10 @@ static void check_table(Oid relid)
 }
 
 /* Partitions may have a mode that their parent lacks, but not if the clause names an index. */
-void on_conflict_check(const Query *query)
+List *on_conflict_check(const Query *query)
 {
     if (query->onConflict == NULL)
-        return;
+        return NIL;
 
     const RangeTblEntry *target = rt_fetch(query->resultRelation, query->rtable);
     ListCell *cell;
@@ -39,7 +39,11 @@ void on_conflict_check(const Query *query)
     check_table(target->relid);
     if (target->relkind != RELKIND_PARTITIONED_TABLE || query->onConflict->arbiterElems != NIL ||
         OidIsValid(query->onConflict->constraint))
-        return;
-    foreach (cell, find_all_inheritors(target->relid, NoLock, NULL))
+        return NIL;
+
+    List *tables = find_all_inheritors(target->relid, NoLock, NULL);
+
+    foreach (cell, tables)
         check_table(lfirst_oid(cell));
+    return tables;
 }

@@ -4,6 +4,7 @@
 
 #include "nodes/parsenodes.h"
 
-extern void on_conflict_check(const Query *query);
+/* Returns the partitions whose options the plan comes to depend on. */
+extern List *on_conflict_check(const Query *query);
 
 #endif
