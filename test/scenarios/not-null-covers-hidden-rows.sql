@@ -58,6 +58,20 @@ CALL append_delta.optimize('t');
 INSERT INTO t VALUES (0, 2, 1, 'second');
 CALL try_all(false);
 
+-- A query that ALTER TABLE runs is no check, and sees only the rows that show.
+BEGIN;
+CREATE FUNCTION shown() RETURNS bigint LANGUAGE plpgsql STABLE
+AS 'BEGIN RETURN (SELECT count(*) FROM t); END';
+CREATE TABLE tally AS SELECT 0 AS n;
+ALTER TABLE t SET (parallel_workers = 2);
+SET LOCAL append_delta.enable_scan = off;
+SET LOCAL append_delta.enable_agg = off;
+SET LOCAL parallel_setup_cost = 0;
+SET LOCAL max_parallel_workers = 0;
+ALTER TABLE tally ALTER n TYPE bigint USING shown();
+DO $$ BEGIN ASSERT (TABLE tally) = 2999, (TABLE tally); END $$;
+ROLLBACK;
+
 -- On heap, only the resolved rows remain.
 BEGIN;
 ALTER TABLE t SET ACCESS METHOD heap, ALTER note SET NOT NULL;

@@ -19,12 +19,15 @@ TableScanDesc constraint_scan_begin(Relation rel, Snapshot snapshot)
     return scan;
 }
 
-/* A query that the constraint itself runs has the active snapshot; the check takes its own. */
+/*
+ * A query that the statement runs, for a constraint or an event trigger, has the active snapshot,
+ * or in a parallel scan a copy of it. Core's check takes its own, and is never parallel.
+ */
 bool constraint_scan_is_validation(TableScanDesc scan)
 {
     if (scan->rs_flags & SCAN_VALIDATES)
         return true;
-    return constraint_scan_context.checks_rows &&
+    return constraint_scan_context.checks_rows && scan->rs_parallel == NULL &&
            constraint_scan_context.leaving != RelationGetRelid(scan->rs_rd) &&
            !(ActiveSnapshotSet() && scan->rs_snapshot == GetActiveSnapshot());
 }
