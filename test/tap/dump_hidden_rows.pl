@@ -69,7 +69,7 @@ my $expected = answers('postgres');
 
 sub dump_to {
     my ($name, $database, @options) = @_;
-    local $ENV{PGOPTIONS} = '-c extra_float_digits=-10';
+    local $ENV{PGOPTIONS} = '-c extra_float_digits=-10 -c append_delta.final=off';
     $node->command_ok([ 'pg_dump', '--no-sync', '-f', "$folder/$name", @options, $database ],
         "$name: dumped");
     return "$folder/$name";

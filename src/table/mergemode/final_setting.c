@@ -302,11 +302,19 @@ static void run_without_workers(QueryDesc *query)
     query->plannedstmt = plan;
 }
 
+/* pg_dump --inserts reads by a query. With the hidden rows, the history would be restored twice. */
+static bool is_for_dump(const QueryDesc *query)
+{
+    static const char start[] = "DECLARE _pg_dump_cursor ";
+
+    return query->sourceText != NULL && strncmp(query->sourceText, start, strlen(start)) == 0;
+}
+
 bool final_setting_before_start(QueryDesc *query, int flags)
 {
     bool is_off = !final_setting && !(flags & EXEC_FLAG_EXPLAIN_ONLY);
-    bool applies = is_off && session_role_asks() && !has_policies(query->plannedstmt) &&
-                   !may_serve_policy_or_view();
+    bool applies = is_off && session_role_asks() && !is_for_dump(query) &&
+                   !has_policies(query->plannedstmt) && !may_serve_policy_or_view();
 
     if (is_off && !applies && query->plannedstmt->parallelModeNeeded)
         run_without_workers(query);
