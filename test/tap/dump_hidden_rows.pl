@@ -116,4 +116,14 @@ is_deeply([ keys %{ { map { $_ => 1 } slurp_file($chosen) =~ /^public\t(\w+)\t/m
 my $schema = dump_to('schema', 'postgres', qw(-n public -e append_delta));
 like(slurp_file($schema), qr/^public\treplaced\t/m, 'and so can a dump of one schema');
 
+# The statements of a dump are no repeats of each other, however equal their rows.
+$node->safe_psql('postgres', <<'SQL');
+CREATE TABLE once (k int) USING append_delta WITH (deduplicate_inserts);
+INSERT INTO once VALUES (1), (1), (1);
+SQL
+$node->command_ok([ @psql, dump_to('once', 'postgres', qw(--inserts -t once)), '-d', 'plain' ],
+    'once: restored');
+is($node->safe_psql('plain', 'INSERT INTO once VALUES (2); INSERT INTO once VALUES (2); TABLE once'),
+    "1\n1\n1\n2", 'deduplicate_inserts keeps the equal rows of a dump, and applies afterwards');
+
 done_testing();

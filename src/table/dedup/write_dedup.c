@@ -6,9 +6,11 @@
  */
 #include "postgres.h"
 
+#include "catalog/namespace.h"
 #include "executor/executor.h"
 #include "lib/ilist.h"
 #include "miscadmin.h"
+#include "tcop/tcopprot.h"
 #include "utils/rel.h"
 #include "utils/tuplestore.h"
 
@@ -16,6 +18,7 @@
 #include "table/dedup/load_dedup.h"
 #include "table/dedup/retry_guard.h"
 #include "table/dedup/write_dedup.h"
+#include "table/mergemode/hidden_rows_restore.h"
 
 /* What becomes of the rows of one of a node's result relations. */
 typedef enum Verdict {
@@ -306,6 +309,16 @@ static List *skip_repeats(QueryDesc *query, List *writes, const Token *token)
     return kept;
 }
 
+/*
+ * pg_dump --inserts writes a statement for each row, and equal ones are no repeats. Its scripts are
+ * known by their settings. A function with the same search_path is no part of one.
+ */
+static bool restores_dump(const QueryDesc *query)
+{
+    return restore_is_running() && namespace_search_path[0] == '\0' &&
+           query->sourceText == debug_query_string;
+}
+
 static void guard_writes(QueryDesc *query, int flags)
 {
     List *writes = list_copy(query->estate->es_auxmodifytables);
@@ -327,7 +340,8 @@ static void guard_writes(QueryDesc *query, int flags)
 
         if (write->operation != CMD_INSERT)
             watch_rows(write, token, is_cascade);
-        else if (token == NULL && load_dedup_compares_rows(named_table(write)))
+        else if (token == NULL && !restores_dump(query) &&
+                 load_dedup_compares_rows(named_table(write)))
             hold_back(write);
     }
 }
