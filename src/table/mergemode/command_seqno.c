@@ -114,7 +114,7 @@ static ConcurrentInserts *find_unseen(MergeCommand *command, Relation rel, Memor
                                       Snapshot snapshot, uint64 below)
 {
     MemoryContext caller = MemoryContextSwitchTo(context);
-    Size memory = (Size)maintenance_work_mem * 1024 / 2 / list_length(commands);
+    Size memory = (Size)maintenance_work_mem * 1024 / 2 / Max(list_length(commands), 1);
     ConcurrentInserts *unseen =
         concurrent_inserts_create(rel, &command->rule, snapshot, below, memory);
 

@@ -1,5 +1,5 @@
 /*
- * The rows are looked for where they were inserted. A swap that has moved or folded them is as
+ * The rows are looked for where they were inserted. Maintenance that has moved or folded them is as
  * unseen as they are, and so their first place is kept for as long as the snapshot is.
  */
 #include "postgres.h"

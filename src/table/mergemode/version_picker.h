@@ -28,7 +28,7 @@ typedef struct VersionPicker {
     void *visit_arg;
 } VersionPicker;
 
-/* The picker starts out zeroed, and takes memory from the context that is current in use. */
+/* The picker starts out zeroed, and takes memory from whichever context is current. */
 extern void version_picker_start(VersionPicker *picker, MergeRule *rule);
 
 extern void version_picker_add(VersionPicker *picker, const Change *change);

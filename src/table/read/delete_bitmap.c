@@ -46,7 +46,7 @@ static void add_own_marks(DeleteBitmapBuilder *builder, const Entry *entry, uint
 }
 
 /*
- * Once a swap has committed, or if it is their own, writers mark only the new place. An older
+ * Once a move has committed, or if it is their own, writers mark only the new place. An older
  * snapshot sees none of their marks, unless they are its transaction's or it must report conflicts.
  */
 static bool needs_later_marks(const DeleteBitmapBuilder *builder, const Entry *entry)

@@ -55,7 +55,7 @@ static void sort_by_arrival(Entry *entries, int count)
 
 /*
  * The directory changes while it is copied, but not as an MVCC snapshot sees it. Any other kind
- * of snapshot takes swaps as of one moment, so that it finds each row in exactly one place.
+ * of snapshot takes moves as of one moment, so that it finds each row in exactly one place.
  */
 static EntrySnapshot *collect(Relation rel, Snapshot snapshot, Relation conflicts)
 {

@@ -28,7 +28,7 @@ extern EntrySnapshot *entry_snapshot_for_planner(Relation rel, Snapshot snapshot
 
 /*
  * For maintenance, which holds ShareUpdateExclusiveLock: what is committed now, with this
- * transaction's swaps applied and its own inserted segments left out.
+ * transaction's moves applied and its own inserted segments left out.
  */
 extern EntrySnapshot *entry_snapshot_for_maintenance(Relation rel);
 

@@ -100,7 +100,7 @@ static void report_concurrent_writer(Relation rel, Snapshot snapshot, Transactio
         CheckForSerializableConflictOut(rel, top, snapshot);
 }
 
-/* `rel` is NULL for a swap, which changes no row and so conflicts with nobody. */
+/* `rel` is NULL for a move of rows, which changes none and so conflicts with nobody. */
 static bool mvcc_sees(Relation rel, Snapshot snapshot, TransactionId xid, CommandId cid)
 {
     if (!TransactionIdIsNormal(xid))
@@ -151,10 +151,11 @@ bool delete_is_visible(Relation rel, Snapshot snapshot, TransactionId xid, Comma
 }
 
 /*
- * A swap moves whatever is committed, which can be more than a transaction's one snapshot sees.
- * Such a transaction therefore treats its own swaps as those of someone who commits later.
+ * A move by maintenance takes whatever is committed, which can be more than a transaction's one
+ * snapshot sees. Such a transaction therefore treats its own moves as those of someone who commits
+ * later.
  */
-static bool swap_is_visible(Snapshot snapshot, TransactionId xid, CommandId cid)
+static bool move_is_visible(Snapshot snapshot, TransactionId xid, CommandId cid)
 {
     if (snapshot != &now && IsolationUsesXactSnapshot() && TransactionIdIsCurrentTransactionId(xid))
         return false;
@@ -169,7 +170,7 @@ bool entry_is_visible(Relation rel, Snapshot snapshot, const Entry *entry)
     if (entry->state >= ENTRY_DOOMED)
         return false;
     if (mvcc && (entry->flags & ENTRY_REWRITTEN)) {
-        if (!swap_is_visible(snapshot, entry->xmin, entry->cmin))
+        if (!move_is_visible(snapshot, entry->xmin, entry->cmin))
             return false;
     } else if (!(entry->flags & ENTRY_COPIED) &&
                !insert_is_visible(conflicts, snapshot, entry->xmin, entry->cmin)) {
@@ -178,7 +179,7 @@ bool entry_is_visible(Relation rel, Snapshot snapshot, const Entry *entry)
     if (!TransactionIdIsValid(entry->xmax))
         return true;
     if (mvcc && entry_holds_rows(entry) && !(entry->flags & ENTRY_DELETED))
-        return !swap_is_visible(snapshot, entry->xmax, entry->cmax);
+        return !move_is_visible(snapshot, entry->xmax, entry->cmax);
     return !delete_is_visible(conflicts, snapshot, entry->xmax, entry->cmax);
 }
 

@@ -42,7 +42,7 @@ extern bool entry_is_visible(Relation rel, Snapshot snapshot, const Entry *entry
 /* Whether seeing the segment does not yet mean seeing the insertion of each of its rows. */
 extern bool entry_needs_row_xmins(Snapshot snapshot, const Entry *entry);
 
-/* Whether a swap has published where the entry's rows went, and has not failed. */
+/* Whether maintenance has published where the entry's rows went, and has not failed. */
 static inline bool entry_is_forwarded(const Entry *entry)
 {
     return entry->forward != 0 && xid_state(entry->xmax) != XID_ABORTED;
