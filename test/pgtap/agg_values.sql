@@ -42,6 +42,8 @@ SELECT agrees(query, 'edges', 'model', query) FROM unnest(ARRAY[
     'SELECT padded, span, count(*) FROM @ GROUP BY padded, span',
     'SELECT long, count(DISTINCT long), count(DISTINCT f8), count(DISTINCT n) FROM @ GROUP BY long',
     'SELECT CASE WHEN flag THEN object ELSE 4294967294 END, count(*) FROM @ GROUP BY 1',
+    'SELECT id / 150, sum(DISTINCT n), sum(DISTINCT f8), avg(DISTINCT n) FROM @ GROUP BY 1',
+    'SELECT id % 5, sum(DISTINCT span) FROM @ GROUP BY 1',
     'SELECT DISTINCT i8, i2 FROM @',
     'SELECT count(*) FROM @ WHERE id < 0 GROUP BY part',
     'SELECT 1 FROM @ HAVING count(*) = 6000',

@@ -107,4 +107,7 @@ extern float8 accumulator_estimate(const Accumulator *accumulator, uint32 group)
  * none. */
 extern Datum accumulator_value(Accumulator *accumulator, uint32 group, bool *is_null);
 
+/* The values of an ACCUMULATE_FIRST in consecutive groups, all of which must have one. */
+extern Vector accumulator_first_values(Accumulator *accumulator, uint32 first, int count);
+
 #endif

@@ -132,3 +132,10 @@ Datum accumulator_value(Accumulator *accumulator, uint32 group, bool *is_null)
     *is_null = !state_word(accumulator, HELD_PRESENT, group);
     return held_value(accumulator, group);
 }
+
+Vector accumulator_first_values(Accumulator *accumulator, uint32 first, int count)
+{
+    const uint64 *values = state_words(accumulator, HELD_VALUE) + first;
+
+    return (Vector){.form = VECTOR_FLAT, .rows = count, .values = (const Datum *)values};
+}

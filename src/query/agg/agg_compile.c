@@ -135,15 +135,21 @@ static void check_may_execute(Oid aggregate)
     InvokeFunctionExecuteHook(aggregate);
 }
 
-static void compile_sorted(const AggSink *sink, AggArgument *arg, AggResult *result)
+/* Where equal values can differ, as 1.0 and 1.00 do, a group must use one from its own rows. */
+static void keep_first_value(const AggSink *sink, AggArgument *arg)
 {
     PartitionedAgg *agg = arg->distinct;
 
-    find_count(agg, &arg->value_count);
-    if (!arg->first_value &&
-        !type_info_equal_is_identical(&agg->groups->key_types[sink->key_count]))
-        arg->first_value = partitioned_agg_add_accumulator(
-            agg, ACCUMULATE_FIRST, exprType((Node *)arg->expr), InvalidOid, InvalidOid);
+    if (arg->first_value || type_info_equal_is_identical(&agg->groups->key_types[sink->key_count]))
+        return;
+    arg->first_value = partitioned_agg_add_accumulator(
+        agg, ACCUMULATE_FIRST, exprType((Node *)arg->expr), InvalidOid, InvalidOid);
+}
+
+static void compile_sorted(const AggSink *sink, AggArgument *arg, AggResult *result)
+{
+    find_count(arg->distinct, &arg->value_count);
+    keep_first_value(sink, arg);
     result->state = partitioned_agg_add_accumulator(sink->main, ACCUMULATE_ONLY, result->type,
                                                     InvalidOid, InvalidOid);
     arg->sorted = lappend(arg->sorted, result);
@@ -183,6 +189,8 @@ static void compile_aggregate(const AggCompiler *compiler, Expr *expr, AggResult
     }
     if (!arg || def->kind == ACCUMULATE_COUNT)
         return;
+    if (arg->distinct)
+        keep_first_value(compiler->sink, arg);
     result->state = find_accumulator(agg, arg, def->kind, def->function);
     if (def->finish == FINISH_NUMERIC_VARIANCE)
         result->squares = find_accumulator(agg, arg, ACCUMULATE_NUMERIC_SQUARES, InvalidOid);

@@ -25,7 +25,12 @@ static void add_distinct_table(AggSink *sink, const AggArgument *arg, KeyColumn 
 
         if (arg->count)
             accumulator_add(arg->count, row_groups, NULL, NULL, rows);
-        agg_sink_add_values(arg, row_groups, keys[sink->key_count], NULL, rows);
+
+        Vector values = arg->first_value
+                            ? accumulator_first_values(arg->first_value, first, rows.count)
+                            : *keys[sink->key_count];
+
+        agg_sink_add_values(arg, row_groups, &values, NULL, rows);
         partitioned_agg_flush_if_full(sink->main);
         MemoryContextReset(sink->scratch);
     }
