@@ -63,6 +63,7 @@ Accumulator *accumulator_create(GroupTable *groups, AccumulatorKind kind, Oid ty
     accumulator->kernels = kernels;
     accumulator->type = type;
     accumulator->by_value = true;
+    accumulator->key = -1;
     accumulator->bytewise = collation_is_bytewise(collation);
     if (kernels->held_values > 0)
         get_typlenbyval(kernels->takes_decimals ? NUMERICOID : type, &accumulator->length,
@@ -83,6 +84,11 @@ Accumulator *accumulator_create(GroupTable *groups, AccumulatorKind kind, Oid ty
     if (kind == ACCUMULATE_FOLD && type == TEXTOID)
         accumulator->seen = palloc0(sizeof(SeenEntries));
     return accumulator;
+}
+
+void accumulator_follow_key(Accumulator *accumulator, int key)
+{
+    accumulator->key = key;
 }
 
 void state_store_value(Accumulator *accumulator, int word, uint32 group, Datum value)
@@ -147,11 +153,32 @@ static Selection drop_losers(Accumulator *accumulator, const Vector *vector, Sel
     return (Selection){count, buffer};
 }
 
+/* False unless that gives every new group its first value. Such a value is never freed. */
+static bool share_key_values(Accumulator *accumulator, uint32 first_group)
+{
+    const GroupTable *groups = accumulator->groups;
+    const Interner *pool = accumulator->key >= 0 ? groups->pools[accumulator->key] : NULL;
+
+    if (pool == NULL || pool->has_variants)
+        return false;
+
+    const uint64 *numbers = groups->columns[accumulator->key].words;
+    uint64 *present = state_words(accumulator, HELD_PRESENT);
+    uint64 *values = state_words(accumulator, HELD_VALUE);
+
+    for (uint32 group = first_group; group < groups->count; group++) {
+        present[group] = numbers[group] != pool->null_number;
+        values[group] = pool->values[numbers[group]];
+    }
+    return true;
+}
+
 /* Keeps values from being decoded for groups that have their first already. */
 static Selection drop_later_rows(Accumulator *accumulator, Selection rows, RowGroups *placement,
                                  uint16 *buffer)
 {
-    if (!placement->made_groups)
+    if (placement->first_new_group == accumulator->groups->count ||
+        share_key_values(accumulator, placement->first_new_group))
         return (Selection){0, NULL};
 
     const uint64 *present = state_words(accumulator, 0);

@@ -42,6 +42,7 @@ typedef struct Accumulator {
     int16 length;
     bool by_value;
     bool bytewise; /* the collation orders text as memcmp() does */
+    int key;       /* of an ACCUMULATE_FIRST: the key whose values it takes, or -1 */
     FunctionCallInfo fold;
     struct SeenEntries *seen;
     List *fields; /* of a best row */
@@ -51,6 +52,12 @@ typedef struct Accumulator {
 /* Adds its columns to the table. `function` is for a fold, and for numeric extremes. */
 extern Accumulator *accumulator_create(GroupTable *groups, AccumulatorKind kind, Oid type,
                                        Oid function, Oid collation);
+
+/*
+ * Tells an ACCUMULATE_FIRST that it is given the values of one of the table's keys. While no two
+ * forms of a value have been seen, it then shares the key's copy instead of making its own.
+ */
+extern void accumulator_follow_key(Accumulator *accumulator, int key);
 
 /*
  * Adds some of the placed rows, none of them NULL. A count needs no vector; `scales` is as from

@@ -228,15 +228,17 @@ static pg_noinline void learn_used(Memo *memo, const Vector *column, Rows *rows)
         memo->seen += count;
 }
 
-static void learn_by_search(Memo *memo, Dictionary *dictionary, BytesTest *search)
+static bool learn_by_search(Memo *memo, Dictionary *dictionary, BytesTest *search)
 {
     uint8 *states = memo->states;
     uint8 negated = search->negated;
 
-    pushdown_find_entries(dictionary, search, (bool *)states);
+    if (!pushdown_find_entries(dictionary, search, (bool *)states))
+        return false;
     for (uint32 code = 0, count = memo->count; code < count; code++)
         states[code] = ENTRY_SEEN | (states[code] != negated ? ENTRY_TRUE : 0);
     memo->seen = memo->count;
+    return true;
 }
 
 /* Decoding a whole dictionary costs less an entry, and pays once a fair share of it is used. */
@@ -259,9 +261,10 @@ static void learn_entries(Memo *memo, const Vector *column, Rows *rows)
     bool may_learn_all = memo->safe && memo->term.program->unknown_scalars == 0 &&
                          !memo->overflowed && (dictionary->values || dictionary->decode_block);
 
-    if (search && (all || search->likeness != BYTES_INSIDE))
-        learn_by_search(memo, dictionary, search);
-    else if (!all || !may_learn_all || !learn_all(memo, dictionary))
+    if (search && (all || search->likeness != BYTES_INSIDE) &&
+        learn_by_search(memo, dictionary, search))
+        return;
+    if (!all || !may_learn_all || !learn_all(memo, dictionary))
         learn_used(memo, column, rows);
 }
 

@@ -61,16 +61,59 @@ static uint32 end_of_prefix(Dictionary *dictionary, Bytes prefix)
     return end;
 }
 
-static void find_codes(Dictionary *dictionary, BytesTest *test)
+/*
+ * The entries that are the bytes and spaces come first among those with that prefix, unless one has
+ * a byte there that sorts before a space.
+ */
+static bool find_end_of_padded(Dictionary *dictionary, BytesTest *test)
+{
+    Bytes wanted = test->bytes;
+
+    for (test->end = test->first; test->end < dictionary->count; test->end++) {
+        Bytes entry = value_bytes(dictionary_value(dictionary, test->end), -1);
+        uint32 at = wanted.length;
+
+        if (entry.length < at || memcmp(entry.data, wanted.data, at) != 0)
+            break;
+        while (at < entry.length && entry.data[at] == ' ')
+            at++;
+        if (at < entry.length)
+            return (uint8)entry.data[at] > ' ';
+    }
+    return true;
+}
+
+bool pushdown_find_codes(Dictionary *dictionary, BytesTest *test)
 {
     bool equal;
 
     if (test->dictionary_id == dictionary->id)
-        return;
+        return true;
+    test->dictionary_id = 0;
     test->first = dictionary->find(dictionary, test->bytes.data, test->bytes.length, &equal);
-    test->end = test->likeness == BYTES_EQUAL ? test->first + equal
-                                              : end_of_prefix(dictionary, test->bytes);
+    if (!test->padded)
+        test->end = test->likeness == BYTES_EQUAL ? test->first + equal
+                                                  : end_of_prefix(dictionary, test->bytes);
+    else if (!find_end_of_padded(dictionary, test))
+        return false;
     test->dictionary_id = dictionary->id;
+    return true;
+}
+
+/* Without a dictionary, a padded test is decided only where no row begins with the bytes. */
+static bool test_strings(const EncodedColumn *encoded, const BytesTest *test, ChunkMatches *found)
+{
+    uint64 any = 0;
+
+    if (!test->padded)
+        return chunk_filter_bytes(encoded->chunk, encoded->vector, test->likeness, test->bytes,
+                                  found);
+    if (test->bytes.length == 0 ||
+        !chunk_filter_bytes(encoded->chunk, encoded->vector, BYTES_PREFIX, test->bytes, found))
+        return false;
+    for (int i = 0; i < MASK_WORDS; i++)
+        any |= found->matches[i];
+    return any == 0;
 }
 
 bool pushdown_test_bytes(const EncodedColumn *encoded, BytesTest *test, Rows *rows, Truth *truth)
@@ -78,24 +121,26 @@ bool pushdown_test_bytes(const EncodedColumn *encoded, BytesTest *test, Rows *ro
     Dictionary *dictionary = chunk_dictionary(encoded->chunk);
     ChunkMatches found;
 
-    if (chunk_filter_bytes(encoded->chunk, encoded->vector, test->likeness, test->bytes, &found)) {
+    if (test_strings(encoded, test, &found)) {
         take_matches(&found, test->negated, rows, truth);
         return true;
     }
-    if (test->likeness == BYTES_INSIDE || !dictionary || !dictionary->find)
+    if (test->likeness == BYTES_INSIDE || !dictionary || !dictionary->find ||
+        !pushdown_find_codes(dictionary, test))
         return false;
-    find_codes(dictionary, test);
     pushdown_test_range(encoded, test->first, (int64)test->end - 1, test->negated, rows, truth);
     return true;
 }
 
-void pushdown_find_entries(Dictionary *dictionary, BytesTest *test, bool *found)
+bool pushdown_find_entries(Dictionary *dictionary, BytesTest *test, bool *found)
 {
     if (test->likeness == BYTES_INSIDE) {
         dictionary->search(dictionary, test->bytes.data, test->bytes.length, found);
-        return;
+        return true;
     }
-    find_codes(dictionary, test);
+    if (!pushdown_find_codes(dictionary, test))
+        return false;
     memset(found, false, dictionary->count);
     memset(found + test->first, true, test->end - test->first);
+    return true;
 }

@@ -10,6 +10,7 @@ struct BytesTest {
     BytesMatch likeness;
     Bytes bytes;
     bool negated;
+    bool padded; /* of BYTES_EQUAL: any number of spaces may follow, as in char(n) */
 
     /* The codes that pass, in the last dictionary: from first, up to but without end. */
     uint64 dictionary_id;
@@ -34,7 +35,13 @@ extern void pushdown_test_range(const EncodedColumn *encoded, int64 low, int64 h
 extern bool pushdown_test_bytes(const EncodedColumn *encoded, BytesTest *test, Rows *rows,
                                 Truth *truth);
 
-/* Flags the entries of a stored dictionary that have the bytes; negation is the caller's. */
-extern void pushdown_find_entries(Dictionary *dictionary, BytesTest *test, bool *found);
+/*
+ * Finds the codes of a stored dictionary that pass a test other than BYTES_INSIDE, negation aside.
+ * False if they are not consecutive, which takes padding and a control character.
+ */
+extern bool pushdown_find_codes(Dictionary *dictionary, BytesTest *test);
+
+/* Flags the entries of a stored dictionary that have the bytes, negation aside; false as above. */
+extern bool pushdown_find_entries(Dictionary *dictionary, BytesTest *test, bool *found);
 
 #endif

@@ -328,7 +328,8 @@ static BytesTest *equality_as_search(ExprNode *term, Rows *rows)
         compare->search =
             (BytesTest){.likeness = BYTES_EQUAL,
                         .bytes = compare_info_bytes(&compare->comparison, scalar->vector.values[0]),
-                        .negated = compare->comparison.strategy == NOT_EQUAL_STRATEGY};
+                        .negated = compare->comparison.strategy == NOT_EQUAL_STRATEGY,
+                        .padded = compare->comparison.kind == COMPARE_PADDED};
     return &compare->search;
 }
 
@@ -341,8 +342,7 @@ static void offer_search(Program *program, Call *call)
     compare->subject = call->args[0]->scalar;
     if ((comparison->strategy == BTEqualStrategyNumber ||
          comparison->strategy == NOT_EQUAL_STRATEGY) &&
-        comparison->kind != COMPARE_PADDED && !OidIsValid(comparison->collation) &&
-        bound_argument(call, true)->scalar &&
+        !OidIsValid(comparison->collation) && bound_argument(call, true)->scalar &&
         alias_is_of(bound_argument(call, false), program->memo_node))
         call->term.as_search = equality_as_search;
 }

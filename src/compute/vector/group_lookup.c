@@ -135,13 +135,20 @@ static void number_values(Interner *pool, const Vector *key, Selection rows, boo
                           uint32 *numbers)
 {
     int count = key->form == VECTOR_CONSTANT ? 1 : rows.count;
-    DecimalBuffer decimals[VECTOR_ROWS];
     Datum values[VECTOR_ROWS];
     uint32 found[VECTOR_ROWS];
 
-    for (int i = 0; i < count; i++)
-        values[i] = vector_datum(key, selection_row(&rows, i), &decimals[i]);
-    interner_lookup(pool, values, count, add, found);
+    if (key->form == VECTOR_DECIMAL && pool->type->equality == COMPARE_NUMERIC) {
+        for (int i = 0; i < count; i++)
+            values[i] = key->values[selection_row(&rows, i)];
+        interner_lookup_decimals(pool, (const int64 *)values, key->scale, count, add, found);
+    } else {
+        DecimalBuffer decimals[VECTOR_ROWS];
+
+        for (int i = 0; i < count; i++)
+            values[i] = vector_datum(key, selection_row(&rows, i), &decimals[i]);
+        interner_lookup(pool, values, count, add, found);
+    }
     for (int i = 0; i < rows.count; i++)
         numbers[selection_row(&rows, i)] = found[Min(i, count - 1)];
 }
@@ -373,7 +380,7 @@ RowGroups *group_lookup_place(GroupLookup *grouper, const Vector *const *keys, S
     for (int run = 0; run < runs; run++)
         placement->run_ends[run] = run + 1 < runs ? heads[run + 1] : selection_end(&rows);
     placement->rows = rows;
-    placement->made_groups = groups->count > known_groups;
+    placement->first_new_group = known_groups;
     placement->run_count = runs;
     placement->has_row_groups = runs == 0;
     return placement;

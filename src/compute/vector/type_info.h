@@ -106,11 +106,16 @@ static inline uint64 type_info_word(const TypeInfo *info, Datum value)
                                            : value_integer(value, info->length);
 }
 
+/* Reads a word at a time, whose last bytes are its highest. */
 static inline Bytes bytes_unpadded(Bytes bytes)
 {
-    while (bytes.length >= sizeof(uint64) &&
-           load_word(bytes.data + bytes.length - sizeof(uint64)) == UINT64CONST(0x2020202020202020))
-        bytes.length -= sizeof(uint64);
+    for (; bytes.length >= sizeof(uint64); bytes.length -= sizeof(uint64)) {
+        uint64 others =
+            load_word(bytes.data + bytes.length - sizeof(uint64)) ^ UINT64CONST(0x2020202020202020);
+
+        if (others != 0)
+            return (Bytes){bytes.data, bytes.length - __builtin_clzll(others) / 8};
+    }
     while (bytes.length > 0 && bytes.data[bytes.length - 1] == ' ')
         bytes.length--;
     return bytes;
@@ -153,6 +158,13 @@ static inline int type_info_compare(TypeInfo *info, Datum a, Datum b)
     return type_info_compare_by_function(info, a, b);
 }
 
+/* Whether they are the same bytes, and so equal under any equality. */
+static inline bool type_info_identical(const TypeInfo *info, Datum a, Datum b)
+{
+    return info->by_value ? value_integer(a ^ b, info->length) == 0
+                          : bytes_equal(value_bytes(a, info->length), value_bytes(b, info->length));
+}
+
 /* For two values of the type itself, so not for an operand of an operator across types. */
 static inline bool type_info_equal(TypeInfo *info, Datum a, Datum b)
 {
@@ -160,12 +172,11 @@ static inline bool type_info_equal(TypeInfo *info, Datum a, Datum b)
 
     if (type_info_has_word(info))
         return type_info_word(info, a) == type_info_word(info, b);
-    if (kind != COMPARE_FUNCTION &&
-        bytes_equal(value_bytes(a, info->length), value_bytes(b, info->length)))
-        return true;
-    if (kind == COMPARE_PADDED)
-        return bytes_equal(compared_bytes(kind, a, -1), compared_bytes(kind, b, -1));
-    return kind != COMPARE_BYTES && type_info_equal_by_function(info, a, b);
+    if (kind == COMPARE_BYTES || kind == COMPARE_PADDED)
+        return bytes_equal(compared_bytes(kind, a, info->length),
+                           compared_bytes(kind, b, info->length));
+    return (kind == COMPARE_NUMERIC && type_info_identical(info, a, b)) ||
+           type_info_equal_by_function(info, a, b);
 }
 
 /*

@@ -13,16 +13,27 @@
 /* What is prefetched for this many values stays in the nearest cache, and in the TLB. */
 #define BATCH_VALUES 48
 
+#define NO_SCALE (-1)
+
+/* The decimal that a numeric was last found to equal. */
+typedef struct KnownDecimal {
+    int64 value;
+    int scale;
+} KnownDecimal;
+
 static inline bool holds_value(Interner *pool, uint32 number, Datum value, uint64 hash)
 {
     TypeInfo *type = pool->type;
 
     if (number == pool->null_number)
         return false;
-    if (type->equality != COMPARE_BYTES)
-        return pool->hashes[number] == hash && type_info_equal(type, pool->values[number], value);
-    return bytes_equal(value_bytes(pool->values[number], type->length),
-                       value_bytes(value, type->length));
+    if (type_info_identical(type, pool->values[number], value))
+        return true;
+    if (type->equality == COMPARE_BYTES || pool->hashes[number] != hash ||
+        !type_info_equal(type, pool->values[number], value))
+        return false;
+    pool->has_variants = true;
+    return true;
 }
 
 Interner *interner_create(TypeInfo *type)
@@ -36,6 +47,8 @@ Interner *interner_create(TypeInfo *type)
     pool->capacity = INITIAL_CAPACITY;
     pool->values = palloc0(pool->capacity * sizeof(Datum));
     pool->hashes = palloc(pool->capacity * sizeof(uint64));
+    if (type->equality == COMPARE_NUMERIC)
+        pool->decimals = palloc(pool->capacity * sizeof(KnownDecimal));
     interner_reset(pool);
     return pool;
 }
@@ -46,6 +59,7 @@ void interner_reset(Interner *pool)
     MemoryContextReset(pool->large_values);
     pool->count = 0;
     pool->null_number = HASH_ABSENT;
+    pool->has_variants = false;
     pool->blocks_used = 0;
     pool->free_bytes = 0;
     pool->value_bytes = 0;
@@ -63,6 +77,8 @@ static void reserve(Interner *pool, int more)
         pool->capacity = Max(needed, 2 * pool->capacity);
         pool->values = repalloc(pool->values, pool->capacity * sizeof(Datum));
         pool->hashes = repalloc(pool->hashes, pool->capacity * sizeof(uint64));
+        if (pool->decimals)
+            pool->decimals = repalloc(pool->decimals, pool->capacity * sizeof(KnownDecimal));
     }
 }
 
@@ -123,6 +139,15 @@ static void prefetch_candidates(const Interner *pool, const uint64 *hashes, int 
         prefetch_value(pool->values[candidates[i]]);
 }
 
+static inline uint32 append_value(Interner *pool, Datum copy, uint64 hash)
+{
+    pool->values[pool->count] = copy;
+    pool->hashes[pool->count] = hash;
+    if (pool->decimals)
+        pool->decimals[pool->count].scale = NO_SCALE;
+    return pool->count++;
+}
+
 static inline uint32 lookup_one(Interner *pool, Datum value, uint64 hash, bool add)
 {
     uint32 at = hash & pool->index.mask;
@@ -135,10 +160,8 @@ static inline uint32 lookup_one(Interner *pool, Datum value, uint64 hash, bool a
     }
     if (!add)
         return HASH_ABSENT;
-    pool->values[pool->count] = copy_value(pool, value);
-    pool->hashes[pool->count] = hash;
     pool->index.slots[at] = hash_slot_make(hash, pool->count);
-    return pool->count++;
+    return append_value(pool, copy_value(pool, value), hash);
 }
 
 void interner_lookup(Interner *pool, const Datum *values, int count, bool add, uint32 *numbers)
@@ -161,21 +184,75 @@ void interner_lookup(Interner *pool, const Datum *values, int count, bool add, u
     }
 }
 
+static pg_noinline uint32 lookup_as_numeric(Interner *pool, KnownDecimal decimal, uint64 hash,
+                                            bool add)
+{
+    DecimalBuffer buffer;
+    uint32 number =
+        lookup_one(pool, decimal_to_numeric(decimal.value, decimal.scale, &buffer), hash, add);
+
+    if (number != HASH_ABSENT)
+        pool->decimals[number] = decimal;
+    return number;
+}
+
+static inline uint32 lookup_decimal(Interner *pool, KnownDecimal decimal, uint64 hash, bool add)
+{
+    uint32 slot;
+
+    for (uint32 at = hash & pool->index.mask; (slot = pool->index.slots[at]) != 0;
+         at = (at + 1) & pool->index.mask) {
+        if (!hash_slot_matches(slot, hash))
+            continue;
+
+        uint32 number = hash_slot_entry(slot);
+
+        if (pool->decimals[number].scale == decimal.scale) {
+            if (pool->decimals[number].value == decimal.value)
+                return number;
+        } else if (pool->hashes[number] == hash) {
+            return lookup_as_numeric(pool, decimal, hash, add);
+        }
+    }
+    return add ? lookup_as_numeric(pool, decimal, hash, true) : HASH_ABSENT;
+}
+
+void interner_lookup_decimals(Interner *pool, const int64 *values, int scale, int count, bool add,
+                              uint32 *numbers)
+{
+    uint64 hashes[BATCH_VALUES];
+
+    if (add)
+        reserve(pool, count);
+    for (int first = 0; first < count; first += BATCH_VALUES) {
+        int batch = Min(BATCH_VALUES, count - first);
+
+        for (int i = 0; i < batch; i++) {
+            hashes[i] = hash_of_decimal(values[first + i], scale);
+            hash_prefetch(&pool->index.slots[hashes[i] & pool->index.mask]);
+        }
+        for (int i = 0; pool->index.mask >= HASH_CACHED_SLOTS && i < batch; i++)
+            hash_prefetch(&pool->decimals[first_candidate(pool, hashes[i])]);
+        for (int i = 0; i < batch; i++)
+            numbers[first + i] =
+                lookup_decimal(pool, (KnownDecimal){values[first + i], scale}, hashes[i], add);
+    }
+}
+
 uint32 interner_lookup_null(Interner *pool, bool add)
 {
     if (add && pool->null_number == HASH_ABSENT) {
         reserve(pool, 1);
-        pool->values[pool->count] = (Datum)0;
-        pool->hashes[pool->count] = HASH_SEED;
-        pool->null_number = pool->count++;
+        pool->null_number = append_value(pool, (Datum)0, HASH_SEED);
     }
     return pool->null_number;
 }
 
 Size interner_bytes(const Interner *pool)
 {
-    return pool->value_bytes + (Size)pool->count * (sizeof(Datum) + sizeof(uint64)) +
-           (Size)pool->index.mask * sizeof(uint32);
+    Size each = sizeof(Datum) + sizeof(uint64) + (pool->decimals ? sizeof(KnownDecimal) : 0);
+
+    return pool->value_bytes + pool->count * each + (Size)pool->index.mask * sizeof(uint32);
 }
 
 void interner_dictionary(const Interner *pool, Dictionary *dictionary)

@@ -16,7 +16,11 @@ typedef struct Interner {
     uint64 *hashes;
     uint32 null_number; /* HASH_ABSENT until NULL has been given one */
 
+    /* Some value has been looked up that equals the kept copy but differs, as 1.00 from 1.0. */
+    bool has_variants;
+
     /* Private */
+    struct KnownDecimal *decimals; /* for numerics; one for each value */
     uint32 capacity;
     HashIndex index;
     MemoryContext context;
@@ -38,6 +42,10 @@ extern void interner_reset(Interner *pool);
  */
 extern void interner_lookup(Interner *pool, const Datum *values, int count, bool add,
                             uint32 *numbers);
+
+/* The same for the numerics values[i] / 10^scale. Only a new one is built as a numeric. */
+extern void interner_lookup_decimals(Interner *pool, const int64 *values, int scale, int count,
+                                     bool add, uint32 *numbers);
 extern uint32 interner_lookup_null(Interner *pool, bool add);
 
 extern Size interner_bytes(const Interner *pool);

@@ -144,6 +144,7 @@ static void keep_first_value(const AggSink *sink, AggArgument *arg)
         return;
     arg->first_value = partitioned_agg_add_accumulator(
         agg, ACCUMULATE_FIRST, exprType((Node *)arg->expr), InvalidOid, InvalidOid);
+    accumulator_follow_key(arg->first_value, sink->key_count);
 }
 
 static void compile_sorted(const AggSink *sink, AggArgument *arg, AggResult *result)
@@ -196,6 +197,15 @@ static void compile_aggregate(const AggCompiler *compiler, Expr *expr, AggResult
         result->squares = find_accumulator(agg, arg, ACCUMULATE_NUMERIC_SQUARES, InvalidOid);
 }
 
+/* Keys that are the same expression share an accumulator, and a grouping set may lack either. */
+static bool is_only_key_of_its_value(const List *keys, int place)
+{
+    for (int other = 0; other < list_length(keys); other++)
+        if (other != place && equal(list_nth(keys, other), list_nth(keys, place)))
+            return false;
+    return true;
+}
+
 static void compile_results(const AggCompiler *compiler)
 {
     AggSink *sink = compiler->sink;
@@ -216,6 +226,9 @@ static void compile_results(const AggCompiler *compiler)
             result->recipe.finish = FINISH_KEY;
         else
             compile_aggregate(compiler, lfirst(cell), result);
+        if (result->key >= 0 && result->recipe.finish == FINISH_VALUE && !sink->distinct_on &&
+            is_only_key_of_its_value(sink->spec->keys, place))
+            accumulator_follow_key(result->state, place);
     }
 }
 

@@ -6,6 +6,7 @@
 #include "utils/typcache.h"
 
 #include "compat.h"
+#include "compute/expr/filter_pushdown.h"
 #include "query/prune/bloom_dict_probe.h"
 #include "storage/zonemap/bloom.h"
 #include "compute/vector/collation.h"
@@ -72,20 +73,21 @@ bool zone_comparison_in_bloom(ZoneComparison *criterion, Segment *segment, Memor
 
 static bool find_in_dictionary(const ZoneComparison *criterion, Dictionary *dictionary)
 {
-    bool found = false;
-
-    for (int i = 0; i < criterion->count && !found; i++) {
-        const char *value = DatumGetPointer(criterion->values[i]);
+    for (int i = 0; i < criterion->count; i++) {
+        BytesTest test = {.likeness = BYTES_EQUAL,
+                          .bytes = compared_bytes(criterion->equality, criterion->values[i], -1),
+                          .padded = criterion->equality == COMPARE_PADDED};
 
         CHECK_FOR_INTERRUPTS();
-        dictionary->find(dictionary, VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value), &found);
+        if (!pushdown_find_codes(dictionary, &test) || test.first < test.end)
+            return true;
     }
-    return found;
+    return false;
 }
 
 bool zone_comparison_in_dictionary(ZoneComparison *criterion, Dictionary *dictionary, uint32 rows)
 {
-    if (criterion->kind == COMPARE_BYTES && (uint32)criterion->count <= dictionary->count)
+    if (criterion->equality != COMPARE_NONE && (uint32)criterion->count <= dictionary->count)
         return find_in_dictionary(criterion, dictionary);
     if (!criterion->sorted || dictionary->count > rows / ROWS_PER_ENTRY_TESTED)
         return true;

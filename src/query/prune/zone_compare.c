@@ -62,6 +62,12 @@ static bool find_in_family(ZoneComparison *criterion, Oid family, Oid left)
     return declared == left;
 }
 
+static bool needs_only_bytes(const ZoneComparison *criterion)
+{
+    return collation_is_bytewise(criterion->collation) ||
+           (criterion->sides == SIDE_EQUAL && collation_is_deterministic(criterion->collation));
+}
+
 static CompareKind choose_kind(ZoneComparison *criterion, const TypeCacheEntry *type)
 {
     const ZoneColumn *column = &criterion->column->column;
@@ -72,10 +78,10 @@ static CompareKind choose_kind(ZoneComparison *criterion, const TypeCacheEntry *
     if (!cast && column->info.order == COMPARE_INTEGER &&
         (left == right || (type_is_integer(left) && type_is_integer(right))))
         return COMPARE_INTEGER;
-    if (column->is_string && left == right &&
-        (left == BYTEAOID || collation_is_bytewise(criterion->collation) ||
-         (criterion->sides == SIDE_EQUAL && collation_is_deterministic(criterion->collation))))
+    if (column->is_string && left == right && (left == BYTEAOID || needs_only_bytes(criterion)))
         return COMPARE_BYTES;
+    if (column->info.order == COMPARE_PADDED && left == right && needs_only_bytes(criterion))
+        return COMPARE_PADDED;
 
     Oid function = get_opfamily_proc(type->btree_opf, left, right, BTORDER_PROC);
 
@@ -108,6 +114,10 @@ bool zone_comparison_init(ZoneComparison *criterion, ZoneCacheColumn *column, Oi
     } else {
         return false;
     }
+    if (criterion->kind == COMPARE_BYTES)
+        criterion->equality = COMPARE_BYTES;
+    else if (left == BPCHAROID && criterion->same_type && needs_only_bytes(criterion))
+        criterion->equality = COMPARE_PADDED;
     return (criterion->kind != COMPARE_NONE || criterion->sides == SIDE_EQUAL) && op_strict(op);
 }
 

@@ -22,8 +22,9 @@ typedef struct ZoneComparison {
     Oid collation;
     Oid value_type;
     uint8 sides;
-    bool all;         /* it must hold for every value, not just for one */
-    CompareKind kind; /* COMPARE_NONE if the zones do not serve, though a Bloom filter may */
+    bool all;             /* it must hold for every value, not just for one */
+    CompareKind kind;     /* COMPARE_NONE if the zones do not serve, though a Bloom filter may */
+    CompareKind equality; /* of strings that a dictionary can be searched for; else COMPARE_NONE */
     FmgrInfo compare;
     FmgrInfo cast;  /* applied to the column first, if fn_oid is valid */
     bool zone_skew; /* the column goes through the time zone, which can step back */
@@ -62,6 +63,8 @@ static inline int zone_comparison_compare(ZoneComparison *criterion, Datum left,
         return integers_compare((int64)left, (int64)value);
     if (criterion->kind == COMPARE_BYTES)
         return varlena_compare(left, value);
+    if (criterion->kind == COMPARE_PADDED)
+        return type_info_compare(&criterion->column->column.info, left, value);
     return DatumGetInt32(FunctionCall2Coll(&criterion->compare, criterion->collation, left, value));
 }
 

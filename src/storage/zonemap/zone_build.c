@@ -221,8 +221,8 @@ static bool worth_comparing(Builder *builder, int wants)
 {
     uint32 distinct = builder->chunk->distinct_count;
 
-    return builder->column.info.length > 0 || (wants & ZONE_WANT_ORDER) ||
-           builder->data->rows <= COMPARE_BUDGET ||
+    return builder->column.info.length > 0 || builder->column.info.order == COMPARE_PADDED ||
+           (wants & ZONE_WANT_ORDER) || builder->data->rows <= COMPARE_BUDGET ||
            (distinct > 0 && distinct * builder->vectors <= COMPARE_BUDGET) ||
            ends_lie_apart(builder);
 }
