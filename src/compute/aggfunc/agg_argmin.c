@@ -4,15 +4,14 @@
  */
 #include "postgres.h"
 
-#include "utils/sortsupport.h"
-
 #include "compute/aggfunc/agg_argmin.h"
 #include "compute/aggfunc/accumulator_kernels.h"
 #include "compute/expr/expr.h"
+#include "compute/sort/sort_key.h"
 
 typedef struct ZoneComparison {
     Accumulator *field;
-    SortSupportData order;
+    SortKey key;
     FlatBuffer flat;
 
     /* Of the candidates */
@@ -35,10 +34,7 @@ Accumulator *argmin_add_criterion(Accumulator *best, Oid type, Oid precedes, Oid
     ZoneComparison *criterion = palloc0(sizeof(ZoneComparison));
 
     criterion->field = argmin_add_field(best, type);
-    criterion->order.ssup_cxt = CurrentMemoryContext;
-    criterion->order.ssup_collation = collation;
-    criterion->order.ssup_nulls_first = nulls_first;
-    PrepareSortSupportFromOrderingOp(precedes, &criterion->order);
+    sort_key_init(&criterion->key, type, precedes, collation, nulls_first);
     best->criteria = lappend(best->criteria, criterion);
     return criterion->field;
 }
@@ -57,9 +53,9 @@ static inline void set_field(Accumulator *field, uint32 group, Datum value, bool
 /* Negative if the value comes before the group's. */
 static inline int compare(ZoneComparison *criterion, uint32 group, Datum value, bool is_null)
 {
-    return ApplySortComparator(value, is_null, state_word(criterion->field, HELD_VALUE, group),
-                               !state_word(criterion->field, HELD_PRESENT, group),
-                               &criterion->order);
+    return sort_key_compare(&criterion->key, value, is_null,
+                            state_word(criterion->field, HELD_VALUE, group),
+                            !state_word(criterion->field, HELD_PRESENT, group));
 }
 
 Selection argmin_shortlist(Accumulator *best, RowGroups *placement, const Vector *first,
@@ -79,8 +75,8 @@ Selection argmin_shortlist(Accumulator *best, RowGroups *placement, const Vector
         bool is_null = vector_is_null(first, row);
 
         if (lead >= 0 && groups[row] == groups[lead]) {
-            int order = ApplySortComparator(values[row], is_null, values[lead],
-                                            vector_is_null(first, lead), &criterion->order);
+            int order = sort_key_compare(&criterion->key, values[row], is_null, values[lead],
+                                         vector_is_null(first, lead));
 
             if (order > 0)
                 continue;

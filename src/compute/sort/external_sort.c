@@ -1,7 +1,7 @@
 /*
- * An external merge sort. Records fill blocks of memory; when those reach the budget they are
- * sorted and written to a tape, and the blocks are used again. The last batch stays in memory if
- * there is room, and is merged with the tapes from there.
+ * An external merge sort. Rows fill blocks of memory; when those reach the budget they are sorted
+ * and written to a tape, and the blocks are used again. The last rows stay in memory if there is
+ * room, and are merged with the tapes from there.
  *
  * Core's tuplesort is not used because it takes more CPU time to sort the rows than a whole rewrite
  * does with this, encoding included. It forms a tuple of each row, sorts by comparing and fetches
@@ -10,73 +10,76 @@
 #include "postgres.h"
 
 #include "commands/tablespace.h"
-#include "lib/binaryheap.h"
-#include "utils/logtape.h"
 #include "utils/memutils.h"
 
-#include "compute/sort/radix_sort.h"
+#include "codec/base/runtime.h"
 #include "compute/sort/external_sort.h"
+#include "compute/sort/kway_merge.h"
+#include "compute/sort/row_tape.h"
 
-#define BLOCK_BYTES ((Size)1 << 20)
-#define MOST_ITEMS ((Size)1 << 30)
-#define POLL_RECORDS 4096
-#define PREFETCH_AHEAD 12
+/* Blocks double in size, so that a sort of a few rows, perhaps one of many, allocates little. */
+#define MIN_BLOCK_BYTES ((Size)4 << 10)
+#define MAX_BLOCK_BYTES ((Size)1 << 20)
+#define BLOCKS_IN_MEMORY 16 /* at least */
 
-/* A tape is records in frames: a length, then whole records. A length of 0 ends it. */
-#define FRAME_BYTES ((Size)32 << 10)
+#define MAX_ITEMS ((Size)1 << 30)
+#define POLL_ROWS 4096
 
 /* What a tape takes while it is read, besides a frame. */
 #define TAPE_BYTES ((Size)2 * BLCKSZ)
 
-typedef struct Frame {
-    char *bytes;
-    Size capacity;
-    Size length;
-} Frame;
+typedef struct RowBlock {
+    Size size;
+    char bytes[FLEXIBLE_ARRAY_MEMBER];
+} RowBlock;
 
-/* One input of a merge: a tape, the caller's sorted batches, or what is in memory. */
-typedef struct Stream {
+/* One input of a merge: a tape, the caller's sorted batches, or with neither, the rows in memory.
+ */
+typedef struct SortInput {
     LogicalTape *tape;
-    SortedBatches next_batch; /* with neither, it is the batch in memory */
+    SortedBatches next_batch;
     void *arg;
     const PackedBatch *batch;
-    int next_row;
-    Frame frame;
+    int next_row; /* in that batch */
+    RowFrame frame;
     Size next; /* offset in the frame, or place among the items */
-    const char *record;
-} Stream;
+    const char *row;
+} SortInput;
 
 struct ExternalSort {
     MemoryContext context;
-    const PackedKey *key;
+    const RowOrder *order;
     Size memory;
     Size final_memory;
     void (*poll)(void);
 
-    /* The batch in memory. */
-    MemoryContext batch_context;
+    /* The rows in memory. */
+    MemoryContext rows_context;
     List *blocks;
     int blocks_used;
-    Size block_offset;
-    MemoryContext large_context; /* records too large for a block */
-    Size bytes;                  /* in used blocks and large records */
-    RadixItem *items;
+    Size block_offset;           /* in the last of those */
+    MemoryContext large_context; /* rows too large for a block */
+    Size bytes;                  /* in used blocks and large rows */
+    Size idle_bytes;             /* in the other blocks */
+    SortItem *items;
     Size count;
     Size capacity;
 
     LogicalTapeSet *tape_set;
     List *tapes; /* written, and not yet merged */
-    Frame output;
-    Size largest_record;
+    RowFrame output;
+    Size largest_row; /* on any tape */
+    List *presorted;  /* of SortInput, for the last merge */
 
-    List *sorted; /* of Stream, for the last merge */
-    Stream *streams;
-    binaryheap *heap;
-    Stream *current; /* whose record was given out last */
-    uint64 given;
+    /* The result comes from the merge if it has inputs, else from the cursor, else from `items`. */
+    SortInput *inputs;
+    KWayMerge merge;
+    TapeCursor *cursor;
+    Size position; /* the current item, counted from 1 */
+    uint64 steps;
 };
 
-ExternalSort *external_sort_create(const PackedKey *key, Size memory, Size final_memory,
+ExternalSort *external_sort_create(const RowOrder *order, Size memory, Size final_memory,
                                    void (*poll)(void))
 {
     MemoryContext context =
@@ -84,14 +87,14 @@ ExternalSort *external_sort_create(const PackedKey *key, Size memory, Size final
     ExternalSort *sorter = MemoryContextAllocZero(context, sizeof(ExternalSort));
 
     sorter->context = context;
-    sorter->key = key;
-    sorter->memory = memory;
-    sorter->final_memory = final_memory;
-    sorter->poll = poll;
-    sorter->batch_context =
-        AllocSetContextCreate(context, "append_delta sort batch", ALLOCSET_DEFAULT_SIZES);
+    sorter->order = order;
+    sorter->memory = Max(memory, EXTERNAL_SORT_MIN_MEMORY);
+    sorter->final_memory = Max(final_memory, EXTERNAL_SORT_MIN_MEMORY);
+    sorter->poll = poll ? poll : codec_check_interrupts;
+    sorter->rows_context =
+        AllocSetContextCreate(context, "append_delta sort rows", ALLOCSET_DEFAULT_SIZES);
     sorter->large_context =
-        AllocSetContextCreate(context, "append_delta large records", ALLOCSET_DEFAULT_SIZES);
+        AllocSetContextCreate(context, "append_delta large rows", ALLOCSET_DEFAULT_SIZES);
     return sorter;
 }
 
@@ -102,238 +105,224 @@ void external_sort_destroy(ExternalSort *sorter)
     MemoryContextDelete(sorter->context);
 }
 
-static void reserve_frame(ExternalSort *sorter, Frame *frame, Size length)
+static inline void count_step(ExternalSort *sorter)
 {
-    if (length <= frame->capacity)
-        return;
-    if (frame->bytes != NULL)
-        pfree(frame->bytes);
-    frame->capacity = Max(length, FRAME_BYTES);
-    frame->bytes = MemoryContextAllocHuge(sorter->context, frame->capacity);
+    if (++sorter->steps % POLL_ROWS == 0)
+        sorter->poll();
 }
 
-static void write_frame(LogicalTape *tape, const char *bytes, Size length)
-{
-    LogicalTapeWrite(tape, &length, sizeof(length));
-    LogicalTapeWrite(tape, unconstify(char *, bytes), length);
-}
+/* Merging */
 
-static bool read_frame(ExternalSort *sorter, LogicalTape *tape, Frame *frame)
+static inline const char *item_row(const ExternalSort *sorter, Size place)
 {
-    bool whole = LogicalTapeRead(tape, &frame->length, sizeof(Size)) == sizeof(Size);
-
-    if (whole && frame->length > 0) {
-        reserve_frame(sorter, frame, frame->length);
-        whole = LogicalTapeRead(tape, frame->bytes, frame->length) == frame->length;
-    }
-    if (!whole)
-        elog(ERROR, "unexpected end of a temporary file");
-    return frame->length > 0;
-}
-
-static inline const char *next_item(const ExternalSort *sorter, Size *next)
-{
-    if (*next + PREFETCH_AHEAD < sorter->count) {
-        const char *ahead = sorter->items[*next + PREFETCH_AHEAD].record;
+    if (place + PREFETCH_DISTANCE < sorter->count) {
+        const char *ahead = sorter->items[place + PREFETCH_DISTANCE].row;
 
         for (int line = 0; line < 4; line++)
             __builtin_prefetch(ahead + (Size)64 * line);
     }
-    return *next < sorter->count ? sorter->items[(*next)++].record : NULL;
+    return place < sorter->count ? sorter->items[place].row : NULL;
 }
 
-static bool pack_frame(ExternalSort *sorter, Stream *stream)
+static bool pack_frame(ExternalSort *sorter, SortInput *input)
 {
-    if (stream->batch == NULL || stream->next_row == stream->batch->rows) {
-        stream->batch = stream->next_batch(stream->arg);
-        stream->next_row = 0;
+    if (input->batch == NULL || input->next_row == input->batch->rows) {
+        input->batch = input->next_batch(input->arg);
+        input->next_row = 0;
     }
-    if (stream->batch == NULL)
+    if (input->batch == NULL)
         return false;
 
-    int first = stream->next_row;
+    int first = input->next_row;
 
-    stream->next_row = packed_batch_span(stream->batch, first, &stream->frame.length);
-    reserve_frame(sorter, &stream->frame, stream->frame.length);
-    packed_batch_pack(stream->batch, first, stream->next_row, stream->frame.bytes);
+    input->next_row = packed_batch_span(input->batch, first, &input->frame.length);
+    row_frame_reserve(&input->frame, input->frame.length, sorter->context);
+    packed_batch_pack(input->batch, first, input->next_row, input->frame.bytes);
     return true;
 }
 
-static bool next_frame(ExternalSort *sorter, Stream *stream)
+static bool next_frame(ExternalSort *sorter, SortInput *input)
 {
-    stream->next = 0;
-    if (stream->tape == NULL)
-        return pack_frame(sorter, stream);
-    if (read_frame(sorter, stream->tape, &stream->frame))
+    input->next = 0;
+    if (input->tape == NULL)
+        return pack_frame(sorter, input);
+    if (row_tape_read(input->tape, &input->frame, sorter->context))
         return true;
-    LogicalTapeClose(stream->tape);
-    pfree(stream->frame.bytes);
+    LogicalTapeClose(input->tape);
+    pfree(input->frame.bytes);
     return false;
 }
 
-static inline bool advance(ExternalSort *sorter, Stream *stream)
+static inline bool advance_input(void *sorter, void *arg)
 {
-    if (stream->tape == NULL && stream->next_batch == NULL) {
-        stream->record = next_item(sorter, &stream->next);
-        return stream->record != NULL;
+    SortInput *input = arg;
+
+    if (input->tape == NULL && input->next_batch == NULL) {
+        input->row = item_row(sorter, input->next++);
+        return input->row != NULL;
     }
-    if (stream->next == stream->frame.length && !next_frame(sorter, stream))
+    if (input->next == input->frame.length && !next_frame(sorter, input))
         return false;
-    stream->record = stream->frame.bytes + stream->next;
-    stream->next += packed_length(stream->record);
+    input->row = input->frame.bytes + input->next;
+    input->next += packed_length(input->row);
     return true;
 }
 
-/* The heap has its greatest element on top. */
-static int compare_streams(Datum left, Datum right, void *arg)
+static inline int compare_inputs(void *sorter, void *left, void *right)
 {
-    const Stream *a = (const Stream *)DatumGetPointer(left);
-    const Stream *b = (const Stream *)DatumGetPointer(right);
-    int result = packed_compare(((ExternalSort *)arg)->key, 0, b->record, a->record);
+    const SortInput *a = left;
+    const SortInput *b = right;
+    int result = row_order_compare(((ExternalSort *)sorter)->order, 0, a->row, b->row);
 
-    return result != 0 ? result : (b > a) - (b < a);
+    return result != 0 ? result : (a > b) - (a < b);
 }
 
-/* Starts to merge some sorted streams, the first tapes, and what is in memory. */
-static void start_merge(ExternalSort *sorter, const List *sorted, int tapes)
+/* Starts to merge some presorted inputs, the first tapes, and what is in memory. */
+static void start_merge(ExternalSort *sorter, const List *presorted, int tapes)
 {
-    int first_tape = list_length(sorted);
+    int first_tape = list_length(presorted);
     int count = first_tape + tapes + 1;
 
-    if (sorter->heap != NULL) {
-        binaryheap_free(sorter->heap);
-        pfree(sorter->streams);
-    }
-    sorter->streams = palloc0(sizeof(Stream) * count);
-    sorter->heap = binaryheap_allocate(count, compare_streams, sorter);
-    sorter->current = NULL;
+    sorter->inputs = palloc0(sizeof(SortInput) * count);
+    sorter->merge = kway_merge_create(count);
     for (int i = 0; i < count; i++) {
+        SortInput *input = &sorter->inputs[i];
+
         if (i < first_tape)
-            sorter->streams[i] = *(const Stream *)list_nth(sorted, i);
+            *input = *(const SortInput *)list_nth(presorted, i);
         else if (i < first_tape + tapes)
-            sorter->streams[i].tape = list_nth(sorter->tapes, i - first_tape);
-        if (advance(sorter, &sorter->streams[i]))
-            binaryheap_add_unordered(sorter->heap, PointerGetDatum(&sorter->streams[i]));
+            input->tape = list_nth(sorter->tapes, i - first_tape);
+        if (advance_input(sorter, input))
+            kway_merge_add(&sorter->merge, input, compare_inputs, sorter);
     }
-    binaryheap_build(sorter->heap);
     sorter->tapes = list_delete_first_n(sorter->tapes, tapes);
 }
 
 const char *external_sort_next(ExternalSort *sorter)
 {
-    binaryheap *heap = sorter->heap;
+    count_step(sorter);
+    if (sorter->inputs != NULL) {
+        const SortInput *input =
+            kway_merge_next(&sorter->merge, advance_input, compare_inputs, sorter);
 
-    if (++sorter->given % POLL_RECORDS == 0)
-        sorter->poll();
-    if (sorter->current != NULL) {
-        if (!advance(sorter, sorter->current))
-            binaryheap_remove_first(heap);
-        else if (heap->bh_size > 1)
-            binaryheap_replace_first(heap, PointerGetDatum(sorter->current));
-        else
-            return sorter->current->record;
+        return input ? input->row : NULL;
     }
-    if (binaryheap_empty(heap)) {
-        sorter->current = NULL;
-        return NULL;
-    }
-    sorter->current = (Stream *)DatumGetPointer(binaryheap_first(heap));
-    return sorter->current->record;
+    if (sorter->cursor != NULL)
+        return tape_cursor_step(sorter->cursor, true);
+    sorter->position += sorter->position <= sorter->count;
+    return item_row(sorter, sorter->position - 1);
+}
+
+const char *external_sort_previous(ExternalSort *sorter)
+{
+    Assert(sorter->inputs == NULL);
+    count_step(sorter);
+    if (sorter->cursor != NULL)
+        return tape_cursor_step(sorter->cursor, false);
+    sorter->position -= sorter->position > 0;
+    return sorter->position > 0 ? sorter->items[sorter->position - 1].row : NULL;
 }
 
 /* Writes the result of the merge that was started to a new tape. */
-static void merge_to_tape(ExternalSort *sorter)
+static LogicalTape *write_merge(ExternalSort *sorter)
 {
-    Frame *frame = &sorter->output;
-    const char *record;
+    const char *row;
 
     if (sorter->tape_set == NULL) {
         PrepareTempTablespaces();
         sorter->tape_set = LogicalTapeSetCreate(false, NULL, -1);
-        reserve_frame(sorter, frame, FRAME_BYTES);
+        row_frame_reserve(&sorter->output, FRAME_BYTES, sorter->context);
     }
 
     LogicalTape *tape = LogicalTapeCreate(sorter->tape_set);
 
-    while ((record = external_sort_next(sorter)) != NULL) {
-        Size length = packed_length(record);
-
-        if (frame->length > 0 && frame->length + length > frame->capacity) {
-            write_frame(tape, frame->bytes, frame->length);
-            frame->length = 0;
-        }
-        if (length > frame->capacity) {
-            write_frame(tape, record, length);
-            sorter->largest_record = Max(sorter->largest_record, length);
-        } else {
-            memcpy(frame->bytes + frame->length, record, length);
-            frame->length += length;
-        }
+    while ((row = external_sort_next(sorter)) != NULL) {
+        row_tape_write(tape, &sorter->output, row);
+        sorter->largest_row = Max(sorter->largest_row, packed_length(row));
     }
-    if (frame->length > 0)
-        write_frame(tape, frame->bytes, frame->length);
-    frame->length = 0;
-    write_frame(tape, frame->bytes, 0);
+    row_tape_end(tape, &sorter->output);
+    pfree(sorter->merge.heap);
+    pfree(sorter->inputs);
+    sorter->inputs = NULL;
+    return tape;
+}
+
+/* Replaces the first tapes and what is in memory by one more tape. */
+static void merge_to_tape(ExternalSort *sorter, int tapes)
+{
+    start_merge(sorter, NIL, tapes);
+
+    LogicalTape *tape = write_merge(sorter);
+
     LogicalTapeRewindForRead(tape, BLCKSZ);
     sorter->tapes = lappend(sorter->tapes, tape);
 }
 
-static void sort_batch(ExternalSort *sorter)
-{
-    RadixItem *spare =
-        MemoryContextAllocHuge(sorter->batch_context, sizeof(RadixItem) * sorter->count);
+/* The rows in memory */
 
-    radix_sort(sorter->key, sorter->items, spare, sorter->count, sorter->poll);
+static void sort_items(ExternalSort *sorter)
+{
+    SortItem *spare =
+        MemoryContextAllocHuge(sorter->rows_context, sizeof(SortItem) * sorter->count);
+
+    radix_sort(sorter->order, sorter->items, spare, sorter->count, sorter->poll);
     pfree(spare);
 }
 
 static void spill(ExternalSort *sorter)
 {
-    sort_batch(sorter);
-    start_merge(sorter, NIL, 0);
-    merge_to_tape(sorter);
+    sort_items(sorter);
+    merge_to_tape(sorter, 0);
     MemoryContextReset(sorter->large_context);
     sorter->count = 0;
     sorter->bytes = 0;
-    sorter->blocks_used = 0;
+    while (sorter->blocks_used > 0)
+        sorter->idle_bytes += ((RowBlock *)list_nth(sorter->blocks, --sorter->blocks_used))->size;
 }
 
-static void release_batch(ExternalSort *sorter)
+static void free_idle_blocks(ExternalSort *sorter, Size limit)
 {
-    MemoryContextReset(sorter->batch_context);
-    sorter->blocks = NIL;
-    sorter->items = NULL;
-    sorter->capacity = 0;
+    while (sorter->idle_bytes > 0 && sorter->bytes + sorter->idle_bytes > limit) {
+        sorter->idle_bytes -= ((RowBlock *)llast(sorter->blocks))->size;
+        pfree(llast(sorter->blocks));
+        sorter->blocks = list_delete_last(sorter->blocks);
+    }
 }
 
-/* What the batch holds, counting blocks and items that an earlier one used. */
-static Size memory_held(const ExternalSort *sorter)
+/* Takes the next idle block, which may be too small for the length, or makes one that is not. */
+static RowBlock *next_block(ExternalSort *sorter, Size length, Size largest)
 {
-    return sorter->bytes + (list_length(sorter->blocks) - sorter->blocks_used) * BLOCK_BYTES;
+    if (sorter->idle_bytes == 0) {
+        Size size = Max(length, Min(Max(sorter->bytes, MIN_BLOCK_BYTES), largest));
+        RowBlock *fresh = MemoryContextAlloc(sorter->rows_context, sizeof(RowBlock) + size);
+
+        fresh->size = sorter->idle_bytes = size;
+        sorter->blocks = lappend(sorter->blocks, fresh);
+    }
+
+    RowBlock *block = list_nth(sorter->blocks, sorter->blocks_used++);
+
+    sorter->idle_bytes -= block->size;
+    sorter->bytes += block->size;
+    sorter->block_offset = 0;
+    return block;
 }
 
-static char *take_room(ExternalSort *sorter, Size length)
+static char *allocate_rows(ExternalSort *sorter, Size length)
 {
-    if (length > BLOCK_BYTES / 4) {
+    Size largest = Min(MAX_BLOCK_BYTES, sorter->memory / BLOCKS_IN_MEMORY);
+    RowBlock *block =
+        sorter->blocks_used > 0 ? list_nth(sorter->blocks, sorter->blocks_used - 1) : NULL;
+
+    if (length > largest / 4) {
         sorter->bytes += length;
-        while (memory_held(sorter) > sorter->memory &&
-               list_length(sorter->blocks) > sorter->blocks_used) {
-            pfree(llast(sorter->blocks));
-            sorter->blocks = list_delete_last(sorter->blocks);
-        }
+        free_idle_blocks(sorter, sorter->memory);
         return MemoryContextAllocHuge(sorter->large_context, length);
     }
-    if (sorter->blocks_used == 0 || sorter->block_offset + length > BLOCK_BYTES) {
-        if (sorter->blocks_used == list_length(sorter->blocks))
-            sorter->blocks =
-                lappend(sorter->blocks, MemoryContextAlloc(sorter->batch_context, BLOCK_BYTES));
-        sorter->blocks_used++;
-        sorter->block_offset = 0;
-        sorter->bytes += BLOCK_BYTES;
-    }
+    while (block == NULL || sorter->block_offset + length > block->size)
+        block = next_block(sorter, length, largest);
     sorter->block_offset += length;
-    return (char *)list_nth(sorter->blocks, sorter->blocks_used - 1) + sorter->block_offset -
-           length;
+    return block->bytes + sorter->block_offset - length;
 }
 
 static void reserve_items(ExternalSort *sorter, Size count)
@@ -343,9 +332,9 @@ static void reserve_items(ExternalSort *sorter, Size count)
     sorter->capacity = Max(count, 2 * sorter->capacity);
     if (sorter->items == NULL)
         sorter->items =
-            MemoryContextAllocHuge(sorter->batch_context, sizeof(RadixItem) * sorter->capacity);
+            MemoryContextAllocHuge(sorter->rows_context, sizeof(SortItem) * sorter->capacity);
     else
-        sorter->items = repalloc_huge(sorter->items, sizeof(RadixItem) * sorter->capacity);
+        sorter->items = repalloc_huge(sorter->items, sizeof(SortItem) * sorter->capacity);
 }
 
 void external_sort_add(ExternalSort *sorter, const PackedBatch *batch)
@@ -356,62 +345,100 @@ void external_sort_add(ExternalSort *sorter, const PackedBatch *batch)
         Size length;
 
         end = packed_batch_span(batch, first, &length);
-        if (sorter->count >= MOST_ITEMS ||
+        if (sorter->count >= MAX_ITEMS ||
             (sorter->count > 0 &&
-             sorter->bytes + length + 2 * sizeof(RadixItem) * sorter->count > sorter->memory))
+             sorter->bytes + length + 2 * sizeof(SortItem) * sorter->count > sorter->memory))
             spill(sorter);
 
-        char *record = take_room(sorter, length);
+        char *row = allocate_rows(sorter, length);
 
-        packed_batch_pack(batch, first, end, record);
+        packed_batch_pack(batch, first, end, row);
         reserve_items(sorter, sorter->count + end - first);
-        for (int i = first; i < end; record += batch->lengths[i++])
-            sorter->items[sorter->count++].record = record;
+        for (int i = first; i < end; row += batch->lengths[i++])
+            sorter->items[sorter->count++].row = row;
     }
     MemoryContextSwitchTo(previous);
+}
+
+void external_sort_add_vectors(ExternalSort *sorter, PackedBatch *batch,
+                               const Vector *const *vectors, const Selection *rows)
+{
+    for (int from = 0; from < rows->count; from += PACKED_BATCH_ROWS) {
+        packed_batch_fill(batch, vectors, rows, from);
+        external_sort_add(sorter, batch);
+    }
 }
 
 void external_sort_add_sorted(ExternalSort *sorter, SortedBatches next, void *arg)
 {
     MemoryContext previous = MemoryContextSwitchTo(sorter->context);
-    Stream *stream = palloc(sizeof(Stream));
+    SortInput *input = palloc(sizeof(SortInput));
 
-    *stream = (Stream){.next_batch = next, .arg = arg};
-    sorter->sorted = lappend(sorter->sorted, stream);
+    *input = (SortInput){.next_batch = next, .arg = arg};
+    sorter->presorted = lappend(sorter->presorted, input);
     MemoryContextSwitchTo(previous);
+}
+
+/* Finishing */
+
+static Size bytes_per_tape(const ExternalSort *sorter)
+{
+    return TAPE_BYTES + Max(FRAME_BYTES, sorter->largest_row);
+}
+
+static void free_rows(ExternalSort *sorter)
+{
+    MemoryContextReset(sorter->rows_context);
+    sorter->blocks = NIL;
+    sorter->idle_bytes = 0;
+    sorter->items = NULL;
+    sorter->count = sorter->capacity = 0;
+}
+
+/* Merges tapes until the rest can be open at once. */
+static void reduce_tapes(ExternalSort *sorter)
+{
+    int fan_in = (int)Max(2, Min(sorter->final_memory / bytes_per_tape(sorter), PG_INT16_MAX));
+
+    while (list_length(sorter->tapes) > fan_in)
+        merge_to_tape(sorter, Min(fan_in, list_length(sorter->tapes) - fan_in + 1));
 }
 
 void external_sort_finish(ExternalSort *sorter)
 {
     MemoryContext previous = MemoryContextSwitchTo(sorter->context);
-    Size tape_bytes = TAPE_BYTES + Max(FRAME_BYTES, sorter->largest_record);
+    Size needed = sorter->bytes + sizeof(SortItem) * sorter->count +
+                  list_length(sorter->tapes) * bytes_per_tape(sorter);
 
-    while (list_length(sorter->blocks) > sorter->blocks_used) {
-        pfree(llast(sorter->blocks));
-        sorter->blocks = list_delete_last(sorter->blocks);
-    }
-    if (sorter->count > 0 && sorter->bytes + sizeof(RadixItem) * sorter->count +
-                                     list_length(sorter->tapes) * tape_bytes >
-                                 sorter->final_memory)
+    free_idle_blocks(sorter, 0);
+    if (sorter->count > 0 && needed > sorter->final_memory)
         spill(sorter);
     if (sorter->count > 0) {
-        sort_batch(sorter);
+        sort_items(sorter);
     } else {
-        release_batch(sorter);
-        tape_bytes = TAPE_BYTES + Max(FRAME_BYTES, sorter->largest_record);
-
-        int fan_in = (int)Max(2, Min(sorter->final_memory / tape_bytes, PG_INT16_MAX));
-
-        while (list_length(sorter->tapes) > fan_in) {
-            start_merge(sorter, NIL, Min(fan_in, list_length(sorter->tapes) - fan_in + 1));
-            merge_to_tape(sorter);
-        }
+        free_rows(sorter);
+        reduce_tapes(sorter);
     }
-    start_merge(sorter, sorter->sorted, list_length(sorter->tapes));
+    if (sorter->presorted != NIL || sorter->tapes != NIL)
+        start_merge(sorter, sorter->presorted, list_length(sorter->tapes));
     MemoryContextSwitchTo(previous);
 }
 
-bool external_sort_items(const ExternalSort *sorter, const RadixItem **items, Size *count)
+void external_sort_finish_scrollable(ExternalSort *sorter)
+{
+    external_sort_finish(sorter);
+    if (sorter->inputs == NULL)
+        return;
+
+    MemoryContext previous = MemoryContextSwitchTo(sorter->context);
+
+    sorter->cursor = tape_cursor_create(write_merge(sorter));
+    free_rows(sorter);
+    MemoryContextReset(sorter->large_context);
+    MemoryContextSwitchTo(previous);
+}
+
+bool external_sort_items(const ExternalSort *sorter, const SortItem **items, Size *count)
 {
     *items = sorter->items;
     *count = sorter->count;

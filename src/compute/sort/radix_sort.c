@@ -1,350 +1,299 @@
 /*
- * Sorts on one key field at a time: each record's value becomes a word, the words are radix
- * sorted, and each group of equal words goes on to the next field.
+ * Sorts on one key at a time: each row's value becomes a 64-bit word, the words are radix sorted,
+ * and each group of rows with equal words goes on to the next key.
  *
- * Numbers are words as they are, and bytewise strings give seven bytes at a time. Values of any
- * other type are replaced by their ranks if few are distinct, which spares nearly all the calls of
- * a costly comparator; only if many are does a quicksort take over.
+ * Integers, floats and short numerics are words as they are, and strings that are ordered by bytes
+ * give seven bytes at a time. Values of any other type are replaced by their ranks if few are
+ * distinct, which spares nearly all the calls of a costly comparator; only if many are does a
+ * quicksort take over.
  */
 #include "postgres.h"
 
-#include "common/hashfn.h"
+#include "common/int.h"
 #include "miscadmin.h"
-#include "port/pg_bitutils.h"
-#include "utils/datum.h"
 #include "utils/memutils.h"
-#include "utils/typcache.h"
+#include "utils/sortsupport.h"
 
 #include "compat.h"
 #include "compute/sort/radix_sort.h"
+#include "compute/vector/value_interner.h"
 
-#define RADIX_BITS 11
-#define FEW_WORDS 24  /* are sorted by insertion */
-#define FEW_RECORDS 6 /* likewise, by whole comparisons */
-#define PREFETCH_AHEAD 16
+#define INSERTION_ROWS 6 /* no more than these are sorted by whole comparisons */
 #define POLL_WORK 65536
 
-#define STRING_STEP 7
-#define STRING_DEPTH 126 /* strings that agree this far are compared whole */
+/* Strings that agree this far are compared whole. */
+#define MAX_STRING_DEPTH (18 * STRING_KEY_BYTES)
 
-#define MOST_RANKS 65536
+#define MAX_RANKS 65536
+#define MAX_RANK_BYTES ((Size)8 << 20) /* of copies of the distinct values */
 #define ROWS_PER_RANK 4
+#define RANK_BATCH 64
 
-typedef struct Radix {
-    const PackedKey *key;
-    RadixItem *items;
-    RadixItem *spare;
+/* What is made for a key when it is first needed. */
+typedef struct KeyState {
+    TypeInfo by_bytes;
+    Interner *distinct;
+    SortSupport abbreviation;
+} KeyState;
+
+typedef struct RadixSort {
+    const RowOrder *order;
+    SortItem *spare; /* holds nothing from one step to the next */
     void (*poll)(void);
     Size work; /* since the last poll */
-    SortSupport abbreviations[MAX_SORT_FIELDS];
-    int field; /* that the quicksort is on */
-} Radix;
+    KeyState *keys;
+    int quicksort_key;
+} RadixSort;
 
-static void sort_field(Radix *radix, RadixItem *items, Size count, int field, int depth);
+static void sort_on_key(RadixSort *sort, SortItem *items, Size count, int k, uint32 depth);
 
-static inline void note_work(Radix *radix, Size work)
+static inline void note_work(RadixSort *sort, Size work)
 {
-    radix->work += work;
-    if (radix->work >= POLL_WORK) {
-        radix->work = 0;
-        radix->poll();
+    sort->work += work;
+    if (sort->work >= POLL_WORK) {
+        sort->work = 0;
+        sort->poll();
     }
 }
 
-static RadixItem *spare_for(const Radix *radix, const RadixItem *items)
-{
-    return radix->spare + (items - radix->items);
-}
-
-static inline void insert_words(RadixItem *items, Size count)
+static void insertion_sort_rows(const RowOrder *order, SortItem *items, Size count, int k)
 {
     for (Size i = 1; i < count; i++) {
-        RadixItem item = items[i];
+        const char *row = items[i].row;
         Size place = i;
 
-        for (; place > 0 && items[place - 1].word > item.word; place--)
-            items[place] = items[place - 1];
-        items[place] = item;
+        for (; place > 0 && row_order_compare(order, k, items[place - 1].row, row) > 0; place--)
+            items[place].row = items[place - 1].row;
+        items[place].row = row;
     }
-}
-
-/* Deals the items out by the highest bits in which their words differ, and recurses. */
-static pg_noinline void sort_words(Radix *radix, RadixItem *items, Size count)
-{
-    uint64 low = items[0].word;
-    uint64 high = low;
-    bool sorted = true;
-
-    for (Size i = 1; i < count; i++) {
-        sorted &= items[i - 1].word <= items[i].word;
-        low = Min(low, items[i].word);
-        high = Max(high, items[i].word);
-    }
-    if (sorted)
-        return;
-
-    int bits = Min(RADIX_BITS, pg_leftmost_one_pos64(count) + 1);
-    int shift = Max(0, pg_leftmost_one_pos64(high - low) + 1 - bits);
-    int piles = (int)((high - low) >> shift) + 1;
-    uint32 ends[(1 << RADIX_BITS) + 1];
-    RadixItem *spare = spare_for(radix, items);
-
-    memset(ends, 0, sizeof(uint32) * (piles + 1));
-    for (Size i = 0; i < count; i++)
-        ends[((items[i].word - low) >> shift) + 1]++;
-    for (int pile = 1; pile < piles; pile++)
-        ends[pile] += ends[pile - 1];
-    for (Size i = 0; i < count; i++)
-        spare[ends[(items[i].word - low) >> shift]++] = items[i];
-    memcpy(items, spare, sizeof(RadixItem) * count);
-    note_work(radix, count);
-
-    for (Size pile = 0, first = 0; shift > 0 && first < count; first = ends[pile++]) {
-        if (ends[pile] - first > FEW_WORDS)
-            sort_words(radix, items + first, ends[pile] - first);
-        else
-            insert_words(items + first, ends[pile] - first);
-    }
-}
-
-static void insert_records(const PackedKey *key, RadixItem *items, Size count, int field)
-{
-    for (Size i = 1; i < count; i++) {
-        RadixItem item = items[i];
-        Size place = i;
-
-        for (; place > 0 && packed_compare(key, field, items[place - 1].record, item.record) > 0;
-             place--)
-            items[place] = items[place - 1];
-        items[place] = item;
-    }
-}
-
-/* Loads the field's values as the words. Moves NULLs to the end, and returns how many are not. */
-static Size load_values(Radix *radix, RadixItem *items, Size count, PackedField field)
-{
-    RadixItem *nulls = spare_for(radix, items);
-    Size kept = 0;
-
-    for (Size i = 0; i < count; i++) {
-        const char *record = items[i].record;
-
-        if (i + PREFETCH_AHEAD < count) {
-            __builtin_prefetch(items[i + PREFETCH_AHEAD].record);
-            __builtin_prefetch(items[i + PREFETCH_AHEAD].record + field.offset);
-        }
-        if (packed_is_null(&field, record))
-            nulls[i - kept] = items[i];
-        else
-            items[kept++] = (RadixItem){packed_value(&field, record), record};
-    }
-    memcpy(items + kept, nulls, sizeof(RadixItem) * (count - kept));
-    note_work(radix, count);
-    return kept;
-}
-
-/* The next bytes of a string, and then how many it has left, up to one more than fit. */
-static inline uint64 string_word(Datum value, int depth)
-{
-    const uint8 *bytes = (const uint8 *)VARDATA_ANY(DatumGetPointer(value)) + depth;
-    Size left = VARSIZE_ANY_EXHDR(DatumGetPointer(value)) - depth;
-    uint64 word = Min(left, STRING_STEP + 1);
-
-    for (Size i = 0; i < Min(left, STRING_STEP); i++)
-        word |= (uint64)bytes[i] << (56 - 8 * i);
-    return word;
-}
-
-typedef struct Ranked {
-    Datum value;
-    uint32 id;
-} Ranked;
-
-static int compare_ranked(const void *a, const void *b, void *column)
-{
-    return type_info_compare(&((ZoneColumn *)column)->info, ((const Ranked *)a)->value,
-                             ((const Ranked *)b)->value);
 }
 
 /*
- * Numbers the values that differ in their bytes, noting each item's number in its spare place.
- * Returns how many there are, or 0 if more than `most`.
+ * Loads a field's values as the items' keys, and moves the NULLs to their end of the items. Returns
+ * how many those are.
  */
-static uint32 number_values(Radix *radix, const RadixItem *items, Size count,
-                            const ZoneColumn *column, Ranked *distinct, uint32 most)
+static Size load_values(RadixSort *sort, SortItem *items, Size count, const SortField *by)
 {
-    uint32 mask = pg_nextpower2_32(2 * most) - 1;
-    uint32 *table = palloc0(sizeof(uint32) * (mask + 1));
-    RadixItem *spare = spare_for(radix, items);
-    uint32 found = 0;
+    const PackedField field = *by->field;
+    SortItem *nulls = sort->spare;
+    Size kept = 0;
 
     for (Size i = 0; i < count; i++) {
-        Datum value = items[i].word;
-        uint32 place = datum_image_hash(value, column->info.by_value, column->info.length) & mask;
+        const char *row = items[i].row;
 
-        while (table[place] != 0 && !datum_image_eq(value, distinct[table[place] - 1].value,
-                                                    column->info.by_value, column->info.length))
-            place = (place + 1) & mask;
-        if (table[place] == 0) {
-            if (found == most) {
-                found = 0;
-                break;
-            }
-            distinct[found] = (Ranked){value, found};
-            table[place] = ++found;
+        if (i + PREFETCH_DISTANCE < count) {
+            __builtin_prefetch(items[i + PREFETCH_DISTANCE].row);
+            __builtin_prefetch(items[i + PREFETCH_DISTANCE].row + field.offset);
         }
-        spare[i].word = table[place] - 1;
-        note_work(radix, 1);
+        if (packed_is_null(&field, row))
+            nulls[i - kept] = items[i];
+        else
+            items[kept++] = (SortItem){.key = packed_value(&field, row), .row = row};
     }
-    pfree(table);
-    return found;
+    note_work(sort, count);
+    if (kept == count)
+        return 0;
+    if (by->key.nulls_first)
+        memmove(items + count - kept, items, sizeof(SortItem) * kept);
+    memcpy(by->key.nulls_first ? items : items + kept, nulls, sizeof(SortItem) * (count - kept));
+    return count - kept;
+}
+
+/* Replaces numerics by words, if all fit in 64 bits at the greatest of their scales. */
+static bool scale_numerics(RadixSort *sort, SortItem *items, Size count)
+{
+    SortItem *decimals = sort->spare;
+    int greatest = 0;
+
+    for (Size i = 0; i < count; i++) {
+        int scale;
+
+        if (!numeric_to_decimal(items[i].key, (int64 *)&decimals[i].key, &scale))
+            return false;
+        decimals[i].payload = scale;
+        greatest = Max(greatest, scale);
+        note_work(sort, 1);
+    }
+    for (Size i = 0; i < count; i++)
+        if (pg_mul_s64_overflow((int64)decimals[i].key,
+                                (int64)decimal_powers[greatest - decimals[i].payload],
+                                (int64 *)&decimals[i].key))
+            return false;
+    for (Size i = 0; i < count; i++)
+        items[i].key = sort_word(&sort_key_of_integers.info, decimals[i].key);
+    return true;
+}
+
+/*
+ * Numbers the values that differ in their bytes, and leaves each item's number in the spare item at
+ * its place. NULL if there are too many.
+ */
+static const Interner *number_values(RadixSort *sort, const SortItem *items, Size count, int k)
+{
+    KeyState *state = &sort->keys[k];
+    Size most = Min(MAX_RANKS, count / ROWS_PER_RANK + 1);
+    Datum values[RANK_BATCH];
+    uint32 numbers[RANK_BATCH];
+
+    if (state->distinct == NULL) {
+        type_info_for_equality(&state->by_bytes, sort->order->by[k].key.info.type, InvalidOid,
+                               InvalidOid);
+        state->distinct = interner_create(&state->by_bytes);
+    }
+    interner_reset(state->distinct);
+    for (Size first = 0, batch; first < count; first += batch) {
+        batch = Min(Min(RANK_BATCH, most + 1), count - first);
+        for (Size i = 0; i < batch; i++)
+            values[i] = items[first + i].key;
+        interner_lookup(state->distinct, values, (int)batch, true, numbers);
+        if (state->distinct->count > most || interner_bytes(state->distinct) > MAX_RANK_BYTES)
+            return NULL;
+        for (Size i = 0; i < batch; i++)
+            sort->spare[first + i].index = numbers[i];
+        note_work(sort, batch);
+    }
+    return state->distinct;
+}
+
+static int compare_values(const void *a, const void *b, void *info)
+{
+    return type_info_compare(info, ((const SortItem *)a)->key, ((const SortItem *)b)->key);
 }
 
 /* Replaces the values by their ranks, unless too many are distinct. */
-static bool rank_values(Radix *radix, RadixItem *items, Size count, ZoneColumn *column)
+static pg_noinline bool rank_values(RadixSort *sort, SortItem *items, Size count, int k)
 {
-    uint32 most = (uint32)Min(MOST_RANKS, count / ROWS_PER_RANK + 1);
-    Ranked *distinct = palloc(sizeof(Ranked) * most);
-    uint32 found = number_values(radix, items, count, column, distinct, most);
+    TypeInfo *info = &sort->order->by[k].key.info;
+    const Interner *distinct = number_values(sort, items, count, k);
 
-    if (found > 0) {
-        const RadixItem *spare = spare_for(radix, items);
-        uint32 *ranks = palloc(sizeof(uint32) * found);
-        uint32 rank = 0;
+    if (distinct == NULL)
+        return false;
 
-        qsort_interruptible(distinct, found, sizeof(Ranked), compare_ranked, column);
-        for (uint32 i = 0; i < found; i++) {
-            rank += i > 0 && compare_ranked(&distinct[i - 1], &distinct[i], column) != 0;
-            ranks[distinct[i].id] = rank;
-        }
-        for (Size i = 0; i < count; i++)
-            items[i].word = ranks[spare[i].word];
-        pfree(ranks);
+    SortItem *sorted = palloc(sizeof(SortItem) * distinct->count);
+    uint32 *ranks = palloc(sizeof(uint32) * distinct->count);
+    uint32 rank = 0;
+
+    for (uint32 i = 0; i < distinct->count; i++)
+        sorted[i] = (SortItem){.key = distinct->values[i], .index = i};
+    qsort_interruptible(sorted, distinct->count, sizeof(SortItem), compare_values, info);
+    for (uint32 i = 0; i < distinct->count; i++) {
+        rank += i > 0 && compare_values(&sorted[i - 1], &sorted[i], info) != 0;
+        ranks[sorted[i].index] = rank;
     }
-    pfree(distinct);
-    return found > 0;
+    for (Size i = 0; i < count; i++)
+        items[i].key = ranks[sort->spare[i].index];
+    pfree(ranks);
+    pfree(sorted);
+    return true;
 }
 
-static inline int compare_items(const RadixItem *a, const RadixItem *b, Radix *radix)
+static inline int compare_items(const SortItem *a, const SortItem *b, RadixSort *sort)
 {
-    SortSupport support = radix->abbreviations[radix->field];
-    int result = support->comparator(a->word, b->word, support);
+    int k = sort->quicksort_key;
+    SortSupport support = sort->keys[k].abbreviation;
+    int result = sort->order->by[k].key.descending ? support->comparator(b->key, a->key, support)
+                                                   : support->comparator(a->key, b->key, support);
 
-    note_work(radix, 1);
+    note_work(sort, 1);
     if (result != 0)
         return result;
-    return packed_compare(radix->key, radix->field + (support->abbrev_converter == NULL), a->record,
-                          b->record);
+    return row_order_compare(sort->order, k + (support->abbrev_converter == NULL), a->row, b->row);
 }
 
 #define ST_SORT quicksort_items
-#define ST_ELEMENT_TYPE RadixItem
-#define ST_COMPARE(a, b, radix) compare_items(a, b, radix)
-#define ST_COMPARE_ARG_TYPE Radix
+#define ST_ELEMENT_TYPE SortItem
+#define ST_COMPARE(a, b, sort) compare_items(a, b, sort)
+#define ST_COMPARE_ARG_TYPE RadixSort
 #define ST_SCOPE static
 #define ST_DEFINE
 #include "lib/sort_template.h"
 
-/* Sorts on this field, by the type's abbreviated keys if it has them, and on all later ones. */
-static void sort_by_comparing(Radix *radix, RadixItem *items, Size count, int field)
+/* Sorts on this key, by the type's abbreviated keys if it has them, and on all later ones. */
+static void sort_by_comparing(RadixSort *sort, SortItem *items, Size count, int k)
 {
-    SortSupport support = radix->abbreviations[field];
+    SortSupport support = sort->keys[k].abbreviation;
 
-    if (support == NULL) {
-        const ZoneColumn *column = radix->key->columns[field];
-
-        support = radix->abbreviations[field] = palloc0(sizeof(SortSupportData));
-        support->ssup_cxt = CurrentMemoryContext;
-        support->ssup_collation = column->info.collation;
-        support->abbreviate = true;
-        PrepareSortSupportFromOrderingOp(
-            lookup_type_cache(column->info.type, TYPECACHE_LT_OPR)->lt_opr, support);
-    }
+    if (support == NULL)
+        support = sort->keys[k].abbreviation =
+            type_info_sort_support(&sort->order->by[k].key.info, true);
     for (Size i = 0; support->abbrev_converter != NULL && i < count; i++) {
-        items[i].word = support->abbrev_converter(items[i].word, support);
-        note_work(radix, 1);
+        items[i].key = support->abbrev_converter(items[i].key, support);
+        note_work(sort, 1);
     }
-    radix->field = field;
-    quicksort_items(items, count, radix);
+    sort->quicksort_key = k;
+    quicksort_items(items, count, sort);
 }
 
-/* Sorts items whose words are the field's values. */
-static void sort_values(Radix *radix, RadixItem *items, Size count, int field, int depth)
+/* Sorts items whose keys are the values of key k. */
+static void sort_values(RadixSort *sort, SortItem *items, Size count, int k, uint32 depth)
 {
-    ZoneColumn *column = radix->key->columns[field];
-    bool by_bytes = zone_order_is_bytewise(column) && depth < STRING_DEPTH;
+    const SortKey *key = &sort->order->by[k].key;
+    const TypeInfo *info = &key->info;
+    bool by_bytes =
+        (info->order == COMPARE_BYTES || info->order == COMPARE_PADDED) && depth < MAX_STRING_DEPTH;
+    uint64 flip = key->descending ? PG_UINT64_MAX : 0;
 
-    if (radix_has_words(column)) {
+    if (sort_has_words(info)) {
         for (Size i = 0; i < count; i++)
-            items[i].word = radix_word(column, items[i].word);
+            items[i].key = sort_word(info, items[i].key);
     } else if (by_bytes) {
         for (Size i = 0; i < count; i++)
-            items[i].word = string_word(items[i].word, depth);
-    } else if (!rank_values(radix, items, count, column)) {
-        sort_by_comparing(radix, items, count, field);
+            items[i].key =
+                string_sort_key(compared_bytes(info->order, items[i].key, info->length), depth);
+    } else if (!(info->order == COMPARE_NUMERIC && scale_numerics(sort, items, count)) &&
+               !rank_values(sort, items, count, k)) {
+        sort_by_comparing(sort, items, count, k);
         return;
     }
-    sort_words(radix, items, count);
-    if (!by_bytes && field + 1 == radix->key->count)
+    for (Size i = 0; flip != 0 && i < count; i++)
+        items[i].key ^= flip;
+    item_sort(items, sort->spare, count, sort->poll);
+    if (!by_bytes && k + 1 == sort->order->count)
         return;
 
     for (Size first = 0, end; first < count; first = end) {
-        uint64 word = items[first].word;
-        bool goes_on = by_bytes && (uint8)word > STRING_STEP;
+        bool continues = by_bytes && (uint8)(items[first].key ^ flip) == STRING_KEY_CONTINUES;
 
-        for (end = first + 1; end < count && items[end].word == word;)
-            end++;
+        end = item_sort_tie_end(items, first, count);
         if (end - first > 1)
-            sort_field(radix, items + first, end - first, goes_on ? field : field + 1,
-                       goes_on ? depth + STRING_STEP : 0);
+            sort_on_key(sort, items + first, end - first, continues ? k : k + 1,
+                        continues ? depth + STRING_KEY_BYTES : 0);
     }
 }
 
-/* Sorts items that agree in the earlier fields, and in `depth` bytes of this one. */
-static void sort_field(Radix *radix, RadixItem *items, Size count, int field, int depth)
+/* Sorts items that agree in the keys before k, and in `depth` bytes of that one. */
+static void sort_on_key(RadixSort *sort, SortItem *items, Size count, int k, uint32 depth)
 {
-    if (field == radix->key->count)
+    if (k == sort->order->count)
         return;
-    if (count <= FEW_RECORDS) {
-        insert_records(radix->key, items, count, field);
-        note_work(radix, count);
+    if (count <= INSERTION_ROWS) {
+        insertion_sort_rows(sort->order, items, count, k);
+        note_work(sort, count);
         return;
     }
+    check_stack_depth();
 
-    Size values = load_values(radix, items, count, *radix->key->fields[field]);
+    const SortField *by = &sort->order->by[k];
+    Size nulls = load_values(sort, items, count, by);
 
-    if (values > 1)
-        sort_values(radix, items, values, field, depth);
-    sort_field(radix, items + values, count - values, field + 1, 0);
+    if (count - nulls > 1)
+        sort_values(sort, by->key.nulls_first ? items + nulls : items, count - nulls, k, depth);
+    if (nulls > 1)
+        sort_on_key(sort, by->key.nulls_first ? items : items + count - nulls, nulls, k + 1, 0);
 }
 
-void radix_sort(const PackedKey *key, RadixItem *items, RadixItem *spare, Size count,
+void radix_sort(const RowOrder *order, SortItem *items, SortItem *spare, Size count,
                 void (*poll)(void))
 {
-    Radix radix = {.key = key, .items = items, .spare = spare, .poll = poll};
-    MemoryContext scratch =
-        AllocSetContextCreate(CurrentMemoryContext, "append_delta radix", ALLOCSET_DEFAULT_SIZES);
+    MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "append_delta radix sort",
+                                                  ALLOCSET_DEFAULT_SIZES);
     MemoryContext previous = MemoryContextSwitchTo(scratch);
+    RadixSort sort = {.order = order,
+                      .spare = spare,
+                      .poll = poll,
+                      .keys = palloc0(sizeof(KeyState) * order->count)};
 
-    Assert(count <= PG_UINT32_MAX);
-    sort_field(&radix, items, count, 0, 0);
+    sort_on_key(&sort, items, count, 0, 0);
     MemoryContextSwitchTo(previous);
     MemoryContextDelete(scratch);
-}
-
-void radix_check_interrupts(void)
-{
-    CHECK_FOR_INTERRUPTS();
-}
-
-void radix_sort_words(RadixItem *items, Size count)
-{
-    if (count == 0)
-        return;
-
-    Radix radix = {
-        .items = items, .spare = palloc(count * sizeof(RadixItem)), .poll = radix_check_interrupts};
-
-    sort_words(&radix, items, count);
-    pfree(radix.spare);
 }

@@ -1,5 +1,7 @@
-/* Packs vectors into records and unpacks records into columns, one field at a time. */
+/* Packs vectors into rows and unpacks rows into columns, one field at a time. */
 #include "postgres.h"
+
+#include "access/tupmacs.h"
 
 #include "compat.h"
 #include "compute/sort/row_format.h"
@@ -8,12 +10,23 @@
 
 typedef struct BatchField {
     bool has_nulls;
-    bool nulls[RECORD_BATCH];
-    Datum values[RECORD_BATCH];
+    bool nulls[PACKED_BATCH_ROWS];
+    Datum values[PACKED_BATCH_ROWS];
     uint32 *sizes;           /* by reference: each value's bytes, none for a NULL */
-    uint32 *offsets;         /* and where they go in the record */
+    uint32 *offsets;         /* and where they go in the row */
     DecimalBuffer *decimals; /* numerics */
 } BatchField;
+
+PackedField packed_field_of_column(const FormData_pg_attribute *attribute)
+{
+    return (PackedField){.type = value_type_of(attribute),
+                         .alignment = (int)att_align_nominal(1, attribute->attalign)};
+}
+
+PackedField packed_field_of_integer(int16 length)
+{
+    return (PackedField){.type = {VALUE_INTEGER, length}, .alignment = length};
+}
 
 void packed_format_finish(RowFormat *format)
 {
@@ -34,6 +47,19 @@ void packed_format_finish(RowFormat *format)
     format->fixed_size = size;
 }
 
+void row_order_add(RowOrder *order, const PackedField *field, const SortKey *key)
+{
+    if (order->count == order->capacity) {
+        const SortField *old = order->by; /* not freed: copies of the order point at it */
+
+        order->capacity = Max(2 * order->capacity, 4);
+        order->by = palloc(sizeof(SortField) * order->capacity);
+        for (int k = 0; k < order->count; k++)
+            order->by[k] = old[k];
+    }
+    order->by[order->count++] = (SortField){field, *key};
+}
+
 PackedBatch *packed_batch_create(const RowFormat *format)
 {
     PackedBatch *batch = palloc0(sizeof(PackedBatch));
@@ -42,11 +68,11 @@ PackedBatch *packed_batch_create(const RowFormat *format)
     batch->fields = palloc0(sizeof(BatchField) * format->count);
     for (int f = 0; f < format->count; f++) {
         if (value_by_reference(format->fields[f].type)) {
-            batch->fields[f].sizes = palloc(sizeof(uint32) * RECORD_BATCH);
-            batch->fields[f].offsets = palloc(sizeof(uint32) * RECORD_BATCH);
+            batch->fields[f].sizes = palloc(sizeof(uint32) * PACKED_BATCH_ROWS);
+            batch->fields[f].offsets = palloc(sizeof(uint32) * PACKED_BATCH_ROWS);
         }
         if (format->fields[f].type.class == VALUE_NUMERIC)
-            batch->fields[f].decimals = palloc(sizeof(DecimalBuffer) * RECORD_BATCH);
+            batch->fields[f].decimals = palloc(sizeof(DecimalBuffer) * PACKED_BATCH_ROWS);
     }
     return batch;
 }
@@ -63,8 +89,9 @@ static void gather(BatchField *field, const Vector *vector, const uint16 *rows, 
     if (vector->form == VECTOR_FLAT) {
         for (int i = 0; i < count; i++)
             values[i] = vector->values[rows[i]];
-    } else if (vector->form == VECTOR_DICTIONARY) {
-        const Datum *entries = dictionary_values(vector->dictionary);
+    } else if (vector->form == VECTOR_DICTIONARY && vector->dictionary->values != NULL &&
+               vector->dictionary->count > 0) {
+        const Datum *entries = vector->dictionary->values;
 
         for (int i = 0; i < count; i++) {
             values[i] = entries[vector->codes[rows[i]]];
@@ -78,7 +105,7 @@ static void gather(BatchField *field, const Vector *vector, const uint16 *rows, 
     }
 }
 
-/* Gives each by-reference value of a field its place at the end of its record so far. */
+/* Gives each by-reference value of a field its place at the end of its row so far. */
 static void measure(PackedBatch *batch, const PackedField *format, BatchField *field)
 {
     for (int i = 0; i < batch->rows; i++) {
@@ -104,8 +131,8 @@ void packed_batch_fill(PackedBatch *batch, const Vector *const *vectors, const S
                        int from)
 {
     const RowFormat *format = batch->format;
-    uint16 rows[RECORD_BATCH];
-    int count = Min(RECORD_BATCH, selection->count - from);
+    uint16 rows[PACKED_BATCH_ROWS];
+    int count = Min(PACKED_BATCH_ROWS, selection->count - from);
 
     batch->rows = count;
     for (int i = 0; i < count; i++) {
@@ -121,7 +148,7 @@ void packed_batch_fill(PackedBatch *batch, const Vector *const *vectors, const S
         batch->lengths[i] = MAXALIGN64(batch->lengths[i]);
         if (batch->lengths[i] > PG_UINT32_MAX)
             ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-                            errmsg("cannot move a row of more than 4 GB")));
+                            errmsg("cannot sort or move a row of more than 4 GB")));
     }
 }
 
@@ -143,14 +170,14 @@ static inline void copy_value(char *dest, const char *source, uint32 size)
     }
 }
 
-static pg_attribute_always_inline void store_values(char *const *records, int first, int end,
+static pg_attribute_always_inline void store_values(char *const *rows, int first, int end,
                                                     uint32 offset, const Datum *values, int width)
 {
     for (int i = first; i < end; i++)
-        memcpy(records[i] + offset, &values[i], width);
+        memcpy(rows[i] + offset, &values[i], width);
 }
 
-static void pack_field(const PackedField *format, const BatchField *field, char *const *records,
+static void pack_field(const PackedField *format, const BatchField *field, char *const *rows,
                        int first, int end)
 {
     uint32 offset = format->offset;
@@ -158,22 +185,22 @@ static void pack_field(const PackedField *format, const BatchField *field, char 
 
     if (field->has_nulls)
         for (int i = first; i < end; i++)
-            ((uint8 *)records[i])[null_bit / 8] |= field->nulls[i] << (null_bit % 8);
+            ((uint8 *)rows[i])[null_bit / 8] |= field->nulls[i] << (null_bit % 8);
 
     if (value_by_reference(format->type)) {
         for (int i = first; i < end; i++) {
-            *(uint32 *)(records[i] + offset) = field->offsets[i];
-            copy_value(records[i] + field->offsets[i], DatumGetPointer(field->values[i]),
+            *(uint32 *)(rows[i] + offset) = field->offsets[i];
+            copy_value(rows[i] + field->offsets[i], DatumGetPointer(field->values[i]),
                        field->sizes[i]);
         }
     } else if (format->width == 8) {
-        store_values(records, first, end, offset, field->values, 8);
+        store_values(rows, first, end, offset, field->values, 8);
     } else if (format->width == 4) {
-        store_values(records, first, end, offset, field->values, 4);
+        store_values(rows, first, end, offset, field->values, 4);
     } else if (format->width == 2) {
-        store_values(records, first, end, offset, field->values, 2);
+        store_values(rows, first, end, offset, field->values, 2);
     } else {
-        store_values(records, first, end, offset, field->values, 1);
+        store_values(rows, first, end, offset, field->values, 1);
     }
 }
 
@@ -189,20 +216,20 @@ int packed_batch_span(const PackedBatch *batch, int first, Size *length)
 
 void packed_batch_pack(const PackedBatch *batch, int first, int end, char *dest)
 {
-    char *records[RECORD_BATCH];
+    char *rows[PACKED_BATCH_ROWS];
     Size used = 0;
 
     for (int i = first; i < end; i++) {
-        records[i] = dest + used;
+        rows[i] = dest + used;
         used += batch->lengths[i];
     }
 
     /* This clears the NULL bits, and keeps stale memory out of spill files. */
     memset(dest, 0, used);
     for (int i = first; i < end; i++)
-        *(uint32 *)records[i] = (uint32)batch->lengths[i];
+        *(uint32 *)rows[i] = (uint32)batch->lengths[i];
     for (int f = 0; f < batch->format->count; f++)
-        pack_field(&batch->format->fields[f], &batch->fields[f], records, first, end);
+        pack_field(&batch->format->fields[f], &batch->fields[f], rows, first, end);
 }
 
 static pg_attribute_always_inline void load_values(const char *base, const Size *offsets, int count,
@@ -232,8 +259,9 @@ static void unpack_field(PackedField field, const char *base, const Size *offset
 void packed_unpack(const RowFormat *format, const char *base, const Size *offsets, int count,
                    Datum *const *values, bool *const *nulls)
 {
-    for (int first = 0; first < count; first += RECORD_BATCH)
+    for (int first = 0; first < count; first += PACKED_BATCH_ROWS)
         for (int f = 0; f < format->count; f++)
-            unpack_field(format->fields[f], base, offsets + first, Min(RECORD_BATCH, count - first),
-                         values[f] + first, nulls[f] + first);
+            unpack_field(format->fields[f], base, offsets + first,
+                         Min(PACKED_BATCH_ROWS, count - first), values[f] + first,
+                         nulls[f] + first);
 }

@@ -189,16 +189,23 @@ bool type_info_for_ordering(TypeInfo *info, Oid type, Oid ordering, Oid collatio
     return is_descending;
 }
 
+SortSupport type_info_sort_support(const TypeInfo *info, bool abbreviate)
+{
+    SortSupport sort = palloc0(sizeof(SortSupportData));
+
+    sort->ssup_cxt = CurrentMemoryContext;
+    sort->ssup_collation = info->collation;
+    sort->abbreviate = abbreviate;
+    PrepareSortSupportFromOrderingOp(info->order_operator, sort);
+    return sort;
+}
+
 static pg_noinline void prepare_sort(TypeInfo *info)
 {
     MemoryContext caller = MemoryContextSwitchTo(info->context);
-    SortSupport sort = palloc0(sizeof(SortSupportData));
 
-    sort->ssup_cxt = info->context;
-    sort->ssup_collation = info->collation;
-    PrepareSortSupportFromOrderingOp(info->order_operator, sort);
+    info->sort = type_info_sort_support(info, false);
     MemoryContextSwitchTo(caller);
-    info->sort = sort;
 }
 
 int type_info_compare_by_function(TypeInfo *info, Datum a, Datum b)

@@ -9,11 +9,12 @@
 
 #include "maintenance/policy/curve.h"
 #include "maintenance/policy/curve_boundaries.h"
-#include "compute/sort/radix_sort.h"
+#include "compute/sort/sort_key.h"
 #include "storage/page/meta.h"
 #include "table/write/metadata_entry.h"
 #include "table/read/entry_reader.h"
 #include "table/write/segment_writer.h"
+#include "storage/zonemap/zone_map.h"
 
 #define SLICES (1 << CURVE_MAX_BITS)
 #define BOUNDARIES (SLICES - 1)
@@ -108,8 +109,8 @@ static void prepare_axis(CurveAxis *axis)
         axis->equal_slice[first] = (uint16)((first + end) / 2);
     }
     memset(axis->words, 0xFF, sizeof(axis->words));
-    for (int i = 0; radix_has_words(&axis->column) && i < axis->count; i++)
-        axis->words[i] = radix_word(&axis->column, axis->boundaries[i]);
+    for (int i = 0; sort_has_words(&axis->column.info) && i < axis->count; i++)
+        axis->words[i] = sort_word(&axis->column.info, axis->boundaries[i]);
     axis->decimal_scale = axis->type.class == VALUE_NUMERIC ? prepare_decimals(axis) : -1;
 }
 
@@ -166,7 +167,7 @@ static void find_coordinates(CurveBoundaries *boundaries, CurveAxis *axis, const
                              const Selection *selection)
 {
     int shift = CURVE_MAX_BITS - curve_bits(boundaries->count);
-    bool has_words = radix_has_words(&axis->column);
+    bool has_words = sort_has_words(&axis->column.info);
     DecimalBuffer buffer;
 
     for (int i = 0; i < selection->count; i++) {
@@ -176,8 +177,8 @@ static void find_coordinates(CurveBoundaries *boundaries, CurveAxis *axis, const
         if (vector_is_null(vector, row))
             slice = slice_of_null(axis);
         else if (has_words)
-            slice =
-                slice_of_word(axis, radix_word(&axis->column, vector_datum(vector, row, &buffer)));
+            slice = slice_of_word(
+                axis, sort_word(&axis->column.info, vector_datum(vector, row, &buffer)));
         else if (vector->form == VECTOR_DECIMAL && vector->scale == axis->decimal_scale)
             slice = slice_of_word(axis, decimal_word((int64)vector->values[row]));
         else if (vector->form == VECTOR_DICTIONARY)

@@ -161,8 +161,10 @@ TableState *table_state_read(Relation rel)
     if (state->options.curve == CURVE_LINEAR)
         state->order = state->map->order;
     else
-        state->order = (KeyOrder){.count = 1,
-                                  .columns = {{.info.order = COMPARE_INTEGER, .is_ordered = true}}};
+        state->order =
+            (KeyOrder){.count = 1,
+                       .columns = {{.info = sort_key_of_integers.info, .is_ordered = true}},
+                       .keys = {sort_key_of_integers}};
 
     state->pieces = palloc(sizeof(Piece) * state->visible->count);
     for (int i = 0; i < state->visible->count; i++) {

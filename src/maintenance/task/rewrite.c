@@ -1,7 +1,6 @@
 /* The way of a row through a rewrite: input, sorter, splitter, move. */
 #include "postgres.h"
 
-#include "access/tupmacs.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
@@ -28,7 +27,7 @@ typedef struct Rewriter {
     void (*poll)(void);
     RowFields fields;
     AttrNumber *sources; /* the column that each field is read from, or InvalidAttrNumber */
-    PackedKey key;
+    RowOrder key;
     RowMove *move;
     ExternalSort *sorter;        /* NULL when rows keep their order */
     VersionMerge *version_merge; /* NULL in append mode */
@@ -37,18 +36,18 @@ typedef struct Rewriter {
     List *readers;     /* of the runs that go straight to the last merge */
 } Rewriter;
 
-static int add_field(Rewriter *rewriter, AttrNumber source, ValueType type, int alignment)
+static int add_field(Rewriter *rewriter, AttrNumber source, PackedField field)
 {
     RowFormat *format = &rewriter->fields.format;
 
     rewriter->sources[format->count] = source;
-    format->fields[format->count] = (PackedField){.type = type, .alignment = alignment};
+    format->fields[format->count] = field;
     return format->count++;
 }
 
 static int add_integer(Rewriter *rewriter, AttrNumber source, int16 length)
 {
-    return add_field(rewriter, source, (ValueType){VALUE_INTEGER, length}, length);
+    return add_field(rewriter, source, packed_field_of_integer(length));
 }
 
 static void choose_fields(Rewriter *rewriter, TupleDesc descriptor)
@@ -62,10 +61,9 @@ static void choose_fields(Rewriter *rewriter, TupleDesc descriptor)
     for (int c = 0; c < descriptor->natts; c++) {
         Form_pg_attribute attribute = TupleDescAttr(descriptor, c);
 
-        fields->columns[c] = attribute->attisdropped
-                                 ? NO_FIELD
-                                 : add_field(rewriter, attribute->attnum, value_type_of(attribute),
-                                             (int)att_align_nominal(1, attribute->attalign));
+        fields->columns[c] = attribute->attisdropped ? NO_FIELD
+                                                     : add_field(rewriter, attribute->attnum,
+                                                                 packed_field_of_column(attribute));
     }
     fields->hidden[HIDDEN_XMIN] = add_integer(rewriter, HIDDEN_ATTNUM(HIDDEN_XMIN), sizeof(int64));
     for (int h = HIDDEN_XMIN + 1; h < HIDDEN_COLUMNS; h++)
@@ -82,21 +80,17 @@ static void choose_fields(Rewriter *rewriter, TupleDesc descriptor)
     packed_format_finish(&fields->format);
 }
 
-static void add_key_field(Rewriter *rewriter, int field, ZoneColumn *column)
-{
-    packed_key_add(&rewriter->key, &rewriter->fields.format.fields[field], column);
-}
-
 static void choose_key(Rewriter *rewriter)
 {
     const RowFields *fields = &rewriter->fields;
     KeyOrder *order = &rewriter->rewrite->state->order;
 
-    for (int k = 0; k < order->count; k++)
-        add_key_field(rewriter,
-                      fields->position != NO_FIELD ? fields->position
-                                                   : fields->columns[rewriter->options->key[k] - 1],
-                      &order->columns[k]);
+    for (int k = 0; k < order->count; k++) {
+        int field = fields->position != NO_FIELD ? fields->position
+                                                 : fields->columns[rewriter->options->key[k] - 1];
+
+        row_order_add(&rewriter->key, &fields->format.fields[field], &order->keys[k]);
+    }
 }
 
 static bool above_limit(const Rewriter *rewriter, const char *record)
@@ -105,8 +99,8 @@ static bool above_limit(const Rewriter *rewriter, const char *record)
     KeyBound key = {.count = (uint8)order->count};
 
     for (int k = 0; k < order->count; k++) {
-        key.values[k] = packed_value(rewriter->key.fields[k], record);
-        key.nulls[k] = packed_is_null(rewriter->key.fields[k], record);
+        key.values[k] = packed_value(rewriter->key.by[k].field, record);
+        key.nulls[k] = packed_is_null(rewriter->key.by[k].field, record);
     }
     return cluster_key_compare(order, &key, rewriter->rewrite->limit) > 0;
 }

@@ -22,7 +22,7 @@ typedef struct HeldRow {
 struct VersionMerge {
     MergeRule rule;
     ChangeFields fields;
-    PackedKey key;
+    RowOrder key;
     SegmentSplitter *splitter;
     ExcludedRanges *excluded;
     bool purges;
@@ -47,7 +47,7 @@ static const PackedField *field_of_column(const RowFields *fields, AttrNumber co
 }
 
 VersionMerge *version_merge_create(TableState *state, Piece *const *inputs, int count,
-                                   const RowFields *fields, PackedKey *key,
+                                   const RowFields *fields, RowOrder *key,
                                    SegmentSplitter *splitter)
 {
     VersionMerge *merge = palloc0(sizeof(VersionMerge));
@@ -65,7 +65,7 @@ VersionMerge *version_merge_create(TableState *state, Piece *const *inputs, int 
     merge->excluded = excluded_ranges_find(state, inputs, count);
     merge->purges = state->purges;
     merge_rules_extend_sort(&merge->rule, &merge->fields, key);
-    packed_key_add(key, merge->fields.sequence, &merge->rule.integer_order);
+    row_order_add(key, merge->fields.sequence, &sort_key_of_integers);
     return merge;
 }
 
@@ -76,7 +76,7 @@ bool version_merge_is_complete(const VersionMerge *merge)
 
 static inline void hold(VersionMerge *merge, HeldRow *row, const char *record, const Change *change)
 {
-    row->record = packed_room_copy(&row->room, record, packed_length(record));
+    row->record = packed_buffer_copy(&row->room, record, packed_length(record));
     merge_rules_copy_change(&row->change, change);
     if (!change->version_is_null)
         row->change.version = packed_value(merge->fields.version, row->record);
@@ -98,7 +98,7 @@ static void locate(VersionMerge *merge)
 
     if (merge->located)
         return;
-    packed_key_bound(&merge->key, merge->newest->room.bytes, &key);
+    cluster_key_of_packed_row(&merge->key, merge->newest->room.bytes, &key);
     merge->has_excluded_rows = excluded_ranges_move(merge->excluded, &key);
     merge->located = true;
 }
@@ -204,7 +204,7 @@ void version_merge_add(VersionMerge *merge, const char *record)
 
     merge_rules_read_record(merge->rule.mode, &merge->fields, record, &change);
     if (merge->newest->room.bytes != NULL &&
-        packed_compare(&merge->key, 0, record, merge->newest->room.bytes) != 0)
+        row_order_compare(&merge->key, 0, record, merge->newest->room.bytes) != 0)
         end_key(merge);
     if (change.kind == CHANGE_RESET)
         hold(merge, &merge->reset, record, &change);

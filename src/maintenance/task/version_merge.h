@@ -15,7 +15,7 @@ typedef struct VersionMerge VersionMerge;
  * It allocates in the current memory context, now and later.
  */
 extern VersionMerge *version_merge_create(TableState *state, Piece *const *inputs, int count,
-                                          const RowFields *fields, PackedKey *key,
+                                          const RowFields *fields, RowOrder *key,
                                           SegmentSplitter *splitter);
 
 extern void version_merge_add(VersionMerge *merge, const char *record);

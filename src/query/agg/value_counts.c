@@ -1,7 +1,6 @@
 /* Sorts the counts. Those of the current keys wait in a tuplestore while they are added up. */
 #include "postgres.h"
 
-#include "access/tupmacs.h"
 #include "catalog/pg_type.h"
 #include "executor/tuptable.h"
 #include "miscadmin.h"
@@ -11,7 +10,6 @@
 
 #include "query/agg/value_counts.h"
 #include "compat.h"
-#include "table/write/segment_writer.h"
 #include "compute/sort/external_sort.h"
 
 /* The keys, the set's number, the value and its count. */
@@ -22,9 +20,8 @@ struct ValueCounts {
     int key_count;
     RowFormat format;
     PackedField fields[MAX_FIELDS];
-    ZoneColumn orders[MAX_FIELDS];
-    PackedKey keys;
-    PackedKey keys_and_value;
+    RowOrder keys;
+    RowOrder keys_and_value;
     ExternalSort *sorter;
     const char *next; /* the first row of the next keys */
 
@@ -52,19 +49,20 @@ static TupleDesc describe(List *exprs)
 
 static void init_row_format(ValueCounts *counts, TupleDesc desc)
 {
-    StaticAssertStmt(MAX_FIELDS - 1 <= MAX_SORT_FIELDS, "the sorter must take every key");
     counts->format = (RowFormat){.count = desc->natts, .fields = counts->fields};
     for (int f = 0; f < desc->natts; f++) {
         const FormData_pg_attribute *attribute = TupleDescAttr(desc, f);
+        TypeInfo info;
 
-        counts->fields[f] =
-            (PackedField){.type = value_type_of(attribute),
-                          .alignment = (int)att_align_nominal(1, attribute->attalign)};
-        zone_column_init(&counts->orders[f], attribute);
+        type_info_init(&info, attribute->atttypid, attribute->attcollation);
+
+        SortKey key = sort_key_ascending(&info);
+
+        counts->fields[f] = packed_field_of_column(attribute);
         if (f < counts->key_count)
-            packed_key_add(&counts->keys, &counts->fields[f], &counts->orders[f]);
+            row_order_add(&counts->keys, &counts->fields[f], &key);
         if (f <= counts->key_count)
-            packed_key_add(&counts->keys_and_value, &counts->fields[f], &counts->orders[f]);
+            row_order_add(&counts->keys_and_value, &counts->fields[f], &key);
     }
     packed_format_finish(&counts->format);
 }
@@ -99,10 +97,7 @@ static void add_table(ValueCounts *counts, const AggArgument *arg, PackedBatch *
         if (arg->first_value)
             vectors[value] = &first_vector;
         vectors[value + 1] = &frequencies;
-        for (int from = 0; from < rows.count; from += RECORD_BATCH) {
-            packed_batch_fill(batch, vectors, &rows, from);
-            external_sort_add(counts->sorter, batch);
-        }
+        external_sort_add_vectors(counts->sorter, batch, vectors, &rows);
     }
 }
 
@@ -111,15 +106,14 @@ ValueCounts *value_counts_sort(const AggSink *sink, const AggArgument *arg)
     MemoryContext context = AllocSetContextCreate(
         MemoryContextGetParent(sink->scratch), "append_delta value counts", ALLOCSET_DEFAULT_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(context);
-    Size memory = Max((Size)work_mem * 1024, SORTER_LEAST_MEMORY);
+    Size memory = (Size)work_mem * 1024;
     ValueCounts *counts = palloc0(sizeof(ValueCounts));
     KeyColumn *columns = palloc((sink->key_count + 1) * sizeof(KeyColumn));
 
     counts->context = context;
     counts->key_count = sink->key_count;
     init_row_format(counts, describe(lappend(list_copy(sink->key_exprs), arg->expr)));
-    counts->sorter =
-        external_sort_create(&counts->keys_and_value, memory, memory, radix_check_interrupts);
+    counts->sorter = external_sort_create(&counts->keys_and_value, memory, memory, NULL);
     counts->pending = tuplestore_begin_heap(false, false, Max(work_mem / 4, 64));
     counts->slot = MakeSingleTupleTableSlot(describe(list_make1(arg->expr)), &TTSOpsMinimalTuple);
 
@@ -166,7 +160,8 @@ int64 value_counts_next_keys(ValueCounts *counts, const Vector **keys)
         return 0;
 
     MemoryContext caller = MemoryContextSwitchTo(counts->context);
-    const char *first = packed_room_copy(&counts->first, counts->next, packed_length(counts->next));
+    const char *first =
+        packed_buffer_copy(&counts->first, counts->next, packed_length(counts->next));
 
     ExecClearTuple(counts->slot);
     tuplestore_clear(counts->pending);
@@ -177,7 +172,7 @@ int64 value_counts_next_keys(ValueCounts *counts, const Vector **keys)
         rows += DatumGetInt64(pair[1]);
         tuplestore_putvalues(counts->pending, counts->slot->tts_tupleDescriptor, pair, nulls);
         counts->next = external_sort_next(counts->sorter);
-    } while (counts->next && packed_compare(&counts->keys, 0, first, counts->next) == 0);
+    } while (counts->next && row_order_compare(&counts->keys, 0, first, counts->next) == 0);
     MemoryContextSwitchTo(caller);
     load_keys(counts, first, keys);
     return rows;

@@ -17,6 +17,7 @@
 #include "query/scan/scan_explain.h"
 #include "query/scan/parallel_scan.h"
 #include "query/planner/scan_plan.h"
+#include "query/scan/vector_to_slot.h"
 
 typedef struct ScanNode {
     CustomScanState base;
@@ -240,14 +241,14 @@ static void explain_order(ScanNode *node, List *ancestors, ExplainState *es)
     List *keys = NIL;
 
     for (int k = 0; k < node->sorter->key_count; k++) {
-        const SortSupportData *sort = &node->sorter->keys[k].sort;
-        const char *nulls = sort->ssup_nulls_first ? " NULLS FIRST" : " NULLS LAST";
+        const SortKey *key = &node->sorter->keys[k];
+        const char *nulls = key->nulls_first ? " NULLS FIRST" : " NULLS LAST";
 
         keys = lappend(keys, psprintf("%s%s%s",
                                       scan_explain_deparse(node->scan, list_nth(order->keys, k),
                                                            ancestors, es),
-                                      sort->ssup_reverse ? " DESC" : "",
-                                      sort->ssup_nulls_first == sort->ssup_reverse ? "" : nulls));
+                                      key->descending ? " DESC" : "",
+                                      key->nulls_first == key->descending ? "" : nulls));
     }
     ExplainPropertyList("Order", keys, es);
     ExplainPropertyText("Order Method", order->mode == SCAN_MERGE ? "merge" : "top-N", es);

@@ -101,7 +101,7 @@ static bool add_top_n_paths(PlannerInfo *root, RelOptInfo *rel, double rows)
     ListCell *cell;
 
     if (rows == 0 || root->query_pathkeys == NIL ||
-        rows > topn_most_winners(list_length(root->query_pathkeys)))
+        rows > topn_max_rows(list_length(root->query_pathkeys)))
         return false;
 
     /* Keys must not be computed for rows that a later qual, perhaps a policy, would remove. */

@@ -1,74 +1,76 @@
 /*
- * Sorted segments are strung into chains in which each starts where the last ends or later, and the
+ * Sorted segments are linked into chains in which each starts where the last ends or later, and the
  * chains are merged, each with one segment open. Everything else goes through the sorter and joins
  * the merge as one more stream: the tail, unsorted segments, and those that overlap too deeply or
  * whose values are too large for several to be open.
  */
 #include "postgres.h"
 
-#include "lib/binaryheap.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 #include "utils/memutils.h"
 
+#include "compute/sort/kway_merge.h"
 #include "query/scan/merge_scan.h"
+#include "query/scan/vector_to_slot.h"
 #include "storage/zonemap/cluster_key.h"
 #include "query/scan/scan_counters.h"
 
-#define FEWEST_CHAINS 4
-#define MOST_CHAINS 32
+#define MIN_CHAINS 4
+#define MAX_CHAINS 32
 #define MEMORY_PER_COLUMN_KB 128
 
 /* What the vectors of the chains after the first may take together, if work_mem is less. */
-#define LEAST_VECTOR_BYTES ((uint64)32 * 1024 * 1024)
+#define MIN_VECTOR_BYTES ((uint64)32 * 1024 * 1024)
 
 /* A sorted segment, with its first and last key in the direction of the scan. */
-typedef struct Link {
+typedef struct SortedSegment {
     int entry;
     KeyTuple start;
     KeyTuple end;
     uint64 vector_bytes; /* of an average vector, decoded */
-    struct Link *next;
-} Link;
+    struct SortedSegment *next;
+} SortedSegment;
 
-typedef struct Stream {
+typedef struct MergeStream {
     KeyTuple keys; /* of its current row */
     bool is_sorter;
-    Link *pending; /* the segments not yet opened */
-    Link *last;
-    uint64 vector_bytes; /* the most of any of its links */
+    SortedSegment *pending; /* the segments not yet opened */
+    SortedSegment *last;
+    uint64 vector_bytes; /* the most of any of its segments */
     EntryCursor cursor;
     uint64 unread; /* vectors of the open segment */
     VectorToSlot batch;
     int step; /* how many of the batch's rows came before the current one */
     const Vector *vectors[MAX_KEY_COLUMNS];
     DecimalBuffer decimals[MAX_KEY_COLUMNS];
-} Stream;
+} MergeStream;
 
 struct MergeScan {
     VectorScan *scan;
     ScanSort *sorter;
     bool descending;
     MemoryContext context; /* of this scan */
-    binaryheap *heap;      /* NULL before the first row */
+    KWayMerge streams;     /* has no heap before the first row */
     int chain_count;
-    int most_chains;
+    int max_chains;
     uint64 spare_bytes;
-    Stream *chains[MOST_CHAINS]; /* made when first needed, and kept for rescans */
-    Stream sorted;
+    MergeStream *chains[MAX_CHAINS]; /* made when first needed, and kept for rescans */
+    MergeStream sorted;
 };
 
 MergeScan *merge_scan_create(ScanSort *sorter)
 {
     MergeScan *merge = palloc0(sizeof(MergeScan));
-    int columns = sorter->batch.column_count + sorter->key_count;
+    int columns = sorter->column_count + sorter->key_count;
 
     merge->scan = sorter->scan;
     merge->sorter = sorter;
-    merge->descending = sorter->keys[0].sort.ssup_reverse;
-    merge->most_chains =
-        Min(Max(work_mem / (columns * MEMORY_PER_COLUMN_KB), FEWEST_CHAINS), MOST_CHAINS);
+    merge->descending = sorter->keys[0].descending;
+    merge->max_chains =
+        Min(Max(work_mem / (columns * MEMORY_PER_COLUMN_KB), MIN_CHAINS), MAX_CHAINS);
     merge->sorted.is_sorter = true;
+    merge->sorted.keys = key_tuple_create(sorter->key_count);
     merge->context =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta merge", ALLOCSET_DEFAULT_SIZES);
     return merge;
@@ -76,7 +78,7 @@ MergeScan *merge_scan_create(ScanSort *sorter)
 
 void merge_scan_end(MergeScan *merge)
 {
-    for (int i = 0; i < MOST_CHAINS && merge->chains[i] != NULL; i++)
+    for (int i = 0; i < MAX_CHAINS && merge->chains[i] != NULL; i++)
         entry_cursor_release(&merge->chains[i]->cursor);
 }
 
@@ -85,11 +87,11 @@ void merge_scan_rescan(MergeScan *merge)
     for (int i = 0; i < merge->chain_count; i++)
         entry_cursor_rescan(&merge->chains[i]->cursor);
     merge->chain_count = 0;
-    merge->heap = NULL;
+    merge->streams.heap = NULL;
     MemoryContextReset(merge->context);
 }
 
-static bool next_batch(MergeScan *merge, Stream *chain)
+static bool next_batch(MergeScan *merge, MergeStream *chain)
 {
     EntryCursor *cursor = &chain->cursor;
 
@@ -110,21 +112,26 @@ static bool next_batch(MergeScan *merge, Stream *chain)
     } while (chain->batch.rows.count == 0);
     for (int k = 0; k < merge->sorter->key_count; k++)
         chain->vectors[k] =
-            entry_cursor_column(cursor, merge->sorter->keys[k].column, &chain->batch.rows);
+            entry_cursor_column(cursor, merge->sorter->sources[k].column, &chain->batch.rows);
     chain->step = 0;
     return true;
 }
 
-static int current_place(const MergeScan *merge, const Stream *chain)
+static int current_place(const MergeScan *merge, const MergeStream *chain)
 {
     return merge->descending ? chain->batch.rows.count - 1 - chain->step : chain->step;
 }
 
-static bool advance(MergeScan *merge, Stream *stream)
+static bool advance(void *arg, void *input)
 {
+    MergeScan *merge = arg;
+    MergeStream *stream = input;
+
     if (stream->is_sorter) {
-        stream->keys = scan_sort_keys(merge->sorter);
-        return scan_sort_step(merge->sorter, true);
+        if (!scan_sort_step(merge->sorter, true))
+            return false;
+        scan_sort_load_keys(merge->sorter, &stream->keys);
+        return true;
     }
     if (++stream->step >= stream->batch.rows.count && !next_batch(merge, stream)) {
         entry_cursor_finish(&stream->cursor);
@@ -139,9 +146,12 @@ static bool advance(MergeScan *merge, Stream *stream)
     return true;
 }
 
-static KeyTuple bound_keys(KeyBound *bound)
+static KeyTuple bound_in_scan_order(const MergeScan *merge, const KeyRange *range, bool is_upper)
 {
-    return (KeyTuple){bound->count, bound->values, bound->nulls};
+    KeyTuple bound = cluster_key_tuple(is_upper != merge->descending ? &range->high : &range->low);
+
+    bound.is_upper = is_upper;
+    return bound;
 }
 
 static uint64 vector_bytes(const VectorScan *scan)
@@ -158,34 +168,32 @@ static uint64 vector_bytes(const VectorScan *scan)
     return bytes / Max(segment_vectors(scan->zone_cache->entry), 1);
 }
 
-static Link make_link(MergeScan *merge, KeyOrder *order, int entry)
+static SortedSegment describe_segment(MergeScan *merge, KeyOrder *order, int entry)
 {
     VectorScan *scan = merge->scan;
     KeyRange *range = palloc(sizeof(KeyRange));
 
     zone_cache_open(scan->zone_cache, &scan->queue.entries[entry]);
     cluster_key_range_read(order, scan->zone_cache->segment, &scan->queue.entries[entry], range);
-    return (Link){entry, bound_keys(merge->descending ? &range->high : &range->low),
-                  bound_keys(merge->descending ? &range->low : &range->high), vector_bytes(scan),
-                  NULL};
+    return (SortedSegment){entry, bound_in_scan_order(merge, range, false),
+                           bound_in_scan_order(merge, range, true), vector_bytes(scan), NULL};
 }
 
-static int compare_links(const void *a, const void *b, void *sorter)
+static int compare_segments(const void *a, const void *b, void *sorter)
 {
-    const Link *x = a;
-    const Link *y = b;
-    int result = scan_sort_compare_starts(sorter, &x->start, &y->start);
+    const SortedSegment *x = a;
+    const SortedSegment *y = b;
+    int result = scan_sort_compare(sorter, &x->start, &y->start);
 
-    return result != 0 ? result
-                       : scan_sort_compare(sorter, &x->end, &y->end, y->end.count - x->end.count);
+    return result != 0 ? result : scan_sort_compare(sorter, &x->end, &y->end);
 }
 
-static Stream *make_chain(MergeScan *merge)
+static MergeStream *make_chain(MergeScan *merge)
 {
     MemoryContext previous = MemoryContextSwitchTo(merge->scan->context);
-    Stream *chain = palloc0(sizeof(Stream));
+    MergeStream *chain = palloc0(sizeof(MergeStream));
 
-    chain->keys = scan_sort_make_keys(merge->sorter);
+    chain->keys = key_tuple_create(merge->sorter->key_count);
     entry_cursor_init(&chain->cursor, merge->scan);
     vector_to_slot_init(&chain->batch, &chain->cursor);
     MemoryContextSwitchTo(previous);
@@ -203,28 +211,28 @@ static bool reserve_memory(MergeScan *merge, int chain, uint64 held, uint64 want
     return true;
 }
 
-static bool join_chain(MergeScan *merge, Link *link)
+static bool add_to_chain(MergeScan *merge, SortedSegment *segment)
 {
     for (int i = 0; i < merge->chain_count; i++) {
-        Stream *chain = merge->chains[i];
+        MergeStream *chain = merge->chains[i];
 
-        if (scan_sort_compare(merge->sorter, &chain->last->end, &link->start, 1) <= 0 &&
-            reserve_memory(merge, i, chain->vector_bytes, link->vector_bytes)) {
-            chain->vector_bytes = Max(chain->vector_bytes, link->vector_bytes);
-            chain->last = chain->last->next = link;
+        if (scan_sort_compare(merge->sorter, &chain->last->end, &segment->start) <= 0 &&
+            reserve_memory(merge, i, chain->vector_bytes, segment->vector_bytes)) {
+            chain->vector_bytes = Max(chain->vector_bytes, segment->vector_bytes);
+            chain->last = chain->last->next = segment;
             return true;
         }
     }
-    if (merge->chain_count == merge->most_chains ||
-        !reserve_memory(merge, merge->chain_count, 0, link->vector_bytes))
+    if (merge->chain_count == merge->max_chains ||
+        !reserve_memory(merge, merge->chain_count, 0, segment->vector_bytes))
         return false;
 
-    Stream **chain = &merge->chains[merge->chain_count++];
+    MergeStream **chain = &merge->chains[merge->chain_count++];
 
     if (*chain == NULL)
         *chain = make_chain(merge);
-    (*chain)->pending = (*chain)->last = link;
-    (*chain)->vector_bytes = link->vector_bytes;
+    (*chain)->pending = (*chain)->last = segment;
+    (*chain)->vector_bytes = segment->vector_bytes;
     (*chain)->unread = 0;
     vector_to_slot_set(&(*chain)->batch, (Selection){0, NULL});
     return true;
@@ -240,7 +248,7 @@ static void sort_entry(MergeScan *merge, int entry)
 static bool key_matches(const MergeScan *merge, const KeyOrder *order)
 {
     for (int k = 0; k < merge->sorter->key_count; k++)
-        if (k >= order->count || order->columns[k].attnum != merge->sorter->keys[k].column)
+        if (k >= order->count || order->columns[k].attnum != merge->sorter->sources[k].column)
             return false;
     return true;
 }
@@ -248,7 +256,7 @@ static bool key_matches(const MergeScan *merge, const KeyOrder *order)
 static void plan_streams(MergeScan *merge)
 {
     VectorScan *scan = merge->scan;
-    Link *links = palloc(sizeof(Link) * scan->queue.header->count);
+    SortedSegment *segments = palloc(sizeof(SortedSegment) * scan->queue.header->count);
     int count = 0;
     TableOptions options;
     KeyOrder order;
@@ -262,24 +270,23 @@ static void plan_streams(MergeScan *merge)
             !cluster_key_entry_is_sorted(&order, &scan->queue.entries[entry]))
             sort_entry(merge, entry);
         else if (vector_scan_admit(scan, entry, &proven))
-            links[count++] = make_link(merge, &order, entry);
+            segments[count++] = describe_segment(merge, &order, entry);
         else
             scan_counters_add_entry(scan, entry, false);
     }
-    merge->spare_bytes = Max((uint64)work_mem * 1024, LEAST_VECTOR_BYTES);
-    qsort_interruptible(links, count, sizeof(Link), compare_links, merge->sorter);
+    merge->spare_bytes = Max((uint64)work_mem * 1024, MIN_VECTOR_BYTES);
+    qsort_interruptible(segments, count, sizeof(SortedSegment), compare_segments, merge->sorter);
     for (int i = 0; i < count; i++)
-        if (!join_chain(merge, &links[i]))
-            sort_entry(merge, links[i].entry);
-    scan_sort_sort(merge->sorter);
+        if (!add_to_chain(merge, &segments[i]))
+            sort_entry(merge, segments[i].entry);
+    scan_sort_finish(merge->sorter);
     vector_scan_finish(scan);
 }
 
-/* Core's heap has its greatest element on top. */
-static int compare_streams(Datum a, Datum b, void *sorter)
+static inline int compare_streams(void *merge, void *a, void *b)
 {
-    return scan_sort_compare(sorter, &((Stream *)DatumGetPointer(b))->keys,
-                             &((Stream *)DatumGetPointer(a))->keys, 0);
+    return scan_sort_compare(((MergeScan *)merge)->sorter, &((MergeStream *)a)->keys,
+                             &((MergeStream *)b)->keys);
 }
 
 static void start(MergeScan *merge)
@@ -288,33 +295,22 @@ static void start(MergeScan *merge)
 
     vector_scan_start(merge->scan);
     plan_streams(merge);
-    merge->heap = binaryheap_allocate(merge->chain_count + 1, compare_streams, merge->sorter);
+    merge->streams = kway_merge_create(merge->chain_count + 1);
     MemoryContextSwitchTo(previous);
     for (int i = 0; i <= merge->chain_count; i++) {
-        Stream *stream = i < merge->chain_count ? merge->chains[i] : &merge->sorted;
+        MergeStream *stream = i < merge->chain_count ? merge->chains[i] : &merge->sorted;
 
         if (advance(merge, stream))
-            binaryheap_add(merge->heap, PointerGetDatum(stream));
+            kway_merge_add(&merge->streams, stream, compare_streams, merge);
     }
-}
-
-static Stream *front(MergeScan *merge)
-{
-    return binaryheap_empty(merge->heap) ? NULL
-                                         : (Stream *)DatumGetPointer(binaryheap_first(merge->heap));
 }
 
 bool merge_scan_next(MergeScan *merge, TupleTableSlot *slot)
 {
-    /* The stream of the last row moves on only now, because the slot pointed into it. */
-    if (merge->heap == NULL)
+    if (merge->streams.heap == NULL)
         start(merge);
-    else if (front(merge) != NULL && advance(merge, front(merge)))
-        binaryheap_replace_first(merge->heap, binaryheap_first(merge->heap));
-    else if (front(merge) != NULL)
-        binaryheap_remove_first(merge->heap);
 
-    Stream *stream = front(merge);
+    MergeStream *stream = kway_merge_next(&merge->streams, advance, compare_streams, merge);
 
     if (stream == NULL)
         return false;

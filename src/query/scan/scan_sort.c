@@ -1,12 +1,10 @@
-/* Feeds core's tuplesort from vectors. A tuple has the keys, the other columns and the row's id. */
+/* Packs a scan's vectors into the rows of an external sort, and unpacks those into a slot. */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "port/pg_bitutils.h"
-#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/typcache.h"
 
@@ -14,185 +12,142 @@
 #include "query/prune/settings.h"
 #include "query/scan/scan_sort.h"
 #include "table/dml/locked_tids.h"
-#include "compute/vector/type_info.h"
 
-static bool is_default_order(Oid op, Oid type)
+typedef struct SortedColumn {
+    AttrNumber attnum;
+    int field;
+} SortedColumn;
+
+static ZoneCacheColumn *zones_in_order(VectorScan *scan, AttrNumber column, Oid op, Oid collation)
 {
-    TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+    ZoneCacheColumn *zones = zone_cache_column(scan->zone_cache, column);
+    const TypeInfo *info = &zones->column.info;
+    TypeCacheEntry *type = lookup_type_cache(info->type, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
 
-    return op == entry->lt_opr || op == entry->gt_opr;
+    return (op == type->lt_opr || op == type->gt_opr) && info->collation == collation ? zones
+                                                                                      : NULL;
 }
 
-/* Unlike core's comparators, it takes bounds that are not valid strings. */
-static int compare_bytes(Datum a, Datum b, SortSupport sort)
+static void init_key(ScanSort *sorter, const ScanOrder *order, int k)
 {
-    return varlena_compare(a, b);
+    VectorScan *scan = sorter->scan;
+    KeySource *source = &sorter->sources[k];
+    Expr *expr = list_nth(order->keys, k);
+    Oid op = list_nth_oid(order->operators, k);
+    Oid collation = list_nth_oid(order->collations, k);
+
+    sort_key_init(&sorter->keys[k], exprType((Node *)expr), op, collation,
+                  list_nth_int(order->nulls_first, k));
+    source->column = scan_order_key_column(expr);
+    if (source->column == InvalidAttrNumber)
+        source->expr = vector_expr_compile(expr, scan->parent, vector_scan_input(scan));
+    else if (scan_pruning_enabled)
+        source->zones = zones_in_order(scan, source->column, op, collation);
 }
 
-static void init_key(ScanSort *sorter, const ScanOrder *order, int place)
+/* A column that is a key needs no field of its own. */
+static int field_of_column(ScanSort *sorter, AttrNumber column)
 {
-    SortKey *key = &sorter->keys[place];
-    Expr *expr = list_nth(order->keys, place);
-    Oid type = exprType((Node *)expr);
+    RowFormat *format = &sorter->format;
 
-    key->op = list_nth_oid(order->operators, place);
-    key->sort.ssup_cxt = CurrentMemoryContext;
-    key->sort.ssup_collation = list_nth_oid(order->collations, place);
-    key->sort.ssup_nulls_first = list_nth_int(order->nulls_first, place);
-    PrepareSortSupportFromOrderingOp(key->op, &key->sort);
-    get_typlenbyval(type, &key->length, &key->by_value);
-    key->is_integer = type_orders_as_integer(type) && is_default_order(key->op, type);
-    key->column = scan_order_key_column(expr);
-    if (key->column == InvalidAttrNumber) {
-        key->expr =
-            vector_expr_compile(expr, sorter->scan->parent, vector_scan_input(sorter->scan));
-    } else if (scan_pruning_enabled) {
-        ZoneCacheColumn *zones = zone_cache_column(sorter->scan->zone_cache, key->column);
-
-        if (is_default_order(key->op, zones->column.info.type) &&
-            zones->column.info.collation == key->sort.ssup_collation)
-            key->zones = zones;
-        if (key->zones != NULL && zone_order_is_bytewise(&zones->column))
-            key->sort.comparator = compare_bytes;
-    }
-}
-
-static int find_key(const ScanSort *sorter, AttrNumber column)
-{
     for (int k = 0; k < sorter->key_count; k++)
-        if (sorter->keys[k].column == column)
+        if (sorter->sources[k].column == column)
             return k;
-    return -1;
+    format->fields[format->count] =
+        packed_field_of_column(TupleDescAttr(RelationGetDescr(sorter->scan->rel), column - 1));
+    return format->count++;
 }
 
-/* Also sets the places of the columns, which need none of their own if they are keys. */
-static TupleDesc describe_tuples(ScanSort *sorter, const ScanOrder *order)
+static void init_format(ScanSort *sorter, const ScanOrder *order)
 {
-    TupleDesc table = RelationGetDescr(sorter->scan->rel);
-    int count = sorter->key_count;
+    const Bitmapset *columns = sorter->scan->columns;
+    TupleDesc keys = ExecTypeFromExprList(order->keys);
+    RowFormat *format = &sorter->format;
+    int count = bms_num_members(columns);
 
-    for (int c = 0; c < sorter->batch.column_count; c++) {
-        int key = find_key(sorter, sorter->batch.columns[c].attnum);
-
-        sorter->places[c] = key >= 0 ? key : count++;
+    format->fields = palloc(sizeof(PackedField) * (sorter->key_count + count + 1));
+    for (int k = 0; k < sorter->key_count; k++) {
+        format->fields[format->count++] = packed_field_of_column(TupleDescAttr(keys, k));
+        row_order_add(&sorter->order, &format->fields[k], &sorter->keys[k]);
     }
-
-    TupleDesc descriptor = CreateTemplateTupleDesc(count + 1);
-
-    for (int k = 0; k < sorter->key_count; k++)
-        TupleDescInitEntry(descriptor, (AttrNumber)(k + 1), NULL,
-                           exprType(list_nth(order->keys, k)), -1, 0);
-    for (int c = 0; c < sorter->batch.column_count; c++)
-        if (sorter->places[c] >= sorter->key_count)
-            TupleDescCopyEntry(descriptor, (AttrNumber)(sorter->places[c] + 1), table,
-                               sorter->batch.columns[c].attnum);
-    TupleDescInitBuiltinEntry(descriptor, (AttrNumber)(count + 1), "row", INT8OID, -1, 0);
-    return descriptor;
+    sorter->columns = palloc(sizeof(SortedColumn) * count);
+    for (int column = -1; (column = bms_next_member(columns, column)) >= 0;)
+        sorter->columns[sorter->column_count++] =
+            (SortedColumn){(AttrNumber)column, field_of_column(sorter, (AttrNumber)column)};
+    format->fields[format->count++] = packed_field_of_integer(sizeof(RowId));
+    packed_format_finish(format);
 }
 
-ScanSort *scan_sort_create(VectorScan *scan, const ScanOrder *order, bool random_access)
+ScanSort *scan_sort_create(VectorScan *scan, const ScanOrder *order, bool is_scrollable)
 {
     ScanSort *sorter = palloc0(sizeof(ScanSort));
-    int keys = list_length(order->keys);
 
     sorter->scan = scan;
-    sorter->random_access = random_access;
-    sorter->key_count = keys;
-    sorter->keys = palloc0(sizeof(SortKey) * keys);
-    sorter->vectors = palloc(sizeof(Vector *) * keys);
-    sorter->decimals = palloc(sizeof(DecimalBuffer) * keys);
-    for (int k = 0; k < keys; k++)
+    sorter->is_scrollable = is_scrollable;
+    sorter->key_count = list_length(order->keys);
+    sorter->keys = palloc(sizeof(SortKey) * sorter->key_count);
+    sorter->sources = palloc0(sizeof(KeySource) * sorter->key_count);
+    for (int k = 0; k < sorter->key_count; k++)
         init_key(sorter, order, k);
-    vector_to_slot_init(&sorter->batch, &scan->cursor);
-    sorter->places = palloc(sizeof(int) * sorter->batch.column_count);
-
-    TupleDesc descriptor = describe_tuples(sorter, order);
-
-    sorter->input = ExecInitExtraTupleSlot(scan->parent->state, descriptor, &TTSOpsVirtual);
-    sorter->output = ExecInitExtraTupleSlot(scan->parent->state, descriptor, &TTSOpsMinimalTuple);
+    init_format(sorter, order);
     return sorter;
 }
 
 void scan_sort_clear(ScanSort *sorter)
 {
-    if (sorter->state == NULL)
-        return;
-    ExecClearTuple(sorter->output);
-    tuplesort_end(sorter->state);
-    sorter->state = NULL;
+    if (sorter->sort != NULL)
+        external_sort_destroy(sorter->sort);
+    sorter->sort = NULL;
 }
 
 void scan_sort_rescan(ScanSort *sorter)
 {
     scan_sort_clear(sorter);
     for (int k = 0; k < sorter->key_count; k++)
-        if (sorter->keys[k].expr != NULL)
-            vector_expr_rescan(sorter->keys[k].expr);
+        if (sorter->sources[k].expr != NULL)
+            vector_expr_rescan(sorter->sources[k].expr);
 }
 
 static void begin_sort(ScanSort *sorter)
 {
     MemoryContext previous = MemoryContextSwitchTo(sorter->scan->context);
-    int count = sorter->key_count;
-    AttrNumber *places = palloc(sizeof(AttrNumber) * count);
-    Oid *operators = palloc(sizeof(Oid) * count);
-    Oid *collations = palloc(sizeof(Oid) * count);
-    bool *nulls_first = palloc(sizeof(bool) * count);
+    Size memory = (Size)work_mem * 1024;
 
-    for (int k = 0; k < count; k++) {
-        places[k] = (AttrNumber)(k + 1);
-        operators[k] = sorter->keys[k].op;
-        collations[k] = sorter->keys[k].sort.ssup_collation;
-        nulls_first[k] = sorter->keys[k].sort.ssup_nulls_first;
+    if (sorter->batch == NULL) {
+        sorter->batch = packed_batch_create(&sorter->format);
+        sorter->vectors = palloc(sizeof(Vector *) * sorter->format.count);
+        sorter->row_ids = palloc(sizeof(Datum) * VECTOR_ROWS);
     }
-    sorter->state = tuplesort_begin_heap(
-        sorter->input->tts_tupleDescriptor, count, places, operators, collations, nulls_first,
-        work_mem, NULL, sorter->random_access ? TUPLESORT_RANDOMACCESS : TUPLESORT_NONE);
-    pfree(places);
-    pfree(operators);
-    pfree(collations);
-    pfree(nulls_first);
+    sorter->sort = external_sort_create(&sorter->order, memory, memory, NULL);
     MemoryContextSwitchTo(previous);
 }
 
 const Vector *scan_sort_key_vector(ScanSort *sorter, int key, const Selection *rows)
 {
-    if (sorter->keys[key].expr != NULL)
-        return vector_expr_evaluate(sorter->keys[key].expr, rows, NULL);
-    return vector_scan_column(sorter->scan, sorter->keys[key].column, rows);
-}
-
-static void add_row(ScanSort *sorter, int row)
-{
-    TupleTableSlot *slot = ExecClearTuple(sorter->input);
-    int last = slot->tts_tupleDescriptor->natts - 1;
-
-    for (int k = 0; k < sorter->key_count; k++)
-        slot->tts_values[k] =
-            vector_value(sorter->vectors[k], row, &sorter->decimals[k], &slot->tts_isnull[k]);
-    for (int c = 0; c < sorter->batch.column_count; c++) {
-        SlotColumn *column = &sorter->batch.columns[c];
-        int place = sorter->places[c];
-
-        slot->tts_values[place] = vector_to_slot_value(column, row, &slot->tts_isnull[place]);
-    }
-    slot->tts_values[last] = UInt64GetDatum(sorter->batch.first_row + row);
-    slot->tts_isnull[last] = false;
-    tuplesort_puttupleslot(sorter->state, ExecStoreVirtualTuple(slot));
+    if (sorter->sources[key].expr != NULL)
+        return vector_expr_evaluate(sorter->sources[key].expr, rows, NULL);
+    return vector_scan_column(sorter->scan, sorter->sources[key].column, rows);
 }
 
 void scan_sort_add(ScanSort *sorter, const Selection *rows)
 {
     if (rows->count == 0)
         return;
-    if (sorter->state == NULL)
+    if (sorter->sort == NULL)
         begin_sort(sorter);
-    vector_to_slot_set(&sorter->batch, *rows);
-    vector_to_slot_decode(&sorter->batch);
+
+    RowId first = entry_reader_row_id(sorter->scan->cursor.reader, 0);
+    Vector row_ids = {.form = VECTOR_FLAT, .values = sorter->row_ids};
+
+    for (int c = 0; c < sorter->column_count; c++)
+        sorter->vectors[sorter->columns[c].field] =
+            vector_scan_column(sorter->scan, sorter->columns[c].attnum, rows);
     for (int k = 0; k < sorter->key_count; k++)
         sorter->vectors[k] = scan_sort_key_vector(sorter, k, rows);
     for (int i = 0; i < rows->count; i++)
-        add_row(sorter, selection_row(rows, i));
+        sorter->row_ids[selection_row(rows, i)] = first + selection_row(rows, i);
+    sorter->vectors[sorter->format.count - 1] = &row_ids;
+    external_sort_add_vectors(sorter->sort, sorter->batch, sorter->vectors, rows);
 }
 
 void scan_sort_add_entry(ScanSort *sorter)
@@ -206,45 +161,39 @@ void scan_sort_add_entry(ScanSort *sorter)
     }
 }
 
-void scan_sort_sort(ScanSort *sorter)
+void scan_sort_finish(ScanSort *sorter)
 {
-    if (sorter->state != NULL)
-        tuplesort_performsort(sorter->state);
+    if (sorter->sort != NULL)
+        (sorter->is_scrollable ? external_sort_finish_scrollable
+                               : external_sort_finish)(sorter->sort);
 }
 
 bool scan_sort_step(ScanSort *sorter, bool forward)
 {
-    if (sorter->state == NULL ||
-        !tuplesort_gettupleslot(sorter->state, forward, false, sorter->output, NULL))
+    if (sorter->sort == NULL)
         return false;
-    slot_getallattrs(sorter->output);
-    return true;
+    sorter->row = forward ? external_sort_next(sorter->sort) : external_sort_previous(sorter->sort);
+    return sorter->row != NULL;
 }
 
-KeyTuple scan_sort_keys(const ScanSort *sorter)
+void scan_sort_load_keys(const ScanSort *sorter, KeyTuple *keys)
 {
-    return (KeyTuple){sorter->key_count, sorter->output->tts_values, sorter->output->tts_isnull};
+    row_order_keys(&sorter->order, sorter->row, keys->values, keys->nulls);
 }
 
 void scan_sort_store(const ScanSort *sorter, TupleTableSlot *slot)
 {
-    const TupleTableSlot *sorted = sorter->output;
+    const PackedField *fields = sorter->format.fields;
 
     ExecClearTuple(slot);
-    for (int c = 0; c < sorter->batch.column_count; c++) {
-        int place = sorter->batch.columns[c].attnum - 1;
+    for (int c = 0; c < sorter->column_count; c++) {
+        const PackedField *field = &fields[sorter->columns[c].field];
+        int place = sorter->columns[c].attnum - 1;
 
-        slot->tts_values[place] = sorted->tts_values[sorter->places[c]];
-        slot->tts_isnull[place] = sorted->tts_isnull[sorter->places[c]];
+        slot->tts_values[place] = packed_value(field, sorter->row);
+        slot->tts_isnull[place] = packed_is_null(field, sorter->row);
     }
-    row_to_tid(DatumGetUInt64(sorted->tts_values[sorted->tts_nvalid - 1]), &slot->tts_tid);
+    row_to_tid(packed_value(&fields[sorter->format.count - 1], sorter->row), &slot->tts_tid);
     locked_tids_restore_tid(slot);
     ExecStoreVirtualTuple(slot);
-}
-
-KeyTuple scan_sort_make_keys(const ScanSort *sorter)
-{
-    Datum *values = palloc((sizeof(Datum) + sizeof(bool)) * sorter->key_count);
-
-    return (KeyTuple){sorter->key_count, values, (bool *)(values + sorter->key_count)};
 }

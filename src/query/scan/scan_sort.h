@@ -1,45 +1,38 @@
-/* The sort keys of an ordered scan, and a sort by them of rows that come as vectors. */
+/* The sort keys of an ordered scan, and an external sort by them of the rows that it reads. */
 #ifndef APPEND_DELTA_SCAN_SCAN_SORT_H
 #define APPEND_DELTA_SCAN_SCAN_SORT_H
 
-#include "utils/tuplesort.h"
-
-#include "query/scan/vector_to_slot.h"
+#include "compute/sort/external_sort.h"
 #include "query/scan/vector_scan.h"
 
-typedef struct SortKey {
-    SortSupportData sort;
-    Oid op;
+/* Where the values of a sort key come from. */
+typedef struct KeySource {
     AttrNumber column;      /* or InvalidAttrNumber if the key is an expression */
     VectorExpr *expr;       /* in that case; it reads the scan's own cursor */
-    ZoneCacheColumn *zones; /* NULL unless the column's zone maps are in this order */
-    bool is_integer;        /* Datums compare as int64 */
-    int16 length;
-    bool by_value;
-} SortKey;
-
-/* The keys of a row, or a bound on those of many, in which only the first `count` are known. */
-typedef struct KeyTuple {
-    int count;
-    Datum *values;
-    bool *nulls;
-} KeyTuple;
+    ZoneCacheColumn *zones; /* NULL unless the column's zone maps are in the key's order */
+} KeySource;
 
 typedef struct ScanSort {
     VectorScan *scan;
     int key_count;
     SortKey *keys;
-    const Vector **vectors;  /* scratch: one for each key */
-    DecimalBuffer *decimals; /* likewise */
-    VectorToSlot batch;      /* on the scan's own cursor */
-    int *places; /* of the batch's columns in a sorted tuple, which starts with the keys */
-    TupleTableSlot *input;
-    TupleTableSlot *output;
-    Tuplesortstate *state; /* NULL until a row is added */
-    bool random_access;
+    KeySource *sources;
+    int column_count; /* that the scan returns */
+
+    /* Private */
+    struct SortedColumn *columns;
+    RowFormat format; /* the keys, the columns that are not keys, and the RowId */
+    RowOrder order;
+    bool is_scrollable;
+    const Vector **vectors; /* for each field, of the rows being added */
+    Datum *row_ids;         /* likewise */
+    PackedBatch *batch;     /* NULL until a row is added */
+    ExternalSort *sort;     /* NULL while it has no rows */
+    const char *row;        /* the current one */
 } ScanSort;
 
-extern ScanSort *scan_sort_create(VectorScan *scan, const ScanOrder *order, bool random_access);
+/* Only a scrollable one can step backward. */
+extern ScanSort *scan_sort_create(VectorScan *scan, const ScanOrder *order, bool is_scrollable);
 
 /* Drops the rows. For a rescan it also forgets the values of parameters. */
 extern void scan_sort_clear(ScanSort *sorter);
@@ -54,39 +47,19 @@ extern void scan_sort_add(ScanSort *sorter, const Selection *rows);
 /* Adds every row that passes in the entry which that cursor has open. */
 extern void scan_sort_add_entry(ScanSort *sorter);
 
-extern void scan_sort_sort(ScanSort *sorter);
+/* After the last row is added. */
+extern void scan_sort_finish(ScanSort *sorter);
 
 /* Moves to the next or the previous sorted row; false at either end. */
 extern bool scan_sort_step(ScanSort *sorter, bool forward);
 
-/* The keys of that row, and the row itself in a slot of the table's row type. */
-extern KeyTuple scan_sort_keys(const ScanSort *sorter);
+/* The keys of that row, and the row itself in a slot of the table's row type, until it moves. */
+extern void scan_sort_load_keys(const ScanSort *sorter, KeyTuple *keys);
 extern void scan_sort_store(const ScanSort *sorter, TupleTableSlot *slot);
 
-/* Where either knows fewer keys than it takes to tell them apart, the result is `unknown`. */
-static inline int scan_sort_compare(ScanSort *sorter, const KeyTuple *a, const KeyTuple *b,
-                                    int unknown)
+static inline int scan_sort_compare(ScanSort *sorter, const KeyTuple *a, const KeyTuple *b)
 {
-    for (int k = 0; k < sorter->key_count; k++) {
-        if (k >= a->count || k >= b->count)
-            return unknown;
-
-        int result = ApplySortComparator(a->values[k], a->nulls[k], b->values[k], b->nulls[k],
-                                         &sorter->keys[k].sort);
-
-        if (result != 0)
-            return result;
-    }
-    return 0;
+    return key_tuple_compare(sorter->keys, sorter->key_count, a, b);
 }
-
-/* Orders lower bounds, in which what is unknown comes first. */
-static inline int scan_sort_compare_starts(ScanSort *sorter, const KeyTuple *a, const KeyTuple *b)
-{
-    return scan_sort_compare(sorter, a, b, a->count - b->count);
-}
-
-/* Room for all the keys, in one piece of the current memory context that starts at `values`. */
-extern KeyTuple scan_sort_make_keys(const ScanSort *sorter);
 
 #endif

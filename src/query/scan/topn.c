@@ -1,7 +1,7 @@
 /*
  * A pass picks the best N rows: it visits segments, and the vectors in each, in the order of the
- * best keys that their zone maps allow, and stops where those cannot beat the Nth. Only the winners
- * have their other columns decoded. If more rows are fetched, further passes pick ever more of
+ * best keys that their zone maps allow, and stops where those cannot beat the Nth. Only those N
+ * rows have their other columns decoded. If more rows are fetched, further passes pick ever more of
  * those not yet returned, and a last one sorts the rest, so N is never more than a guess.
  *
  * In a parallel scan an entry belongs to the first process that wants it. One that a process has
@@ -19,14 +19,14 @@
 #include "query/scan/scan_counters.h"
 
 #define GROWTH_PER_PASS 16
-#define MOST_WINNERS (1 << 20)
+#define MAX_HEAP_ROWS (1 << 20)
 
 /* An entry or a vector, with keys that none of its rows comes before. */
-typedef struct Candidate {
+typedef struct ScanUnit {
     KeyTuple best;
     int number;
     bool owned;
-} Candidate;
+} ScanUnit;
 
 struct TopN {
     VectorScan *scan;
@@ -39,17 +39,17 @@ struct TopN {
     bool complete;    /* the sorter has all the rows that are left */
     int capacity;     /* of the next pass; 0 for all */
     bool *nulls_lead; /* for each key: a row in which it is NULL can pass, and comes first */
-    int candidate_count;
-    Candidate *candidates;
-    Candidate vectors[SEGMENT_MAX_VECTORS];
+    int unit_count;
+    ScanUnit *units;
+    ScanUnit vectors[SEGMENT_MAX_VECTORS];
     int returned_count;
-    Location *returned; /* the winners of earlier passes, sorted */
+    RowLocation *returned; /* the rows of earlier passes, sorted */
     uint16 rows[VECTOR_ROWS];
 };
 
-int topn_most_winners(int keys)
+int topn_max_rows(int keys)
 {
-    return (int)Min((Size)work_mem * 1024 / topn_heap_row_size(keys), MOST_WINNERS);
+    return (int)Min((Size)work_mem * 1024 / topn_heap_row_size(keys), MAX_HEAP_ROWS);
 }
 
 TopN *topn_create(ScanSort *sorter, int expected_rows)
@@ -61,8 +61,8 @@ TopN *topn_create(ScanSort *sorter, int expected_rows)
     top->expected_rows = expected_rows;
     top->scan_context =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta top-N", ALLOCSET_DEFAULT_SIZES);
-    top->pass_context =
-        AllocSetContextCreate(CurrentMemoryContext, "append_delta winners", ALLOCSET_DEFAULT_SIZES);
+    top->pass_context = AllocSetContextCreate(CurrentMemoryContext, "append_delta top-N heap",
+                                              ALLOCSET_DEFAULT_SIZES);
     top->scan->defers_columns = expected_rows > 0;
     return top;
 }
@@ -73,34 +73,34 @@ void topn_rescan(TopN *top)
     MemoryContextReset(top->scan_context);
 }
 
-/* Points into the zone maps of the view's segment. */
+/* Points into the zone maps of the zone cache's segment. */
 static void find_best(TopN *top, int vector, KeyTuple *best)
 {
     for (best->count = 0; best->count < top->sorter->key_count; best->count++) {
         const SortKey *key = &top->sorter->keys[best->count];
-        const Zone *zone =
-            key->zones ? zone_cache_zone(top->scan->zone_cache, key->zones, vector) : NULL;
+        ZoneCacheColumn *zones = top->sorter->sources[best->count].zones;
+        const Zone *zone = zones ? zone_cache_zone(top->scan->zone_cache, zones, vector) : NULL;
 
         if (zone == NULL)
             return;
 
         const Bounds *bounds =
-            zone_order_is_bytewise(&key->zones->column) ? &zone->bytewise : &zone->ordered;
+            zone_order_is_bytewise(&zones->column) ? &zone->bytewise : &zone->ordered;
         bool is_null =
             zone->nulls == zone->rows || (zone->nulls > 0 && top->nulls_lead[best->count]);
 
-        if (!is_null && !(key->sort.ssup_reverse ? bounds->has_high : bounds->has_low))
+        if (!is_null && !(key->descending ? bounds->has_high : bounds->has_low))
             return;
         best->nulls[best->count] = is_null;
-        best->values[best->count] = key->sort.ssup_reverse ? bounds->high : bounds->low;
+        best->values[best->count] = key->descending ? bounds->high : bounds->low;
     }
 }
 
-static int compare_candidates(const void *a, const void *b, void *sorter)
+static int compare_units(const void *a, const void *b, void *sorter)
 {
-    const Candidate *x = a;
-    const Candidate *y = b;
-    int result = scan_sort_compare_starts(sorter, &x->best, &y->best);
+    const ScanUnit *x = a;
+    const ScanUnit *y = b;
+    int result = scan_sort_compare(sorter, &x->best, &y->best);
 
     return result != 0 ? result : x->number - y->number;
 }
@@ -109,33 +109,33 @@ static void find_leading_nulls(TopN *top)
 {
     top->nulls_lead = palloc(sizeof(bool) * top->sorter->key_count);
     for (int k = 0; k < top->sorter->key_count; k++) {
-        const SortKey *key = &top->sorter->keys[k];
+        ZoneCacheColumn *zones = top->sorter->sources[k].zones;
 
-        top->nulls_lead[k] = key->sort.ssup_nulls_first &&
-                             !(key->zones && pruner_rejects_nulls(top->scan->pruner, key->zones));
+        top->nulls_lead[k] = top->sorter->keys[k].nulls_first &&
+                             !(zones && pruner_rejects_nulls(top->scan->pruner, zones));
     }
 }
 
-static Candidate make_candidate(TopN *top, int entry)
+static ScanUnit make_unit(TopN *top, int entry)
 {
     VectorScan *scan = top->scan;
-    Candidate candidate = {.number = entry};
+    ScanUnit unit = {.number = entry};
 
     if (scan->queue.entries[entry].kind != ENTRY_SEGMENT || top->expected_rows == 0)
-        return candidate;
+        return unit;
     if (top->nulls_lead == NULL)
         find_leading_nulls(top);
-    candidate.best = scan_sort_make_keys(top->sorter);
+    unit.best = key_tuple_create(top->sorter->key_count);
     zone_cache_open(scan->zone_cache, &scan->queue.entries[entry]);
-    find_best(top, WHOLE_SEGMENT, &candidate.best);
-    for (int k = 0; k < candidate.best.count; k++) {
+    find_best(top, WHOLE_SEGMENT, &unit.best);
+    for (int k = 0; k < unit.best.count; k++) {
         const SortKey *key = &top->sorter->keys[k];
 
-        if (!candidate.best.nulls[k])
-            candidate.best.values[k] =
-                datumCopy(candidate.best.values[k], key->by_value, key->length);
+        if (!unit.best.nulls[k])
+            unit.best.values[k] =
+                datumCopy(unit.best.values[k], key->info.by_value, key->info.length);
     }
-    return candidate;
+    return unit;
 }
 
 static void start(TopN *top)
@@ -145,18 +145,17 @@ static void start(TopN *top)
 
     vector_scan_start(scan);
     top->nulls_lead = NULL;
-    top->candidates = palloc(sizeof(Candidate) * scan->queue.header->count);
-    top->candidate_count = 0;
+    top->units = palloc(sizeof(ScanUnit) * scan->queue.header->count);
+    top->unit_count = 0;
     for (int entry = 0; entry < scan->queue.header->count; entry++) {
         QualSet proven;
 
         if (vector_scan_admit(scan, entry, &proven))
-            top->candidates[top->candidate_count++] = make_candidate(top, entry);
+            top->units[top->unit_count++] = make_unit(top, entry);
         else
             scan_counters_add_entry(scan, entry, false);
     }
-    qsort_interruptible(top->candidates, top->candidate_count, sizeof(Candidate),
-                        compare_candidates, top->sorter);
+    qsort_interruptible(top->units, top->unit_count, sizeof(ScanUnit), compare_units, top->sorter);
     for (int v = 0; v < SEGMENT_MAX_VECTORS; v++)
         top->vectors[v].best.values = NULL;
     top->returned = palloc(0);
@@ -167,24 +166,23 @@ static void start(TopN *top)
     MemoryContextSwitchTo(previous);
 }
 
-static bool is_beaten(TopN *top, const TopNHeap *winners, const Candidate *candidate)
+static bool can_skip(TopN *top, const TopNHeap *heap, const ScanUnit *unit)
 {
-    const KeyTuple *threshold = winners ? topn_heap_threshold(winners) : NULL;
+    const KeyTuple *threshold = heap ? topn_heap_threshold(heap) : NULL;
 
-    return threshold != NULL &&
-           scan_sort_compare(top->sorter, &candidate->best, threshold, -1) >= 0;
+    return threshold != NULL && scan_sort_compare(top->sorter, &unit->best, threshold) >= 0;
 }
 
-static bool open_candidate(TopN *top, Candidate *candidate)
+static bool open_unit(TopN *top, ScanUnit *unit)
 {
     VectorScan *scan = top->scan;
 
-    candidate->owned = candidate->owned || !scan->is_shared ||
-                       morsel_queue_claim_whole(&scan->queue, candidate->number);
-    return candidate->owned && vector_scan_open(scan, &scan->cursor, candidate->number);
+    unit->owned =
+        unit->owned || !scan->is_shared || morsel_queue_claim_whole(&scan->queue, unit->number);
+    return unit->owned && vector_scan_open(scan, &scan->cursor, unit->number);
 }
 
-static Location first_location(const EntryCursor *cursor)
+static RowLocation first_location(const EntryCursor *cursor)
 {
     return row_id(cursor->entry, cursor->vector * VECTOR_ROWS);
 }
@@ -193,7 +191,7 @@ static Location first_location(const EntryCursor *cursor)
 static Selection read_new_rows(TopN *top, int vector)
 {
     Selection rows = entry_cursor_read(&top->scan->cursor, vector);
-    Location first = first_location(&top->scan->cursor);
+    RowLocation first = first_location(&top->scan->cursor);
     int at = 0;
     int count = 0;
 
@@ -213,8 +211,8 @@ static Selection read_new_rows(TopN *top, int vector)
     return count == rows.count ? rows : (Selection){count, top->rows};
 }
 
-/* Lists the open entry's vectors that could hold a winner, the most promising first. */
-static int order_vectors(TopN *top, const TopNHeap *winners)
+/* Lists the open entry's vectors that could hold one of the best rows, the most promising first. */
+static int order_vectors(TopN *top, const TopNHeap *heap)
 {
     VectorScan *scan = top->scan;
     const Entry *entry = &scan->queue.entries[scan->cursor.entry];
@@ -223,45 +221,45 @@ static int order_vectors(TopN *top, const TopNHeap *winners)
     if (entry->kind == ENTRY_SEGMENT)
         zone_cache_open(scan->zone_cache, entry);
     for (uint64 left = scan->cursor.vectors; left != 0; left &= left - 1) {
-        Candidate *vector = &top->vectors[count];
+        ScanUnit *vector = &top->vectors[count];
 
         if (vector->best.values == NULL) {
             MemoryContext previous = MemoryContextSwitchTo(top->scan_context);
 
-            vector->best = scan_sort_make_keys(top->sorter);
+            vector->best = key_tuple_create(top->sorter->key_count);
             MemoryContextSwitchTo(previous);
         }
         vector->number = pg_rightmost_one_pos64(left);
         vector->best.count = 0;
         if (entry->kind == ENTRY_SEGMENT)
             find_best(top, vector->number, &vector->best);
-        count += !is_beaten(top, winners, vector);
+        count += !can_skip(top, heap, vector);
     }
-    qsort_arg(top->vectors, count, sizeof(Candidate), compare_candidates, top->sorter);
+    qsort_arg(top->vectors, count, sizeof(ScanUnit), compare_units, top->sorter);
     return count;
 }
 
-static bool search_entry(TopN *top, TopNHeap *winners)
+static bool search_entry(TopN *top, TopNHeap *heap)
 {
-    int count = order_vectors(top, winners);
+    int count = order_vectors(top, heap);
 
-    for (int i = 0; i < count && !is_beaten(top, winners, &top->vectors[i]); i++) {
+    for (int i = 0; i < count && !can_skip(top, heap, &top->vectors[i]); i++) {
         Selection rows = read_new_rows(top, top->vectors[i].number);
 
-        if (rows.count > 0 && !topn_heap_offer(winners, &rows, first_location(&top->scan->cursor)))
+        if (rows.count > 0 && !topn_heap_offer(heap, &rows, first_location(&top->scan->cursor)))
             return false;
     }
     return true;
 }
 
-static bool search(TopN *top, TopNHeap *winners)
+static bool search(TopN *top, TopNHeap *heap)
 {
-    for (int i = 0; i < top->candidate_count; i++) {
-        Candidate *candidate = &top->candidates[i];
+    for (int i = 0; i < top->unit_count; i++) {
+        ScanUnit *unit = &top->units[i];
 
-        if (is_beaten(top, winners, candidate))
-            scan_counters_add_entry(top->scan, candidate->number, false);
-        else if (open_candidate(top, candidate) && !search_entry(top, winners))
+        if (can_skip(top, heap, unit))
+            scan_counters_add_entry(top->scan, unit->number, false);
+        else if (open_unit(top, unit) && !search_entry(top, heap))
             return false;
     }
     return true;
@@ -269,17 +267,17 @@ static bool search(TopN *top, TopNHeap *winners)
 
 static int compare_locations(const void *a, const void *b)
 {
-    return (*(const Location *)a > *(const Location *)b) -
-           (*(const Location *)a < *(const Location *)b);
+    return (*(const RowLocation *)a > *(const RowLocation *)b) -
+           (*(const RowLocation *)a < *(const RowLocation *)b);
 }
 
 /* Decodes the rows at some sorted locations into the sorter. */
-static void fetch_rows(TopN *top, const Location *locations, int count)
+static void fetch_rows(TopN *top, const RowLocation *locations, int count)
 {
     EntryCursor *cursor = &top->scan->cursor;
 
     for (int i = 0; i < count;) {
-        Location vector = locations[i] / VECTOR_ROWS;
+        RowLocation vector = locations[i] / VECTOR_ROWS;
         Selection rows = {0, top->rows};
 
         CHECK_FOR_INTERRUPTS();
@@ -291,48 +289,48 @@ static void fetch_rows(TopN *top, const Location *locations, int count)
     }
 }
 
-static void take_winners(TopN *top, const TopNHeap *winners)
+static void fetch_heap_rows(TopN *top, const TopNHeap *heap)
 {
-    int count = topn_heap_count(winners);
+    int count = topn_heap_count(heap);
     int total = top->returned_count + count;
 
-    top->returned = repalloc(top->returned, sizeof(Location) * total);
+    top->returned = repalloc(top->returned, sizeof(RowLocation) * total);
 
-    Location *fresh = top->returned + top->returned_count;
+    RowLocation *fresh = top->returned + top->returned_count;
 
-    topn_heap_list(winners, fresh);
-    qsort(fresh, count, sizeof(Location), compare_locations);
+    topn_heap_list(heap, fresh);
+    qsort(fresh, count, sizeof(RowLocation), compare_locations);
     fetch_rows(top, fresh, count);
     if (top->returned_count > 0)
-        qsort(top->returned, total, sizeof(Location), compare_locations);
+        qsort(top->returned, total, sizeof(RowLocation), compare_locations);
     top->returned_count = total;
     top->complete = count < top->capacity;
     top->capacity *= GROWTH_PER_PASS;
 }
 
-/* False if the winners would not fit in memory. */
-static bool pick_winners(TopN *top)
+/* False if the heap would not fit in memory. */
+static bool run_pass(TopN *top)
 {
-    if (top->capacity == 0 || top->capacity > topn_most_winners(top->sorter->key_count))
+    if (top->capacity == 0 || top->capacity > topn_max_rows(top->sorter->key_count))
         return false;
 
     MemoryContext previous = MemoryContextSwitchTo(top->pass_context);
-    TopNHeap *winners = topn_heap_create(top->sorter, top->capacity);
+    TopNHeap *heap = topn_heap_create(top->sorter, top->capacity);
 
     MemoryContextSwitchTo(previous);
 
-    bool fits = search(top, winners);
+    bool fits = search(top, heap);
 
     if (fits)
-        take_winners(top, winners);
+        fetch_heap_rows(top, heap);
     MemoryContextReset(top->pass_context);
     return fits;
 }
 
 static void sort_rest(TopN *top)
 {
-    for (int i = 0; i < top->candidate_count; i++) {
-        if (!open_candidate(top, &top->candidates[i]))
+    for (int i = 0; i < top->unit_count; i++) {
+        if (!open_unit(top, &top->units[i]))
             continue;
         for (uint64 left = top->scan->cursor.vectors; left != 0; left &= left - 1) {
             Selection rows = read_new_rows(top, pg_rightmost_one_pos64(left));
@@ -351,9 +349,9 @@ bool topn_next(TopN *top, bool forward, TupleTableSlot *slot)
         if (top->complete)
             return false;
         scan_sort_clear(top->sorter);
-        if (!pick_winners(top))
+        if (!run_pass(top))
             sort_rest(top);
-        scan_sort_sort(top->sorter);
+        scan_sort_finish(top->sorter);
         vector_scan_finish(top->scan);
     }
     scan_sort_store(top->sorter, slot);

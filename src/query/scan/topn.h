@@ -7,7 +7,7 @@
 typedef struct TopN TopN;
 
 /* The most rows that a pass can pick within work_mem. */
-extern int topn_most_winners(int keys);
+extern int topn_max_rows(int keys);
 
 /* With no rows expected it sorts them all at once, which is what stepping backward needs. */
 extern TopN *topn_create(ScanSort *sorter, int expected_rows);

@@ -1,6 +1,6 @@
 /*
- * A bounded heap with the worst winner on top. A vector is first sifted by its leading key alone,
- * so that the other keys are decoded for the few rows that could win.
+ * A bounded heap with the worst row on top. A vector is first filtered by its leading key alone,
+ * so that the other keys are decoded for the few rows that could enter.
  */
 #include "postgres.h"
 
@@ -11,67 +11,72 @@
 
 #include "codec/base/cpu.h"
 #include "query/scan/topn_heap.h"
+#include "query/scan/vector_to_slot.h"
 
-typedef struct Winner {
+typedef struct HeapRow {
     KeyTuple keys;
-    Location location;
-} Winner;
+    RowLocation location;
+} HeapRow;
 
 struct TopNHeap {
     ScanSort *sorter;
     MemoryContext context;
     int capacity;
-    binaryheap *heap;
-    bool copies_keys; /* some key is by reference */
-    KeyTuple row;     /* the keys of the row on offer */
-    uint16 sifted[VECTOR_ROWS];
+    binaryheap *rows;
+    bool copies_keys;        /* some key is by reference */
+    KeyTuple row;            /* the keys of the row on offer */
+    const Vector **vectors;  /* of each key, in the rows on offer */
+    DecimalBuffer *decimals; /* likewise */
+    uint16 survivors[VECTOR_ROWS];
 };
 
-static int compare_winners(Datum a, Datum b, void *sorter)
+static int compare_rows(Datum a, Datum b, void *sorter)
 {
-    return scan_sort_compare(sorter, &((Winner *)DatumGetPointer(a))->keys,
-                             &((Winner *)DatumGetPointer(b))->keys, 0);
+    return scan_sort_compare(sorter, &((HeapRow *)DatumGetPointer(a))->keys,
+                             &((HeapRow *)DatumGetPointer(b))->keys);
 }
 
 TopNHeap *topn_heap_create(ScanSort *sorter, int capacity)
 {
-    TopNHeap *winners = palloc(sizeof(TopNHeap));
+    TopNHeap *heap = palloc(sizeof(TopNHeap));
 
-    winners->sorter = sorter;
-    winners->context = CurrentMemoryContext;
-    winners->capacity = capacity;
-    winners->heap = binaryheap_allocate(capacity, compare_winners, sorter);
-    winners->row = scan_sort_make_keys(sorter);
-    winners->copies_keys = false;
+    heap->sorter = sorter;
+    heap->context = CurrentMemoryContext;
+    heap->capacity = capacity;
+    heap->rows = binaryheap_allocate(capacity, compare_rows, sorter);
+    heap->row = key_tuple_create(sorter->key_count);
+    heap->vectors = palloc(sizeof(Vector *) * sorter->key_count);
+    heap->decimals = palloc(sizeof(DecimalBuffer) * sorter->key_count);
+    heap->copies_keys = false;
     for (int k = 0; k < sorter->key_count; k++)
-        winners->copies_keys |= !sorter->keys[k].by_value;
-    return winners;
+        heap->copies_keys |= !sorter->keys[k].info.by_value;
+    return heap;
 }
 
 Size topn_heap_row_size(int keys)
 {
-    return 2 * (sizeof(Winner) + sizeof(Location) + (sizeof(Datum) + sizeof(bool)) * keys) + 48;
+    return 2 * (sizeof(HeapRow) + sizeof(RowLocation) + (sizeof(Datum) + sizeof(bool)) * keys) + 48;
 }
 
-int topn_heap_count(const TopNHeap *winners)
+int topn_heap_count(const TopNHeap *heap)
 {
-    return winners->heap->bh_size;
+    return heap->rows->bh_size;
 }
 
-static Winner *worst(const TopNHeap *winners)
+static HeapRow *worst(const TopNHeap *heap)
 {
-    return (Winner *)DatumGetPointer(winners->heap->bh_nodes[0]);
+    return (HeapRow *)DatumGetPointer(heap->rows->bh_nodes[0]);
 }
 
-const KeyTuple *topn_heap_threshold(const TopNHeap *winners)
+const KeyTuple *topn_heap_threshold(const TopNHeap *heap)
 {
-    return topn_heap_count(winners) == winners->capacity ? &worst(winners)->keys : NULL;
+    return topn_heap_count(heap) == heap->capacity ? &worst(heap)->keys : NULL;
 }
 
-void topn_heap_list(const TopNHeap *winners, Location *locations)
+void topn_heap_list(const TopNHeap *heap, RowLocation *locations)
 {
-    for (int i = 0; i < topn_heap_count(winners); i++)
-        locations[i] = ((Winner *)DatumGetPointer(winners->heap->bh_nodes[i]))->location;
+    for (int i = 0; i < topn_heap_count(heap); i++)
+        locations[i] = ((HeapRow *)DatumGetPointer(heap->rows->bh_nodes[i]))->location;
 }
 
 /* Flipping every bit reverses the order of integers, which makes one loop serve both directions. */
@@ -85,11 +90,11 @@ CPU_KERNEL(static, int, count_within, (const int64 *values, int count, int64 fli
     return (int)within;
 }
 
-static int sift_integers(TopNHeap *winners, const Vector *vector, const Selection *rows,
-                         Datum bound)
+static int prefilter_integers(TopNHeap *heap, const Vector *vector, const Selection *rows,
+                              Datum bound)
 {
     const int64 *values = (const int64 *)vector->values;
-    int64 flip = winners->sorter->keys[0].sort.ssup_reverse ? -1 : 0;
+    int64 flip = heap->sorter->keys[0].descending ? -1 : 0;
     int64 limit = (int64)bound ^ flip;
     int count = 0;
 
@@ -98,22 +103,22 @@ static int sift_integers(TopNHeap *winners, const Vector *vector, const Selectio
     for (int i = 0; i < rows->count; i++) {
         int row = selection_row(rows, i);
 
-        winners->sifted[count] = (uint16)row;
+        heap->survivors[count] = (uint16)row;
         count += (values[row] ^ flip) <= limit;
     }
     return count;
 }
 
 /* A small dictionary's entries are each compared once. */
-static int sift_values(TopNHeap *winners, const Vector *vector, const Selection *rows,
-                       const KeyTuple *threshold)
+static int prefilter_values(TopNHeap *heap, const Vector *vector, const Selection *rows,
+                            const KeyTuple *threshold)
 {
     enum {
         UNTESTED,
         KEEP,
         DROP
     };
-    SortSupport sort = &winners->sorter->keys[0].sort;
+    SortKey *key = &heap->sorter->keys[0];
     bool by_code = vector->form == VECTOR_DICTIONARY && vector->dictionary->count <= VECTOR_ROWS;
     uint8 verdicts[VECTOR_ROWS] = {UNTESTED};
     DecimalBuffer buffer;
@@ -126,107 +131,107 @@ static int sift_values(TopNHeap *winners, const Vector *vector, const Selection 
         uint8 *verdict = by_code && !is_null ? &verdicts[vector->codes[row]] : &own;
 
         if (*verdict == UNTESTED)
-            *verdict =
-                ApplySortComparator(is_null ? 0 : vector_datum(vector, row, &buffer), is_null,
-                                    threshold->values[0], threshold->nulls[0], sort) <= 0
-                    ? KEEP
-                    : DROP;
+            *verdict = sort_key_compare(key, is_null ? 0 : vector_datum(vector, row, &buffer),
+                                        is_null, threshold->values[0], threshold->nulls[0]) <= 0
+                           ? KEEP
+                           : DROP;
         if (*verdict == KEEP)
-            winners->sifted[count++] = (uint16)row;
+            heap->survivors[count++] = (uint16)row;
     }
     return count;
 }
 
 /* The rows whose first key is no worse than the threshold's. */
-static Selection sift(TopNHeap *winners, const Vector *vector, const Selection *rows)
+static Selection prefilter(TopNHeap *heap, const Vector *vector, const Selection *rows)
 {
-    const KeyTuple *threshold = topn_heap_threshold(winners);
+    const KeyTuple *threshold = topn_heap_threshold(heap);
 
     if (threshold == NULL)
         return *rows;
-    if (winners->sorter->keys[0].is_integer && vector->form == VECTOR_FLAT &&
+    if (heap->sorter->keys[0].info.order == COMPARE_INTEGER && vector->form == VECTOR_FLAT &&
         vector->nulls == NULL && !threshold->nulls[0])
-        return (Selection){sift_integers(winners, vector, rows, threshold->values[0]),
-                           winners->sifted};
-    return (Selection){sift_values(winners, vector, rows, threshold), winners->sifted};
+        return (Selection){prefilter_integers(heap, vector, rows, threshold->values[0]),
+                           heap->survivors};
+    return (Selection){prefilter_values(heap, vector, rows, threshold), heap->survivors};
 }
 
-static void load_row(TopNHeap *winners, int row)
+static void load_row(TopNHeap *heap, int row)
 {
-    ScanSort *sorter = winners->sorter;
+    ScanSort *sorter = heap->sorter;
 
     for (int k = 0; k < sorter->key_count; k++)
-        winners->row.values[k] =
-            vector_value(sorter->vectors[k], row, &sorter->decimals[k], &winners->row.nulls[k]);
+        heap->row.values[k] =
+            vector_value(heap->vectors[k], row, &heap->decimals[k], &heap->row.nulls[k]);
 }
 
-static void keep_row(TopNHeap *winners, Winner *winner, bool replaces, Location location)
+static void keep_row(TopNHeap *heap, HeapRow *kept, bool replaces, RowLocation location)
 {
-    for (int k = 0; k < winners->sorter->key_count; k++) {
-        const SortKey *key = &winners->sorter->keys[k];
-        bool is_null = winners->row.nulls[k];
-        Datum value = winners->row.values[k];
+    for (int k = 0; k < heap->sorter->key_count; k++) {
+        const SortKey *key = &heap->sorter->keys[k];
+        bool is_null = heap->row.nulls[k];
+        Datum value = heap->row.values[k];
 
-        if (replaces && !key->by_value && !winner->keys.nulls[k])
-            pfree(DatumGetPointer(winner->keys.values[k]));
-        winner->keys.nulls[k] = is_null;
-        winner->keys.values[k] =
-            is_null || key->by_value ? value : datumCopy(value, false, key->length);
+        if (replaces && !key->info.by_value && !kept->keys.nulls[k])
+            pfree(DatumGetPointer(kept->keys.values[k]));
+        kept->keys.nulls[k] = is_null;
+        kept->keys.values[k] =
+            is_null || key->info.by_value ? value : datumCopy(value, false, key->info.length);
     }
-    winner->location = location;
+    kept->location = location;
 }
 
-static void offer_row(TopNHeap *winners, int row, Location first)
+static void offer_row(TopNHeap *heap, int row, RowLocation first)
 {
-    const KeyTuple *threshold = topn_heap_threshold(winners);
+    const KeyTuple *threshold = topn_heap_threshold(heap);
 
-    load_row(winners, row);
-    if (threshold != NULL && scan_sort_compare(winners->sorter, &winners->row, threshold, 0) >= 0)
+    load_row(heap, row);
+    if (threshold != NULL && scan_sort_compare(heap->sorter, &heap->row, threshold) >= 0)
         return;
 
-    MemoryContext previous = MemoryContextSwitchTo(winners->context);
-    Winner *winner = threshold ? worst(winners) : palloc(sizeof(Winner));
+    MemoryContext previous = MemoryContextSwitchTo(heap->context);
+    HeapRow *kept = threshold ? worst(heap) : palloc(sizeof(HeapRow));
 
     if (threshold == NULL)
-        winner->keys = scan_sort_make_keys(winners->sorter);
-    keep_row(winners, winner, threshold != NULL, first + row);
-    (threshold ? binaryheap_replace_first : binaryheap_add)(winners->heap, PointerGetDatum(winner));
+        kept->keys = key_tuple_create(heap->sorter->key_count);
+    keep_row(heap, kept, threshold != NULL, first + row);
+    (threshold ? binaryheap_replace_first : binaryheap_add)(heap->rows, PointerGetDatum(kept));
     MemoryContextSwitchTo(previous);
 }
 
-/* In rows that are already in order, starting at the wrong end would make each a winner in turn. */
-static bool improves_towards_end(TopNHeap *winners, const Selection *rows)
+/* In rows that are already in order, starting at the wrong end would put each in the heap in turn.
+ */
+static bool improves_towards_end(TopNHeap *heap, const Selection *rows)
 {
-    const Vector *vector = winners->sorter->vectors[0];
+    const Vector *vector = heap->vectors[0];
     DecimalBuffer buffers[2];
     bool nulls[2];
     Datum front = vector_value(vector, selection_row(rows, 0), &buffers[0], &nulls[0]);
     Datum back = vector_value(vector, selection_row(rows, rows->count - 1), &buffers[1], &nulls[1]);
-    SortSupport sort = &winners->sorter->keys[0].sort;
-    int result = ApplySortComparator(back, nulls[1], front, nulls[0], sort);
+    SortKey *key = &heap->sorter->keys[0];
+    int result = sort_key_compare(key, back, nulls[1], front, nulls[0]);
 
-    return result < 0 || (result == 0 && sort->ssup_reverse);
+    return result < 0 || (result == 0 && key->descending);
 }
 
-bool topn_heap_offer(TopNHeap *winners, const Selection *rows, Location first)
+bool topn_heap_offer(TopNHeap *heap, const Selection *rows, RowLocation first)
 {
-    ScanSort *sorter = winners->sorter;
+    ScanSort *sorter = heap->sorter;
 
-    sorter->vectors[0] = scan_sort_key_vector(sorter, 0, rows);
+    heap->vectors[0] = scan_sort_key_vector(sorter, 0, rows);
 
-    Selection sifted = sift(winners, sorter->vectors[0], rows);
+    Selection survivors = prefilter(heap, heap->vectors[0], rows);
 
-    if (sifted.count == 0)
+    if (survivors.count == 0)
         return true;
     for (int k = 1; k < sorter->key_count; k++)
-        sorter->vectors[k] = scan_sort_key_vector(sorter, k, &sifted);
+        heap->vectors[k] = scan_sort_key_vector(sorter, k, &survivors);
 
-    bool backward = improves_towards_end(winners, &sifted);
+    bool backward = improves_towards_end(heap, &survivors);
 
-    for (int i = 0; i < sifted.count; i++) {
-        offer_row(winners, selection_row(&sifted, backward ? sifted.count - 1 - i : i), first);
-        if (winners->copies_keys &&
-            MemoryContextMemAllocated(winners->context, false) > (Size)work_mem * 1024)
+    for (int i = 0; i < survivors.count; i++) {
+        offer_row(heap, selection_row(&survivors, backward ? survivors.count - 1 - i : i), first);
+        if (heap->copies_keys &&
+            MemoryContextMemAllocated(heap->context, false) > (Size)work_mem * 1024)
             return false;
     }
     return true;

@@ -27,9 +27,11 @@ void cluster_key_order_init(KeyOrder *order, Relation rel, const TableOptions *o
 {
     order->count = options->key_count;
     order->stamp = options->curve == CURVE_LINEAR ? options->key_stamp : 0;
-    for (int c = 0; c < order->count; c++)
+    for (int c = 0; c < order->count; c++) {
         zone_column_init(&order->columns[c],
                          TupleDescAttr(RelationGetDescr(rel), options->key[c] - 1));
+        order->keys[c] = sort_key_ascending(&order->columns[c].info);
+    }
 }
 
 void cluster_key_order_of_column(KeyOrder *order, const KeyOrder *whole, int column)
@@ -37,29 +39,15 @@ void cluster_key_order_of_column(KeyOrder *order, const KeyOrder *whole, int col
     order->count = 1;
     order->stamp = 0;
     order->columns[0] = whole->columns[column];
-}
-
-/* Where a bound lies in a column that it does not know; 0 if it knows it. */
-static int unknown_side(const KeyBound *bound, int column)
-{
-    if (column < bound->count)
-        return 0;
-    return bound->is_high ? 1 : -1;
+    order->keys[0] = whole->keys[column];
 }
 
 int cluster_key_compare(KeyOrder *order, const KeyBound *a, const KeyBound *b)
 {
-    for (int c = 0; c < order->count; c++) {
-        if (c >= a->count || c >= b->count)
-            return unknown_side(a, c) - unknown_side(b, c);
+    KeyTuple left = cluster_key_tuple(a);
+    KeyTuple right = cluster_key_tuple(b);
 
-        int result = cluster_key_compare_values(&order->columns[c], a->values[c], a->nulls[c],
-                                                b->values[c], b->nulls[c]);
-
-        if (result != 0)
-            return result;
-    }
-    return 0;
+    return key_tuple_compare(order->keys, order->count, &left, &right);
 }
 
 void cluster_key_range_extend(KeyOrder *order, KeyRange *range, const KeyRange *other)
@@ -185,9 +173,8 @@ static inline int compare_rows(KeyOrder *order, const Column *columns, int a, in
 {
     for (int c = 0; c < order->count; c++) {
         const Column *column = &columns[c];
-        int result = cluster_key_compare_values(&order->columns[c], column->values[a],
-                                                row_is_null(column, a), column->values[b],
-                                                row_is_null(column, b));
+        int result = sort_key_compare(&order->keys[c], column->values[a], row_is_null(column, a),
+                                      column->values[b], row_is_null(column, b));
 
         if (result != 0)
             return result;

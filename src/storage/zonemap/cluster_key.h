@@ -2,6 +2,7 @@
 #ifndef APPEND_DELTA_ZONEMAP_CLUSTER_KEY_H
 #define APPEND_DELTA_ZONEMAP_CLUSTER_KEY_H
 
+#include "compute/sort/row_format.h"
 #include "storage/zonemap/zone_map.h"
 #include "storage/relation/options.h"
 
@@ -10,11 +11,12 @@ typedef struct KeyOrder {
     int count;
     uint32 stamp; /* of segments whose stored bounds are in this order; 0 if none are */
     ZoneColumn columns[MAX_KEY_COLUMNS];
+    SortKey keys[MAX_KEY_COLUMNS];
 } KeyOrder;
 
 /*
- * One end of a range of keys. Only the first `count` columns are known, because huge values are
- * not kept. In the others a low bound lies below every value, and a high bound above.
+ * One end of a range of keys: a KeyTuple with room for its values. Only the first `count` columns
+ * are known, because huge values are not kept.
  */
 typedef struct KeyBound {
     uint8 count;
@@ -36,12 +38,19 @@ extern void cluster_key_order_init(KeyOrder *order, Relation rel, const TableOpt
 /* The order of one of the key's columns alone. */
 extern void cluster_key_order_of_column(KeyOrder *order, const KeyOrder *whole, int column);
 
-static inline int cluster_key_compare_values(ZoneColumn *column, Datum a, bool a_null, Datum b,
-                                             bool b_null)
+/* It points into the bound, and must only be read. */
+static inline KeyTuple cluster_key_tuple(const KeyBound *bound)
 {
-    if (a_null || b_null)
-        return (int)a_null - (int)b_null;
-    return type_info_compare(&column->info, a, b);
+    return (KeyTuple){bound->count, bound->is_high, unconstify(Datum *, &bound->values[0]),
+                      unconstify(bool *, &bound->nulls[0])};
+}
+
+/* For an order that is the cluster key's. The values may point into the row. */
+static inline void cluster_key_of_packed_row(const RowOrder *order, const char *row, KeyBound *key)
+{
+    key->count = (uint8)order->count;
+    key->is_high = false;
+    row_order_keys(order, row, key->values, key->nulls);
 }
 
 extern int cluster_key_compare(KeyOrder *order, const KeyBound *a, const KeyBound *b);

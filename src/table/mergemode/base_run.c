@@ -163,9 +163,9 @@ static bool repeats_key(BaseRun *base_run, int row)
         bool is_null = vector_is_null(vector, row);
 
         if (is_null != vector_is_null(vector, row - 1) ||
-            (!is_null && cluster_key_compare_values(
-                             &order->columns[k], vector_datum(vector, row, &base_run->decimal),
-                             false, vector_datum(vector, row - 1, &earlier), false) != 0))
+            (!is_null &&
+             sort_key_compare(&order->keys[k], vector_datum(vector, row, &base_run->decimal), false,
+                              vector_datum(vector, row - 1, &earlier), false) != 0))
             return false;
     }
     return true;
@@ -236,9 +236,9 @@ static inline int compare_row(BaseRun *base_run, int row, const KeyBound *key)
     for (int k = 0; k < order->count; k++) {
         const Vector *vector = base_run->keys[k];
         bool is_null = vector_is_null(vector, row);
-        int result = cluster_key_compare_values(
-            &order->columns[k], is_null ? 0 : vector_datum(vector, row, &base_run->decimal),
-            is_null, key->values[k], key->nulls[k]);
+        int result = sort_key_compare(&order->keys[k],
+                                      is_null ? 0 : vector_datum(vector, row, &base_run->decimal),
+                                      is_null, key->values[k], key->nulls[k]);
 
         if (result != 0)
             return result;

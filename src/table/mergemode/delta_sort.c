@@ -1,7 +1,6 @@
 /* Packs the columns that decide a key's result into records, sorts them, and walks them by key. */
 #include "postgres.h"
 
-#include "access/tupmacs.h"
 #include "miscadmin.h"
 
 #include "table/mergemode/delta_sort.h"
@@ -10,8 +9,6 @@
 /* The key; the version and the flag; the sequence number and the marker; the phase and origin. */
 #define MOST_FIELDS (MAX_KEY_COLUMNS + 6)
 
-#define PREFETCH_AHEAD 16
-
 struct DeltaSort {
     MergeRule *rule;
     RowFormat format;
@@ -19,13 +16,13 @@ struct DeltaSort {
     AttrNumber sources[MOST_FIELDS]; /* the phase and the origin come last, and have none */
     ChangeFields change;
     const PackedField *origin;
-    PackedKey key;
-    PackedKey sort_key;
+    RowOrder key;
+    RowOrder sort_key;
     PackedBatch *batch;
     ExternalSort *sorter;
 
     bool in_memory;
-    const RadixItem *items;
+    const SortItem *items;
     Size count;
     Size index;        /* of `next` */
     Size first_index;  /* of `first` */
@@ -38,13 +35,12 @@ struct DeltaSort {
     Datum origins[VECTOR_ROWS];
 };
 
-static const PackedField *add_field(DeltaSort *delta, AttrNumber source, ValueType type,
-                                    int alignment)
+static const PackedField *add_field(DeltaSort *delta, AttrNumber source, PackedField added)
 {
     int field = delta->format.count++;
 
     delta->sources[field] = source;
-    delta->fields[field] = (PackedField){.type = type, .alignment = alignment};
+    delta->fields[field] = added;
     return &delta->fields[field];
 }
 
@@ -53,15 +49,12 @@ static const PackedField *add_column(DeltaSort *delta, TupleDesc desc, AttrNumbe
     if (column == InvalidAttrNumber)
         return NULL;
 
-    const FormData_pg_attribute *attribute = TupleDescAttr(desc, column - 1);
-
-    return add_field(delta, column, value_type_of(attribute),
-                     (int)att_align_nominal(1, attribute->attalign));
+    return add_field(delta, column, packed_field_of_column(TupleDescAttr(desc, column - 1)));
 }
 
 static const PackedField *add_integer(DeltaSort *delta, AttrNumber source, int16 length)
 {
-    return add_field(delta, source, (ValueType){VALUE_INTEGER, length}, length);
+    return add_field(delta, source, packed_field_of_integer(length));
 }
 
 DeltaSort *delta_sort_create(MergeRule *rule, TupleDesc desc, Size memory)
@@ -73,7 +66,7 @@ DeltaSort *delta_sort_create(MergeRule *rule, TupleDesc desc, Size memory)
     delta->rule = rule;
     delta->format.fields = delta->fields;
     for (int k = 0; k < rule->order.count; k++)
-        packed_key_add(&delta->key, add_column(delta, desc, rule->key[k]), &rule->order.columns[k]);
+        row_order_add(&delta->key, add_column(delta, desc, rule->key[k]), &rule->order.keys[k]);
     change->version = add_column(delta, desc, rule->version_column);
     change->flag = add_column(delta, desc, rule->flag_column);
     change->sequence = add_integer(delta, HIDDEN_ATTNUM(HIDDEN_SEQUENCE), sizeof(int64));
@@ -86,7 +79,7 @@ DeltaSort *delta_sort_create(MergeRule *rule, TupleDesc desc, Size memory)
     delta->sort_key = delta->key;
     merge_rules_extend_sort(rule, change, &delta->sort_key);
     delta->batch = packed_batch_create(&delta->format);
-    delta->sorter = external_sort_create(&delta->sort_key, memory, memory, radix_check_interrupts);
+    delta->sorter = external_sort_create(&delta->sort_key, memory, memory, NULL);
     return delta;
 }
 
@@ -113,16 +106,13 @@ void delta_sort_add(DeltaSort *delta, EntryReader *reader, const Selection *rows
 
     vectors[stored] = &phases;
     vectors[stored + 1] = &origins;
-    for (int from = 0; from < rows->count; from += RECORD_BATCH) {
-        packed_batch_fill(delta->batch, vectors, rows, from);
-        external_sort_add(delta->sorter, delta->batch);
-    }
+    external_sort_add_vectors(delta->sorter, delta->batch, vectors, rows);
 }
 
 static inline void prefetch_after(const DeltaSort *delta, Size index)
 {
-    if (index + PREFETCH_AHEAD < delta->count) {
-        const char *record = delta->items[index + PREFETCH_AHEAD].record;
+    if (index + PREFETCH_DISTANCE < delta->count) {
+        const char *record = delta->items[index + PREFETCH_DISTANCE].row;
 
         __builtin_prefetch(record);
         __builtin_prefetch(record + delta->format.fixed_size - 1);
@@ -132,7 +122,7 @@ static inline void prefetch_after(const DeltaSort *delta, Size index)
 void delta_sort_seek(DeltaSort *delta, Size index)
 {
     delta->index = index;
-    delta->next = index < delta->count ? delta->items[index].record : NULL;
+    delta->next = index < delta->count ? delta->items[index].row : NULL;
     delta->next_is_used = false;
     prefetch_after(delta, index);
 }
@@ -165,9 +155,9 @@ bool delta_sort_next_key(DeltaSort *delta, KeyBound *key)
     if (record == NULL)
         return false;
     delta->first =
-        delta->in_memory ? record : packed_room_copy(&delta->room, record, packed_length(record));
+        delta->in_memory ? record : packed_buffer_copy(&delta->room, record, packed_length(record));
     delta->first_index = delta->index;
-    packed_key_bound(&delta->key, delta->first, key);
+    cluster_key_of_packed_row(&delta->key, delta->first, key);
     return true;
 }
 
@@ -176,7 +166,8 @@ bool delta_sort_next_change(DeltaSort *delta, Change *change)
     CHECK_FOR_INTERRUPTS();
     if (delta->next_is_used) {
         advance(delta);
-        if (delta->next == NULL || packed_compare(&delta->key, 0, delta->next, delta->first) != 0)
+        if (delta->next == NULL ||
+            row_order_compare(&delta->key, 0, delta->next, delta->first) != 0)
             return false;
     }
     merge_rules_read_record(delta->rule->mode, &delta->change, delta->next, change);
@@ -193,7 +184,7 @@ Size delta_sort_index(const DeltaSort *delta)
 void delta_sort_key_at(const DeltaSort *delta, Size index, KeyBound *key)
 {
     prefetch_after(delta, index);
-    packed_key_bound(&delta->key, delta->items[index].record, key);
+    cluster_key_of_packed_row(&delta->key, delta->items[index].row, key);
 }
 
 Size delta_sort_search(DeltaSort *delta, const KeyBound *bound)
@@ -205,7 +196,7 @@ Size delta_sort_search(DeltaSort *delta, const KeyBound *bound)
     while (low < high) {
         Size middle = low + (high - low) / 2;
 
-        packed_key_bound(&delta->key, delta->items[middle].record, &key);
+        cluster_key_of_packed_row(&delta->key, delta->items[middle].row, &key);
         if (cluster_key_compare(&delta->rule->order, &key, bound) < 0)
             low = middle + 1;
         else

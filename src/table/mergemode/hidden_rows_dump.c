@@ -208,7 +208,7 @@ void hidden_rows_dump(Relation rel, Snapshot snapshot, HiddenRowVisitor visitor,
 
     EntrySnapshot *visible = scan_entries_read(rel, snapshot);
     EntryReader *reader = entry_reader_create(rel, snapshot);
-    Size memory = Max((Size)maintenance_work_mem * 1024 / 2, SORTER_LEAST_MEMORY);
+    Size memory = Max((Size)maintenance_work_mem * 1024 / 2, EXTERNAL_SORT_MIN_MEMORY);
 
     begin_sort(&choice, (int)(memory / 1024));
     choose_rows(&choice, rel, visible, reader, memory);

@@ -12,14 +12,15 @@
 #include "codec/base/hashing.h"
 #include "storage/segment/row_marks.h"
 #include "table/mergemode/intkey_fastpath.h"
-#include "compute/sort/radix_sort.h"
+#include "codec/base/item_sort.h"
+#include "compute/sort/sort_key.h"
 
 #define BITS_PER_ROW 8
-#define BYTES_PER_ROW (2 * sizeof(RadixItem) + 2 * BITS_PER_ROW / 8)
+#define BYTES_PER_ROW (2 * sizeof(SortItem) + 2 * BITS_PER_ROW / 8)
 
 struct IntKeyFastPath {
-    const ZoneColumn *key;
-    RadixItem *items; /* whose words are the keys */
+    const TypeInfo *key;
+    SortItem *items; /* one for each row, with the sort_word() of its key */
     Size count;
     uint64 *duplicates;
     int shift; /* leaves the bits of a product that pick one in `contested` */
@@ -77,8 +78,8 @@ IntKeyFastPath *intkey_fastpath_choose(MergeRule *rule, MergeInput *inputs, int 
     IntKeyFastPath *fastpath = palloc(sizeof(IntKeyFastPath));
     uint64 bits = pg_nextpower2_64(Max(rows * BITS_PER_ROW, 64));
 
-    fastpath->key = &rule->order.columns[0];
-    fastpath->items = palloc(rows * sizeof(RadixItem));
+    fastpath->key = &rule->order.columns[0].info;
+    fastpath->items = palloc(rows * sizeof(SortItem));
     fastpath->count = 0;
     fastpath->duplicates = palloc0(bits / 8);
     fastpath->shift = 64 - pg_leftmost_one_pos64(bits);
@@ -87,7 +88,7 @@ IntKeyFastPath *intkey_fastpath_choose(MergeRule *rule, MergeInput *inputs, int 
 
 static inline uint64 word_at(const IntKeyFastPath *fastpath, const Vector *keys, int row)
 {
-    return radix_word(fastpath->key, keys->values[keys->form == VECTOR_CONSTANT ? 0 : row]);
+    return sort_word(fastpath->key, keys->values[keys->form == VECTOR_CONSTANT ? 0 : row]);
 }
 
 static inline uint32 bit_of(const IntKeyFastPath *fastpath, uint64 word)
@@ -97,13 +98,13 @@ static inline uint32 bit_of(const IntKeyFastPath *fastpath, uint64 word)
 
 void intkey_fastpath_add(IntKeyFastPath *fastpath, const Vector *keys, const Selection *rows)
 {
-    RadixItem *item = fastpath->items + fastpath->count;
+    SortItem *item = fastpath->items + fastpath->count;
 
     for (int i = 0; i < rows->count; i++) {
         int row = selection_row(rows, i);
 
         if (!vector_is_null(keys, row))
-            *item++ = (RadixItem){word_at(fastpath, keys, row), NULL};
+            *item++ = (SortItem){.key = word_at(fastpath, keys, row)};
     }
     fastpath->count = item - fastpath->items;
 }
@@ -120,12 +121,12 @@ void intkey_fastpath_add_other(IntKeyFastPath *fastpath, const Vector *keys, con
 
 void intkey_fastpath_sort(IntKeyFastPath *fastpath)
 {
-    const RadixItem *items = fastpath->items;
+    const SortItem *items = fastpath->items;
 
-    radix_sort_words(fastpath->items, fastpath->count);
+    item_sort_by_key(fastpath->items, fastpath->count);
     for (Size i = 1; i < fastpath->count; i++)
-        if (items[i].word == items[i - 1].word)
-            row_bitmap_set(fastpath->duplicates, bit_of(fastpath, items[i].word));
+        if (items[i].key == items[i - 1].key)
+            row_bitmap_set(fastpath->duplicates, bit_of(fastpath, items[i].key));
 }
 
 Selection intkey_fastpath_filter(IntKeyFastPath *fastpath, const Vector *keys,
@@ -151,7 +152,7 @@ static Size search(const IntKeyFastPath *fastpath, uint64 word)
     Size index = 0;
 
     for (Size left = fastpath->count; left > 0; left /= 2)
-        index += fastpath->items[index + (left - 1) / 2].word < word ? (left + 1) / 2 : 0;
+        index += fastpath->items[index + (left - 1) / 2].key < word ? (left + 1) / 2 : 0;
     return index;
 }
 
@@ -159,18 +160,18 @@ void intkey_fastpath_hide(const IntKeyFastPath *fastpath, BaseRun *base_run,
                           const MergeInput *input, uint64 *bitmap)
 {
     const KeyRange *range = &input->range;
-    uint64 zero = radix_word(fastpath->key, 0);
+    uint64 zero = sort_word(fastpath->key, 0);
     uint64 high =
-        range->high.nulls[0] ? PG_UINT64_MAX : radix_word(fastpath->key, range->high.values[0]);
+        range->high.nulls[0] ? PG_UINT64_MAX : sort_word(fastpath->key, range->high.values[0]);
     KeyBound key = {.count = 1};
 
     if (range->low.nulls[0])
         return;
-    for (Size i = search(fastpath, radix_word(fastpath->key, range->low.values[0]));
-         i < fastpath->count && fastpath->items[i].word <= high; i++) {
+    for (Size i = search(fastpath, sort_word(fastpath->key, range->low.values[0]));
+         i < fastpath->count && fastpath->items[i].key <= high; i++) {
         CHECK_FOR_INTERRUPTS();
         base_run_open(base_run, input);
-        key.values[0] = fastpath->items[i].word - zero;
+        key.values[0] = fastpath->items[i].key - zero;
         base_run_hide_key(base_run, &key, bitmap);
     }
 }

@@ -146,9 +146,9 @@ static Selection filter_rows(MergeKeyFilter *filter, EntryReader *reader, const 
             int row = selection_row(&left, i);
             bool is_null = vector_is_null(vector, row);
 
-            if (cluster_key_compare_values(&self->rule->order.columns[k],
-                                           is_null ? 0 : vector_datum(vector, row, &decimal),
-                                           is_null, self->key->values[k], self->key->nulls[k]) == 0)
+            if (sort_key_compare(&self->rule->order.keys[k],
+                                 is_null ? 0 : vector_datum(vector, row, &decimal), is_null,
+                                 self->key->values[k], self->key->nulls[k]) == 0)
                 self->rows[kept++] = (uint16)row;
         }
         left = (Selection){kept, self->rows};

@@ -86,7 +86,7 @@ void resolve_state_load_delta(ResolveState *state, Size budget)
     EntryReader *reader = entry_reader_create(state->rel, state->snapshot);
 
     state->delta = delta_sort_create(state->rule, RelationGetDescr(state->rel),
-                                     Max(memory, SORTER_LEAST_MEMORY));
+                                     Max(memory, EXTERNAL_SORT_MIN_MEMORY));
     for (int i = 0; i < state->count; i++)
         if (merge_input_has_delta_rows(&state->inputs[i]))
             read_delta_rows(state, reader, i, state->inputs[i].on_fastpath ? take_keys : take_rows);

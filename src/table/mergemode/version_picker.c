@@ -10,7 +10,7 @@ static inline void keep(const MergeRule *rule, KeptChange *kept, const Change *c
     merge_rules_copy_change(&kept->change, change);
     kept->is_set = true;
     if (!change->version_is_null && !rule->version_order.info.by_value)
-        kept->change.version = PointerGetDatum(packed_room_copy(
+        kept->change.version = PointerGetDatum(packed_buffer_copy(
             &kept->room, DatumGetPointer(change->version),
             datumGetSize(change->version, false, rule->version_order.info.length)));
 }

@@ -33,10 +33,12 @@ bool merge_rules_get(Relation rel, MergeRule *rule)
     memcpy(rule->key, options.key, sizeof(rule->key));
     rule->flag_column = merge_rules_flag_column(&options);
     rule->version_column = options.version_column;
-    rule->integer_order = (ZoneColumn){.info.order = COMPARE_INTEGER, .is_ordered = true};
-    if (rule->version_column != InvalidAttrNumber)
+    rule->version_key = (SortKey){.nulls_first = true};
+    if (rule->version_column != InvalidAttrNumber) {
         zone_column_init(&rule->version_order,
                          TupleDescAttr(RelationGetDescr(rel), rule->version_column - 1));
+        rule->version_key.info = rule->version_order.info;
+    }
     return true;
 }
 
@@ -86,9 +88,12 @@ Vector merge_rules_phases(const Vector *markers, const Selection *rows, Datum *r
     return (Vector){.form = markers->form, .rows = markers->rows, .values = room};
 }
 
-void merge_rules_extend_sort(MergeRule *rule, const ChangeFields *fields, PackedKey *key)
+void merge_rules_extend_sort(MergeRule *rule, const ChangeFields *fields, RowOrder *key)
 {
-    packed_key_add(key, fields->phase, &rule->integer_order);
-    if (rule->mode == MERGE_MODE_VERSIONED_COLLAPSING)
-        packed_key_add(key, fields->version, &rule->version_order);
+    row_order_add(key, fields->phase, &sort_key_of_integers);
+    if (rule->mode == MERGE_MODE_VERSIONED_COLLAPSING) {
+        SortKey version = sort_key_ascending(&rule->version_order.info);
+
+        row_order_add(key, fields->version, &version);
+    }
 }

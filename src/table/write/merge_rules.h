@@ -14,6 +14,7 @@
 #include "compute/sort/row_format.h"
 #include "storage/relation/options.h"
 #include "storage/segment/segment.h"
+#include "storage/zonemap/cluster_key.h"
 
 #define MARKER_RESET 1
 
@@ -24,7 +25,7 @@ typedef struct MergeRule {
     AttrNumber flag_column; /* the sign, or the deleted column; may be invalid */
     AttrNumber version_column;
     ZoneColumn version_order;
-    ZoneColumn integer_order;
+    SortKey version_key; /* NULL is the lowest version */
 } MergeRule;
 
 extern bool merge_rules_applies(Relation rel);
@@ -73,12 +74,10 @@ static inline bool merge_rules_shows_alone(MergeMode mode, const Change *change)
     return change->kind == CHANGE_STATE && change->weight >= (mode != MERGE_MODE_COLLAPSING);
 }
 
-/* NULL is the lowest version. */
 static inline int merge_rules_compare_versions(MergeRule *rule, const Change *a, const Change *b)
 {
-    if (a->version_is_null || b->version_is_null)
-        return (int)b->version_is_null - (int)a->version_is_null;
-    return cluster_key_compare_values(&rule->version_order, a->version, false, b->version, false);
+    return sort_key_compare(&rule->version_key, a->version, a->version_is_null, b->version,
+                            b->version_is_null);
 }
 
 /* The key's values are the slot's, or detoasted copies in the current memory context. */
@@ -129,6 +128,6 @@ extern Vector merge_rules_phases(const Vector *markers, const Selection *rows, D
  * Extends a sort on the table's key, so that a key's resets come first, and under
  * versioned_collapsing the rows of each version together.
  */
-extern void merge_rules_extend_sort(MergeRule *rule, const ChangeFields *fields, PackedKey *key);
+extern void merge_rules_extend_sort(MergeRule *rule, const ChangeFields *fields, RowOrder *key);
 
 #endif
