@@ -1,4 +1,4 @@
-/* Parsers for the spellings that exports use, which core's general ones spend most of a load on. */
+/* Parsers for the formats that exports use, which core's general ones spend most of a load on. */
 #include "postgres.h"
 
 #include "commands/copy.h"
@@ -149,7 +149,7 @@ static Datum parse_timestamptz(PG_FUNCTION_ARGS)
     PG_RETURN_TIMESTAMPTZ(local - offset);
 }
 
-static void hasten(FmgrInfo *function)
+static void replace_parser(FmgrInfo *function)
 {
     if (function->fn_oid == F_FLOAT8IN)
         function->fn_addr = parse_float8;
@@ -171,5 +171,5 @@ void copy_fast_parse_install(void)
     ListCell *cell;
 
     foreach (cell, copy->attnumlist)
-        hasten(&copy->in_functions[lfirst_int(cell) - 1]);
+        replace_parser(&copy->in_functions[lfirst_int(cell) - 1]);
 }

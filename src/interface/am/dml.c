@@ -4,16 +4,16 @@
 #include "access/relation.h"
 #include "pgstat.h"
 
+#include "compat.h"
 #include "interface/am/am.h"
 #include "interface/am/copy_fast_parse.h"
-#include "compat.h"
-#include "storage/segment/tail.h"
-#include "table/mergemode/alter_rewrite.h"
 #include "storage/relation/am_identity.h"
-#include "table/mergemode/merge_dml.h"
-#include "table/dml/locked_tids.h"
+#include "storage/segment/tail.h"
 #include "table/dedup/dedup_log.h"
+#include "table/dml/locked_tids.h"
 #include "table/dml/tuple_slot.h"
+#include "table/mergemode/alter_rewrite.h"
+#include "table/mergemode/merge_dml.h"
 #include "table/mergemode/supersede_check.h"
 #include "table/write/writer.h"
 #include "table/write/writer_flush.h"
@@ -43,7 +43,7 @@ static void insert(Relation rel, TupleTableSlot *slot, CommandId cid, int option
 }
 
 /* A table that ALTER TABLE rewrites goes on remembering its loads. */
-static void keep_receipts(Relation transient)
+static void keep_dedup_log(Relation transient)
 {
     if (!relid_is_append_delta(transient->rd_rel->relrewrite))
         return;
@@ -57,7 +57,7 @@ static void keep_receipts(Relation transient)
 static void finish_bulk_insert(Relation rel, int options)
 {
     if (OidIsValid(rel->rd_rel->relrewrite))
-        keep_receipts(rel);
+        keep_dedup_log(rel);
     if (alter_rewrite_is_target(rel))
         alter_rewrite_rows(rel);
     writer_flush(rel);

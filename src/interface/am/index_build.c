@@ -11,17 +11,17 @@
 #include "utils/snapmgr.h"
 #include "utils/tuplesort.h"
 
+#include "compat.h"
 #include "interface/am/am.h"
 #include "interface/am/table_scan.h"
-#include "compat.h"
 #include "table/dml/index_insert.h"
 #include "table/dml/tid_fetch.h"
 #include "table/read/visibility.h"
 
-typedef struct Build {
+typedef struct IndexBuild {
     Relation rel;
     Relation index;
-    IndexInsertState feed;
+    IndexInsertState keys;
     Snapshot snapshot; /* sees the rows to index */
     EntryReader *reader;
     EntryReader *living; /* sees those that count for uniqueness; NULL if all do */
@@ -29,7 +29,7 @@ typedef struct Build {
     IndexBuildCallback callback;
     void *callback_state;
     double live_rows;
-} Build;
+} IndexBuild;
 
 static bool open_slot(Relation rel, Snapshot snapshot, EntryReader *reader, uint32 slot,
                       Entry *entry)
@@ -41,7 +41,7 @@ static bool open_slot(Relation rel, Snapshot snapshot, EntryReader *reader, uint
     return true;
 }
 
-static void build_vector(Build *build, int vector, bool entry_lives)
+static void build_vector(IndexBuild *build, int vector, bool entry_lives)
 {
     Selection rows = entry_reader_seek(build->reader, vector);
     Selection living = !entry_lives    ? (Selection){0, NULL}
@@ -55,9 +55,9 @@ static void build_vector(Build *build, int vector, bool entry_lives)
 
         while (next_living < living.count && selection_row(&living, next_living) < row)
             next_living++;
-        if (index_insert_form(&build->feed, build->reader, row))
+        if (index_insert_form(&build->keys, build->reader, row))
             build->callback(
-                build->index, &build->feed.slot->tts_tid, build->feed.values, build->feed.nulls,
+                build->index, &build->keys.slot->tts_tid, build->keys.values, build->keys.nulls,
                 next_living < living.count && selection_row(&living, next_living) == row,
                 build->callback_state);
     }
@@ -67,7 +67,7 @@ static void build_vector(Build *build, int vector, bool entry_lives)
  * A standby's snapshot can be older than any here, and reads a row's old place until dooming that
  * place cancels it. Only the newest place knows whether the row has been deleted since.
  */
-static void build_old_place(Build *build, uint32 slot)
+static void build_old_place(IndexBuild *build, uint32 slot)
 {
     RowPlace place = {0};
     const Entry *entry = &place.entry;
@@ -84,14 +84,14 @@ static void build_old_place(Build *build, uint32 slot)
 
             place.position = row_position(entry_reader_row_id(build->reader, row));
             if (row_is_visible(build->rel, &place, build->snapshot) &&
-                index_insert_form(&build->feed, build->reader, row))
-                build->callback(build->index, &build->feed.slot->tts_tid, build->feed.values,
-                                build->feed.nulls, false, build->callback_state);
+                index_insert_form(&build->keys, build->reader, row))
+                build->callback(build->index, &build->keys.slot->tts_tid, build->keys.values,
+                                build->keys.nulls, false, build->callback_state);
         }
     }
 }
 
-static void build_slot(Build *build, uint32 slot)
+static void build_slot(IndexBuild *build, uint32 slot)
 {
     Entry entry;
 
@@ -113,7 +113,7 @@ static double build_range(Relation rel, Relation index, IndexInfo *info, bool al
                           bool any_visible, bool progress, BlockNumber first, BlockNumber blocks,
                           IndexBuildCallback callback, void *callback_state, TableScanDesc shared)
 {
-    Build build = {
+    IndexBuild build = {
         .rel = rel, .index = index, .callback = callback, .callback_state = callback_state};
     int count;
     SnapshotData not_vacuumable;
@@ -135,7 +135,7 @@ static double build_range(Relation rel, Relation index, IndexInfo *info, bool al
     /* A scan of one process is amcheck's, which must not ask for entries that may be gone. */
     build.for_standbys = XLogStandbyInfoActive() && RelationIsPermanent(rel) &&
                          (shared == NULL || shared->rs_parallel != NULL);
-    index_insert_begin(&build.feed, rel, info);
+    index_insert_begin(&build.keys, rel, info);
 
     Entry *entries = directory_list(rel, &count);
 
@@ -153,7 +153,7 @@ static double build_range(Relation rel, Relation index, IndexInfo *info, bool al
     }
     pfree(entries);
 
-    index_insert_end(&build.feed);
+    index_insert_end(&build.keys);
     entry_reader_destroy(build.reader);
     if (build.living)
         entry_reader_destroy(build.living);
@@ -165,16 +165,16 @@ static double build_range(Relation rel, Relation index, IndexInfo *info, bool al
 }
 
 /* Walks the TIDs that the index has, in order, beside the table's rows. */
-typedef struct Validation {
+typedef struct IndexValidation {
     Relation rel;
     Relation index;
     ValidateIndexState *state;
-    IndexInsertState feed;
+    IndexInsertState keys;
     EntryReader *reader;
     int64 indexed; /* the lowest of those TIDs that no row has passed yet */
-} Validation;
+} IndexValidation;
 
-static bool is_indexed(Validation *validation, RowId id)
+static bool is_indexed(IndexValidation *validation, RowId id)
 {
     ItemPointerData tid;
 
@@ -193,21 +193,21 @@ static bool is_indexed(Validation *validation, RowId id)
     return validation->indexed == wanted;
 }
 
-static void validate_vector(Validation *validation, int vector)
+static void validate_vector(IndexValidation *validation, int vector)
 {
     Selection rows = entry_reader_seek(validation->reader, vector);
-    IndexInsertState *feed = &validation->feed;
+    IndexInsertState *keys = &validation->keys;
 
     validation->state->htups += rows.count;
     for (int i = 0; i < rows.count; i++) {
         int row = selection_row(&rows, i);
 
         if (is_indexed(validation, entry_reader_row_id(validation->reader, row)) ||
-            !index_insert_form(feed, validation->reader, row))
+            !index_insert_form(keys, validation->reader, row))
             continue;
-        index_insert(validation->index, feed->values, feed->nulls, &feed->slot->tts_tid,
-                     validation->rel, feed->info->ii_Unique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO,
-                     false, feed->info);
+        index_insert(validation->index, keys->values, keys->nulls, &keys->slot->tts_tid,
+                     validation->rel, keys->info->ii_Unique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO,
+                     false, keys->info);
         validation->state->tups_inserted += 1;
     }
 }
@@ -215,16 +215,16 @@ static void validate_vector(Validation *validation, int vector)
 static void validate(Relation rel, Relation index, IndexInfo *info, Snapshot snapshot,
                      ValidateIndexState *state)
 {
-    Validation validation = {.rel = rel,
-                             .index = index,
-                             .state = state,
-                             .reader = entry_reader_create(rel, snapshot),
-                             .indexed = -1};
+    IndexValidation validation = {.rel = rel,
+                                  .index = index,
+                                  .state = state,
+                                  .reader = entry_reader_create(rel, snapshot),
+                                  .indexed = -1};
     int count;
     Entry *entries = directory_list(rel, &count);
     Entry entry;
 
-    index_insert_begin(&validation.feed, rel, info);
+    index_insert_begin(&validation.keys, rel, info);
     pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_TOTAL, count);
     for (int i = 0; i < count; i++) {
         if (open_slot(rel, snapshot, validation.reader, entries[i].slot, &entry))
@@ -233,7 +233,7 @@ static void validate(Relation rel, Relation index, IndexInfo *info, Snapshot sna
         pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_DONE, i + 1);
     }
     pfree(entries);
-    index_insert_end(&validation.feed);
+    index_insert_end(&validation.keys);
     entry_reader_destroy(validation.reader);
 }
 

@@ -1,4 +1,4 @@
-/* ANALYZE and TABLESAMPLE. Both think in blocks, which are stretches of rows here. */
+/* ANALYZE and TABLESAMPLE. Both think in blocks, which are ranges of rows here. */
 #include "postgres.h"
 
 #include "access/tsmapi.h"
@@ -12,9 +12,9 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
+#include "compat.h"
 #include "interface/am/am.h"
 #include "interface/am/table_scan.h"
-#include "compat.h"
 #include "table/dml/sample_detach.h"
 
 #if COMPAT_ANALYZE_STREAM
@@ -27,7 +27,7 @@
 /* The positions of all entries, laid end to end, each entry padded to whole blocks. */
 typedef struct Sample {
     uint64 *starts; /* of each entry, and of the end */
-    uint64 next;    /* the stretch that is being read */
+    uint64 next;    /* the positions that are being read */
     uint64 end;
     BlockNumber block;
     BlockNumber file_blocks;
@@ -39,13 +39,13 @@ static Sample *start_sample(TableScan *scan)
 {
     table_scan_prepare(scan, RelationGetDescr(scan->base.rs_rd));
 
-    const EntrySnapshot *layout = scan->layout;
+    const EntrySnapshot *visible = scan->visible;
     Sample *sample = MemoryContextAllocZero(scan->memory, sizeof(Sample));
 
-    sample->starts = MemoryContextAllocZero(scan->memory, (layout->count + 1) * sizeof(uint64));
-    for (int i = 0; i < layout->count; i++)
+    sample->starts = MemoryContextAllocZero(scan->memory, (visible->count + 1) * sizeof(uint64));
+    for (int i = 0; i < visible->count; i++)
         sample->starts[i + 1] =
-            sample->starts[i] + TYPEALIGN(ROWS_PER_BLOCK, entry_positions(&layout->entries[i]));
+            sample->starts[i] + TYPEALIGN(ROWS_PER_BLOCK, entry_positions(&visible->entries[i]));
     sample->block = InvalidBlockNumber;
     if (scan->sample) {
         pfree(scan->sample->starts);
@@ -57,14 +57,14 @@ static Sample *start_sample(TableScan *scan)
 
 static uint64 total_positions(const TableScan *scan)
 {
-    return scan->sample->starts[scan->layout->count];
+    return scan->sample->starts[scan->visible->count];
 }
 
 static int entry_at(const TableScan *scan, uint64 position)
 {
     const uint64 *starts = scan->sample->starts;
     int low = 0;
-    int high = scan->layout->count;
+    int high = scan->visible->count;
 
     if (scan->entry >= 0 && position >= starts[scan->entry] && position < starts[scan->entry + 1])
         return scan->entry;
@@ -89,7 +89,7 @@ static int visit(TableScan *scan, uint64 position)
     uint64 within = position - scan->sample->starts[entry];
     uint16 row = within % VECTOR_ROWS;
 
-    if (within >= entry_positions(&scan->layout->entries[entry]))
+    if (within >= entry_positions(&scan->visible->entries[entry]))
         return -1;
     table_scan_move(scan, entry, (int)(within / VECTOR_ROWS));
     if (scan->rows.rows == NULL)
@@ -132,11 +132,11 @@ static void start_analyze(TableScan *scan)
 
     Sample *sample = start_sample(scan);
 
-    for (int i = 0; i < scan->layout->count; i++) {
+    for (int i = 0; i < scan->visible->count; i++) {
         uint32 rows;
         uint32 deleted;
 
-        entry_reader_open(scan->reader, &scan->layout->entries[i]);
+        entry_reader_open(scan->reader, &scan->visible->entries[i]);
         entry_reader_count(scan->reader, &rows, &deleted);
         live += rows;
     }
@@ -147,7 +147,7 @@ static void start_analyze(TableScan *scan)
     sample->detacher = sample_detach_begin(rel, MemoryContextGetParent(scan->memory));
 }
 
-/* Block i of B stands for the i-th of B equal stretches of the positions. */
+/* Block i of B stands for the i-th of B equal ranges of the positions. */
 static bool analyze_block(TableScan *scan, BlockNumber block)
 {
     if (scan->sample == NULL)
@@ -180,7 +180,7 @@ static bool analyze_next_block(TableScanDesc base, BlockNumber block, BufferAcce
 /* Rows that VACUUM has already dealt with are not reported dead again. */
 static double dead_share(const TableScan *scan)
 {
-    const Entry *entry = &scan->layout->entries[scan->entry];
+    const Entry *entry = &scan->visible->entries[scan->entry];
 
     return entry->kind == ENTRY_SEGMENT && entry->dead_rows == 0 ? 1 : 0;
 }
@@ -197,7 +197,7 @@ static bool analyze_next_row(TableScanDesc base, TransactionId oldest_xmin, doub
 
         if (row < 0) {
             if (scan->entry == entry_at(scan, position) &&
-                position - sample->starts[scan->entry] < scan->layout->entries[scan->entry].rows)
+                position - sample->starts[scan->entry] < scan->visible->entries[scan->entry].rows)
                 *dead += dead_share(scan);
             continue;
         }
@@ -215,11 +215,11 @@ static bool analyze_next_row(TableScanDesc base, TransactionId oldest_xmin, doub
 static bool sample_next_block(TableScanDesc base, SampleScanState *state)
 {
     TableScan *scan = (TableScan *)base;
-    Sample *sample = scan->layout ? scan->sample : start_sample(scan);
+    Sample *sample = scan->visible ? scan->sample : start_sample(scan);
     BlockNumber blocks = (BlockNumber)(total_positions(scan) / ROWS_PER_BLOCK);
 
     CHECK_FOR_INTERRUPTS();
-    merge_on_read_serve(scan->resolver, state->ss.ss_ScanTupleSlot);
+    merge_on_read_serve(scan->merge, state->ss.ss_ScanTupleSlot);
     if (blocks == 0)
         return false;
     if (state->tsmroutine->NextSampleBlock)

@@ -6,10 +6,10 @@
 #include "fmgr.h"
 #include "storage/smgr.h"
 
-#include "interface/am/am.h"
 #include "compat.h"
-#include "table/clone/shared_file.h"
+#include "interface/am/am.h"
 #include "storage/relation/am_identity.h"
+#include "table/clone/shared_file.h"
 
 static void refuse(Relation rel)
 {

@@ -19,30 +19,30 @@ typedef ParallelBlockTableScanDescData SharedScan;
 
 void table_scan_prepare(TableScan *scan, TupleDesc desc)
 {
-    if (scan->layout)
+    if (scan->visible)
         return;
 
     MemoryContext old = MemoryContextSwitchTo(scan->memory);
 
     scan->reader = entry_reader_create_as(scan->base.rs_rd, scan->base.rs_snapshot, desc);
-    if (scan->resolver == NULL)
-        scan->resolver =
+    if (scan->merge == NULL)
+        scan->merge =
             merge_on_read_create(scan->base.rs_rd, scan->base.rs_snapshot, NULL, work_mem);
-    merge_on_read_attach(scan->resolver, scan->reader);
-    scan->layout = scan_entries_read(scan->base.rs_rd, scan->base.rs_snapshot);
+    merge_on_read_attach(scan->merge, scan->reader);
+    scan->visible = scan_entries_read(scan->base.rs_rd, scan->base.rs_snapshot);
     if (scan->by_tid || scan->base.rs_parallel)
-        qsort(scan->layout->entries, scan->layout->count, sizeof(Entry), directory_compare_slots);
+        qsort(scan->visible->entries, scan->visible->count, sizeof(Entry), directory_compare_slots);
     scan->entry = -1;
     MemoryContextSwitchTo(old);
 }
 
 static void restart(TableScan *scan)
 {
-    if (scan->layout) {
+    if (scan->visible) {
         entry_reader_destroy(scan->reader);
-        entry_snapshot_free(scan->layout);
+        entry_snapshot_free(scan->visible);
     }
-    scan->layout = NULL;
+    scan->visible = NULL;
     scan->started = false;
     scan->offset_count = 0;
     scan->next_offset = 0;
@@ -78,10 +78,10 @@ static void end(TableScanDesc base)
 {
     TableScan *scan = (TableScan *)base;
 
-    if (scan->layout)
+    if (scan->visible)
         entry_reader_destroy(scan->reader);
-    if (scan->resolver)
-        merge_on_read_destroy(scan->resolver);
+    if (scan->merge)
+        merge_on_read_destroy(scan->merge);
     if (base->rs_flags & SO_TEMP_SNAPSHOT)
         UnregisterSnapshot(base->rs_snapshot);
     RelationDecrementReferenceCount(base->rs_rd);
@@ -99,7 +99,7 @@ static void rescan(TableScanDesc base, ScanKey keys, bool set_params, bool allow
 void table_scan_move(TableScan *scan, int entry, int vector)
 {
     if (entry != scan->entry) {
-        entry_reader_open(scan->reader, &scan->layout->entries[entry]);
+        entry_reader_open(scan->reader, &scan->visible->entries[entry]);
         scan->entry = entry;
         scan->vector = -1;
     }
@@ -129,18 +129,18 @@ static bool misses_range(const TableScan *scan, RowId first, RowId count)
 
 static bool step_entry(TableScan *scan, int step)
 {
-    const EntrySnapshot *layout = scan->layout;
-    int entry = scan->started ? scan->entry : step > 0 ? -1 : layout->count;
+    const EntrySnapshot *visible = scan->visible;
+    int entry = scan->started ? scan->entry : step > 0 ? -1 : visible->count;
 
     do {
         entry = scan->base.rs_parallel
-                    ? table_scan_claim_entry(&scan->base, layout->entries, layout->count, entry)
+                    ? table_scan_claim_entry(&scan->base, visible->entries, visible->count, entry)
                     : entry + step;
-        scan->started = entry >= 0 && entry < layout->count;
+        scan->started = entry >= 0 && entry < visible->count;
     } while (scan->started &&
-             misses_range(scan, row_id(layout->entries[entry].slot, 0), SEGMENT_MAX_ROWS));
+             misses_range(scan, row_id(visible->entries[entry].slot, 0), SEGMENT_MAX_ROWS));
     if (scan->started) {
-        entry_reader_open(scan->reader, &layout->entries[entry]);
+        entry_reader_open(scan->reader, &visible->entries[entry]);
         scan->entry = entry;
         scan->vector = step > 0 ? -1 : entry_reader_vectors(scan->reader);
     }
@@ -164,7 +164,7 @@ static bool step_row(TableScan *scan, int step)
         }
         scan->vector = vector;
         if (misses_range(scan,
-                         row_id(scan->layout->entries[scan->entry].slot, vector * VECTOR_ROWS),
+                         row_id(scan->visible->entries[scan->entry].slot, vector * VECTOR_ROWS),
                          VECTOR_ROWS))
             continue;
         scan->rows = entry_reader_seek(scan->reader, vector);
@@ -204,11 +204,11 @@ static bool next_row(TableScanDesc base, ScanDirection direction, TupleTableSlot
     TableScan *scan = (TableScan *)base;
 
     /* While ALTER TABLE rewrites a table, only the slot still has the types that are stored. */
-    if (scan->layout == NULL) {
+    if (scan->visible == NULL) {
         table_scan_prepare(scan, slot->tts_tupleDescriptor);
-        merge_on_read_serve(scan->resolver, slot);
+        merge_on_read_serve(scan->merge, slot);
         if (constraint_scan_is_validation(base))
-            merge_on_read_show_versions(scan->resolver);
+            merge_on_read_show_versions(scan->merge);
     }
     while (step_row(scan, ScanDirectionIsBackward(direction) ? -1 : 1)) {
         int row = selection_row(&scan->rows, scan->index);

@@ -6,15 +6,15 @@
 #include "access/relscan.h"
 #include "access/tableam.h"
 
-#include "table/read/entry_snapshot.h"
 #include "table/mergemode/merge_on_read.h"
+#include "table/read/entry_snapshot.h"
 
 typedef struct TableScan {
     TableScanDescData base;
     MemoryContext memory;
-    EntrySnapshot *layout; /* read on first use, like the reader */
+    EntrySnapshot *visible; /* read on first use, like the reader */
     EntryReader *reader;
-    MergeOnRead *resolver; /* NULL in append mode; it outlasts a rescan */
+    MergeOnRead *merge; /* NULL in append mode; it outlasts a rescan */
 
     /* The current row. Before the first entry and after the last, none is open. */
     bool started;
@@ -36,10 +36,10 @@ typedef struct TableScan {
     struct Sample *sample;
 } TableScan;
 
-/* Reads the layout and creates the reader, unless that is done. */
+/* Lists the visible entries and creates the reader, unless that is done. */
 extern void table_scan_prepare(TableScan *scan, TupleDesc desc);
 
-/* Makes an entry and a vector of the layout current, unless they are. */
+/* Makes an entry and a vector of `visible` current, unless they are. */
 extern void table_scan_move(TableScan *scan, int entry, int vector);
 
 /*

@@ -8,17 +8,17 @@
 #include "storage/predicate.h"
 #include "utils/snapmgr.h"
 
+#include "compat.h"
 #include "interface/am/am.h"
 #include "interface/am/table_scan.h"
-#include "compat.h"
-#include "table/mergemode/key_lookup.h"
 #include "table/dml/locked_tids.h"
 #include "table/dml/tid_fetch.h"
 #include "table/dml/tuple_slot.h"
+#include "table/mergemode/key_lookup.h"
 #include "table/read/visibility.h"
 
 /* A bottom-up deletion pass gives up after this many rows that turn out to be alive. */
-#define MOST_FRUITLESS_CHECKS 32
+#define MAX_LIVE_CHECKS 32
 
 /* TIDs change as rows move, so a serializable reader locks the whole table. */
 static void lock_for_read(Relation rel, Snapshot snapshot)
@@ -75,22 +75,22 @@ static bool index_fetch_row(IndexFetchTableData *fetch, ItemPointer tid, Snapsho
 static TransactionId index_delete_rows(Relation rel, TM_IndexDeleteOp *deletion)
 {
     TransactionId horizon = InvalidTransactionId;
-    int fruitless = 0;
+    int live_in_a_row = 0;
     int kept = 0;
 
     for (int i = 0; i < deletion->ndeltids; i++) {
         TM_IndexDelete item = deletion->deltids[i];
         TM_IndexStatus *status = &deletion->status[item.id];
 
-        if (deletion->bottomup && (!status->promising || fruitless > MOST_FRUITLESS_CHECKS))
+        if (deletion->bottomup && (!status->promising || live_in_a_row > MAX_LIVE_CHECKS))
             continue;
 
         /* Entries that are known dead are looked up too, for the horizon. */
         if (row_is_dead_to_all(rel, row_from_tid(&item.tid), &horizon)) {
             status->knowndeletable = true;
-            fruitless = 0;
+            live_in_a_row = 0;
         } else {
-            fruitless++;
+            live_in_a_row++;
         }
 
         /* A btree takes any entry that is left as a promise of something to delete. */

@@ -14,15 +14,16 @@
 #include "utils/rls.h"
 #include "utils/varlena.h"
 
-#include "interface/api/privileges.h"
 #include "compat.h"
-#include "table/clone/deparse.h"
+#include "interface/api/privileges.h"
 #include "interface/ddl/repack.h"
-#include "table/clone/clone_target.h"
-#include "table/clone/clone.h"
+#include "interface/ddl/statement.h"
 #include "storage/relation/am_identity.h"
-#include "table/dedup/load_dedup.h"
 #include "storage/relation/run_as_owner.h"
+#include "table/clone/clone.h"
+#include "table/clone/clone_target.h"
+#include "table/clone/deparse.h"
+#include "table/dedup/load_dedup.h"
 #include "table/dedup/retry_guard.h"
 
 /* Writers and maintenance wait; readers do not. */
@@ -61,7 +62,7 @@ static Relation open_table(Oid relid, LOCKMODE lock)
                         errmsg("table \"%s\" is %s, and clones need permanent tables", name,
                                RelationUsesLocalBuffers(rel) ? "temporary" : "unlogged")));
     CheckTableNotInUse(rel, "clone");
-    subject_check_settled(rel);
+    statement_check_not_rewriting(rel);
     return rel;
 }
 
@@ -69,7 +70,7 @@ static Relation open_source(Oid relid)
 {
     Relation source = open_table(relid, AccessExclusiveLock);
 
-    if (!subject_is_readable(relid))
+    if (!privileges_can_read(relid))
         aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, RelationGetRelationName(source));
     if (check_enable_rls(relid, InvalidOid, true) == RLS_ENABLED)
         ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
@@ -100,7 +101,7 @@ static List *open_sources(List *sources, Oid relid)
 static Oid create_clone(Oid relid, Oid schema, const char *name)
 {
     List *sources = open_sources(NIL, relid);
-    List *twins = clone_target_create(sources, schema, name);
+    List *targets = clone_target_create(sources, schema, name);
     ListCell *cell;
 
     foreach (cell, sources) {
@@ -108,7 +109,7 @@ static Oid create_clone(Oid relid, Oid schema, const char *name)
 
         if (!is_partitioned(source)) {
             Relation target =
-                relation_open(list_nth_oid(twins, foreach_current_index(cell)), NoLock);
+                relation_open(list_nth_oid(targets, foreach_current_index(cell)), NoLock);
             Caller caller = run_as_owner_enter(source);
 
             clone_rows(source, target);
@@ -117,7 +118,7 @@ static Oid create_clone(Oid relid, Oid schema, const char *name)
         }
         relation_close(source, NoLock);
     }
-    return linitial_oid(twins);
+    return linitial_oid(targets);
 }
 
 static List *bounds_of(const List *partitions)
@@ -230,7 +231,7 @@ Datum append_delta_clone(PG_FUNCTION_ARGS)
 
     PreventCommandIfReadOnly("append_delta.clone()");
     PreventCommandIfParallelMode("append_delta.clone()");
-    subject_check_unrestricted("append_delta.clone()");
+    privileges_check_unrestricted("append_delta.clone()");
     if (!OidIsValid(target))
         target = create_clone(source, creation_schema(name), name->relname);
     else if (!repeats_load(target))

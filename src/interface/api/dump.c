@@ -28,13 +28,14 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "interface/api/srf_builder.h"
-#include "interface/api/privileges.h"
 #include "compat.h"
+#include "interface/api/privileges.h"
+#include "interface/api/srf_builder.h"
 #include "interface/ddl/shared_snapshot.h"
-#include "table/mergemode/hidden_rows_dump.h"
+#include "interface/ddl/statement.h"
 #include "storage/relation/am_identity.h"
 #include "storage/relation/option_parse.h"
+#include "table/mergemode/hidden_rows_dump.h"
 #include "table/mergemode/hidden_rows_restore.h"
 
 PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_create_hidden_rows);
@@ -147,7 +148,7 @@ static bool is_listed(Oid relid)
     TableOptions options;
 
     option_parse(option_list_load(relid), NULL, &options);
-    return options.merge_mode != MERGE_MODE_APPEND && subject_shows_values(relid) &&
+    return options.merge_mode != MERGE_MODE_APPEND && privileges_can_see_values(relid) &&
            compat_schema_aclcheck(get_rel_namespace(relid), GetUserId(), ACL_USAGE) == ACLCHECK_OK;
 }
 
@@ -192,7 +193,7 @@ static void list_table(Oid relid, bool for_dump, SrfBuilder *output)
 
     if (rel == NULL)
         return;
-    subject_check_settled(rel);
+    statement_check_not_rewriting(rel);
     if (relation_is_append_delta(rel) && is_listed(relid))
         hidden_rows_dump(rel, GetActiveSnapshot(), list_row, output);
     relation_close(rel, NoLock);

@@ -14,8 +14,9 @@
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 
-#include "interface/api/privileges.h"
 #include "compat.h"
+#include "interface/api/privileges.h"
+#include "interface/ddl/statement.h"
 #include "maintenance/task/history.h"
 #include "maintenance/task/task.h"
 #include "storage/relation/am_identity.h"
@@ -41,7 +42,7 @@ static void check_table(Oid relid, const char *procedure)
 
     PreventCommandDuringRecovery(procedure);
     PreventCommandIfParallelMode(procedure);
-    subject_check_unrestricted(procedure);
+    privileges_check_unrestricted(procedure);
     if (get_rel_persistence(relid) != RELPERSISTENCE_TEMP)
         PreventCommandIfReadOnly(procedure);
     else if (!isTempNamespace(get_rel_namespace(relid)))
@@ -62,27 +63,28 @@ static void next_transaction(const PassRequest *request)
 }
 
 /*
- * Runs one step, and returns whether there are more. A session lock bridges the commit that
+ * Runs one step, and returns whether there are more. A session lock spans the commit that
  * follows, so that the worker cannot come in between, unless someone is waiting for the table.
  * An abort releases that lock.
  */
-static bool run_step(Pass *pass, Oid relid, bool may_commit, bool *bridged)
+static bool run_step(Pass *pass, Oid relid, bool may_commit, bool *holds_session_lock)
 {
     Relation rel = try_relation_open(relid, ShareUpdateExclusiveLock);
 
     if (rel == NULL)
         return false;
-    subject_check_settled(rel);
+    statement_check_not_rewriting(rel);
 
     LockRelId lock = rel->rd_lockInfo.lockRelId;
 
-    if (*bridged)
+    if (*holds_session_lock)
         UnlockRelationIdForSession(&lock, ShareUpdateExclusiveLock);
 
     bool more = relation_is_append_delta(rel) && pass_step(pass, rel);
 
-    *bridged = more && may_commit && !LockHasWaitersRelation(rel, ShareUpdateExclusiveLock);
-    if (*bridged)
+    *holds_session_lock =
+        more && may_commit && !LockHasWaitersRelation(rel, ShareUpdateExclusiveLock);
+    if (*holds_session_lock)
         LockRelationIdForSession(&lock, ShareUpdateExclusiveLock);
     relation_close(rel, NoLock);
     return more;
@@ -92,14 +94,14 @@ static void run_pass(Oid relid, const PassRequest *request)
 {
     MemoryContext context = CurrentMemoryContext;
     Pass *pass = pass_create(request);
-    bool bridged = false;
+    bool holds_session_lock = false;
 
     PG_TRY();
     {
         do {
             next_transaction(request);
             CHECK_FOR_INTERRUPTS();
-        } while (run_step(pass, relid, !request->one_transaction, &bridged));
+        } while (run_step(pass, relid, !request->one_transaction, &holds_session_lock));
     }
     PG_CATCH();
     {

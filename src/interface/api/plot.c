@@ -9,11 +9,11 @@
 #include "utils/builtins.h"
 #include "utils/rel.h"
 
+#include "interface/api/inspect.h"
 #include "interface/api/srf_builder.h"
-#include "interface/api/privileges.h"
-#include "storage/relation/option_parse.h"
-#include "maintenance/policy/overlap_depth.h"
 #include "maintenance/policy/key_selectivity.h"
+#include "maintenance/policy/overlap_depth.h"
+#include "storage/relation/option_parse.h"
 
 PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_plot);
 
@@ -104,14 +104,14 @@ static void limit_gaps(const Canvas *canvas, const BucketMap *map, double *weigh
             weights[cell] = shares[cell / 2] * kept_weight / (1 - limited_share);
 }
 
-static void lay_out(Canvas *canvas, const Subject *subject, const KeyOrder *order)
+static void lay_out(Canvas *canvas, const InspectedTable *table, const KeyOrder *order)
 {
     double *weights = palloc0(sizeof(double) * canvas->cells);
     double total = 0;
     double before = 0;
 
     if (has_integer_bounds(order, canvas->profile))
-        limit_gaps(canvas, subject->map, weights, weigh_by_value(canvas->profile, weights));
+        limit_gaps(canvas, table->map, weights, weigh_by_value(canvas->profile, weights));
     else
         for (int cell = 0; cell < canvas->cells; cell++)
             weights[cell] = 1;
@@ -213,17 +213,16 @@ static const char *short_key(const KeyOrder *order, const KeyBound *bound)
     return key[length] == '\0' ? key : psprintf("%s...", pnstrdup(key, length));
 }
 
-static const char *key_name(const Subject *subject, int column)
+static const char *key_name(const InspectedTable *table, int column)
 {
-    TupleDesc desc = RelationGetDescr(subject->rel);
+    TupleDesc desc = RelationGetDescr(table->rel);
 
-    return quote_identifier(
-        NameStr(TupleDescAttr(desc, subject->options.key[column] - 1)->attname));
+    return quote_identifier(NameStr(TupleDescAttr(desc, table->options.key[column] - 1)->attname));
 }
 
-static void draw_axis(SrfBuilder *output, const Subject *subject, int axis)
+static void draw_axis(SrfBuilder *output, const InspectedTable *table, int axis)
 {
-    BucketMap *map = subject->map;
+    BucketMap *map = table->map;
     KeyOrder *order = &map->axes[axis];
     const DepthProfile *profile =
         overlap_depth_profile(order, axis, map->intervals, map->interval_count);
@@ -231,9 +230,9 @@ static void draw_axis(SrfBuilder *output, const Subject *subject, int axis)
 
     if (map->axis_count > 1)
         srf_builder_add_text(output, psprintf("along %s, where one value reads %.1f%% of the rows:",
-                                              key_name(subject, axis),
-                                              100 * key_selectivity(subject->rel, map, axis)));
-    lay_out(&canvas, subject, order);
+                                              key_name(table, axis),
+                                              100 * key_selectivity(table->rel, map, axis)));
+    lay_out(&canvas, table, order);
     draw_buckets(&canvas, map);
     draw_depth(&canvas);
     srf_builder_add_text(
@@ -260,36 +259,36 @@ static void draw_arrival(SrfBuilder *output, const BucketMap *map)
     }
 }
 
-static void draw_title(SrfBuilder *output, const Subject *subject)
+static void draw_title(SrfBuilder *output, const InspectedTable *table)
 {
-    const TableOptions *options = &subject->options;
+    const TableOptions *options = &table->options;
     StringInfoData title;
 
     initStringInfo(&title);
-    appendStringInfo(&title, "%s: %d %s", quote_identifier(RelationGetRelationName(subject->rel)),
-                     subject->map->count, subject->map->count == 1 ? "bucket" : "buckets");
+    appendStringInfo(&title, "%s: %d %s", quote_identifier(RelationGetRelationName(table->rel)),
+                     table->map->count, table->map->count == 1 ? "bucket" : "buckets");
     for (int i = 0; i < options->key_count; i++)
-        appendStringInfo(&title, "%s%s", i > 0 ? ", " : " by ", key_name(subject, i));
+        appendStringInfo(&title, "%s%s", i > 0 ? ", " : " by ", key_name(table, i));
     if (options->key_count == 0)
         appendStringInfoString(&title, " in order of arrival");
-    else if (subject->show_keys)
+    else if (table->shows_values)
         appendStringInfo(&title, " (%s), depth %d, threshold %d", option_curve_name(options->curve),
-                         overlap_depth(subject->map).max, options->overlap_threshold);
+                         overlap_depth(table->map).max, options->overlap_threshold);
     srf_builder_add_text(output, title.data);
 }
 
-static void draw(const Subject *subject, void *output)
+static void draw(const InspectedTable *table, void *output)
 {
-    draw_title(output, subject);
-    if (subject->map->axis_count == 0 || !subject->show_keys) {
-        draw_arrival(output, subject->map);
+    draw_title(output, table);
+    if (table->map->axis_count == 0 || !table->shows_values) {
+        draw_arrival(output, table->map);
         return;
     }
-    for (int axis = 0; subject->map->count > 0 && axis < subject->map->axis_count; axis++)
-        draw_axis(output, subject, axis);
+    for (int axis = 0; table->map->count > 0 && axis < table->map->axis_count; axis++)
+        draw_axis(output, table, axis);
 }
 
 Datum append_delta_plot(PG_FUNCTION_ARGS)
 {
-    return subject_list_rows(fcinfo, draw);
+    return inspect_table_into_rows(fcinfo, draw);
 }

@@ -14,16 +14,16 @@ void srf_builder_begin(SrfBuilder *output, FunctionCallInfo fcinfo)
 
     InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
     *output = (SrfBuilder){.desc = info->setDesc, .rows = info->setResult};
-    if (output->desc->natts > OUTPUT_MAX_COLUMNS)
-        elog(ERROR, "function returns more than %d columns", OUTPUT_MAX_COLUMNS);
+    if (output->desc->natts > SRF_MAX_COLUMNS)
+        elog(ERROR, "function returns more than %d columns", SRF_MAX_COLUMNS);
 }
 
 void srf_builder_begin_one(SrfBuilder *output, FunctionCallInfo fcinfo)
 {
     *output = (SrfBuilder){0};
     if (get_call_result_type(fcinfo, NULL, &output->desc) != TYPEFUNC_COMPOSITE ||
-        output->desc->natts > OUTPUT_MAX_COLUMNS)
-        elog(ERROR, "function must return a row of at most %d columns", OUTPUT_MAX_COLUMNS);
+        output->desc->natts > SRF_MAX_COLUMNS)
+        elog(ERROR, "function must return a row of at most %d columns", SRF_MAX_COLUMNS);
 }
 
 Datum srf_builder_row(SrfBuilder *output)

@@ -5,14 +5,14 @@
 #include "fmgr.h"
 #include "nodes/execnodes.h"
 
-#define OUTPUT_MAX_COLUMNS 24
+#define SRF_MAX_COLUMNS 24
 
 typedef struct SrfBuilder {
     TupleDesc desc;
     Tuplestorestate *rows;
     int filled;
-    Datum values[OUTPUT_MAX_COLUMNS];
-    bool nulls[OUTPUT_MAX_COLUMNS];
+    Datum values[SRF_MAX_COLUMNS];
+    bool nulls[SRF_MAX_COLUMNS];
 } SrfBuilder;
 
 /* For a set-returning function, which then returns 0. */

@@ -3,8 +3,8 @@
 
 #include "utils/rel.h"
 
+#include "interface/api/inspect.h"
 #include "interface/api/srf_builder.h"
-#include "interface/api/privileges.h"
 #include "table/vacuum/verify.h"
 
 static void add_problem(Relation rel, const Problem *problem, void *arg)
@@ -15,10 +15,10 @@ static void add_problem(Relation rel, const Problem *problem, void *arg)
     srf_builder_add_text(arg, problem->text);
 }
 
-static void verify_subject(const Subject *subject, void *arg)
+static void verify_one(const InspectedTable *table, void *arg)
 {
     /* What is said of an index, and any error from its expressions, is about particular rows. */
-    verify_table(subject->rel, subject->show_keys, add_problem, arg);
+    verify_table(table->rel, table->shows_values, add_problem, arg);
 }
 
 PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_verify);
@@ -28,6 +28,6 @@ Datum append_delta_verify(PG_FUNCTION_ARGS)
     SrfBuilder output;
 
     srf_builder_begin(&output, fcinfo);
-    subject_visit_unread(PG_GETARG_OID(0), verify_subject, &output);
+    inspect_table_lazily(PG_GETARG_OID(0), verify_one, &output);
     return (Datum)0;
 }

@@ -241,7 +241,7 @@ static void change_partition_options(const Alteration *alter, Oid relid)
     option_checks_check_change(relid, before, after);
     option_list_store(relid, after);
     create_tie_to_extension(relid);
-    statement_touch(relid);
+    statement_note_change(relid);
 }
 
 static void change_partitions(const Alteration *alter)
@@ -275,9 +275,9 @@ static void alter_table(Alteration *alter)
         option_list_store(alter->relid, NIL);
     create_tie_to_extension(alter->relid);
     if (stays_ours && !was_ours)
-        statement_note_arrival(alter->relid);
+        statement_note_publishable(alter->relid);
     else if (stays_ours)
-        statement_touch(alter->relid);
+        statement_note_change(alter->relid);
 }
 
 static void alter_between_event_triggers(Alteration *alter)

@@ -32,19 +32,19 @@
 PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_digest_row);
 PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_digest_row_support);
 
-typedef struct Watch {
+typedef struct CopyDigest {
     Relation table;
     RowDigest *digest;
     Datum *values;
     bool *nulls;
-} Watch;
+} CopyDigest;
 
 /* Of the innermost COPY that is being deduplicated. */
-static Watch *watch;
+static CopyDigest *current_copy;
 
 static bool is_own_call(const Node *call)
 {
-    if (watch == NULL || call == NULL || !IsA(call, FuncExpr))
+    if (current_copy == NULL || call == NULL || !IsA(call, FuncExpr))
         return false;
 
     const Node *argument = linitial(((const FuncExpr *)call)->args);
@@ -64,7 +64,7 @@ Datum append_delta_digest_row_support(PG_FUNCTION_ARGS)
         PG_RETURN_POINTER(NULL);
 
     FuncExpr *call = copyObject(request->fcall);
-    Var *row = makeVar(1, 0, watch->table->rd_rel->reltype, -1, InvalidOid, 0);
+    Var *row = makeVar(1, 0, current_copy->table->rd_rel->reltype, -1, InvalidOid, 0);
 
     row->location = OWN_LOCATION;
     call->args = list_make1(row);
@@ -81,8 +81,9 @@ Datum append_delta_digest_row(PG_FUNCTION_ARGS)
     HeapTupleData tuple = {.t_len = HeapTupleHeaderGetDatumLength(row), .t_data = row};
 
     /* COPY evaluates its clause in memory that it resets for each row. */
-    heap_deform_tuple(&tuple, RelationGetDescr(watch->table), watch->values, watch->nulls);
-    digest_add_row(watch->digest, watch->values, watch->nulls);
+    heap_deform_tuple(&tuple, RelationGetDescr(current_copy->table), current_copy->values,
+                      current_copy->nulls);
+    digest_add_row(current_copy->digest, current_copy->values, current_copy->nulls);
     PG_RETURN_BOOL(true);
 }
 
@@ -124,7 +125,7 @@ static void run_with_token(Statement *statement, Relation table, const Token *to
         load_dedup_report_repeat(table, token);
 }
 
-static void watch_rows(CopyStmt *copy)
+static void add_digest_call(CopyStmt *copy)
 {
     List *name = list_make2(makeString(ACCESS_METHOD_NAME), makeString("digest_row"));
     TypeCast *argument = makeNode(TypeCast);
@@ -156,24 +157,24 @@ static void run_deduplicated(Statement *statement, Relation table)
     MemoryContext memory = CurrentMemoryContext;
     ResourceOwner owner = CurrentResourceOwner;
     int width = RelationGetNumberOfAttributes(table);
-    Watch *outer = watch;
-    Watch ours = {table, NULL, palloc(width * sizeof(Datum)), palloc(width * sizeof(bool))};
+    CopyDigest *outer = current_copy;
+    CopyDigest ours = {table, NULL, palloc(width * sizeof(Datum)), palloc(width * sizeof(bool))};
     volatile DedupAnswer answer = DEDUP_NEW;
     DedupKey key;
 
-    watch_rows(edit_copy(statement, table));
+    add_digest_call(edit_copy(statement, table));
     BeginInternalSubTransaction(NULL);
     MemoryContextSwitchTo(memory);
     PG_TRY();
     {
         ours.digest = digest_begin(RelationGetDescr(table));
-        watch = &ours;
+        current_copy = &ours;
         statement_run(statement);
         answer = load_dedup_claim_rows(table, ours.digest, &key);
     }
     PG_CATCH();
     {
-        watch = outer;
+        current_copy = outer;
         MemoryContextSwitchTo(memory);
 
         ErrorData *error = CopyErrorData();
@@ -183,7 +184,7 @@ static void run_deduplicated(Statement *statement, Relation table)
         ReThrowError(error);
     }
     PG_END_TRY();
-    watch = outer;
+    current_copy = outer;
     end_subtransaction(answer == DEDUP_NEW, memory, owner);
     retry_guard_check_rows(RelationGetRelid(table), &key, answer);
     if (answer == DEDUP_NEW)

@@ -17,9 +17,9 @@
 #include "utils/syscache.h"
 
 #include "interface/ddl/database.h"
+#include "maintenance/worker/commit_notify.h"
 #include "maintenance/worker/queue.h"
 #include "maintenance/worker/worker_registry.h"
-#include "maintenance/worker/commit_notify.h"
 
 static DefElem *find_option(const List *options, const char *name)
 {

@@ -37,9 +37,9 @@
 #include "compat.h"
 #include "interface/ddl/file_swap_guard.h"
 #include "storage/page/file_kind.h"
-#include "table/clone/shared_file.h"
 #include "storage/relation/am_identity.h"
 #include "storage/relation/option_list.h"
+#include "table/clone/shared_file.h"
 
 static List *invalidated; /* OIDs, some of them by other transactions */
 static HTAB *inspected;   /* OIDs of the tables whose files this backend has looked at */

@@ -13,17 +13,17 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
-#include "interface/ddl/columns.h"
+#include "interface/ddl/column_changes.h"
 #include "interface/ddl/create.h"
 #include "interface/ddl/object_access.h"
 #include "interface/ddl/option_checks.h"
 #include "interface/ddl/truncate.h"
-#include "table/clone/shared_file.h"
-#include "table/mergemode/alter_rewrite.h"
 #include "storage/relation/am_identity.h"
 #include "storage/relation/option_list.h"
+#include "table/clone/shared_file.h"
 #include "table/dedup/dedup_log.h"
 #include "table/dedup/retry_guard.h"
+#include "table/mergemode/alter_rewrite.h"
 #include "table/mergemode/constraint_scan.h"
 
 /* The row of an object that this command has just made, which the catalog caches cannot see. */
@@ -45,10 +45,10 @@ static void *read_new_row(Oid catalog_id, Oid index, Oid object)
     return GETSTRUCT(row);
 }
 
-static void touch_if_ours(Oid relid)
+static void note_change_if_ours(Oid relid)
 {
     if (option_list_applies(relid))
-        statement_touch(relid);
+        statement_note_change(relid);
 }
 
 static void index_created(Oid relid)
@@ -94,13 +94,13 @@ static void relation_created(Oid relid, bool is_internal)
         alter_rewrite_expect(alters && relid_is_append_delta(row->relrewrite) ? row->relrewrite
                                                                               : InvalidOid);
         if (statement_alters(AT_SetLogged, NULL))
-            statement_note_arrival(row->relrewrite);
+            statement_note_publishable(row->relrewrite);
     } else if (OidIsValid(row->relrewrite) && relid_is_append_delta(row->relrewrite)) {
         leaving_our_method(row->relrewrite, relid);
         constraint_scan_context.leaving = row->relrewrite;
     } else if (!is_internal && (is_ours || row->relkind == RELKIND_PARTITIONED_TABLE)) {
         create_store_options(relid);
-        statement_note_arrival(relid);
+        statement_note_publishable(relid);
     }
 }
 
@@ -110,7 +110,8 @@ static void object_created(Oid catalog, Oid object, bool is_internal)
         relation_created(object, is_internal);
     } else if (catalog == TriggerRelationId) {
         /* This covers foreign keys too: they put triggers on the tables at both ends. */
-        touch_if_ours(((Form_pg_trigger)read_new_row(catalog, TriggerOidIndexId, object))->tgrelid);
+        note_change_if_ours(
+            ((Form_pg_trigger)read_new_row(catalog, TriggerOidIndexId, object))->tgrelid);
     }
 }
 
@@ -120,19 +121,19 @@ static void object_altered(Oid catalog, Oid object, AttrNumber column, Oid paren
 
     if (catalog == RelationRelationId && column > 0) {
         if (option_list_applies(object))
-            columns_altered(object, column);
+            column_changes_after_alter(object, column);
     } else if (catalog == InheritsRelationId) {
         if (statement_alters(AT_AttachPartition, NULL))
-            statement_note_arrival(object);
+            statement_note_publishable(object);
         else if (statement_alters(AT_DetachPartition, NULL))
             retry_guard_note_removal(parent, NULL);
     } else if (catalog == RelationRelationId && tree != NULL && IsA(tree, AlterObjectSchemaStmt)) {
-        statement_note_arrival(object);
+        statement_note_publishable(object);
     }
 }
 
 /* The table at the top stands for the partition, since those between may be dropped with it. */
-static void note_departure(Oid partition)
+static void note_partition_drop(Oid partition)
 {
     List *ancestors = get_partition_ancestors(partition);
 
@@ -148,7 +149,7 @@ static void relation_dropping(Oid relid)
     if (kind == RELKIND_PARTITIONED_TABLE)
         truncate_forget_loads(relid);
     if (kind == RELKIND_RELATION && get_rel_relispartition(relid))
-        note_departure(relid);
+        note_partition_drop(relid);
     if (!relid_is_append_delta(relid))
         return;
 
@@ -161,9 +162,9 @@ static void relation_dropping(Oid relid)
 
 static void column_dropping(Oid relid, AttrNumber column)
 {
-    columns_losing_field(get_rel_type_id(relid));
+    column_changes_check_field_drop(get_rel_type_id(relid));
     if (option_list_applies(relid))
-        columns_dropping(relid, column);
+        column_changes_before_drop(relid, column);
 }
 
 void object_access_dispatch(ObjectAccessType access, Oid catalog, Oid object, int part, void *arg)

@@ -21,15 +21,14 @@
 #include "utils/snapmgr.h"
 
 #include "compat.h"
-#include "interface/ddl/columns.h"
-#include "interface/ddl/publication.h"
 #include "interface/ddl/option_checks.h"
-#include "storage/relation/written_tables.h"
+#include "interface/ddl/publication.h"
 #include "storage/relation/am_identity.h"
-#include "table/read/entry_snapshot.h"
 #include "storage/relation/option_parse.h"
-#include "table/read/entry_reader.h"
 #include "storage/relation/options.h"
+#include "storage/relation/written_tables.h"
+#include "table/read/entry_reader.h"
+#include "table/read/entry_snapshot.h"
 #include "table/write/scan_entries.h"
 
 static void refuse(Relation rel, const char *feature, const char *cause, const char *hint)
@@ -196,20 +195,19 @@ void option_checks_check_statement(const Statement *statement)
     List *tables = NIL;
     ListCell *cell;
 
-    if (statement->touched == NIL)
+    if (statement->changed == NIL)
         return;
     CommandCounterIncrement();
-    columns_check_lost(statement);
 
     /* A partitioned table brings its partitions along. */
-    foreach (cell, statement->arrived)
+    foreach (cell, statement->publishable)
         if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_PARTITIONED_TABLE)
             tables = list_concat(tables, find_all_inheritors(lfirst_oid(cell), NoLock, NULL));
-    tables = list_concat_unique_oid(tables, statement->arrived);
+    tables = list_concat_unique_oid(tables, statement->publishable);
     foreach (cell, tables)
         if (option_list_applies(lfirst_oid(cell)))
             publication_check_table(lfirst_oid(cell));
-    foreach (cell, list_concat_unique_oid(tables, statement->touched))
+    foreach (cell, list_concat_unique_oid(tables, statement->changed))
         if (option_list_applies(lfirst_oid(cell)))
             check_table(lfirst_oid(cell));
 }
@@ -236,17 +234,17 @@ void option_checks_check_index(Oid table, Relation index)
 static bool holds_rows(Relation rel)
 {
     Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-    EntrySnapshot *layout = scan_entries_read(rel, snapshot);
+    EntrySnapshot *visible = scan_entries_read(rel, snapshot);
     EntryReader *reader = entry_reader_create(rel, snapshot);
     uint32 live = 0;
     uint32 deleted;
 
-    for (int i = 0; i < layout->count && live == 0; i++) {
-        entry_reader_open(reader, &layout->entries[i]);
+    for (int i = 0; i < visible->count && live == 0; i++) {
+        entry_reader_open(reader, &visible->entries[i]);
         entry_reader_count(reader, &live, &deleted);
     }
     entry_reader_destroy(reader);
-    entry_snapshot_free(layout);
+    entry_snapshot_free(visible);
     UnregisterSnapshot(snapshot);
     return live > 0;
 }

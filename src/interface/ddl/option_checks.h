@@ -6,7 +6,7 @@
 
 #include "interface/ddl/statement.h"
 
-/* Checks every rule on every table that the statement has touched. */
+/* Checks every rule on every table that the statement has changed. */
 extern void option_checks_check_statement(const Statement *statement);
 
 /* The stored options must fit the columns and each other. */

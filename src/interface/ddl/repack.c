@@ -11,9 +11,9 @@
 
 #include "interface/ddl/file_swap_guard.h"
 #include "interface/ddl/repack.h"
-#include "storage/relation/written_tables.h"
 #include "storage/relation/am_identity.h"
 #include "storage/relation/option_list.h"
+#include "storage/relation/written_tables.h"
 #include "table/dedup/dedup_log.h"
 
 #define REPACK_SCHEMA "repack"
@@ -127,7 +127,7 @@ static void define_copy(Statement *statement, const IntoClause *written)
         into->options = options_of_copy(original);
 }
 
-/* The old file, which the copy has by now, remembers the table's loads. */
+/* The old file, which the copy has by now, has the table's dedup log. */
 static void finish_swap(const List *trigger)
 {
     if (list_length(trigger) < 2 || strcmp(strVal(llast(trigger)), REPACK_TRIGGER) != 0)

@@ -1,5 +1,8 @@
 #include "postgres.h"
 
+#include "storage/lmgr.h"
+#include "utils/rel.h"
+
 #include "interface/ddl/statement.h"
 
 Statement *statement_current;
@@ -44,12 +47,27 @@ bool statement_alters(AlterTableType subcommand, const char *column)
     return tree_alters(statement_tree(), subcommand, column);
 }
 
-bool statement_within_retyping(void)
+static bool changes_column_type(void)
 {
     for (const Statement *statement = statement_current; statement; statement = statement->outer)
         if (tree_alters(statement->planned->utilityStmt, AT_AlterColumnType, NULL))
             return true;
     return false;
+}
+
+bool statement_is_rewriting(Relation rel)
+{
+    return OidIsValid(rel->rd_rel->relrewrite) ||
+           (changes_column_type() && CheckRelationLockedByMe(rel, AccessExclusiveLock, true));
+}
+
+void statement_check_not_rewriting(Relation rel)
+{
+    if (statement_is_rewriting(rel))
+        ereport(ERROR,
+                (errcode(ERRCODE_OBJECT_IN_USE),
+                 errmsg("table \"%s\" is being altered by an active statement in this session",
+                        RelationGetRelationName(rel))));
 }
 
 static void remember(List **relids, Oid relid)
@@ -60,15 +78,15 @@ static void remember(List **relids, Oid relid)
     MemoryContextSwitchTo(caller);
 }
 
-void statement_touch(Oid relid)
+void statement_note_change(Oid relid)
 {
     if (statement_current != NULL)
-        remember(&statement_current->touched, relid);
+        remember(&statement_current->changed, relid);
 }
 
-void statement_note_arrival(Oid relid)
+void statement_note_publishable(Oid relid)
 {
-    statement_touch(relid);
+    statement_note_change(relid);
     if (statement_current != NULL)
-        remember(&statement_current->arrived, relid);
+        remember(&statement_current->publishable, relid);
 }

@@ -1,11 +1,12 @@
 /*
  * The utility statement that is running. Object-access events note here which tables it has
- * touched, and the rules are checked when it ends: by then it may have mended what it broke.
+ * changed, and the rules are checked when it ends: by then it may have mended what it broke.
  */
 #ifndef APPEND_DELTA_DDL_STATEMENT_H
 #define APPEND_DELTA_DDL_STATEMENT_H
 
 #include "tcop/utility.h"
+#include "utils/relcache.h"
 
 typedef struct Statement {
     /* The arguments of ProcessUtility(). */
@@ -21,11 +22,11 @@ typedef struct Statement {
 
     struct Statement *outer; /* the one that has called it, if any */
     MemoryContext memory;
-    List *new_options;  /* for the table that it is about to create */
-    List *touched;      /* OIDs of tables whose rules must be checked */
-    List *arrived;      /* those of them that a publication may have come to cover */
-    List *truncated;    /* see truncate.c */
-    List *lost_columns; /* see columns.c */
+    List *new_options;     /* for the table that it is about to create */
+    List *changed;         /* OIDs of tables whose rules must be checked */
+    List *publishable;     /* those of them that a publication may have come to cover */
+    List *truncated;       /* see truncate.c */
+    List *dropped_columns; /* see column_changes.c */
 } Statement;
 
 /* The innermost one, or NULL. */
@@ -43,10 +44,15 @@ extern void statement_run(const Statement *statement);
 /* Whether the current statement is an ALTER with this subcommand; on this column, if given. */
 extern bool statement_alters(AlterTableType subcommand, const char *column);
 
-/* Whether it, or any statement that has called it, changes the type of a column. */
-extern bool statement_within_retyping(void);
+/*
+ * Whether a function has been called from the middle of the table's rewrite, and must not read it:
+ * the catalog has a column's new type before the file does, and a rewrite's target is half made.
+ */
+extern bool statement_is_rewriting(Relation rel);
+extern void statement_check_not_rewriting(Relation rel);
 
-extern void statement_touch(Oid relid);
-extern void statement_note_arrival(Oid relid);
+/* Add a table to `changed`, or to both that and `publishable`. */
+extern void statement_note_change(Oid relid);
+extern void statement_note_publishable(Oid relid);
 
 #endif

@@ -121,7 +121,7 @@ void truncate_run(Statement *statement)
         if (rel == NULL)
             continue;
 
-        /* Any other table's receipts went with its file, this token's among them. */
+        /* Any other table's dedup log went with its file, and this token with it. */
         if (rel->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
             truncate_forget_loads(relid);
         if (token != NULL && (!rel->rd_rel->relispartition || list_member_oid(named, relid)) &&

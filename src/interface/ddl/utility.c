@@ -3,20 +3,21 @@
 #include "utils/guc.h"
 
 #include "interface/ddl/alter.h"
+#include "interface/ddl/column_changes.h"
 #include "interface/ddl/copy_dedup.h"
 #include "interface/ddl/create.h"
 #include "interface/ddl/database.h"
 #include "interface/ddl/file_swap_guard.h"
+#include "interface/ddl/option_checks.h"
 #include "interface/ddl/publication.h"
 #include "interface/ddl/repack.h"
-#include "interface/ddl/option_checks.h"
-#include "interface/ddl/utility.h"
 #include "interface/ddl/shared_snapshot.h"
 #include "interface/ddl/truncate.h"
+#include "interface/ddl/utility.h"
 #include "maintenance/worker/commit_notify.h"
 #include "query/scan/tid_range_guard.h"
-#include "table/mergemode/final_setting.h"
 #include "table/mergemode/constraint_scan.h"
+#include "table/mergemode/final_setting.h"
 #include "table/write/writer_flush.h"
 
 /* What a statement checks or stores by itself must not depend on how the session looks at rows. */
@@ -113,6 +114,7 @@ static void dispatch(Statement *statement)
         statement_run(statement);
         break;
     }
+    column_changes_check_dropped(statement);
     option_checks_check_statement(statement);
 }
 

@@ -10,13 +10,13 @@
 #include "storage/smgr.h"
 #include "utils/snapmgr.h"
 
-#include "interface/am/am.h"
 #include "compat.h"
+#include "interface/am/am.h"
 #include "storage/page/meta.h"
 #include "table/clone/shared_file.h"
-#include "table/vacuum/vacuum_full.h"
 #include "table/read/entry_snapshot.h"
 #include "table/vacuum/vacuum.h"
+#include "table/vacuum/vacuum_full.h"
 #include "table/write/writer_flush.h"
 
 /* Like heap, a table that was never vacuumed is not taken to be smaller than this. */
@@ -86,18 +86,18 @@ static bool needs_toast_table(Relation rel)
 static void estimate_size(Relation rel, int32 *widths, BlockNumber *pages, double *rows,
                           double *all_visible)
 {
-    EntrySnapshot *layout = entry_snapshot_for_planner(rel, SnapshotSelf);
+    EntrySnapshot *visible = entry_snapshot_for_planner(rel, SnapshotSelf);
     uint64 bytes = 0;
 
     *rows = 0;
     *all_visible = 0;
-    for (int i = 0; i < layout->count; i++) {
-        bytes += layout->entries[i].bytes;
+    for (int i = 0; i < visible->count; i++) {
+        bytes += visible->entries[i].bytes;
         *rows +=
-            layout->entries[i].rows - Min(layout->entries[i].rows, layout->entries[i].dead_rows);
+            visible->entries[i].rows - Min(visible->entries[i].rows, visible->entries[i].dead_rows);
     }
     *pages = (BlockNumber)Min(bytes / BLCKSZ, MaxBlockNumber);
-    entry_snapshot_free(layout);
+    entry_snapshot_free(visible);
 
     /* A plan made now may be used once the table has filled. */
     if (*pages < ASSUMED_PAGES && rel->rd_rel->reltuples < 0 && !rel->rd_rel->relhassubclass) {

@@ -10,12 +10,12 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "interface/api/inspect.h"
 #include "interface/api/srf_builder.h"
-#include "interface/api/privileges.h"
+#include "maintenance/policy/key_selectivity.h"
+#include "maintenance/policy/overlap_depth.h"
 #include "storage/relation/option_parse.h"
 #include "table/read/entry_reader.h"
-#include "maintenance/policy/overlap_depth.h"
-#include "maintenance/policy/key_selectivity.h"
 #include "table/read/row_totals.h"
 
 PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_clustering_info);
@@ -57,12 +57,13 @@ static void add_bytes(Summary *summary, const Entry *entry)
         summary->own_bytes += (int64)entry->bytes;
 }
 
-static void add_entries(Summary *summary, const Subject *subject)
+static void add_entries(Summary *summary, const InspectedTable *table)
 {
-    const EntrySnapshot *layout = subject->layout;
-    EntryReader *reader = entry_reader_create(subject->rel, GetActiveSnapshot());
+    const EntrySnapshot *visible = table->visible;
+    EntryReader *reader = entry_reader_create(table->rel, GetActiveSnapshot());
 
-    for (const Entry *entry = layout->entries; entry < layout->entries + layout->count; entry++) {
+    for (const Entry *entry = visible->entries; entry < visible->entries + visible->count;
+         entry++) {
         uint32 live;
         uint32 deleted;
 
@@ -76,8 +77,8 @@ static void add_entries(Summary *summary, const Subject *subject)
         add_bytes(summary, entry);
     }
     entry_reader_destroy(reader);
-    for (int i = 0; i < layout->metadata_count; i++)
-        add_bytes(summary, &layout->metadata[i]);
+    for (int i = 0; i < visible->metadata_count; i++)
+        add_bytes(summary, &visible->metadata[i]);
 }
 
 static void add_depth(Summary *summary, BucketMap *map)
@@ -96,23 +97,23 @@ static void add_depth(Summary *summary, BucketMap *map)
     }
 }
 
-static void summarize(const Subject *subject, void *arg)
+static void summarize(const InspectedTable *table, void *arg)
 {
     Summary *summary = arg;
     uint64 inserted;
     uint64 rewritten;
 
-    summary->options = subject->options;
-    summary->hides_values |= !subject->show_keys;
-    summary->buckets += subject->map->count;
-    for (int i = 0; i < subject->map->count; i++)
-        summary->incremental_buckets += subject->map->buckets[i].run == 0;
-    add_entries(summary, subject);
-    add_depth(summary, subject->map);
-    row_totals_read(subject->rel, &inserted, &rewritten);
+    summary->options = table->options;
+    summary->hides_values |= !table->shows_values;
+    summary->buckets += table->map->count;
+    for (int i = 0; i < table->map->count; i++)
+        summary->incremental_buckets += table->map->buckets[i].run == 0;
+    add_entries(summary, table);
+    add_depth(summary, table->map);
+    row_totals_read(table->rel, &inserted, &rewritten);
     summary->rows_inserted += (int64)inserted;
     summary->rows_rewritten += (int64)rewritten;
-    summary->file_bytes += RelationGetNumberOfBlocks(subject->rel) * (int64)BLCKSZ;
+    summary->file_bytes += RelationGetNumberOfBlocks(table->rel) * (int64)BLCKSZ;
 }
 
 static ColumnShare *share_of(Summary *summary, const NameData *column)
@@ -132,20 +133,20 @@ static ColumnShare *share_of(Summary *summary, const NameData *column)
     return share;
 }
 
-static void summarize_with_shares(const Subject *subject, void *arg)
+static void summarize_with_shares(const InspectedTable *table, void *arg)
 {
-    TupleDesc desc = RelationGetDescr(subject->rel);
+    TupleDesc desc = RelationGetDescr(table->rel);
     double rows = 0;
 
-    summarize(subject, arg);
-    for (int i = 0; i < subject->map->count; i++)
-        rows += (double)subject->map->buckets[i].rows;
-    for (int i = 0; rows > 0 && i < subject->options.key_count; i++) {
+    summarize(table, arg);
+    for (int i = 0; i < table->map->count; i++)
+        rows += (double)table->map->buckets[i].rows;
+    for (int i = 0; rows > 0 && i < table->options.key_count; i++) {
         ColumnShare *share =
-            share_of(arg, &TupleDescAttr(desc, subject->options.key[i] - 1)->attname);
+            share_of(arg, &TupleDescAttr(desc, table->options.key[i] - 1)->attname);
 
         share->rows += rows;
-        share->rows_read += rows * key_selectivity(subject->rel, subject->map, i);
+        share->rows_read += rows * key_selectivity(table->rel, table->map, i);
     }
 }
 
@@ -203,7 +204,7 @@ Datum append_delta_clustering_info(PG_FUNCTION_ARGS)
     SrfBuilder output;
 
     srf_builder_begin_one(&output, fcinfo);
-    subject_visit(PG_GETARG_OID(0), summarize_with_shares, &summary);
+    inspect_table(PG_GETARG_OID(0), summarize_with_shares, &summary);
     add_counts(&output, &summary);
     srf_builder_add(&output, shares_object(summary.shares), summary.hides_values);
     return srf_builder_row(&output);
@@ -215,7 +216,7 @@ Datum append_delta_table_health(PG_FUNCTION_ARGS)
     SrfBuilder output;
 
     srf_builder_begin(&output, fcinfo);
-    if (!subject_try_visit(PG_GETARG_OID(0), summarize, &summary))
+    if (!inspect_table_if_allowed(PG_GETARG_OID(0), summarize, &summary))
         return (Datum)0;
     add_counts(&output, &summary);
     srf_builder_add_number(&output, summary.options.overlap_threshold);

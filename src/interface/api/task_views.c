@@ -5,8 +5,8 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 
-#include "interface/api/srf_builder.h"
 #include "interface/api/privileges.h"
+#include "interface/api/srf_builder.h"
 #include "maintenance/task/history.h"
 
 PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_running_tasks);
@@ -15,7 +15,7 @@ PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_recent_tasks);
 static bool is_shown(Oid database, Oid relid)
 {
     return database == MyDatabaseId &&
-           (has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS) || subject_is_readable(relid));
+           (has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS) || privileges_can_read(relid));
 }
 
 /* A message can quote a row. */
@@ -23,8 +23,8 @@ static const char *error_to_show(const HistoryRecord *record)
 {
     if (record->error[0] == '\0')
         return NULL;
-    return superuser() || subject_shows_values(record->relid) ? record->error
-                                                              : "<insufficient privilege>";
+    return superuser() || privileges_can_see_values(record->relid) ? record->error
+                                                                   : "<insufficient privilege>";
 }
 
 Datum append_delta_running_tasks(PG_FUNCTION_ARGS)
@@ -59,7 +59,7 @@ Datum append_delta_recent_tasks(PG_FUNCTION_ARGS)
         if (!is_shown(task->database, task->relid))
             continue;
 
-        bool hides_depth = !subject_shows_values(task->relid) &&
+        bool hides_depth = !privileges_can_see_values(task->relid) &&
                            !has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
 
         srf_builder_add_number(&output, task->relid);

@@ -6,6 +6,7 @@
 
 #include "access/genam.h"
 #include "access/table.h"
+#include "access/xact.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
@@ -14,16 +15,16 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
-#include "interface/ddl/columns.h"
+#include "interface/ddl/column_changes.h"
 #include "interface/ddl/create.h"
 #include "interface/ddl/option_checks.h"
 #include "storage/relation/option_parse.h"
 
-typedef struct LostColumn {
+typedef struct DroppedColumn {
     Oid relid;
     OptionId option;
     char name[NAMEDATALEN];
-} LostColumn;
+} DroppedColumn;
 
 static bool names_column(DefElem *option, const char *column)
 {
@@ -74,7 +75,7 @@ static bool resolves_rows(const List *options, OptionId id)
            id != OPTION_EXPIRE_COLUMN;
 }
 
-void columns_altered(Oid relid, AttrNumber column)
+void column_changes_after_alter(Oid relid, AttrNumber column)
 {
     List *options = option_list_load(relid);
     const char *name = get_attname(relid, column, true);
@@ -100,7 +101,7 @@ void columns_altered(Oid relid, AttrNumber column)
         foreach (cell, naming)
             if (resolves_rows(options, option_id(lfirst(cell))))
                 option_checks_require_empty(relid, "change the type of a column");
-        statement_touch(relid);
+        statement_note_change(relid);
     }
 }
 
@@ -122,7 +123,7 @@ static void check_column_of_type(Oid relid, AttrNumber column)
     }
 }
 
-void columns_losing_field(Oid type)
+void column_changes_check_field_drop(Oid type)
 {
     ScanKeyData keys[2];
     HeapTuple row;
@@ -144,10 +145,10 @@ void columns_losing_field(Oid type)
         const FormData_pg_depend *user = (Form_pg_depend)GETSTRUCT(row);
 
         if (user->classid == TypeRelationId) {
-            columns_losing_field(user->objid);
+            column_changes_check_field_drop(user->objid);
         } else if (user->classid == RelationRelationId && user->objsubid > 0) {
             check_column_of_type(user->objid, (AttrNumber)user->objsubid);
-            columns_losing_field(get_rel_type_id(user->objid));
+            column_changes_check_field_drop(get_rel_type_id(user->objid));
         }
     }
     systable_endscan(scan);
@@ -155,21 +156,21 @@ void columns_losing_field(Oid type)
 }
 
 /* A CASCADE may drop a column first and its table later, so the refusal waits for the end. */
-static void note_lost(Oid relid, OptionId option, const char *name)
+static void note_dropped(Oid relid, OptionId option, const char *name)
 {
     if (statement_current == NULL)
         return;
 
     MemoryContext caller = MemoryContextSwitchTo(statement_current->memory);
-    LostColumn *lost = palloc(sizeof(LostColumn));
+    DroppedColumn *dropped = palloc(sizeof(DroppedColumn));
 
-    *lost = (LostColumn){.relid = relid, .option = option};
-    strlcpy(lost->name, name, sizeof(lost->name));
-    statement_current->lost_columns = lappend(statement_current->lost_columns, lost);
+    *dropped = (DroppedColumn){.relid = relid, .option = option};
+    strlcpy(dropped->name, name, sizeof(dropped->name));
+    statement_current->dropped_columns = lappend(statement_current->dropped_columns, dropped);
     MemoryContextSwitchTo(caller);
 }
 
-void columns_dropping(Oid relid, AttrNumber column)
+void column_changes_before_drop(Oid relid, AttrNumber column)
 {
     List *options = option_list_load(relid);
     const char *name = get_attname(relid, column, false);
@@ -182,7 +183,7 @@ void columns_dropping(Oid relid, AttrNumber column)
         OptionId id = option_id(lfirst(cell));
 
         if (resolves_rows(options, id)) {
-            note_lost(relid, id, name);
+            note_dropped(relid, id, name);
             continue;
         }
         ereport(NOTICE, (errmsg("removing column \"%s\" from option \"%s\" of table \"%s\"", name,
@@ -193,23 +194,25 @@ void columns_dropping(Oid relid, AttrNumber column)
     }
     option_list_store(relid, options);
     create_tie_to_extension(relid);
-    statement_touch(relid);
+    statement_note_change(relid);
 }
 
-void columns_check_lost(const Statement *statement)
+void column_changes_check_dropped(const Statement *statement)
 {
     ListCell *cell;
 
-    foreach (cell, statement->lost_columns) {
-        const LostColumn *lost = lfirst(cell);
-        const char *table = get_rel_name(lost->relid);
+    if (statement->dropped_columns != NIL)
+        CommandCounterIncrement();
+    foreach (cell, statement->dropped_columns) {
+        const DroppedColumn *dropped = lfirst(cell);
+        const char *table = get_rel_name(dropped->relid);
 
         if (table != NULL)
             ereport(ERROR,
                     (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                     errmsg("cannot drop column \"%s\" of table \"%s\"", lost->name, table),
+                     errmsg("cannot drop column \"%s\" of table \"%s\"", dropped->name, table),
                      errdetail("The table's merge_mode needs it for option \"%s\".",
-                               option_name(lost->option)),
+                               option_name(dropped->option)),
                      errhint("Copy the rows into a new table, or empty this one and change its "
                              "options first.")));
     }

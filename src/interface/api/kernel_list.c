@@ -4,9 +4,9 @@
 #include "catalog/pg_collation.h"
 #include "utils/lsyscache.h"
 
-#include "interface/api/srf_builder.h"
 #include "compute/expr/compare_info.h"
 #include "compute/expr/kernel_registry.h"
+#include "interface/api/srf_builder.h"
 
 PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_kernels);
 
