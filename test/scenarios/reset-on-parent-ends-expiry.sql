@@ -42,6 +42,20 @@ BEGIN
     ASSERT having_option('cluster_by=added') = '{größe,leaf,middle,root}';
 END $$;
 
+-- A partition that has opted out of expiry does not get half of it, and the error names it.
+DO $$
+DECLARE
+    context text;
+BEGIN
+    ALTER TABLE root SET (expire_column = at, expire_after = '1 day');
+    ALTER TABLE "größe" RESET (expire_column, expire_after);
+    ALTER TABLE root SET (expire_after = '2 days');
+    ASSERT false, 'a partition got expire_after without expire_column';
+EXCEPTION WHEN invalid_parameter_value THEN
+    GET STACKED DIAGNOSTICS context = PG_EXCEPTION_CONTEXT;
+    ASSERT context LIKE '%partition "größe"%', context;
+END $$;
+
 -- Each partition's rules hold.
 INSERT INTO root VALUES (3);
 DO $$
