@@ -81,7 +81,11 @@ static void dispatch(Statement *statement)
             run_create(statement);
         break;
     case T_AlterTableStmt:
-        run_resolved(statement, alter_run);
+        /* This form checks no rows, and CONCURRENTLY commits, which would end our GUC level. */
+        if (statement_alters(AT_DetachPartition, NULL))
+            statement_run(statement);
+        else
+            run_resolved(statement, alter_run);
         break;
     case T_CopyStmt:
         copy_dedup_run(statement);
