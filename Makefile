@@ -63,7 +63,9 @@ build/objects: FORCE
 append_delta--$(EXTVERSION).sql: $(sort $(wildcard sql/install/*.sql)) sql/install
 	cat $(filter %.sql,$^) > $@
 
-append_delta--1.0--2.0.sql: $(sort $(wildcard sql/update/*.sql)) sql/update
+# The update changes what 1.0 had, and then runs the install script's pieces that are new.
+NEW_SINCE_1_0 = sql/install/70-dumps.sql
+append_delta--1.0--2.0.sql: $(sort $(wildcard sql/update/*.sql)) $(NEW_SINCE_1_0) sql/update Makefile
 	cat $(filter %.sql,$^) > $@
 
 .PHONY: FORCE

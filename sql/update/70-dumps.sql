@@ -1,1 +1,0 @@
-../install/70-dumps.sql
