@@ -244,25 +244,14 @@ static void change_partition_options(const Alteration *alter, Oid relid)
     statement_note_change(relid);
 }
 
-static void name_partition(void *name)
-{
-    errcontext("changing the options of partition \"%s\"", (const char *)name);
-}
-
 static void change_partitions(const Alteration *alter)
 {
     List *tables = find_all_inheritors(alter->relid, ShareUpdateExclusiveLock, NULL);
     ListCell *cell;
 
-    for_each_from (cell, tables, 1) {
-        Oid relid = lfirst_oid(cell);
-        ErrorContextCallback context = {error_context_stack, name_partition, get_rel_name(relid)};
-
-        error_context_stack = &context;
-        if (partition_takes_options(relid))
-            change_partition_options(alter, relid);
-        error_context_stack = context.previous;
-    }
+    for_each_from (cell, tables, 1)
+        if (partition_takes_options(lfirst_oid(cell)))
+            change_partition_options(alter, lfirst_oid(cell));
 }
 
 static void alter_table(Alteration *alter)

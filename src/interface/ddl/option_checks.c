@@ -175,12 +175,24 @@ static void check_partition_keys(Relation rel, const TableOptions *options)
     }
 }
 
+/* The statement may have named only the parent, whose own options are sound. */
+static void name_partition(void *arg)
+{
+    Relation rel = arg;
+
+    if (rel->rd_rel->relispartition)
+        errcontext("checking the options of partition \"%s\"", RelationGetRelationName(rel));
+}
+
 static void check_table(Oid relid)
 {
     Relation rel = relation_open(relid, AccessShareLock);
+    ErrorContextCallback context = {error_context_stack, name_partition, rel};
     TableOptions options;
 
+    error_context_stack = &context;
     option_parse_strictly(option_list_load(relid), RelationGetDescr(rel), &options);
+    error_context_stack = context.previous;
     check_indexes(rel, &options);
     check_foreign_keys(rel, &options);
     check_triggers(rel, &options);
