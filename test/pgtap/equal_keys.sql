@@ -4,6 +4,8 @@ SELECT no_plan();
 SET max_parallel_workers_per_gather = 0;
 SET enable_sort = off;
 
+CREATE DOMAIN rate AS numeric(3, 3);
+
 -- Each part has one padding and one scale, and whole segments of its own, but for part 4, which
 -- mixes them. The columns have few values or many, so that they get dictionaries or none.
 CREATE VIEW source AS
@@ -14,7 +16,10 @@ SELECT id, part, k,
        ('key' || k % 300)::char(12) AS fixed,
        round(CASE WHEN k > 0 THEN (k - 1500) * 1000003 / 10.0 END, 1 + form * 5) AS amount,
        CASE WHEN part = 3 AND k % 50 = 0 THEN (ARRAY['NaN', 'Infinity', '1e40'])[1 + k % 3]::numeric
-            ELSE round(k % 70, form * 13) END AS wide
+            ELSE round(k % 70, form * 13) END AS wide,
+       (CASE WHEN part IN (1, 5) AND k % 9 = 0 THEN 'NaN' WHEN part = 2 THEN 7
+             WHEN k > 0 THEN (k - 1500) * 6666666666666.66 END)::numeric(18, 2) AS price,
+       (k % 30 / 1000.0)::rate AS rate, (k * 10)::numeric(5, -2) AS hundreds
 FROM generate_series(0, 20779) id,
      LATERAL (SELECT id / 4096 AS part, id * 7919 % 3001 AS k) a,
      LATERAL (SELECT CASE WHEN part = 4 THEN id % 4 ELSE part % 4 END AS form) b,
@@ -25,7 +30,8 @@ SELECT * FROM source WHERE part < 5;
 INSERT INTO keys SELECT * FROM source WHERE part = 5;
 ANALYZE model, keys;
 
-CREATE VIEW key_columns AS SELECT unnest('{few,many,odd,fixed,amount,wide}'::text[]) AS name;
+CREATE VIEW key_columns AS SELECT unnest('{few,many,odd,fixed,amount,wide,price,rate,hundreds}'::text[]) AS name
+    UNION ALL VALUES ('(amount / 1000)::numeric(12, 4)'), ('CASE WHEN k > 9 THEN price ELSE 1::numeric(18, 2) END');
 
 -- Both tables are hashed in the order of their rows, so each group shows its first row's key.
 SELECT agrees(format(query, name), 'keys', 'model', format(query, name))
@@ -48,6 +54,8 @@ FROM key_columns, unnest(ARRAY[
     'SELECT part, count(DISTINCT %1$s) FROM @ GROUP BY 1']) query;
 SELECT agrees('SELECT part, sum(DISTINCT amount), sum(DISTINCT wide) FROM @ WHERE part <> 4 GROUP BY 1',
               'keys', 'model', 'sums of distinct values have the scale of their own rows');
+SELECT agrees('SELECT rate, sum(DISTINCT price), array_agg(DISTINCT price), mode() WITHIN GROUP (ORDER BY rate) '
+              'FROM @ GROUP BY 1', 'keys', 'model', 'distinct values of a declared scale');
 RESET work_mem;
 SET max_parallel_workers_per_gather = 0;
 
@@ -66,6 +74,15 @@ FROM unnest('{amount,wide,wide / 3}'::text[]) name,
      unnest(ARRAY[$$IN (0, 1.000, 100000.30, 3)$$, $$NOT IN (2.0, 'NaN', 1e40, 1e-30, -100000.3)$$,
                   $$IN (7.000000000000000000000000000000000000000000, 'Infinity')$$,
                   $$= ANY (ARRAY(SELECT m.amount FROM model m WHERE m.id % 5 = 0))$$]) test;
+
+-- The catalog is edited here to stand in for C code that declares a scale and does not apply it.
+CREATE TABLE misdeclared USING append_delta AS SELECT (id % 3 / 2.0)::numeric(9, 1) AS n FROM model;
+ANALYZE misdeclared;
+UPDATE pg_attribute SET atttypmod = atttypmod - 1 WHERE attrelid = 'misdeclared'::regclass AND attname = 'n';
+SELECT is(outcome('SELECT n FROM @ GROUP BY 1', 'misdeclared'), 'error 22003',
+          'values beyond their declared scale are not rounded into one group');
+SELECT is(outcome('SELECT n::numeric FROM @ GROUP BY 1', 'misdeclared'), E'(0.0)\n(0.5)\n(1.0)',
+          'and can be grouped as the hint says');
 
 -- 'key3x' lies within every segment's bounds, so only the dictionaries can rule it out.
 CREATE FUNCTION rows_read(test text) RETURNS int LANGUAGE sql

@@ -9,6 +9,7 @@
 
 #include "codec/base/cpu.h"
 #include "compat.h"
+#include "compute/vector/fixed_decimal.h"
 #include "compute/vector/perfect_hash.h"
 #include "compute/vector/group_lookup.h"
 #include "compute/vector/nulls.h"
@@ -31,11 +32,17 @@ typedef struct CodeCache {
     bool expects_all; /* most entries of the last dictionary were asked for */
 } CodeCache;
 
+typedef struct DecimalKey {
+    Vector vector;
+    Datum values[VECTOR_ROWS];
+} DecimalKey;
+
 struct GroupLookup {
     GroupTable *groups;
     PerfectHash *map;
     CodeCache *caches;
     uint64 **words; /* for each key and for the NULL bits; by place in a selection */
+    struct DecimalKey *decimal_keys; /* for each key, if any has a fixed scale */
     RowGroups placement;
 };
 
@@ -51,6 +58,10 @@ GroupLookup *group_lookup_create(GroupTable *groups)
     grouper->words = palloc((groups->key_count + 1) * sizeof(uint64 *));
     for (int k = 0; k <= groups->key_count; k++)
         grouper->words[k] = palloc(VECTOR_ROWS * sizeof(uint64));
+    grouper->decimal_keys = NULL;
+    for (int k = 0; k < groups->key_count && !grouper->decimal_keys; k++)
+        if (groups->key_types[k].has_fixed_scale)
+            grouper->decimal_keys = palloc(groups->key_count * sizeof(DecimalKey));
     return grouper;
 }
 
@@ -194,6 +205,8 @@ static const uint64 *plain_key_words(const TypeInfo *key_type, const Vector *key
     const Datum *values = key->values;
     bool constant = key->form == VECTOR_CONSTANT;
 
+    if (key_type->has_fixed_scale)
+        type = (TypeInfo){.equality = COMPARE_INTEGER, .length = sizeof(int64)};
     if (type.equality == COMPARE_INTEGER && type.length == 8 && !constant && !rows.rows &&
         !key->nulls)
         return (const uint64 *)values;
@@ -354,6 +367,24 @@ static int find_runs(const Vector *const *keys, int key_count, Selection rows, u
     return count;
 }
 
+/* From here on, a numeric key of a fixed scale is just an integer. */
+static const Vector *const *convert_decimal_keys(GroupLookup *grouper, const Vector *const *keys,
+                                                 Selection rows, const Vector **converted)
+{
+    if (!grouper->decimal_keys)
+        return keys;
+    for (int k = 0; k < grouper->groups->key_count; k++) {
+        const TypeInfo *type = &grouper->groups->key_types[k];
+        DecimalKey *decimals = &grouper->decimal_keys[k];
+
+        if (type->has_fixed_scale)
+            decimals->vector =
+                fixed_decimals_from_numerics(keys[k], rows, type->scale, decimals->values);
+        converted[k] = type->has_fixed_scale ? &decimals->vector : keys[k];
+    }
+    return converted;
+}
+
 RowGroups *group_lookup_place(GroupLookup *grouper, const Vector *const *keys, Selection rows,
                               GroupTableMode mode)
 {
@@ -371,6 +402,9 @@ RowGroups *group_lookup_place(GroupLookup *grouper, const Vector *const *keys, S
         if (groups->count == 0)
             group_table_lookup(groups, &no_keys, 1, mode, placement->run_groups);
     } else {
+        const Vector *converted[GROUP_MAX_KEYS];
+
+        keys = convert_decimal_keys(grouper, keys, rows, converted);
         if (runs_are_likely(keys, groups->key_count, rows))
             runs = find_runs(keys, groups->key_count, rows, heads);
         place_rows(grouper, keys, runs > 0 ? (Selection){runs, heads} : rows, mode);

@@ -5,6 +5,7 @@
 #include "utils/memutils.h"
 
 #include "compat.h"
+#include "compute/vector/fixed_decimal.h"
 #include "compute/vector/group_table.h"
 
 #define INITIAL_CAPACITY 64
@@ -32,7 +33,7 @@ GroupTable *group_table_create(TypeInfo *key_types, int key_count)
                                            ALLOCSET_SMALL_MINSIZE, ALLOCSET_SMALL_INITSIZE, 65536);
     for (int k = 0; k < key_count; k++) {
         group_table_allocate_column(groups, k);
-        if (!type_info_has_word(&key_types[k]))
+        if (!type_info_has_word(&key_types[k]) && !key_types[k].has_fixed_scale)
             groups->pools[k] = interner_create(&key_types[k]);
     }
     group_table_reset(groups, 0);
@@ -328,7 +329,7 @@ Size group_table_bytes(const GroupTable *groups)
     return bytes;
 }
 
-Datum group_table_key(const GroupTable *groups, int key, uint32 group, bool *is_null)
+static inline Datum stored_key(const GroupTable *groups, int key, uint32 group, bool *is_null)
 {
     uint64 word = groups->columns[key].words[group];
     const Interner *pool = groups->pools[key];
@@ -339,6 +340,35 @@ Datum group_table_key(const GroupTable *groups, int key, uint32 group, bool *is_
     }
     *is_null = (group_table_word(groups, groups->key_count, group) >> key & 1) != 0;
     return (Datum)word;
+}
+
+Datum group_table_key(const GroupTable *groups, int key, uint32 group, bool *is_null)
+{
+    const TypeInfo *type = &groups->key_types[key];
+    Datum value = stored_key(groups, key, group, is_null);
+
+    if (!type->has_fixed_scale || *is_null)
+        return value;
+    return fixed_decimal_to_numeric((int64)value, type->scale, palloc(sizeof(DecimalBuffer)));
+}
+
+/* Turns a flat vector of fixed decimals into one of numerics. */
+static void show_as_numerics(KeyColumn *column, int scale)
+{
+    Vector *vector = &column->vector;
+    bool has_nan = false;
+
+    for (int i = 0; i < vector->rows; i++)
+        has_nan |= (int64)vector->values[i] == FIXED_DECIMAL_NAN;
+    if (!has_nan) {
+        vector->form = VECTOR_DECIMAL;
+        vector->scale = scale;
+        return;
+    }
+    for (int i = 0; i < vector->rows; i++)
+        column->numerics[i] =
+            fixed_decimal_to_numeric((int64)vector->values[i], scale, &column->buffers[i]);
+    vector->values = column->numerics;
 }
 
 const Vector *group_table_key_column(const GroupTable *groups, int k, uint32 first, int count,
@@ -360,8 +390,10 @@ const Vector *group_table_key_column(const GroupTable *groups, int k, uint32 fir
     }
     if (pool ? pool->null_number != HASH_ABSENT : null_bits != NULL) {
         for (int i = 0; i < count; i++)
-            group_table_key(groups, k, first + i, &column->nulls[i]);
+            stored_key(groups, k, first + i, &column->nulls[i]);
         column->vector.nulls = column->nulls;
     }
+    if (groups->key_types[k].has_fixed_scale)
+        show_as_numerics(column, groups->key_types[k].scale);
     return &column->vector;
 }

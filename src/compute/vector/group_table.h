@@ -3,7 +3,7 @@
  * key that is NULL, then those of the accumulators. Groups are numbered in order of arrival.
  *
  * A pooled key's word is its number in the key's pool, where NULL has a number too. Any other
- * key's word is its Datum in a canonical form, or 0 when it is NULL.
+ * key's word is its Datum in a canonical form or its fixed decimal, or 0 when it is NULL.
  */
 #ifndef APPEND_DELTA_VECTOR_GROUP_TABLE_H
 #define APPEND_DELTA_VECTOR_GROUP_TABLE_H
@@ -63,6 +63,8 @@ extern void group_table_lookup(GroupTable *groups, const uint64 *const *keys, in
 extern void group_table_hash(const GroupTable *groups, uint32 first, int count, uint64 *hashes);
 
 extern Size group_table_bytes(const GroupTable *groups);
+
+/* The value lasts until a reset, or is in the current memory context. */
 extern Datum group_table_key(const GroupTable *groups, int key, uint32 group, bool *is_null);
 
 /* Room for a key of some groups, seen as a vector. */
@@ -71,6 +73,8 @@ typedef struct KeyColumn {
     Dictionary dictionary;
     uint32 codes[VECTOR_ROWS];
     bool nulls[VECTOR_ROWS];
+    Datum numerics[VECTOR_ROWS];
+    DecimalBuffer buffers[VECTOR_ROWS];
 } KeyColumn;
 
 /* Of consecutive groups. A column must be used for a table's groups from the first on. */

@@ -5,6 +5,7 @@
 #include "access/transam.h"
 #include "catalog/pg_opfamily.h"
 #include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/fmgroids.h"
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
@@ -198,6 +199,24 @@ SortSupport type_info_sort_support(const TypeInfo *info, bool abbreviate)
     sort->abbreviate = abbreviate;
     PrepareSortSupportFromOrderingOp(info->order_operator, sort);
     return sort;
+}
+
+void type_info_apply_typmod(TypeInfo *info, const Node *expr)
+{
+    int32 typmod = exprTypmod(expr);
+
+    if (info->equality != COMPARE_NUMERIC)
+        return;
+    getBaseTypeAndTypmod(exprType(expr), &typmod);
+    if (typmod < VARHDRSZ)
+        return;
+
+    /* A negative scale reads as a large one. */
+    int precision = (typmod - VARHDRSZ) >> 16;
+    int scale = (typmod - VARHDRSZ) & 0xffff;
+
+    info->has_fixed_scale = precision <= DECIMAL_MAX_SCALE && scale <= DECIMAL_MAX_SCALE;
+    info->scale = (int8)(info->has_fixed_scale ? scale : 0);
 }
 
 static pg_noinline void prepare_sort(TypeInfo *info)

@@ -7,6 +7,7 @@
 
 #include "catalog/pg_attribute.h"
 #include "fmgr.h"
+#include "nodes/nodes.h"
 #include "utils/sortsupport.h"
 
 #include "codec/base/hashing.h"
@@ -33,6 +34,10 @@ typedef struct TypeInfo {
     /* These can differ: text under a language's collation is equal by bytes, as is an enum. */
     CompareKind equality;
     CompareKind order;
+
+    /* Set by type_info_apply_typmod(): see fixed_decimal.h. */
+    bool has_fixed_scale;
+    int8 scale;
 
     /* Private. The functions are looked up on first use. */
     bool is_right_operand;
@@ -70,6 +75,9 @@ extern void type_info_for_operand(TypeInfo *info, Oid type, Oid equality, Oid co
  */
 extern bool type_info_for_ordering(TypeInfo *info, Oid type, Oid ordering, Oid collation);
 
+/* Takes note that all values have the type modifier of this expression, if it has one. */
+extern void type_info_apply_typmod(TypeInfo *info, const Node *expr);
+
 /* The default order of a type that is not a domain, under the C collation. It reads no catalog. */
 extern CompareKind type_builtin_order(Oid type);
 
@@ -87,7 +95,8 @@ extern ValueType value_type_of(const FormData_pg_attribute *attribute);
 /* Whether equal values are sure to be the same bytes, unlike 1.0 and 1.00, or 0 and -0. */
 static inline bool type_info_equal_is_identical(const TypeInfo *info)
 {
-    return info->equality == COMPARE_INTEGER || info->equality == COMPARE_BYTES;
+    return info->equality == COMPARE_INTEGER || info->equality == COMPARE_BYTES ||
+           info->has_fixed_scale;
 }
 
 /* Whether type_info_word() applies. */

@@ -57,6 +57,7 @@ static PartitionedAgg *create_distinct_agg(AggSink *sink, const AggDefinition *d
                                def->fields ? lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr
                                            : def->distinct_equality,
                                exprCollation(lfirst(cell)));
+        type_info_apply_typmod(&types[sink->key_count + foreach_current_index(cell)], lfirst(cell));
     }
     sink->aggs =
         lappend(sink->aggs, partitioned_agg_create(types, count, grouping_sets_count(sink->sets)));
@@ -250,6 +251,7 @@ static void compile_keys(const AggCompiler *compiler)
 
         type_info_for_equality(&sink->key_types[k], exprType(key), list_nth_oid(equalities, k),
                                exprCollation(key));
+        type_info_apply_typmod(&sink->key_types[k], key);
     }
     sink->keys = palloc(list_length(spec->keys) * sizeof(VectorExpr *));
     for (int k = 0; k < list_length(spec->keys); k++)
