@@ -1,6 +1,7 @@
 /* Converts position sets between flags, bitmaps, lists and their stored form. */
 #include "postgres.h"
 
+#include "codec/base/bitmap.h"
 #include "codec/base/cpu.h"
 #include "codec/encoding/position_set.h"
 
@@ -135,7 +136,7 @@ void position_set_read(PositionSet *set, const char *stored, int places, int mem
             uint16 place = (uint16)load_word(stored + i);
 
             codec_require(place < places, "place in a position set");
-            set->words[place / 64] |= UINT64CONST(1) << (place % 64);
+            bitmap_set(set->words, place);
         }
         if (members > places / 2)
             invert(set);

@@ -6,6 +6,7 @@
 #ifndef APPEND_DELTA_ENCODING_POSITION_SET_H
 #define APPEND_DELTA_ENCODING_POSITION_SET_H
 
+#include "codec/base/bitmap.h"
 #include "codec/encoding/section.h"
 
 #define POSITION_SET_WORDS (VECTOR_ROWS / 64)
@@ -21,7 +22,7 @@ typedef struct PositionSet {
 
 static inline bool position_set_has(const PositionSet *set, unsigned place)
 {
-    return (set->words[place / 64] >> (place % 64)) & 1;
+    return bitmap_test(set->words, place);
 }
 
 static inline size_t position_set_size(int places, int members)

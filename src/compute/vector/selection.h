@@ -5,9 +5,10 @@
 #ifndef APPEND_DELTA_VECTOR_SELECTION_H
 #define APPEND_DELTA_VECTOR_SELECTION_H
 
+#include "codec/base/bitmap.h"
 #include "codec/base/vector.h"
 
-#define MASK_WORDS (VECTOR_ROWS / 64)
+#define MASK_WORDS BITMAP_WORDS(VECTOR_ROWS)
 
 typedef struct RowMask {
     uint64 words[MASK_WORDS];
@@ -65,17 +66,17 @@ static inline void mask_fill(RowMask *mask, bool value)
 /* The bit must be clear beforehand. */
 static inline void mask_put(RowMask *mask, int row, bool value)
 {
-    mask->words[row >> 6] |= (uint64)value << (row & 63);
+    bitmap_set_if(mask->words, row, value);
 }
 
 static inline void mask_clear(RowMask *mask, int row)
 {
-    mask->words[row >> 6] &= ~(UINT64CONST(1) << (row & 63));
+    bitmap_clear(mask->words, row);
 }
 
 static inline bool mask_get(const RowMask *mask, int row)
 {
-    return (mask->words[row >> 6] >> (row & 63)) & 1;
+    return bitmap_test(mask->words, row);
 }
 
 static inline void mask_invert(RowMask *mask)

@@ -4,6 +4,7 @@
 #include "miscadmin.h"
 #include "utils/snapmgr.h"
 
+#include "codec/base/bitmap.h"
 #include "maintenance/task/excluded_ranges.h"
 #include "maintenance/policy/recluster_plan.h"
 #include "storage/segment/row_marks.h"
@@ -78,15 +79,15 @@ ExcludedRanges *excluded_ranges_find(TableState *state, Piece *const *inputs, in
     excluded->horizon = row_seqno_horizon(state->rel);
 
     EntrySnapshot *visible = entry_snapshot_for_inspection(state->rel, SnapshotSelf);
-    uint64 *is_input = palloc0(ROW_BITMAP_WORDS(directory_slots(state->rel)) * sizeof(uint64));
+    uint64 *is_input = palloc0(BITMAP_WORDS(directory_slots(state->rel)) * sizeof(uint64));
 
     for (int i = 0; i < count; i++)
-        row_bitmap_set(is_input, inputs[i]->entry->slot);
+        bitmap_set(is_input, inputs[i]->entry->slot);
     excluded->all = palloc_extended(sizeof(ExcludedRange) * visible->count, MCXT_ALLOC_HUGE);
     excluded->covering = palloc(sizeof(ExcludedRange *) * visible->count);
     for (int i = 0; i < visible->count; i++) {
         CHECK_FOR_INTERRUPTS();
-        if (!row_bitmap_test(is_input, visible->entries[i].slot))
+        if (!bitmap_test(is_input, visible->entries[i].slot))
             excluded->count +=
                 describe(state, &visible->entries[i], &excluded->all[excluded->count]);
     }

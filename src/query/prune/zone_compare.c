@@ -282,10 +282,10 @@ Tristate zone_comparison_outcomes(ZoneComparison *criterion, const Zone *zone, b
 /* Negative or positive if the bound lies before or after all strings with the prefix. */
 static int compare_prefix(Datum bound, const char *prefix, size_t length)
 {
-    size_t available = VARSIZE_ANY_EXHDR(DatumGetPointer(bound));
-    int result = memcmp(VARDATA_ANY(DatumGetPointer(bound)), prefix, Min(available, length));
+    Bytes start = value_bytes(bound, -1);
 
-    return result == 0 && available < length ? -1 : result;
+    start.length = Min(start.length, length);
+    return bytes_compare(start, (Bytes){prefix, length});
 }
 
 Tristate prefix_outcomes(const Zone *zone, const char *prefix, size_t length, bool exact)

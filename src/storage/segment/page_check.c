@@ -6,6 +6,7 @@
 #include "access/xlog.h"
 #include "miscadmin.h"
 
+#include "codec/base/bitmap.h"
 #include "storage/page/blob.h"
 #include "storage/segment/page_check.h"
 #include "storage/segment/dedup_page.h"
@@ -137,7 +138,7 @@ static void check_tail(Relation rel, const Entry *entry)
 
 static void check_marks(Relation rel, const Entry *entry)
 {
-    uint64 deleted[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)] = {0};
+    uint64 deleted[BITMAP_WORDS(SEGMENT_MAX_ROWS)] = {0};
     MarkStore store;
     MarkList list;
 

@@ -22,19 +22,6 @@ extern void mark_list_init(MarkList *list);
 extern void mark_list_add(MarkList *list, const Mark *mark);
 extern void mark_list_free(MarkList *list);
 
-/* A bit for each position. */
-#define ROW_BITMAP_WORDS(positions) (((positions) + 63) / 64)
-
-static inline bool row_bitmap_test(const uint64 *bitmap, uint32 position)
-{
-    return bitmap[position / 64] >> (position % 64) & 1;
-}
-
-static inline void row_bitmap_set(uint64 *bitmap, uint32 position)
-{
-    bitmap[position / 64] |= UINT64CONST(1) << (position % 64);
-}
-
 /* Locks a slot's marks for reading; false, with no lock, if this copy of the entry has none. */
 extern bool marks_share(Relation rel, const Entry *entry, MarkStore *store);
 

@@ -3,6 +3,7 @@
  */
 #include "postgres.h"
 
+#include "codec/base/bitmap.h"
 #include "storage/segment/row_marks_page.h"
 #include "storage/segment/row_marks.h"
 
@@ -16,7 +17,7 @@ bool marks_bitmap_has(const MarkStore *store, uint32 position)
         return false;
 
     Buffer buffer = mark_page_read(store, block, PAGE_DELETE_BITMAP, BUFFER_LOCK_SHARE);
-    bool deleted = row_bitmap_test(buffer_body(buffer), position % BITMAP_PAGE_ROWS);
+    bool deleted = bitmap_test(buffer_body(buffer), position % BITMAP_PAGE_ROWS);
 
     UnlockReleaseBuffer(buffer);
     return deleted;
@@ -24,7 +25,7 @@ bool marks_bitmap_has(const MarkStore *store, uint32 position)
 
 void marks_deleted(MarkStore *store, uint64 *bitmap, uint32 positions)
 {
-    uint32 words = ROW_BITMAP_WORDS(positions);
+    uint32 words = BITMAP_WORDS(positions);
 
     for (uint32 start = 0; start < words; start += BITMAP_PAGE_WORDS) {
         BlockNumber block = mark_page_root(store)->bitmaps[start / BITMAP_PAGE_WORDS];
@@ -75,7 +76,7 @@ static void add_to_bitmap(MarkStore *store, uint32 number, const uint64 *bits)
 
 void marks_add_to_bitmap(MarkStore *store, const uint64 *bitmap, uint32 positions)
 {
-    uint32 words = ROW_BITMAP_WORDS(positions);
+    uint32 words = BITMAP_WORDS(positions);
 
     for (uint32 start = 0; start < words; start += BITMAP_PAGE_WORDS) {
         uint64 bits[BITMAP_PAGE_WORDS] = {0};

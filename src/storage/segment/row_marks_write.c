@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "codec/base/bitmap.h"
 #include "storage/segment/row_marks_page.h"
 #include "storage/segment/row_marks.h"
 
@@ -18,10 +19,10 @@ typedef struct BlockRange {
 
 static void move_to_bitmap(MarkStore *store, const Mark *marks, int count)
 {
-    uint64 bitmap[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)] = {0};
+    uint64 bitmap[BITMAP_WORDS(SEGMENT_MAX_ROWS)] = {0};
 
     for (int i = 0; i < count; i++)
-        row_bitmap_set(bitmap, marks[i].position);
+        bitmap_set(bitmap, marks[i].position);
     marks_add_to_bitmap(store, bitmap, SEGMENT_MAX_ROWS);
 }
 

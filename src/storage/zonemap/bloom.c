@@ -9,6 +9,7 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "codec/base/bitmap.h"
 #include "storage/zonemap/bloom.h"
 #include "compute/vector/type_stamp.h"
 
@@ -68,14 +69,14 @@ static int hash_values(FmgrInfo *function, Oid collation, const Column *data,
 static uint32 count_distinct(const uint32 *hashes, int count)
 {
     uint32 size = (uint32)count * COUNTING_BITS_PER_ROW;
-    uint8 *bitmap = palloc0(size / 8 + 1);
+    uint64 *bitmap = palloc0(BITMAP_WORDS(size) * sizeof(uint64));
     uint32 distinct = 0;
 
     for (int i = 0; i < count; i++) {
         uint32 bit = block_number(hashes[i], size);
 
-        distinct += !(bitmap[bit / 8] >> bit % 8 & 1);
-        bitmap[bit / 8] |= 1 << bit % 8;
+        distinct += !bitmap_test(bitmap, bit);
+        bitmap_set(bitmap, bit);
     }
     pfree(bitmap);
     return distinct;

@@ -14,6 +14,7 @@
 #include "utils/rel.h"
 
 #include "compat.h"
+#include "codec/base/bitmap.h"
 #include "table/dml/row_lock.h"
 #include "table/dml/row_place.h"
 #include "table/read/visibility.h"
@@ -217,7 +218,7 @@ bool row_lock_untouched(Relation rel, const Entry *entry, int vector, const Sele
                         const Mark *mark)
 {
     uint32 first = vector * VECTOR_ROWS;
-    uint64 touched[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)] = {0};
+    uint64 touched[BITMAP_WORDS(SEGMENT_MAX_ROWS)] = {0};
     Entry fresh = *entry;
     MarkStore store;
     MarkList list;
@@ -227,7 +228,7 @@ bool row_lock_untouched(Relation rel, const Entry *entry, int vector, const Sele
     marks_of_range(&store, first, first + VECTOR_ROWS, true, &list);
     for (int i = 0; i < list.count; i++)
         if (row_lock_prune_mark(&list.marks[i], NULL) == MARK_KEEP)
-            row_bitmap_set(touched, list.marks[i].position);
+            bitmap_set(touched, list.marks[i].position);
     mark_list_free(&list);
 
     bool untouched = xid_state(fresh.xmax) == XID_ABORTED;
@@ -236,7 +237,7 @@ bool row_lock_untouched(Relation rel, const Entry *entry, int vector, const Sele
         Mark placed = *mark;
 
         placed.position = first + selection_row(rows, i);
-        untouched = !row_bitmap_test(touched, placed.position);
+        untouched = !bitmap_test(touched, placed.position);
         mark_list_add(&list, &placed);
     }
     if (untouched)

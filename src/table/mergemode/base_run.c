@@ -3,6 +3,7 @@
 
 #include "miscadmin.h"
 
+#include "codec/base/bitmap.h"
 #include "storage/segment/row_marks.h"
 #include "table/mergemode/base_run.h"
 
@@ -28,7 +29,7 @@ struct BaseRun {
     const int64 *integers; /* the keys, if they are one column of plain integers */
     DecimalBuffer decimal;
     bool has_delta_rows;
-    uint64 delta_rows[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)];
+    uint64 delta_rows[BITMAP_WORDS(SEGMENT_MAX_ROWS)];
 };
 
 static int compare_ends(const void *left, const void *right, void *order)
@@ -187,15 +188,15 @@ static void find_delta_rows(BaseRun *base_run, const MergeInput *input)
                 ? entry_reader_column(base_run->reader, HIDDEN_ATTNUM(HIDDEN_MARKER), NULL)
                 : NULL;
 
-        row_bitmap_set(delta_rows, 0);
-        row_bitmap_set(delta_rows, base_run->rows - 1);
+        bitmap_set(delta_rows, 0);
+        bitmap_set(delta_rows, base_run->rows - 1);
         for (int row = 1; row < base_run->rows; row++) {
             if (integers ? integers[row] == integers[row - 1] : repeats_key(base_run, row)) {
-                row_bitmap_set(delta_rows, row - 1);
-                row_bitmap_set(delta_rows, row);
+                bitmap_set(delta_rows, row - 1);
+                bitmap_set(delta_rows, row);
             }
             if (integer_at(markers, row) == MARKER_RESET)
-                row_bitmap_set(delta_rows, row);
+                bitmap_set(delta_rows, row);
         }
     }
 }
@@ -328,8 +329,7 @@ int base_run_find(BaseRun *base_run, const KeyBound *key)
                                       : search(base_run, key);
 
     base_run->position = position;
-    if (position < 0 ||
-        (base_run->has_delta_rows && row_bitmap_test(base_run->delta_rows, position)))
+    if (position < 0 || (base_run->has_delta_rows && bitmap_test(base_run->delta_rows, position)))
         return -1;
     return entry_reader_hides(base_run->reader, position) ? -1 : position;
 }
@@ -358,7 +358,7 @@ void base_run_hide_key(BaseRun *base_run, const KeyBound *key, uint64 *bitmap)
     int position = base_run_find(base_run, key);
 
     if (position >= 0)
-        row_bitmap_set(bitmap, position);
+        bitmap_set(bitmap, position);
 }
 
 Change base_run_change(BaseRun *base_run)
@@ -401,7 +401,7 @@ void base_run_hide_cancels(BaseRun *base_run, uint64 *bitmap)
             Change change = change_at(mode, kinds, row);
 
             if (!merge_rules_shows_alone(mode, &change))
-                row_bitmap_set(bitmap, vector * VECTOR_ROWS + row);
+                bitmap_set(bitmap, vector * VECTOR_ROWS + row);
         }
     }
 }

@@ -9,6 +9,7 @@
 #include "port/pg_bitutils.h"
 #include "utils/memutils.h"
 
+#include "codec/base/bitmap.h"
 #include "codec/base/hashing.h"
 #include "storage/segment/row_marks.h"
 #include "table/mergemode/intkey_fastpath.h"
@@ -115,7 +116,7 @@ void intkey_fastpath_add_other(IntKeyFastPath *fastpath, const Vector *keys, con
         int row = selection_row(rows, i);
 
         if (!vector_is_null(keys, row))
-            row_bitmap_set(fastpath->duplicates, bit_of(fastpath, word_at(fastpath, keys, row)));
+            bitmap_set(fastpath->duplicates, bit_of(fastpath, word_at(fastpath, keys, row)));
     }
 }
 
@@ -126,7 +127,7 @@ void intkey_fastpath_sort(IntKeyFastPath *fastpath)
     item_sort_by_key(fastpath->items, fastpath->count);
     for (Size i = 1; i < fastpath->count; i++)
         if (items[i].key == items[i - 1].key)
-            row_bitmap_set(fastpath->duplicates, bit_of(fastpath, items[i].key));
+            bitmap_set(fastpath->duplicates, bit_of(fastpath, items[i].key));
 }
 
 Selection intkey_fastpath_filter(IntKeyFastPath *fastpath, const Vector *keys,
@@ -138,7 +139,7 @@ Selection intkey_fastpath_filter(IntKeyFastPath *fastpath, const Vector *keys,
         int row = selection_row(rows, i);
 
         if (vector_is_null(keys, row) ||
-            row_bitmap_test(fastpath->duplicates, bit_of(fastpath, word_at(fastpath, keys, row))))
+            bitmap_test(fastpath->duplicates, bit_of(fastpath, word_at(fastpath, keys, row))))
             fastpath->selected[count++] = (uint16)row;
         else
             spillable_bitmap_add(toggled, first + row);

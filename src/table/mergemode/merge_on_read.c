@@ -13,6 +13,7 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "codec/base/bitmap.h"
 #include "storage/segment/row_marks.h"
 #include "table/mergemode/final_setting.h"
 #include "table/mergemode/merge_on_read.h"
@@ -356,7 +357,7 @@ static bool find_hidden_rows(MergeOnRead *resolver, const Entry *entry, uint64 *
         resolve_delta(resolver);
 
     memset(bitmap, input->in_base_run ? 0 : 0xFF,
-           ROW_BITMAP_WORDS(Max(entry_positions(entry), entry_positions(input->entry))) *
+           BITMAP_WORDS(Max(entry_positions(entry), entry_positions(input->entry))) *
                sizeof(uint64));
     if (input->in_base_run && merge_input_has_duplicates(input)) {
         base_run_open(state->base_run, input);

@@ -7,6 +7,7 @@
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "codec/base/bitmap.h"
 #include "storage/buffile.h"
 #include "utils/tuplesort.h"
 
@@ -14,7 +15,7 @@
 #include "storage/segment/row_marks.h"
 #include "table/mergemode/spillable_bitmap.h"
 
-#define MOST_WORDS ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)
+#define MOST_WORDS BITMAP_WORDS(SEGMENT_MAX_ROWS)
 
 typedef struct InputBitmap {
     uint32 words;
@@ -52,7 +53,7 @@ void spillable_bitmap_destroy(SpillableBitmap *set)
 
 void spillable_bitmap_declare(SpillableBitmap *set, int input, uint32 positions)
 {
-    set->inputs[input].words = ROW_BITMAP_WORDS(positions);
+    set->inputs[input].words = BITMAP_WORDS(positions);
 }
 
 static void start_input(SpillableBitmap *set, InputBitmap *input)
@@ -73,7 +74,7 @@ void spillable_bitmap_add(SpillableBitmap *set, RowId row)
     if (!input->has_rows)
         start_input(set, input);
     if (input->bitmap != NULL)
-        row_bitmap_set(input->bitmap, row_position(row));
+        bitmap_set(input->bitmap, row_position(row));
     else
         tuplesort_putdatum(set->sort, UInt64GetDatum(row), false);
 }
@@ -95,7 +96,7 @@ void spillable_bitmap_finish(SpillableBitmap *set)
         CHECK_FOR_INTERRUPTS();
         for (; more && row_slot(row) == number;
              more = compat_sort_next_datum(set->sort, &row, &is_null))
-            row_bitmap_set(bitmap, row_position(row));
+            bitmap_set(bitmap, row_position(row));
         BufFileTell(set->file, &input->file_number, &input->file_offset);
         BufFileWrite(set->file, bitmap, input->words * sizeof(uint64));
     }

@@ -5,6 +5,7 @@
 #include "miscadmin.h"
 #include "utils/snapmgr.h"
 
+#include "codec/base/bitmap.h"
 #include "storage/segment/forward_map.h"
 #include "table/read/delete_bitmap.h"
 #include "table/read/visibility.h"
@@ -40,7 +41,7 @@ static void add_own_marks(DeleteBitmapBuilder *builder, const Entry *entry, uint
             visible = delete_is_visible(builder->rel, builder->snapshot, xid, cid);
         }
         if (visible && mark->position < positions)
-            row_bitmap_set(bitmap, mark->position);
+            bitmap_set(bitmap, mark->position);
     }
     mark_list_free(&list);
 }
@@ -76,7 +77,7 @@ static const uint64 *bitmap_of_target(DeleteBitmapBuilder *builder, const Forwar
     check_stack_depth();
     if (directory_get(builder->rel, target->slot, &entry) &&
         entry.generation == target->generation) {
-        bitmap = MemoryContextAlloc(builder->memory, ROW_BITMAP_WORDS(entry.rows) * sizeof(uint64));
+        bitmap = MemoryContextAlloc(builder->memory, BITMAP_WORDS(entry.rows) * sizeof(uint64));
         if (!delete_bitmap_build(builder, &entry, bitmap)) {
             pfree(bitmap);
             bitmap = NULL;
@@ -101,8 +102,8 @@ static void add_later_marks(DeleteBitmapBuilder *builder, const Entry *entry, ui
         Destination to = map.destinations[position];
         const uint64 *deleted = to == NO_DESTINATION ? NULL : moved[destination_target(to)];
 
-        if (deleted && row_bitmap_test(deleted, row_position(to)))
-            row_bitmap_set(bitmap, position);
+        if (deleted && bitmap_test(deleted, row_position(to)))
+            bitmap_set(bitmap, position);
     }
     pfree(moved);
     pfree(map.targets);
@@ -112,7 +113,7 @@ static void add_later_marks(DeleteBitmapBuilder *builder, const Entry *entry, ui
 /* NOLINTNEXTLINE(misc-no-recursion) */
 bool delete_bitmap_build(DeleteBitmapBuilder *builder, const Entry *entry, uint64 *bitmap)
 {
-    uint32 words = ROW_BITMAP_WORDS(entry_positions(entry));
+    uint32 words = BITMAP_WORDS(entry_positions(entry));
     bool later = needs_later_marks(builder, entry);
     bool whole = (entry->flags & ENTRY_DELETED) &&
                  delete_is_visible(builder->rel, builder->snapshot, entry->xmax, entry->cmax);

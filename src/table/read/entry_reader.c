@@ -8,6 +8,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "codec/base/bitmap.h"
 #include "table/read/segment_reader.h"
 #include "table/read/delete_bitmap.h"
 #include "table/read/entry_reader.h"
@@ -35,7 +36,7 @@ struct EntryReader {
     int hidden_read; /* how many of the next belong to the current vector */
     const Vector *hidden_vectors[HIDDEN_COLUMNS];
     Rows visible;
-    uint64 hidden[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)];
+    uint64 hidden[BITMAP_WORDS(SEGMENT_MAX_ROWS)];
 };
 
 EntryReader *entry_reader_create(Relation rel, Snapshot snapshot)
@@ -85,7 +86,7 @@ static void hide_later_inserts(EntryReader *reader)
             TransactionId xmin = (TransactionId)vector_datum(xmins, row, NULL);
 
             if (!insert_is_visible(reader->rel, reader->snapshot, xmin, FirstCommandId)) {
-                row_bitmap_set(reader->hidden, number * VECTOR_ROWS + row);
+                bitmap_set(reader->hidden, number * VECTOR_ROWS + row);
                 reader->any_hidden = true;
             }
         }
@@ -100,8 +101,8 @@ void entry_reader_set_hidden_rows(EntryReader *reader, HiddenRowsCallback hide_r
 
 static void add_callback_rows(EntryReader *reader)
 {
-    uint32 words = ROW_BITMAP_WORDS(entry_positions(&reader->entry));
-    uint64 more[ROW_BITMAP_WORDS(SEGMENT_MAX_ROWS)];
+    uint32 words = BITMAP_WORDS(entry_positions(&reader->entry));
+    uint64 more[BITMAP_WORDS(SEGMENT_MAX_ROWS)];
     uint32 spare = words * 64 - entry_positions(&reader->entry);
     uint64 any = 0;
 
@@ -143,7 +144,7 @@ int entry_reader_vectors(const EntryReader *reader)
 
 bool entry_reader_hides(const EntryReader *reader, uint32 position)
 {
-    return reader->any_hidden && row_bitmap_test(reader->hidden, position);
+    return reader->any_hidden && bitmap_test(reader->hidden, position);
 }
 
 Segment *entry_reader_segment(const EntryReader *reader)
@@ -207,7 +208,7 @@ static uint32 count_hidden(const EntryReader *reader)
     uint32 count = pg_popcount((const char *)reader->hidden, (int)(rows / 8));
 
     for (uint32 position = rows / 8 * 8; position < rows; position++)
-        count += row_bitmap_test(reader->hidden, position);
+        count += bitmap_test(reader->hidden, position);
     return count;
 }
 

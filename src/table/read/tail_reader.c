@@ -7,6 +7,7 @@
 #include "utils/rel.h"
 
 #include "compat.h"
+#include "codec/base/bitmap.h"
 #include "storage/segment/row_marks.h"
 #include "storage/segment/tail.h"
 #include "table/read/tail_reader.h"
@@ -75,7 +76,7 @@ int tail_reader_load(TailReader *reader, const Entry *entry, int vector, Snapsho
             if (!visible || !tail_row_exists(header))
                 continue;
             (*stored)++;
-            if (deleted && row_bitmap_test(deleted, vector * VECTOR_ROWS + row))
+            if (deleted && bitmap_test(deleted, vector * VECTOR_ROWS + row))
                 continue;
             reader->headers[count] = header;
             selected[count++] = row;

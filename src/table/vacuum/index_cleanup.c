@@ -4,6 +4,7 @@
 #include "access/genam.h"
 #include "access/multixact.h"
 #include "commands/vacuum.h"
+#include "codec/base/bitmap.h"
 #include "storage/lmgr.h"
 #include "utils/rel.h"
 
@@ -33,7 +34,7 @@ static bool is_dead(ItemPointer tid, void *arg)
         cleanup->poll();
     if (row_slot(id) >= cleanup->slot_count)
         return false;
-    return row_bitmap_test(cleanup->dead_slots, row_slot(id)) ||
+    return bitmap_test(cleanup->dead_slots, row_slot(id)) ||
            (vacuum->is_dead && vacuum->is_dead(id, vacuum->arg));
 }
 
@@ -94,12 +95,12 @@ static bool clean(Relation rel, const IndexVacuum *vacuum, void (*poll)(void))
                             .vacuum = vacuum,
                             .poll = poll,
                             .slot_count = slot_count,
-                            .dead_slots = palloc0(ROW_BITMAP_WORDS(slot_count) * sizeof(uint64)),
+                            .dead_slots = palloc0(BITMAP_WORDS(slot_count) * sizeof(uint64)),
                             .any_dead = vacuum->is_dead != NULL};
 
     for (int i = 0; i < count; i++) {
         if (entries[i].state == ENTRY_DEAD && !TransactionIdIsValid(entries[i].free_at)) {
-            row_bitmap_set(cleanup.dead_slots, entries[i].slot);
+            bitmap_set(cleanup.dead_slots, entries[i].slot);
             cleanup.any_dead = true;
         }
     }
@@ -108,7 +109,7 @@ static bool clean(Relation rel, const IndexVacuum *vacuum, void (*poll)(void))
     else if (!pin_timeout_try(clean_indexes, &cleanup))
         cleanup.complete = false;
     for (int i = 0; i < count && cleanup.complete; i++)
-        if (row_bitmap_test(cleanup.dead_slots, entries[i].slot))
+        if (bitmap_test(cleanup.dead_slots, entries[i].slot))
             directory_remove(rel, entries[i].slot);
     pfree(cleanup.dead_slots);
     pfree(entries);

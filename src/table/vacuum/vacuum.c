@@ -9,6 +9,7 @@
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "port/pg_bitutils.h"
+#include "codec/base/bitmap.h"
 #include "storage/lmgr.h"
 #include "storage/procarray.h"
 #include "utils/lsyscache.h"
@@ -152,7 +153,7 @@ static void freeze_tail(Vacuum *vacuum, const Entry *entry, uint64 *dead)
 
         for (int i = 0; i < rows; i++)
             if (!TransactionIdIsValid(tail_page_row(copy.data, i)->xmin))
-                row_bitmap_set(dead, page * ROWS_PER_BLOCK + i);
+                bitmap_set(dead, page * ROWS_PER_BLOCK + i);
     }
 }
 
@@ -206,7 +207,7 @@ static bool is_dead_row(RowId id, void *arg)
     const uint64 *dead = found ? found->bitmap : NULL;
 
     /* The first word is the number of positions: a tail slot may have grown since. */
-    return dead && row_position(id) < dead[0] && row_bitmap_test(dead + 1, row_position(id));
+    return dead && row_position(id) < dead[0] && bitmap_test(dead + 1, row_position(id));
 }
 
 static void clean_indexes(Vacuum *vacuum, double live_rows)
@@ -239,7 +240,7 @@ static void count_rows(Vacuum *vacuum, EntryReader *reader, const Entry *entry, 
 static void vacuum_entry(Vacuum *vacuum, EntryReader *reader, const Entry *entry)
 {
     uint32 positions = entry_positions(entry);
-    Size size = (1 + ROW_BITMAP_WORDS(positions)) * sizeof(uint64);
+    Size size = (1 + BITMAP_WORDS(positions)) * sizeof(uint64);
     uint64 *dead = palloc0(size);
 
     dead[0] = positions;
