@@ -1,4 +1,4 @@
-# pg_repack keeps a table's method, options, rows and receipts, or is refused before its swap. Any
+# pg_repack keeps a table's method, options, rows and tokens, or is refused before its swap. Any
 # other swap of files between methods is refused, and a table that has suffered one is recovered.
 use strict;
 use warnings;
@@ -87,7 +87,7 @@ like(
     error_of(s/%/append_delta_to_heap/r),
     qr/uses access method heap, but its file is in the format of append_delta.*SET ACCESS METHOD/s,
     "heap's code is kept from our pages: $_")
-  for 'TABLE %', 'INSERT INTO % VALUES (0)', 'COPY % TO STDOUT', 'VACUUM %', 'ANALYZE %', 'VACUUM',
+  for 'TABLE %', 'INSERT INTO % VALUES (0)', 'COPY % TO STDOUT', 'VACUUM %', 'ANALYZE %', 'ANALYZE', 'VACUUM',
   'CREATE INDEX ON % (ts)', 'REINDEX INDEX %_pkey', 'CLUSTER % USING append_delta_to_heap_pkey',
   'ALTER TABLE % ALTER ts SET NOT NULL';
 for (@recoveries) {
@@ -118,9 +118,12 @@ for my $default (qw(heap append_delta)) {
     local $ENV{PGOPTIONS} = "-c default_table_access_method=$default";
     for my $table (qw(ours plain)) {
         my $file = sql("SELECT pg_relation_filenode('$table')");
+        my $old  = sql("SELECT array_agg(ctid) FROM $table");
         ok(start_repack('-t', $table)->finish, "$table is repacked, the default being $default")
           or diag $output;
         isnt(sql("SELECT pg_relation_filenode('$table')"), $file, 'it has a new file');
+        is(sql("SELECT count(*) FROM ours WHERE ctid = ANY ('$old')"), 0, 'with new TIDs')
+          if $table eq 'ours';
         is(state_of($table), $before{$table}, 'and the same rows, method and options');
     }
 }
@@ -158,9 +161,12 @@ like(
     qr/while pg_repack is copying it/,
     'a replacement, which fires no trigger, is refused meanwhile');
 my $changed = state_of('ours');
+sql('CREATE TABLE addresses AS SELECT ctid AS address, id FROM ours');
 sql(q{SELECT nextval('gate')});
 ok($repack->finish, 'a table is repacked while it is written') or diag $output;
 is(state_of('ours'), $changed, 'no change is lost');
+is(sql('SELECT count(*) FROM addresses a JOIN ours o ON o.ctid = address AND o.id <> a.id'),
+    0, 'an old ctid finds no other row');
 sql($load);
 is(state_of('ours'), $changed, 'a token is still known');
 is(state_of('twin'), $twin,    'a clone keeps its rows');

@@ -5,12 +5,17 @@
 #include "catalog/namespace.h"
 #include "commands/defrem.h"
 #include "commands/trigger.h"
+#include "miscadmin.h"
 #include "parser/parser.h"
+#include "utils/acl.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "compat.h"
 #include "interface/ddl/file_swap_guard.h"
 #include "interface/ddl/repack.h"
+#include "storage/page/directory.h"
 #include "storage/relation/am_identity.h"
 #include "storage/relation/option_list.h"
 #include "storage/relation/written_tables.h"
@@ -20,6 +25,9 @@
 #define REPACK_TRIGGER "repack_trigger"
 #define COPY_PREFIX "table_"
 #define LOG_PREFIX "log_"
+
+/* Left to the original, which takes writes until the swap. */
+#define SPARE_SLOTS 65536
 
 /* The table whose OID follows the prefix, if the name is one of pg_repack's. */
 static Oid original_of(const RangeVar *name, const char *prefix)
@@ -163,6 +171,25 @@ void repack_assist(Statement *statement)
         define_copy(statement, ((CreateTableAsStmt *)tree)->into);
     else if (IsA(tree, DropStmt) && ((DropStmt *)tree)->removeType == OBJECT_TRIGGER)
         finish_swap(linitial(((DropStmt *)tree)->objects));
+}
+
+void repack_prepare_copy(const CreateTableAsStmt *create)
+{
+    Oid original = original_of(create->into->rel, COPY_PREFIX);
+    Oid copy_id =
+        OidIsValid(original) ? RangeVarGetRelid(create->into->rel, NoLock, true) : InvalidOid;
+
+    if (!relid_is_append_delta(original) || !relid_is_append_delta(copy_id) ||
+        !compat_owns_relation(original, GetUserId()) || !file_swap_guard_file_is_new(copy_id))
+        return;
+
+    Relation rel = relation_open(original, AccessShareLock);
+    Relation copy = relation_open(copy_id, AccessExclusiveLock);
+
+    if (relation_is_append_delta(rel) && !RELATION_IS_OTHER_TEMP(rel))
+        directory_succeed(rel, copy, SPARE_SLOTS);
+    relation_close(copy, NoLock);
+    relation_close(rel, NoLock);
 }
 
 bool repack_is_running(Relation rel)

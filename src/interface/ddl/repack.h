@@ -12,6 +12,9 @@
 /* Before any utility statement: adds to those of pg_repack what they leave out. */
 extern void repack_assist(Statement *statement);
 
+/* After CREATE TABLE AS: keeps a copy, while still empty, from reusing the original's TIDs. */
+extern void repack_prepare_copy(const CreateTableAsStmt *create);
+
 /* Whether pg_repack is copying the table, and would lose a change that fires no trigger. */
 extern bool repack_is_running(Relation rel);
 

@@ -40,6 +40,8 @@ static void run_create(Statement *statement)
 {
     create_take_options(statement);
     statement_run(statement);
+    if (IsA(statement->planned->utilityStmt, CreateTableAsStmt))
+        repack_prepare_copy((CreateTableAsStmt *)statement->planned->utilityStmt);
 }
 
 /* Under EXPLAIN ANALYZE, core fills one without the restrictions that `final` goes by. */

@@ -369,9 +369,9 @@ void directory_add(Relation rel, Entry *entry)
     directory_unlock(rel);
 }
 
-void directory_succeed(Relation from, Relation to)
+void directory_succeed(Relation from, Relation to, uint32 spare)
 {
-    uint64 passed = slots_passed(from);
+    uint64 passed = slots_passed(from) + spare;
 
     if (passed > slots_passed(to))
         set_slots_passed(to, passed);

@@ -284,7 +284,7 @@ static void copy_counters(Relation from, Relation to)
     old.counters[COUNTER_GENERATION] = meta->counters[COUNTER_GENERATION];
     memcpy(meta->counters, old.counters, sizeof(old.counters));
     meta_save(&edit);
-    directory_succeed(from, to);
+    directory_succeed(from, to, 0);
 }
 
 /* Summaries are left for maintenance to write anew. */

@@ -32,7 +32,7 @@ static void succeed_original(Relation transient)
     Relation original = relation_open(transient->rd_rel->relrewrite, NoLock);
 
     if (relation_is_append_delta(original))
-        directory_succeed(original, transient);
+        directory_succeed(original, transient, 0);
     relation_close(original, NoLock);
 }
 
