@@ -60,3 +60,35 @@ REINDEX TABLE CONCURRENTLY unrelated;
 RESET lock_timeout;
 SELECT pg_advisory_unlock(1);
 SELECT * FROM dblink_get_result('other') AS result(status text);
+SELECT * FROM dblink_get_result('other') AS result(status text);
+
+-- In a transaction block they wait only for a snapshot that will outlast the call.
+CREATE PROCEDURE build_beside(opening text, statement text, waits boolean) LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM dblink_exec('other', 'INSERT INTO gated VALUES (2), (1)');
+    PERFORM dblink_exec('other', opening);
+    PERFORM pg_advisory_lock(1);
+    PERFORM dblink_send_query('other', statement);
+    CALL await($q$SELECT count(*) = 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted$q$);
+    PERFORM dblink_exec('builder', format('SET lock_timeout = %s', CASE WHEN waits THEN 300 ELSE 20000 END));
+    PERFORM dblink_send_query('builder', 'CREATE INDEX CONCURRENTLY ON unrelated (id)');
+    WHILE dblink_is_busy('builder') = 1 LOOP
+        COMMIT;  -- or the build would wait for this session
+        PERFORM pg_sleep(0.02);
+    END LOOP;
+    PERFORM FROM dblink_get_result('builder', false) AS result(status text);
+    ASSERT (dblink_error_message('builder') LIKE '%lock timeout%') = waits, opening || ': ' || statement;
+    PERFORM FROM dblink_get_result('builder') AS result(status text);
+    PERFORM pg_advisory_unlock(1);
+    PERFORM FROM dblink_get_result('other') AS result(status text);
+    PERFORM FROM dblink_get_result('other') AS result(status text);
+    PERFORM dblink_exec('other', 'COMMIT');
+END $$;
+SELECT dblink_connect('builder',
+                      format('host=%s port=%s dbname=%s user=%s', :'HOST', :'PORT', :'DBNAME', :'USER'));
+\set call '$$CALL append_delta.optimize(\'gated\')$$'
+CALL build_beside('BEGIN', :call, false);
+CALL build_beside('BEGIN ISOLATION LEVEL REPEATABLE READ', :call, true);
+CALL build_beside('BEGIN; DECLARE c CURSOR FOR SELECT 1', :call, true);
+CALL build_beside('BEGIN', format('DO %L', format('BEGIN %s; END', :call)), true);
+CALL build_beside('BEGIN; ' || :call, 'INSERT INTO gated VALUES (3)', true);

@@ -10,6 +10,7 @@
 #include "fmgr.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
+#include "tcop/pquery.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
@@ -113,6 +114,33 @@ static void run_pass(Oid relid, const PassRequest *request)
     pass_destroy(pass);
 }
 
+typedef struct Passes {
+    const List *tables;
+    const PassRequest *request;
+} Passes;
+
+static void run_passes(void *arg)
+{
+    const Passes *passes = arg;
+    ListCell *cell;
+
+    foreach (cell, passes->tables)
+        if (relid_is_append_delta(lfirst_oid(cell)))
+            run_pass(lfirst_oid(cell), passes->request);
+}
+
+/* Whether the client's statement is a CALL of this very procedure. */
+static bool is_top_level_call(FunctionCallInfo fcinfo)
+{
+    if (ActivePortal == NULL || list_length(ActivePortal->stmts) != 1)
+        return false;
+
+    const Node *statement = linitial_node(PlannedStmt, ActivePortal->stmts)->utilityStmt;
+
+    return statement != NULL && IsA(statement, CallStmt) &&
+           ((const CallStmt *)statement)->funcexpr->funcid == fcinfo->flinfo->fn_oid;
+}
+
 static bool is_replacing(Oid relid)
 {
     TableOptions options;
@@ -145,7 +173,6 @@ static Datum run_procedure(FunctionCallInfo fcinfo, const char *name, PassGoal g
         call != NULL && IsA(call, CallContext) && !call->atomic && !IsSubTransaction();
     PassRequest request = {
         .goal = goal, .trigger = name, .one_transaction = !may_commit, .purges = purges};
-    ListCell *cell;
 
     if (PG_ARGISNULL(0))
         ereport(ERROR, (errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("table must not be null")));
@@ -163,9 +190,10 @@ static Datum run_procedure(FunctionCallInfo fcinfo, const char *name, PassGoal g
 
     if (purges)
         tables = tables_to_purge(relid, tables);
-    foreach (cell, tables)
-        if (relid_is_append_delta(lfirst_oid(cell)))
-            run_pass(lfirst_oid(cell), &request);
+    if (!may_commit && is_top_level_call(fcinfo))
+        pass_dedicate_statement(run_passes, &(Passes){tables, &request});
+    else
+        run_passes(&(Passes){tables, &request});
 
     /* The caller goes on at its own isolation level, and holds none of the locks. */
     if (may_commit)

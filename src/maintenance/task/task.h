@@ -42,6 +42,12 @@ extern void pass_destroy(Pass *pass);
 extern void pass_dedicate_transaction(void);
 
 /*
+ * The same during the work of a top-level statement that runs steps and nothing else, in a
+ * transaction that goes on. It has no effect if a snapshot will outlast the statement.
+ */
+extern void pass_dedicate_statement(void (*work)(void *arg), void *arg);
+
+/*
  * Reclaims space and runs the next task; false, with the pass finished, if there was none.
  * Commit after either result. After an error, destroy the pass.
  *
