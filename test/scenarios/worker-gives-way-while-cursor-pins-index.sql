@@ -41,6 +41,9 @@ BEGIN
             FROM unnest('{maintain, optimize}'::text[]) p, unnest('{btree, hash}'::regclass[]) t);
 END $$;
 
+-- Nor does VACUUM wait: no row has been deleted, so on heap it would not read the indexes.
+SELECT dblink_exec('other', format('VACUUM %I', t)) FROM unnest('{btree, hash}'::text[]) t;
+
 -- The cursor may be the caller's own.
 SAVEPOINT own;
 CALL append_delta.maintain('btree');

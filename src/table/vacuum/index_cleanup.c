@@ -104,7 +104,7 @@ static bool clean(Relation rel, const IndexVacuum *vacuum, void (*poll)(void))
             cleanup.any_dead = true;
         }
     }
-    if (poll == NULL)
+    if (vacuum->is_dead != NULL)
         clean_indexes(&cleanup);
     else if (!pin_timeout_try(clean_indexes, &cleanup))
         cleanup.complete = false;

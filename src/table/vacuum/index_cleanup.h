@@ -22,7 +22,7 @@ typedef struct IndexVacuum {
     BufferAccessStrategy strategy;
 } IndexVacuum;
 
-/* The same for VACUUM, which waits for pins as it does on heap. */
+/* The same for VACUUM. It waits for pins only where it would on heap: for the sake of `is_dead`. */
 extern void index_cleanup_for_vacuum(Relation rel, const IndexVacuum *vacuum);
 
 #endif
