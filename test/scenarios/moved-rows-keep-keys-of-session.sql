@@ -61,3 +61,28 @@ FROM (VALUES ('USING %s ((is_admin(name)::int))', 'is_admin(name)::int = 1', fal
 CALL try('(needs_path(id))', 'needs_path(id) = 14', true);
 CALL try('USING spgist (shown(id))', 'shown(id) = shown(7)', true);
 CALL try('((shown(id)::name)) INCLUDE (name)', 'shown(id)::name = shown(7)::name', true);
+
+-- A single such row stops the move too, though it comes last among many with one key, or among many
+-- whose keys are still in a GIN index's pending list.
+CREATE PROCEDURE try_last_row(definition text) LANGUAGE plpgsql AS $$
+BEGIN
+    CREATE TABLE t (id int, name citext) USING append_delta
+    WITH (cluster_by = 'name', auto_maintenance = off);
+    EXECUTE 'CREATE INDEX ON t ' || definition;
+    INSERT INTO t SELECT i, 'guest' FROM generate_series(1, 30000) i;
+    INSERT INTO t VALUES (0, 'a'), (0, 'z');
+    COMMIT;
+    CALL append_delta.optimize('t');
+    INSERT INTO t SELECT i, CASE i WHEN 1 THEN 'a' WHEN 30000 THEN 'äDMIN' ELSE 'guest' END
+    FROM generate_series(1, 30000) i;
+    COMMIT;
+    BEGIN
+        CALL append_delta.optimize('t');
+        RAISE 'rows moved under %', definition;
+    EXCEPTION WHEN object_not_in_prerequisite_state THEN
+    END;
+    DROP TABLE t;
+END $$;
+CALL try_last_row('USING hash ((is_admin(name)::int))');
+CALL try_last_row('USING gin ((is_admin(name)::int))');
+CALL try_last_row('USING gin ((2 * id + is_admin(name)::int))');

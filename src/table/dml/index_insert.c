@@ -4,10 +4,13 @@
 #include "access/genam.h"
 #include "access/sysattr.h"
 #include "catalog/index.h"
+#include "common/hashfn.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
+#include "utils/datum.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
@@ -76,6 +79,36 @@ bool index_insert_form(IndexInsertState *state, EntryReader *reader, int row)
         return false;
     FormIndexDatum(state->info, state->slot, state->estate, state->values, state->nulls);
     return true;
+}
+
+Oid index_insert_type(const IndexInsertState *state, int column)
+{
+    const AttrNumber *sources = state->info->ii_IndexAttrNumbers;
+    int expression = 0;
+
+    if (sources[column] != InvalidAttrNumber)
+        return TupleDescAttr(state->slot->tts_tupleDescriptor, sources[column] - 1)->atttypid;
+    for (int i = 0; i < column; i++)
+        expression += sources[i] == InvalidAttrNumber;
+    return exprType(list_nth(state->info->ii_Expressions, expression));
+}
+
+uint32 index_insert_digest(TupleDesc desc, int count, const Datum *values, const bool *nulls)
+{
+
+    uint32 digest = 0;
+
+    for (int i = 0; i < count; i++) {
+        const FormData_pg_attribute *column = TupleDescAttr(desc, i);
+        uint32 hash = 0;
+
+        if (!nulls[i] && column->attbyval)
+            hash = hash_bytes((const unsigned char *)&values[i], column->attlen);
+        else if (!nulls[i])
+            hash = datum_image_hash(values[i], false, column->attlen);
+        digest = hash_combine(digest, hash);
+    }
+    return digest;
 }
 
 void index_insert_end(IndexInsertState *state)

@@ -31,6 +31,13 @@ extern void index_insert_begin(IndexInsertState *state, Relation rel, IndexInfo 
 extern bool index_insert_form(IndexInsertState *state, EntryReader *reader, int row);
 extern void index_insert_end(IndexInsertState *state);
 
+/* The type of one of the values, counted from 0. The index may store another. */
+extern Oid index_insert_type(const IndexInsertState *state, int column);
+
+/* Hashes the bytes of the first values, the same whether they are compressed or not. */
+extern uint32 index_insert_digest(TupleDesc desc, int count, const Datum *values,
+                                  const bool *nulls);
+
 /* Adds every stored row of some new segments to an index, with no check of uniqueness. */
 extern void index_insert_add_moved_rows(Relation rel, Relation index, IndexInfo *info,
                                         const Entry *entries, int count, void (*poll)(void));

@@ -10,7 +10,7 @@ typedef enum ProbeResult {
     PROBE_DIFFERS
 } ProbeResult;
 
-/* Searches a valid index for the live rows of some entries, with work bounded by them. */
+/* Searches a valid index for the live rows of some entries. The caller is its owner. */
 extern ProbeResult index_key_check(Relation rel, Relation index, const Entry *entries, int count,
                                    void (*poll)(void));
 

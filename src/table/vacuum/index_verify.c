@@ -13,11 +13,8 @@
 #include "catalog/pg_am.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
-#include "common/hashfn.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
-#include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
@@ -56,25 +53,6 @@ static int64 fingerprint(RowId id, uint32 digest)
     return (int64)(id << DIGEST_BITS | (digest & ((1U << DIGEST_BITS) - 1)));
 }
 
-/* The same whether a value is compressed or not, and however a narrow one is extended. */
-static uint32 digest_btree_key(Relation index, const Datum *values, const bool *nulls)
-{
-    TupleDesc desc = RelationGetDescr(index);
-    uint32 digest = 0;
-
-    for (int i = 0; i < desc->natts; i++) {
-        const FormData_pg_attribute *column = TupleDescAttr(desc, i);
-        uint32 hash = 0;
-
-        if (!nulls[i] && column->attbyval)
-            hash = hash_bytes((const unsigned char *)&values[i], column->attlen);
-        else if (!nulls[i])
-            hash = datum_image_hash(values[i], false, column->attlen);
-        digest = hash_combine(digest, hash);
-    }
-    return digest;
-}
-
 static uint32 digest_key(IndexCheck *check, const Datum *values, const bool *nulls)
 {
     Relation index = check->index;
@@ -82,7 +60,8 @@ static uint32 digest_key(IndexCheck *check, const Datum *values, const bool *nul
     uint32 digest = 0;
 
     if (index->rd_rel->relam == BTREE_AM_OID)
-        digest = digest_btree_key(index, values, nulls);
+        digest = index_insert_digest(RelationGetDescr(index),
+                                     IndexRelationGetNumberOfAttributes(index), values, nulls);
     else if (index->rd_rel->relam == HASH_AM_OID)
         digest = DatumGetUInt32(FunctionCall1Coll(index_getprocinfo(index, 1, HASHSTANDARD_PROC),
                                                   index->rd_indcollation[0], values[0]));
@@ -178,8 +157,6 @@ static void add_probe(IndexCheck *check, RowId id, uint32 digest)
 
 static void sort_probes(IndexCheck *check)
 {
-    const IndexInfo *info = check->row_keys.info;
-    AttrNumber column = info->ii_IndexAttrNumbers[0];
     TupleDesc desc = CreateTemplateTupleDesc(2);
     AttrNumber sort_column = 1;
     Oid less = Int4LessOperator;
@@ -187,11 +164,7 @@ static void sort_probes(IndexCheck *check)
     bool nulls_first = false;
 
     TupleDescInitEntry(desc, 1, NULL, INT4OID, -1, 0);
-    TupleDescInitEntry(desc, 2, NULL,
-                       column != InvalidAttrNumber
-                           ? TupleDescAttr(RelationGetDescr(check->rel), column - 1)->atttypid
-                           : exprType(linitial(info->ii_Expressions)),
-                       -1, 0);
+    TupleDescInitEntry(desc, 2, NULL, index_insert_type(&check->row_keys, 0), -1, 0);
     check->probe = MakeSingleTupleTableSlot(desc, &TTSOpsMinimalTuple);
     check->probes = tuplesort_begin_heap(desc, 1, &sort_column, &less, &collation, &nulls_first,
                                          maintenance_work_mem / 2, NULL, TUPLESORT_NONE);
