@@ -1,6 +1,7 @@
 -- amcheck and verify pass sound indexes, wherever the rows are and whatever became of them. Both
 -- find a row that an index lacks, or has under another key.
 CREATE EXTENSION amcheck;
+CREATE EXTENSION bloom;
 CREATE ROLE owner;
 CREATE ROLE reader;
 GRANT CREATE ON SCHEMA public TO owner;
@@ -40,6 +41,7 @@ CREATE INDEX t_hash_expression ON t USING hash (shifted(small));
 CREATE INDEX t_gin ON t USING gin (tags);
 CREATE INDEX t_gist ON t USING gist (spot);
 CREATE INDEX t_spgist ON t USING spgist (spot);
+CREATE INDEX t_bloom ON t USING bloom (word, id);
 CREATE PROCEDURE load(low int, high int) SECURITY DEFINER LANGUAGE sql AS $$
     INSERT INTO t
     SELECT i, -(i % 7), CASE WHEN i % 500 = 0 THEN repeat('größe', 3000)

@@ -206,7 +206,7 @@ static void list_by_probes(IndexCheck *check)
 
 typedef void (*IndexLister)(IndexCheck *check);
 
-/* An extension's method need not return every row to a scan with no keys. */
+/* A method whose keys are optional must return every row to a bitmap scan that has none. */
 static IndexLister choose_lister(Relation index)
 {
     switch (index->rd_rel->relam) {
@@ -214,12 +214,12 @@ static IndexLister choose_lister(Relation index)
     case GIST_AM_OID:
     case SPGIST_AM_OID:
         return list_by_scan;
-    case GIN_AM_OID:
-        return list_by_bitmap;
     case HASH_AM_OID:
         return list_by_probes;
     default:
-        return NULL;
+        return index->rd_indam->amoptionalkey && index->rd_indam->amgetbitmap != NULL
+                   ? list_by_bitmap
+                   : NULL;
     }
 }
 
