@@ -91,4 +91,5 @@ CALL build_beside('BEGIN', :call, false);
 CALL build_beside('BEGIN ISOLATION LEVEL REPEATABLE READ', :call, true);
 CALL build_beside('BEGIN; DECLARE c CURSOR FOR SELECT 1', :call, true);
 CALL build_beside('BEGIN', format('DO %L', format('BEGIN %s; END', :call)), true);
-CALL build_beside('BEGIN; ' || :call, 'INSERT INTO gated VALUES (3)', true);
+CREATE TABLE idle (id int) USING append_delta;
+CALL build_beside($$BEGIN; CALL append_delta.optimize('idle')$$, 'INSERT INTO gated VALUES (3)', true);
