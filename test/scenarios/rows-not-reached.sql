@@ -66,6 +66,8 @@ DECLARE
 BEGIN
     -- Each fails at row 1500.
     FOREACH test IN ARRAY ARRAY[
+        format('code LIKE ANY (%L)', 'ba\'::text || ARRAY(SELECT i || '_' FROM generate_series(4, 30) AS i)),
+        'CASE WHEN divisor = 0 THEN code ~ ''('' ELSE divisor > 3 END',
         '100 / divisor > 30', '1.0 / divisor < 0.2', 'ln(divisor) > 1', 'code::int > 40', 'digits::int % 9 = 0',
         '(doc ->> ''n'')::int % 9 = 0', 'checked(divisor) = 3', 'substr(digits, 1, divisor - 1) > ''5''',
         'split_part(digits, ''1'', divisor) <> ''''', 'id % 3 = 0 AND code::int > 20 AND digits::int > 100',

@@ -217,7 +217,7 @@ Call *call_create(Program *program, Expr *expr, const Kernel *kernel)
         terms[i] = compile_expr(program, list_nth(args, i));
     call->args = terms;
     choose_kernel(call, kernel ? kernel : kernel_registry_find(function->fn_oid), args);
-    call->fallible = !call->kernel.safe && call_is_fallible(function->fn_oid, args);
+    call->fallible = program->estate && !call->kernel.safe && node_is_fallible((Node *)expr);
     call->recall = call_cache_create(&call->term, call->args, count, call_and_keep, call->fallible);
     return call;
 }

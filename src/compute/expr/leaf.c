@@ -315,7 +315,7 @@ ExprNode *fallback_node(Program *program, Expr *expr)
     fallback->count = list_length(vars);
     for (int i = 0; i < fallback->count; i++)
         fallback->inputs[i] = compile_expr(program, list_nth(vars, i));
-    fallback->fallible = expr_is_fallible(expr);
+    fallback->fallible = program->estate && expr_is_fallible(expr);
     fallback->recall = call_cache_create(&fallback->term, fallback->inputs, fallback->count,
                                          fallback_row, fallback->fallible);
     program->native = false;

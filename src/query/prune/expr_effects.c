@@ -5,8 +5,8 @@
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 
+#include "compute/expr/fallible.h"
 #include "query/prune/expr_effects.h"
-#include "query/prune/infallible.h"
 
 /* The uncorrelated subquery whose result a parameter is, or NULL. */
 static SubPlan *planned_subquery(const PlannerInfo *root, const Param *param)
@@ -33,7 +33,7 @@ static bool may_fail(Node *node, void *root)
         return false;
     if (IsA(node, Param))
         return planned_subquery(root, (Param *)node) != NULL;
-    return !node_is_infallible(node) || expression_tree_walker(node, may_fail, root);
+    return node_is_fallible(node) || expression_tree_walker(node, may_fail, root);
 }
 
 bool expr_may_fail(PlannerInfo *root, Node *expr)
@@ -47,7 +47,7 @@ static bool may_fail_now(Node *node, void *estate)
         return false;
     if (IsA(node, Param))
         return pending_subquery(estate, (Param *)node) != NULL;
-    return !node_is_infallible(node) || expression_tree_walker(node, may_fail_now, estate);
+    return node_is_fallible(node) || expression_tree_walker(node, may_fail_now, estate);
 }
 
 bool expr_may_fail_now(EState *estate, Node *expr)
