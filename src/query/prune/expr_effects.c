@@ -181,9 +181,11 @@ bool subtree_is_volatile(PlanState *state)
     return find_volatile(state, NULL);
 }
 
+/* A foreign scan can fail by itself, as on a bad line of a file or a lost connection. */
 static bool find_failure(PlanState *state, void *context)
 {
-    return state != NULL && (expr_may_fail_now(state->state, node_expressions(state)) ||
+    return state != NULL && (IsA(state, ForeignScanState) ||
+                             expr_may_fail_now(state->state, node_expressions(state)) ||
                              find_failure(cte_of(state), context) ||
                              planstate_tree_walker(state, find_failure, context));
 }
