@@ -86,6 +86,18 @@ MOVE ALL IN best;
 SELECT results_eq('FETCH BACKWARD 2 FROM sorted', 'VALUES (6), (1)', 'backward in sorted output');
 SELECT results_eq('FETCH BACKWARD 2 FROM best', 'VALUES (5), (4)', 'backward in a top-N');
 COMMIT;
+
+CREATE FUNCTION is_wanted(id int) RETURNS bool STABLE LANGUAGE plpgsql
+AS $$ BEGIN RETURN id <> current_setting('test.unwanted')::int; END $$;
+BEGIN;
+SET LOCAL test.unwanted = 0;
+DECLARE passes NO SCROLL CURSOR FOR
+SELECT n FROM sparse WHERE is_wanted(n) ORDER BY n LIMIT (SELECT 500);
+MOVE 100 IN passes;
+SET LOCAL test.unwanted = 9;
+SELECT results_eq('FETCH 2 FROM passes', 'VALUES (909), (918)',
+                  'a later pass repeats no row, though an earlier one now fails the qual');
+COMMIT;
 RESET enable_sort;
 
 SELECT is((SELECT ctid FROM visit ORDER BY id DESC LIMIT 1),

@@ -203,9 +203,11 @@ static Selection read_new_rows(TopN *top, int vector)
     for (int i = 0; i < rows.count; i++) {
         int row = selection_row(&rows, i);
 
-        if (at < top->returned_count && top->returned[at] == first + row)
+        /* A row that was returned may fail the quals now, if a setting has changed between fetches.
+         */
+        while (at < top->returned_count && top->returned[at] < first + row)
             at++;
-        else
+        if (at == top->returned_count || top->returned[at] != first + row)
             top->rows[count++] = (uint16)row;
     }
     return count == rows.count ? rows : (Selection){count, top->rows};
