@@ -83,6 +83,23 @@ BEGIN
     END LOOP;
 END $$;
 
+-- Ranges that end at a size which the table has outgrown look like the first few of a longer series.
+DO $$
+DECLARE
+    first_two text := $q$BEGIN ISOLATION LEVEL REPEATABLE READ;
+                         SELECT count(*) FROM t WHERE ctid < '(2,0)';
+                         SELECT count(*) FROM t WHERE ctid >= '(2,0)' AND ctid < '(4,0)'$q$;
+BEGIN
+    PERFORM run('main', first_two);
+    ASSERT is_refused('main', 'COMMIT');
+    PERFORM run('main', first_two);
+    PERFORM run('main', $q$SELECT count(*) FROM t WHERE ctid >= '(4,0)'$q$);
+    ASSERT NOT is_refused('main', 'COMMIT');
+    PERFORM run('main', first_two);
+    PERFORM dblink_exec('main', 'UPDATE t SET body = body WHERE id = 1');
+    ASSERT NOT is_refused('main', 'COMMIT');
+END $$;
+
 -- However the range is written, and whichever plan reads it.
 DO $$
 DECLARE
@@ -104,11 +121,21 @@ BEGIN
             $q$SELECT (SELECT max(id) FROM parent WHERE ctid >= '(5,0)')$q$,
             $q$SELECT id FROM addressed WHERE ctid >= '(5,0)'$q$,
             $q$WITH gone AS (DELETE FROM t WHERE ctid >= '(5,0)') SELECT 1$q$,
+            $q$SELECT id FROM t WHERE (ctid::text::point)[0]::bigint BETWEEN 0 AND 5$q$,
+            $q$SELECT id FROM t WHERE (ctid::text::point)[0] < (SELECT pages())$q$,
+            $q$SELECT id FROM parent WHERE id < 0 OR hashtext(ctid::text) % 4 = 1$q$,
+            $q$SELECT id FROM t WHERE substr(split_part(ctid::text, ',', 1), 2)::int / 10 = 3$q$,
+            $q$SELECT id FROM t WHERE (ctid < '(5,0)') IS TRUE$q$,
+            $q$SELECT id FROM t WHERE ctid < (SELECT format('(%s,0)', pages())::tid)$q$,
             $q$EXECUTE later('(5,0)')$q$] LOOP
             ASSERT is_refused('main', query), format('%s ran with %s', query, method);
         END LOOP;
         FOREACH query IN ARRAY ARRAY[
             $q$SELECT count(*) FROM t WHERE ctid BETWEEN '(0,0)' AND '(4294967295,0)'$q$,
+            $q$SELECT count(*) FROM t WHERE ctid::text NOT IN ('a', 'b') AND ctid::varchar <> 'c'$q$,
+            $q$SELECT count(*) FROM t WHERE ctid::text IN (SELECT ctid::text FROM t)$q$,
+            $q$SELECT count(*) FROM t WHERE ctid IS DISTINCT FROM '(0,0)' AND ctid IS NOT NULL$q$,
+            $q$SELECT count(*) FROM t WHERE pg_try_advisory_xact_lock(hashtid(ctid) % 2)$q$,
             $q$SELECT count(*) FROM t WHERE ctid >= (SELECT min(ctid) FROM t)$q$] LOOP
             ASSERT (SELECT run('main', query)) = '20001', format('%s with %s', query, method);
         END LOOP;

@@ -1,4 +1,4 @@
-/* Refuses a range of ctid between constants, where reading range by range could go wrong. */
+/* Refuses to read a part of a table by ctid, where reading it part by part could go wrong. */
 #ifndef APPEND_DELTA_SCAN_TID_RANGE_GUARD_H
 #define APPEND_DELTA_SCAN_TID_RANGE_GUARD_H
 
