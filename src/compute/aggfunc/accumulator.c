@@ -3,15 +3,15 @@
 
 #include "catalog/pg_type.h"
 #include "port/pg_bitutils.h"
-#include "utils/datum.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "compat.h"
+#include "compute/aggfunc/accumulator.h"
 #include "compute/aggfunc/accumulator_kernels.h"
-#include "compute/expr/expr.h"
 #include "compute/vector/collation.h"
+#include "compute/vector/flatten.h"
 
 /* With more groups than this, clearing their best codes for each dictionary does not pay. */
 #define MAX_RANKED_GROUPS 65536
@@ -89,21 +89,6 @@ Accumulator *accumulator_create(GroupTable *groups, AccumulatorKind kind, Oid ty
 void accumulator_follow_key(Accumulator *accumulator, int key)
 {
     accumulator->key = key;
-}
-
-void state_store_value(Accumulator *accumulator, int word, uint32 group, Datum value)
-{
-    uint64 *held = &state_words(accumulator, word)[group];
-
-    if (!accumulator->by_value && value != *held) {
-        MemoryContext caller = MemoryContextSwitchTo(accumulator->groups->values);
-
-        value = datumCopy(value, false, accumulator->length);
-        MemoryContextSwitchTo(caller);
-        if (*held != 0)
-            pfree(DatumGetPointer(*held));
-    }
-    *held = value;
 }
 
 static uint32 *seen_marks(Accumulator *accumulator, const Dictionary *dictionary, bool ranked,

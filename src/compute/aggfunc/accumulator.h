@@ -5,49 +5,8 @@
 #ifndef APPEND_DELTA_AGGFUNC_ACCUMULATOR_H
 #define APPEND_DELTA_AGGFUNC_ACCUMULATOR_H
 
+#include "compute/aggfunc/accumulator_state.h"
 #include "compute/vector/group_lookup.h"
-
-typedef enum AccumulatorKind {
-    ACCUMULATE_COUNT,
-    ACCUMULATE_INTEGER_SUM, /* in 128 bits */
-    ACCUMULATE_INTEGER_MIN, /* of anything that is ordered as its Datum is as an int64 */
-    ACCUMULATE_INTEGER_MAX,
-    ACCUMULATE_FLOAT_SUM, /* in the precision of the input */
-    ACCUMULATE_FLOAT_MIN,
-    ACCUMULATE_FLOAT_MAX,
-    ACCUMULATE_FLOAT_MEAN,    /* count and sum */
-    ACCUMULATE_FLOAT_MOMENTS, /* and the sum of squared deviations */
-    ACCUMULATE_FLOAT_PAIRS,   /* those of two variables, and their joint deviations */
-    ACCUMULATE_NUMERIC_SUM,
-    ACCUMULATE_NUMERIC_SQUARES, /* of integers or numerics */
-    ACCUMULATE_NUMERIC_MIN,
-    ACCUMULATE_NUMERIC_MAX,
-    ACCUMULATE_FOLD,  /* by a strict, associative function from two values to a third */
-    ACCUMULATE_FIRST, /* of the rows that made a group */
-    ACCUMULATE_ONLY,  /* a value that a group is given at most once, at any time */
-    ACCUMULATE_BEST   /* a whole row: see agg_argmin.h */
-} AccumulatorKind;
-
-#define PAIR_MOMENTS 6
-
-typedef struct Accumulator {
-    AccumulatorKind kind;
-    GroupTable *groups;
-    Oid function;
-    int column; /* of its first word */
-
-    /* Private */
-    const struct AccumulatorKernels *kernels;
-    Oid type;
-    int16 length;
-    bool by_value;
-    bool bytewise; /* the collation orders text as memcmp() does */
-    int key;       /* of an ACCUMULATE_FIRST: the key whose values it takes, or -1 */
-    FunctionCallInfo fold;
-    struct SeenEntries *seen;
-    List *fields; /* of a best row */
-    List *criteria;
-} Accumulator;
 
 /* Adds its columns to the table. `function` is for a fold, and for numeric extremes. */
 extern Accumulator *accumulator_create(GroupTable *groups, AccumulatorKind kind, Oid type,

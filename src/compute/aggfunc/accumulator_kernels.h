@@ -2,7 +2,7 @@
 #ifndef APPEND_DELTA_AGGFUNC_ACCUMULATOR_KERNELS_H
 #define APPEND_DELTA_AGGFUNC_ACCUMULATOR_KERNELS_H
 
-#include "compute/aggfunc/accumulator.h"
+#include "compute/aggfunc/accumulator_state.h"
 
 #define NOT_DECIMAL (-1)
 
@@ -50,25 +50,6 @@ enum {
     HELD_PRESENT,
     HELD_VALUE
 };
-
-static inline uint64 *state_words(const Accumulator *accumulator, int word)
-{
-    return group_table_words(accumulator->groups, accumulator->column + word);
-}
-
-static inline uint64 state_word(const Accumulator *accumulator, int word, uint32 group)
-{
-    return group_table_word(accumulator->groups, accumulator->column + word, group);
-}
-
-/* A word that is being merged, of a column that starts at 0. */
-static inline uint64 merged_word(const uint64 *words, int i)
-{
-    return words ? words[i] : 0;
-}
-
-/* Puts a copy of a value in one of those words, and frees the one that was there. */
-extern void state_store_value(Accumulator *accumulator, int word, uint32 group, Datum value);
 
 /*
  * A wide sum has two words, both signed: the second counts how often the first has wrapped round.

@@ -6,8 +6,8 @@
 
 #include "compute/aggfunc/agg_argmin.h"
 #include "compute/aggfunc/accumulator_kernels.h"
-#include "compute/expr/expr.h"
 #include "compute/sort/sort_key.h"
+#include "compute/vector/flatten.h"
 
 typedef struct ZoneComparison {
     Accumulator *field;

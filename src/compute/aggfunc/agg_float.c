@@ -10,6 +10,7 @@
 #include "utils/float.h"
 
 #include "compat.h"
+#include "compute/aggfunc/accumulator.h"
 #include "compute/aggfunc/accumulator_kernels.h"
 
 #define NEGATIVE_ZERO_BITS UINT64CONST(0x8000000000000000)

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "compat.h"
+#include "compute/aggfunc/accumulator.h"
 #include "compute/aggfunc/accumulator_kernels.h"
 
 /*

@@ -3,6 +3,7 @@
 
 #include "codec/base/cpu.h"
 #include "compat.h"
+#include "compute/aggfunc/accumulator.h"
 #include "compute/aggfunc/accumulator_kernels.h"
 
 static void count_rows(Accumulator *accumulator, Addends addends, const uint32 *groups)

@@ -12,6 +12,7 @@
 #include "utils/fmgrprotos.h"
 
 #include "compat.h"
+#include "compute/aggfunc/accumulator.h"
 #include "compute/aggfunc/accumulator_kernels.h"
 #include "compute/aggfunc/numeric_state.h"
 

@@ -11,8 +11,9 @@
 #include "utils/fmgrprotos.h"
 
 #include "compat.h"
+#include "compute/aggfunc/accumulator.h"
 #include "compute/aggfunc/accumulator_kernels.h"
-#include "compute/expr/expr.h"
+#include "compute/vector/flatten.h"
 
 /* In the order of core's array. */
 enum {

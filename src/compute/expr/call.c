@@ -6,8 +6,10 @@
 #include "nodes/nodeFuncs.h"
 #include "pgstat.h"
 
+#include "compute/expr/call.h"
 #include "compute/expr/fallible.h"
 #include "compute/expr/kernel_registry.h"
+#include "compute/expr/node_kinds.h"
 
 #define KERNEL_COST 1
 #define CALL_COST 20

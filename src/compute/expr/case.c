@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "compute/expr/node_kinds.h"
 #include "compute/expr/number_vector.h"
 
 typedef struct Arm {

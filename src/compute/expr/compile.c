@@ -14,6 +14,8 @@
 #include "utils/typcache.h"
 
 #include "compute/expr/call.h"
+#include "compute/expr/kernel_registry.h"
+#include "compute/expr/node_kinds.h"
 #include "compute/expr/regex_to_like.h"
 
 /* The varno of a Var whose varattno is a position in Program.bindings, from 1. */
@@ -21,29 +23,13 @@
 
 #define MOST_EXPANDED_ELEMENTS 16
 
-static bool collect_vars(Node *node, void *vars)
-{
-    if (!node || !IsA(node, Var))
-        return expression_tree_walker(node, collect_vars, vars);
-    *(List **)vars = list_append_unique(*(List **)vars, node);
-    return false;
-}
-
-List *compile_find_vars(Expr *expr)
-{
-    List *vars = NIL;
-
-    collect_vars((Node *)expr, &vars);
-    return vars;
-}
-
 /* Compiles an expression into *bound, and returns one that stands for its result. */
 static Expr *compile_binding(Program *program, Expr *expr, List **bound)
 {
     Node *node = (Node *)expr;
     ExprNode *term;
 
-    if (IsA(expr_strip_relabels(expr), Var) || compile_find_vars(expr) == NIL)
+    if (IsA(expr_strip_relabels(expr), Var) || expr_find_vars(expr) == NIL)
         return expr;
     term = compile_expr(program, expr);
     *bound = lappend(*bound, term);
@@ -236,11 +222,13 @@ static bool builds_large_values(List *args)
     foreach (cell, args) {
         Expr *arg = expr_strip_relabels(lfirst(cell));
         Oid type = exprType((Node *)arg);
+        const Kernel *kernel =
+            IsA(arg, FuncExpr) ? kernel_registry_find(((FuncExpr *)arg)->funcid) : NULL;
 
-        if (IsA(arg, FuncExpr) && string_keeps_size(((FuncExpr *)arg)->funcid))
+        if (kernel && kernel->keeps_size)
             continue;
         if (!IsA(arg, Var) && !IsA(arg, CaseExpr) && !IsA(arg, CoalesceExpr) &&
-            type != NUMERICOID && get_typlen(type) < 0 && compile_find_vars(arg) != NIL)
+            type != NUMERICOID && get_typlen(type) < 0 && expr_find_vars(arg) != NIL)
             return true;
     }
     return false;
@@ -352,7 +340,7 @@ ExprNode *compile_expr(Program *program, Expr *expr)
     expr = expr_strip_relabels(expr);
     if (IsA(expr, Var))
         return compile_var(program, (Var *)expr);
-    vars = compile_find_vars(expr);
+    vars = expr_find_vars(expr);
     if (vars == NIL)
         return scalar_node(program, expr);
     if (!program->memo_var && wants_memo(expr, vars))

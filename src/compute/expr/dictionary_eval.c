@@ -10,7 +10,9 @@
 #include "utils/memutils.h"
 
 #include "compute/expr/filter_pushdown.h"
+#include "compute/expr/node_kinds.h"
 #include "compute/expr/number_vector.h"
+#include "compute/vector/flatten.h"
 #include "compute/vector/value_interner.h"
 
 /* What is known of an entry's result; zero is nothing. */

@@ -1,12 +1,13 @@
 /* The entry points of the expression engine, and the life of a program. */
 #include "postgres.h"
 
-#include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 
+#include "compute/expr/expr.h"
 #include "compute/expr/expr_node.h"
+#include "compute/expr/node_kinds.h"
+#include "compute/vector/flatten.h"
 
 struct VectorExpr {
     Program program;
@@ -53,45 +54,6 @@ bool vector_expr_native(Expr *expr)
     program_init(&program, NULL, &(VectorInput){0});
     compile_expr(&program, expr);
     return program.native;
-}
-
-void program_init(Program *program, PlanState *parent, const VectorInput *input)
-{
-    *program = (Program){.input = *input,
-                         .estate = parent ? parent->state : NULL,
-                         .memory = CurrentMemoryContext,
-                         .native = true,
-                         .safe = true,
-                         .scan = 1};
-}
-
-/* Core checks the right to execute each function as it prepares an expression. */
-void program_check_permissions(Program *program, Expr *expr)
-{
-    if (program->estate && !IsA(expr, Var))
-        ExecInitExprWithParams(expr, program->estate->es_param_list_info);
-}
-
-bool program_may_leak(const Program *program, Expr *expr)
-{
-    return program->input.has_barrier && contain_leaked_vars((Node *)expr);
-}
-
-void program_rescan(Program *program)
-{
-    if (!program->variable)
-        return;
-    program->scan++;
-    program->unknown_scalars = program->scalars;
-    if (program->scan_memory)
-        MemoryContextReset(program->scan_memory);
-}
-
-void program_start_vector(Program *program, Rows *cover)
-{
-    program->cover = cover;
-    if (program->vector_memory)
-        MemoryContextReset(program->vector_memory);
 }
 
 VectorExpr *vector_expr_compile(Expr *expr, PlanState *parent, const VectorInput *input)
@@ -146,17 +108,4 @@ const Vector *vector_expr_evaluate(VectorExpr *expr, const Selection *rows, cons
                               .nulls = vector->nulls,
                               .values = expr->buffer->values};
     return &expr->numerics;
-}
-
-const Datum *vector_flatten(const Vector *vector, const Selection *rows, FlatBuffer *buffer)
-{
-    if (vector->form == VECTOR_FLAT)
-        return vector->values;
-    for (int i = 0; i < rows->count; i++) {
-        int row = selection_row(rows, i);
-
-        if (!vector_is_null(vector, row))
-            buffer->values[row] = vector_datum(vector, row, &buffer->decimals[row]);
-    }
-    return buffer->values;
 }

@@ -8,27 +8,8 @@
 
 #include "nodes/execnodes.h"
 
-#include "codec/chunk/chunk.h"
-
-/* Where the values of an expression's Vars come from. */
-typedef struct VectorInput {
-    /*
-     * The column in the current vector, valid in at least the needed rows. It may be asked for
-     * again, but not for more rows than the first time.
-     */
-    const Vector *(*column)(void *arg, const Var *var, const Selection *needed);
-
-    /*
-     * Optional, for filters on encoded data: the column's open chunk and the current vector's
-     * number in it. NULL if there is no chunk, or if column() has already been called for this
-     * column and vector.
-     */
-    ChunkReader *(*chunk)(void *arg, const Var *var, int *vector);
-    void *arg;
-
-    /* Some rows are hidden by security quals: only what is leakproof may run ahead of those. */
-    bool has_barrier;
-} VectorInput;
+#include "compute/expr/expr_tree.h"
+#include "compute/expr/vector_input.h"
 
 typedef struct VectorExpr VectorExpr;
 
@@ -70,24 +51,5 @@ extern const Vector *vector_expr_evaluate(VectorExpr *expr, const Selection *row
  */
 extern const Vector *vector_expr_evaluate_mixed(VectorExpr *expr, const Selection *rows,
                                                 const Selection *cover, const uint8 **scales);
-
-/* Room for a flattened vector. */
-typedef struct FlatBuffer {
-    Datum values[VECTOR_ROWS];
-    DecimalBuffer decimals[VECTOR_ROWS];
-} FlatBuffer;
-
-/*
- * Any vector as plain Datums, indexed by row and valid in the given rows that are not NULL. They
- * last as long as both the vector and the buffer.
- */
-extern const Datum *vector_flatten(const Vector *vector, const Selection *rows, FlatBuffer *buffer);
-
-static inline Expr *expr_strip_relabels(const Expr *expr)
-{
-    while (IsA(expr, RelabelType))
-        expr = ((const RelabelType *)expr)->arg;
-    return unconstify(Expr *, expr);
-}
 
 #endif

@@ -1,14 +1,12 @@
 /* What all terms share: their buffers, the setting of results, and a program's memory. */
 #include "postgres.h"
 
-#include "executor/executor.h"
 #include "miscadmin.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 
 #include "codec/base/bytes.h"
-#include "compute/expr/number_vector.h"
+#include "compute/expr/expr_node.h"
 
 static const bool all_null[VECTOR_ROWS] = {[0 ... VECTOR_ROWS - 1] = true};
 
@@ -157,8 +155,9 @@ Datum expr_node_decimal_datum(const ExprNode *term, int row, DecimalBuffer *buff
 
     if (term->vector.form == VECTOR_WIDE)
         return decimal_to_numeric(expr_node_wide_decimals(term)[row], scale, buffer);
-    return decimal_to_numeric(
-        expr_node_integers(term)[row] / number_power(term->vector.scale - scale), scale, buffer);
+    return decimal_to_numeric(expr_node_integers(term)[row] /
+                                  (int64)decimal_powers[term->vector.scale - scale],
+                              scale, buffer);
 }
 
 Datum expr_node_keep(const ExprNode *term, Datum value, MemoryContext memory)
@@ -190,27 +189,4 @@ void truth_finish(Truth *truth, const bool *nulls, Rows *rows)
     mask_intersect(&truth->yes, rows_mask(rows));
     if (nulls)
         mask_subtract(&truth->yes, &truth->unknown);
-}
-
-MemoryContext program_scan_memory(Program *program)
-{
-    if (!program->scan_memory)
-        program->scan_memory =
-            AllocSetContextCreate(program->memory, "expression scan", ALLOCSET_SMALL_SIZES);
-    return program->scan_memory;
-}
-
-MemoryContext program_vector_memory(Program *program)
-{
-    if (!program->vector_memory)
-        program->vector_memory =
-            AllocSetContextCreate(program->memory, "expression vector", ALLOCSET_DEFAULT_SIZES);
-    return program->vector_memory;
-}
-
-ExprContext *program_context(Program *program)
-{
-    if (!program->context)
-        program->context = CreateExprContext(program->estate);
-    return program->context;
 }

@@ -5,6 +5,7 @@
 
 #include "compute/expr/filter.h"
 #include "compute/expr/expr_node.h"
+#include "compute/expr/node_kinds.h"
 
 /* The order is reconsidered after the first vector, and then once in this many. */
 #define REORDER_INTERVAL 16

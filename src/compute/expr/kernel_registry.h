@@ -4,9 +4,9 @@
 
 #include "access/transam.h"
 
-#include "compute/expr/call.h"
+#include "compute/expr/kernel.h"
 
-/* NULL if the function has none. Comparisons go by operator instead: see comparison.h. */
+/* NULL if the function has none. Comparisons go by operator instead: see compare_info.h. */
 extern const Kernel *kernel_registry_find(Oid function);
 
 /* By the OID of the function: the vectors that its kernel did not decline. */

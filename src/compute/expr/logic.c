@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "compute/expr/expr_node.h"
+#include "compute/expr/node_kinds.h"
 
 typedef struct Logic {
     ExprNode term;

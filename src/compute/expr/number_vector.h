@@ -65,16 +65,6 @@ static pg_attribute_always_inline int64 small_from_double(double value)
         out[row] = (expression);                                                                   \
     } while (0)
 
-static inline const int64 *expr_node_integers(const ExprNode *term)
-{
-    return (const int64 *)term->vector.values;
-}
-
-static inline const WideDecimal *expr_node_wide_decimals(const ExprNode *term)
-{
-    return (const WideDecimal *)term->vector.values;
-}
-
 /* These work on the result of a term that expr_node_is_null() does not hold for. */
 
 /* Makes a by-value result flat, and returns its words. */

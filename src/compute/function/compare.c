@@ -12,6 +12,7 @@
 
 #include "codec/chunk/chunk_filter.h"
 #include "compute/expr/filter_pushdown.h"
+#include "compute/expr/node_kinds.h"
 #include "compute/function/decimal128.h"
 
 /* The integers from low to high, which may be none; or, if inverted, all others. */
@@ -245,8 +246,8 @@ static bool decide_bytes(Call *call, Rows *rows, RowMask *yes)
 /* Which argument is compared with a scalar in a way that makes a range; -1 if neither. */
 static int range_subject(const OpExpr *expr, const CompareInfo *comparison)
 {
-    bool left_varies = compile_find_vars(linitial(expr->args)) != NIL;
-    bool right_varies = compile_find_vars(lsecond(expr->args)) != NIL;
+    bool left_varies = expr_find_vars(linitial(expr->args)) != NIL;
+    bool right_varies = expr_find_vars(lsecond(expr->args)) != NIL;
     int subject = right_varies;
 
     if (compare_info_is_of_bytes(comparison) || left_varies == right_varies)

@@ -11,6 +11,8 @@
 
 #include "compat.h"
 #include "compute/expr/call.h"
+#include "compute/function/float.h"
+#include "compute/function/integer.h"
 #include "compute/function/localtime.h"
 
 #define DAY_SLOTS 4096

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "compute/function/decimal128.h"
+#include "compute/function/integer.h"
 
 #define QUOTIENT_DIGITS 16
 #define DIGITS_IN_128_BITS 38

@@ -11,6 +11,7 @@
 #include "utils/fmgroids.h"
 
 #include "compute/expr/call.h"
+#include "compute/function/float.h"
 
 #define EXPONENT_BITS INT64CONST(0x7FF0000000000000)
 #define X word_to_double(a)

@@ -8,7 +8,9 @@
 #include "utils/lsyscache.h"
 
 #include "compute/expr/compare_info.h"
+#include "compute/expr/node_kinds.h"
 #include "compute/expr/number_vector.h"
+#include "compute/vector/flatten.h"
 #include "compute/vector/int_set.h"
 #include "compute/vector/value_interner.h"
 
@@ -204,7 +206,7 @@ ExprNode *in_list_term(Program *program, ScalarArrayOpExpr *expr)
     if (!compare_info_describe(expr->opno, expr->inputcollid, &comparison) ||
         comparison.strategy != (expr->useOr ? BTEqualStrategyNumber : NOT_EQUAL_STRATEGY) ||
         comparison.kind == COMPARE_FUNCTION || OidIsValid(comparison.collation) ||
-        compile_find_vars(lsecond(expr->args)) != NIL)
+        expr_find_vars(lsecond(expr->args)) != NIL)
         return NULL;
     member = expr_node_create(program, sizeof(InList), BOOLOID);
     member->term.test = member_test;

@@ -4,6 +4,7 @@
 #include "utils/fmgroids.h"
 
 #include "compute/expr/call.h"
+#include "compute/function/integer.h"
 
 NUMBER_MAP(map_add, a + b);
 NUMBER_MAP(map_subtract, a - b);

@@ -12,6 +12,8 @@
 
 #include "compute/expr/call.h"
 #include "compute/expr/filter_pushdown.h"
+#include "compute/expr/node_kinds.h"
+#include "compute/function/string.h"
 
 #define LIKE_NEGATED 1
 #define LIKE_FOLDED 2

@@ -5,6 +5,7 @@
 #include "utils/timestamp.h"
 
 #include "compute/expr/call.h"
+#include "compute/function/integer.h"
 #include "compute/function/localtime.h"
 
 /* No offset in a table is as large as this, nor changes by as much. */

@@ -6,6 +6,8 @@
 #include "utils/fmgroids.h"
 
 #include "compute/function/decimal128.h"
+#include "compute/function/float.h"
+#include "compute/function/integer.h"
 
 /* A double holds every integer up to this. */
 #define EXACT_IN_DOUBLE (INT64CONST(1) << 53)

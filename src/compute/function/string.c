@@ -10,6 +10,7 @@
 #include "codec/base/buffer.h"
 #include "compute/expr/call.h"
 #include "compute/expr/compare_info.h"
+#include "compute/function/string.h"
 
 typedef enum Measure {
     MEASURE_BYTES,
@@ -264,14 +265,6 @@ static bool accept_slice(const Call *call, List *args, KernelSetup *setup)
     return call->kernel.variant != SLICE_FIELD || compares_bytes(call, args, setup);
 }
 
-bool string_keeps_size(Oid function)
-{
-    for (const Kernel *kernel = string_kernels; OidIsValid(kernel->function); kernel++)
-        if (kernel->function == function)
-            return kernel->compute == compute_slice || kernel->compute == compute_case;
-    return false;
-}
-
 const Kernel string_kernels[] = {
     {F_LENGTH_TEXT, MEASURE_CHARACTERS, .compute = compute_length, .safe = true},
     {F_CHAR_LENGTH_TEXT, MEASURE_CHARACTERS, .compute = compute_length, .safe = true},
@@ -285,14 +278,21 @@ const Kernel string_kernels[] = {
     {F_OCTET_LENGTH_BPCHAR, MEASURE_BYTES, .compute = compute_length, .safe = true},
     {F_STRPOS, 0, .compute = compute_position, .safe = true, .accept = compares_bytes},
     {F_POSITION_TEXT_TEXT, 0, .compute = compute_position, .safe = true, .accept = compares_bytes},
-    {F_LOWER_TEXT, false, .compute = compute_case, .safe = true, .accept = accept_case},
-    {F_UPPER_TEXT, true, .compute = compute_case, .safe = true, .accept = accept_case},
-    {F_SUBSTR_TEXT_INT4, SLICE_SUBSTRING, .compute = compute_slice, .accept = accept_slice},
-    {F_SUBSTR_TEXT_INT4_INT4, SLICE_SUBSTRING, .compute = compute_slice, .accept = accept_slice},
-    {F_SUBSTRING_TEXT_INT4, SLICE_SUBSTRING, .compute = compute_slice, .accept = accept_slice},
-    {F_SUBSTRING_TEXT_INT4_INT4, SLICE_SUBSTRING, .compute = compute_slice, .accept = accept_slice},
-    {F_LEFT, SLICE_LEFT, .compute = compute_slice, .accept = accept_slice},
-    {F_RIGHT, SLICE_RIGHT, .compute = compute_slice, .accept = accept_slice},
-    {F_SPLIT_PART, SLICE_FIELD, .compute = compute_slice, .accept = accept_slice},
+    {F_LOWER_TEXT, false, .compute = compute_case, .keeps_size = true, .safe = true,
+     .accept = accept_case},
+    {F_UPPER_TEXT, true, .compute = compute_case, .keeps_size = true, .safe = true,
+     .accept = accept_case},
+    {F_SUBSTR_TEXT_INT4, SLICE_SUBSTRING, .compute = compute_slice, .keeps_size = true,
+     .accept = accept_slice},
+    {F_SUBSTR_TEXT_INT4_INT4, SLICE_SUBSTRING, .compute = compute_slice, .keeps_size = true,
+     .accept = accept_slice},
+    {F_SUBSTRING_TEXT_INT4, SLICE_SUBSTRING, .compute = compute_slice, .keeps_size = true,
+     .accept = accept_slice},
+    {F_SUBSTRING_TEXT_INT4_INT4, SLICE_SUBSTRING, .compute = compute_slice, .keeps_size = true,
+     .accept = accept_slice},
+    {F_LEFT, SLICE_LEFT, .compute = compute_slice, .keeps_size = true, .accept = accept_slice},
+    {F_RIGHT, SLICE_RIGHT, .compute = compute_slice, .keeps_size = true, .accept = accept_slice},
+    {F_SPLIT_PART, SLICE_FIELD, .compute = compute_slice, .keeps_size = true,
+     .accept = accept_slice},
     {0},
 };

@@ -8,6 +8,7 @@
 
 #include "maintenance/policy/bucket_rebalance.h"
 #include "storage/page/meta.h"
+#include "storage/zonemap/zone_summary.h"
 #include "table/write/metadata_entry.h"
 
 /* Neighbouring segments of a run that are to be one bucket. */

@@ -12,6 +12,7 @@
 
 #include "maintenance/policy/ttl_cutoff.h"
 #include "maintenance/policy/database_timezone.h"
+#include "storage/zonemap/zone_format.h"
 
 /* Months and time zones make the cutoff jump, so no wait is longer than this. */
 #define LONGEST_WAIT USECS_PER_HOUR

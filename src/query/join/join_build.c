@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "compute/vector/flatten.h"
 #include "query/join/join_build.h"
 #include "compat.h"
 #include "compute/expr/expr.h"

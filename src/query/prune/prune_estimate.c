@@ -23,7 +23,6 @@
 #include "query/prune/prune_estimate.h"
 #include "query/prune/row_security.h"
 #include "storage/zonemap/cluster_key.h"
-#include "table/write/segment_writer.h"
 
 #define SAMPLED_SEGMENTS 6
 

@@ -6,6 +6,7 @@
 #include "utils/rel.h"
 
 #include "query/prune/zone_cache.h"
+#include "storage/zonemap/zone_format.h"
 
 StaticAssertDecl(SEGMENT_MAX_VECTORS <= 64, "a set of vectors must fit a word");
 

@@ -9,7 +9,7 @@
 #include "compat.h"
 #include "query/scan/entry_cursor.h"
 #include "query/prune/runtime_filter.h"
-#include "query/prune/merge_key_pushdown.h"
+#include "query/scan/merge_key_pushdown.h"
 #include "query/scan/scan_counters.h"
 
 /* Fewer vectors than this are read sooner than a whole chunk is prefetched. */

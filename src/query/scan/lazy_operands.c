@@ -5,7 +5,7 @@
 #include "port/pg_bitutils.h"
 
 #include "query/prune/expr_effects.h"
-#include "query/prune/merge_key_pushdown.h"
+#include "query/scan/merge_key_pushdown.h"
 #include "query/scan/lazy_operands.h"
 #include "table/mergemode/key_lookup.h"
 

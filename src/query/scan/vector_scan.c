@@ -15,7 +15,7 @@
 #include "query/scan/vector_scan.h"
 #include "query/scan/lazy_operands.h"
 #include "query/prune/settings.h"
-#include "query/prune/merge_key_pushdown.h"
+#include "query/scan/merge_key_pushdown.h"
 #include "table/write/scan_entries.h"
 
 static bool evaluate_operand(Predicate *predicate, void *arg)
@@ -99,8 +99,9 @@ VectorScan *vector_scan_create(ScanState *parent, const ScanSpec *spec, Bitmapse
     scan->context = CurrentMemoryContext;
     scan->zone_cache = zone_cache_create(rel);
     scan->pruner = pruner_create(scan->zone_cache, quals, 0, evaluate_operand, scan);
-    scan->merge_filter = merge_key_pushdown_create(
-        scan, require_policies(scan, spec->security_levels), evaluate_operand);
+    scan->merge_filter =
+        merge_key_pushdown_create(scan, require_policies(scan, spec->security_levels),
+                                  evaluate_operand, lazy_operands_allows);
     scan->merge_on_read =
         merge_on_read_create(rel, parent->ps.state->es_snapshot, scan->merge_filter, work_mem);
     merge_on_read_serve(scan->merge_on_read, parent->ss_ScanTupleSlot);

@@ -15,6 +15,7 @@
 
 #include "compat.h"
 #include "storage/zonemap/cluster_key.h"
+#include "storage/zonemap/zone_format.h"
 
 /* The most bytes of values in one bound. Segment headers are cached, and must stay small. */
 #define BOUND_BYTES 768

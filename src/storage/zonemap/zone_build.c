@@ -9,6 +9,7 @@
 
 #include "codec/base/cpu.h"
 #include "storage/zonemap/bloom.h"
+#include "storage/zonemap/zone_build.h"
 #include "storage/zonemap/zone_format.h"
 
 /* How many values of a segment may go through a slow comparison that is unlikely to pay. */

@@ -1,11 +1,21 @@
-/* The stored form of zone maps, shared by the code that builds and the code that reads them. */
+/* Reads and writes the stored form of zone maps. */
 #ifndef APPEND_DELTA_ZONEMAP_ZONE_FORMAT_H
 #define APPEND_DELTA_ZONEMAP_ZONE_FORMAT_H
 
 #include "storage/zonemap/zone_map.h"
 
-/* Widens a zone, which starts zeroed, to cover the rows of another. Values are not copied. */
-extern void zone_merge(ZoneColumn *column, Zone *into, const Zone *other);
+/* Reading. Bounds by reference point into the segment's header, and last while it is open. */
+
+/* The zone of a segment or of a bucket's summary; false if it has none for the column. */
+extern bool zone_read(const Segment *segment, const ZoneColumn *column, Zone *zone);
+
+/*
+ * Fills in one zone for each of a segment's vectors, in memory of the current context. False if
+ * none were stored, as when they would say no more than the segment's.
+ */
+extern bool zone_read_vectors(Segment *segment, const ZoneColumn *column, uint32 rows, Zone *zones);
+
+/* Writing. The parts are in the current memory context. */
 
 extern NewPart zone_encode(const ZoneColumn *column, const Zone *zone);
 

@@ -43,33 +43,11 @@ static inline bool zone_order_is_bytewise(const ZoneColumn *column)
     return column->is_string && column->info.order == COMPARE_BYTES;
 }
 
-/* Reading. Bounds by reference point into the segment's header, and last while it is open. */
-
-/* The zone of a segment or of a bucket's summary; false if it has none for the column. */
-extern bool zone_read(const Segment *segment, const ZoneColumn *column, Zone *zone);
-
 /* The zone of `rows` rows that all hold one value, which must be a plain one. */
 extern void zone_of_value(const ZoneColumn *column, Datum value, bool is_null, uint64 rows,
                           Zone *zone);
 
-/*
- * Fills in one zone for each of a segment's vectors, in memory of the current context. False if
- * none were stored, as when they would say no more than the segment's.
- */
-extern bool zone_read_vectors(Segment *segment, const ZoneColumn *column, uint32 rows, Zone *zones);
-
-/* Writing. Results and scratch memory are left in the current memory context. */
-
-#define ZONE_MAX_PARTS 3
-
-#define ZONE_WANT_BLOOM 0x1 /* the column is one of bloom_columns */
-#define ZONE_WANT_ORDER 0x2 /* it is in the key: find ordered bounds, whatever comparing costs */
-
-/* Fills in the PART_ZONE, PART_GROUP_ZONES and PART_BLOOM parts that apply; returns how many. */
-extern int zone_build_parts(const FormData_pg_attribute *attribute, const Column *column,
-                            const EncodedChunk *chunk, int wants, NewPart *parts);
-
-/* The PART_ZONE parts of a summary of some sealed segments; possibly none. */
-extern NewPart *zone_summarize(Relation rel, const Entry *segments, int count, int *part_count);
+/* Widens a zone, which starts zeroed, to cover the rows of another. Values are not copied. */
+extern void zone_merge(ZoneColumn *column, Zone *into, const Zone *other);
 
 #endif

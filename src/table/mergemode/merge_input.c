@@ -3,6 +3,7 @@
 
 #include "utils/datum.h"
 
+#include "storage/zonemap/zone_format.h"
 #include "table/mergemode/merge_input.h"
 
 static void set_version(Change *change, const ZoneColumn *column, Datum version)

@@ -9,6 +9,7 @@
 #include "utils/rel.h"
 
 #include "storage/page/meta.h"
+#include "storage/zonemap/zone_build.h"
 #include "storage/zonemap/zone_map.h"
 #include "storage/zonemap/cluster_key.h"
 #include "table/write/merge_rules.h"

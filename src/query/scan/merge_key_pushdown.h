@@ -1,15 +1,18 @@
 /* Lets a merge mode's resolver pass over the keys that a scan's quals rule out. */
-#ifndef APPEND_DELTA_PRUNE_MERGE_KEY_PUSHDOWN_H
-#define APPEND_DELTA_PRUNE_MERGE_KEY_PUSHDOWN_H
+#ifndef APPEND_DELTA_SCAN_MERGE_KEY_PUSHDOWN_H
+#define APPEND_DELTA_SCAN_MERGE_KEY_PUSHDOWN_H
 
 #include "query/scan/scan_state.h"
+
+/* Whether an operand of the quals may be computed yet. */
+typedef bool (*OperandCheck)(const VectorScan *source, Expr *operand);
 
 /*
  * For some of the source's quals; NULL if none is of use. It lives in the current memory context.
  * The binder is a pruner's, and is given the source.
  */
 extern MergeKeyFilter *merge_key_pushdown_create(VectorScan *source, List *quals,
-                                                 OperandBinder binder);
+                                                 OperandBinder binder, OperandCheck may_compute);
 
 /*
  * A superseded row may show if its key is not wanted. This drops such rows from the reader's

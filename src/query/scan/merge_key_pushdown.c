@@ -13,14 +13,14 @@
 #include "utils/typcache.h"
 
 #include "query/prune/expr_effects.h"
-#include "query/scan/lazy_operands.h"
 #include "query/prune/settings.h"
-#include "query/prune/merge_key_pushdown.h"
+#include "query/scan/merge_key_pushdown.h"
 #include "compute/expr/filter.h"
 
 typedef struct ScanSieve {
     MergeKeyFilter sieve;
     VectorScan *source;
+    OperandCheck may_compute;
     MemoryContext context;
     List *quals;
     List *operands;
@@ -93,7 +93,7 @@ static bool is_used(ScanSieve *self)
     if (!self->decided) {
         self->decided = self->is_used = true;
         foreach (cell, self->operands)
-            self->is_used &= lazy_operands_allows(self->source, lfirst(cell));
+            self->is_used &= self->may_compute(self->source, lfirst(cell));
     }
     return self->is_used;
 }
@@ -146,10 +146,13 @@ void merge_key_pushdown_narrow(MergeKeyFilter *sieve, EntryReader *reader, Rows 
         vector_filter_narrow(filter_for(self, reader), rows, NULL);
 }
 
-MergeKeyFilter *merge_key_pushdown_create(VectorScan *source, List *quals, OperandBinder binder)
+MergeKeyFilter *merge_key_pushdown_create(VectorScan *source, List *quals, OperandBinder binder,
+                                          OperandCheck may_compute)
 {
-    ScanSieve draft = {
-        .sieve = {sieve_vectors, sieve_rows}, .source = source, .context = CurrentMemoryContext};
+    ScanSieve draft = {.sieve = {sieve_vectors, sieve_rows},
+                       .source = source,
+                       .may_compute = may_compute,
+                       .context = CurrentMemoryContext};
     bool may_have_failed = false;
     MergeRule rule;
     ListCell *cell;

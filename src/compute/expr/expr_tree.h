@@ -1,0 +1,17 @@
+/* Small questions about PostgreSQL's expression trees. */
+#ifndef APPEND_DELTA_EXPR_EXPR_TREE_H
+#define APPEND_DELTA_EXPR_EXPR_TREE_H
+
+#include "nodes/primnodes.h"
+
+static inline Expr *expr_strip_relabels(const Expr *expr)
+{
+    while (IsA(expr, RelabelType))
+        expr = ((const RelabelType *)expr)->arg;
+    return unconstify(Expr *, expr);
+}
+
+/* The distinct Vars of an expression. */
+extern List *expr_find_vars(Expr *expr);
+
+#endif

@@ -1,0 +1,51 @@
+/*
+ * A kernel computes a built-in function for a whole vector. It handles the ordinary values only and
+ * raises no error: a vector that it declines goes to core's function, row by row.
+ */
+#ifndef APPEND_DELTA_EXPR_KERNEL_H
+#define APPEND_DELTA_EXPR_KERNEL_H
+
+#include "compute/expr/expr_node.h"
+
+typedef struct Call Call;
+
+/* What a kernel asks for as it accepts a call. None of it takes effect if the kernel refuses. */
+typedef struct KernelSetup {
+    bool safe; /* starts as the kernel's own */
+    int cost;  /* beyond that of any kernel */
+    void *state;
+    BytesTest *(*as_search)(ExprNode *term, Rows *rows);
+} KernelSetup;
+
+/*
+ * Only strict functions have kernels. When one runs, the arguments are evaluated, none is NULL
+ * throughout, and the result's NULLs are set. It returns false to decline. A predicate needs to be
+ * right only in the given rows that are not NULL.
+ */
+typedef struct Kernel {
+    Oid function;
+    int variant;
+    bool (*compute)(Call *call, Rows *rows);
+    bool (*decide)(Call *call, Rows *rows, RowMask *yes);
+
+    /*
+     * The function fails for no value and has no side effect, so it may be given values that core
+     * would not give it, even those of rows that a policy hides.
+     */
+    bool safe;
+
+    bool keeps_size; /* it returns a string about as long as its argument, or shorter */
+
+    /* Optional: looks at a copy of the call, with its arguments compiled, and may refuse. */
+    bool (*accept)(const Call *call, List *args, KernelSetup *setup);
+} Kernel;
+
+/* The kernels, by their file in compute/function/. Each list ends with an invalid function. */
+extern const Kernel integer_kernels[];
+extern const Kernel float_kernels[];
+extern const Kernel decimal_kernels[];
+extern const Kernel calendar_kernels[];
+extern const Kernel string_kernels[];
+extern const Kernel like_kernels[];
+
+#endif

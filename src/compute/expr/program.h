@@ -1,0 +1,72 @@
+/* A compiled expression as a whole: its input, its memory, and what is known about it. */
+#ifndef APPEND_DELTA_EXPR_PROGRAM_H
+#define APPEND_DELTA_EXPR_PROGRAM_H
+
+#include "nodes/execnodes.h"
+
+#include "compute/expr/vector_input.h"
+#include "compute/vector/selection.h"
+
+typedef struct ExprNode ExprNode;
+
+typedef struct Program {
+    ExprNode *root;
+    VectorInput input;
+    EState *estate;       /* NULL in a program that is compiled only to be described */
+    MemoryContext memory; /* lasts as long as the program */
+
+    /* Found while compiling. */
+    bool native;
+    bool safe;      /* once its scalars are known, it cannot raise an error */
+    bool variable;  /* it has parameters or stable subexpressions */
+    int cost;       /* of a row, in integer comparisons, columns included */
+    int scalars;    /* how many have to be computed */
+    List *bindings; /* terms that the Vars made by compile_binding() stand for */
+    Var *memo_var;  /* while compiling below a memo: its column, and the term that replaces it */
+    ExprNode *memo_node;
+
+    /* Set while running. */
+    uint64 scan; /* counts from 1, and dates whatever was derived from scalars */
+    int unknown_scalars;
+    Rows *cover;      /* the rows for which columns are requested */
+    bool speculating; /* core might never get to these rows, so nothing that can fail may run */
+    bool gave_up;     /* something had to: all results since are NULL, and none may be kept */
+    ExprContext *context;
+    MemoryContext scan_memory;
+    MemoryContext vector_memory;
+} Program;
+
+/* In the current memory context. Without a parent, the program can be compiled but not run. */
+extern void program_init(Program *program, PlanState *parent, const VectorInput *input);
+
+/* Raises the error that core would if a function of the expression may not be executed. */
+extern void program_check_permissions(Program *program, Expr *expr);
+
+/* Whether the expression could reveal a value of a row that a security qual hides. */
+extern bool program_may_leak(const Program *program, Expr *expr);
+
+extern void program_rescan(Program *program);
+extern void program_start_vector(Program *program, Rows *cover);
+
+/* Memory that lasts until the next rescan, until the next vector, and for one call to core. */
+extern MemoryContext program_scan_memory(Program *program);
+extern MemoryContext program_vector_memory(Program *program);
+extern ExprContext *program_context(Program *program);
+
+/* To be asked before core is called. If not, the term must return NULL. */
+static inline bool program_may_call(Program *program, bool fallible)
+{
+    program->gave_up |= program->speculating && fallible;
+    return !program->gave_up;
+}
+
+/* Whether something dated *scan must be derived again; if so, it is dated anew. */
+static inline bool program_outdates(const Program *program, uint64 *scan)
+{
+    bool outdated = *scan != program->scan;
+
+    *scan = program->scan;
+    return outdated;
+}
+
+#endif
