@@ -38,7 +38,6 @@ static bool can_change_results(const char *name)
         "DateStyle",
         "default_text_search_config",
         "extra_float_digits",
-        "gin_fuzzy_search_limit",
         "IntervalStyle",
         "lc_monetary",
         "lc_numeric",
@@ -199,6 +198,9 @@ void role_settings_apply(Oid role)
     apply_stored(MyDatabaseId, InvalidOid);
     apply_stored(InvalidOid, role);
     apply_stored(MyDatabaseId, role);
+
+    /* It drops matches at random, which checks of an index would take for missing rows. */
+    set("gin_fuzzy_search_limit", "0");
 
     /* Unless it is named, the session's temporary schema is searched first. */
     const char *path = GetConfigOption("search_path", false, false);
