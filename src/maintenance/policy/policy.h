@@ -5,7 +5,7 @@
 /* What a pass over a table aims at. */
 typedef enum PassGoal {
     GOAL_DUE,    /* what the table's options call for */
-    GOAL_IDLE,   /* the same, for a table that nobody has written lately: also fold small runs */
+    GOAL_IDLE,   /* the same, for a table that nobody has written lately: also merge small runs */
     GOAL_OPTIMAL /* one sorted run with no deleted rows */
 } PassGoal;
 

@@ -98,7 +98,7 @@ static const char *kind_name(PageKind kind)
 {
     static const char *const names[] = {
         "unknown", "meta",      "space map", "directory index", "directory", "blob",
-        "tail",    "mark root", "marks",     "delete bitmap",   "ledger"};
+        "tail",    "mark root", "marks",     "delete bitmap",   "dedup log"};
 
     return names[(size_t)kind < lengthof(names) ? kind : 0];
 }

@@ -18,7 +18,7 @@ typedef struct DedupLogPage {
     DedupRecord records[RECORDS_PER_PAGE];
 } DedupLogPage;
 
-StaticAssertDecl(sizeof(DedupRecord) == 32, "receipts are part of the stored format");
+StaticAssertDecl(sizeof(DedupRecord) == 32, "dedup records are part of the stored format");
 
 static Buffer read_page(const DedupPages *log, BlockNumber block, int lock)
 {

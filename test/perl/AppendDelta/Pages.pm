@@ -16,7 +16,7 @@ our @EXPORT = qw(without_checksums read_pages write_pages page_kind page_kinds f
 
 my @KINDS = (
     'meta', 'space map', 'directory index', 'directory',     'blob',
-    'tail', 'mark root', 'marks',           'delete bitmap', 'ledger');
+    'tail', 'mark root', 'marks',           'delete bitmap', 'dedup log');
 
 # Arguments for a node's init, so that only append_delta's own checksums guard the pages.
 sub without_checksums {
