@@ -66,7 +66,8 @@
 #define COMPAT_BITMAP_ITERATOR (PG_VERSION_NUM >= 180000)
 
 #if PG_VERSION_NUM >= 180000
-#define compat_index_begin(rel, index, snapshot) index_beginscan(rel, index, snapshot, NULL, 0, 0)
+#define compat_index_begin(rel, index, snapshot, keys)                                             \
+    index_beginscan(rel, index, snapshot, NULL, keys, 0)
 #define compat_bitmap_index_begin(index, snapshot, keys)                                           \
     index_beginscan_bitmap(index, snapshot, NULL, keys)
 #define COMPAT_EXTRA_PARAMETER , Size extra
@@ -80,7 +81,8 @@
 #define compat_update_relstats(rel, pages, rows, has_index, xid, multi)                            \
     vac_update_relstats(rel, pages, rows, 0, 0, has_index, xid, multi, NULL, NULL, false)
 #else
-#define compat_index_begin(rel, index, snapshot) index_beginscan(rel, index, snapshot, 0, 0)
+#define compat_index_begin(rel, index, snapshot, keys)                                             \
+    index_beginscan(rel, index, snapshot, keys, 0)
 #define compat_bitmap_index_begin(index, snapshot, keys)                                           \
     index_beginscan_bitmap(index, snapshot, keys)
 #define COMPAT_EXTRA_PARAMETER
@@ -100,11 +102,8 @@
 #define compat_count_update(rel) pgstat_count_heap_update(rel, false)
 #endif
 
-/* Index scans, and walks over a private bitmap. A lossy block has a count of -1. */
+/* Walks over a private bitmap. A lossy block has a count of -1. */
 #if PG_VERSION_NUM >= 180000
-#define compat_index_begin_keyed(rel, index, snapshot, keys)                                       \
-    index_beginscan(rel, index, snapshot, NULL, keys, 0)
-#define compat_index_begin_bitmap(index, snapshot) index_beginscan_bitmap(index, snapshot, NULL, 0)
 #define CompatBitmapIterator TBMPrivateIterator
 #define compat_bitmap_begin(bitmap) tbm_begin_private_iterate(bitmap)
 #define compat_bitmap_next(iterator, room) (tbm_private_iterate(iterator, room) ? (room) : NULL)
@@ -112,9 +111,6 @@
     ((page)->lossy ? -1 : tbm_extract_page_tuple(page, to, lengthof(to)))
 #define compat_bitmap_end(iterator) tbm_end_private_iterate(iterator)
 #else
-#define compat_index_begin_keyed(rel, index, snapshot, keys)                                       \
-    index_beginscan(rel, index, snapshot, keys, 0)
-#define compat_index_begin_bitmap(index, snapshot) index_beginscan_bitmap(index, snapshot, 0)
 #define CompatBitmapIterator TBMIterator
 #define compat_bitmap_begin(bitmap) tbm_begin_iterate(bitmap)
 #define compat_bitmap_next(iterator, room) ((void)(room), tbm_iterate(iterator))

@@ -75,7 +75,7 @@ static void copy_entries(const IndexMove *move, Relation index, IndexInfo *info)
                                                   ALLOCSET_DEFAULT_SIZES);
     Size size = move->input_count * sizeof(Entry);
     Entry *inputs = memcpy(palloc(size), move->inputs, size);
-    IndexScanDesc scan = compat_index_begin(move->rel, index, SnapshotAny);
+    IndexScanDesc scan = compat_index_begin(move->rel, index, SnapshotAny, 0);
     Entry wanted = {0};
     ItemPointer tid;
 

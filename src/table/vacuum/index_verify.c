@@ -102,7 +102,7 @@ static void visit_rows(IndexCheck *check, const Entry *entry, RowVisitor visit)
 
 static void list_by_scan(IndexCheck *check)
 {
-    IndexScanDesc scan = compat_index_begin(check->rel, check->index, check->snapshot);
+    IndexScanDesc scan = compat_index_begin(check->rel, check->index, check->snapshot, 0);
     Datum values[INDEX_MAX_KEYS];
     bool nulls[INDEX_MAX_KEYS];
     ItemPointer tid;
@@ -120,7 +120,7 @@ static void list_by_scan(IndexCheck *check)
 /* Where the bitmap outgrows its memory, all rows of a block count as indexed. */
 static void list_by_bitmap(IndexCheck *check)
 {
-    IndexScanDesc scan = compat_index_begin_bitmap(check->index, check->snapshot);
+    IndexScanDesc scan = compat_bitmap_index_begin(check->index, check->snapshot, 0);
     TIDBitmap *bitmap = tbm_create(maintenance_work_mem * 512L, NULL);
     OffsetNumber offsets[MaxHeapTuplesPerPage];
     TBMIterateResult room;
@@ -180,7 +180,7 @@ static void list_by_probes(IndexCheck *check)
     Oid type = index->rd_opcintype[0];
     Oid equal =
         get_opcode(get_opfamily_member(index->rd_opfamily[0], type, type, HTEqualStrategyNumber));
-    IndexScanDesc scan = compat_index_begin_keyed(check->rel, index, check->snapshot, 1);
+    IndexScanDesc scan = compat_index_begin(check->rel, index, check->snapshot, 1);
     int64 last = -1;
     ScanKeyData key;
     ItemPointer tid;

@@ -243,7 +243,7 @@ static void copy_entries(Copy *copy, const EntrySnapshot *visible)
 /* For an index that cannot sort: its own scan gives the order. */
 static void copy_by_index(Copy *copy, Relation index)
 {
-    IndexScanDesc scan = compat_index_begin(copy->from, index, SnapshotAny);
+    IndexScanDesc scan = compat_index_begin(copy->from, index, SnapshotAny, 0);
     ItemPointer tid;
 
     index_rescan(scan, NULL, 0, NULL, 0);
