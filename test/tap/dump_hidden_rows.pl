@@ -94,18 +94,24 @@ $node->safe_psql('custom', 'TRUNCATE replaced, parted, collapsed, versioned');
 $node->command_ok([ qw(pg_restore -e -a -U keeper -d custom), "$folder/custom" ], 'data only');
 is_deeply(answers('custom'), $expected, 'the owner can restore hidden rows');
 
-# The lock of an older reader must not pass for one of the dump's.
+# A table that is left out may be locked all the same: by another session, through its parent, or to
+# print a view.
+$node->safe_psql('postgres', 'CREATE VIEW shown AS TABLE collapsed');
 my $reader = $node->background_psql('postgres');
-$reader->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM collapsed');
+$reader->query_safe(
+    'BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; LOCK collapsed IN ACCESS SHARE MODE; SELECT');
 my $exporter = $node->background_psql('postgres');
 my $snapshot =
   $exporter->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_export_snapshot()');
 my %ways = (serial => [], parallel => ['-j2'], imported => [ '-j2', "--snapshot=$snapshot" ]);
 for my $way (sort keys %ways) {
-    my $dump = dump_to("partial_$way", 'postgres', '-Fd', @{ $ways{$way} }, qw(-T collapsed));
+    my $dump = dump_to("partial_$way", 'postgres', '-Fd', @{ $ways{$way} },
+        qw(-T collapsed -T parted_0));
     my ($script) = run_command([ qw(pg_restore -f -), $dump ]);
     like($script, qr/^public\tversioned\t/m, 'a partial dump has the hidden rows of its tables');
-    unlike($script, qr/^public\tcollapsed\t/m, 'and not those of a table that it leaves out');
+    like($script, qr/^public\tparted_1\t/m, 'and of its partitions');
+    unlike($script, qr/^public\t$_\t/m, "and not those of $_, which it leaves out")
+      for qw(collapsed parted_0);
 }
 $_->quit for $reader, $exporter;
 

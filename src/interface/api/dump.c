@@ -31,7 +31,7 @@
 #include "compat.h"
 #include "interface/api/privileges.h"
 #include "interface/api/srf_builder.h"
-#include "interface/ddl/shared_snapshot.h"
+#include "interface/ddl/dump_scope.h"
 #include "interface/ddl/statement.h"
 #include "storage/relation/am_identity.h"
 #include "storage/relation/option_parse.h"
@@ -145,33 +145,9 @@ static List *our_tables(void)
 /* Whether the table has a merge mode, and the caller could name it and read all that it stores. */
 static bool is_listed(Oid relid)
 {
-    TableOptions options;
-
-    option_parse(option_list_load(relid), NULL, &options);
-    return options.merge_mode != MERGE_MODE_APPEND && privileges_can_see_values(relid) &&
+    return option_parse_merge_mode(relid) != MERGE_MODE_APPEND &&
+           privileges_can_see_values(relid) &&
            compat_schema_aclcheck(get_rel_namespace(relid), GetUserId(), ACL_USAGE) == ACLCHECK_OK;
-}
-
-/*
- * Before it reads any rows, pg_dump locks the tables that it dumps and no others. In a parallel
- * dump the locks are its leader's.
- */
-static List *tables_locked_by_dump(void)
-{
-    const LockData *locks = GetLockStatusData();
-    const List *sessions = shared_snapshot_sessions(locks);
-    List *tables = NIL;
-
-    for (int i = 0; i < locks->nelements; i++) {
-        const LockInstanceData *lock = &locks->locks[i];
-
-        if (lock->locktag.locktag_type == LOCKTAG_RELATION &&
-            lock->locktag.locktag_field1 == MyDatabaseId &&
-            (lock->holdMask & LOCKBIT_ON(AccessShareLock)) != 0 &&
-            list_member_int(sessions, lock->pid))
-            tables = lappend_oid(tables, lock->locktag.locktag_field2);
-    }
-    return tables;
 }
 
 /* To queue behind a session that waits for the leader would be a deadlock that nobody detects. */
@@ -204,7 +180,7 @@ Datum append_delta_list_hidden_rows(PG_FUNCTION_ARGS)
     MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "append_delta hidden rows",
                                                   ALLOCSET_DEFAULT_SIZES);
     bool for_dump = PG_GETARG_BOOL(0);
-    const List *dumped = for_dump ? tables_locked_by_dump() : NIL;
+    const List *dumped = for_dump ? dump_scope_tables() : NIL;
     SrfBuilder output;
     ListCell *cell;
 

@@ -141,14 +141,6 @@ static bool is_top_level_call(FunctionCallInfo fcinfo)
            ((const CallStmt *)statement)->funcexpr->funcid == fcinfo->flinfo->fn_oid;
 }
 
-static bool is_replacing(Oid relid)
-{
-    TableOptions options;
-
-    option_parse(option_list_load(relid), NULL, &options);
-    return options.merge_mode == MERGE_MODE_REPLACING;
-}
-
 /* Of a partitioned table it takes the partitions that are replacing, if there are any at all. */
 static List *tables_to_purge(Oid relid, const List *tables)
 {
@@ -156,7 +148,7 @@ static List *tables_to_purge(Oid relid, const List *tables)
     ListCell *cell;
 
     foreach (cell, tables)
-        if (is_replacing(lfirst_oid(cell)))
+        if (option_parse_merge_mode(lfirst_oid(cell)) == MERGE_MODE_REPLACING)
             replacing = lappend_oid(replacing, lfirst_oid(cell));
     if (replacing == NIL)
         ereport(ERROR,

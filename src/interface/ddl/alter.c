@@ -96,16 +96,15 @@ static bool concerns_us(Alteration *alter)
 /* Whether the statement names an option that changes what rows mean, or what a writer must do. */
 static bool needs_exclusive_lock(const Alteration *alter, Oid relid)
 {
-    TableOptions current;
+    MergeMode mode = option_parse_merge_mode(relid);
     ListCell *cell;
 
-    option_parse(option_list_load(relid), NULL, &current);
     foreach (cell, alter->named) {
         OptionId id = option_id(lfirst(cell));
 
         if (id == OPTION_MERGE_MODE || id == OPTION_VERSION_COLUMN || id == OPTION_SIGN_COLUMN ||
             id == OPTION_DELETED_COLUMN || id == OPTION_DEDUPLICATE_INSERTS ||
-            (id == OPTION_CLUSTER_BY && current.merge_mode != MERGE_MODE_APPEND))
+            (id == OPTION_CLUSTER_BY && mode != MERGE_MODE_APPEND))
             return true;
     }
     return false;

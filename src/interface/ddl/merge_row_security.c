@@ -26,16 +26,11 @@
 
 static bool any_has_mode(const List *tables)
 {
-    TableOptions options;
     ListCell *cell;
 
-    foreach (cell, tables) {
-        if (!option_list_applies(lfirst_oid(cell)))
-            continue;
-        option_parse(option_list_load(lfirst_oid(cell)), NULL, &options);
-        if (options.merge_mode != MERGE_MODE_APPEND)
+    foreach (cell, tables)
+        if (option_parse_merge_mode(lfirst_oid(cell)) != MERGE_MODE_APPEND)
             return true;
-    }
     return false;
 }
 

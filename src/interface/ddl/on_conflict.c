@@ -14,16 +14,13 @@
 
 static void check_table(Oid relid)
 {
-    TableOptions options;
+    MergeMode mode = option_parse_merge_mode(relid);
 
-    if (!option_list_applies(relid))
-        return;
-    option_parse(option_list_load(relid), NULL, &options);
-    if (options.merge_mode != MERGE_MODE_APPEND)
+    if (mode != MERGE_MODE_APPEND)
         ereport(ERROR,
                 (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                  errmsg("ON CONFLICT is not supported on table \"%s\", which has merge_mode \"%s\"",
-                        get_rel_name(relid), option_merge_mode_name(options.merge_mode)),
+                        get_rel_name(relid), option_merge_mode_name(mode)),
                  errhint("A plain INSERT adds a new version of a key.")));
 }
 

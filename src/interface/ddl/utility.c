@@ -7,11 +7,11 @@
 #include "interface/ddl/copy_dedup.h"
 #include "interface/ddl/create.h"
 #include "interface/ddl/database.h"
+#include "interface/ddl/dump_scope.h"
 #include "interface/ddl/file_swap_guard.h"
 #include "interface/ddl/option_checks.h"
 #include "interface/ddl/publication.h"
 #include "interface/ddl/repack.h"
-#include "interface/ddl/shared_snapshot.h"
 #include "interface/ddl/truncate.h"
 #include "interface/ddl/utility.h"
 #include "maintenance/worker/commit_notify.h"
@@ -61,7 +61,7 @@ static void note_snapshot_import(const VariableSetStmt *set)
     if (set->kind != VAR_SET_MULTI || strcmp(set->name, "TRANSACTION SNAPSHOT") != 0)
         return;
     tid_range_guard_note_import();
-    shared_snapshot_note_import(strVal(&linitial_node(A_Const, set->args)->val));
+    dump_scope_note_import(strVal(&linitial_node(A_Const, set->args)->val));
 }
 
 static void dispatch(Statement *statement)
@@ -111,6 +111,10 @@ static void dispatch(Statement *statement)
         if (castNode(TransactionStmt, tree)->kind == TRANS_STMT_COMMIT_PREPARED ||
             castNode(TransactionStmt, tree)->kind == TRANS_STMT_ROLLBACK_PREPARED)
             commit_notify_prepared_ended();
+        break;
+    case T_LockStmt:
+        statement_run(statement);
+        dump_scope_note_lock(castNode(LockStmt, tree));
         break;
     case T_VariableSetStmt:
         statement_run(statement);

@@ -44,6 +44,14 @@ typedef struct Scope {
     bool strict;
 } Scope;
 
+MergeMode option_parse_merge_mode(Oid relid)
+{
+    TableOptions options;
+
+    option_parse(option_list_applies(relid) ? option_list_load(relid) : NIL, NULL, &options);
+    return options.merge_mode;
+}
+
 const char *option_merge_mode_name(MergeMode mode)
 {
     return modes[mode];

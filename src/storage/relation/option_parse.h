@@ -19,6 +19,9 @@ extern void option_parse(const List *list, TupleDesc desc, TableOptions *options
 /* Also refuses missing and unfit columns, and options that do not go together. */
 extern void option_parse_strictly(const List *list, TupleDesc desc, TableOptions *options);
 
+/* From the catalog. A relation that does not exist, or has no options of ours, appends. */
+extern MergeMode option_parse_merge_mode(Oid relid);
+
 extern const char *option_merge_mode_name(MergeMode mode);
 extern const char *option_curve_name(ClusterCurve curve);
 
