@@ -64,6 +64,14 @@ SELECT sorts_like_core(keys) FROM (VALUES
     ('flag DESC, mood NULLS FIRST, word DESC, padded, small DESC NULLS LAST, pair, span DESC, guid'),
     ('length(ballast), ballast DESC, ballast || word')) cases (keys);
 
+-- Functions and subqueries may give values that are expanded, compressed or stored out of line.
+CREATE TABLE toasted USING heap AS SELECT repeat('b', 5000) AS packed, string_agg(md5(n::text), '') AS apart
+FROM generate_series(1, 100) n;
+SELECT sorts_like_core(keys) FROM (VALUES
+    ('array_append(list, small::int) DESC'), ('ROW(mood, word)'),
+    ('coalesce(word, (SELECT packed FROM toasted))'), ('coalesce(word, (SELECT apart FROM toasted)) COLLATE "C"'))
+    cases (keys);
+
 \if :has_icu
 CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
 SELECT sorts_like_core(format('%s COLLATE %I %s', key, name, direction))

@@ -1,4 +1,7 @@
-/* Looks for a row that reaches an operand. To miss one only forgoes some pruning. */
+/*
+ * Looks for a row that reaches an operand: one that passes its guards, which are the conditions
+ * that core would test first. To miss such a row only forgoes some pruning.
+ */
 #include "postgres.h"
 
 #include "miscadmin.h"
@@ -9,8 +12,8 @@
 #include "query/scan/lazy_operands.h"
 #include "table/mergemode/key_lookup.h"
 
-/* Of an entry's rows in a merge mode, no more than these have their keys resolved one by one. */
-#define MOST_KEYS_RESOLVED 4
+/* Of an entry's rows in a merge mode, no more than these are looked up by key. */
+#define MAX_KEY_LOOKUPS 4
 
 bool lazy_operands_allows(const VectorScan *scan, Expr *operand)
 {
@@ -48,7 +51,7 @@ static bool row_shows(VectorScan *scan, int row)
 /* With `unresolved`, the reader returns the rows that a merge mode hides too. */
 static bool find_row(VectorScan *scan, VectorFilter *guards, uint64 vectors, bool unresolved)
 {
-    int keys_left = MOST_KEYS_RESOLVED;
+    int keys_left = MAX_KEY_LOOKUPS;
 
     for (; vectors != 0 && keys_left > 0; vectors &= vectors - 1) {
         Rows *rows = entry_reader_visit(scan->search_reader, pg_rightmost_one_pos64(vectors));
@@ -108,7 +111,7 @@ static bool is_reached(VectorScan *scan, Predicate *predicate, const Entry *entr
     bool guards_may_fail = expr_may_fail_now(estate, (Node *)predicate->guards);
     Bitmapset *partial = partial_guards(scan, predicate);
 
-    /* Resolving the table is put off where it can be: the operand may narrow it to a few keys. */
+    /* Merge-on-read is put off where it can be: the operand may narrow it to a few keys. */
     bool unresolved = scan->merge_filter != NULL && !guards_may_fail;
 
     scan->search_reader = entry_reader_create(scan->rel, estate->es_snapshot);

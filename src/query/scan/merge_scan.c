@@ -40,8 +40,8 @@ typedef struct MergeStream {
     uint64 vector_bytes; /* the most of any of its segments */
     EntryCursor cursor;
     uint64 unread; /* vectors of the open segment */
-    VectorToSlot batch;
-    int step; /* how many of the batch's rows came before the current one */
+    VectorToSlot output;
+    int step; /* how many of the vector's rows came before the current one */
     const Vector *vectors[MAX_KEY_COLUMNS];
     DecimalBuffer decimals[MAX_KEY_COLUMNS];
 } MergeStream;
@@ -91,7 +91,7 @@ void merge_scan_rescan(MergeScan *merge)
     MemoryContextReset(merge->context);
 }
 
-static bool next_batch(MergeScan *merge, MergeStream *chain)
+static bool next_vector(MergeScan *merge, MergeStream *chain)
 {
     EntryCursor *cursor = &chain->cursor;
 
@@ -108,18 +108,18 @@ static bool next_batch(MergeScan *merge, MergeStream *chain)
             (merge->descending ? pg_leftmost_one_pos64 : pg_rightmost_one_pos64)(chain->unread);
 
         chain->unread &= ~(UINT64CONST(1) << vector);
-        vector_to_slot_set(&chain->batch, entry_cursor_read(cursor, vector));
-    } while (chain->batch.rows.count == 0);
+        vector_to_slot_set(&chain->output, entry_cursor_read(cursor, vector));
+    } while (chain->output.rows.count == 0);
     for (int k = 0; k < merge->sorter->key_count; k++)
         chain->vectors[k] =
-            entry_cursor_column(cursor, merge->sorter->sources[k].column, &chain->batch.rows);
+            entry_cursor_column(cursor, merge->sorter->sources[k].column, &chain->output.rows);
     chain->step = 0;
     return true;
 }
 
 static int current_place(const MergeScan *merge, const MergeStream *chain)
 {
-    return merge->descending ? chain->batch.rows.count - 1 - chain->step : chain->step;
+    return merge->descending ? chain->output.rows.count - 1 - chain->step : chain->step;
 }
 
 static bool advance(void *arg, void *input)
@@ -133,12 +133,12 @@ static bool advance(void *arg, void *input)
         scan_sort_load_keys(merge->sorter, &stream->keys);
         return true;
     }
-    if (++stream->step >= stream->batch.rows.count && !next_batch(merge, stream)) {
+    if (++stream->step >= stream->output.rows.count && !next_vector(merge, stream)) {
         entry_cursor_finish(&stream->cursor);
         return false;
     }
 
-    int row = selection_row(&stream->batch.rows, current_place(merge, stream));
+    int row = selection_row(&stream->output.rows, current_place(merge, stream));
 
     for (int k = 0; k < merge->sorter->key_count; k++)
         stream->keys.values[k] =
@@ -195,7 +195,7 @@ static MergeStream *make_chain(MergeScan *merge)
 
     chain->keys = key_tuple_create(merge->sorter->key_count);
     entry_cursor_init(&chain->cursor, merge->scan);
-    vector_to_slot_init(&chain->batch, &chain->cursor);
+    vector_to_slot_init(&chain->output, &chain->cursor);
     MemoryContextSwitchTo(previous);
     return chain;
 }
@@ -234,7 +234,7 @@ static bool add_to_chain(MergeScan *merge, SortedSegment *segment)
     (*chain)->pending = (*chain)->last = segment;
     (*chain)->vector_bytes = segment->vector_bytes;
     (*chain)->unread = 0;
-    vector_to_slot_set(&(*chain)->batch, (Selection){0, NULL});
+    vector_to_slot_set(&(*chain)->output, (Selection){0, NULL});
     return true;
 }
 
@@ -317,6 +317,6 @@ bool merge_scan_next(MergeScan *merge, TupleTableSlot *slot)
     if (stream->is_sorter)
         scan_sort_store(merge->sorter, slot);
     else
-        vector_to_slot_store(&stream->batch, current_place(merge, stream), slot);
+        vector_to_slot_store(&stream->output, current_place(merge, stream), slot);
     return true;
 }

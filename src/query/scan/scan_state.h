@@ -35,16 +35,16 @@ typedef struct EntryCursor {
     uint64 *decoded_in; /* for each column, the `visit` in which it was last decoded */
     uint16 *matching;   /* the rows that runtime filters leave */
 
-    int entry;       /* in the morsel queue, or NO_ENTRY */
-    uint64 vectors;  /* that pruning left */
-    bool all_proven; /* every qual holds in every stored row */
-    QualSet proven[SEGMENT_MAX_VECTORS];
-    QualSet skipped_quals; /* `skipped` as a word */
-    Bitmapset *skipped;
+    int entry;                           /* in the morsel queue, or NO_ENTRY */
+    uint64 vectors;                      /* that pruning left */
+    bool all_proven;                     /* every qual holds in every stored row */
+    QualSet proven[SEGMENT_MAX_VECTORS]; /* the quals that hold in every row of each vector */
+    QualSet skipped_quals;               /* `skipped` as a word */
+    Bitmapset *skipped;                  /* the quals that the filter last left out */
     int vector;
-    Rows *rows;     /* of that vector */
-    bool undecided; /* some of them may yet fail the quals: see entry_cursor_row_passes() */
-    uint64 visit;
+    Rows *rows;       /* of that vector */
+    bool undecided;   /* some of them may yet fail the quals: see entry_cursor_row_passes() */
+    uint64 visit;     /* counts the moves to a vector */
     int vectors_read; /* since the entry was opened; likewise the next */
     int vectors_passed;
 } EntryCursor;
@@ -58,9 +58,8 @@ struct VectorScan {
     MemoryContext context;
     ZoneCache *zone_cache;
     Pruner *pruner;
-    List *reached_operands;     /* operands that a row is known to reach in this scan: see
-                                   lazy_operands.h */
-    EntryReader *search_reader; /* while it looks for such a row */
+    List *reached_operands;     /* by some row, in this scan: see lazy_operands.h */
+    EntryReader *search_reader; /* while it looks for a row that reaches one */
     List *runtime_filters;
     MergeOnRead *merge_on_read;   /* NULL in append mode */
     MergeKeyFilter *merge_filter; /* the keys that merge-on-read may skip, or NULL */

@@ -203,8 +203,7 @@ static Selection read_new_rows(TopN *top, int vector)
     for (int i = 0; i < rows.count; i++) {
         int row = selection_row(&rows, i);
 
-        /* A row that was returned may fail the quals now, if a setting has changed between fetches.
-         */
+        /* A returned row may fail the quals now, if a setting has changed between fetches. */
         while (at < top->returned_count && top->returned[at] < first + row)
             at++;
         if (at == top->returned_count || top->returned[at] != first + row)

@@ -198,8 +198,7 @@ static void offer_row(TopNHeap *heap, int row, RowLocation first)
     MemoryContextSwitchTo(previous);
 }
 
-/* In rows that are already in order, starting at the wrong end would put each in the heap in turn.
- */
+/* If the rows are in order, starting at the wrong end would put each in the heap in turn. */
 static bool improves_towards_end(TopNHeap *heap, const Selection *rows)
 {
     const Vector *vector = heap->vectors[0];

@@ -6,44 +6,44 @@
 
 #define ROWS_WORTH_A_LOOP 64
 
-void vector_to_slot_init(VectorToSlot *batch, EntryCursor *cursor)
+void vector_to_slot_init(VectorToSlot *output, EntryCursor *cursor)
 {
     const Bitmapset *columns = cursor->scan->columns;
 
-    *batch = (VectorToSlot){.cursor = cursor, .context = CurrentMemoryContext};
-    batch->columns = palloc0(sizeof(SlotColumn) * bms_num_members(columns));
+    *output = (VectorToSlot){.cursor = cursor, .context = CurrentMemoryContext};
+    output->columns = palloc0(sizeof(SlotColumn) * bms_num_members(columns));
     for (int column = -1; (column = bms_next_member(columns, column)) >= 0;)
-        batch->columns[batch->column_count++].attnum = (AttrNumber)column;
+        output->columns[output->column_count++].attnum = (AttrNumber)column;
 }
 
 /* In one loop the cache misses in a large dictionary overlap, which row by row they do not. */
-static const Datum *look_up(VectorToSlot *batch, SlotColumn *column)
+static const Datum *look_up(VectorToSlot *output, SlotColumn *column)
 {
     const Vector *vector = column->vector;
 
-    if (batch->rows.count < ROWS_WORTH_A_LOOP || vector->dictionary->values == NULL ||
+    if (output->rows.count < ROWS_WORTH_A_LOOP || vector->dictionary->values == NULL ||
         vector->dictionary->count == 0)
         return NULL;
     if (column->looked_up == NULL)
-        column->looked_up = MemoryContextAlloc(batch->context, sizeof(Datum) * VECTOR_ROWS);
-    for (int i = 0; i < batch->rows.count; i++) {
-        int row = selection_row(&batch->rows, i);
+        column->looked_up = MemoryContextAlloc(output->context, sizeof(Datum) * VECTOR_ROWS);
+    for (int i = 0; i < output->rows.count; i++) {
+        int row = selection_row(&output->rows, i);
 
         column->looked_up[row] = vector->dictionary->values[vector->codes[row]];
     }
     return column->looked_up;
 }
 
-void vector_to_slot_decode(VectorToSlot *batch)
+void vector_to_slot_decode(VectorToSlot *output)
 {
-    for (int c = 0; c < batch->column_count; c++) {
-        SlotColumn *column = &batch->columns[c];
+    for (int c = 0; c < output->column_count; c++) {
+        SlotColumn *column = &output->columns[c];
 
-        column->vector = entry_cursor_column(batch->cursor, column->attnum, &batch->rows);
-        column->values = column->vector->form == VECTOR_DICTIONARY ? look_up(batch, column) : NULL;
+        column->vector = entry_cursor_column(output->cursor, column->attnum, &output->rows);
+        column->values = column->vector->form == VECTOR_DICTIONARY ? look_up(output, column) : NULL;
     }
-    batch->first_row = entry_reader_row_id(batch->cursor->reader, 0);
-    batch->decoded = true;
+    output->first_row = entry_reader_row_id(output->cursor->reader, 0);
+    output->decoded = true;
 }
 
 void vector_to_slot_prepare_slot(TupleTableSlot *slot)
@@ -51,20 +51,20 @@ void vector_to_slot_prepare_slot(TupleTableSlot *slot)
     memset(slot->tts_isnull, true, slot->tts_tupleDescriptor->natts);
 }
 
-void vector_to_slot_store(VectorToSlot *batch, int i, TupleTableSlot *slot)
+void vector_to_slot_store(VectorToSlot *output, int i, TupleTableSlot *slot)
 {
-    int row = selection_row(&batch->rows, i);
+    int row = selection_row(&output->rows, i);
 
-    if (!batch->decoded)
-        vector_to_slot_decode(batch);
+    if (!output->decoded)
+        vector_to_slot_decode(output);
     ExecClearTuple(slot);
-    for (int c = 0; c < batch->column_count; c++) {
-        SlotColumn *column = &batch->columns[c];
+    for (int c = 0; c < output->column_count; c++) {
+        SlotColumn *column = &output->columns[c];
         int place = column->attnum - 1;
 
         slot->tts_values[place] = vector_to_slot_value(column, row, &slot->tts_isnull[place]);
     }
-    row_to_tid(batch->first_row + row, &slot->tts_tid);
+    row_to_tid(output->first_row + row, &slot->tts_tid);
     locked_tids_restore_tid(slot);
     ExecStoreVirtualTuple(slot);
 }

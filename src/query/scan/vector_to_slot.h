@@ -23,16 +23,16 @@ typedef struct VectorToSlot {
 } VectorToSlot;
 
 /* For the output columns of the cursor's scan. */
-extern void vector_to_slot_init(VectorToSlot *batch, EntryCursor *cursor);
+extern void vector_to_slot_init(VectorToSlot *output, EntryCursor *cursor);
 
 /* Takes rows of the cursor's current vector. Their columns are decoded when a row is wanted. */
-static inline void vector_to_slot_set(VectorToSlot *batch, Selection rows)
+static inline void vector_to_slot_set(VectorToSlot *output, Selection rows)
 {
-    batch->rows = rows;
-    batch->decoded = false;
+    output->rows = rows;
+    output->decoded = false;
 }
 
-extern void vector_to_slot_decode(VectorToSlot *batch);
+extern void vector_to_slot_decode(VectorToSlot *output);
 
 static inline Datum vector_value(const Vector *vector, int row, DecimalBuffer *buffer,
                                  bool *is_null)
@@ -49,11 +49,10 @@ static inline Datum vector_to_slot_value(SlotColumn *column, int row, bool *is_n
     return column->values[row];
 }
 
-/* Makes the columns that are not read NULL, once, in a slot that vector_to_slot_store() will fill.
- */
+/* Once for a slot that vector_to_slot_store() will fill: makes the unread columns NULL. */
 extern void vector_to_slot_prepare_slot(TupleTableSlot *slot);
 
-/* Stores the batch's i-th row in a slot of the table's row type, until the cursor moves. */
-extern void vector_to_slot_store(VectorToSlot *batch, int i, TupleTableSlot *slot);
+/* Stores the i-th of the rows in a slot of the table's row type, until the cursor moves. */
+extern void vector_to_slot_store(VectorToSlot *output, int i, TupleTableSlot *slot);
 
 #endif

@@ -1,6 +1,7 @@
 /*
  * Counts and sums lose the values of the hidden rows, which alone are decoded. A bound cannot be
- * corrected, but mostly stands: the zones of the vectors say where to find a row that holds it.
+ * corrected, but mostly still holds: the zones of the vectors say where to find a row that holds
+ * it.
  */
 #include "postgres.h"
 
@@ -51,7 +52,8 @@ static inline bool same_value(const ZoneColumn *column, Datum a, Datum b)
     return column->info.by_value ? a == b : datum_image_eq(a, b, false, column->info.length);
 }
 
-static bool vector_shows(EntryReader *reader, const ZoneColumn *column, int vector, Datum value)
+static bool vector_has_visible(EntryReader *reader, const ZoneColumn *column, int vector,
+                               Datum value)
 {
     const Selection *rows = rows_list(entry_reader_visit(reader, vector));
     const Vector *values =
@@ -68,7 +70,7 @@ static bool vector_shows(EntryReader *reader, const ZoneColumn *column, int vect
     return false;
 }
 
-static bool bound_stands(VectorScan *scan, ZoneCacheColumn *column, const Zone *zone, bool high)
+static bool bound_is_visible(VectorScan *scan, ZoneCacheColumn *column, const Zone *zone, bool high)
 {
     Datum bound = high ? zone->ordered.high : zone->ordered.low;
 
@@ -77,7 +79,8 @@ static bool bound_stands(VectorScan *scan, ZoneCacheColumn *column, const Zone *
         bool is_elsewhere = (high ? own->has_high : own->has_low) &&
                             !same_value(&column->column, high ? own->high : own->low, bound);
 
-        if (!is_elsewhere && vector_shows(scan->cursor.reader, &column->column, vector, bound))
+        if (!is_elsewhere &&
+            vector_has_visible(scan->cursor.reader, &column->column, vector, bound))
             return true;
     }
     return false;
@@ -101,8 +104,8 @@ bool zone_adjust_correct(VectorScan *scan, AttrNumber attnum, int wants, Zone *z
     bool subtracts = sums || zone->nulls > 0;
 
     if ((subtracts && hidden > live) ||
-        ((wants & ZONE_EXACT_LOW) && !bound_stands(scan, column, zone, false)) ||
-        ((wants & ZONE_EXACT_HIGH) && !bound_stands(scan, column, zone, true)))
+        ((wants & ZONE_EXACT_LOW) && !bound_is_visible(scan, column, zone, false)) ||
+        ((wants & ZONE_EXACT_HIGH) && !bound_is_visible(scan, column, zone, true)))
         return false;
     zone->rows = live;
     zone->has_sum &= sums;
