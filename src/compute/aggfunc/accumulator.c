@@ -1,4 +1,4 @@
-/* Makes accumulators, and hands each vector to the kernel that suits its form and placement. */
+/* Makes accumulators, and hands each vector to the kernel that suits its form and its runs. */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
@@ -26,7 +26,7 @@ typedef struct SeenEntries {
     uint32 entries;
     bool ranked;
     uint32 count;
-    uint32 *marks; /* 0 for none */
+    uint32 *known_values; /* 0 for none */
 } SeenEntries;
 
 static const AccumulatorKernels *const kernels_of_kind[] = {
@@ -47,7 +47,7 @@ static const AccumulatorKernels *const kernels_of_kind[] = {
     [ACCUMULATE_FOLD] = &fold_kernels,
     [ACCUMULATE_FIRST] = &fold_kernels,
     [ACCUMULATE_ONLY] = &fold_kernels,
-    [ACCUMULATE_BEST] = &best_kernels,
+    [ACCUMULATE_ARGMIN] = &argmin_kernels,
 };
 
 Accumulator *accumulator_create(GroupTable *groups, AccumulatorKind kind, Oid type, Oid function,
@@ -91,7 +91,7 @@ void accumulator_follow_key(Accumulator *accumulator, int key)
     accumulator->key = key;
 }
 
-static uint32 *seen_marks(Accumulator *accumulator, const Dictionary *dictionary, bool ranked,
+static uint32 *seen_array(Accumulator *accumulator, const Dictionary *dictionary, bool ranked,
                           uint32 count)
 {
     SeenEntries *seen = accumulator->seen;
@@ -99,8 +99,8 @@ static uint32 *seen_marks(Accumulator *accumulator, const Dictionary *dictionary
     if (seen->dictionary_id != dictionary->id || seen->entries != dictionary->count ||
         seen->ranked != ranked || seen->count != count ||
         seen->resets != accumulator->groups->resets) {
-        if (seen->marks)
-            pfree(seen->marks);
+        if (seen->known_values)
+            pfree(seen->known_values);
         *seen = (SeenEntries){
             dictionary->id,
             accumulator->groups->resets,
@@ -109,30 +109,30 @@ static uint32 *seen_marks(Accumulator *accumulator, const Dictionary *dictionary
             count,
             MemoryContextAllocZero(GetMemoryChunkContext(seen), count * sizeof(uint32))};
     }
-    return seen->marks;
+    return seen->known_values;
 }
 
-/* The folds of text are its extremes, which have no use for a value no better than an earlier. */
-static Selection drop_losers(Accumulator *accumulator, const Vector *vector, Selection rows,
-                             const uint32 *groups, uint16 *buffer)
+/* A fold of text is min() or max(), which has no use for a value no better than an earlier one. */
+static Selection drop_known_worse(Accumulator *accumulator, const Vector *vector, Selection rows,
+                                  const uint32 *groups, uint16 *buffer)
 {
     const Dictionary *dictionary = vector->dictionary;
     uint32 group_count = pg_nextpower2_32(accumulator->groups->count);
     bool ranked = accumulator->bytewise && dictionary->find && group_count <= MAX_RANKED_GROUPS;
     bool greatest = accumulator->function == F_TEXT_LARGER;
-    uint32 *marks =
-        seen_marks(accumulator, dictionary, ranked, ranked ? group_count : dictionary->count);
+    uint32 *known_values =
+        seen_array(accumulator, dictionary, ranked, ranked ? group_count : dictionary->count);
     int count = 0;
 
     for (int i = 0; i < rows.count; i++) {
         int row = selection_row(&rows, i);
         uint32 code = vector->codes[row];
-        uint32 mark = !ranked ? groups[row] + 1 : greatest ? code + 1 : ~code;
-        uint32 *known = &marks[ranked ? groups[row] : code];
+        uint32 current = !ranked ? groups[row] + 1 : greatest ? code + 1 : ~code;
+        uint32 *known = &known_values[ranked ? groups[row] : code];
 
-        if (ranked ? mark > *known : mark != *known) {
+        if (ranked ? current > *known : current != *known) {
             buffer[count++] = row;
-            *known = mark;
+            *known = current;
         }
     }
     return (Selection){count, buffer};
@@ -142,9 +142,9 @@ static Selection drop_losers(Accumulator *accumulator, const Vector *vector, Sel
 static bool share_key_values(Accumulator *accumulator, uint32 first_group)
 {
     const GroupTable *groups = accumulator->groups;
-    const Interner *pool = accumulator->key >= 0 ? groups->pools[accumulator->key] : NULL;
+    const Interner *interner = accumulator->key >= 0 ? groups->interners[accumulator->key] : NULL;
 
-    if (pool == NULL || pool->has_variants)
+    if (interner == NULL || interner->has_variants)
         return false;
 
     const uint64 *numbers = groups->columns[accumulator->key].words;
@@ -152,22 +152,22 @@ static bool share_key_values(Accumulator *accumulator, uint32 first_group)
     uint64 *values = state_words(accumulator, HELD_VALUE);
 
     for (uint32 group = first_group; group < groups->count; group++) {
-        present[group] = numbers[group] != pool->null_number;
-        values[group] = pool->values[numbers[group]];
+        present[group] = numbers[group] != interner->null_number;
+        values[group] = interner->values[numbers[group]];
     }
     return true;
 }
 
 /* Keeps values from being decoded for groups that have their first already. */
-static Selection drop_later_rows(Accumulator *accumulator, Selection rows, RowGroups *placement,
+static Selection drop_later_rows(Accumulator *accumulator, Selection rows, RowGroups *placed,
                                  uint16 *buffer)
 {
-    if (placement->first_new_group == accumulator->groups->count ||
-        share_key_values(accumulator, placement->first_new_group))
+    if (placed->first_new_group == accumulator->groups->count ||
+        share_key_values(accumulator, placed->first_new_group))
         return (Selection){0, NULL};
 
     const uint64 *present = state_words(accumulator, 0);
-    const uint32 *groups = row_groups_expand(placement);
+    const uint32 *groups = row_groups_expand(placed);
     int count = 0;
 
     for (int i = 0; i < rows.count; i++) {
@@ -179,12 +179,12 @@ static Selection drop_later_rows(Accumulator *accumulator, Selection rows, RowGr
     return (Selection){count, buffer};
 }
 
-static void add_runs(Accumulator *accumulator, const RowGroups *placement, Addends all)
+static void add_runs(Accumulator *accumulator, const RowGroups *placed, Addends all)
 {
     int from = 0;
 
-    for (int run = 0; run < placement->run_count; run++) {
-        int to = selection_rank(&all.rows, placement->run_ends[run]);
+    for (int run = 0; run < placed->run_count; run++) {
+        int to = selection_rank(&all.rows, placed->run_ends[run]);
         Addends part = all;
 
         part.rows.count = to - from;
@@ -195,12 +195,12 @@ static void add_runs(Accumulator *accumulator, const RowGroups *placement, Adden
             part.scales = all.scales ? all.scales + from : NULL;
         }
         if (to > from)
-            accumulator->kernels->add_run(accumulator, part, placement->run_groups[run]);
+            accumulator->kernels->add_run(accumulator, part, placed->run_groups[run]);
         from = to;
     }
 }
 
-void accumulator_add(Accumulator *accumulator, RowGroups *placement, const Vector *vector,
+void accumulator_add(Accumulator *accumulator, RowGroups *placed, const Vector *vector,
                      const uint8 *scales, Selection rows)
 {
     const AccumulatorKernels *kernels = accumulator->kernels;
@@ -208,15 +208,15 @@ void accumulator_add(Accumulator *accumulator, RowGroups *placement, const Vecto
     FlatBuffer flat;
 
     if (rows.count > 0 && accumulator->kind == ACCUMULATE_FIRST)
-        rows = drop_later_rows(accumulator, rows, placement, buffer);
+        rows = drop_later_rows(accumulator, rows, placed, buffer);
     else if (rows.count > 0 && accumulator->seen && vector->form == VECTOR_DICTIONARY)
-        rows = drop_losers(accumulator, vector, rows, row_groups_expand(placement), buffer);
+        rows = drop_known_worse(accumulator, vector, rows, row_groups_expand(placed), buffer);
     if (rows.count == 0)
         return;
 
     if (accumulator->kind == ACCUMULATE_NUMERIC_SUM && vector->form == VECTOR_WIDE) {
         numeric_sum_add_wide(accumulator, (const WideDecimal *)vector->values, scales, rows,
-                             row_groups_expand(placement));
+                             row_groups_expand(placed));
         return;
     }
 
@@ -229,17 +229,17 @@ void accumulator_add(Accumulator *accumulator, RowGroups *placement, const Vecto
         addends.values = vector_flatten(vector, &rows, &flat);
         addends.scale = accumulator->type == NUMERICOID ? NOT_DECIMAL : 0;
     }
-    if (placement->run_count > 0 && kernels->add_run)
-        add_runs(accumulator, placement, addends);
+    if (placed->run_count > 0 && kernels->add_run)
+        add_runs(accumulator, placed, addends);
     else
-        kernels->add_rows(accumulator, addends, row_groups_expand(placement));
+        kernels->add_rows(accumulator, addends, row_groups_expand(placed));
 }
 
-void accumulator_add_one(Accumulator *accumulator, RowGroups *placement, Datum value)
+void accumulator_add_one(Accumulator *accumulator, RowGroups *placed, Datum value)
 {
     Vector vector = {.form = VECTOR_FLAT, .rows = 1, .values = &value};
 
-    accumulator_add(accumulator, placement, &vector, NULL, placement->rows);
+    accumulator_add(accumulator, placed, &vector, NULL, placed->rows);
 }
 
 void accumulator_merge(Accumulator *accumulator, const uint64 *const *columns, const uint32 *groups,
@@ -260,7 +260,7 @@ void accumulator_add_total(Accumulator *accumulator, uint32 group, int128 total,
     if (accumulator->kind == ACCUMULATE_NUMERIC_SUM)
         numeric_sum_add(accumulator, group, total, scale, scale);
     else if (accumulator->kind == ACCUMULATE_INTEGER_SUM)
-        decimal128_set(accumulator, group, decimal128_get(accumulator, group) + total);
+        wide_sum_set(accumulator, group, wide_sum_get(accumulator, group) + total);
     else if (total != 0)
         state_words(accumulator, 0)[group] += (uint64)total;
 }

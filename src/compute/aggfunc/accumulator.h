@@ -19,18 +19,19 @@ extern Accumulator *accumulator_create(GroupTable *groups, AccumulatorKind kind,
 extern void accumulator_follow_key(Accumulator *accumulator, int key);
 
 /*
- * Adds some of the placed rows, none of them NULL. A count needs no vector; `scales` is as from
- * vector_expr_evaluate_mixed(). This and what follows may leave garbage in the current context.
+ * Adds some of the rows that group_lookup_place() has found groups for, none of them NULL. A count
+ * needs no vector; `scales` is as from vector_expr_evaluate_mixed(). This and what follows may
+ * leave garbage in the current context.
  */
-extern void accumulator_add(Accumulator *accumulator, RowGroups *placement, const Vector *vector,
+extern void accumulator_add(Accumulator *accumulator, RowGroups *placed, const Vector *vector,
                             const uint8 *scales, Selection rows);
 
-/* For a placement of one row. */
-extern void accumulator_add_one(Accumulator *accumulator, RowGroups *placement, Datum value);
+/* Where just one row has been placed in a group. */
+extern void accumulator_add_one(Accumulator *accumulator, RowGroups *placed, Datum value);
 
 /* For ACCUMULATE_FLOAT_PAIRS, with the arguments in the order of corr()'s. */
-extern void accumulator_add_pairs(Accumulator *accumulator, RowGroups *placement,
-                                  const Vector *first, const Vector *second, Selection rows);
+extern void accumulator_add_pairs(Accumulator *accumulator, RowGroups *placed, const Vector *first,
+                                  const Vector *second, Selection rows);
 
 /*
  * Merges states into the given groups. columns[c] has the words of the table's column c, or is
@@ -63,14 +64,13 @@ extern Datum accumulator_pairs(const Accumulator *accumulator, uint32 group);
 /* An integer or numeric sum, or a sum of squares, in the current memory context. */
 extern Datum accumulator_numeric(const Accumulator *accumulator, uint32 group);
 
-/* The values that both leave out, as numeric_state.h has them; nearly always 0 for none. */
-extern Datum accumulator_outsize(const Accumulator *accumulator, uint32 group);
+/* The values too large for either, as a state of numeric_state.h; 0 if there are none. */
+extern Datum accumulator_oversized(const Accumulator *accumulator, uint32 group);
 
 /* A sum, roughly; NaN if that would take work. */
 extern float8 accumulator_estimate(const Accumulator *accumulator, uint32 group);
 
-/* The result of a fold, a first or only value or a numeric extreme; this does know when there is
- * none. */
+/* Of a fold, a first or only value, or a numeric extreme. It is NULL if none was given. */
 extern Datum accumulator_value(Accumulator *accumulator, uint32 group, bool *is_null);
 
 /* The values of an ACCUMULATE_FIRST in consecutive groups, all of which must have one. */

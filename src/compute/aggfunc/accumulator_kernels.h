@@ -43,7 +43,7 @@ extern const AccumulatorKernels numeric_sum_kernels;
 extern const AccumulatorKernels numeric_squares_kernels;
 extern const AccumulatorKernels numeric_extreme_kernels;
 extern const AccumulatorKernels fold_kernels;
-extern const AccumulatorKernels best_kernels;
+extern const AccumulatorKernels argmin_kernels;
 
 /* The words of fold_kernels. */
 enum {
@@ -55,8 +55,8 @@ enum {
  * A wide sum has two words, both signed: the second counts how often the first has wrapped round.
  * It is rarely touched, so it takes neither time nor memory.
  */
-static inline void decimal128_add(const Accumulator *accumulator, uint64 *sums, uint32 group,
-                                  int64 value)
+static inline void wide_sum_add(const Accumulator *accumulator, uint64 *sums, uint32 group,
+                                int64 value)
 {
     int64 sum;
 
@@ -65,17 +65,17 @@ static inline void decimal128_add(const Accumulator *accumulator, uint64 *sums, 
     sums[group] = sum;
 }
 
-static inline int128 decimal128_join(uint64 sum, uint64 wraps)
+static inline int128 wide_sum_join(uint64 sum, uint64 wraps)
 {
     return (int128)((uint128)wraps << 64) + (int64)sum;
 }
 
-static inline int128 decimal128_get(const Accumulator *accumulator, uint32 group)
+static inline int128 wide_sum_get(const Accumulator *accumulator, uint32 group)
 {
-    return decimal128_join(state_word(accumulator, 0, group), state_word(accumulator, 1, group));
+    return wide_sum_join(state_word(accumulator, 0, group), state_word(accumulator, 1, group));
 }
 
-extern void decimal128_set(const Accumulator *accumulator, uint32 group, int128 value);
+extern void wide_sum_set(const Accumulator *accumulator, uint32 group, int128 value);
 
 /* Adds value / 10^scale, of the given display scale, to a numeric sum. */
 extern void numeric_sum_add(Accumulator *accumulator, uint32 group, int128 value, int scale,

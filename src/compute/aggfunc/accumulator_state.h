@@ -22,7 +22,7 @@ typedef enum AccumulatorKind {
     ACCUMULATE_FOLD,  /* by a strict, associative function from two values to a third */
     ACCUMULATE_FIRST, /* of the rows that made a group */
     ACCUMULATE_ONLY,  /* a value that a group is given at most once, at any time */
-    ACCUMULATE_BEST   /* a whole row: see agg_argmin.h */
+    ACCUMULATE_ARGMIN /* a whole row: see agg_argmin.h */
 } AccumulatorKind;
 
 #define PAIR_MOMENTS 6
@@ -42,8 +42,8 @@ typedef struct Accumulator {
     int key;       /* of an ACCUMULATE_FIRST: the key whose values it takes, or -1 */
     FunctionCallInfo fold;
     struct SeenEntries *seen;
-    List *fields; /* of a best row */
-    List *criteria;
+    List *fields; /* of an argmin */
+    List *keys;
 } Accumulator;
 
 static inline uint64 *state_words(const Accumulator *accumulator, int word)

@@ -1,6 +1,6 @@
 /*
- * Keeps the row of each group that comes first in an order. Its one word says whether the group
- * has a row. The row's values are in fields: accumulators of one value each, which it overwrites.
+ * An argmin's one word says whether the group has a row. The row's values are in fields:
+ * accumulators of one value each, which it overwrites.
  */
 #include "postgres.h"
 
@@ -9,7 +9,7 @@
 #include "compute/sort/sort_key.h"
 #include "compute/vector/flatten.h"
 
-typedef struct ZoneComparison {
+typedef struct ArgminKey {
     Accumulator *field;
     SortKey key;
     FlatBuffer flat;
@@ -17,26 +17,26 @@ typedef struct ZoneComparison {
     /* Of the candidates */
     const Datum *values;
     const Vector *vector;
-} ZoneComparison;
+} ArgminKey;
 
-Accumulator *argmin_add_field(Accumulator *best, Oid type)
+Accumulator *argmin_add_field(Accumulator *argmin, Oid type)
 {
     Accumulator *field =
-        accumulator_create(best->groups, ACCUMULATE_ONLY, type, InvalidOid, InvalidOid);
+        accumulator_create(argmin->groups, ACCUMULATE_ONLY, type, InvalidOid, InvalidOid);
 
-    best->fields = lappend(best->fields, field);
+    argmin->fields = lappend(argmin->fields, field);
     return field;
 }
 
-Accumulator *argmin_add_criterion(Accumulator *best, Oid type, Oid precedes, Oid collation,
-                                  bool nulls_first)
+Accumulator *argmin_add_key(Accumulator *argmin, Oid type, Oid precedes, Oid collation,
+                            bool nulls_first)
 {
-    ZoneComparison *criterion = palloc0(sizeof(ZoneComparison));
+    ArgminKey *key = palloc0(sizeof(ArgminKey));
 
-    criterion->field = argmin_add_field(best, type);
-    sort_key_init(&criterion->key, type, precedes, collation, nulls_first);
-    best->criteria = lappend(best->criteria, criterion);
-    return criterion->field;
+    key->field = argmin_add_field(argmin, type);
+    sort_key_init(&key->key, type, precedes, collation, nulls_first);
+    argmin->keys = lappend(argmin->keys, key);
+    return key->field;
 }
 
 static inline void set_field(Accumulator *field, uint32 group, Datum value, bool is_null)
@@ -51,21 +51,20 @@ static inline void set_field(Accumulator *field, uint32 group, Datum value, bool
 }
 
 /* Negative if the value comes before the group's. */
-static inline int compare(ZoneComparison *criterion, uint32 group, Datum value, bool is_null)
+static inline int compare(ArgminKey *key, uint32 group, Datum value, bool is_null)
 {
-    return sort_key_compare(&criterion->key, value, is_null,
-                            state_word(criterion->field, HELD_VALUE, group),
-                            !state_word(criterion->field, HELD_PRESENT, group));
+    return sort_key_compare(&key->key, value, is_null, state_word(key->field, HELD_VALUE, group),
+                            !state_word(key->field, HELD_PRESENT, group));
 }
 
-Selection argmin_shortlist(Accumulator *best, RowGroups *placement, const Vector *first,
+Selection argmin_shortlist(Accumulator *argmin, RowGroups *placed, const Vector *first,
                            uint16 *buffer)
 {
-    ZoneComparison *criterion = linitial(best->criteria);
-    const Selection rows = placement->rows;
-    const Datum *values = vector_flatten(first, &rows, &criterion->flat);
-    const uint32 *groups = row_groups_expand(placement);
-    const uint64 *has_row = state_words(best, 0);
+    ArgminKey *key = linitial(argmin->keys);
+    const Selection rows = placed->rows;
+    const Datum *values = vector_flatten(first, &rows, &key->flat);
+    const uint32 *groups = row_groups_expand(placed);
+    const uint64 *has_row = state_words(argmin, 0);
     int lead = -1; /* a row; those listed from `ties` on are of its group, and equal to it */
     int ties = 0;
     int count = 0;
@@ -75,15 +74,14 @@ Selection argmin_shortlist(Accumulator *best, RowGroups *placement, const Vector
         bool is_null = vector_is_null(first, row);
 
         if (lead >= 0 && groups[row] == groups[lead]) {
-            int order = sort_key_compare(&criterion->key, values[row], is_null, values[lead],
+            int order = sort_key_compare(&key->key, values[row], is_null, values[lead],
                                          vector_is_null(first, lead));
 
             if (order > 0)
                 continue;
             if (order < 0)
                 count = ties;
-        } else if (has_row[groups[row]] &&
-                   compare(criterion, groups[row], values[row], is_null) > 0) {
+        } else if (has_row[groups[row]] && compare(key, groups[row], values[row], is_null) > 0) {
             continue;
         } else {
             ties = count;
@@ -93,45 +91,43 @@ Selection argmin_shortlist(Accumulator *best, RowGroups *placement, const Vector
     return (Selection){count, buffer};
 }
 
-static inline bool row_is_better(const Accumulator *best, uint32 group, int row)
+static inline bool row_is_better(const Accumulator *argmin, uint32 group, int row)
 {
     int order = 0;
 
-    for (int c = 0; order == 0 && c < list_length(best->criteria); c++) {
-        ZoneComparison *criterion = list_nth(best->criteria, c);
+    for (int c = 0; order == 0 && c < list_length(argmin->keys); c++) {
+        ArgminKey *key = list_nth(argmin->keys, c);
 
-        order = compare(criterion, group, criterion->values[row],
-                        vector_is_null(criterion->vector, row));
+        order = compare(key, group, key->values[row], vector_is_null(key->vector, row));
     }
     return order < 0;
 }
 
-Selection argmin_offer(Accumulator *best, RowGroups *placement, const Vector *const *criteria,
+Selection argmin_offer(Accumulator *argmin, RowGroups *placed, const Vector *const *keys,
                        Selection rows, uint16 *buffer)
 {
-    const uint32 *groups = row_groups_expand(placement);
-    uint64 *has_row = state_words(best, 0);
+    const uint32 *groups = row_groups_expand(placed);
+    uint64 *has_row = state_words(argmin, 0);
     int count = 0;
     ListCell *cell;
 
-    foreach (cell, best->criteria) {
-        ZoneComparison *criterion = lfirst(cell);
+    foreach (cell, argmin->keys) {
+        ArgminKey *key = lfirst(cell);
 
-        criterion->vector = criteria[foreach_current_index(cell)];
-        criterion->values = vector_flatten(criterion->vector, &rows, &criterion->flat);
+        key->vector = keys[foreach_current_index(cell)];
+        key->values = vector_flatten(key->vector, &rows, &key->flat);
     }
     for (int i = 0; i < rows.count; i++) {
         int row = selection_row(&rows, i);
         uint32 group = groups[row];
 
-        if (has_row[group] && !row_is_better(best, group, row))
+        if (has_row[group] && !row_is_better(argmin, group, row))
             continue;
         has_row[group] = true;
-        foreach (cell, best->criteria) {
-            const ZoneComparison *criterion = lfirst(cell);
+        foreach (cell, argmin->keys) {
+            const ArgminKey *key = lfirst(cell);
 
-            set_field(criterion->field, group, criterion->values[row],
-                      vector_is_null(criterion->vector, row));
+            set_field(key->field, group, key->values[row], vector_is_null(key->vector, row));
         }
         if (count > 0 && groups[buffer[count - 1]] == group)
             count--;
@@ -140,9 +136,9 @@ Selection argmin_offer(Accumulator *best, RowGroups *placement, const Vector *co
     return (Selection){count, buffer};
 }
 
-void argmin_store(Accumulator *field, RowGroups *placement, const Vector *vector, Selection rows)
+void argmin_store(Accumulator *field, RowGroups *placed, const Vector *vector, Selection rows)
 {
-    const uint32 *groups = row_groups_expand(placement);
+    const uint32 *groups = row_groups_expand(placed);
     FlatBuffer flat;
     const Datum *values = vector_flatten(vector, &rows, &flat);
 
@@ -160,35 +156,35 @@ static inline Datum merged_field(const Accumulator *field, const uint64 *const *
     return merged_word(columns[field->column + HELD_VALUE], i);
 }
 
-static bool merged_is_better(const Accumulator *best, uint32 group, const uint64 *const *columns,
+static bool merged_is_better(const Accumulator *argmin, uint32 group, const uint64 *const *columns,
                              int i)
 {
     int order = 0;
 
-    for (int c = 0; order == 0 && c < list_length(best->criteria); c++) {
-        ZoneComparison *criterion = list_nth(best->criteria, c);
+    for (int c = 0; order == 0 && c < list_length(argmin->keys); c++) {
+        ArgminKey *key = list_nth(argmin->keys, c);
         bool is_null;
-        Datum value = merged_field(criterion->field, columns, i, &is_null);
+        Datum value = merged_field(key->field, columns, i, &is_null);
 
-        order = compare(criterion, group, value, is_null);
+        order = compare(key, group, value, is_null);
     }
     return order < 0;
 }
 
-static void best_merge(Accumulator *best, const uint64 *const *words, const uint32 *groups,
-                       int count)
+static void argmin_merge(Accumulator *argmin, const uint64 *const *words, const uint32 *groups,
+                         int count)
 {
-    const uint64 *const *columns = words - best->column;
-    uint64 *has_row = state_words(best, 0);
+    const uint64 *const *columns = words - argmin->column;
+    uint64 *has_row = state_words(argmin, 0);
     ListCell *cell;
 
     for (int i = 0; i < count; i++) {
         uint32 group = groups[i];
 
-        if (!words[0][i] || (has_row[group] && !merged_is_better(best, group, columns, i)))
+        if (!words[0][i] || (has_row[group] && !merged_is_better(argmin, group, columns, i)))
             continue;
         has_row[group] = true;
-        foreach (cell, best->fields) {
+        foreach (cell, argmin->fields) {
             bool is_null;
             Datum value = merged_field(lfirst(cell), columns, i, &is_null);
 
@@ -197,4 +193,4 @@ static void best_merge(Accumulator *best, const uint64 *const *words, const uint
     }
 }
 
-const AccumulatorKernels best_kernels = {.words = 1, .merge = best_merge};
+const AccumulatorKernels argmin_kernels = {.words = 1, .merge = argmin_merge};

@@ -17,25 +17,25 @@
 #include "compat.h"
 #include "compute/vector/type_info.h"
 
-typedef struct Spread {
+typedef struct VarianceKind {
     const char *name;
     bool sample;
     bool root;
-} Spread;
+} VarianceKind;
 
-static const Spread spreads[] = {{"variance", true, false},   {"var_samp", true, false},
-                                 {"var_pop", false, false},   {"stddev", true, true},
-                                 {"stddev_samp", true, true}, {"stddev_pop", false, true}};
+static const VarianceKind variances[] = {{"variance", true, false},   {"var_samp", true, false},
+                                         {"var_pop", false, false},   {"stddev", true, true},
+                                         {"stddev_samp", true, true}, {"stddev_pop", false, true}};
 
 static bool is_float(Oid type)
 {
     return type == FLOAT4OID || type == FLOAT8OID;
 }
 
-static bool use(AggDefinition *recipe, AccumulatorKind kind, Finish finish)
+static bool use(AggDefinition *def, AccumulatorKind kind, Finish finish)
 {
-    recipe->kind = kind;
-    recipe->finish = finish;
+    def->kind = kind;
+    def->finish = finish;
     return true;
 }
 
@@ -49,79 +49,78 @@ static HeapTuple look_up(Oid aggregate)
 }
 
 /* For an aggregate whose transition function is all there is to it, and needs no Agg node. */
-static bool use_fold(AggDefinition *recipe, Oid aggregate)
+static bool use_fold(AggDefinition *def, Oid aggregate)
 {
     HeapTuple tuple = look_up(aggregate);
 
-    recipe->function = ((Form_pg_aggregate)GETSTRUCT(tuple))->aggtransfn;
+    def->function = ((Form_pg_aggregate)GETSTRUCT(tuple))->aggtransfn;
     ReleaseSysCache(tuple);
-    return use(recipe, ACCUMULATE_FOLD, FINISH_VALUE);
+    return use(def, ACCUMULATE_FOLD, FINISH_VALUE);
 }
 
-static bool use_extreme(AggDefinition *recipe, Oid aggregate, Oid type, bool greatest)
+static bool use_extreme(AggDefinition *def, Oid aggregate, Oid type, bool greatest)
 {
-    recipe->is_extreme = true;
+    def->is_extreme = true;
     if (type_orders_as_integer(type))
-        return use(recipe, greatest ? ACCUMULATE_INTEGER_MAX : ACCUMULATE_INTEGER_MIN,
-                   FINISH_INTEGER);
+        return use(def, greatest ? ACCUMULATE_INTEGER_MAX : ACCUMULATE_INTEGER_MIN, FINISH_INTEGER);
     if (is_float(type))
-        return use(recipe, greatest ? ACCUMULATE_FLOAT_MAX : ACCUMULATE_FLOAT_MIN, FINISH_FLOAT);
-    use_fold(recipe, aggregate);
+        return use(def, greatest ? ACCUMULATE_FLOAT_MAX : ACCUMULATE_FLOAT_MIN, FINISH_FLOAT);
+    use_fold(def, aggregate);
     if (type == NUMERICOID)
-        recipe->kind = greatest ? ACCUMULATE_NUMERIC_MAX : ACCUMULATE_NUMERIC_MIN;
+        def->kind = greatest ? ACCUMULATE_NUMERIC_MAX : ACCUMULATE_NUMERIC_MIN;
     return true;
 }
 
-static bool use_sum(AggDefinition *recipe, Oid aggregate, Oid type, bool mean)
+static bool use_sum(AggDefinition *def, Oid aggregate, Oid type, bool mean)
 {
     if (is_float(type))
-        return mean ? use(recipe, ACCUMULATE_FLOAT_MEAN, FINISH_FLOAT_MEAN)
-                    : use(recipe, ACCUMULATE_FLOAT_SUM, FINISH_FLOAT);
+        return mean ? use(def, ACCUMULATE_FLOAT_MEAN, FINISH_FLOAT_MEAN)
+                    : use(def, ACCUMULATE_FLOAT_SUM, FINISH_FLOAT);
     if (type == INTERVALOID) {
-        recipe->function = F_INTERVAL_PL;
-        return use(recipe, ACCUMULATE_FOLD, mean ? FINISH_INTERVAL_MEAN : FINISH_VALUE);
+        def->function = F_INTERVAL_PL;
+        return use(def, ACCUMULATE_FOLD, mean ? FINISH_INTERVAL_MEAN : FINISH_VALUE);
     }
     if (!type_is_integer(type) && type != NUMERICOID)
-        return type == MONEYOID && use_fold(recipe, aggregate);
-    return use(recipe, type_is_integer(type) ? ACCUMULATE_INTEGER_SUM : ACCUMULATE_NUMERIC_SUM,
+        return type == MONEYOID && use_fold(def, aggregate);
+    return use(def, type_is_integer(type) ? ACCUMULATE_INTEGER_SUM : ACCUMULATE_NUMERIC_SUM,
                mean                                 ? FINISH_NUMERIC_MEAN
                : type == INT2OID || type == INT4OID ? FINISH_INTEGER
                                                     : FINISH_NUMERIC_SUM);
 }
 
-static bool use_spread(AggDefinition *recipe, const Spread *spread, Oid type)
+static bool use_variance(AggDefinition *def, const VarianceKind *variance, Oid type)
 {
-    recipe->sample = spread->sample;
-    recipe->root = spread->root;
+    def->sample = variance->sample;
+    def->root = variance->root;
     if (is_float(type))
-        return use(recipe, ACCUMULATE_FLOAT_MOMENTS, FINISH_FLOAT_VARIANCE);
-    return use(recipe, type_is_integer(type) ? ACCUMULATE_INTEGER_SUM : ACCUMULATE_NUMERIC_SUM,
+        return use(def, ACCUMULATE_FLOAT_MOMENTS, FINISH_FLOAT_VARIANCE);
+    return use(def, type_is_integer(type) ? ACCUMULATE_INTEGER_SUM : ACCUMULATE_NUMERIC_SUM,
                FINISH_NUMERIC_VARIANCE);
 }
 
-static bool use_by_name(AggDefinition *recipe, Oid aggregate, Oid type)
+static bool use_by_name(AggDefinition *def, Oid aggregate, Oid type)
 {
     const char *name = get_func_name(aggregate);
 
     if (strcmp(name, "count") == 0)
-        return use(recipe, ACCUMULATE_COUNT, FINISH_COUNT);
+        return use(def, ACCUMULATE_COUNT, FINISH_COUNT);
     if (strcmp(name, "sum") == 0 || strcmp(name, "avg") == 0)
-        return use_sum(recipe, aggregate, type, strcmp(name, "avg") == 0);
+        return use_sum(def, aggregate, type, strcmp(name, "avg") == 0);
     if (strcmp(name, "min") == 0 || strcmp(name, "bool_and") == 0 || strcmp(name, "every") == 0)
-        return use_extreme(recipe, aggregate, type, false);
+        return use_extreme(def, aggregate, type, false);
     if (strcmp(name, "max") == 0 || strcmp(name, "bool_or") == 0)
-        return use_extreme(recipe, aggregate, type, true);
-    for (size_t i = 0; i < lengthof(spreads); i++) {
-        if (strcmp(name, spreads[i].name) == 0)
-            return use_spread(recipe, &spreads[i], type);
+        return use_extreme(def, aggregate, type, true);
+    for (size_t i = 0; i < lengthof(variances); i++) {
+        if (strcmp(name, variances[i].name) == 0)
+            return use_variance(def, &variances[i], type);
     }
     return (strcmp(name, "bit_and") == 0 || strcmp(name, "bit_or") == 0 ||
             strcmp(name, "bit_xor") == 0) &&
-           use_fold(recipe, aggregate);
+           use_fold(def, aggregate);
 }
 
 /* Core has the say on fractions that are unknown as yet, NULL or out of range. */
-static bool use_fractions(AggDefinition *recipe, Const *constant)
+static bool use_fractions(AggDefinition *def, Const *constant)
 {
     if (!IsA(constant, Const) || constant->constisnull)
         return false;
@@ -129,21 +128,21 @@ static bool use_fractions(AggDefinition *recipe, Const *constant)
         float8 *fraction = palloc(sizeof(float8));
 
         *fraction = DatumGetFloat8(constant->constvalue);
-        recipe->fractions = fraction;
-        recipe->fraction_count = 1;
+        def->fractions = fraction;
+        def->fraction_count = 1;
     } else {
-        ArrayType *array = recipe->fraction_array = DatumGetArrayTypeP(constant->constvalue);
+        ArrayType *array = def->fraction_array = DatumGetArrayTypeP(constant->constvalue);
 
         if (ARR_ELEMTYPE(array) != FLOAT8OID || array_contains_nulls(array))
             return false;
-        recipe->fractions = (const float8 *)ARR_DATA_PTR(array);
-        recipe->fraction_count = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
+        def->fractions = (const float8 *)ARR_DATA_PTR(array);
+        def->fraction_count = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
     }
-    for (int f = 0; f < recipe->fraction_count; f++) {
-        if (!(recipe->fractions[f] >= 0 && recipe->fractions[f] <= 1))
+    for (int f = 0; f < def->fraction_count; f++) {
+        if (!(def->fractions[f] >= 0 && def->fractions[f] <= 1))
             return false;
     }
-    return recipe->fraction_count > 0;
+    return def->fraction_count > 0;
 }
 
 bool agg_catalog_can_sort(Oid type, Oid equality)
@@ -153,48 +152,47 @@ bool agg_catalog_can_sort(Oid type, Oid equality)
     return OidIsValid(entry->lt_opr) && entry->eq_opr == equality;
 }
 
-static bool use_sorting(AggDefinition *recipe, Sorting sorting, const SortGroupClause *order)
+static bool use_sorting(AggDefinition *def, Sorting sorting, const SortGroupClause *order)
 {
     const TypeCacheEntry *type =
-        lookup_type_cache(exprType((Node *)recipe->argument), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+        lookup_type_cache(exprType((Node *)def->argument), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
 
-    recipe->sorting = sorting;
-    recipe->distinct_equality = order->eqop;
-    recipe->descends = order->sortop == type->gt_opr;
-    recipe->nulls_first = order->nulls_first;
+    def->sorting = sorting;
+    def->distinct_equality = order->eqop;
+    def->descends = order->sortop == type->gt_opr;
+    def->nulls_first = order->nulls_first;
     return order->hashable && agg_catalog_can_sort(type->type_id, order->eqop) &&
-           (order->sortop == type->lt_opr || recipe->descends) &&
-           use(recipe, ACCUMULATE_ONLY, FINISH_VALUE);
+           (order->sortop == type->lt_opr || def->descends) &&
+           use(def, ACCUMULATE_ONLY, FINISH_VALUE);
 }
 
-static bool use_quantile(AggDefinition *recipe, const Aggref *aggref)
+static bool use_quantile(AggDefinition *def, const Aggref *aggref)
 {
     const char *name = get_func_name(aggref->aggfnoid);
 
-    if (!use_sorting(recipe, SORTING_QUANTILE, linitial(aggref->aggorder)))
+    if (!use_sorting(def, SORTING_QUANTILE, linitial(aggref->aggorder)))
         return false;
-    recipe->interpolates = strcmp(name, "percentile_cont") == 0;
-    if (recipe->interpolates || strcmp(name, "percentile_disc") == 0)
-        return use_fractions(recipe, linitial(aggref->aggdirectargs));
+    def->interpolates = strcmp(name, "percentile_cont") == 0;
+    if (def->interpolates || strcmp(name, "percentile_disc") == 0)
+        return use_fractions(def, linitial(aggref->aggdirectargs));
     return strcmp(name, "mode") == 0;
 }
 
 /* The clauses of DISTINCT have the order too, which is rising if the query gives none. */
-static bool use_list(AggDefinition *recipe, const Aggref *aggref)
+static bool use_list(AggDefinition *def, const Aggref *aggref)
 {
     Index reference = linitial_node(TargetEntry, aggref->args)->ressortgroupref;
 
     if (aggref->aggfnoid == F_STRING_AGG_TEXT_TEXT) {
-        recipe->delimiter = (Const *)lsecond_node(TargetEntry, aggref->args)->expr;
-        if (!IsA(recipe->delimiter, Const))
+        def->delimiter = (Const *)lsecond_node(TargetEntry, aggref->args)->expr;
+        if (!IsA(def->delimiter, Const))
             return false;
     }
     return aggref->aggdistinct != NIL &&
-           use_sorting(recipe, SORTING_LIST,
-                       get_sortgroupref_clause(reference, aggref->aggdistinct));
+           use_sorting(def, SORTING_LIST, get_sortgroupref_clause(reference, aggref->aggdistinct));
 }
 
-static bool use_fields(AggDefinition *recipe, const RowExpr *row)
+static bool use_fields(AggDefinition *def, const RowExpr *row)
 {
     ListCell *cell;
 
@@ -206,66 +204,66 @@ static bool use_fields(AggDefinition *recipe, const RowExpr *row)
             (type_is_collatable(type) && !OidIsValid(exprCollation(lfirst(cell)))))
             return false;
     }
-    recipe->fields = row->args;
+    def->fields = row->args;
     return row->args != NIL && row->row_typeid == RECORDOID;
 }
 
-static bool use_pairs(AggDefinition *recipe, const Aggref *aggref)
+static bool use_pairs(AggDefinition *def, const Aggref *aggref)
 {
     HeapTuple tuple = look_up(aggref->aggfnoid);
     Oid transition = ((Form_pg_aggregate)GETSTRUCT(tuple))->aggtransfn;
 
-    recipe->final_function = ((Form_pg_aggregate)GETSTRUCT(tuple))->aggfinalfn;
+    def->final_function = ((Form_pg_aggregate)GETSTRUCT(tuple))->aggfinalfn;
     ReleaseSysCache(tuple);
-    recipe->partner = lsecond_node(TargetEntry, aggref->args)->expr;
+    def->second_argument = lsecond_node(TargetEntry, aggref->args)->expr;
     if (aggref->aggfnoid == F_REGR_COUNT)
-        return use(recipe, ACCUMULATE_COUNT, FINISH_COUNT);
-    return transition == F_FLOAT8_REGR_ACCUM && use(recipe, ACCUMULATE_FLOAT_PAIRS, FINISH_PAIRS);
+        return use(def, ACCUMULATE_COUNT, FINISH_COUNT);
+    return transition == F_FLOAT8_REGR_ACCUM && use(def, ACCUMULATE_FLOAT_PAIRS, FINISH_PAIRS);
 }
 
-static bool use_aggregate(AggDefinition *recipe, const Aggref *aggref)
+static bool use_aggregate(AggDefinition *def, const Aggref *aggref)
 {
     if (aggref->aggfnoid >= FirstGenbkiObjectId)
         return false;
-    recipe->filter = aggref->aggfilter;
-    recipe->collation = aggref->inputcollid;
+    def->filter = aggref->aggfilter;
+    def->collation = aggref->inputcollid;
     if (aggref->args == NIL)
-        return aggref->aggfnoid == F_COUNT_ && use(recipe, ACCUMULATE_COUNT, FINISH_COUNT);
-    recipe->argument = linitial_node(TargetEntry, aggref->args)->expr;
+        return aggref->aggfnoid == F_COUNT_ && use(def, ACCUMULATE_COUNT, FINISH_COUNT);
+    def->argument = linitial_node(TargetEntry, aggref->args)->expr;
     if (aggref->aggkind == AGGKIND_ORDERED_SET)
-        return use_quantile(recipe, aggref);
+        return use_quantile(def, aggref);
     if (aggref->aggfnoid == F_STRING_AGG_TEXT_TEXT || aggref->aggfnoid == F_ARRAY_AGG_ANYNONARRAY)
-        return use_list(recipe, aggref);
+        return use_list(def, aggref);
     if (aggref->aggkind != AGGKIND_NORMAL || aggref->aggorder != NIL)
         return false;
     if (list_length(aggref->args) > 1)
-        return aggref->aggdistinct == NIL && use_pairs(recipe, aggref);
-    if (!use_by_name(recipe, aggref->aggfnoid, exprType((Node *)recipe->argument)))
+        return aggref->aggdistinct == NIL && use_pairs(def, aggref);
+    if (!use_by_name(def, aggref->aggfnoid, exprType((Node *)def->argument)))
         return false;
-    if (aggref->aggdistinct == NIL || recipe->is_extreme)
+    if (aggref->aggdistinct == NIL || def->is_extreme)
         return true;
 
     SortGroupClause *distinct = linitial_node(SortGroupClause, aggref->aggdistinct);
 
-    recipe->distinct_equality = distinct->eqop;
-    if (recipe->kind == ACCUMULATE_COUNT && IsA(recipe->argument, RowExpr))
-        return use_fields(recipe, (RowExpr *)recipe->argument);
+    def->distinct_equality = distinct->eqop;
+    if (def->kind == ACCUMULATE_COUNT && IsA(def->argument, RowExpr))
+        return use_fields(def, (RowExpr *)def->argument);
     return distinct->hashable;
 }
 
-bool agg_catalog_find(Expr *expr, AggDefinition *recipe)
+bool agg_catalog_find(Expr *expr, AggDefinition *def)
 {
-    *recipe = (AggDefinition){0};
+    *def = (AggDefinition){0};
     if (IsA(expr, Aggref)) {
-        if (!use_aggregate(recipe, (Aggref *)expr))
+        if (!use_aggregate(def, (Aggref *)expr))
             return false;
     } else if (IsA(expr, GroupingFunc)) {
-        recipe->finish = FINISH_GROUPING;
+        def->finish = FINISH_GROUPING;
     } else {
-        recipe->argument = expr;
-        use(recipe, ACCUMULATE_FIRST, FINISH_VALUE);
+        def->argument = expr;
+        use(def, ACCUMULATE_FIRST, FINISH_VALUE);
     }
 
     /* Vectors hold no C strings. */
-    return !recipe->argument || get_typlen(exprType((Node *)recipe->argument)) != -2;
+    return !def->argument || get_typlen(exprType((Node *)def->argument)) != -2;
 }

@@ -1,4 +1,4 @@
-/* Which aggregates the node knows, and how each is made from accumulators. */
+/* Which aggregates AppendDeltaAgg computes, and how each is made from accumulators. */
 #ifndef APPEND_DELTA_AGGFUNC_AGG_CATALOG_H
 #define APPEND_DELTA_AGGFUNC_AGG_CATALOG_H
 
@@ -45,7 +45,7 @@ typedef struct AggDefinition {
     List *fields;          /* of count(DISTINCT (a, b)), which groups by them and makes no row */
 
     /* Correlations and regressions */
-    Expr *partner; /* the second argument */
+    Expr *second_argument;
     Oid final_function;
 
     Sorting sorting;
@@ -66,7 +66,7 @@ typedef struct AggDefinition {
  * For an Aggref or GROUPING(); or for another expression, which must have one value in each group.
  * False if the aggregate is one that the node leaves to core.
  */
-extern bool agg_catalog_find(Expr *expr, AggDefinition *recipe);
+extern bool agg_catalog_find(Expr *expr, AggDefinition *def);
 
 /* Whether values of the type can be sorted so that those that the operator equates are together. */
 extern bool agg_catalog_can_sort(Oid type, Oid equality);

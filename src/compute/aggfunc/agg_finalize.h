@@ -6,22 +6,22 @@
 
 /* One column of the node's output, before projection. */
 typedef struct AggResult {
-    AggDefinition recipe;
+    AggDefinition def;
     Oid type;
     GroupTable *groups;
     int key;              /* which key it is; for FINISH_GROUPING, the set's number; or else -1 */
     const int32 *by_set;  /* for FINISH_GROUPING */
-    Accumulator *state;   /* of the recipe's kind, unless that is a count */
+    Accumulator *state;   /* of the definition's kind, unless that is a count */
     Accumulator *squares; /* for FINISH_NUMERIC_VARIANCE */
     Accumulator *rows;    /* where needed: how many rows the aggregate saw, */
     Accumulator *nulls;   /* and how many of those were NULL, if any can be */
 } AggResult;
 
-/* Whether a recipe needs `rows` and `nulls`. */
-extern bool agg_result_needs_count(const AggDefinition *recipe);
+/* Whether an aggregate needs `rows` and `nulls`. */
+extern bool agg_result_needs_count(const AggDefinition *def);
 
 /* The value is in the current memory context, or lasts until the table is reset. */
-extern Datum agg_result_value(const AggResult *column, uint32 group, bool *is_null);
+extern Datum agg_result_value(const AggResult *result, uint32 group, bool *is_null);
 
 /*
  * A rank is a float that is cheap to find and is ordered as the values are, or NaN if unknown.
@@ -37,12 +37,11 @@ typedef enum RankPrecision {
 #define RANK_EXACT_MAGNITUDE 9007199254740992.0 /* 2^53 */
 #define RANK_BATCH 256
 
-extern RankPrecision agg_result_rank_precision(const AggResult *column);
+extern RankPrecision agg_result_rank_precision(const AggResult *result);
 
-/* Gives the ranks of finished groups, a batch at a time. Set the first two fields, zero the rest.
- */
+/* Ranks finished groups a batch at a time. Set the first two fields, and zero the rest. */
 typedef struct RankCursor {
-    const AggResult *column;
+    const AggResult *result;
     float8 null_rank;
     uint64 resets;
     uint32 first;
@@ -55,7 +54,7 @@ extern void rank_cursor_move(RankCursor *cursor, uint32 group);
 static inline float8 rank_cursor_get(RankCursor *cursor, uint32 group)
 {
     if (unlikely(group - cursor->first >= cursor->count ||
-                 cursor->resets != cursor->column->groups->resets))
+                 cursor->resets != cursor->result->groups->resets))
         rank_cursor_move(cursor, group);
     return cursor->ranks[group - cursor->first];
 }

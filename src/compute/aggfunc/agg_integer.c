@@ -33,7 +33,7 @@ static void count_merge(Accumulator *accumulator, const uint64 *const *words, co
 const AccumulatorKernels count_kernels = {
     .words = 1, .add_rows = count_rows, .add_run = count_run, .merge = count_merge};
 
-void decimal128_set(const Accumulator *accumulator, uint32 group, int128 value)
+void wide_sum_set(const Accumulator *accumulator, uint32 group, int128 value)
 {
     uint64 wraps = (uint64)((value - (int64)value) >> 64);
 
@@ -66,7 +66,7 @@ static void sum_rows(Accumulator *accumulator, Addends addends, const uint32 *gr
     for (int i = 0; i < addends.rows.count; i++) {
         int row = selection_row(&addends.rows, i);
 
-        decimal128_add(accumulator, sums, groups[row], (int64)addends.values[row]);
+        wide_sum_add(accumulator, sums, groups[row], (int64)addends.values[row]);
     }
 }
 

@@ -19,7 +19,7 @@
 enum {
     SUM_SCALES = 2, /* after the wide sum */
     SUM_REST,
-    SUM_OUTSIZE
+    SUM_OVERSIZED
 };
 
 /* A wide sum below this can be multiplied by ten, or take 2^50 more int64s. */
@@ -81,11 +81,11 @@ static void add_to_rest(Accumulator *accumulator, uint32 group, Datum value)
                       rest ? DirectFunctionCall2(numeric_add, rest, value) : value);
 }
 
-static void add_outsize(Accumulator *accumulator, uint32 group, Datum state)
+static void add_oversized(Accumulator *accumulator, uint32 group, Datum state)
 {
-    Datum held = state_word(accumulator, SUM_OUTSIZE, group);
+    Datum held = state_word(accumulator, SUM_OVERSIZED, group);
 
-    state_store_value(accumulator, SUM_OUTSIZE, group,
+    state_store_value(accumulator, SUM_OVERSIZED, group,
                       held ? numeric_state_combine(held, state) : state);
 }
 
@@ -110,10 +110,9 @@ void numeric_sum_add(Accumulator *accumulator, uint32 group, int128 value, int s
     uint64 scales = state_word(accumulator, SUM_SCALES, group);
     int finer = Max(scale, unit_scale_of(scales));
 
-    decimal128_set(
-        accumulator, group,
-        rescale(accumulator, group, decimal128_get(accumulator, group), scales, finer) +
-            rescale(accumulator, group, value, pack_scales(scale, display_scale), finer));
+    wide_sum_set(accumulator, group,
+                 rescale(accumulator, group, wide_sum_get(accumulator, group), scales, finer) +
+                     rescale(accumulator, group, value, pack_scales(scale, display_scale), finer));
     state_words(accumulator, SUM_SCALES)[group] =
         pack_scales(finer, Max(display_scale, display_scale_of(scales)));
 }
@@ -132,7 +131,7 @@ void numeric_sum_add_wide(Accumulator *accumulator, const WideDecimal *values, c
         int scale = scales[row];
         int shift = unit_scale_of(sum_scales[group]) - scale;
         int128 value = values[row];
-        int128 sum = decimal128_join(sums[group], wraps[group]);
+        int128 sum = wide_sum_join(sums[group], wraps[group]);
 
         if (unlikely(display_scale_of(sum_scales[group]) < scale || is_too_wide(sum) ||
                      Max(value, -value) >= decimal_powers[DECIMAL_WIDE_DIGITS - shift])) {
@@ -159,7 +158,7 @@ static void add_numeric(Accumulator *accumulator, uint32 group, Datum number, bo
         add_to_rest(accumulator, group,
                     squared ? DirectFunctionCall2(numeric_mul, number, number) : number);
     else if (!squared)
-        add_outsize(accumulator, group, numeric_state_of_value(number));
+        add_oversized(accumulator, group, numeric_state_of_value(number));
 }
 
 static pg_attribute_always_inline void add_rows(Accumulator *accumulator, Addends addends,
@@ -185,7 +184,7 @@ static pg_attribute_always_inline void add_rows(Accumulator *accumulator, Addend
 
         if (likely(term == (int64)term &&
                    scales_admit(scales[group], pack_scales(scale, display_scale))))
-            decimal128_add(accumulator, sums, group, (int64)term);
+            wide_sum_add(accumulator, sums, group, (int64)term);
         else
             numeric_sum_add(accumulator, group, term, scale, display_scale);
     }
@@ -224,20 +223,20 @@ static void sum_merge(Accumulator *accumulator, const uint64 *const *words, cons
 
     for (int i = 0; i < count; i++) {
         uint32 group = groups[i];
-        int128 value = decimal128_join(merged_word(words[0], i), merged_word(words[1], i));
+        int128 value = wide_sum_join(merged_word(words[0], i), merged_word(words[1], i));
         uint64 other = merged_word(words[SUM_SCALES], i);
 
-        if (scales[group] == 0 && decimal128_get(accumulator, group) == 0)
+        if (scales[group] == 0 && wide_sum_get(accumulator, group) == 0)
             scales[group] = other;
         if (value == (int64)value && scales_admit(scales[group], other))
-            decimal128_add(accumulator, sums, group, (int64)value);
+            wide_sum_add(accumulator, sums, group, (int64)value);
         else if (value != 0 || other != 0)
             numeric_sum_add(accumulator, group, value, unit_scale_of(other),
                             display_scale_of(other));
         if (merged_word(words[SUM_REST], i))
             add_to_rest(accumulator, group, words[SUM_REST][i]);
-        if (accumulator->kind == ACCUMULATE_NUMERIC_SUM && merged_word(words[SUM_OUTSIZE], i))
-            add_outsize(accumulator, group, words[SUM_OUTSIZE][i]);
+        if (accumulator->kind == ACCUMULATE_NUMERIC_SUM && merged_word(words[SUM_OVERSIZED], i))
+            add_oversized(accumulator, group, words[SUM_OVERSIZED][i]);
     }
 }
 
@@ -257,20 +256,21 @@ const AccumulatorKernels numeric_squares_kernels = {.words = 4,
 Datum accumulator_numeric(const Accumulator *accumulator, uint32 group)
 {
     if (accumulator->kind == ACCUMULATE_INTEGER_SUM)
-        return wide_to_numeric(decimal128_get(accumulator, group), 0, 0);
+        return wide_to_numeric(wide_sum_get(accumulator, group), 0, 0);
 
     uint64 scales = state_word(accumulator, SUM_SCALES, group);
     Datum rest = state_word(accumulator, SUM_REST, group);
-    Datum sum = wide_to_numeric(decimal128_get(accumulator, group), unit_scale_of(scales),
+    Datum sum = wide_to_numeric(wide_sum_get(accumulator, group), unit_scale_of(scales),
                                 display_scale_of(scales));
 
     return rest ? DirectFunctionCall2(numeric_add, sum, rest) : sum;
 }
 
-Datum accumulator_outsize(const Accumulator *accumulator, uint32 group)
+Datum accumulator_oversized(const Accumulator *accumulator, uint32 group)
 {
-    return accumulator->kind == ACCUMULATE_NUMERIC_SUM ? state_word(accumulator, SUM_OUTSIZE, group)
-                                                       : 0;
+    return accumulator->kind == ACCUMULATE_NUMERIC_SUM
+               ? state_word(accumulator, SUM_OVERSIZED, group)
+               : 0;
 }
 
 float8 accumulator_estimate(const Accumulator *accumulator, uint32 group)
@@ -278,10 +278,10 @@ float8 accumulator_estimate(const Accumulator *accumulator, uint32 group)
     float8 sum = (float8)accumulator_integer(accumulator, group);
 
     if (state_word(accumulator, 1, group) != 0)
-        sum = (float8)decimal128_get(accumulator, group);
+        sum = (float8)wide_sum_get(accumulator, group);
     if (accumulator->kind == ACCUMULATE_INTEGER_SUM)
         return sum;
-    if (state_word(accumulator, SUM_REST, group) || accumulator_outsize(accumulator, group))
+    if (state_word(accumulator, SUM_REST, group) || accumulator_oversized(accumulator, group))
         return get_float8_nan();
     for (int scale = unit_scale_of(state_word(accumulator, SUM_SCALES, group)); scale > 0; scale--)
         sum *= 0.1;

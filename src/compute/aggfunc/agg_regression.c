@@ -90,13 +90,13 @@ static pg_attribute_always_inline Moments with_pair(Moments moments, float8 y, f
     return moments;
 }
 
-void accumulator_add_pairs(Accumulator *accumulator, RowGroups *placement, const Vector *first,
+void accumulator_add_pairs(Accumulator *accumulator, RowGroups *placed, const Vector *first,
                            const Vector *second, Selection rows)
 {
     FlatBuffer buffers[2];
     const Datum *ys = vector_flatten(first, &rows, &buffers[0]);
     const Datum *xs = vector_flatten(second, &rows, &buffers[1]);
-    const uint32 *groups = row_groups_expand(placement);
+    const uint32 *groups = row_groups_expand(placed);
     float8 *columns[PAIR_MOMENTS];
 
     find_columns(accumulator, columns);

@@ -3,41 +3,41 @@
 
 #include "compute/expr/node_kinds.h"
 
-/* The result of a term that was evaluated earlier, in these rows or more. */
-typedef struct AliasTerm {
-    ExprNode term;
+/* The result of a node that was evaluated earlier, in these rows or more. */
+typedef struct AliasNode {
+    ExprNode node;
     ExprNode *original;
-} AliasTerm;
+} AliasNode;
 
-static void alias_evaluate(ExprNode *term, Rows *rows)
+static void alias_evaluate(ExprNode *node, Rows *rows)
 {
-    expr_node_return_copy(term, ((AliasTerm *)term)->original);
+    expr_node_return_copy(node, ((AliasNode *)node)->original);
 }
 
 ExprNode *alias_node(Program *program, ExprNode *original)
 {
-    AliasTerm *alias = expr_node_create(program, sizeof(AliasTerm), original->type);
+    AliasNode *alias = expr_node_create(program, sizeof(AliasNode), original->type);
 
-    alias->term.evaluate = alias_evaluate;
+    alias->node.evaluate = alias_evaluate;
     alias->original = original;
-    return &alias->term;
+    return &alias->node;
 }
 
-bool alias_is_of(const ExprNode *term, const ExprNode *original)
+bool alias_is_of(const ExprNode *node, const ExprNode *original)
 {
-    return term->evaluate == alias_evaluate && ((const AliasTerm *)term)->original == original;
+    return node->evaluate == alias_evaluate && ((const AliasNode *)node)->original == original;
 }
 
-/* Evaluates some terms in every row, and then a body that has aliases of them. */
+/* Evaluates some nodes in every row, and then a body that has aliases of them. */
 typedef struct Binding {
-    ExprNode term;
+    ExprNode node;
     List *bound;
     ExprNode *body;
 } Binding;
 
-static ExprNode *evaluate_bound(ExprNode *term, Rows *rows)
+static ExprNode *evaluate_bound(ExprNode *node, Rows *rows)
 {
-    Binding *binding = (Binding *)term;
+    Binding *binding = (Binding *)node;
     ListCell *cell;
 
     foreach (cell, binding->bound)
@@ -45,26 +45,26 @@ static ExprNode *evaluate_bound(ExprNode *term, Rows *rows)
     return binding->body;
 }
 
-static void binding_evaluate(ExprNode *term, Rows *rows)
+static void binding_evaluate(ExprNode *node, Rows *rows)
 {
-    ExprNode *body = evaluate_bound(term, rows);
+    ExprNode *body = evaluate_bound(node, rows);
 
     expr_node_evaluate(body, rows);
-    expr_node_return_copy(term, body);
+    expr_node_return_copy(node, body);
 }
 
-static void binding_test(ExprNode *term, Rows *rows, Truth *truth)
+static void binding_test(ExprNode *node, Rows *rows, Truth *truth)
 {
-    expr_node_test(evaluate_bound(term, rows), rows, truth);
+    expr_node_test(evaluate_bound(node, rows), rows, truth);
 }
 
 ExprNode *binding_node(Program *program, List *bound, ExprNode *body)
 {
     Binding *binding = expr_node_create(program, sizeof(Binding), body->type);
 
-    binding->term.evaluate = binding_evaluate;
-    binding->term.test = binding_test;
+    binding->node.evaluate = binding_evaluate;
+    binding->node.test = binding_test;
     binding->bound = bound;
     binding->body = body;
-    return &binding->term;
+    return &binding->node;
 }

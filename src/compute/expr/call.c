@@ -42,7 +42,7 @@ static inline Datum invoke(Call *call, int row, bool *is_null)
 
 Datum call_row(Call *call, int row, bool *is_null)
 {
-    MemoryContext scratch = program_context(call->term.program)->ecxt_per_tuple_memory;
+    MemoryContext scratch = program_context(call->node.program)->ecxt_per_tuple_memory;
     MemoryContext caller = MemoryContextSwitchTo(scratch);
     Datum result;
 
@@ -51,18 +51,18 @@ Datum call_row(Call *call, int row, bool *is_null)
         MemoryContextReset(scratch);
     result = invoke(call, row, is_null);
     MemoryContextSwitchTo(caller);
-    return call->term.by_value ? expr_node_keep(&call->term, result, NULL) : result;
+    return call->node.by_value ? expr_node_keep(&call->node, result, NULL) : result;
 }
 
-static Datum call_and_keep(ExprNode *term, int row, MemoryContext memory, bool *is_null)
+static Datum call_and_keep(ExprNode *node, int row, MemoryContext memory, bool *is_null)
 {
-    Datum result = call_row((Call *)term, row, is_null);
+    Datum result = call_row((Call *)node, row, is_null);
     MemoryContext caller;
 
-    if (*is_null || term->by_value)
+    if (*is_null || node->by_value)
         return result;
-    caller = MemoryContextSwitchTo(term->program->context->ecxt_per_tuple_memory);
-    result = expr_node_keep(term, result, memory);
+    caller = MemoryContextSwitchTo(node->program->context->ecxt_per_tuple_memory);
+    result = expr_node_keep(node, result, memory);
     MemoryContextSwitchTo(caller);
     return result;
 }
@@ -77,20 +77,20 @@ static bool call_once(Call *call, Rows *rows)
             (arg->vector.nulls && !call->info->flinfo->fn_strict))
             return false;
     }
-    foreach_row (row, rows, call->term.vector.nulls) {
-        if (!program_may_call(call->term.program, call->fallible))
+    foreach_row (row, rows, call->node.vector.nulls) {
+        if (!program_may_call(call->node.program, call->fallible))
             break;
 
         bool is_null;
         Datum value =
-            call_and_keep(&call->term, row, program_vector_memory(call->term.program), &is_null);
+            call_and_keep(&call->node, row, program_vector_memory(call->node.program), &is_null);
 
         if (is_null)
             break;
-        expr_node_return_constant(&call->term, value);
+        expr_node_return_constant(&call->node, value);
         return true;
     }
-    expr_node_return_null(&call->term);
+    expr_node_return_null(&call->node);
     return true;
 }
 
@@ -104,48 +104,48 @@ CPU_KERNEL(static, void, unite_nulls, (const bool *a, const bool *b, int end, bo
 /* Evaluates the arguments and finds the rows that strictness makes NULL; false if all are. */
 static bool evaluate_arguments(Call *call, Rows *rows)
 {
-    ExprNode *term = &call->term;
+    ExprNode *node = &call->node;
 
     for (int i = 0; i < call->count; i++)
         expr_node_evaluate(call->args[i], rows);
-    term->vector.nulls = NULL;
+    node->vector.nulls = NULL;
     if (!call->info->flinfo->fn_strict)
         return true;
     for (int i = 0; i < call->count; i++) {
         const bool *nulls = call->args[i]->vector.nulls;
 
         if (expr_node_is_null(call->args[i])) {
-            expr_node_return_null(term);
+            expr_node_return_null(node);
             return false;
         }
-        if (nulls && term->vector.nulls) {
-            unite_nulls(nulls, term->vector.nulls, rows->end, expr_node_nulls(term));
-            term->vector.nulls = term->nulls;
+        if (nulls && node->vector.nulls) {
+            unite_nulls(nulls, node->vector.nulls, rows->end, expr_node_nulls(node));
+            node->vector.nulls = node->nulls;
         } else if (nulls)
-            term->vector.nulls = nulls;
+            node->vector.nulls = nulls;
     }
     return true;
 }
 
-static void call_evaluate(ExprNode *term, Rows *rows)
+static void call_evaluate(ExprNode *node, Rows *rows)
 {
-    Call *call = (Call *)term;
+    Call *call = (Call *)node;
     const bool *nulls;
 
     if (!evaluate_arguments(call, rows) || call_once(call, rows))
         return;
-    nulls = term->vector.nulls;
+    nulls = node->vector.nulls;
     if (call->kernel.compute && call->kernel.compute(call, rows)) {
         kernel_registry_count_run(call->info->flinfo->fn_oid);
         return;
     }
-    term->vector.nulls = nulls;
-    call_cache_evaluate(call->recall, rows);
+    node->vector.nulls = nulls;
+    call_cache_evaluate(call->cache, rows);
 }
 
-static void call_test(ExprNode *term, Rows *rows, Truth *truth)
+static void call_test(ExprNode *node, Rows *rows, Truth *truth)
 {
-    Call *call = (Call *)term;
+    Call *call = (Call *)node;
 
     if (!evaluate_arguments(call, rows))
         mask_fill(&truth->yes, false);
@@ -153,10 +153,10 @@ static void call_test(ExprNode *term, Rows *rows, Truth *truth)
         kernel_registry_count_run(call->info->flinfo->fn_oid);
     else {
         if (!call_once(call, rows))
-            call_cache_evaluate(call->recall, rows);
-        mask_of_range(expr_node_spread(term, rows), true, true, rows, &truth->yes);
+            call_cache_evaluate(call->cache, rows);
+        mask_of_range(expr_node_flat_words(node, rows), true, true, rows, &truth->yes);
     }
-    truth_finish(truth, term->vector.nulls, rows);
+    truth_finish(truth, node->vector.nulls, rows);
 }
 
 /* The kernel sees only a copy of the call, so that nothing is left of one that refuses. */
@@ -171,20 +171,20 @@ static void offer_call(Call *call, const Kernel *kernel, List *args)
     call->kernel = *kernel;
     call->kernel.safe = setup.safe;
     call->state = setup.state;
-    call->term.as_search = setup.as_search;
-    call->term.program->cost += setup.cost;
+    call->node.as_search = setup.as_search;
+    call->node.program->cost += setup.cost;
 }
 
 static void choose_kernel(Call *call, const Kernel *kernel, List *args)
 {
-    Program *program = call->term.program;
+    Program *program = call->node.program;
 
     if (kernel)
         offer_call(call, kernel, args);
     if (call->kernel.decide)
-        call->term.test = call_test;
+        call->node.test = call_test;
     else
-        call->term.evaluate = call_evaluate;
+        call->node.evaluate = call_evaluate;
     if (call->kernel.compute || call->kernel.decide)
         program->cost += KERNEL_COST;
     else {
@@ -200,7 +200,7 @@ Call *call_create(Program *program, Expr *expr, const Kernel *kernel)
     List *args = is_operator ? ((OpExpr *)expr)->args : ((FuncExpr *)expr)->args;
     int count = list_length(args);
     Call *call = expr_node_create(program, sizeof(Call), exprType((Node *)expr));
-    ExprNode **terms = palloc(count * sizeof(ExprNode *));
+    ExprNode **nodes = palloc(count * sizeof(ExprNode *));
     FmgrInfo *function = palloc0(sizeof(FmgrInfo));
 
     if (is_operator)
@@ -216,10 +216,10 @@ Call *call_create(Program *program, Expr *expr, const Kernel *kernel)
     call->decimals = palloc(count * sizeof(DecimalBuffer));
     call->count = count;
     for (int i = 0; i < count; i++)
-        terms[i] = compile_expr(program, list_nth(args, i));
-    call->args = terms;
+        nodes[i] = compile_expr(program, list_nth(args, i));
+    call->args = nodes;
     choose_kernel(call, kernel ? kernel : kernel_registry_find(function->fn_oid), args);
     call->fallible = program->estate && !call->kernel.safe && node_is_fallible((Node *)expr);
-    call->recall = call_cache_create(&call->term, call->args, count, call_and_keep, call->fallible);
+    call->cache = call_cache_create(&call->node, call->args, count, call_and_keep, call->fallible);
     return call;
 }

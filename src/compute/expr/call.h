@@ -11,11 +11,11 @@
 #include "compute/expr/call_cache.h"
 
 struct Call {
-    ExprNode term;
+    ExprNode node;
     Kernel kernel;
     FunctionCallInfo info;
     bool fallible; /* core's function, with these arguments */
-    CallCache *recall;
+    CallCache *cache;
     DecimalBuffer *decimals; /* one for each argument */
     void *state;             /* the kernel's */
     uint64 state_scan;

@@ -1,6 +1,6 @@
 /*
- * Keeps results in a table with one slot for each hash. It serves where every argument that varies
- * is a word: a value passed by value, a decimal, or a dictionary's code.
+ * A direct-mapped cache of a function's results. It serves where every argument that varies is a
+ * word: a value passed by value, a decimal, or a dictionary's code.
  */
 #include "postgres.h"
 
@@ -16,109 +16,109 @@
 /* Fewer rows than this would not pay for clearing the table. */
 #define LEAST_ROWS 128
 
-/* After a vector in which hardly a row was recalled, so many go by without another try. */
-#define REST_VECTORS 16
+/* After a vector with hardly a hit, so many go by without another try. */
+#define BACKOFF_VECTORS 16
 
 /* The last word has a bit for each argument that is NULL, and one that marks a slot as used. */
-typedef struct Key {
+typedef struct CacheKey {
     uint64 words[MOST_VARYING + 1];
-} Key;
+} CacheKey;
 
-typedef struct Slot {
-    Key key;
+typedef struct CacheSlot {
+    CacheKey key;
     Datum result;
     bool is_null;
-} Slot;
+} CacheSlot;
 
 struct CallCache {
-    ExprNode *term;
+    ExprNode *node;
     RowFunction compute;
     bool fallible;
     int varying_count;
     const ExprNode *varying[MOST_VARYING];
-    int resting;
+    int skipped_vectors;
 
     /* The table holds while the scan, and what the words stand for, stay the same. */
     MemoryContext memory;
-    Slot *slots;
+    CacheSlot *slots;
     uint64 scan;
-    uint64 meanings[MOST_VARYING];
+    uint64 code_spaces[MOST_VARYING];
 };
 
-CallCache *call_cache_create(ExprNode *term, ExprNode *const *args, int count, RowFunction compute,
+CallCache *call_cache_create(ExprNode *node, ExprNode *const *args, int count, RowFunction compute,
                              bool fallible)
 {
-    CallCache *recall = palloc0(sizeof(CallCache));
+    CallCache *cache = palloc0(sizeof(CallCache));
 
-    recall->term = term;
-    recall->compute = compute;
-    recall->fallible = fallible;
+    cache->node = node;
+    cache->compute = compute;
+    cache->fallible = fallible;
     for (int i = 0; i < count; i++) {
         if (args[i]->scalar)
             continue;
-        if (recall->varying_count < MOST_VARYING)
-            recall->varying[recall->varying_count] = args[i];
-        recall->varying_count++;
+        if (cache->varying_count < MOST_VARYING)
+            cache->varying[cache->varying_count] = args[i];
+        cache->varying_count++;
     }
-    return recall;
+    return cache;
 }
 
 /* What an argument's words stand for, as a number; false if it has none. */
-static bool find_meaning(const ExprNode *arg, uint64 *meaning)
+static bool find_code_space(const ExprNode *arg, uint64 *code_space)
 {
     const Vector *vector = &arg->vector;
 
-    *meaning = 0;
+    *code_space = 0;
     if (vector->form == VECTOR_DICTIONARY)
-        *meaning = vector->dictionary->id + DECIMAL_MAX_SCALE;
+        *code_space = vector->dictionary->id + DECIMAL_MAX_SCALE;
     else if (vector->form == VECTOR_DECIMAL && !arg->scales)
-        *meaning = vector->scale;
+        *code_space = vector->scale;
     else
         return arg->by_value;
     return true;
 }
 
 /* Makes the table ready for these rows; false if it is not to be used. */
-static bool prepare(CallCache *recall, const Rows *rows)
+static bool prepare(CallCache *cache, const Rows *rows)
 {
-    Program *program = recall->term->program;
-    uint64 meanings[MOST_VARYING] = {0};
+    Program *program = cache->node->program;
+    uint64 code_spaces[MOST_VARYING] = {0};
 
-    if (recall->varying_count > MOST_VARYING)
+    if (cache->varying_count > MOST_VARYING)
         return false;
-    if (recall->resting > 0) {
-        recall->resting--;
+    if (cache->skipped_vectors > 0) {
+        cache->skipped_vectors--;
         return false;
     }
-    for (int i = 0; i < recall->varying_count; i++)
-        if (!find_meaning(recall->varying[i], &meanings[i]))
+    for (int i = 0; i < cache->varying_count; i++)
+        if (!find_code_space(cache->varying[i], &code_spaces[i]))
             return false;
-    if (recall->scan == program->scan &&
-        memcmp(meanings, recall->meanings, sizeof(meanings)) == 0 &&
-        MemoryContextMemAllocated(recall->memory, false) <= (Size)work_mem * 1024)
+    if (cache->scan == program->scan &&
+        memcmp(code_spaces, cache->code_spaces, sizeof(code_spaces)) == 0 &&
+        MemoryContextMemAllocated(cache->memory, false) <= (Size)work_mem * 1024)
         return true;
     if (rows->count < LEAST_ROWS)
         return false;
-    if (!recall->slots) {
-        recall->slots = MemoryContextAlloc(program->memory, SLOTS * sizeof(Slot));
-        recall->memory =
-            AllocSetContextCreate(program->memory, "expression recall", ALLOCSET_DEFAULT_SIZES);
+    if (!cache->slots) {
+        cache->slots = MemoryContextAlloc(program->memory, SLOTS * sizeof(CacheSlot));
+        cache->memory =
+            AllocSetContextCreate(program->memory, "expression call cache", ALLOCSET_DEFAULT_SIZES);
     }
-    MemoryContextReset(recall->memory);
-    memset(recall->slots, 0, SLOTS * sizeof(Slot));
-    memcpy(recall->meanings, meanings, sizeof(meanings));
-    recall->scan = program->scan;
+    MemoryContextReset(cache->memory);
+    memset(cache->slots, 0, SLOTS * sizeof(CacheSlot));
+    memcpy(cache->code_spaces, code_spaces, sizeof(code_spaces));
+    cache->scan = program->scan;
     return true;
 }
 
 /* Returns the slot for a row's key. */
-static inline Slot *find_slot(const CallCache *recall, int row, Key *key)
+static inline CacheSlot *find_slot(const CallCache *cache, int row, CacheKey *key)
 {
     uint64 hash = HASH_SEED;
 
-    *key = (Key){.words[MOST_VARYING] = 1 << MOST_VARYING};
-    for (int i = 0; i < recall->varying_count; i++) {
-        const Vector *vector = &recall->varying[i]->vector;
+    *key = (CacheKey){.words[MOST_VARYING] = 1 << MOST_VARYING};
+    for (int i = 0; i < cache->varying_count; i++) {
+        const Vector *vector = &cache->varying[i]->vector;
         bool is_null = vector_is_null(vector, row);
         uint64 word = is_null                             ? 0
                       : vector->form == VECTOR_DICTIONARY ? vector->codes[row]
@@ -129,10 +129,10 @@ static inline Slot *find_slot(const CallCache *recall, int row, Key *key)
         key->words[MOST_VARYING] |= (uint64)is_null << i;
         hash = hash_step(hash, word - is_null);
     }
-    return &recall->slots[hash % SLOTS];
+    return &cache->slots[hash % SLOTS];
 }
 
-static inline bool keys_are_equal(const Key *a, const Key *b)
+static inline bool keys_are_equal(const CacheKey *a, const CacheKey *b)
 {
     uint64 difference = 0;
 
@@ -142,52 +142,52 @@ static inline bool keys_are_equal(const Key *a, const Key *b)
 }
 
 /* A result that loses its slot is not freed, since earlier rows may point at it. */
-static void recall_rows(CallCache *recall, Rows *rows, const bool *skipped)
+static void evaluate_through_cache(CallCache *cache, Rows *rows, const bool *skipped)
 {
-    ExprNode *term = recall->term;
+    ExprNode *node = cache->node;
     int missed = 0;
 
     foreach_row (row, rows, skipped) {
-        Key key;
-        Slot *slot = find_slot(recall, row, &key);
+        CacheKey key;
+        CacheSlot *slot = find_slot(cache, row, &key);
 
         if (!keys_are_equal(&slot->key, &key)) {
-            if (!program_may_call(term->program, recall->fallible))
+            if (!program_may_call(node->program, cache->fallible))
                 return;
-            slot->result = recall->compute(term, row, recall->memory, &slot->is_null);
+            slot->result = cache->compute(node, row, cache->memory, &slot->is_null);
             slot->key = key;
             missed++;
         }
-        term->values[row] = (int64)slot->result;
-        term->nulls[row] = slot->is_null;
+        node->values[row] = (int64)slot->result;
+        node->nulls[row] = slot->is_null;
     }
     if (missed > rows->count - rows->count / 8)
-        recall->resting = REST_VECTORS;
+        cache->skipped_vectors = BACKOFF_VECTORS;
 }
 
-void call_cache_evaluate(CallCache *recall, Rows *rows)
+void call_cache_evaluate(CallCache *cache, Rows *rows)
 {
-    ExprNode *term = recall->term;
-    const bool *skipped = term->vector.nulls;
-    int64 *values = expr_node_values(term);
-    bool *nulls = expr_node_nulls(term);
+    ExprNode *node = cache->node;
+    const bool *skipped = node->vector.nulls;
+    int64 *values = expr_node_values(node);
+    bool *nulls = expr_node_nulls(node);
     RowMask null_rows;
 
     if (skipped && skipped != nulls)
         memcpy(nulls, skipped, rows->end);
-    if (prepare(recall, rows)) {
-        recall_rows(recall, rows, skipped);
-    } else if (program_may_call(term->program, recall->fallible)) {
-        MemoryContext memory = program_vector_memory(term->program);
+    if (prepare(cache, rows)) {
+        evaluate_through_cache(cache, rows, skipped);
+    } else if (program_may_call(node->program, cache->fallible)) {
+        MemoryContext memory = program_vector_memory(node->program);
 
         foreach_row (row, rows, skipped)
-            values[row] = (int64)recall->compute(term, row, memory, &nulls[row]);
+            values[row] = (int64)cache->compute(node, row, memory, &nulls[row]);
     }
-    if (term->program->gave_up) {
-        expr_node_return_null(term);
+    if (node->program->gave_up) {
+        expr_node_return_null(node);
         return;
     }
     mask_of_nulls(nulls, rows, &null_rows);
-    expr_node_return_flat(term);
-    term->vector.nulls = mask_is_empty(&null_rows) ? NULL : nulls;
+    expr_node_return_flat(node);
+    node->vector.nulls = mask_is_empty(&null_rows) ? NULL : nulls;
 }

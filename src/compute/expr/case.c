@@ -7,22 +7,22 @@
 #include "compute/expr/node_kinds.h"
 #include "compute/expr/number_vector.h"
 
-typedef struct Arm {
+typedef struct CaseArm {
     ExprNode *condition; /* NULL in the last arm, and in COALESCE */
     ExprNode *result;
     RowMask taken;
     int count; /* of the rows taken, in this vector */
-} Arm;
+} CaseArm;
 
-typedef struct Choice {
-    ExprNode term;
+typedef struct CaseNode {
+    ExprNode node;
     bool coalesce;
     bool scalars; /* every arm is one */
     ComputedDictionary dictionary;
     uint64 dictionary_scan;
     int count;
-    Arm arms[FLEXIBLE_ARRAY_MEMBER];
-} Choice;
+    CaseArm arms[FLEXIBLE_ARRAY_MEMBER];
+} CaseNode;
 
 /* Runs the next statement for each row in a mask. */
 #define foreach_bit(row, mask)                                                                     \
@@ -48,7 +48,7 @@ CPU_KERNEL(static, void, blend_words,
 }
 
 /* Evaluates an arm in these rows. Numerics become decimals while their rows are at hand. */
-static void evaluate_arm(Choice *choice, Arm *arm, Rows *rows)
+static void evaluate_arm(CaseNode *self, CaseArm *arm, Rows *rows)
 {
     ExprNode *result = arm->result;
 
@@ -57,21 +57,21 @@ static void evaluate_arm(Choice *choice, Arm *arm, Rows *rows)
     arm->count = rows->count;
     if (expr_node_is_null(result))
         return;
-    if (choice->term.by_value)
-        expr_node_spread(result, rows);
-    else if (choice->term.type == NUMERICOID && expr_node_make_decimal(result, rows))
+    if (self->node.by_value)
+        expr_node_flat_words(result, rows);
+    else if (self->node.type == NUMERICOID && expr_node_make_decimal(result, rows))
         expr_node_bound(result, rows);
 }
 
-static void evaluate_arms(Choice *choice, Rows *rows)
+static void evaluate_arms(CaseNode *self, Rows *rows)
 {
     RowMask undecided = *rows_mask(rows);
     Rows *next = rows;
     Rows rest;
     Rows taken;
 
-    for (int i = 0; i < choice->count; i++) {
-        Arm *arm = &choice->arms[i];
+    for (int i = 0; i < self->count; i++) {
+        CaseArm *arm = &self->arms[i];
         Truth truth;
 
         arm->count = 0;
@@ -83,32 +83,32 @@ static void evaluate_arms(Choice *choice, Rows *rows)
             if (taken.count == 0)
                 continue;
         }
-        evaluate_arm(choice, arm, arm->condition ? &taken : next);
-        if (i == choice->count - 1)
+        evaluate_arm(self, arm, arm->condition ? &taken : next);
+        if (i == self->count - 1)
             break;
-        if (choice->coalesce) {
+        if (self->coalesce) {
             mask_of_nulls(arm->result->vector.nulls, next, &truth.unknown);
             mask_subtract(&arm->taken, &truth.unknown);
         }
         mask_subtract(&undecided, &arm->taken);
         rows_from_mask(&rest, &undecided);
-        arm->count -= choice->coalesce ? rest.count : 0;
+        arm->count -= self->coalesce ? rest.count : 0;
         next = &rest;
     }
 }
 
-static bool arm_has_values(const Arm *arm)
+static bool arm_has_values(const CaseArm *arm)
 {
     return arm->count > 0 && !expr_node_is_null(arm->result);
 }
 
-static void blend_nulls(Choice *choice, Rows *rows)
+static void blend_nulls(CaseNode *self, Rows *rows)
 {
     RowMask nulls;
 
     mask_fill(&nulls, false);
-    for (int i = choice->coalesce ? choice->count - 1 : 0; i < choice->count; i++) {
-        const Arm *arm = &choice->arms[i];
+    for (int i = self->coalesce ? self->count - 1 : 0; i < self->count; i++) {
+        const CaseArm *arm = &self->arms[i];
         const Vector *vector = &arm->result->vector;
         RowMask own;
 
@@ -118,15 +118,15 @@ static void blend_nulls(Choice *choice, Rows *rows)
         mask_intersect(&own, &arm->taken);
         mask_unite(&nulls, &own);
     }
-    choice->term.vector.nulls = NULL;
+    self->node.vector.nulls = NULL;
     if (!mask_is_empty(&nulls)) {
-        mask_to_bools(&nulls, rows->end, expr_node_nulls(&choice->term));
-        choice->term.vector.nulls = choice->term.nulls;
+        mask_to_bools(&nulls, rows->end, expr_node_nulls(&self->node));
+        self->node.vector.nulls = self->node.nulls;
     }
 }
 
 /* The first arm to be written may overwrite the rows of the others. */
-static void write_words(const Arm *arm, int64 factor, bool first, int64 *out)
+static void write_words(const CaseArm *arm, int64 factor, bool first, int64 *out)
 {
     const int64 *source = expr_node_integers(arm->result);
     int end = arm->result->vector.rows;
@@ -143,43 +143,43 @@ static void write_words(const Arm *arm, int64 factor, bool first, int64 *out)
 }
 
 /* Blends by-value results, or decimals at the given scale, starting with the largest arm. */
-static void blend_numbers(Choice *choice, int scale)
+static void blend_numbers(CaseNode *self, int scale)
 {
-    ExprNode *term = &choice->term;
+    ExprNode *node = &self->node;
     int64 low = PG_INT64_MAX;
     int64 high = PG_INT64_MIN;
-    bool bounded = term->type != FLOAT4OID && term->type != FLOAT8OID;
+    bool bounded = node->type != FLOAT4OID && node->type != FLOAT8OID;
     int largest = 0;
 
-    for (int i = 1; i < choice->count; i++)
-        if (choice->arms[i].count > choice->arms[largest].count)
+    for (int i = 1; i < self->count; i++)
+        if (self->arms[i].count > self->arms[largest].count)
             largest = i;
-    expr_node_return_flat(term);
-    for (int i = 0; i < choice->count; i++) {
-        const Arm *arm = &choice->arms[(largest + i) % choice->count];
+    expr_node_return_flat(node);
+    for (int i = 0; i < self->count; i++) {
+        const CaseArm *arm = &self->arms[(largest + i) % self->count];
         const Vector *vector = &arm->result->vector;
 
         if (!arm_has_values(arm))
             continue;
 
-        int64 factor = term->by_value ? 1 : number_power(scale - vector->scale);
+        int64 factor = node->by_value ? 1 : number_power(scale - vector->scale);
 
-        write_words(arm, factor, i == 0, term->values);
+        write_words(arm, factor, i == 0, node->values);
         bounded &= vector->bounded;
         low = Min(low, vector->low * factor);
         high = Max(high, vector->high * factor);
     }
     if (bounded && low <= high)
-        expr_node_return_bounds(term, low, high);
+        expr_node_return_bounds(node, low, high);
 }
 
-static void blend_scales(Choice *choice, Rows *rows, int scale)
+static void blend_scales(CaseNode *self, Rows *rows, int scale)
 {
-    uint8 *scales = expr_node_scales(&choice->term);
+    uint8 *scales = expr_node_scales(&self->node);
     bool mixed = false;
 
-    for (int i = 0; i < choice->count; i++) {
-        const Arm *arm = &choice->arms[i];
+    for (int i = 0; i < self->count; i++) {
+        const CaseArm *arm = &self->arms[i];
         const uint8 *own = arm->result->scales;
         uint8 common = arm->result->vector.scale;
         uint8 taken[VECTOR_ROWS];
@@ -189,7 +189,7 @@ static void blend_scales(Choice *choice, Rows *rows, int scale)
         if (!mixed)
             memset(scales, scale, rows->end);
         mixed = true;
-        choice->term.scales = scales;
+        self->node.scales = scales;
         if (own) {
             foreach_bit (row, &arm->taken)
                 scales[row] = own[row];
@@ -201,23 +201,23 @@ static void blend_scales(Choice *choice, Rows *rows, int scale)
     }
 }
 
-static bool blend_decimals(Choice *choice, Rows *rows)
+static bool blend_decimals(CaseNode *self, Rows *rows)
 {
     int scale = 0;
 
-    for (int i = 0; i < choice->count; i++) {
-        const Vector *vector = &choice->arms[i].result->vector;
+    for (int i = 0; i < self->count; i++) {
+        const Vector *vector = &self->arms[i].result->vector;
 
-        if (!arm_has_values(&choice->arms[i]))
+        if (!arm_has_values(&self->arms[i]))
             continue;
         if (vector->form != VECTOR_DECIMAL)
             return false;
         scale = Max(scale, vector->scale);
     }
-    for (int i = 0; i < choice->count; i++) {
-        const Vector *vector = &choice->arms[i].result->vector;
+    for (int i = 0; i < self->count; i++) {
+        const Vector *vector = &self->arms[i].result->vector;
 
-        if (!arm_has_values(&choice->arms[i]))
+        if (!arm_has_values(&self->arms[i]))
             continue;
 
         int128 factor = number_power(scale - vector->scale);
@@ -225,99 +225,99 @@ static bool blend_decimals(Choice *choice, Rows *rows)
         if (!number_fits(vector->low * factor, vector->high * factor, sizeof(int64)))
             return false;
     }
-    blend_numbers(choice, scale);
-    choice->term.vector.form = VECTOR_DECIMAL;
-    choice->term.vector.scale = scale;
-    blend_scales(choice, rows, scale);
+    blend_numbers(self, scale);
+    self->node.vector.form = VECTOR_DECIMAL;
+    self->node.vector.scale = scale;
+    blend_scales(self, rows, scale);
     return true;
 }
 
-static void blend_scalars(Choice *choice, Rows *rows)
+static void blend_scalars(CaseNode *self, Rows *rows)
 {
-    ExprNode *term = &choice->term;
-    uint32 *codes = (uint32 *)expr_node_values(term);
+    ExprNode *node = &self->node;
+    uint32 *codes = (uint32 *)expr_node_values(node);
 
-    if (program_outdates(term->program, &choice->dictionary_scan))
-        computed_dictionary_init(&choice->dictionary, choice->dictionary.entries, choice->count);
+    if (program_outdates(node->program, &self->dictionary_scan))
+        computed_dictionary_init(&self->dictionary, self->dictionary.entries, self->count);
     memset(codes, 0, rows->end * sizeof(uint32));
-    for (int i = 0; i < choice->count; i++) {
-        const Arm *arm = &choice->arms[i];
+    for (int i = 0; i < self->count; i++) {
+        const CaseArm *arm = &self->arms[i];
 
         if (!arm_has_values(arm))
             continue;
-        choice->dictionary.entries[i] = arm->result->vector.values[0];
+        self->dictionary.entries[i] = arm->result->vector.values[0];
         if (i > 0) {
             foreach_bit (row, &arm->taken)
                 codes[row] = i;
         }
     }
-    expr_node_return_flat(term);
-    term->vector.form = VECTOR_DICTIONARY;
-    term->vector.codes = codes;
-    term->vector.dictionary = &choice->dictionary.dictionary;
+    expr_node_return_flat(node);
+    node->vector.form = VECTOR_DICTIONARY;
+    node->vector.codes = codes;
+    node->vector.dictionary = &self->dictionary.dictionary;
 }
 
-static void blend_references(Choice *choice, Rows *rows)
+static void blend_references(CaseNode *self, Rows *rows)
 {
-    ExprNode *term = &choice->term;
+    ExprNode *node = &self->node;
     DecimalBuffer *decimals = NULL;
 
-    if (term->type == NUMERICOID)
-        decimals = MemoryContextAlloc(program_vector_memory(term->program),
+    if (node->type == NUMERICOID)
+        decimals = MemoryContextAlloc(program_vector_memory(node->program),
                                       rows->end * sizeof(DecimalBuffer));
-    expr_node_return_flat(term);
-    for (int i = 0; i < choice->count; i++) {
-        const Arm *arm = &choice->arms[i];
+    expr_node_return_flat(node);
+    for (int i = 0; i < self->count; i++) {
+        const CaseArm *arm = &self->arms[i];
 
         if (!arm_has_values(arm))
             continue;
         foreach_bit (row, &arm->taken)
             if (!vector_is_null(&arm->result->vector, row))
-                term->values[row] =
+                node->values[row] =
                     (int64)expr_node_datum(arm->result, row, decimals ? &decimals[row] : NULL);
     }
 }
 
-static void choice_evaluate(ExprNode *term, Rows *rows)
+static void case_evaluate(ExprNode *node, Rows *rows)
 {
-    Choice *choice = (Choice *)term;
+    CaseNode *self = (CaseNode *)node;
 
-    evaluate_arms(choice, rows);
-    for (int i = 0; i < choice->count && !choice->scalars; i++) {
-        if (choice->arms[i].count == rows->count) {
-            expr_node_return_copy(term, choice->arms[i].result);
+    evaluate_arms(self, rows);
+    for (int i = 0; i < self->count && !self->scalars; i++) {
+        if (self->arms[i].count == rows->count) {
+            expr_node_return_copy(node, self->arms[i].result);
             return;
         }
     }
-    blend_nulls(choice, rows);
-    if (term->by_value)
-        blend_numbers(choice, 0);
-    else if (choice->scalars)
-        blend_scalars(choice, rows);
-    else if (term->type != NUMERICOID || !blend_decimals(choice, rows))
-        blend_references(choice, rows);
+    blend_nulls(self, rows);
+    if (node->by_value)
+        blend_numbers(self, 0);
+    else if (self->scalars)
+        blend_scalars(self, rows);
+    else if (node->type != NUMERICOID || !blend_decimals(self, rows))
+        blend_references(self, rows);
 }
 
 /* The conditions are those of the first arms. */
-static Choice *choice_create(Program *program, Oid type, List *conditions, List *results)
+static CaseNode *case_create(Program *program, Oid type, List *conditions, List *results)
 {
     int count = list_length(results);
-    Choice *choice = expr_node_create(program, sizeof(Choice) + count * sizeof(Arm), type);
+    CaseNode *self = expr_node_create(program, sizeof(CaseNode) + count * sizeof(CaseArm), type);
 
-    choice->term.evaluate = choice_evaluate;
-    choice->count = count;
-    choice->scalars = !choice->term.by_value && choice->term.type != NUMERICOID;
-    choice->dictionary.entries = palloc0(count * sizeof(Datum));
+    self->node.evaluate = case_evaluate;
+    self->count = count;
+    self->scalars = !self->node.by_value && self->node.type != NUMERICOID;
+    self->dictionary.entries = palloc0(count * sizeof(Datum));
     for (int i = 0; i < count; i++) {
-        Arm *arm = &choice->arms[i];
+        CaseArm *arm = &self->arms[i];
 
         if (i < list_length(conditions))
             arm->condition = compile_expr(program, list_nth(conditions, i));
         arm->result = compile_expr(program, list_nth(results, i));
-        choice->scalars &= arm->result->scalar;
+        self->scalars &= arm->result->scalar;
     }
     program->cost += count;
-    return choice;
+    return self;
 }
 
 ExprNode *case_node(Program *program, Oid type, List *whens, Expr *otherwise)
@@ -330,13 +330,13 @@ ExprNode *case_node(Program *program, Oid type, List *whens, Expr *otherwise)
         conditions = lappend(conditions, lfirst_node(CaseWhen, cell)->expr);
         results = lappend(results, lfirst_node(CaseWhen, cell)->result);
     }
-    return &choice_create(program, type, conditions, lappend(results, otherwise))->term;
+    return &case_create(program, type, conditions, lappend(results, otherwise))->node;
 }
 
 ExprNode *coalesce_node(Program *program, CoalesceExpr *expr)
 {
-    Choice *choice = choice_create(program, expr->coalescetype, NIL, expr->args);
+    CaseNode *self = case_create(program, expr->coalescetype, NIL, expr->args);
 
-    choice->coalesce = true;
-    return &choice->term;
+    self->coalesce = true;
+    return &self->node;
 }

@@ -6,28 +6,28 @@
 #define COLUMN_COST 2
 #define WIDE_COLUMN_COST 6
 
-static void column_evaluate(ExprNode *term, Rows *rows)
+static void column_evaluate(ExprNode *node, Rows *rows)
 {
-    Program *program = term->program;
+    Program *program = node->program;
 
-    term->vector =
-        *program->input.column(program->input.arg, term->column, rows_list(program->cover));
-    term->scales = NULL;
+    node->vector =
+        *program->input.column(program->input.arg, node->column, rows_list(program->cover));
+    node->scales = NULL;
 
     /* A constant's value means something only if some row has it. */
-    if (term->vector.form == VECTOR_CONSTANT && term->vector.nulls) {
-        foreach_row (row, rows, term->vector.nulls)
+    if (node->vector.form == VECTOR_CONSTANT && node->vector.nulls) {
+        foreach_row (row, rows, node->vector.nulls)
             return;
-        expr_node_return_null(term);
+        expr_node_return_null(node);
     }
 }
 
 ExprNode *column_node(Program *program, Var *var)
 {
-    ExprNode *term = expr_node_create(program, sizeof(ExprNode), var->vartype);
+    ExprNode *node = expr_node_create(program, sizeof(ExprNode), var->vartype);
 
-    term->evaluate = column_evaluate;
-    term->column = var;
-    program->cost += term->by_value ? COLUMN_COST : WIDE_COLUMN_COST;
-    return term;
+    node->evaluate = column_evaluate;
+    node->column = var;
+    program->cost += node->by_value ? COLUMN_COST : WIDE_COLUMN_COST;
+    return node;
 }

@@ -1,6 +1,6 @@
 /*
- * Chooses the term for each node of an expression. Constructs that use an argument twice are
- * rewritten in terms of CASE and the like, with the argument bound to a Var of our own.
+ * Chooses the node for each node of an expression. Constructs that use an argument twice are
+ * rewritten in nodes of CASE and the like, with the argument bound to a Var of our own.
  */
 #include "postgres.h"
 
@@ -26,22 +26,22 @@
 /* Compiles an expression into *bound, and returns one that stands for its result. */
 static Expr *compile_binding(Program *program, Expr *expr, List **bound)
 {
-    Node *node = (Node *)expr;
-    ExprNode *term;
+    Node *tree = (Node *)expr;
+    ExprNode *node;
 
     if (IsA(expr_strip_relabels(expr), Var) || expr_find_vars(expr) == NIL)
         return expr;
-    term = compile_expr(program, expr);
-    *bound = lappend(*bound, term);
-    program->bindings = lappend(program->bindings, term);
-    return (Expr *)makeVar(BOUND_VARNO, (AttrNumber)list_length(program->bindings), exprType(node),
-                           exprTypmod(node), exprCollation(node), 0);
+    node = compile_expr(program, expr);
+    *bound = lappend(*bound, node);
+    program->bindings = lappend(program->bindings, node);
+    return (Expr *)makeVar(BOUND_VARNO, (AttrNumber)list_length(program->bindings), exprType(tree),
+                           exprTypmod(tree), exprCollation(tree), 0);
 }
 
 static ExprNode *compile_var(Program *program, Var *var)
 {
-    if (program->memo_var && equal(var, program->memo_var))
-        return alias_node(program, program->memo_node);
+    if (program->dictionary_var && equal(var, program->dictionary_var))
+        return alias_node(program, program->dictionary_entries);
     if (var->varno == BOUND_VARNO)
         return alias_node(program, list_nth(program->bindings, var->varattno - 1));
     return column_node(program, var);
@@ -192,7 +192,7 @@ static ExprNode *compile_each_element(Program *program, ScalarArrayOpExpr *expr)
     List *bound = NIL;
     List *tests = NIL;
     Expr *subject;
-    Elements elements;
+    ArrayElements elements;
 
     if (!IsA(array, Const) || array->constisnull)
         return NULL;
@@ -259,9 +259,9 @@ static ExprNode *compile_regex(Program *program, List *args, Oid collation, bool
             list_make2(test, makeFuncExpr(F_TEXTREGEXEQ, BOOLOID, list_make2(subject, regex),
                                           InvalidOid, collation, COERCE_EXPLICIT_CALL)));
 
-    ExprNode *term = compile_expr(program, negated ? make_notclause(test) : test);
+    ExprNode *node = compile_expr(program, negated ? make_notclause(test) : test);
 
-    return bound != NIL ? binding_node(program, bound, term) : term;
+    return bound != NIL ? binding_node(program, bound, node) : node;
 }
 
 static ExprNode *compile_operator(Program *program, OpExpr *expr)
@@ -275,19 +275,19 @@ static ExprNode *compile_operator(Program *program, OpExpr *expr)
 
 static ExprNode *compile_call(Program *program, Expr *expr, List *args)
 {
-    ExprNode *term = NULL;
+    ExprNode *node = NULL;
 
     if (builds_large_values(args))
         return NULL;
     if (IsA(expr, ScalarArrayOpExpr)) {
-        term = in_list_term(program, (ScalarArrayOpExpr *)expr);
-        return term ? term : compile_each_element(program, (ScalarArrayOpExpr *)expr);
+        node = in_list_node(program, (ScalarArrayOpExpr *)expr);
+        return node ? node : compile_each_element(program, (ScalarArrayOpExpr *)expr);
     }
     if (IsA(expr, OpExpr))
-        term = compile_operator(program, (OpExpr *)expr);
+        node = compile_operator(program, (OpExpr *)expr);
     else if (((FuncExpr *)expr)->funcid == F_REGEXP_LIKE_TEXT_TEXT)
-        term = compile_regex(program, args, ((FuncExpr *)expr)->inputcollid, false);
-    return term ? term : &call_create(program, expr, NULL)->term;
+        node = compile_regex(program, args, ((FuncExpr *)expr)->inputcollid, false);
+    return node ? node : &call_create(program, expr, NULL)->node;
 }
 
 static ExprNode *compile_node(Program *program, Expr *expr)
@@ -319,8 +319,11 @@ static ExprNode *compile_node(Program *program, Expr *expr)
     }
 }
 
-/* Numerics mostly come as decimals, a test for NULL needs no entry, and no pool holds C strings. */
-static bool wants_memo(Expr *expr, List *vars)
+/*
+ * Whether to evaluate once for each dictionary entry. Numerics mostly come as decimals instead, a
+ * test for NULL needs no entry, and no interner holds C strings.
+ */
+static bool wants_dictionary_eval(Expr *expr, List *vars)
 {
     Oid type = linitial_node(Var, vars)->vartype;
 
@@ -333,7 +336,7 @@ static bool wants_memo(Expr *expr, List *vars)
 ExprNode *compile_expr(Program *program, Expr *expr)
 {
     List *vars;
-    ExprNode *term;
+    ExprNode *node;
 
     check_stack_depth();
     CHECK_FOR_INTERRUPTS();
@@ -343,8 +346,8 @@ ExprNode *compile_expr(Program *program, Expr *expr)
     vars = expr_find_vars(expr);
     if (vars == NIL)
         return scalar_node(program, expr);
-    if (!program->memo_var && wants_memo(expr, vars))
-        return memo_node(program, expr, linitial(vars));
-    term = compile_node(program, expr);
-    return term ? term : fallback_node(program, expr);
+    if (!program->dictionary_var && wants_dictionary_eval(expr, vars))
+        return dictionary_eval_node(program, expr, linitial(vars));
+    node = compile_node(program, expr);
+    return node ? node : fallback_node(program, expr);
 }

@@ -16,16 +16,16 @@ ExprState *core_eval_prepare(Program *program, Expr *expr)
     return state;
 }
 
-Datum core_eval_run(ExprNode *term, ExprState *state, MemoryContext memory, bool *is_null)
+Datum core_eval_run(ExprNode *node, ExprState *state, MemoryContext memory, bool *is_null)
 {
-    ExprContext *context = program_context(term->program);
+    ExprContext *context = program_context(node->program);
     MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
     Datum value;
 
     CHECK_FOR_INTERRUPTS();
     ResetExprContext(context);
     value = ExecEvalExpr(state, context, is_null);
-    value = *is_null ? 0 : expr_node_keep(term, value, memory);
+    value = *is_null ? 0 : expr_node_keep(node, value, memory);
     MemoryContextSwitchTo(caller);
     return value;
 }

@@ -8,6 +8,6 @@
 extern ExprState *core_eval_prepare(Program *program, Expr *expr);
 
 /* A value of the node's type, copied into `memory` if it is by reference. */
-extern Datum core_eval_run(ExprNode *term, ExprState *state, MemoryContext memory, bool *is_null);
+extern Datum core_eval_run(ExprNode *node, ExprState *state, MemoryContext memory, bool *is_null);
 
 #endif

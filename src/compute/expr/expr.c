@@ -1,4 +1,4 @@
-/* The entry points of the expression engine, and the life of a program. */
+/* The entry points of the expression engine. */
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"

@@ -13,13 +13,13 @@
 #define FALLBACK_COST 40
 
 typedef struct Fallback {
-    ExprNode term;
+    ExprNode node;
     Expr *expr;
     List *vars;
     ExprState *state;
     TupleTableSlot *slot;
     DecimalBuffer *decimals;
-    CallCache *recall;
+    CallCache *cache;
     bool fallible;
     int count;
     ExprNode *inputs[FLEXIBLE_ARRAY_MEMBER];
@@ -43,7 +43,7 @@ static Node *renumber_vars(Node *node, void *vars)
 
 static void fallback_prepare(Fallback *fallback)
 {
-    Program *program = fallback->term.program;
+    Program *program = fallback->node.program;
     MemoryContext caller = MemoryContextSwitchTo(program->memory);
 
     fallback->state =
@@ -54,9 +54,9 @@ static void fallback_prepare(Fallback *fallback)
     MemoryContextSwitchTo(caller);
 }
 
-static Datum fallback_row(ExprNode *term, int row, MemoryContext memory, bool *is_null)
+static Datum fallback_row(ExprNode *node, int row, MemoryContext memory, bool *is_null)
 {
-    Fallback *fallback = (Fallback *)term;
+    Fallback *fallback = (Fallback *)node;
     TupleTableSlot *slot = fallback->slot;
 
     for (int i = 0; i < fallback->count; i++) {
@@ -66,13 +66,13 @@ static Datum fallback_row(ExprNode *term, int row, MemoryContext memory, bool *i
         slot->tts_values[i] =
             slot->tts_isnull[i] ? 0 : expr_node_datum(input, row, &fallback->decimals[i]);
     }
-    program_context(term->program)->ecxt_scantuple = slot;
-    return core_eval_run(term, fallback->state, memory, is_null);
+    program_context(node->program)->ecxt_scantuple = slot;
+    return core_eval_run(node, fallback->state, memory, is_null);
 }
 
-void fallback_read_columns(ExprNode *term, Rows *rows)
+void fallback_read_columns(ExprNode *node, Rows *rows)
 {
-    Fallback *fallback = (Fallback *)term;
+    Fallback *fallback = (Fallback *)node;
 
     if (!fallback->state)
         fallback_prepare(fallback);
@@ -80,39 +80,39 @@ void fallback_read_columns(ExprNode *term, Rows *rows)
         expr_node_evaluate(fallback->inputs[i], rows);
 }
 
-bool fallback_holds(ExprNode *term, int row)
+bool fallback_holds(ExprNode *node, int row)
 {
     bool is_null;
 
-    return DatumGetBool(fallback_row(term, row, program_vector_memory(term->program), &is_null));
+    return DatumGetBool(fallback_row(node, row, program_vector_memory(node->program), &is_null));
 }
 
-static void fallback_evaluate(ExprNode *term, Rows *rows)
+static void fallback_evaluate(ExprNode *node, Rows *rows)
 {
-    Fallback *fallback = (Fallback *)term;
+    Fallback *fallback = (Fallback *)node;
     bool constant = true;
     bool is_null;
 
-    fallback_read_columns(term, rows);
+    fallback_read_columns(node, rows);
     for (int i = 0; i < fallback->count; i++) {
         ExprNode *input = fallback->inputs[i];
 
         constant &= input->vector.form == VECTOR_CONSTANT &&
                     (!input->vector.nulls || expr_node_is_null(input));
     }
-    term->vector.nulls = NULL;
+    node->vector.nulls = NULL;
     if (!constant) {
-        call_cache_evaluate(fallback->recall, rows);
+        call_cache_evaluate(fallback->cache, rows);
         return;
     }
-    if (!program_may_call(term->program, fallback->fallible)) {
-        expr_node_return_null(term);
+    if (!program_may_call(node->program, fallback->fallible)) {
+        expr_node_return_null(node);
         return;
     }
     expr_node_return_constant(
-        term, fallback_row(term, rows->end - 1, program_vector_memory(term->program), &is_null));
+        node, fallback_row(node, rows->end - 1, program_vector_memory(node->program), &is_null));
     if (is_null)
-        expr_node_return_null(term);
+        expr_node_return_null(node);
 }
 
 ExprNode *fallback_node(Program *program, Expr *expr)
@@ -121,18 +121,18 @@ ExprNode *fallback_node(Program *program, Expr *expr)
     Fallback *fallback = expr_node_create(
         program, sizeof(Fallback) + list_length(vars) * sizeof(ExprNode *), exprType((Node *)expr));
 
-    fallback->term.evaluate = fallback_evaluate;
+    fallback->node.evaluate = fallback_evaluate;
     fallback->expr = expr;
     fallback->vars = vars;
     fallback->count = list_length(vars);
     for (int i = 0; i < fallback->count; i++)
         fallback->inputs[i] = compile_expr(program, list_nth(vars, i));
     fallback->fallible = program->estate && expr_is_fallible(expr);
-    fallback->recall = call_cache_create(&fallback->term, fallback->inputs, fallback->count,
-                                         fallback_row, fallback->fallible);
+    fallback->cache = call_cache_create(&fallback->node, fallback->inputs, fallback->count,
+                                        fallback_row, fallback->fallible);
     program->native = false;
     program->safe = false;
     program->variable = true; /* it may hide a parameter */
     program->cost += FALLBACK_COST;
-    return &fallback->term;
+    return &fallback->node;
 }

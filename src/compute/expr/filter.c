@@ -17,18 +17,18 @@
 #define ROWS_TO_LEARN_FROM 64
 
 /* One qual, or the two neighbours that make a BETWEEN. */
-typedef struct Step {
+typedef struct FilterStep {
     Program program;
     int first; /* positions in the list of quals */
     int last;
     double tested; /* rows, with older vectors weighing less */
     double passed;
-} Step;
+} FilterStep;
 
 struct VectorFilter {
     int count;
-    Step *steps;
-    Step **order;
+    FilterStep *steps;
+    FilterStep **order;
     uint64 vectors;
     Rows survivors;
 
@@ -49,10 +49,10 @@ VectorFilter *vector_filter_compile(List *quals, PlanState *parent, const Vector
 
     filter->quals = quals;
     program_init(&filter->whole, parent, input);
-    filter->steps = palloc0(length * sizeof(Step));
-    filter->order = palloc(length * sizeof(Step *));
+    filter->steps = palloc0(length * sizeof(FilterStep));
+    filter->order = palloc(length * sizeof(FilterStep *));
     for (int i = 0; i < length; i++) {
-        Step *step = &filter->steps[filter->count];
+        FilterStep *step = &filter->steps[filter->count];
         Program *program = &step->program;
         Expr *qual = list_nth(quals, i);
 
@@ -83,23 +83,23 @@ void vector_filter_rescan(VectorFilter *filter)
     filter->vectors = 0;
 }
 
-static bool step_can_move(const Step *step)
+static bool step_can_move(const FilterStep *step)
 {
     return step->program.safe && step->program.unknown_scalars == 0;
 }
 
 /* The cost of rejecting one row. A step that has seen few rows is taken to reject half. */
-static double step_rank(const Step *step)
+static double step_rank(const FilterStep *step)
 {
     return step->program.cost * (step->tested + 2) / (step->tested - step->passed + 1);
 }
 
 static void reorder(VectorFilter *filter)
 {
-    Step **order = filter->order;
+    FilterStep **order = filter->order;
 
     for (int i = 1; i < filter->count; i++) {
-        Step *step = order[i];
+        FilterStep *step = order[i];
         int place = i;
 
         while (place > 0 && step_can_move(step) && step_can_move(order[place - 1]) &&
@@ -120,7 +120,7 @@ static bool run_steps(VectorFilter *filter, Rows *survivors, Rows *cover, const 
                       bool speculating)
 {
     for (int i = 0; i < filter->count && survivors->count > 0; i++) {
-        Step *step = filter->order[i];
+        FilterStep *step = filter->order[i];
         Truth truth;
 
         if (proven && bms_is_member(step->first, proven) && bms_is_member(step->last, proven))

@@ -1,4 +1,4 @@
-/* Runs simple predicates on a column's encoded data, or on its dictionary, without decoding. */
+/* Tests a column for a range or for some bytes while it is still encoded. */
 #ifndef APPEND_DELTA_EXPR_FILTER_PUSHDOWN_H
 #define APPEND_DELTA_EXPR_FILTER_PUSHDOWN_H
 
@@ -24,7 +24,7 @@ typedef struct EncodedColumn {
     int vector;
 } EncodedColumn;
 
-/* False unless the term is a column that is still encoded, and testing all its rows would pay. */
+/* False unless the node is a column that is still encoded, and testing all its rows would pay. */
 extern bool pushdown_open(const ExprNode *column, const Rows *rows, EncodedColumn *encoded);
 
 /* Tests a chunk that has an integer scale or a dictionary for a range, which may be empty. */

@@ -14,7 +14,7 @@ typedef struct KernelSetup {
     bool safe; /* starts as the kernel's own */
     int cost;  /* beyond that of any kernel */
     void *state;
-    BytesTest *(*as_search)(ExprNode *term, Rows *rows);
+    BytesTest *(*as_search)(ExprNode *node, Rows *rows);
 } KernelSetup;
 
 /*
@@ -43,8 +43,8 @@ typedef struct Kernel {
 /* The kernels, by their file in compute/function/. Each list ends with an invalid function. */
 extern const Kernel integer_kernels[];
 extern const Kernel float_kernels[];
-extern const Kernel decimal_kernels[];
-extern const Kernel calendar_kernels[];
+extern const Kernel numeric_kernels[];
+extern const Kernel datetime_kernels[];
 extern const Kernel string_kernels[];
 extern const Kernel like_kernels[];
 

@@ -10,12 +10,12 @@
 extern const Kernel *kernel_registry_find(Oid function);
 
 /* By the OID of the function: the vectors that its kernel did not decline. */
-extern uint64 registry_runs[FirstGenbkiObjectId];
+extern uint64 kernel_run_counts[FirstGenbkiObjectId];
 
 static inline void kernel_registry_count_run(Oid function)
 {
     Assert(function < FirstGenbkiObjectId);
-    registry_runs[function]++;
+    kernel_run_counts[function]++;
 }
 
 #endif

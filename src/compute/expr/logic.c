@@ -5,24 +5,24 @@
 #include "compute/expr/node_kinds.h"
 
 typedef struct Logic {
-    ExprNode term;
+    ExprNode node;
     int kind; /* a BoolExprType, NullTestType or BoolTestType */
     List *args;
 } Logic;
 
 static Logic *logic_create(Program *program, int kind,
-                           void (*test)(ExprNode *term, Rows *rows, Truth *truth))
+                           void (*test)(ExprNode *node, Rows *rows, Truth *truth))
 {
     Logic *logic = expr_node_create(program, sizeof(Logic), BOOLOID);
 
-    logic->term.test = test;
+    logic->node.test = test;
     logic->kind = kind;
     return logic;
 }
 
-static void not_test(ExprNode *term, Rows *rows, Truth *truth)
+static void not_test(ExprNode *node, Rows *rows, Truth *truth)
 {
-    expr_node_test(linitial(((Logic *)term)->args), rows, truth);
+    expr_node_test(linitial(((Logic *)node)->args), rows, truth);
     truth_negate(truth, rows);
 }
 
@@ -30,9 +30,9 @@ static void not_test(ExprNode *term, Rows *rows, Truth *truth)
  * OR tests each argument in the rows that no earlier one was true in. AND is the same with true
  * and false exchanged.
  */
-static void junction_test(ExprNode *term, Rows *rows, Truth *truth)
+static void junction_test(ExprNode *node, Rows *rows, Truth *truth)
 {
-    Logic *logic = (Logic *)term;
+    Logic *logic = (Logic *)node;
     RowMask undecided = *rows_mask(rows);
     Rows *next = rows;
     Rows rest;
@@ -68,20 +68,20 @@ ExprNode *logic_node(Program *program, BoolExpr *expr)
 
     for (int i = 0; i < list_length(expr->args); i++) {
         Expr *arg = list_nth(expr->args, i);
-        ExprNode *term = NULL;
+        ExprNode *node = NULL;
 
         if (expr->boolop == AND_EXPR && i + 1 < list_length(expr->args))
-            term = between_node(program, arg, list_nth(expr->args, i + 1), false);
-        if (term)
+            node = between_node(program, arg, list_nth(expr->args, i + 1), false);
+        if (node)
             i++;
-        logic->args = lappend(logic->args, term ? term : compile_expr(program, arg));
+        logic->args = lappend(logic->args, node ? node : compile_expr(program, arg));
     }
-    return &logic->term;
+    return &logic->node;
 }
 
-static void null_test(ExprNode *term, Rows *rows, Truth *truth)
+static void null_test(ExprNode *node, Rows *rows, Truth *truth)
 {
-    Logic *logic = (Logic *)term;
+    Logic *logic = (Logic *)node;
     ExprNode *arg = linitial(logic->args);
 
     expr_node_evaluate(arg, rows);
@@ -99,12 +99,12 @@ ExprNode *null_test_node(Program *program, NullTest *expr)
         return NULL;
     logic = logic_create(program, expr->nulltesttype, null_test);
     logic->args = list_make1(compile_expr(program, expr->arg));
-    return &logic->term;
+    return &logic->node;
 }
 
-static void boolean_test(ExprNode *term, Rows *rows, Truth *truth)
+static void boolean_test(ExprNode *node, Rows *rows, Truth *truth)
 {
-    Logic *logic = (Logic *)term;
+    Logic *logic = (Logic *)node;
     BoolTestType kind = logic->kind;
 
     expr_node_test(linitial(logic->args), rows, truth);
@@ -122,5 +122,5 @@ ExprNode *boolean_test_node(Program *program, BooleanTest *expr)
     Logic *logic = logic_create(program, expr->booltesttype, boolean_test);
 
     logic->args = list_make1(compile_expr(program, expr->arg));
-    return &logic->term;
+    return &logic->node;
 }

@@ -18,19 +18,19 @@ extern ExprNode *column_node(Program *program, Var *var);
 extern ExprNode *scalar_node(Program *program, Expr *expr);
 
 /* Evaluates a scalar only if that needs no computing, which could fail; false if not, or NULL. */
-extern bool scalar_peek(ExprNode *term, Rows *rows);
+extern bool scalar_peek(ExprNode *node, Rows *rows);
 
 /* binding.c */
 extern ExprNode *alias_node(Program *program, ExprNode *original);
-extern bool alias_is_of(const ExprNode *term, const ExprNode *original);
+extern bool alias_is_of(const ExprNode *node, const ExprNode *original);
 extern ExprNode *binding_node(Program *program, List *bound, ExprNode *body);
 
 /* fallback.c */
 extern ExprNode *fallback_node(Program *program, Expr *expr);
 
 /* For a boolean fallback: reads what some rows need, to be asked about them one at a time. */
-extern void fallback_read_columns(ExprNode *term, Rows *rows);
-extern bool fallback_holds(ExprNode *term, int row);
+extern void fallback_read_columns(ExprNode *node, Rows *rows);
+extern bool fallback_holds(ExprNode *node, int row);
 
 /* logic.c */
 extern ExprNode *logic_node(Program *program, BoolExpr *expr);
@@ -46,18 +46,18 @@ extern ExprNode *compare_node(Program *program, OpExpr *expr);
 extern ExprNode *between_node(Program *program, Expr *first, Expr *second, bool stop_at_null);
 
 /* function/in_list.c */
-typedef struct Elements {
+typedef struct ArrayElements {
     Oid type;
     int16 length;
     bool by_value;
     int count;
     Datum *values;
     bool *nulls;
-} Elements;
-extern Elements in_list_elements(Datum array);
-extern ExprNode *in_list_term(Program *program, ScalarArrayOpExpr *expr);
+} ArrayElements;
+extern ArrayElements in_list_elements(Datum array);
+extern ExprNode *in_list_node(Program *program, ScalarArrayOpExpr *expr);
 
 /* dictionary_eval.c */
-extern ExprNode *memo_node(Program *program, Expr *expr, Var *var);
+extern ExprNode *dictionary_eval_node(Program *program, Expr *expr, Var *var);
 
 #endif

@@ -1,4 +1,4 @@
-/* Brings the results of terms into the forms that kernels on numbers work with. */
+/* Brings the results of nodes into the forms that kernels on numbers work with. */
 #include "postgres.h"
 
 #include "common/int.h"
@@ -11,48 +11,48 @@ NUMBER_MAP(map_widen, float_widen(a, sizeof(float4)));
 NUMBER_MAP(map_shift, a + q);
 NUMBER_MAP(map_affine, (a * p) + q);
 
-static int64 *converted(ExprNode *term)
+static int64 *converted(ExprNode *node)
 {
-    if (!term->converted)
-        term->converted = MemoryContextAlloc(term->program->memory, VECTOR_ROWS * sizeof(int64));
-    return term->converted;
+    if (!node->converted)
+        node->converted = MemoryContextAlloc(node->program->memory, VECTOR_ROWS * sizeof(int64));
+    return node->converted;
 }
 
-static void repeat_value(ExprNode *term, int64 value, int end)
+static void repeat_value(ExprNode *node, int64 value, int end)
 {
-    int64 *values = converted(term);
+    int64 *values = converted(node);
 
-    if (term->repeats < end || values[0] != value) {
+    if (node->repeats < end || values[0] != value) {
         for (int row = 0; row < end; row++)
             values[row] = value;
-        term->repeats = end;
+        node->repeats = end;
     }
-    term->vector.values = (const Datum *)values;
-    expr_node_return_bounds(term, value, value);
+    node->vector.values = (const Datum *)values;
+    expr_node_return_bounds(node, value, value);
 }
 
-const int64 *expr_node_spread(ExprNode *term, Rows *rows)
+const int64 *expr_node_flat_words(ExprNode *node, Rows *rows)
 {
-    if (term->vector.form == VECTOR_CONSTANT) {
-        repeat_value(term, expr_node_integers(term)[0], rows->end);
-        term->vector.form = VECTOR_FLAT;
+    if (node->vector.form == VECTOR_CONSTANT) {
+        repeat_value(node, expr_node_integers(node)[0], rows->end);
+        node->vector.form = VECTOR_FLAT;
     }
-    return expr_node_integers(term);
+    return expr_node_integers(node);
 }
 
-static bool parse_each(ExprNode *term, Rows *rows)
+static bool parse_each(ExprNode *node, Rows *rows)
 {
-    const bool *nulls = term->vector.nulls;
-    int64 *values = converted(term);
-    uint8 *scales = expr_node_scales(term);
+    const bool *nulls = node->vector.nulls;
+    int64 *values = converted(node);
+    uint8 *scales = expr_node_scales(node);
     int least = DECIMAL_MAX_SCALE;
     int most = 0;
 
-    term->repeats = 0;
+    node->repeats = 0;
     foreach_row (row, rows, nulls) {
         int scale;
 
-        if (!numeric_to_decimal(vector_datum(&term->vector, row, NULL), &values[row], &scale))
+        if (!numeric_to_decimal(vector_datum(&node->vector, row, NULL), &values[row], &scale))
             return false;
         scales[row] = scale;
         least = Min(least, scale);
@@ -62,30 +62,30 @@ static bool parse_each(ExprNode *term, Rows *rows)
         foreach_row (row, rows, nulls)
             if (pg_mul_s64_overflow(values[row], number_power(most - scales[row]), &values[row]))
                 return false;
-        term->scales = scales;
+        node->scales = scales;
     }
-    term->vector = (Vector){.form = VECTOR_DECIMAL,
-                            .rows = term->vector.rows,
+    node->vector = (Vector){.form = VECTOR_DECIMAL,
+                            .rows = node->vector.rows,
                             .nulls = nulls,
                             .values = (const Datum *)values,
                             .scale = most};
     return true;
 }
 
-bool expr_node_make_decimal(ExprNode *term, Rows *rows)
+bool expr_node_make_decimal(ExprNode *node, Rows *rows)
 {
     int64 value;
     int scale;
 
-    if (term->vector.form == VECTOR_DECIMAL || term->vector.form == VECTOR_WIDE)
-        return term->vector.form == VECTOR_DECIMAL;
-    if (term->vector.form != VECTOR_CONSTANT)
-        return parse_each(term, rows);
-    if (!numeric_to_decimal(term->vector.values[0], &value, &scale))
+    if (node->vector.form == VECTOR_DECIMAL || node->vector.form == VECTOR_WIDE)
+        return node->vector.form == VECTOR_DECIMAL;
+    if (node->vector.form != VECTOR_CONSTANT)
+        return parse_each(node, rows);
+    if (!numeric_to_decimal(node->vector.values[0], &value, &scale))
         return false;
-    repeat_value(term, value, rows->end);
-    term->vector.form = VECTOR_DECIMAL;
-    term->vector.scale = scale;
+    repeat_value(node, value, rows->end);
+    node->vector.form = VECTOR_DECIMAL;
+    node->vector.scale = scale;
     return true;
 }
 
@@ -103,67 +103,67 @@ CPU_KERNEL(static, void, find_extremes, (const int64 *values, int count, int64 *
     *high = most;
 }
 
-void expr_node_measure(ExprNode *term, Rows *rows)
+void expr_node_measure(ExprNode *node, Rows *rows)
 {
-    const int64 *values = expr_node_spread(term, rows);
+    const int64 *values = expr_node_flat_words(node, rows);
     int64 low = PG_INT64_MAX;
     int64 high = PG_INT64_MIN;
 
-    if (term->vector.bounded && term->vector.low == term->vector.high)
+    if (node->vector.bounded && node->vector.low == node->vector.high)
         return;
-    if (rows->count == rows->end && !term->vector.nulls)
+    if (rows->count == rows->end && !node->vector.nulls)
         find_extremes(values, rows->end, &low, &high);
     else {
-        foreach_row (row, rows, term->vector.nulls) {
+        foreach_row (row, rows, node->vector.nulls) {
             low = Min(low, values[row]);
             high = Max(high, values[row]);
         }
     }
     if (low > high)
         low = high = 0;
-    expr_node_return_bounds(term, low, high);
+    expr_node_return_bounds(node, low, high);
 }
 
-void expr_node_bound(ExprNode *term, Rows *rows)
+void expr_node_bound(ExprNode *node, Rows *rows)
 {
-    expr_node_spread(term, rows);
-    if (!term->vector.bounded)
-        expr_node_measure(term, rows);
+    expr_node_flat_words(node, rows);
+    if (!node->vector.bounded)
+        expr_node_measure(node, rows);
 }
 
-bool expr_node_within(ExprNode *term, Rows *rows, int64 low, int64 high)
+bool expr_node_within(ExprNode *node, Rows *rows, int64 low, int64 high)
 {
-    expr_node_spread(term, rows);
-    if (!term->vector.bounded || term->vector.low < low || term->vector.high > high)
-        expr_node_measure(term, rows);
-    return term->vector.low >= low && term->vector.high <= high;
+    expr_node_flat_words(node, rows);
+    if (!node->vector.bounded || node->vector.low < low || node->vector.high > high)
+        expr_node_measure(node, rows);
+    return node->vector.low >= low && node->vector.high <= high;
 }
 
-const int64 *expr_node_at_scale(ExprNode *term, Rows *rows, int scale, int64 *room)
+const int64 *expr_node_at_scale(ExprNode *node, Rows *rows, int scale, int64 *room)
 {
-    int64 factor = number_power(scale - term->vector.scale);
+    int64 factor = number_power(scale - node->vector.scale);
 
     if (factor == 1)
-        return expr_node_integers(term);
-    if (!expr_node_within(term, rows, PG_INT64_MIN / factor, PG_INT64_MAX / factor))
+        return expr_node_integers(node);
+    if (!expr_node_within(node, rows, PG_INT64_MIN / factor, PG_INT64_MAX / factor))
         return NULL;
-    number_affine(rows, expr_node_integers(term), factor, 0, room);
+    number_affine(rows, expr_node_integers(node), factor, 0, room);
     return room;
 }
 
-const int64 *expr_node_doubles(ExprNode *term, Rows *rows, int64 *room)
+const int64 *expr_node_doubles(ExprNode *node, Rows *rows, int64 *room)
 {
-    const int64 *words = expr_node_spread(term, rows);
+    const int64 *words = expr_node_flat_words(node, rows);
 
-    if (term->length == sizeof(double))
+    if (node->length == sizeof(double))
         return words;
     map_widen(rows, words, words, 0, 0, room);
     return room;
 }
 
-const int64 *expr_node_float_keys(ExprNode *term, Rows *rows, int64 *room)
+const int64 *expr_node_float_keys(ExprNode *node, Rows *rows, int64 *room)
 {
-    const int64 *words = expr_node_doubles(term, rows, room);
+    const int64 *words = expr_node_doubles(node, rows, room);
 
     map_float_key(rows, words, words, 0, 0, room);
     return room;

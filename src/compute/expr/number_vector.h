@@ -65,27 +65,27 @@ static pg_attribute_always_inline int64 small_from_double(double value)
         out[row] = (expression);                                                                   \
     } while (0)
 
-/* These work on the result of a term that expr_node_is_null() does not hold for. */
+/* These work on the result of a node that expr_node_is_null() does not hold for. */
 
 /* Makes a by-value result flat, and returns its words. */
-extern const int64 *expr_node_spread(ExprNode *term, Rows *rows);
+extern const int64 *expr_node_flat_words(ExprNode *node, Rows *rows);
 
 /* Makes a numeric result a VECTOR_DECIMAL, if every value fits one. */
-extern bool expr_node_make_decimal(ExprNode *term, Rows *rows);
+extern bool expr_node_make_decimal(ExprNode *node, Rows *rows);
 
 /* Makes a result of integers or decimals flat and bounded; the second finds the tightest bounds. */
-extern void expr_node_bound(ExprNode *term, Rows *rows);
-extern void expr_node_measure(ExprNode *term, Rows *rows);
+extern void expr_node_bound(ExprNode *node, Rows *rows);
+extern void expr_node_measure(ExprNode *node, Rows *rows);
 
 /* Bounds the result, and tells whether it lies within the given limits. */
-extern bool expr_node_within(ExprNode *term, Rows *rows, int64 low, int64 high);
+extern bool expr_node_within(ExprNode *node, Rows *rows, int64 low, int64 high);
 
 /* Gives a decimal result a larger scale, if it fits. Its display scales no longer hold. */
-extern const int64 *expr_node_at_scale(ExprNode *term, Rows *rows, int scale, int64 *room);
+extern const int64 *expr_node_at_scale(ExprNode *node, Rows *rows, int scale, int64 *room);
 
 /* A result of either float type as doubles, and as integers that are ordered as core's floats. */
-extern const int64 *expr_node_doubles(ExprNode *term, Rows *rows, int64 *room);
-extern const int64 *expr_node_float_keys(ExprNode *term, Rows *rows, int64 *room);
+extern const int64 *expr_node_doubles(ExprNode *node, Rows *rows, int64 *room);
+extern const int64 *expr_node_float_keys(ExprNode *node, Rows *rows, int64 *room);
 
 /* out = values * factor + addend, which must not overflow in the rows that count. */
 extern void number_affine(Rows *rows, const int64 *values, int64 factor, int64 addend, int64 *out);

@@ -21,12 +21,14 @@ typedef struct Program {
     bool variable;  /* it has parameters or stable subexpressions */
     int cost;       /* of a row, in integer comparisons, columns included */
     int scalars;    /* how many have to be computed */
-    List *bindings; /* terms that the Vars made by compile_binding() stand for */
-    Var *memo_var;  /* while compiling below a memo: its column, and the term that replaces it */
-    ExprNode *memo_node;
+    List *bindings; /* nodes that the Vars made by compile_binding() stand for */
+
+    /* While compiling below a dictionary evaluation: its column, and the node in its place. */
+    Var *dictionary_var;
+    ExprNode *dictionary_entries;
 
     /* Set while running. */
-    uint64 scan; /* counts from 1, and dates whatever was derived from scalars */
+    uint64 scan; /* counts rescans from 1; see program_outdates() */
     int unknown_scalars;
     Rows *cover;      /* the rows for which columns are requested */
     bool speculating; /* core might never get to these rows, so nothing that can fail may run */
@@ -53,14 +55,14 @@ extern MemoryContext program_scan_memory(Program *program);
 extern MemoryContext program_vector_memory(Program *program);
 extern ExprContext *program_context(Program *program);
 
-/* To be asked before core is called. If not, the term must return NULL. */
+/* To be asked before core is called. If not, the node must return NULL. */
 static inline bool program_may_call(Program *program, bool fallible)
 {
     program->gave_up |= program->speculating && fallible;
     return !program->gave_up;
 }
 
-/* Whether something dated *scan must be derived again; if so, it is dated anew. */
+/* Whether what was derived in scan number *scan must be derived again. It updates *scan. */
 static inline bool program_outdates(const Program *program, uint64 *scan)
 {
     bool outdated = *scan != program->scan;

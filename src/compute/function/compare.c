@@ -16,35 +16,35 @@
 #include "compute/function/decimal128.h"
 
 /* The integers from low to high, which may be none; or, if inverted, all others. */
-typedef struct Range {
+typedef struct IntRange {
     int128 low;
     int128 high;
     bool inverted;
-} Range;
+} IntRange;
 
-typedef struct Compare {
+typedef struct CompareState {
     CompareInfo comparison;
-    int subject; /* against a scalar: which argument is the other one */
+    int subject; /* against a scalar: the place of the argument that varies */
     int scale;   /* of the decimals that the range is for */
-    Range range;
+    IntRange range;
     BytesTest search;
-    void (*test_decoded)(ExprNode *term, Rows *rows, Truth *truth);
-} Compare;
+    void (*test_decoded)(ExprNode *node, Rows *rows, Truth *truth);
+} CompareState;
 
 /* Where a strategy holds, given the first integers not below, and above, the other side. */
-static Range strategy_range(int strategy, int128 first_equal, int128 first_above)
+static IntRange strategy_range(int strategy, int128 first_equal, int128 first_above)
 {
     switch (strategy) {
     case BTLessStrategyNumber:
-        return (Range){PG_INT64_MIN, first_equal - 1, false};
+        return (IntRange){PG_INT64_MIN, first_equal - 1, false};
     case BTLessEqualStrategyNumber:
-        return (Range){PG_INT64_MIN, first_above - 1, false};
+        return (IntRange){PG_INT64_MIN, first_above - 1, false};
     case BTGreaterEqualStrategyNumber:
-        return (Range){first_equal, PG_INT64_MAX, false};
+        return (IntRange){first_equal, PG_INT64_MAX, false};
     case BTGreaterStrategyNumber:
-        return (Range){first_above, PG_INT64_MAX, false};
+        return (IntRange){first_above, PG_INT64_MAX, false};
     default:
-        return (Range){first_equal, first_above - 1, strategy == NOT_EQUAL_STRATEGY};
+        return (IntRange){first_equal, first_above - 1, strategy == NOT_EQUAL_STRATEGY};
     }
 }
 
@@ -61,7 +61,7 @@ static Datum subject_datum(Oid type, int64 integer, int scale, DecimalBuffer *bu
 /* The first integer whose order against the scalar, by core's own function, is at least this. */
 static int128 search_order(Call *call, FmgrInfo *order_function, int least_order)
 {
-    Compare *compare = call->state;
+    CompareState *compare = call->state;
     int subject = compare->subject;
     int128 low = PG_INT64_MIN;
     int128 high = (int128)PG_INT64_MAX + 1;
@@ -84,16 +84,16 @@ static int128 search_order(Call *call, FmgrInfo *order_function, int least_order
     return low;
 }
 
-static Range find_range(Call *call)
+static IntRange find_range(Call *call)
 {
-    Compare *compare = call->state;
+    CompareState *compare = call->state;
     const CompareInfo *comparison = &compare->comparison;
     const ExprNode *scalar = call->args[!compare->subject];
     int128 value = expr_node_integers(scalar)[0];
     int strategy = comparison->strategy;
     MemoryContext caller;
     FmgrInfo function;
-    Range range;
+    IntRange range;
 
     if (compare->subject == 1 && strategy != NOT_EQUAL_STRATEGY)
         strategy = BTCommuteStrategyNumber(strategy);
@@ -102,7 +102,7 @@ static Range find_range(Call *call)
     if (comparison->kind == COMPARE_FLOAT || comparison->kind == COMPARE_INTEGER)
         return strategy_range(strategy, value, value + 1);
 
-    caller = MemoryContextSwitchTo(program_vector_memory(call->term.program));
+    caller = MemoryContextSwitchTo(program_vector_memory(call->node.program));
     fmgr_info(get_opfamily_proc(comparison->family, comparison->types[0], comparison->types[1],
                                 BTORDER_PROC),
               &function);
@@ -113,11 +113,11 @@ static Range find_range(Call *call)
 }
 
 /* The scalar must have been evaluated, and not be NULL. */
-static Range scalar_range(Call *call, int scale)
+static IntRange scalar_range(Call *call, int scale)
 {
-    Compare *compare = call->state;
+    CompareState *compare = call->state;
 
-    if (program_outdates(call->term.program, &call->state_scan) || scale != compare->scale) {
+    if (program_outdates(call->node.program, &call->state_scan) || scale != compare->scale) {
         compare->scale = scale;
         compare->range = find_range(call);
     }
@@ -132,7 +132,8 @@ static int subject_scale(ExprNode *subject, Rows *rows)
     return expr_node_make_decimal(subject, rows) ? subject->vector.scale : -1;
 }
 
-static void test_range(ExprNode *subject, CompareKind kind, Range range, Rows *rows, RowMask *yes)
+static void test_range(ExprNode *subject, CompareKind kind, IntRange range, Rows *rows,
+                       RowMask *yes)
 {
     const Vector *vector = &subject->vector;
     int64 keys[VECTOR_ROWS];
@@ -161,14 +162,14 @@ static void test_range(ExprNode *subject, CompareKind kind, Range range, Rows *r
 /* Finds the rows whose order, of -1, 0 or 1, satisfies the comparison. */
 static void test_orders(const Call *call, const int64 *orders, Rows *rows, RowMask *yes)
 {
-    Range range = strategy_range(((Compare *)call->state)->comparison.strategy, 0, 1);
+    IntRange range = strategy_range(((CompareState *)call->state)->comparison.strategy, 0, 1);
 
     mask_of_range(orders, (int64)range.low, (int64)range.high, rows, yes);
     if (range.inverted)
         mask_invert(yes);
 }
 
-static bool decide_wide(Call *call, Rows *rows, RowMask *yes)
+static bool decide_decimal128(Call *call, Rows *rows, RowMask *yes)
 {
     int64 orders[VECTOR_ROWS];
 
@@ -180,12 +181,12 @@ static bool decide_wide(Call *call, Rows *rows, RowMask *yes)
 
 static bool decide_range(Call *call, Rows *rows, RowMask *yes)
 {
-    Compare *compare = call->state;
+    CompareState *compare = call->state;
     ExprNode *subject = call->args[compare->subject];
     int scale = subject_scale(subject, rows);
 
     if (scale < 0)
-        return decide_wide(call, rows, yes);
+        return decide_decimal128(call, rows, yes);
     test_range(subject, compare->comparison.kind, scalar_range(call, scale), rows, yes);
     return true;
 }
@@ -194,20 +195,20 @@ NUMBER_MAP(map_order, (int64)(a > b) - (int64)(a < b));
 
 static bool decide_pair(Call *call, Rows *rows, RowMask *yes)
 {
-    const CompareInfo *comparison = &((Compare *)call->state)->comparison;
+    const CompareInfo *comparison = &((CompareState *)call->state)->comparison;
     int64 room[2][VECTOR_ROWS];
     const int64 *sides[2];
     int scales[2] = {subject_scale(call->args[0], rows), subject_scale(call->args[1], rows)};
 
     if (scales[0] < 0 || scales[1] < 0)
-        return decide_wide(call, rows, yes);
+        return decide_decimal128(call, rows, yes);
     for (int i = 0; i < 2; i++) {
         if (comparison->kind == COMPARE_FLOAT)
             sides[i] = expr_node_float_keys(call->args[i], rows, room[i]);
         else if (comparison->kind == COMPARE_NUMERIC)
             sides[i] = expr_node_at_scale(call->args[i], rows, Max(scales[0], scales[1]), room[i]);
         else
-            sides[i] = expr_node_spread(call->args[i], rows);
+            sides[i] = expr_node_flat_words(call->args[i], rows);
         if (!sides[i])
             return false;
     }
@@ -218,15 +219,15 @@ static bool decide_pair(Call *call, Rows *rows, RowMask *yes)
 
 static bool decide_bytes(Call *call, Rows *rows, RowMask *yes)
 {
-    CompareInfo comparison = ((Compare *)call->state)->comparison;
-    Range range = strategy_range(comparison.strategy, 0, 1);
+    CompareInfo comparison = ((CompareState *)call->state)->comparison;
+    IntRange range = strategy_range(comparison.strategy, 0, 1);
     bool equality = range.low == range.high;
     int64 low = (int64)range.low;
     int64 high = (int64)range.high;
-    MemoryContext caller = MemoryContextSwitchTo(program_vector_memory(call->term.program));
+    MemoryContext caller = MemoryContextSwitchTo(program_vector_memory(call->node.program));
 
     mask_fill(yes, false);
-    foreach_row (row, rows, call->term.vector.nulls) {
+    foreach_row (row, rows, call->node.vector.nulls) {
         Bytes a = compare_info_bytes(&comparison, vector_datum(&call->args[0]->vector, row, NULL));
         Bytes b = compare_info_bytes(&comparison, vector_datum(&call->args[1]->vector, row, NULL));
         int order;
@@ -259,7 +260,7 @@ static int range_subject(const OpExpr *expr, const CompareInfo *comparison)
     return subject;
 }
 
-static bool describe(Expr *expr, Compare *compare)
+static bool describe(Expr *expr, CompareState *compare)
 {
     OpExpr *call = (OpExpr *)expr;
 
@@ -272,16 +273,16 @@ static bool describe(Expr *expr, Compare *compare)
 
 static ExprNode *bound_argument(const Call *bound, bool scalar)
 {
-    return bound->args[((Compare *)bound->state)->subject != scalar];
+    return bound->args[((CompareState *)bound->state)->subject != scalar];
 }
 
 /* Where all the bounds hold. Only a single one may be inverted. */
-static Range common_range(Call **bounds, int count, int scale)
+static IntRange common_range(Call **bounds, int count, int scale)
 {
-    Range range = scalar_range(bounds[0], scale);
+    IntRange range = scalar_range(bounds[0], scale);
 
     for (int i = 1; i < count; i++) {
-        Range other = scalar_range(bounds[i], scale);
+        IntRange other = scalar_range(bounds[i], scale);
 
         range.low = Max(range.low, other.low);
         range.high = Min(range.high, other.high);
@@ -293,10 +294,10 @@ static Range common_range(Call **bounds, int count, int scale)
 static bool test_encoded(Call **bounds, int count, Rows *rows, Truth *truth)
 {
     EncodedColumn encoded;
-    Range range;
+    IntRange range;
     int scale;
 
-    if (((Compare *)bounds[0]->state)->comparison.kind == COMPARE_FLOAT ||
+    if (((CompareState *)bounds[0]->state)->comparison.kind == COMPARE_FLOAT ||
         !pushdown_open(bound_argument(bounds[0], false), rows, &encoded))
         return false;
     scale = chunk_integer_scale(encoded.chunk);
@@ -304,28 +305,28 @@ static bool test_encoded(Call **bounds, int count, Rows *rows, Truth *truth)
         return false;
     range = common_range(bounds, count, scale);
     if (range.low > range.high)
-        range = (Range){1, 0, range.inverted};
+        range = (IntRange){1, 0, range.inverted};
     pushdown_test_range(&encoded, (int64)range.low, (int64)range.high, range.inverted, rows, truth);
     return true;
 }
 
-static void bound_test(ExprNode *term, Rows *rows, Truth *truth)
+static void bound_test(ExprNode *node, Rows *rows, Truth *truth)
 {
-    Call *call = (Call *)term;
+    Call *call = (Call *)node;
 
     if (!scalar_peek(bound_argument(call, true), rows) || !test_encoded(&call, 1, rows, truth))
-        ((Compare *)call->state)->test_decoded(term, rows, truth);
+        ((CompareState *)call->state)->test_decoded(node, rows, truth);
 }
 
-static BytesTest *equality_as_search(ExprNode *term, Rows *rows)
+static BytesTest *equality_as_search(ExprNode *node, Rows *rows)
 {
-    Call *call = (Call *)term;
-    Compare *compare = call->state;
+    Call *call = (Call *)node;
+    CompareState *compare = call->state;
     ExprNode *scalar = bound_argument(call, true);
 
     if (!scalar_peek(scalar, rows))
         return NULL;
-    if (program_outdates(term->program, &call->state_scan))
+    if (program_outdates(node->program, &call->state_scan))
         compare->search =
             (BytesTest){.likeness = BYTES_EQUAL,
                         .bytes = compare_info_bytes(&compare->comparison, scalar->vector.values[0]),
@@ -334,23 +335,23 @@ static BytesTest *equality_as_search(ExprNode *term, Rows *rows)
     return &compare->search;
 }
 
-/* An equality of bytes between a memo's column and a scalar can be answered by its dictionary. */
+/* An equality of bytes between a column and a scalar can be looked up in its dictionary. */
 static void offer_search(Program *program, Call *call)
 {
-    Compare *compare = call->state;
+    CompareState *compare = call->state;
     const CompareInfo *comparison = &compare->comparison;
 
     compare->subject = call->args[0]->scalar;
     if ((comparison->strategy == BTEqualStrategyNumber ||
          comparison->strategy == NOT_EQUAL_STRATEGY) &&
         !OidIsValid(comparison->collation) && bound_argument(call, true)->scalar &&
-        alias_is_of(bound_argument(call, false), program->memo_node))
-        call->term.as_search = equality_as_search;
+        alias_is_of(bound_argument(call, false), program->dictionary_entries))
+        call->node.as_search = equality_as_search;
 }
 
 ExprNode *compare_node(Program *program, OpExpr *expr)
 {
-    Compare *compare = palloc0(sizeof(Compare));
+    CompareState *compare = palloc0(sizeof(CompareState));
     Kernel kernel = {.decide = decide_pair, .safe = true};
     Call *call;
 
@@ -363,15 +364,15 @@ ExprNode *compare_node(Program *program, OpExpr *expr)
     call = call_create(program, (Expr *)expr, &kernel);
     call->state = compare;
     if (kernel.decide == decide_range) {
-        compare->test_decoded = call->term.test;
-        call->term.test = bound_test;
+        compare->test_decoded = call->node.test;
+        call->node.test = bound_test;
     } else if (kernel.decide == decide_bytes)
         offer_search(program, call);
-    return &call->term;
+    return &call->node;
 }
 
 typedef struct Between {
-    ExprNode term;
+    ExprNode node;
     Call *bounds[2];
     bool stop_at_null; /* as in a list of quals, where AND goes on to its next argument */
 } Between;
@@ -392,29 +393,29 @@ static bool test_together(Call **bounds, Rows *rows, Truth *truth)
     scale = subject_scale(subject, rows);
     if (scale < 0)
         return false;
-    test_range(subject, ((Compare *)bounds[0]->state)->comparison.kind,
+    test_range(subject, ((CompareState *)bounds[0]->state)->comparison.kind,
                common_range(bounds, 2, scale), rows, &truth->yes);
     truth_finish(truth, subject->vector.nulls, rows);
     return true;
 }
 
 /* The second scalar is computed only when a row gets to it, since that may fail. */
-static void between_test(ExprNode *term, Rows *rows, Truth *truth)
+static void between_test(ExprNode *node, Rows *rows, Truth *truth)
 {
-    Between *between = (Between *)term;
+    Between *between = (Between *)node;
     Truth second;
     Rows rest;
 
     if (test_together(between->bounds, rows, truth))
         return;
-    expr_node_test(&between->bounds[0]->term, rows, truth);
+    expr_node_test(&between->bounds[0]->node, rows, truth);
     if (between->stop_at_null)
         mask_fill(&truth->unknown, false);
     mask_unite(&truth->unknown, &truth->yes);
     rows_from_mask(&rest, &truth->unknown);
     if (rest.count == 0)
         return;
-    expr_node_test(&between->bounds[1]->term, &rest, &second);
+    expr_node_test(&between->bounds[1]->node, &rest, &second);
     mask_intersect(&truth->yes, &second.yes);
     mask_unite(&second.unknown, &second.yes);
     mask_intersect(&truth->unknown, &second.unknown);
@@ -424,7 +425,7 @@ static void between_test(ExprNode *term, Rows *rows, Truth *truth)
 /* The expression that a comparison puts a bound on, if it is one. */
 static Expr *bounded_expression(Expr *expr)
 {
-    Compare compare;
+    CompareState compare;
 
     if (!describe(expr, &compare) || compare.subject < 0 ||
         compare.comparison.strategy == NOT_EQUAL_STRATEGY)
@@ -441,11 +442,11 @@ ExprNode *between_node(Program *program, Expr *first, Expr *second, bool stop_at
     if (!subject || !equal(subject, bounded_expression(second)))
         return NULL;
     between = expr_node_create(program, sizeof(Between), BOOLOID);
-    between->term.test = between_test;
+    between->node.test = between_test;
     between->stop_at_null = stop_at_null;
     between->bounds[0] = (Call *)compare_node(program, (OpExpr *)first);
     cost = program->cost;
     between->bounds[1] = (Call *)compare_node(program, (OpExpr *)second);
     program->cost = cost;
-    return &between->term;
+    return &between->node;
 }

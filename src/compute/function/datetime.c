@@ -28,7 +28,7 @@ typedef struct DayTable {
     int64 high;
 } DayTable;
 
-typedef struct Calendar {
+typedef struct DateTimeState {
     ExprNode *time;      /* the argument that is a date or timestamp */
     ExprNode *zone_name; /* or NULL for the session's zone */
     ExprNode *local;     /* holds intermediate results */
@@ -36,80 +36,76 @@ typedef struct Calendar {
     pg_tz *zone;
     OffsetTable *offsets;
     DayTable *days;
-} Calendar;
+} DateTimeState;
 
 /* The variant says which argument is the time. All others must be scalars. */
 static bool accept_scalars(const Call *call, List *args, KernelSetup *setup)
 {
-    Calendar *calendar = palloc0(sizeof(Calendar));
+    DateTimeState *state = palloc0(sizeof(DateTimeState));
 
     for (int i = 0; i < call->count; i++)
         if (i != call->kernel.variant && !call->args[i]->scalar)
             return false;
-    calendar->time = call->args[call->kernel.variant];
-    calendar->local = expr_node_create(call->term.program, sizeof(ExprNode), INT8OID);
+    state->time = call->args[call->kernel.variant];
+    state->local = expr_node_create(call->node.program, sizeof(ExprNode), INT8OID);
     if (call->kernel.function == F_TIMEZONE_TEXT_TIMESTAMPTZ)
-        calendar->zone_name = call->args[0];
+        state->zone_name = call->args[0];
     else if (call->kernel.function == F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT)
-        calendar->zone_name = call->args[2];
-    setup->state = calendar;
+        state->zone_name = call->args[2];
+    setup->state = state;
     return true;
 }
 
 /* Which names the first argument may have. extract() knows more of them than date_trunc(). */
-typedef enum Naming {
+typedef enum UnitNames {
     NAMES_NONE,
     NAMES_UNIT,
     NAMES_FIELD
-} Naming;
+} UnitNames;
 
-static int decode_unit(Datum name, Naming naming)
+static int decode_unit(Datum name, UnitNames names)
 {
     const text *unit = DatumGetTextPP(name);
     char *lower = downcase_truncate_identifier(VARDATA_ANY(unit), VARSIZE_ANY_EXHDR(unit), false);
     int code;
     int kind = DecodeUnits(0, lower, &code);
 
-    if (kind == UNKNOWN_FIELD && naming == NAMES_FIELD)
+    if (kind == UNKNOWN_FIELD && names == NAMES_FIELD)
         kind = DecodeSpecial(0, lower, &code);
     pfree(lower);
     return kind == UNITS || (kind == RESERV && code == DTK_EPOCH) ? code : NO_UNIT;
 }
 
 /* Reads the scalars and bounds the time; NULL unless the times are all ordinary. */
-static Calendar *prepare(Call *call, Rows *rows, Naming naming)
+static DateTimeState *prepare(Call *call, Rows *rows, UnitNames names)
 {
-    Calendar *calendar = call->state;
-    int64 limit = calendar->time->type == DATEOID ? ORDINARY_DAYS : ORDINARY_TIME;
+    DateTimeState *state = call->state;
+    int64 limit = state->time->type == DATEOID ? ORDINARY_DAYS : ORDINARY_TIME;
 
-    if (program_outdates(call->term.program, &call->state_scan) ||
-        (!calendar->zone_name && calendar->zone != session_timezone)) {
-        calendar->unit =
-            naming == NAMES_NONE ? NO_UNIT : decode_unit(call->args[0]->vector.values[0], naming);
-        calendar->zone = calendar->zone_name
-                             ? localtime_named_zone(calendar->zone_name->vector.values[0])
-                             : session_timezone;
-        if (calendar->days)
-            pfree(calendar->days);
-        calendar->days = NULL;
+    if (program_outdates(call->node.program, &call->state_scan) ||
+        (!state->zone_name && state->zone != session_timezone)) {
+        state->unit =
+            names == NAMES_NONE ? NO_UNIT : decode_unit(call->args[0]->vector.values[0], names);
+        state->zone = state->zone_name ? localtime_named_zone(state->zone_name->vector.values[0])
+                                       : session_timezone;
+        if (state->days)
+            pfree(state->days);
+        state->days = NULL;
     }
-    calendar->local->vector.nulls = call->term.vector.nulls;
-    return calendar->zone && expr_node_within(calendar->time, rows, -limit, limit) ? calendar
-                                                                                   : NULL;
+    state->local->vector.nulls = call->node.vector.nulls;
+    return state->zone && expr_node_within(state->time, rows, -limit, limit) ? state : NULL;
 }
 
 /* The local times of a timestamp of either kind, or NULL. */
-static const ExprNode *local_times(Calendar *calendar, Rows *rows)
+static const ExprNode *local_times(DateTimeState *state, Rows *rows)
 {
-    if (calendar->time->type != TIMESTAMPTZOID)
-        return calendar->time;
-    if (!calendar->offsets)
-        calendar->offsets =
-            MemoryContextAllocZero(calendar->local->program->memory, sizeof(OffsetTable));
-    if (!localtime_convert(calendar->offsets, calendar->zone, calendar->time, rows,
-                           calendar->local))
+    if (state->time->type != TIMESTAMPTZOID)
+        return state->time;
+    if (!state->offsets)
+        state->offsets = MemoryContextAllocZero(state->local->program->memory, sizeof(OffsetTable));
+    if (!localtime_convert(state->offsets, state->zone, state->time, rows, state->local))
         return NULL;
-    return calendar->local;
+    return state->local;
 }
 
 /* Sets the result to how many whole units there are in the times; to a constant if it can. */
@@ -135,14 +131,14 @@ static void round_down(ExprNode *result, const ExprNode *times, Rows *rows, int6
         integer_return_affine(result, result, rows, unit, offset);
 }
 
-static pg_noinline void learn_day(Call *call, DayTable *table, int row, int32 day)
+static pg_noinline void compute_day(Call *call, DayTable *table, int row, int32 day)
 {
     bool is_null;
     Datum value = call_row(call, row, &is_null);
     int64 result = (int64)value;
     int scale = 0;
 
-    if (is_null || (!call->term.by_value && !numeric_to_decimal(value, &result, &scale)) ||
+    if (is_null || (!call->node.by_value && !numeric_to_decimal(value, &result, &scale)) ||
         scale != 0)
         elog(ERROR, "unexpected result of function %u", call->kernel.function);
     table->days[day & (DAY_SLOTS - 1)] = day;
@@ -151,48 +147,48 @@ static pg_noinline void learn_day(Call *call, DayTable *table, int row, int32 da
     table->high = Max(table->high, result);
 }
 
-static DayTable *day_table(Calendar *calendar)
+static DayTable *day_table(DateTimeState *state)
 {
-    if (!calendar->days) {
-        DayTable *table = MemoryContextAlloc(calendar->local->program->memory, sizeof(DayTable));
+    if (!state->days) {
+        DayTable *table = MemoryContextAlloc(state->local->program->memory, sizeof(DayTable));
 
         for (int i = 0; i < DAY_SLOTS; i++)
             table->days[i] = NO_DAY;
         table->low = PG_INT64_MAX;
         table->high = PG_INT64_MIN;
-        calendar->days = table;
+        state->days = table;
     }
-    return calendar->days;
+    return state->days;
 }
 
 /* For a function whose result depends on the local day alone. */
-static bool look_up_days(Call *call, Calendar *calendar, Rows *rows)
+static bool look_up_days(Call *call, DateTimeState *state, Rows *rows)
 {
-    ExprNode *term = &call->term;
-    const ExprNode *local = local_times(calendar, rows);
-    DayTable *table = day_table(calendar);
-    int64 *out = expr_node_values(term);
+    ExprNode *node = &call->node;
+    const ExprNode *local = local_times(state, rows);
+    DayTable *table = day_table(state);
+    int64 *out = expr_node_values(node);
     const int64 *days;
 
     if (!local)
         return false;
     if (local->type != DATEOID) {
-        integer_return_quotient(calendar->local, local, rows, USECS_PER_DAY, ROUND_DOWN);
-        local = calendar->local;
+        integer_return_quotient(state->local, local, rows, USECS_PER_DAY, ROUND_DOWN);
+        local = state->local;
     }
     days = expr_node_integers(local);
-    foreach_row (row, rows, term->vector.nulls) {
+    foreach_row (row, rows, node->vector.nulls) {
         int32 day = (int32)days[row];
 
         if (unlikely(table->days[day & (DAY_SLOTS - 1)] != day))
-            learn_day(call, table, row, day);
+            compute_day(call, table, row, day);
         out[row] = table->results[day & (DAY_SLOTS - 1)];
     }
-    expr_node_return_flat(term);
-    if (term->type != FLOAT8OID && table->low <= table->high)
-        expr_node_return_bounds(term, table->low, table->high);
-    if (!term->by_value)
-        term->vector.form = VECTOR_DECIMAL;
+    expr_node_return_flat(node);
+    if (node->type != FLOAT8OID && table->low <= table->high)
+        expr_node_return_bounds(node, table->low, table->high);
+    if (!node->by_value)
+        node->vector.form = VECTOR_DECIMAL;
     return true;
 }
 
@@ -231,75 +227,73 @@ NUMBER_MAP(map_subtract, a - b);
 
 static bool compute_trunc(Call *call, Rows *rows)
 {
-    Calendar *calendar = prepare(call, rows, NAMES_UNIT);
-    int64 length = calendar ? unit_length(calendar->unit) : 0;
-    ExprNode *term = &call->term;
+    DateTimeState *state = prepare(call, rows, NAMES_UNIT);
+    int64 length = state ? unit_length(state->unit) : 0;
+    ExprNode *node = &call->node;
     const ExprNode *local;
 
     if (length == 0)
-        return calendar && depends_on_day(calendar->unit) && look_up_days(call, calendar, rows);
-    local = local_times(calendar, rows);
+        return state && depends_on_day(state->unit) && look_up_days(call, state, rows);
+    local = local_times(state, rows);
     if (!local)
         return false;
-    if (local == calendar->time || calendar->offsets->steady) {
-        round_down(term, local, rows, length,
-                   local == calendar->time ? 0 : -calendar->offsets->offset);
+    if (local == state->time || state->offsets->steady) {
+        round_down(node, local, rows, length, local == state->time ? 0 : -state->offsets->offset);
         return true;
     }
 
     /* Midnight has an offset of its own, but shorter units keep that of the moment. */
-    if (calendar->unit == DTK_DAY)
-        return look_up_days(call, calendar, rows);
-    integer_return_remainder(term, local, rows, length, ROUND_DOWN);
-    map_subtract(rows, expr_node_integers(calendar->time), term->values, 0, 0, term->values);
-    expr_node_return_bounds(term, calendar->time->vector.low - length, calendar->time->vector.high);
+    if (state->unit == DTK_DAY)
+        return look_up_days(call, state, rows);
+    integer_return_remainder(node, local, rows, length, ROUND_DOWN);
+    map_subtract(rows, expr_node_integers(state->time), node->values, 0, 0, node->values);
+    expr_node_return_bounds(node, state->time->vector.low - length, state->time->vector.high);
     return true;
 }
 
 /* Sets the result to a field of the time of day, as integers; gives their scale, or -1. */
-static int clock_field(ExprNode *term, Calendar *calendar, Rows *rows)
+static int clock_field(ExprNode *node, DateTimeState *state, Rows *rows)
 {
-    int unit = calendar->unit;
-    const ExprNode *local = local_times(calendar, rows);
+    int unit = state->unit;
+    const ExprNode *local = local_times(state, rows);
 
     if (!local)
         return -1;
     if (unit == DTK_HOUR || unit == DTK_MINUTE) {
-        integer_return_quotient(term, local, rows, unit_length(unit), ROUND_DOWN);
-        integer_return_remainder(term, term, rows, unit == DTK_HOUR ? HOURS_PER_DAY : MINS_PER_HOUR,
+        integer_return_quotient(node, local, rows, unit_length(unit), ROUND_DOWN);
+        integer_return_remainder(node, node, rows, unit == DTK_HOUR ? HOURS_PER_DAY : MINS_PER_HOUR,
                                  ROUND_DOWN);
         return 0;
     }
 
     /* date_part() adds the fraction to the seconds, which rounds otherwise than dividing. */
-    if (unit != DTK_MICROSEC && (term->by_value || (unit != DTK_SECOND && unit != DTK_MILLISEC)))
+    if (unit != DTK_MICROSEC && (node->by_value || (unit != DTK_SECOND && unit != DTK_MILLISEC)))
         return -1;
-    integer_return_remainder(term, local, rows, USECS_PER_MINUTE, ROUND_DOWN);
+    integer_return_remainder(node, local, rows, USECS_PER_MINUTE, ROUND_DOWN);
     return unit == DTK_SECOND ? 6 : unit == DTK_MILLISEC ? 3 : 0;
 }
 
 static bool compute_field(Call *call, Rows *rows)
 {
-    Calendar *calendar = prepare(call, rows, NAMES_FIELD);
-    ExprNode *term = &call->term;
+    DateTimeState *state = prepare(call, rows, NAMES_FIELD);
+    ExprNode *node = &call->node;
     int scale = 6;
 
-    if (!calendar)
+    if (!state)
         return false;
-    if (depends_on_day(calendar->unit) ||
-        (calendar->unit == DTK_EPOCH && calendar->time->type == DATEOID))
-        return look_up_days(call, calendar, rows);
-    if (calendar->time->type == DATEOID)
+    if (depends_on_day(state->unit) || (state->unit == DTK_EPOCH && state->time->type == DATEOID))
+        return look_up_days(call, state, rows);
+    if (state->time->type == DATEOID)
         return false;
-    if (calendar->unit == DTK_EPOCH)
-        integer_return_affine(term, calendar->time, rows, 1, -UNIX_EPOCH);
-    else if ((scale = clock_field(term, calendar, rows)) < 0)
+    if (state->unit == DTK_EPOCH)
+        integer_return_affine(node, state->time, rows, 1, -UNIX_EPOCH);
+    else if ((scale = clock_field(node, state, rows)) < 0)
         return false;
-    if (term->by_value)
-        float_return_ratio(term, term, rows, (double)number_power(scale));
+    if (node->by_value)
+        float_return_ratio(node, node, rows, (double)number_power(scale));
     else {
-        term->vector.form = VECTOR_DECIMAL;
-        term->vector.scale = scale;
+        node->vector.form = VECTOR_DECIMAL;
+        node->vector.scale = scale;
     }
     return true;
 }
@@ -307,26 +301,26 @@ static bool compute_field(Call *call, Rows *rows)
 /* To a date, a time or a timestamp without time zone. */
 static bool compute_local(Call *call, Rows *rows)
 {
-    Calendar *calendar = prepare(call, rows, NAMES_NONE);
-    const ExprNode *local = calendar ? local_times(calendar, rows) : NULL;
-    ExprNode *term = &call->term;
+    DateTimeState *state = prepare(call, rows, NAMES_NONE);
+    const ExprNode *local = state ? local_times(state, rows) : NULL;
+    ExprNode *node = &call->node;
 
     if (!local)
         return false;
-    if (term->type == DATEOID)
-        count_units(term, local, rows, USECS_PER_DAY);
-    else if (term->type == TIMEOID)
-        integer_return_remainder(term, local, rows, USECS_PER_DAY, ROUND_DOWN);
+    if (node->type == DATEOID)
+        count_units(node, local, rows, USECS_PER_DAY);
+    else if (node->type == TIMEOID)
+        integer_return_remainder(node, local, rows, USECS_PER_DAY, ROUND_DOWN);
     else
-        integer_return_affine(term, local, rows, local->type == DATEOID ? USECS_PER_DAY : 1, 0);
+        integer_return_affine(node, local, rows, local->type == DATEOID ? USECS_PER_DAY : 1, 0);
     return true;
 }
 
 static bool compute_midnight(Call *call, Rows *rows)
 {
-    Calendar *calendar = prepare(call, rows, NAMES_NONE);
+    DateTimeState *state = prepare(call, rows, NAMES_NONE);
 
-    return calendar && look_up_days(call, calendar, rows);
+    return state && look_up_days(call, state, rows);
 }
 
 /* An interval without months, in microseconds, if that is an ordinary length of time. */
@@ -342,29 +336,29 @@ static bool interval_length(const ExprNode *scalar, bool with_days, int64 *lengt
 
 static bool compute_bin(Call *call, Rows *rows)
 {
-    Calendar *calendar = prepare(call, rows, NAMES_NONE);
+    DateTimeState *state = prepare(call, rows, NAMES_NONE);
     int64 origin = expr_node_integers(call->args[2])[0];
     int64 stride;
 
-    if (!calendar || !interval_length(call->args[0], true, &stride) || stride <= 0 ||
+    if (!state || !interval_length(call->args[0], true, &stride) || stride <= 0 ||
         stride > ORDINARY_TIME / 2 || origin < -ORDINARY_TIME || origin > ORDINARY_TIME)
         return false;
-    integer_return_affine(calendar->local, calendar->time, rows, 1, -origin);
-    round_down(&call->term, calendar->local, rows, stride, origin);
+    integer_return_affine(state->local, state->time, rows, 1, -origin);
+    round_down(&call->node, state->local, rows, stride, origin);
     return true;
 }
 
 static bool compute_shift(Call *call, Rows *rows)
 {
-    Calendar *calendar = prepare(call, rows, NAMES_NONE);
+    DateTimeState *state = prepare(call, rows, NAMES_NONE);
     Oid function = call->kernel.function;
     int64 length;
 
-    if (!calendar || !interval_length(call->args[1], call->term.type == TIMESTAMPOID, &length))
+    if (!state || !interval_length(call->args[1], call->node.type == TIMESTAMPOID, &length))
         return false;
     if (function == F_TIMESTAMP_MI_INTERVAL || function == F_TIMESTAMPTZ_MI_INTERVAL)
         length = -length;
-    integer_return_affine(&call->term, calendar->time, rows, 1, length);
+    integer_return_affine(&call->node, state->time, rows, 1, length);
     return true;
 }
 
@@ -375,7 +369,7 @@ static bool compute_days(Call *call, Rows *rows)
            integer_combine(call, rows, call->kernel.variant, 1, 1);
 }
 
-const Kernel calendar_kernels[] = {
+const Kernel datetime_kernels[] = {
     {F_DATE_TRUNC_TEXT_TIMESTAMP, 1, .compute = compute_trunc, .accept = accept_scalars},
     {F_DATE_TRUNC_TEXT_TIMESTAMPTZ, 1, .compute = compute_trunc, .accept = accept_scalars},
     {F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT, 1, .compute = compute_trunc, .accept = accept_scalars},

@@ -19,25 +19,25 @@ static inline int decimal_length(uint64 magnitude)
 }
 
 /* The first digit of a numeric, which is in base 10,000, and its exponent. Both are 0 for zero. */
-typedef struct Leading {
+typedef struct LeadingDigit {
     uint64 digit;
     int weight;
-} Leading;
+} LeadingDigit;
 
-static inline Leading leading_digit(uint64 magnitude, int scale)
+static inline LeadingDigit leading_digit(uint64 magnitude, int scale)
 {
     int decimals = decimal_length(magnitude);
     int weight = (decimals - 1 - scale) >> 2;
     int below = scale + 4 * weight; /* how many of the decimals follow that digit */
 
     if (magnitude == 0)
-        return (Leading){0, 0};
-    return (Leading){below < 0 ? magnitude * number_power(-below) : magnitude / number_power(below),
-                     weight};
+        return (LeadingDigit){0, 0};
+    return (LeadingDigit){
+        below < 0 ? magnitude * number_power(-below) : magnitude / number_power(below), weight};
 }
 
 /* Core chooses a scale that shows about 16 digits, and no fewer decimals than either side has. */
-static inline int quotient_scale(Leading dividend, Leading divisor, int least)
+static inline int quotient_scale(LeadingDigit dividend, LeadingDigit divisor, int least)
 {
     int weight = dividend.weight - divisor.weight - (dividend.digit <= divisor.digit);
 
@@ -49,9 +49,9 @@ static inline uint64 magnitude_of(int64 value)
     return value < 0 ? -(uint64)value : (uint64)value;
 }
 
-static inline int display_scale(const ExprNode *term, int row)
+static inline int display_scale(const ExprNode *node, int row)
 {
-    return term->scales ? term->scales[row] : term->vector.scale;
+    return node->scales ? node->scales[row] : node->vector.scale;
 }
 
 /* Returns the quotient's scale; or -1 if it is an error, or no wide decimal. */
@@ -81,29 +81,29 @@ static WideDecimal *result_room(Call *call)
 {
     if (!call->state)
         call->state =
-            MemoryContextAlloc(call->term.program->memory, VECTOR_ROWS * sizeof(WideDecimal));
+            MemoryContextAlloc(call->node.program->memory, VECTOR_ROWS * sizeof(WideDecimal));
     return call->state;
 }
 
 static bool return_wide(Call *call)
 {
-    ExprNode *term = &call->term;
+    ExprNode *node = &call->node;
 
-    term->vector =
-        (Vector){.form = VECTOR_WIDE, .nulls = term->vector.nulls, .values = call->state};
-    term->scales = term->own_scales;
+    node->vector =
+        (Vector){.form = VECTOR_WIDE, .nulls = node->vector.nulls, .values = call->state};
+    node->scales = node->own_scales;
     return true;
 }
 
 bool decimal128_divide(Call *call, Rows *rows)
 {
     WideDecimal *out = result_room(call);
-    uint8 *scales = expr_node_scales(&call->term);
+    uint8 *scales = expr_node_scales(&call->node);
 
     if (!expr_node_make_decimal(call->args[0], rows) ||
         !expr_node_make_decimal(call->args[1], rows))
         return false;
-    foreach_row (row, rows, call->term.vector.nulls) {
+    foreach_row (row, rows, call->node.vector.nulls) {
         int scale = divide_row(call->args[0], call->args[1], row, &out[row]);
 
         if (scale < 0)
@@ -114,30 +114,31 @@ bool decimal128_divide(Call *call, Rows *rows)
 }
 
 /* A value in the units of its display scale. */
-typedef struct Wide {
+typedef struct Decimal128 {
     int128 value;
     int scale;
-} Wide;
+} Decimal128;
 
-static pg_attribute_always_inline bool read_wide(const ExprNode *term, int row, Wide *out)
+static pg_attribute_always_inline bool read_decimal128(const ExprNode *node, int row,
+                                                       Decimal128 *out)
 {
-    const Vector *vector = &term->vector;
+    const Vector *vector = &node->vector;
 
     if (vector->form != VECTOR_WIDE && vector->form != VECTOR_DECIMAL) {
-        Wide parsed;
+        Decimal128 parsed;
         bool fits =
             numeric_to_wide_decimal(vector_datum(vector, row, NULL), &parsed.value, &parsed.scale);
 
         *out = parsed;
         return fits;
     }
-    out->scale = display_scale(term, row);
+    out->scale = display_scale(node, row);
     if (vector->form == VECTOR_WIDE)
-        out->value = expr_node_wide_decimals(term)[row];
-    else if (term->scales)
-        out->value = expr_node_integers(term)[row] / number_power(vector->scale - out->scale);
+        out->value = expr_node_wide_decimals(node)[row];
+    else if (node->scales)
+        out->value = expr_node_integers(node)[row] / number_power(vector->scale - out->scale);
     else
-        out->value = expr_node_integers(term)[row];
+        out->value = expr_node_integers(node)[row];
     return true;
 }
 
@@ -146,7 +147,7 @@ static inline bool has_digits_within(int128 value, int digits)
     return value < decimal_powers[digits] && value > -decimal_powers[digits];
 }
 
-static inline bool raise_scale(Wide *number, int scale)
+static inline bool raise_scale(Decimal128 *number, int scale)
 {
     int shift = scale - number->scale;
 
@@ -154,11 +155,11 @@ static inline bool raise_scale(Wide *number, int scale)
         return true;
     if (!has_digits_within(number->value, DECIMAL_WIDE_DIGITS - shift))
         return false;
-    *number = (Wide){number->value * decimal_powers[shift], scale};
+    *number = (Decimal128){number->value * decimal_powers[shift], scale};
     return true;
 }
 
-static inline bool align_scales(Wide *a, Wide *b)
+static inline bool align_scales(Decimal128 *a, Decimal128 *b)
 {
     return raise_scale(a, b->scale) && raise_scale(b, a->scale);
 }
@@ -172,12 +173,12 @@ static inline int bit_length(int128 value)
 }
 
 /* Leaves the result in the first. */
-static inline bool combine_row(Arithmetic operation, Wide *a, Wide *b)
+static inline bool combine_row(Arithmetic operation, Decimal128 *a, Decimal128 *b)
 {
     if (operation == ARITHMETIC_MULTIPLY) {
         if (bit_length(a->value) + bit_length(b->value) > 126)
             return false;
-        *a = (Wide){a->value * b->value, a->scale + b->scale};
+        *a = (Decimal128){a->value * b->value, a->scale + b->scale};
     } else {
         if (!align_scales(a, b))
             return false;
@@ -197,14 +198,14 @@ static void parse_constants(Call *call, Rows *rows)
 bool decimal128_combine(Call *call, Rows *rows)
 {
     WideDecimal *out = result_room(call);
-    uint8 *scales = expr_node_scales(&call->term);
+    uint8 *scales = expr_node_scales(&call->node);
 
     parse_constants(call, rows);
-    foreach_row (row, rows, call->term.vector.nulls) {
-        Wide a;
-        Wide b;
+    foreach_row (row, rows, call->node.vector.nulls) {
+        Decimal128 a;
+        Decimal128 b;
 
-        if (!read_wide(call->args[0], row, &a) || !read_wide(call->args[1], row, &b) ||
+        if (!read_decimal128(call->args[0], row, &a) || !read_decimal128(call->args[1], row, &b) ||
             !combine_row(call->kernel.variant, &a, &b))
             return false;
         out[row] = a.value;
@@ -215,12 +216,12 @@ bool decimal128_combine(Call *call, Rows *rows)
 
 bool decimal128_rescale(Call *call, Rows *rows, int scale, Rounding rounding)
 {
-    int64 *out = expr_node_values(&call->term);
+    int64 *out = expr_node_values(&call->node);
 
-    foreach_row (row, rows, call->term.vector.nulls) {
-        Wide number;
+    foreach_row (row, rows, call->node.vector.nulls) {
+        Decimal128 number;
 
-        if (!read_wide(call->args[0], row, &number) || number.scale < scale)
+        if (!read_decimal128(call->args[0], row, &number) || number.scale < scale)
             return false;
 
         int128 units =
@@ -230,18 +231,18 @@ bool decimal128_rescale(Call *call, Rows *rows, int scale, Rounding rounding)
             return false;
         out[row] = (int64)units;
     }
-    expr_node_return_flat(&call->term);
+    expr_node_return_flat(&call->node);
     return true;
 }
 
 bool decimal128_order(Call *call, Rows *rows, int64 *orders)
 {
     parse_constants(call, rows);
-    foreach_row (row, rows, call->term.vector.nulls) {
-        Wide a;
-        Wide b;
+    foreach_row (row, rows, call->node.vector.nulls) {
+        Decimal128 a;
+        Decimal128 b;
 
-        if (!read_wide(call->args[0], row, &a) || !read_wide(call->args[1], row, &b) ||
+        if (!read_decimal128(call->args[0], row, &a) || !read_decimal128(call->args[1], row, &b) ||
             !align_scales(&a, &b))
             return false;
         orders[row] = (a.value > b.value) - (a.value < b.value);

@@ -4,8 +4,7 @@
 
 #include "compute/expr/call.h"
 
-/* Both give a VECTOR_WIDE. The first adds, subtracts or multiplies, as the kernel's variant says.
- */
+/* Both give a VECTOR_WIDE. The kernel's variant says which Arithmetic the first does. */
 extern bool decimal128_combine(Call *call, Rows *rows);
 extern bool decimal128_divide(Call *call, Rows *rows);
 

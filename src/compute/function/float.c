@@ -63,28 +63,28 @@ CPU_KERNEL(static, bool, any_beyond, (const int64 *words, int end, int64 limit),
 }
 
 /* Whether every magnitude is below that of a word. NaN's is above all others. */
-static bool all_below(const ExprNode *term, const int64 *words, Rows *rows, int64 limit)
+static bool all_below(const ExprNode *node, const int64 *words, Rows *rows, int64 limit)
 {
     if (rows_dense(rows) && !any_beyond(words, rows->end, limit))
         return true;
-    foreach_row (row, rows, term->vector.nulls)
+    foreach_row (row, rows, node->vector.nulls)
         if ((words[row] & PG_INT64_MAX) >= limit)
             return false;
     return true;
 }
 
 /* Makes the result from doubles, unless one is out of the ordinary. */
-static bool return_doubles(ExprNode *term, const int64 *doubles, Rows *rows)
+static bool return_doubles(ExprNode *node, const int64 *doubles, Rows *rows)
 {
-    expr_node_return_flat(term);
-    if (term->length == sizeof(double)) {
-        term->vector.values = (const Datum *)doubles;
-        return all_below(term, doubles, rows, EXPONENT_BITS);
+    expr_node_return_flat(node);
+    if (node->length == sizeof(double)) {
+        node->vector.values = (const Datum *)doubles;
+        return all_below(node, doubles, rows, EXPONENT_BITS);
     }
-    map_to_single(rows, doubles, doubles, 0, 0, term->values);
-    if (!all_below(term, term->values, rows, EXPONENT_BITS))
+    map_to_single(rows, doubles, doubles, 0, 0, node->values);
+    if (!all_below(node, node->values, rows, EXPONENT_BITS))
         return false;
-    map_single_word(rows, term->values, term->values, 0, 0, term->values);
+    map_single_word(rows, node->values, node->values, 0, 0, node->values);
     return true;
 }
 
@@ -110,12 +110,12 @@ static bool compute_operation(Call *call, Rows *rows)
         [FLOAT_FLOOR] = map_down,        [FLOAT_CEILING] = map_up,
         [FLOAT_TRUNCATE] = map_to_zero,  [FLOAT_ROUND] = map_to_even};
     int64 room[VECTOR_ROWS];
-    int64 *out = expr_node_values(&call->term);
+    int64 *out = expr_node_values(&call->node);
     const int64 *left = expr_node_doubles(call->args[0], rows, out);
     const int64 *right = call->count > 1 ? expr_node_doubles(call->args[1], rows, room) : left;
 
     maps[call->kernel.variant](rows, left, right, 0, 0, out);
-    return return_doubles(&call->term, out, rows);
+    return return_doubles(&call->node, out, rows);
 }
 
 typedef enum Transcendental {
@@ -141,20 +141,20 @@ static inline double transcend(Transcendental function, double x, double y)
 
 static bool compute_transcendental(Call *call, Rows *rows)
 {
-    const int64 *xs = expr_node_spread(call->args[0], rows);
-    const int64 *ys = expr_node_spread(call->args[call->count - 1], rows);
-    int64 *out = expr_node_values(&call->term);
+    const int64 *xs = expr_node_flat_words(call->args[0], rows);
+    const int64 *ys = expr_node_flat_words(call->args[call->count - 1], rows);
+    int64 *out = expr_node_values(&call->node);
 
-    foreach_row (row, rows, call->term.vector.nulls)
+    foreach_row (row, rows, call->node.vector.nulls)
         out[row] = double_to_word(
             transcend(call->kernel.variant, word_to_double(xs[row]), word_to_double(ys[row])));
-    return return_doubles(&call->term, out, rows);
+    return return_doubles(&call->node, out, rows);
 }
 
 static bool compute_resize(Call *call, Rows *rows)
 {
     return return_doubles(
-        &call->term, expr_node_doubles(call->args[0], rows, expr_node_values(&call->term)), rows);
+        &call->node, expr_node_doubles(call->args[0], rows, expr_node_values(&call->node)), rows);
 }
 
 void float_return_ratio(ExprNode *result, const ExprNode *source, Rows *rows, double divisor)
@@ -170,23 +170,23 @@ void float_return_ratio(ExprNode *result, const ExprNode *source, Rows *rows, do
 
 static bool compute_from_integer(Call *call, Rows *rows)
 {
-    ExprNode *term = &call->term;
+    ExprNode *node = &call->node;
     bool exact = expr_node_within(call->args[0], rows, -NUMBER_SMALL, NUMBER_SMALL);
 
-    float_return_ratio(term, call->args[0], rows, 1);
-    return term->length == sizeof(double) || (exact && return_doubles(term, term->values, rows));
+    float_return_ratio(node, call->args[0], rows, 1);
+    return node->length == sizeof(double) || (exact && return_doubles(node, node->values, rows));
 }
 
 static bool compute_to_integer(Call *call, Rows *rows)
 {
-    ExprNode *term = &call->term;
-    int64 limit = Min(NUMBER_SMALL, PG_INT64_MAX >> (64 - 8 * term->length));
-    const int64 *doubles = expr_node_doubles(call->args[0], rows, expr_node_values(term));
+    ExprNode *node = &call->node;
+    int64 limit = Min(NUMBER_SMALL, PG_INT64_MAX >> (64 - 8 * node->length));
+    const int64 *doubles = expr_node_doubles(call->args[0], rows, expr_node_values(node));
 
-    if (!all_below(term, doubles, rows, double_to_word((double)limit)))
+    if (!all_below(node, doubles, rows, double_to_word((double)limit)))
         return false;
-    expr_node_return_flat(term);
-    map_to_small(rows, doubles, doubles, 0, 0, term->values);
+    expr_node_return_flat(node);
+    map_to_small(rows, doubles, doubles, 0, 0, node->values);
     return true;
 }
 

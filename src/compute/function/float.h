@@ -4,7 +4,7 @@
 
 #include "compute/expr/expr_node.h"
 
-/* Sets a float8 result to a bounded term's values, each made a double and then divided. */
+/* Sets a float8 result to a bounded node's values, each made a double and then divided. */
 extern void float_return_ratio(ExprNode *result, const ExprNode *source, Rows *rows,
                                double divisor);
 

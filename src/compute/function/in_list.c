@@ -14,17 +14,17 @@
 #include "compute/vector/int_set.h"
 #include "compute/vector/value_interner.h"
 
-#define MEMBER_COST 3
+#define IN_LIST_COST 3
 
 typedef struct InList {
-    ExprNode term;
+    ExprNode node;
     ExprNode *subject;
     ExprNode *array;
     TypeInfo type; /* of the subject */
     bool negated;
 
     uint64 scan;
-    Elements elements; /* without the NULLs */
+    ArrayElements elements; /* without the NULLs */
     bool has_null;
 
     /* The elements as sets, each made when it is first needed. */
@@ -33,10 +33,10 @@ typedef struct InList {
     uint32 longest; /* of strings: the most bytes that are compared in any */
 } InList;
 
-Elements in_list_elements(Datum array)
+ArrayElements in_list_elements(Datum array)
 {
     ArrayType *flat = DatumGetArrayTypeP(array);
-    Elements elements = {.type = ARR_ELEMTYPE(flat)};
+    ArrayElements elements = {.type = ARR_ELEMTYPE(flat)};
     char alignment;
 
     get_typlenbyvalalign(elements.type, &elements.length, &elements.by_value, &alignment);
@@ -45,30 +45,30 @@ Elements in_list_elements(Datum array)
     return elements;
 }
 
-static void read_array(InList *member)
+static void read_array(InList *list)
 {
-    Elements *elements = &member->elements;
+    ArrayElements *elements = &list->elements;
     int kept = 0;
 
-    *elements = in_list_elements(member->array->vector.values[0]);
+    *elements = in_list_elements(list->array->vector.values[0]);
     for (int i = 0; i < elements->count; i++)
         if (!elements->nulls[i])
             elements->values[kept++] = elements->values[i];
-    member->has_null = kept < elements->count;
+    list->has_null = kept < elements->count;
     elements->count = kept;
-    memset(member->integers, 0, sizeof(member->integers));
-    member->by_reference = NULL;
+    memset(list->integers, 0, sizeof(list->integers));
+    list->by_reference = NULL;
 }
 
 /* False if no subject at this scale can equal the element. */
-static bool element_key(const InList *member, Datum element, int scale, int64 *key)
+static bool element_key(const InList *list, Datum element, int scale, int64 *key)
 {
     int128 value;
     int own_scale;
 
-    if (member->type.equality != COMPARE_NUMERIC) {
-        *key = member->type.equality == COMPARE_FLOAT
-                   ? float_order_key(element, member->elements.length)
+    if (list->type.equality != COMPARE_NUMERIC) {
+        *key = list->type.equality == COMPARE_FLOAT
+                   ? float_order_key(element, list->elements.length)
                    : (int64)element;
         return true;
     }
@@ -78,30 +78,30 @@ static bool element_key(const InList *member, Datum element, int scale, int64 *k
            !__builtin_mul_overflow((int64)value, number_power(scale - own_scale), key);
 }
 
-static const IntSet *integer_set(InList *member, int scale)
+static const IntSet *integer_set(InList *list, int scale)
 {
-    if (member->integers[scale])
-        return member->integers[scale];
+    if (list->integers[scale])
+        return list->integers[scale];
 
-    int64 *keys = palloc(member->elements.count * sizeof(int64));
+    int64 *keys = palloc(list->elements.count * sizeof(int64));
     int count = 0;
 
-    for (int i = 0; i < member->elements.count; i++) {
+    for (int i = 0; i < list->elements.count; i++) {
         CHECK_FOR_INTERRUPTS();
-        count += element_key(member, member->elements.values[i], scale, &keys[count]);
+        count += element_key(list, list->elements.values[i], scale, &keys[count]);
     }
-    return member->integers[scale] = int_set_create(keys, count);
+    return list->integers[scale] = int_set_create(keys, count);
 }
 
-static void find_integers(InList *member, Rows *rows, RowMask *yes)
+static void find_integers(InList *list, Rows *rows, RowMask *yes)
 {
-    ExprNode *subject = member->subject;
+    ExprNode *subject = list->subject;
     const Vector *vector = &subject->vector;
-    const IntSet *set = integer_set(member, subject->by_value ? 0 : vector->scale);
-    bool is_float = member->type.equality == COMPARE_FLOAT;
+    const IntSet *set = integer_set(list, subject->by_value ? 0 : vector->scale);
+    bool is_float = list->type.equality == COMPARE_FLOAT;
     int64 room[VECTOR_ROWS];
     const int64 *values =
-        is_float ? expr_node_float_keys(subject, rows, room) : expr_node_spread(subject, rows);
+        is_float ? expr_node_float_keys(subject, rows, room) : expr_node_flat_words(subject, rows);
 
     if (vector->bounded && !is_float)
         int_set_find(set, values, vector->low, vector->high, rows, yes);
@@ -117,103 +117,101 @@ static inline uint32 compared_length(const TypeInfo *type, Datum value)
                : compared_bytes(type->equality, value, type->length).length;
 }
 
-static void intern_elements(InList *member)
+static void intern_elements(InList *list)
 {
-    const Elements *elements = &member->elements;
+    const ArrayElements *elements = &list->elements;
     uint32 numbers[VECTOR_ROWS];
 
-    member->by_reference = interner_create(&member->type);
-    member->longest = 0;
+    list->by_reference = interner_create(&list->type);
+    list->longest = 0;
     for (int first = 0; first < elements->count; first += VECTOR_ROWS) {
         int count = Min(VECTOR_ROWS, elements->count - first);
 
         CHECK_FOR_INTERRUPTS();
-        interner_lookup(member->by_reference, elements->values + first, count, true, numbers);
+        interner_lookup(list->by_reference, elements->values + first, count, true, numbers);
         for (int i = first; i < first + count; i++)
-            member->longest =
-                Max(member->longest, compared_length(&member->type, elements->values[i]));
+            list->longest = Max(list->longest, compared_length(&list->type, elements->values[i]));
     }
 }
 
-static pg_noinline void find_references(InList *member, Rows *rows, RowMask *yes)
+static pg_noinline void find_references(InList *list, Rows *rows, RowMask *yes)
 {
     FlatBuffer flat;
     uint16 origins[VECTOR_ROWS];
     uint32 numbers[VECTOR_ROWS];
     int count = 0;
 
-    if (!member->by_reference)
-        intern_elements(member);
-    MemoryContextSwitchTo(program_vector_memory(member->term.program));
-    foreach_row (row, rows, member->subject->vector.nulls) {
-        flat.values[count] = expr_node_datum(member->subject, row, &flat.decimals[count]);
+    if (!list->by_reference)
+        intern_elements(list);
+    MemoryContextSwitchTo(program_vector_memory(list->node.program));
+    foreach_row (row, rows, list->subject->vector.nulls) {
+        flat.values[count] = expr_node_datum(list->subject, row, &flat.decimals[count]);
         origins[count] = (uint16)row;
-        count += compared_length(&member->type, flat.values[count]) <= member->longest;
+        count += compared_length(&list->type, flat.values[count]) <= list->longest;
     }
-    interner_lookup(member->by_reference, flat.values, count, false, numbers);
+    interner_lookup(list->by_reference, flat.values, count, false, numbers);
     for (int i = 0; i < count; i++)
         mask_put(yes, origins[i], numbers[i] != HASH_ABSENT);
 }
 
 /* Called in the scan's memory context, and may leave another current. */
-static void find_members(InList *member, Rows *rows, RowMask *yes)
+static void find_members(InList *list, Rows *rows, RowMask *yes)
 {
-    ExprNode *subject = member->subject;
+    ExprNode *subject = list->subject;
 
     if (expr_node_is_null(subject))
         return;
     if (subject->by_value ||
-        (member->type.equality == COMPARE_NUMERIC && expr_node_make_decimal(subject, rows)))
-        find_integers(member, rows, yes);
+        (list->type.equality == COMPARE_NUMERIC && expr_node_make_decimal(subject, rows)))
+        find_integers(list, rows, yes);
     else
-        find_references(member, rows, yes);
+        find_references(list, rows, yes);
 }
 
-static void member_test(ExprNode *term, Rows *rows, Truth *truth)
+static void in_list_test(ExprNode *node, Rows *rows, Truth *truth)
 {
-    InList *member = (InList *)term;
+    InList *list = (InList *)node;
     bool unknown_if_absent = true;
 
-    expr_node_evaluate(member->subject, rows);
-    expr_node_evaluate(member->array, rows);
+    expr_node_evaluate(list->subject, rows);
+    expr_node_evaluate(list->array, rows);
     mask_fill(&truth->yes, false);
-    if (!expr_node_is_null(member->array)) {
-        MemoryContext caller = MemoryContextSwitchTo(program_scan_memory(term->program));
+    if (!expr_node_is_null(list->array)) {
+        MemoryContext caller = MemoryContextSwitchTo(program_scan_memory(node->program));
 
-        if (program_outdates(term->program, &member->scan))
-            read_array(member);
-        find_members(member, rows, &truth->yes);
+        if (program_outdates(node->program, &list->scan))
+            read_array(list);
+        find_members(list, rows, &truth->yes);
         MemoryContextSwitchTo(caller);
 
         /* Nothing is in an empty array, not even NULL. */
-        truth_finish(truth, member->elements.count > 0 ? member->subject->vector.nulls : NULL,
-                     rows);
-        unknown_if_absent = member->has_null;
+        truth_finish(truth, list->elements.count > 0 ? list->subject->vector.nulls : NULL, rows);
+        unknown_if_absent = list->has_null;
     }
     if (unknown_if_absent) {
         truth->unknown = *rows_mask(rows);
         mask_subtract(&truth->unknown, &truth->yes);
     }
-    if (member->negated)
+    if (list->negated)
         truth_negate(truth, rows);
 }
 
-ExprNode *in_list_term(Program *program, ScalarArrayOpExpr *expr)
+ExprNode *in_list_node(Program *program, ScalarArrayOpExpr *expr)
 {
     CompareInfo comparison;
-    InList *member;
+    InList *list;
 
     if (!compare_info_describe(expr->opno, expr->inputcollid, &comparison) ||
         comparison.strategy != (expr->useOr ? BTEqualStrategyNumber : NOT_EQUAL_STRATEGY) ||
         comparison.kind == COMPARE_FUNCTION || OidIsValid(comparison.collation) ||
         expr_find_vars(lsecond(expr->args)) != NIL)
         return NULL;
-    member = expr_node_create(program, sizeof(InList), BOOLOID);
-    member->term.test = member_test;
-    member->subject = compile_expr(program, linitial(expr->args));
-    member->array = compile_expr(program, lsecond(expr->args));
-    type_info_init(&member->type, comparison.types[0], C_COLLATION_OID);
-    member->negated = !expr->useOr;
-    program->cost += MEMBER_COST;
-    return &member->term;
+    list = expr_node_create(program, sizeof(InList), BOOLOID);
+    list->node.test = in_list_test;
+    list->subject = compile_expr(program, linitial(expr->args));
+    list->array = compile_expr(program, lsecond(expr->args));
+    type_info_init(&list->type, comparison.types[0], C_COLLATION_OID);
+    list->negated = !expr->useOr;
+    program->cost += IN_LIST_COST;
+    return &list->node;
 }

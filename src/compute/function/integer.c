@@ -67,8 +67,8 @@ static bool bound_combination(Call *call, bool product, int128 p, int128 q)
         low = corner == 0 ? value : Min(low, value);
         high = corner == 0 ? value : Max(high, value);
     }
-    expr_node_return_bounds(&call->term, (int64)low, (int64)high);
-    return number_fits(low, high, call->term.by_value ? call->term.length : (int)sizeof(int64));
+    expr_node_return_bounds(&call->node, (int64)low, (int64)high);
+    return number_fits(low, high, call->node.by_value ? call->node.length : (int)sizeof(int64));
 }
 
 bool integer_combine(Call *call, Rows *rows, Arithmetic operation, int64 left_factor,
@@ -79,11 +79,11 @@ bool integer_combine(Call *call, Rows *rows, Arithmetic operation, int64 left_fa
     bool product = operation == ARITHMETIC_MULTIPLY;
     int64 p = left_factor;
     int64 q = operation == ARITHMETIC_SUBTRACT ? -right_factor : right_factor;
-    int64 *out = expr_node_values(&call->term);
+    int64 *out = expr_node_values(&call->node);
 
     expr_node_bound(left, rows);
     expr_node_bound(right, rows);
-    expr_node_return_flat(&call->term);
+    expr_node_return_flat(&call->node);
     if (!bound_combination(call, product, p, q)) {
         expr_node_measure(left, rows);
         expr_node_measure(right, rows);
@@ -104,26 +104,26 @@ bool integer_combine(Call *call, Rows *rows, Arithmetic operation, int64 left_fa
     return true;
 }
 
-static int64 largest_value(const ExprNode *term)
+static int64 largest_value(const ExprNode *node)
 {
-    return term->by_value ? PG_INT64_MAX >> (64 - 8 * term->length) : PG_INT64_MAX;
+    return node->by_value ? PG_INT64_MAX >> (64 - 8 * node->length) : PG_INT64_MAX;
 }
 
 bool integer_sign(Call *call, Rows *rows)
 {
-    ExprNode *term = &call->term;
+    ExprNode *node = &call->node;
     ExprNode *arg = call->args[0];
     const Vector *from = &arg->vector;
 
-    if (!expr_node_within(arg, rows, -largest_value(term), largest_value(term)))
+    if (!expr_node_within(arg, rows, -largest_value(node), largest_value(node)))
         return false;
-    expr_node_return_flat(term);
+    expr_node_return_flat(node);
     if (call->kernel.variant == ARITHMETIC_NEGATE) {
-        number_affine(rows, expr_node_integers(arg), -1, 0, term->values);
-        expr_node_return_bounds(term, -from->high, -from->low);
+        number_affine(rows, expr_node_integers(arg), -1, 0, node->values);
+        expr_node_return_bounds(node, -from->high, -from->low);
     } else {
-        map_abs(rows, expr_node_integers(arg), expr_node_integers(arg), 0, 0, term->values);
-        expr_node_return_bounds(term, 0, Max(from->high, -from->low));
+        map_abs(rows, expr_node_integers(arg), expr_node_integers(arg), 0, 0, node->values);
+        expr_node_return_bounds(node, 0, Max(from->high, -from->low));
     }
     return true;
 }
@@ -138,15 +138,15 @@ static bool divide_each(Call *call, Rows *rows)
     const int64 *dividends = expr_node_integers(call->args[0]);
     const int64 *divisors = expr_node_integers(call->args[1]);
     bool modulo = call->kernel.variant == ARITHMETIC_MODULO;
-    int64 smallest = -largest_value(&call->term) - 1;
-    int64 *out = expr_node_values(&call->term);
+    int64 smallest = -largest_value(&call->node) - 1;
+    int64 *out = expr_node_values(&call->node);
 
-    foreach_row (row, rows, call->term.vector.nulls) {
+    foreach_row (row, rows, call->node.vector.nulls) {
         if (divisors[row] == 0 || (divisors[row] == -1 && dividends[row] == smallest))
             return false;
         out[row] = modulo ? dividends[row] % divisors[row] : dividends[row] / divisors[row];
     }
-    expr_node_return_flat(&call->term);
+    expr_node_return_flat(&call->node);
     return true;
 }
 
@@ -155,15 +155,15 @@ static bool compute_division(Call *call, Rows *rows)
     ExprNode *dividend = call->args[0];
     const Vector *divisor = &call->args[1]->vector;
 
-    expr_node_spread(dividend, rows);
-    expr_node_spread(call->args[1], rows);
+    expr_node_flat_words(dividend, rows);
+    expr_node_flat_words(call->args[1], rows);
     if (!divisor->bounded || divisor->low != divisor->high || divisor->low <= 0)
         return divide_each(call, rows);
     expr_node_bound(dividend, rows);
     if (call->kernel.variant == ARITHMETIC_MODULO)
-        integer_return_remainder(&call->term, dividend, rows, divisor->low, ROUND_TO_ZERO);
+        integer_return_remainder(&call->node, dividend, rows, divisor->low, ROUND_TO_ZERO);
     else
-        integer_return_quotient(&call->term, dividend, rows, divisor->low, ROUND_TO_ZERO);
+        integer_return_quotient(&call->node, dividend, rows, divisor->low, ROUND_TO_ZERO);
     return true;
 }
 
@@ -171,11 +171,11 @@ static bool compute_and(Call *call, Rows *rows)
 {
     const Vector *mask = &call->args[1]->vector;
 
-    expr_node_return_flat(&call->term);
-    map_and(rows, expr_node_spread(call->args[0], rows), expr_node_spread(call->args[1], rows), 0,
-            0, call->term.values);
+    expr_node_return_flat(&call->node);
+    map_and(rows, expr_node_flat_words(call->args[0], rows),
+            expr_node_flat_words(call->args[1], rows), 0, 0, call->node.values);
     if (mask->bounded && mask->low >= 0)
-        expr_node_return_bounds(&call->term, 0, mask->high);
+        expr_node_return_bounds(&call->node, 0, mask->high);
     return true;
 }
 
@@ -184,11 +184,11 @@ static bool compute_shift(Call *call, Rows *rows)
 {
     const Vector *places = &call->args[1]->vector;
 
-    if (!expr_node_within(call->args[1], rows, 0, 8 * call->term.length - 2) ||
+    if (!expr_node_within(call->args[1], rows, 0, 8 * call->node.length - 2) ||
         places->low != places->high)
         return false;
     expr_node_bound(call->args[0], rows);
-    integer_return_quotient(&call->term, call->args[0], rows, INT64CONST(1) << places->low,
+    integer_return_quotient(&call->node, call->args[0], rows, INT64CONST(1) << places->low,
                             ROUND_DOWN);
     return true;
 }
@@ -196,11 +196,11 @@ static bool compute_shift(Call *call, Rows *rows)
 static bool compute_cast(Call *call, Rows *rows)
 {
     ExprNode *arg = call->args[0];
-    int64 largest = largest_value(&call->term);
+    int64 largest = largest_value(&call->node);
 
-    if (arg->length > call->term.length && !expr_node_within(arg, rows, -largest - 1, largest))
+    if (arg->length > call->node.length && !expr_node_within(arg, rows, -largest - 1, largest))
         return false;
-    expr_node_return_copy(&call->term, arg);
+    expr_node_return_copy(&call->node, arg);
     return true;
 }
 

@@ -23,7 +23,7 @@ extern bool integer_combine(Call *call, Rows *rows, Arithmetic operation, int64 
 /* Negates the argument, or takes its magnitude, as the kernel's variant says. */
 extern bool integer_sign(Call *call, Rows *rows);
 
-/* Sets the result to a bounded term's values, divided by a positive number. */
+/* Sets the result to a bounded node's values, divided by a positive number. */
 extern void integer_return_quotient(ExprNode *result, const ExprNode *dividend, Rows *rows,
                                     int64 divisor, Rounding rounding);
 
@@ -31,7 +31,7 @@ extern void integer_return_quotient(ExprNode *result, const ExprNode *dividend, 
 extern void integer_return_remainder(ExprNode *result, const ExprNode *dividend, Rows *rows,
                                      int64 divisor, Rounding rounding);
 
-/* Sets the result to a bounded term's values times a positive factor, plus the addend. */
+/* Sets the result to a bounded node's values times a positive factor, plus the addend. */
 extern void integer_return_affine(ExprNode *result, const ExprNode *source, Rows *rows,
                                   int64 factor, int64 addend);
 

@@ -196,7 +196,7 @@ static bool matches_folded(Call *call, int row, Bytes string)
 
 static Pattern *current_pattern(Call *call)
 {
-    Program *program = call->term.program;
+    Program *program = call->node.program;
 
     if (program_outdates(program, &call->state_scan)) {
         MemoryContext caller = MemoryContextSwitchTo(program_scan_memory(program));
@@ -208,9 +208,9 @@ static Pattern *current_pattern(Call *call)
     return call->state;
 }
 
-static BytesTest *like_as_search(ExprNode *term, Rows *rows)
+static BytesTest *like_as_search(ExprNode *node, Rows *rows)
 {
-    Call *call = (Call *)term;
+    Call *call = (Call *)node;
     Pattern *pattern = scalar_peek(call->args[1], rows) ? current_pattern(call) : NULL;
 
     return pattern && pattern->is_search ? &pattern->search : NULL;
@@ -225,7 +225,7 @@ static bool decide_like(Call *call, Rows *rows, RowMask *yes)
     if (!pattern->usable || subject->form == VECTOR_CONSTANT)
         return false;
     mask_fill(yes, false);
-    foreach_row (row, rows, call->term.vector.nulls) {
+    foreach_row (row, rows, call->node.vector.nulls) {
         Bytes string = value_bytes(vector_datum(subject, row, NULL), -1);
 
         mask_put(yes, row,
@@ -251,7 +251,7 @@ static bool accept_like(const Call *call, List *args, KernelSetup *setup)
         return false;
     if ((flags & LIKE_FOLDED) && !string_folds_as_ascii(collation))
         return false;
-    if (alias_is_of(call->args[0], call->term.program->memo_node))
+    if (alias_is_of(call->args[0], call->node.program->dictionary_entries))
         setup->as_search = like_as_search;
     setup->cost = LIKE_COST;
     if (!IsA(constant, Const) || constant->constisnull)

@@ -26,7 +26,7 @@ typedef struct OffsetTable {
 } OffsetTable;
 
 /*
- * Sets `local` to the local times of a bounded term of ordinary times, with bounds. Returns false
+ * Sets `local` to the local times of a bounded node of ordinary times, with bounds. Returns false
  * if they span too many changes of offset, or have one of a day or more.
  */
 extern bool localtime_convert(OffsetTable *table, pg_tz *zone, const ExprNode *moments, Rows *rows,

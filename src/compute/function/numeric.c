@@ -13,17 +13,17 @@
 #define EXACT_IN_DOUBLE (INT64CONST(1) << 53)
 
 /* Declares that the result's integers are decimals. */
-static bool as_decimal(ExprNode *term, int scale)
+static bool as_decimal(ExprNode *node, int scale)
 {
-    term->vector.form = VECTOR_DECIMAL;
-    term->vector.scale = scale;
+    node->vector.form = VECTOR_DECIMAL;
+    node->vector.scale = scale;
     return true;
 }
 
-/* A product shows the digits of both factors, and a sum those of the longer term. */
+/* A product shows the digits of both factors, and a sum those of the longer addend. */
 static void combine_scales(Call *call, Rows *rows, bool product)
 {
-    uint8 *out = expr_node_scales(&call->term);
+    uint8 *out = expr_node_scales(&call->node);
     const ExprNode *mixed = call->args[call->args[0]->scales ? 0 : 1];
     const ExprNode *other = call->args[call->args[0]->scales ? 1 : 0];
     const uint8 *scales = mixed->scales;
@@ -34,7 +34,7 @@ static void combine_scales(Call *call, Rows *rows, bool product)
         memset(out, other->vector.scale, rows->end);
     for (int row = 0, end = rows->end; row < end; row++)
         out[row] = product ? out[row] + scales[row] : Max(out[row], scales[row]);
-    call->term.scales = out;
+    call->node.scales = out;
 }
 
 static bool combine_decimals(Call *call, Rows *rows)
@@ -54,7 +54,7 @@ static bool combine_decimals(Call *call, Rows *rows)
         return false;
     if (left->scales || right->scales)
         combine_scales(call, rows, product);
-    return as_decimal(&call->term, scale);
+    return as_decimal(&call->node, scale);
 }
 
 static bool compute_combination(Call *call, Rows *rows)
@@ -68,8 +68,8 @@ static bool compute_sign(Call *call, Rows *rows)
 
     if (!expr_node_make_decimal(arg, rows) || !integer_sign(call, rows))
         return false;
-    call->term.scales = arg->scales;
-    return as_decimal(&call->term, arg->vector.scale);
+    call->node.scales = arg->scales;
+    return as_decimal(&call->node, arg->vector.scale);
 }
 
 /* Sets the result to the first argument in units of this scale, as integers. */
@@ -85,12 +85,12 @@ static bool rescale(Call *call, Rows *rows, int64 scale, Rounding rounding)
     factor = number_power(abs((int)scale - arg->vector.scale));
     if (scale <= arg->vector.scale) {
         expr_node_bound(arg, rows);
-        integer_return_quotient(&call->term, arg, rows, factor, rounding);
+        integer_return_quotient(&call->node, arg, rows, factor, rounding);
         return true;
     }
     if (!expr_node_within(arg, rows, PG_INT64_MIN / factor, PG_INT64_MAX / factor))
         return false;
-    integer_return_affine(&call->term, arg, rows, factor, 0);
+    integer_return_affine(&call->node, arg, rows, factor, 0);
     return true;
 }
 
@@ -103,7 +103,7 @@ static bool compute_rounding(Call *call, Rows *rows)
 {
     int64 scale = call->count > 1 ? expr_node_integers(call->args[1])[0] : 0;
 
-    return rescale(call, rows, scale, call->kernel.variant) && as_decimal(&call->term, (int)scale);
+    return rescale(call, rows, scale, call->kernel.variant) && as_decimal(&call->node, (int)scale);
 }
 
 static bool compute_typmod(Call *call, Rows *rows)
@@ -116,25 +116,25 @@ static bool compute_typmod(Call *call, Rows *rows)
     if (modifier < 0 || !rescale(call, rows, scale, ROUND_NEAREST))
         return false;
     if (precision <= DECIMAL_MAX_SCALE &&
-        !expr_node_within(&call->term, rows, 1 - number_power(precision),
+        !expr_node_within(&call->node, rows, 1 - number_power(precision),
                           number_power(precision) - 1))
         return false;
-    return as_decimal(&call->term, scale);
+    return as_decimal(&call->node, scale);
 }
 
 static bool compute_from_integer(Call *call, Rows *rows)
 {
-    expr_node_spread(call->args[0], rows);
-    expr_node_return_copy(&call->term, call->args[0]);
-    return as_decimal(&call->term, 0);
+    expr_node_flat_words(call->args[0], rows);
+    expr_node_return_copy(&call->node, call->args[0]);
+    return as_decimal(&call->node, 0);
 }
 
 static bool compute_to_integer(Call *call, Rows *rows)
 {
-    int64 largest = PG_INT64_MAX >> (64 - 8 * call->term.length);
+    int64 largest = PG_INT64_MAX >> (64 - 8 * call->node.length);
 
     return rescale(call, rows, 0, ROUND_NEAREST) &&
-           expr_node_within(&call->term, rows, -largest - 1, largest);
+           expr_node_within(&call->node, rows, -largest - 1, largest);
 }
 
 /* The quotient of two exact doubles is rounded correctly, as is core's parsing of the digits. */
@@ -145,7 +145,7 @@ static bool compute_to_double(Call *call, Rows *rows)
     if (!expr_node_make_decimal(arg, rows) ||
         !expr_node_within(arg, rows, -EXACT_IN_DOUBLE, EXACT_IN_DOUBLE))
         return false;
-    float_return_ratio(&call->term, arg, rows, (double)number_power(arg->vector.scale));
+    float_return_ratio(&call->node, arg, rows, (double)number_power(arg->vector.scale));
     return true;
 }
 
@@ -161,21 +161,21 @@ static inline bool double_as_decimal(double value, double power, int64 *decimal)
 /* Core prints DBL_DIG digits and drops trailing zeros, which gives back any such decimal. */
 static bool compute_from_double(Call *call, Rows *rows)
 {
-    ExprNode *term = &call->term;
-    const int64 *words = expr_node_spread(call->args[0], rows);
-    int64 *out = expr_node_values(term);
-    uint8 *scales = expr_node_scales(term);
+    ExprNode *node = &call->node;
+    const int64 *words = expr_node_flat_words(call->args[0], rows);
+    int64 *out = expr_node_values(node);
+    uint8 *scales = expr_node_scales(node);
     double power = 1;
     int scale = 0;
 
-    foreach_row (row, rows, term->vector.nulls) {
+    foreach_row (row, rows, node->vector.nulls) {
         while (!double_as_decimal(word_to_double(words[row]), power, &out[row])) {
             if (++scale > DECIMAL_MAX_SCALE)
                 return false;
             power *= 10;
         }
     }
-    foreach_row (row, rows, term->vector.nulls) {
+    foreach_row (row, rows, node->vector.nulls) {
         int shown = scale;
 
         if (!double_as_decimal(word_to_double(words[row]), power, &out[row]))
@@ -184,12 +184,12 @@ static bool compute_from_double(Call *call, Rows *rows)
             shown--;
         scales[row] = shown;
     }
-    expr_node_return_flat(term);
-    term->scales = scale > 0 ? scales : NULL;
-    return as_decimal(term, scale);
+    expr_node_return_flat(node);
+    node->scales = scale > 0 ? scales : NULL;
+    return as_decimal(node, scale);
 }
 
-const Kernel decimal_kernels[] = {
+const Kernel numeric_kernels[] = {
     {F_NUMERIC_ADD, ARITHMETIC_ADD, .compute = compute_combination},
     {F_NUMERIC_SUB, ARITHMETIC_SUBTRACT, .compute = compute_combination},
     {F_NUMERIC_MUL, ARITHMETIC_MULTIPLY, .compute = compute_combination},

@@ -1,5 +1,4 @@
-/* Lengths, positions, parts and cases of strings. Characters that are not ASCII are left to core.
- */
+/* Lengths, positions, parts and cases of strings. What is not ASCII is left to core. */
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"
@@ -35,16 +34,16 @@ static bool compute_length(Call *call, Rows *rows)
     Measure measure = call->kernel.variant;
     CompareKind kind = measure == MEASURE_UNPADDED ? COMPARE_PADDED : COMPARE_BYTES;
     bool in_bytes = measure == MEASURE_BYTES || pg_database_encoding_max_length() == 1;
-    int64 *out = expr_node_values(&call->term);
+    int64 *out = expr_node_values(&call->node);
 
-    foreach_row (row, rows, call->term.vector.nulls) {
+    foreach_row (row, rows, call->node.vector.nulls) {
         Bytes bytes = compared_bytes(kind, vector_datum(&call->args[0]->vector, row, NULL), -1);
 
         out[row] = in_bytes || is_plain_ascii(bytes)
                        ? (int)bytes.length
                        : pg_mbstrlen_with_len(bytes.data, (int)bytes.length);
     }
-    expr_node_return_flat(&call->term);
+    expr_node_return_flat(&call->node);
     return true;
 }
 
@@ -62,9 +61,9 @@ static inline Bytes text_argument(const Call *call, int place, int row)
 /* In every server encoding, a match that follows only ASCII starts at a character. */
 static bool compute_position(Call *call, Rows *rows)
 {
-    int64 *out = expr_node_values(&call->term);
+    int64 *out = expr_node_values(&call->node);
 
-    foreach_row (row, rows, call->term.vector.nulls) {
+    foreach_row (row, rows, call->node.vector.nulls) {
         Bytes string = text_argument(call, 0, row);
         Bytes needle = text_argument(call, 1, row);
         const char *found = needle.length == 0
@@ -79,21 +78,21 @@ static bool compute_position(Call *call, Rows *rows)
         else
             out[row] = (int64)call_row(call, row, &is_null);
     }
-    expr_node_return_flat(&call->term);
+    expr_node_return_flat(&call->node);
     return true;
 }
 
 /* Results are kept in an arena, until the kernel's next vector. */
 static void start_results(Call *call)
 {
-    MemoryContext memory = call->term.program->memory;
+    MemoryContext memory = call->node.program->memory;
 
     if (!call->state) {
         call->state = MemoryContextAllocZero(memory, sizeof(Arena));
         ((Arena *)call->state)->context = memory;
     }
     arena_reset(call->state);
-    expr_node_return_flat(&call->term);
+    expr_node_return_flat(&call->node);
 }
 
 /* Returns the room for the bytes of a row's result. */
@@ -102,7 +101,7 @@ static inline char *add_result(Call *call, int row, size_t length)
     char *result = arena_take(call->state, VARHDRSZ + length);
 
     SET_VARSIZE(result, VARHDRSZ + length);
-    call->term.values[row] = (int64)PointerGetDatum(result);
+    call->node.values[row] = (int64)PointerGetDatum(result);
     return VARDATA(result);
 }
 
@@ -154,7 +153,7 @@ static bool accept_case(const Call *call, List *args, KernelSetup *setup)
 static bool compute_case(Call *call, Rows *rows)
 {
     start_results(call);
-    foreach_row (row, rows, call->term.vector.nulls) {
+    foreach_row (row, rows, call->node.vector.nulls) {
         Bytes string = text_argument(call, 0, row);
 
         if (!string_fold_ascii(string, call->kernel.variant, add_result(call, row, string.length)))
@@ -163,12 +162,12 @@ static bool compute_case(Call *call, Rows *rows)
     return true;
 }
 
-typedef enum Slice {
-    SLICE_SUBSTRING,
-    SLICE_LEFT,
-    SLICE_RIGHT,
-    SLICE_FIELD
-} Slice;
+typedef enum SubstringKind {
+    SUBSTRING_RANGE,
+    SUBSTRING_LEFT,
+    SUBSTRING_RIGHT,
+    SUBSTRING_FIELD
+} SubstringKind;
 
 static inline int64 integer_argument(const Call *call, int place, int row)
 {
@@ -204,7 +203,7 @@ static inline bool cut(const Call *call, int row, Bytes *bytes)
     int64 last = integer_argument(call, call->count - 1, row);
     int64 length = bytes->length;
 
-    if (call->kernel.variant == SLICE_FIELD) {
+    if (call->kernel.variant == SUBSTRING_FIELD) {
         Bytes delimiter = text_argument(call, 1, row);
 
         if (last < 1 || delimiter.length == 0)
@@ -212,9 +211,9 @@ static inline bool cut(const Call *call, int row, Bytes *bytes)
         *bytes = nth_field(*bytes, delimiter, last);
     } else if (last < 0)
         return false;
-    else if (call->kernel.variant == SLICE_LEFT)
+    else if (call->kernel.variant == SUBSTRING_LEFT)
         *bytes = clip(*bytes, 0, last);
-    else if (call->kernel.variant == SLICE_RIGHT)
+    else if (call->kernel.variant == SUBSTRING_RIGHT)
         *bytes = clip(*bytes, length - last, length);
     else {
         int64 from = integer_argument(call, 1, row) - 1;
@@ -224,31 +223,31 @@ static inline bool cut(const Call *call, int row, Bytes *bytes)
     return true;
 }
 
-/* A slice can fail only for its last argument: a negative length, or field number zero. */
-static inline bool slice_fails(const Call *call, int row)
+/* A substring can fail only for its last argument: a negative length, or field number zero. */
+static inline bool substring_fails(const Call *call, int row)
 {
     if (call->count < 3)
         return false;
 
     int64 last = integer_argument(call, 2, row);
 
-    return call->kernel.variant == SLICE_FIELD ? last == 0 : last < 0;
+    return call->kernel.variant == SUBSTRING_FIELD ? last == 0 : last < 0;
 }
 
 /* The cut is right if all that had to be counted is ASCII. */
-static bool compute_slice(Call *call, Rows *rows)
+static bool compute_substring(Call *call, Rows *rows)
 {
     start_results(call);
-    foreach_row (row, rows, call->term.vector.nulls) {
+    foreach_row (row, rows, call->node.vector.nulls) {
         Bytes whole = text_argument(call, 0, row);
         Bytes part = whole;
 
         if (cut(call, row, &part) &&
-            is_plain_ascii(call->kernel.variant == SLICE_RIGHT
+            is_plain_ascii(call->kernel.variant == SUBSTRING_RIGHT
                                ? part
                                : (Bytes){whole.data, part.data + part.length - whole.data}))
             memcpy(add_result(call, row, part.length), part.data, part.length);
-        else if (slice_fails(call, row))
+        else if (substring_fails(call, row))
             return false;
         else
             add_result_of_core(call, row);
@@ -256,13 +255,13 @@ static bool compute_slice(Call *call, Rows *rows)
     return true;
 }
 
-static bool accept_slice(const Call *call, List *args, KernelSetup *setup)
+static bool accept_substring(const Call *call, List *args, KernelSetup *setup)
 {
     const Const *last = llast(args);
 
     setup->safe = call->count == 2 ||
                   (IsA(last, Const) && !last->constisnull && DatumGetInt32(last->constvalue) > 0);
-    return call->kernel.variant != SLICE_FIELD || compares_bytes(call, args, setup);
+    return call->kernel.variant != SUBSTRING_FIELD || compares_bytes(call, args, setup);
 }
 
 const Kernel string_kernels[] = {
@@ -282,17 +281,19 @@ const Kernel string_kernels[] = {
      .accept = accept_case},
     {F_UPPER_TEXT, true, .compute = compute_case, .keeps_size = true, .safe = true,
      .accept = accept_case},
-    {F_SUBSTR_TEXT_INT4, SLICE_SUBSTRING, .compute = compute_slice, .keeps_size = true,
-     .accept = accept_slice},
-    {F_SUBSTR_TEXT_INT4_INT4, SLICE_SUBSTRING, .compute = compute_slice, .keeps_size = true,
-     .accept = accept_slice},
-    {F_SUBSTRING_TEXT_INT4, SLICE_SUBSTRING, .compute = compute_slice, .keeps_size = true,
-     .accept = accept_slice},
-    {F_SUBSTRING_TEXT_INT4_INT4, SLICE_SUBSTRING, .compute = compute_slice, .keeps_size = true,
-     .accept = accept_slice},
-    {F_LEFT, SLICE_LEFT, .compute = compute_slice, .keeps_size = true, .accept = accept_slice},
-    {F_RIGHT, SLICE_RIGHT, .compute = compute_slice, .keeps_size = true, .accept = accept_slice},
-    {F_SPLIT_PART, SLICE_FIELD, .compute = compute_slice, .keeps_size = true,
-     .accept = accept_slice},
+    {F_SUBSTR_TEXT_INT4, SUBSTRING_RANGE, .compute = compute_substring, .keeps_size = true,
+     .accept = accept_substring},
+    {F_SUBSTR_TEXT_INT4_INT4, SUBSTRING_RANGE, .compute = compute_substring, .keeps_size = true,
+     .accept = accept_substring},
+    {F_SUBSTRING_TEXT_INT4, SUBSTRING_RANGE, .compute = compute_substring, .keeps_size = true,
+     .accept = accept_substring},
+    {F_SUBSTRING_TEXT_INT4_INT4, SUBSTRING_RANGE, .compute = compute_substring, .keeps_size = true,
+     .accept = accept_substring},
+    {F_LEFT, SUBSTRING_LEFT, .compute = compute_substring, .keeps_size = true,
+     .accept = accept_substring},
+    {F_RIGHT, SUBSTRING_RIGHT, .compute = compute_substring, .keeps_size = true,
+     .accept = accept_substring},
+    {F_SPLIT_PART, SUBSTRING_FIELD, .compute = compute_substring, .keeps_size = true,
+     .accept = accept_substring},
     {0},
 };

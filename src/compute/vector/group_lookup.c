@@ -1,6 +1,6 @@
 /*
- * Turns key vectors into group numbers, by the cheapest means that they allow: once for each run
- * of equal keys, through the direct map, or by hashing. A dictionary's entry is hashed once.
+ * Turns key vectors into group numbers, by the cheapest means that they allow: once for each run of
+ * equal keys, through the perfect hash, or by hashing. A dictionary's entry is hashed once.
  */
 #include "postgres.h"
 
@@ -18,10 +18,10 @@
 #define RUN_SAMPLES 16
 #define RUN_SAMPLE_EDGES 2
 
-/* In a code cache: on its way to the pool. */
+/* In a code cache: on its way to the interner. */
 #define CODE_PENDING (GROUP_UNKNOWN - 1)
 
-/* The pool numbers of a dictionary's entries. */
+/* The interner's number for each entry of a dictionary. */
 typedef struct CodeCache {
     uint64 dictionary_id;
     uint64 resets;
@@ -39,73 +39,73 @@ typedef struct DecimalKey {
 
 struct GroupLookup {
     GroupTable *groups;
-    PerfectHash *map;
+    PerfectHash *perfect_hash;
     CodeCache *caches;
     uint64 **words; /* for each key and for the NULL bits; by place in a selection */
     struct DecimalKey *decimal_keys; /* for each key, if any has a fixed scale */
-    RowGroups placement;
+    RowGroups placed;
 };
 
 GroupLookup *group_lookup_create(GroupTable *groups)
 {
-    GroupLookup *grouper = palloc(sizeof(GroupLookup));
+    GroupLookup *lookup = palloc(sizeof(GroupLookup));
 
-    grouper->groups = groups;
+    lookup->groups = groups;
     if (groups->key_count == 0)
-        return grouper;
-    grouper->map = perfect_hash_create(groups);
-    grouper->caches = palloc0(groups->key_count * sizeof(CodeCache));
-    grouper->words = palloc((groups->key_count + 1) * sizeof(uint64 *));
+        return lookup;
+    lookup->perfect_hash = perfect_hash_create(groups);
+    lookup->caches = palloc0(groups->key_count * sizeof(CodeCache));
+    lookup->words = palloc((groups->key_count + 1) * sizeof(uint64 *));
     for (int k = 0; k <= groups->key_count; k++)
-        grouper->words[k] = palloc(VECTOR_ROWS * sizeof(uint64));
-    grouper->decimal_keys = NULL;
-    for (int k = 0; k < groups->key_count && !grouper->decimal_keys; k++)
+        lookup->words[k] = palloc(VECTOR_ROWS * sizeof(uint64));
+    lookup->decimal_keys = NULL;
+    for (int k = 0; k < groups->key_count && !lookup->decimal_keys; k++)
         if (groups->key_types[k].has_fixed_scale)
-            grouper->decimal_keys = palloc(groups->key_count * sizeof(DecimalKey));
-    return grouper;
+            lookup->decimal_keys = palloc(groups->key_count * sizeof(DecimalKey));
+    return lookup;
 }
 
-/* Pooled keys. Numbers are indexed by row. */
+/* Interned keys. Numbers are indexed by row. */
 
-static CodeCache *code_cache(GroupLookup *grouper, int k, const Dictionary *dictionary)
+static CodeCache *code_cache(GroupLookup *lookup, int k, const Dictionary *dictionary)
 {
-    CodeCache *cache = &grouper->caches[k];
+    CodeCache *cache = &lookup->caches[k];
 
     if (cache->dictionary_id == dictionary->id && cache->count == dictionary->count &&
-        cache->resets == grouper->groups->resets)
+        cache->resets == lookup->groups->resets)
         return cache;
     if (dictionary->count > cache->allocated) {
         if (cache->numbers)
             pfree(cache->numbers);
         cache->allocated = Max(dictionary->count, 2 * cache->allocated);
         cache->numbers =
-            MemoryContextAlloc(GetMemoryChunkContext(grouper), cache->allocated * sizeof(uint32));
+            MemoryContextAlloc(GetMemoryChunkContext(lookup), cache->allocated * sizeof(uint32));
     }
     cache->expects_all = cache->requests > Max(cache->count, dictionary->count) / 2;
     cache->requests = 0;
     cache->dictionary_id = dictionary->id;
     cache->count = dictionary->count;
-    cache->resets = grouper->groups->resets;
+    cache->resets = lookup->groups->resets;
     memset(cache->numbers, 0xff, dictionary->count * sizeof(uint32));
     return cache;
 }
 
 /*
- * Looks up every entry, used or not. Dictionaries are sorted, so a pool that is filled in their
- * order is then read nearly in sequence too, where the order of rows would miss the cache each
- * time.
+ * Looks up every entry, used or not. Dictionaries are sorted, so an interner that is filled in
+ * their order is then read nearly in sequence too, where the order of rows would miss the cache
+ * each time.
  */
-static void fill_whole_cache(Interner *pool, Dictionary *dictionary, bool add, uint32 *cache)
+static void fill_whole_cache(Interner *interner, Dictionary *dictionary, bool add, uint32 *cache)
 {
     for (uint32 first = 0; first < dictionary->count; first += VECTOR_ROWS) {
         CHECK_FOR_INTERRUPTS();
-        interner_lookup(pool, dictionary_block(dictionary, first),
+        interner_lookup(interner, dictionary_block(dictionary, first),
                         Min(VECTOR_ROWS, dictionary->count - first), add, cache + first);
     }
 }
 
 /* Looks up the entries that these rows are the first to use. */
-static void fill_code_cache(Interner *pool, const Vector *key, Selection rows, bool add,
+static void fill_code_cache(Interner *interner, const Vector *key, Selection rows, bool add,
                             uint32 *cache)
 {
     uint32 codes[VECTOR_ROWS];
@@ -124,7 +124,7 @@ static void fill_code_cache(Interner *pool, const Vector *key, Selection rows, b
         cache[code] = Min(known, CODE_PENDING);
     }
     dictionary_gather(key->dictionary, codes, count, values);
-    interner_lookup(pool, values, count, add, numbers);
+    interner_lookup(interner, values, count, add, numbers);
     for (int i = 0; i < count; i++)
         cache[codes[i]] = numbers[i];
 }
@@ -142,37 +142,37 @@ static bool translate_codes(const uint32 *codes, Selection rows, const uint32 *c
     return seen != GROUP_UNKNOWN;
 }
 
-static void number_values(Interner *pool, const Vector *key, Selection rows, bool add,
+static void number_values(Interner *interner, const Vector *key, Selection rows, bool add,
                           uint32 *numbers)
 {
     int count = key->form == VECTOR_CONSTANT ? 1 : rows.count;
     Datum values[VECTOR_ROWS];
     uint32 found[VECTOR_ROWS];
 
-    if (key->form == VECTOR_DECIMAL && pool->type->equality == COMPARE_NUMERIC) {
+    if (key->form == VECTOR_DECIMAL && interner->type->equality == COMPARE_NUMERIC) {
         for (int i = 0; i < count; i++)
             values[i] = key->values[selection_row(&rows, i)];
-        interner_lookup_decimals(pool, (const int64 *)values, key->scale, count, add, found);
+        interner_lookup_decimals(interner, (const int64 *)values, key->scale, count, add, found);
     } else {
         DecimalBuffer decimals[VECTOR_ROWS];
 
         for (int i = 0; i < count; i++)
             values[i] = vector_datum(key, selection_row(&rows, i), &decimals[i]);
-        interner_lookup(pool, values, count, add, found);
+        interner_lookup(interner, values, count, add, found);
     }
     for (int i = 0; i < rows.count; i++)
         numbers[selection_row(&rows, i)] = found[Min(i, count - 1)];
 }
 
-static void number_pooled_key(GroupLookup *grouper, int k, const Vector *key, Selection rows,
-                              bool add, uint32 *numbers)
+static void number_interned_key(GroupLookup *lookup, int k, const Vector *key, Selection rows,
+                                bool add, uint32 *numbers)
 {
-    Interner *pool = grouper->groups->pools[k];
+    Interner *interner = lookup->groups->interners[k];
     uint16 buffer[VECTOR_ROWS];
     Selection present = nulls_select(key, rows, false, buffer);
 
     if (present.count < rows.count) {
-        uint32 null_number = interner_lookup_null(pool, add);
+        uint32 null_number = interner_lookup_null(interner, add);
 
         for (int i = 0; i < rows.count; i++)
             numbers[selection_row(&rows, i)] = null_number;
@@ -180,19 +180,19 @@ static void number_pooled_key(GroupLookup *grouper, int k, const Vector *key, Se
     if (present.count == 0)
         return;
     if (key->form != VECTOR_DICTIONARY) {
-        number_values(pool, key, present, add, numbers);
+        number_values(interner, key, present, add, numbers);
         return;
     }
 
-    CodeCache *cache = code_cache(grouper, k, key->dictionary);
+    CodeCache *cache = code_cache(lookup, k, key->dictionary);
 
     cache->requests += present.count;
     if (translate_codes(key->codes, present, cache->numbers, numbers))
         return;
     if (key->dictionary->decode_block && (cache->expects_all || cache->requests > cache->count))
-        fill_whole_cache(pool, key->dictionary, add, cache->numbers);
+        fill_whole_cache(interner, key->dictionary, add, cache->numbers);
     else
-        fill_code_cache(pool, key, present, add, cache->numbers);
+        fill_code_cache(interner, key, present, add, cache->numbers);
     translate_codes(key->codes, present, cache->numbers, numbers);
 }
 
@@ -230,21 +230,21 @@ static bool note_nulls(int k, const bool *nulls, Selection rows, uint64 *words, 
     return any != 0;
 }
 
-static void place_by_hash(GroupLookup *grouper, const Vector *const *keys, Selection rows,
+static void place_by_hash(GroupLookup *lookup, const Vector *const *keys, Selection rows,
                           GroupTableMode mode)
 {
-    GroupTable *groups = grouper->groups;
-    uint32 *numbers = grouper->placement.row_groups;
-    uint64 *null_bits = grouper->words[groups->key_count];
+    GroupTable *groups = lookup->groups;
+    uint32 *numbers = lookup->placed.row_groups;
+    uint64 *null_bits = lookup->words[groups->key_count];
     const uint64 *words[GROUP_MAX_KEYS + 1];
     uint32 found[VECTOR_ROWS];
     bool any_null = false;
 
     for (int k = 0; k < groups->key_count; k++) {
-        uint64 *buffer = grouper->words[k];
+        uint64 *buffer = lookup->words[k];
 
-        if (groups->pools[k]) {
-            number_pooled_key(grouper, k, keys[k], rows, mode != GROUPS_FIND, found);
+        if (groups->interners[k]) {
+            number_interned_key(lookup, k, keys[k], rows, mode != GROUPS_FIND, found);
             for (int i = 0; i < rows.count; i++)
                 buffer[i] = found[selection_row(&rows, i)];
             words[k] = buffer;
@@ -263,19 +263,19 @@ static void place_by_hash(GroupLookup *grouper, const Vector *const *keys, Selec
         numbers[rows.rows[i]] = found[i];
 }
 
-static void place_rows(GroupLookup *grouper, const Vector *const *keys, Selection rows,
+static void place_rows(GroupLookup *lookup, const Vector *const *keys, Selection rows,
                        GroupTableMode mode)
 {
-    uint32 *numbers = grouper->placement.row_groups;
+    uint32 *numbers = lookup->placed.row_groups;
 
     if (mode == GROUPS_APPEND) {
-        place_by_hash(grouper, keys, rows, mode);
+        place_by_hash(lookup, keys, rows, mode);
         return;
     }
-    rows = perfect_hash_lookup(grouper->map, keys, rows, numbers);
+    rows = perfect_hash_lookup(lookup->perfect_hash, keys, rows, numbers);
     if (rows.count > 0) {
-        place_by_hash(grouper, keys, rows, mode);
-        perfect_hash_learn(grouper->map, rows, numbers);
+        place_by_hash(lookup, keys, rows, mode);
+        perfect_hash_learn(lookup->perfect_hash, rows, numbers);
     }
 }
 
@@ -368,14 +368,14 @@ static int find_runs(const Vector *const *keys, int key_count, Selection rows, u
 }
 
 /* From here on, a numeric key of a fixed scale is just an integer. */
-static const Vector *const *convert_decimal_keys(GroupLookup *grouper, const Vector *const *keys,
+static const Vector *const *convert_decimal_keys(GroupLookup *lookup, const Vector *const *keys,
                                                  Selection rows, const Vector **converted)
 {
-    if (!grouper->decimal_keys)
+    if (!lookup->decimal_keys)
         return keys;
-    for (int k = 0; k < grouper->groups->key_count; k++) {
-        const TypeInfo *type = &grouper->groups->key_types[k];
-        DecimalKey *decimals = &grouper->decimal_keys[k];
+    for (int k = 0; k < lookup->groups->key_count; k++) {
+        const TypeInfo *type = &lookup->groups->key_types[k];
+        DecimalKey *decimals = &lookup->decimal_keys[k];
 
         if (type->has_fixed_scale)
             decimals->vector =
@@ -385,11 +385,11 @@ static const Vector *const *convert_decimal_keys(GroupLookup *grouper, const Vec
     return converted;
 }
 
-RowGroups *group_lookup_place(GroupLookup *grouper, const Vector *const *keys, Selection rows,
+RowGroups *group_lookup_place(GroupLookup *lookup, const Vector *const *keys, Selection rows,
                               GroupTableMode mode)
 {
-    GroupTable *groups = grouper->groups;
-    RowGroups *placement = &grouper->placement;
+    GroupTable *groups = lookup->groups;
+    RowGroups *placed = &lookup->placed;
     uint32 known_groups = groups->count;
     uint16 heads[ROW_GROUPS_MAX_RUNS];
     int runs = 0;
@@ -398,38 +398,38 @@ RowGroups *group_lookup_place(GroupLookup *grouper, const Vector *const *keys, S
         const uint64 *no_keys = NULL;
 
         runs = 1;
-        placement->run_groups[0] = 0;
+        placed->run_groups[0] = 0;
         if (groups->count == 0)
-            group_table_lookup(groups, &no_keys, 1, mode, placement->run_groups);
+            group_table_lookup(groups, &no_keys, 1, mode, placed->run_groups);
     } else {
         const Vector *converted[GROUP_MAX_KEYS];
 
-        keys = convert_decimal_keys(grouper, keys, rows, converted);
+        keys = convert_decimal_keys(lookup, keys, rows, converted);
         if (runs_are_likely(keys, groups->key_count, rows))
             runs = find_runs(keys, groups->key_count, rows, heads);
-        place_rows(grouper, keys, runs > 0 ? (Selection){runs, heads} : rows, mode);
+        place_rows(lookup, keys, runs > 0 ? (Selection){runs, heads} : rows, mode);
         for (int run = 0; run < runs; run++)
-            placement->run_groups[run] = placement->row_groups[heads[run]];
+            placed->run_groups[run] = placed->row_groups[heads[run]];
     }
     for (int run = 0; run < runs; run++)
-        placement->run_ends[run] = run + 1 < runs ? heads[run + 1] : selection_end(&rows);
-    placement->rows = rows;
-    placement->first_new_group = known_groups;
-    placement->run_count = runs;
-    placement->has_row_groups = runs == 0;
-    return placement;
+        placed->run_ends[run] = run + 1 < runs ? heads[run + 1] : selection_end(&rows);
+    placed->rows = rows;
+    placed->first_new_group = known_groups;
+    placed->run_count = runs;
+    placed->has_row_groups = runs == 0;
+    return placed;
 }
 
-const uint32 *row_groups_expand(RowGroups *placement)
+const uint32 *row_groups_expand(RowGroups *placed)
 {
     int row = 0;
 
-    for (int run = 0; !placement->has_row_groups && run < placement->run_count; run++) {
-        uint32 group = placement->run_groups[run];
+    for (int run = 0; !placed->has_row_groups && run < placed->run_count; run++) {
+        uint32 group = placed->run_groups[run];
 
-        for (int end = placement->run_ends[run]; row < end; row++)
-            placement->row_groups[row] = group;
+        for (int end = placed->run_ends[run]; row < end; row++)
+            placed->row_groups[row] = group;
     }
-    placement->has_row_groups = true;
-    return placement->row_groups;
+    placed->has_row_groups = true;
+    return placed->row_groups;
 }

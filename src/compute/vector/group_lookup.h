@@ -26,10 +26,10 @@ extern GroupLookup *group_lookup_create(GroupTable *groups);
  * Places at least one row. The result lasts until the next call. Garbage may be left in the
  * current memory context.
  */
-extern RowGroups *group_lookup_place(GroupLookup *grouper, const Vector *const *keys,
-                                     Selection rows, GroupTableMode mode);
+extern RowGroups *group_lookup_place(GroupLookup *lookup, const Vector *const *keys, Selection rows,
+                                     GroupTableMode mode);
 
 /* The group of each placed row, indexed by row. */
-extern const uint32 *row_groups_expand(RowGroups *placement);
+extern const uint32 *row_groups_expand(RowGroups *placed);
 
 #endif

@@ -12,9 +12,9 @@
 
 static const uint64 no_nulls[VECTOR_ROWS];
 
-static inline bool has_lone_pooled_key(const GroupTable *groups)
+static inline bool has_lone_interned_key(const GroupTable *groups)
 {
-    return groups->key_count == 1 && groups->pools[0] != NULL;
+    return groups->key_count == 1 && groups->interners[0] != NULL;
 }
 
 GroupTable *group_table_create(TypeInfo *key_types, int key_count)
@@ -24,7 +24,7 @@ GroupTable *group_table_create(TypeInfo *key_types, int key_count)
     Assert(key_count <= GROUP_MAX_KEYS);
     groups->key_count = key_count;
     groups->key_types = key_types;
-    groups->pools = palloc0(key_count * sizeof(Interner *));
+    groups->interners = palloc0(key_count * sizeof(Interner *));
     groups->column_count = key_count + 1;
     groups->columns = palloc0(groups->column_count * sizeof(WordColumn));
     groups->capacity = INITIAL_CAPACITY;
@@ -34,7 +34,7 @@ GroupTable *group_table_create(TypeInfo *key_types, int key_count)
     for (int k = 0; k < key_count; k++) {
         group_table_allocate_column(groups, k);
         if (!type_info_has_word(&key_types[k]) && !key_types[k].has_fixed_scale)
-            groups->pools[k] = interner_create(&key_types[k]);
+            groups->interners[k] = interner_create(&key_types[k]);
     }
     group_table_reset(groups, 0);
     return groups;
@@ -54,10 +54,10 @@ void group_table_reset(GroupTable *groups, uint32 expected)
     groups->resets++;
     groups->numbers_known = 0;
     MemoryContextReset(groups->values);
-    hash_index_clear(&groups->index, has_lone_pooled_key(groups) ? 0 : expected, groups->context);
+    hash_index_clear(&groups->index, has_lone_interned_key(groups) ? 0 : expected, groups->context);
     for (int k = 0; k < groups->key_count; k++) {
-        if (groups->pools[k])
-            interner_reset(groups->pools[k]);
+        if (groups->interners[k])
+            interner_reset(groups->interners[k]);
     }
 }
 
@@ -93,11 +93,11 @@ static void reserve_columns(GroupTable *groups, uint32 needed)
 }
 
 /*
- * Whether any key was ever NULL makes no difference to a hash. Given the pools, nor does the
+ * Whether any key was ever NULL makes no difference to a hash. Given the interners, nor does the
  * order in which they met their values.
  */
-static void hash_keys(int key_count, const uint64 *const *keys, Interner *const *pools, int count,
-                      uint64 *restrict hashes)
+static void hash_keys(int key_count, const uint64 *const *keys, Interner *const *interners,
+                      int count, uint64 *restrict hashes)
 {
     const uint64 *nulls = keys[key_count];
 
@@ -105,27 +105,27 @@ static void hash_keys(int key_count, const uint64 *const *keys, Interner *const 
         hashes[i] = HASH_SEED + (nulls ? nulls[i] * HASH_MULTIPLIER : 0);
     for (int k = 0; k < key_count; k++) {
         const uint64 *words = keys[k];
-        const uint64 *pooled = pools && pools[k] ? pools[k]->hashes : NULL;
+        const uint64 *interned = interners && interners[k] ? interners[k]->hashes : NULL;
 
 #pragma GCC unroll 4
         for (int i = 0; i < count; i++)
-            hashes[i] = hash_step(hashes[i], pooled ? pooled[words[i]] : words[i]);
+            hashes[i] = hash_step(hashes[i], interned ? interned[words[i]] : words[i]);
     }
 }
 
-static void hash_stored_keys(const GroupTable *groups, Interner *const *pools, uint32 first,
+static void hash_stored_keys(const GroupTable *groups, Interner *const *interners, uint32 first,
                              int count, uint64 *hashes)
 {
     const uint64 *keys[GROUP_MAX_KEYS + 1] = {0};
 
     for (int k = 0; k <= groups->key_count; k++)
         keys[k] = groups->columns[k].words ? groups->columns[k].words + first : NULL;
-    hash_keys(groups->key_count, keys, pools, count, hashes);
+    hash_keys(groups->key_count, keys, interners, count, hashes);
 }
 
 void group_table_hash(const GroupTable *groups, uint32 first, int count, uint64 *hashes)
 {
-    hash_stored_keys(groups, groups->pools, first, count, hashes);
+    hash_stored_keys(groups, groups->interners, first, count, hashes);
 }
 
 static void reserve_index(GroupTable *groups, uint32 needed)
@@ -246,7 +246,7 @@ static uint32 append_keys(const GroupTable *groups, const Search *search, uint32
 
 static void cover_numbers(GroupTable *groups)
 {
-    uint32 count = groups->pools[0]->count;
+    uint32 count = groups->interners[0]->count;
 
     if (count > groups->numbers_allocated) {
         groups->numbers_allocated = Max(count, 2 * groups->numbers_allocated);
@@ -294,7 +294,7 @@ void group_table_lookup(GroupTable *groups, const uint64 *const *keys, int count
         group_table_words(groups, null_column);
     if (mode != GROUPS_FIND)
         reserve_columns(groups, groups->count + count);
-    if (has_lone_pooled_key(groups)) {
+    if (has_lone_interned_key(groups)) {
         admit_groups(groups, search_numbers(groups, keys[0], count, mode != GROUPS_FIND, numbers));
         return;
     }
@@ -323,8 +323,8 @@ Size group_table_bytes(const GroupTable *groups)
     for (int c = 0; c < groups->column_count; c++) {
         if (groups->columns[c].words)
             bytes += groups->count * sizeof(uint64);
-        if (c < groups->key_count && groups->pools[c])
-            bytes += interner_bytes(groups->pools[c]);
+        if (c < groups->key_count && groups->interners[c])
+            bytes += interner_bytes(groups->interners[c]);
     }
     return bytes;
 }
@@ -332,11 +332,11 @@ Size group_table_bytes(const GroupTable *groups)
 static inline Datum stored_key(const GroupTable *groups, int key, uint32 group, bool *is_null)
 {
     uint64 word = groups->columns[key].words[group];
-    const Interner *pool = groups->pools[key];
+    const Interner *interner = groups->interners[key];
 
-    if (pool) {
-        *is_null = word == pool->null_number;
-        return pool->values[word];
+    if (interner) {
+        *is_null = word == interner->null_number;
+        return interner->values[word];
     }
     *is_null = (group_table_word(groups, groups->key_count, group) >> key & 1) != 0;
     return (Datum)word;
@@ -376,19 +376,19 @@ const Vector *group_table_key_column(const GroupTable *groups, int k, uint32 fir
 {
     const uint64 *words = groups->columns[k].words + first;
     const uint64 *null_bits = groups->columns[groups->key_count].words;
-    const Interner *pool = groups->pools[k];
+    const Interner *interner = groups->interners[k];
 
     column->vector = (Vector){.form = VECTOR_FLAT, .rows = count, .values = (const Datum *)words};
-    if (pool) {
+    if (interner) {
         if (first == 0)
-            interner_dictionary(pool, &column->dictionary);
+            interner_dictionary(interner, &column->dictionary);
         for (int i = 0; i < count; i++)
             column->codes[i] = (uint32)words[i];
         column->vector.form = VECTOR_DICTIONARY;
         column->vector.codes = column->codes;
         column->vector.dictionary = &column->dictionary;
     }
-    if (pool ? pool->null_number != HASH_ABSENT : null_bits != NULL) {
+    if (interner ? interner->null_number != HASH_ABSENT : null_bits != NULL) {
         for (int i = 0; i < count; i++)
             stored_key(groups, k, first + i, &column->nulls[i]);
         column->vector.nulls = column->nulls;

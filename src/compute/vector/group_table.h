@@ -2,8 +2,9 @@
  * A table of groups, stored as columns of 64-bit words: one for each key, one with a bit for each
  * key that is NULL, then those of the accumulators. Groups are numbered in order of arrival.
  *
- * A pooled key's word is its number in the key's pool, where NULL has a number too. Any other
- * key's word is its Datum in a canonical form or its fixed decimal, or 0 when it is NULL.
+ * A key that fits a word is stored as its canonical Datum or its fixed decimal, and as 0 when it is
+ * NULL. Any other key is interned: its word is its number in the key's interner, where NULL has a
+ * number too.
  */
 #ifndef APPEND_DELTA_VECTOR_GROUP_TABLE_H
 #define APPEND_DELTA_VECTOR_GROUP_TABLE_H
@@ -21,7 +22,7 @@ typedef struct WordColumn {
 typedef struct GroupTable {
     int key_count;
     TypeInfo *key_types;
-    Interner **pools; /* NULL for a key that is not pooled */
+    Interner **interners; /* NULL for a key that is not interned */
     int column_count;
     WordColumn *columns;
     uint32 count;
@@ -31,7 +32,7 @@ typedef struct GroupTable {
     /* Private */
     uint32 capacity;
     HashIndex index;
-    uint32 *by_number; /* in place of the index, for a lone pooled key: each number's group */
+    uint32 *by_number; /* in place of the index, for a lone interned key: each number's group */
     uint32 numbers_known;
     uint32 numbers_allocated;
     MemoryContext context;
@@ -49,7 +50,7 @@ extern GroupTable *group_table_create(TypeInfo *key_types, int key_count);
 /* Returns the new column's number. Columns are added before any group is. */
 extern int group_table_add_column(GroupTable *groups, uint64 initial, int16 reference_length);
 
-/* Empties the table and its pools, and prepares for about so many groups. */
+/* Empties the table and its interners, and prepares for about so many groups. */
 extern void group_table_reset(GroupTable *groups, uint32 expected);
 
 /*

@@ -17,12 +17,12 @@
 #define INITIAL_CREDIT 4096
 
 /* After keys that did not suit the map, so many vectors go by without another try. */
-#define REST_VECTORS 8
+#define BACKOFF_VECTORS 8
 
 /* One key's axis: a cell for each number from low to high, then one for NULL. */
 typedef struct Axis {
-    VectorForm form; /* with `meaning`, says what the numbers stand for */
-    uint64 meaning;  /* a dictionary's id, or a decimal's scale */
+    VectorForm form;   /* with `code_space`, says what the numbers stand for */
+    uint64 code_space; /* a dictionary's id, or a decimal's scale */
     int64 low;
     int64 high;
 } Axis;
@@ -35,7 +35,7 @@ struct PerfectHash {
     bool in_use; /* by the last lookup */
     uint64 resets;
     int64 credit;
-    int resting;
+    int skipped_vectors;
     uint32 *cells;
     uint32 allocated;
     uint32 row_cells[VECTOR_ROWS];
@@ -60,7 +60,7 @@ static int128 axis_cells(const Axis *axis)
 
 static bool axis_is_like(const Axis *axis, const Axis *other)
 {
-    return axis->form == other->form && axis->meaning == other->meaning;
+    return axis->form == other->form && axis->code_space == other->code_space;
 }
 
 static bool axis_covers(const Axis *axis, const Axis *other)
@@ -93,19 +93,19 @@ CPU_KERNEL(static, void, measure_range, (const Vector *key, Selection rows, Axis
 /* The least axis that serves a vector, near enough; false if none can. */
 static bool needed_axis(PerfectHash *map, int k, const Vector *key, Selection rows, Axis *axis)
 {
-    Interner *pool = map->groups->pools[k];
+    Interner *interner = map->groups->interners[k];
     uint32 number;
 
     *axis = (Axis){.form = key->form};
     if (key->form == VECTOR_DICTIONARY) {
-        axis->meaning = key->dictionary->id;
+        axis->code_space = key->dictionary->id;
         axis->high = Max(key->dictionary->count, 1) - 1;
         return true;
     }
-    if (key->form == VECTOR_CONSTANT && pool) {
+    if (key->form == VECTOR_CONSTANT && interner) {
         if (key->nulls)
             return false;
-        interner_lookup(pool, key->values, 1, false, &number);
+        interner_lookup(interner, key->values, 1, false, &number);
         axis->low = axis->high = number;
         return number != HASH_ABSENT;
     }
@@ -115,8 +115,8 @@ static bool needed_axis(PerfectHash *map, int k, const Vector *key, Selection ro
         return true;
     }
     if (key->form == VECTOR_DECIMAL)
-        axis->meaning = key->scale;
-    else if (pool)
+        axis->code_space = key->scale;
+    else if (interner)
         return false;
     axis->low = key->low;
     axis->high = key->high;
@@ -261,9 +261,10 @@ Selection perfect_hash_lookup(PerfectHash *map, const Vector *const *keys, Selec
     int unknown = 0;
 
     map->credit = Min(map->credit + rows.count, MAX_CELLS);
-    map->in_use = map->resting == 0 && prepare(map, keys, rows);
+    map->in_use = map->skipped_vectors == 0 && prepare(map, keys, rows);
     if (!map->in_use) {
-        map->resting = map->resting == 0 ? REST_VECTORS : map->resting - 1;
+        map->skipped_vectors =
+            map->skipped_vectors == 0 ? BACKOFF_VECTORS : map->skipped_vectors - 1;
         return rows;
     }
 

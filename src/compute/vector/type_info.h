@@ -75,7 +75,7 @@ extern void type_info_for_operand(TypeInfo *info, Oid type, Oid equality, Oid co
  */
 extern bool type_info_for_ordering(TypeInfo *info, Oid type, Oid ordering, Oid collation);
 
-/* Takes note that all values have the type modifier of this expression, if it has one. */
+/* Records that all values have the type modifier of this expression, if it has one. */
 extern void type_info_apply_typmod(TypeInfo *info, const Node *expr);
 
 /* The default order of a type that is not a domain, under the C collation. It reads no catalog. */

@@ -21,242 +21,245 @@ typedef struct KnownDecimal {
     int scale;
 } KnownDecimal;
 
-static inline bool holds_value(Interner *pool, uint32 number, Datum value, uint64 hash)
+static inline bool holds_value(Interner *interner, uint32 number, Datum value, uint64 hash)
 {
-    TypeInfo *type = pool->type;
+    TypeInfo *type = interner->type;
 
-    if (number == pool->null_number)
+    if (number == interner->null_number)
         return false;
-    if (type_info_identical(type, pool->values[number], value))
+    if (type_info_identical(type, interner->values[number], value))
         return true;
-    if (type->equality == COMPARE_BYTES || pool->hashes[number] != hash ||
-        !type_info_equal(type, pool->values[number], value))
+    if (type->equality == COMPARE_BYTES || interner->hashes[number] != hash ||
+        !type_info_equal(type, interner->values[number], value))
         return false;
-    pool->has_variants = true;
+    interner->has_variants = true;
     return true;
 }
 
 Interner *interner_create(TypeInfo *type)
 {
-    Interner *pool = palloc0(sizeof(Interner));
+    Interner *interner = palloc0(sizeof(Interner));
 
-    pool->type = type;
-    pool->context = CurrentMemoryContext;
-    pool->large_values = AllocSetContextCreate(CurrentMemoryContext, "append_delta pool",
-                                               ALLOCSET_START_SMALL_SIZES);
-    pool->capacity = INITIAL_CAPACITY;
-    pool->values = palloc0(pool->capacity * sizeof(Datum));
-    pool->hashes = palloc(pool->capacity * sizeof(uint64));
+    interner->type = type;
+    interner->context = CurrentMemoryContext;
+    interner->large_values = AllocSetContextCreate(CurrentMemoryContext, "append_delta interner",
+                                                   ALLOCSET_START_SMALL_SIZES);
+    interner->capacity = INITIAL_CAPACITY;
+    interner->values = palloc0(interner->capacity * sizeof(Datum));
+    interner->hashes = palloc(interner->capacity * sizeof(uint64));
     if (type->equality == COMPARE_NUMERIC)
-        pool->decimals = palloc(pool->capacity * sizeof(KnownDecimal));
-    interner_reset(pool);
-    return pool;
+        interner->decimals = palloc(interner->capacity * sizeof(KnownDecimal));
+    interner_reset(interner);
+    return interner;
 }
 
-void interner_reset(Interner *pool)
+void interner_reset(Interner *interner)
 {
-    hash_index_clear(&pool->index, 0, pool->context);
-    MemoryContextReset(pool->large_values);
-    pool->count = 0;
-    pool->null_number = HASH_ABSENT;
-    pool->has_variants = false;
-    pool->blocks_used = 0;
-    pool->free_bytes = 0;
-    pool->value_bytes = 0;
+    hash_index_clear(&interner->index, 0, interner->context);
+    MemoryContextReset(interner->large_values);
+    interner->count = 0;
+    interner->null_number = HASH_ABSENT;
+    interner->has_variants = false;
+    interner->blocks_used = 0;
+    interner->free_bytes = 0;
+    interner->value_bytes = 0;
 }
 
-static void reserve(Interner *pool, int more)
+static void reserve(Interner *interner, int more)
 {
-    uint32 needed = pool->count + more;
+    uint32 needed = interner->count + more;
 
-    if (!hash_index_holds(&pool->index, needed)) {
-        hash_index_clear(&pool->index, needed, pool->context);
-        hash_index_add(&pool->index, pool->hashes, 0, pool->count);
+    if (!hash_index_holds(&interner->index, needed)) {
+        hash_index_clear(&interner->index, needed, interner->context);
+        hash_index_add(&interner->index, interner->hashes, 0, interner->count);
     }
-    if (needed > pool->capacity) {
-        pool->capacity = Max(needed, 2 * pool->capacity);
-        pool->values = repalloc(pool->values, pool->capacity * sizeof(Datum));
-        pool->hashes = repalloc(pool->hashes, pool->capacity * sizeof(uint64));
-        if (pool->decimals)
-            pool->decimals = repalloc(pool->decimals, pool->capacity * sizeof(KnownDecimal));
+    if (needed > interner->capacity) {
+        interner->capacity = Max(needed, 2 * interner->capacity);
+        interner->values = repalloc(interner->values, interner->capacity * sizeof(Datum));
+        interner->hashes = repalloc(interner->hashes, interner->capacity * sizeof(uint64));
+        if (interner->decimals)
+            interner->decimals =
+                repalloc(interner->decimals, interner->capacity * sizeof(KnownDecimal));
     }
 }
 
-static void next_block(Interner *pool)
+static void next_block(Interner *interner)
 {
-    if (pool->blocks_used == list_length(pool->blocks)) {
-        MemoryContext caller = MemoryContextSwitchTo(pool->context);
+    if (interner->blocks_used == list_length(interner->blocks)) {
+        MemoryContext caller = MemoryContextSwitchTo(interner->context);
 
-        pool->blocks = lappend(pool->blocks, palloc(BLOCK_BYTES));
+        interner->blocks = lappend(interner->blocks, palloc(BLOCK_BYTES));
         MemoryContextSwitchTo(caller);
     }
-    pool->free = list_nth(pool->blocks, pool->blocks_used++);
-    pool->free_bytes = BLOCK_BYTES;
+    interner->free = list_nth(interner->blocks, interner->blocks_used++);
+    interner->free_bytes = BLOCK_BYTES;
 }
 
-static Datum copy_value(Interner *pool, Datum value)
+static Datum copy_value(Interner *interner, Datum value)
 {
-    if (pool->type->by_value)
+    if (interner->type->by_value)
         return value;
 
-    Size size = value_size(value, pool->type->length);
+    Size size = value_size(value, interner->type->length);
     Size padded = MAXALIGN(size);
     char *copy;
 
     if (padded > LARGE_VALUE_BYTES) {
-        copy = MemoryContextAlloc(pool->large_values, size);
+        copy = MemoryContextAlloc(interner->large_values, size);
     } else {
-        if (padded > pool->free_bytes)
-            next_block(pool);
-        copy = pool->free;
-        pool->free += padded;
-        pool->free_bytes -= padded;
+        if (padded > interner->free_bytes)
+            next_block(interner);
+        copy = interner->free;
+        interner->free += padded;
+        interner->free_bytes -= padded;
     }
-    pool->value_bytes += padded;
+    interner->value_bytes += padded;
     return PointerGetDatum(memcpy(copy, DatumGetPointer(value), size));
 }
 
-static inline uint32 first_candidate(const Interner *pool, uint64 hash)
+static inline uint32 first_candidate(const Interner *interner, uint64 hash)
 {
-    uint32 at = hash & pool->index.mask;
+    uint32 at = hash & interner->index.mask;
     uint32 slot;
 
-    while ((slot = pool->index.slots[at]) != 0 && !hash_slot_matches(slot, hash))
-        at = (at + 1) & pool->index.mask;
+    while ((slot = interner->index.slots[at]) != 0 && !hash_slot_matches(slot, hash))
+        at = (at + 1) & interner->index.mask;
     return slot != 0 ? hash_slot_entry(slot) : 0;
 }
 
 /* A search misses the cache three times in a row; taken a step at a time, the misses overlap. */
-static void prefetch_candidates(const Interner *pool, const uint64 *hashes, int count)
+static void prefetch_candidates(const Interner *interner, const uint64 *hashes, int count)
 {
     uint32 candidates[BATCH_VALUES];
 
     for (int i = 0; i < count; i++) {
-        candidates[i] = first_candidate(pool, hashes[i]);
-        hash_prefetch(&pool->values[candidates[i]]);
+        candidates[i] = first_candidate(interner, hashes[i]);
+        hash_prefetch(&interner->values[candidates[i]]);
     }
     for (int i = 0; i < count; i++)
-        prefetch_value(pool->values[candidates[i]]);
+        prefetch_value(interner->values[candidates[i]]);
 }
 
-static inline uint32 append_value(Interner *pool, Datum copy, uint64 hash)
+static inline uint32 append_value(Interner *interner, Datum copy, uint64 hash)
 {
-    pool->values[pool->count] = copy;
-    pool->hashes[pool->count] = hash;
-    if (pool->decimals)
-        pool->decimals[pool->count].scale = NO_SCALE;
-    return pool->count++;
+    interner->values[interner->count] = copy;
+    interner->hashes[interner->count] = hash;
+    if (interner->decimals)
+        interner->decimals[interner->count].scale = NO_SCALE;
+    return interner->count++;
 }
 
-static inline uint32 lookup_one(Interner *pool, Datum value, uint64 hash, bool add)
+static inline uint32 lookup_one(Interner *interner, Datum value, uint64 hash, bool add)
 {
-    uint32 at = hash & pool->index.mask;
+    uint32 at = hash & interner->index.mask;
     uint32 slot;
 
-    while ((slot = pool->index.slots[at]) != 0) {
-        if (hash_slot_matches(slot, hash) && holds_value(pool, hash_slot_entry(slot), value, hash))
+    while ((slot = interner->index.slots[at]) != 0) {
+        if (hash_slot_matches(slot, hash) &&
+            holds_value(interner, hash_slot_entry(slot), value, hash))
             return hash_slot_entry(slot);
-        at = (at + 1) & pool->index.mask;
+        at = (at + 1) & interner->index.mask;
     }
     if (!add)
         return HASH_ABSENT;
-    pool->index.slots[at] = hash_slot_make(hash, pool->count);
-    return append_value(pool, copy_value(pool, value), hash);
+    interner->index.slots[at] = hash_slot_make(hash, interner->count);
+    return append_value(interner, copy_value(interner, value), hash);
 }
 
-void interner_lookup(Interner *pool, const Datum *values, int count, bool add, uint32 *numbers)
+void interner_lookup(Interner *interner, const Datum *values, int count, bool add, uint32 *numbers)
 {
     uint64 hashes[BATCH_VALUES];
 
     if (add)
-        reserve(pool, count);
+        reserve(interner, count);
     for (int first = 0; first < count; first += BATCH_VALUES) {
         int batch = Min(BATCH_VALUES, count - first);
 
         for (int i = 0; i < batch; i++) {
-            hashes[i] = type_info_hash(pool->type, values[first + i]);
-            hash_prefetch(&pool->index.slots[hashes[i] & pool->index.mask]);
+            hashes[i] = type_info_hash(interner->type, values[first + i]);
+            hash_prefetch(&interner->index.slots[hashes[i] & interner->index.mask]);
         }
-        if (pool->index.mask >= HASH_CACHED_SLOTS)
-            prefetch_candidates(pool, hashes, batch);
+        if (interner->index.mask >= HASH_CACHED_SLOTS)
+            prefetch_candidates(interner, hashes, batch);
         for (int i = 0; i < batch; i++)
-            numbers[first + i] = lookup_one(pool, values[first + i], hashes[i], add);
+            numbers[first + i] = lookup_one(interner, values[first + i], hashes[i], add);
     }
 }
 
-static pg_noinline uint32 lookup_as_numeric(Interner *pool, KnownDecimal decimal, uint64 hash,
+static pg_noinline uint32 lookup_as_numeric(Interner *interner, KnownDecimal decimal, uint64 hash,
                                             bool add)
 {
     DecimalBuffer buffer;
     uint32 number =
-        lookup_one(pool, decimal_to_numeric(decimal.value, decimal.scale, &buffer), hash, add);
+        lookup_one(interner, decimal_to_numeric(decimal.value, decimal.scale, &buffer), hash, add);
 
     if (number != HASH_ABSENT)
-        pool->decimals[number] = decimal;
+        interner->decimals[number] = decimal;
     return number;
 }
 
-static inline uint32 lookup_decimal(Interner *pool, KnownDecimal decimal, uint64 hash, bool add)
+static inline uint32 lookup_decimal(Interner *interner, KnownDecimal decimal, uint64 hash, bool add)
 {
     uint32 slot;
 
-    for (uint32 at = hash & pool->index.mask; (slot = pool->index.slots[at]) != 0;
-         at = (at + 1) & pool->index.mask) {
+    for (uint32 at = hash & interner->index.mask; (slot = interner->index.slots[at]) != 0;
+         at = (at + 1) & interner->index.mask) {
         if (!hash_slot_matches(slot, hash))
             continue;
 
         uint32 number = hash_slot_entry(slot);
 
-        if (pool->decimals[number].scale == decimal.scale) {
-            if (pool->decimals[number].value == decimal.value)
+        if (interner->decimals[number].scale == decimal.scale) {
+            if (interner->decimals[number].value == decimal.value)
                 return number;
-        } else if (pool->hashes[number] == hash) {
-            return lookup_as_numeric(pool, decimal, hash, add);
+        } else if (interner->hashes[number] == hash) {
+            return lookup_as_numeric(interner, decimal, hash, add);
         }
     }
-    return add ? lookup_as_numeric(pool, decimal, hash, true) : HASH_ABSENT;
+    return add ? lookup_as_numeric(interner, decimal, hash, true) : HASH_ABSENT;
 }
 
-void interner_lookup_decimals(Interner *pool, const int64 *values, int scale, int count, bool add,
-                              uint32 *numbers)
+void interner_lookup_decimals(Interner *interner, const int64 *values, int scale, int count,
+                              bool add, uint32 *numbers)
 {
     uint64 hashes[BATCH_VALUES];
 
     if (add)
-        reserve(pool, count);
+        reserve(interner, count);
     for (int first = 0; first < count; first += BATCH_VALUES) {
         int batch = Min(BATCH_VALUES, count - first);
 
         for (int i = 0; i < batch; i++) {
             hashes[i] = hash_of_decimal(values[first + i], scale);
-            hash_prefetch(&pool->index.slots[hashes[i] & pool->index.mask]);
+            hash_prefetch(&interner->index.slots[hashes[i] & interner->index.mask]);
         }
-        for (int i = 0; pool->index.mask >= HASH_CACHED_SLOTS && i < batch; i++)
-            hash_prefetch(&pool->decimals[first_candidate(pool, hashes[i])]);
+        for (int i = 0; interner->index.mask >= HASH_CACHED_SLOTS && i < batch; i++)
+            hash_prefetch(&interner->decimals[first_candidate(interner, hashes[i])]);
         for (int i = 0; i < batch; i++)
             numbers[first + i] =
-                lookup_decimal(pool, (KnownDecimal){values[first + i], scale}, hashes[i], add);
+                lookup_decimal(interner, (KnownDecimal){values[first + i], scale}, hashes[i], add);
     }
 }
 
-uint32 interner_lookup_null(Interner *pool, bool add)
+uint32 interner_lookup_null(Interner *interner, bool add)
 {
-    if (add && pool->null_number == HASH_ABSENT) {
-        reserve(pool, 1);
-        pool->null_number = append_value(pool, (Datum)0, HASH_SEED);
+    if (add && interner->null_number == HASH_ABSENT) {
+        reserve(interner, 1);
+        interner->null_number = append_value(interner, (Datum)0, HASH_SEED);
     }
-    return pool->null_number;
+    return interner->null_number;
 }
 
-Size interner_bytes(const Interner *pool)
+Size interner_bytes(const Interner *interner)
 {
-    Size each = sizeof(Datum) + sizeof(uint64) + (pool->decimals ? sizeof(KnownDecimal) : 0);
+    Size each = sizeof(Datum) + sizeof(uint64) + (interner->decimals ? sizeof(KnownDecimal) : 0);
 
-    return pool->value_bytes + pool->count * each + (Size)pool->index.mask * sizeof(uint32);
+    return interner->value_bytes + interner->count * each +
+           (Size)interner->index.mask * sizeof(uint32);
 }
 
-void interner_dictionary(const Interner *pool, Dictionary *dictionary)
+void interner_dictionary(const Interner *interner, Dictionary *dictionary)
 {
-    *dictionary =
-        (Dictionary){.id = dictionary_new_id(), .count = pool->count, .values = pool->values};
+    *dictionary = (Dictionary){
+        .id = dictionary_new_id(), .count = interner->count, .values = interner->values};
 }

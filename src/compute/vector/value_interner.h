@@ -1,4 +1,4 @@
-/* A pool numbers the distinct values of a type from 0, and keeps the first copy of each. */
+/* An interner numbers the distinct values of a type from 0, and keeps the first copy of each. */
 #ifndef APPEND_DELTA_VECTOR_VALUE_INTERNER_H
 #define APPEND_DELTA_VECTOR_VALUE_INTERNER_H
 
@@ -32,26 +32,26 @@ typedef struct Interner {
     Size value_bytes;
 } Interner;
 
-/* In the current memory context. The type must outlive the pool. */
+/* In the current memory context. The type must outlive the interner. */
 extern Interner *interner_create(TypeInfo *type);
-extern void interner_reset(Interner *pool);
+extern void interner_reset(Interner *interner);
 
 /*
  * The numbers of up to VECTOR_ROWS values. One that is new is added, or else gets HASH_ABSENT.
  * The type's functions may leave garbage in the current memory context.
  */
-extern void interner_lookup(Interner *pool, const Datum *values, int count, bool add,
+extern void interner_lookup(Interner *interner, const Datum *values, int count, bool add,
                             uint32 *numbers);
 
 /* The same for the numerics values[i] / 10^scale. Only a new one is built as a numeric. */
-extern void interner_lookup_decimals(Interner *pool, const int64 *values, int scale, int count,
+extern void interner_lookup_decimals(Interner *interner, const int64 *values, int scale, int count,
                                      bool add, uint32 *numbers);
-extern uint32 interner_lookup_null(Interner *pool, bool add);
+extern uint32 interner_lookup_null(Interner *interner, bool add);
 
-extern Size interner_bytes(const Interner *pool);
+extern Size interner_bytes(const Interner *interner);
 
-/* The present contents as a dictionary, good until the pool changes. */
-extern void interner_dictionary(const Interner *pool, Dictionary *dictionary);
+/* The present contents as a dictionary, good until the interner changes. */
+extern void interner_dictionary(const Interner *interner, Dictionary *dictionary);
 
 /* Starts loading a by-reference value of a typical length into the cache. */
 static inline void prefetch_value(Datum value)

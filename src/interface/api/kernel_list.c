@@ -14,7 +14,7 @@ static void add_kernel(SrfBuilder *output, Oid function, bool safe)
 {
     srf_builder_add_number(output, function);
     srf_builder_add_number(output, safe);
-    srf_builder_add_number(output, (int64)registry_runs[function]);
+    srf_builder_add_number(output, (int64)kernel_run_counts[function]);
 }
 
 /* Returns SETOF (function oid, safe boolean, runs bigint). */

@@ -72,7 +72,7 @@ static AggArgument *find_argument(const AggCompiler *compiler, FilterGroup *filt
     foreach (cell, filter_group->arguments) {
         AggArgument *known = lfirst(cell);
 
-        if (equal(known->expr, def->argument) && equal(known->second_expr, def->partner) &&
+        if (equal(known->expr, def->argument) && equal(known->second_expr, def->second_argument) &&
             known->collation == def->collation &&
             known->distinct_equality == def->distinct_equality && known->sorting == def->sorting)
             return known;
@@ -83,7 +83,7 @@ static AggArgument *find_argument(const AggCompiler *compiler, FilterGroup *filt
     arg->expr = def->argument;
     if (def->fields == NIL)
         arg->compiled = vector_expr_compile(arg->expr, compiler->parent, compiler->input);
-    arg->second_expr = def->partner;
+    arg->second_expr = def->second_argument;
     if (arg->second_expr)
         arg->second_compiled =
             vector_expr_compile(arg->second_expr, compiler->parent, compiler->input);
@@ -160,9 +160,9 @@ static void compile_sorted(const AggSink *sink, AggArgument *arg, AggResult *res
 static void compile_aggregate(const AggCompiler *compiler, Expr *expr, AggResult *result)
 {
     PartitionedAgg *agg = compiler->sink->main;
-    const AggDefinition *def = &result->recipe;
+    const AggDefinition *def = &result->def;
 
-    if (!agg_catalog_find(expr, &result->recipe))
+    if (!agg_catalog_find(expr, &result->def))
         elog(ERROR, "unexpected aggregate in AppendDeltaAgg");
     if (IsA(expr, GroupingFunc)) {
         result->key = compiler->sink->key_count - 1;
@@ -224,10 +224,10 @@ static void compile_results(const AggCompiler *compiler)
 
         /* Where equal keys can differ, as 1.0 and 1.00 do, a group shows one from its own rows. */
         if (result->key >= 0 && type_info_equal_is_identical(&sink->key_types[place]))
-            result->recipe.finish = FINISH_KEY;
+            result->def.finish = FINISH_KEY;
         else
             compile_aggregate(compiler, lfirst(cell), result);
-        if (result->key >= 0 && result->recipe.finish == FINISH_VALUE && !sink->distinct_on &&
+        if (result->key >= 0 && result->def.finish == FINISH_VALUE && !sink->distinct_on &&
             is_only_key_of_its_value(sink->spec->keys, place))
             accumulator_follow_key(result->state, place);
     }

@@ -84,7 +84,7 @@ void distinct_list_agg_add(AggSink *sink, const AggArgument *arg)
 
         foreach (cell, arg->sorted) {
             const AggResult *column = lfirst(cell);
-            const AggDefinition *def = &column->recipe;
+            const AggDefinition *def = &column->def;
 
             if (!def->delimiter)
                 accumulator_add_one(column->state, row_groups, make_array(&list, def));

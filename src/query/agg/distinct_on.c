@@ -35,7 +35,7 @@ DistinctOn *distinct_on_create(const AggSpec *spec, PartitionedAgg *agg, PlanSta
     DistinctOn *state = palloc(sizeof(DistinctOn));
 
     *state = (DistinctOn){.accumulator = partitioned_agg_add_accumulator(
-                              agg, ACCUMULATE_BEST, InvalidOid, InvalidOid, InvalidOid),
+                              agg, ACCUMULATE_ARGMIN, InvalidOid, InvalidOid, InvalidOid),
                           .sort_key_count = list_length(spec->criteria),
                           .parent = parent,
                           .input = *input};
@@ -44,8 +44,8 @@ DistinctOn *distinct_on_create(const AggSpec *spec, PartitionedAgg *agg, PlanSta
         Node *expr = list_nth(spec->criteria, c);
 
         add_kept(state, (Expr *)expr,
-                 argmin_add_criterion(state->accumulator, exprType(expr), clause->sortop,
-                                      exprCollation(expr), clause->nulls_first));
+                 argmin_add_key(state->accumulator, exprType(expr), clause->sortop,
+                                exprCollation(expr), clause->nulls_first));
     }
     return state;
 }

@@ -62,7 +62,7 @@ GroupSerializer *group_serializer_create(GroupTable *groups)
         SliceColumn *column = &serializer->columns[c];
 
         column->value_length = groups->columns[c].reference_length;
-        if (c < groups->key_count && groups->pools[c]) {
+        if (c < groups->key_count && groups->interners[c]) {
             TypeInfo *type = &groups->key_types[c];
 
             column->value_length = type->by_value ? VALUE_IS_WORD : type->length;
@@ -166,7 +166,7 @@ static Size prepare_column(GroupSerializer *serializer, int c, uint32 first, con
     for (int i = 0; i < count; i++)
         words[i] = source[order[i]];
     if (column->numbers)
-        collect_interned(serializer, column, serializer->groups->pools[c], count);
+        collect_interned(serializer, column, serializer->groups->interners[c], count);
     else if (column->values)
         collect_references(column, count);
 
@@ -366,7 +366,7 @@ int group_serializer_read(GroupSerializer *serializer, const char *slice, const 
         SliceColumn *column = &serializer->columns[c];
 
         if (column->numbers)
-            in = read_interned(column, groups->pools[c], count, in);
+            in = read_interned(column, groups->interners[c], count, in);
         else if (column->values && serializer->loaded[c])
             in = read_references(column, count, in);
     }

@@ -71,7 +71,7 @@ static bool find_range(const Node *qual, const AggResult *columns, RankRange *ra
 
     float8 margin = exact ? 0 : fabs(number) * RANK_ROUGHNESS;
 
-    *range = (RankRange){.ranks = {.column = column, .null_rank = NAN},
+    *range = (RankRange){.ranks = {.result = column, .null_rank = NAN},
                          .low = strategy >= BTEqualStrategyNumber ? number - margin : -INFINITY,
                          .high = strategy <= BTEqualStrategyNumber ? number + margin : INFINITY};
     if (exact && strategy == BTLessStrategyNumber)
@@ -106,7 +106,7 @@ static inline bool may_pass(HavingPrefilter *having, uint32 group)
 
 uint32 having_prefilter_next(HavingPrefilter *having, uint32 group)
 {
-    uint32 end = having->ranges[0].ranks.column->groups->count;
+    uint32 end = having->ranges[0].ranks.result->groups->count;
 
     while (group < end && !may_pass(having, group))
         group++;

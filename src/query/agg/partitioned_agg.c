@@ -121,7 +121,7 @@ static bool keys_are_long(const GroupTable *groups)
     Size bytes = 0;
 
     for (int k = 0; k < groups->key_count; k++)
-        bytes += groups->pools[k] ? interner_bytes(groups->pools[k]) : 0;
+        bytes += groups->interners[k] ? interner_bytes(groups->interners[k]) : 0;
     return bytes > (Size)groups->count * LONG_KEY_BYTES;
 }
 

@@ -56,7 +56,7 @@ static void locate_picks(QuantileState *state)
     ListCell *cell;
 
     foreach (cell, state->arg->sorted) {
-        const AggDefinition *def = &((AggResult *)lfirst(cell))->recipe;
+        const AggDefinition *def = &((AggResult *)lfirst(cell))->def;
 
         for (int f = 0; f < def->fraction_count; f++) {
             float8 place = place_of(def, f, state->rows);
@@ -153,8 +153,8 @@ static void add_results(PartitionedAgg *agg, const Vector *const *keys, const Qu
     foreach (cell, state->arg->sorted) {
         const AggResult *column = lfirst(cell);
 
-        accumulator_add_one(column->state, row_groups, make_result(state, &column->recipe, picks));
-        picks += (Size)2 * column->recipe.fraction_count;
+        accumulator_add_one(column->state, row_groups, make_result(state, &column->def, picks));
+        picks += (Size)2 * column->def.fraction_count;
     }
     partitioned_agg_flush_if_full(agg);
 }
@@ -168,7 +168,7 @@ void quantile_add(AggSink *sink, const AggArgument *arg)
 
     get_typlenbyvalalign(state.type, &state.length, &state.by_value, &state.alignment);
     foreach (cell, arg->sorted)
-        state.pick_count += 2 * ((AggResult *)lfirst(cell))->recipe.fraction_count;
+        state.pick_count += 2 * ((AggResult *)lfirst(cell))->def.fraction_count;
     while ((state.rows = value_counts_next_keys(counts, keys)) > 0) {
         locate_picks(&state);
         walk_values(&state, counts);

@@ -55,7 +55,7 @@ TopNGroups *topn_groups_create(const AggSpec *spec, const AggResult *columns)
         if (precision == RANK_NONE)
             break;
         topn->columns[topn->count++] = (RankColumn){
-            .ranks = {.column = column,
+            .ranks = {.result = column,
                       .null_rank = (flags & ORDER_NULLS_FIRST ? -sign : sign) * INFINITY},
             .sign = sign,
             .exact = precision == RANK_EXACT && !(flags & ORDER_ROUNDED),
@@ -106,7 +106,7 @@ uint32 topn_groups_next(TopNGroups *topn, uint32 group)
         return group;
 
     RankColumn *first = &topn->columns[0];
-    uint32 end = first->ranks.column->groups->count;
+    uint32 end = first->ranks.result->groups->count;
     const float8 *worst = (const float8 *)DatumGetPointer(binaryheap_first(topn->heap));
     float8 bound = upper_bound(first, worst[0]);
 

@@ -202,7 +202,7 @@ static void restrict_column(VectorScan *scan, AttrNumber attnum, const OpExpr *c
                             const GroupTable *keys, int k)
 {
     const Datum *words = (const Datum *)keys->columns[k].words;
-    const Interner *interner = keys->pools[k];
+    const Interner *interner = keys->interners[k];
     uint32 count = interner ? interner->count : keys->count;
     int64 low = PG_INT64_MAX;
     int64 high = PG_INT64_MIN;

@@ -124,7 +124,7 @@ static bool can_aggregate(const AggSpec *spec, Expr *expr)
            list_length(spec->keys) + list_length(def.fields) < GROUP_MAX_KEYS &&
            (def.sorting == SORTING_NONE || can_sort_keys(spec)) &&
            (!def.argument || vector_expr_supported(def.argument)) &&
-           (!def.partner || vector_expr_supported(def.partner)) &&
+           (!def.second_argument || vector_expr_supported(def.second_argument)) &&
            (!def.filter || vector_expr_supported(def.filter));
 }
 

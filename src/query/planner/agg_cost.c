@@ -80,7 +80,7 @@ static Cost row_cost(PlannerInfo *root, const AggSpec *spec, List *keys, double 
 
         agg_catalog_find(lfirst(cell), &def);
         cost += expression_cost(root, def.fields ? NULL : def.argument) +
-                expression_cost(root, def.partner) + expression_cost(root, def.filter);
+                expression_cost(root, def.second_argument) + expression_cost(root, def.filter);
         if (keys != NIL || def.argument)
             cost += (def.kind == ACCUMULATE_FOLD ? CALL
                      : keys != NIL               ? KERNEL

@@ -5,16 +5,16 @@
 #include "query/prune/zone_compare.h"
 
 /* Whether it is an equality with one of the values, which the next two can rule out. */
-extern bool zone_comparison_is_lookup(const ZoneComparison *criterion);
-extern bool zone_comparison_in_bloom(ZoneComparison *criterion, Segment *segment,
+extern bool zone_comparison_is_lookup(const ZoneComparison *comparison);
+extern bool zone_comparison_in_bloom(ZoneComparison *comparison, Segment *segment,
                                      MemoryContext context);
-extern bool zone_comparison_in_dictionary(ZoneComparison *criterion, Dictionary *dictionary,
+extern bool zone_comparison_in_dictionary(ZoneComparison *comparison, Dictionary *dictionary,
                                           uint32 rows);
 
 /*
  * The function that hashes the values as the column's default one hashes it, with the column's
  * collation; invalid if there is none.
  */
-extern Oid zone_comparison_hash_function(const ZoneComparison *criterion);
+extern Oid zone_comparison_hash_function(const ZoneComparison *comparison);
 
 #endif

@@ -1,4 +1,4 @@
-/* Finds the errors and volatile calls that expressions and plans may have: see effects.h. */
+/* Finds the errors and volatile calls that expressions and plans may have: see expr_effects.h. */
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"

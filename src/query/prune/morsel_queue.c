@@ -21,13 +21,13 @@ static int compare_ids(const void *a, const void *b)
 }
 
 /* The sorted, distinct buckets of the segments, which mostly lie bucket by bucket. */
-static uint32 *list_buckets(const EntrySnapshot *layout, int *count)
+static uint32 *list_buckets(const EntrySnapshot *visible, int *count)
 {
-    uint32 *ids = palloc(sizeof(uint32) * layout->count);
+    uint32 *ids = palloc(sizeof(uint32) * visible->count);
     int found = 0;
 
-    for (int i = 0; i < layout->count; i++) {
-        const Entry *entry = &layout->entries[i];
+    for (int i = 0; i < visible->count; i++) {
+        const Entry *entry = &visible->entries[i];
 
         if (entry->kind == ENTRY_SEGMENT && (found == 0 || ids[found - 1] != entry->bucket))
             ids[found++] = entry->bucket;
@@ -44,111 +44,111 @@ static int find_bucket(const uint32 *ids, int count, uint32 id)
     return found ? (int)(found - ids) : NO_BUCKET;
 }
 
-void morsel_queue_build(MorselQueue *agenda, const EntrySnapshot *layout)
+void morsel_queue_build(MorselQueue *queue, const EntrySnapshot *visible)
 {
     int count;
-    uint32 *ids = list_buckets(layout, &count);
+    uint32 *ids = list_buckets(visible, &count);
 
-    agenda->header = palloc(sizeof(MorselQueueHeader));
-    agenda->header->count = layout->count;
-    agenda->header->bucket_count = count;
-    agenda->entries = layout->entries;
-    agenda->items = palloc(sizeof(MorselQueueItem) * layout->count);
-    agenda->buckets = palloc0(sizeof(MorselQueueBucket) * count);
+    queue->header = palloc(sizeof(MorselQueueHeader));
+    queue->header->count = visible->count;
+    queue->header->bucket_count = count;
+    queue->entries = visible->entries;
+    queue->items = palloc(sizeof(MorselQueueItem) * visible->count);
+    queue->buckets = palloc0(sizeof(MorselQueueBucket) * count);
     for (int b = 0; b < count; b++)
-        agenda->buckets[b].id = ids[b];
-    for (int i = 0, bucket = 0; i < layout->count; i++) {
-        const Entry *entry = &layout->entries[i];
+        queue->buckets[b].id = ids[b];
+    for (int i = 0, bucket = 0; i < visible->count; i++) {
+        const Entry *entry = &visible->entries[i];
 
-        agenda->items[i].bucket = NO_BUCKET;
+        queue->items[i].bucket = NO_BUCKET;
         if (entry->kind != ENTRY_SEGMENT)
             continue;
         if (ids[bucket] != entry->bucket)
             bucket = find_bucket(ids, count, entry->bucket);
-        agenda->items[i].bucket = bucket;
-        agenda->buckets[bucket].segments++;
+        queue->items[i].bucket = bucket;
+        queue->buckets[bucket].segments++;
     }
-    for (int i = 0; i < layout->metadata_count; i++) {
-        const Entry *note = &layout->metadata[i];
+    for (int i = 0; i < visible->metadata_count; i++) {
+        const Entry *metadata = &visible->metadata[i];
         int bucket =
-            note->kind == ENTRY_SUMMARY ? find_bucket(ids, count, note->bucket) : NO_BUCKET;
+            metadata->kind == ENTRY_SUMMARY ? find_bucket(ids, count, metadata->bucket) : NO_BUCKET;
 
         if (bucket != NO_BUCKET)
-            agenda->buckets[bucket].summary = *note;
+            queue->buckets[bucket].summary = *metadata;
     }
     pfree(ids);
-    morsel_queue_reset(agenda);
+    morsel_queue_reset(queue);
 }
 
-void morsel_queue_reset(MorselQueue *agenda)
+void morsel_queue_reset(MorselQueue *queue)
 {
-    pg_atomic_init_u32(&agenda->header->next_entry, 0);
-    for (int i = 0; i < agenda->header->count; i++) {
-        pg_atomic_init_u32(&agenda->items[i].next_vector, 0);
-        pg_atomic_init_u32(&agenda->items[i].fate, 0);
+    pg_atomic_init_u32(&queue->header->next_entry, 0);
+    for (int i = 0; i < queue->header->count; i++) {
+        pg_atomic_init_u32(&queue->items[i].next_vector, 0);
+        pg_atomic_init_u32(&queue->items[i].counted, 0);
     }
-    for (int b = 0; b < agenda->header->bucket_count; b++) {
-        pg_atomic_init_u32(&agenda->buckets[b].segments_pruned, 0);
-        pg_atomic_init_u32(&agenda->buckets[b].segments_read, 0);
+    for (int b = 0; b < queue->header->bucket_count; b++) {
+        pg_atomic_init_u32(&queue->buckets[b].segments_pruned, 0);
+        pg_atomic_init_u32(&queue->buckets[b].segments_read, 0);
     }
 }
 
-Size morsel_queue_size(const MorselQueue *agenda)
+Size morsel_queue_size(const MorselQueue *queue)
 {
     return MAXALIGN(sizeof(MorselQueueHeader)) +
-           sizeof(MorselQueueBucket) * agenda->header->bucket_count +
-           (sizeof(Entry) + sizeof(MorselQueueItem)) * agenda->header->count;
+           sizeof(MorselQueueBucket) * queue->header->bucket_count +
+           (sizeof(Entry) + sizeof(MorselQueueItem)) * queue->header->count;
 }
 
-void morsel_queue_attach(MorselQueue *agenda, void *memory)
+void morsel_queue_attach(MorselQueue *queue, void *memory)
 {
-    agenda->header = memory;
-    agenda->buckets = (MorselQueueBucket *)((char *)memory + MAXALIGN(sizeof(MorselQueueHeader)));
-    agenda->entries = (const Entry *)(agenda->buckets + agenda->header->bucket_count);
-    agenda->items = (MorselQueueItem *)(agenda->entries + agenda->header->count);
+    queue->header = memory;
+    queue->buckets = (MorselQueueBucket *)((char *)memory + MAXALIGN(sizeof(MorselQueueHeader)));
+    queue->entries = (const Entry *)(queue->buckets + queue->header->bucket_count);
+    queue->items = (MorselQueueItem *)(queue->entries + queue->header->count);
 }
 
-void morsel_queue_copy(const MorselQueue *agenda, void *memory)
+void morsel_queue_copy(const MorselQueue *queue, void *memory)
 {
-    const MorselQueueHeader *header = agenda->header;
+    const MorselQueueHeader *header = queue->header;
     MorselQueue copy;
 
     memcpy(memory, header, sizeof(MorselQueueHeader));
     morsel_queue_attach(&copy, memory);
-    memcpy(copy.buckets, agenda->buckets, sizeof(MorselQueueBucket) * header->bucket_count);
+    memcpy(copy.buckets, queue->buckets, sizeof(MorselQueueBucket) * header->bucket_count);
     if (header->count > 0)
-        memcpy((Entry *)copy.entries, agenda->entries, sizeof(Entry) * header->count);
-    memcpy(copy.items, agenda->items, sizeof(MorselQueueItem) * header->count);
+        memcpy((Entry *)copy.entries, queue->entries, sizeof(Entry) * header->count);
+    memcpy(copy.items, queue->items, sizeof(MorselQueueItem) * header->count);
     morsel_queue_reset(&copy);
 }
 
-int morsel_queue_claim_entry(MorselQueue *agenda)
+int morsel_queue_claim_entry(MorselQueue *queue)
 {
-    uint32 entry = pg_atomic_fetch_add_u32(&agenda->header->next_entry, 1);
+    uint32 entry = pg_atomic_fetch_add_u32(&queue->header->next_entry, 1);
 
-    return entry < (uint32)agenda->header->count ? (int)entry : NO_ENTRY;
+    return entry < (uint32)queue->header->count ? (int)entry : NO_ENTRY;
 }
 
-bool morsel_queue_claim_whole(MorselQueue *agenda, int entry)
+bool morsel_queue_claim_whole(MorselQueue *queue, int entry)
 {
-    return pg_atomic_exchange_u32(&agenda->items[entry].next_vector, SEGMENT_MAX_VECTORS) == 0;
+    return pg_atomic_exchange_u32(&queue->items[entry].next_vector, SEGMENT_MAX_VECTORS) == 0;
 }
 
-uint64 morsel_queue_claim_vectors(MorselQueue *agenda, int entry)
+uint64 morsel_queue_claim_vectors(MorselQueue *queue, int entry)
 {
-    uint32 first = pg_atomic_fetch_add_u32(&agenda->items[entry].next_vector, VECTORS_PER_CLAIM);
+    uint32 first = pg_atomic_fetch_add_u32(&queue->items[entry].next_vector, VECTORS_PER_CLAIM);
 
     return first < SEGMENT_MAX_VECTORS ? first_vectors(VECTORS_PER_CLAIM) << first : 0;
 }
 
-int morsel_queue_find_unfinished(MorselQueue *agenda, int start)
+int morsel_queue_find_unfinished(MorselQueue *queue, int start)
 {
-    for (int i = start; i < agenda->header->count; i++) {
-        int next = (int)pg_atomic_read_u32(&agenda->items[i].next_vector);
+    for (int i = start; i < queue->header->count; i++) {
+        int next = (int)pg_atomic_read_u32(&queue->items[i].next_vector);
 
         /* Until its owner claims a vector, the segment may yet be pruned or taken whole. */
-        if (agenda->items[i].bucket != NO_BUCKET && next > 0 &&
-            segment_vectors(&agenda->entries[i]) - next >= VECTORS_WORTH_HELPING)
+        if (queue->items[i].bucket != NO_BUCKET && next > 0 &&
+            segment_vectors(&queue->entries[i]) - next >= VECTORS_WORTH_HELPING)
             return i;
     }
     return NO_ENTRY;

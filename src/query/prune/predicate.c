@@ -18,7 +18,7 @@
 
 typedef struct Scope {
     Index varno;
-    ZoneCache *view;
+    ZoneCache *zones;
     List *guards;   /* what holds in the rows that get as far as the current expression */
     bool estimated; /* core's planner looks at that expression's operands */
 } Scope;
@@ -98,7 +98,7 @@ static ZoneCacheColumn *as_column(Expr *expr, Scope *scope)
     expr = expr_strip_relabels(expr);
     if (!IsA(expr, Var) || ((Var *)expr)->varattno <= 0 || is_operand(expr, scope))
         return NULL;
-    return zone_cache_column(scope->view, ((Var *)expr)->varattno);
+    return zone_cache_column(scope->zones, ((Var *)expr)->varattno);
 }
 
 /* A column, or one under a cast that keeps its order. */
@@ -126,10 +126,10 @@ static Predicate *build_comparison(PredicateKind kind, Expr *left, Oid op, Expr 
         return opaque();
 
     Predicate *predicate = make_predicate(kind, column, right, scope);
-    ZoneComparison *criterion = &predicate->criterion;
+    ZoneComparison *comparison = &predicate->comparison;
 
-    if (zone_comparison_init(criterion, column, cast, op, collation)) {
-        criterion->all = all;
+    if (zone_comparison_init(comparison, column, cast, op, collation)) {
+        comparison->all = all;
         return predicate;
     }
 
@@ -137,9 +137,9 @@ static Predicate *build_comparison(PredicateKind kind, Expr *left, Oid op, Expr 
     Oid negator = get_negator(op);
 
     if (!OidIsValid(negator) || !op_strict(op) ||
-        !zone_comparison_init(criterion, column, cast, negator, collation))
+        !zone_comparison_init(comparison, column, cast, negator, collation))
         return opaque();
-    criterion->all = kind == PREDICATE_COMPARE_ARRAY && !all;
+    comparison->all = kind == PREDICATE_COMPARE_ARRAY && !all;
     return negate(predicate);
 }
 
@@ -225,7 +225,8 @@ static Predicate *build_pair(RowCompareExpr *expr, int pair, bool equal, const S
     if (predicate->kind != PREDICATE_COMPARE)
         return opaque();
     if (pair < list_length(expr->opnos) - 1)
-        predicate->criterion.sides = equal ? SIDE_EQUAL : predicate->criterion.sides & ~SIDE_EQUAL;
+        predicate->comparison.sides =
+            equal ? SIDE_EQUAL : predicate->comparison.sides & ~SIDE_EQUAL;
     return predicate;
 }
 
@@ -327,9 +328,9 @@ static Predicate *build(Expr *expr, Scope *scope)
     }
 }
 
-List *predicates_build(List *quals, Index varno, ZoneCache *view)
+List *predicates_build(List *quals, Index varno, ZoneCache *zones)
 {
-    Scope scope = {.varno = varno, .view = view, .estimated = true};
+    Scope scope = {.varno = varno, .zones = zones, .estimated = true};
     List *predicates = NIL;
     ListCell *cell;
 
@@ -340,7 +341,7 @@ List *predicates_build(List *quals, Index varno, ZoneCache *view)
     return predicates;
 }
 
-static void bind_array(ZoneComparison *criterion, Datum value)
+static void bind_array(ZoneComparison *comparison, Datum value)
 {
     ArrayType *array = DatumGetArrayTypePCopy(value);
     int16 length;
@@ -357,7 +358,7 @@ static void bind_array(ZoneComparison *criterion, Datum value)
     for (int i = 0; i < total; i++)
         if (!nulls[i])
             values[count++] = values[i];
-    zone_comparison_set_values(criterion, values, count, count < total);
+    zone_comparison_set_values(comparison, values, count, count < total);
 }
 
 /* Every server encoding keeps ASCII bytes out of other characters, so bytes can be scanned. */
@@ -387,9 +388,9 @@ void predicate_bind(Predicate *predicate, Datum value, bool is_null)
     } else if (predicate->kind == PREDICATE_CONSTANT) {
         predicate->fixed = DatumGetBool(value) ? MAY_BE_TRUE : MAY_BE_FALSE;
     } else if (predicate->kind == PREDICATE_COMPARE) {
-        zone_comparison_copy_values(&predicate->criterion, &value, 1);
+        zone_comparison_copy_values(&predicate->comparison, &value, 1);
     } else if (predicate->kind == PREDICATE_COMPARE_ARRAY) {
-        bind_array(&predicate->criterion, value);
+        bind_array(&predicate->comparison, value);
     } else if (predicate->kind == PREDICATE_LIKE) {
         bind_like(predicate, PG_DETOAST_DATUM_PACKED(value));
     } else {

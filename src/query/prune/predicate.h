@@ -25,7 +25,7 @@ typedef struct Predicate {
     List *children;
     Tristate map[3]; /* for true, false and NULL */
     ZoneCacheColumn *column;
-    ZoneComparison criterion;
+    ZoneComparison comparison;
 
     /* What the column is tested against. It has one value for a whole scan. */
     Expr *operand;
@@ -33,7 +33,7 @@ typedef struct Predicate {
     List *guards; /* what holds in the rows for which core computes it, unless it is a Const */
     VectorFilter *guard_filter;
     bool estimated;  /* core's planner computes it too, for a selectivity */
-    uint64 bound_in; /* the scan for which the fields below and the criterion's values hold */
+    uint64 bound_in; /* the scan for which the fields below and the comparison's values hold */
     Tristate fixed;  /* the outcomes whatever the rows are, or 0 */
     const char *prefix;
     size_t prefix_length;
@@ -42,9 +42,9 @@ typedef struct Predicate {
 
 /*
  * A Predicate for each qual. Vars with this varno, or all of them if it is 0, are columns of the
- * view's table.
+ * zone cache's table.
  */
-extern List *predicates_build(List *quals, Index varno, ZoneCache *view);
+extern List *predicates_build(List *quals, Index varno, ZoneCache *zones);
 
 /* Gives the predicate the value of its operand. What it keeps is in the current context. */
 extern void predicate_bind(Predicate *predicate, Datum value, bool is_null);

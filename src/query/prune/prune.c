@@ -15,7 +15,7 @@ typedef enum BucketVerdict {
 } BucketVerdict;
 
 struct Pruner {
-    ZoneCache *view;
+    ZoneCache *zones;
     OperandBinder binder;
     void *binder_arg;
     MemoryContext scan_context;
@@ -29,19 +29,19 @@ struct Pruner {
 };
 
 /* What a test may look at. */
-typedef struct Probe {
+typedef struct TestScope {
     int vector;
     EntryReader *dictionaries; /* or NULL */
     uint32 rows;
     const ZoneCacheColumn *null_column; /* if set, it is all NULL, and nothing else is known */
-} Probe;
+} TestScope;
 
-Pruner *pruner_create(ZoneCache *view, List *quals, Index varno, OperandBinder binder, void *arg)
+Pruner *pruner_create(ZoneCache *zones, List *quals, Index varno, OperandBinder binder, void *arg)
 {
     Pruner *pruner = palloc0(sizeof(Pruner));
     ListCell *cell;
 
-    pruner->view = view;
+    pruner->zones = zones;
     pruner->binder = binder;
     pruner->binder_arg = arg;
     pruner->scan = 1;
@@ -49,7 +49,7 @@ Pruner *pruner_create(ZoneCache *view, List *quals, Index varno, OperandBinder b
         AllocSetContextCreate(CurrentMemoryContext, "append_delta operands", ALLOCSET_SMALL_SIZES);
     pruner->required = palloc0(sizeof(QualSet) * list_length(quals));
     if (scan_pruning_enabled)
-        pruner->quals = predicates_build(quals, varno, view);
+        pruner->quals = predicates_build(quals, varno, zones);
     foreach (cell, pruner->quals)
         pruner->quals_prune |= ((Predicate *)lfirst(cell))->kind != PREDICATE_OPAQUE;
     return pruner;
@@ -90,14 +90,14 @@ MemoryContext pruner_scan_context(const Pruner *pruner)
     return pruner->scan_context;
 }
 
-void pruner_restrict(Pruner *pruner, const ZoneComparison *criterion)
+void pruner_restrict(Pruner *pruner, const ZoneComparison *comparison)
 {
     MemoryContext previous = MemoryContextSwitchTo(pruner->scan_context);
     Predicate *predicate = palloc(sizeof(Predicate));
 
     *predicate = (Predicate){.kind = PREDICATE_COMPARE,
-                             .column = criterion->column,
-                             .criterion = *criterion,
+                             .column = comparison->column,
+                             .comparison = *comparison,
                              .bound_in = pruner->scan};
     pruner->restrictions = lappend(pruner->restrictions, predicate);
     pruner->verdicts = NULL;
@@ -120,53 +120,54 @@ static bool bind_operand(Pruner *pruner, Predicate *predicate)
     return bound;
 }
 
-static bool is_absent(Pruner *pruner, ZoneComparison *criterion, const Probe *probe)
+static bool is_absent(Pruner *pruner, ZoneComparison *comparison, const TestScope *scope)
 {
-    if (probe->dictionaries == NULL)
-        return !zone_comparison_in_bloom(criterion, pruner->view->segment, pruner->scan_context);
+    if (scope->dictionaries == NULL)
+        return !zone_comparison_in_bloom(comparison, pruner->zones->segment, pruner->scan_context);
 
     /* Values that are not by reference are tested faster than their dictionary is decoded. */
-    if (criterion->column->column.info.by_value)
+    if (comparison->column->column.info.by_value)
         return false;
 
-    ChunkReader *chunk = entry_reader_chunk(probe->dictionaries, criterion->column->column.attnum);
+    ChunkReader *chunk = entry_reader_chunk(scope->dictionaries, comparison->column->column.attnum);
     Dictionary *dictionary = chunk ? chunk_dictionary(chunk) : NULL;
 
-    return dictionary != NULL && !zone_comparison_in_dictionary(criterion, dictionary, probe->rows);
+    return dictionary != NULL &&
+           !zone_comparison_in_dictionary(comparison, dictionary, scope->rows);
 }
 
-static const Zone *probed_zone(Pruner *pruner, ZoneCacheColumn *column, const Probe *probe)
+static const Zone *zone_in_scope(Pruner *pruner, ZoneCacheColumn *column, const TestScope *scope)
 {
     static const Zone only_nulls = {.rows = 1, .nulls = 1};
 
-    if (probe->null_column == NULL)
-        return zone_cache_zone(pruner->view, column, probe->vector);
-    return column == probe->null_column ? &only_nulls : NULL;
+    if (scope->null_column == NULL)
+        return zone_cache_zone(pruner->zones, column, scope->vector);
+    return column == scope->null_column ? &only_nulls : NULL;
 }
 
-static Tristate test_column(Pruner *pruner, Predicate *predicate, const Probe *probe)
+static Tristate test_column(Pruner *pruner, Predicate *predicate, const TestScope *scope)
 {
-    const Zone *zone = probed_zone(pruner, predicate->column, probe);
-    ZoneComparison *criterion = &predicate->criterion;
+    const Zone *zone = zone_in_scope(pruner, predicate->column, scope);
+    ZoneComparison *comparison = &predicate->comparison;
 
     if (predicate->kind == PREDICATE_IS_NULL)
         return (zone == NULL || zone->nulls > 0 ? MAY_BE_TRUE : 0) |
                (zone == NULL || zone->nulls < zone->rows ? MAY_BE_FALSE : 0);
     if (predicate->kind == PREDICATE_LIKE || predicate->kind == PREDICATE_STARTS_WITH)
-        return prefix_outcomes(zone, predicate->prefix, predicate->prefix_length,
-                               predicate->prefix_decides);
+        return zone_prefix_outcomes(zone, predicate->prefix, predicate->prefix_length,
+                                    predicate->prefix_decides);
 
-    Tristate outcomes = zone_comparison_outcomes(criterion, zone, false);
+    Tristate outcomes = zone_comparison_outcomes(comparison, zone, false);
 
-    if (probe->vector == WHOLE_SEGMENT && (outcomes & MAY_BE_TRUE) && outcomes != MAY_BE_TRUE &&
-        zone_comparison_is_lookup(criterion) && is_absent(pruner, criterion, probe))
-        return zone_comparison_outcomes(criterion, zone, true);
+    if (scope->vector == WHOLE_SEGMENT && (outcomes & MAY_BE_TRUE) && outcomes != MAY_BE_TRUE &&
+        zone_comparison_is_lookup(comparison) && is_absent(pruner, comparison, scope))
+        return zone_comparison_outcomes(comparison, zone, true);
     return outcomes;
 }
 
-static Tristate test(Pruner *pruner, Predicate *predicate, const Probe *probe);
+static Tristate test(Pruner *pruner, Predicate *predicate, const TestScope *scope);
 
-static Tristate test_children(Pruner *pruner, Predicate *predicate, const Probe *probe)
+static Tristate test_children(Pruner *pruner, Predicate *predicate, const TestScope *scope)
 {
     bool is_and = predicate->kind == PREDICATE_AND;
     Tristate decided = is_and ? MAY_BE_FALSE : MAY_BE_TRUE;
@@ -175,7 +176,7 @@ static Tristate test_children(Pruner *pruner, Predicate *predicate, const Probe 
 
     check_stack_depth();
     foreach (cell, predicate->children) {
-        Tristate child = test(pruner, lfirst(cell), probe);
+        Tristate child = test(pruner, lfirst(cell), scope);
 
         outcomes = is_and ? tristate_and(outcomes, child) : tristate_or(outcomes, child);
         if (outcomes == decided)
@@ -184,14 +185,14 @@ static Tristate test_children(Pruner *pruner, Predicate *predicate, const Probe 
     return outcomes;
 }
 
-static Tristate test(Pruner *pruner, Predicate *predicate, const Probe *probe)
+static Tristate test(Pruner *pruner, Predicate *predicate, const TestScope *scope)
 {
     if (predicate->kind == PREDICATE_OPAQUE)
         return MAY_BE_ANYTHING;
     if (predicate->kind == PREDICATE_AND || predicate->kind == PREDICATE_OR)
-        return test_children(pruner, predicate, probe);
+        return test_children(pruner, predicate, scope);
     if (predicate->kind == PREDICATE_MAP) {
-        Tristate child = test(pruner, linitial(predicate->children), probe);
+        Tristate child = test(pruner, linitial(predicate->children), scope);
 
         return (child & MAY_BE_TRUE ? predicate->map[0] : 0) |
                (child & MAY_BE_FALSE ? predicate->map[1] : 0) |
@@ -200,11 +201,11 @@ static Tristate test(Pruner *pruner, Predicate *predicate, const Probe *probe)
     if (predicate->operand != NULL && predicate->bound_in != pruner->scan &&
         !bind_operand(pruner, predicate))
         return MAY_BE_ANYTHING;
-    return predicate->fixed ? predicate->fixed : test_column(pruner, predicate, probe);
+    return predicate->fixed ? predicate->fixed : test_column(pruner, predicate, scope);
 }
 
 /* Adds to the proven quals, which it does not test again. */
-static bool test_all(Pruner *pruner, const Probe *probe, QualSet *proven)
+static bool test_all(Pruner *pruner, const TestScope *scope, QualSet *proven)
 {
     ListCell *cell;
 
@@ -215,7 +216,7 @@ static bool test_all(Pruner *pruner, const Probe *probe, QualSet *proven)
         if ((*proven & bit) || (pruner->required[place] & ~*proven))
             continue;
 
-        Tristate outcomes = test(pruner, lfirst(cell), probe);
+        Tristate outcomes = test(pruner, lfirst(cell), scope);
 
         if (!(outcomes & MAY_BE_TRUE))
             return false;
@@ -223,15 +224,15 @@ static bool test_all(Pruner *pruner, const Probe *probe, QualSet *proven)
             *proven |= bit;
     }
     foreach (cell, pruner->restrictions)
-        if (!(test(pruner, lfirst(cell), probe) & MAY_BE_TRUE))
+        if (!(test(pruner, lfirst(cell), scope) & MAY_BE_TRUE))
             return false;
     return true;
 }
 
-static bool test_in_scratch(Pruner *pruner, Probe probe, QualSet *proven)
+static bool test_in_scratch(Pruner *pruner, TestScope scope, QualSet *proven)
 {
-    MemoryContext previous = MemoryContextSwitchTo(pruner->view->scratch);
-    bool possible = test_all(pruner, &probe, proven);
+    MemoryContext previous = MemoryContextSwitchTo(pruner->zones->scratch);
+    bool possible = test_all(pruner, &scope, proven);
 
     MemoryContextSwitchTo(previous);
     return possible;
@@ -239,47 +240,47 @@ static bool test_in_scratch(Pruner *pruner, Probe probe, QualSet *proven)
 
 bool pruner_admit_segment(Pruner *pruner, const Entry *entry, QualSet *proven)
 {
-    zone_cache_open(pruner->view, entry);
-    return test_in_scratch(pruner, (Probe){.vector = WHOLE_SEGMENT}, proven);
+    zone_cache_open(pruner->zones, entry);
+    return test_in_scratch(pruner, (TestScope){.vector = WHOLE_SEGMENT}, proven);
 }
 
-static bool test_bucket(Pruner *pruner, const MorselQueue *agenda, int bucket)
+static bool test_bucket(Pruner *pruner, const MorselQueue *queue, int bucket)
 {
-    const Entry *summary = &agenda->buckets[bucket].summary;
+    const Entry *summary = &queue->buckets[bucket].summary;
     QualSet proven = 0;
 
     if (summary->kind != ENTRY_SUMMARY)
         return true;
     if (pruner->verdicts == NULL)
         pruner->verdicts =
-            MemoryContextAllocZero(pruner->scan_context, agenda->header->bucket_count);
+            MemoryContextAllocZero(pruner->scan_context, queue->header->bucket_count);
     if (pruner->verdicts[bucket] == BUCKET_UNTESTED)
         pruner->verdicts[bucket] =
             pruner_admit_segment(pruner, summary, &proven) ? BUCKET_POSSIBLE : BUCKET_PRUNED;
     return pruner->verdicts[bucket] == BUCKET_POSSIBLE;
 }
 
-bool pruner_admit(Pruner *pruner, const MorselQueue *agenda, int entry, QualSet *proven)
+bool pruner_admit(Pruner *pruner, const MorselQueue *queue, int entry, QualSet *proven)
 {
-    int bucket = agenda->items[entry].bucket;
+    int bucket = queue->items[entry].bucket;
 
     *proven = 0;
     list_free(pruner->unbound);
     pruner->unbound = NIL;
     if (bucket == NO_BUCKET || !pruner_active(pruner))
         return true;
-    return test_bucket(pruner, agenda, bucket) &&
-           pruner_admit_segment(pruner, &agenda->entries[entry], proven);
+    return test_bucket(pruner, queue, bucket) &&
+           pruner_admit_segment(pruner, &queue->entries[entry], proven);
 }
 
 uint64 pruner_test_vectors(Pruner *pruner, QualSet proven, QualSet *proven_in_vector)
 {
-    int count = segment_vectors(pruner->view->entry);
+    int count = segment_vectors(pruner->zones->entry);
     uint64 vectors = 0;
 
     for (int v = 0; v < count; v++) {
         proven_in_vector[v] = proven;
-        if (test_in_scratch(pruner, (Probe){.vector = v}, &proven_in_vector[v]))
+        if (test_in_scratch(pruner, (TestScope){.vector = v}, &proven_in_vector[v]))
             vectors |= UINT64CONST(1) << v;
     }
     return vectors;
@@ -287,12 +288,12 @@ uint64 pruner_test_vectors(Pruner *pruner, QualSet proven, QualSet *proven_in_ve
 
 bool pruner_test_dictionaries(Pruner *pruner, EntryReader *reader, QualSet proven, uint32 rows)
 {
-    return test_in_scratch(pruner, (Probe){WHOLE_SEGMENT, reader, rows, NULL}, &proven);
+    return test_in_scratch(pruner, (TestScope){WHOLE_SEGMENT, reader, rows, NULL}, &proven);
 }
 
 bool pruner_rejects_nulls(Pruner *pruner, const ZoneCacheColumn *column)
 {
     QualSet proven = 0;
 
-    return !test_in_scratch(pruner, (Probe){.null_column = column}, &proven);
+    return !test_in_scratch(pruner, (TestScope){.null_column = column}, &proven);
 }

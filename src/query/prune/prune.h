@@ -21,7 +21,7 @@ typedef bool (*OperandBinder)(Predicate *predicate, void *arg);
  * Operands are bound when they are first needed, in memory that lasts until the next rescan.
  * `varno` is as for predicates_build().
  */
-extern Pruner *pruner_create(ZoneCache *view, List *quals, Index varno, OperandBinder binder,
+extern Pruner *pruner_create(ZoneCache *zones, List *quals, Index varno, OperandBinder binder,
                              void *arg);
 extern void pruner_rescan(Pruner *pruner);
 
@@ -37,23 +37,24 @@ extern bool pruner_uses(const Pruner *pruner, int qual);
 
 /* Memory that lasts until the next rescan; a further condition, allocated there. */
 extern MemoryContext pruner_scan_context(const Pruner *pruner);
-extern void pruner_restrict(Pruner *pruner, const ZoneComparison *criterion);
+extern void pruner_restrict(Pruner *pruner, const ZoneComparison *comparison);
 
 /*
  * Tests an entry by its bucket's summary, its zones and its Bloom filters. False if no row can
- * pass. Otherwise it sets the proven quals and, if active, leaves the view on the segment.
+ * pass. Otherwise it sets the proven quals, which all rows pass, and if active leaves the segment
+ * open in the zone cache.
  */
-extern bool pruner_admit(Pruner *pruner, const MorselQueue *agenda, int entry, QualSet *proven);
+extern bool pruner_admit(Pruner *pruner, const MorselQueue *queue, int entry, QualSet *proven);
 
 /* The same for a segment by itself, if the pruner is active. It adds to the proven quals. */
 extern bool pruner_admit_segment(Pruner *pruner, const Entry *entry, QualSet *proven);
 
-/* The vectors of the view's segment in which a row may pass, and for each the proven quals. */
+/* The vectors of the open segment in which a row may pass, and for each the proven quals. */
 extern uint64 pruner_test_vectors(Pruner *pruner, QualSet proven, QualSet *proven_in_vector);
 
 /*
- * False if the dictionaries of the view's segment, which the reader has open, show that no row
- * can pass. `rows` would otherwise be read, which limits the effort.
+ * False if the dictionaries of the open segment, which the reader has too, show that no row can
+ * pass. `rows` would otherwise be read, which limits the effort.
  */
 extern bool pruner_test_dictionaries(Pruner *pruner, EntryReader *reader, QualSet proven,
                                      uint32 rows);

@@ -30,39 +30,39 @@
 #define LEAST_LOCALITY 0.5
 
 /* Kept in the RelOptInfo's fdw_private, which core leaves alone for a local table. */
-typedef struct TableForecasts {
-    MorselQueue agenda;
+typedef struct TableEstimates {
+    MorselQueue queue;
     List *done;
-} TableForecasts;
+} TableEstimates;
 
-typedef struct DoneForecast {
+typedef struct CachedEstimate {
     List *quals;
-    PruneEstimate forecast;
-} DoneForecast;
+    PruneEstimate estimate;
+} CachedEstimate;
 
-typedef struct Forecaster {
+typedef struct Estimator {
     PlannerInfo *root;
     Relation rel;
-    const MorselQueue *agenda;
-    ZoneCache *view;
+    const MorselQueue *queue;
+    ZoneCache *zones;
     Pruner *pruner;
     bool guessed;
-} Forecaster;
+} Estimator;
 
 /* A row's value from near the middle of the table; false if it is NULL or there is none. */
-static bool sample_value(Forecaster *forecaster, AttrNumber column, Datum *value)
+static bool sample_value(Estimator *estimator, AttrNumber column, Datum *value)
 {
-    const MorselQueue *agenda = forecaster->agenda;
-    int place = agenda->header->count / 2;
+    const MorselQueue *queue = estimator->queue;
+    int place = queue->header->count / 2;
     bool is_null = true;
 
-    while (place >= 0 && agenda->entries[place].kind != ENTRY_SEGMENT)
+    while (place >= 0 && queue->entries[place].kind != ENTRY_SEGMENT)
         place--;
     if (place < 0)
         return false;
 
-    const Entry *entry = &agenda->entries[place];
-    Segment *segment = segment_open(forecaster->rel, entry);
+    const Entry *entry = &queue->entries[place];
+    Segment *segment = segment_open(estimator->rel, entry);
     const Part *part = segment_find(segment, PART_CHUNK, column);
 
     if (part != NULL) {
@@ -70,7 +70,7 @@ static bool sample_value(Forecaster *forecaster, AttrNumber column, Datum *value
         ChunkReader *reader = chunk_reader_create();
 
         chunk_open(reader, &source,
-                   value_type_of(TupleDescAttr(forecaster->rel->rd_att, column - 1)),
+                   value_type_of(TupleDescAttr(estimator->rel->rd_att, column - 1)),
                    (int)entry->rows);
         *value = chunk_fetch(reader, (int)entry->rows / 3, &is_null);
     }
@@ -80,28 +80,28 @@ static bool sample_value(Forecaster *forecaster, AttrNumber column, Datum *value
 
 static bool estimate_operand(Predicate *predicate, void *arg)
 {
-    Forecaster *forecaster = arg;
+    Estimator *estimator = arg;
     Node *operand = (Node *)predicate->operand;
     bool compares =
         predicate->kind == PREDICATE_COMPARE || predicate->kind == PREDICATE_COMPARE_ARRAY;
     Datum sample = 0;
 
-    if (!IsA(operand, Const) && (predicate->estimated || !expr_may_fail(forecaster->root, operand)))
-        operand = estimate_expression_value(forecaster->root, operand);
+    if (!IsA(operand, Const) && (predicate->estimated || !expr_may_fail(estimator->root, operand)))
+        operand = estimate_expression_value(estimator->root, operand);
     if (IsA(operand, Const)) {
         predicate_bind(predicate, ((Const *)operand)->constvalue, ((Const *)operand)->constisnull);
         return true;
     }
-    forecaster->guessed = true;
-    if (compares && sample_value(forecaster, predicate->column->column.attnum, &sample))
-        zone_comparison_set_sample(&predicate->criterion, sample);
+    estimator->guessed = true;
+    if (compares && sample_value(estimator, predicate->column->column.attnum, &sample))
+        zone_comparison_set_sample(&predicate->comparison, sample);
     else
         predicate->fixed = MAY_BE_ANYTHING;
     return true;
 }
 
 /* The share of their vectors that pruning leaves in the segments that it does not prove. */
-static double sample_vectors(Forecaster *forecaster, const int *entries, const QualSet *proven,
+static double sample_vectors(Estimator *estimator, const int *entries, const QualSet *proven,
                              int count)
 {
     int samples = Min(count, SAMPLED_SEGMENTS);
@@ -111,12 +111,12 @@ static double sample_vectors(Forecaster *forecaster, const int *entries, const Q
 
     for (int i = 0; i < samples; i++) {
         int pick = (int)((2 * i + 1) * (int64)count / (2 * (int64)samples));
-        const Entry *entry = &forecaster->agenda->entries[entries[pick]];
+        const Entry *entry = &estimator->queue->entries[entries[pick]];
 
-        zone_cache_open(forecaster->view, entry);
+        zone_cache_open(estimator->zones, entry);
         total += segment_vectors(entry);
         left +=
-            pg_popcount64(pruner_test_vectors(forecaster->pruner, proven[pick], proven_in_vector));
+            pg_popcount64(pruner_test_vectors(estimator->pruner, proven[pick], proven_in_vector));
     }
     return Max(left, 1) / total;
 }
@@ -129,59 +129,59 @@ static double share_spared(const Entry *entry)
     return entry->dead_rows > entry->rows / 2 ? 0 : 0.8;
 }
 
-static void forecast_entries(Forecaster *forecaster, int quals, PruneEstimate *forecast)
+static void estimate_entries(Estimator *estimator, int quals, PruneEstimate *estimate)
 {
-    const MorselQueue *agenda = forecaster->agenda;
-    int *partial = palloc(sizeof(int) * agenda->header->count);
-    QualSet *proven = palloc(sizeof(QualSet) * agenda->header->count);
+    const MorselQueue *queue = estimator->queue;
+    int *partial = palloc(sizeof(int) * queue->header->count);
+    QualSet *proven = palloc(sizeof(QualSet) * queue->header->count);
     int partial_count = 0;
     double partial_rows = 0;
     TableOptions options;
 
-    options_get(forecaster->rel, &options);
-    for (int i = 0; i < agenda->header->count; i++) {
-        const Entry *entry = &agenda->entries[i];
+    options_get(estimator->rel, &options);
+    for (int i = 0; i < queue->header->count; i++) {
+        const Entry *entry = &queue->entries[i];
         bool is_segment = entry->kind == ENTRY_SEGMENT;
 
-        forecast->stored_rows += entry->rows;
-        if (!pruner_admit(forecaster->pruner, agenda, i, &proven[partial_count]))
+        estimate->stored_rows += entry->rows;
+        if (!pruner_admit(estimator->pruner, queue, i, &proven[partial_count]))
             continue;
-        forecast->entries_read++;
-        forecast->rows_read += entry->rows;
+        estimate->entries_read++;
+        estimate->rows_read += entry->rows;
         if (!(entry->flags & ENTRY_SORTED) || entry->key_stamp != options.key_stamp)
-            forecast->unsorted_rows += entry->rows;
+            estimate->unsorted_rows += entry->rows;
         if (is_segment && pg_popcount64(proven[partial_count]) == quals) {
-            forecast->proven_rows += entry->rows;
-            forecast->whole_rows += entry->rows * share_spared(entry);
-        } else if (is_segment && pruner_active(forecaster->pruner)) {
+            estimate->proven_rows += entry->rows;
+            estimate->whole_rows += entry->rows * share_spared(entry);
+        } else if (is_segment && pruner_active(estimator->pruner)) {
             partial[partial_count++] = i;
             partial_rows += entry->rows;
         }
     }
     if (partial_count > 0)
-        forecast->rows_read -=
-            partial_rows * (1 - sample_vectors(forecaster, partial, proven, partial_count));
-    forecast->unsorted_rows = Min(forecast->unsorted_rows, forecast->rows_read);
-    if (forecaster->guessed)
-        forecast->whole_rows = forecast->proven_rows = 0;
+        estimate->rows_read -=
+            partial_rows * (1 - sample_vectors(estimator, partial, proven, partial_count));
+    estimate->unsorted_rows = Min(estimate->unsorted_rows, estimate->rows_read);
+    if (estimator->guessed)
+        estimate->whole_rows = estimate->proven_rows = 0;
 }
 
 /* From 0 to 1: how close together the rows lie that are close in a column. */
-static double column_locality(const Forecaster *forecaster, const Var *column)
+static double column_locality(const Estimator *estimator, const Var *column)
 {
     TableOptions options;
     VariableStatData statistics;
     AttStatsSlot slot;
     double correlation = 0;
 
-    options_get(forecaster->rel, &options);
+    options_get(estimator->rel, &options);
     for (int k = 0; k < options.key_count; k++)
         if (options.key[k] == column->varattno)
             return 1;
     for (int b = 0; b < options.bloom_count; b++)
         if (options.bloom[b] == column->varattno)
             return 1;
-    examine_variable(forecaster->root, (Node *)column, 0, &statistics);
+    examine_variable(estimator->root, (Node *)column, 0, &statistics);
     if (HeapTupleIsValid(statistics.statsTuple) &&
         get_attstatsslot(&slot, statistics.statsTuple, STATISTIC_KIND_CORRELATION, InvalidOid,
                          ATTSTATSSLOT_NUMBERS)) {
@@ -193,7 +193,7 @@ static double column_locality(const Forecaster *forecaster, const Var *column)
 }
 
 /* The share of the table that pruning leaves, going by core's selectivities. */
-static double share_by_statistics(const Forecaster *forecaster, Index varno, List *quals)
+static double share_by_statistics(const Estimator *estimator, Index varno, List *quals)
 {
     List *local = NIL;
     double locality = 0;
@@ -201,77 +201,77 @@ static double share_by_statistics(const Forecaster *forecaster, Index varno, Lis
     ListCell *column;
 
     foreach (cell, quals) {
-        double least = pruner_uses(forecaster->pruner, foreach_current_index(cell)) ? 1 : 0;
+        double least = pruner_uses(estimator->pruner, foreach_current_index(cell)) ? 1 : 0;
 
         foreach (column, pull_var_clause(lfirst(cell), 0))
             if (lfirst_node(Var, column)->varno == (int)varno)
-                least = Min(least, column_locality(forecaster, lfirst(column)));
+                least = Min(least, column_locality(estimator, lfirst(column)));
         if (least >= LEAST_LOCALITY) {
             local = lappend(local, lfirst(cell));
             locality = Max(locality, least);
         }
     }
-    return 1 - locality * (1 - clauselist_selectivity(forecaster->root, local, (int)varno,
+    return 1 - locality * (1 - clauselist_selectivity(estimator->root, local, (int)varno,
                                                       JOIN_INNER, NULL));
 }
 
-static void forecast_by_statistics(Forecaster *forecaster, Index varno, List *quals,
-                                   PruneEstimate *forecast)
+static void estimate_by_statistics(Estimator *estimator, Index varno, List *quals,
+                                   PruneEstimate *estimate)
 {
-    double share = share_by_statistics(forecaster, varno, quals);
+    double share = share_by_statistics(estimator, varno, quals);
 
-    forecaster->pruner = pruner_create(forecaster->view, NIL, varno, NULL, NULL);
-    forecast_entries(forecaster, list_length(quals), forecast);
-    forecast->entries_read = ceil(forecast->entries_read * share);
-    forecast->rows_read = Min(forecast->rows_read, forecast->rows_read * share + VECTOR_ROWS);
-    forecast->unsorted_rows = Min(forecast->unsorted_rows, forecast->rows_read);
+    estimator->pruner = pruner_create(estimator->zones, NIL, varno, NULL, NULL);
+    estimate_entries(estimator, list_length(quals), estimate);
+    estimate->entries_read = ceil(estimate->entries_read * share);
+    estimate->rows_read = Min(estimate->rows_read, estimate->rows_read * share + VECTOR_ROWS);
+    estimate->unsorted_rows = Min(estimate->unsorted_rows, estimate->rows_read);
 }
 
-static void run_forecast(Forecaster *forecaster, RelOptInfo *rel, List *quals,
-                         PruneEstimate *forecast)
+static void run_estimate(Estimator *estimator, RelOptInfo *rel, List *quals,
+                         PruneEstimate *estimate)
 {
-    MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "append_delta forecast",
-                                                  ALLOCSET_DEFAULT_SIZES);
+    MemoryContext context = AllocSetContextCreate(
+        CurrentMemoryContext, "append_delta prune estimate", ALLOCSET_DEFAULT_SIZES);
     MemoryContext previous = MemoryContextSwitchTo(context);
 
-    forecaster->view = zone_cache_create(forecaster->rel);
-    forecaster->pruner =
-        pruner_create(forecaster->view, quals, rel->relid, estimate_operand, forecaster);
-    forecast->entries = forecaster->agenda->header->count;
-    if (row_security_hides_rows(forecaster->root, rel) ||
-        row_security_hides_columns(forecaster->root, rel, quals))
-        forecast_by_statistics(forecaster, rel->relid, quals, forecast);
+    estimator->zones = zone_cache_create(estimator->rel);
+    estimator->pruner =
+        pruner_create(estimator->zones, quals, rel->relid, estimate_operand, estimator);
+    estimate->entries = estimator->queue->header->count;
+    if (row_security_hides_rows(estimator->root, rel) ||
+        row_security_hides_columns(estimator->root, rel, quals))
+        estimate_by_statistics(estimator, rel->relid, quals, estimate);
     else
-        forecast_entries(forecaster, list_length(quals), forecast);
-    zone_cache_close(forecaster->view);
+        estimate_entries(estimator, list_length(quals), estimate);
+    zone_cache_close(estimator->zones);
     MemoryContextSwitchTo(previous);
     MemoryContextDelete(context);
 }
 
 const PruneEstimate *prune_estimate_table(PlannerInfo *root, RelOptInfo *rel, List *quals)
 {
-    TableForecasts *forecasts = rel->fdw_private;
+    TableEstimates *estimates = rel->fdw_private;
     ListCell *cell;
 
-    foreach (cell, forecasts ? forecasts->done : NIL)
-        if (equal(((DoneForecast *)lfirst(cell))->quals, quals))
-            return &((DoneForecast *)lfirst(cell))->forecast;
+    foreach (cell, estimates ? estimates->done : NIL)
+        if (equal(((CachedEstimate *)lfirst(cell))->quals, quals))
+            return &((CachedEstimate *)lfirst(cell))->estimate;
 
     MemoryContext previous = MemoryContextSwitchTo(GetMemoryChunkContext(rel));
     Relation table = table_open(planner_rt_fetch(rel->relid, root)->relid, NoLock);
-    DoneForecast *done = palloc0(sizeof(DoneForecast));
+    CachedEstimate *done = palloc0(sizeof(CachedEstimate));
 
-    if (forecasts == NULL) {
+    if (estimates == NULL) {
         Snapshot snapshot = ActiveSnapshotSet() ? GetActiveSnapshot() : GetTransactionSnapshot();
 
-        rel->fdw_private = forecasts = palloc0(sizeof(TableForecasts));
-        morsel_queue_build(&forecasts->agenda, entry_snapshot_for_planner(table, snapshot));
+        rel->fdw_private = estimates = palloc0(sizeof(TableEstimates));
+        morsel_queue_build(&estimates->queue, entry_snapshot_for_planner(table, snapshot));
     }
     done->quals = list_copy(quals);
-    run_forecast(&(Forecaster){.root = root, .rel = table, .agenda = &forecasts->agenda}, rel,
-                 quals, &done->forecast);
-    forecasts->done = lappend(forecasts->done, done);
+    run_estimate(&(Estimator){.root = root, .rel = table, .queue = &estimates->queue}, rel, quals,
+                 &done->estimate);
+    estimates->done = lappend(estimates->done, done);
     table_close(table, NoLock);
     MemoryContextSwitchTo(previous);
-    return &done->forecast;
+    return &done->estimate;
 }

@@ -1,4 +1,4 @@
-/* Finds out whether a query may see all that a table's zone maps cover: see security.h. */
+/* Finds out whether a query may see all that a table's zone maps cover: see row_security.h. */
 #include "postgres.h"
 
 #include "miscadmin.h"

@@ -1,4 +1,4 @@
-/* Decodes zone maps on demand: see zoneview.h. */
+/* Decodes zone maps on demand: see zone_cache.h. */
 #include "postgres.h"
 
 #include "access/htup_details.h"
@@ -12,96 +12,96 @@ StaticAssertDecl(SEGMENT_MAX_VECTORS <= 64, "a set of vectors must fit a word");
 
 ZoneCache *zone_cache_create(Relation rel)
 {
-    ZoneCache *view = palloc0(sizeof(ZoneCache));
+    ZoneCache *cache = palloc0(sizeof(ZoneCache));
 
-    view->rel = rel;
-    view->context = CurrentMemoryContext;
-    view->scratch =
+    cache->rel = rel;
+    cache->context = CurrentMemoryContext;
+    cache->scratch =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta zones", ALLOCSET_DEFAULT_SIZES);
-    view->columns = palloc0(sizeof(ZoneCacheColumn *) * RelationGetNumberOfAttributes(rel));
-    return view;
+    cache->columns = palloc0(sizeof(ZoneCacheColumn *) * RelationGetNumberOfAttributes(rel));
+    return cache;
 }
 
-ZoneCacheColumn *zone_cache_column(ZoneCache *view, AttrNumber attnum)
+ZoneCacheColumn *zone_cache_column(ZoneCache *cache, AttrNumber attnum)
 {
-    ZoneCacheColumn **column = &view->columns[attnum - 1];
+    ZoneCacheColumn **column = &cache->columns[attnum - 1];
 
     if (*column == NULL) {
-        MemoryContext previous = MemoryContextSwitchTo(view->context);
+        MemoryContext previous = MemoryContextSwitchTo(cache->context);
 
         *column = palloc0(sizeof(ZoneCacheColumn));
         zone_column_init(&(*column)->column,
-                         TupleDescAttr(RelationGetDescr(view->rel), attnum - 1));
+                         TupleDescAttr(RelationGetDescr(cache->rel), attnum - 1));
         MemoryContextSwitchTo(previous);
     }
     return *column;
 }
 
-void zone_cache_open(ZoneCache *view, const Entry *entry)
+void zone_cache_open(ZoneCache *cache, const Entry *entry)
 {
-    if (view->entry == entry)
+    if (cache->entry == entry)
         return;
-    zone_cache_close(view);
+    zone_cache_close(cache);
 
-    MemoryContext previous = MemoryContextSwitchTo(view->context);
+    MemoryContext previous = MemoryContextSwitchTo(cache->context);
 
-    view->segment = segment_open(view->rel, entry);
-    view->entry = entry;
-    view->serial++;
+    cache->segment = segment_open(cache->rel, entry);
+    cache->entry = entry;
+    cache->serial++;
     MemoryContextSwitchTo(previous);
 }
 
-void zone_cache_close(ZoneCache *view)
+void zone_cache_close(ZoneCache *cache)
 {
-    if (view->entry == NULL)
+    if (cache->entry == NULL)
         return;
-    segment_close(view->segment);
-    view->segment = NULL;
-    view->entry = NULL;
-    MemoryContextReset(view->scratch);
+    segment_close(cache->segment);
+    cache->segment = NULL;
+    cache->entry = NULL;
+    MemoryContextReset(cache->scratch);
 }
 
-static bool read_zone(ZoneCache *view, ZoneCacheColumn *column)
+static bool read_zone(ZoneCache *cache, ZoneCacheColumn *column)
 {
     AttrNumber attnum = column->column.attnum;
     bool is_null;
 
-    if (view->entry->kind != ENTRY_SEGMENT || attnum <= view->entry->columns)
-        return zone_read(view->segment, &column->column, &column->zone);
+    if (cache->entry->kind != ENTRY_SEGMENT || attnum <= cache->entry->columns)
+        return zone_read(cache->segment, &column->column, &column->zone);
 
     /* A column that was added later holds the default of that time in every row. */
-    Datum value = getmissingattr(RelationGetDescr(view->rel), attnum, &is_null);
+    Datum value = getmissingattr(RelationGetDescr(cache->rel), attnum, &is_null);
 
-    zone_of_value(&column->column, value, is_null, view->entry->rows, &column->zone);
+    zone_of_value(&column->column, value, is_null, cache->entry->rows, &column->zone);
     return true;
 }
 
-static bool read_vectors(ZoneCache *view, ZoneCacheColumn *column)
+static bool read_vectors(ZoneCache *cache, ZoneCacheColumn *column)
 {
     if (column->vectors == NULL)
-        column->vectors = MemoryContextAlloc(view->context, sizeof(Zone) * SEGMENT_MAX_VECTORS);
+        column->vectors = MemoryContextAlloc(cache->context, sizeof(Zone) * SEGMENT_MAX_VECTORS);
 
-    MemoryContext previous = MemoryContextSwitchTo(view->scratch);
+    MemoryContext previous = MemoryContextSwitchTo(cache->scratch);
     bool found =
-        zone_read_vectors(view->segment, &column->column, view->entry->rows, column->vectors);
+        zone_read_vectors(cache->segment, &column->column, cache->entry->rows, column->vectors);
 
     MemoryContextSwitchTo(previous);
     return found;
 }
 
-const Zone *zone_cache_zone(ZoneCache *view, ZoneCacheColumn *column, int vector)
+const Zone *zone_cache_zone(ZoneCache *cache, ZoneCacheColumn *column, int vector)
 {
     if (vector != WHOLE_SEGMENT) {
-        if (column->vectors_serial != view->serial) {
-            column->has_vectors = read_vectors(view, column);
-            column->vectors_serial = view->serial;
+        if (column->vectors_serial != cache->serial) {
+            column->has_vectors = read_vectors(cache, column);
+            column->vectors_serial = cache->serial;
         }
         if (column->has_vectors)
             return &column->vectors[vector];
     }
-    if (column->zone_serial != view->serial) {
-        column->has_zone = read_zone(view, column);
-        column->zone_serial = view->serial;
+    if (column->zone_serial != cache->serial) {
+        column->has_zone = read_zone(cache, column);
+        column->zone_serial = cache->serial;
     }
     return column->has_zone ? &column->zone : NULL;
 }

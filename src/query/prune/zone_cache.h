@@ -10,7 +10,7 @@
 typedef struct ZoneCache {
     Relation rel;
     MemoryContext context;
-    MemoryContext scratch; /* emptied when the view moves on */
+    MemoryContext scratch; /* emptied when the cache moves on */
     struct ZoneCacheColumn **columns;
     const Entry *entry; /* NULL while nothing is open */
     Segment *segment;
@@ -28,17 +28,17 @@ typedef struct ZoneCacheColumn {
 } ZoneCacheColumn;
 
 extern ZoneCache *zone_cache_create(Relation rel);
-extern ZoneCacheColumn *zone_cache_column(ZoneCache *view, AttrNumber attnum);
+extern ZoneCacheColumn *zone_cache_column(ZoneCache *cache, AttrNumber attnum);
 
 /* Moves to a segment or a summary, unless it is there. The entry must outlast the visit. */
-extern void zone_cache_open(ZoneCache *view, const Entry *entry);
-extern void zone_cache_close(ZoneCache *view);
+extern void zone_cache_open(ZoneCache *cache, const Entry *entry);
+extern void zone_cache_close(ZoneCache *cache);
 
 /*
  * The zone of a vector, or that of the segment where the vector has none of its own. NULL if
- * nothing is known. It lasts until the view moves on.
+ * nothing is known. It lasts until the cache moves on.
  */
-extern const Zone *zone_cache_zone(ZoneCache *view, ZoneCacheColumn *column, int vector);
+extern const Zone *zone_cache_zone(ZoneCache *cache, ZoneCacheColumn *column, int vector);
 
 static inline int segment_vectors(const Entry *entry)
 {

@@ -1,4 +1,4 @@
-/* Prepares a comparison, and tests it against zone maps: see criterion.h. */
+/* Prepares a comparison, and tests it against zone maps: see zone_compare.h. */
 #include "postgres.h"
 
 #include "access/nbtree.h"
@@ -41,7 +41,7 @@ bool zone_comparison_allows_cast(Oid function)
 }
 
 /* Sets the sides and the value's type if the operator is in the family and takes `left`. */
-static bool find_in_family(ZoneComparison *criterion, Oid family, Oid left)
+static bool find_in_family(ZoneComparison *comparison, Oid family, Oid left)
 {
     static const uint8 sides[] = {
         [BTLessStrategyNumber] = SIDE_LESS,
@@ -53,90 +53,90 @@ static bool find_in_family(ZoneComparison *criterion, Oid family, Oid left)
     int strategy;
     Oid declared;
 
-    if (!OidIsValid(family) || !op_in_opfamily(criterion->op, family))
+    if (!OidIsValid(family) || !op_in_opfamily(comparison->op, family))
         return false;
-    get_op_opfamily_properties(criterion->op, family, false, &strategy, &declared,
-                               &criterion->value_type);
-    criterion->sides = sides[strategy];
-    criterion->same_type = criterion->value_type == left;
+    get_op_opfamily_properties(comparison->op, family, false, &strategy, &declared,
+                               &comparison->value_type);
+    comparison->sides = sides[strategy];
+    comparison->same_type = comparison->value_type == left;
     return declared == left;
 }
 
-static bool needs_only_bytes(const ZoneComparison *criterion)
+static bool needs_only_bytes(const ZoneComparison *comparison)
 {
-    return collation_is_bytewise(criterion->collation) ||
-           (criterion->sides == SIDE_EQUAL && collation_is_deterministic(criterion->collation));
+    return collation_is_bytewise(comparison->collation) ||
+           (comparison->sides == SIDE_EQUAL && collation_is_deterministic(comparison->collation));
 }
 
-static CompareKind choose_kind(ZoneComparison *criterion, const TypeCacheEntry *type)
+static CompareKind choose_kind(ZoneComparison *comparison, const TypeCacheEntry *type)
 {
-    const ZoneColumn *column = &criterion->column->column;
+    const ZoneColumn *column = &comparison->column->column;
     Oid left = type->btree_opintype;
-    Oid right = criterion->value_type;
-    bool cast = OidIsValid(criterion->cast.fn_oid);
+    Oid right = comparison->value_type;
+    bool cast = OidIsValid(comparison->cast.fn_oid);
 
     if (!cast && column->info.order == COMPARE_INTEGER &&
         (left == right || (type_is_integer(left) && type_is_integer(right))))
         return COMPARE_INTEGER;
-    if (column->is_string && left == right && (left == BYTEAOID || needs_only_bytes(criterion)))
+    if (column->is_string && left == right && (left == BYTEAOID || needs_only_bytes(comparison)))
         return COMPARE_BYTES;
-    if (column->info.order == COMPARE_PADDED && left == right && needs_only_bytes(criterion))
+    if (column->info.order == COMPARE_PADDED && left == right && needs_only_bytes(comparison))
         return COMPARE_PADDED;
 
     Oid function = get_opfamily_proc(type->btree_opf, left, right, BTORDER_PROC);
 
     if (!column->is_ordered || !OidIsValid(function) ||
-        (OidIsValid(column->info.collation) && criterion->collation != column->info.collation))
+        (OidIsValid(column->info.collation) && comparison->collation != column->info.collation))
         return COMPARE_NONE;
-    fmgr_info(function, &criterion->compare);
-    criterion->zone_skew = criterion->cast.fn_oid == F_DATE_TIMESTAMPTZ ||
-                           (left == TIMESTAMPOID && right == TIMESTAMPTZOID);
+    fmgr_info(function, &comparison->compare);
+    comparison->crosses_time_zone = comparison->cast.fn_oid == F_DATE_TIMESTAMPTZ ||
+                                    (left == TIMESTAMPOID && right == TIMESTAMPTZOID);
     return COMPARE_FUNCTION;
 }
 
-bool zone_comparison_init(ZoneComparison *criterion, ZoneCacheColumn *column, Oid cast, Oid op,
+bool zone_comparison_init(ZoneComparison *comparison, ZoneCacheColumn *column, Oid cast, Oid op,
                           Oid collation)
 {
     Oid left = OidIsValid(cast) ? get_func_rettype(cast) : column->column.info.type;
     TypeCacheEntry *type = lookup_type_cache(left, TYPECACHE_BTREE_OPFAMILY | TYPECACHE_EQ_OPR);
 
-    *criterion = (ZoneComparison){.column = column, .op = op, .collation = collation};
+    *comparison = (ZoneComparison){.column = column, .op = op, .collation = collation};
     if (OidIsValid(cast))
-        fmgr_info(cast, &criterion->cast);
-    if (find_in_family(criterion, type->btree_opf, type->btree_opintype)) {
-        criterion->kind = choose_kind(criterion, type);
+        fmgr_info(cast, &comparison->cast);
+    if (find_in_family(comparison, type->btree_opf, type->btree_opintype)) {
+        comparison->kind = choose_kind(comparison, type);
     } else if (type->btree_opintype == TEXTOID && column->column.is_string &&
-               find_in_family(criterion, TEXT_PATTERN_BTREE_FAM_OID, TEXTOID)) {
-        criterion->kind = COMPARE_BYTES;
+               find_in_family(comparison, TEXT_PATTERN_BTREE_FAM_OID, TEXTOID)) {
+        comparison->kind = COMPARE_BYTES;
     } else if (op == type->eq_opr) {
-        criterion->sides = SIDE_EQUAL;
-        criterion->value_type = left;
+        comparison->sides = SIDE_EQUAL;
+        comparison->value_type = left;
     } else {
         return false;
     }
-    if (criterion->kind == COMPARE_BYTES)
-        criterion->equality = COMPARE_BYTES;
-    else if (left == BPCHAROID && criterion->same_type && needs_only_bytes(criterion))
-        criterion->equality = COMPARE_PADDED;
-    return (criterion->kind != COMPARE_NONE || criterion->sides == SIDE_EQUAL) && op_strict(op);
+    if (comparison->kind == COMPARE_BYTES)
+        comparison->equality = COMPARE_BYTES;
+    else if (left == BPCHAROID && comparison->same_type && needs_only_bytes(comparison))
+        comparison->equality = COMPARE_PADDED;
+    return (comparison->kind != COMPARE_NONE || comparison->sides == SIDE_EQUAL) && op_strict(op);
 }
 
-static int compare_values(const void *a, const void *b, void *criterion)
+static int compare_values(const void *a, const void *b, void *comparison)
 {
-    return zone_comparison_compare(criterion, *(const Datum *)a, *(const Datum *)b);
+    return zone_comparison_compare(comparison, *(const Datum *)a, *(const Datum *)b);
 }
 
-void zone_comparison_set_values(ZoneComparison *criterion, Datum *values, int count, bool has_null)
+void zone_comparison_set_values(ZoneComparison *comparison, Datum *values, int count, bool has_null)
 {
-    criterion->values = values;
-    criterion->count = count;
-    criterion->has_null = has_null;
-    criterion->hashed = false;
-    criterion->sorted = criterion->sides == SIDE_EQUAL && !criterion->all &&
-                        criterion->kind != COMPARE_NONE &&
-                        (criterion->same_type || criterion->kind == COMPARE_INTEGER);
-    if (criterion->sorted)
-        qsort_interruptible(values, count, sizeof(Datum), compare_values, criterion);
+    comparison->values = values;
+    comparison->count = count;
+    comparison->has_null = has_null;
+    comparison->hashed = false;
+    comparison->sorted = comparison->sides == SIDE_EQUAL && !comparison->all &&
+                         comparison->kind != COMPARE_NONE &&
+                         (comparison->same_type || comparison->kind == COMPARE_INTEGER);
+    if (comparison->sorted)
+        qsort_interruptible(values, count, sizeof(Datum), compare_values, comparison);
 }
 
 static Datum plain_copy(Datum value, int16 length, bool by_value)
@@ -150,32 +150,32 @@ static Datum plain_copy(Datum value, int16 length, bool by_value)
                         : datumCopy(value, by_value, length);
 }
 
-void zone_comparison_copy_values(ZoneComparison *criterion, const Datum *values, int count)
+void zone_comparison_copy_values(ZoneComparison *comparison, const Datum *values, int count)
 {
-    const ZoneColumn *column = &criterion->column->column;
+    const ZoneColumn *column = &comparison->column->column;
     Datum *copies = palloc_extended(sizeof(Datum) * count, MCXT_ALLOC_HUGE);
     int16 length = column->info.length;
     bool by_value = column->info.by_value;
 
     /* An operator's declared type may be polymorphic, but then both sides have the column's. */
-    if (OidIsValid(criterion->cast.fn_oid) || !criterion->same_type)
-        get_typlenbyval(criterion->value_type, &length, &by_value);
+    if (OidIsValid(comparison->cast.fn_oid) || !comparison->same_type)
+        get_typlenbyval(comparison->value_type, &length, &by_value);
     for (int i = 0; i < count; i++)
         copies[i] = plain_copy(values[i], length, by_value);
-    zone_comparison_set_values(criterion, copies, count, false);
+    zone_comparison_set_values(comparison, copies, count, false);
 }
 
-void zone_comparison_set_sample(ZoneComparison *criterion, Datum value)
+void zone_comparison_set_sample(ZoneComparison *comparison, Datum value)
 {
-    TypeCacheEntry *type = lookup_type_cache(criterion->column->column.info.type,
+    TypeCacheEntry *type = lookup_type_cache(comparison->column->column.info.type,
                                              TYPECACHE_EQ_OPR | TYPECACHE_CMP_PROC);
 
-    if (criterion->kind == COMPARE_FUNCTION)
-        fmgr_info(type->cmp_proc, &criterion->compare);
-    criterion->cast.fn_oid = InvalidOid;
-    criterion->op = type->eq_opr;
-    criterion->same_type = true;
-    zone_comparison_copy_values(criterion, &value, 1);
+    if (comparison->kind == COMPARE_FUNCTION)
+        fmgr_info(type->cmp_proc, &comparison->compare);
+    comparison->cast.fn_oid = InvalidOid;
+    comparison->op = type->eq_opr;
+    comparison->same_type = true;
+    zone_comparison_copy_values(comparison, &value, 1);
 }
 
 static bool shift_time(Datum *bound, int64 step)
@@ -190,44 +190,44 @@ static bool shift_time(Datum *bound, int64 step)
     return true;
 }
 
-static Bounds comparable_bounds(ZoneComparison *criterion, const Zone *zone)
+static Bounds comparable_bounds(ZoneComparison *comparison, const Zone *zone)
 {
-    if (zone == NULL || criterion->kind == COMPARE_NONE)
+    if (zone == NULL || comparison->kind == COMPARE_NONE)
         return (Bounds){0};
 
-    Bounds bounds = criterion->kind == COMPARE_BYTES ? zone->bytewise : zone->ordered;
+    Bounds bounds = comparison->kind == COMPARE_BYTES ? zone->bytewise : zone->ordered;
 
-    if (criterion->zone_skew) {
+    if (comparison->crosses_time_zone) {
         bounds.has_low = bounds.has_low && shift_time(&bounds.low, -LONGEST_ZONE_STEP);
         bounds.has_high = bounds.has_high && shift_time(&bounds.high, LONGEST_ZONE_STEP);
     }
-    if (OidIsValid(criterion->cast.fn_oid) && bounds.has_low)
-        bounds.low = FunctionCall1(&criterion->cast, bounds.low);
-    if (OidIsValid(criterion->cast.fn_oid) && bounds.has_high)
-        bounds.high = FunctionCall1(&criterion->cast, bounds.high);
+    if (OidIsValid(comparison->cast.fn_oid) && bounds.has_low)
+        bounds.low = FunctionCall1(&comparison->cast, bounds.low);
+    if (OidIsValid(comparison->cast.fn_oid) && bounds.has_high)
+        bounds.high = FunctionCall1(&comparison->cast, bounds.high);
     return bounds;
 }
 
-static Tristate against_value(ZoneComparison *criterion, const Bounds *bounds, Datum value)
+static Tristate against_value(ZoneComparison *comparison, const Bounds *bounds, Datum value)
 {
-    int low = bounds->has_low ? zone_comparison_compare(criterion, bounds->low, value) : -1;
-    int high = bounds->has_high ? zone_comparison_compare(criterion, bounds->high, value) : 1;
+    int low = bounds->has_low ? zone_comparison_compare(comparison, bounds->low, value) : -1;
+    int high = bounds->has_high ? zone_comparison_compare(comparison, bounds->high, value) : 1;
     uint8 possible = (low < 0 ? SIDE_LESS : 0) | (low <= 0 && high >= 0 ? SIDE_EQUAL : 0) |
                      (high > 0 ? SIDE_GREATER : 0);
 
-    return (possible & criterion->sides ? MAY_BE_TRUE : 0) |
-           (possible & ~criterion->sides ? MAY_BE_FALSE : 0);
+    return (possible & comparison->sides ? MAY_BE_TRUE : 0) |
+           (possible & ~comparison->sides ? MAY_BE_FALSE : 0);
 }
 
-int zone_comparison_search(ZoneComparison *criterion, Datum left)
+int zone_comparison_search(ZoneComparison *comparison, Datum left)
 {
     int low = 0;
-    int high = criterion->count - 1;
+    int high = comparison->count - 1;
 
     while (low < high) {
         int middle = low + (high - low) / 2;
 
-        if (zone_comparison_compare(criterion, left, criterion->values[middle]) > 0)
+        if (zone_comparison_compare(comparison, left, comparison->values[middle]) > 0)
             low = middle + 1;
         else
             high = middle;
@@ -236,21 +236,21 @@ int zone_comparison_search(ZoneComparison *criterion, Datum left)
 }
 
 /* The outcomes in rows that are not NULL, over the values that are not. */
-static Tristate against_values(ZoneComparison *criterion, const Zone *zone)
+static Tristate against_values(ZoneComparison *comparison, const Zone *zone)
 {
-    Bounds bounds = comparable_bounds(criterion, zone);
-    Tristate result = criterion->all ? MAY_BE_TRUE : MAY_BE_FALSE;
+    Bounds bounds = comparable_bounds(comparison, zone);
+    Tristate result = comparison->all ? MAY_BE_TRUE : MAY_BE_FALSE;
 
-    if (criterion->count > 0 && (criterion->sorted || criterion->count == 1)) {
-        int place = bounds.has_low ? zone_comparison_search(criterion, bounds.low) : 0;
+    if (comparison->count > 0 && (comparison->sorted || comparison->count == 1)) {
+        int place = bounds.has_low ? zone_comparison_search(comparison, bounds.low) : 0;
 
-        return against_value(criterion, &bounds, criterion->values[place]);
+        return against_value(comparison, &bounds, comparison->values[place]);
     }
-    for (int i = 0; i < criterion->count; i++) {
-        Tristate one = against_value(criterion, &bounds, criterion->values[i]);
+    for (int i = 0; i < comparison->count; i++) {
+        Tristate one = against_value(comparison, &bounds, comparison->values[i]);
 
         CHECK_FOR_INTERRUPTS();
-        result = criterion->all ? tristate_and(result, one) : tristate_or(result, one);
+        result = comparison->all ? tristate_and(result, one) : tristate_or(result, one);
     }
     return result;
 }
@@ -265,17 +265,17 @@ static inline bool has_only_nulls(const Zone *zone)
     return zone != NULL && zone->nulls == zone->rows;
 }
 
-Tristate zone_comparison_outcomes(ZoneComparison *criterion, const Zone *zone, bool absent)
+Tristate zone_comparison_outcomes(ZoneComparison *comparison, const Zone *zone, bool absent)
 {
-    if (criterion->count == 0 && !criterion->has_null)
-        return criterion->all ? MAY_BE_TRUE : MAY_BE_FALSE;
+    if (comparison->count == 0 && !comparison->has_null)
+        return comparison->all ? MAY_BE_TRUE : MAY_BE_FALSE;
     if (has_only_nulls(zone))
         return MAY_BE_NULL;
 
-    Tristate result = absent ? MAY_BE_FALSE : against_values(criterion, zone);
+    Tristate result = absent ? MAY_BE_FALSE : against_values(comparison, zone);
 
-    if (criterion->has_null)
-        result = (criterion->all ? tristate_and : tristate_or)(result, MAY_BE_NULL);
+    if (comparison->has_null)
+        result = (comparison->all ? tristate_and : tristate_or)(result, MAY_BE_NULL);
     return result | (may_have_nulls(zone) ? MAY_BE_NULL : 0);
 }
 
@@ -288,7 +288,7 @@ static int compare_prefix(Datum bound, const char *prefix, size_t length)
     return bytes_compare(start, (Bytes){prefix, length});
 }
 
-Tristate prefix_outcomes(const Zone *zone, const char *prefix, size_t length, bool exact)
+Tristate zone_prefix_outcomes(const Zone *zone, const char *prefix, size_t length, bool exact)
 {
     if (zone == NULL)
         return MAY_BE_ANYTHING;

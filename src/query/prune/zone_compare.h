@@ -1,7 +1,7 @@
 /*
- * A criterion compares a column with some values, and says from a zone map how that can turn out.
- * It calls only support functions of the column's operator families, never a function that the
- * query names, so no value of a hidden row can leak through it.
+ * Compares a column with some values, and says from a zone map how that can turn out. It calls only
+ * support functions of the column's operator families, never a function that the query names, so no
+ * value of a hidden row can leak through it.
  */
 #ifndef APPEND_DELTA_PRUNE_ZONE_COMPARE_H
 #define APPEND_DELTA_PRUNE_ZONE_COMPARE_H
@@ -26,8 +26,8 @@ typedef struct ZoneComparison {
     CompareKind kind;     /* COMPARE_NONE if the zones do not serve, though a Bloom filter may */
     CompareKind equality; /* of strings that a dictionary can be searched for; else COMPARE_NONE */
     FmgrInfo compare;
-    FmgrInfo cast;  /* applied to the column first, if fn_oid is valid */
-    bool zone_skew; /* the column goes through the time zone, which can step back */
+    FmgrInfo cast;          /* applied to the column first, if fn_oid is valid */
+    bool crosses_time_zone; /* the column goes through the time zone, which can step back */
     bool same_type;
 
     int count;
@@ -43,38 +43,40 @@ typedef struct ZoneComparison {
 extern bool zone_comparison_allows_cast(Oid function);
 
 /* Prepares `cast(column) op value`, where the cast may be invalid. False if it cannot prune. */
-extern bool zone_comparison_init(ZoneComparison *criterion, ZoneCacheColumn *column, Oid cast,
+extern bool zone_comparison_init(ZoneComparison *comparison, ZoneCacheColumn *column, Oid cast,
                                  Oid op, Oid collation);
 
 /* Takes over the values, which must be plain, and may reorder them. */
-extern void zone_comparison_set_values(ZoneComparison *criterion, Datum *values, int count,
+extern void zone_comparison_set_values(ZoneComparison *comparison, Datum *values, int count,
                                        bool has_null);
 
 /* Takes plain copies of values that are not NULL, in the current memory context. */
-extern void zone_comparison_copy_values(ZoneComparison *criterion, const Datum *values, int count);
+extern void zone_comparison_copy_values(ZoneComparison *comparison, const Datum *values, int count);
 
 /* For estimates: compares with a value of the column itself, in place of one not yet known. */
-extern void zone_comparison_set_sample(ZoneComparison *criterion, Datum value);
+extern void zone_comparison_set_sample(ZoneComparison *comparison, Datum value);
 
 /* Compares something of the column's type, after its cast, with a value. */
-static inline int zone_comparison_compare(ZoneComparison *criterion, Datum left, Datum value)
+static inline int zone_comparison_compare(ZoneComparison *comparison, Datum left, Datum value)
 {
-    if (criterion->kind == COMPARE_INTEGER)
+    if (comparison->kind == COMPARE_INTEGER)
         return integers_compare((int64)left, (int64)value);
-    if (criterion->kind == COMPARE_BYTES)
+    if (comparison->kind == COMPARE_BYTES)
         return varlena_compare(left, value);
-    if (criterion->kind == COMPARE_PADDED)
-        return type_info_compare(&criterion->column->column.info, left, value);
-    return DatumGetInt32(FunctionCall2Coll(&criterion->compare, criterion->collation, left, value));
+    if (comparison->kind == COMPARE_PADDED)
+        return type_info_compare(&comparison->column->column.info, left, value);
+    return DatumGetInt32(
+        FunctionCall2Coll(&comparison->compare, comparison->collation, left, value));
 }
 
 /* The place of the first sorted value that is not below `left`, or else of the last. */
-extern int zone_comparison_search(ZoneComparison *criterion, Datum left);
+extern int zone_comparison_search(ZoneComparison *comparison, Datum left);
 
 /* `absent` says that no row is known to equal any of the values. The zone may be NULL. */
-extern Tristate zone_comparison_outcomes(ZoneComparison *criterion, const Zone *zone, bool absent);
+extern Tristate zone_comparison_outcomes(ZoneComparison *comparison, const Zone *zone, bool absent);
 
 /* The outcomes of "starts with the prefix", if `exact`, or of something that implies it. */
-extern Tristate prefix_outcomes(const Zone *zone, const char *prefix, size_t length, bool exact);
+extern Tristate zone_prefix_outcomes(const Zone *zone, const char *prefix, size_t length,
+                                     bool exact);
 
 #endif

@@ -1,6 +1,6 @@
 /*
- * A qual may run before resolution only if it treats all the rows of a key alike, and can neither
- * fail nor leak on one that does not show. That leaves NULL tests of the key's columns, and
+ * A qual may run before the versions of a key are merged only if it treats them all alike, and can
+ * neither fail nor leak on one that does not show. That leaves NULL tests of the key's columns, and
  * comparisons of them, in the key's own order, with values that are the same for every row.
  */
 #include "postgres.h"
@@ -17,8 +17,8 @@
 #include "query/scan/merge_key_pushdown.h"
 #include "compute/expr/filter.h"
 
-typedef struct ScanSieve {
-    MergeKeyFilter sieve;
+typedef struct ScanKeyFilter {
+    MergeKeyFilter base;
     VectorScan *source;
     OperandCheck may_compute;
     MemoryContext context;
@@ -27,11 +27,11 @@ typedef struct ScanSieve {
     bool runs_late; /* one of the quals comes after another kind that may fail */
     bool decided;   /* for this resolution; likewise the next */
     bool is_used;
-    ZoneCache *view;
+    ZoneCache *zones;
     Pruner *pruner;
     VectorFilter *filter;
     EntryReader *reader; /* that the filter is reading */
-} ScanSieve;
+} ScanKeyFilter;
 
 static const ZoneColumn *key_column(const MergeRule *rule, Node *node)
 {
@@ -86,7 +86,7 @@ static bool tests_key_only(const MergeRule *rule, Node *qual, List **operands)
 }
 
 /* It passes every key unless all its operands may be computed when the resolution begins. */
-static bool is_used(ScanSieve *self)
+static bool is_used(ScanKeyFilter *self)
 {
     ListCell *cell;
 
@@ -98,9 +98,9 @@ static bool is_used(ScanSieve *self)
     return self->is_used;
 }
 
-static uint64 sieve_vectors(MergeKeyFilter *sieve, const Entry *entry)
+static uint64 filter_vectors(MergeKeyFilter *base, const Entry *entry)
 {
-    ScanSieve *self = (ScanSieve *)sieve;
+    ScanKeyFilter *self = (ScanKeyFilter *)base;
     QualSet proven = 0;
     QualSet proven_in_vector[SEGMENT_MAX_VECTORS];
     uint64 vectors = PG_UINT64_MAX;
@@ -109,16 +109,16 @@ static uint64 sieve_vectors(MergeKeyFilter *sieve, const Entry *entry)
         vectors = pruner_admit_segment(self->pruner, entry, &proven)
                       ? pruner_test_vectors(self->pruner, proven, proven_in_vector)
                       : 0;
-    zone_cache_close(self->view);
+    zone_cache_close(self->zones);
     return vectors;
 }
 
 static const Vector *input_column(void *arg, const Var *var, const Selection *needed)
 {
-    return entry_reader_column(((ScanSieve *)arg)->reader, var->varattno, needed);
+    return entry_reader_column(((ScanKeyFilter *)arg)->reader, var->varattno, needed);
 }
 
-static VectorFilter *filter_for(ScanSieve *self, EntryReader *reader)
+static VectorFilter *filter_for(ScanKeyFilter *self, EntryReader *reader)
 {
     if (self->filter == NULL) {
         MemoryContext caller = MemoryContextSwitchTo(self->context);
@@ -131,16 +131,16 @@ static VectorFilter *filter_for(ScanSieve *self, EntryReader *reader)
     return self->filter;
 }
 
-static Selection sieve_rows(MergeKeyFilter *sieve, EntryReader *reader, const Selection *rows)
+static Selection filter_rows(MergeKeyFilter *base, EntryReader *reader, const Selection *rows)
 {
-    ScanSieve *self = (ScanSieve *)sieve;
+    ScanKeyFilter *self = (ScanKeyFilter *)base;
 
     return is_used(self) ? vector_filter_apply(filter_for(self, reader), rows, NULL) : *rows;
 }
 
-void merge_key_pushdown_narrow(MergeKeyFilter *sieve, EntryReader *reader, Rows *rows)
+void merge_key_pushdown_narrow(MergeKeyFilter *base, EntryReader *reader, Rows *rows)
 {
-    ScanSieve *self = (ScanSieve *)sieve;
+    ScanKeyFilter *self = (ScanKeyFilter *)base;
 
     if (self->runs_late && is_used(self))
         vector_filter_narrow(filter_for(self, reader), rows, NULL);
@@ -149,10 +149,10 @@ void merge_key_pushdown_narrow(MergeKeyFilter *sieve, EntryReader *reader, Rows 
 MergeKeyFilter *merge_key_pushdown_create(VectorScan *source, List *quals, OperandBinder binder,
                                           OperandCheck may_compute)
 {
-    ScanSieve draft = {.sieve = {sieve_vectors, sieve_rows},
-                       .source = source,
-                       .may_compute = may_compute,
-                       .context = CurrentMemoryContext};
+    ScanKeyFilter draft = {.base = {filter_vectors, filter_rows},
+                           .source = source,
+                           .may_compute = may_compute,
+                           .context = CurrentMemoryContext};
     bool may_have_failed = false;
     MergeRule rule;
     ListCell *cell;
@@ -174,17 +174,17 @@ MergeKeyFilter *merge_key_pushdown_create(VectorScan *source, List *quals, Opera
     if (draft.quals == NIL)
         return NULL;
 
-    ScanSieve *self = palloc(sizeof(ScanSieve));
+    ScanKeyFilter *self = palloc(sizeof(ScanKeyFilter));
 
     *self = draft;
-    self->view = zone_cache_create(source->rel);
-    self->pruner = pruner_create(self->view, self->quals, 0, binder, source);
-    return &self->sieve;
+    self->zones = zone_cache_create(source->rel);
+    self->pruner = pruner_create(self->zones, self->quals, 0, binder, source);
+    return &self->base;
 }
 
-bool merge_key_pushdown_rescan(MergeKeyFilter *sieve)
+bool merge_key_pushdown_rescan(MergeKeyFilter *base)
 {
-    ScanSieve *self = (ScanSieve *)sieve;
+    ScanKeyFilter *self = (ScanKeyFilter *)base;
 
     pruner_rescan(self->pruner);
     if (self->filter != NULL)

@@ -1,4 +1,4 @@
-/* Lets a merge mode's resolver pass over the keys that a scan's quals rule out. */
+/* Lets merge-on-read pass over the keys that a scan's quals rule out. */
 #ifndef APPEND_DELTA_SCAN_MERGE_KEY_PUSHDOWN_H
 #define APPEND_DELTA_SCAN_MERGE_KEY_PUSHDOWN_H
 
@@ -18,9 +18,9 @@ extern MergeKeyFilter *merge_key_pushdown_create(VectorScan *source, List *quals
  * A superseded row may show if its key is not wanted. This drops such rows from the reader's
  * current vector, if they could otherwise make a qual fail.
  */
-extern void merge_key_pushdown_narrow(MergeKeyFilter *sieve, EntryReader *reader, Rows *rows);
+extern void merge_key_pushdown_narrow(MergeKeyFilter *base, EntryReader *reader, Rows *rows);
 
 /* Returns whether other keys may pass from now on. */
-extern bool merge_key_pushdown_rescan(MergeKeyFilter *sieve);
+extern bool merge_key_pushdown_rescan(MergeKeyFilter *base);
 
 #endif

@@ -30,19 +30,19 @@ static void count_entry(VectorScan *scan, int entry, bool read)
         return;
 
     MorselQueueBucket *bucket = &scan->queue.buckets[item->bucket];
-    uint32 before = pg_atomic_fetch_or_u32(&item->fate, read ? FATE_READ : FATE_PRUNED);
+    uint32 before = pg_atomic_fetch_or_u32(&item->counted, read ? COUNTED_READ : COUNTED_PRUNED);
 
     if (!read && before == 0) {
         add(scan, SEGMENTS_PRUNED, 1);
         if (pg_atomic_add_fetch_u32(&bucket->segments_pruned, 1) == bucket->segments)
             add(scan, BUCKETS_PRUNED, 1);
     }
-    if (!read || (before & FATE_READ))
+    if (!read || (before & COUNTED_READ))
         return;
     add(scan, SEGMENTS_READ, 1);
     if (pg_atomic_add_fetch_u32(&bucket->segments_read, 1) == 1)
         add(scan, BUCKETS_READ, 1);
-    if (before & FATE_PRUNED) {
+    if (before & COUNTED_PRUNED) {
         add(scan, SEGMENTS_PRUNED, -1);
         if (pg_atomic_fetch_sub_u32(&bucket->segments_pruned, 1) == bucket->segments)
             add(scan, BUCKETS_PRUNED, -1);

@@ -15,14 +15,14 @@
 /* How many values of a segment may go through a slow comparison that is unlikely to pay. */
 #define COMPARE_BUDGET 16384
 
-typedef struct Builder {
+typedef struct ZoneBuilder {
     ZoneColumn column;
     const Column *data;
     const EncodedChunk *chunk;
     int vectors;
     Zone *zones;
     uint8 *seen; /* for each distinct value, the last vector in which it was met, from 1 */
-} Builder;
+} ZoneBuilder;
 
 typedef struct IntegerTotals {
     int64 low;
@@ -99,7 +99,7 @@ static inline void extend_bounds(ZoneColumn *column, Bounds *bounds, Datum value
 }
 
 /* Compares the values of one vector, each distinct one once where the encoder found them. */
-static Bounds compare_vector(Builder *builder, int vector, ZoneColumn *column)
+static Bounds compare_vector(ZoneBuilder *builder, int vector, ZoneColumn *column)
 {
     const Column *data = builder->data;
     int first = vector * VECTOR_ROWS;
@@ -122,13 +122,13 @@ static Bounds compare_vector(Builder *builder, int vector, ZoneColumn *column)
     return bounds;
 }
 
-static void start_pass(Builder *builder)
+static void start_pass(ZoneBuilder *builder)
 {
     if (builder->chunk->distinct_count > 0 && builder->chunk->codes != NULL)
         builder->seen = palloc0(builder->chunk->distinct_count);
 }
 
-static void bound_by_value(Builder *builder)
+static void bound_by_value(ZoneBuilder *builder)
 {
     const Column *data = builder->data;
     Oid type = builder->column.info.type;
@@ -154,7 +154,7 @@ static void read_encoded(void *arg, uint64 offset, size_t length, void *dest)
 }
 
 /* The encoder has already turned most numerics into integers, which beats comparing them. */
-static void bound_numerics(Builder *builder)
+static void bound_numerics(ZoneBuilder *builder)
 {
     ChunkSource source = {read_encoded, builder->chunk->bytes, 0, builder->chunk->length};
     ChunkReader *reader = chunk_reader_create();
@@ -185,7 +185,7 @@ static void bound_numerics(Builder *builder)
     }
 }
 
-static void bound_bytewise(Builder *builder)
+static void bound_bytewise(ZoneBuilder *builder)
 {
     start_pass(builder);
     for (int v = 0; v < builder->vectors; v++) {
@@ -198,7 +198,7 @@ static void bound_bytewise(Builder *builder)
 }
 
 /* Whether the first and the last vector lie apart, as when values grow with time. */
-static bool ends_lie_apart(Builder *builder)
+static bool ends_lie_apart(ZoneBuilder *builder)
 {
     int last = builder->vectors - 1;
     ZoneColumn *column = builder->column.is_string ? NULL : &builder->column;
@@ -218,7 +218,7 @@ static bool ends_lie_apart(Builder *builder)
 }
 
 /* Comparing varlenas can cost more than the rest of a load, so it must be cheap or promising. */
-static bool worth_comparing(Builder *builder, int wants)
+static bool worth_comparing(ZoneBuilder *builder, int wants)
 {
     uint32 distinct = builder->chunk->distinct_count;
 
@@ -228,14 +228,14 @@ static bool worth_comparing(Builder *builder, int wants)
            ends_lie_apart(builder);
 }
 
-static void bound_general(Builder *builder)
+static void bound_general(ZoneBuilder *builder)
 {
     start_pass(builder);
     for (int v = 0; v < builder->vectors; v++)
         builder->zones[v].ordered = compare_vector(builder, v, &builder->column);
 }
 
-static void count_rows(Builder *builder)
+static void count_rows(ZoneBuilder *builder)
 {
     const Column *data = builder->data;
 
@@ -252,7 +252,7 @@ static void count_rows(Builder *builder)
     }
 }
 
-static void bound_vectors(Builder *builder, int wants)
+static void bound_vectors(ZoneBuilder *builder, int wants)
 {
     const ZoneColumn *column = &builder->column;
 
@@ -271,7 +271,7 @@ static void bound_vectors(Builder *builder, int wants)
 int zone_build_parts(const FormData_pg_attribute *attribute, const Column *column,
                      const EncodedChunk *chunk, int wants, NewPart *parts)
 {
-    Builder builder = {.data = column, .chunk = chunk};
+    ZoneBuilder builder = {.data = column, .chunk = chunk};
     Zone whole = {0};
     int count = 0;
 

@@ -1,6 +1,6 @@
 /*
  * Encodes and decodes zone maps. A PART_ZONE is a ZoneHeader and one record; a PART_GROUP_ZONES is
- * a GroupHeader and a record for each vector. A record is a RecordHeader and the bounds that it
+ * a VectorsHeader and a record for each vector. A record is a RecordHeader and the bounds that it
  * announces, each padded to 8 bytes. The bytewise ones come first: they hold whatever the column's
  * type is now, while the others can be parsed only if the stamp matches.
  */
@@ -31,10 +31,10 @@ typedef struct ZoneHeader {
     uint64 sum[2];
 } ZoneHeader;
 
-typedef struct GroupHeader {
+typedef struct VectorsHeader {
     uint32 stamp;
-    uint32 group_rows;
-} GroupHeader;
+    uint32 vector_rows;
+} VectorsHeader;
 
 typedef struct RecordHeader {
     uint16 flags;
@@ -42,10 +42,10 @@ typedef struct RecordHeader {
     uint32 nulls; /* of a vector */
 } RecordHeader;
 
-typedef struct EntryCursor {
+typedef struct ByteCursor {
     const char *at;
     const char *end;
-} EntryCursor;
+} ByteCursor;
 
 static void pad(StringInfo out)
 {
@@ -165,7 +165,7 @@ static bool same_bounds(const StringInfoData *out, int start, const StringInfoDa
 bool zone_encode_vectors(const ZoneColumn *column, const Zone *segment, const Zone *vectors,
                          int count, NewPart *part)
 {
-    GroupHeader header = {column->stamp, VECTOR_ROWS};
+    VectorsHeader header = {column->stamp, VECTOR_ROWS};
     StringInfoData whole;
     StringInfoData out;
     bool informative = false;
@@ -193,7 +193,7 @@ static void check(bool condition)
         ereport(ERROR, (errcode(ERRCODE_DATA_CORRUPTED), errmsg("zone map is corrupt")));
 }
 
-static inline const void *take(EntryCursor *cursor, size_t length)
+static inline const void *take(ByteCursor *cursor, size_t length)
 {
     const char *start = cursor->at;
 
@@ -202,14 +202,14 @@ static inline const void *take(EntryCursor *cursor, size_t length)
     return start;
 }
 
-static Datum take_varlena(EntryCursor *cursor)
+static Datum take_varlena(ByteCursor *cursor)
 {
     check(cursor->end - cursor->at >= VARHDRSZ && VARATT_IS_4B_U(cursor->at) &&
           VARSIZE(cursor->at) >= VARHDRSZ);
     return PointerGetDatum(take(cursor, VARSIZE(cursor->at)));
 }
 
-static inline Datum take_ordered(EntryCursor *cursor, const ZoneColumn *column)
+static inline Datum take_ordered(ByteCursor *cursor, const ZoneColumn *column)
 {
     if (column->info.by_value)
         return *(const Datum *)take(cursor, sizeof(Datum));
@@ -218,7 +218,7 @@ static inline Datum take_ordered(EntryCursor *cursor, const ZoneColumn *column)
     return take_varlena(cursor);
 }
 
-static void take_bytewise(EntryCursor *body, const ZoneColumn *column, uint16 flags, Zone *zone)
+static void take_bytewise(ByteCursor *body, const ZoneColumn *column, uint16 flags, Zone *zone)
 {
     Bounds bounds = {flags & RECORD_BYTES_LOW, flags & RECORD_BYTES_HIGH, 0, 0};
 
@@ -236,13 +236,13 @@ static void take_bytewise(EntryCursor *body, const ZoneColumn *column, uint16 fl
 }
 
 /* Sets the bounds of a zeroed zone, and returns the record's count of NULLs. */
-static uint32 take_record(EntryCursor *cursor, const ZoneColumn *column, uint32 stamp, Zone *zone)
+static uint32 take_record(ByteCursor *cursor, const ZoneColumn *column, uint32 stamp, Zone *zone)
 {
     const RecordHeader *header = take(cursor, sizeof(RecordHeader));
 
     check(header->size >= sizeof(RecordHeader));
 
-    EntryCursor body = {take(cursor, header->size - sizeof(RecordHeader)), NULL};
+    ByteCursor body = {take(cursor, header->size - sizeof(RecordHeader)), NULL};
 
     body.end = cursor->at;
     if (header->flags & (RECORD_BYTES_LOW | RECORD_BYTES_HIGH))
@@ -268,7 +268,7 @@ bool zone_read(const Segment *segment, const ZoneColumn *column, Zone *zone)
         return false;
 
     const char *bytes = segment_header_part(segment, part);
-    EntryCursor cursor = {bytes, bytes + part->length};
+    ByteCursor cursor = {bytes, bytes + part->length};
     const ZoneHeader *header = take(&cursor, sizeof(ZoneHeader));
 
     check(header->nulls <= header->rows);
@@ -291,13 +291,13 @@ bool zone_read_vectors(Segment *segment, const ZoneColumn *column, uint32 rows, 
     check(rows <= SEGMENT_MAX_ROWS && part->length <= (uint64)SEGMENT_MAX_VECTORS * PG_UINT16_MAX);
 
     char *bytes = palloc(part->length);
-    EntryCursor cursor = {bytes, bytes + part->length};
+    ByteCursor cursor = {bytes, bytes + part->length};
 
     segment_read(segment, part, 0, part->length, bytes);
 
-    const GroupHeader *header = take(&cursor, sizeof(GroupHeader));
+    const VectorsHeader *header = take(&cursor, sizeof(VectorsHeader));
 
-    if (header->group_rows != VECTOR_ROWS)
+    if (header->vector_rows != VECTOR_ROWS)
         return false;
     for (uint32 first = 0; first < rows; first += VECTOR_ROWS) {
         Zone *zone = &zones[first / VECTOR_ROWS];
