@@ -12,12 +12,12 @@
 #include "table/write/metadata_entry.h"
 
 /* Neighbouring segments of a run that are to be one bucket. */
-typedef struct Group {
+typedef struct BucketGroup {
     int first;
     int end;
     uint64 bytes; /* of the segments */
     bool changed;
-} Group;
+} BucketGroup;
 
 typedef struct Rebalance {
     TableState *state;
@@ -32,13 +32,13 @@ typedef struct Rebalance {
     /* The run at hand. */
     uint32 run;
     const Entry **segments;
-    Group *groups;
+    BucketGroup *groups;
     int group_count;
 } Rebalance;
 
-static Group make_group(const Rebalance *rebalance, int first, int end, bool changed)
+static BucketGroup make_group(const Rebalance *rebalance, int first, int end, bool changed)
 {
-    Group group = {first, end, 0, changed};
+    BucketGroup group = {first, end, 0, changed};
 
     for (int i = first; i < end; i++)
         group.bytes += rebalance->segments[i]->bytes;
@@ -46,31 +46,31 @@ static Group make_group(const Rebalance *rebalance, int first, int end, bool cha
 }
 
 /* Adds a group, merging it with those before it for as long as the policy says. */
-static void add_group(Rebalance *rebalance, Group group)
+static void add_group(Rebalance *rebalance, BucketGroup group)
 {
     uint64 extra = rebalance->summary_bytes;
 
     while (rebalance->group_count > 0) {
-        const Group *last = &rebalance->groups[rebalance->group_count - 1];
+        const BucketGroup *last = &rebalance->groups[rebalance->group_count - 1];
 
         if (!policy_buckets_merge(last->bytes, group.bytes, last->bytes + group.bytes + extra,
                                   rebalance->state->options.bucket_size))
             break;
-        group = (Group){last->first, group.end, last->bytes + group.bytes, true};
+        group = (BucketGroup){last->first, group.end, last->bytes + group.bytes, true};
         rebalance->group_count--;
     }
     rebalance->groups[rebalance->group_count++] = group;
 }
 
 /* Adds a group, in parts of about the bucket size if it is too large. */
-static void split_group(Rebalance *rebalance, Group group)
+static void split_group(Rebalance *rebalance, BucketGroup group)
 {
     uint64 size = rebalance->state->options.bucket_size;
 
     while (group.end - group.first > 1 &&
            policy_bucket_too_large(group.bytes + rebalance->summary_bytes, size)) {
         uint64 share = group.bytes / Max(2, (group.bytes + size / 2) / size);
-        Group part = make_group(rebalance, group.first, group.first + 1, true);
+        BucketGroup part = make_group(rebalance, group.first, group.first + 1, true);
 
         while (part.end < group.end - 1) {
             uint64 next = rebalance->segments[part.end]->bytes;
@@ -82,13 +82,13 @@ static void split_group(Rebalance *rebalance, Group group)
             part.end++;
         }
         add_group(rebalance, part);
-        group = (Group){part.end, group.end, group.bytes - part.bytes, true};
+        group = (BucketGroup){part.end, group.end, group.bytes - part.bytes, true};
     }
     add_group(rebalance, group);
 }
 
 /* A summary keeps this in its `credit`, to tell when segments have left its bucket. */
-static uint64 fingerprint(const Rebalance *rebalance, const Group *group)
+static uint64 fingerprint(const Rebalance *rebalance, const BucketGroup *group)
 {
     uint64 sum = 0;
 
@@ -97,7 +97,7 @@ static uint64 fingerprint(const Rebalance *rebalance, const Group *group)
     return sum;
 }
 
-static bool is_settled(Rebalance *rebalance, const Group *group)
+static bool is_settled(Rebalance *rebalance, const BucketGroup *group)
 {
     uint32 bucket = rebalance->segments[group->first]->bucket;
     int found = bucket_find_summary(rebalance->summaries, rebalance->summary_count, bucket);
@@ -112,7 +112,7 @@ static bool is_settled(Rebalance *rebalance, const Group *group)
     return true;
 }
 
-static void write_summary(const Rebalance *rebalance, const Group *group, uint32 bucket)
+static void write_summary(const Rebalance *rebalance, const BucketGroup *group, uint32 bucket)
 {
     Relation rel = rebalance->state->rel;
     int count = group->end - group->first;
@@ -131,7 +131,7 @@ static void write_summary(const Rebalance *rebalance, const Group *group, uint32
     pfree(segments);
 }
 
-static void renumber(Rebalance *rebalance, const Group *group)
+static void renumber(Rebalance *rebalance, const BucketGroup *group)
 {
     Relation rel = rebalance->state->rel;
     uint32 bucket = (uint32)meta_advance(rel, COUNTER_BUCKET, 1);
@@ -211,7 +211,7 @@ bool bucket_rebalance(TableState *state, void (*poll)(void))
     for (int i = 0; i < rebalance.summary_count; i++)
         rebalance.summary_bytes = Max(rebalance.summary_bytes, rebalance.summaries[i]->bytes);
     rebalance.segments = palloc(sizeof(Entry *) * state->visible->count);
-    rebalance.groups = palloc(sizeof(Group) * state->visible->count);
+    rebalance.groups = palloc(sizeof(BucketGroup) * state->visible->count);
 
     rebalance_run(&rebalance, &state->unclustered);
     for (int r = 0; r < state->run_count; r++)
