@@ -180,8 +180,7 @@ static bool is_valid_pattern(Oid function, const char *pattern, Oid collation)
     return is_valid;
 }
 
-/* Whether the argument is a constant, and a valid pattern or, under ANY or ALL, an array of them.
- */
+/* Whether the argument is a valid constant pattern or, under ANY or ALL, an array of such. */
 static bool has_valid_patterns(Oid function, const Node *argument, Oid collation)
 {
     const Const *constant = as_constant(argument);
@@ -280,6 +279,11 @@ static bool function_is_infallible(Oid function, List *args, Oid collation)
     }
 }
 
+static bool is_collatable(Node *argument, void *unused)
+{
+    return type_is_collatable(exprType(argument));
+}
+
 /* `op` is invalid for a plain function call. */
 static bool call_is_fallible(Node *call, Oid op)
 {
@@ -291,7 +295,7 @@ static bool call_is_fallible(Node *call, Oid op)
         return false;
 
     /* Where the collations of the arguments conflict, a function that needs one fails. */
-    if (!OidIsValid(collation) && args != NIL && type_is_collatable(exprType(linitial(args))))
+    if (!OidIsValid(collation) && expression_tree_walker((Node *)args, is_collatable, NULL))
         return true;
     return !(OidIsValid(op) && is_comparison(op)) &&
            !function_is_infallible(function, args, collation);

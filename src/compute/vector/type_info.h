@@ -143,8 +143,7 @@ static inline Bytes compared_bytes(CompareKind kind, Datum value, int length)
  * leave garbage in the current memory context.
  */
 
-/* Core's comparator for the order, in the current memory context. It ignores direction and NULLs.
- */
+/* Core's comparator, in the current memory context. It ignores direction and NULLs. */
 extern struct SortSupportData *type_info_sort_support(const TypeInfo *info, bool abbreviate);
 
 extern int type_info_compare_by_function(TypeInfo *info, Datum a, Datum b);

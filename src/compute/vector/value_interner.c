@@ -166,26 +166,6 @@ static inline uint32 lookup_one(Interner *interner, Datum value, uint64 hash, bo
     return append_value(interner, copy_value(interner, value), hash);
 }
 
-void interner_lookup(Interner *interner, const Datum *values, int count, bool add, uint32 *numbers)
-{
-    uint64 hashes[BATCH_VALUES];
-
-    if (add)
-        reserve(interner, count);
-    for (int first = 0; first < count; first += BATCH_VALUES) {
-        int batch = Min(BATCH_VALUES, count - first);
-
-        for (int i = 0; i < batch; i++) {
-            hashes[i] = type_info_hash(interner->type, values[first + i]);
-            hash_prefetch(&interner->index.slots[hashes[i] & interner->index.mask]);
-        }
-        if (interner->index.mask >= HASH_CACHED_SLOTS)
-            prefetch_candidates(interner, hashes, batch);
-        for (int i = 0; i < batch; i++)
-            numbers[first + i] = lookup_one(interner, values[first + i], hashes[i], add);
-    }
-}
-
 static pg_noinline uint32 lookup_as_numeric(Interner *interner, KnownDecimal decimal, uint64 hash,
                                             bool add)
 {
@@ -219,8 +199,10 @@ static inline uint32 lookup_decimal(Interner *interner, KnownDecimal decimal, ui
     return add ? lookup_as_numeric(interner, decimal, hash, true) : HASH_ABSENT;
 }
 
-void interner_lookup_decimals(Interner *interner, const int64 *values, int scale, int count,
-                              bool add, uint32 *numbers)
+/* The values are Datums if the scale is NO_SCALE, and otherwise decimals. */
+static pg_attribute_always_inline void lookup_batches(Interner *interner, const Datum *values,
+                                                      int scale, int count, bool add,
+                                                      uint32 *numbers)
 {
     uint64 hashes[BATCH_VALUES];
 
@@ -230,15 +212,35 @@ void interner_lookup_decimals(Interner *interner, const int64 *values, int scale
         int batch = Min(BATCH_VALUES, count - first);
 
         for (int i = 0; i < batch; i++) {
-            hashes[i] = hash_of_decimal(values[first + i], scale);
+            hashes[i] = scale == NO_SCALE ? type_info_hash(interner->type, values[first + i])
+                                          : hash_of_decimal((int64)values[first + i], scale);
             hash_prefetch(&interner->index.slots[hashes[i] & interner->index.mask]);
         }
-        for (int i = 0; interner->index.mask >= HASH_CACHED_SLOTS && i < batch; i++)
-            hash_prefetch(&interner->decimals[first_candidate(interner, hashes[i])]);
-        for (int i = 0; i < batch; i++)
+        if (interner->index.mask >= HASH_CACHED_SLOTS && scale == NO_SCALE)
+            prefetch_candidates(interner, hashes, batch);
+        else if (interner->index.mask >= HASH_CACHED_SLOTS)
+            for (int i = 0; i < batch; i++)
+                hash_prefetch(&interner->decimals[first_candidate(interner, hashes[i])]);
+        for (int i = 0; i < batch; i++) {
+            Datum value = values[first + i];
+
             numbers[first + i] =
-                lookup_decimal(interner, (KnownDecimal){values[first + i], scale}, hashes[i], add);
+                scale == NO_SCALE
+                    ? lookup_one(interner, value, hashes[i], add)
+                    : lookup_decimal(interner, (KnownDecimal){(int64)value, scale}, hashes[i], add);
+        }
     }
+}
+
+void interner_lookup(Interner *interner, const Datum *values, int count, bool add, uint32 *numbers)
+{
+    lookup_batches(interner, values, NO_SCALE, count, add, numbers);
+}
+
+void interner_lookup_decimals(Interner *interner, const int64 *values, int scale, int count,
+                              bool add, uint32 *numbers)
+{
+    lookup_batches(interner, (const Datum *)values, scale, count, add, numbers);
 }
 
 uint32 interner_lookup_null(Interner *interner, bool add)
