@@ -329,4 +329,32 @@
 #define compat_clause_fits(info, inputs) true
 #endif
 
+/* The vector executor and its planner */
+
+#if PG_VERSION_NUM >= 170000
+#define compat_merge_join_conditions(plan) ((plan)->mergeJoinConditions)
+#else
+#define compat_merge_join_conditions(plan) NIL
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define compat_matching_subplans(state) ExecFindMatchingSubPlans(state, false, NULL)
+#define compat_join_is_right_semi(type) ((type) == JOIN_RIGHT_SEMI)
+#define compat_path_inherit_disabled(path, input) ((path)->disabled_nodes = (input)->disabled_nodes)
+/* How an Append prunes, as a copy that it alone uses; or NULL. */
+#define compat_append_own_pruning(statement, append)                                               \
+    ((append)->part_prune_index < 0                                                                \
+         ? NULL                                                                                    \
+         : ((statement)->partPruneInfos = lappend(                                                 \
+                (statement)->partPruneInfos,                                                       \
+                copyObject(list_nth((statement)->partPruneInfos, (append)->part_prune_index))),    \
+            (append)->part_prune_index = list_length((statement)->partPruneInfos) - 1,             \
+            llast((statement)->partPruneInfos)))
+#else
+#define compat_matching_subplans(state) ExecFindMatchingSubPlans(state, false)
+#define compat_join_is_right_semi(type) false
+#define compat_path_inherit_disabled(path, input) ((void)0)
+#define compat_append_own_pruning(statement, append) ((append)->part_prune_info)
+#endif
+
 #endif

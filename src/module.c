@@ -12,6 +12,7 @@
 #include "maintenance/worker/launcher.h"
 #include "query/planner/agg_paths.h"
 #include "query/planner/scan_hooks.h"
+#include "query/planner/vector_planner.h"
 #include "storage/page/page.h"
 #include "table/dedup/insert_token.h"
 #include "table/dml/tuple_slot.h"
@@ -39,6 +40,7 @@ void _PG_init(void)
     launcher_init();
     scan_init();
     agg_init();
+    vector_planner_init();
     am_init();
     file_swap_guard_init();
     hooks_install();

@@ -25,8 +25,10 @@
 #include "maintenance/task/progress.h"
 #include "maintenance/worker/commit_notify.h"
 #include "query/planner/agg_paths.h"
+#include "query/planner/core_steering.h"
 #include "query/planner/scan_hooks.h"
 #include "query/planner/scan_paths.h"
+#include "query/planner/vector_planner.h"
 #include "query/scan/tid_range_guard.h"
 #include "storage/page/shmem.h"
 #include "storage/relation/role_settings.h"
@@ -57,6 +59,7 @@ static struct {
     planner_hook_type planner;
     get_relation_info_hook_type relation_info;
     set_rel_pathlist_hook_type rel_paths;
+    join_search_hook_type join_search;
     create_upper_paths_hook_type upper_paths;
     ExecutorStart_hook_type executor_start;
     ExecutorRun_hook_type executor_run;
@@ -108,8 +111,8 @@ static PlannedStmt *on_planner(Query *query, const char *text, int flags, ParamL
         tables = list_concat(tables, guard_merge_modes(castNode(Query, part)));
     }
 
-    PlannedStmt *plan =
-        (previous.planner ? previous.planner : standard_planner)(query, text, flags, parameters);
+    PlannedStmt *plan = vector_planner_plan(query, text, flags, parameters,
+                                            previous.planner ? previous.planner : standard_planner);
 
     plan->relationOids = list_concat(plan->relationOids, tables);
     return plan;
@@ -120,14 +123,21 @@ static void on_relation_info(PlannerInfo *root, Oid relid, bool is_parent, RelOp
     file_swap_guard_check_use(relid);
     if (previous.relation_info)
         previous.relation_info(root, relid, is_parent, rel);
+    core_steering_relation_info(rel);
 }
 
 /* Here and below, other extensions come after us, so that they see our paths as they see core's. */
 static void on_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEntry *entry)
 {
+    core_steering_rel_paths(root, rel, entry);
     scan_paths_add(root, rel, entry);
     if (previous.rel_paths)
         previous.rel_paths(root, rel, index, entry);
+}
+
+static RelOptInfo *on_join_search(PlannerInfo *root, int levels, List *rels)
+{
+    return core_steering_join_search(root, levels, rels, previous.join_search);
 }
 
 static void on_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
@@ -298,6 +308,7 @@ void hooks_install(void)
     INSTALL(planner_hook, planner);
     INSTALL(get_relation_info_hook, relation_info);
     INSTALL(set_rel_pathlist_hook, rel_paths);
+    INSTALL(join_search_hook, join_search);
     INSTALL(create_upper_paths_hook, upper_paths);
     INSTALL(ExecutorStart_hook, executor_start);
     INSTALL(ExecutorRun_hook, executor_run);

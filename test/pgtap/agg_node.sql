@@ -16,7 +16,7 @@ CREATE FUNCTION shown(query text, field text) RETURNS text LANGUAGE sql
 RETURN agg_node(query, 'facts', true) ->> field;
 
 CREATE FUNCTION rows_read(query text) RETURNS int LANGUAGE sql
-RETURN (agg_node(query, 'facts', true) #>> '{Plans, 0, Rows Read}')::int;
+RETURN jsonb_path_query_first(agg_node(query, 'facts', true), 'strict $.**."Rows Read"')::int;
 
 CREATE FUNCTION strategies() RETURNS SETOF text LANGUAGE sql AS $$
     SELECT unnest(ARRAY[agrees(query, 'facts', 'model', query),
@@ -129,7 +129,9 @@ SELECT 'zone ' || n % 2 AS zone, n AS copy, NULL::text AS nothing FROM generate_
 ANALYZE parts, zones;
 CREATE FUNCTION joins() RETURNS SETOF text LANGUAGE sql AS $$
     SELECT unnest(ARRAY[agrees(query, 'facts', 'model', query),
-                        is(agg_node(query, 'facts') ->> 'Star Joins', kinds, 'joined in the node')])
+                        is(jsonb_path_query_array(agg_node(query, 'facts'),
+                                                  'strict $.** ? (@."Custom Plan Provider" == "AppendDeltaJoin")."Join Type"')::text,
+                           kinds, 'joined in vectors')])
     FROM (VALUES
         ('SELECT zone, sum(price) FROM @ JOIN parts USING (part) GROUP BY 1', '["Inner"]'),
         ('SELECT zone, count(*) FROM @ f JOIN parts p ON p.part = f.few AND parity = f.part GROUP BY 1', '["Inner"]'),

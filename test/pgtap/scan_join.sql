@@ -34,18 +34,19 @@ SELECT like_heap('sale', joined(kind, 'shop = id', 'few')) FROM unnest('{LEFT,FU
 SELECT like_heap('sale', 'SELECT count(*) FROM @ s WHERE NOT EXISTS (SELECT FROM shop WHERE id = s.shop AND size = ''few'')');
 SELECT like_heap('sale', joined('INNER', 'shop = id', 'none'));
 
--- The table is built anew for each outer row, or spills into batches.
+-- The table is built anew for each outer row, or spills.
 SELECT like_heap('sale', 'SELECT (SELECT sum(amount) FROM @ JOIN shop ON shop = id WHERE shop.code IN (c, ''c00100'')) '
                          'FROM unnest(ARRAY[''c00001'', ''c09000'', ''x'', ''c00001'']) c');
 SET work_mem = '64kB';
 SET hash_mem_multiplier = 1;
-SELECT ok(plan_of(on_table(joined('INNER', 'shop = id', 'many'), 'sale')) @? 'strict $.** ? (@."Hash Batches" > 1)',
-          'a table in batches');
+SELECT ok(plan_of('SELECT sum(amount), max(shop.code) FROM sale JOIN shop ON shop = id')
+          @? 'strict $.** ? (@."Join Type" == "Inner" && @."Disk Usage" > 0)',
+          'a table that spills');
 SELECT reads('sale', 13 * 2048 + 1, joined('INNER', 'shop = id', 'many'));
 SELECT like_heap('sale', joined('INNER', 's.code = d.code', 'many'));
 SELECT like_heap('sale', 'SELECT sum(amount) FROM @ JOIN shop ON shop = id');
 
--- Tuples that match the commonest values of the probe side are kept apart from the batches.
+-- Half of the probe side has one key.
 CREATE TABLE skewed USING append_delta WITH (auto_maintenance = off) AS
 SELECT CASE WHEN i % 2 = 0 THEN 3000 ELSE i % 9000 END::int8 AS shop, i AS amount FROM generate_series(1, 40000) i;
 SELECT make_twin('skewed') \g /dev/null
@@ -67,7 +68,7 @@ SET parallel_leader_participation = off;
 SELECT reads('sale', 2 * 2048 + 1, joined('INNER', 'shop = id', 'few'));
 SET min_parallel_table_scan_size = 0;
 SELECT ok(plan_of(on_table(joined('INNER', 'shop = id', 'many'), 'sale'))
-          @? 'strict $.** ? (@."Node Type" == "Hash" && @."Parallel Aware" == true)', 'a shared table');
+          @? 'strict $.** ? (@."Custom Plan Provider" == "AppendDeltaJoin" && @."Parallel Aware" == true)', 'a shared table');
 SELECT reads('sale', 13 * 2048 + 1, joined('INNER', 'shop = id', 'many'));
 
 -- A nested loop's parameters prune each rescan, and the counters add up, from workers too.

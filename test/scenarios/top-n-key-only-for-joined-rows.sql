@@ -42,17 +42,17 @@ CALL like_heap('SELECT val FROM attributes JOIN numeric_kinds USING (kind) ORDER
 CALL like_heap('SELECT val FROM attributes WHERE kind <> 0 ORDER BY val::int LIMIT 3',
                '@."Order Method" == "top-N"');
 
--- A star join probes by a key that may fail last, and orders its conditions as core does.
+-- A join probes by a key that may fail last, and orders its conditions as core does.
 DO $$
 DECLARE
     query text := 'SELECT count(*) FROM attributes JOIN numeric_kinds USING (kind)
                    JOIN numbers ON n = val::int AND class = 1';
 BEGIN
     ASSERT outcome(query, 'public') = '{(15)} after 0 calls';  -- 1, 4, ... 49, less 10 and 40
-    ASSERT plan_of(query) @? 'strict $.**."Star Joins"';
+    ASSERT plan_of(query) @? 'strict $.** ? (@."Custom Plan Provider" == "AppendDeltaJoin")';
 END $$;
 CALL like_heap('SELECT count(*) FROM attributes JOIN numbers
-                ON n % 10 = kind AND 100 / (n - kind) > 1 AND n <> kind', 'exists(@."Star Joins")');
+                ON n % 10 = kind AND 100 / (n - kind) > 1 AND n <> kind', '@."Custom Plan Provider" == "AppendDeltaJoin"');
 
 -- So does HAVING, also under a limit.
 CALL like_heap('SELECT kind FROM attributes GROUP BY 1

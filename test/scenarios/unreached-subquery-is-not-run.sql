@@ -75,9 +75,9 @@ SET enable_mergejoin = off;
 CALL like_heap('SELECT n FROM events JOIN small ON n = id WHERE kind % 2 = 1 AND 1 / zero > 0',
                'exists(@."Join Pruning")');
 CALL like_heap('SELECT count(*) FROM events JOIN small ON n = id WHERE kind % 2 = 1 AND 1 / zero > 0',
-               'exists(@."Star Joins")');
+               '@."Custom Plan Provider" == "AppendDeltaJoin"');
 CALL like_heap('SELECT count(*) FROM events JOIN small ON n = id / zero WHERE kind % 2 = 1',
-               'exists(@."Star Joins")');
+               '@."Custom Plan Provider" == "AppendDeltaJoin"');
 
 -- One that has some still prunes by such an inner side.
 CALL like_heap('SELECT n FROM events JOIN small ON n = id WHERE 6 / id > 2', '@."Segments Read" == 1');

@@ -64,6 +64,10 @@ extern Datum accumulator_pairs(const Accumulator *accumulator, uint32 group);
 /* An integer or numeric sum, or a sum of squares, in the current memory context. */
 extern Datum accumulator_numeric(const Accumulator *accumulator, uint32 group);
 
+/* The same sum as a decimal; false if it is not one. */
+extern bool accumulator_decimal(const Accumulator *accumulator, uint32 group, int64 *value,
+                                int *scale);
+
 /* The values too large for either, as a state of numeric_state.h; 0 if there are none. */
 extern Datum accumulator_oversized(const Accumulator *accumulator, uint32 group);
 

@@ -28,6 +28,11 @@ static inline int64 count_values(const AggResult *result, uint32 group)
            (result->nulls ? accumulator_integer(result->nulls, group) : 0);
 }
 
+int64 agg_result_count(const AggResult *column, uint32 group)
+{
+    return count_values(column, group);
+}
+
 static inline Datum numeric_of(int64 value)
 {
     return NumericGetDatum(int64_to_numeric(value));

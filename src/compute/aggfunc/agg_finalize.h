@@ -20,6 +20,9 @@ typedef struct AggResult {
 /* Whether an aggregate needs `rows` and `nulls`. */
 extern bool agg_result_needs_count(const AggDefinition *def);
 
+/* How many values the aggregate has seen in a group, if it needs that count. */
+extern int64 agg_result_count(const AggResult *column, uint32 group);
+
 /* The value is in the current memory context, or lasts until the table is reset. */
 extern Datum agg_result_value(const AggResult *result, uint32 group, bool *is_null);
 

@@ -266,6 +266,20 @@ Datum accumulator_numeric(const Accumulator *accumulator, uint32 group)
     return rest ? DirectFunctionCall2(numeric_add, sum, rest) : sum;
 }
 
+bool accumulator_decimal(const Accumulator *accumulator, uint32 group, int64 *value, int *scale)
+{
+    bool of_integers = accumulator->kind == ACCUMULATE_INTEGER_SUM;
+    uint64 scales = of_integers ? 0 : state_word(accumulator, SUM_SCALES, group);
+    int128 sum = wide_sum_get(accumulator, group);
+
+    *value = (int64)sum;
+    *scale = display_scale_of(scales);
+    return sum == *value && *value != PG_INT64_MIN && *scale == unit_scale_of(scales) &&
+           *scale <= DECIMAL_MAX_SCALE &&
+           (of_integers || !(state_word(accumulator, SUM_REST, group) |
+                             state_word(accumulator, SUM_OVERSIZED, group)));
+}
+
 Datum accumulator_oversized(const Accumulator *accumulator, uint32 group)
 {
     return accumulator->kind == ACCUMULATE_NUMERIC_SUM

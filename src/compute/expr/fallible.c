@@ -6,6 +6,7 @@
 
 #include "access/htup_details.h"
 #include "access/transam.h"
+#include "catalog/pg_aggregate.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_amop.h"
 #include "catalog/pg_proc.h"
@@ -19,6 +20,7 @@
 #include "utils/catcache.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/numeric.h"
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 #include "utils/typcache.h"
@@ -31,6 +33,9 @@
 /* So far from the present, dates and times are nowhere near the ends of their ranges. */
 #define NEAR_YEARS 100
 #define NEAR_DAYS (NEAR_YEARS * 366)
+
+/* A numeric overflows at eight times as many. */
+#define TOO_MANY_DIGITS 16000
 
 static const Const *as_constant(const Node *node)
 {
@@ -212,6 +217,78 @@ static bool has_comparable_elements(const Node *array)
            is_comparison(lookup_type_cache(element, TYPECACHE_EQ_OPR)->eq_opr);
 }
 
+/* The most digits that a numeric can have on either side of its point; or more than any may. */
+static int numeric_digits(const Node *node)
+{
+    List *args = NIL;
+    int most = 0;
+    ListCell *cell;
+
+    check_stack_depth();
+    if (exprTypmod(node) >= 0)
+        return 2 * NUMERIC_MAX_PRECISION;
+    if (IsA(node, Const))
+        return as_constant(node) ? (int)Min(strlen(DatumGetCString(DirectFunctionCall1(
+                                                numeric_out, as_constant(node)->constvalue))),
+                                            TOO_MANY_DIGITS)
+                                 : 0;
+    if (IsA(node, CaseExpr)) {
+        foreach (cell, ((const CaseExpr *)node)->args)
+            args = lappend(args, lfirst_node(CaseWhen, cell)->result);
+        foreach (cell, lappend(args, ((const CaseExpr *)node)->defresult)) {
+            int digits = numeric_digits(lfirst(cell));
+
+            most = Max(most, digits);
+        }
+        return most;
+    }
+    switch (called_function(unconstify(Node *, node), &args)) {
+    case F_NUMERIC_INT2:
+    case F_NUMERIC_INT4:
+    case F_NUMERIC_INT8:
+        return MAXINT8LEN;
+    case F_NUMERIC_ADD:
+    case F_NUMERIC_SUB:
+    case F_NUMERIC_MUL:
+        most = numeric_digits(linitial(args)) + numeric_digits(lsecond(args));
+        return Min(most, TOO_MANY_DIGITS);
+    default:
+        return TOO_MANY_DIGITS;
+    }
+}
+
+/* A sum of integers would take billions of rows to overflow. */
+static bool aggregate_is_fallible(const Aggref *call)
+{
+    switch (call->aggfnoid) {
+    case F_COUNT_:
+    case F_COUNT_ANY:
+    case F_SUM_INT2:
+    case F_SUM_INT4:
+    case F_SUM_INT8:
+    case F_AVG_INT2:
+    case F_AVG_INT4:
+    case F_AVG_INT8:
+    case F_BOOL_AND:
+    case F_BOOL_OR:
+        return false;
+    case F_SUM_NUMERIC:
+    case F_AVG_NUMERIC:
+        return numeric_digits((Node *)linitial_node(TargetEntry, call->args)->expr) >=
+               TOO_MANY_DIGITS;
+    default:
+        break;
+    }
+
+    /* Only min() and max() have an operator. */
+    HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(call->aggfnoid));
+    Oid order = ((Form_pg_aggregate)GETSTRUCT(tuple))->aggsortop;
+
+    ReleaseSysCache(tuple);
+    return call->aggfnoid >= FirstGenbkiObjectId || !is_builtin_comparison(order) ||
+           (type_is_collatable(call->aggtype) && !OidIsValid(call->inputcollid));
+}
+
 static bool function_is_infallible(Oid function, List *args, Oid collation)
 {
     const Kernel *kernel = kernel_registry_find(function);
@@ -226,6 +303,10 @@ static bool function_is_infallible(Oid function, List *args, Oid collation)
     case F_INT4MOD:
     case F_INT8MOD:
         return is_positive_integer(lsecond(args));
+    case F_NUMERIC_ADD:
+    case F_NUMERIC_SUB:
+    case F_NUMERIC_MUL:
+        return numeric_digits(linitial(args)) + numeric_digits(lsecond(args)) < TOO_MANY_DIGITS;
     case F_TEXTLIKE:
     case F_TEXTNLIKE:
     case F_TEXTICLIKE:
@@ -329,7 +410,7 @@ bool node_is_fallible(Node *node)
         return ((MinMaxExpr *)node)->minmaxtype >= FirstGenbkiObjectId ||
                !get_typbyval(((MinMaxExpr *)node)->minmaxtype);
     case T_Aggref:
-        return ((Aggref *)node)->aggfnoid != F_COUNT_;
+        return aggregate_is_fallible((Aggref *)node);
     case T_FuncExpr:
         return call_is_fallible(node, InvalidOid);
     case T_OpExpr:

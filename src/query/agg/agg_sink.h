@@ -11,7 +11,7 @@
 #include "query/agg/distinct_on.h"
 #include "compute/aggfunc/agg_finalize.h"
 #include "query/agg/grouping_sets.h"
-#include "query/exec/agg_spec.h"
+#include "query/agg/agg_spec.h"
 #include "query/agg/partitioned_agg.h"
 #include "compute/expr/filter.h"
 

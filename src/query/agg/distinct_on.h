@@ -2,7 +2,7 @@
 #ifndef APPEND_DELTA_AGG_DISTINCT_ON_H
 #define APPEND_DELTA_AGG_DISTINCT_ON_H
 
-#include "query/exec/agg_spec.h"
+#include "query/agg/agg_spec.h"
 #include "query/agg/partitioned_agg.h"
 #include "compute/expr/expr.h"
 

@@ -7,7 +7,7 @@
 
 #include "nodes/primnodes.h"
 
-#include "query/exec/agg_spec.h"
+#include "query/agg/agg_spec.h"
 #include "compute/vector/group_table.h"
 
 typedef struct GroupingSets GroupingSets;

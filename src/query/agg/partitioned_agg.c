@@ -3,7 +3,7 @@
 
 #include "utils/memutils.h"
 
-#include "query/exec/agg_spec.h"
+#include "query/agg/agg_spec.h"
 #include "query/agg/partitioned_agg.h"
 #include "compat.h"
 
@@ -77,11 +77,24 @@ static void empty_table(PartitionedAgg *agg, uint32 expected)
     agg->checked_groups = 0;
 }
 
+void partitioned_agg_limit(PartitionedAgg *agg, Size memory_limit)
+{
+    agg->table_limit = Max(memory_limit / 2, MIN_TABLE_BYTES);
+    agg->exchange_limit = memory_limit / 2;
+    if (agg->exchanges != NIL)
+        exchange_allow(linitial(agg->exchanges), agg->exchange_limit);
+}
+
+Size partitioned_agg_bytes(const PartitionedAgg *agg)
+{
+    return group_table_bytes(agg->groups) +
+           (agg->exchanges != NIL ? exchange_memory_bytes(linitial(agg->exchanges)) : 0);
+}
+
 void partitioned_agg_start(PartitionedAgg *agg, const ExchangePort *port, Size memory_limit)
 {
     partitioned_agg_stop(agg);
-    agg->table_limit = Max(memory_limit / 2, MIN_TABLE_BYTES);
-    agg->exchange_limit = memory_limit / 2;
+    partitioned_agg_limit(agg, memory_limit);
     agg->partition_bits =
         agg->table_limit >= FULL_FANOUT_BYTES ? FULL_FANOUT_BITS : SMALL_FANOUT_BITS;
     agg->has_many_groups = false;

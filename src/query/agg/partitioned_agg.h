@@ -47,6 +47,10 @@ extern Accumulator *partitioned_agg_add_accumulator(PartitionedAgg *agg, Accumul
 /* The port is NULL in a process that works alone. All that share one pass the same limit. */
 extern void partitioned_agg_start(PartitionedAgg *agg, const ExchangePort *port, Size memory_limit);
 
+/* Changes the limit in this process; and what it holds now. */
+extern void partitioned_agg_limit(PartitionedAgg *agg, Size memory_limit);
+extern Size partitioned_agg_bytes(const PartitionedAgg *agg);
+
 /* Closes the files. It is safe at any time, and touches no shared memory. */
 extern void partitioned_agg_stop(PartitionedAgg *agg);
 

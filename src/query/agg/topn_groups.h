@@ -6,7 +6,7 @@
 #define APPEND_DELTA_AGG_TOPN_GROUPS_H
 
 #include "compute/aggfunc/agg_finalize.h"
-#include "query/exec/agg_spec.h"
+#include "query/agg/agg_spec.h"
 
 typedef struct TopNGroups TopNGroups;
 

@@ -7,9 +7,6 @@
 
 #include "query/agg/agg_sink.h"
 
-/* Besides the number of a grouping set. */
-#define VALUE_COUNTS_MAX_KEYS 8
-
 typedef struct ValueCounts ValueCounts;
 
 /* Reads all the groups, resetting the current memory context as it goes. */

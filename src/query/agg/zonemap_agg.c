@@ -50,7 +50,7 @@ bool zonemap_agg_suits(const AggSpec *spec)
         if (!aggregate_suits(lfirst(cell)))
             return false;
     }
-    return spec->joins == NIL && spec->sets == NIL;
+    return spec->sets == NIL;
 }
 
 static inline AttrNumber attnum_of(const AttrNumber *attnums, const Expr *column)

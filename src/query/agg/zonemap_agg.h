@@ -10,7 +10,7 @@ extern bool zonemap_agg_suits(const AggSpec *spec);
 
 /*
  * For such a query, straight after vector_scan_next_entry(): adds the entry's rows and returns
- * their number, or returns 0 if they have to be read. attnums is as in a VectorSink.
+ * their number, or returns 0 if they have to be read. attnums is as in a SegmentTaker.
  */
 extern uint32 zonemap_agg_take_entry(AggSink *sink, VectorScan *scan, const AttrNumber *attnums);
 

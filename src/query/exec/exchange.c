@@ -63,6 +63,19 @@ typedef struct Block {
     dsm_segment *segment; /* NULL if private */
 } Block;
 
+typedef struct FileBuffer {
+    MemoryContext context;
+    char *data;
+    Size bytes;
+} FileBuffer;
+
+struct ExchangeCursor {
+    int partition;
+    int writer;
+    Link next;
+    FileBuffer buffer;
+};
+
 struct Exchange {
     MemoryContext context;
     ExchangePort port; /* no files when private */
@@ -79,13 +92,7 @@ struct Exchange {
     uint64 free_place;
     uint64 file_bytes;
 
-    char *buffer;
-    Size buffer_bytes;
-
-    /* Reading */
-    int partition;
-    int writer;
-    Link next;
+    ExchangeCursor claimed; /* its buffer serves for writing too */
 };
 
 Size exchange_shared_size(int participants)
@@ -108,7 +115,7 @@ Exchange *exchange_open(const ExchangePort *port, Size allowance)
         AllocSetContextCreate(CurrentMemoryContext, "append_delta exchange", ALLOCSET_SMALL_SIZES);
     Exchange *exchange = MemoryContextAllocZero(context, sizeof(Exchange));
 
-    exchange->context = context;
+    exchange->context = exchange->claimed.buffer.context = context;
     exchange->allowance = allowance;
 
     if (port) {
@@ -167,13 +174,13 @@ static File open_file(Exchange *exchange, int participant, bool create)
 }
 
 /* Moves bytes between the buffer and a file. BufFile would do it in pieces of a page. */
-static void transfer(Exchange *exchange, File file, bool write, uint64 offset, Size bytes)
+static void transfer(const FileBuffer *buffer, File file, bool write, uint64 offset, Size bytes)
 {
     int64 blocks = (int64)((offset + bytes) / BLCKSZ - offset / BLCKSZ);
 
     for (Size done = 0; done < bytes;) {
         int amount = (int)Min(bytes - done, MAX_TRANSFER_BYTES);
-        char *data = exchange->buffer + done;
+        char *data = buffer->data + done;
         off_t at = (off_t)(offset + done);
         int moved = write ? (int)FileWrite(file, data, amount, at, WAIT_EVENT_BUFFILE_WRITE)
                           : (int)FileRead(file, data, amount, at, WAIT_EVENT_BUFFILE_READ);
@@ -192,21 +199,21 @@ static void transfer(Exchange *exchange, File file, bool write, uint64 offset, S
         pgBufferUsage.temp_blks_read += blocks;
 }
 
-static void reserve_buffer(Exchange *exchange, Size bytes)
+static void reserve_buffer(FileBuffer *buffer, Size bytes)
 {
-    if (bytes <= exchange->buffer_bytes)
+    if (bytes <= buffer->bytes)
         return;
-    if (exchange->buffer)
-        pfree(exchange->buffer);
-    exchange->buffer_bytes = Max(bytes, BUFFER_BYTES);
-    exchange->buffer = MemoryContextAllocHuge(exchange->context, exchange->buffer_bytes);
+    if (buffer->data)
+        pfree(buffer->data);
+    buffer->bytes = Max(bytes, BUFFER_BYTES);
+    buffer->data = MemoryContextAllocHuge(buffer->context, buffer->bytes);
 }
 
 static void write_buffer(Exchange *exchange)
 {
     if (exchange->medium != IN_FILE || exchange->free_place == exchange->file_bytes)
         return;
-    transfer(exchange, open_file(exchange, exchange->port.participant, true), true,
+    transfer(&exchange->claimed.buffer, open_file(exchange, exchange->port.participant, true), true,
              exchange->file_bytes, exchange->free_place - exchange->file_bytes);
     exchange->file_bytes = exchange->free_place;
 }
@@ -245,10 +252,10 @@ static void start_block(Exchange *exchange, Size needed)
     if (exchange->medium != IN_FILE && start_memory_block(exchange, needed))
         return;
     write_buffer(exchange);
-    reserve_buffer(exchange, needed);
+    reserve_buffer(&exchange->claimed.buffer, needed);
     exchange->medium = IN_FILE;
-    exchange->free = exchange->buffer;
-    exchange->free_bytes = exchange->buffer_bytes;
+    exchange->free = exchange->claimed.buffer.data;
+    exchange->free_bytes = exchange->claimed.buffer.bytes;
     exchange->free_place = exchange->file_bytes;
 }
 
@@ -280,6 +287,16 @@ uint64 exchange_file_bytes(const Exchange *exchange)
     return exchange->file_bytes;
 }
 
+void exchange_allow(Exchange *exchange, Size allowance)
+{
+    exchange->allowance = Max(allowance, exchange->memory_bytes);
+}
+
+Size exchange_memory_bytes(const Exchange *exchange)
+{
+    return exchange->memory_bytes;
+}
+
 void exchange_connect(Exchange *exchange)
 {
     for (int writer = 0; writer < exchange->participants; writer++) {
@@ -298,51 +315,68 @@ void exchange_connect(Exchange *exchange)
     }
 }
 
-/* Skips writers that have nothing more in the partition. */
-static bool find_slice(Exchange *exchange)
+ExchangeCursor *exchange_cursor_create(void)
 {
-    SharedExchange *shared = exchange->port.shared;
+    ExchangeCursor *cursor = palloc0(sizeof(ExchangeCursor));
 
-    while (exchange->next.bytes == 0 && exchange->writer + 1 < shared->participants)
-        exchange->next = shared->outboxes[++exchange->writer].last[exchange->partition];
-    return exchange->next.bytes != 0;
+    cursor->buffer.context = CurrentMemoryContext;
+    return cursor;
+}
+
+void exchange_cursor_seek(ExchangeCursor *cursor, int partition)
+{
+    cursor->partition = partition;
+    cursor->writer = -1;
+    cursor->next.bytes = 0;
+}
+
+/* Skips writers that have nothing more in the partition. */
+static bool find_slice(ExchangeCursor *cursor, const SharedExchange *shared)
+{
+    while (cursor->next.bytes == 0 && cursor->writer + 1 < shared->participants)
+        cursor->next = shared->outboxes[++cursor->writer].last[cursor->partition];
+    return cursor->next.bytes != 0;
+}
+
+const char *exchange_cursor_read(ExchangeCursor *cursor, Exchange *exchange)
+{
+    const Link *link;
+
+    CHECK_FOR_INTERRUPTS();
+    if (!find_slice(cursor, exchange->port.shared))
+        return NULL;
+    if (cursor->next.medium == IN_OUTBOX) {
+        link = (const Link *)&exchange->port.shared->outboxes[cursor->writer]
+                   .inline_block[cursor->next.place];
+    } else if (cursor->next.medium == IN_FILE) {
+        reserve_buffer(&cursor->buffer, cursor->next.bytes);
+        transfer(&cursor->buffer, open_file(exchange, cursor->writer, false), false,
+                 cursor->next.place, cursor->next.bytes);
+        link = (const Link *)cursor->buffer.data;
+    } else {
+        uint64 number = cursor->next.place >> BLOCK_OFFSET_BITS;
+        const Block *block = &exchange->blocks[cursor->writer * MAX_BLOCKS + number];
+
+        link =
+            (const Link *)(block->address + (cursor->next.place - (number << BLOCK_OFFSET_BITS)));
+    }
+    cursor->next = *link;
+    return (const char *)(link + 1);
 }
 
 bool exchange_claim(Exchange *exchange)
 {
     do {
-        exchange->partition =
-            (int)pg_atomic_fetch_add_u32(&exchange->port.shared->next_partition, 1);
-        if (exchange->partition >= EXCHANGE_PARTITIONS)
+        int partition = (int)pg_atomic_fetch_add_u32(&exchange->port.shared->next_partition, 1);
+
+        if (partition >= EXCHANGE_PARTITIONS)
             return false;
-        exchange->writer = -1;
-        exchange->next.bytes = 0;
-    } while (!find_slice(exchange));
+        exchange_cursor_seek(&exchange->claimed, partition);
+    } while (!find_slice(&exchange->claimed, exchange->port.shared));
     return true;
 }
 
 const char *exchange_read(Exchange *exchange)
 {
-    const Link *link;
-
-    CHECK_FOR_INTERRUPTS();
-    if (!find_slice(exchange))
-        return NULL;
-    if (exchange->next.medium == IN_OUTBOX) {
-        link = (const Link *)&exchange->port.shared->outboxes[exchange->writer]
-                   .inline_block[exchange->next.place];
-    } else if (exchange->next.medium == IN_FILE) {
-        reserve_buffer(exchange, exchange->next.bytes);
-        transfer(exchange, open_file(exchange, exchange->writer, false), false,
-                 exchange->next.place, exchange->next.bytes);
-        link = (const Link *)exchange->buffer;
-    } else {
-        uint64 number = exchange->next.place >> BLOCK_OFFSET_BITS;
-        const Block *block = &exchange->blocks[exchange->writer * MAX_BLOCKS + number];
-
-        link =
-            (const Link *)(block->address + (exchange->next.place - (number << BLOCK_OFFSET_BITS)));
-    }
-    exchange->next = *link;
-    return (const char *)(link + 1);
+    return exchange_cursor_read(&exchange->claimed, exchange);
 }

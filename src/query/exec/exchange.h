@@ -33,6 +33,10 @@ extern char *exchange_append(Exchange *exchange, int partition, Size bytes);
 extern void exchange_seal(Exchange *exchange);
 extern uint64 exchange_file_bytes(const Exchange *exchange);
 
+/* Lowers or raises what it may take in all; and what it has taken. */
+extern void exchange_allow(Exchange *exchange, Size allowance);
+extern Size exchange_memory_bytes(const Exchange *exchange);
+
 /* A writer's memory goes when it closes, unless a reader has connected. */
 extern void exchange_connect(Exchange *exchange);
 
@@ -41,5 +45,13 @@ extern bool exchange_claim(Exchange *exchange);
 
 /* The partition's next slice, in no useful order, until the next call; NULL after the last. */
 extern const char *exchange_read(Exchange *exchange);
+
+/* A cursor reads any partition in the same way, any number of times, and claims nothing. */
+typedef struct ExchangeCursor ExchangeCursor;
+
+/* In the current memory context. */
+extern ExchangeCursor *exchange_cursor_create(void);
+extern void exchange_cursor_seek(ExchangeCursor *cursor, int partition);
+extern const char *exchange_cursor_read(ExchangeCursor *cursor, Exchange *exchange);
 
 #endif

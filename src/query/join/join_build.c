@@ -1,193 +1,191 @@
-/*
- * Stores a dimension's rows. A column of a by-reference type becomes a dictionary, so what is
- * computed from it or grouped by it costs once for each distinct value.
- */
+/* Loads the build side into a table that the processes share or, if it does not fit, into files. */
 #include "postgres.h"
 
-#include "compute/vector/flatten.h"
+#include "utils/memutils.h"
+
+#include "query/exec/operator_steps.h"
 #include "query/join/join_build.h"
-#include "compat.h"
-#include "compute/expr/expr.h"
-#include "compute/vector/nulls.h"
+#include "query/join/join_spill.h"
 
-typedef struct DimensionColumn {
-    TypeInfo type;
-    Interner *interner; /* by reference only */
-    Datum *stored;      /* values, or their numbers in the interner */
-    bool *stored_nulls;
-    bool has_nulls;
-    Dictionary dictionary;
+typedef struct Loader {
+    HashJoinOperator *join;
+    BlockWriter *writer;
+    const Vector **columns;
+    bool spills;
+    Vector words;
+    bool lacks_keys[VECTOR_ROWS];
+} Loader;
 
-    Vector vector;
-    union {
-        Datum values[VECTOR_ROWS];
-        uint32 codes[VECTOR_ROWS];
-    };
-    bool nulls[VECTOR_ROWS];
-} DimensionColumn;
-
-JoinBuild *join_build_create(TupleDesc columns, TypeInfo *key_types, int key_count)
+/* A shared table counts against every process's budget alike, whoever loaded it. */
+static bool charge(Operator *op, uint64 table_bytes)
 {
-    JoinBuild *dimension = palloc0(sizeof(JoinBuild));
-
-    dimension->keys = group_table_create(key_types, key_count);
-    dimension->lookup = group_lookup_create(dimension->keys);
-    dimension->width = columns->natts;
-    dimension->columns = palloc0(columns->natts * sizeof(DimensionColumn));
-    dimension->rows = dimension->capacity = 1;
-    dimension->first_rows = palloc0(sizeof(uint32));
-    dimension->next_rows = palloc0(sizeof(uint32));
-    for (int c = 0; c < columns->natts; c++) {
-        DimensionColumn *column = &dimension->columns[c];
-
-        type_info_for_equality(&column->type, TupleDescAttr(columns, c)->atttypid, InvalidOid,
-                               InvalidOid);
-        column->interner = column->type.by_value ? NULL : interner_create(&column->type);
-        column->stored = palloc0(sizeof(Datum));
-        column->stored_nulls = palloc(sizeof(bool));
-        column->stored_nulls[DIMENSION_NO_ROW] = true;
-    }
-    return dimension;
+    return grant_resize(&op->grant, table_bytes / operator_participants(op));
 }
 
-static void reserve_rows(JoinBuild *dimension, uint32 needed)
+static void store_block(Loader *loader)
 {
-    if (needed <= dimension->capacity)
-        return;
+    HashJoinOperator *join = loader->join;
+    SharedJoin *shared = join->op.shared;
+    Size bytes = table_layout_overhead(&join->layout, block_writer_rows(loader->writer));
 
-    Size capacity = dimension->capacity = Max(needed, 2 * dimension->capacity);
-
-    dimension->first_rows = repalloc(dimension->first_rows, capacity * sizeof(uint32));
-    dimension->next_rows = repalloc(dimension->next_rows, capacity * sizeof(uint32));
-    for (int c = 0; c < dimension->width; c++) {
-        DimensionColumn *column = &dimension->columns[c];
-
-        column->stored = repalloc(column->stored, capacity * sizeof(Datum));
-        column->stored_nulls = repalloc(column->stored_nulls, capacity * sizeof(bool));
-    }
+    bytes += block_list_add(&shared->table.rows, &join->op.area, loader->writer);
+    loader->spills = !charge(&join->op, pg_atomic_add_fetch_u64(&shared->bytes, (int64)bytes)) ||
+                     shared_table_is_full(&shared->table) ||
+                     spill_files_are_used(&shared->build_files);
 }
 
-static void store_column(DimensionColumn *column, uint32 first, const Vector *vector,
-                         Selection rows)
+static const Vector *word_column(Loader *loader, const uint64 *words, Selection rows,
+                                 Selection keyed)
 {
-    FlatBuffer buffer;
-    const Datum *values = vector_flatten(vector, &rows, &buffer);
-    Datum present[VECTOR_ROWS];
-    uint32 numbers[VECTOR_ROWS];
-    int count = 0;
-
-    for (int i = 0; i < rows.count; i++) {
-        int row = selection_row(&rows, i);
-        bool is_null = vector_is_null(vector, row);
-
-        column->stored_nulls[first + i] = is_null;
-        column->stored[first + i] = is_null ? 0 : values[row];
-        if (!is_null)
-            present[count++] = values[row];
+    loader->words =
+        (Vector){.form = VECTOR_FLAT, .rows = selection_end(&rows), .values = (const Datum *)words};
+    if (keyed.count < rows.count) {
+        loader->words.nulls = memset(loader->lacks_keys, true, loader->words.rows);
+        for (int i = 0; i < keyed.count; i++)
+            loader->lacks_keys[selection_row(&keyed, i)] = false;
     }
-    column->has_nulls |= count < rows.count;
-    if (!column->interner)
-        return;
-    interner_lookup(column->interner, present, count, true, numbers);
-    for (int i = rows.count - 1; count > 0; i--) {
-        if (!column->stored_nulls[first + i])
-            column->stored[first + i] = numbers[--count];
-    }
+    return &loader->words;
 }
 
-void join_build_add(JoinBuild *dimension, const Vector *const *keys, const Vector *const *columns,
-                    Selection rows)
+static void load_batch(Loader *loader, Selection rows)
 {
-    uint32 known_keys = dimension->keys->count;
-    uint16 buffer[VECTOR_ROWS];
+    HashJoinOperator *join = loader->join;
+    BuildFacts *facts = &((SharedJoin *)join->op.shared)->facts;
+    Stream *side = join->op.inner;
+    Selection keyed = rows;
+    const uint64 *words = join_keys_words(&join->build_keys, side, &keyed);
 
-    for (int k = 0; k < dimension->keys->key_count; k++)
-        rows = nulls_select(keys[k], rows, false, buffer);
+    facts->has_rows = true;
+    if (keyed.count < rows.count)
+        facts->has_null_key = true;
+    if (!join_keeps_build(join->spec.kind))
+        rows = keyed;
     if (rows.count == 0)
         return;
-    reserve_rows(dimension, dimension->rows + rows.count);
-    for (int c = 0; c < dimension->width; c++)
-        store_column(&dimension->columns[c], dimension->rows, columns[c], rows);
+    stream_columns(side, &rows, loader->columns);
+    if (!join->build_keys.is_identity)
+        loader->columns[side->width] = word_column(loader, words, rows, keyed);
+    while (rows.count > 0 && !loader->spills) {
+        if (block_writer_append(loader->writer, loader->columns, &rows))
+            store_block(loader);
+    }
+    if (rows.count > 0)
+        join_spill_add(join, side, loader->columns, rows);
+}
 
-    const uint32 *groups =
-        row_groups_expand(group_lookup_place(dimension->lookup, keys, rows, GROUPS_ADD));
+static void load(HashJoinOperator *join)
+{
+    Operator *op = &join->op;
+    MemoryContext context =
+        AllocSetContextCreate(operator_memory(op), "append_delta loader", ALLOCSET_DEFAULT_SIZES);
+    MemoryContext caller = MemoryContextSwitchTo(context);
+    Loader loader = {.join = join,
+                     .writer =
+                         block_writer_create(join->layout.columns, VECTOR_ROWS, BLOCK_USUAL_BYTES),
+                     .columns = palloc(join->layout.columns->natts * sizeof(Vector *))};
 
-    for (uint32 key = known_keys; key < dimension->keys->count; key++)
-        dimension->first_rows[key] = DIMENSION_NO_ROW;
-    for (int i = 0; i < rows.count; i++) {
-        uint32 *first = &dimension->first_rows[groups[selection_row(&rows, i)]];
+    MemoryContextSwitchTo(caller);
+    for (Selection rows; stream_next(op->inner, &rows);) {
+        load_batch(&loader, rows);
+        MemoryContextReset(op->batch_memory);
+    }
+    if (block_writer_rows(loader.writer) > 0)
+        store_block(&loader);
+    MemoryContextDelete(context);
+}
 
-        dimension->has_duplicates |= *first != DIMENSION_NO_ROW;
-        dimension->next_rows[dimension->rows] = *first;
-        *first = dimension->rows++;
+static void open_rows(HashJoinOperator *join)
+{
+    join_table_open_rows(&join->table, grant_floor(&join->op.grant), operator_memory(&join->op));
+}
+
+static JoinStep plan_table(HashJoinOperator *join)
+{
+    SharedJoin *shared = join->op.shared;
+
+    open_rows(join);
+    join_filters_plan(join->filters, &shared->filters, join->table.store);
+    if (join_table_plan(&join->table, operator_present(&join->op)))
+        return STEP_INSERT;
+    join_filters_fill(join->filters, &shared->filters, join->table.store, false);
+    return STEP_PROBE;
+}
+
+static int decide(Operator *op)
+{
+    HashJoinOperator *join = (HashJoinOperator *)op;
+    SharedJoin *shared = op->shared;
+
+    switch (op->step) {
+    case STEP_AWAIT:
+        return shared->has_probe_rows ? STEP_LOAD : STEP_DONE;
+    case STEP_LOAD:
+        return spill_files_are_used(&shared->build_files) ? STEP_EVICT : plan_table(join);
+    case STEP_INSERT:
+        return join_index_plan_lists(&shared->table.index, &op->area) ? STEP_FILL : STEP_PROBE;
+    case STEP_FILL:
+        return STEP_PROBE;
+    case STEP_EVICT:
+        join_table_free(&join->table);
+        return STEP_PARTITION;
+    default:
+        join_filters_free(join->filters, &shared->filters);
+        return STEP_PARTITIONS;
     }
 }
 
-void join_build_seal(JoinBuild *dimension)
+/* False if the step is one that gives rows. */
+static bool do_step(HashJoinOperator *join)
 {
-    for (int c = 0; c < dimension->width; c++) {
-        DimensionColumn *column = &dimension->columns[c];
+    Operator *op = &join->op;
+    SharedJoin *shared = op->shared;
 
-        /* Even a NULL row's code must name an entry; if all are NULL, there is no dictionary. */
-        if (column->interner && column->interner->count == 0)
-            column->interner = NULL;
-        if (column->interner)
-            interner_dictionary(column->interner, &column->dictionary);
-    }
-}
-
-void join_build_match(JoinBuild *dimension, const Vector *const *keys, Selection rows,
-                      uint32 *restrict matches)
-{
-    const uint32 *first_rows = dimension->first_rows;
-    RowGroups *row_groups = group_lookup_place(dimension->lookup, keys, rows, GROUPS_FIND);
-
-    /* A run is translated once, and then spread over its rows. */
-    for (int run = 0, row = 0; run < row_groups->run_count; run++) {
-        uint32 key = row_groups->run_groups[run];
-        uint32 match = key == HASH_ABSENT ? DIMENSION_NO_ROW : first_rows[key];
-
-        for (int end = row_groups->run_ends[run]; row < end; row++)
-            matches[row] = match;
-    }
-    if (row_groups->run_count > 0)
-        return;
-
-    const uint32 *groups = row_groups_expand(row_groups);
-
-    for (int i = 0; i < rows.count; i++) {
-        int row = selection_row(&rows, i);
-        uint32 found = -(uint32)(groups[row] != HASH_ABSENT);
-
-        matches[row] = first_rows[groups[row] & found] & found;
-    }
-}
-
-const Vector *join_build_column(JoinBuild *dimension, int c, Selection rows, const uint32 *matches)
-{
-    DimensionColumn *column = &dimension->columns[c];
-    const Datum *stored = column->stored;
-    const bool *stored_nulls = column->stored_nulls;
-    bool coded = column->interner != NULL;
-    uint32 least = PG_UINT32_MAX;
-
-    for (int i = 0; i < rows.count; i++) {
-        int row = selection_row(&rows, i);
-
-        least = Min(least, matches[row]);
-        if (coded)
-            column->codes[row] = (uint32)stored[matches[row]];
+    switch (op->step) {
+    case STEP_AWAIT:
+        if (stream_next(op->outer, &join->awaited))
+            shared->has_probe_rows = true;
         else
-            column->values[row] = stored[matches[row]];
+            join->awaited.count = 0;
+        return true;
+    case STEP_LOAD:
+        load(join);
+        return true;
+    case STEP_INSERT:
+        open_rows(join);
+        join_index_insert(&shared->table.index, &op->area, join->table.store);
+        join_filters_fill(join->filters, &shared->filters, join->table.store, true);
+        return true;
+    case STEP_FILL:
+        open_rows(join);
+        join_index_fill_lists(&shared->table.index, &op->area, join->table.store);
+        return true;
+    case STEP_EVICT:
+        join_spill_evict(join);
+        return true;
+    case STEP_PARTITION:
+        join_spill_partition(join);
+        return true;
+    default:
+        return false;
     }
-    column->has_nulls |= least == DIMENSION_NO_ROW;
-    for (int i = 0; column->has_nulls && i < rows.count; i++)
-        column->nulls[selection_row(&rows, i)] = stored_nulls[matches[selection_row(&rows, i)]];
-    column->vector = (Vector){.form = coded ? VECTOR_DICTIONARY : VECTOR_FLAT,
-                              .rows = VECTOR_ROWS,
-                              .nulls = column->has_nulls ? column->nulls : NULL,
-                              .values = coded ? NULL : column->values,
-                              .codes = coded ? column->codes : NULL,
-                              .dictionary = coded ? &column->dictionary : NULL};
-    return &column->vector;
+}
+
+void join_build(HashJoinOperator *join)
+{
+    Operator *op = &join->op;
+    SharedJoin *shared = op->shared;
+
+    join->table = (JoinTable){.layout = &join->layout, .shared = &shared->table, .area = &op->area};
+    operator_enter(op);
+    if (op->step == STEP_AWAIT && !join->spec.awaits_probe)
+        op->step = STEP_LOAD;
+    while (do_step(join))
+        operator_advance(op, decide);
+    if (op->step != STEP_PROBE && op->step != STEP_UNMATCHED)
+        return;
+    open_rows(join);
+    charge(op, pg_atomic_read_u64(&shared->bytes));
+    join_table_open_index(&join->table);
+    join_probe_use(join->probe, &join->table, shared->facts);
+    join_filters_publish(join->filters, &shared->filters, join->table.store);
 }

@@ -1,337 +1,435 @@
-/* Probes the dimensions of a star join a vector at a time, and prunes the facts by their keys. */
+/* Finds, tests and records the matches of one batch: see join_probe.h. */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
-#include "executor/executor.h"
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
-#include "utils/lsyscache.h"
-#include "utils/memutils.h"
 
-#include "query/join/join_build.h"
+#include "compute/vector/vector_gather.h"
 #include "query/join/join_probe.h"
-#include "compat.h"
-#include "query/prune/expr_effects.h"
-#include "query/planner/scan_hooks.h"
-#include "compute/vector/type_info.h"
-#include "compute/expr/filter.h"
-#include "query/scan/runtime_filter_apply.h"
 
-/* A source is told up to so many keys one by one; of more integers, only their range. */
-#define MAX_LISTED_KEYS 8192
+/* What the rows of the join's current batch are. */
+typedef enum BatchForm {
+    BATCH_IN_PLACE, /* rows of the probe side's batch; `heads` has their matches */
+    BATCH_PAIRS,    /* places in `pair_rows` and `pair_ids` */
+    BATCH_BUILD     /* the same, with no probe row */
+} BatchForm;
 
-typedef struct Link {
-    JoinProbe *probe;
-    const JoinSpec *spec;
-    PlanState *child;
-    PlanSource *source;
-    int first_column;
-    int key_count;
-    TypeInfo *key_types;
-    VectorExpr **outer_keys;
-    VectorExpr **inner_keys;
-    VectorFilter *filter;
-    bool may_fail;        /* in computing the inner keys */
-    JoinBuild *dimension; /* NULL until it is loaded */
-    uint32 matches[VECTOR_ROWS];
-    uint16 kept[VECTOR_ROWS];
-} Link;
+typedef enum ProbeStage {
+    PROBE_MATCHES,
+    PROBE_REST, /* the probe rows that come out for what they have or lack */
+    PROBE_DONE
+} ProbeStage;
+
+/* A probe row with build rows that it has yet to be paired with. */
+typedef struct Candidate {
+    const uint32 *ids;
+    uint32 count;
+    uint16 row;
+    bool is_whole; /* `ids` is a list from its start */
+} Candidate;
+
+typedef struct JoinColumn {
+    const Vector *vector;
+    uint64 batch;
+    GatherRoom *room;
+} JoinColumn;
 
 struct JoinProbe {
-    VectorInput input;
-    PlanSource *facts;
-    int link_count;
-    Link *links;
-    MemoryContext dimensions;
-    MemoryContext scratch;
-    MemoryContext load_scratch;
-    const VectorSink *sink;
-    Link *loading;
-    VectorScan *scan; /* of the facts, the last to be opened; or NULL */
-    const AttrNumber *attnums;
+    Operator *op;
+    const JoinSpec *spec;
+    JoinKeys *keys;
+    int probe_width;
+    JoinColumn *columns;
+    VectorFilter *tests[2]; /* the quals; and the keys too, for a hash table */
 
-    /* A row with several matches is pushed once for each, so later rounds may need any row. */
-    bool repeats_rows;
-    Selection fact_rows;
+    JoinTable *table;
+    BuildFacts facts;
+    VectorFilter *test; /* or NULL */
+
+    Stream *side;
+    ProbeSlice *slice;
+    ProbeStage stage;
+    Selection rows;
+    Selection found;
+    const Selection *cover; /* the rows for which the side's columns are requested, or NULL */
+    bool *matched;          /* by row; NULL where the kind has no use for it */
+    Candidate *candidates;
+    int first_candidate;
+    int candidate_end;
+    uint32 quota; /* of pairs for each, in the next batch */
+
+    BatchForm form;
+    uint64 batch;
+    bool has_null_rows;
+    Vector mark;
+
+    bool own_matched[VECTOR_ROWS];
+    bool mark_nulls[VECTOR_ROWS];
+    uint16 found_rows[VECTOR_ROWS];
+    uint16 out_rows[VECTOR_ROWS];
+    uint16 pair_rows[VECTOR_ROWS];
+    uint32 heads[VECTOR_ROWS];
+    uint32 pair_ids[VECTOR_ROWS];
 };
 
-static const Vector *input_column(void *arg, const Var *var, const Selection *needed)
+JoinProbe *join_probe_create(Operator *op, const JoinSpec *spec, JoinKeys *keys, int probe_width)
 {
-    JoinProbe *probe = arg;
-    int column = var->varattno - 1;
-    int j = probe->link_count - 1;
+    JoinProbe *probe = palloc(sizeof(JoinProbe));
 
-    while (j >= 0 && column < probe->links[j].first_column)
-        j--;
-    if (j < 0)
-        return plan_source_column(probe->facts, column,
-                                  probe->repeats_rows ? &probe->fact_rows : needed);
+    memset(probe, 0, offsetof(JoinProbe, own_matched));
+    probe->op = op;
+    probe->spec = spec;
+    probe->keys = keys;
+    probe->probe_width = probe_width;
+    probe->columns = palloc0(op->width * sizeof(JoinColumn));
+    probe->stage = PROBE_DONE;
 
-    Link *link = &probe->links[j];
-
-    if (link == probe->loading)
-        return plan_source_column(link->source, column - link->first_column, needed);
-    return join_build_column(link->dimension, column - link->first_column,
-                             needed ? *needed : probe->fact_rows, link->matches);
-}
-
-static void compile_link(Link *link, PlanState *parent)
-{
-    const VectorInput *input = &link->probe->input;
-
-    link->key_count = list_length(link->spec->clauses);
-    link->key_types = palloc0(link->key_count * sizeof(TypeInfo));
-    link->outer_keys = palloc(link->key_count * sizeof(VectorExpr *));
-    link->inner_keys = palloc(link->key_count * sizeof(VectorExpr *));
-    for (int k = 0; k < link->key_count; k++) {
-        OpExpr *clause = list_nth_node(OpExpr, link->spec->clauses, k);
-        Oid left;
-        Oid right;
-
-        /* Sides of different types are integers, whose Datums agree as int8s. */
-        op_input_types(clause->opno, &left, &right);
-        type_info_for_equality(&link->key_types[k],
-                               left == right ? exprType(lsecond(clause->args)) : INT8OID,
-                               clause->opno, clause->inputcollid);
-        link->outer_keys[k] = vector_expr_compile(linitial(clause->args), parent, input);
-        link->inner_keys[k] = vector_expr_compile(lsecond(clause->args), parent, input);
-        link->may_fail |= expr_may_fail_now(parent->state, lsecond(clause->args));
-    }
-    link->filter =
-        link->spec->quals ? vector_filter_compile(link->spec->quals, parent, input) : NULL;
-}
-
-JoinProbe *join_probe_create(PlanState *parent, List *children, List *joins)
-{
-    JoinProbe *probe = palloc0(sizeof(JoinProbe));
-
-    probe->input = (VectorInput){
-        .column = input_column, .arg = probe, .has_barrier = scan_tree_hides_rows(parent)};
-    probe->facts = plan_source_create(linitial(children));
-    if (joins == NIL)
-        return probe;
-    probe->link_count = list_length(joins);
-    probe->links = palloc0(probe->link_count * sizeof(Link));
-    probe->dimensions = AllocSetContextCreate(CurrentMemoryContext, "append_delta dimensions",
-                                              ALLOCSET_DEFAULT_SIZES);
-    probe->scratch =
-        AllocSetContextCreate(CurrentMemoryContext, "append_delta join", ALLOCSET_DEFAULT_SIZES);
-    probe->load_scratch =
-        AllocSetContextCreate(CurrentMemoryContext, "append_delta load", ALLOCSET_DEFAULT_SIZES);
-    for (int j = 0, columns = plan_source_width(probe->facts); j < probe->link_count; j++) {
-        Link *link = &probe->links[j];
-
-        link->probe = probe;
-        link->spec = list_nth(joins, j);
-        link->child = list_nth(children, j + 1);
-        link->source = plan_source_create(link->child);
-        link->first_column = columns;
-        columns += plan_source_width(link->source);
-        compile_link(link, parent);
-    }
+    /* Compiling checks the right to execute, which must not depend on the data. */
+    if (spec->quals != NIL)
+        probe->tests[0] = vector_filter_compile(spec->quals, &op->scan.ss.ps, &op->input);
+    probe->tests[1] = vector_filter_compile(list_concat(join_spec_key_quals(spec), spec->quals),
+                                            &op->scan.ss.ps, &op->input);
     return probe;
 }
 
 void join_probe_rescan(JoinProbe *probe)
 {
-    for (int j = 0; j < probe->link_count; j++) {
-        Link *link = &probe->links[j];
+    probe->stage = PROBE_DONE;
+    for (int i = 0; i < 2; i++) {
+        if (probe->tests[i])
+            vector_filter_rescan(probe->tests[i]);
+    }
+}
 
-        for (int k = 0; k < link->key_count; k++) {
-            vector_expr_rescan(link->outer_keys[k]);
-            vector_expr_rescan(link->inner_keys[k]);
+void join_probe_use(JoinProbe *probe, JoinTable *table, BuildFacts facts)
+{
+    probe->table = table;
+    probe->facts = facts;
+    probe->test = probe->tests[table->index.shared->kind == INDEX_HASHED];
+    if (table->index.lists && !probe->candidates)
+        probe->candidates =
+            MemoryContextAlloc(operator_memory(probe->op), VECTOR_ROWS * sizeof(Candidate));
+}
+
+static void begin_batch(JoinProbe *probe, BatchForm form, bool has_null_rows)
+{
+    probe->form = form;
+    probe->has_null_rows = has_null_rows;
+    probe->batch++;
+}
+
+static void list_candidates(JoinProbe *probe)
+{
+    const uint32 *lists = probe->table->index.lists;
+
+    for (int i = 0; i < probe->found.count; i++) {
+        int row = selection_row(&probe->found, i);
+        uint32 head = probe->heads[row];
+        const uint32 *list = &lists[head & INDEX_LIST ? head & ~INDEX_LIST : 0];
+
+        probe->candidates[i] = head & INDEX_LIST ? (Candidate){list + 1, list[0], row, true}
+                                                 : (Candidate){&probe->heads[row], 1, row, false};
+    }
+    probe->first_candidate = 0;
+    probe->candidate_end = probe->found.count;
+    probe->quota = join_tests_probe(probe->spec->kind) ? 1 : VECTOR_ROWS;
+}
+
+void join_probe_start(JoinProbe *probe, Stream *side, Selection rows, ProbeSlice *slice)
+{
+    JoinKind kind = probe->spec->kind;
+    Selection keyed = rows;
+    const uint64 *words = join_keys_words(probe->keys, side, &keyed);
+    int count =
+        join_index_lookup(&probe->table->index, words, keyed, probe->heads, probe->found_rows);
+
+    probe->side = side;
+    probe->slice = slice;
+    probe->stage = PROBE_MATCHES;
+    probe->rows = rows;
+    probe->found = count == rows.count ? rows : (Selection){count, probe->found_rows};
+    probe->matched = NULL;
+    if (slice)
+        probe->matched = slice->matched;
+    else if (join_keeps_probe(kind) || kind == JOIN_KIND_SEMI)
+        probe->matched = memset(probe->own_matched, false, selection_end(&rows));
+    if (probe->table->index.lists)
+        list_candidates(probe);
+}
+
+static void refuse_second_match(void)
+{
+    ereport(ERROR, (errcode(ERRCODE_CARDINALITY_VIOLATION),
+                    errmsg("more than one row returned by a subquery used as an expression")));
+}
+
+/* Narrows the matches to those that are the first of their build row, where that matters. */
+static Selection flag_build_rows(JoinProbe *probe, const uint32 *ids, Selection matches)
+{
+    uint8 *flags = probe->table->flags;
+    int count = 0;
+
+    if (probe->spec->kind != JOIN_KIND_RIGHT_SEMI && !probe->spec->is_single) {
+        /* Not writing what is there already keeps the cache lines shared. */
+        for (int i = 0; i < matches.count; i++) {
+            if (!flags[ids[selection_row(&matches, i)]])
+                flags[ids[selection_row(&matches, i)]] = true;
         }
-        if (link->filter)
-            vector_filter_rescan(link->filter);
+        return matches;
     }
-}
+    for (int i = 0; i < matches.count; i++) {
+        int place = selection_row(&matches, i);
+        uint8 *flag = &flags[ids[place]];
 
-const VectorInput *join_probe_input(const JoinProbe *probe)
-{
-    return &probe->input;
-}
-
-const PlanSource *join_probe_facts(const JoinProbe *probe)
-{
-    return probe->facts;
-}
-
-static void load_vector(void *arg, Selection rows)
-{
-    Link *link = arg;
-    MemoryContext caller = MemoryContextSwitchTo(link->probe->load_scratch);
-    const Vector **columns = palloc(plan_source_width(link->source) * sizeof(Vector *));
-    const Vector *keys[GROUP_MAX_KEYS];
-
-    for (int c = 0; c < plan_source_width(link->source); c++)
-        columns[c] = plan_source_column(link->source, c, &rows);
-    for (int k = 0; k < link->key_count; k++)
-        keys[k] = vector_expr_evaluate(link->inner_keys[k], &rows, NULL);
-    join_build_add(link->dimension, keys, columns, rows);
-    MemoryContextSwitchTo(caller);
-    MemoryContextReset(link->probe->load_scratch);
-}
-
-static void load_dimension(JoinProbe *probe, Link *link)
-{
-    MemoryContext caller = MemoryContextSwitchTo(probe->dimensions);
-    VectorSink sink = {.vector = load_vector, .arg = link};
-
-    link->dimension =
-        join_build_create(ExecGetResultType(link->child), link->key_types, link->key_count);
-    MemoryContextSwitchTo(link->child->state->es_query_cxt);
-    probe->loading = link;
-    plan_source_run(link->source, &sink);
-    probe->loading = NULL;
-    join_build_seal(link->dimension);
-    MemoryContextSwitchTo(caller);
-}
-
-static inline bool needs_match(const Link *link)
-{
-    return link->spec->type == JOIN_INNER || link->spec->type == JOIN_SEMI;
-}
-
-static inline bool repeats_rows(const Link *link)
-{
-    return (link->dimension == NULL || link->dimension->has_duplicates) &&
-           (link->spec->type == JOIN_INNER || link->spec->type == JOIN_LEFT);
-}
-
-static void restrict_column(VectorScan *scan, AttrNumber attnum, const OpExpr *clause,
-                            const GroupTable *keys, int k)
-{
-    const Datum *words = (const Datum *)keys->columns[k].words;
-    const Interner *interner = keys->interners[k];
-    uint32 count = interner ? interner->count : keys->count;
-    int64 low = PG_INT64_MAX;
-    int64 high = PG_INT64_MIN;
-
-    if (count <= MAX_LISTED_KEYS) {
-        runtime_filter_push_keys(scan, attnum, clause->opno, clause->inputcollid,
-                                 interner ? interner->values : words, (int)count);
-        return;
+        if (!*flag && !__atomic_exchange_n(flag, true, __ATOMIC_RELAXED))
+            probe->out_rows[count++] = (uint16)place;
+        else if (probe->spec->is_single)
+            refuse_second_match();
     }
-    if (!type_orders_as_integer(exprType(lsecond(clause->args))))
-        return;
-    for (uint32 i = 0; i < count; i++) {
-        low = Min(low, (int64)words[i]);
-        high = Max(high, (int64)words[i]);
-    }
-    runtime_filter_push_range(scan, attnum, clause->opno, clause->inputcollid, low, high);
+    return (Selection){count, probe->out_rows};
 }
 
-static void restrict_scan(const JoinProbe *probe, const Link *link)
+/* Tests and records the candidates of the current batch, and returns those that come out. */
+static Selection settle(JoinProbe *probe, Selection matches)
 {
-    if (probe->scan == NULL || link->dimension == NULL || !needs_match(link))
-        return;
-    for (int k = 0; k < link->key_count; k++) {
-        const OpExpr *clause = list_nth_node(OpExpr, link->spec->clauses, k);
-        const Expr *outer = expr_strip_relabels(linitial(clause->args));
+    JoinKind kind = probe->spec->kind;
+    bool in_place = probe->form == BATCH_IN_PLACE;
+    bool is_single = probe->spec->is_single && kind == JOIN_KIND_LEFT;
 
-        if (IsA(outer, Var) && ((const Var *)outer)->varattno <= plan_source_width(probe->facts))
-            restrict_column(probe->scan, probe->attnums[((const Var *)outer)->varattno - 1], clause,
-                            link->dimension->keys, k);
+    if (probe->test && matches.count > 0)
+        matches = vector_filter_apply(probe->test, &matches, NULL);
+    for (int i = 0; probe->matched && i < matches.count; i++) {
+        int place = selection_row(&matches, i);
+        bool *matched = &probe->matched[in_place ? place : probe->pair_rows[place]];
+
+        if (unlikely(is_single && *matched))
+            refuse_second_match();
+        *matched = true;
     }
+    if (join_flags_build(kind))
+        matches = flag_build_rows(probe, in_place ? probe->heads : probe->pair_ids, matches);
+    if (join_tests_probe(kind) || kind > JOIN_KIND_RIGHT_SEMI)
+        matches.count = 0;
+    return matches;
 }
 
-static void open_scan(void *arg, VectorScan *scan, const AttrNumber *attnums)
+/* A build row that is only tested is done with once it has a match, and so is a list of them. */
+static int pair_unflagged(JoinProbe *probe, Candidate *candidate, uint32 taken, int count)
 {
-    JoinProbe *probe = arg;
+    const uint8 *flags = probe->table->flags;
+    int before = count;
 
-    probe->scan = scan;
-    probe->attnums = attnums;
-    for (int j = 0; j < probe->link_count; j++)
-        restrict_scan(probe, &probe->links[j]);
+    for (uint32 i = 0; i < taken; i++) {
+        probe->pair_rows[count] = candidate->row;
+        probe->pair_ids[count] = candidate->ids[i];
+        count += !flags[candidate->ids[i]];
+    }
+    candidate->is_whole &= count == before;
+    return count;
 }
 
-static Selection keep_rows(Link *link, Selection rows, bool matched)
+/* All the matches of one probe row after another. */
+static int pair_all(JoinProbe *probe)
+{
+    bool skips_flagged = join_tests_build(probe->spec->kind);
+    int count = 0;
+
+    while (probe->first_candidate < probe->candidate_end && count < VECTOR_ROWS) {
+        Candidate *candidate = &probe->candidates[probe->first_candidate];
+        uint32 taken = Min(candidate->count, (uint32)(VECTOR_ROWS - count));
+
+        if (skips_flagged) {
+            count = pair_unflagged(probe, candidate, taken, count);
+        } else {
+            for (uint32 i = 0; i < taken; i++, count++) {
+                probe->pair_rows[count] = candidate->row;
+                probe->pair_ids[count] = candidate->ids[i];
+            }
+        }
+        candidate->ids += taken;
+        candidate->count -= taken;
+        if (candidate->count > 0)
+            continue;
+        if (skips_flagged && candidate->is_whole)
+            probe->table->index.lists[probe->heads[candidate->row] & ~INDEX_LIST] = 0;
+        probe->first_candidate++;
+    }
+    return count;
+}
+
+/* A few matches of every probe row that has none yet, and twice as many the next time. */
+static int pair_some(JoinProbe *probe)
+{
+    int left = 0;
+    int count = 0;
+
+    for (int i = 0; i < probe->candidate_end; i++) {
+        probe->candidates[left] = probe->candidates[i];
+        left += probe->candidates[i].count > 0 && !probe->matched[probe->candidates[i].row];
+    }
+    probe->candidate_end = left;
+    probe->quota = Min(probe->quota, (uint32)(VECTOR_ROWS / Max(left, 1)));
+    for (int c = 0; c < left; c++) {
+        Candidate *candidate = &probe->candidates[c];
+        uint32 taken = Min(candidate->count, probe->quota);
+
+        for (uint32 i = 0; i < taken; i++, count++) {
+            probe->pair_rows[count] = candidate->row;
+            probe->pair_ids[count] = candidate->ids[i];
+        }
+        candidate->ids += taken;
+        candidate->count -= taken;
+    }
+    probe->quota *= 2;
+    return count;
+}
+
+static Selection select_matched(JoinProbe *probe, bool wanted)
 {
     int count = 0;
 
+    for (int i = 0; i < probe->rows.count; i++) {
+        int row = selection_row(&probe->rows, i);
+
+        probe->out_rows[count] = (uint16)row;
+        count += probe->matched[row] == wanted;
+    }
+    return count == probe->rows.count ? probe->rows : (Selection){count, probe->out_rows};
+}
+
+/* An outer join whose matches are in place gives them with the rest, as one batch. */
+static bool gives_matches_with_rest(const JoinProbe *probe)
+{
+    return join_keeps_probe(probe->spec->kind) && !probe->table->index.lists && !probe->slice;
+}
+
+static Selection rest_of_batch(JoinProbe *probe)
+{
+    JoinKind kind = probe->spec->kind;
+
+    begin_batch(probe, BATCH_IN_PLACE, true);
+    if (kind == JOIN_KIND_SEMI || kind == JOIN_KIND_ANTI)
+        return select_matched(probe, kind == JOIN_KIND_SEMI);
+    for (int i = 0; i < probe->rows.count; i++) {
+        int row = selection_row(&probe->rows, i);
+
+        probe->heads[row] = probe->matched[row] ? probe->heads[row] : NULL_ROW;
+    }
+    return kind == JOIN_KIND_MARK || gives_matches_with_rest(probe) ? probe->rows
+                                                                    : select_matched(probe, false);
+}
+
+bool join_probe_next(JoinProbe *probe, Selection *rows)
+{
+    JoinKind kind = probe->spec->kind;
+
+    if (probe->stage == PROBE_MATCHES && probe->table->index.lists) {
+        int count = join_tests_probe(kind) ? pair_some(probe) : pair_all(probe);
+
+        probe->cover = join_keeps_probe(kind) ? &probe->rows : &probe->found;
+        begin_batch(probe, BATCH_PAIRS, false);
+        *rows = settle(probe, (Selection){count, NULL});
+        if (count > 0)
+            return true;
+        probe->stage = PROBE_REST;
+    } else if (probe->stage == PROBE_MATCHES) {
+        probe->cover = join_keeps_probe(kind)   ? &probe->rows
+                       : join_tests_probe(kind) ? &probe->found
+                                                : NULL;
+        begin_batch(probe, BATCH_IN_PLACE, false);
+        *rows = settle(probe, probe->found);
+        probe->stage = PROBE_REST;
+        if (rows->count > 0 && !gives_matches_with_rest(probe))
+            return true;
+    }
+    if (probe->stage == PROBE_DONE)
+        return false;
+    probe->stage = PROBE_DONE;
+    if (!(join_keeps_probe(kind) || kind == JOIN_KIND_SEMI) ||
+        (probe->slice && !probe->slice->is_last))
+        return false;
+    probe->cover = NULL;
+    *rows = rest_of_batch(probe);
+    return true;
+}
+
+bool join_probe_next_unmatched(JoinProbe *probe, Selection *rows)
+{
+    int block = join_table_claim_block(probe->table);
+    bool takes_all = probe->spec->kind == JOIN_KIND_RIGHT_MARK;
+    int count = 0;
+
+    if (block == 0)
+        return false;
+    for (int row = 0; row < probe->table->store->blocks[block]->rows; row++) {
+        uint32 id = (uint32)block << ROW_ID_SHIFT | row;
+
+        probe->pair_ids[count] = id;
+        count += takes_all || !probe->table->flags[id];
+    }
+    begin_batch(probe, BATCH_BUILD, false);
+    *rows = (Selection){count, NULL};
+    return true;
+}
+
+static const Vector *mark_column(JoinProbe *probe, Selection rows, Datum *marks)
+{
+    const bool *null_keys = NULL;
+    bool has_nulls = probe->spec->is_null_aware && probe->facts.has_rows;
+
+    if (has_nulls)
+        null_keys = stream_column(probe->side, probe->keys->keys[0].column, &rows)->nulls;
+    has_nulls &= null_keys || probe->facts.has_null_key;
     for (int i = 0; i < rows.count; i++) {
         int row = selection_row(&rows, i);
 
-        link->kept[count] = row;
-        count += (link->matches[row] != DIMENSION_NO_ROW) == matched;
+        marks[row] = probe->form == BATCH_BUILD ? probe->table->flags[probe->pair_ids[row]]
+                                                : probe->matched[row];
+        if (has_nulls)
+            probe->mark_nulls[row] =
+                !marks[row] && (probe->facts.has_null_key || (null_keys && null_keys[row]));
     }
-    return count == rows.count ? rows : (Selection){count, link->kept};
+    probe->mark = (Vector){.form = VECTOR_FLAT,
+                           .rows = selection_end(&rows),
+                           .nulls = has_nulls ? probe->mark_nulls : NULL,
+                           .values = marks};
+    return &probe->mark;
 }
 
-static void join_rows(JoinProbe *probe, int j, Selection rows)
+static GatherRoom *room_of(JoinProbe *probe, JoinColumn *column)
 {
-    if (j == probe->link_count) {
-        probe->sink->vector(probe->sink->arg, rows);
-        return;
-    }
-
-    Link *link = &probe->links[j];
-    const Vector *keys[GROUP_MAX_KEYS];
-
-    if (link->dimension == NULL) {
-        load_dimension(probe, link);
-        restrict_scan(probe, link);
-    }
-    if (link->dimension->keys->count == 0 && needs_match(link))
-        return;
-    for (int k = 0; k < link->key_count; k++)
-        keys[k] = vector_expr_evaluate(link->outer_keys[k], &rows, NULL);
-    join_build_match(link->dimension, keys, rows, link->matches);
-    if (link->spec->type != JOIN_LEFT)
-        rows = keep_rows(link, rows, needs_match(link));
-    while (rows.count > 0) {
-        Selection passed = link->filter ? vector_filter_apply(link->filter, &rows, NULL) : rows;
-
-        if (passed.count > 0)
-            join_rows(probe, j + 1, passed);
-        if (!repeats_rows(link))
-            break;
-        CHECK_FOR_INTERRUPTS();
-        for (int i = 0; i < rows.count; i++) {
-            uint32 *match = &link->matches[selection_row(&rows, i)];
-
-            *match = link->dimension->next_rows[*match];
-        }
-        rows = keep_rows(link, rows, true);
-    }
+    if (!column->room)
+        column->room = MemoryContextAlloc(operator_memory(probe->op), sizeof(GatherRoom));
+    return column->room;
 }
 
-static void join_vector(void *arg, Selection rows)
+static const Vector *compute_column(JoinProbe *probe, int c, const Selection *needed)
 {
-    JoinProbe *probe = arg;
-    MemoryContext caller = MemoryContextSwitchTo(probe->scratch);
+    JoinColumn *column = &probe->columns[c];
+    int build_column = c - probe->probe_width;
 
-    probe->fact_rows = rows;
-    probe->repeats_rows = false;
-    for (int j = 0; j < probe->link_count; j++)
-        probe->repeats_rows |= repeats_rows(&probe->links[j]);
-    join_rows(probe, 0, rows);
-    MemoryContextSwitchTo(caller);
-    MemoryContextReset(probe->scratch);
+    if (build_column == probe->table->layout->side_width)
+        return mark_column(probe, *needed, room_of(probe, column)->values);
+    if (build_column >= 0)
+        return row_store_gather(probe->table->store, build_column,
+                                probe->form == BATCH_IN_PLACE ? probe->heads : probe->pair_ids,
+                                *needed, probe->has_null_rows);
+    if (probe->form == BATCH_BUILD)
+        return vector_of_nulls();
+
+    const Vector *vector = stream_column(probe->side, c, probe->cover ? probe->cover : needed);
+
+    if (probe->form == BATCH_IN_PLACE)
+        return vector;
+    return vector_gather(vector, probe->pair_rows, *needed, room_of(probe, column));
 }
 
-void join_probe_run(JoinProbe *probe, const VectorSink *sink)
+const Vector *join_probe_column(JoinProbe *probe, int c, const Selection *needed)
 {
-    VectorSink joiner = {.open = open_scan, .vector = join_vector, .arg = probe};
-    bool may_have_rows = true;
+    JoinColumn *column = &probe->columns[c];
 
-    if (probe->link_count == 0) {
-        plan_source_run(probe->facts, sink);
-        return;
+    if (column->batch != probe->batch) {
+        column->vector = compute_column(probe, c, needed);
+        column->batch = probe->batch;
     }
-    probe->sink = sink;
-    probe->scan = NULL;
-    for (int j = 0; may_have_rows && j < probe->link_count; j++) {
-        Link *link = &probe->links[j];
-
-        /* Core does not run the inner side of a join that has no outer row. */
-        link->dimension = NULL;
-        if (link->may_fail || subtree_may_fail(link->child))
-            continue;
-        load_dimension(probe, link);
-        may_have_rows = link->dimension->keys->count > 0 || !needs_match(link);
-    }
-    if (may_have_rows)
-        plan_source_run(probe->facts, &joiner);
-    MemoryContextReset(probe->dimensions);
+    return column->vector;
 }

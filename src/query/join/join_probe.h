@@ -1,26 +1,48 @@
 /*
- * The node's input: the vectors of its first child, joined to any number of small tables. A join
- * copies no row. It narrows the selection, and notes each row's match for whoever asks for the
- * small table's columns.
+ * Matches batches of the probe side against a table, and makes the join's own batches of them. No
+ * column is copied until it is asked for. Where the table has one row for each key, a probe row
+ * stays in its place and only the selection narrows; otherwise matches are listed as pairs.
+ *
+ *     join_probe_start();
+ *     while (join_probe_next(&rows))
+ *         ... join_probe_column() ...
  */
 #ifndef APPEND_DELTA_JOIN_JOIN_PROBE_H
 #define APPEND_DELTA_JOIN_JOIN_PROBE_H
 
-#include "query/exec/plan_source.h"
-#include "query/exec/agg_spec.h"
+#include "query/exec/operator.h"
+#include "query/join/join_table.h"
 
 typedef struct JoinProbe JoinProbe;
 
-/* In the current memory context. `children` are PlanStates, one more than there are joins. */
-extern JoinProbe *join_probe_create(PlanState *parent, List *children, List *joins);
+/* What the mark of IN needs to know of the whole build side. */
+typedef struct BuildFacts {
+    bool has_rows;
+    bool has_null_key;
+} BuildFacts;
+
+/* For a build side that is joined a slice at a time, of which the table holds one. */
+typedef struct ProbeSlice {
+    bool is_last;
+    bool matched[VECTOR_ROWS]; /* by row: in earlier slices, and then in this one too */
+} ProbeSlice;
+
+/* In the current memory context. The arguments must outlive it. */
+extern JoinProbe *join_probe_create(Operator *op, const JoinSpec *spec, JoinKeys *keys,
+                                    int probe_width);
 extern void join_probe_rescan(JoinProbe *probe);
 
-/* The columns of the rows that are being pushed. */
-extern const VectorInput *join_probe_input(const JoinProbe *probe);
+extern void join_probe_use(JoinProbe *probe, JoinTable *table, BuildFacts facts);
 
-/* Loads the small tables, then pushes every joined row. The sink's `open` is not called. */
-extern void join_probe_run(JoinProbe *probe, const VectorSink *sink);
+/* Takes the side's current batch. `slice` is NULL if the table has all the rows that can match. */
+extern void join_probe_start(JoinProbe *probe, Stream *side, Selection rows, ProbeSlice *slice);
 
-extern const PlanSource *join_probe_facts(const JoinProbe *probe);
+/* False when that batch has given all that it has. The rows may be none. */
+extern bool join_probe_next(JoinProbe *probe, Selection *rows);
+
+/* After all probing, for a join that keeps build rows: a batch from a block that it claims. */
+extern bool join_probe_next_unmatched(JoinProbe *probe, Selection *rows);
+
+extern const Vector *join_probe_column(JoinProbe *probe, int column, const Selection *needed);
 
 #endif

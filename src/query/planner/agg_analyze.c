@@ -1,15 +1,18 @@
 /* Finds a query's keys and aggregates, and the limit that bounds how many groups are wanted. */
 #include "postgres.h"
 
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/planmain.h"
+#include "optimizer/tlist.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
 #include "query/planner/agg_analyze.h"
-#include "compute/aggfunc/agg_catalog.h"
-#include "query/agg/value_counts.h"
+#include "compute/vector/group_table.h"
 #include "compat.h"
 #include "query/prune/expr_effects.h"
 #include "compute/expr/expr.h"
@@ -43,8 +46,7 @@ static bool add_keys(const Grouping *grouping, AggSpec *spec)
         SortGroupClause *clause = lfirst(cell);
         Node *key = get_sortgroupclause_expr(clause, grouping->target_list);
 
-        if (!clause->hashable || !vector_expr_supported((Expr *)key) ||
-            get_typlen(exprType(key)) == -2)
+        if (!clause->hashable || get_typlen(exprType(key)) == -2)
             return false;
         spec->keys = lappend(spec->keys, key);
         spec->equalities = lappend_oid(spec->equalities, clause->eqop);
@@ -94,7 +96,7 @@ static bool add_criteria(PlannerInfo *root, const Grouping *grouping, AggSpec *s
 
         if (list_member_int(spec->references, (int)clause->tleSortGroupRef))
             continue;
-        if (!vector_expr_supported((Expr *)expr) || get_typlen(exprType(expr)) == -2)
+        if (get_typlen(exprType(expr)) == -2)
             return false;
         spec->criteria = lappend(spec->criteria, expr);
         spec->criterion_clauses = lappend(spec->criterion_clauses, clause);
@@ -104,43 +106,87 @@ static bool add_criteria(PlannerInfo *root, const Grouping *grouping, AggSpec *s
     return !expr_is_volatile(root, (Node *)grouping->target->exprs);
 }
 
-static bool can_sort_keys(const AggSpec *spec)
-{
-    for (int k = 0; k < list_length(spec->keys); k++) {
-        if (!agg_catalog_can_sort(exprType(list_nth(spec->keys, k)),
-                                  list_nth_oid(spec->equalities, k)))
-            return false;
-    }
-    return list_length(spec->keys) <= VALUE_COUNTS_MAX_KEYS;
-}
-
-static bool can_aggregate(const AggSpec *spec, Expr *expr)
-{
-    AggDefinition def;
-
-    if (IsA(expr, GroupingFunc))
-        return spec->sets != NIL;
-    return agg_catalog_find(expr, &def) &&
-           list_length(spec->keys) + list_length(def.fields) < GROUP_MAX_KEYS &&
-           (def.sorting == SORTING_NONE || can_sort_keys(spec)) &&
-           (!def.argument || vector_expr_supported(def.argument)) &&
-           (!def.second_argument || vector_expr_supported(def.second_argument)) &&
-           (!def.filter || vector_expr_supported(def.filter));
-}
-
-/* A tree walker; true means that the node cannot compute the expression. */
+/* A tree walker that lists aggregates, and the columns that the keys determine. */
 static bool add_aggregates(Node *node, void *context)
 {
     AggSpec *spec = context;
 
     if (node == NULL || list_member(spec->keys, node))
         return false;
-    if (IsA(node, PlaceHolderVar))
-        return true;
-    if (!IsA(node, Aggref) && !IsA(node, GroupingFunc) && !IsA(node, Var))
+    if (!IsA(node, Aggref) && !IsA(node, GroupingFunc) && !IsA(node, Var) &&
+        !IsA(node, PlaceHolderVar))
         return expression_tree_walker(node, add_aggregates, context);
     spec->aggregates = list_append_unique(spec->aggregates, node);
-    return !can_aggregate(spec, (Expr *)node);
+    return false;
+}
+
+/* Above an outer join or a grouping set, a column may differ in fields that say it can be NULL. */
+static bool is_same_column(const Node *a, const Node *b)
+{
+    if (IsA(a, Var) && IsA(b, Var))
+        return ((const Var *)a)->varno == ((const Var *)b)->varno &&
+               ((const Var *)a)->varattno == ((const Var *)b)->varattno;
+    if (IsA(a, PlaceHolderVar) && IsA(b, PlaceHolderVar))
+        return ((const PlaceHolderVar *)a)->phid == ((const PlaceHolderVar *)b)->phid;
+    return equal(a, b);
+}
+
+static Node *input_var(PathTarget *input, Node *expr)
+{
+    int place = 0;
+
+    while (place < list_length(input->exprs) &&
+           !is_same_column(list_nth(input->exprs, place), expr))
+        place++;
+    if (place == list_length(input->exprs))
+        add_column_to_pathtarget(input, (Expr *)expr, 0);
+    return (Node *)makeVar(OUTER_VAR, (AttrNumber)(place + 1), exprType(expr), exprTypmod(expr),
+                           exprCollation(expr), 0);
+}
+
+static Node *read_from_input(Node *node, void *input)
+{
+    if (node && (IsA(node, Var) || IsA(node, PlaceHolderVar)))
+        return input_var(input, node);
+    return expression_tree_mutator(node, read_from_input, input);
+}
+
+/* An argument with a subquery is computed by the input, unless a FILTER spares some rows that. */
+static Node *read_aggregate(Node *node, PathTarget *input)
+{
+    ListCell *cell;
+
+    if (IsA(node, GroupingFunc)) {
+        GroupingFunc *call = copyObject((GroupingFunc *)node);
+
+        foreach (cell, call->args)
+            lfirst(cell) = input_var(input, lfirst(cell));
+        return (Node *)call;
+    }
+    if (!IsA(node, Aggref) || ((Aggref *)node)->aggfilter || ((Aggref *)node)->aggdirectargs ||
+        !contain_subplans(node))
+        return read_from_input(node, input);
+
+    Aggref *call = copyObject((Aggref *)node);
+
+    foreach (cell, call->args)
+        lfirst_node(TargetEntry, cell)->expr =
+            (Expr *)input_var(input, (Node *)lfirst_node(TargetEntry, cell)->expr);
+    return (Node *)call;
+}
+
+static void read_spec_from_input(const Grouping *grouping, AggSpec *spec, PathTarget *input)
+{
+    ListCell *cell;
+
+    foreach (cell, spec->keys)
+        lfirst(cell) = input_var(input, lfirst(cell));
+    foreach (cell, spec->criteria)
+        lfirst(cell) = input_var(input, lfirst(cell));
+    foreach (cell, spec->aggregates)
+        lfirst(cell) = grouping->is_distinct ? input_var(input, lfirst(cell))
+                                             : read_aggregate(lfirst(cell), input);
+    fix_opfuncids((Node *)spec->aggregates);
 }
 
 /* An integer such as a LIMIT; negative if it is not known now, or is too large. */
@@ -188,7 +234,8 @@ static void add_order(PlannerInfo *root, const Grouping *grouping, AggSpec *spec
 
     if (!grouping->feeds_limit || limit <= 0 || offset < 0 ||
         expr_is_volatile(root, (Node *)grouping->target->exprs) ||
-        expr_is_volatile(root, (Node *)grouping->having))
+        expr_is_volatile(root, (Node *)grouping->having) ||
+        contain_subplans((Node *)grouping->having))
         return;
     spec->limit = (int)(limit + offset);
     foreach (cell, query->sortClause) {
@@ -209,13 +256,21 @@ static void add_order(PlannerInfo *root, const Grouping *grouping, AggSpec *spec
     spec->order_is_whole = query->limitOption != LIMIT_OPTION_WITH_TIES;
 }
 
-bool agg_analyze(PlannerInfo *root, const Grouping *grouping, AggSpec *spec)
+bool agg_analyze(PlannerInfo *root, const Grouping *grouping, PathTarget *input,
+                 AggAnalysis *analysis)
 {
+    AggSpec *spec = &analysis->spec;
+
+    *analysis = (AggAnalysis){.input = copy_pathtarget(input)};
     if (!add_keys(grouping, spec) || !add_sets(grouping, spec) ||
-        (grouping->is_distinct_on && !add_criteria(root, grouping, spec)) ||
-        add_aggregates((Node *)grouping->target->exprs, spec) ||
-        add_aggregates((Node *)grouping->having, spec))
+        (grouping->is_distinct_on && !add_criteria(root, grouping, spec)))
         return false;
+    if (grouping->is_distinct)
+        spec->aggregates = list_difference(list_concat_unique(NIL, input->exprs), spec->keys);
+    else
+        add_aggregates((Node *)list_make2(grouping->target->exprs, grouping->having), spec);
     add_order(root, grouping, spec);
-    return spec->keys != NIL || spec->aggregates != NIL;
+    analysis->outputs = list_concat_copy(spec->keys, spec->aggregates);
+    read_spec_from_input(grouping, spec, analysis->input);
+    return analysis->outputs != NIL && agg_spec_is_supported(spec);
 }

@@ -4,7 +4,7 @@
 
 #include "nodes/pathnodes.h"
 
-#include "query/exec/agg_spec.h"
+#include "query/agg/agg_spec.h"
 
 /* One GROUP BY or SELECT DISTINCT, in terms of the relation that it reads. */
 typedef struct Grouping {
@@ -13,11 +13,18 @@ typedef struct Grouping {
     List *target_list; /* that they refer to */
     PathTarget *target;
     List *having;
+    bool is_distinct; /* its target is that of its input */
     bool is_distinct_on;
     bool feeds_limit; /* nothing but ORDER BY comes between it and any LIMIT */
 } Grouping;
 
-/* Fills in the keys, the aggregates and the order, with the planner's own Vars. */
-extern bool agg_analyze(PlannerInfo *root, const Grouping *grouping, AggSpec *spec);
+typedef struct AggAnalysis {
+    AggSpec spec;      /* its Vars are places in `input` */
+    PathTarget *input; /* the one given, and then any arguments that are better computed there */
+    List *outputs;     /* the keys and the aggregates, with the planner's own Vars */
+} AggAnalysis;
+
+extern bool agg_analyze(PlannerInfo *root, const Grouping *grouping, PathTarget *input,
+                        AggAnalysis *analysis);
 
 #endif

@@ -1,156 +1,167 @@
-/* The planner hook that offers the node for GROUP BY, plain aggregates and SELECT DISTINCT. */
+/*
+ * Offers AppendDeltaAgg for GROUP BY, plain aggregates and DISTINCT, in a plan that is to be
+ * translated. Core then plans the order, limits and windows above it as it would for any node.
+ */
 #include "postgres.h"
 
+#include "nodes/makefuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
-#include "optimizer/paths.h"
-#include "optimizer/planner.h"
 #include "utils/guc.h"
+#include "utils/selfuncs.h"
 
-#include "query/planner/agg_paths.h"
-#include "query/planner/agg_cost.h"
-#include "query/planner/agg_analyze.h"
-#include "query/planner/agg_node.h"
-#include "query/planner/agg_plan.h"
-#include "query/planner/group_skew_cost.h"
 #include "compat.h"
+#include "query/agg/agg_node.h"
+#include "query/agg/zonemap_agg.h"
+#include "query/planner/agg_analyze.h"
+#include "query/planner/agg_paths.h"
+#include "query/planner/core_steering.h"
+#include "query/planner/group_skew_cost.h"
 #include "query/planner/scan_cost.h"
 
-/* With no vectors to read, setting up is not worth it for a few rows. In cpu_tuple_cost. */
-#define ROW_INPUT_SETUP 200
+/* For one row and one key or aggregate, in units of cpu_operator_cost. */
+#define KERNEL 0.08
 
 static bool agg_enabled = true;
 static bool shuffle_enabled = true;
 
-/* All that the serial and the parallel path have in common. */
-typedef struct Candidate {
-    PlannerInfo *root;
-    RelOptInfo *input;
-    RelOptInfo *output;
-    Grouping grouping;
-    StarJoinPlan star;
-    AggSpec spec;
-    List *columns;
-    InputPaths facts;
-    AggEstimate estimate;
-} Candidate;
-
-/* NULL if there is no such path. Afterwards the candidate has its facts and estimate. */
-static Path *make_path(Candidate *candidate, int workers)
+/*
+ * Its scan tuple is described by the query's own keys and Aggrefs, so core rewrites the target list
+ * and HAVING to read them from it, as for a foreign aggregate.
+ */
+static Plan *make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *target_list,
+                       List *clauses, List *children)
 {
-    const AggEstimate *estimate = &candidate->estimate;
-    PathTarget *target = candidate->grouping.target;
+    CustomScan *plan = makeNode(CustomScan);
     ListCell *cell;
 
-    if (!input_paths_plan(candidate->root, candidate->star.facts, candidate->columns, workers,
-                          &candidate->facts))
-        return NULL;
+    plan->scan.plan.targetlist = target_list;
+    plan->scan.plan.qual = lsecond(path->custom_private);
+    plan->scan.plan.lefttree = linitial(children);
+    plan->custom_private = linitial(path->custom_private);
+    plan->methods = &agg_methods.plan;
+    foreach (cell, (List *)lthird(path->custom_private))
+        plan->custom_scan_tlist =
+            lappend(plan->custom_scan_tlist,
+                    makeTargetEntry(copyObject(lfirst(cell)),
+                                    (AttrNumber)(foreach_current_index(cell) + 1), NULL, false));
+    return &plan->scan.plan;
+}
 
-    List *children = list_make1(candidate->facts.path);
+static const CustomPathMethods path_methods = {.CustomName = AGG_NODE_NAME,
+                                               .PlanCustomPath = make_plan};
 
-    foreach (cell, candidate->star.dimensions) {
-        RelOptInfo *rel = lfirst(cell);
-        Path *child = workers > 0 ? get_cheapest_parallel_safe_total_inner(rel->pathlist)
-                                  : rel->cheapest_total_path;
+/* What a path costs less because whole segments are answered from their zone maps. */
+static Cost cost_saved_by_zone_maps(PlannerInfo *root, Path *path)
+{
+    Cost saved = 0;
+    ListCell *cell;
 
-        if (!child || child->param_info)
-            return NULL;
-        children = lappend(children, child);
+    if (IsA(path, ProjectionPath))
+        return cost_saved_by_zone_maps(root, ((ProjectionPath *)path)->subpath);
+    if (IsA(path, AppendPath)) {
+        foreach (cell, ((AppendPath *)path)->subpaths)
+            saved += cost_saved_by_zone_maps(root, lfirst(cell));
+    } else if (IsA(path, CustomPath) &&
+               strcmp(((CustomPath *)path)->methods->CustomName, SCAN_NODE_NAME) == 0) {
+        saved = (path->total_cost - path->startup_cost) * scan_cost_whole_share(root, path);
     }
-    agg_estimate(candidate->root, &candidate->spec, &candidate->star, &candidate->facts,
-                 candidate->input, candidate->grouping.having, &candidate->estimate);
-    candidate->spec.expects_shuffle = estimate->has_many_groups;
-
-    Path *path = agg_plan_path(candidate->output, target, &candidate->spec,
-                               candidate->grouping.having, children, workers);
-    double processes = scan_cost_parallel_divisor(workers);
-
-    path->rows = clamp_row_est(estimate->rows / processes);
-    path->startup_cost = estimate->per_process + estimate->shared / processes +
-                         target->cost.startup +
-                         (candidate->facts.has_vectors ? 0 : ROW_INPUT_SETUP * cpu_tuple_cost);
-    path->total_cost = path->startup_cost +
-                       (estimate->output + estimate->rows * target->cost.per_tuple) / processes;
-    return workers == 0 || path->parallel_safe ? path : NULL;
+    return saved;
 }
 
-static int count_workers(const Candidate *candidate)
+static void set_costs(PlannerInfo *root, Path *path, Path *input, const Grouping *grouping,
+                      const AggSpec *spec, List *keys)
 {
-    int workers = 0;
+    double groups = keys != NIL ? estimate_num_groups(root, keys, input->rows, NULL, NULL) : 1;
+    Cost saved = keys == NIL && zonemap_agg_suits(spec) ? cost_saved_by_zone_maps(root, input) : 0;
+    double share_read = 1 - saved / Max(input->total_cost - input->startup_cost, 1);
+
+    path->rows =
+        clamp_row_est(groups * clauselist_selectivity(root, grouping->having, 0, JOIN_INNER, NULL));
+    path->startup_cost = input->total_cost - saved + path->pathtarget->cost.startup +
+                         input->rows * share_read *
+                             (list_length(keys) + list_length(spec->aggregates)) *
+                             (keys != NIL ? KERNEL : KERNEL / 2) * cpu_operator_cost;
+    path->total_cost = path->startup_cost + path->rows * path->pathtarget->cost.per_tuple;
+    compat_path_inherit_disabled(path, input);
+}
+
+/*
+ * A path that reads all its input first would win only by an estimate of very few rows. A scan for
+ * each min() and max() stays a rival, unless zone maps answer for them anyway.
+ */
+static void drop_rivals(RelOptInfo *output, const Path *ours, const Path *input)
+{
     ListCell *cell;
 
-    foreach (cell, candidate->facts.tables)
-        workers = Max(workers, scan_cost_workers(lfirst(cell), candidate->estimate.shared));
-    return candidate->output->consider_parallel ? workers : 0;
+    foreach (cell, output->pathlist) {
+        const Path *rival = lfirst(cell);
+
+        if (IsA(rival, MinMaxAggPath)
+                ? core_steering->is_hash_only && ours->startup_cost < input->total_cost
+                : rival->startup_cost >= input->total_cost)
+            output->pathlist = foreach_delete_current(output->pathlist, cell);
+    }
 }
 
-static void add_parallel_paths(Candidate *candidate, Path *partial)
+static void add_path_for(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output,
+                         const Grouping *grouping)
 {
-    RelOptInfo *output = candidate->output;
-    double rows = candidate->estimate.rows;
+    Path *child = input->cheapest_total_path;
+    AggAnalysis analysis;
 
-    /*
-     * As a partial path it lets each process sort its own groups, or feed an outer query. Gathers
-     * may point at the other partial paths, so add_partial_path() must not free them.
-     */
-    if (output->partial_pathlist == NIL ||
-        partial->total_cost < ((Path *)linitial(output->partial_pathlist))->total_cost)
-        output->partial_pathlist = list_make1(partial);
-    add_path(output, (Path *)create_gather_path(candidate->root, output, partial,
-                                                partial->pathtarget, NULL, &rows));
-}
-
-static void add_paths(Candidate *candidate)
-{
-    if (!star_join_plan(candidate->root, candidate->input, &candidate->star) ||
-        !agg_analyze(candidate->root, &candidate->grouping, &candidate->spec))
+    if (child->param_info || !agg_analyze(root, grouping, child->pathtarget, &analysis))
         return;
-    candidate->spec.joins = candidate->star.joins;
-    candidate->spec.may_shuffle = shuffle_enabled;
-    candidate->columns = agg_plan_columns(&candidate->spec, candidate->star.facts);
 
-    Path *serial = make_path(candidate, 0);
+    CustomPath *custom = makeNode(CustomPath);
+    Path *path = &custom->path;
 
-    if (!serial)
-        return;
-    if (candidate->facts.has_vectors)
-        group_skew_charge_sorted_paths(candidate->root, candidate->output, &candidate->spec);
-    add_path(candidate->output, serial);
+    if (list_length(analysis.input->exprs) > list_length(child->pathtarget->exprs))
+        child = (Path *)create_projection_path(root, input, child,
+                                               set_pathtarget_cost_width(root, analysis.input));
+    analysis.spec.may_shuffle = shuffle_enabled;
+    path->pathtype = T_CustomScan;
+    path->parent = output;
+    path->pathtarget = grouping->target;
+    custom->custom_paths = list_make1(child);
+    custom->custom_private =
+        list_make3(agg_spec_to_list(&analysis.spec), grouping->having, analysis.outputs);
+    custom->methods = &path_methods;
+    set_costs(root, path, child, grouping, &analysis.spec,
+              list_truncate(list_copy(analysis.outputs), list_length(analysis.spec.keys)));
 
-    /* Partitions that are aggregated apart are shared out whole, by a Parallel Append. */
-    int workers = IS_OTHER_REL(candidate->output) ? 0 : count_workers(candidate);
-    Path *partial = workers > 0 ? make_path(candidate, workers) : NULL;
-
-    if (partial)
-        add_parallel_paths(candidate, partial);
+    drop_rivals(output, path, input->cheapest_total_path);
+    group_skew_charge_sorted_paths(root, output, &analysis);
+    add_path(output, path);
 }
 
 void agg_paths_add(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
                    RelOptInfo *output, void *extra)
 {
     const Query *query = root->parse;
-    Candidate candidate = {.root = root, .input = input, .output = output};
 
-    if (agg_enabled && stage == UPPERREL_GROUP_AGG) {
+    if (!agg_enabled || !core_steering)
+        return;
+    if (stage == UPPERREL_GROUP_AGG) {
         const GroupPathExtraData *data = extra;
 
-        candidate.grouping =
-            (Grouping){.clauses = query->groupClause,
-                       .sets = query->groupingSets,
-                       .target_list = data->targetList,
-                       .target = output->reltarget,
-                       .having = scan_plan_order_quals(root, (List *)data->havingQual),
-                       .feeds_limit = !query->hasWindowFuncs && !query->hasTargetSRFs &&
-                                      query->distinctClause == NIL};
-        add_paths(&candidate);
-    } else if (agg_enabled && stage == UPPERREL_DISTINCT && !query->hasTargetSRFs) {
-        candidate.grouping = (Grouping){.clauses = query->distinctClause,
-                                        .target_list = root->processed_tlist,
-                                        .target = input->reltarget,
-                                        .is_distinct_on = query->hasDistinctOn,
-                                        .feeds_limit = true};
-        add_paths(&candidate);
+        add_path_for(root, input, output,
+                     &(Grouping){.clauses = query->groupClause,
+                                 .sets = query->groupingSets,
+                                 .target_list = data->targetList,
+                                 .target = output->reltarget,
+                                 .having = scan_plan_order_quals(root, (List *)data->havingQual),
+                                 .feeds_limit = !query->hasWindowFuncs && !query->hasTargetSRFs &&
+                                                query->distinctClause == NIL});
+    } else if (stage == UPPERREL_DISTINCT) {
+        add_path_for(root, input, output,
+                     &(Grouping){.clauses = query->distinctClause,
+                                 .target_list = root->processed_tlist,
+                                 .target = input->cheapest_total_path->pathtarget,
+                                 .is_distinct = true,
+                                 .is_distinct_on = query->hasDistinctOn,
+                                 .feeds_limit = true});
     }
 }
 
@@ -163,5 +174,4 @@ void agg_init(void)
                              "Lets every process of an aggregation finish a share of the groups.",
                              "When off, one process combines them all, however many there are.",
                              &shuffle_enabled, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
-    RegisterCustomScanMethods(&agg_node_methods);
 }

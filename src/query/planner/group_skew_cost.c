@@ -70,14 +70,16 @@ static const Path *input_of(const Path *path)
     return path->pathkeys != NIL ? input : NULL;
 }
 
-void group_skew_charge_sorted_paths(PlannerInfo *root, RelOptInfo *output, const AggSpec *spec)
+void group_skew_charge_sorted_paths(PlannerInfo *root, RelOptInfo *output,
+                                    const AggAnalysis *analysis)
 {
+    const AggSpec *spec = &analysis->spec;
     ListCell *cell;
 
     if (spec->order_columns == NIL || linitial_int(spec->order_columns) >= list_length(spec->keys))
         return;
 
-    Node *key = list_nth(spec->keys, linitial_int(spec->order_columns));
+    Node *key = list_nth(analysis->outputs, linitial_int(spec->order_columns));
     bool descends = (linitial_int(spec->order_flags) & ORDER_DESCENDING) != 0;
 
     foreach (cell, output->pathlist) {

@@ -7,10 +7,10 @@
 
 #include "nodes/pathnodes.h"
 
-#include "query/exec/agg_spec.h"
+#include "query/planner/agg_analyze.h"
 
 /* Adds the common values that come first to the startup cost of such paths of the relation. */
 extern void group_skew_charge_sorted_paths(PlannerInfo *root, RelOptInfo *output,
-                                           const AggSpec *spec);
+                                           const AggAnalysis *analysis);
 
 #endif

@@ -15,6 +15,8 @@
 #include "optimizer/restrictinfo.h"
 
 #include "compat.h"
+#include "query/logical/estimate.h"
+#include "query/planner/core_steering.h"
 #include "query/planner/scan_cost.h"
 #include "query/prune/prune_estimate.h"
 
@@ -155,19 +157,6 @@ int scan_cost_workers(const RelOptInfo *rel, Cost cost)
     return (int)Min(workers, max_parallel_workers_per_gather);
 }
 
-void scan_cost_estimate(PlannerInfo *root, RelOptInfo *rel, List *restrictions,
-                        const Bitmapset *columns, ScanEstimate *estimate)
-{
-    Work work = estimate_work(root, rel, restrictions, rel->rows, columns);
-
-    estimate->rows_read = work.rows_read;
-    estimate->segments = work.forecast->entries_read;
-    estimate->whole_share = Min(work.forecast->whole_rows / work.rows_read, 1.0);
-    estimate->startup = work.startup;
-    estimate->run = work.filter + work.output;
-    estimate->workers = scan_cost_workers(rel, estimate->run);
-}
-
 static Work path_work(PlannerInfo *root, Path *path)
 {
     RelOptInfo *rel = path->parent;
@@ -179,16 +168,16 @@ static Work path_work(PlannerInfo *root, Path *path)
                          columns_of(rel, (Node *)path->pathtarget->exprs));
 }
 
-double scan_cost_parallel_divisor(int workers)
+double scan_cost_whole_share(PlannerInfo *root, Path *path)
 {
-    if (workers == 0)
-        return 1;
-    return workers + (parallel_leader_participation ? Max(0, 1 - 0.3 * workers) : 0);
+    Work work = path_work(root, path);
+
+    return work.residual == NIL ? Min(work.forecast->whole_rows / work.rows_read, 1.0) : 0;
 }
 
 static double processes(const Path *path)
 {
-    return scan_cost_parallel_divisor(path->parallel_workers);
+    return estimate_processes(path->parallel_workers);
 }
 
 /* Adds the cost of handing out rows to the two given ones, which the processes share. */
@@ -215,6 +204,9 @@ void cost_unordered_scan(PlannerInfo *root, Path *path)
 {
     Work work = path_work(root, path);
 
+    /* No tuples are formed for an operator. */
+    if (work.residual == NIL && !path->param_info && core_steering_reads_vectors(root))
+        work.rows_passed = 0;
     set_costs(root, path, &work, 0, work.filter + work.output);
 }
 

@@ -6,9 +6,9 @@
 #include "utils/guc.h"
 
 #include "compat.h"
-#include "query/planner/early_stop.h"
-#include "query/planner/hashjoin_pushdown.h"
-#include "query/planner/scan_plan.h"
+#include "query/exec/early_stop.h"
+#include "query/exec/core_hash_join.h"
+#include "query/exec/scan_node.h"
 #include "query/planner/scan_hooks.h"
 #include "query/prune/settings.h"
 #include "query/scan/tid_range_guard.h"
@@ -24,9 +24,7 @@ static bool adjust_node(PlanState *state, void *context)
         relation_is_append_delta(((ScanState *)state)->ss_currentRelation))
         compat_stop_bitmap_prefetch((BitmapHeapScanState *)state);
     if (IsA(state, HashJoinState))
-        join_await_outer_row((HashJoinState *)state);
-    if (IsA(state, HashJoinState) && scan_pruning_enabled)
-        hashjoin_pushdown_link_scans((HashJoinState *)state);
+        core_hash_join_await_outer_row((HashJoinState *)state);
     return planstate_tree_walker(state, adjust_node, context);
 }
 
@@ -62,5 +60,5 @@ void scan_init(void)
                              "Enables skipping data by zone maps, Bloom filters and join keys.",
                              NULL, &scan_pruning_enabled, true, PGC_USERSET, GUC_EXPLAIN, NULL,
                              NULL, NULL);
-    RegisterCustomScanMethods(&scan_plan_methods);
+    RegisterCustomScanMethods(&scan_node_methods);
 }

@@ -6,6 +6,7 @@
 
 #include "access/table.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
@@ -16,7 +17,7 @@
 #include "query/planner/scan_cost.h"
 #include "query/prune/expr_effects.h"
 #include "query/planner/scan_paths.h"
-#include "query/planner/scan_hooks.h"
+#include "query/planner/core_steering.h"
 #include "query/prune/settings.h"
 #include "storage/relation/am_identity.h"
 
@@ -56,18 +57,6 @@ static Path *unordered_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *targ
 
     cost_unordered_scan(root, path);
     return path;
-}
-
-Path *scan_path_create(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, int workers)
-{
-    if (!IS_SIMPLE_REL(rel) || !bms_is_empty(rel->lateral_relids))
-        return NULL;
-
-    RangeTblEntry *entry = planner_rt_fetch(rel->relid, root);
-
-    if (!is_our_table(rel, entry) || !allows_scan_node(rel, entry))
-        return NULL;
-    return unordered_path(root, rel, target, NULL, workers);
 }
 
 /*
@@ -181,7 +170,9 @@ static void add_parameterized_paths(PlannerInfo *root, RelOptInfo *rel, Cost pla
     foreach (cell, join_clauses(root, rel)) {
         RestrictInfo *clause = lfirst(cell);
 
-        if (!join_clause_is_movable_to(clause, rel))
+        /* A hash join's runtime filter prunes by an equality at least as well. */
+        if (!join_clause_is_movable_to(clause, rel) ||
+            (core_steering && enable_hashjoin && OidIsValid(clause->hashjoinoperator)))
             continue;
 
         Relids outer =

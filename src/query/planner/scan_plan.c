@@ -8,6 +8,7 @@
 #include "optimizer/restrictinfo.h"
 
 #include "query/prune/expr_effects.h"
+#include "query/exec/scan_node.h"
 #include "query/planner/scan_plan.h"
 #include "query/prune/row_security.h"
 
@@ -133,16 +134,6 @@ void scan_plan_split_quals(PlannerInfo *root, List *restrictions, List **vectori
     *residual = extract_actual_clauses(*residual, false);
 }
 
-/* The places in custom_private. That of a path has the keys in the last. */
-enum {
-    PRIVATE_NUMBERS,
-    PRIVATE_OPERATORS,
-    PRIVATE_COLLATIONS,
-    PRIVATE_NULLS_FIRST,
-    PRIVATE_KEYS,
-    PRIVATE_SECURITY_LEVELS = PRIVATE_KEYS
-};
-
 static Plan *make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targetlist,
                        List *restrictions, List *children)
 {
@@ -159,11 +150,15 @@ static Plan *make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, Lis
     scan->scan.plan.targetlist = targetlist;
     scan->scan.scanrelid = rel->relid;
     scan->flags = path->flags;
-    scan->methods = &scan_plan_methods;
-    scan->custom_exprs = list_make2(extract_actual_clauses(quals, false),
-                                    list_nth(path->custom_private, PRIVATE_KEYS));
-    scan->custom_private =
-        lappend(list_truncate(list_copy(path->custom_private), PRIVATE_KEYS), levels);
+    scan->methods = &scan_node_methods;
+    scan->custom_exprs = linitial(path->custom_private);
+    scan->custom_private = lsecond(path->custom_private);
+
+    ScanSpec spec = scan_spec_unpack(scan);
+
+    spec.quals = extract_actual_clauses(quals, false);
+    spec.security_levels = levels;
+    scan_spec_pack(&spec, scan);
     return &scan->scan.plan;
 }
 
@@ -192,32 +187,18 @@ Path *scan_plan_make_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target
     custom->flags =
         CUSTOMPATH_SUPPORT_PROJECTION | (workers > 0 ? 0 : CUSTOMPATH_SUPPORT_BACKWARD_SCAN);
     custom->methods = &path_methods;
-    custom->custom_private =
-        list_make5(list_make4_int(order->mode, order->expected_rows, workers > 0,
-                                  row_security_hides_rows(root, rel)),
-                   order->operators, order->collations, order->nulls_first, order->keys);
+
+    ScanSpec spec = {.hides_rows = row_security_hides_rows(root, rel),
+                     .divides_work = workers > 0,
+                     .order = *order};
+    CustomScan packed;
+
+    scan_spec_pack(&spec, &packed);
+    custom->custom_private = list_make2(packed.custom_exprs, packed.custom_private);
     return path;
 }
 
 bool scan_plan_limit_is_sure(const PlannerInfo *root)
 {
     return root->limit_tuples > 0 && bms_membership(root->all_baserels) == BMS_SINGLETON;
-}
-
-void scan_plan_unpack(const CustomScan *scan, ScanSpec *plan)
-{
-    List *numbers = list_nth(scan->custom_private, PRIVATE_NUMBERS);
-
-    plan->quals = linitial(scan->custom_exprs);
-    plan->security_levels = list_nth(scan->custom_private, PRIVATE_SECURITY_LEVELS);
-    plan->hides_rows = lfourth_int(numbers);
-    plan->divides_work = lthird_int(numbers);
-    plan->order = (ScanOrder){
-        .mode = linitial_int(numbers),
-        .expected_rows = lsecond_int(numbers),
-        .keys = lsecond(scan->custom_exprs),
-        .operators = list_nth(scan->custom_private, PRIVATE_OPERATORS),
-        .collations = list_nth(scan->custom_private, PRIVATE_COLLATIONS),
-        .nulls_first = list_nth(scan->custom_private, PRIVATE_NULLS_FIRST),
-    };
 }

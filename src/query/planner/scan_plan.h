@@ -7,10 +7,6 @@
 
 #include "query/scan/scan_spec.h"
 
-#define SCAN_NODE_NAME "AppendDeltaScan"
-
-extern const CustomScanMethods scan_plan_methods;
-
 /* Puts quals, bare or in RestrictInfos, in the order that core would run them. */
 extern List *scan_plan_order_quals(PlannerInfo *root, List *quals);
 
@@ -28,7 +24,5 @@ extern Path *scan_plan_make_path(PlannerInfo *root, RelOptInfo *rel, PathTarget 
 
 /* Whether the query's one table is asked for no more rows than its constant LIMIT. */
 extern bool scan_plan_limit_is_sure(const PlannerInfo *root);
-
-extern void scan_plan_unpack(const CustomScan *scan, ScanSpec *plan);
 
 #endif

@@ -154,7 +154,7 @@ static bool runs_volatile_subquery(Node *node, void *context)
 
         return subquery != NULL && subtree_is_volatile(subquery->planstate);
     }
-    if (IsA(node, SubPlan) &&
+    if (IsA(node, SubPlan) && ((SubPlan *)node)->plan_id > 0 &&
         subtree_is_volatile(list_nth(estate->es_subplanstates, ((SubPlan *)node)->plan_id - 1)))
         return true;
     return expression_tree_walker(node, runs_volatile_subquery, context);

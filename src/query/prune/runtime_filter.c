@@ -1,201 +1,200 @@
-/* A bitmap of a join's keys: a bit for each integer where they lie close, or else for a hash. */
+/* Sets and tests the bits of runtime filters, and rests the filters that drop too little. */
 #include "postgres.h"
 
-#include "common/hashfn.h"
-#include "miscadmin.h"
+#include "port/atomics.h"
 #include "port/pg_bitutils.h"
-#include "utils/typcache.h"
+#include "utils/memutils.h"
 
-#include "query/prune/bloom_dict_probe.h"
+#include "codec/base/hashing.h"
+#include "compute/vector/nulls.h"
+#include "compute/vector/selection.h"
+#include "codec/base/cpu.h"
 #include "query/prune/runtime_filter.h"
 
-#define BITS_PER_KEY 32
-#define SMALL_BITMAP_BITS (1 << 20)
-#define TRIAL_ROWS (UINT64CONST(16) * VECTOR_ROWS)
+#define BLOOM_BITS_PER_KEY 16
 
-typedef enum KeyTest {
-    KEYS_RANGE,
-    KEYS_DENSE,
-    KEYS_SPARSE,
-    KEYS_HASHED
-} KeyTest;
+/* A bitmap of a range is exact, and is read in order where the rows are, so it may be larger. */
+#define BITMAP_BITS_PER_KEY 256
+#define SMALL_BITMAP_BITS (UINT64CONST(1) << 23)
 
-struct RuntimeFilter {
-    KeyTest test;
-    AttrNumber column;
-    uint64 low; /* integers lie from here to low + span, modulo 2^64 */
-    uint64 span;
-    int shift; /* leaves the bits of a product that pick a place in the bitmap */
-    uint64 *bits;
-    FmgrInfo *hash;
-    Oid collation;
-    uint64 tested;
-    uint64 passed;
-};
+/* A filter is judged after so many rows. If more than this share passed, it rests for a while. */
+#define TRIAL_ROWS (4 * VECTOR_ROWS)
+#define USEFUL_SHARE 0.75
+#define FIRST_REST 8
+#define LONGEST_REST 256
 
-static inline uint64 scatter(const RuntimeFilter *filter, uint64 value)
+typedef struct ChainLink {
+    const RuntimeFilter *filter;
+    int column;
+    VectorHasher *hasher;
+    int tested;
+    int passed;
+    double share; /* that passed in the last trial */
+    int rest;     /* batches left to sit out */
+    int next_rest;
+} ChainLink;
+
+static Size set_form(RuntimeFilter *filter, FilterBits form, uint64 bits)
 {
-    return value * UINT64CONST(0x9E3779B97F4A7C15) >> filter->shift;
+    filter->form = form;
+    filter->word_mask = pg_nextpower2_64(bits / 64 + 1) - 1;
+    return (filter->word_mask + 1) * sizeof(uint64);
 }
 
-static inline bool has_bit(const RuntimeFilter *filter, uint64 place)
+Size runtime_filter_size(RuntimeFilter *filter, uint64 keys, Size most_bytes)
 {
-    return filter->bits[place / 64] >> place % 64 & 1;
+    uint64 most_bits = pg_prevpower2_64(most_bytes) * BITS_PER_BYTE - 1;
+    uint64 span = (uint64)filter->high - (uint64)filter->low;
+
+    if (filter->of_integers && span <= most_bits &&
+        span <= Max(keys * BITMAP_BITS_PER_KEY, Min(SMALL_BITMAP_BITS, keys << 16)))
+        return set_form(filter, BITS_MODULO, span);
+    return set_form(filter, BITS_BLOOM, Min(keys * BLOOM_BITS_PER_KEY, most_bits));
 }
 
-static void set_bit(RuntimeFilter *filter, uint64 place)
+Size runtime_filter_size_blind(RuntimeFilter *filter, Size most_bytes)
 {
-    filter->bits[place / 64] |= UINT64CONST(1) << place % 64;
+    return set_form(filter, filter->of_integers ? BITS_MODULO : BITS_BLOOM,
+                    pg_prevpower2_64(most_bytes) * BITS_PER_BYTE - 1);
 }
 
-static RuntimeFilter *make_filter(const ZoneComparison *equality, KeyTest test)
+/* Which of the filter's words a key is in, and its bits there. */
+static pg_attribute_always_inline uint64 locate(FilterBits form, uint64 word_mask, uint64 key,
+                                                uint64 *bits)
 {
-    RuntimeFilter *filter = palloc0(sizeof(RuntimeFilter));
+    uint64 hash = (key ^ key >> 32) * HASH_MULTIPLIER;
 
-    filter->test = test;
-    filter->column = equality->column->column.attnum;
-    filter->collation = equality->column->column.info.collation;
-    return filter;
-}
-
-RuntimeFilter *runtime_filter_of_range(const ZoneComparison *equality, Datum low, Datum high)
-{
-    if (equality->kind != COMPARE_INTEGER || (int64)low > (int64)high)
-        return NULL;
-
-    RuntimeFilter *filter = make_filter(equality, KEYS_RANGE);
-
-    filter->low = low;
-    filter->span = high - low;
-    return filter;
-}
-
-static uint64 size_for_hashes(RuntimeFilter *filter, int keys)
-{
-    uint64 bits = pg_nextpower2_64((uint64)keys * BITS_PER_KEY + 64);
-
-    filter->shift = 64 - pg_leftmost_one_pos64(bits);
-    return bits;
-}
-
-static RuntimeFilter *filter_integers(const ZoneComparison *equality)
-{
-    const Datum *keys = equality->values;
-    RuntimeFilter *filter = runtime_filter_of_range(equality, keys[0], keys[equality->count - 1]);
-    uint64 bits = size_for_hashes(filter, equality->count);
-    bool dense = filter->span < Max(bits, SMALL_BITMAP_BITS);
-
-    filter->test = dense ? KEYS_DENSE : KEYS_SPARSE;
-    filter->bits = palloc0(sizeof(uint64) * ((dense ? filter->span : bits) / 64 + 1));
-    for (int i = 0; i < equality->count; i++)
-        set_bit(filter, dense ? keys[i] - filter->low : scatter(filter, keys[i]));
-    return filter;
-}
-
-static inline uint64 hashed_place(const RuntimeFilter *filter, FmgrInfo *hash, Datum value)
-{
-    return scatter(filter, DatumGetUInt32(FunctionCall1Coll(hash, filter->collation, value)));
-}
-
-RuntimeFilter *runtime_filter_of_set(const ZoneComparison *equality)
-{
-    if (equality->count == 0)
-        return NULL;
-    if (equality->kind == COMPARE_INTEGER)
-        return filter_integers(equality);
-
-    Oid function = zone_comparison_hash_function(equality);
-    FmgrInfo hash;
-
-    if (!OidIsValid(function))
-        return NULL;
-
-    RuntimeFilter *filter = make_filter(equality, KEYS_HASHED);
-
-    fmgr_info(function, &hash);
-    filter->hash = &lookup_type_cache(equality->column->column.info.type, TYPECACHE_HASH_PROC_FINFO)
-                        ->hash_proc_finfo;
-    filter->bits = palloc0(size_for_hashes(filter, equality->count) / 8);
-    for (int i = 0; i < equality->count; i++) {
-        CHECK_FOR_INTERRUPTS();
-        set_bit(filter, hashed_place(filter, &hash, equality->values[i]));
+    if (form == BITS_MODULO) {
+        *bits = UINT64CONST(1) << (key & 63);
+        return key >> 6 & word_mask;
     }
-    return filter;
+    *bits = UINT64CONST(1) << (hash >> 58) | UINT64CONST(1) << (hash >> 52 & 63);
+    return hash >> 26 & word_mask;
 }
 
-AttrNumber runtime_filter_column(const RuntimeFilter *filter)
+void runtime_filter_add(RuntimeFilter *filter, const uint64 *words, Selection rows, bool shared)
 {
-    return filter->column;
+    FilterBits form = filter->form;
+    uint64 word_mask = filter->word_mask;
+
+    for (int i = 0; i < rows.count; i++) {
+        uint64 bits;
+        uint64 *word =
+            &filter->bits[locate(form, word_mask, words[selection_row(&rows, i)], &bits)];
+
+        if (!shared)
+            *word |= bits;
+        else if ((*word & bits) != bits)
+            __atomic_fetch_or(word, bits, __ATOMIC_RELAXED);
+    }
 }
 
-bool runtime_filter_pays(const RuntimeFilter *filter)
+static pg_attribute_always_inline int select_form(const RuntimeFilter *filter, FilterBits form,
+                                                  const uint64 *keys, Selection rows, uint16 *out)
 {
-    return filter->test != KEYS_HASHED || filter->tested < TRIAL_ROWS ||
-           filter->passed < filter->tested / 2;
-}
-
-static pg_attribute_always_inline bool matches(const RuntimeFilter *filter, KeyTest test, Datum key)
-{
-    uint64 offset = key - filter->low;
-
-    if (test == KEYS_HASHED)
-        return has_bit(filter, hashed_place(filter, filter->hash, key));
-    if (test == KEYS_SPARSE)
-        return has_bit(filter, scatter(filter, key));
-    return (offset <= filter->span) &
-           (test == KEYS_RANGE || has_bit(filter, Min(offset, filter->span)));
-}
-
-/* A NULL's value is arbitrary, and letting it through does no harm. */
-static pg_attribute_always_inline int select_integers(const RuntimeFilter *filter, KeyTest test,
-                                                      const Datum *keys, const Selection *rows,
-                                                      uint16 *out)
-{
-    const RuntimeFilter local = *filter;
-    Selection given = *rows;
+    const uint64 *words = filter->bits;
+    uint64 word_mask = filter->word_mask;
+    uint64 low = filter->low;
+    uint64 span = (uint64)filter->high - low;
     int count = 0;
 
-    for (int i = 0; i < given.count; i++) {
-        int row = selection_row(&given, i);
+    for (int i = 0; i < rows.count; i++) {
+        int row = selection_row(&rows, i);
+        uint64 bits = 0;
+        uint64 word = form == BITS_NONE ? 0 : words[locate(form, word_mask, keys[row], &bits)];
 
         out[count] = (uint16)row;
-        count += matches(&local, test, keys[row]);
+        count += ((word & bits) == bits) & (keys[row] - low <= span);
     }
     return count;
 }
 
-static int select_any(const RuntimeFilter *filter, const Vector *keys, const Selection *rows,
-                      uint16 *out)
+CPU_KERNEL(static, int, select_rows,
+           (const RuntimeFilter *filter, const uint64 *keys, Selection rows, uint16 *out),
+           (filter, keys, rows, out))
 {
-    DecimalBuffer buffer;
-    int count = 0;
-
-    for (int i = 0; i < rows->count; i++) {
-        int row = selection_row(rows, i);
-
-        if (!vector_is_null(keys, row) &&
-            matches(filter, filter->test, vector_datum(keys, row, &buffer)))
-            out[count++] = (uint16)row;
-    }
-    return count;
+    if (filter->form == BITS_MODULO && !rows.rows)
+        return select_form(filter, BITS_MODULO, keys, (Selection){rows.count, NULL}, out);
+    if (filter->form == BITS_MODULO)
+        return select_form(filter, BITS_MODULO, keys, rows, out);
+    if (filter->form == BITS_BLOOM)
+        return select_form(filter, BITS_BLOOM, keys, rows, out);
+    return select_form(filter, BITS_NONE, keys, rows, out);
 }
 
-Selection runtime_filter_apply(RuntimeFilter *filter, const Vector *keys, const Selection *rows,
-                               uint16 *out)
+void filter_chain_add(FilterChain *chain, int column, const RuntimeFilter *filter)
 {
-    int count;
+    if (chain->count == 0) {
+        chain->links = palloc(sizeof(ChainLink));
+        chain->passed = palloc(VECTOR_ROWS * sizeof(uint16));
+        chain->scratch = AllocSetContextCreate(CurrentMemoryContext, "append_delta filters",
+                                               ALLOCSET_SMALL_SIZES);
+    }
+    chain->links = repalloc(chain->links, (chain->count + 1) * sizeof(ChainLink));
+    chain->links[chain->count++] =
+        (ChainLink){.filter = filter,
+                    .column = column,
+                    .hasher = vector_hasher_create(filter->column_type, filter->equality,
+                                                   filter->collation, LEFT_OPERAND),
+                    .next_rest = FIRST_REST};
+}
 
-    if (keys->form == VECTOR_CONSTANT && keys->nulls == NULL)
-        return matches(filter, filter->test, keys->values[0]) ? *rows : (Selection){0, NULL};
-    if (keys->form != VECTOR_FLAT || filter->test == KEYS_HASHED)
-        count = select_any(filter, keys, rows, out);
-    else if (filter->test == KEYS_DENSE)
-        count = select_integers(filter, KEYS_DENSE, keys->values, rows, out);
-    else if (filter->test == KEYS_SPARSE)
-        count = select_integers(filter, KEYS_SPARSE, keys->values, rows, out);
-    else
-        count = select_integers(filter, KEYS_RANGE, keys->values, rows, out);
-    filter->tested += rows->count;
-    filter->passed += count;
-    return count == rows->count ? *rows : (Selection){count, out};
+static Selection apply_link(FilterChain *chain, ChainLink *link, const Vector *vector,
+                            Selection rows)
+{
+    const RuntimeFilter *filter = link->filter;
+
+    if (filter->low > filter->high || (filter->of_integers && vector->bounded &&
+                                       (vector->high < filter->low || vector->low > filter->high)))
+        return (Selection){0, NULL};
+    rows = nulls_select(vector, rows, false, chain->passed);
+
+    MemoryContext caller = MemoryContextSwitchTo(chain->scratch);
+    int count =
+        select_rows(filter, vector_hasher_words(link->hasher, vector, rows), rows, chain->passed);
+
+    MemoryContextSwitchTo(caller);
+    MemoryContextReset(chain->scratch);
+    return count == rows.count ? rows : (Selection){count, chain->passed};
+}
+
+static void judge(ChainLink *link)
+{
+    link->share = (double)link->passed / link->tested;
+    link->tested = link->passed = 0;
+    if (link->share <= USEFUL_SHARE) {
+        link->next_rest = FIRST_REST;
+        return;
+    }
+    link->rest = link->next_rest;
+    link->next_rest = Min(2 * link->next_rest, LONGEST_REST);
+}
+
+/* A hash costs several times as much as an integer does. */
+static inline double rank_of(const ChainLink *link)
+{
+    return (link->filter->of_integers ? 1 : 4) / (1.001 - link->share);
+}
+
+Selection filter_chain_apply(FilterChain *chain, Selection rows, ChainColumn column, void *arg)
+{
+    for (int i = 0; i < chain->count && rows.count > 0; i++) {
+        ChainLink *link = &chain->links[i];
+
+        if (!link->filter->is_ready || (link->rest > 0 && link->rest--))
+            continue;
+        link->tested += rows.count;
+        rows = apply_link(chain, link, column(arg, link->column, &rows), rows);
+        link->passed += rows.count;
+        if (link->tested < TRIAL_ROWS)
+            continue;
+        judge(link);
+        if (i > 0 && rank_of(link) < rank_of(link - 1)) {
+            ChainLink better = *link;
+
+            *link = link[-1];
+            link[-1] = better;
+        }
+    }
+    return rows;
 }

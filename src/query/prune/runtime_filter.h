@@ -1,23 +1,65 @@
-/* Drops rows whose key is not among those of a join's other side, before more is decoded. */
+/*
+ * A runtime filter tells, from the keys of a join's build side, which values of a column cannot
+ * match. It is made empty when the plan starts, and handed to whatever gives the column's rows. It
+ * becomes ready only when the whole build side has been read, and until then lets every row pass.
+ */
 #ifndef APPEND_DELTA_PRUNE_RUNTIME_FILTER_H
 #define APPEND_DELTA_PRUNE_RUNTIME_FILTER_H
 
-#include "query/prune/zone_compare.h"
+#include "compute/vector/vector_hash.h"
 
-typedef struct RuntimeFilter RuntimeFilter;
+/* Up to so many keys are also listed, for zone maps, Bloom filters and dictionaries. */
+#define FILTER_LISTED_KEYS 8192
 
-/* For an equality that has its values. NULL if the type allows no cheap test. */
-extern RuntimeFilter *runtime_filter_of_set(const ZoneComparison *equality);
-extern RuntimeFilter *runtime_filter_of_range(const ZoneComparison *equality, Datum low,
-                                              Datum high);
+typedef enum FilterBits {
+    BITS_NONE,
+    BITS_MODULO, /* a bit for each integer, modulo their number */
+    BITS_BLOOM   /* two bits of one word for each hash */
+} FilterBits;
 
-extern AttrNumber runtime_filter_column(const RuntimeFilter *filter);
+typedef struct RuntimeFilter {
+    /* The column is on the left of the operator, and the keys are on its right. */
+    Oid column_type;
+    Oid key_type;
+    Oid equality;
+    Oid collation;
+    bool of_integers; /* see vector_hash_is_identity() */
 
-/* False once it has been seen to drop too few rows to pay. */
-extern bool runtime_filter_pays(const RuntimeFilter *filter);
+    bool is_ready;
+    int64 low; /* of integers; above `high` if there is none */
+    int64 high;
+    FilterBits form;
+    uint64 *bits;
+    uint64 word_mask; /* their number of words, less one */
+    const Datum *keys;
+    int key_count; /* negative if they are not listed */
+} RuntimeFilter;
 
-/* Lists in `out`, which may be the selection's own array, at least the rows that match a key. */
-extern Selection runtime_filter_apply(RuntimeFilter *filter, const Vector *keys,
-                                      const Selection *rows, uint16 *out);
+/* Chooses the form for so many keys between the bounds, and returns the bytes that it needs. */
+extern Size runtime_filter_size(RuntimeFilter *filter, uint64 keys, Size most_bytes);
+
+/* The same before the keys are known. */
+extern Size runtime_filter_size_blind(RuntimeFilter *filter, Size most_bytes);
+
+/* Sets the bits of keys, given their words. `shared` says that other processes are doing so too. */
+extern void runtime_filter_add(RuntimeFilter *filter, const uint64 *words, Selection rows,
+                               bool shared);
+
+/* The filters on one source of rows, in the order of what they are seen to drop. */
+typedef struct FilterChain {
+    int count;
+    struct ChainLink *links;
+    uint16 *passed;
+    MemoryContext scratch;
+} FilterChain;
+
+typedef const Vector *(*ChainColumn)(void *arg, int column, const Selection *needed);
+
+/* In the current memory context. The chain starts as zeros. */
+extern void filter_chain_add(FilterChain *chain, int column, const RuntimeFilter *filter);
+
+/* At least the rows that can match, until the next call. */
+extern Selection filter_chain_apply(FilterChain *chain, Selection rows, ChainColumn column,
+                                    void *arg);
 
 #endif

@@ -153,23 +153,16 @@ Rows *entry_cursor_seek(EntryCursor *cursor, int vector)
     return cursor->rows = entry_reader_visit(cursor->reader, vector);
 }
 
+static const Vector *key_column(void *cursor, int column, const Selection *needed)
+{
+    return entry_cursor_column(cursor, (AttrNumber)column, needed);
+}
+
 static void apply_runtime_filters(EntryCursor *cursor, Rows *set)
 {
-    Selection rows = *rows_list(set);
-    MemoryContext previous = MemoryContextSwitchTo(cursor->scan->zone_cache->scratch);
-    ListCell *cell;
+    Selection rows =
+        filter_chain_apply(&cursor->scan->filter_chain, *rows_list(set), key_column, cursor);
 
-    if (cursor->matching == NULL)
-        cursor->matching = MemoryContextAlloc(cursor->context, sizeof(uint16) * VECTOR_ROWS);
-    foreach (cell, cursor->scan->runtime_filters) {
-        RuntimeFilter *filter = lfirst(cell);
-
-        if (rows.count > 0 && runtime_filter_pays(filter))
-            rows = runtime_filter_apply(
-                filter, entry_cursor_column(cursor, runtime_filter_column(filter), &rows), &rows,
-                cursor->matching);
-    }
-    MemoryContextSwitchTo(previous);
     if (rows.count < set->count)
         rows_from_list(set, &rows);
 }
@@ -215,15 +208,18 @@ Selection entry_cursor_read(EntryCursor *cursor, int vector)
     const Entry *entry = &scan->queue.entries[cursor->entry];
     Rows *rows = entry_cursor_seek(cursor, vector);
     int visible = rows->count;
+    bool filters_first = scan->filters_first || scan->may_stop_early;
 
     /* A scan that stops within its first vector, as under LIMIT, prefetches nothing. */
     if (++cursor->vectors_read == 2 && !cursor->all_proven)
         prefetch(cursor, scan->qual_columns);
     if (scan->merge_filter != NULL)
         merge_key_pushdown_narrow(scan->merge_filter, cursor->reader, rows);
-    if (scan->runtime_filters != NIL)
+    if (filters_first && scan->runtime_filters != NIL)
         apply_runtime_filters(cursor, rows);
     apply_quals(cursor, rows);
+    if (!filters_first && scan->runtime_filters != NIL)
+        apply_runtime_filters(cursor, rows);
     if (rows->count > 0 && ++cursor->vectors_passed == PASSES_BEFORE_PREFETCH &&
         cursor->vectors_read <= 2 * PASSES_BEFORE_PREFETCH && !scan->defers_columns)
         prefetch(cursor, scan->columns);

@@ -1,21 +1,44 @@
 /* Turns the keys of a join's build side into a comparison to prune by, and a filter for rows. */
 #include "postgres.h"
 
+#include "nodes/makefuncs.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 
 #include "query/scan/runtime_filter_apply.h"
-#include "query/prune/runtime_filter.h"
-#include "query/prune/settings.h"
 
-static bool prepare_equality(VectorScan *scan, ZoneComparison *comparison, AttrNumber column,
-                             Oid equality, Oid collation)
+typedef struct ScanFilter {
+    AttrNumber column;
+    const RuntimeFilter *filter;
+    bool prunes; /* in this scan */
+} ScanFilter;
+
+/* Quals on numbers run on encoded data, for less than it costs to decode a key. */
+static bool quals_are_cheap(const VectorScan *scan)
+{
+    for (int column = -1; (column = bms_next_member(scan->qual_columns, column)) >= 0;) {
+        if (value_type_of(TupleDescAttr(RelationGetDescr(scan->rel), column - 1)).class >
+            VALUE_NUMERIC)
+            return false;
+    }
+    return scan->quals == NIL || vector_expr_native((Expr *)make_ands_explicit(scan->quals));
+}
+
+bool runtime_filters_add(VectorScan *scan, AttrNumber column, const RuntimeFilter *filter)
 {
     /* Keys are tested ahead of any policy. */
-    return scan_pruning_enabled &&
-           (!scan->hides_rows || get_func_leakproof(get_opcode(equality))) &&
-           zone_comparison_init(comparison, zone_cache_column(scan->zone_cache, column), InvalidOid,
-                                equality, collation) &&
-           comparison->sides == SIDE_EQUAL;
+    if (scan->hides_rows && !get_func_leakproof(get_opcode(filter->equality)))
+        return false;
+
+    MemoryContext previous = MemoryContextSwitchTo(scan->context);
+    ScanFilter *own = palloc(sizeof(ScanFilter));
+
+    *own = (ScanFilter){.column = column, .filter = filter};
+    scan->runtime_filters = lappend(scan->runtime_filters, own);
+    scan->filters_first = !quals_are_cheap(scan);
+    filter_chain_add(&scan->filter_chain, column, filter);
+    MemoryContextSwitchTo(previous);
+    return true;
 }
 
 static void restrict_to(VectorScan *scan, ZoneComparison *comparison, const Datum *keys, int count)
@@ -24,38 +47,57 @@ static void restrict_to(VectorScan *scan, ZoneComparison *comparison, const Datu
     pruner_restrict(scan->pruner, comparison);
 }
 
-static void add_runtime_filter(VectorScan *scan, RuntimeFilter *filter)
+static void prune_by(VectorScan *scan, AttrNumber column, const RuntimeFilter *filter)
 {
-    if (filter != NULL)
-        scan->runtime_filters = lappend(scan->runtime_filters, filter);
-}
-
-void runtime_filter_push_keys(VectorScan *scan, AttrNumber column, Oid equality, Oid collation,
-                              const Datum *keys, int count)
-{
-    MemoryContext previous = MemoryContextSwitchTo(pruner_scan_context(scan->pruner));
     ZoneComparison comparison;
 
-    if (prepare_equality(scan, &comparison, column, equality, collation)) {
-        restrict_to(scan, &comparison, keys, count);
-        add_runtime_filter(scan, runtime_filter_of_set(&comparison));
-    }
-    MemoryContextSwitchTo(previous);
-}
-
-void runtime_filter_push_range(VectorScan *scan, AttrNumber column, Oid equality, Oid collation,
-                               Datum low, Datum high)
-{
-    MemoryContext previous = MemoryContextSwitchTo(pruner_scan_context(scan->pruner));
-    ZoneComparison comparison;
-
-    if (prepare_equality(scan, &comparison, column, equality, collation) &&
-        comparison.kind == COMPARE_INTEGER) {
+    if (!zone_comparison_init(&comparison, zone_cache_column(scan->zone_cache, column), InvalidOid,
+                              filter->equality, filter->collation) ||
+        comparison.sides != SIDE_EQUAL)
+        return;
+    if (filter->key_count >= 0) {
+        restrict_to(scan, &comparison, filter->keys, filter->key_count);
+    } else if (filter->of_integers && comparison.kind == COMPARE_INTEGER) {
         comparison.sides = SIDE_GREATER | SIDE_EQUAL;
-        restrict_to(scan, &comparison, &low, 1);
+        restrict_to(scan, &comparison, &(Datum){filter->low}, 1);
         comparison.sides = SIDE_LESS | SIDE_EQUAL;
-        restrict_to(scan, &comparison, &high, 1);
-        add_runtime_filter(scan, runtime_filter_of_range(&comparison, low, high));
+        restrict_to(scan, &comparison, &(Datum){filter->high}, 1);
     }
-    MemoryContextSwitchTo(previous);
+}
+
+void runtime_filters_prune(VectorScan *scan)
+{
+    ListCell *cell;
+
+    foreach (cell, scan->runtime_filters) {
+        ScanFilter *own = lfirst(cell);
+
+        if (own->prunes || !own->filter->is_ready)
+            continue;
+
+        MemoryContext previous = MemoryContextSwitchTo(pruner_scan_context(scan->pruner));
+
+        prune_by(scan, own->column, own->filter);
+        MemoryContextSwitchTo(previous);
+        own->prunes = true;
+    }
+}
+
+void runtime_filters_rescan(VectorScan *scan)
+{
+    ListCell *cell;
+
+    foreach (cell, scan->runtime_filters)
+        ((ScanFilter *)lfirst(cell))->prunes = false;
+}
+
+List *runtime_filters_column_names(const VectorScan *scan)
+{
+    List *names = NIL;
+    ListCell *cell;
+
+    foreach (cell, scan->runtime_filters)
+        names = lappend(names, get_attname(RelationGetRelid(scan->rel),
+                                           ((ScanFilter *)lfirst(cell))->column, false));
+    return names;
 }

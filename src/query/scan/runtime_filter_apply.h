@@ -4,15 +4,13 @@
 
 #include "query/scan/scan_state.h"
 
-/*
- * Tells the scan that from now on only rows for which `column equality key` holds
- * for one of these keys, or for some key in this range, are of use. It may still return others.
- * Keys are not NULL, are of the operator's right-hand type, and are copied. A range is heeded
- * for integers, dates and times. A rescan forgets both.
- */
-extern void runtime_filter_push_keys(VectorScan *scan, AttrNumber column, Oid equality,
-                                     Oid collation, const Datum *keys, int count);
-extern void runtime_filter_push_range(VectorScan *scan, AttrNumber column, Oid equality,
-                                      Oid collation, Datum low, Datum high);
+/* Before the scan starts. False if it may not use the filter. */
+extern bool runtime_filters_add(VectorScan *scan, AttrNumber column, const RuntimeFilter *filter);
+
+/* Gives the pruner the keys of those that have become ready. A rescan makes it forget them. */
+extern void runtime_filters_prune(VectorScan *scan);
+extern void runtime_filters_rescan(VectorScan *scan);
+
+extern List *runtime_filters_column_names(const VectorScan *scan);
 
 #endif

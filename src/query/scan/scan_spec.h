@@ -4,6 +4,8 @@
 
 #include "compute/expr/expr.h"
 
+#define SCAN_NODE_NAME "AppendDeltaScan"
+
 typedef enum ScanMode {
     SCAN_UNORDERED,
     SCAN_TOP_N, /* any order, of which few rows are expected to be fetched */
@@ -27,6 +29,11 @@ typedef struct ScanSpec {
     bool divides_work;
     ScanOrder order;
 } ScanSpec;
+
+extern void scan_spec_pack(const ScanSpec *spec, CustomScan *plan);
+extern ScanSpec scan_spec_unpack(const CustomScan *plan);
+
+extern bool plan_is_our_scan(const Plan *plan);
 
 /* The column that an expression is, but for a relabelling; otherwise InvalidAttrNumber. */
 static inline AttrNumber scan_order_key_column(const Expr *expr)

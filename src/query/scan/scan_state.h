@@ -8,6 +8,7 @@
 #include "compute/expr/filter.h"
 #include "query/prune/morsel_queue.h"
 #include "query/prune/prune.h"
+#include "query/prune/runtime_filter.h"
 #include "table/mergemode/merge_on_read.h"
 
 typedef struct VectorScan VectorScan;
@@ -29,11 +30,10 @@ typedef struct ScanCounters {
 typedef struct EntryCursor {
     VectorScan *scan;
     VectorInput input;
-    MemoryContext context; /* holds the next four; NULL until an entry is opened */
+    MemoryContext context; /* holds the next three; NULL until an entry is opened */
     EntryReader *reader;
     VectorFilter *filter;
     uint64 *decoded_in; /* for each column, the `visit` in which it was last decoded */
-    uint16 *matching;   /* the rows that runtime filters leave */
 
     int entry;                           /* in the morsel queue, or NO_ENTRY */
     uint64 vectors;                      /* that pruning left */
@@ -60,7 +60,9 @@ struct VectorScan {
     Pruner *pruner;
     List *reached_operands;     /* by some row, in this scan: see lazy_operands.h */
     EntryReader *search_reader; /* while it looks for a row that reaches one */
-    List *runtime_filters;
+    List *runtime_filters;      /* see runtime_filter_apply.h; likewise the next two */
+    FilterChain filter_chain;
+    bool filters_first;
     MergeOnRead *merge_on_read;   /* NULL in append mode */
     MergeKeyFilter *merge_filter; /* the keys that merge-on-read may skip, or NULL */
     EntryCursor cursor;

@@ -14,6 +14,7 @@
 #include "query/scan/scan_counters.h"
 #include "query/scan/vector_scan.h"
 #include "query/scan/lazy_operands.h"
+#include "query/scan/runtime_filter_apply.h"
 #include "query/prune/settings.h"
 #include "query/scan/merge_key_pushdown.h"
 #include "table/write/scan_entries.h"
@@ -135,7 +136,7 @@ void vector_scan_rescan(VectorScan *scan)
     scan->started = false;
     scan->position = -1;
     scan->stealing = false;
-    scan->runtime_filters = NIL;
+    runtime_filters_rescan(scan);
     scan->reached_operands = NIL;
     pruner_rescan(scan->pruner);
     if (scan->merge_filter != NULL && merge_key_pushdown_rescan(scan->merge_filter))
@@ -173,6 +174,7 @@ void vector_scan_start(VectorScan *scan)
 bool vector_scan_admit(VectorScan *scan, int entry, QualSet *proven)
 {
     CHECK_FOR_INTERRUPTS();
+    runtime_filters_prune(scan);
     while (pruner_admit(scan->pruner, &scan->queue, entry, proven))
         if (!lazy_operands_search(scan, entry, *proven))
             return true;

@@ -1,0 +1,92 @@
+/* Packs an aggregation's specification into the lists that a plan can carry, and checks it. */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+
+#include "compute/aggfunc/agg_catalog.h"
+#include "compute/expr/expr.h"
+#include "query/agg/agg_spec.h"
+
+enum {
+    SPEC_KEYS,
+    SPEC_EQUALITIES,
+    SPEC_AGGREGATES,
+    SPEC_ORDER_COLUMNS,
+    SPEC_ORDER_FLAGS,
+    SPEC_REFERENCES,
+    SPEC_SETS,
+    SPEC_CRITERIA,
+    SPEC_CRITERION_CLAUSES,
+    SPEC_NUMBERS
+};
+
+List *agg_spec_to_list(const AggSpec *spec)
+{
+    List *list = list_make5(spec->keys, spec->equalities, spec->aggregates, spec->order_columns,
+                            spec->order_flags);
+
+    list = lappend(list, spec->references);
+    list = lappend(list, spec->sets);
+    list = lappend(list, spec->criteria);
+    list = lappend(list, spec->criterion_clauses);
+    list = lappend(list, list_make5_int(spec->may_shuffle, spec->expects_shuffle,
+                                        spec->order_is_whole, spec->limit, spec->is_distinct_on));
+    return list;
+}
+
+AggSpec *agg_spec_from_list(List *list)
+{
+    AggSpec *spec = palloc0(sizeof(AggSpec));
+    List *numbers = list_nth(list, SPEC_NUMBERS);
+
+    spec->keys = list_nth(list, SPEC_KEYS);
+    spec->equalities = list_nth(list, SPEC_EQUALITIES);
+    spec->aggregates = list_nth(list, SPEC_AGGREGATES);
+    spec->order_columns = list_nth(list, SPEC_ORDER_COLUMNS);
+    spec->order_flags = list_nth(list, SPEC_ORDER_FLAGS);
+    spec->references = list_nth(list, SPEC_REFERENCES);
+    spec->sets = list_nth(list, SPEC_SETS);
+    spec->criteria = list_nth(list, SPEC_CRITERIA);
+    spec->criterion_clauses = list_nth(list, SPEC_CRITERION_CLAUSES);
+    spec->may_shuffle = linitial_int(numbers);
+    spec->expects_shuffle = lsecond_int(numbers);
+    spec->order_is_whole = lthird_int(numbers);
+    spec->limit = lfourth_int(numbers);
+    spec->is_distinct_on = llast_int(numbers);
+    return spec;
+}
+
+static bool can_sort_keys(const AggSpec *spec)
+{
+    for (int k = 0; k < list_length(spec->keys); k++) {
+        if (!agg_catalog_can_sort(exprType(list_nth(spec->keys, k)),
+                                  list_nth_oid(spec->equalities, k)))
+            return false;
+    }
+    return list_length(spec->keys) <= VALUE_COUNTS_MAX_KEYS;
+}
+
+static bool can_aggregate(const AggSpec *spec, Expr *expr)
+{
+    AggDefinition def;
+
+    if (IsA(expr, GroupingFunc))
+        return spec->sets != NIL;
+    return agg_catalog_find(expr, &def) &&
+           list_length(spec->keys) + list_length(def.fields) < GROUP_MAX_KEYS &&
+           (def.sorting == SORTING_NONE || can_sort_keys(spec)) &&
+           (!def.argument || vector_expr_supported(def.argument)) &&
+           (!def.second_argument || vector_expr_supported(def.second_argument)) &&
+           (!def.filter || vector_expr_supported(def.filter));
+}
+
+bool agg_spec_is_supported(const AggSpec *spec)
+{
+    ListCell *cell;
+
+    foreach (cell, spec->aggregates) {
+        if (!can_aggregate(spec, lfirst(cell)))
+            return false;
+    }
+    return vector_expr_supported((Expr *)list_make2(spec->keys, spec->criteria));
+}

@@ -1,0 +1,48 @@
+/* The columns of a logical plan, and expressions on them. */
+#ifndef APPEND_DELTA_LOGICAL_COLUMNS_H
+#define APPEND_DELTA_LOGICAL_COLUMNS_H
+
+#include "query/logical/logical.h"
+
+/* A new id, of an expression's type; one for each of some expressions or target entries. */
+extern int column_define(Translation *translation, const Node *expr);
+extern List *columns_define(Translation *translation, List *exprs);
+
+static inline LogicalColumn *column_get(const Translation *translation, int id)
+{
+    return list_nth(translation->columns, id - 1);
+}
+
+extern Expr *column_var(const Translation *translation, int id);
+extern List *column_vars(const Translation *translation, List *ids);
+
+/* The column that an expression is, but for a relabelling; or 0. */
+extern int column_of(const Expr *expr);
+
+/* The ids that expressions read; as a list, with an entry for each use. */
+extern Bitmapset *columns_read(const void *exprs);
+extern List *column_uses(const void *exprs);
+
+extern List *columns_list(const Bitmapset *ids);
+
+/* The ids that a tree reads and does not define. */
+extern Bitmapset *columns_free(Logical *node);
+
+/* Columns, and the expressions that stand for them. */
+typedef struct Substitution {
+    List *columns;
+    List *exprs;
+} Substitution;
+
+extern void substitution_add(Substitution *substitution, int column, Expr *expr);
+
+/* A copy of an expression, or of a list of them. */
+extern void *substitute(const void *exprs, Substitution substitution);
+
+/* A copy of an aggregation's spec, with that done to its expressions. */
+extern AggSpec *substitute_in_agg(const AggSpec *spec, Substitution substitution);
+
+/* A reader of all that a materialized subplan stores, with new ids. */
+extern Logical *columns_read_subplan(Translation *translation, Subplan *source);
+
+#endif

@@ -1,0 +1,26 @@
+/* Lowers one tree. Each operator computes only what is asked of it, with what stands above it. */
+#ifndef APPEND_DELTA_LOGICAL_LOWER_NODE_H
+#define APPEND_DELTA_LOGICAL_LOWER_NODE_H
+
+#include "query/logical/logical.h"
+
+typedef struct Lowering {
+    Translation *translation;
+    int last_node_id;
+    int last_mark;
+    double processes;  /* of the main tree's Gather */
+    Bitmapset *linked; /* the subplans that have been attached to a node */
+    List **stored;     /* by subplan: the places among its columns that some reader needs */
+} Lowering;
+
+/* `labels` is the target list that core had there, or NIL. */
+extern Plan *lower_tree(Lowering *lowering, Logical *node, List *columns, List *labels,
+                        Demand demand);
+
+/* The same for a subplan that is materialized, once all its readers have been lowered. */
+extern Plan *lower_materialized(Lowering *lowering, const Subplan *subplan);
+
+/* Makes a node the one that sets up a subplan which is run from the top. */
+extern void lower_attach(Lowering *lowering, Plan *plan, const Subplan *subplan);
+
+#endif

@@ -1,0 +1,92 @@
+/* Every statement pays for this, so it takes one walk, and one cache lookup for each table. */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/transam.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_language.h"
+#include "catalog/pg_proc.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/syscache.h"
+
+#include "compat.h"
+#include "query/planner/query_survey.h"
+#include "storage/relation/am_identity.h"
+
+static void survey_table(QuerySurvey *survey, const RangeTblEntry *entry)
+{
+    HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(entry->relid));
+
+    if (!HeapTupleIsValid(tuple))
+        return;
+
+    Form_pg_class table = (Form_pg_class)GETSTRUCT(tuple);
+
+    survey->has_unseen_tables |= entry->inh && table->relhassubclass;
+    survey->has_other_paths |= table->relhasindex || table->relkind == RELKIND_FOREIGN_TABLE;
+    survey->names_our_table |=
+        table->relam >= FirstNormalObjectId && relid_is_append_delta(entry->relid);
+    ReleaseSysCache(tuple);
+}
+
+static bool may_be_inlined(const RangeTblEntry *entry)
+{
+    const FuncExpr *call = (FuncExpr *)linitial_node(RangeTblFunction, entry->functions)->funcexpr;
+
+    if (!IsA(call, FuncExpr) || !call->funcretset || call->funcid < FirstNormalObjectId)
+        return false;
+
+    HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(call->funcid));
+    bool is_sql =
+        HeapTupleIsValid(tuple) && ((Form_pg_proc)GETSTRUCT(tuple))->prolang == SQLlanguageId;
+
+    if (HeapTupleIsValid(tuple))
+        ReleaseSysCache(tuple);
+    return is_sql;
+}
+
+static bool survey_node(Node *node, void *arg)
+{
+    QuerySurvey *survey = arg;
+
+    if (node == NULL)
+        return false;
+    switch (nodeTag(node)) {
+    case T_Query: {
+        Query *query = (Query *)node;
+
+        survey->has_work |= query->hasAggs || query->groupClause != NIL ||
+                            query->groupingSets != NIL || query->distinctClause != NIL ||
+                            query->commandType == CMD_MERGE ||
+                            list_length(query->jointree->fromlist) > 1;
+        survey->is_unsuited |= query->rowMarks != NIL;
+        return query_tree_walker(query, survey_node, arg,
+                                 QTW_EXAMINE_RTES_BEFORE | QTW_IGNORE_JOINALIASES);
+    }
+    case T_RangeTblEntry: {
+        const RangeTblEntry *entry = (RangeTblEntry *)node;
+
+        if (entry->rtekind == RTE_RELATION)
+            survey_table(survey, entry);
+        if (entry->rtekind == RTE_FUNCTION && may_be_inlined(entry))
+            survey->has_work = survey->has_unseen_tables = true;
+        return false;
+    }
+    case T_SubLink:
+        survey->is_unsuited |= ((SubLink *)node)->subLinkType == MULTIEXPR_SUBLINK;
+        /* fall through */
+    case T_JoinExpr:
+        survey->has_work = true;
+        /* fall through */
+    default:
+        return expression_tree_walker(node, survey_node, arg);
+    }
+}
+
+QuerySurvey query_survey(Query *query)
+{
+    QuerySurvey survey = {0};
+
+    survey_node((Node *)query, &survey);
+    return survey;
+}

@@ -1,0 +1,17 @@
+/* A quick look at a query before it is planned, for whether the vector executor could serve it. */
+#ifndef APPEND_DELTA_PLANNER_QUERY_SURVEY_H
+#define APPEND_DELTA_PLANNER_QUERY_SURVEY_H
+
+#include "nodes/parsenodes.h"
+
+typedef struct QuerySurvey {
+    bool has_work; /* for an operator: a join, a subquery or an aggregation */
+    bool names_our_table;
+    bool has_unseen_tables; /* partitions, or those of a function that may be inlined */
+    bool has_other_paths; /* indexes or foreign tables, which may make a plan of core's the best */
+    bool is_unsuited;     /* it locks rows, or assigns a subquery to several columns */
+} QuerySurvey;
+
+extern QuerySurvey query_survey(Query *query);
+
+#endif

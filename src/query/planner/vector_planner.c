@@ -1,0 +1,224 @@
+/*
+ * There are up to three candidates: core's own plan; a translated one without indexes; and, if
+ * core's uses an index, a translated one that may too. Most queries need only one of them.
+ */
+#include "postgres.h"
+
+#include <float.h>
+
+#include "access/parallel.h"
+#include "catalog/pg_proc.h"
+#include "executor/executor.h"
+#include "jit/jit.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/planmain.h"
+#include "utils/guc.h"
+
+#include "compat.h"
+#include "query/agg/agg_node.h"
+#include "query/exec/materialize.h"
+#include "query/join/join_node.h"
+#include "query/logical/plan_tree.h"
+#include "query/logical/translate.h"
+#include "query/planner/core_steering.h"
+#include "query/planner/query_survey.h"
+#include "query/planner/vector_planner.h"
+#include "query/scan/scan_spec.h"
+#include "storage/relation/am_identity.h"
+
+/* Core may be able to share out row-wise work that costs this many times as much as workers do. */
+#define WORTH_CORE_WORKERS 2
+
+static bool executor_enabled = true;
+static double executor_above_cost = 100;
+
+typedef struct PlanRequest {
+    Query *query;
+    const char *text;
+    int flags;
+    ParamListInfo parameters;
+    planner_hook_type planner;
+} PlanRequest;
+
+/* The planner may run queries, and plan those, so each call sets its own steering. */
+static PlannedStmt *call_planner(const PlanRequest *request, Query *query, int flags,
+                                 Steering *steering)
+{
+    Steering *outer = core_steering;
+    PlannedStmt *volatile statement = NULL;
+
+    if (!outer && !steering)
+        return request->planner(query, request->text, flags, request->parameters);
+    core_steering = steering;
+    PG_TRY();
+    {
+        statement = request->planner(query, request->text, flags, request->parameters);
+    }
+    PG_FINALLY();
+    {
+        core_steering = outer;
+    }
+    PG_END_TRY();
+    return statement;
+}
+
+static PlannedStmt *plan_for_core(const PlanRequest *request)
+{
+    return call_planner(request, copyObject(request->query), request->flags, NULL);
+}
+
+/* The conditions are core's. */
+static bool may_be_parallel(const PlanRequest *request)
+{
+    return request->flags & CURSOR_OPT_PARALLEL_OK && IsUnderPostmaster && !IsParallelWorker() &&
+           request->query->commandType == CMD_SELECT && !request->query->hasModifyingCTE &&
+           max_parallel_workers_per_gather > 0 &&
+           max_parallel_hazard(request->query) != PROPARALLEL_UNSAFE;
+}
+
+static PlannedStmt *plan_for_vectors(const PlanRequest *request, bool is_hash_only,
+                                     TranslationResult *result)
+{
+    Steering steering = {.is_hash_only = is_hash_only};
+    bool is_cursor = request->flags & CURSOR_OPT_FAST_PLAN;
+    PlannedStmt *statement = call_planner(request, copyObject(request->query),
+                                          request->flags & ~CURSOR_OPT_PARALLEL_OK, &steering);
+    TranslationOptions options = {.demand = {!is_cursor, is_cursor, .order_matters = true},
+                                  .relations = steering.relations,
+                                  .may_be_parallel = may_be_parallel(request)};
+
+    *result = translate_statement(statement, &options);
+    if (!result->has_operators)
+        return NULL;
+    if (request->flags & CURSOR_OPT_SCROLL && !ExecSupportsBackwardScan(statement->planTree))
+        statement->planTree = materialize_finished_plan(statement->planTree);
+    statement->jitFlags = PGJIT_NONE;
+    return statement;
+}
+
+static bool reads_our_table(const PlannedStmt *statement)
+{
+    ListCell *cell;
+
+    foreach (cell, statement->rtable) {
+        const RangeTblEntry *entry = lfirst(cell);
+
+        if (entry->rtekind == RTE_RELATION && relid_is_append_delta(entry->relid))
+            return true;
+    }
+    return false;
+}
+
+static bool is_lookup(Plan *plan, void *arg)
+{
+    return IsA(plan, IndexScan) || IsA(plan, IndexOnlyScan) || IsA(plan, BitmapHeapScan) ||
+           IsA(plan, TidScan) || IsA(plan, ForeignScan);
+}
+
+static bool has_scanning_subplan(Node *node, void *statement)
+{
+    const SubPlan *link = (const SubPlan *)node;
+
+    if (node && IsA(node, SubPlan) && !link->useHashTable &&
+        !plan_find(list_nth(((PlannedStmt *)statement)->subplans, link->plan_id - 1), is_lookup,
+                   NULL))
+        return true;
+    return expression_tree_walker(node, has_scanning_subplan, statement);
+}
+
+/* Whether it reads a whole input for each row: cheap only while an estimate of few rows holds. */
+static bool is_quadratic(Plan *plan, void *statement)
+{
+    if (IsA(plan, NestLoop) && !plan_find(innerPlan(plan), is_lookup, NULL) &&
+        !IsA(innerPlan(plan), Result) && !IsA(innerPlan(plan), FunctionScan))
+        return true;
+    return has_scanning_subplan((Node *)plan_expressions(plan), statement);
+}
+
+/* Of two plans, of which either may be NULL. */
+static PlannedStmt *better_plan(PlannedStmt *first, PlannedStmt *second)
+{
+    if (!first || !second)
+        return first ? first : second;
+
+    bool is_risky =
+        statement_find(second, is_quadratic, second) && !statement_find(first, is_quadratic, first);
+
+    return !is_risky && second->planTree->total_cost < first->planTree->total_cost ? second : first;
+}
+
+static bool note_reason(Plan *plan, void *reason)
+{
+    if (plan_is_our_scan(plan))
+        row_reason_set((CustomScan *)plan, *(RowReason *)reason);
+    return false;
+}
+
+static PlannedStmt *with_reason(PlannedStmt *statement, RowReason reason)
+{
+    statement_find(statement, note_reason, &reason);
+    return statement;
+}
+
+static PlannedStmt *choose_plan(const PlanRequest *request, const QuerySurvey *survey)
+{
+    PlannedStmt *own =
+        survey->has_other_paths || survey->has_unseen_tables ? plan_for_core(request) : NULL;
+    bool has_lookups = own && statement_find(own, is_lookup, NULL);
+    TranslationResult result = {0};
+    PlannedStmt *best = NULL;
+
+    if (own && !reads_our_table(own))
+        return own;
+    if (has_lookups && own->planTree->total_cost < executor_above_cost)
+        return with_reason(own, ROW_REASON_CHEAPER);
+    if (!has_lookups || enable_seqscan)
+        best = plan_for_vectors(request, true, &result);
+    if (has_lookups)
+        best = better_plan(best, plan_for_vectors(request, false, &result));
+
+    bool has_row_work = may_be_parallel(request) &&
+                        result.serial_row_cost > WORTH_CORE_WORKERS * parallel_setup_cost;
+
+    if (best && (executor_above_cost == 0 || !(has_lookups || has_row_work)))
+        return best;
+    own = own ? own : plan_for_core(request);
+    if (!best)
+        return with_reason(own, result.reason);
+    return better_plan(best, own) == own ? with_reason(own, ROW_REASON_CHEAPER) : best;
+}
+
+PlannedStmt *vector_planner_plan(Query *query, const char *text, int flags,
+                                 ParamListInfo parameters, planner_hook_type planner)
+{
+    PlanRequest request = {query, text, flags, parameters, planner};
+    QuerySurvey survey = query_survey(query);
+
+    if (!survey.has_work || !(survey.names_our_table || survey.has_unseen_tables))
+        return call_planner(&request, query, flags, NULL);
+    if (!executor_enabled || survey.is_unsuited)
+        return with_reason(call_planner(&request, query, flags, NULL),
+                           executor_enabled ? ROW_REASON_STATEMENT : ROW_REASON_SWITCHED_OFF);
+    return choose_plan(&request, &survey);
+}
+
+void vector_planner_init(void)
+{
+    static const OperatorMethods *const operators[] = {
+        &project_methods, &materialize_methods, &cte_scan_methods, &join_methods, &agg_methods};
+
+    DefineCustomBoolVariable("append_delta.enable_executor",
+                             "Enables the planner's use of the vector executor.", NULL,
+                             &executor_enabled, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+    DefineCustomRealVariable("append_delta.executor_above_cost",
+                             "Keeps a plan that uses an index if it costs less than this.",
+                             "With 0, the vector executor takes every query that it can.",
+                             &executor_above_cost, 100, 0, DBL_MAX, PGC_USERSET, GUC_EXPLAIN, NULL,
+                             NULL, NULL);
+    for (size_t i = 0; i < lengthof(operators); i++)
+        RegisterCustomScanMethods(&operators[i]->plan);
+}
