@@ -14,7 +14,7 @@ BEGIN
 END $$;
 
 -- So does every other answer from zone maps, dictionaries and Bloom filters, and by its own type.
-\ir include/twins.sql
+\ir include/heap_copies.sql
 CREATE EXTENSION citext;
 CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
 CREATE DOMAIN english_text AS text COLLATE "en-x-icu";

@@ -16,7 +16,7 @@ BEGIN
 END $$;
 
 -- The same goes for whatever else may fail on a row that a join or a filter removes.
-\ir include/twins.sql
+\ir include/heap_copies.sql
 CREATE TABLE numbers USING heap AS SELECT n, n % 3 AS class FROM generate_series(1, 50) n;
 CREATE TABLE clustered (id int, divisor int, val text) USING append_delta WITH (cluster_by = 'id');
 INSERT INTO clustered SELECT i, i % 10, CASE WHEN i % 10 = 0 THEN 'grün' ELSE i::text END

@@ -16,7 +16,7 @@ BEGIN
 END $$;
 
 -- Nothing else that skips rows or groups skips a volatile call, be it in a subquery.
-\ir include/twins.sql
+\ir include/heap_copies.sql
 CREATE TABLE sorted (id int, kind int) USING append_delta
 WITH (cluster_by = 'id', segment_rows = 2048);
 INSERT INTO sorted SELECT i, i % 100 FROM generate_series(1, 6000) i;

@@ -9,7 +9,7 @@ BEGIN
 END $$;
 
 -- Nor is any other operand computed that no row reaches.
-\ir include/twins.sql
+\ir include/heap_copies.sql
 CREATE TABLE events (kind int, n int, name text, at timestamptz) USING append_delta
 WITH (segment_rows = 2048, auto_maintenance = off);
 INSERT INTO events SELECT i % 2 * 2, i, 'né' || i, now() - i * interval '1 minute'

@@ -27,7 +27,7 @@ END $$;
 ROLLBACK;
 
 -- Nor do the costs and counters of any condition, under a policy or in a barrier view.
-\ir include/twins.sql
+\ir include/heap_copies.sql
 CREATE ROLE scenario_clerk;
 CREATE TABLE staff (id int, tenant int, salary numeric, bonus int, name text) PARTITION BY LIST (tenant);
 CREATE TABLE staff_all PARTITION OF staff DEFAULT USING append_delta
