@@ -21,6 +21,7 @@
     smgrzeroextend(file, MAIN_FORKNUM, start, (int)(blocks), false)
 #define compat_fill_reuse_record(record, rel, horizon)                                             \
     ((record).locator = (rel)->rd_locator, (record).snapshotConflictHorizon = (horizon))
+#define compat_file_locator(rel) ((rel)->rd_locator)
 #define compat_assume_new_file(rel) RelationAssumeNewRelfilelocator(rel)
 #define compat_new_file_subid(rel) ((rel)->rd_newRelfilelocatorSubid)
 #define compat_first_file_subid(rel) ((rel)->rd_firstRelfilelocatorSubid)
@@ -41,6 +42,7 @@
     } while (0)
 #define compat_fill_reuse_record(record, rel, horizon)                                             \
     ((record).node = (rel)->rd_node, (record).latestRemovedFullXid = (horizon))
+#define compat_file_locator(rel) ((rel)->rd_node)
 #define compat_assume_new_file(rel) RelationAssumeNewRelfilenode(rel)
 #define compat_new_file_subid(rel) ((rel)->rd_newRelfilenodeSubid)
 #define compat_first_file_subid(rel) ((rel)->rd_firstRelfilenodeSubid)

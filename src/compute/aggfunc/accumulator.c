@@ -10,6 +10,7 @@
 #include "compat.h"
 #include "compute/aggfunc/accumulator.h"
 #include "compute/aggfunc/accumulator_kernels.h"
+#include "compute/aggfunc/few_groups.h"
 #include "compute/vector/collation.h"
 #include "compute/vector/flatten.h"
 
@@ -200,6 +201,35 @@ static void add_runs(Accumulator *accumulator, const RowGroups *placed, Addends 
     }
 }
 
+/* A sum of 0 may be that of no row, and must then leave the group's display scale alone. */
+static bool add_to_few_groups(Accumulator *accumulator, Addends addends, const uint32 *groups)
+{
+    AccumulatorKind kind = accumulator->kind;
+    int count = (int)accumulator->groups->count;
+    int64 totals[FEW_GROUPS];
+    int64 counts[FEW_GROUPS];
+    bool is_counted = false;
+
+    if (!groups_are_few(accumulator->groups->count, addends.rows) || addends.scales ||
+        addends.scale == NOT_DECIMAL)
+        return false;
+    if (kind == ACCUMULATE_COUNT)
+        few_groups_count(groups, count, addends.rows, totals);
+    else if ((kind != ACCUMULATE_INTEGER_SUM && kind != ACCUMULATE_NUMERIC_SUM) ||
+             !few_groups_sum(groups, count, addends.values, addends.rows, totals))
+        return false;
+    for (int group = 0; group < count; group++) {
+        if (totals[group] == 0 && kind == ACCUMULATE_NUMERIC_SUM && !is_counted &&
+            !numeric_sum_has_scale(accumulator, group, addends.scale)) {
+            few_groups_count(groups, count, addends.rows, counts);
+            is_counted = true;
+        }
+        if (totals[group] != 0 || (is_counted && counts[group] > 0))
+            accumulator_add_total(accumulator, group, totals[group], addends.scale);
+    }
+    return true;
+}
+
 void accumulator_add(Accumulator *accumulator, RowGroups *placed, const Vector *vector,
                      const uint8 *scales, Selection rows)
 {
@@ -231,7 +261,7 @@ void accumulator_add(Accumulator *accumulator, RowGroups *placed, const Vector *
     }
     if (placed->run_count > 0 && kernels->add_run)
         add_runs(accumulator, placed, addends);
-    else
+    else if (!add_to_few_groups(accumulator, addends, row_groups_expand(placed)))
         kernels->add_rows(accumulator, addends, row_groups_expand(placed));
 }
 

@@ -81,6 +81,9 @@ extern void wide_sum_set(const Accumulator *accumulator, uint32 group, int128 va
 extern void numeric_sum_add(Accumulator *accumulator, uint32 group, int128 value, int scale,
                             int display_scale);
 
+/* Whether a numeric sum displays at least so many digits. */
+extern bool numeric_sum_has_scale(const Accumulator *accumulator, uint32 group, int scale);
+
 /* Adds the rows of a VECTOR_WIDE. */
 extern void numeric_sum_add_wide(Accumulator *accumulator, const WideDecimal *values,
                                  const uint8 *scales, Selection rows, const uint32 *groups);

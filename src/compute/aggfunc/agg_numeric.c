@@ -110,11 +110,22 @@ void numeric_sum_add(Accumulator *accumulator, uint32 group, int128 value, int s
     uint64 scales = state_word(accumulator, SUM_SCALES, group);
     int finer = Max(scale, unit_scale_of(scales));
 
+    /* A group's first value. */
+    if (scales == 0 && value == (int64)value && wide_sum_get(accumulator, group) == 0) {
+        state_words(accumulator, 0)[group] = (uint64)value;
+        state_words(accumulator, SUM_SCALES)[group] = pack_scales(scale, display_scale);
+        return;
+    }
     wide_sum_set(accumulator, group,
                  rescale(accumulator, group, wide_sum_get(accumulator, group), scales, finer) +
                      rescale(accumulator, group, value, pack_scales(scale, display_scale), finer));
     state_words(accumulator, SUM_SCALES)[group] =
         pack_scales(finer, Max(display_scale, display_scale_of(scales)));
+}
+
+bool numeric_sum_has_scale(const Accumulator *accumulator, uint32 group, int scale)
+{
+    return display_scale_of(state_word(accumulator, SUM_SCALES, group)) >= scale;
 }
 
 /* Once a sum counts in fine enough units, a value takes one product and no change of scale. */

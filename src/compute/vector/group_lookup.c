@@ -17,6 +17,7 @@
 #define MIN_RUN_ROWS 16
 #define RUN_SAMPLES 16
 #define RUN_SAMPLE_EDGES 2
+#define SHORT_RUN_SAMPLE_EDGES 8
 
 /* In a code cache: on its way to the interner. */
 #define CODE_PENDING (GROUP_UNKNOWN - 1)
@@ -302,18 +303,19 @@ static bool keys_differ(const Vector *const *keys, int count, int row, int other
     return false;
 }
 
-static bool runs_are_likely(const Vector *const *keys, int count, Selection rows)
+/* In how many of some samples a row's keys are not those of the next. */
+static int sample_edges(const Vector *const *keys, int count, Selection rows)
 {
     int edges = 0;
 
     if (rows.count < 2 * MIN_RUN_ROWS)
-        return false;
-    for (int sample = 0; sample < RUN_SAMPLES && edges <= RUN_SAMPLE_EDGES; sample++) {
+        return RUN_SAMPLES;
+    for (int sample = 0; sample < RUN_SAMPLES && edges <= SHORT_RUN_SAMPLE_EDGES; sample++) {
         int i = sample * (rows.count - 1) / RUN_SAMPLES;
 
         edges += keys_differ(keys, count, selection_row(&rows, i), selection_row(&rows, i + 1));
     }
-    return edges <= RUN_SAMPLE_EDGES;
+    return edges;
 }
 
 #define MARK_EDGES(array)                                                                          \
@@ -367,6 +369,30 @@ static int find_runs(const Vector *const *keys, int key_count, Selection rows, u
     return count;
 }
 
+/* Runs that are too short to be added as such still need only one search each. */
+static void place_short_runs(GroupLookup *lookup, const Vector *const *keys, Selection rows,
+                             GroupTableMode mode)
+{
+    uint32 *numbers = lookup->placed.row_groups;
+    uint8 edges[VECTOR_ROWS];
+    uint16 heads[VECTOR_ROWS];
+    int count = 0;
+
+    memset(edges, 0, rows.count);
+    edges[0] = 1;
+    for (int k = 0; k < lookup->groups->key_count; k++)
+        mark_edges(keys[k], rows, edges);
+    for (int i = 0; i < rows.count; i++) {
+        heads[count] = (uint16)selection_row(&rows, i);
+        count += edges[i];
+    }
+    place_by_hash(lookup, keys, (Selection){count, heads}, mode);
+    for (int i = 0, run = -1; i < rows.count; i++) {
+        run += edges[i];
+        numbers[selection_row(&rows, i)] = numbers[heads[run]];
+    }
+}
+
 /* From here on, a numeric key of a fixed scale is just an integer. */
 static const Vector *const *convert_decimal_keys(GroupLookup *lookup, const Vector *const *keys,
                                                  Selection rows, const Vector **converted)
@@ -405,9 +431,15 @@ RowGroups *group_lookup_place(GroupLookup *lookup, const Vector *const *keys, Se
         const Vector *converted[GROUP_MAX_KEYS];
 
         keys = convert_decimal_keys(lookup, keys, rows, converted);
-        if (runs_are_likely(keys, groups->key_count, rows))
+
+        int edges = sample_edges(keys, groups->key_count, rows);
+
+        if (edges <= RUN_SAMPLE_EDGES)
             runs = find_runs(keys, groups->key_count, rows, heads);
-        place_rows(lookup, keys, runs > 0 ? (Selection){runs, heads} : rows, mode);
+        if (runs == 0 && edges <= SHORT_RUN_SAMPLE_EDGES && groups->count > VECTOR_ROWS)
+            place_short_runs(lookup, keys, rows, mode);
+        else
+            place_rows(lookup, keys, runs > 0 ? (Selection){runs, heads} : rows, mode);
         for (int run = 0; run < runs; run++)
             placed->run_groups[run] = placed->row_groups[heads[run]];
     }

@@ -161,6 +161,18 @@ static bool may_take_join_clauses(PlannerInfo *root, RelOptInfo *rel)
     return !jointree_is_volatile(root);
 }
 
+/* The vector join's runtime filter prunes by an equality as well, however many rows there are. */
+static bool is_left_to_hash_join(const ParamPathInfo *parameters)
+{
+    ListCell *cell;
+
+    foreach (cell, core_steering && enable_hashjoin ? parameters->ppi_clauses : NIL) {
+        if (OidIsValid(lfirst_node(RestrictInfo, cell)->hashjoinoperator))
+            return true;
+    }
+    return false;
+}
+
 /* One path for each set of other relations whose rows could prune this one in a nested loop. */
 static void add_parameterized_paths(PlannerInfo *root, RelOptInfo *rel, Cost plain_cost)
 {
@@ -170,16 +182,15 @@ static void add_parameterized_paths(PlannerInfo *root, RelOptInfo *rel, Cost pla
     foreach (cell, join_clauses(root, rel)) {
         RestrictInfo *clause = lfirst(cell);
 
-        /* A hash join's runtime filter prunes by an equality at least as well. */
-        if (!join_clause_is_movable_to(clause, rel) ||
-            (core_steering && enable_hashjoin && OidIsValid(clause->hashjoinoperator)))
+        if (!join_clause_is_movable_to(clause, rel))
             continue;
 
         Relids outer =
             bms_del_member(bms_union(clause->clause_relids, rel->lateral_relids), (int)rel->relid);
         ParamPathInfo *parameters = get_baserel_parampathinfo(root, rel, outer);
 
-        if (parameters == NULL || list_member_ptr(tried, parameters))
+        if (parameters == NULL || list_member_ptr(tried, parameters) ||
+            is_left_to_hash_join(parameters))
             continue;
         tried = lappend(tried, parameters);
 

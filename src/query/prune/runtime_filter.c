@@ -16,6 +16,7 @@
 /* A bitmap of a range is exact, and is read in order where the rows are, so it may be larger. */
 #define BITMAP_BITS_PER_KEY 256
 #define SMALL_BITMAP_BITS (UINT64CONST(1) << 23)
+#define TINY_BITMAP_BITS (UINT64CONST(1) << 16)
 
 /* A filter is judged after so many rows. If more than this share passed, it rests for a while. */
 #define TRIAL_ROWS (4 * VECTOR_ROWS)
@@ -46,6 +47,10 @@ Size runtime_filter_size(RuntimeFilter *filter, uint64 keys, Size most_bytes)
     uint64 most_bits = pg_prevpower2_64(most_bytes) * BITS_PER_BYTE - 1;
     uint64 span = (uint64)filter->high - (uint64)filter->low;
 
+    /* Keys that start near 0 have a column that does, and all of it then fits. */
+    if (filter->of_integers && filter->low >= 0 &&
+        (uint64)filter->high <= Min(Max(2 * span, TINY_BITMAP_BITS), most_bits))
+        span = filter->high;
     if (filter->of_integers && span <= most_bits &&
         span <= Max(keys * BITMAP_BITS_PER_KEY, Min(SMALL_BITMAP_BITS, keys << 16)))
         return set_form(filter, BITS_MODULO, span);
@@ -90,36 +95,52 @@ void runtime_filter_add(RuntimeFilter *filter, const uint64 *words, Selection ro
 }
 
 static pg_attribute_always_inline int select_form(const RuntimeFilter *filter, FilterBits form,
-                                                  const uint64 *keys, Selection rows, uint16 *out)
+                                                  bool tests_range, const uint64 *keys,
+                                                  Selection rows, uint16 *out)
 {
     const uint64 *words = filter->bits;
     uint64 word_mask = filter->word_mask;
     uint64 low = filter->low;
     uint64 span = (uint64)filter->high - low;
-    int count = 0;
+    uint16 *end = out;
 
+#pragma GCC unroll 4
     for (int i = 0; i < rows.count; i++) {
         int row = selection_row(&rows, i);
-        uint64 bits = 0;
-        uint64 word = form == BITS_NONE ? 0 : words[locate(form, word_mask, keys[row], &bits)];
+        uint64 key = keys[row];
+        uint64 passes = 1;
 
-        out[count] = (uint16)row;
-        count += ((word & bits) == bits) & (keys[row] - low <= span);
+        if (form == BITS_MODULO) {
+            passes = words[key >> 6 & word_mask] >> (key & 63) & 1;
+        } else if (form == BITS_BLOOM) {
+            uint64 bits;
+            uint64 word = words[locate(form, word_mask, key, &bits)];
+
+            passes = (bits & ~word) == 0;
+        }
+        *end = (uint16)row;
+        end += passes & (!tests_range || key - low <= span);
     }
-    return count;
+    return (int)(end - out);
 }
 
+/* `may_wrap` says that a value out of range might share the bit of a key. */
 CPU_KERNEL(static, int, select_rows,
-           (const RuntimeFilter *filter, const uint64 *keys, Selection rows, uint16 *out),
-           (filter, keys, rows, out))
+           (const RuntimeFilter *filter, const uint64 *keys, bool may_wrap, Selection rows,
+            uint16 *out),
+           (filter, keys, may_wrap, rows, out))
 {
-    if (filter->form == BITS_MODULO && !rows.rows)
-        return select_form(filter, BITS_MODULO, keys, (Selection){rows.count, NULL}, out);
+    Selection dense = {rows.count, NULL};
+
+    if (filter->form == BITS_MODULO && !may_wrap)
+        return rows.rows ? select_form(filter, BITS_MODULO, false, keys, rows, out)
+                         : select_form(filter, BITS_MODULO, false, keys, dense, out);
     if (filter->form == BITS_MODULO)
-        return select_form(filter, BITS_MODULO, keys, rows, out);
+        return rows.rows ? select_form(filter, BITS_MODULO, true, keys, rows, out)
+                         : select_form(filter, BITS_MODULO, true, keys, dense, out);
     if (filter->form == BITS_BLOOM)
-        return select_form(filter, BITS_BLOOM, keys, rows, out);
-    return select_form(filter, BITS_NONE, keys, rows, out);
+        return select_form(filter, BITS_BLOOM, true, keys, rows, out);
+    return select_form(filter, BITS_NONE, true, keys, rows, out);
 }
 
 void filter_chain_add(FilterChain *chain, int column, const RuntimeFilter *filter)
@@ -149,9 +170,12 @@ static Selection apply_link(FilterChain *chain, ChainLink *link, const Vector *v
         return (Selection){0, NULL};
     rows = nulls_select(vector, rows, false, chain->passed);
 
+    bool may_wrap = !vector->bounded || ((uint64)Max(vector->high, filter->high) -
+                                         (uint64)Min(vector->low, filter->low)) >>
+                                            6 > filter->word_mask;
     MemoryContext caller = MemoryContextSwitchTo(chain->scratch);
-    int count =
-        select_rows(filter, vector_hasher_words(link->hasher, vector, rows), rows, chain->passed);
+    int count = select_rows(filter, vector_hasher_words(link->hasher, vector, rows), may_wrap, rows,
+                            chain->passed);
 
     MemoryContextSwitchTo(caller);
     MemoryContextReset(chain->scratch);

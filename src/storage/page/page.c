@@ -12,6 +12,7 @@
 #include "utils/memutils.h"
 
 #include "compat.h"
+#include "storage/page/buffer_hint.h"
 #include "storage/page/page.h"
 #include "storage/page/shmem.h"
 
@@ -33,6 +34,7 @@ static ShmemArea verified_stamps = {.name = "append_delta page stamps", .size = 
 void page_init_module(void)
 {
     shmem_reserve(&verified_stamps);
+    buffer_hint_init_module();
 }
 
 /*
@@ -181,7 +183,7 @@ static void count_miss(void)
 static Buffer read_checked(Relation rel, BlockNumber block, int lock, BufferAccessStrategy strategy)
 {
     int64 reads = pgBufferUsage.shared_blks_read + pgBufferUsage.local_blks_read;
-    Buffer buffer = ReadBufferExtended(rel, MAIN_FORKNUM, block, RBM_NORMAL, strategy);
+    Buffer buffer = buffer_hint_read(rel, block, strategy);
     bool missed = reads != pgBufferUsage.shared_blks_read + pgBufferUsage.local_blks_read;
     Page page = BufferGetPage(buffer);
 
