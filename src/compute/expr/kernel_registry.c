@@ -1,4 +1,4 @@
-/* Finds a function's kernel. test/tap/expr_kernel_registry.pl compares each that is found here with core. */
+/* Finds a function's kernel. test/tap/expr_kernel_registry.pl compares each with core. */
 #include "postgres.h"
 
 #include "compute/expr/kernel_registry.h"

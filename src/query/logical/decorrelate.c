@@ -453,7 +453,8 @@ Logical *decorrelate(const Lifter *lifter, Logical *node, Demand demand)
         return decorrelate_filter(lifter, logical_input(node), node->exprs);
 
     Logical *input = logical_input(node);
-    List *exprs = (List *)replace_subqueries((Node *)node->exprs, &(Site){lifter, &input});
+    List *exprs =
+        (List *)replace_subqueries((Node *)node->exprs, &(Site){.lifter = lifter, .input = &input});
 
     return logical_project(input, node->columns, exprs);
 }

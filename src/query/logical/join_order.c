@@ -323,7 +323,7 @@ static LeafQuals split_quals(const Translation *translation, const GraphLeaf *le
 {
     Bitmapset *right = logical_output(leaf->node);
     Bitmapset *left = bms_difference(columns_read(leaf->join->exprs), right);
-    LeafQuals quals = {NIL, NIL};
+    LeafQuals quals = {0};
     ListCell *cell;
 
     foreach (cell, leaf->join->exprs) {

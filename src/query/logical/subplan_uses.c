@@ -58,7 +58,9 @@ static bool note_subplans(Node *node, void *translation)
                                                       type == ANY_SUBLINK || type == ALL_SUBLINK);
 
         translation_subplan(translation, link->plan_id)->demand =
-            (Demand){!stops_at_match, stops_at_match, type == ARRAY_SUBLINK || type == CTE_SUBLINK};
+            (Demand){.is_drained = !stops_at_match,
+                     .is_limited = stops_at_match,
+                     .order_matters = type == ARRAY_SUBLINK || type == CTE_SUBLINK};
     }
     return expression_tree_walker(node, note_subplans, translation);
 }

@@ -32,7 +32,7 @@ static bool may_move_init_plans(const PlannedStmt *statement)
 
 static Lifted lift_and_decorrelate(Translation *translation, Plan *plan, Demand demand)
 {
-    Lifter lifter = {translation};
+    Lifter lifter = {.translation = translation};
     Lifted lifted = lift_plan(&lifter, plan, demand);
 
     lifted.node = decorrelate(&lifter, lifted.node, demand);

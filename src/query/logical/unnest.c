@@ -224,7 +224,8 @@ static bool pull(const Unnesting *unnesting, Logical *node, Unnested *result)
 bool unnest_by_pulling(Translation *translation, Logical *subquery, const Bitmapset *correlated,
                        Unnested *result)
 {
-    return pull(&(Unnesting){translation, correlated}, subquery, result) &&
+    return pull(&(Unnesting){.translation = translation, .correlated = correlated}, subquery,
+                result) &&
            !contain_subplans((Node *)list_make2(result->quals, result->having));
 }
 
