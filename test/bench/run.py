@@ -26,7 +26,7 @@ def _chosen() -> list[Scenario]:
     names = listed("ONLY")
     if set(names) - {scenario.name for scenario in SCENARIOS}:
         sys.exit("ONLY takes these scenarios, separated by commas:\n" + "\n".join(
-            f"  {scenario.name:14}{scenario.title}{' (only when named)' * scenario.opt_in}"
+            f"  {scenario.name:18}{scenario.title}{' (only when named)' * scenario.opt_in}"
             for scenario in SCENARIOS))
     return [scenario for scenario in SCENARIOS
             if scenario.name in names or not (names or scenario.opt_in)]

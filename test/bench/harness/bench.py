@@ -26,26 +26,36 @@ def listed(variable: str, default: str = "") -> list[str]:
     return [item for item in (os.environ.get(variable) or default).split(",") if item]
 
 
-def _tool(name: str, *arguments: str) -> str:
-    return subprocess.run([str(TOP / "test/tools" / name), *arguments], check=True, text=True,
-                          stdout=subprocess.PIPE).stdout.strip()
+def _output(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE).stdout.strip()
+
+
+def conda_package(name: str) -> Path | None:
+    """The directory of a package from conda-forge, if it is installed or can be."""
+    try:
+        return Path(_output(TOP / "test/tools/conda-package", name))
+    except subprocess.CalledProcessError:
+        return None
 
 
 class Bench:
     """What a scenario is given.
 
     `ours` and `heap` are sessions in one database. Each creates tables of its own access method,
-    in a schema of its own that is emptied after the scenario, so the same SQL serves both.
+    in a schema of its own that is emptied after the scenario, so the same SQL serves both. The
+    server runs the build of `checkout`.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, checkout: Path = TOP) -> None:
+        self._checkout = checkout
+        self._is_staged = False
         self.rows = int(os.environ.get("ROWS") or FULL_ROWS)
         self.runs = int(os.environ.get("RUNS") or 5)
         self.engines = listed("ENGINES", "ours,heap,duckdb")
         self.keep = bool(os.environ.get("KEEP"))
         self.report = Report()
         self.results = OUTPUT / str(self.rows)
-        self.cache = Path(_tool("cluster", "cache"))
+        self.cache = Path(self._cluster("cache"))
         self._environment: dict[str, str] = {}
         self._sessions: dict[str, Session] = {}
 
@@ -72,19 +82,19 @@ class Bench:
         return self._sessions[engine]
 
     @contextmanager
-    def new_session(self, engine: str = "ours") -> Iterator[Session]:
-        """A further session, in a new backend."""
-        session = open_postgres(engine, self.environment(engine))
+    def new_session(self, engine: str = "ours", *settings: str) -> Iterator[Session]:
+        """A further session, in a new backend. Settings are written as name=value."""
+        session = open_postgres(engine, self.environment(engine, *settings))
         try:
             yield session
         finally:
             session.close()
 
-    def environment(self, engine: str) -> dict[str, str]:
+    def environment(self, engine: str, *settings: str) -> dict[str, str]:
         """The variables that make a client program act as that engine's session."""
         options = (f"-c search_path={engine}_scratch,{engine},public -c client_min_messages=warning"
                    f" -c default_table_access_method={ACCESS_METHODS[engine]}")
-        return self._environment | {"PGOPTIONS": options}
+        return self._environment | {"PGOPTIONS": " -c ".join([options, *settings])}
 
     @cached_property
     def duckdb(self) -> str | None:
@@ -92,11 +102,8 @@ class Bench:
         if "duckdb" not in self.engines:
             return None
         program = os.environ.get("DUCKDB") or shutil.which("duckdb")
-        if not program and shutil.which("micromamba"):
-            try:
-                program = _tool("conda-package", "duckdb-cli") + "/bin/duckdb"
-            except subprocess.CalledProcessError:
-                pass
+        if not program and (package := conda_package("duckdb-cli")):
+            program = str(package / "bin/duckdb")
         if not program:
             print("DuckDB was not found (set DUCKDB, or install micromamba); going on without it.")
         return program
@@ -123,7 +130,7 @@ class Bench:
             self._cluster("destroy")
         self.restart()
         # Later restarts must measure the same build.
-        os.environ["CLUSTER_IS_STAGED"] = "1"
+        self._is_staged = True
         variables = self._cluster("run", "env", "-0").split("\0")
         self._environment = dict(item.split("=", 1) for item in variables if item)
         if not self.heap.run("SELECT 1 FROM pg_namespace WHERE nspname = 'ours'"):
@@ -141,13 +148,14 @@ class Bench:
     def finish(self) -> None:
         self._close_sessions()
         if self.keep:
-            print("The server is still running: test/tools/cluster -n bench psql | stop | destroy."
-                  " Its tables are in the schemas ours and heap.")
+            print(f"A server is still running: {self._checkout}/test/tools/cluster -n bench"
+                  " psql | stop | destroy. `\\dt *.*` lists its tables.")
         else:
             self._cluster("destroy")
 
     def _cluster(self, *arguments: str) -> str:
-        return _tool("cluster", "-n", "bench", *arguments)
+        return _output("env", *["CLUSTER_IS_STAGED=1"] * self._is_staged,
+                       self._checkout / "test/tools/cluster", "-n", "bench", *arguments)
 
     def _close_sessions(self) -> None:
         while self._sessions:

@@ -23,12 +23,12 @@ class Dataset:
     csv: Path
 
 
-def _digest(text: str) -> str:
+def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
-def _cached(path: Path, make: Callable[[Path], None]) -> Path:
-    """Makes a file of the cache unless it is there. Several benchmarks may ask at once."""
+def cached(path: Path, make: Callable[[Path], None]) -> Path:
+    """Makes a file or folder of the cache if it is missing. Several benchmarks may ask at once."""
     with open(f"{path}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not path.exists():
@@ -36,7 +36,8 @@ def _cached(path: Path, make: Callable[[Path], None]) -> Path:
             with tempfile.TemporaryDirectory(dir=path.parent) as directory:
                 unfinished = Path(directory) / path.name
                 make(unfinished)
-                unfinished.chmod(0o644)
+                for made in (unfinished, *unfinished.rglob("*")):
+                    made.chmod(0o755 if made.is_dir() else made.stat().st_mode | 0o444)
                 unfinished.rename(path)
     return path
 
@@ -55,8 +56,8 @@ def cached_csv(bench: Bench, name: str, rows: int, query: str) -> Path:
         with path.open("ab") as whole, second.open("rb") as rest:
             shutil.copyfileobj(rest, whole)
 
-    version = _digest(query + (WORKLOAD / "events.sql").read_text())
-    return _cached(bench.cache / f"{name}-{rows}-{version}.csv", make)
+    version = digest(query + (WORKLOAD / "events.sql").read_text())
+    return cached(bench.cache / f"{name}-{rows}-{version}.csv", make)
 
 
 EVENT_COLUMNS = """ts timestamptz, tenant_id int, user_id bigint, country text, device text,
@@ -82,10 +83,10 @@ def flights(bench: Bench) -> Dataset | None:
         text = subprocess.run(["zstd", "-dcf", str(source)], check=True, capture_output=True).stdout
         path.write_bytes(text.partition(b"\n")[2])
 
-    version = _digest(f"{source} {source.stat().st_mtime}")
+    version = digest(f"{source} {source.stat().st_mtime}")
     return Dataset("flights",
                    "departure timestamp, delay int, distance int, origin text, destination text",
-                   "origin, departure", _cached(bench.cache / f"flights-{version}.csv", make))
+                   "origin, departure", cached(bench.cache / f"flights-{version}.csv", make))
 
 
 def create(session: Session, data: Dataset, table: str, options: str = "") -> None:
@@ -151,6 +152,11 @@ def taken(session: Session, data: Dataset) -> None:
     session.run(f"ALTER TABLE {data.name} SET SCHEMA {session.name}_scratch")
 
 
+def duckdb_suffix(program: str) -> str:
+    """Ends the name of a database file, so that each version of DuckDB makes its own."""
+    return f".{digest(subprocess.check_output([program, '--version'], text=True))}.duckdb"
+
+
 def duckdb_file(bench: Bench, data: Dataset) -> Path | None:
     """DuckDB's best case: the rows sorted by the key, and timestamps without a time zone."""
     program = bench.duckdb
@@ -170,8 +176,7 @@ def duckdb_file(bench: Bench, data: Dataset) -> Path | None:
 
     tenants = cached_csv(bench, "tenants", int(bench.heap.number("SELECT count(*) FROM tenants")),
                          "SELECT * FROM tenants WHERE tenant_id BETWEEN {first} AND {last}")
-    version = subprocess.run([program, "--version"], check=True, capture_output=True, text=True)
-    return _cached(data.csv.with_suffix(f".{_digest(version.stdout)}.duckdb"), make)
+    return cached(data.csv.with_suffix(duckdb_suffix(program)), make)
 
 
 @contextmanager

@@ -10,9 +10,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from .bench import Bench
 from .session import BenchError, Session
+
+_Reading = TypeVar("_Reading")
 
 
 def pgbench(bench: Bench, engine: str, *arguments: str, script: str = "") -> str:
@@ -27,10 +30,11 @@ def pgbench(bench: Bench, engine: str, *arguments: str, script: str = "") -> str
     return result.stdout
 
 
-def rate(bench: Bench, engine: str, clients: int, seconds: int, script: str = "") -> float:
-    """Transactions a second."""
+def rate(bench: Bench, engine: str, clients: int, seconds: int, script: str = "",
+         builtin: str = "tpcb-like") -> float:
+    """Transactions a second, of `script` or else of one of pgbench's own."""
     output = pgbench(bench, engine, f"--client={clients}", f"--jobs={min(clients, 2)}",
-                     f"--time={seconds}", script=script)
+                     f"--time={seconds}", *[f"--builtin={builtin}"] * (not script), script=script)
     return float(re.findall(r"^tps = ([\d.]+)", output, re.M)[0])
 
 
@@ -88,17 +92,50 @@ def _status(pid: int, field: str) -> int:
     return int(re.findall(rf"^{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text(), re.M)[0])
 
 
-def _private_bytes(backend: int) -> int:
-    """The private memory of a backend or of one of its parallel workers, whichever has most."""
+def _of_each_process(backend: int, read: Callable[[int], _Reading]) -> list[_Reading]:
+    """Reads something of a backend, and of each of its parallel workers."""
     postmaster = _status(backend, "PPid")
-    most = _status(backend, "RssAnon")
+    readings = [read(backend)]
     for pid in Path(f"/proc/{postmaster}/task/{postmaster}/children").read_text().split():
         try:
             if f"parallel worker for PID {backend}" in Path(f"/proc/{pid}/cmdline").read_text():
-                most = max(most, _status(int(pid), "RssAnon"))
+                readings.append(read(int(pid)))
         except (OSError, IndexError):
             continue  # It has just ended.
-    return most * 1024
+    return readings
+
+
+def _private_bytes(backend: int) -> int:
+    """The private memory of a backend or of one of its parallel workers, whichever has most."""
+    return max(_of_each_process(backend, lambda pid: _status(pid, "RssAnon"))) * 1024
+
+
+def _shared_bytes(backend: int) -> int:
+    """The dynamic shared memory that a backend or any of its parallel workers has mapped."""
+    maps = "".join(_of_each_process(backend, lambda pid: Path(f"/proc/{pid}/maps").read_text()))
+    found = re.findall(r"^(\w+)-(\w+) .* /dev/shm/(PostgreSQL\.\d+)", maps, re.M)
+    return sum({name: int(end, 16) - int(start, 16) for start, end, name in found}.values())
+
+
+@dataclass(frozen=True)
+class Peak:
+    private_bytes: int
+    shared_bytes: int
+
+
+def peak_memory(session: Session, sql: str) -> Peak:
+    """Runs a query in a new backend. The samples are frequent, so they would spoil a timing."""
+    session.reconnect()
+    backend = int(session.number("SELECT pg_backend_pid()"))
+    private, shared = [_private_bytes(backend)], [_shared_bytes(backend)]
+
+    def sample() -> None:
+        private.append(_private_bytes(backend))
+        shared.append(_shared_bytes(backend))
+
+    with repeating(sample, 0.003):
+        session.run(sql)
+    return Peak(max(private), max(shared) - shared[0])
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
 from fnmatch import fnmatch
 from statistics import geometric_mean
@@ -20,18 +20,22 @@ _SLOW_HEAP_SECONDS = 1.0
 class Query:
     kind: str
     name: str
-    sql: str
+    sql: str = field(compare=False)  # Its constants may vary with the scale.
 
 
 # Seconds, by query and then by session name.
 Times = dict[Query, dict[str, float]]
 
 
+def selected(queries: Iterable[Query]) -> list[Query]:
+    return [query for query in queries if any(pattern == query.kind or fnmatch(query.name, pattern)
+                                              for pattern in listed("QUERIES", "*"))]
+
+
 def read_queries(file: str) -> list[Query]:
     """The queries that follow "-- kind: name" lines, as far as QUERIES selects them."""
     found = re.findall(r"^-- (\w+): (\w+)\n(.*?;)$", (WORKLOAD / file).read_text(), re.M | re.S)
-    return [Query(kind, name, sql) for kind, name, sql in found
-            if any(pattern == kind or fnmatch(name, pattern) for pattern in listed("QUERIES", "*"))]
+    return selected(Query(*parts) for parts in found)
 
 
 def _plain(value: str) -> str:
@@ -57,6 +61,17 @@ def check_same(what: str, ours: Rows, other: Rows, other_name: str) -> None:
     for left, right in zip(ours, other):
         if len(left) != len(right) or not all(map(_same_value, left, right)):
             raise BenchError(f"{what}: the row {left}, but {other_name} gives {right}")
+
+
+def in_any_order(rows: Rows) -> Rows:
+    """Sorts an answer, in the same way whichever engine printed it."""
+    def rounded(value: str) -> str:
+        try:
+            return f"{float(value):.9g}"
+        except ValueError:
+            return _plain(value)
+
+    return sorted(rows, key=lambda row: [rounded(value) for value in row])
 
 
 def check_beside_heap(bench: Bench, sql: str) -> None:

@@ -7,6 +7,7 @@ own timer stops at milliseconds.
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 Rows = list[list[str]]
@@ -23,8 +24,9 @@ class Session:
                  environment: Mapping[str, str] | None = None) -> None:
         self.name = name
         self._echo = echo
-        self._shell = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                                       env=environment, text=True)
+        self._open = partial(subprocess.Popen, command, stdin=subprocess.PIPE,
+                             stdout=subprocess.PIPE, env=environment, text=True)
+        self._shell = self._open()
 
     def run(self, sql: str) -> Rows:
         """Runs one or more statements, and returns what they print. NULL is the empty string."""
@@ -60,6 +62,11 @@ class Session:
         rounds = [[self.seconds(sql) for sql in statements] for _ in range(runs)]
         return [min(times) for times in zip(*rounds)]
 
+    def reconnect(self) -> None:
+        """Starts the shell anew, as it must be after a statement has failed."""
+        self.close()
+        self._shell = self._open()
+
     def close(self) -> None:
         self._shell.terminate()
         self._shell.wait()
@@ -70,10 +77,11 @@ def open_postgres(name: str, environment: Mapping[str, str]) -> Session:
     return Session(name, command, "\\echo", environment)
 
 
-def open_duckdb(program: str, database: Path, read_only: bool) -> Session:
+def open_duckdb(program: str, database: Path, read_only: bool, settings: str = "") -> Session:
+    settings = f"SET threads = 2; SET autoinstall_known_extensions = false; {settings}"
     command = [program, "-init", "/dev/null", "-batch", "-bail", "-list", "-noheader",
                "-separator", "\t", "-nullvalue", "", *(["-readonly"] if read_only else []),
-               str(database)]
+               "-cmd", settings, str(database)]
     session = Session("DuckDB", command, ".print")
-    session.run("SET threads = 2; SET autoinstall_known_extensions = false")
+    session.run("SELECT 1")  # The time that the shell takes to start is no query's.
     return session

@@ -38,11 +38,12 @@ def _report_beside_heap(bench: Bench, times: Times, label: str, queries: list[Qu
         bench.report.figure(f"{label}, times faster than heap", ratio, at_least=at_least)
 
 
-def compare_workload(bench: Bench, data: datasets.Dataset, file: str) -> None:
-    """Times and sizes of a workload that has no targets."""
+def compare_workload(bench: Bench, data: datasets.Dataset, file: str,
+                     mean_at_most: float | None = None, worst_at_most: float | None = None) -> None:
+    """Times and sizes of a workload on one table."""
     times = _compare(bench, data, file)
-    report_beside_duckdb(bench, times, "Geometric mean", times)
-    report_worst(bench, times)
+    report_beside_duckdb(bench, times, "Geometric mean", times, mean_at_most)
+    report_worst(bench, times, worst_at_most)
     _report_beside_heap(bench, times, "Geometric mean", list(times))
     duckdb = datasets.duckdb_file(bench, data)
     if duckdb:
