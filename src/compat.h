@@ -186,9 +186,11 @@
 /* Maintenance */
 
 #if PG_VERSION_NUM >= 160000
+#define compat_relation_locator(rel) (&(rel)->rd_locator)
 #define compat_relation_file(rel) ((rel)->rd_locator.relNumber)
 #define compat_owns_relation(relid, role) object_ownercheck(RelationRelationId, relid, role)
 #else
+#define compat_relation_locator(rel) (&(rel)->rd_node)
 #define compat_relation_file(rel) ((rel)->rd_node.relNode)
 #define compat_owns_relation(relid, role) pg_class_ownercheck(relid, role)
 #endif
@@ -212,6 +214,12 @@
 #define compat_all_settings(count) get_guc_variables(count)
 #else
 #define compat_all_settings(count) (*(count) = GetNumConfigOptions(), get_guc_variables())
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define compat_publishes_generated_identity(desc) ((desc).gencols_valid_for_delete)
+#else
+#define compat_publishes_generated_identity(desc) true
 #endif
 
 /* Expressions */

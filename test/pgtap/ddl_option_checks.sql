@@ -109,15 +109,36 @@ SELECT unsupported(statement, '%expire_column and a foreign key%') FROM unnest(A
 -- Publications
 CREATE TABLE published (k int);
 CREATE TABLE published_parent (LIKE plain) PARTITION BY LIST (k);
-CREATE PUBLICATION p FOR TABLE published, published_parent;
-SELECT unsupported(statement, 'publication % cannot include append_delta table%') FROM unnest(ARRAY[
-    'CREATE PUBLICATION bad FOR TABLE plain',
-    'CREATE PUBLICATION bad FOR TABLE parent',
-    'ALTER PUBLICATION p ADD TABLE plain',
-    'ALTER PUBLICATION p SET TABLE keys, plain',
-    'ALTER TABLE published SET ACCESS METHOD append_delta',
-    'ALTER TABLE published_parent ATTACH PARTITION plain DEFAULT',
-    'CREATE TABLE bad PARTITION OF published_parent DEFAULT USING append_delta']) statement;
+CREATE TABLE published_leaf PARTITION OF published_parent FOR VALUES IN (1) USING append_delta;
+CREATE TABLE silent (LIKE plain) USING append_delta WITH (logical_decoding = off);
+CREATE TABLE silent_parent (k int) PARTITION BY LIST (k) WITH (logical_decoding = off);
+CREATE TABLE silent_leaf PARTITION OF silent_parent DEFAULT;
+CREATE SCHEMA covered;
+CREATE UNLOGGED TABLE covered.unlogged (k int) USING append_delta WITH (logical_decoding = off);
+SELECT lives_ok('CREATE PUBLICATION p FOR TABLE published, published_parent, plain,
+                 TABLES IN SCHEMA covered');
+SELECT unsupported(statement, 'publication % cannot cover table % with logical_decoding off')
+FROM unnest(ARRAY[
+    'CREATE PUBLICATION bad FOR TABLE silent',
+    'CREATE PUBLICATION bad FOR TABLE silent_parent',
+    'CREATE PUBLICATION bad FOR ALL TABLES',
+    'CREATE PUBLICATION bad FOR TABLES IN SCHEMA CURRENT_SCHEMA',
+    'ALTER PUBLICATION p ADD TABLE silent',
+    'ALTER PUBLICATION p SET TABLE keys, silent',
+    'ALTER TABLE plain SET (logical_decoding = off)',
+    'ALTER TABLE published_leaf SET (logical_decoding = off)',
+    'ALTER TABLE published_parent SET (logical_decoding = off)',
+    'ALTER TABLE published SET ACCESS METHOD append_delta, SET (logical_decoding = off)',
+    'ALTER TABLE published_parent ATTACH PARTITION silent DEFAULT',
+    'ALTER TABLE silent SET SCHEMA covered',
+    'ALTER TABLE silent_parent SET SCHEMA covered',
+    'ALTER TABLE covered.unlogged SET LOGGED',
+    'SELECT append_delta.clone(''silent'', ''covered.bad'')',
+    'CREATE TABLE covered.bad USING append_delta WITH (logical_decoding = off) AS SELECT 1',
+    'CREATE TABLE bad PARTITION OF published_parent DEFAULT USING append_delta
+     WITH (logical_decoding = off)']) statement;
+SELECT lives_ok('ALTER TABLE silent RESET (logical_decoding);
+                 ALTER PUBLICATION p ADD TABLE silent');
 DROP PUBLICATION p;
 
 SELECT finish();

@@ -9,14 +9,24 @@
 #include "interface/am/copy_fast_parse.h"
 #include "storage/relation/am_identity.h"
 #include "storage/segment/tail.h"
+#include "table/decoding/change_log.h"
 #include "table/dedup/dedup_log.h"
 #include "table/dml/locked_tids.h"
 #include "table/dml/tuple_slot.h"
 #include "table/mergemode/alter_rewrite.h"
 #include "table/mergemode/merge_dml.h"
+#include "table/mergemode/published_order.h"
 #include "table/mergemode/supersede_check.h"
 #include "table/write/writer.h"
 #include "table/write/writer_flush.h"
+
+static void publish_inserts(Relation rel, TupleTableSlot **slots, int count, CommandId cid)
+{
+    if (!change_log_applies(rel))
+        return;
+    published_order_lock_new_rows(rel, slots, count, cid);
+    change_log_insert(rel, slots, count);
+}
 
 static void insert_many(Relation rel, TupleTableSlot **slots, int count, CommandId cid, int options,
                         struct BulkInsertStateData *state)
@@ -25,6 +35,8 @@ static void insert_many(Relation rel, TupleTableSlot **slots, int count, Command
         return;
     if (count > 1)
         copy_fast_parse_install();
+    if (!(options & TABLE_INSERT_NO_LOGICAL))
+        publish_inserts(rel, slots, count, cid);
     writer_insert(rel, slots, count, cid, options);
     pgstat_count_heap_insert(rel, count);
 }
@@ -38,6 +50,7 @@ static void insert(Relation rel, TupleTableSlot *slot, CommandId cid, int option
         insert_many(rel, &slot, 1, cid, options, state);
         return;
     }
+    publish_inserts(rel, &slot, 1, cid);
     writer_insert_numbered(rel, slot, cid, sequence);
     pgstat_count_heap_insert(rel, 1);
 }
@@ -75,6 +88,8 @@ static void complete_speculative(Relation rel, TupleTableSlot *slot, uint32 toke
     tail_resolve(rel, row_from_tid(&slot->tts_tid), succeeded);
     if (!succeeded)
         pgstat_count_heap_delete(rel);
+    else if (change_log_applies(rel))
+        change_log_insert(rel, &slot, 1);
 }
 
 static TM_Result delete_row(Relation rel, ItemPointer tid, CommandId cid, Snapshot snapshot,

@@ -3,6 +3,7 @@
 
 #include "access/htup_details.h"
 #include "access/multixact.h"
+#include "catalog/pg_am.h"
 #include "catalog/storage.h"
 #include "catalog/storage_xlog.h"
 #include "optimizer/plancat.h"
@@ -14,6 +15,7 @@
 #include "interface/am/am.h"
 #include "storage/page/meta.h"
 #include "table/clone/shared_file.h"
+#include "table/decoding/toast_table.h"
 #include "table/read/entry_snapshot.h"
 #include "table/vacuum/vacuum.h"
 #include "table/vacuum/vacuum_full.h"
@@ -78,9 +80,9 @@ static void copy_for_cluster(Relation old, Relation new, Relation index, bool us
     *dying = counts.dying;
 }
 
-static bool needs_toast_table(Relation rel)
+static Oid toast_method(Relation rel)
 {
-    return false;
+    return HEAP_TABLE_AM_OID;
 }
 
 static void estimate_size(Relation rel, int32 *widths, BlockNumber *pages, double *rows,
@@ -118,6 +120,7 @@ void am_add_files(TableAmRoutine *routine)
     routine->relation_copy_for_cluster = copy_for_cluster;
     routine->relation_vacuum = vacuum_table;
     routine->relation_size = table_block_relation_size;
-    routine->relation_needs_toast_table = needs_toast_table;
+    routine->relation_needs_toast_table = toast_table_is_needed;
+    routine->relation_toast_am = toast_method;
     routine->relation_estimate_size = estimate_size;
 }

@@ -21,6 +21,7 @@
 #include "storage/relation/am_identity.h"
 #include "storage/relation/run_as_owner.h"
 #include "table/clone/clone.h"
+#include "table/clone/clone_publish.h"
 #include "table/clone/clone_target.h"
 #include "table/clone/deparse.h"
 #include "table/dedup/load_dedup.h"
@@ -170,8 +171,10 @@ static void replace_with_clone(Oid source_id, Oid target_id, bool check_bound, b
                         errmsg("cannot replace \"%s\" while pg_repack is copying it",
                                RelationGetRelationName(target))));
     clone_target_check(source, target);
-    if (is_top)
+    if (is_top) {
         clone_target_check_ancestors(source, target);
+        clone_publish_truncation(target, TARGET_LOCK);
+    }
     if (list_length(theirs) != list_length(ours))
         refuse_partitions(source, target);
     foreach (cell, theirs) {

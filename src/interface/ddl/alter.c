@@ -27,6 +27,7 @@
 #include "storage/relation/am_identity.h"
 #include "storage/relation/option_interval.h"
 #include "storage/relation/option_parse.h"
+#include "table/decoding/toast_table.h"
 #include "table/mergemode/hidden_rows_restore.h"
 
 typedef struct Alteration {
@@ -104,6 +105,7 @@ static bool needs_exclusive_lock(const Alteration *alter, Oid relid)
 
         if (id == OPTION_MERGE_MODE || id == OPTION_VERSION_COLUMN || id == OPTION_SIGN_COLUMN ||
             id == OPTION_DELETED_COLUMN || id == OPTION_DEDUPLICATE_INSERTS ||
+            id == OPTION_LOGICAL_DECODING ||
             (id == OPTION_CLUSTER_BY && mode != MERGE_MODE_APPEND))
             return true;
     }
@@ -218,6 +220,21 @@ static void change_options(const Alteration *alter, bool stays_ours)
     option_list_store(alter->relid, after);
 }
 
+static void note_altered(const Alteration *alter, Oid relid, bool became_ours)
+{
+    bool affects_decoding = became_ours;
+    ListCell *cell;
+
+    foreach (cell, alter->named)
+        affects_decoding |= option_id(lfirst(cell)) == OPTION_LOGICAL_DECODING;
+    if (affects_decoding) {
+        toast_table_prepare(relid);
+        statement_note_publishable(relid);
+    } else {
+        statement_note_change(relid);
+    }
+}
+
 static bool partition_takes_options(Oid relid)
 {
     return option_list_applies(relid) || (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE &&
@@ -240,7 +257,7 @@ static void change_partition_options(const Alteration *alter, Oid relid)
     option_checks_check_change(relid, before, after);
     option_list_store(relid, after);
     create_tie_to_extension(relid);
-    statement_note_change(relid);
+    note_altered(alter, relid, false);
 }
 
 static void change_partitions(const Alteration *alter)
@@ -273,10 +290,8 @@ static void alter_table(Alteration *alter)
     if (!stays_ours)
         option_list_store(alter->relid, NIL);
     create_tie_to_extension(alter->relid);
-    if (stays_ours && !was_ours)
-        statement_note_publishable(alter->relid);
-    else if (stays_ours)
-        statement_note_change(alter->relid);
+    if (stays_ours)
+        note_altered(alter, alter->relid, !was_ours);
 }
 
 static void alter_between_event_triggers(Alteration *alter)

@@ -4,6 +4,7 @@
 #include "access/relation.h"
 #include "access/table.h"
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "catalog/objectaccess.h"
 #include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
@@ -21,6 +22,7 @@
 #include "storage/relation/am_identity.h"
 #include "storage/relation/option_list.h"
 #include "table/clone/shared_file.h"
+#include "table/decoding/toast_table.h"
 #include "table/dedup/dedup_log.h"
 #include "table/dedup/retry_guard.h"
 #include "table/mergemode/alter_rewrite.h"
@@ -100,6 +102,10 @@ static void relation_created(Oid relid, bool is_internal)
         constraint_scan_context.leaving = row->relrewrite;
     } else if (!is_internal && (is_ours || row->relkind == RELKIND_PARTITIONED_TABLE)) {
         create_store_options(relid);
+        if (is_ours && XLogLogicalInfoActive()) {
+            CommandCounterIncrement();
+            toast_table_prepare(relid);
+        }
         statement_note_publishable(relid);
     }
 }

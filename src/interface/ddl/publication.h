@@ -1,4 +1,4 @@
-/* Our tables' changes cannot be decoded, and no publication may lose them in silence. */
+/* No publication may cover a table whose option logical_decoding is off, whichever comes first. */
 #ifndef APPEND_DELTA_DDL_PUBLICATION_H
 #define APPEND_DELTA_DDL_PUBLICATION_H
 
@@ -7,7 +7,7 @@
 /* After CREATE or ALTER PUBLICATION. */
 extern void publication_check_statement(Node *tree);
 
-/* After a table has become ours, or has moved to where a publication may cover it. */
+/* After a table has become ours, got new options, or moved to where a publication may cover it. */
 extern void publication_check_table(Oid relid);
 
 #endif

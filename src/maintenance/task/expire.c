@@ -3,7 +3,8 @@
  * itself is deleted. In the others, and in the tail, expired rows get delete marks.
  *
  * Under a merge mode only resolved rows count, and each expires as a DELETE of its key. No segment
- * goes whole there, since its rows may be hiding others.
+ * goes whole there, since its rows may be hiding others. Nor does one whose changes are decoded,
+ * as each row's delete must be logged.
  */
 #include "postgres.h"
 
@@ -18,6 +19,8 @@
 #include "maintenance/task/expire.h"
 #include "maintenance/task/history.h"
 #include "storage/zonemap/zone_map.h"
+#include "table/decoding/change_log.h"
+#include "table/decoding/publications.h"
 #include "table/mergemode/merge_dml.h"
 #include "table/read/entry_snapshot.h"
 #include "table/mergemode/merge_on_read.h"
@@ -42,7 +45,9 @@ typedef struct Step {
     EntryReader *reader;
     MergeOnRead *resolver; /* NULL in append mode */
     uint64 settled;        /* a merge mode's rows below this sequence number are in the snapshot */
+    bool decoded;
     bool begun;
+    bool refused;
     uint64 deleted;
     uint64 marked;
 } Step;
@@ -83,7 +88,7 @@ static bool expire_segment(Step *step, const Entry *entry)
     uint32 live;
     uint32 deleted;
 
-    if (step->resolver != NULL || !move_rows_can_move(step->rel, entry))
+    if (step->resolver != NULL || step->decoded || !move_rows_can_move(step->rel, entry))
         return false;
     entry_reader_open(step->reader, entry);
     entry_reader_count(step->reader, &live, &deleted);
@@ -110,16 +115,42 @@ static int delete_keys(Step *step, const Selection *rows)
     return deleted;
 }
 
-static void delete_rows(Step *step, const Entry *entry, int vector, const Selection *rows)
+static int mark_rows(Step *step, const Entry *entry, int vector, uint16 *rows, int count)
 {
+    int deleted = modify_delete_rows(step->rel, entry, vector, rows, count, step->snapshot->curcid);
+
+    for (int i = 0; i < deleted && step->decoded; i++)
+        change_log_delete(step->rel, entry_reader_row_id(step->reader, rows[i]));
+    return deleted;
+}
+
+/* Subscribers would keep the rows. A worker has the table's other tasks to go on with. */
+static void refuse(Step *step)
+{
+    if (!step->refused)
+        ereport(IsBackgroundWorker ? WARNING : ERROR,
+                (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                 errmsg("cannot expire rows of table \"%s\" because it publishes deletes without a "
+                        "suitable replica identity",
+                        RelationGetRelationName(step->rel)),
+                 errhint("Set REPLICA IDENTITY using ALTER TABLE, so that DELETE is allowed.")));
+    step->refused = true;
+    step->expiry->blocked = true;
+}
+
+static void delete_rows(Step *step, const Entry *entry, int vector, uint16 *rows, int count)
+{
+    if (step->decoded && !publications_allow_delete(step->rel)) {
+        refuse(step);
+        return;
+    }
     begin_task(step);
 
-    int deleted = step->resolver != NULL
-                      ? delete_keys(step, rows)
-                      : modify_delete_rows(step->rel, entry, vector, rows, step->snapshot->curcid);
+    int deleted = step->resolver != NULL ? delete_keys(step, &(Selection){count, rows})
+                                         : mark_rows(step, entry, vector, rows, count);
 
     step->marked += deleted;
-    step->expiry->blocked |= deleted < rows->count;
+    step->expiry->blocked |= deleted < count;
     count_deleted(step, deleted);
 }
 
@@ -150,7 +181,7 @@ static void expire_vector(Step *step, const Entry *entry, int vector)
     }
     note_survivor(step, oldest);
     if (count > 0)
-        delete_rows(step, entry, vector, &(Selection){count, expired});
+        delete_rows(step, entry, vector, expired, count);
 }
 
 static void expire_rows(Step *step, const Entry *entry)
@@ -196,7 +227,7 @@ static bool sweep(Step *step)
 
     for (const Entry *entry = visible->entries; entry < visible->entries + visible->count;
          entry++) {
-        if (is_behind(step->expiry, entry))
+        if (step->refused || is_behind(step->expiry, entry))
             continue;
         if (step->marked >= MARKS_PER_STEP)
             return false;
@@ -214,6 +245,7 @@ static void open_step(Step *step, const TableOptions *options)
 
     ttl_cutoff_init_column(&step->column, rel, options);
     step->cutoff = ttl_cutoff_at(step->expiry->now, &options->expire_after, step->column.info.type);
+    step->decoded = change_log_applies(rel);
     writer_flush(rel);
     CommandCounterIncrement();
     if (options->merge_mode != MERGE_MODE_APPEND)

@@ -36,6 +36,7 @@ static const TableOptions defaults = {
     .overlap_threshold = 8,
     .auto_maintenance = true,
     .compression_level = 3,
+    .logical_decoding = true,
 };
 
 /* What column names are resolved against. */
@@ -296,6 +297,9 @@ static void parse_one(const Scope *scope, DefElem *option, TableOptions *options
         break;
     case OPTION_EXPIRE_AFTER:
         options->expire_after = parse_age(option);
+        break;
+    case OPTION_LOGICAL_DECODING:
+        options->logical_decoding = parse_boolean(option);
         break;
     case OPTION_FOREIGN:
         break;

@@ -41,6 +41,7 @@ typedef struct TableOptions {
     bool deduplicate_inserts;
     AttrNumber expire_column;
     Interval expire_after;
+    bool logical_decoding;
 } TableOptions;
 
 #endif

@@ -20,6 +20,7 @@
 #include "storage/relation/written_tables.h"
 #include "table/clone/shared_file.h"
 #include "table/clone/clone.h"
+#include "table/clone/clone_publish.h"
 #include "table/dml/index_insert.h"
 #include "table/read/entry_snapshot.h"
 #include "table/read/delete_bitmap.h"
@@ -288,4 +289,5 @@ void clone_rows(Relation source, Relation target)
     for (int i = 0; i < cloning.count; i++)
         pgstat_count_heap_insert(target, cloning.added[i].rows);
     pfree(cloning.added);
+    clone_publish_rows(target);
 }

@@ -2,6 +2,7 @@
  * The locks are spread over a few entries, the stripes, each made when it is first needed. Of a
  * key's hash, the low bits choose the stripe and the position, and a mark's `successor` keeps 40
  * more. A stripe is retired under the lock of its marks, which is where a locker would notice.
+ * A mark's `cid` is 0, or one more than the command that has locked the key for an insert.
  */
 #include "postgres.h"
 
@@ -130,7 +131,7 @@ static TransactionId try_lock(MarkStore *store, const Mark *wanted, bool *holds_
         if (status == XID_RUNNING && row_lock_modes_conflict(wanted->mode, mark->mode))
             blocker = mark->xid;
         *holds_any |= status == XID_OWN;
-        holds_enough |= status == XID_OWN && mark->mode >= wanted->mode;
+        holds_enough |= status == XID_OWN && mark->mode >= wanted->mode && mark->cid >= wanted->cid;
     }
     mark_list_free(&list);
     if (!TransactionIdIsValid(blocker) && !holds_enough)
@@ -138,17 +139,19 @@ static TransactionId try_lock(MarkStore *store, const Mark *wanted, bool *holds_
     return blocker;
 }
 
-bool key_lock_acquire(Relation rel, const KeyOrder *order, const KeyBound *key, LockTupleMode mode,
-                      LockWaitPolicy wait, MarkList *earlier)
+static Mark make_lock(uint64 hash, LockTupleMode mode, CommandId cid)
 {
-    uint64 hash = key_lock_hash(order, key);
-    LockRequest request = {.mark = {.xid = GetCurrentTransactionId(),
-                                    .position = hash / STRIPES % SEGMENT_MAX_ROWS,
-                                    .kind = MARK_LOCK,
-                                    .mode = mode,
-                                    .successor = hash >> 24},
-                           .wait = wait,
-                           .operation = XLTW_Lock};
+    return (Mark){.xid = GetCurrentTransactionId(),
+                  .cid = cid,
+                  .position = hash / STRIPES % SEGMENT_MAX_ROWS,
+                  .kind = MARK_LOCK,
+                  .mode = mode,
+                  .successor = hash >> 24};
+}
+
+static bool acquire(Relation rel, uint64 hash, Mark lock, LockWaitPolicy wait, MarkList *earlier)
+{
+    LockRequest request = {.mark = lock, .wait = wait, .operation = XLTW_Lock};
     LockQueue queue = {0};
     TransactionId blocker;
     bool holds_any = false;
@@ -165,6 +168,45 @@ bool key_lock_acquire(Relation rel, const KeyOrder *order, const KeyBound *key, 
              row_lock_wait(rel, &request, blocker, holds_any, &queue));
     row_lock_leave_queue(rel, &request, &queue);
     return !TransactionIdIsValid(blocker);
+}
+
+bool key_lock_acquire(Relation rel, const KeyOrder *order, const KeyBound *key, LockTupleMode mode,
+                      LockWaitPolicy wait, MarkList *earlier)
+{
+    uint64 hash = key_lock_hash(order, key);
+
+    return acquire(rel, hash, make_lock(hash, mode, 0), wait, earlier);
+}
+
+void key_lock_for_insert(Relation rel, const KeyOrder *order, const KeyBound *key, CommandId cid)
+{
+    uint64 hash = key_lock_hash(order, key);
+    MarkList earlier;
+
+    mark_list_init(&earlier);
+    (void)acquire(rel, hash, make_lock(hash, LockTupleNoKeyExclusive, cid + 1), LockWaitBlock,
+                  &earlier);
+    mark_list_free(&earlier);
+}
+
+bool key_lock_inserted_since(Relation rel, const KeyOrder *order, const KeyBound *key,
+                             CommandId cid)
+{
+    uint64 hash = key_lock_hash(order, key);
+    Mark lock = make_lock(hash, LockTupleNoKeyExclusive, 0);
+    bool found = false;
+    MarkStore store;
+    MarkList list;
+
+    mark_list_init(&list);
+    lock_stripe(rel, hash % STRIPES, &store);
+    marks_of_row(&store, lock.position, &list);
+    marks_unlock(&store);
+    for (const Mark *mark = list.marks; mark < list.marks + list.count; mark++)
+        found |= mark->successor == lock.successor && mark->cid > cid &&
+                 xid_state(mark->xid) == XID_OWN;
+    mark_list_free(&list);
+    return found;
 }
 
 void key_lock_retire_if_idle(Relation rel, Entry *entry)

@@ -21,6 +21,14 @@ extern uint64 key_lock_hash(const KeyOrder *order, const KeyBound *key);
 extern bool key_lock_acquire(Relation rel, const KeyOrder *order, const KeyBound *key,
                              LockTupleMode mode, LockWaitPolicy wait, MarkList *earlier);
 
+/* Locks it for a command that inserts a row of the key, and records that. */
+extern void key_lock_for_insert(Relation rel, const KeyOrder *order, const KeyBound *key,
+                                CommandId cid);
+
+/* Whether this command or a later one of the transaction has done so. */
+extern bool key_lock_inserted_since(Relation rel, const KeyOrder *order, const KeyBound *key,
+                                    CommandId cid);
+
 /* Retires an entry of locks if none of them is of use any more. */
 extern void key_lock_retire_if_idle(Relation rel, Entry *entry);
 

@@ -1,18 +1,15 @@
 /* A delete is a mark; an update is a mark and an insert; a lock is a mark that follows updates. */
 #include "postgres.h"
 
-#include "access/sysattr.h"
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "storage/predicate.h"
-#include "utils/datum.h"
 
 #include "storage/relation/written_tables.h"
+#include "table/dml/old_row.h"
 #include "table/dml/row_lock.h"
-#include "table/read/segment_reader_cache.h"
 #include "table/dml/update_delete.h"
 #include "table/dml/tid_fetch.h"
-#include "table/dml/tuple_slot.h"
 #include "table/read/visibility.h"
 #include "table/write/writer.h"
 
@@ -91,18 +88,20 @@ TM_Result modify_delete(Relation rel, RowId id, const Modification *how, bool mo
     return lock_for_change(rel, id, how, &request);
 }
 
-int modify_delete_rows(Relation rel, const Entry *entry, int vector, const Selection *rows,
+int modify_delete_rows(Relation rel, const Entry *entry, int vector, uint16 *rows, int count,
                        CommandId cid)
 {
     LockRequest request =
         make_request(MARK_DELETE, LockTupleExclusive, cid, LockWaitSkip, XLTW_Delete);
-    int deleted = row_lock_untouched(rel, entry, vector, rows, &request.mark) ? rows->count : 0;
+    Selection all = {count, rows};
+    int deleted = row_lock_untouched(rel, entry, vector, &all, &request.mark) ? count : 0;
 
     if (deleted == 0) {
-        for (int i = 0; i < rows->count; i++) {
-            RowId id = row_id(entry->slot, vector * VECTOR_ROWS + selection_row(rows, i));
+        for (int i = 0; i < count; i++) {
+            RowId id = row_id(entry->slot, vector * VECTOR_ROWS + rows[i]);
 
-            deleted += row_lock_row(rel, id, &request) == TM_Ok;
+            if (row_lock_row(rel, id, &request) == TM_Ok)
+                rows[deleted++] = rows[i];
         }
     }
     if (deleted > 0)
@@ -118,44 +117,18 @@ bool modify_delete_segment(Relation rel, const Entry *entry)
     return true;
 }
 
-static bool same_value(TupleTableSlot *slot, int attnum, Datum old, bool old_is_null)
-{
-    const FormData_pg_attribute *attribute = TupleDescAttr(slot->tts_tupleDescriptor, attnum - 1);
-    bool is_null;
-    Datum value = slot_getattr(slot, attnum, &is_null);
-
-    if (is_null || old_is_null)
-        return is_null == old_is_null;
-    if (attribute->attbyval)
-        return memcmp(&value, &old, attribute->attlen) == 0;
-    return datum_image_eq(value, old, false, attribute->attlen);
-}
-
 /* Whether a column changes that a foreign key could reference. */
 static bool changes_key(Relation rel, RowId id, TupleTableSlot *slot)
 {
     Bitmapset *keys = RelationGetIndexAttrBitmap(rel, INDEX_ATTR_BITMAP_KEY);
-    TupleTableSlot *old = NULL;
-    bool changed = false;
-    RowPlace place;
+    OldRow old;
 
-    if (keys == NULL || !row_locate(rel, id, &place))
+    if (keys == NULL)
         return false;
-    if (place.entry.kind == ENTRY_TAIL || place.entry.state == ENTRY_BUILDING) {
-        old = MakeSingleTupleTableSlot(RelationGetDescr(rel), &row_slot_ops);
-        changed = !row_fetch(rel, &place, id, old);
-    }
-    for (int bit = -1; !changed && (bit = bms_next_member(keys, bit)) >= 0;) {
-        AttrNumber attnum = (AttrNumber)(bit + FirstLowInvalidHeapAttributeNumber);
-        bool is_null;
-        Datum value = old ? slot_getattr(old, attnum, &is_null)
-                          : segment_reader_value(segment_reader_cache_get(rel, &place.entry),
-                                                 attnum, place.position, &is_null);
 
-        changed = !same_value(slot, attnum, value, is_null);
-    }
-    if (old)
-        ExecDropSingleTupleTableSlot(old);
+    bool changed = !old_row_open(&old, rel, id) || old_row_differs(&old, keys, slot);
+
+    old_row_close(&old);
     bms_free(keys);
     return changed;
 }

@@ -22,11 +22,11 @@ extern TM_Result modify_update(Relation rel, RowId id, const Modification *how,
 
 /*
  * For maintenance, which holds ShareUpdateExclusiveLock. Neither waits. The first deletes rows of
- * one vector, but none that another transaction has changed or locked, and returns how many. The
- * second deletes a segment that move_rows_can_move(), unless a running transaction has marked a
- * row.
+ * one vector, but none that another transaction has changed or locked, and returns how many;
+ * they are left at the front of the array. The second deletes a segment that move_rows_can_move(),
+ * unless a running transaction has marked a row.
  */
-extern int modify_delete_rows(Relation rel, const Entry *entry, int vector, const Selection *rows,
+extern int modify_delete_rows(Relation rel, const Entry *entry, int vector, uint16 *rows, int count,
                               CommandId cid);
 extern bool modify_delete_segment(Relation rel, const Entry *entry);
 

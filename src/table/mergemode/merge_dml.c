@@ -12,10 +12,12 @@
 #include "miscadmin.h"
 #include "utils/snapmgr.h"
 
+#include "table/decoding/change_log.h"
 #include "table/mergemode/command_seqno.h"
 #include "table/mergemode/merge_dml.h"
 #include "table/dml/key_lock.h"
 #include "table/mergemode/key_lookup.h"
+#include "table/mergemode/published_order.h"
 #include "table/write/row_seqno.h"
 #include "table/mergemode/supersede_check.h"
 #include "table/read/visibility.h"
@@ -66,6 +68,9 @@ static TM_Result recheck_target(MergeCommand *command, Relation rel, Snapshot sn
         return TM_Deleted;
     if (copied && target->needs_seqno && !moves_seqno &&
         result.highest > key_lookup_find(rel, &command->rule, snapshot, &target->key).highest)
+        fail_to_serialize();
+    if (target->needs_seqno && !moves_seqno && result.highest >= target->seqno.reset &&
+        published_order_applies(rel))
         fail_to_serialize();
     if (result.sequence != sequence || copied)
         target->id = result.row;
@@ -171,7 +176,28 @@ static void insert_reset(MergeCommand *command, Relation rel, const Target *targ
 {
     if (target->seqno.voids_own_rows)
         fail_to_serialize();
+    published_order_check_reset(command, rel, &target->key);
     insert_reset_at(command, rel, target, target->seqno.reset);
+}
+
+static TM_Result delete_and_log(Relation rel, RowId id, const Modification *how,
+                                bool moves_partition)
+{
+    TM_Result result = modify_delete(rel, id, how, moves_partition);
+
+    if (result == TM_Ok && change_log_applies(rel))
+        change_log_delete(rel, id);
+    return result;
+}
+
+static TM_Result update_and_log(Relation rel, RowId id, const Modification *how,
+                                TupleTableSlot *slot, uint64 sequence, LockTupleMode *mode)
+{
+    TM_Result result = modify_update(rel, id, how, slot, sequence, mode);
+
+    if (result == TM_Ok && change_log_applies(rel))
+        change_log_update(rel, id, slot);
+    return result;
 }
 
 TM_Result merge_dml_delete(Relation rel, RowId id, Snapshot snapshot, const Modification *how,
@@ -183,7 +209,7 @@ TM_Result merge_dml_delete(Relation rel, RowId id, Snapshot snapshot, const Modi
         command ? lock_for_change(command, rel, snapshot, how, LockTupleExclusive, &target) : TM_Ok;
 
     if (result == TM_Ok)
-        result = modify_delete(rel, target.id, how, moves_partition);
+        result = delete_and_log(rel, target.id, how, moves_partition);
     if (result == TM_Ok && command != NULL)
         insert_reset(command, rel, &target);
     return result;
@@ -200,9 +226,13 @@ TM_Result merge_dml_expire(Relation rel, RowId id, Snapshot snapshot, const Modi
 
     TM_Result result = lock_for_change(command, rel, snapshot, how, LockTupleExclusive, &target);
 
+    /* A subscriber's delete would take the later rows too, even those that do not show. */
+    if (result == TM_Ok && published_order_applies(rel))
+        target.sequence = Max(target.sequence,
+                              key_lookup_find(rel, &command->rule, snapshot, &target.key).highest);
     if (result == TM_Ok)
         result =
-            target.sequence < below ? modify_delete(rel, target.id, how, false) : TM_BeingModified;
+            target.sequence < below ? delete_and_log(rel, target.id, how, false) : TM_BeingModified;
     if (result == TM_Ok)
         insert_reset_at(command, rel, &target, below - 1);
     return result;
@@ -230,7 +260,7 @@ TM_Result merge_dml_update(Relation rel, RowId id, Snapshot snapshot, const Modi
     /* No foreign key can refer to the table, so KEY SHARE has nothing to protect. */
     *mode = LockTupleNoKeyExclusive;
     if (command == NULL)
-        return modify_update(rel, id, how, slot, 0, mode);
+        return update_and_log(rel, id, how, slot, 0, mode);
 
     TM_Result result = lock_for_change(command, rel, snapshot, how, *mode, &target);
 
@@ -238,12 +268,14 @@ TM_Result merge_dml_update(Relation rel, RowId id, Snapshot snapshot, const Modi
         return result;
 
     /* Directly after the reset, the new row supersedes no insert that has come since. */
-    uint64 sequence = target.seqno.reset + 1;
+    bool moves = !keeps_key(command, &target, slot);
+    uint64 sequence = moves ? 0 : target.seqno.reset + 1;
 
-    if (!keeps_key(command, &target, slot))
-        sequence =
-            TransactionIdIsValid(target.change.xid) ? 0 : supersede_check(rel, slot, how->cid);
-    result = modify_update(rel, target.id, how, slot, sequence, mode);
+    if (moves && !TransactionIdIsValid(target.change.xid)) {
+        sequence = supersede_check(rel, slot, how->cid);
+        published_order_lock_new_rows(rel, &slot, 1, how->cid);
+    }
+    result = update_and_log(rel, target.id, how, slot, sequence, mode);
     if (result == TM_Ok)
         insert_reset(command, rel, &target);
     return result;
