@@ -128,7 +128,7 @@ static int mark_rows(Step *step, const Entry *entry, int vector, uint16 *rows, i
 static void refuse(Step *step)
 {
     if (!step->refused)
-        ereport(IsBackgroundWorker ? WARNING : ERROR,
+        ereport(MyBackendType == B_BG_WORKER ? WARNING : ERROR,
                 (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                  errmsg("cannot expire rows of table \"%s\" because it publishes deletes without a "
                         "suitable replica identity",
