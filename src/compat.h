@@ -54,6 +54,17 @@
 #define compat_vacuum_info_table(info, rel) ((void)0)
 #endif
 
+/* The table's option vacuum_truncate, or else the setting of that name. */
+#if PG_VERSION_NUM >= 180000
+#define compat_vacuum_truncates(rel)                                                               \
+    ((rel)->rd_options != NULL && ((StdRdOptions *)(rel)->rd_options)->vacuum_truncate_set         \
+         ? ((StdRdOptions *)(rel)->rd_options)->vacuum_truncate                                    \
+         : vacuum_truncate)
+#else
+#define compat_vacuum_truncates(rel)                                                               \
+    ((rel)->rd_options == NULL || ((StdRdOptions *)(rel)->rd_options)->vacuum_truncate)
+#endif
+
 /* ANALYZE gets its blocks from a read stream; slots say whether their row is this transaction's. */
 #define COMPAT_ANALYZE_STREAM (PG_VERSION_NUM >= 170000)
 #define COMPAT_SLOT_KNOWS_OWN_ROW (PG_VERSION_NUM >= 170000)

@@ -1,8 +1,8 @@
 /*
  * Chooses a table's next task and runs it. In order of precedence: expire rows, go on with a
  * recluster, plan a new one, fold a merge mode's history, rewrite small or much deleted segments
- * where they lie, rebalance buckets, and clean the indexes. A due task ends by rebalancing, so that
- * its commit leaves no bucket out of size.
+ * where they lie, rebalance buckets, clean the indexes, and shrink the file. A due task ends by
+ * rebalancing, so that its commit leaves no bucket out of size.
  */
 #include "postgres.h"
 
@@ -18,8 +18,10 @@
 #include "maintenance/policy/version_merge_plan.h"
 #include "maintenance/task/history.h"
 #include "maintenance/task/recluster.h"
+#include "maintenance/task/shrink.h"
 #include "maintenance/policy/bucket_rebalance.h"
 #include "storage/page/meta.h"
+#include "storage/relation/written_tables.h"
 #include "storage/segment/tail.h"
 #include "table/clone/shared_file.h"
 #include "storage/relation/run_as_owner.h"
@@ -52,6 +54,7 @@ struct Pass {
     bool rebalanced;
     bool indexes_tried;
     bool index_pinned;
+    Shrink shrink;
     ReclaimResult reclaimed;
     PassResult result;
 };
@@ -106,6 +109,7 @@ static void start_if_new(Pass *pass, Relation rel)
     pass->file = compat_relation_file(rel);
     pass->key_stamp = options.key_stamp;
     pass->expiry = (Expiry){0};
+    pass->shrink = (Shrink){0};
     pass->whole_merges = 0;
     pass->fold_generation_limit = 0;
     pass->rebalanced = false;
@@ -297,6 +301,15 @@ static bool run_clean_indexes(Pass *pass, TableState *state)
     return true;
 }
 
+/* Old copies are freed only after a commit. */
+static bool run_shrink(Pass *pass, Relation rel)
+{
+    const PassRequest *request = &pass->request;
+
+    return !request->one_transaction &&
+           shrink_step(&pass->shrink, rel, request->goal, request->trigger, request->poll);
+}
+
 static void finish_pass(Pass *pass, TableState *state)
 {
     PolicySpan group;
@@ -306,12 +319,17 @@ static void finish_pass(Pass *pass, TableState *state)
         bucket_rebalance_order_scans(state);
     pass->result.blocked = state->blocked || pass->reclaimed.entries_waiting > 0;
     pass->result.blocked |= shared_file_sweep();
-    pass->result.blocked |= pass->expiry.blocked || pass->index_pinned;
+    pass->result.blocked |= pass->expiry.blocked || pass->index_pinned || pass->shrink.blocked;
     pass->result.expires = pass->expiry.due;
     pass->result.wants_idle =
         pass->request.goal == GOAL_DUE && (find_compactable(state, GOAL_IDLE, &group) != NULL ||
                                            recluster_plan_small_runs(state, &plan) ||
-                                           version_merge_plan_merges_all(state, GOAL_IDLE));
+                                           version_merge_plan_merges_all(state, GOAL_IDLE) ||
+                                           shrink_is_due(state->rel, GOAL_IDLE));
+
+    /* What a procedure has to leave undone falls to the worker. */
+    if (pass->result.blocked || pass->request.one_transaction)
+        written_tables_add(state->rel);
 }
 
 static bool run_next_task(Pass *pass, Relation rel)
@@ -324,7 +342,7 @@ static bool run_next_task(Pass *pass, Relation rel)
     state->purges = pass->request.purges;
     table_state_assess(state, pass->request.goal, pass->generation_limit);
     if (run_recluster(pass, state) || run_fold(pass, state) || run_compaction(pass, state) ||
-        run_rebalance(pass, state) || run_clean_indexes(pass, state))
+        run_rebalance(pass, state) || run_clean_indexes(pass, state) || run_shrink(pass, rel))
         return true;
     finish_pass(pass, state);
     return false;

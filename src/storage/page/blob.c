@@ -27,25 +27,64 @@ static uint64 pages_needed(uint64 length, uint32 extents)
     return (header_size(extents) + length + PAGE_BODY_SIZE - 1) / PAGE_BODY_SIZE;
 }
 
-static BlobHeader *allocate(Relation rel, const Entry *owner, uint64 length)
+/* NULL if the span has too little room, which the whole file never has. */
+static BlobHeader *allocate(Relation rel, uint32 slot, uint64 length, BlockSpan span,
+                            uint64 shortest)
 {
     BlobHeader *header = palloc0(header_size(MAX_EXTENTS));
-    uint64 shortest = Max(SHORTEST_EXTENT, pages_needed(length, 1) / (MAX_EXTENTS - 10) + 1);
     uint64 pages = 0;
 
+    shortest = Max(shortest, pages_needed(length, 1) / (MAX_EXTENTS - 10) + 1);
     if (shortest >= PAGES_PER_MAP)
         ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
                         errmsg("row is too large for table \"%s\"", RelationGetRelationName(rel))));
     header->length = length;
     while (header->extent_count == 0 || pages < pages_needed(length, header->extent_count)) {
         uint64 missing = pages_needed(length, header->extent_count + 1) - pages;
-        Extent extent = space_allocate(rel, OWNER_OF_SLOT(owner->slot), Min(missing, shortest),
-                                       Min(missing, PAGES_PER_MAP));
+        Extent extent = space_allocate_within(rel, OWNER_OF_SLOT(slot), Min(missing, shortest),
+                                              Min(missing, PAGES_PER_MAP), span);
 
+        if (extent.pages == 0) {
+            while (header->extent_count > 0)
+                space_free(rel, header->extents[--header->extent_count]);
+            pfree(header);
+            return NULL;
+        }
         header->extents[header->extent_count++] = extent;
         pages += extent.pages;
     }
     return header;
+}
+
+/* Fills zeroed memory with a blob's next bytes; returns how many there were. */
+typedef size_t (*BlobSource)(void *arg, char *dest, size_t room);
+
+/* Writes the pages that the header lists, frees it, and returns the first. */
+static BlockNumber write_pages(Relation rel, BlobHeader *header, uint64 generation,
+                               BlobSource source, void *arg, uint64 *stored)
+{
+    BlockNumber first = header->extents[0].start;
+
+    *stored = 0;
+    for (uint32 i = 0; i < header->extent_count; i++) {
+        Extent extent = header->extents[i];
+
+        for (BlockNumber block = extent.start; block < extent.start + extent.pages; block++) {
+            PGAlignedBlock image;
+            char *body = page_body(image.data);
+            size_t used = block == first ? blob_header_size(header) : 0;
+
+            CHECK_FOR_INTERRUPTS();
+            page_format(image.data, PAGE_BLOB, generation, 0);
+            memcpy(body, header, used);
+            used += source(arg, body + used, PAGE_BODY_SIZE - used);
+            ((PageHeader)image.data)->pd_lower += used;
+            page_write(rel, block, image.data);
+            *stored += BLCKSZ;
+        }
+    }
+    pfree(header);
+    return first;
 }
 
 /* A place in a list of inputs. */
@@ -55,9 +94,9 @@ typedef struct InputCursor {
     uint64 offset;
 } InputCursor;
 
-/* Fills zeroed memory from the inputs; returns how much there was. */
-static size_t take(InputCursor *cursor, char *dest, size_t room)
+static size_t take_inputs(void *arg, char *dest, size_t room)
 {
+    InputCursor *cursor = arg;
     size_t taken = 0;
 
     while (taken < room && cursor->input < cursor->end) {
@@ -83,30 +122,8 @@ BlockNumber blob_write(Relation rel, const Entry *owner, const BlobInput *inputs
 
     for (int i = 0; i < count; i++)
         length += inputs[i].length;
-
-    BlobHeader *header = allocate(rel, owner, length);
-    BlockNumber first = header->extents[0].start;
-
-    *stored = 0;
-    for (uint32 i = 0; i < header->extent_count; i++) {
-        Extent extent = header->extents[i];
-
-        for (BlockNumber block = extent.start; block < extent.start + extent.pages; block++) {
-            PGAlignedBlock image;
-            char *body = page_body(image.data);
-            size_t used = block == first ? blob_header_size(header) : 0;
-
-            CHECK_FOR_INTERRUPTS();
-            page_format(image.data, PAGE_BLOB, owner->generation, 0);
-            memcpy(body, header, used);
-            used += take(&cursor, body + used, PAGE_BODY_SIZE - used);
-            ((PageHeader)image.data)->pd_lower += used;
-            page_write(rel, block, image.data);
-            *stored += BLCKSZ;
-        }
-    }
-    pfree(header);
-    return first;
+    return write_pages(rel, allocate(rel, owner->slot, length, WHOLE_FILE, SHORTEST_EXTENT),
+                       owner->generation, take_inputs, &cursor, stored);
 }
 
 Blob blob_open(Relation rel, BlockNumber first, uint64 generation)
@@ -199,4 +216,51 @@ BlockNumber blob_copy(Relation from, Relation to, const Entry *owner, BlockNumbe
     pfree(bytes);
     blob_close(&blob);
     return first;
+}
+
+/* A place in a stored blob. */
+typedef struct BlobCursor {
+    Relation rel;
+    Blob blob;
+    uint64 offset;
+    void (*poll)(void);
+} BlobCursor;
+
+static size_t take_stored(void *arg, char *dest, size_t room)
+{
+    BlobCursor *cursor = arg;
+    size_t length = Min(room, cursor->blob.header->length - cursor->offset);
+
+    cursor->poll();
+    blob_read(cursor->rel, &cursor->blob, cursor->offset, length, dest);
+    cursor->offset += length;
+    return length;
+}
+
+BlockNumber blob_duplicate(Relation rel, const Entry *entry, uint32 slot, BlockSpan span,
+                           void (*poll)(void), uint64 *stored)
+{
+    BlobCursor cursor = {rel, blob_open(rel, entry->data, entry->generation), 0, poll};
+    BlobHeader *header = allocate(rel, slot, cursor.blob.header->length, span, 1);
+    BlockNumber first = 0;
+
+    if (header != NULL)
+        first = write_pages(rel, header, entry->generation, take_stored, &cursor, stored);
+    blob_close(&cursor.blob);
+    return first;
+}
+
+BlockSpan blob_span(Relation rel, const Entry *entry)
+{
+    Blob blob = blob_open(rel, entry->data, entry->generation);
+    BlockSpan span = {InvalidBlockNumber, 0};
+
+    for (uint32 i = 0; i < blob.header->extent_count; i++) {
+        Extent extent = blob.header->extents[i];
+
+        span = (BlockSpan){Min(span.start, extent.start),
+                           Max(span.end, extent.start + extent.pages)};
+    }
+    blob_close(&blob);
+    return span;
 }

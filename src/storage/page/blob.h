@@ -41,4 +41,14 @@ extern Size blob_header_size(const BlobHeader *header);
 extern void blob_read(Relation rel, const Blob *blob, uint64 offset, size_t length, void *dest);
 extern void blob_prefetch(Relation rel, const Blob *blob, uint64 offset, uint64 length);
 
+/*
+ * Copies an entry's data into free pages of a span, however scattered, which another slot then
+ * owns. Returns 0 if there are too few.
+ */
+extern BlockNumber blob_duplicate(Relation rel, const Entry *entry, uint32 slot, BlockSpan span,
+                                  void (*poll)(void), uint64 *stored);
+
+/* From the lowest to the highest block of an entry's data. */
+extern BlockSpan blob_span(Relation rel, const Entry *entry);
+
 #endif

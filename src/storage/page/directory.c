@@ -220,14 +220,19 @@ static BlockNumber locate_index_page(Relation rel, uint32 index)
     return block;
 }
 
+static void list_index_page(Relation rel, uint32 index, BlockNumber block)
+{
+    store_pointer(rel, META_BLOCK,
+                  offsetof(MetaPage, directory_index) + index * sizeof(BlockNumber), block);
+}
+
 static BlockNumber ensure_index_page(Relation rel, uint32 index)
 {
     BlockNumber block = locate_index_page(rel, index);
 
     if (block == 0) {
         block = create_page(rel, PAGE_DIRECTORY_INDEX);
-        store_pointer(rel, META_BLOCK,
-                      offsetof(MetaPage, directory_index) + index * sizeof(BlockNumber), block);
+        list_index_page(rel, index, block);
     }
     return block;
 }
@@ -242,9 +247,8 @@ static void set_page_count(Relation rel, uint32 pages)
     meta_save(&edit);
 }
 
-static void append_page(Relation rel, uint32 number)
+static void list_page(Relation rel, uint32 number, BlockNumber block)
 {
-    BlockNumber block = create_page(rel, PAGE_DIRECTORY);
     uint32 later = number - DIRECT_DIRECTORY_PAGES;
 
     if (number < DIRECT_DIRECTORY_PAGES)
@@ -253,6 +257,11 @@ static void append_page(Relation rel, uint32 number)
     else
         store_pointer(rel, ensure_index_page(rel, later / BLOCKS_PER_INDEX),
                       later % BLOCKS_PER_INDEX * sizeof(BlockNumber), block);
+}
+
+static void append_page(Relation rel, uint32 number)
+{
+    list_page(rel, number, create_page(rel, PAGE_DIRECTORY));
     set_page_count(rel, number + 1);
 }
 
@@ -466,6 +475,23 @@ void directory_shrink(Relation rel)
         set_page_count(rel, pages - 1);
         space_free(rel, (Extent){block, 1});
     }
+}
+
+bool directory_repoint(Relation rel, BlockNumber from, BlockNumber to)
+{
+    for (uint32 number = page_count(rel); number-- > 0;) {
+        if (locate_page(rel, number) == from) {
+            list_page(rel, number, to);
+            return true;
+        }
+    }
+    for (uint32 index = 0; index < DIRECTORY_INDEX_PAGES; index++) {
+        if (locate_index_page(rel, index) == from) {
+            list_index_page(rel, index, to);
+            return true;
+        }
+    }
+    return false;
 }
 
 /* The directory's pages and index pages, in ascending order. */

@@ -18,7 +18,8 @@ typedef enum EntryKind {
     ENTRY_SUMMARY,   /* metadata: the zone map of the bucket in `bucket` */
     ENTRY_CURVE,     /* metadata: the boundaries of a clustering curve */
     ENTRY_DEDUP_LOG, /* the committed loads; never in an EntrySnapshot */
-    ENTRY_KEY_LOCKS  /* only marks, in no entry snapshot: see table/dml/key_lock.h */
+    ENTRY_KEY_LOCKS, /* only marks, in no entry snapshot: see table/dml/key_lock.h */
+    ENTRY_VACATED    /* the old copies of relocated blobs; its xmax is its xmin */
 } EntryKind;
 
 typedef enum EntryState {
@@ -50,6 +51,13 @@ typedef enum EntryState {
 #define TAIL_EXTENTS 8
 #define MAX_TAIL_PAGES (1 << (TAIL_EXTENTS - 1))
 
+/* The blob of a slot that is being relocated: the first blocks of its two copies. */
+typedef struct Relocation {
+    uint32 slot;
+    BlockNumber from; /* 0 if none is */
+    BlockNumber to;
+} Relocation;
+
 /* Stored as it is. A block number of 0 means none. */
 typedef struct Entry {
     uint64 generation; /* never repeats in a table; the key of every cache */
@@ -80,7 +88,11 @@ typedef struct Entry {
     uint16 tail_pages;
     union {
         BlockNumber tail_extents[TAIL_EXTENTS];
-        TransactionId raw_xmin; /* a segment: what xmin was before it was frozen, if known */
+        struct {
+            TransactionId raw_xmin; /* a segment: what xmin was before it was frozen, if known */
+            uint32 placement;       /* differs each time that `data` is relocated */
+        };
+        Relocation relocation; /* ENTRY_VACATED */
     };
     uint64 last_sequence;   /* merge modes: the highest in a segment, as `sequence` is the lowest */
     uint64 base_generation; /* that the pages in the base carry */
@@ -165,6 +177,9 @@ extern void directory_remove(Relation rel, uint32 slot);
 /* Frees the empty pages at the directory's end. The caller holds AccessExclusiveLock. */
 extern void directory_shrink(Relation rel);
 extern bool directory_can_shrink(Relation rel);
+
+/* Lists a copy of one of its pages in place of that; false if it is none. Under the same lock. */
+extern bool directory_repoint(Relation rel, BlockNumber from, BlockNumber to);
 
 /*
  * Frees the pages that a crash or an error has left allocated to the directory but not in it. It

@@ -54,14 +54,33 @@ static void store_owners(Relation rel, uint32 map, const PageOwner *owners, uint
     UnlockReleaseBuffer(buffer);
 }
 
+static uint32 map_of(BlockNumber block)
+{
+    return (block - 1) / PAGES_PER_MAP;
+}
+
+static void set_owner(Relation rel, Extent extent, PageOwner owner)
+{
+    PageOwner owners[PAGES_PER_MAP];
+    uint32 map = map_of(extent.start);
+    uint32 start = extent.start - space_map_block(map);
+
+    if (start >= PAGES_PER_MAP || extent.pages > PAGES_PER_MAP - start)
+        page_corrupted(rel, extent.start, "an extent lies outside the space maps");
+    for (uint32 i = 0; i < extent.pages; i++)
+        owners[start + i] = owner;
+    store_owners(rel, map, owners, start, start + extent.pages);
+}
+
 /* The first free extent that is long enough, or one of no pages; `longest` is then exact. */
-static Extent find_run(const PageOwner *owners, uint32 least, uint32 most, uint32 *longest)
+static Extent find_run(const PageOwner *owners, BlockSpan span, uint32 least, uint32 most,
+                       uint32 *longest)
 {
     *longest = 0;
-    for (uint32 start = 1; start < PAGES_PER_MAP; start++) {
+    for (uint32 start = span.start; start < span.end; start++) {
         uint32 pages = 0;
 
-        while (pages < most && start + pages < PAGES_PER_MAP && owners[start + pages] == OWNER_NONE)
+        while (pages < most && start + pages < span.end && owners[start + pages] == OWNER_NONE)
             pages++;
         if (pages >= least)
             return (Extent){start, pages};
@@ -89,11 +108,12 @@ static void lower_hints(Relation rel, uint32 map)
         store_hints(rel, Min(map, meta.free_page_hint), Min(map, meta.free_run_hint));
 }
 
-Extent space_allocate(Relation rel, PageOwner owner, uint32 least, uint32 most)
+Extent space_allocate_within(Relation rel, PageOwner owner, uint32 least, uint32 most,
+                             BlockSpan span)
 {
     PageOwner owners[PAGES_PER_MAP];
     Meta meta;
-    Extent run;
+    Extent run = {0, 0};
 
     Assert(least >= 1 && least <= most && least < PAGES_PER_MAP);
     meta_ensure(rel);
@@ -104,42 +124,75 @@ Extent space_allocate(Relation rel, PageOwner owner, uint32 least, uint32 most)
     uint32 run_hint = meta.free_run_hint;
     uint32 map = least == 1 ? page_hint : run_hint;
 
-    for (;; map++) {
+    for (map = Max(map, map_of(Max(span.start, 1))); space_map_block(map) < span.end; map++) {
+        BlockNumber first = space_map_block(map);
+        BlockSpan part = {Max(span.start, first) - first, Min(span.end - first, PAGES_PER_MAP)};
+        bool whole = part.end - part.start == PAGES_PER_MAP;
         uint32 longest;
 
         if (!space_read_map(rel, map, owners))
             create_map(rel, map, owners);
-        run = find_run(owners, least, most, &longest);
+        run = find_run(owners, part, least, most, &longest);
         if (run.pages > 0)
             break;
-        if (map == page_hint && longest == 0)
+        if (whole && map == page_hint && longest == 0)
             page_hint++;
-        if (map == run_hint && longest < LONG_RUN)
+        if (whole && map == run_hint && longest < LONG_RUN)
             run_hint++;
     }
 
     Extent extent = {space_map_block(map) + run.start, run.pages};
 
-    page_extend(rel, extent.start + extent.pages);
-    for (uint32 i = 0; i < run.pages; i++)
-        owners[run.start + i] = owner;
-    store_owners(rel, map, owners, run.start, run.start + run.pages);
+    if (extent.pages > 0) {
+        page_extend(rel, extent.start + extent.pages);
+        set_owner(rel, extent, owner);
+    }
     if (page_hint != meta.free_page_hint || run_hint != meta.free_run_hint)
         store_hints(rel, page_hint, run_hint);
     UnlockRelationForExtension(rel, ExclusiveLock);
     return extent;
 }
 
+Extent space_allocate(Relation rel, PageOwner owner, uint32 least, uint32 most)
+{
+    return space_allocate_within(rel, owner, least, most, WHOLE_FILE);
+}
+
+void space_assign(Relation rel, Extent extent, PageOwner owner)
+{
+    LockRelationForExtension(rel, ExclusiveLock);
+    if (owner == OWNER_NONE)
+        lower_hints(rel, map_of(extent.start));
+    set_owner(rel, extent, owner);
+    UnlockRelationForExtension(rel, ExclusiveLock);
+}
+
 void space_free(Relation rel, Extent extent)
 {
-    static const PageOwner none[PAGES_PER_MAP];
-    uint32 map = (extent.start - 1) / PAGES_PER_MAP;
-    uint32 start = extent.start - space_map_block(map);
+    space_assign(rel, extent, OWNER_NONE);
+}
 
-    LockRelationForExtension(rel, ExclusiveLock);
-    lower_hints(rel, map);
-    store_owners(rel, map, none, start, start + extent.pages);
-    UnlockRelationForExtension(rel, ExclusiveLock);
+PageOwner space_owner(Relation rel, BlockNumber block)
+{
+    PageOwner owners[PAGES_PER_MAP];
+
+    if (block == META_BLOCK)
+        return OWNER_TABLE;
+    return space_read_map(rel, map_of(block), owners) ? owners[(block - 1) % PAGES_PER_MAP]
+                                                      : OWNER_NONE;
+}
+
+BlockNumber space_used(Relation rel)
+{
+    PageOwner owners[PAGES_PER_MAP];
+    BlockNumber used = 1;
+
+    for (uint32 map = 0; space_read_map(rel, map, owners); map++) {
+        CHECK_FOR_INTERRUPTS();
+        for (uint32 i = 0; i < PAGES_PER_MAP; i++)
+            used += owners[i] != OWNER_NONE;
+    }
+    return used;
 }
 
 int space_compare_numbers(const void *a, const void *b)
@@ -191,10 +244,9 @@ void space_free_slots(Relation rel, const uint32 *slots, int count)
     }
 }
 
-BlockNumber space_end(Relation rel)
+BlockNumber space_end_below(Relation rel, BlockNumber size)
 {
     PageOwner owners[PAGES_PER_MAP];
-    BlockNumber size = RelationGetNumberOfBlocks(rel);
 
     if (size <= 1)
         return size;
@@ -207,6 +259,11 @@ BlockNumber space_end(Relation rel)
                 return Min(size, space_map_block(map) + i + 1);
     }
     return 1;
+}
+
+BlockNumber space_end(Relation rel)
+{
+    return space_end_below(rel, RelationGetNumberOfBlocks(rel));
 }
 
 void space_truncate(Relation rel)

@@ -130,3 +130,20 @@ void dedup_page_copy(Relation from, const Entry *old, Relation to, Entry *new)
     dedup_page_free(&copy);
     dedup_page_free(&original);
 }
+
+bool dedup_page_repoint(Relation rel, const Entry *entry, BlockNumber from, BlockNumber to)
+{
+    DedupPages log = dedup_page_read(rel, entry);
+    int before = 0;
+
+    while (before < log.pages && log.blocks[before] != from)
+        before++;
+
+    bool found = before < log.pages;
+
+    log.pages = before;
+    if (found)
+        link_page(&log, to);
+    dedup_page_free(&log);
+    return found;
+}

@@ -43,4 +43,10 @@ extern void dedup_page_store(const DedupPages *log, const DedupRecord *record);
 /* Gives an entry of another file the same records. It stores `data`, and sets it in `new` too. */
 extern void dedup_page_copy(Relation from, const Entry *old, Relation to, Entry *new);
 
+/*
+ * Links a copy of one of a log's pages in place of that; false if it is none. The caller holds
+ * AccessExclusiveLock.
+ */
+extern bool dedup_page_repoint(Relation rel, const Entry *entry, BlockNumber from, BlockNumber to);
+
 #endif

@@ -59,8 +59,8 @@ static void copy_entry(Relation from, Relation to, Oid base, const Entry *old)
     Entry new = *old;
     EntryEdit edit;
 
-    /* Whoever could still want a doomed entry would hold a lock on the table. */
-    if (new.state >= ENTRY_DOOMED) {
+    /* Whoever could still want these entries' pages would hold a lock on the table. */
+    if (new.state >= ENTRY_DOOMED || new.kind == ENTRY_VACATED) {
         new = (Entry){.slot = old->slot,
                       .generation = old->generation,
                       .kind = old->kind,

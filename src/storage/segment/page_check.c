@@ -16,16 +16,6 @@
 #include "storage/segment/tail.h"
 #include "storage/segment/tail_page.h"
 
-static PageOwner owner_of(Relation rel, BlockNumber block)
-{
-    PageOwner owners[PAGES_PER_MAP];
-    uint32 map = (block - 1) / PAGES_PER_MAP;
-
-    if (block == META_BLOCK)
-        return OWNER_TABLE;
-    return space_read_map(rel, map, owners) ? owners[block - space_map_block(map)] : OWNER_NONE;
-}
-
 /* The checksum cannot cover these, as core changes them. */
 static const char *header_problem(Relation rel, Page page)
 {
@@ -66,9 +56,18 @@ void page_check_owners(Relation rel, uint32 map)
 
         /* The slot and its pages may have been freed since the map was read. */
         if (!directory_get(rel, SLOT_OF_OWNER(checked), &entry) &&
-            owner_of(rel, block) == checked && !directory_get(rel, SLOT_OF_OWNER(checked), &entry))
+            space_owner(rel, block) == checked && !directory_get(rel, SLOT_OF_OWNER(checked), &entry))
             page_corrupted(rel, block, "it is allocated to a slot that is free");
     }
+}
+
+/* A relocation leaves the old copy of an entry's data to another owner, for readers like us. */
+static bool was_relocated(Relation rel, const Entry *entry)
+{
+    Entry now;
+
+    return entry->kind != ENTRY_TAIL && directory_get(rel, entry->slot, &now) &&
+           now.placement != entry->placement;
 }
 
 static void check_owned(Relation rel, const Entry *entry, Extent extent)
@@ -80,7 +79,7 @@ static void check_owned(Relation rel, const Entry *entry, Extent extent)
     if (!space_read_map(rel, map, owners) || extent.pages > PAGES_PER_MAP - first)
         page_corrupted(rel, extent.start, "an extent lies outside the space maps");
     for (uint32 i = 0; i < extent.pages; i++)
-        if (owners[first + i] != OWNER_OF_SLOT(entry->slot))
+        if (owners[first + i] != OWNER_OF_SLOT(entry->slot) && !was_relocated(rel, entry))
             page_corrupted(rel, extent.start + i,
                            psprintf("slot %u uses it, but does not own it", entry->slot));
 }

@@ -64,4 +64,10 @@ extern void marks_add_many(MarkStore *store, const Mark *marks, int count, MarkP
  */
 extern uint32 marks_prune(MarkStore *store, uint32 position, MarkPruner pruner, void *arg);
 
+/*
+ * Uses a copy of one of the pages of a slot's marks in place of that; false if it is none. The
+ * caller holds AccessExclusiveLock.
+ */
+extern bool marks_repoint(Relation rel, const Entry *entry, BlockNumber from, BlockNumber to);
+
 #endif

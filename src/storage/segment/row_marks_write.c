@@ -238,3 +238,54 @@ void marks_add_many(MarkStore *store, const Mark *marks, int count, MarkPruner p
         done += added;
     }
 }
+
+static bool repoint_in_root(MarkStore *store, BlockNumber from, BlockNumber to)
+{
+    const BlockNumber *stored = (const BlockNumber *)mark_page_root(store);
+    BlockNumber pointers[sizeof(MarkRoot) / sizeof(BlockNumber)];
+
+    for (size_t i = 0; i < lengthof(pointers); i++)
+        pointers[i] = stored[i] == from ? to : stored[i];
+    if (memcmp(pointers, stored, sizeof(pointers)) == 0)
+        return false;
+    page_put(store->rel, store->root, stored, pointers, sizeof(pointers));
+    return true;
+}
+
+static bool repoint_in_chain(MarkStore *store, BlockNumber block, BlockNumber from, BlockNumber to)
+{
+    while (block != 0 && block != from) {
+        Buffer buffer = mark_page_read(store, block, PAGE_MARKS, BUFFER_LOCK_EXCLUSIVE);
+        const MarkPage *page = buffer_body(buffer);
+
+        block = page->next;
+        if (block == from)
+            page_put(store->rel, buffer, &page->next, &to, sizeof(to));
+        UnlockReleaseBuffer(buffer);
+    }
+    return block == from;
+}
+
+bool marks_repoint(Relation rel, const Entry *entry, BlockNumber from, BlockNumber to)
+{
+    Entry locked = *entry;
+    MarkStore store;
+    EntryEdit edit;
+
+    if (entry->marks == 0)
+        return false;
+    if (entry->marks == from) {
+        directory_edit(rel, entry->slot, &edit)->marks = to;
+        directory_save(&edit);
+        return true;
+    }
+    marks_lock(rel, &locked, &store);
+
+    bool found = repoint_in_root(&store, from, to);
+
+    for (uint32 block = 0; !found && block < BLOCKS_PER_SLOT;
+         block = range_of(&store, block * ROWS_PER_BLOCK).high)
+        found = repoint_in_chain(&store, mark_page_root(&store)->pages[block], from, to);
+    marks_unlock(&store);
+    return found;
+}

@@ -24,6 +24,7 @@ typedef struct HeaderKey {
     uint64 generation;
     Oid relid; /* of the relation that holds the bytes */
     BlockNumber block;
+    uint64 placement; /* a blob can come back to a first block with other extents */
 } HeaderKey;
 
 typedef struct CachedHeader {
@@ -209,7 +210,7 @@ static CachedHeader *load_header(const HeaderKey *key)
 
 Segment *segment_open(Relation rel, const Entry *entry)
 {
-    HeaderKey key = {entry->generation, RelationGetRelid(rel), entry->data};
+    HeaderKey key = {entry->generation, RelationGetRelid(rel), entry->data, entry->placement};
     Segment *segment = palloc(sizeof(Segment));
 
     if (OidIsValid(entry->base)) {

@@ -80,7 +80,7 @@ static EntrySnapshot *collect(Relation rel, Snapshot snapshot, Relation conflict
 
         if (!entry_is_visible(conflicts, running_insert ? snapshot : for_moves, entry) ||
             entry->state == ENTRY_BUILDING || entry->kind == ENTRY_KEY_LOCKS ||
-            entry->kind == ENTRY_DEDUP_LOG)
+            entry->kind == ENTRY_DEDUP_LOG || entry->kind == ENTRY_VACATED)
             continue;
         if (entry->kind == ENTRY_TAIL)
             entry->rows = tail_rows(rel, entry);

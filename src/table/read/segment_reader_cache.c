@@ -16,6 +16,7 @@
 typedef struct CachedReader {
     Oid relid;         /* invalid once the table may have changed */
     uint64 generation; /* of the open segment, or 0 */
+    uint32 placement;  /* a transaction can outlast the copy of its data that it opened */
     uint64 last_used;
     MemoryContext memory;
     SegmentReader *reader;
@@ -105,10 +106,11 @@ SegmentReader *segment_reader_cache_get(Relation rel, const Entry *entry)
     CachedReader *cached = find_reader(rel);
 
     cached->last_used = ++uses;
-    if (cached->generation != entry->generation) {
+    if (cached->generation != entry->generation || cached->placement != entry->placement) {
         cached->generation = 0;
         segment_reader_open(cached->reader, rel, entry);
         cached->generation = entry->generation;
+        cached->placement = entry->placement;
     }
     return cached->reader;
 }

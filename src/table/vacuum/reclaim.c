@@ -13,6 +13,8 @@
 #include "storage/page/meta.h"
 #include "storage/page/page.h"
 #include "storage/page/space.h"
+#include "storage/segment/forward_map.h"
+#include "storage/segment/relocate.h"
 #include "table/dml/key_lock.h"
 #include "table/read/row_totals.h"
 #include "table/vacuum/reclaim.h"
@@ -35,10 +37,12 @@ static void doom(Relation rel, Entry *entry)
     EntryEdit edit;
 
     row_totals_add_entry(rel, entry, &inserted, &rewritten);
-    if (!aborted) {
+    if (!aborted)
         xid_force_to_disk(entry->xmax);
+
+    /* Standbys read the old copies of relocated blobs, whatever became of that transaction. */
+    if (!aborted || entry->kind == ENTRY_VACATED)
         page_log_conflict(rel, entry->xmax);
-    }
 
     Entry *stored = directory_edit(rel, entry->slot, &edit);
 
@@ -77,6 +81,23 @@ static void set_dead(Relation rel, Entry *entry, bool pages_freed)
     *entry = edit.entry;
 }
 
+/* A move that failed leaves its forwarding map with an entry that lives on. */
+static void free_failed_map(Relation rel, const Entry *entry, TransactionId horizon)
+{
+    EntryEdit edit;
+
+    if (entry->forward == 0 || entry->state >= ENTRY_DOOMED ||
+        !TransactionIdPrecedes(entry->xmax, horizon) || xid_state(entry->xmax) != XID_ABORTED)
+        return;
+
+    Entry *stored = directory_edit(rel, entry->slot, &edit);
+    Entry before = *stored;
+
+    stored->forward = 0;
+    directory_save(&edit);
+    forward_free(rel, &before);
+}
+
 static int doom_garbage(Relation rel, Entry *entries, int count)
 {
     TransactionId horizon = GetOldestNonRemovableTransactionId(rel);
@@ -86,6 +107,9 @@ static int doom_garbage(Relation rel, Entry *entries, int count)
         TransactionId since;
 
         CHECK_FOR_INTERRUPTS();
+        free_failed_map(rel, &entries[i], horizon);
+        if (entries[i].kind == ENTRY_VACATED)
+            relocate_settle(rel, &entries[i]);
         if (entries[i].kind == ENTRY_KEY_LOCKS && !TransactionIdIsValid(entries[i].xmax))
             key_lock_retire_if_idle(rel, &entries[i]);
         if (entries[i].state >= ENTRY_DOOMED || !is_garbage(&entries[i], &since))

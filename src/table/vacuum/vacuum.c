@@ -25,6 +25,7 @@
 #include "table/read/entry_reader.h"
 #include "table/dedup/dedup_log.h"
 #include "table/vacuum/reclaim.h"
+#include "table/vacuum/truncate_file.h"
 #include "table/vacuum/vacuum.h"
 #include "table/read/visibility.h"
 #include "table/vacuum/index_cleanup.h"
@@ -33,7 +34,6 @@
 #define TRUNCATE_SHARE 16
 #define TRUNCATE_PAGES 1000
 #define TRUNCATE_ATTEMPTS 20
-#define TRUNCATE_PAUSE_MICROSECONDS 50000L
 
 /* The rows of one slot whose index entries are to go. */
 typedef struct DeadRows {
@@ -302,22 +302,6 @@ static bool is_worth_truncating(Relation rel)
            (gain > 0 && (gain >= TRUNCATE_PAGES || gain >= size / TRUNCATE_SHARE));
 }
 
-static void truncate_file(Relation rel)
-{
-    if (!is_worth_truncating(rel))
-        return;
-    for (int attempt = 0; attempt < TRUNCATE_ATTEMPTS; attempt++) {
-        if (ConditionalLockRelation(rel, AccessExclusiveLock)) {
-            directory_shrink(rel);
-            space_truncate(rel);
-            UnlockRelation(rel, AccessExclusiveLock);
-            return;
-        }
-        CHECK_FOR_INTERRUPTS();
-        pg_usleep(TRUNCATE_PAUSE_MICROSECONDS);
-    }
-}
-
 void vacuum_table(Relation rel, VacuumParams *params, BufferAccessStrategy strategy)
 {
     TimestampTz start = GetCurrentTimestamp();
@@ -338,8 +322,8 @@ void vacuum_table(Relation rel, VacuumParams *params, BufferAccessStrategy strat
     vacuum_entries(&vacuum);
     if (!check_failsafe(&vacuum)) {
         directory_free_orphans(rel);
-        if (params->truncate != VACOPTVALUE_DISABLED)
-            truncate_file(rel);
+        if (params->truncate != VACOPTVALUE_DISABLED && is_worth_truncating(rel))
+            truncate_file(rel, TRUNCATE_ATTEMPTS);
     }
 
     compat_update_relstats(rel, RelationGetNumberOfBlocks(rel), vacuum.live_rows,
