@@ -168,7 +168,7 @@ static void on_executor_start(QueryDesc *query, int flags)
 
     /* Core has checked privileges by now, and built the nodes that the rest look at and adjust. */
     if (changes_rows(query) && !(flags & EXEC_FLAG_EXPLAIN_ONLY)) {
-        writer_begin_command(query->estate->es_output_cid);
+        writer_begin_command(query);
         supersede_check_register(query);
     }
     if (shows_stored_rows)

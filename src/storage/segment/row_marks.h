@@ -52,7 +52,7 @@ typedef enum MarkAction {
 
 typedef MarkAction (*MarkPruner)(const Mark *mark, void *arg);
 
-/* A full page is pruned before it is split. */
+/* A full page is pruned before it is split. The pruner's argument is the relation. */
 extern void marks_add(MarkStore *store, const Mark *mark, MarkPruner pruner);
 
 /* The same for marks in the order of their positions, with far fewer WAL records. */

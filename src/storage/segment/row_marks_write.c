@@ -173,7 +173,7 @@ static void make_room(MarkStore *store, uint32 position, MarkPruner pruner)
     MarkCopy copy;
 
     /* Settling for less room would prune the same page again and again. */
-    if (head != 0 && prune_chain(store, range, pruner, NULL) >= MARKS_PER_PAGE / 8)
+    if (head != 0 && prune_chain(store, range, pruner, store->rel) >= MARKS_PER_PAGE / 8)
         return;
     if (head == 0 || range.high - range.low == 1) {
         copy.next = head;

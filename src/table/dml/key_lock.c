@@ -2,7 +2,7 @@
  * The locks are spread over a few entries, the stripes, each made when it is first needed. Of a
  * key's hash, the low bits choose the stripe and the position, and a mark's `successor` keeps 40
  * more. A stripe is retired under the lock of its marks, which is where a locker would notice.
- * A mark's `cid` is 0, or one more than the command that has locked the key for an insert.
+ * A mark's `cid` is 0, or one more than the command that an insert of the key was made under.
  */
 #include "postgres.h"
 
@@ -104,12 +104,20 @@ static void lock_stripe(Relation rel, uint32 stripe, MarkStore *store)
     }
 }
 
-static MarkAction prune_lock(const Mark *mark, void *horizon)
+static MarkAction prune_if_old(const Mark *mark, bool is_old)
 {
-    bool is_old = horizon ? TransactionIdPrecedes(mark->xid, *(TransactionId *)horizon)
-                          : xid_visible_to_all(NULL, mark->xid);
-
     return is_old || xid_state(mark->xid) == XID_ABORTED ? MARK_DROP : MARK_KEEP;
+}
+
+/* The table's own horizon, unlike that of the catalogs, does not wait for logical slots. */
+static MarkAction prune_lock(const Mark *mark, void *rel)
+{
+    return prune_if_old(mark, xid_visible_to_all(rel, mark->xid));
+}
+
+static MarkAction vacuum_lock(const Mark *mark, void *horizon)
+{
+    return prune_if_old(mark, TransactionIdPrecedes(mark->xid, *(TransactionId *)horizon));
 }
 
 /* Adds the mark unless someone is in the way, and returns that transaction. */
@@ -181,11 +189,11 @@ bool key_lock_acquire(Relation rel, const KeyOrder *order, const KeyBound *key, 
 void key_lock_for_insert(Relation rel, const KeyOrder *order, const KeyBound *key, CommandId cid)
 {
     uint64 hash = key_lock_hash(order, key);
+    Mark lock = make_lock(hash, LockTupleNoKeyExclusive, cid == InvalidCommandId ? 0 : cid + 1);
     MarkList earlier;
 
     mark_list_init(&earlier);
-    (void)acquire(rel, hash, make_lock(hash, LockTupleNoKeyExclusive, cid + 1), LockWaitBlock,
-                  &earlier);
+    (void)acquire(rel, hash, lock, LockWaitBlock, &earlier);
     mark_list_free(&earlier);
 }
 
@@ -220,7 +228,7 @@ void key_lock_retire_if_idle(Relation rel, Entry *entry)
     marks_lock(rel, entry, &store);
     marks_of_slot(&store, true, &list);
     for (int i = list.count - 1; i >= 0 && idle; i--)
-        idle = prune_lock(&list.marks[i], NULL) == MARK_DROP;
+        idle = prune_lock(&list.marks[i], rel) == MARK_DROP;
     if (idle) {
         directory_edit(rel, entry->slot, &edit)->xmax = FrozenTransactionId;
         directory_save(&edit);
@@ -237,7 +245,7 @@ void key_lock_vacuum(Relation rel, Entry *entry, TransactionId horizon)
     for (uint32 position = 0; position < SEGMENT_MAX_ROWS;) {
         compat_vacuum_delay();
         marks_lock(rel, entry, &store);
-        position = marks_prune(&store, position, prune_lock, &horizon);
+        position = marks_prune(&store, position, vacuum_lock, &horizon);
         marks_unlock(&store);
     }
 }

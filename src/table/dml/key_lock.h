@@ -21,11 +21,11 @@ extern uint64 key_lock_hash(const KeyOrder *order, const KeyBound *key);
 extern bool key_lock_acquire(Relation rel, const KeyOrder *order, const KeyBound *key,
                              LockTupleMode mode, LockWaitPolicy wait, MarkList *earlier);
 
-/* Locks it for a command that inserts a row of the key, and records that. */
+/* Locks it for an insert, and records that this was under the command, unless that is invalid. */
 extern void key_lock_for_insert(Relation rel, const KeyOrder *order, const KeyBound *key,
                                 CommandId cid);
 
-/* Whether this command or a later one of the transaction has done so. */
+/* Whether the transaction has recorded so for this command or a later one. */
 extern bool key_lock_inserted_since(Relation rel, const KeyOrder *order, const KeyBound *key,
                                     CommandId cid);
 

@@ -1,4 +1,7 @@
-/* An inserter's lock on a key also records which of its commands gave the key a row. */
+/*
+ * An inserter's lock on a key also records under which UPDATE or DELETE it gave the key a row.
+ * Inserts that run under none share one mark, however many there are.
+ */
 #include "postgres.h"
 
 #include "utils/memutils.h"
@@ -8,6 +11,7 @@
 #include "table/decoding/publications.h"
 #include "table/dml/key_lock.h"
 #include "table/mergemode/published_order.h"
+#include "table/write/row_seqno.h"
 
 bool published_order_applies(Relation rel)
 {
@@ -20,6 +24,7 @@ void published_order_lock_new_rows(Relation rel, TupleTableSlot **slots, int cou
         return;
 
     MergeCommand *command = command_seqno_find(rel, cid);
+    CommandId under = row_seqno_resetting_command();
     MemoryContext scratch =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta new key", ALLOCSET_SMALL_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(scratch);
@@ -28,7 +33,7 @@ void published_order_lock_new_rows(Relation rel, TupleTableSlot **slots, int cou
         KeyBound key;
 
         merge_rules_key_of_slot(&command->rule, slots[i], &key);
-        key_lock_for_insert(rel, &command->rule.order, &key, cid);
+        key_lock_for_insert(rel, &command->rule.order, &key, under);
         MemoryContextReset(scratch);
     }
     MemoryContextSwitchTo(caller);

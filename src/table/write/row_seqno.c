@@ -35,6 +35,7 @@ typedef struct HeldTable {
 typedef struct RunningCommand {
     CommandId cid;
     SubTransactionId subxact;
+    bool may_reset;
 } RunningCommand;
 
 static HTAB *held;
@@ -57,12 +58,12 @@ void row_seqno_at_subxact(SubXactEvent event, SubTransactionId subxact)
         row_seqno_end_command(((RunningCommand *)llast(running))->cid);
 }
 
-void row_seqno_begin_command(CommandId cid)
+void row_seqno_begin_command(CommandId cid, bool may_reset)
 {
     MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
     RunningCommand *command = palloc(sizeof(RunningCommand));
 
-    *command = (RunningCommand){cid, GetCurrentSubTransactionId()};
+    *command = (RunningCommand){cid, GetCurrentSubTransactionId(), may_reset};
     running = lappend(running, command);
     MemoryContextSwitchTo(caller);
 }
@@ -75,6 +76,17 @@ bool row_seqno_command_runs(CommandId cid)
         if (((RunningCommand *)lfirst(cell))->cid == cid)
             return true;
     return false;
+}
+
+CommandId row_seqno_resetting_command(void)
+{
+    for (int i = list_length(running) - 1; i >= 0; i--) {
+        const RunningCommand *command = list_nth(running, i);
+
+        if (command->may_reset)
+            return command->cid;
+    }
+    return InvalidCommandId;
 }
 
 static uint64 read_counter(Relation rel)

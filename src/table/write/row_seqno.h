@@ -15,8 +15,11 @@ extern void row_seqno_at_xact(XactEvent event);
 extern void row_seqno_at_subxact(SubXactEvent event, SubTransactionId subxact);
 
 /* For a statement that changes rows. Its resets will lie below the rows of those that it runs. */
-extern void row_seqno_begin_command(CommandId cid);
+extern void row_seqno_begin_command(CommandId cid, bool may_reset);
 extern bool row_seqno_command_runs(CommandId cid);
+
+/* The innermost running one that may update or delete rows, or InvalidCommandId. */
+extern CommandId row_seqno_resetting_command(void);
 
 /* The first of so many consecutive numbers, for rows that the command inserts. */
 extern uint64 row_seqno_take(Relation rel, CommandId cid, int count);

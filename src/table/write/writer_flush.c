@@ -202,9 +202,10 @@ void writer_before_start(const QueryDesc *query)
         returning_below = GetCurrentCommandId(false) + 1;
 }
 
-void writer_begin_command(CommandId cid)
+void writer_begin_command(const QueryDesc *query)
 {
-    row_seqno_begin_command(cid);
+    row_seqno_begin_command(query->estate->es_output_cid,
+                            query->operation != CMD_INSERT || query->plannedstmt->hasModifyingCTE);
 }
 
 void writer_end_command(CommandId cid)

@@ -28,7 +28,7 @@ extern void writer_at_subxact(SubXactEvent event, SubTransactionId subxact);
 extern void writer_before_start(const QueryDesc *query);
 
 /* Around a statement that changes rows. Its waiting rows are written out when it ends. */
-extern void writer_begin_command(CommandId cid);
+extern void writer_begin_command(const QueryDesc *query);
 extern void writer_end_command(CommandId cid);
 
 /* The rest is for writer.c. */
