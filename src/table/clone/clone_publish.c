@@ -14,6 +14,8 @@
 #include "table/decoding/change_log.h"
 #include "table/decoding/heap_record.h"
 #include "table/decoding/publications.h"
+#include "table/mergemode/hidden_rows_dump.h"
+#include "table/mergemode/hidden_rows_log.h"
 #include "table/mergemode/merge_on_read.h"
 #include "table/write/scan_entries.h"
 
@@ -81,7 +83,26 @@ static void log_entry(Relation target, EntryReader *reader, TupleTableSlot *slot
     }
 }
 
-/* Of a merge mode these are the rows that show, as in a subscription's initial copy. */
+static void log_shown_rows(Relation target, Snapshot snapshot)
+{
+    EntrySnapshot *visible = scan_entries_read(target, snapshot);
+    EntryReader *reader = entry_reader_create(target, snapshot);
+    MergeOnRead *resolver = merge_on_read_create(target, snapshot, NULL, maintenance_work_mem);
+    TupleTableSlot *slot = table_slot_create(target, NULL);
+
+    merge_on_read_attach(resolver, reader);
+    for (int i = 0; i < visible->count; i++) {
+        entry_reader_open(reader, &visible->entries[i]);
+        log_entry(target, reader, slot);
+    }
+    ExecDropSingleTupleTableSlot(slot);
+    entry_reader_destroy(reader);
+    if (resolver != NULL)
+        merge_on_read_destroy(resolver);
+    entry_snapshot_free(visible);
+}
+
+/* Of a merge mode's history it sends what a dump would keep. */
 void clone_publish_rows(Relation target)
 {
     if (!change_log_applies(target))
@@ -89,22 +110,10 @@ void clone_publish_rows(Relation target)
     CommandCounterIncrement();
 
     Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-    EntrySnapshot *visible = scan_entries_read(target, snapshot);
-    EntryReader *reader = entry_reader_create(target, snapshot);
-    MergeOnRead *resolver = merge_on_read_create(target, snapshot, NULL, maintenance_work_mem);
-    TupleTableSlot *slot = table_slot_create(target, NULL);
 
-    merge_on_read_attach(resolver, reader);
     change_log_begin_inserts();
-    for (int i = 0; i < visible->count; i++) {
-        entry_reader_open(reader, &visible->entries[i]);
-        log_entry(target, reader, slot);
-    }
+    hidden_rows_dump(target, snapshot, hidden_rows_log, NULL);
+    log_shown_rows(target, snapshot);
     change_log_end_inserts(target);
-    ExecDropSingleTupleTableSlot(slot);
-    entry_reader_destroy(reader);
-    if (resolver != NULL)
-        merge_on_read_destroy(resolver);
-    entry_snapshot_free(visible);
     UnregisterSnapshot(snapshot);
 }

@@ -30,8 +30,11 @@
 #include "compat.h"
 #include "storage/page/meta.h"
 #include "storage/relation/am_identity.h"
-#include "table/write/merge_rules.h"
+#include "table/decoding/change_log.h"
+#include "table/mergemode/hidden_rows_log.h"
 #include "table/mergemode/hidden_rows_restore.h"
+#include "table/mergemode/published_order.h"
+#include "table/write/merge_rules.h"
 #include "table/write/writer.h"
 #include "table/write/writer_flush.h"
 
@@ -271,6 +274,16 @@ static ChangeKind kind_of_row(const Target *target)
         .kind;
 }
 
+static void publish_row(Target *target, int64 signs, CommandId cid)
+{
+    if (!change_log_applies(target->rel))
+        return;
+    published_order_lock_new_rows(target->rel, &target->slot, 1, cid);
+    change_log_begin_inserts();
+    hidden_rows_log(target->rel, target->slot, signs, NULL);
+    change_log_end_inserts(target->rel);
+}
+
 static void restore_row(Restore *restore, TupleTableSlot *dumped, CommandId cid)
 {
     slot_getallattrs(dumped);
@@ -295,6 +308,7 @@ static void restore_row(Restore *restore, TupleTableSlot *dumped, CommandId cid)
         refuse_row("The sum of its signs is out of range.");
     if (kind == CHANGE_STATE)
         check_state(restore, target);
+    publish_row(target, signs, cid);
     writer_insert_change(target->rel, target->slot->tts_values, target->slot->tts_isnull, cid, 0,
                          merge_rules_marker(kind, signs));
 }
