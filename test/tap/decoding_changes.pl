@@ -109,6 +109,35 @@ is($node->safe_psql('append_delta', <<'SQL'), '0', 'the TOAST tables stay empty'
 SELECT sum(pg_relation_size(reltoastrelid)) FROM pg_class WHERE relname IN ('large', 'late', 'wide')
 SQL
 
+# The loader's transaction spans the one that gives the table its TOAST table.
+for my $method (@methods) {
+    $node->safe_psql($method, 'CREATE TABLE raced (id int); ALTER TABLE raced ADD a text');
+    my $loader = $node->background_psql($method);
+    $loader->query_safe(q{BEGIN; INSERT INTO raced VALUES (1, 'small')});
+    $node->safe_psql($method, 'INSERT INTO raced VALUES (2, noise(99000))');
+    $loader->query_safe('INSERT INTO raced VALUES (3, noise(99000)); COMMIT');
+    $loader->quit;
+}
+same_changes('the first large rows, from two sessions', 'INSERT INTO raced VALUES (4, noise(99000))');
+
+SKIP: {
+    skip 'virtual columns need PostgreSQL 18', 1 if $node->pg_version < 18;
+    same_changes('virtual columns', <<'SQL');
+CREATE TABLE computed (id int, twice int GENERATED ALWAYS AS (id * 2) VIRTUAL, note text);
+ALTER TABLE computed REPLICA IDENTITY FULL;
+INSERT INTO computed (id) SELECT generate_series(1, 1100);
+UPDATE computed SET note = 'é' WHERE id = 1;
+DELETE FROM computed WHERE id = 1;
+SQL
+}
+
+same_changes('a session stores what it decodes', <<'SQL');
+CREATE TABLE audit (round int, change text);
+INSERT INTO t VALUES (9, 'audited');
+INSERT INTO audit SELECT round, data FROM generate_series(1, 2) round,
+    pg_logical_slot_peek_changes(current_database(), NULL, round * 1000) WHERE data LIKE 'table%';
+SQL
+
 same_changes('changes of an origin can be left out', <<'SQL', 'only-local', 1);
 SELECT pg_replication_origin_create(current_database());
 INSERT INTO t VALUES (1, 'local');
@@ -175,6 +204,23 @@ COPY once FROM STDIN;
 1
 \.
 SQL
+
+is(ours_sends(<<'SQL') . "\n", <<'CHANGES', "a clone's source, which gets a new file");
+CREATE TABLE original (id int) WITH (logical_decoding = off, auto_maintenance = off);
+INSERT INTO original SELECT generate_series(1, 1000);
+DELETE FROM original WHERE id > 1;
+ALTER TABLE original RESET (logical_decoding), REPLICA IDENTITY FULL;
+BEGIN;
+INSERT INTO original VALUES (2);
+SELECT append_delta.clone('original', 'twin');
+DELETE FROM original WHERE id = 1;
+COMMIT;
+SQL
+original: INSERT: id:2
+twin: INSERT: id:1
+twin: INSERT: id:2
+original: DELETE: id:1
+CHANGES
 
 is(ours_sends(<<'SQL') . "\n", <<'CHANGES', 'a merge mode, and its clones');
 CREATE TABLE latest (id int, v int) WITH (merge_mode = replacing, cluster_by = id);

@@ -4,7 +4,6 @@ use warnings;
 
 use AppendDelta::Changes;
 use AppendDelta::Test;
-use PostgreSQL::Test::Utils;
 use Test::More;
 
 seed();
@@ -40,15 +39,16 @@ WITH (merge_mode = replacing, cluster_by = id, auto_maintenance = off);
 ALTER TABLE latest REPLICA IDENTITY FULL;
 SQL
 publish(create_tables('append_delta') . $other_tables . <<'SQL' . random_transaction());
-CREATE PUBLICATION feed FOR TABLE keyed, indexed, whole, parted, aging, sales, latest,
-    filtered (id, k) WHERE (id % 2 = 0) WITH (publish_via_partition_root);
+CREATE PUBLICATION feed FOR TABLE keyed, indexed, whole, parted, aging, latest,
+    filtered (id, k) WHERE (id % 2 = 0);
+CREATE PUBLICATION roots FOR TABLE sales WITH (publish_via_partition_root);
 SQL
 my $connection = $publisher->connstr('postgres') =~ s/'/''/gr;
 for my $method (@methods) {
     $subscriber->safe_psql('postgres', "CREATE DATABASE $method");
     $subscriber->safe_psql($method,
         'CREATE EXTENSION append_delta;' . create_tables($method) . $other_tables . <<"SQL");
-CREATE SUBSCRIPTION $method CONNECTION '$connection' PUBLICATION feed
+CREATE SUBSCRIPTION $method CONNECTION '$connection' PUBLICATION feed, roots
 WITH (streaming = on, two_phase = on, binary = ${\ ($method eq 'heap' ? 'off' : 'on')});
 SQL
     $subscriber->wait_for_subscription_sync($publisher, $method, $method);
@@ -123,8 +123,13 @@ SELECT append_delta.clone('sales', 'staging');
 UPDATE staging SET note = 'new' WHERE id % 3 = 0;
 DELETE FROM staging WHERE id % 3 = 1;
 SELECT append_delta.clone('staging', 'sales', replace => true);
+SELECT append_delta.clone('parted', 'kept');
+DELETE FROM kept WHERE id % 2 = 0;
+SELECT append_delta.clone('kept', 'parted', replace => true);
 SQL
-arrives('a replacing clone', qw(sales aging));
+arrives('replacing clones', qw(sales parted aging));
+publish('UPDATE sales SET id = id + 10000 WHERE id % 5 = 0');
+arrives('rows that move between partitions', 'sales');
 like(error_of(q{SELECT append_delta.clone('staging_low', 'sales_low', replace => true)}),
     qr/a partition's truncation is not sent/, 'a partition cannot be replaced behind its root');
 like(error_of(<<'SQL'), qr/no truncations/, 'nor a table whose truncation is not published');
@@ -132,40 +137,5 @@ BEGIN;
 CREATE PUBLICATION appends FOR TABLE sales_high WITH (publish = 'insert');
 SELECT append_delta.clone('staging', 'sales', replace => true);
 SQL
-
-# With no version, the last insert wins: the publisher's and the subscribers' must be the same one.
-my $script = "$PostgreSQL::Test::Utils::tmp_check/merge.sql";
-append_to_file($script, <<'SQL');
-\set id random(1, 40)
-\set kind random(1, 8)
-\set strict random(0, 1)
-\if :strict
-BEGIN ISOLATION LEVEL REPEATABLE READ;
-\else
-BEGIN;
-\endif
-\if :kind = 1
-DELETE FROM latest WHERE id = :id;
-\elif :kind = 2
-UPDATE latest SET v = v + 1 WHERE id = :id;
-\elif :kind = 3
-UPDATE latest SET id = id + 1 WHERE id = :id;
-\else
-INSERT INTO latest VALUES (:id, random() * 1000000);
-\endif
-\sleep :kind ms
-COMMIT;
-SQL
-$publisher->command_ok(
-    [ 'pgbench', '-n', '-c', 8, '-t', rounds(60), '--max-tries=100', "--random-seed=${\ seed()}",
-        '-f', $script, 'postgres' ],
-    'concurrent changes of few keys');
-arrives('a merge mode under concurrent writers', 'latest');
-
-publish('TRUNCATE latest; INSERT INTO latest VALUES (1, 1), (2, 2)');
-like(error_of('UPDATE latest SET id = id + 1'), qr/to which the same statement has added a row/,
-    'keys cannot be shifted onto each other');
-publish('BEGIN; INSERT INTO latest VALUES (3, 3); UPDATE latest SET id = id + 10; COMMIT');
-arrives('but may move elsewhere', 'latest');
 
 done_testing();

@@ -12,7 +12,14 @@ use Test::More;
 my @checksums = (extra => ['--data-checksums']);
 my @older     = $ENV{UPGRADE_FROM} ? (install_path => dirname($ENV{UPGRADE_FROM})) : ();
 my $no_worker = 'append_delta.max_workers';
-my $node      = new_node('old', new => {@older}, init => {@checksums}, $no_worker => 0);
+
+# Tables that are made at this level have TOAST tables, which an upgrade must carry over.
+my $node = new_node(
+    'old',
+    new        => {@older},
+    init       => {@checksums},
+    wal_level  => 'logical',
+    $no_worker => 0);
 
 $node->safe_psql('postgres', <<'SQL');
 CREATE TABLE odd (gone int, "Tenant Id" int, "it's" text, "select" date) USING append_delta
