@@ -10,7 +10,7 @@
 #include "interface/ddl/file_swap_guard.h"
 #include "interface/hooks.h"
 #include "maintenance/worker/launcher.h"
-#include "query/planner/agg_paths.h"
+#include "query/agg/agg_spec.h"
 #include "query/planner/scan_hooks.h"
 #include "query/planner/vector_planner.h"
 #include "storage/page/page.h"

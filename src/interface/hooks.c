@@ -144,6 +144,8 @@ static void on_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInf
                            RelOptInfo *output, void *extra)
 {
     agg_paths_add(root, stage, input, output, extra);
+    if (stage == UPPERREL_WINDOW)
+        core_steering_window_paths(root, input, output);
     if (previous.upper_paths)
         previous.upper_paths(root, stage, input, output, extra);
 }

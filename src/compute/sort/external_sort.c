@@ -28,10 +28,10 @@
 /* What a tape takes while it is read, besides a frame. */
 #define TAPE_BYTES ((Size)2 * BLCKSZ)
 
-typedef struct RowBlock {
+typedef struct SortBlock {
     Size size;
     char bytes[FLEXIBLE_ARRAY_MEMBER];
-} RowBlock;
+} SortBlock;
 
 /* One input of a merge: a tape, the caller's sorted batches, or with neither, the rows in memory.
  */
@@ -277,30 +277,30 @@ static void spill(ExternalSort *sorter)
     sorter->count = 0;
     sorter->bytes = 0;
     while (sorter->blocks_used > 0)
-        sorter->idle_bytes += ((RowBlock *)list_nth(sorter->blocks, --sorter->blocks_used))->size;
+        sorter->idle_bytes += ((SortBlock *)list_nth(sorter->blocks, --sorter->blocks_used))->size;
 }
 
 static void free_idle_blocks(ExternalSort *sorter, Size limit)
 {
     while (sorter->idle_bytes > 0 && sorter->bytes + sorter->idle_bytes > limit) {
-        sorter->idle_bytes -= ((RowBlock *)llast(sorter->blocks))->size;
+        sorter->idle_bytes -= ((SortBlock *)llast(sorter->blocks))->size;
         pfree(llast(sorter->blocks));
         sorter->blocks = list_delete_last(sorter->blocks);
     }
 }
 
 /* Takes the next idle block, which may be too small for the length, or makes one that is not. */
-static RowBlock *next_block(ExternalSort *sorter, Size length, Size largest)
+static SortBlock *next_block(ExternalSort *sorter, Size length, Size largest)
 {
     if (sorter->idle_bytes == 0) {
         Size size = Max(length, Min(Max(sorter->bytes, MIN_BLOCK_BYTES), largest));
-        RowBlock *fresh = MemoryContextAlloc(sorter->rows_context, sizeof(RowBlock) + size);
+        SortBlock *fresh = MemoryContextAlloc(sorter->rows_context, sizeof(SortBlock) + size);
 
         fresh->size = sorter->idle_bytes = size;
         sorter->blocks = lappend(sorter->blocks, fresh);
     }
 
-    RowBlock *block = list_nth(sorter->blocks, sorter->blocks_used++);
+    SortBlock *block = list_nth(sorter->blocks, sorter->blocks_used++);
 
     sorter->idle_bytes -= block->size;
     sorter->bytes += block->size;
@@ -311,7 +311,7 @@ static RowBlock *next_block(ExternalSort *sorter, Size length, Size largest)
 static char *allocate_rows(ExternalSort *sorter, Size length)
 {
     Size largest = Min(MAX_BLOCK_BYTES, sorter->memory / BLOCKS_IN_MEMORY);
-    RowBlock *block =
+    SortBlock *block =
         sorter->blocks_used > 0 ? list_nth(sorter->blocks, sorter->blocks_used - 1) : NULL;
 
     if (length > largest / 4) {
@@ -337,27 +337,43 @@ static void reserve_items(ExternalSort *sorter, Size count)
         sorter->items = repalloc_huge(sorter->items, sizeof(SortItem) * sorter->capacity);
 }
 
-void external_sort_add(ExternalSort *sorter, const PackedBatch *batch)
+/* Room for rows of so many bytes in all, and for their items. */
+static char *make_room(ExternalSort *sorter, int rows, Size length)
 {
     MemoryContext previous = MemoryContextSwitchTo(sorter->context);
 
+    if (sorter->count >= MAX_ITEMS ||
+        (sorter->count > 0 &&
+         sorter->bytes + length + 2 * sizeof(SortItem) * sorter->count > sorter->memory))
+        spill(sorter);
+
+    char *room = allocate_rows(sorter, length);
+
+    reserve_items(sorter, sorter->count + rows);
+    MemoryContextSwitchTo(previous);
+    return room;
+}
+
+void external_sort_add(ExternalSort *sorter, const PackedBatch *batch)
+{
     for (int first = 0, end; first < batch->rows; first = end) {
         Size length;
 
         end = packed_batch_span(batch, first, &length);
-        if (sorter->count >= MAX_ITEMS ||
-            (sorter->count > 0 &&
-             sorter->bytes + length + 2 * sizeof(SortItem) * sorter->count > sorter->memory))
-            spill(sorter);
 
-        char *row = allocate_rows(sorter, length);
+        char *row = make_room(sorter, end - first, length);
 
         packed_batch_pack(batch, first, end, row);
-        reserve_items(sorter, sorter->count + end - first);
         for (int i = first; i < end; row += batch->lengths[i++])
             sorter->items[sorter->count++].row = row;
     }
-    MemoryContextSwitchTo(previous);
+}
+
+void external_sort_add_row(ExternalSort *sorter, const char *row)
+{
+    char *copy = memcpy(make_room(sorter, 1, packed_length(row)), row, packed_length(row));
+
+    sorter->items[sorter->count++].row = copy;
 }
 
 void external_sort_add_vectors(ExternalSort *sorter, PackedBatch *batch,
@@ -443,4 +459,14 @@ bool external_sort_items(const ExternalSort *sorter, const SortItem **items, Siz
     *items = sorter->items;
     *count = sorter->count;
     return sorter->tape_set == NULL;
+}
+
+Size external_sort_memory_bytes(const ExternalSort *sorter)
+{
+    return MemoryContextMemAllocated(sorter->context, true);
+}
+
+uint64 external_sort_file_bytes(const ExternalSort *sorter)
+{
+    return sorter->tape_set ? (uint64)LogicalTapeSetBlocks(sorter->tape_set) * BLCKSZ : 0;
 }

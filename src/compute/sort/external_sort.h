@@ -26,6 +26,7 @@ extern ExternalSort *external_sort_create(const RowOrder *order, Size memory, Si
 extern void external_sort_destroy(ExternalSort *sorter);
 
 extern void external_sort_add(ExternalSort *sorter, const PackedBatch *batch);
+extern void external_sort_add_row(ExternalSort *sorter, const char *row);
 
 /* Adds rows of one vector for each field of the batch, which it uses as scratch space. */
 extern void external_sort_add_vectors(ExternalSort *sorter, PackedBatch *batch,
@@ -52,5 +53,8 @@ extern const char *external_sort_previous(ExternalSort *sorter);
 
 /* All the rows of a finished sorter, in order; false if they did not fit in memory. */
 extern bool external_sort_items(const ExternalSort *sorter, const SortItem **items, Size *count);
+
+extern Size external_sort_memory_bytes(const ExternalSort *sorter);
+extern uint64 external_sort_file_bytes(const ExternalSort *sorter);
 
 #endif

@@ -1,11 +1,15 @@
 /* Packs an aggregation's specification into the lists that a plan can carry, and checks it. */
 #include "postgres.h"
 
+#include "utils/guc.h"
 #include "nodes/nodeFuncs.h"
 
 #include "compute/aggfunc/agg_catalog.h"
 #include "compute/expr/expr.h"
 #include "query/agg/agg_spec.h"
+
+bool agg_enabled = true;
+bool shuffle_enabled = true;
 
 enum {
     SPEC_KEYS,
@@ -89,4 +93,15 @@ bool agg_spec_is_supported(const AggSpec *spec)
             return false;
     }
     return vector_expr_supported((Expr *)list_make2(spec->keys, spec->criteria));
+}
+
+void agg_init(void)
+{
+    DefineCustomBoolVariable("append_delta.enable_agg",
+                             "Enables the planner's use of vectorised aggregation.", NULL,
+                             &agg_enabled, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+    DefineCustomBoolVariable("append_delta.enable_shuffle",
+                             "Lets every process of an aggregation finish a share of the groups.",
+                             "When off, one process combines them all, however many there are.",
+                             &shuffle_enabled, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
 }

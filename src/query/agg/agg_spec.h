@@ -18,6 +18,11 @@
 #define ORDER_ROUNDED 0x4 /* to as many digits as the flags hold from ORDER_DIGITS_SHIFT up */
 #define ORDER_DIGITS_SHIFT 8
 
+/* The planner's switches, and their definition. */
+extern bool agg_enabled;
+extern bool shuffle_enabled;
+extern void agg_init(void);
+
 typedef struct AggSpec {
     List *keys;
     List *equalities; /* the keys' operators */

@@ -74,6 +74,7 @@ struct ExchangeCursor {
     int writer;
     Link next;
     FileBuffer buffer;
+    List *replayed; /* the Links that are left to replay, the next one last */
 };
 
 struct Exchange {
@@ -338,20 +339,19 @@ static bool find_slice(ExchangeCursor *cursor, const SharedExchange *shared)
     return cursor->next.bytes != 0;
 }
 
-const char *exchange_cursor_read(ExchangeCursor *cursor, Exchange *exchange)
+/* Gives so many bytes of the cursor's next slice, from its link on. */
+static const Link *fetch(ExchangeCursor *cursor, Exchange *exchange, Size bytes)
 {
     const Link *link;
 
     CHECK_FOR_INTERRUPTS();
-    if (!find_slice(cursor, exchange->port.shared))
-        return NULL;
     if (cursor->next.medium == IN_OUTBOX) {
         link = (const Link *)&exchange->port.shared->outboxes[cursor->writer]
                    .inline_block[cursor->next.place];
     } else if (cursor->next.medium == IN_FILE) {
-        reserve_buffer(&cursor->buffer, cursor->next.bytes);
+        reserve_buffer(&cursor->buffer, bytes);
         transfer(&cursor->buffer, open_file(exchange, cursor->writer, false), false,
-                 cursor->next.place, cursor->next.bytes);
+                 cursor->next.place, bytes);
         link = (const Link *)cursor->buffer.data;
     } else {
         uint64 number = cursor->next.place >> BLOCK_OFFSET_BITS;
@@ -361,7 +361,37 @@ const char *exchange_cursor_read(ExchangeCursor *cursor, Exchange *exchange)
             (const Link *)(block->address + (cursor->next.place - (number << BLOCK_OFFSET_BITS)));
     }
     cursor->next = *link;
-    return (const char *)(link + 1);
+    return link;
+}
+
+const char *exchange_cursor_read(ExchangeCursor *cursor, Exchange *exchange)
+{
+    if (!find_slice(cursor, exchange->port.shared))
+        return NULL;
+    return (const char *)(fetch(cursor, exchange, cursor->next.bytes) + 1);
+}
+
+ExchangeCursor *exchange_replay_begin(Exchange *exchange, int partition, int writer)
+{
+    ExchangeCursor *cursor = exchange_cursor_create();
+
+    cursor->writer = writer;
+    cursor->next = exchange->port.shared->outboxes[writer].last[partition];
+    while (cursor->next.bytes != 0) {
+        cursor->replayed =
+            lappend(cursor->replayed, memcpy(palloc(sizeof(Link)), &cursor->next, sizeof(Link)));
+        fetch(cursor, exchange, sizeof(Link));
+    }
+    return cursor;
+}
+
+const char *exchange_replay_read(ExchangeCursor *cursor, Exchange *exchange)
+{
+    if (cursor->replayed == NIL)
+        return NULL;
+    cursor->next = *(Link *)llast(cursor->replayed);
+    cursor->replayed = list_delete_last(cursor->replayed);
+    return (const char *)(fetch(cursor, exchange, cursor->next.bytes) + 1);
 }
 
 bool exchange_claim(Exchange *exchange)

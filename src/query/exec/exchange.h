@@ -54,4 +54,8 @@ extern ExchangeCursor *exchange_cursor_create(void);
 extern void exchange_cursor_seek(ExchangeCursor *cursor, int partition);
 extern const char *exchange_cursor_read(ExchangeCursor *cursor, Exchange *exchange);
 
+/* A cursor, for these two alone, that gives one writer's slices in the order of their writing. */
+extern ExchangeCursor *exchange_replay_begin(Exchange *exchange, int partition, int writer);
+extern const char *exchange_replay_read(ExchangeCursor *cursor, Exchange *exchange);
+
 #endif

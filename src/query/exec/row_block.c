@@ -49,7 +49,7 @@ struct BlockWriter {
 
 static uint16 all_rows[VECTOR_ROWS];
 
-static void empty(BlockWriter *writer)
+void block_writer_discard(BlockWriter *writer)
 {
     writer->rows = 0;
     writer->data_bytes = 0;
@@ -91,7 +91,7 @@ BlockWriter *block_writer_create(TupleDesc columns, int max_rows, Size max_bytes
                                             .words = palloc(max_rows * sizeof(int64)),
                                             .nulls = palloc(max_rows)};
     }
-    empty(writer);
+    block_writer_discard(writer);
     return writer;
 }
 
@@ -355,7 +355,7 @@ void block_writer_finish(BlockWriter *writer, RowBlock *block)
         if (column->has_nulls)
             memcpy((char *)block + stored->nulls, column->nulls, writer->rows);
     }
-    empty(writer);
+    block_writer_discard(writer);
 }
 
 CPU_KERNEL(static, void, widen,

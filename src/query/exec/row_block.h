@@ -65,6 +65,7 @@ extern BlockWriter *block_writer_create(TupleDesc columns, int max_rows, Size ma
 extern bool block_writer_append(BlockWriter *writer, const Vector *const *columns, Selection *rows);
 
 extern int block_writer_rows(const BlockWriter *writer);
+extern void block_writer_discard(BlockWriter *writer);
 
 /* The size of the block; then the block, written to aligned memory, which empties the writer. */
 extern Size block_writer_size(BlockWriter *writer);

@@ -17,6 +17,8 @@ static const char *const texts[] = {
     [ROW_REASON_PARAMETERS] = "the join above runs its inner side for each outer row",
     [ROW_REASON_EXPRESSION] = "an expression is volatile, or has a subquery that is not a join",
     [ROW_REASON_EARLY_STOP] = "an expression might fail in a row that is never fetched",
+    [ROW_REASON_REWIND] = "the rows of the node above may be read again or backward",
+    [ROW_REASON_WINDOW] = "a function or the frame of the window above has no vector form",
 };
 
 static RowReason reason_of(const CustomScan *plan)

@@ -14,7 +14,9 @@ typedef enum RowReason {
     ROW_REASON_ORDER,
     ROW_REASON_PARAMETERS,
     ROW_REASON_EXPRESSION,
-    ROW_REASON_EARLY_STOP
+    ROW_REASON_EARLY_STOP,
+    ROW_REASON_REWIND,
+    ROW_REASON_WINDOW
 } RowReason;
 
 /* For one of our nodes. The first reason stays. */

@@ -162,3 +162,29 @@ Logical *columns_read_subplan(Translation *translation, Subplan *source)
                                                      : column_vars(translation, source->columns));
     return reader;
 }
+
+List *make_targets(List *exprs)
+{
+    List *targets = NIL;
+    ListCell *cell;
+
+    foreach (cell, exprs)
+        targets = lappend(targets, makeTargetEntry(lfirst(cell),
+                                                   (AttrNumber)(foreach_current_index(cell) + 1),
+                                                   NULL, false));
+    return targets;
+}
+
+List *place_vars(List *exprs, int varno, int first)
+{
+    List *vars = NIL;
+    ListCell *cell;
+
+    foreach (cell, exprs) {
+        Node *expr = lfirst(cell);
+
+        vars = lappend(vars, makeVar(varno, (AttrNumber)(first + foreach_current_index(cell) + 1),
+                                     exprType(expr), exprTypmod(expr), exprCollation(expr), 0));
+    }
+    return vars;
+}

@@ -45,4 +45,10 @@ extern AggSpec *substitute_in_agg(const AggSpec *spec, Substitution substitution
 /* A reader of all that a materialized subplan stores, with new ids. */
 extern Logical *columns_read_subplan(Translation *translation, Subplan *source);
 
+/* A target list of some expressions. */
+extern List *make_targets(List *exprs);
+
+/* Vars for the places of some expressions, counted on from `first`. */
+extern List *place_vars(List *exprs, int varno, int first);
+
 #endif

@@ -31,6 +31,9 @@
 #define PROBE 0.15
 #define PROBE_OUT_OF_CACHE 0.45
 #define PAIR 0.2
+#define SORT 3.0
+#define BOUNDED_SORT 0.3
+#define WINDOW_FUNCTION 0.5
 #define COLLECT 2.0 /* a tuple into vectors */
 
 #define CACHED_BUILD_ROWS 100000
@@ -249,7 +252,7 @@ static void estimate_reader(const Translation *translation, Logical *node)
 
 static void add_up_costs(Logical *node)
 {
-    bool is_blocking = node->kind == LOGICAL_AGG ||
+    bool is_blocking = node->kind == LOGICAL_AGG || node->kind == LOGICAL_SORT ||
                        (node->kind == LOGICAL_CORE && node->inputs && plan_is_blocking(node->plan));
     Cost total = 0;
     Cost startup = 0;
@@ -318,6 +321,14 @@ void estimate_node(const Translation *translation, Logical *node)
         break;
     case LOGICAL_CTE:
         estimate_reader(translation, node);
+        break;
+    case LOGICAL_SORT:
+        node->own_cost = node->rows * cpu_operator_cost *
+                         (node->sort->count && node->sort->skipped == 0 ? BOUNDED_SORT : SORT);
+        break;
+    case LOGICAL_WINDOW:
+        node->own_cost =
+            node->rows * cpu_operator_cost * WINDOW_FUNCTION * (1 + list_length(node->columns));
         break;
     case LOGICAL_FILTER:
         node->rows *= estimate_selectivity(translation, node->exprs);

@@ -14,6 +14,9 @@
 #include "query/logical/dependencies.h"
 #include "query/logical/lift.h"
 #include "query/logical/lift_scan.h"
+#include "query/logical/lift_set_op.h"
+#include "query/logical/lift_sort.h"
+#include "query/logical/lift_window.h"
 #include "query/logical/plan_tree.h"
 
 static Lifted *lift_children(const Lifter *lifter, Plan *plan, Demand demand, int *count)
@@ -27,7 +30,7 @@ static Lifted *lift_children(const Lifter *lifter, Plan *plan, Demand demand, in
     return lifted;
 }
 
-static Lifted keep(const Lifter *lifter, Plan *plan, Demand demand, RowReason reason)
+Lifted lift_keep(const Lifter *lifter, Plan *plan, Demand demand, RowReason reason)
 {
     Logical *node = logical_make(LOGICAL_CORE, NULL);
     int count;
@@ -151,7 +154,7 @@ static Lifted lift_join(const Lifter *lifter, Join *join, Demand demand)
     RowReason reason = why_join_stays(lifter, join, demand);
 
     if (reason != ROW_REASON_NONE)
-        return keep(lifter, plan, demand, reason);
+        return lift_keep(lifter, plan, demand, reason);
 
     Demand side = {demand.is_drained, demand.is_limited, .takes_vectors = true};
     Lifted outer = lift_plan(lifter, outerPlan(plan), side);
@@ -204,7 +207,8 @@ static Logical *fence(Logical *input, List *gate, bool is_barrier)
 
 static bool may_become_operator(Plan *plan, void *arg)
 {
-    return IsA(plan, HashJoin) || IsA(plan, NestLoop) || plan_is_operator(plan) ||
+    return IsA(plan, HashJoin) || IsA(plan, NestLoop) || IsA(plan, WindowAgg) ||
+           plan_is_operator(plan) ||
            contain_subplans((Node *)list_make2(plan->targetlist, plan->qual));
 }
 
@@ -224,7 +228,7 @@ static Lifted lift_result(const Lifter *lifter, Result *result, Demand demand)
     Plan *plan = &result->plan;
 
     if (!dissolves(lifter, plan, outerPlan(plan), demand))
-        return keep(lifter, plan, demand, ROW_REASON_NONE);
+        return lift_keep(lifter, plan, demand, ROW_REASON_NONE);
 
     Lifted input = lift_plan(lifter, outerPlan(plan), demand);
     VarScope scope = {.outer = input.columns};
@@ -255,7 +259,7 @@ static Lifted lift_subquery(const Lifter *lifter, SubqueryScan *scan, Demand dem
     plan->qual = quals;
     if (!dissolves(lifter, plan, scan->subplan, demand) || !scan_reads_plain_columns(plan) ||
         is_row_marked(lifter->translation->statement, scan->scan.scanrelid))
-        return keep(lifter, plan, demand, ROW_REASON_NONE);
+        return lift_keep(lifter, plan, demand, ROW_REASON_NONE);
 
     Lifted input = lift_plan(lifter, scan->subplan, demand);
 
@@ -285,18 +289,25 @@ static Lifted lift_node(const Lifter *lifter, Plan *plan, Demand demand)
 
         return lift_append(lifter, plan, children, count);
     }
+    case T_Sort:
+        return lift_sort(lifter, (Sort *)plan, demand);
+    case T_Limit:
+        return lift_limit(lifter, (Limit *)plan, demand);
+    case T_WindowAgg:
+        return lift_window(lifter, (WindowAgg *)plan, demand);
+    case T_SetOp:
+        return lift_set_op(lifter, (SetOp *)plan, demand);
     case T_Agg:
     case T_Group:
     case T_Unique:
-        return keep(lifter, plan, demand, ROW_REASON_AGGREGATE);
+        return lift_grouping(lifter, plan, demand);
     case T_Hash:
     case T_Material:
     case T_Memoize:
-    case T_Limit:
     case T_ModifyTable:
-        return keep(lifter, plan, demand, ROW_REASON_NONE);
+        return lift_keep(lifter, plan, demand, ROW_REASON_NONE);
     default:
-        return keep(lifter, plan, demand, ROW_REASON_NO_OPERATOR);
+        return lift_keep(lifter, plan, demand, ROW_REASON_NO_OPERATOR);
     }
 }
 

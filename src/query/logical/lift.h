@@ -6,6 +6,9 @@
 
 extern Lifted lift_plan(const Lifter *lifter, Plan *plan, Demand demand);
 
+/* Keeps core's node, and lifts its children. */
+extern Lifted lift_keep(const Lifter *lifter, Plan *plan, Demand demand, RowReason reason);
+
 /* What a join compares, in the order in which core would. */
 extern List *lift_join_quals(const Lifter *lifter, Join *join, const VarScope *scope);
 

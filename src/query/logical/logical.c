@@ -3,6 +3,7 @@
 
 #include "miscadmin.h"
 
+#include "query/exec/operator_node.h"
 #include "query/logical/logical.h"
 #include "query/logical/plan_tree.h"
 
@@ -74,6 +75,10 @@ List *logical_expressions(const Logical *node)
 {
     if (node->kind == LOGICAL_AGG)
         return list_make3(node->agg->keys, node->agg->aggregates, node->agg->criteria);
+    if (node->kind == LOGICAL_SORT)
+        return node->sort->keys;
+    if (node->kind == LOGICAL_WINDOW)
+        return list_make2(node->window->keys, node->window->functions);
     return node->join.keys != NIL ? list_concat_copy(node->join.keys, node->exprs) : node->exprs;
 }
 
@@ -88,6 +93,9 @@ bool logical_is_ordered(const Translation *translation, const Logical *node)
     case LOGICAL_PROJECT:
     case LOGICAL_FENCE:
         return logical_is_ordered(translation, logical_input(node));
+    case LOGICAL_SORT:
+    case LOGICAL_WINDOW:
+        return true;
     default:
         return false;
     }
@@ -97,9 +105,12 @@ Demand plan_input_demand(const Plan *plan, int input, Demand demand)
 {
     demand.takes_vectors &= IsA(plan, Append);
     demand.keeps_inputs_apart = IsA(plan, SetOp) && IsA(outerPlan(plan), Append);
+    demand.may_rewind = !IsA(plan, Material) && (demand.may_rewind || IsA(plan, MergeJoin) ||
+                                                 plan_rescans_child(plan, input));
     if (plan_is_blocking(plan))
         return (Demand){.is_drained = true,
-                        .order_matters = !IsA(plan, Sort) && !IsA(plan, Hash),
+                        .order_matters =
+                            !IsA(plan, Sort) && !IsA(plan, Hash) && !plan_is_operator(plan),
                         .keeps_inputs_apart = demand.keeps_inputs_apart};
     switch (nodeTag(plan)) {
     case T_Limit:
@@ -115,8 +126,10 @@ Demand plan_input_demand(const Plan *plan, int input, Demand demand)
             demand.is_drained = false;
         return demand;
     }
-    case T_Append:
     case T_HashJoin:
+        demand.order_matters = false;
+        return demand;
+    case T_Append:
     case T_Result:
     case T_SubqueryScan:
     case T_ProjectSet:
@@ -137,12 +150,17 @@ Demand plan_input_demand(const Plan *plan, int input, Demand demand)
 
 Demand logical_input_demand(const Logical *node, int input, Demand demand)
 {
+    demand.keeps_partitions |= node->is_partitionwise;
     switch (node->kind) {
     case LOGICAL_CORE:
     case LOGICAL_APPEND:
         return plan_input_demand(node->plan, input, demand);
     case LOGICAL_AGG:
+    case LOGICAL_SORT:
         return VECTOR_DEMAND;
+    case LOGICAL_WINDOW:
+        demand.order_matters = demand.takes_vectors = true;
+        return demand;
     case LOGICAL_JOIN:
         return (Demand){demand.is_drained, demand.is_limited, .takes_vectors = true};
     case LOGICAL_GATHER:

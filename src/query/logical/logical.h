@@ -15,6 +15,8 @@
 #include "query/exec/row_reason.h"
 #include "query/join/join_spec.h"
 #include "query/logical/base_relation.h"
+#include "query/sort/sort_spec.h"
+#include "query/window/window_spec.h"
 
 typedef enum LogicalKind {
     LOGICAL_CORE,   /* core's node */
@@ -25,7 +27,9 @@ typedef enum LogicalKind {
     LOGICAL_PROJECT,
     LOGICAL_FENCE, /* nothing moves across it */
     LOGICAL_GATHER,
-    LOGICAL_JOIN /* of a left and a right input; its one column, if any, is the mark */
+    LOGICAL_SORT,
+    LOGICAL_WINDOW, /* its columns are its functions */
+    LOGICAL_JOIN    /* of a left and a right input; its one column, if any, is the mark */
 } LogicalKind;
 
 typedef struct Logical {
@@ -50,11 +54,14 @@ typedef struct Logical {
     bool is_pinned;  /* it may fail, and so must not see rows that its left input removes */
 
     AggSpec *agg;
+    SortSpec *sort;
+    WindowSpec *window;
+    bool is_partitionwise;  /* it can work on a share of the partitions of the SORT below it */
     struct Subplan *source; /* CTE */
     Index alias;            /* CTE: the entry of the range table that names it, or 0 */
     ProjectSpec fence;
     List *init_plans; /* FENCE: the SubPlans that core had here, and that depend on parameters */
-    int workers;      /* GATHER, which merges by the keys of `plan` if that is a Sort */
+    int workers;      /* GATHER */
 
     bool is_parallel; /* it shares its work with other processes */
     double rows;
@@ -81,6 +88,8 @@ typedef struct Demand {
     bool order_matters; /* it may rely on an order that the node has */
     bool takes_vectors;
     bool keeps_inputs_apart; /* it is an Append, which must give one input after another */
+    bool keeps_partitions;   /* it relies on each partition of a sort coming in one piece */
+    bool may_rewind;         /* it may go back, or start again, and counts on that being cheap */
 } Demand;
 
 #define VECTOR_DEMAND ((Demand){.is_drained = true, .takes_vectors = true})
@@ -95,6 +104,7 @@ typedef struct Subplan {
     SubPlan *link;        /* or else NULL */
     bool is_materialized; /* by AppendDeltaMaterialize */
     bool has_lazy_reader;
+    bool has_ordered_reader;
     bool has_whole_row_reader;
 
     Logical *node; /* NULL until it is known to be used */

@@ -11,115 +11,16 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/planmain.h"
 #include "optimizer/tlist.h"
-#include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "query/agg/agg_node.h"
 #include "query/exec/materialize.h"
-#include "query/join/join_node.h"
 #include "query/logical/columns.h"
 #include "query/logical/dependencies.h"
 #include "query/logical/estimate.h"
-#include "query/logical/join_clause.h"
-#include "query/logical/lower_node.h"
+#include "query/logical/lower_request.h"
 #include "query/logical/plan_tree.h"
 #include "query/scan/scan_spec.h"
-
-typedef struct Request {
-    List *targets;
-    List *quals;
-    Demand demand;
-    bool may_wait;      /* see JoinSpec */
-    double processes;   /* that share a parallel node's rows */
-    const Logical *top; /* the highest node that the plan will stand for */
-} Request;
-
-static Plan *lower(Lowering *lowering, Logical *node, Request request);
-
-static List *make_targets(List *exprs)
-{
-    List *targets = NIL;
-    ListCell *cell;
-
-    foreach (cell, exprs)
-        targets = lappend(targets, makeTargetEntry(lfirst(cell),
-                                                   (AttrNumber)(foreach_current_index(cell) + 1),
-                                                   NULL, false));
-    return targets;
-}
-
-/* Vars for the places of some expressions, counted on from `first`. */
-static List *place_vars(List *exprs, int varno, int first)
-{
-    List *vars = NIL;
-    ListCell *cell;
-
-    foreach (cell, exprs) {
-        Node *expr = lfirst(cell);
-
-        vars = lappend(vars, makeVar(varno, (AttrNumber)(first + foreach_current_index(cell) + 1),
-                                     exprType(expr), exprTypmod(expr), exprCollation(expr), 0));
-    }
-    return vars;
-}
-
-static Bitmapset *requested_columns(const Request *request)
-{
-    return columns_read(list_make2(request->targets, request->quals));
-}
-
-static Plan *finish_plan(Lowering *lowering, Plan *plan, const Logical *node,
-                         const Request *request)
-{
-    double processes = node->is_parallel ? request->processes : 1;
-    Bitmapset *params =
-        expr_params(lowering->translation, list_make2(plan_expressions(plan), plan->initPlan));
-    ListCell *cell;
-
-    plan->startup_cost = request->top->startup_cost / processes;
-    plan->total_cost = request->top->total_cost / processes;
-    plan->plan_rows = clamp_row_est(request->top->rows / processes);
-    plan->plan_node_id = ++lowering->last_node_id;
-    if (plan->plan_width == 0) {
-        foreach (cell, plan->targetlist) {
-            Node *expr = (Node *)lfirst_node(TargetEntry, cell)->expr;
-
-            plan->plan_width += get_typavgwidth(exprType(expr), exprTypmod(expr));
-        }
-    }
-
-    /* A parameter too many costs only a rescan that could have been spared. */
-    foreach (cell, plan_children(plan))
-        params = bms_add_members(params, ((Plan *)lfirst(cell))->allParam);
-    plan->extParam = bms_union(plan->extParam, params);
-    plan->allParam = bms_union(plan->allParam, plan->extParam);
-    return plan;
-}
-
-/* `own` are its columns as EXPLAIN shows them, and `ids` say which those are, with 0 for none. */
-static CustomScan *make_operator(const OperatorMethods *methods, List *own, List *ids,
-                                 const Request *request, bool is_parallel)
-{
-    CustomScan *scan = makeNode(CustomScan);
-    Substitution places = {ids, place_vars(own, INDEX_VAR, 0)};
-
-    scan->methods = &methods->plan;
-    scan->flags =
-        CUSTOMPATH_SUPPORT_PROJECTION | (request->demand.is_drained ? 0 : OPERATOR_MAY_STOP_EARLY);
-    scan->custom_scan_tlist = make_targets(own);
-    scan->scan.plan.targetlist = make_targets(substitute(request->targets, places));
-    scan->scan.plan.qual = substitute(request->quals, places);
-    scan->scan.plan.parallel_aware = is_parallel;
-    if (!vector_expr_supported((Expr *)request->quals))
-        row_reason_set(scan, ROW_REASON_EXPRESSION);
-    return scan;
-}
-
-static Request input_request(const Request *request, const Logical *input, List *targets,
-                             Demand demand, bool may_wait)
-{
-    return (Request){targets, NIL, demand, may_wait, request->processes, input};
-}
 
 /* An AppendDeltaProject over a node that is asked for plain columns. */
 static CustomScan *project_over(Lowering *lowering, Logical *node, List *ids, Request request,
@@ -132,7 +33,7 @@ static CustomScan *project_over(Lowering *lowering, Logical *node, List *ids, Re
 
     demand.takes_vectors = true;
     outerPlan(scan) =
-        lower(lowering, node, input_request(&request, node, vars, demand, request.may_wait));
+        lower_node(lowering, node, input_request(&request, node, vars, demand, request.may_wait));
     scan->custom_private = project_private(spec);
     return scan;
 }
@@ -197,7 +98,7 @@ static Plan *lower_project(Lowering *lowering, Logical *node, Request request)
         return lower_apart(lowering, node, ids, request);
     request.targets = substitute(request.targets, (Substitution){node->columns, node->exprs});
     request.quals = substitute(request.quals, (Substitution){node->columns, node->exprs});
-    return lower(lowering, logical_input(node), request);
+    return lower_node(lowering, logical_input(node), request);
 }
 
 /* Core's nodes cannot show it, so the nearest of ours below does. */
@@ -220,10 +121,10 @@ static void lower_inputs(Lowering *lowering, const Logical *node, List *input_co
         Plan **child = lfirst(place);
         bool may_wait = node->kind == LOGICAL_APPEND ? request->may_wait : IsA(node->plan, Sort);
         Plan *lowered =
-            lower(lowering, input,
-                  input_request(request, input,
-                                column_vars(lowering->translation, list_nth(input_columns, i)),
-                                logical_input_demand(node, i, request->demand), may_wait));
+            lower_node(lowering, input,
+                       input_request(request, input,
+                                     column_vars(lowering->translation, list_nth(input_columns, i)),
+                                     logical_input_demand(node, i, request->demand), may_wait));
 
         if (node->kind == LOGICAL_CORE)
             apply_tlist_labeling(lowered->targetlist, (*child)->targetlist);
@@ -335,102 +236,9 @@ static Plan *lower_agg(Lowering *lowering, Logical *node, Request request)
     if (!vector_expr_supported((Expr *)request.quals))
         spec->order_columns = spec->order_flags = NIL;
     outerPlan(scan) =
-        lower(lowering, input, input_request(&request, input, vars, VECTOR_DEMAND, true));
+        lower_node(lowering, input, input_request(&request, input, vars, VECTOR_DEMAND, true));
     scan->custom_exprs = spec->criteria;
     scan->custom_private = agg_spec_to_list(spec);
-    return finish_plan(lowering, &scan->scan.plan, node, &request);
-}
-
-/* The columns of one side of a join: those that are needed, then the keys that are computed. */
-typedef struct JoinSide {
-    Logical *node;
-    List *exprs;
-    List *ids;
-} JoinSide;
-
-static JoinSide make_side(const Translation *translation, Logical *node, const Bitmapset *needed)
-{
-    List *ids = columns_list(bms_intersect(needed, logical_output(node)));
-
-    return (JoinSide){node, column_vars(translation, ids), ids};
-}
-
-static Expr *key_column(Translation *translation, JoinSide *side, Expr *operand)
-{
-    if (column_of(operand) != 0) {
-        if (!list_member_int(side->ids, column_of(operand))) {
-            side->ids = lappend_int(side->ids, column_of(operand));
-            side->exprs = lappend(side->exprs, column_var(translation, column_of(operand)));
-        }
-        return operand;
-    }
-    side->ids = lappend_int(side->ids, column_define(translation, (Node *)operand));
-    side->exprs = lappend(side->exprs, operand);
-    return column_var(translation, llast_int(side->ids));
-}
-
-static JoinKind mirrored(JoinKind kind)
-{
-    static const JoinKind mirrors[] = {
-        [JOIN_KIND_INNER] = JOIN_KIND_INNER,     [JOIN_KIND_LEFT] = JOIN_KIND_RIGHT,
-        [JOIN_KIND_SEMI] = JOIN_KIND_RIGHT_SEMI, [JOIN_KIND_ANTI] = JOIN_KIND_RIGHT_ANTI,
-        [JOIN_KIND_MARK] = JOIN_KIND_RIGHT_MARK, [JOIN_KIND_FULL] = JOIN_KIND_FULL};
-
-    return mirrors[kind];
-}
-
-/* EXPLAIN shows a mark as it would a subquery. Nothing runs it. */
-static Node *make_mark(int number)
-{
-    SubPlan *mark = makeNode(SubPlan);
-
-    mark->subLinkType = EXISTS_SUBLINK;
-    mark->plan_name = psprintf("Mark %d", number);
-    return (Node *)mark;
-}
-
-static Plan *lower_join(Lowering *lowering, Logical *node, Request request)
-{
-    Translation *translation = lowering->translation;
-    Bitmapset *needed = bms_join(requested_columns(&request), columns_read(node->exprs));
-    JoinSide probe = make_side(translation, list_nth(node->inputs, node->builds_left), needed);
-    JoinSide build = make_side(translation, list_nth(node->inputs, !node->builds_left), needed);
-    JoinSpec spec = node->join;
-    List *keys = NIL;
-    ListCell *cell;
-
-    foreach (cell, spec.keys) {
-        OpExpr *key = node->builds_left ? join_key_commute(lfirst(cell)) : copyObject(lfirst(cell));
-
-        key->args = list_make2(key_column(translation, &probe, linitial(key->args)),
-                               key_column(translation, &build, lsecond(key->args)));
-        keys = lappend(keys, key);
-    }
-
-    List *own =
-        list_concat(place_vars(probe.exprs, OUTER_VAR, 0), place_vars(build.exprs, INNER_VAR, 0));
-    List *ids = list_concat(list_concat_copy(probe.ids, build.ids), node->columns);
-
-    if (node->columns != NIL)
-        own = lappend(own, make_mark(++lowering->last_mark));
-
-    CustomScan *scan = make_operator(&join_methods, own, ids, &request, node->is_parallel);
-    Substitution places = {ids, place_vars(own, INDEX_VAR, 0)};
-
-    spec.kind = node->builds_left ? mirrored(spec.kind) : spec.kind;
-    spec.keys = substitute(keys, places);
-    spec.quals = substitute(node->exprs, places);
-    spec.may_wait = request.may_wait;
-    spec.awaits_probe =
-        !join_keeps_build(spec.kind) && !(node->is_subquery && node->builds_left) &&
-        (tree_has_effects(translation, build.node) || exprs_have_effects(translation, build.exprs));
-    join_spec_pack(&spec, scan);
-    outerPlan(scan) = lower(lowering, probe.node,
-                            input_request(&request, probe.node, probe.exprs,
-                                          logical_input_demand(node, 0, request.demand),
-                                          request.may_wait && !spec.awaits_probe));
-    innerPlan(scan) = lower(lowering, build.node,
-                            input_request(&request, build.node, build.exprs, VECTOR_DEMAND, true));
     return finish_plan(lowering, &scan->scan.plan, node, &request);
 }
 
@@ -495,36 +303,11 @@ void lower_attach(Lowering *lowering, Plan *plan, const Subplan *subplan)
     lowering->linked = bms_add_member(lowering->linked, subplan->id);
 }
 
-static Plan *make_gather(const Logical *node, Bitmapset *sent)
-{
-    if (!node->plan) {
-        Gather *gather = makeNode(Gather);
-
-        gather->num_workers = node->workers;
-        gather->rescan_param = -1;
-        gather->initParam = sent;
-        return &gather->plan;
-    }
-
-    GatherMerge *merge = makeNode(GatherMerge);
-    const Sort *sort = (const Sort *)node->plan;
-
-    merge->num_workers = node->workers;
-    merge->rescan_param = -1;
-    merge->initParam = sent;
-    merge->numCols = sort->numCols;
-    merge->sortColIdx = sort->sortColIdx;
-    merge->sortOperators = sort->sortOperators;
-    merge->collations = sort->collations;
-    merge->nullsFirst = sort->nullsFirst;
-    return &merge->plan;
-}
-
 static Plan *lower_gather(Lowering *lowering, Logical *node, Request request)
 {
     const Translation *translation = lowering->translation;
     Logical *input = logical_input(node);
-    List *ids = node->plan ? input->columns : columns_list(requested_columns(&request));
+    List *ids = columns_list(requested_columns(&request));
     List *vars = column_vars(translation, ids);
     Request own = {vars,
                    NIL,
@@ -534,7 +317,7 @@ static Plan *lower_gather(Lowering *lowering, Logical *node, Request request)
                    input};
     Bitmapset *used = subplans_closure(translation, tree_subplans(translation, input),
                                        subplans_in_leader(translation));
-    Plan *child = lower(lowering, input, own);
+    Plan *child = lower_node(lowering, input, own);
     Bitmapset *sent = NULL;
     ListCell *cell;
 
@@ -547,15 +330,19 @@ static Plan *lower_gather(Lowering *lowering, Logical *node, Request request)
             sent = bms_add_member(sent, lfirst_int(cell));
     }
 
-    Plan *plan = make_gather(node, sent);
+    Gather *gather = makeNode(Gather);
+    Plan *plan = &gather->plan;
     Substitution places = {ids, place_vars(vars, OUTER_VAR, 0)};
 
+    gather->num_workers = node->workers;
+    gather->rescan_param = -1;
+    gather->initParam = sent;
     outerPlan(plan) = child;
     plan->targetlist = make_targets(substitute(request.targets, places));
     return finish_plan(lowering, plan, node, &request);
 }
 
-static Plan *lower(Lowering *lowering, Logical *node, Request request)
+Plan *lower_node(Lowering *lowering, Logical *node, Request request)
 {
     check_stack_depth();
     CHECK_FOR_INTERRUPTS();
@@ -570,7 +357,7 @@ static Plan *lower(Lowering *lowering, Logical *node, Request request)
         return lower_reader(lowering, node, request);
     case LOGICAL_FILTER:
         request.quals = list_concat_copy(node->exprs, request.quals);
-        return lower(lowering, logical_input(node), request);
+        return lower_node(lowering, logical_input(node), request);
     case LOGICAL_PROJECT:
         return lower_project(lowering, node, request);
     case LOGICAL_FENCE:
@@ -580,6 +367,10 @@ static Plan *lower(Lowering *lowering, Logical *node, Request request)
                    ? lower_gather(lowering, node, request)
                    : lower_apart(lowering, node, columns_list(requested_columns(&request)),
                                  request);
+    case LOGICAL_SORT:
+        return lower_sort(lowering, node, request);
+    case LOGICAL_WINDOW:
+        return lower_window(lowering, node, request);
     default:
         return lower_join(lowering, node, request);
     }
@@ -592,7 +383,7 @@ Plan *lower_tree(Lowering *lowering, Logical *node, List *columns, List *labels,
 
     estimate_costs(node);
 
-    Plan *plan = lower(lowering, node, request);
+    Plan *plan = lower_node(lowering, node, request);
 
     if (labels != NIL)
         apply_tlist_labeling(plan->targetlist, labels);
@@ -613,6 +404,6 @@ Plan *lower_materialized(Lowering *lowering, const Subplan *subplan)
                                      &request, subplan->runs_in_workers);
 
     estimate_costs(subplan->node);
-    outerPlan(scan) = lower(lowering, subplan->node, request);
+    outerPlan(scan) = lower_node(lowering, subplan->node, request);
     return finish_plan(lowering, &scan->scan.plan, subplan->node, &request);
 }

@@ -1,6 +1,8 @@
 /*
  * Below a Gather every node is partial: each of its rows comes out of one process. A node that
  * cannot share out its work is run by one process, on rows that all have helped to materialize.
+ * A sort gives all its rows to one process, or each partition to one, so what depends on its order
+ * can be partial too.
  */
 #include "postgres.h"
 
@@ -26,10 +28,54 @@ static inline bool is_core(const Logical *node, NodeTag tag)
     return node->kind == LOGICAL_CORE && nodeTag(node->plan) == tag;
 }
 
+/* How a parallel sort below a node deals out the node's rows. */
+typedef enum Spread {
+    SPREAD_NONE,
+    SPREAD_PARTITIONS,
+    SPREAD_ONE_PROCESS
+} Spread;
+
+static bool works_row_by_row(const Logical *node)
+{
+    return node->kind == LOGICAL_FILTER || node->kind == LOGICAL_PROJECT ||
+           node->kind == LOGICAL_FENCE || is_core(node, T_SubqueryScan) ||
+           is_core(node, T_ProjectSet) || (is_core(node, T_Result) && node->inputs != NIL);
+}
+
+static Spread spread_of(const Logical *node)
+{
+    check_stack_depth();
+    if (node->init_plans != NIL)
+        return SPREAD_NONE;
+    if (node->kind == LOGICAL_SORT)
+        return node->sort->partition_equalities != NIL ? SPREAD_PARTITIONS : SPREAD_ONE_PROCESS;
+    if (node->is_partitionwise || works_row_by_row(node))
+        return spread_of(logical_input(node));
+
+    /* Each process would evaluate a limit for itself. */
+    if (is_core(node, T_Limit) &&
+        !contain_volatile_functions((Node *)plan_expressions(node->plan)) &&
+        spread_of(logical_input(node)) == SPREAD_ONE_PROCESS)
+        return SPREAD_ONE_PROCESS;
+    return SPREAD_NONE;
+}
+
+/* What a partial node asks of an input, which is then in the same process. */
+static Demand partial_input_demand(const Logical *node, int input, Demand demand)
+{
+    demand = logical_input_demand(node, input, demand);
+    demand.keeps_partitions = false;
+    return demand;
+}
+
 /* Whether a node gives a share of its rows when its inputs do. A loop's inner side stays whole. */
 static bool can_be_partial(const Translation *translation, const Logical *node, Demand demand)
 {
-    if (node->init_plans != NIL || demand.keeps_inputs_apart ||
+    Spread spread = spread_of(node);
+
+    if (spread != SPREAD_NONE)
+        return spread == SPREAD_ONE_PROCESS || !demand.keeps_partitions;
+    if (node->init_plans != NIL || demand.keeps_inputs_apart || node->kind == LOGICAL_WINDOW ||
         (demand.order_matters && logical_is_ordered(translation, node)))
         return false;
     if (node->kind != LOGICAL_CORE)
@@ -41,8 +87,7 @@ static bool can_be_partial(const Translation *translation, const Logical *node, 
 
         return type == JOIN_INNER || type == JOIN_LEFT || type == JOIN_SEMI || type == JOIN_ANTI;
     }
-    return is_core(node, T_SeqScan) || is_core(node, T_NestLoop) || is_core(node, T_SubqueryScan) ||
-           is_core(node, T_ProjectSet) || (is_core(node, T_Result) && node->inputs != NIL);
+    return is_core(node, T_SeqScan) || is_core(node, T_NestLoop) || works_row_by_row(node);
 }
 
 static bool runs_input_once(const Logical *node, int input)
@@ -59,14 +104,15 @@ static Cost shareable_cost(const Translation *translation, const Logical *node, 
     check_stack_depth();
     if (demand.is_limited && node->kind != LOGICAL_AGG && node->kind != LOGICAL_CORE)
         return node->startup_cost;
-    if (can_be_partial(translation, node, demand))
+    if (can_be_partial(translation, node, demand) &&
+        (node->kind == LOGICAL_SORT || spread_of(node) != SPREAD_ONE_PROCESS))
         cost = demand.is_limited && node->kind != LOGICAL_AGG ? 0 : node->own_cost;
     foreach (cell, node->inputs) {
         int i = foreach_current_index(cell);
 
         if (runs_input_once(node, i))
             cost +=
-                shareable_cost(translation, lfirst(cell), logical_input_demand(node, i, demand));
+                shareable_cost(translation, lfirst(cell), partial_input_demand(node, i, demand));
     }
     return cost;
 }
@@ -92,7 +138,8 @@ static void share_inputs(Translation *translation, Logical *node, Demand demand,
     ListCell *cell;
 
     check_stack_depth();
-    if (node->kind != LOGICAL_CORE && node->kind != LOGICAL_APPEND) {
+    if (node->kind != LOGICAL_CORE && node->kind != LOGICAL_APPEND && node->kind != LOGICAL_SORT &&
+        node->kind != LOGICAL_WINDOW) {
         if (node->kind == LOGICAL_FILTER || node->kind == LOGICAL_PROJECT)
             share_inputs(translation, logical_input(node), demand, fills);
         return;
@@ -104,12 +151,16 @@ static void share_inputs(Translation *translation, Logical *node, Demand demand,
 
         if (!runs_input_once(node, i) || node->init_plans != NIL)
             continue;
-        if (!own.is_drained || !can_be_partial(translation, input, own)) {
+        if (!own.is_drained || !can_be_partial(translation, input, own) ||
+            (own.order_matters && logical_is_ordered(translation, input))) {
             share_inputs(translation, input, own, fills);
         } else if (shareable_cost(translation, input, own) >
                    parallel_setup_cost * WORTH_MATERIALIZING) {
             lfirst(cell) = input =
-                materialize(translation, input, list_nth(node->input_columns, i), own);
+                materialize(translation, input,
+                            node->input_columns != NIL ? list_nth(node->input_columns, i)
+                                                       : columns_list(logical_output(input)),
+                            own);
             if (list_length(node->inputs) == 1 || !tree_has_effects(translation, input))
                 *fills = lappend_int(*fills, input->source->id);
         }
@@ -159,7 +210,7 @@ static Logical *make_partial(Translation *translation, Logical *node, Demand dem
 
         if (i == 0 || node->kind != LOGICAL_CORE)
             lfirst(cell) =
-                make_partial(translation, lfirst(cell), logical_input_demand(node, i, demand));
+                make_partial(translation, lfirst(cell), partial_input_demand(node, i, demand));
     }
     return node;
 }
@@ -179,41 +230,23 @@ static bool pays(int workers, Cost shareable, double rows)
                            (parallel_setup_cost == 0 && parallel_tuple_cost == 0));
 }
 
-/* A Sort is done in each process, and the Gather merges. */
-static bool is_mergeable(const Translation *translation, const Logical *node)
-{
-    return is_core(node, T_Sort) && node->init_plans == NIL && enable_gathermerge &&
-           can_be_partial(translation, logical_input(node), VECTOR_DEMAND);
-}
-
-static Cost gathered_cost(const Translation *translation, const Logical *node, Demand demand)
-{
-    return shareable_cost(translation, node, demand) +
-           (is_mergeable(translation, node) ? node->own_cost : 0);
-}
-
 static Logical *gather(Translation *translation, Logical *node, Demand demand, int workers)
 {
     Logical *gather = logical_make(LOGICAL_GATHER, node);
 
     gather->workers = workers;
     gather->rows = node->rows;
-    if (is_mergeable(translation, node)) {
-        gather->plan = node->plan;
-        node->is_parallel = true;
-        linitial(node->inputs) =
-            make_partial(translation, logical_input(node), logical_input_demand(node, 0, demand));
-    } else {
-        linitial(gather->inputs) = make_partial(translation, node, demand);
-    }
+    linitial(gather->inputs) = make_partial(translation, node, demand);
     translation->statement->parallelModeNeeded = true;
     return gather;
 }
 
-/* How many of a node's rows a Gather above it would pass. */
+/* How many of a node's rows workers would send. A sort has the leader merge, if it takes part. */
 static double rows_gathered(const Logical *node, Demand demand)
 {
-    return demand.is_limited ? 0 : node->rows;
+    bool stays_in_leader = parallel_leader_participation && spread_of(node) == SPREAD_ONE_PROCESS;
+
+    return demand.is_limited || stays_in_leader ? 0 : node->rows;
 }
 
 static bool subplans_are_safe(const Translation *translation, const Bitmapset *ids)
@@ -248,12 +281,11 @@ static Logical **find_cut(const Translation *translation, Logical **place, Deman
         bool passes_on = (node->kind == LOGICAL_CORE && list_length(node->inputs) == 1) ||
                          node->kind == LOGICAL_FILTER || node->kind == LOGICAL_PROJECT;
 
-        if (!passes_on || is_mergeable(translation, node) ||
-            !bms_is_empty(node_subplans(translation, node)) ||
+        if (!passes_on || !bms_is_empty(node_subplans(translation, node)) ||
             (can_be_partial(translation, node, *demand) &&
              tree_is_parallel_safe(translation, node) &&
              can_be_partial(translation, logical_input(node),
-                            logical_input_demand(node, 0, *demand))))
+                            partial_input_demand(node, 0, *demand))))
             return place;
         *demand = logical_input_demand(node, 0, *demand);
         place = (Logical **)&linitial(node->inputs);
@@ -264,10 +296,11 @@ static bool gather_whole(Translation *translation, Logical **top, Demand demand)
 {
     Logical **place = find_cut(translation, top, &demand);
     Bitmapset *used = subplans_closure(translation, tree_subplans(translation, *place), NULL);
-    Cost shareable = gathered_cost(translation, *place, demand);
+    Cost shareable = shareable_cost(translation, *place, demand);
     int workers = 0;
 
-    if (!tree_is_parallel_safe(translation, *place) || !subplans_are_safe(translation, used))
+    if (demand.keeps_partitions || !tree_is_parallel_safe(translation, *place) ||
+        !subplans_are_safe(translation, used))
         return false;
     for (int id = -1; (id = bms_next_member(used, id)) >= 0;) {
         const Subplan *subplan = translation_subplan(translation, id);
@@ -295,10 +328,10 @@ static bool gather_part(Translation *translation, Logical **place, Demand demand
     Logical *node = *place;
     Bitmapset *constant = subplans_in_leader(translation);
     Bitmapset *used = subplans_closure(translation, tree_subplans(translation, node), constant);
-    Cost shareable = gathered_cost(translation, node, demand);
+    Cost shareable = shareable_cost(translation, node, demand);
     int workers = count_workers(node, shareable);
 
-    if (!(can_be_partial(translation, node, demand) || is_mergeable(translation, node)) ||
+    if (!can_be_partial(translation, node, demand) ||
         !pays(workers, shareable, rows_gathered(node, demand)) ||
         !tree_is_parallel_safe(translation, node) ||
         !subplans_are_safe(translation, bms_difference(used, constant)))

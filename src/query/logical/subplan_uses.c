@@ -60,7 +60,8 @@ static bool note_subplans(Node *node, void *translation)
         translation_subplan(translation, link->plan_id)->demand =
             (Demand){.is_drained = !stops_at_match,
                      .is_limited = stops_at_match,
-                     .order_matters = type == ARRAY_SUBLINK || type == CTE_SUBLINK};
+                     .order_matters = type == ARRAY_SUBLINK || type == CTE_SUBLINK,
+                     .may_rewind = link->setParam == NIL && !link->useHashTable};
     }
     return expression_tree_walker(node, note_subplans, translation);
 }
@@ -75,6 +76,7 @@ static void note_uses(Translation *translation, Plan *plan, Demand demand)
         Subplan *cte = translation_subplan(translation, ((CteScan *)plan)->ctePlanId);
 
         cte->has_lazy_reader |= !demand.is_drained;
+        cte->has_ordered_reader |= demand.order_matters;
         cte->has_whole_row_reader |= !scan_reads_plain_columns(plan);
     }
     foreach (cell, plan_children(plan))
@@ -87,7 +89,7 @@ static void settle_cte(const Translation *translation, Subplan *cte)
 {
     cte->is_materialized =
         cte->link && !cte->has_whole_row_reader &&
-        !plan_is_ordered(translation->statement, cte->original) &&
+        !(cte->has_ordered_reader && plan_is_ordered(translation->statement, cte->original)) &&
         !(cte->has_lazy_reader && plan_streams_effects(translation, cte->original));
     if (cte->is_materialized)
         cte->demand = VECTOR_DEMAND;

@@ -62,7 +62,8 @@ static void add_subplans(Translation *translation, Logical *node, List **used)
 
 static bool is_operator(Logical *node, void *arg)
 {
-    return node->kind == LOGICAL_JOIN || node->kind == LOGICAL_AGG;
+    return node->kind == LOGICAL_JOIN || node->kind == LOGICAL_AGG || node->kind == LOGICAL_SORT ||
+           node->kind == LOGICAL_WINDOW;
 }
 
 /* The lowest node's reason is the one that the scans feel. */

@@ -14,7 +14,7 @@ typedef struct TranslationOptions {
 } TranslationOptions;
 
 typedef struct TranslationResult {
-    bool has_operators;   /* a join or an aggregation; if not, the statement is unchanged */
+    bool has_operators;   /* if not, the statement is unchanged */
     RowReason reason;     /* why it has none, if that is known */
     Cost serial_row_cost; /* of core's nodes that only one process runs */
 } TranslationResult;

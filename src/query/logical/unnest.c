@@ -197,7 +197,8 @@ static bool pull(const Unnesting *unnesting, Logical *node, Unnested *result)
     *result = (Unnested){.node = node};
     if (!tree_is_correlated(unnesting, node))
         return true;
-    if (node->kind < LOGICAL_AGG || !pull(unnesting, logical_input(node), result))
+    if (node->kind < LOGICAL_AGG || node->kind == LOGICAL_SORT || node->kind == LOGICAL_WINDOW ||
+        !pull(unnesting, logical_input(node), result))
         return false;
     if (node->kind == LOGICAL_PROJECT || result->is_total)
         return defer(node, result);

@@ -8,7 +8,6 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
-#include "utils/guc.h"
 #include "utils/selfuncs.h"
 
 #include "compat.h"
@@ -22,9 +21,6 @@
 
 /* For one row and one key or aggregate, in units of cpu_operator_cost. */
 #define KERNEL 0.08
-
-static bool agg_enabled = true;
-static bool shuffle_enabled = true;
 
 /*
  * Its scan tuple is described by the query's own keys and Aggrefs, so core rewrites the target list
@@ -163,15 +159,4 @@ void agg_paths_add(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input
                                  .is_distinct_on = query->hasDistinctOn,
                                  .feeds_limit = true});
     }
-}
-
-void agg_init(void)
-{
-    DefineCustomBoolVariable("append_delta.enable_agg",
-                             "Enables the planner's use of vectorised aggregation.", NULL,
-                             &agg_enabled, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
-    DefineCustomBoolVariable("append_delta.enable_shuffle",
-                             "Lets every process of an aggregation finish a share of the groups.",
-                             "When off, one process combines them all, however many there are.",
-                             &shuffle_enabled, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
 }

@@ -4,8 +4,6 @@
 
 #include "nodes/pathnodes.h"
 
-extern void agg_init(void);
-
 /* Takes the arguments of create_upper_paths_hook. */
 extern void agg_paths_add(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
                           RelOptInfo *output, void *extra);

@@ -45,7 +45,67 @@ bool core_steering_reads_vectors(const PlannerInfo *root)
 
     return core_steering &&
            (query->hasAggs || query->groupClause != NIL || query->distinctClause != NIL ||
-            bms_membership(root->all_baserels) == BMS_MULTIPLE);
+            query->hasWindowFuncs || bms_membership(root->all_baserels) == BMS_MULTIPLE);
+}
+
+static Path *sorted_for(PlannerInfo *root, const WindowAggPath *window, Path *input, List *keys)
+{
+    return (Path *)create_sort_path(root, window->path.parent, input, keys, -1);
+}
+
+/* Gives a chain of windows whole sorts. Returns its lowest window if none is below that one. */
+static WindowAggPath *complete_sorts(PlannerInfo *root, WindowAggPath *window, bool *has_sort)
+{
+    Path *input = window->subpath;
+
+    if (IsA(input, IncrementalSortPath))
+        input = window->subpath =
+            sorted_for(root, window, ((SortPath *)input)->subpath, input->pathkeys);
+
+    bool is_sorted = IsA(input, SortPath);
+
+    *has_sort |= is_sorted;
+    input = is_sorted ? ((SortPath *)input)->subpath : input;
+    if (IsA(input, WindowAggPath))
+        return complete_sorts(root, (WindowAggPath *)input, has_sort);
+    return is_sorted ? NULL : window;
+}
+
+static bool is_scan(const Path *path)
+{
+    if (IsA(path, ProjectionPath))
+        path = ((const ProjectionPath *)path)->subpath;
+    return IsA(path, IndexPath) || (IsA(path, CustomPath) && IS_SIMPLE_REL(path->parent));
+}
+
+/*
+ * A window's partitions come in any order, so it promises none. A scan that is in order spares the
+ * sort, but has only one process: it stays where a limit or an index may make it the better way.
+ */
+void core_steering_window_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output)
+{
+    ListCell *cell;
+
+    foreach (cell, core_steering ? output->pathlist : NIL) {
+        WindowAggPath *top = lfirst(cell);
+        bool has_sort = false;
+
+        if (!IsA(top, WindowAggPath))
+            continue;
+
+        WindowAggPath *lowest = complete_sorts(root, top, &has_sort);
+        bool has_scan = lowest && is_scan(lowest->subpath);
+
+        if (has_scan && lowest->subpath->pathkeys != NIL && core_steering->is_hash_only &&
+            root->tuple_fraction <= 0 && input->cheapest_total_path->pathkeys == NIL &&
+            (lowest->winclause->partitionClause != NIL || lowest->winclause->orderClause != NIL)) {
+            lowest->subpath =
+                sorted_for(root, lowest, input->cheapest_total_path, lowest->subpath->pathkeys);
+            has_sort = true;
+        }
+        if (top->winclause->partitionClause != NIL && (has_sort || !has_scan))
+            top->path.pathkeys = NIL;
+    }
 }
 
 static bool belong_together(PlannerInfo *root, RelOptInfo *a, RelOptInfo *b)

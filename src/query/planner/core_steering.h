@@ -24,4 +24,6 @@ extern RelOptInfo *core_steering_join_search(PlannerInfo *root, int levels, List
 /* Whether the scans of this query are likely to be read as vectors. */
 extern bool core_steering_reads_vectors(const PlannerInfo *root);
 
+extern void core_steering_window_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output);
+
 #endif

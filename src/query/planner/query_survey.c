@@ -6,12 +6,16 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/syscache.h"
 
 #include "compat.h"
+#include "compute/vector/type_info.h"
 #include "query/planner/query_survey.h"
 #include "storage/relation/am_identity.h"
+
+#define MANY_ROWS 10000
 
 static void survey_table(QuerySurvey *survey, const RangeTblEntry *entry)
 {
@@ -45,6 +49,31 @@ static bool may_be_inlined(const RangeTblEntry *entry)
     return is_sql;
 }
 
+static bool is_large(Node *count)
+{
+    const Const *constant = count ? (Const *)strip_implicit_coercions(count) : NULL;
+
+    return constant && IsA(constant, Const) && !constant->constisnull &&
+           type_is_integer(constant->consttype) && (int64)constant->constvalue > MANY_ROWS;
+}
+
+static bool combines_rows(const Node *node)
+{
+    const SetOperationStmt *operation = (const SetOperationStmt *)node;
+
+    check_stack_depth();
+    return node && IsA(node, SetOperationStmt) &&
+           (operation->op != SETOP_UNION || !operation->all || combines_rows(operation->larg) ||
+            combines_rows(operation->rarg));
+}
+
+/* The first rows of a plain scan are found by the scan itself. */
+static bool sorts_many_rows(const Query *query)
+{
+    return query->sortClause != NIL &&
+           (!query->limitCount || is_large(query->limitCount) || is_large(query->limitOffset));
+}
+
 static bool survey_node(Node *node, void *arg)
 {
     QuerySurvey *survey = arg;
@@ -57,7 +86,8 @@ static bool survey_node(Node *node, void *arg)
 
         survey->has_work |= query->hasAggs || query->groupClause != NIL ||
                             query->groupingSets != NIL || query->distinctClause != NIL ||
-                            query->commandType == CMD_MERGE ||
+                            query->hasWindowFuncs || combines_rows(query->setOperations) ||
+                            sorts_many_rows(query) || query->commandType == CMD_MERGE ||
                             list_length(query->jointree->fromlist) > 1;
         survey->is_unsuited |= query->rowMarks != NIL;
         return query_tree_walker(query, survey_node, arg,

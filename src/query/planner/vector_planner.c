@@ -28,6 +28,8 @@
 #include "query/planner/query_survey.h"
 #include "query/planner/vector_planner.h"
 #include "query/scan/scan_spec.h"
+#include "query/sort/sort_node.h"
+#include "query/window/window_node.h"
 #include "storage/relation/am_identity.h"
 
 /* Core may be able to share out row-wise work that costs this many times as much as workers do. */
@@ -87,9 +89,11 @@ static PlannedStmt *plan_for_vectors(const PlanRequest *request, bool is_hash_on
     bool is_cursor = request->flags & CURSOR_OPT_FAST_PLAN;
     PlannedStmt *statement = call_planner(request, copyObject(request->query),
                                           request->flags & ~CURSOR_OPT_PARALLEL_OK, &steering);
-    TranslationOptions options = {.demand = {!is_cursor, is_cursor, .order_matters = true},
-                                  .relations = steering.relations,
-                                  .may_be_parallel = may_be_parallel(request)};
+    TranslationOptions options = {
+        .demand = {!is_cursor, is_cursor, .order_matters = true,
+                   .may_rewind = is_cursor || request->flags & CURSOR_OPT_SCROLL},
+        .relations = steering.relations,
+        .may_be_parallel = may_be_parallel(request)};
 
     *result = translate_statement(statement, &options);
     if (!result->has_operators)
@@ -209,7 +213,8 @@ PlannedStmt *vector_planner_plan(Query *query, const char *text, int flags,
 void vector_planner_init(void)
 {
     static const OperatorMethods *const operators[] = {
-        &project_methods, &materialize_methods, &cte_scan_methods, &join_methods, &agg_methods};
+        &project_methods, &materialize_methods, &cte_scan_methods, &join_methods,
+        &agg_methods,     &sort_methods,        &window_methods};
 
     DefineCustomBoolVariable("append_delta.enable_executor",
                              "Enables the planner's use of the vector executor.", NULL,

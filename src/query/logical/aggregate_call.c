@@ -1,0 +1,34 @@
+/* Fills in what the parser would: see aggregate_call.h. */
+#include "postgres.h"
+
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
+
+#include "query/logical/aggregate_call.h"
+
+Aggref *aggregate_call(Oid function, Expr *argument)
+{
+    Aggref *call = makeNode(Aggref);
+
+    call->aggfnoid = function;
+    call->aggtype = get_func_rettype(function);
+    call->aggkind = AGGKIND_NORMAL;
+    call->aggstar = argument == NULL;
+    call->aggsplit = AGGSPLIT_SIMPLE;
+    call->location = -1;
+    if (argument) {
+        call->args = list_make1(makeTargetEntry(argument, 1, NULL, false));
+        call->aggargtypes = list_make1_oid(exprType((Node *)argument));
+        call->inputcollid = exprCollation((Node *)argument);
+    }
+    return call;
+}
+
+Expr *bigint_constant(int64 value)
+{
+    return (Expr *)makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(value), false,
+                             true);
+}

@@ -1,0 +1,23 @@
+-- UNION, INTERSECT and EXCEPT run as aggregations, and give heap's rows.
+\ir include/operators.sql
+SELECT no_plan();
+
+CREATE TABLE queries USING heap AS
+SELECT array_agg(format('SELECT %s FROM @ WHERE id %% 5 > 1 AND part < 3 %s SELECT %1$s FROM @ WHERE %3$s ORDER BY 1, 2',
+                        columns, operation, filter)) AS queries
+FROM unnest(ARRAY['UNION', 'INTERSECT', 'EXCEPT', 'INTERSECT ALL', 'EXCEPT ALL']) operation,
+     (VALUES ('small, word', 'small > 1 OR id % 50 = 3'), ('hash, f8', 'id > 2000'), ('n, part', 'id < 0')) v (columns, filter);
+SELECT agree_in('AppendDeltaAgg', queries) FROM queries;
+SET enable_hashagg = off;
+SELECT agree_in('AppendDeltaAgg', queries) FROM queries;
+RESET enable_hashagg;
+
+SELECT agree_in('AppendDeltaAgg', ARRAY[
+    'SELECT spread FROM @ EXCEPT (SELECT small FROM @ UNION SELECT part FROM model INTERSECT SELECT id FROM @) ORDER BY 1',
+    'SELECT id FROM @ a WHERE id IN (SELECT spread FROM @ INTERSECT SELECT id / 2 FROM @ WHERE small = 1) ORDER BY 1']);
+SELECT ok(NOT plan_of('SELECT word FROM @ EXCEPT ALL SELECT hash FROM @') @? 'strict $.** ? (@."Node Type" == "SetOp")',
+          'no node of core''s is left');
+SELECT is(in_order('SELECT FROM @ INTERSECT SELECT FROM @', 'ours'), in_order('SELECT FROM @ LIMIT 1', 'model'),
+          'rows without columns are all alike');
+
+SELECT finish();

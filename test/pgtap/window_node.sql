@@ -1,0 +1,65 @@
+-- AppendDeltaWindow gives heap's values for every function and frame.
+\ir include/operators.sql
+SELECT no_plan();
+
+SELECT agree_in('AppendDeltaWindow', array_agg(format(
+    'SELECT id, rank() OVER w, dense_rank() OVER w AS dense, percent_rank() OVER w, cume_dist() OVER w, '
+    'sum(spread) OVER w, count(word) FILTER (WHERE small > 1) OVER w, avg(price) OVER w, min(word) OVER w '
+    'FROM @ WINDOW w AS (%s) ORDER BY id', definition)))
+FROM unnest(ARRAY['', 'PARTITION BY word', 'ORDER BY small DESC', 'PARTITION BY word, small ORDER BY f8, n',
+                  'PARTITION BY hash COLLATE "und-x-icu" ORDER BY at', 'PARTITION BY id']) definition;
+
+SELECT agree_in('AppendDeltaWindow', array_agg(format(
+    'SELECT id, row_number() OVER w, ntile(7) OVER w, lag(word) OVER w, lead(n, 2100, price) OVER w, '
+    'lag(id, -2, 0) OVER w AS ahead, first_value(hash) OVER w, last_value(price) OVER w, nth_value(small, 3) OVER w, '
+    'sum(n) OVER w, avg(small) OVER w, sum(f8) OVER w AS floats, max(hash) OVER w, min(price) OVER w, count(*) OVER w '
+    'FROM @ WINDOW w AS (%s ORDER BY spread, id ROWS BETWEEN %s) ORDER BY id', partitioning, frame)))
+FROM unnest(ARRAY['', 'PARTITION BY small']) partitioning,
+     unnest(ARRAY['UNBOUNDED PRECEDING AND CURRENT ROW', '5 PRECEDING AND 2 FOLLOWING', '2 PRECEDING AND 4 PRECEDING',
+                  '3 FOLLOWING AND 9 FOLLOWING', 'UNBOUNDED PRECEDING AND 9223372036854775 FOLLOWING']) frame;
+
+SELECT agree_in('AppendDeltaWindow', array_agg(format(
+    'SELECT id, sum(price) OVER w, count(*) FILTER (WHERE word = ''ant'') OVER w, max(spread) OVER w '
+    'FROM @ WHERE id %% 3 = 0 WINDOW w AS (PARTITION BY word ORDER BY %s) ORDER BY id', frame)))
+FROM unnest(ARRAY['small RANGE BETWEEN 1 PRECEDING AND 2 FOLLOWING', 'small DESC RANGE BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING',
+                  'small NULLS FIRST RANGE BETWEEN 3 PRECEDING AND 1 PRECEDING', 'at RANGE ''30 minutes'' PRECEDING',
+                  'f8 RANGE BETWEEN 3 PRECEDING AND 1 FOLLOWING', 'price RANGE 0.5 PRECEDING', 'small RANGE -1 PRECEDING',
+                  'small GROUPS BETWEEN 2 PRECEDING AND 1 PRECEDING', 'price DESC GROUPS BETWEEN CURRENT ROW AND 3 FOLLOWING',
+                  'small RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING']) frame;
+
+SELECT agree_in('AppendDeltaWindow', ARRAY[
+    'SELECT id, sum(id) OVER (PARTITION BY part), rank() OVER (PARTITION BY part, small ORDER BY id), '
+    'count(*) OVER (PARTITION BY word ORDER BY small), max(id) OVER () FROM @ ORDER BY id',
+    'SELECT part, id, rank() OVER (PARTITION BY part ORDER BY id) FROM @ ORDER BY part, id',
+    'SELECT word, small, sum(count(*)) OVER (PARTITION BY word ORDER BY small) FROM @ GROUP BY 1, 2 ORDER BY 1, 2',
+    'SELECT count(*), sum(gap) FROM (SELECT id - lag(id) OVER (PARTITION BY hash ORDER BY id) AS gap FROM @) s',
+    'SELECT id, sum(100 / small) FILTER (WHERE small > 0) OVER (ORDER BY id) FROM @ ORDER BY id',
+    'SELECT id, rank() OVER (ORDER BY id) FROM @ WHERE id < 0']);
+
+SELECT agree_in('AppendDeltaWindow', array_agg(format(
+    'SELECT * FROM (SELECT id, %s AS place FROM @) s WHERE %s ORDER BY id', call, test)))
+FROM unnest(ARRAY['row_number() OVER (PARTITION BY word ORDER BY price DESC, id)', 'rank() OVER (ORDER BY small)',
+                  'dense_rank() OVER (PARTITION BY part ORDER BY n)']) call,
+     unnest(ARRAY['place <= 3', '2 > place', 'place = 2']) test;
+
+CALL use_workers(0);
+SELECT cmp_ok((node_of('SELECT * FROM (SELECT row_number() OVER (PARTITION BY part ORDER BY spread) AS place FROM @) s '
+                       'WHERE place <= 3', 'AppendDeltaSort') ->> 'Actual Rows')::numeric, '<', 100::numeric,
+              'only the first rows of each partition are sorted');
+
+-- Core computes these, on the partitions of our sort.
+SELECT agree_in('AppendDeltaSort', array_agg(format('SELECT id, %s FROM @ ORDER BY id', call)))
+FROM unnest(ARRAY['sum(id) OVER (PARTITION BY hash ORDER BY small ROWS UNBOUNDED PRECEDING EXCLUDE GROUP)',
+                  'string_agg(word, '','') OVER (PARTITION BY hash ORDER BY id)',
+                  'lag(id, small) OVER (PARTITION BY word ORDER BY id)',
+                  'lag(100 / (5999 - id)) OVER (ORDER BY id)', 'ntile(0) OVER ()',
+                  'sum(id) OVER (ORDER BY id ROWS -1 PRECEDING)']) call;
+
+CREATE ROLE window_reader;
+GRANT SELECT ON ours TO window_reader;
+REVOKE EXECUTE ON FUNCTION cume_dist() FROM PUBLIC;
+SET ROLE window_reader;
+SELECT throws_ok('SELECT cume_dist() OVER (ORDER BY id) FROM ours', '42501', NULL, 'a function needs its privilege');
+RESET ROLE;
+
+SELECT finish();
