@@ -71,7 +71,7 @@ Plan *lower_window(Lowering *lowering, Logical *node, Request request)
     spec.keys = substitute(spec.keys, places);
     spec.functions = substitute(spec.functions, places);
     window_spec_pack(&spec, scan);
-    outerPlan(scan) = lower(
+    outerPlan(scan) = lower_node(
         lowering, input,
         input_request(&request, input, vars, logical_input_demand(node, 0, request.demand), false));
     return finish_plan(lowering, &scan->scan.plan, node, &request);
