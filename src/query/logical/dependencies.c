@@ -169,11 +169,24 @@ Bitmapset *subplans_closure(const Translation *translation, Bitmapset *ids,
     return ids;
 }
 
+static bool plan_has_effects(Plan *plan, void *translation);
+
+/* Remembered, or a chain of CTEs that each read the last twice would take exponential time. */
+static bool running_has_effects(const Translation *translation, Subplan *subplan)
+{
+    if (!subplan->knows_effects)
+        subplan->has_effects = subplan->original ? plan_find(subplan->original, plan_has_effects,
+                                                             unconstify(Translation *, translation))
+                                                 : tree_has_effects(translation, subplan->node);
+    subplan->knows_effects = true;
+    return subplan->has_effects;
+}
+
 static bool plan_has_effects(Plan *plan, void *translation)
 {
     if (IsA(plan, CteScan) &&
-        plan_find(translation_subplan(translation, ((CteScan *)plan)->ctePlanId)->original,
-                  plan_has_effects, translation))
+        running_has_effects(translation,
+                            translation_subplan(translation, ((CteScan *)plan)->ctePlanId)))
         return true;
     return IsA(plan, ModifyTable) || IsA(plan, ForeignScan) || IsA(plan, RecursiveUnion) ||
            plan->initPlan != NIL || exprs_have_effects(translation, plan_expressions(plan));
@@ -200,15 +213,13 @@ static bool gives_one_row(const Plan *plan)
     return spec->keys == NIL && spec->sets == NIL;
 }
 
-static bool subplan_has_effects(const Translation *translation, const Subplan *subplan,
+static bool subplan_has_effects(const Translation *translation, Subplan *subplan,
                                 const SubPlan *link)
 {
     bool wants_one = link->subLinkType == EXPR_SUBLINK || link->subLinkType == ROWCOMPARE_SUBLINK;
 
-    if (!subplan->original)
-        return tree_has_effects(translation, subplan->node);
     return (wants_one && !gives_one_row(subplan->original)) ||
-           plan_find(subplan->original, plan_has_effects, unconstify(Translation *, translation));
+           running_has_effects(translation, subplan);
 }
 
 static bool find_effect(Node *node, void *translation)
@@ -216,7 +227,7 @@ static bool find_effect(Node *node, void *translation)
     if (node == NULL)
         return false;
 
-    const Subplan *subplan = subplan_of(translation, node);
+    Subplan *subplan = subplan_of(translation, node);
 
     if (subplan            ? subplan_has_effects(translation, subplan,
                                       IsA(node, SubPlan) ? (SubPlan *)node : subplan->link)

@@ -106,6 +106,8 @@ typedef struct Subplan {
     bool has_lazy_reader;
     bool has_ordered_reader;
     bool has_whole_row_reader;
+    bool knows_effects;
+    bool has_effects;
 
     Logical *node; /* NULL until it is known to be used */
     List *columns;

@@ -144,15 +144,17 @@ static bool are_columns(List *targets)
     return true;
 }
 
-/* Whether core's node should take the quals and the target list. A window's is referred to by
- * place. */
+/*
+ * Whether core's node should take the quals and the target list. A window's is referred to by
+ * place, and an aggregation's has numbered calls, of which none may be missing.
+ */
 static bool takes_request(const Logical *node, const Request *request)
 {
     Node *own = (Node *)node->plan->targetlist;
 
     if (contain_volatile_functions(own) || contain_subplans(own) ||
         !is_projection_capable_plan(node->plan) || IsA(node->plan, WindowAgg) ||
-        (request->quals != NIL && !node->relation))
+        IsA(node->plan, Agg) || (request->quals != NIL && !node->relation))
         return false;
     return !request->demand.takes_vectors || !plan_is_our_scan(node->plan) ||
            (request->quals == NIL && are_columns(request->targets)) ||

@@ -73,6 +73,7 @@ bool tree_is_parallel_safe(const Translation *translation, Logical *node)
 typedef struct WorkerCount {
     int wanted;
     int allowed;
+    Bitmapset *visited; /* subplans */
 } WorkerCount;
 
 static bool count_for_scan(Logical *node, void *arg)
@@ -80,8 +81,10 @@ static bool count_for_scan(Logical *node, void *arg)
     WorkerCount *count = arg;
     const BaseRelation *relation = node->relation;
 
-    if (node->kind == LOGICAL_CTE)
+    if (node->kind == LOGICAL_CTE && !bms_is_member(node->source->id, count->visited)) {
+        count->visited = bms_add_member(count->visited, node->source->id);
         logical_find(node->source->node, count_for_scan, arg);
+    }
     if (relation && relation->is_table)
         count->allowed =
             Max(count->allowed, relation->workers >= 0 ? relation->workers : count->wanted);
@@ -90,7 +93,7 @@ static bool count_for_scan(Logical *node, void *arg)
 
 int tree_allowed_workers(Logical *node, int wanted)
 {
-    WorkerCount count = {wanted, 0};
+    WorkerCount count = {.wanted = wanted};
 
     logical_find(node, count_for_scan, &count);
     return Min(count.allowed, max_parallel_workers_per_gather);

@@ -361,22 +361,27 @@ static bool push(Unnesting *unnesting, Logical *node, Unnested *result)
     return true;
 }
 
-static bool is_outer_join(Logical *node, void *arg)
+/* A NOT NULL column is NULL above an anti join too. */
+static bool adds_nulls(Logical *node, void *arg)
 {
     return node->kind == LOGICAL_JOIN &&
-           (node->join.kind == JOIN_KIND_LEFT || node->join.kind == JOIN_KIND_FULL);
+           (node->join.kind == JOIN_KIND_LEFT || node->join.kind == JOIN_KIND_FULL ||
+            node->join.kind == JOIN_KIND_ANTI);
 }
 
 bool unnest_by_domain(Translation *translation, Logical *subquery, const Bitmapset *correlated,
                       Logical **outer, Unnested *result)
 {
     Unnesting unnesting = {translation, correlated,
-                           .outer_columns = columns_list(logical_output(*outer)),
-                           .matches_null = logical_find(*outer, is_outer_join, NULL)};
+                           .outer_columns = columns_list(logical_output(*outer))};
     ListCell *cell;
 
     if (!tree_is_constant(translation, *outer) || bms_num_members(correlated) >= GROUP_MAX_KEYS / 2)
         return false;
+
+    /* The columns keep their ids in a reader, where their joins no longer show. */
+    foreach (cell, logical_find(*outer, adds_nulls, NULL) ? unnesting.outer_columns : NIL)
+        column_get(translation, lfirst_int(cell))->is_not_null = false;
     foreach (cell, columns_list(correlated)) {
         if (!suits_domain(translation, lfirst_int(cell)))
             return false;

@@ -11,6 +11,7 @@
 #include "executor/executor.h"
 #include "jit/jit.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
@@ -82,6 +83,21 @@ static bool may_be_parallel(const PlanRequest *request)
            max_parallel_hazard(request->query) != PROPARALLEL_UNSAFE;
 }
 
+/* Core's function comes before the step that makes a target list refer to the node below. */
+static Plan *make_scrollable(Plan *plan)
+{
+    Plan *material = materialize_finished_plan(plan);
+    ListCell *cell;
+
+    material->targetlist = copyObject(plan->targetlist);
+    foreach (cell, material->targetlist) {
+        TargetEntry *target = lfirst(cell);
+
+        target->expr = (Expr *)makeVarFromTargetEntry(OUTER_VAR, target);
+    }
+    return material;
+}
+
 static PlannedStmt *plan_for_vectors(const PlanRequest *request, bool is_hash_only,
                                      TranslationResult *result)
 {
@@ -99,7 +115,7 @@ static PlannedStmt *plan_for_vectors(const PlanRequest *request, bool is_hash_on
     if (!result->has_operators)
         return NULL;
     if (request->flags & CURSOR_OPT_SCROLL && !ExecSupportsBackwardScan(statement->planTree))
-        statement->planTree = materialize_finished_plan(statement->planTree);
+        statement->planTree = make_scrollable(statement->planTree);
     statement->jitFlags = PGJIT_NONE;
     return statement;
 }
@@ -127,7 +143,8 @@ static bool has_scanning_subplan(Node *node, void *statement)
 {
     const SubPlan *link = (const SubPlan *)node;
 
-    if (node && IsA(node, SubPlan) && !link->useHashTable &&
+    /* The mark of a join looks like a subplan, and has no plan. */
+    if (node && IsA(node, SubPlan) && link->plan_id > 0 && !link->useHashTable &&
         !plan_find(list_nth(((PlannedStmt *)statement)->subplans, link->plan_id - 1), is_lookup,
                    NULL))
         return true;
