@@ -13,6 +13,8 @@
 #include "query/logical/base_relation.h"
 #include "query/planner/core_steering.h"
 
+#define SORTED_IN_PARALLEL_ROWS 100000
+
 Steering *core_steering;
 
 void core_steering_relation_info(RelOptInfo *rel)
@@ -97,7 +99,8 @@ void core_steering_window_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo
         bool has_scan = lowest && is_scan(lowest->subpath);
 
         if (has_scan && lowest->subpath->pathkeys != NIL && core_steering->is_hash_only &&
-            root->tuple_fraction <= 0 && input->cheapest_total_path->pathkeys == NIL &&
+            root->tuple_fraction <= 0 && input->rows > SORTED_IN_PARALLEL_ROWS &&
+            input->cheapest_total_path->pathkeys == NIL &&
             (lowest->winclause->partitionClause != NIL || lowest->winclause->orderClause != NIL)) {
             lowest->subpath =
                 sorted_for(root, lowest, input->cheapest_total_path, lowest->subpath->pathkeys);
