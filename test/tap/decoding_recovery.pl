@@ -81,26 +81,34 @@ SKIP: {
     skip 'slots on a standby need PostgreSQL 16', 1 if $version < 160_000;
     $standby->restart;
     $primary->wait_for_catchup($standby);
-    $standby->create_logical_slot_on_standby($primary, 'slot', 'postgres');
-    $primary->safe_psql('postgres',
-        q{SELECT pg_create_logical_replication_slot('slot', 'test_decoding')});
+
+    # On the standby this waits for a list of running transactions, which the primary's logs.
+    my $create  = q{SELECT pg_create_logical_replication_slot('slot', 'test_decoding');};
+    my $creator = $standby->background_psql('postgres');
+    $creator->query_until(qr/sent/, "\\echo sent\n$create\n");
+    $standby->poll_query_until('postgres', 'SELECT restart_lsn IS NOT NULL FROM pg_replication_slots')
+      or die "the slot was not begun\n";
+    $primary->safe_psql('postgres', $create);
+    $creator->query_safe('SELECT 1');
+    $creator->quit;
     work($primary);
     $primary->wait_for_catchup($standby);
-    my ($got, $expected) = map {
-        $_->safe_psql('postgres', <<'SQL') } $standby, $primary;
-SELECT count(*) > 0, md5(string_agg(data, '')) FROM pg_logical_slot_get_changes('slot', NULL, NULL)
+    my ($got, $expected) = map { $_->safe_psql('postgres', <<'SQL') } $standby, $primary;
+SELECT md5(string_agg(data, '')) FROM pg_logical_slot_get_changes('slot', NULL, NULL)
 WHERE data LIKE 'table%';
 SELECT pg_drop_replication_slot('slot');
 SQL
-    is($got, $expected =~ s/^f/t/r, 'a slot on the standby gives the changes that the primary does');
+    die "the primary has no changes\n" if $expected !~ /\w/;
+    is($got, $expected, 'a slot on the standby gives the changes that the primary does');
 }
 
 SKIP: {
     skip 'incremental backups need PostgreSQL 17', 1 if $version < 170_000;
-    $primary->backup('increment',
-        backup_options => [ '--incremental', $primary->backup_dir . '/base/backup_manifest' ]);
+    my $backups = $primary->backup_dir;
+    $primary->backup('increment', backup_options => [ '-i', "$backups/base/backup_manifest" ]);
+    system_or_bail('pg_combinebackup', '-N', '-o', map { "$backups/$_" } qw(whole base increment));
     my $restored = PostgreSQL::Test::Cluster->new('restored');
-    $restored->init_from_backup($primary, 'increment', combine_with_prior => ['base']);
+    $restored->init_from_backup($primary, 'whole');
     $restored->start;
     is(contents($restored), contents($primary), 'an incremental backup');
     $restored->stop;
