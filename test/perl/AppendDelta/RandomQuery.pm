@@ -1,0 +1,402 @@
+# Writes random queries on the tables of test/tap/include/executor_tables.sql. SQL leaves each one
+# a single answer, or a sure error, whatever its plan is.
+#
+# A scope is a hash: "columns" and "outer" are the columns of a query and of those around it, as
+# [class, text]; "safe" are divisions that cannot fail; "depth" is how far subqueries may still nest;
+# "budget" bounds the product of the sizes of the tables that may still be read.
+package AppendDelta::RandomQuery;
+
+use strict;
+use warnings;
+
+use AppendDelta::Chance qw(pick chance one_of);
+use AppendDelta::RandomWindow qw(direction window_calls);
+use Exporter qw(import);
+use List::Util qw(max);
+
+our @EXPORT_OK = qw(random_query);
+
+my %SMALL_TABLES = (
+    empty   => 1,
+    single  => 1,
+    few     => 6,
+    plain   => 20,
+    dozens  => 30,
+    barrier => 30,
+    merged  => 40,
+    guarded => 50,
+    parted  => 60,
+    indexed => 80,
+    skewed  => 150,
+    long    => 2500);
+my %SHOWN = (key => [qw(id k k k k8)], int => [qw(a b)], num => ['n'], text => [qw(s w c)]);
+
+# Equal values of these can look different, so they are compared and never returned.
+my %COMPARED = (
+    loose  => [qw(loose n)],
+    float  => [qw(f4 f8)],
+    padded => ['padded'],
+    folded => ['folded'],
+    time   => [qw(day stamp)],
+    list   => ['list'],
+    span   => ['span']);
+my %CONSTANTS = (
+    key  => [ 0 .. 9, 'NULL::int' ],
+    int  => [ 0 .. 4 ],
+    num  => [qw(0.25 1.00 2.50)],
+    text => [ map { "'$_'::text" } 'ant', 'é', 'w2', '' ]);
+
+# Of the query that is being written. Large tables are joined by keys only, and one may be hot.
+my ($is_large, $has_hot, $names, @ctes);
+
+sub some_class { return pick(qw(key key key int int num text)) }
+
+sub column_of {
+    my ($columns, $class) = @_;
+    return pick(map { $_->[1] } grep { $_->[0] eq $class } @{$columns});
+}
+
+sub column {
+    my ($scope, $class) = @_;
+    return (!$is_large && chance(0.08) ? column_of($scope->{outer}, $class) : undef)
+      // column_of($scope->{columns}, $class) // pick(@{ $CONSTANTS{$class} });
+}
+
+sub nests { my ($scope, $share) = @_; return $scope->{depth} > 0 && chance($share) }
+
+sub value {
+    my ($scope, $class) = @_;
+    return scalar_subquery($scope, $class) if nests($scope, 0.12);
+    my $column = column($scope, $class);
+    return $column if chance(0.7) || ($is_large && $class eq 'key');
+
+    my @makers = (
+        sub { "coalesce($column, " . value($scope, $class) . ')' },
+        sub { 'CASE WHEN ' . condition($scope) . ' THEN ' . value($scope, $class) . ' END' },
+        sub { pick(@{ $CONSTANTS{$class} }) . ($class =~ /key|int/ ? '::int' : '') });
+    return one_of(@makers, sub { "($column || 'x')" }) if $class eq 'text';
+    return one_of(@makers, sub { "($column + 1)" })    if $class eq 'num' || $is_large;
+    my $loose = column_of([ @{ $scope->{columns} }, @{ $scope->{outer} } ], 'loose') // '1.0';
+    return one_of(
+        @makers,
+        sub { "($column + " . column($scope, 'int') . ')' },
+        sub { "($column % 3)" },
+        sub { "scale($loose)" },
+        sub { pick(qw(same_volatile same_in_leader)) . "($column)" },
+        sub { "CASE WHEN $column <> 0 THEN 12 / $column END" });
+}
+
+# A value for a select list or an aggregate, which sees only rows that have passed all conditions.
+sub result_value {
+    my ($scope, $class) = @_;
+    return pick(@{ $scope->{safe} }) if $class eq 'int' && @{ $scope->{safe} } && chance(0.5);
+    return value($scope, $class);
+}
+
+sub operator { return pick(qw(= = <> < <= > >=)) }
+
+sub condition {
+    my ($scope) = @_;
+    return subquery_condition($scope) if nests($scope, 0.45);
+    my $class = some_class();
+    return one_of(
+        (sub { join ' ', value($scope, $class), operator(), value($scope, $class) }) x 2,
+        (sub { join ' ', column($scope, $class), operator(), pick(@{ $CONSTANTS{$class} }) }) x 2,
+        sub { value($scope, $class) . pick(' IS NULL', ' IS NOT NULL') },
+        sub { '(' . condition($scope) . pick(' OR ', ' OR ', ' AND ') . condition($scope) . ')' },
+        sub { '(' . condition($scope) . ') IS ' . pick('NOT TRUE', 'NOT FALSE', 'NULL', 'FALSE') },
+        sub { 'NOT (' . condition($scope) . ')' });
+}
+
+# Conditions between two sets of columns, most often with an equality first.
+sub link_conditions {
+    my ($one, $other) = @_;
+    my @conditions;
+    for my $i (0 .. pick(0, 0, 0, 1, 1, 2)) {
+        my $is_needed = $is_large && $i == 0;
+        my $class     = $is_needed || chance(0.8) ? some_class() : pick(sort keys %COMPARED);
+        $class = 'key' if $is_needed || !column_of($one, $class) || !column_of($other, $class);
+        my @sides = map { column_of($_, $class) // 1 } $one, $other;
+        my $test =
+            $is_needed || chance($i == 0 ? 0.8 : 0.4) ? '='
+          : chance(0.25)                              ? 'IS NOT DISTINCT FROM'
+          :                                             operator();
+        $sides[ rand 2 ] .= ' + 1' if !$is_needed && $class =~ /key|int/ && chance(0.15);
+        push @conditions, "$sides[0] $test $sides[1]";
+    }
+    return @conditions;
+}
+
+# The divisions that conditions make safe, if all of them must hold.
+sub safe_divisions {
+    my ($columns, @conditions) = @_;
+    my %equated = map { $_ => 1 } map { /^(\S+) = (\S+)$/ } @conditions;
+    return map { /^(t\d+)[.]k$/ && $equated{$_} ? "(100 / $1.z)" : () } map { $_->[1] } @{$columns};
+}
+
+sub inner_scope {
+    my ($scope, $outer) = @_;
+    return { %{$scope}, columns => [], safe => [], outer => $outer, depth => $scope->{depth} - 1 };
+}
+
+sub correlated_scope {
+    my ($scope) = @_;
+    my $inner = inner_scope($scope, [ @{ $scope->{columns} }, @{ $scope->{outer} } ]);
+    $inner->{linked} = !$is_large && chance(0.2) ? $inner->{outer} : $scope->{columns};
+    return $inner;
+}
+
+sub subquery_scope {
+    my ($scope) = @_;
+    return chance(0.75) ? correlated_scope($scope) : { %{ inner_scope($scope, []) }, linked => undef };
+}
+
+sub scalar_subquery {
+    my ($scope, $class) = @_;
+    my $inner = subquery_scope($scope);
+    return '(' . select_block($inner, [$class], 'total') . ')' if $is_large || chance(0.7);
+    return '(' . select_block($inner, [$class]) . ' ORDER BY 1 LIMIT 1)' if chance(0.4);
+
+    my $table = base_table($inner);
+    my $value = value({ %{$inner}, columns => $table->{columns} }, $class);
+    return "(SELECT $value FROM $table->{sql} WHERE $table->{alias}.id = " . column($scope, 'key') . ')';
+}
+
+sub subquery_condition {
+    my ($scope) = @_;
+    my @classes = $is_large ? 'key' : map { some_class() } 0 .. chance(0.15);
+    my $tested  = '(' . join(', ', map { value($scope, $_) } @classes) . ')';
+    my $not     = pick('', 'NOT ');
+    return one_of(
+        (sub { "${not}EXISTS (" . query(correlated_scope($scope), ['key']) . ')' }) x 2,
+        (sub { "$tested ${not}IN (" . query(subquery_scope($scope), \@classes) . ')' }) x 2,
+        sub {
+            join ' ', $tested, operator(), pick(qw(ANY ALL)),
+              '(' . query(correlated_scope($scope), \@classes) . ')';
+        },
+        sub { join ' ', column($scope, $classes[0]), operator(), scalar_subquery($scope, $classes[0]) },
+        sub { '(' . condition($scope) . ' OR ' . subquery_condition($scope) . ')' });
+}
+
+sub base_table {
+    my ($scope) = @_;
+    my $alias = 't' . ++$names;
+    my $name  = pick(qw(large larger large larger few), $has_hot ? () : ('hot') x 2);
+    if (!$is_large) {
+        my @fitting = grep { $SMALL_TABLES{$_} <= $scope->{budget} } sort keys %SMALL_TABLES;
+        $name = pick(@fitting, (grep { $SMALL_TABLES{$_} > 1 } @fitting) x 2);
+        $scope->{budget} /= $SMALL_TABLES{$name};
+    }
+    $has_hot ||= $name eq 'hot';
+
+    my %classes = (%SHOWN, %COMPARED);
+    my @columns;
+    for my $class (sort keys %classes) {
+        push @columns, map { [ $class, "$alias.$_" ] } @{ $classes{$class} };
+    }
+    return { sql => "$name $alias", alias => $alias, columns => \@columns };
+}
+
+sub result_classes { return [ 'key', map { some_class() } 0 .. rand 3 ] }
+
+sub derived_table {
+    my ($source, $classes) = @_;
+    my $alias   = 'd' . ++$names;
+    my @columns = map { [ $classes->[$_], "$alias.c$_" ] } 0 .. $#{$classes};
+    return { sql => "$source $alias", columns => \@columns };
+}
+
+sub from_item {
+    my ($scope, $left) = @_;
+    if (@ctes && chance(0.45) && ($is_large || $scope->{budget} >= 30)) {
+        $scope->{budget} /= 30;
+        return derived_table(@{ pick(@ctes) });
+    }
+    return base_table($scope) if !nests($scope, 0.3);
+
+    my $classes = result_classes();
+    my $inner =
+      $left && chance(0.5)
+      ? correlated_scope({ %{$scope}, columns => $left })
+      : { %{ inner_scope($scope, $scope->{outer}) }, linked => undef };
+    my $item = derived_table(($inner->{linked} ? 'LATERAL (' : '(') . query($inner, $classes) . ')', $classes);
+    $scope->{budget} = max(1, $scope->{budget} / 30);
+    return { %{$item}, is_lateral => $inner->{linked} };
+}
+
+sub join_tree {
+    my ($scope, $count, $before) = @_;
+    return from_item($scope, $before) if $count == 1;
+
+    my $right_count = chance(0.8) ? 1 : 1 + int rand $count - 1;
+    my $one         = join_tree($scope, $count - $right_count);
+    my $other       = join_tree($scope, $right_count, $one->{columns});
+    my @columns     = (@{ $one->{columns} }, @{ $other->{columns} });
+    my @conditions  = link_conditions($one->{columns}, $other->{columns});
+    my $kind        = pick(qw(INNER INNER INNER LEFT LEFT), $other->{is_lateral} ? () : qw(RIGHT FULL));
+
+    unshift @conditions, join ' = ', map { column_of($_->{columns}, 'key') } $one, $other
+      if $kind eq 'FULL' && $conditions[0] !~ / = /;
+    @conditions = ('true') if $other->{is_lateral} && chance(0.6);
+    push @conditions, condition({ %{$scope}, columns => \@columns }) if chance(0.2);
+    return {
+        sql     => "($one->{sql} $kind JOIN $other->{sql} ON " . join(' AND ', @conditions) . ')',
+        columns => \@columns,
+        holding => [ $kind eq 'INNER' ? @conditions : () ] };
+}
+
+sub ordered_aggregate {
+    my ($scope, $class) = @_;
+    my $value = column($scope, $class);
+    my $order = "ORDER BY $value" . direction();
+    return pick(
+        'percentile_disc(' . pick(0, 0.3, 0.5, 1) . ") WITHIN GROUP ($order)",
+        "(array_agg($value $order))[" . pick(1, 2) . ']',
+        "mode() WITHIN GROUP (ORDER BY $value)");
+}
+
+sub aggregate {
+    my ($scope, $class) = @_;
+
+    # An aggregate of outer columns alone would belong to the outer query.
+    my $own = { %{$scope}, outer => [] };
+    return ordered_aggregate($own, $class) if chance(0.08);
+    my $call =
+        $class ne 'int' ? pick(qw(min max)) . '(' . result_value($own, $class) . ')'
+      : chance(0.4)     ? 'count(*)'
+      : chance(0.4)     ? 'count(' . pick('', 'DISTINCT ') . value($own, some_class()) . ')'
+      :                   pick(qw(sum sum max bit_or)) . '(' . result_value($own, 'int') . '::int)';
+    return chance(0.1) ? "$call FILTER (WHERE " . condition($own) . ')' : $call;
+}
+
+# The select list and the clauses of an aggregation.
+sub grouping {
+    my ($scope, $classes, $is_total) = @_;
+    my (@keys, @targets);
+    for my $class (@{$classes}) {
+        my $key = !$is_total && (!@keys || chance(0.3)) && column_of($scope->{columns}, $class);
+        push @keys,    $key if $key;
+        push @targets, $key || aggregate($scope, $class);
+    }
+    my $keys    = join ', ', @keys;
+    my $clauses = @keys ? " GROUP BY $keys" : '';
+    if (@keys && chance(0.25)) {
+        my $other = column_of($scope->{columns}, some_class()) // $keys[0];
+        $clauses = ' GROUP BY '
+          . pick("ROLLUP ($keys)", "ROLLUP ($other, $keys)", "CUBE ($keys, $other)",
+            "$other, ROLLUP ($keys)", "GROUPING SETS (($keys), ($other), (), ())");
+        $targets[-1] = "grouping($keys)" if $classes->[-1] eq 'int' && $targets[-1] ne $keys[-1] && chance(0.5);
+    }
+    return (\@targets, $clauses) if chance(0.75);
+
+    my @grouped = map { [ $classes->[$_], $targets[$_] ] } grep { $targets[$_] !~ /[(]/ } 0 .. $#targets;
+    my $having =
+      !$is_large && chance(0.5)
+      ? condition({ %{$scope}, columns => \@grouped })
+      : join ' ', aggregate({ %{$scope}, safe => [] }, 'int'), operator(), pick(0, 1, 2);
+    return (\@targets, "$clauses HAVING $having");
+}
+
+# $form is 'total' for an aggregation without keys, 'rows' for none at all, or undefined for any.
+sub select_block {
+    my ($given, $classes, $form) = @_;
+    my $scope = { %{$given}, is_top => 0 };
+    my $from  = join_tree($scope, $scope->{tables} // pick(1, 1, 1, 2, 2, $is_large ? () : 3));
+    my @where = $scope->{linked} ? link_conditions($from->{columns}, $scope->{linked}) : ();
+
+    delete @{$scope}{qw(linked tables)};
+    $scope->{columns} = $from->{columns};
+    push @where, condition($scope) while chance(@where ? 0.3 : 0.6);
+    push @where, "100 / $1.z > 15" if $from->{sql} =~ /^(?:guarded|barrier) (t\d+)$/ && chance(0.5);
+    $scope->{safe} = [ safe_divisions($from->{columns}, @where, @{ $from->{holding} // [] }) ];
+
+    $form //= pick(qw(rows rows rows rows groups groups total distinct window window));
+    $scope->{safe} = [] if $form =~ /rows|distinct/ && !$given->{is_top};
+    my ($targets, $clauses) =
+        $form =~ /groups|total/ ? grouping($scope, $classes, $form eq 'total')
+      : $form eq 'window'       ? (window_calls($classes, sub { column($scope, shift) }), '')
+      :                           ([ map { result_value($scope, $_) } @{$classes} ], '');
+    return join '', 'SELECT ', $form eq 'distinct' ? 'DISTINCT ' : '',
+      join(', ', map { "$targets->[$_] AS c$_" } 0 .. $#{$targets}), " FROM $from->{sql}",
+      @where ? ' WHERE ' . join(' AND ', @where) : '', $clauses;
+}
+
+sub total_order {
+    my ($classes) = @_;
+    return ' ORDER BY ' . join ', ', map { $_ . direction() } 1 .. @{$classes};
+}
+
+sub some_rows {
+    my ($classes) = @_;
+    my $count = pick(0, 1, 1, 3, 20, 2100);
+    return total_order(['key']) . " FETCH FIRST $count ROWS WITH TIES" if chance(0.15);
+    return total_order($classes) . pick(" LIMIT $count", " LIMIT $count", " LIMIT $count OFFSET 2", " OFFSET $count");
+}
+
+sub query {
+    my ($scope, $classes) = @_;
+    my $query = select_block($scope, $classes);
+    return $query if $is_large && $scope->{linked};
+    $query = join ' ', $query, pick(qw(UNION UNION UNION EXCEPT INTERSECT)), pick('ALL', 'DISTINCT'),
+      select_block($scope, $classes)
+      while chance(0.15);
+    return "SELECT DISTINCT ON (1) * FROM ($query) q" . total_order($classes) if chance(0.03);
+    return $query . some_rows($classes)                                       if chance(0.1);
+    return chance(0.05) ? "$query OFFSET 0" : $query;
+}
+
+# What only the outermost query can have, since every row of it is computed exactly once.
+sub query_with_effects {
+    my ($scope) = @_;
+    my $rows  = derived_table('(' . select_block($scope, [qw(key int)]) . ' OFFSET 0)', [qw(key int)]);
+    my $table = base_table({ budget => 60 });
+    my $match = join ' AND ', link_conditions($table->{columns}, $rows->{columns});
+    my $divisor = $rows->{columns}[1][1];
+    my $effect = pick(
+        "nextval('calls') * 0",
+        "(SELECT count(nextval('calls')) FROM $table->{sql} WHERE $match AND $divisor IS NOT NULL)",
+        "(SELECT $table->{alias}.b FROM $table->{sql} WHERE $match)",
+        "(SELECT sum(12 / $table->{alias}.z) FROM $table->{sql} WHERE $match)",
+        "CASE WHEN $divisor <> 0 THEN (SELECT sum($table->{alias}.b / $divisor) FROM $table->{sql} WHERE $match) END");
+    return "SELECT *, $effect FROM $rows->{sql}";
+}
+
+# Its second part runs again for each step.
+sub recursion {
+    my ($name) = @_;
+    my $scope = { columns => [], outer => [], safe => [], budget => 200, depth => pick(0, 1) };
+    my $start = base_table($scope);
+    my $step  = join_tree({ %{$scope}, budget => 200 }, pick(1, 2));
+    my ($from, $to) = map { column_of($step->{columns}, 'key') } 1, 2;
+    return "$name (c0, c1) AS (SELECT $start->{alias}.k8, 0 FROM $start->{sql} UNION "
+      . "SELECT $to, c.c1 + 1 FROM $name c JOIN $step->{sql} ON $from = c.c0 WHERE c.c1 < 4)";
+}
+
+# Returns a query, and whether the order of its rows is defined.
+sub random_query {
+    my ($large) = @_;
+    ($is_large, $has_hot, $names, @ctes) = ($large, 0, 0);
+    my $scope = { columns => [], outer => [], safe => [], budget => 60_000, depth => pick(0, 1, 1, 1, $large ? () : (2, 2)) };
+    my @with;
+
+    if (!$large && chance(0.04)) {
+        push @with, recursion('steps');
+        push @ctes, [ 'steps', [qw(key int)] ];
+    }
+    while (chance(0.15)) {
+        my ($name, $classes) = ('w' . ++$names, result_classes());
+        push @with, "$name AS " . pick('', 'MATERIALIZED ') . '(' . query({ %{$scope}, budget => 200 }, $classes) . ')';
+        push @ctes, [ $name, $classes ];
+    }
+    my $with    = @with ? 'WITH RECURSIVE ' . join(', ', @with) . ' ' : '';
+    my $classes = result_classes();
+    $scope->{tables} = pick(2, 2, 3, $large ? () : 4) if $scope->{depth} == 0;
+    return ($with . query_with_effects($scope), 0) if !$large && chance(0.1);
+
+    my $query = select_block({ %{$scope}, is_top => 1 }, $classes);
+    return ("${with}SELECT count(*) AS c0 FROM ($query LIMIT " . pick(1, 10, 2000) . ') q', 0) if chance(0.05);
+    return ($with . $query . total_order($classes) . pick('', '', ' LIMIT 7', ' LIMIT 40 OFFSET 3', ' OFFSET 5', ' LIMIT 2500'), 1) if chance(0.25);
+    return ($with . (chance(0.15) ? query($scope, $classes) : $query), 0);
+}
+
+1;
