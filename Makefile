@@ -11,7 +11,7 @@ PG_CPPFLAGS = -Isrc '-DPGDLLEXPORT=__attribute__((visibility("default")))'
 OPTIMIZE = -O3
 PG_CFLAGS = -std=gnu11 $(OPTIMIZE) -ffp-contract=off -fvisibility=hidden \
             -Wno-declaration-after-statement
-SHLIB_LINK = -lzstd -lm
+SHLIB_LINK = -lzstd -lpcre2-8 -lm
 override with_llvm = no
 
 # A server with default settings cannot prepare transactions; "make test" runs those tests too.

@@ -5,6 +5,8 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "pgstat.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
 #include "compute/expr/call.h"
 #include "compute/expr/fallible.h"
@@ -127,14 +129,11 @@ static bool evaluate_arguments(Call *call, Rows *rows)
     return true;
 }
 
-static void call_evaluate(ExprNode *node, Rows *rows)
+static void compute_rows(ExprNode *node, Rows *rows)
 {
     Call *call = (Call *)node;
-    const bool *nulls;
+    const bool *nulls = node->vector.nulls;
 
-    if (!evaluate_arguments(call, rows) || call_once(call, rows))
-        return;
-    nulls = node->vector.nulls;
     if (call->kernel.compute && call->kernel.compute(call, rows)) {
         kernel_registry_count_run(call->info->flinfo->fn_oid);
         return;
@@ -143,19 +142,41 @@ static void call_evaluate(ExprNode *node, Rows *rows)
     call_cache_evaluate(call->cache, rows);
 }
 
+static void call_evaluate(ExprNode *node, Rows *rows)
+{
+    Call *call = (Call *)node;
+
+    if (!evaluate_arguments(call, rows) || call_once(call, rows))
+        return;
+    if (!call->combinations || !combination_table_evaluate(call->combinations, rows, compute_rows))
+        compute_rows(node, rows);
+}
+
+/* A predicate with a kernel is NULL only where an argument is. */
+static void decide_rows(ExprNode *node, Rows *rows, RowMask *yes)
+{
+    Call *call = (Call *)node;
+    const bool *nulls = node->vector.nulls;
+
+    if (call->kernel.decide(call, rows, yes)) {
+        kernel_registry_count_run(call->info->flinfo->fn_oid);
+        return;
+    }
+    if (!call_once(call, rows))
+        call_cache_evaluate(call->cache, rows);
+    mask_of_range(expr_node_flat_words(node, rows), true, true, rows, yes);
+    node->vector.nulls = nulls;
+}
+
 static void call_test(ExprNode *node, Rows *rows, Truth *truth)
 {
     Call *call = (Call *)node;
 
     if (!evaluate_arguments(call, rows))
         mask_fill(&truth->yes, false);
-    else if (call->kernel.decide(call, rows, &truth->yes))
-        kernel_registry_count_run(call->info->flinfo->fn_oid);
-    else {
-        if (!call_once(call, rows))
-            call_cache_evaluate(call->cache, rows);
-        mask_of_range(expr_node_flat_words(node, rows), true, true, rows, &truth->yes);
-    }
+    else if (!call->combinations ||
+             !combination_table_decide(call->combinations, rows, &truth->yes, decide_rows))
+        decide_rows(node, rows, &truth->yes);
     truth_finish(truth, node->vector.nulls, rows);
 }
 
@@ -194,22 +215,50 @@ static void choose_kernel(Call *call, const Kernel *kernel, List *args)
     program->safe &= call->kernel.safe;
 }
 
+/* A cast between text and another type, as a function. */
+static Datum cast_to_text(PG_FUNCTION_ARGS)
+{
+    return CStringGetTextDatum(OutputFunctionCall(fcinfo->flinfo->fn_extra, PG_GETARG_DATUM(0)));
+}
+
+static Datum cast_from_text(PG_FUNCTION_ARGS)
+{
+    return InputFunctionCall(fcinfo->flinfo->fn_extra, text_to_cstring(PG_GETARG_TEXT_PP(0)),
+                             InvalidOid, -1);
+}
+
+static FmgrInfo *look_up_function(const Program *program, Expr *expr)
+{
+    FmgrInfo *function = palloc0(sizeof(FmgrInfo));
+
+    function->fn_oid = kernel_registry_function(expr);
+    if (!program->estate)
+        return function;
+    fmgr_info(function->fn_oid, function);
+    if (!IsA(expr, CoerceViaIO)) {
+        fmgr_info_set_expr((Node *)expr, function);
+        return function;
+    }
+
+    FmgrInfo *cast = palloc(sizeof(FmgrInfo));
+
+    *cast = *function;
+    cast->fn_addr =
+        get_func_rettype(function->fn_oid) == CSTRINGOID ? cast_to_text : cast_from_text;
+    cast->fn_extra = function;
+    return cast;
+}
+
 Call *call_create(Program *program, Expr *expr, const Kernel *kernel)
 {
-    bool is_operator = IsA(expr, OpExpr);
-    List *args = is_operator ? ((OpExpr *)expr)->args : ((FuncExpr *)expr)->args;
+    List *args = IsA(expr, OpExpr)     ? ((OpExpr *)expr)->args
+                 : IsA(expr, FuncExpr) ? ((FuncExpr *)expr)->args
+                                       : list_make1(((CoerceViaIO *)expr)->arg);
     int count = list_length(args);
     Call *call = expr_node_create(program, sizeof(Call), exprType((Node *)expr));
     ExprNode **nodes = palloc(count * sizeof(ExprNode *));
-    FmgrInfo *function = palloc0(sizeof(FmgrInfo));
+    FmgrInfo *function = look_up_function(program, expr);
 
-    if (is_operator)
-        set_opfuncid((OpExpr *)expr);
-    function->fn_oid = is_operator ? ((OpExpr *)expr)->opfuncid : ((FuncExpr *)expr)->funcid;
-    if (program->estate) {
-        fmgr_info(function->fn_oid, function);
-        fmgr_info_set_expr((Node *)expr, function);
-    }
     call->info = palloc0(SizeForFunctionCallInfo(count));
     InitFunctionCallInfoData(*call->info, function, count, exprInputCollation((Node *)expr), NULL,
                              NULL);
@@ -221,5 +270,7 @@ Call *call_create(Program *program, Expr *expr, const Kernel *kernel)
     choose_kernel(call, kernel ? kernel : kernel_registry_find(function->fn_oid), args);
     call->fallible = program->estate && !call->kernel.safe && node_is_fallible((Node *)expr);
     call->cache = call_cache_create(&call->node, call->args, count, call_and_keep, call->fallible);
+    if (function->fn_strict)
+        call->combinations = combination_table_create(&call->node, call->args, count);
     return call;
 }

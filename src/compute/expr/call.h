@@ -5,10 +5,11 @@
 #ifndef APPEND_DELTA_EXPR_CALL_H
 #define APPEND_DELTA_EXPR_CALL_H
 
-#include "codec/base/bytes.h"
+#include "codec/base/buffer.h"
 #include "compute/expr/kernel.h"
 #include "compute/expr/number_vector.h"
 #include "compute/expr/call_cache.h"
+#include "compute/expr/combination_table.h"
 
 struct Call {
     ExprNode node;
@@ -16,14 +17,17 @@ struct Call {
     FunctionCallInfo info;
     bool fallible; /* core's function, with these arguments */
     CallCache *cache;
-    DecimalBuffer *decimals; /* one for each argument */
-    void *state;             /* the kernel's */
+    CombinationTable *combinations; /* or NULL */
+    DecimalBuffer *decimals;        /* one for each argument */
+    void *state;                    /* the kernel's */
     uint64 state_scan;
+    Arena strings; /* see text_result.h */
+    Size string_bytes;
     int count;
     ExprNode *const *args;
 };
 
-/* Compiles a FuncExpr or OpExpr. Without a kernel, one is looked up. */
+/* Compiles a FuncExpr, an OpExpr, or a CoerceViaIO that has a kernel. If not given, it is found. */
 extern Call *call_create(Program *program, Expr *expr, const Kernel *kernel);
 
 /* The result of core's function in one row; if by reference, it lasts until the next such call. */

@@ -8,6 +8,7 @@
 #include "utils/memutils.h"
 
 #include "codec/base/hashing.h"
+#include "compat.h"
 #include "compute/expr/call_cache.h"
 
 #define MOST_VARYING 3
@@ -141,10 +142,19 @@ static inline bool keys_are_equal(const CacheKey *a, const CacheKey *b)
     return difference == 0;
 }
 
+/* Adds a result to the bytes that the node holds for this vector. */
+static inline bool may_hold(const ExprNode *node, Datum result, bool is_null, Size *held)
+{
+    if (node->length == -1 && !is_null)
+        *held += VARSIZE_ANY(DatumGetPointer(result));
+    return program_may_hold(node->program, *held);
+}
+
 /* A result that loses its slot is not freed, since earlier rows may point at it. */
 static void evaluate_through_cache(CallCache *cache, Rows *rows, const bool *skipped)
 {
     ExprNode *node = cache->node;
+    Size held = 0;
     int missed = 0;
 
     foreach_row (row, rows, skipped) {
@@ -157,6 +167,8 @@ static void evaluate_through_cache(CallCache *cache, Rows *rows, const bool *ski
             slot->result = cache->compute(node, row, cache->memory, &slot->is_null);
             slot->key = key;
             missed++;
+            if (!may_hold(node, slot->result, slot->is_null, &held))
+                return;
         }
         node->values[row] = (int64)slot->result;
         node->nulls[row] = slot->is_null;
@@ -179,9 +191,13 @@ void call_cache_evaluate(CallCache *cache, Rows *rows)
         evaluate_through_cache(cache, rows, skipped);
     } else if (program_may_call(node->program, cache->fallible)) {
         MemoryContext memory = program_vector_memory(node->program);
+        Size held = 0;
 
-        foreach_row (row, rows, skipped)
+        foreach_row (row, rows, skipped) {
             values[row] = (int64)cache->compute(node, row, memory, &nulls[row]);
+            if (!may_hold(node, (Datum)values[row], nulls[row], &held))
+                break;
+        }
     }
     if (node->program->gave_up) {
         expr_node_return_null(node);

@@ -211,27 +211,34 @@ static ExprNode *compile_each_element(Program *program, ScalarArrayOpExpr *expr)
         compile_expr(program, expr->useOr ? make_orclause(tests) : make_andclause(tests)));
 }
 
-/*
- * Whether an argument builds a new value of unbounded size in each row. Core then runs the whole
- * call, so that a vector of such values never has to be held.
- */
-static bool builds_large_values(List *args)
+/* Whether the arguments of a call build a new value of unbounded size in each row. */
+typedef enum ArgumentSize {
+    ARGUMENTS_SMALL,
+    ARGUMENTS_GUARDED, /* in kernels, which are tried under a size guard */
+    ARGUMENTS_LARGE    /* core runs the whole call, so that no vector of them has to be held */
+} ArgumentSize;
+
+static ArgumentSize argument_size(List *args)
 {
+    ArgumentSize size = ARGUMENTS_SMALL;
     ListCell *cell;
 
     foreach (cell, args) {
         Expr *arg = expr_strip_relabels(lfirst(cell));
         Oid type = exprType((Node *)arg);
-        const Kernel *kernel =
-            IsA(arg, FuncExpr) ? kernel_registry_find(((FuncExpr *)arg)->funcid) : NULL;
 
-        if (kernel && kernel->keeps_size)
+        if (IsA(arg, Var) || IsA(arg, CaseExpr) || IsA(arg, CoalesceExpr) || type == NUMERICOID ||
+            get_typlen(type) >= 0 || expr_find_vars(arg) == NIL)
             continue;
-        if (!IsA(arg, Var) && !IsA(arg, CaseExpr) && !IsA(arg, CoalesceExpr) &&
-            type != NUMERICOID && get_typlen(type) < 0 && expr_find_vars(arg) != NIL)
-            return true;
+
+        const Kernel *kernel = kernel_registry_find(kernel_registry_function(arg));
+
+        if (!kernel || type == CSTRINGOID)
+            return ARGUMENTS_LARGE;
+        if (!kernel->keeps_size)
+            size = ARGUMENTS_GUARDED;
     }
-    return false;
+    return size;
 }
 
 /* A regular expression as a LIKE, followed if need be by a call that is not rewritten again. */
@@ -275,19 +282,37 @@ static ExprNode *compile_operator(Program *program, OpExpr *expr)
 
 static ExprNode *compile_call(Program *program, Expr *expr, List *args)
 {
+    ArgumentSize size = argument_size(args);
     ExprNode *node = NULL;
 
-    if (builds_large_values(args))
+    if (size == ARGUMENTS_LARGE)
         return NULL;
+    if (size == ARGUMENTS_GUARDED && !program->is_guarded)
+        return size_guard_node(program, expr);
     if (IsA(expr, ScalarArrayOpExpr)) {
         node = in_list_node(program, (ScalarArrayOpExpr *)expr);
         return node ? node : compile_each_element(program, (ScalarArrayOpExpr *)expr);
     }
     if (IsA(expr, OpExpr))
         node = compile_operator(program, (OpExpr *)expr);
-    else if (((FuncExpr *)expr)->funcid == F_REGEXP_LIKE_TEXT_TEXT)
+    else if (kernel_registry_function(expr) == F_REGEXP_LIKE_TEXT_TEXT)
         node = compile_regex(program, args, ((FuncExpr *)expr)->inputcollid, false);
     return node ? node : &call_create(program, expr, NULL)->node;
+}
+
+/* (regexp_match(a, b))[1] is substring(a FROM b), which builds no array. */
+static ExprNode *compile_subscript(Program *program, SubscriptingRef *expr)
+{
+    FuncExpr *array = (FuncExpr *)expr->refexpr;
+
+    if (!expr_is_first_element((Node *)expr) || !IsA(array, FuncExpr) ||
+        array->funcid != F_REGEXP_MATCH_TEXT_TEXT)
+        return NULL;
+    return compile_call(program,
+                        (Expr *)makeFuncExpr(F_SUBSTRING_TEXT_TEXT, TEXTOID, array->args,
+                                             array->funccollid, array->inputcollid,
+                                             COERCE_EXPLICIT_CALL),
+                        array->args);
 }
 
 static ExprNode *compile_node(Program *program, Expr *expr)
@@ -299,6 +324,12 @@ static ExprNode *compile_node(Program *program, Expr *expr)
         return compile_call(program, expr, ((OpExpr *)expr)->args);
     case T_ScalarArrayOpExpr:
         return compile_call(program, expr, ((ScalarArrayOpExpr *)expr)->args);
+    case T_CoerceViaIO:
+        if (!kernel_registry_find(kernel_registry_function(expr)))
+            return NULL;
+        return compile_call(program, expr, list_make1(((CoerceViaIO *)expr)->arg));
+    case T_SubscriptingRef:
+        return compile_subscript(program, (SubscriptingRef *)expr);
     case T_BoolExpr:
         return logic_node(program, (BoolExpr *)expr);
     case T_NullTest:

@@ -197,6 +197,10 @@ static pg_noinline bool compute_all(DictionaryEval *eval, Dictionary *dictionary
         eval->entries->vector =
             (Vector){.form = VECTOR_FLAT, .values = dictionary_block(dictionary, first)};
         run_body(eval, codes, count);
+        if (eval->node.program->gave_up) {
+            eval->overflowed = true;
+            return true;
+        }
     }
     eval->seen = eval->count;
 

@@ -14,4 +14,7 @@ static inline Expr *expr_strip_relabels(const Expr *expr)
 /* The distinct Vars of an expression. */
 extern List *expr_find_vars(Expr *expr);
 
+/* Whether it is a SubscriptingRef of the form a[1]. */
+extern bool expr_is_first_element(const Node *node);
+
 #endif

@@ -34,7 +34,7 @@ typedef struct Kernel {
      */
     bool safe;
 
-    bool keeps_size; /* it returns a string about as long as its argument, or shorter */
+    bool keeps_size; /* it returns a short string, or one about as long as its argument */
 
     /* Optional: looks at a copy of the call, with its arguments compiled, and may refuse. */
     bool (*accept)(const Call *call, List *args, KernelSetup *setup);
@@ -47,5 +47,9 @@ extern const Kernel numeric_kernels[];
 extern const Kernel datetime_kernels[];
 extern const Kernel string_kernels[];
 extern const Kernel like_kernels[];
+extern const Kernel regex_kernels[];
+extern const Kernel string_edit_kernels[];
+extern const Kernel text_cast_kernels[];
+extern const Kernel to_char_kernels[];
 
 #endif

@@ -6,6 +6,12 @@
 
 #include "compute/expr/kernel.h"
 
+/*
+ * The function that a node is listed under, or InvalidOid: that of a call or an operator, or for a
+ * cast to or from text, the other type's output or input function.
+ */
+extern Oid kernel_registry_function(Expr *expr);
+
 /* NULL if the function has none. Comparisons go by operator instead: see compare_info.h. */
 extern const Kernel *kernel_registry_find(Oid function);
 

@@ -32,6 +32,9 @@ extern ExprNode *fallback_node(Program *program, Expr *expr);
 extern void fallback_read_columns(ExprNode *node, Rows *rows);
 extern bool fallback_holds(ExprNode *node, int row);
 
+/* size_guard.c */
+extern ExprNode *size_guard_node(Program *program, Expr *expr);
+
 /* logic.c */
 extern ExprNode *logic_node(Program *program, BoolExpr *expr);
 extern ExprNode *null_test_node(Program *program, NullTest *expr);

@@ -40,36 +40,45 @@ const int64 *expr_node_flat_words(ExprNode *node, Rows *rows)
     return expr_node_integers(node);
 }
 
-static bool parse_each(ExprNode *node, Rows *rows)
+bool expr_node_return_decimals(ExprNode *node, Rows *rows, int64 *values)
 {
     const bool *nulls = node->vector.nulls;
-    int64 *values = converted(node);
-    uint8 *scales = expr_node_scales(node);
+    const uint8 *scales = node->own_scales;
     int least = DECIMAL_MAX_SCALE;
     int most = 0;
 
-    node->repeats = 0;
     foreach_row (row, rows, nulls) {
-        int scale;
-
-        if (!numeric_to_decimal(vector_datum(&node->vector, row, NULL), &values[row], &scale))
-            return false;
-        scales[row] = scale;
-        least = Min(least, scale);
-        most = Max(most, scale);
+        least = Min(least, scales[row]);
+        most = Max(most, scales[row]);
     }
     if (least < most) {
         foreach_row (row, rows, nulls)
             if (pg_mul_s64_overflow(values[row], number_power(most - scales[row]), &values[row]))
                 return false;
-        node->scales = scales;
     }
+    node->scales = least < most ? scales : NULL;
     node->vector = (Vector){.form = VECTOR_DECIMAL,
                             .rows = node->vector.rows,
                             .nulls = nulls,
                             .values = (const Datum *)values,
                             .scale = most};
     return true;
+}
+
+static bool parse_each(ExprNode *node, Rows *rows)
+{
+    int64 *values = converted(node);
+    uint8 *scales = expr_node_scales(node);
+
+    node->repeats = 0;
+    foreach_row (row, rows, node->vector.nulls) {
+        int scale;
+
+        if (!numeric_to_decimal(vector_datum(&node->vector, row, NULL), &values[row], &scale))
+            return false;
+        scales[row] = scale;
+    }
+    return expr_node_return_decimals(node, rows, values);
 }
 
 bool expr_node_make_decimal(ExprNode *node, Rows *rows)

@@ -22,6 +22,9 @@ static inline bool number_fits(int128 low, int128 high, int length)
     return low >= -limit && high < limit;
 }
 
+/* A double holds every integer up to this. */
+#define EXACT_IN_DOUBLE (INT64CONST(1) << 53)
+
 /* Adding this to a double below 2^51 leaves the nearest integer in the low bits of its word. */
 #define NUMBER_MAGIC 6755399441055744.0
 #define NUMBER_SMALL (INT64CONST(1) << 50)
@@ -64,6 +67,9 @@ static pg_attribute_always_inline int64 small_from_double(double value)
                                                                                                    \
         out[row] = (expression);                                                                   \
     } while (0)
+
+/* Sets the result to decimals given in units of the node's own scales; false if they overflow. */
+extern bool expr_node_return_decimals(ExprNode *node, Rows *rows, int64 *values);
 
 /* These work on the result of a node that expr_node_is_null() does not hold for. */
 

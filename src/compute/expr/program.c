@@ -14,7 +14,8 @@ void program_init(Program *program, PlanState *parent, const VectorInput *input)
                          .memory = CurrentMemoryContext,
                          .native = true,
                          .safe = true,
-                         .scan = 1};
+                         .scan = 1,
+                         .size_limit = NO_SIZE_LIMIT};
 }
 
 /* Core checks the right to execute each function as it prepares an expression. */

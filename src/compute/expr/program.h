@@ -9,6 +9,8 @@
 
 typedef struct ExprNode ExprNode;
 
+#define NO_SIZE_LIMIT SIZE_MAX
+
 typedef struct Program {
     ExprNode *root;
     VectorInput input;
@@ -17,11 +19,12 @@ typedef struct Program {
 
     /* Found while compiling. */
     bool native;
-    bool safe;      /* once its scalars are known, it cannot raise an error */
-    bool variable;  /* it has parameters or stable subexpressions */
-    int cost;       /* of a row, in integer comparisons, columns included */
-    int scalars;    /* how many have to be computed */
-    List *bindings; /* nodes that the Vars made by compile_binding() stand for */
+    bool safe;       /* once its scalars are known, it cannot raise an error */
+    bool variable;   /* it has parameters or stable subexpressions */
+    int cost;        /* of a row, in integer comparisons, columns included */
+    int scalars;     /* how many have to be computed */
+    List *bindings;  /* nodes that the Vars made by compile_binding() stand for */
+    bool is_guarded; /* a size guard lies above what is being compiled */
 
     /* While compiling below a dictionary evaluation: its column, and the node in its place. */
     Var *dictionary_var;
@@ -33,6 +36,8 @@ typedef struct Program {
     Rows *cover;      /* the rows for which columns are requested */
     bool speculating; /* core might never get to these rows, so nothing that can fail may run */
     bool gave_up;     /* something had to: all results since are NULL, and none may be kept */
+    Size size_limit;  /* on the bytes of one node's results, below a size guard */
+    bool too_large;   /* that is why the program gave up */
     ExprContext *context;
     MemoryContext scan_memory;
     MemoryContext vector_memory;
@@ -60,6 +65,15 @@ static inline bool program_may_call(Program *program, bool fallible)
 {
     program->gave_up |= program->speculating && fallible;
     return !program->gave_up;
+}
+
+/* To be asked as a node's results for a vector grow. If not, the node must stop. */
+static inline bool program_may_hold(Program *program, Size bytes)
+{
+    if (likely(bytes <= program->size_limit))
+        return true;
+    program->gave_up = program->too_large = true;
+    return false;
 }
 
 /* Whether what was derived in scan number *scan must be derived again. It updates *scan. */

@@ -6,6 +6,7 @@
 
 #include "access/nbtree.h"
 #include "nodes/nodeFuncs.h"
+#include "port/pg_bswap.h"
 #include "utils/date.h"
 #include "utils/lsyscache.h"
 #include "utils/varlena.h"
@@ -217,6 +218,18 @@ static bool decide_pair(Call *call, Rows *rows, RowMask *yes)
     return true;
 }
 
+/* Most strings that differ do so in their first word, which takes no call. */
+static inline int order_bytes(Bytes a, Bytes b)
+{
+    uint32 shared = Min(a.length, b.length);
+    uint64 left = shared < sizeof(uint64) ? load_short(a.data, shared) : load_word(a.data);
+    uint64 right = shared < sizeof(uint64) ? load_short(b.data, shared) : load_word(b.data);
+
+    if (left != right)
+        return pg_bswap64(left) < pg_bswap64(right) ? -1 : 1;
+    return shared > sizeof(uint64) ? bytes_compare(a, b) : (int)a.length - (int)b.length;
+}
+
 static bool decide_bytes(Call *call, Rows *rows, RowMask *yes)
 {
     CompareInfo comparison = ((CompareState *)call->state)->comparison;
@@ -235,7 +248,7 @@ static bool decide_bytes(Call *call, Rows *rows, RowMask *yes)
         if (OidIsValid(comparison.collation))
             order = varstr_cmp(a.data, (int)a.length, b.data, (int)b.length, comparison.collation);
         else
-            order = equality && a.length != b.length ? 1 : bytes_compare(a, b);
+            order = equality && a.length != b.length ? 1 : order_bytes(a, b);
         mask_put(yes, row, order >= low && order <= high);
     }
     if (range.inverted)

@@ -9,9 +9,6 @@
 #include "compute/function/float.h"
 #include "compute/function/integer.h"
 
-/* A double holds every integer up to this. */
-#define EXACT_IN_DOUBLE (INT64CONST(1) << 53)
-
 /* Declares that the result's integers are decimals. */
 static bool as_decimal(ExprNode *node, int scale)
 {

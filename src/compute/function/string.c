@@ -6,28 +6,16 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
-#include "codec/base/buffer.h"
-#include "compute/expr/call.h"
 #include "compute/expr/compare_info.h"
+#include "compute/expr/expr_tree.h"
 #include "compute/function/string.h"
+#include "compute/function/text_result.h"
 
 typedef enum Measure {
     MEASURE_BYTES,
     MEASURE_CHARACTERS,
     MEASURE_UNPADDED
 } Measure;
-
-/* Reads a word at a time; the last word overlaps the one before it. */
-static inline bool is_plain_ascii(Bytes bytes)
-{
-    uint64 all = bytes.length < sizeof(uint64)
-                     ? load_short(bytes.data, bytes.length)
-                     : load_word(bytes.data + bytes.length - sizeof(uint64));
-
-    for (size_t i = 0; i + sizeof(uint64) < bytes.length; i += sizeof(uint64))
-        all |= load_word(bytes.data + i);
-    return (all & UINT64CONST(0x8080808080808080)) == 0;
-}
 
 static bool compute_length(Call *call, Rows *rows)
 {
@@ -39,7 +27,7 @@ static bool compute_length(Call *call, Rows *rows)
     foreach_row (row, rows, call->node.vector.nulls) {
         Bytes bytes = compared_bytes(kind, vector_datum(&call->args[0]->vector, row, NULL), -1);
 
-        out[row] = in_bytes || is_plain_ascii(bytes)
+        out[row] = in_bytes || string_is_ascii(bytes)
                        ? (int)bytes.length
                        : pg_mbstrlen_with_len(bytes.data, (int)bytes.length);
     }
@@ -47,15 +35,20 @@ static bool compute_length(Call *call, Rows *rows)
     return true;
 }
 
-static bool compares_bytes(const Call *call, List *args, KernelSetup *setup)
+bool string_constant(const Expr *expr, Bytes *bytes)
+{
+    const Const *constant = (const Const *)expr_strip_relabels(unconstify(Expr *, expr));
+
+    if (!IsA(constant, Const) || constant->constisnull)
+        return false;
+    *bytes = value_bytes(PointerGetDatum(DatumGetTextPP(constant->constvalue)), -1);
+    return true;
+}
+
+bool string_compares_bytes(const Call *call, List *args, KernelSetup *setup)
 {
     return OidIsValid(call->info->fncollation) &&
            get_collation_isdeterministic(call->info->fncollation);
-}
-
-static inline Bytes text_argument(const Call *call, int place, int row)
-{
-    return value_bytes(vector_datum(&call->args[place]->vector, row, NULL), -1);
 }
 
 /* In every server encoding, a match that follows only ASCII starts at a character. */
@@ -73,44 +66,13 @@ static bool compute_position(Call *call, Rows *rows)
 
         if (!found)
             out[row] = 0;
-        else if (is_plain_ascii((Bytes){string.data, found - string.data}))
+        else if (string_is_ascii((Bytes){string.data, found - string.data}))
             out[row] = found - string.data + 1;
         else
             out[row] = (int64)call_row(call, row, &is_null);
     }
     expr_node_return_flat(&call->node);
     return true;
-}
-
-/* Results are kept in an arena, until the kernel's next vector. */
-static void start_results(Call *call)
-{
-    MemoryContext memory = call->node.program->memory;
-
-    if (!call->state) {
-        call->state = MemoryContextAllocZero(memory, sizeof(Arena));
-        ((Arena *)call->state)->context = memory;
-    }
-    arena_reset(call->state);
-    expr_node_return_flat(&call->node);
-}
-
-/* Returns the room for the bytes of a row's result. */
-static inline char *add_result(Call *call, int row, size_t length)
-{
-    char *result = arena_take(call->state, VARHDRSZ + length);
-
-    SET_VARSIZE(result, VARHDRSZ + length);
-    call->node.values[row] = (int64)PointerGetDatum(result);
-    return VARDATA(result);
-}
-
-static void add_result_of_core(Call *call, int row)
-{
-    bool is_null;
-    Bytes bytes = value_bytes(call_row(call, row, &is_null), -1);
-
-    memcpy(add_result(call, row, bytes.length), bytes.data, bytes.length);
 }
 
 CPU_KERNEL(extern, bool, string_fold_ascii, (Bytes string, bool upper, char *restrict out),
@@ -152,12 +114,13 @@ static bool accept_case(const Call *call, List *args, KernelSetup *setup)
 /* The variant is true for upper case. */
 static bool compute_case(Call *call, Rows *rows)
 {
-    start_results(call);
+    text_results_start(call);
     foreach_row (row, rows, call->node.vector.nulls) {
         Bytes string = text_argument(call, 0, row);
 
-        if (!string_fold_ascii(string, call->kernel.variant, add_result(call, row, string.length)))
-            add_result_of_core(call, row);
+        if (!string_fold_ascii(string, call->kernel.variant,
+                               text_result_add(call, row, string.length)))
+            text_result_copy(call, row, text_from_core(call, row));
     }
     return true;
 }
@@ -237,20 +200,20 @@ static inline bool substring_fails(const Call *call, int row)
 /* The cut is right if all that had to be counted is ASCII. */
 static bool compute_substring(Call *call, Rows *rows)
 {
-    start_results(call);
+    text_results_start(call);
     foreach_row (row, rows, call->node.vector.nulls) {
         Bytes whole = text_argument(call, 0, row);
         Bytes part = whole;
 
         if (cut(call, row, &part) &&
-            is_plain_ascii(call->kernel.variant == SUBSTRING_RIGHT
-                               ? part
-                               : (Bytes){whole.data, part.data + part.length - whole.data}))
-            memcpy(add_result(call, row, part.length), part.data, part.length);
+            string_is_ascii(call->kernel.variant == SUBSTRING_RIGHT
+                                ? part
+                                : (Bytes){whole.data, part.data + part.length - whole.data}))
+            text_result_copy(call, row, part);
         else if (substring_fails(call, row))
             return false;
         else
-            add_result_of_core(call, row);
+            text_result_copy(call, row, text_from_core(call, row));
     }
     return true;
 }
@@ -261,7 +224,7 @@ static bool accept_substring(const Call *call, List *args, KernelSetup *setup)
 
     setup->safe = call->count == 2 ||
                   (IsA(last, Const) && !last->constisnull && DatumGetInt32(last->constvalue) > 0);
-    return call->kernel.variant != SUBSTRING_FIELD || compares_bytes(call, args, setup);
+    return call->kernel.variant != SUBSTRING_FIELD || string_compares_bytes(call, args, setup);
 }
 
 const Kernel string_kernels[] = {
@@ -275,8 +238,9 @@ const Kernel string_kernels[] = {
     {F_OCTET_LENGTH_BYTEA, MEASURE_BYTES, .compute = compute_length, .safe = true},
     {F_OCTET_LENGTH_TEXT, MEASURE_BYTES, .compute = compute_length, .safe = true},
     {F_OCTET_LENGTH_BPCHAR, MEASURE_BYTES, .compute = compute_length, .safe = true},
-    {F_STRPOS, 0, .compute = compute_position, .safe = true, .accept = compares_bytes},
-    {F_POSITION_TEXT_TEXT, 0, .compute = compute_position, .safe = true, .accept = compares_bytes},
+    {F_STRPOS, 0, .compute = compute_position, .safe = true, .accept = string_compares_bytes},
+    {F_POSITION_TEXT_TEXT, 0, .compute = compute_position, .safe = true,
+     .accept = string_compares_bytes},
     {F_LOWER_TEXT, false, .compute = compute_case, .keeps_size = true, .safe = true,
      .accept = accept_case},
     {F_UPPER_TEXT, true, .compute = compute_case, .keeps_size = true, .safe = true,

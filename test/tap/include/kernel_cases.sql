@@ -19,6 +19,16 @@ INSERT INTO special VALUES
            '', '%', '_', '\%%', 'a\', 'a\\', '%' || :'wide' || '%']),
     ('^bytean?like$', 2, ARRAY['a%', 'ab', '%b%', 'M__ller', '%\303%', '\377%', '', '_', 'a\\']),
     ('^split_part$', 2, ARRAY['/', 'b', 'll', 'ü', '']),
+    ('regex|^substring$', 2,
+     ARRAY['[a-z]+', '^(M.)l+(e|a)r', '(\w+)/(\d*)$', 'ü|ı', '[^b]$', '(x)?b', '\s*', 'i[[:alpha:]]', 'a.*?b', '(',
+           '(a|ab)(.*)', '[' || :'wide' || ']', :'wide' || '?']),
+    ('^regexp_like$', 3, '{i,"",c,g}'),
+    ('^regexp_replace$', 3, ARRAY['-', '', '\2\\\1', 'ü\&\x\']),
+    ('^regexp_replace$', 4, '{g,i,gi,"",n,?}'),
+    ('^replace$', 2, ARRAY['b', 'll', 'ü', 'ab', '']),
+    ('^to_char$', 2,
+     ARRAY['YYYY-MM-DD', 'YYYY-MM-DD"T"HH24:MI:SS.US', 'HH24:MI', 'YYYYMMDDHH24', 'FMDay, FMDD Mon YY', 'SS.MS',
+           'IYYY-IW Q DDD WW', 'HH12 AM', 'HH:SS', 'SSSS', 'DDth', 'MONTH DY "ü"', 'HH24 TZ', 'YYYYY', 'MMM', '']),
     ('^(round|trunc)$', 2, '{1,0,2,3,-1,18,25}'),
     ('^int.shr$', 2, '{1,0,14,15,30,31,62,63,64,-1}'),
     -- The modifiers of numeric(12,2), (4,1), (3,0), (2,3), (30,10) and (5,-1).
@@ -42,10 +52,20 @@ DECLARE
     values pool;
     choices text[];
 BEGIN
+    -- These stand for casts. Text is read from a value's own spelling, with digits, and from any string.
+    IF proc.prorettype = 'cstring'::regtype THEN
+        RETURN (SELECT format('%s_1::text', name) FROM pool WHERE type = proc.proargtypes[0]);
+    ELSIF proc.proargtypes[0] = 'cstring'::regtype THEN
+        RETURN (SELECT format('(%s)::%s', (ARRAY[name || '_1::text', 'n_1::text', 'i8_1::text', 't_1',
+                                                 'left(ts_1::text, 8) || right(i2_1::text, 2)',
+                                                 $q$i2_1 || '.' || i2_2$q$, $q$'-0' || i2_1$q$])[round], type)
+                FROM pool WHERE type = proc.prorettype);
+    END IF;
     FOR i IN 1 .. proc.pronargs LOOP
         SELECT * INTO values FROM pool WHERE type = proc.proargtypes[i - 1];
         IF NOT FOUND THEN RETURN NULL; END IF;
-        choices := (SELECT s.choices FROM special AS s WHERE proc.proname ~ functions AND place = i);
+        choices := (SELECT s.choices FROM special AS s WHERE proc.proname ~ functions AND place = i
+                    AND (values.name = 't' OR proc.proname <> 'substring'));
         args[i] := CASE WHEN columns & (1 << (i - 1)) > 0 THEN values.name || '_' || least(i, 2)
                         ELSE constant(coalesce(choices[round], pick(choices),
                                                CASE WHEN round = 1 THEN values.ordinary[1] END,
@@ -60,7 +80,9 @@ BEGIN
 END $$;
 
 CREATE TABLE kernel AS
-SELECT function, safe, proname, pronargs, prorettype::regtype AS result,
+SELECT function, safe, proname, pronargs,
+       CASE prorettype WHEN 'cstring'::regtype THEN 'text' ELSE prorettype::regtype END AS result,
+       proargtypes[0] = 'cstring'::regtype AS reads_text, proargtypes[1] = 'text'::regtype AS takes_pattern,
        proargtypes::oid[] && '{text,bpchar}'::regtype[]::oid[] AS has_text,
        'timestamptz'::regtype::oid = ANY (proargtypes::oid[] || prorettype) AS has_zone,
        proargtypes::oid[] && '{text,bpchar}'::regtype[]::oid[]
@@ -74,9 +96,11 @@ SELECT function, safe, result, round, call_of(function, columns, round, collatio
 FROM kernel, generate_series(1, (1 << pronargs) - 1) AS columns,
      unnest(CASE WHEN collates THEN :'collations'::text[] ELSE '{default}' END) AS collation_name,
      LATERAL (SELECT max(cardinality(choices)) AS choices, sum(1 << (place - 1)) AS places
-              FROM special WHERE proname ~ functions) AS specials,
+              FROM special WHERE proname ~ functions AND (proname <> 'substring' OR takes_pattern)) AS specials,
      generate_series(1, 30 + :soak) AS round
-WHERE CASE WHEN pronargs = 1 AND has_zone THEN round <= 6 + :soak
+WHERE CASE WHEN reads_text THEN columns = 1 AND round <= 7
+           WHEN pronargs = 1 AND has_zone THEN round <= 6 + :soak
+           WHEN proname ~ 'regex' AND columns > 1 THEN round = 1 AND collation_name = 'default' AND columns IN (2, 5)
            WHEN columns = (1 << pronargs) - 1 OR columns & places > 0 THEN round = 1
            WHEN collation_name <> 'default' THEN random() < CASE WHEN choices > 0 THEN 0.12 ELSE 0.03 END
            ELSE round <= coalesce(choices, 1) + CASE WHEN columns = 1 THEN :soak ELSE :soak - 1 END END;
@@ -98,6 +122,7 @@ UNION ALL
 SELECT NULL::oid, false, 'bool'::regtype, 1, format('t_1 COLLATE %I %s', collation_name, test)
 FROM unnest(:'collations'::text[]) AS collation_name,
      unnest(ARRAY[$$~ 'ü'$$, $$~ '^M.ller$'$$, $$~ '^\w+ris/'$$, $$~* 'iris'$$,
+                  $$|| c_1 > t_2$$, $$|| i2_1 LIKE '%b1%'$$, $$= (regexp_match(t_2, '([a-z]+)/?'))[1]$$,
                   $$ILIKE ANY ('{mü%,iris}')$$]) AS test;
 
 CREATE FUNCTION outcome(query text, relation text, scope text) RETURNS text LANGUAGE plpgsql AS $$
