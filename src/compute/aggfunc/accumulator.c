@@ -48,6 +48,7 @@ static const AccumulatorKernels *const kernels_of_kind[] = {
     [ACCUMULATE_FOLD] = &fold_kernels,
     [ACCUMULATE_FIRST] = &fold_kernels,
     [ACCUMULATE_ONLY] = &fold_kernels,
+    [ACCUMULATE_BAG] = &bag_kernels,
     [ACCUMULATE_ARGMIN] = &argmin_kernels,
 };
 

@@ -43,6 +43,7 @@ extern const AccumulatorKernels numeric_sum_kernels;
 extern const AccumulatorKernels numeric_squares_kernels;
 extern const AccumulatorKernels numeric_extreme_kernels;
 extern const AccumulatorKernels fold_kernels;
+extern const AccumulatorKernels bag_kernels;
 extern const AccumulatorKernels argmin_kernels;
 
 /* The words of fold_kernels. */

@@ -22,6 +22,7 @@ typedef enum AccumulatorKind {
     ACCUMULATE_FOLD,  /* by a strict, associative function from two values to a third */
     ACCUMULATE_FIRST, /* of the rows that made a group */
     ACCUMULATE_ONLY,  /* a value that a group is given at most once, at any time */
+    ACCUMULATE_BAG,   /* all values: see word_bag.h */
     ACCUMULATE_ARGMIN /* a whole row: see agg_argmin.h */
 } AccumulatorKind;
 
@@ -44,6 +45,7 @@ typedef struct Accumulator {
     struct SeenEntries *seen;
     List *fields; /* of an argmin */
     List *keys;
+    struct BlockStore *store; /* of a bag */
 } Accumulator;
 
 static inline uint64 *state_words(const Accumulator *accumulator, int word)

@@ -58,10 +58,9 @@ static inline int compare(ArgminKey *key, uint32 group, Datum value, bool is_nul
 }
 
 Selection argmin_shortlist(Accumulator *argmin, RowGroups *placed, const Vector *first,
-                           uint16 *buffer)
+                           Selection rows, uint16 *buffer)
 {
     ArgminKey *key = linitial(argmin->keys);
-    const Selection rows = placed->rows;
     const Datum *values = vector_flatten(first, &rows, &key->flat);
     const uint32 *groups = row_groups_expand(placed);
     const uint64 *has_row = state_words(argmin, 0);

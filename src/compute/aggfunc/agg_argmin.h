@@ -14,9 +14,9 @@ extern Accumulator *argmin_add_field(Accumulator *argmin, Oid type);
 extern Accumulator *argmin_add_key(Accumulator *argmin, Oid type, Oid precedes, Oid collation,
                                    bool nulls_first);
 
-/* The placed rows, less many that the first key alone rules out. */
+/* Some of the placed rows, less many that the first key alone rules out. */
 extern Selection argmin_shortlist(Accumulator *argmin, RowGroups *placed, const Vector *first,
-                                  uint16 *buffer);
+                                  Selection rows, uint16 *buffer);
 
 /*
  * Offers rows, with a vector for each key. Returns rows that became their group's best, the

@@ -9,12 +9,14 @@
 #include "nodes/parsenodes.h"
 #include "optimizer/optimizer.h"
 #include "utils/fmgroids.h"
+#include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
 #include "compute/aggfunc/agg_catalog.h"
 #include "compat.h"
+#include "compute/expr/expr_tree.h"
 #include "compute/vector/type_info.h"
 
 typedef struct VarianceKind {
@@ -166,6 +168,45 @@ static bool use_sorting(AggDefinition *def, Sorting sorting, const SortGroupClau
            use(def, ACCUMULATE_ONLY, FINISH_VALUE);
 }
 
+static bool orders_as_word(Expr *expr)
+{
+    TypeInfo info;
+
+    type_info_init(&info, exprType((Node *)expr), exprCollation((Node *)expr));
+    type_info_apply_typmod(&info, (Node *)expr);
+    return info.order == COMPARE_INTEGER || info.order == COMPARE_FLOAT || info.has_fixed_scale;
+}
+
+static PGFunction cast_to_double(const Expr *expr)
+{
+    switch (IsA(expr, FuncExpr) ? ((const FuncExpr *)expr)->funcid : InvalidOid) {
+    case F_FLOAT8_INT2:
+        return i2tod;
+    case F_FLOAT8_INT4:
+        return i4tod;
+    case F_FLOAT8_INT8:
+        return i8tod;
+    case F_FLOAT8_NUMERIC:
+        return numeric_float8;
+    default:
+        return NULL;
+    }
+}
+
+/* A cast to float8 keeps the order, so only the values that are picked need it. */
+static bool use_selection(AggDefinition *def)
+{
+    PGFunction cast = cast_to_double(def->argument);
+
+    if (cast && orders_as_word(linitial(((FuncExpr *)def->argument)->args))) {
+        def->cast = cast;
+        def->argument = linitial(((FuncExpr *)def->argument)->args);
+    }
+    def->sorting = SORTING_NONE;
+    def->distinct_equality = InvalidOid;
+    return use(def, ACCUMULATE_BAG, FINISH_PERCENTILE);
+}
+
 static bool use_quantile(AggDefinition *def, const Aggref *aggref)
 {
     const char *name = get_func_name(aggref->aggfnoid);
@@ -174,7 +215,8 @@ static bool use_quantile(AggDefinition *def, const Aggref *aggref)
         return false;
     def->interpolates = strcmp(name, "percentile_cont") == 0;
     if (def->interpolates || strcmp(name, "percentile_disc") == 0)
-        return use_fractions(def, linitial(aggref->aggdirectargs));
+        return use_fractions(def, linitial(aggref->aggdirectargs)) &&
+               (!orders_as_word(def->argument) || use_selection(def));
     return strcmp(name, "mode") == 0;
 }
 
@@ -221,10 +263,70 @@ static bool use_pairs(AggDefinition *def, const Aggref *aggref)
     return transition == F_FLOAT8_REGR_ACCUM && use(def, ACCUMULATE_FLOAT_PAIRS, FINISH_PAIRS);
 }
 
+/* Sums of one column plus different constants then share a state. */
+static void split_off_addend(AggDefinition *def)
+{
+    const OpExpr *addition = (const OpExpr *)def->argument;
+
+    if (!IsA(addition, OpExpr) || addition->opno >= FirstGenbkiObjectId ||
+        list_length(addition->args) != 2)
+        return;
+
+    const char *name = get_opname(addition->opno);
+    int sign = strcmp(name, "+") == 0 ? 1 : strcmp(name, "-") == 0 ? -1 : 0;
+    int place = sign > 0 && IsA(linitial(addition->args), Const) ? 0 : 1;
+    const Const *constant = list_nth(addition->args, place);
+    Expr *value = list_nth(addition->args, 1 - place);
+    Oid type = exprType((Node *)value);
+
+    if (sign == 0 || !IsA(value, Var) || !IsA(constant, Const) || constant->constisnull ||
+        !type_is_integer(type) || !type_is_integer(constant->consttype))
+        return;
+
+    int64 number = value_integer(constant->constvalue, constant->constlen);
+
+    if (number != (int32)number)
+        return;
+    def->addend = sign * number;
+    def->addition = def->argument;
+    def->argument = value;
+    def->may_overflow = type == addition->opresulttype || number != (int16)number;
+}
+
+bool agg_catalog_is_first_value(const Node *node)
+{
+    if (!expr_is_first_element(node))
+        return false;
+
+    const Aggref *aggref = (const Aggref *)((const SubscriptingRef *)node)->refexpr;
+
+    return IsA(aggref, Aggref) && aggref->aggfnoid == F_ARRAY_AGG_ANYNONARRAY &&
+           aggref->aggorder != NIL;
+}
+
+/* DISTINCT makes no difference to it. */
+static bool use_first_value(AggDefinition *def, const Aggref *aggref)
+{
+    ListCell *cell;
+
+    def->aggregate = aggref->aggfnoid;
+    def->filter = aggref->aggfilter;
+    def->argument = linitial_node(TargetEntry, aggref->args)->expr;
+    def->criterion_clauses = aggref->aggorder;
+    foreach (cell, aggref->aggorder) {
+        def->criteria =
+            lappend(def->criteria, get_sortgroupclause_expr(lfirst(cell), aggref->args));
+        if (get_typlen(exprType(llast(def->criteria))) == -2)
+            return false;
+    }
+    return use(def, ACCUMULATE_ARGMIN, FINISH_VALUE);
+}
+
 static bool use_aggregate(AggDefinition *def, const Aggref *aggref)
 {
     if (aggref->aggfnoid >= FirstGenbkiObjectId)
         return false;
+    def->aggregate = aggref->aggfnoid;
     def->filter = aggref->aggfilter;
     def->collation = aggref->inputcollid;
     if (aggref->args == NIL)
@@ -240,6 +342,9 @@ static bool use_aggregate(AggDefinition *def, const Aggref *aggref)
         return aggref->aggdistinct == NIL && use_pairs(def, aggref);
     if (!use_by_name(def, aggref->aggfnoid, exprType((Node *)def->argument)))
         return false;
+    if (aggref->aggdistinct == NIL && def->kind == ACCUMULATE_INTEGER_SUM &&
+        def->finish != FINISH_NUMERIC_VARIANCE)
+        split_off_addend(def);
     if (aggref->aggdistinct == NIL || def->is_extreme)
         return true;
 
@@ -256,6 +361,9 @@ bool agg_catalog_find(Expr *expr, AggDefinition *def)
     *def = (AggDefinition){0};
     if (IsA(expr, Aggref)) {
         if (!use_aggregate(def, (Aggref *)expr))
+            return false;
+    } else if (agg_catalog_is_first_value((Node *)expr)) {
+        if (!use_first_value(def, (Aggref *)((SubscriptingRef *)expr)->refexpr))
             return false;
     } else if (IsA(expr, GroupingFunc)) {
         def->finish = FINISH_GROUPING;

@@ -21,17 +21,19 @@ typedef enum Finish {
     FINISH_FLOAT_MEAN,
     FINISH_FLOAT_VARIANCE,
     FINISH_INTERVAL_MEAN,
-    FINISH_PAIRS
+    FINISH_PAIRS,
+    FINISH_PERCENTILE
 } Finish;
 
 /* What is made of a group's distinct values in order. */
 typedef enum Sorting {
     SORTING_NONE,
-    SORTING_QUANTILE, /* a percentile or mode */
+    SORTING_QUANTILE, /* a mode, or a percentile of values that fit no word */
     SORTING_LIST      /* string_agg() or array_agg() */
 } Sorting;
 
 typedef struct AggDefinition {
+    Oid aggregate; /* core's, or invalid */
     Finish finish;
     AccumulatorKind kind;
     Oid function; /* for accumulator_create() */
@@ -43,6 +45,15 @@ typedef struct AggDefinition {
     Expr *filter;          /* or NULL */
     Oid distinct_equality; /* valid if DISTINCT makes a difference, and for sorting */
     List *fields;          /* of count(DISTINCT (a, b)), which groups by them and makes no row */
+
+    /* A sum or mean of integers plus a constant: the argument lacks it, and the result adds it. */
+    int64 addend;
+    Expr *addition;
+    bool may_overflow;
+
+    /* (array_agg(x ORDER BY ...))[1] */
+    List *criteria;
+    List *criterion_clauses; /* their SortGroupClauses */
 
     /* Correlations and regressions */
     Expr *second_argument;
@@ -60,6 +71,7 @@ typedef struct AggDefinition {
     int fraction_count; /* 0 for a mode */
     const float8 *fractions;
     ArrayType *fraction_array; /* NULL if there is one fraction, not in an array */
+    PGFunction cast;           /* to float8, if the argument is selected from without it */
 } AggDefinition;
 
 /*
@@ -67,6 +79,9 @@ typedef struct AggDefinition {
  * False if the aggregate is one that the node leaves to core.
  */
 extern bool agg_catalog_find(Expr *expr, AggDefinition *def);
+
+/* Whether it is (array_agg(x ORDER BY ...))[1], which counts as one aggregate. */
+extern bool agg_catalog_is_first_value(const Node *node);
 
 /* Whether values of the type can be sorted so that those that the operator equates are together. */
 extern bool agg_catalog_can_sort(Oid type, Oid equality);

@@ -17,7 +17,8 @@
 bool agg_result_needs_count(const AggDefinition *def)
 {
     return def->finish != FINISH_VALUE && def->finish != FINISH_FLOAT_MEAN &&
-           def->finish != FINISH_FLOAT_VARIANCE && def->finish != FINISH_PAIRS;
+           def->finish != FINISH_FLOAT_VARIANCE && def->finish != FINISH_PAIRS &&
+           def->finish != FINISH_PERCENTILE;
 }
 
 static inline int64 count_values(const AggResult *result, uint32 group)
@@ -53,6 +54,10 @@ static Datum numeric_result(const AggResult *result, uint32 group, int64 count)
     Datum sum = accumulator_numeric(result->state, group);
     Datum state = accumulator_oversized(result->state, group);
 
+    if (result->def.addend != 0)
+        sum = DirectFunctionCall2(
+            numeric_add, sum,
+            DirectFunctionCall2(numeric_mul, numeric_of(result->def.addend), numeric_of(count)));
     if (!state && finish == FINISH_NUMERIC_SUM)
         return sum;
     if (!state && finish == FINISH_NUMERIC_MEAN)
@@ -116,6 +121,8 @@ Datum agg_result_value(const AggResult *result, uint32 group, bool *is_null)
         return accumulator_value(result->state, group, is_null);
     if (finish == FINISH_PAIRS)
         return pairs_result(result, group, is_null);
+    if (finish == FINISH_PERCENTILE)
+        return percentiles_value(result->percentiles, &result->def, group, is_null);
 
     int64 count = count_values(result, group);
 
@@ -126,7 +133,8 @@ Datum agg_result_value(const AggResult *result, uint32 group, bool *is_null)
     case FINISH_COUNT:
         return Int64GetDatum(count);
     case FINISH_INTEGER:
-        return Int64GetDatum(accumulator_integer(result->state, group));
+        return Int64GetDatum(accumulator_integer(result->state, group) +
+                             result->def.addend * count);
     case FINISH_NUMERIC_SUM:
     case FINISH_NUMERIC_MEAN:
     case FINISH_NUMERIC_VARIANCE:
@@ -143,6 +151,8 @@ Datum agg_result_value(const AggResult *result, uint32 group, bool *is_null)
 
 RankPrecision agg_result_rank_precision(const AggResult *result)
 {
+    if (result->def.addend != 0)
+        return RANK_NONE;
     switch (result->def.finish) {
     case FINISH_KEY:
         return type_orders_as_integer(result->type) ? RANK_EXACT : RANK_NONE;

@@ -2,19 +2,20 @@
 #ifndef APPEND_DELTA_AGGFUNC_AGG_FINALIZE_H
 #define APPEND_DELTA_AGGFUNC_AGG_FINALIZE_H
 
-#include "compute/aggfunc/agg_catalog.h"
+#include "compute/aggfunc/agg_percentile.h"
 
 /* One column of the node's output, before projection. */
 typedef struct AggResult {
     AggDefinition def;
     Oid type;
     GroupTable *groups;
-    int key;              /* which key it is; for FINISH_GROUPING, the set's number; or else -1 */
-    const int32 *by_set;  /* for FINISH_GROUPING */
-    Accumulator *state;   /* of the definition's kind, unless that is a count */
-    Accumulator *squares; /* for FINISH_NUMERIC_VARIANCE */
-    Accumulator *rows;    /* where needed: how many rows the aggregate saw, */
-    Accumulator *nulls;   /* and how many of those were NULL, if any can be */
+    int key;             /* which key it is; for FINISH_GROUPING, the set's number; or else -1 */
+    const int32 *by_set; /* for FINISH_GROUPING */
+    Accumulator *state;  /* of the definition's kind, unless that is a count */
+    Percentiles *percentiles; /* in its place, for FINISH_PERCENTILE */
+    Accumulator *squares;     /* for FINISH_NUMERIC_VARIANCE */
+    Accumulator *rows;        /* where needed: how many rows the aggregate saw, */
+    Accumulator *nulls;       /* and how many of those were NULL, if any can be */
 } AggResult;
 
 /* Whether an aggregate needs `rows` and `nulls`. */

@@ -35,7 +35,8 @@ const Vector *agg_vector_fill(AggVector *room, const AggResult *result, const ui
 
     room->vector =
         (Vector){.form = VECTOR_FLAT, .rows = selection_end(&rows), .values = room->values};
-    if (result->def.finish != FINISH_NUMERIC_SUM || !fill_decimals(room, result, groups, rows)) {
+    if (result->def.finish != FINISH_NUMERIC_SUM || result->def.addend != 0 ||
+        !fill_decimals(room, result, groups, rows)) {
         for (int i = 0; i < rows.count; i++) {
             int row = selection_row(&rows, i);
 

@@ -157,6 +157,63 @@ static void compile_sorted(const AggSink *sink, AggArgument *arg, AggResult *res
     arg->sorted = lappend(arg->sorted, result);
 }
 
+static void compile_percentile(AggSink *sink, AggArgument *arg, AggResult *result)
+{
+    if (!sink->bags)
+        sink->bags = bag_store_create();
+    if (!arg->percentiles) {
+        Accumulator *bag = partitioned_agg_add_accumulator(sink->main, ACCUMULATE_BAG, BYTEAOID,
+                                                           InvalidOid, InvalidOid);
+        Accumulator *picked = partitioned_agg_add_accumulator(sink->main, ACCUMULATE_ONLY, BYTEAOID,
+                                                              InvalidOid, InvalidOid);
+
+        arg->percentiles = percentiles_create(arg->expr, bag, picked, &sink->bags->blocks);
+    }
+    arg->only_summed = false;
+    result->percentiles = arg->percentiles;
+    percentiles_want(arg->percentiles, &result->def);
+}
+
+static FirstRow *find_first_row(const AggCompiler *compiler, FilterGroup *filter_group,
+                                const AggDefinition *def)
+{
+    FirstRowOrder order = {def->criteria, def->criterion_clauses, .is_of_aggregate = true};
+    ListCell *cell;
+
+    foreach (cell, filter_group->first_rows) {
+        if (first_row_has_order(lfirst(cell), order))
+            return lfirst(cell);
+    }
+    filter_group->first_rows =
+        lappend(filter_group->first_rows,
+                first_row_create(order, compiler->sink->main, compiler->parent, compiler->input));
+    return llast(filter_group->first_rows);
+}
+
+/* Of additions in one type and direction, only the furthest is evaluated. All need permission. */
+static void compile_addition(const AggCompiler *compiler, AggArgument *arg,
+                             const AggDefinition *def)
+{
+    OverflowCheck *check = palloc(sizeof(OverflowCheck));
+    ListCell *cell;
+
+    *check =
+        (OverflowCheck){def, vector_expr_compile(def->addition, compiler->parent, compiler->input)};
+    if (!def->may_overflow)
+        return;
+    foreach (cell, arg->overflow_checks) {
+        const AggDefinition *known = ((OverflowCheck *)lfirst(cell))->def;
+
+        if (exprType((Node *)known->addition) != exprType((Node *)def->addition) ||
+            (known->addend < 0) != (def->addend < 0))
+            continue;
+        if ((def->addend < 0) == (def->addend < known->addend))
+            lfirst(cell) = check;
+        return;
+    }
+    arg->overflow_checks = lappend(arg->overflow_checks, check);
+}
+
 static void compile_aggregate(const AggCompiler *compiler, Expr *expr, AggResult *result)
 {
     PartitionedAgg *agg = compiler->sink->main;
@@ -170,15 +227,27 @@ static void compile_aggregate(const AggCompiler *compiler, Expr *expr, AggResult
         return;
     }
     if (compiler->sink->distinct_on) {
-        result->state = distinct_on_keep(compiler->sink->distinct_on, expr);
+        result->state = first_row_keep(compiler->sink->distinct_on, expr);
         return;
     }
-    if (IsA(expr, Aggref))
-        check_may_execute(((Aggref *)expr)->aggfnoid);
+    if (OidIsValid(def->aggregate))
+        check_may_execute(def->aggregate);
 
     FilterGroup *filter_group = find_filter_group(compiler, def->filter);
+
+    if (def->kind == ACCUMULATE_ARGMIN) {
+        result->state = first_row_keep(find_first_row(compiler, filter_group, def), def->argument);
+        return;
+    }
+
     AggArgument *arg = def->argument ? find_argument(compiler, filter_group, def) : NULL;
 
+    if (arg && def->kind == ACCUMULATE_BAG) {
+        compile_percentile(compiler->sink, arg, result);
+        return;
+    }
+    if (arg && def->addition)
+        compile_addition(compiler, arg, def);
     if (arg && def->sorting != SORTING_NONE) {
         compile_sorted(compiler->sink, arg, result);
         return;
@@ -273,7 +342,9 @@ AggSink *agg_sink_create(const AggSpec *spec, PlanState *parent, const VectorInp
     sink->scratch =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta scratch", ALLOCSET_DEFAULT_SIZES);
     if (spec->is_distinct_on)
-        sink->distinct_on = distinct_on_create(spec, sink->main, parent, input);
+        sink->distinct_on = first_row_create(
+            (FirstRowOrder){.criteria = spec->criteria, .clauses = spec->criterion_clauses},
+            sink->main, parent, input);
     compile_results(&compiler);
     return sink;
 }

@@ -11,14 +11,22 @@
 
 #define BATCHES_PER_REVIEW 16
 
+/* With this many blocks in a process's bags, selecting from even a few groups is worth sharing. */
+#define MANY_BAG_BLOCKS 64
+
 enum {
     STEP_READ,
     STEP_LATER
 };
 
+static int exchange_count(const AggSink *sink)
+{
+    return list_length(sink->aggs) + (sink->bags != NULL);
+}
+
 Size agg_input_exchanges_size(const AggSink *sink, int participants)
 {
-    return list_length(sink->aggs) * exchange_shared_size(participants);
+    return exchange_count(sink) * exchange_shared_size(participants);
 }
 
 static SharedExchange *shared_exchange(const Operator *op, int number)
@@ -29,7 +37,7 @@ static SharedExchange *shared_exchange(const Operator *op, int number)
 
 void agg_input_init_shared(Operator *op, const AggSink *sink)
 {
-    for (int i = 0; op->parallel && i < list_length(sink->aggs); i++)
+    for (int i = 0; op->parallel && i < exchange_count(sink); i++)
         exchange_shared_init(shared_exchange(op, i), op->parallel->participants, i);
 }
 
@@ -41,33 +49,39 @@ bool agg_input_has_many_groups(const AggSink *sink)
         if (((PartitionedAgg *)lfirst(cell))->has_many_groups)
             return true;
     }
-    return false;
+    return sink->bags && sink->key_count > 0 && sink->bags->block_count >= MANY_BAG_BLOCKS;
 }
 
 void agg_input_review_memory(Operator *op, AggSink *sink)
 {
+    Size share = grant_room(&op->grant) / exchange_count(sink);
     Size bytes = 0;
     ListCell *cell;
 
     foreach (cell, sink->aggs) {
         bytes += partitioned_agg_bytes(lfirst(cell));
-        partitioned_agg_limit(lfirst(cell), grant_room(&op->grant) / list_length(sink->aggs));
+        partitioned_agg_limit(lfirst(cell), share);
+    }
+    if (sink->bags) {
+        bytes += bag_store_bytes(sink->bags);
+        bag_store_limit(sink->bags, share);
     }
     grant_resize(&op->grant, bytes);
 }
 
 static void start(Operator *op, AggSink *sink)
 {
-    ListCell *cell;
+    Size share = grant_limit(&op->grant) / exchange_count(sink);
 
-    foreach (cell, sink->aggs) {
+    for (int i = 0; i < exchange_count(sink); i++) {
         ExchangePort port;
 
         if (op->parallel)
-            port = (ExchangePort){shared_exchange(op, foreach_current_index(cell)),
-                                  &op->parallel->files, op->participant};
-        partitioned_agg_start(lfirst(cell), op->parallel ? &port : NULL,
-                              grant_limit(&op->grant) / list_length(sink->aggs));
+            port = (ExchangePort){shared_exchange(op, i), &op->parallel->files, op->participant};
+        if (i < list_length(sink->aggs))
+            partitioned_agg_start(list_nth(sink->aggs, i), op->parallel ? &port : NULL, share);
+        else
+            bag_store_start(sink->bags, op->parallel ? &port : NULL, share);
     }
 }
 
@@ -121,11 +135,17 @@ static bool read_rows(Operator *op, AggSink *sink)
     if (list_length(sink->aggs) > 1)
         add_distinct_values(op, sink);
     partitioned_agg_seal(sink->main);
+    if (sink->bags) {
+        bag_store_seal(sink->bags);
+        agg_input_review_memory(op, sink);
+    }
 
     bool merges = meet(op, sink);
 
     if (op->parallel && merges)
         partitioned_agg_connect(sink->main);
+    if (op->parallel && merges && sink->bags)
+        bag_store_connect(sink->bags);
     operator_advance(op, decide);
     return merges;
 }

@@ -5,7 +5,7 @@
 #include "query/agg/agg_sink.h"
 #include "query/exec/operator.h"
 
-/* In parallel, an exchange for each of the sink's aggregations follows. */
+/* In parallel, an exchange for each of the sink's aggregations follows, and one for its bags. */
 typedef struct SharedAgg {
     bool leader_is_in;
     bool has_many_groups;

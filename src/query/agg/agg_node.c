@@ -91,6 +91,8 @@ static void finish(AggOperator *agg)
             counters[OPERATOR_FILE_BYTES] += ((PartitionedAgg *)lfirst(cell))->file_bytes;
             partitioned_agg_stop(lfirst(cell));
         }
+        if (agg->sink->bags)
+            counters[OPERATOR_FILE_BYTES] += bag_store_stop(agg->sink->bags);
         grant_resize(&agg->op.grant, 0);
     }
     agg->phase = AGG_FINISHED;

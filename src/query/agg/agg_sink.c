@@ -17,6 +17,8 @@ static void rescan_argument(const AggArgument *arg)
         vector_expr_rescan(arg->second_compiled);
     foreach (cell, arg->fields)
         vector_expr_rescan(lfirst(cell));
+    foreach (cell, arg->overflow_checks)
+        vector_expr_rescan(((OverflowCheck *)lfirst(cell))->compiled);
 }
 
 void agg_sink_rescan(AggSink *sink)
@@ -27,7 +29,7 @@ void agg_sink_rescan(AggSink *sink)
     for (int k = 0; k < list_length(sink->spec->keys); k++)
         vector_expr_rescan(sink->keys[k]);
     if (sink->distinct_on)
-        distinct_on_rescan(sink->distinct_on);
+        first_row_rescan(sink->distinct_on);
     foreach (group_cell, sink->filter_groups) {
         FilterGroup *filter_group = lfirst(group_cell);
 
@@ -35,6 +37,8 @@ void agg_sink_rescan(AggSink *sink)
             vector_filter_rescan(filter_group->filter);
         foreach (cell, filter_group->arguments)
             rescan_argument(lfirst(cell));
+        foreach (cell, filter_group->first_rows)
+            first_row_rescan(lfirst(cell));
     }
 }
 
@@ -45,6 +49,8 @@ void agg_sink_add_values(const AggArgument *arg, RowGroups *row_groups, const Ve
 
     foreach (cell, arg->accumulators)
         accumulator_add(lfirst(cell), row_groups, values, scales, rows);
+    if (arg->percentiles)
+        percentiles_add(arg->percentiles, row_groups, values, rows);
 }
 
 /* The rows that have a value. The others are counted, if the argument needs that. */
@@ -90,6 +96,11 @@ static void add_argument(const AggSink *sink, const AggArgument *arg, RowGroups 
 {
     uint16 buffer[VECTOR_ROWS];
     const uint8 *scales = NULL;
+    ListCell *cell;
+
+    foreach (cell, arg->overflow_checks)
+        vector_expr_evaluate(((OverflowCheck *)lfirst(cell))->compiled, &rows, &row_groups->rows);
+
     const Vector *values =
         arg->only_summed
             ? vector_expr_evaluate_mixed(arg->compiled, &rows, &row_groups->rows, &scales)
@@ -124,7 +135,7 @@ static void add_to_set(const AggSink *sink, int set, const Vector *const *own_ke
     RowGroups *row_groups = partitioned_agg_find_groups(sink->main, set, keys, rows);
 
     if (sink->distinct_on)
-        distinct_on_add(sink->distinct_on, row_groups);
+        first_row_add(sink->distinct_on, row_groups, row_groups->rows);
     foreach (group_cell, sink->filter_groups) {
         FilterGroup *filter_group = lfirst(group_cell);
         Selection passed =
@@ -134,6 +145,8 @@ static void add_to_set(const AggSink *sink, int set, const Vector *const *own_ke
             continue;
         if (filter_group->count)
             accumulator_add(filter_group->count, row_groups, NULL, NULL, passed);
+        foreach (cell, filter_group->first_rows)
+            first_row_add(lfirst(cell), row_groups, passed);
         foreach (cell, filter_group->arguments) {
             const AggArgument *arg = lfirst(cell);
 

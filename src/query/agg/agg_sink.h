@@ -2,18 +2,25 @@
  * The input side of a hash aggregation. For each vector it evaluates keys, filters and arguments,
  * each once however many aggregates share it, and adds them to accumulators.
  *
- * An argument under DISTINCT, or of a percentile or a mode, is first grouped in a PartitionedAgg of
+ * An argument under DISTINCT, or one that must be sorted, is first grouped in a PartitionedAgg of
  * its own, as one more key. distinct_agg.h then feeds those groups to the main one.
  */
 #ifndef APPEND_DELTA_AGG_AGG_SINK_H
 #define APPEND_DELTA_AGG_AGG_SINK_H
 
-#include "query/agg/distinct_on.h"
+#include "query/agg/bag_store.h"
+#include "query/agg/first_row.h"
 #include "compute/aggfunc/agg_finalize.h"
 #include "query/agg/grouping_sets.h"
 #include "query/agg/agg_spec.h"
 #include "query/agg/partitioned_agg.h"
 #include "compute/expr/filter.h"
+
+/* An addition that a sum leaves out, but that is evaluated in case it overflows. */
+typedef struct OverflowCheck {
+    const AggDefinition *def;
+    VectorExpr *compiled;
+} OverflowCheck;
 
 /* An argument, and what is accumulated of it. */
 typedef struct AggArgument {
@@ -26,12 +33,14 @@ typedef struct AggArgument {
     Accumulator *count; /* if needed: of the distinct values; without DISTINCT, of the NULLs */
     List *accumulators;
     bool only_summed;
+    List *overflow_checks;
+    Percentiles *percentiles; /* or NULL */
 
     /* For correlations and regressions, to which a row is NULL if either argument is */
     Expr *second_expr;
     VectorExpr *second_compiled;
 
-    /* For percentiles and modes, or for lists, which share no argument with other aggregates */
+    /* For other percentiles and modes, or lists, which share no argument with other aggregates */
     Sorting sorting;
     List *sorted;             /* their AggResults */
     Accumulator *value_count; /* in `distinct`: how often a value occurs, */
@@ -44,6 +53,7 @@ typedef struct FilterGroup {
     VectorFilter *filter;
     Accumulator *count; /* of rows, if needed */
     List *arguments;
+    List *first_rows;
 } FilterGroup;
 
 typedef struct AggSink {
@@ -57,9 +67,10 @@ typedef struct AggSink {
     VectorExpr **keys; /* only the query's */
 
     List *filter_groups;
-    DistinctOn *distinct_on; /* in their place, for DISTINCT ON */
+    FirstRow *distinct_on; /* in their place, for DISTINCT ON */
     PartitionedAgg *main;
-    List *aggs; /* the main one, then those for DISTINCT */
+    List *aggs;     /* the main one, then those for DISTINCT */
+    BagStore *bags; /* or NULL */
     AggResult *results;
     MemoryContext scratch;
 } AggSink;

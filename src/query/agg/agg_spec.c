@@ -3,6 +3,7 @@
 
 #include "utils/guc.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
 
 #include "compute/aggfunc/agg_catalog.h"
 #include "compute/expr/expr.h"
@@ -70,6 +71,13 @@ static bool can_sort_keys(const AggSpec *spec)
     return list_length(spec->keys) <= VALUE_COUNTS_MAX_KEYS;
 }
 
+/* A numeric fits a word only as long as the plan keeps its type modifier. */
+static bool may_be_sorted(const AggDefinition *def)
+{
+    return def->sorting != SORTING_NONE ||
+           (def->kind == ACCUMULATE_BAG && !get_typbyval(exprType((Node *)def->argument)));
+}
+
 static bool can_aggregate(const AggSpec *spec, Expr *expr)
 {
     AggDefinition def;
@@ -78,7 +86,8 @@ static bool can_aggregate(const AggSpec *spec, Expr *expr)
         return spec->sets != NIL;
     return agg_catalog_find(expr, &def) &&
            list_length(spec->keys) + list_length(def.fields) < GROUP_MAX_KEYS &&
-           (def.sorting == SORTING_NONE || can_sort_keys(spec)) &&
+           (!may_be_sorted(&def) || can_sort_keys(spec)) &&
+           vector_expr_supported((Expr *)def.criteria) &&
            (!def.argument || vector_expr_supported(def.argument)) &&
            (!def.second_argument || vector_expr_supported(def.second_argument)) &&
            (!def.filter || vector_expr_supported(def.filter));

@@ -1,25 +1,15 @@
 /* Walks up each group's value counts, and picks the values that its percentiles and modes need. */
 #include "postgres.h"
 
-#include <math.h>
-
-#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
-#include "utils/array.h"
 #include "utils/datum.h"
-#include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "query/agg/quantile.h"
 #include "query/agg/value_counts.h"
 #include "compat.h"
-
-/* The value at one place among a group's rows, counted from 0 and from the least. */
-typedef struct Pick {
-    int64 row;
-    Datum value;
-} Pick;
+#include "compute/aggfunc/percentile.h"
 
 /* One of the most frequent values, and its count. */
 typedef struct Mode {
@@ -33,22 +23,13 @@ typedef struct QuantileState {
     Oid type;
     int16 length;
     bool by_value;
-    char alignment;
     int64 rows;
 
-    /* Two for each fraction of each result in turn: the rows before and after it. */
+    /* Those of each result in turn. */
     int pick_count;
     Pick *picks;
     Mode modes[2]; /* the least, and the greatest */
 } QuantileState;
-
-/* Counted in the result's own order. It is whole unless the result lies between two rows. */
-static float8 place_of(const AggDefinition *def, int fraction, int64 rows)
-{
-    if (def->interpolates)
-        return def->fractions[fraction] * (float8)(rows - 1);
-    return Max(ceil(def->fractions[fraction] * (float8)rows), 1) - 1;
-}
 
 static void locate_picks(QuantileState *state)
 {
@@ -58,22 +39,9 @@ static void locate_picks(QuantileState *state)
     foreach (cell, state->arg->sorted) {
         const AggDefinition *def = &((AggResult *)lfirst(cell))->def;
 
-        for (int f = 0; f < def->fraction_count; f++) {
-            float8 place = place_of(def, f, state->rows);
-            int64 rows[2] = {(int64)floor(place), (int64)ceil(place)};
-
-            for (int i = 0; i < 2; i++)
-                (pick++)->row = def->descends ? state->rows - 1 - rows[i] : rows[i];
-        }
+        percentile_locate(def, state->rows, pick);
+        pick += percentile_pick_count(def);
     }
-}
-
-static int compare_picks(const void *a, const void *b)
-{
-    int64 left = (*(Pick *const *)a)->row;
-    int64 right = (*(Pick *const *)b)->row;
-
-    return (left > right) - (left < right);
 }
 
 static void set_mode(const QuantileState *state, Mode *mode, Datum value, int64 count)
@@ -85,15 +53,12 @@ static void set_mode(const QuantileState *state, Mode *mode, Datum value, int64 
 
 static void walk_values(QuantileState *state, ValueCounts *counts)
 {
-    Pick **due = palloc(state->pick_count * sizeof(Pick *));
+    Pick **due = picks_in_order(state->picks, state->pick_count);
     Mode *modes = state->modes;
     int64 passed = 0;
     int next = 0;
     NullableDatum found;
 
-    for (int p = 0; p < state->pick_count; p++)
-        due[p] = &state->picks[p];
-    qsort(due, state->pick_count, sizeof(Pick *), compare_picks);
     modes[0].count = modes[1].count = 0;
     for (int64 count; (count = value_counts_next_value(counts, &found)) > 0;) {
         Datum value = found.value;
@@ -108,40 +73,10 @@ static void walk_values(QuantileState *state, ValueCounts *counts)
     }
 }
 
-static Datum value_between(Oid type, const Pick *pair, float8 place)
-{
-    float8 share = place - floor(place);
-    Datum from = pair[0].value;
-    Datum to = pair[1].value;
-
-    if (pair[0].row == pair[1].row)
-        return from;
-    if (type == FLOAT8OID)
-        return Float8GetDatum(DatumGetFloat8(from) +
-                              share * (DatumGetFloat8(to) - DatumGetFloat8(from)));
-
-    Datum gap = DirectFunctionCall2(interval_mi, to, from);
-
-    return DirectFunctionCall2(interval_pl,
-                               DirectFunctionCall2(interval_mul, gap, Float8GetDatum(share)), from);
-}
-
 static Datum make_result(const QuantileState *state, const AggDefinition *def, const Pick *picks)
 {
-    ArrayType *shape = def->fraction_array;
-
-    if (def->fraction_count == 0)
-        return state->modes[def->descends].value;
-
-    Datum *values = palloc(def->fraction_count * sizeof(Datum));
-
-    for (int f = 0; f < def->fraction_count; f++, picks += 2)
-        values[f] = value_between(state->type, picks, place_of(def, f, state->rows));
-    if (!shape)
-        return values[0];
-    return PointerGetDatum(construct_md_array(values, NULL, ARR_NDIM(shape), ARR_DIMS(shape),
-                                              ARR_LBOUND(shape), state->type, state->length,
-                                              state->by_value, state->alignment));
+    return def->fraction_count == 0 ? state->modes[def->descends].value
+                                    : percentile_result(def, state->rows, picks, state->type);
 }
 
 static void add_results(PartitionedAgg *agg, const Vector *const *keys, const QuantileState *state)
@@ -154,7 +89,7 @@ static void add_results(PartitionedAgg *agg, const Vector *const *keys, const Qu
         const AggResult *column = lfirst(cell);
 
         accumulator_add_one(column->state, row_groups, make_result(state, &column->def, picks));
-        picks += (Size)2 * column->def.fraction_count;
+        picks += percentile_pick_count(&column->def);
     }
     partitioned_agg_flush_if_full(agg);
 }
@@ -166,9 +101,9 @@ void quantile_add(AggSink *sink, const AggArgument *arg)
     const Vector *keys[GROUP_MAX_KEYS];
     ListCell *cell;
 
-    get_typlenbyvalalign(state.type, &state.length, &state.by_value, &state.alignment);
+    get_typlenbyval(state.type, &state.length, &state.by_value);
     foreach (cell, arg->sorted)
-        state.pick_count += 2 * ((AggResult *)lfirst(cell))->def.fraction_count;
+        state.pick_count += percentile_pick_count(&((AggResult *)lfirst(cell))->def);
     while ((state.rows = value_counts_next_keys(counts, keys)) > 0) {
         locate_picks(&state);
         walk_values(&state, counts);

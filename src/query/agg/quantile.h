@@ -1,6 +1,6 @@
 /*
- * Percentiles and modes. A hash aggregation counts how often each value comes in each group, so
- * only the distinct values are sorted.
+ * Modes, and percentiles of values that fit no word. A hash aggregation counts how often each value
+ * comes in each group, so only the distinct values are sorted.
  */
 #ifndef APPEND_DELTA_AGG_QUANTILE_H
 #define APPEND_DELTA_AGG_QUANTILE_H

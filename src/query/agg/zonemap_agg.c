@@ -30,7 +30,7 @@ static bool aggregate_suits(Expr *aggregate)
         return false;
     if (!def.argument)
         return true;
-    if (!is_column(def.argument) || def.second_argument)
+    if (!is_column(def.argument) || def.second_argument || def.may_overflow)
         return false;
     if (def.kind == ACCUMULATE_FOLD)
         return def.is_extreme && exprType((Node *)def.argument) == TEXTOID;

@@ -217,6 +217,7 @@ static void write_buffer(Exchange *exchange)
     transfer(&exchange->claimed.buffer, open_file(exchange, exchange->port.participant, true), true,
              exchange->file_bytes, exchange->free_place - exchange->file_bytes);
     exchange->file_bytes = exchange->free_place;
+    exchange->free_bytes = 0;
 }
 
 /* False when the allowance, or the server's supply of segments, is spent. */
@@ -392,6 +393,21 @@ const char *exchange_replay_read(ExchangeCursor *cursor, Exchange *exchange)
     cursor->next = *(Link *)llast(cursor->replayed);
     cursor->replayed = list_delete_last(cursor->replayed);
     return (const char *)(fetch(cursor, exchange, cursor->next.bytes) + 1);
+}
+
+SliceAddress exchange_last_address(const Exchange *exchange, int partition)
+{
+    int writer = exchange->port.participant;
+    Link last = exchange->port.shared->outboxes[writer].last[partition];
+
+    return (SliceAddress){last.place, (uint32)last.bytes, (int16)last.medium, (int16)writer};
+}
+
+const char *exchange_cursor_fetch(ExchangeCursor *cursor, Exchange *exchange, SliceAddress address)
+{
+    cursor->writer = address.writer;
+    cursor->next = (Link){address.place, address.bytes, address.medium};
+    return exchange_cursor_read(cursor, exchange);
 }
 
 bool exchange_claim(Exchange *exchange)

@@ -58,4 +58,16 @@ extern const char *exchange_cursor_read(ExchangeCursor *cursor, Exchange *exchan
 extern ExchangeCursor *exchange_replay_begin(Exchange *exchange, int partition, int writer);
 extern const char *exchange_replay_read(ExchangeCursor *cursor, Exchange *exchange);
 
+/* Any process can also find one slice by its address. The writer may seal, and then write on. */
+typedef struct SliceAddress {
+    uint64 place;
+    uint32 bytes;
+    int16 medium;
+    int16 writer;
+} SliceAddress;
+
+extern SliceAddress exchange_last_address(const Exchange *exchange, int partition);
+extern const char *exchange_cursor_fetch(ExchangeCursor *cursor, Exchange *exchange,
+                                         SliceAddress address);
+
 #endif

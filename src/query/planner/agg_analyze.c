@@ -12,7 +12,7 @@
 #include "utils/typcache.h"
 
 #include "query/planner/agg_analyze.h"
-#include "compute/vector/group_table.h"
+#include "compute/aggfunc/agg_catalog.h"
 #include "compat.h"
 #include "query/prune/expr_effects.h"
 #include "compute/expr/expr.h"
@@ -114,7 +114,7 @@ static bool add_aggregates(Node *node, void *context)
     if (node == NULL || list_member(spec->keys, node))
         return false;
     if (!IsA(node, Aggref) && !IsA(node, GroupingFunc) && !IsA(node, Var) &&
-        !IsA(node, PlaceHolderVar))
+        !IsA(node, PlaceHolderVar) && !agg_catalog_is_first_value(node))
         return expression_tree_walker(node, add_aggregates, context);
     spec->aggregates = list_append_unique(spec->aggregates, node);
     return false;
