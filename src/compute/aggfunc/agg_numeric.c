@@ -25,6 +25,8 @@ enum {
 /* A wide sum below this can be multiplied by ten, or take 2^50 more int64s. */
 #define WIDE_LIMIT ((int128)1 << 120)
 
+#define MOST_TOTALLED_GROUPS 24
+
 static inline uint64 pack_scales(int scale, int display_scale)
 {
     return (uint64)scale << 8 | display_scale;
@@ -128,10 +130,38 @@ bool numeric_sum_has_scale(const Accumulator *accumulator, uint32 group, int sca
     return display_scale_of(state_word(accumulator, SUM_SCALES, group)) >= scale;
 }
 
+/* Totals the values of each group and scale apart, which takes no product. */
+static void add_wide_to_few(Accumulator *accumulator, const WideDecimal *values,
+                            const uint8 *scales, Selection rows, const uint32 *groups)
+{
+    struct {
+        int128 sum;
+        bool is_used;
+    } totals[MOST_TOTALLED_GROUPS][DECIMAL_WIDE_DIGITS + 1];
+    uint32 count = accumulator->groups->count;
+
+    memset(totals, 0, count * sizeof(totals[0]));
+    for (int i = 0; i < rows.count; i++) {
+        int row = selection_row(&rows, i);
+
+        totals[groups[row]][scales[row]].sum += values[row];
+        totals[groups[row]][scales[row]].is_used = true;
+    }
+    for (uint32 group = 0; group < count; group++)
+        for (int scale = 0; scale <= DECIMAL_WIDE_DIGITS; scale++)
+            if (totals[group][scale].is_used)
+                numeric_sum_add(accumulator, group, totals[group][scale].sum, scale, scale);
+}
+
 /* Once a sum counts in fine enough units, a value takes one product and no change of scale. */
 void numeric_sum_add_wide(Accumulator *accumulator, const WideDecimal *values, const uint8 *scales,
                           Selection rows, const uint32 *groups)
 {
+    if (accumulator->groups->count <= MOST_TOTALLED_GROUPS && rows.count >= VECTOR_ROWS / 4) {
+        add_wide_to_few(accumulator, values, scales, rows, groups);
+        return;
+    }
+
     uint64 *sums = state_words(accumulator, 0);
     uint64 *wraps = state_words(accumulator, 1);
     const uint64 *sum_scales = state_words(accumulator, SUM_SCALES);

@@ -45,6 +45,7 @@ extern const Kernel integer_kernels[];
 extern const Kernel float_kernels[];
 extern const Kernel numeric_kernels[];
 extern const Kernel datetime_kernels[];
+extern const Kernel interval_kernels[];
 extern const Kernel string_kernels[];
 extern const Kernel like_kernels[];
 extern const Kernel regex_kernels[];

@@ -47,9 +47,10 @@ Oid kernel_registry_function(Expr *expr)
 
 const Kernel *kernel_registry_find(Oid function)
 {
-    static const Kernel *const lists[] = {
-        integer_kernels, float_kernels, numeric_kernels,     datetime_kernels,  string_kernels,
-        like_kernels,    regex_kernels, string_edit_kernels, text_cast_kernels, to_char_kernels};
+    static const Kernel *const lists[] = {integer_kernels,   float_kernels,    numeric_kernels,
+                                          datetime_kernels,  interval_kernels, string_kernels,
+                                          like_kernels,      regex_kernels,    string_edit_kernels,
+                                          text_cast_kernels, to_char_kernels};
 
     for (size_t i = 0; i < lengthof(lists); i++)
         for (const Kernel *kernel = lists[i]; OidIsValid(kernel->function); kernel++)

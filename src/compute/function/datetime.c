@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "parser/scansup.h"
 #include "utils/date.h"
 #include "utils/datetime.h"
@@ -369,6 +371,24 @@ static bool compute_days(Call *call, Rows *rows)
            integer_combine(call, rows, call->kernel.variant, 1, 1);
 }
 
+static bool compute_from_epoch(Call *call, Rows *rows)
+{
+    const int64 *words = expr_node_flat_words(call->args[0], rows);
+    int64 *out = expr_node_values(&call->node);
+
+    foreach_row (row, rows, call->node.vector.nulls) {
+        double seconds = word_to_double(words[row]) +
+                         (double)(UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE) * SECS_PER_DAY;
+        double time = seconds * USECS_PER_SEC;
+
+        if (!(fabs(time) < (double)ORDINARY_TIME))
+            return false;
+        out[row] = (int64)rint(time);
+    }
+    expr_node_return_flat(&call->node);
+    return true;
+}
+
 const Kernel datetime_kernels[] = {
     {F_DATE_TRUNC_TEXT_TIMESTAMP, 1, .compute = compute_trunc, .accept = accept_scalars},
     {F_DATE_TRUNC_TEXT_TIMESTAMPTZ, 1, .compute = compute_trunc, .accept = accept_scalars},
@@ -393,6 +413,7 @@ const Kernel datetime_kernels[] = {
     {F_TIMESTAMP_MI_INTERVAL, 0, .compute = compute_shift, .accept = accept_scalars},
     {F_TIMESTAMPTZ_PL_INTERVAL, 0, .compute = compute_shift, .accept = accept_scalars},
     {F_TIMESTAMPTZ_MI_INTERVAL, 0, .compute = compute_shift, .accept = accept_scalars},
+    {F_TO_TIMESTAMP_FLOAT8, 0, .compute = compute_from_epoch},
     {F_DATE_PLI, ARITHMETIC_ADD, .compute = compute_days},
     {F_DATE_MII, ARITHMETIC_SUBTRACT, .compute = compute_days},
     {F_DATE_MI, ARITHMETIC_SUBTRACT, .compute = compute_days},

@@ -1,83 +1,13 @@
 /*
- * Numerics of up to DECIMAL_WIDE_DIGITS digits, a row at a time in 128 bits: quotients, and what is
- * computed from them. Digits and display scales are core's.
+ * Numerics of up to DECIMAL_WIDE_DIGITS digits, a row at a time in 128 bits, such as what is
+ * computed from quotients. Digits and display scales are core's.
  */
 #include "postgres.h"
 
 #include "compute/function/decimal128.h"
 #include "compute/function/integer.h"
 
-#define QUOTIENT_DIGITS 16
-#define DIGITS_IN_128_BITS 38
-
-/* How many decimal digits a number has. The factor is log10(2), in 4,096ths. */
-static inline int decimal_length(uint64 magnitude)
-{
-    int least = (64 - __builtin_clzll(magnitude | 1)) * 1233 >> 12;
-
-    return least + (magnitude >= (uint64)decimal_powers[least]);
-}
-
-/* The first digit of a numeric, which is in base 10,000, and its exponent. Both are 0 for zero. */
-typedef struct LeadingDigit {
-    uint64 digit;
-    int weight;
-} LeadingDigit;
-
-static inline LeadingDigit leading_digit(uint64 magnitude, int scale)
-{
-    int decimals = decimal_length(magnitude);
-    int weight = (decimals - 1 - scale) >> 2;
-    int below = scale + 4 * weight; /* how many of the decimals follow that digit */
-
-    if (magnitude == 0)
-        return (LeadingDigit){0, 0};
-    return (LeadingDigit){
-        below < 0 ? magnitude * number_power(-below) : magnitude / number_power(below), weight};
-}
-
-/* Core chooses a scale that shows about 16 digits, and no fewer decimals than either side has. */
-static inline int quotient_scale(LeadingDigit dividend, LeadingDigit divisor, int least)
-{
-    int weight = dividend.weight - divisor.weight - (dividend.digit <= divisor.digit);
-
-    return Max(QUOTIENT_DIGITS - 4 * weight, least);
-}
-
-static inline uint64 magnitude_of(int64 value)
-{
-    return value < 0 ? -(uint64)value : (uint64)value;
-}
-
-static inline int display_scale(const ExprNode *node, int row)
-{
-    return node->scales ? node->scales[row] : node->vector.scale;
-}
-
-/* Returns the quotient's scale; or -1 if it is an error, or no wide decimal. */
-static inline int divide_row(const ExprNode *left, const ExprNode *right, int row, WideDecimal *out)
-{
-    int64 a = expr_node_integers(left)[row];
-    int64 b = expr_node_integers(right)[row];
-    uint64 divisor = magnitude_of(b);
-    int scale = quotient_scale(leading_digit(magnitude_of(a), left->vector.scale),
-                               leading_digit(divisor, right->vector.scale),
-                               Max(display_scale(left, row), display_scale(right, row)));
-    int shift = scale + right->vector.scale - left->vector.scale;
-    uint128 dividend;
-
-    if (b == 0 || scale > DECIMAL_WIDE_DIGITS || shift < 0 || shift > DECIMAL_WIDE_DIGITS ||
-        decimal_length(magnitude_of(a)) + shift > DIGITS_IN_128_BITS)
-        return -1;
-    dividend = (uint128)decimal_powers[shift] * magnitude_of(a);
-
-    int128 quotient = (int128)((dividend + divisor / 2) / divisor);
-
-    *out = (a < 0) != (b < 0) ? -quotient : quotient;
-    return quotient < decimal_powers[DECIMAL_WIDE_DIGITS] ? scale : -1;
-}
-
-static WideDecimal *result_room(Call *call)
+WideDecimal *decimal128_room(Call *call)
 {
     if (!call->state)
         call->state =
@@ -85,7 +15,7 @@ static WideDecimal *result_room(Call *call)
     return call->state;
 }
 
-static bool return_wide(Call *call)
+bool decimal128_return(Call *call)
 {
     ExprNode *node = &call->node;
 
@@ -93,24 +23,6 @@ static bool return_wide(Call *call)
         (Vector){.form = VECTOR_WIDE, .nulls = node->vector.nulls, .values = call->state};
     node->scales = node->own_scales;
     return true;
-}
-
-bool decimal128_divide(Call *call, Rows *rows)
-{
-    WideDecimal *out = result_room(call);
-    uint8 *scales = expr_node_scales(&call->node);
-
-    if (!expr_node_make_decimal(call->args[0], rows) ||
-        !expr_node_make_decimal(call->args[1], rows))
-        return false;
-    foreach_row (row, rows, call->node.vector.nulls) {
-        int scale = divide_row(call->args[0], call->args[1], row, &out[row]);
-
-        if (scale < 0)
-            return false;
-        scales[row] = scale;
-    }
-    return return_wide(call);
 }
 
 /* A value in the units of its display scale. */
@@ -132,7 +44,7 @@ static pg_attribute_always_inline bool read_decimal128(const ExprNode *node, int
         *out = parsed;
         return fits;
     }
-    out->scale = display_scale(node, row);
+    out->scale = decimal_display_scale(node, row);
     if (vector->form == VECTOR_WIDE)
         out->value = expr_node_wide_decimals(node)[row];
     else if (node->scales)
@@ -197,7 +109,7 @@ static void parse_constants(Call *call, Rows *rows)
 
 bool decimal128_combine(Call *call, Rows *rows)
 {
-    WideDecimal *out = result_room(call);
+    WideDecimal *out = decimal128_room(call);
     uint8 *scales = expr_node_scales(&call->node);
 
     parse_constants(call, rows);
@@ -211,7 +123,7 @@ bool decimal128_combine(Call *call, Rows *rows)
         out[row] = a.value;
         scales[row] = a.scale;
     }
-    return return_wide(call);
+    return decimal128_return(call);
 }
 
 bool decimal128_rescale(Call *call, Rows *rows, int scale, Rounding rounding)
@@ -221,7 +133,7 @@ bool decimal128_rescale(Call *call, Rows *rows, int scale, Rounding rounding)
     foreach_row (row, rows, call->node.vector.nulls) {
         Decimal128 number;
 
-        if (!read_decimal128(call->args[0], row, &number) || number.scale < scale)
+        if (!read_decimal128(call->args[0], row, &number) || !raise_scale(&number, scale))
             return false;
 
         int128 units =

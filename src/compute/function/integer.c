@@ -12,6 +12,9 @@ NUMBER_MAP(map_multiply, (a * b));
 NUMBER_MAP(map_combine, (a * p) + (b * q));
 NUMBER_MAP(map_abs, a < 0 ? -a : a);
 NUMBER_MAP(map_and, (a & b));
+NUMBER_MAP(map_or, a | b);
+NUMBER_MAP(map_xor, a ^ b);
+NUMBER_MAP(map_shift_left, (int64)((uint64)a << ((b + p) & 63)) >> p);
 
 void integer_return_affine(ExprNode *result, const ExprNode *source, Rows *rows, int64 factor,
                            int64 addend)
@@ -179,6 +182,29 @@ static bool compute_and(Call *call, Rows *rows)
     return true;
 }
 
+/* The variant is true for an exclusive or. */
+static bool compute_or(Call *call, Rows *rows)
+{
+    expr_node_return_flat(&call->node);
+    (call->kernel.variant ? map_xor : map_or)(rows, expr_node_flat_words(call->args[0], rows),
+                                              expr_node_flat_words(call->args[1], rows), 0, 0,
+                                              call->node.values);
+    return true;
+}
+
+/* Bits beyond the type's are lost. */
+static bool compute_shift_left(Call *call, Rows *rows)
+{
+    int bits = 8 * call->node.length;
+
+    if (!expr_node_within(call->args[1], rows, 0, bits - 1))
+        return false;
+    expr_node_return_flat(&call->node);
+    map_shift_left(rows, expr_node_flat_words(call->args[0], rows),
+                   expr_node_integers(call->args[1]), 64 - bits, 0, call->node.values);
+    return true;
+}
+
 /* Shifting right is dividing by a power of two and rounding down. */
 static bool compute_shift(Call *call, Rows *rows)
 {
@@ -234,6 +260,15 @@ const Kernel integer_kernels[] = {
     {F_INT2AND, 0, .compute = compute_and, .safe = true},
     {F_INT4AND, 0, .compute = compute_and, .safe = true},
     {F_INT8AND, 0, .compute = compute_and, .safe = true},
+    {F_INT2OR, false, .compute = compute_or, .safe = true},
+    {F_INT4OR, false, .compute = compute_or, .safe = true},
+    {F_INT8OR, false, .compute = compute_or, .safe = true},
+    {F_INT2XOR, true, .compute = compute_or, .safe = true},
+    {F_INT4XOR, true, .compute = compute_or, .safe = true},
+    {F_INT8XOR, true, .compute = compute_or, .safe = true},
+    {F_INT2SHL, 0, .compute = compute_shift_left, .safe = true},
+    {F_INT4SHL, 0, .compute = compute_shift_left, .safe = true},
+    {F_INT8SHL, 0, .compute = compute_shift_left, .safe = true},
     {F_INT2SHR, 0, .compute = compute_shift, .safe = true},
     {F_INT4SHR, 0, .compute = compute_shift, .safe = true},
     {F_INT8SHR, 0, .compute = compute_shift, .safe = true},

@@ -1,11 +1,13 @@
 /* Arithmetic, rounding and casts of numerics that fit decimals, with core's display scales. */
 #include "postgres.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "utils/fmgroids.h"
 
 #include "compute/function/decimal128.h"
+#include "compute/function/decimal_divide.h"
 #include "compute/function/float.h"
 #include "compute/function/integer.h"
 
@@ -57,6 +59,47 @@ static bool combine_decimals(Call *call, Rows *rows)
 static bool compute_combination(Call *call, Rows *rows)
 {
     return combine_decimals(call, rows) || decimal128_combine(call, rows);
+}
+
+static bool compute_remainder(Call *call, Rows *rows)
+{
+    ExprNode *left = call->args[0];
+    ExprNode *right = call->args[1];
+    int64 *out = expr_node_values(&call->node);
+    int64 room[2][VECTOR_ROWS];
+
+    if (!expr_node_make_decimal(left, rows) || !expr_node_make_decimal(right, rows))
+        return false;
+
+    int scale = Max(left->vector.scale, right->vector.scale);
+    const int64 *dividends = expr_node_at_scale(left, rows, scale, room[0]);
+    const int64 *divisors = expr_node_at_scale(right, rows, scale, room[1]);
+
+    if (!dividends || !divisors)
+        return false;
+    foreach_row (row, rows, call->node.vector.nulls) {
+        if (divisors[row] == 0)
+            return false;
+        out[row] = divisors[row] == -1 ? 0 : dividends[row] % divisors[row];
+    }
+    expr_node_return_flat(&call->node);
+    if (left->scales || right->scales)
+        combine_scales(call, rows, false);
+    return as_decimal(&call->node, scale);
+}
+
+NUMBER_MAP(map_signum, (int64)(a > 0) - (int64)(a < 0));
+
+static bool compute_signum(Call *call, Rows *rows)
+{
+    ExprNode *arg = call->args[0];
+
+    if (!expr_node_make_decimal(arg, rows))
+        return false;
+    expr_node_return_flat(&call->node);
+    map_signum(rows, expr_node_integers(arg), expr_node_integers(arg), 0, 0, call->node.values);
+    expr_node_return_bounds(&call->node, -1, 1);
+    return as_decimal(&call->node, 0);
 }
 
 static bool compute_sign(Call *call, Rows *rows)
@@ -156,7 +199,7 @@ static inline bool double_as_decimal(double value, double power, int64 *decimal)
 }
 
 /* Core prints DBL_DIG digits and drops trailing zeros, which gives back any such decimal. */
-static bool compute_from_double(Call *call, Rows *rows)
+static bool from_short_doubles(Call *call, Rows *rows)
 {
     ExprNode *node = &call->node;
     const int64 *words = expr_node_flat_words(call->args[0], rows);
@@ -186,11 +229,78 @@ static bool compute_from_double(Call *call, Rows *rows)
     return as_decimal(node, scale);
 }
 
+/* Rounds to DBL_DIG digits as printf() does; returns the scale, or -1 if out of range. */
+static inline int round_double(double magnitude, int64 *digits)
+{
+    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                    1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                    1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22}; /* all exact */
+
+    *digits = 0;
+    if (!(magnitude >= 1e-7 && magnitude < 1e14))
+        return magnitude == 0 ? 0 : -1;
+
+    /* The factor is log10(2), in 4,096ths. The first guess may be one too large. */
+    int exponent = (int)(double_to_word(magnitude) >> 52) - 1023;
+    int scale = DBL_DIG - 1 - (exponent * 1233 >> 12);
+
+    scale -= magnitude * powers[scale] >= 1e15;
+
+    double scaled = magnitude * powers[scale];
+
+    *digits = small_from_double(scaled);
+
+    /* Only where the product looks like a tie does its own rounding matter. */
+    double excess = scaled - small_to_double(*digits);
+
+    if (fabs(excess) == 0.5 && fma(magnitude, powers[scale], -scaled) * excess > 0)
+        *digits += excess > 0 ? 1 : -1;
+    return scale;
+}
+
+static inline void drop_zeros(int64 *digits, int *scale, int count, int64 power)
+{
+    bool drops = *scale >= count && *digits % power == 0;
+
+    *digits = drops ? *digits / power : *digits;
+    *scale -= drops ? count : 0;
+}
+
+static bool from_any_doubles(Call *call, Rows *rows)
+{
+    const int64 *words = expr_node_integers(call->args[0]);
+    WideDecimal *out = decimal128_room(call);
+    uint8 *scales = expr_node_scales(&call->node);
+
+    foreach_row (row, rows, call->node.vector.nulls) {
+        int64 digits;
+        int scale = round_double(fabs(word_to_double(words[row])), &digits);
+
+        if (scale < 0)
+            return false;
+        drop_zeros(&digits, &scale, 8, 100000000);
+        drop_zeros(&digits, &scale, 4, 10000);
+        drop_zeros(&digits, &scale, 2, 100);
+        drop_zeros(&digits, &scale, 1, 10);
+        out[row] = words[row] < 0 ? -digits : digits;
+        scales[row] = scale;
+    }
+    return decimal128_return(call);
+}
+
+static bool compute_from_double(Call *call, Rows *rows)
+{
+    return from_short_doubles(call, rows) || from_any_doubles(call, rows);
+}
+
 const Kernel numeric_kernels[] = {
     {F_NUMERIC_ADD, ARITHMETIC_ADD, .compute = compute_combination},
     {F_NUMERIC_SUB, ARITHMETIC_SUBTRACT, .compute = compute_combination},
     {F_NUMERIC_MUL, ARITHMETIC_MULTIPLY, .compute = compute_combination},
-    {F_NUMERIC_DIV, ARITHMETIC_DIVIDE, .compute = decimal128_divide},
+    {F_NUMERIC_DIV, ARITHMETIC_DIVIDE, .compute = decimal_divide},
+    {F_NUMERIC_MOD, 0, .compute = compute_remainder},
+    {F_MOD_NUMERIC_NUMERIC, 0, .compute = compute_remainder},
+    {F_SIGN_NUMERIC, 0, .compute = compute_signum, .safe = true},
     {F_NUMERIC_UMINUS, ARITHMETIC_NEGATE, .compute = compute_sign, .safe = true},
     {F_ABS_NUMERIC, ARITHMETIC_ABS, .compute = compute_sign, .safe = true},
     {F_ROUND_NUMERIC_INT4, ROUND_NEAREST, .compute = compute_rounding, .accept = second_is_scalar},

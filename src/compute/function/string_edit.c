@@ -1,4 +1,4 @@
-/* Joins, trims and replaces parts of strings, none of which needs characters to be counted. */
+/* Joins, trims, pads and replaces parts of strings. */
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"
@@ -40,6 +40,34 @@ static bool compute_trim(Call *call, Rows *rows)
         while ((ends & TRIM_START) && rest.length > 0 && rest.data[0] == ' ')
             rest = (Bytes){rest.data + 1, rest.length - 1};
         text_result_copy(call, row, rest);
+    }
+    return true;
+}
+
+/* The variant is true to pad on the left. Core counts characters that are not ASCII. */
+static bool compute_pad(Call *call, Rows *rows)
+{
+    text_results_start(call);
+    foreach_row (row, rows, call->node.vector.nulls) {
+        Bytes string = text_argument(call, 0, row);
+        Bytes fill = text_argument(call, 2, row);
+        int32 wanted = DatumGetInt32(vector_datum(&call->args[1]->vector, row, NULL));
+        uint32 length = Max(wanted, 0);
+
+        /* Core reserves room for the longest characters. */
+        if (length >= LONGEST_TEXT_RESULT / 2 || !text_result_fits(call, length) ||
+            !string_is_ascii(string) || !string_is_ascii(fill))
+            return false;
+        string.length = Min(string.length, length);
+
+        uint32 missing = fill.length > 0 ? length - string.length : 0;
+        char *out = text_result_add(call, row, string.length + missing);
+        char *padding = call->kernel.variant ? out : out + string.length;
+
+        CHECK_FOR_INTERRUPTS();
+        text_append(call->kernel.variant ? out + missing : out, string);
+        for (uint32 i = 0, next = 0; i < missing; i++, next = next + 1 < fill.length ? next + 1 : 0)
+            padding[i] = fill.data[next];
     }
     return true;
 }
@@ -97,6 +125,8 @@ static bool accept_replace(const Call *call, List *args, KernelSetup *setup)
 const Kernel string_edit_kernels[] = {
     {F_TEXTCAT, 0, .compute = compute_concatenation, .safe = true},
     {F_REPLACE, 0, .compute = compute_replace, .accept = accept_replace},
+    {F_LPAD_TEXT_INT4_TEXT, true, .compute = compute_pad},
+    {F_RPAD_TEXT_INT4_TEXT, false, .compute = compute_pad},
     {F_TEXT_BPCHAR, TRIM_END, .compute = compute_trim, .keeps_size = true, .safe = true},
     {F_RTRIM_TEXT, TRIM_END, .compute = compute_trim, .keeps_size = true, .safe = true},
     {F_LTRIM_TEXT, TRIM_START, .compute = compute_trim, .keeps_size = true, .safe = true},

@@ -5,10 +5,12 @@
 #include "postgres.h"
 
 #include "catalog/pg_type_d.h"
+#include "common/shortest_dec.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/date.h"
 #include "utils/datetime.h"
+#include "utils/float.h"
 #include "utils/fmgroids.h"
 
 #include "compute/function/localtime.h"
@@ -65,6 +67,21 @@ static bool compute_numeric_text(Call *call, Rows *rows)
 
         text_result_shorten(call, row, print_decimal(out, value, scale) - out);
     }
+    return true;
+}
+
+static bool compute_double_text(Call *call, Rows *rows)
+{
+    const int64 *words = expr_node_flat_words(call->args[0], rows);
+
+    if (extra_float_digits <= 0)
+        return false;
+    text_results_start(call);
+    foreach_row (row, rows, call->node.vector.nulls)
+        text_result_shorten(call, row,
+                            double_to_shortest_decimal_bufn(
+                                word_to_double(words[row]),
+                                text_result_add(call, row, DOUBLE_SHORTEST_DECIMAL_LEN)));
     return true;
 }
 
@@ -218,6 +235,8 @@ const Kernel text_cast_kernels[] = {
     {F_INT8OUT, 0, .compute = compute_integer_text, .keeps_size = true, .safe = true,
      .accept = accept_cast},
     {F_NUMERIC_OUT, 0, .compute = compute_numeric_text, .safe = true, .accept = accept_cast},
+    {F_FLOAT8OUT, 0, .compute = compute_double_text, .keeps_size = true, .safe = true,
+     .accept = accept_cast},
     {F_DATE_OUT, 0, .compute = compute_date_text, .keeps_size = true, .safe = true,
      .accept = accept_cast},
     {F_INT2IN, 0, .compute = compute_text_integer, .accept = accept_cast},

@@ -25,12 +25,13 @@ INSERT INTO special VALUES
     ('^regexp_like$', 3, '{i,"",c,g}'),
     ('^regexp_replace$', 3, ARRAY['-', '', '\2\\\1', 'ü\&\x\']),
     ('^regexp_replace$', 4, '{g,i,gi,"",n,?}'),
+    ('^[lr]pad$', 2, '{6,0,1,-1,30}'),
     ('^replace$', 2, ARRAY['b', 'll', 'ü', 'ab', '']),
     ('^to_char$', 2,
      ARRAY['YYYY-MM-DD', 'YYYY-MM-DD"T"HH24:MI:SS.US', 'HH24:MI', 'YYYYMMDDHH24', 'FMDay, FMDD Mon YY', 'SS.MS',
            'IYYY-IW Q DDD WW', 'HH12 AM', 'HH:SS', 'SSSS', 'DDth', 'MONTH DY "ü"', 'HH24 TZ', 'YYYYY', 'MMM', '']),
     ('^(round|trunc)$', 2, '{1,0,2,3,-1,18,25}'),
-    ('^int.shr$', 2, '{1,0,14,15,30,31,62,63,64,-1}'),
+    ('^int.sh[lr]$', 2, '{1,0,14,15,30,31,62,63,64,-1}'),
     -- The modifiers of numeric(12,2), (4,1), (3,0), (2,3), (30,10) and (5,-1).
     ('^numeric$', 2, '{786438,262149,196612,131079,1966094,329731,-1}');
 
@@ -99,6 +100,7 @@ FROM kernel, generate_series(1, (1 << pronargs) - 1) AS columns,
               FROM special WHERE proname ~ functions AND (proname <> 'substring' OR takes_pattern)) AS specials,
      generate_series(1, 30 + :soak) AS round
 WHERE CASE WHEN reads_text THEN columns = 1 AND round <= 7
+           WHEN proname ~ '^[lr]pad$' AND columns & 2 > 0 THEN false
            WHEN pronargs = 1 AND has_zone THEN round <= 6 + :soak
            WHEN proname ~ 'regex' AND columns > 1 THEN round = 1 AND collation_name = 'default' AND columns IN (2, 5)
            WHEN columns = (1 << pronargs) - 1 OR columns & places > 0 THEN round = 1

@@ -1,0 +1,246 @@
+/*
+ * Quotients of decimals, with core's digits and display scales. Those of small numbers are found in
+ * doubles, many rows at once and still exactly. The others take a division in 128 bits.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "compute/function/decimal128.h"
+#include "compute/function/decimal_divide.h"
+
+#define QUOTIENT_DIGITS 16
+#define DIGITS_IN_128_BITS 38
+
+/* How many decimal digits a number has. The factor is log10(2), in 4,096ths. */
+static inline int decimal_length(uint64 magnitude)
+{
+    int least = (64 - __builtin_clzll(magnitude | 1)) * 1233 >> 12;
+
+    return least + (magnitude >= (uint64)decimal_powers[least]);
+}
+
+/* The first digit of a numeric, which is in base 10,000, and its exponent. Both are 0 for zero. */
+typedef struct LeadingDigit {
+    uint64 digit;
+    int weight;
+} LeadingDigit;
+
+static inline LeadingDigit leading_digit(uint64 magnitude, int scale)
+{
+    int decimals = decimal_length(magnitude);
+    int weight = (decimals - 1 - scale) >> 2;
+    int below = scale + 4 * weight; /* how many of the decimals follow that digit */
+
+    if (magnitude == 0)
+        return (LeadingDigit){0, 0};
+    return (LeadingDigit){
+        below < 0 ? magnitude * number_power(-below) : magnitude / number_power(below), weight};
+}
+
+/* Core chooses a scale that shows about 16 digits, and no fewer decimals than either side has. */
+static inline int quotient_scale(LeadingDigit dividend, LeadingDigit divisor, int least)
+{
+    int weight = dividend.weight - divisor.weight - (dividend.digit <= divisor.digit);
+
+    return Max(QUOTIENT_DIGITS - 4 * weight, least);
+}
+
+static inline uint64 magnitude_of(int64 value)
+{
+    return value < 0 ? -(uint64)value : (uint64)value;
+}
+
+/* Returns the quotient's scale; or -1 if it is an error, or no wide decimal. */
+static inline int divide_row(const ExprNode *left, const ExprNode *right, int row, WideDecimal *out)
+{
+    int64 a = expr_node_integers(left)[row];
+    int64 b = expr_node_integers(right)[row];
+    uint64 divisor = magnitude_of(b);
+    int scale =
+        quotient_scale(leading_digit(magnitude_of(a), left->vector.scale),
+                       leading_digit(divisor, right->vector.scale),
+                       Max(decimal_display_scale(left, row), decimal_display_scale(right, row)));
+    int shift = scale + right->vector.scale - left->vector.scale;
+    uint128 dividend;
+
+    if (b == 0 || scale > DECIMAL_WIDE_DIGITS || shift < 0 || shift > DECIMAL_WIDE_DIGITS ||
+        decimal_length(magnitude_of(a)) + shift > DIGITS_IN_128_BITS)
+        return -1;
+    dividend = (uint128)decimal_powers[shift] * magnitude_of(a);
+
+    int128 quotient = (int128)((dividend + divisor / 2) / divisor);
+
+    *out = (a < 0) != (b < 0) ? -quotient : quotient;
+    return quotient < decimal_powers[DECIMAL_WIDE_DIGITS] ? scale : -1;
+}
+
+/* A leading digit and its weight in one number, which is above the digit by so many bits. */
+#define DIGIT_BITS 14
+
+/* A quotient is estimated but for so many low bits, which its remainder then gives. */
+#define LOW_BITS 20
+#define LARGEST_ESTIMATE 0x1p49
+#define LARGEST_DIVISOR (INT64CONST(1) << 28)
+#define NOT_DIVIDED PG_UINT8_MAX
+
+/* Is right for magnitudes up to the given one, and to NUMBER_SMALL. */
+CPU_KERNEL(static, void, find_leading_digits,
+           (const int64 *restrict values, int count, int scale, uint64 largest,
+            int64 *restrict out),
+           (values, count, scale, largest, out))
+{
+    memset(out, 0, count * sizeof(int64));
+    for (int below = scale % 4 > 0 ? scale % 4 - 4 : 0;
+         below <= DECIMAL_MAX_SCALE && (uint64)number_power(Max(below, 0)) <= largest; below += 4) {
+        int64 least = number_power(Max(below, 0));
+        int64 weight = (int64)(below - scale) / 4 * (1 << DIGIT_BITS);
+        double factor = below < 0 ? (double)number_power(-below) : 1 / (double)least;
+        double half = below < 0 ? 0 : 0.5; /* as in divide_small() */
+
+        for (int row = 0; row < count; row++) {
+            int64 magnitude = (int64)magnitude_of(values[row]);
+            int64 digit = small_from_double((small_to_double(magnitude) + half) * factor - half);
+
+            out[row] = magnitude >= least ? weight + digit : out[row];
+        }
+    }
+}
+
+static void leading_digits_of(ExprNode *node, Rows *rows, int64 *out)
+{
+    const Vector *vector = &node->vector;
+
+    expr_node_bound(node, rows);
+    if (vector->low != vector->high) {
+        find_leading_digits(expr_node_integers(node), rows->end, vector->scale,
+                            Max(magnitude_of(vector->low), magnitude_of(vector->high)), out);
+        return;
+    }
+    find_leading_digits(&vector->low, 1, vector->scale, magnitude_of(vector->low), out);
+    for (int64 row = 1, digit = out[0]; row < rows->end; row++)
+        out[row] = digit;
+}
+
+typedef struct SmallDivision {
+    int count;
+    int least_scale;
+    int extra_shift;
+    const int64 *dividends;
+    const int64 *divisors;
+    int64 digits[2][VECTOR_ROWS];
+    int64 scales[VECTOR_ROWS];
+
+    /* What each dividend is multiplied by: modulo 2^64, and roughly. */
+    uint64 factors[VECTOR_ROWS];
+    double rough_factors[VECTOR_ROWS];
+} SmallDivision;
+
+CPU_KERNEL(static, void, choose_scales, (SmallDivision *restrict division), (division))
+{
+    for (int row = 0; row < division->count; row++) {
+        int64 weight = (division->digits[0][row] - division->digits[1][row] - 1) >> DIGIT_BITS;
+
+        division->scales[row] = Max(QUOTIENT_DIGITS - 4 * weight, division->least_scale);
+    }
+}
+
+/* An infinite factor spoils the estimate, so that the row is not divided. */
+static void look_up_factors(SmallDivision *division)
+{
+    static double rough_powers[DECIMAL_WIDE_DIGITS + 2];
+    static uint64 powers[DECIMAL_WIDE_DIGITS + 2];
+
+    if (powers[0] == 0) {
+        for (int i = 0; i <= DECIMAL_WIDE_DIGITS; i++) {
+            powers[i] = (uint64)decimal_powers[i];
+            rough_powers[i] = (double)decimal_powers[i];
+        }
+        rough_powers[DECIMAL_WIDE_DIGITS + 1] = INFINITY;
+    }
+    for (int row = 0; row < division->count; row++) {
+        uint64 shift =
+            Min((uint64)(division->scales[row] + division->extra_shift), DECIMAL_WIDE_DIGITS + 1);
+
+        division->factors[row] = powers[shift];
+        division->rough_factors[row] = rough_powers[shift];
+    }
+}
+
+/*
+ * The estimate is off by about one at most, so the remainder is below 2^49: it is exact though its
+ * terms wrap around, and its own quotient is found as in divide_small(). Any bits are harmless.
+ */
+CPU_KERNEL(static, void, divide_small_rows,
+           (const SmallDivision *restrict division, uint64 *restrict halves,
+            uint8 *restrict scales),
+           (division, halves, scales))
+{
+    const int64 *restrict dividends = division->dividends;
+    const int64 *restrict divisors = division->divisors;
+
+    for (int row = 0, count = division->count; row < count; row++) {
+        uint64 a = magnitude_of(dividends[row]);
+        uint64 b = magnitude_of(divisors[row]);
+        double reciprocal = 1 / small_to_double((int64)b);
+        double estimate =
+            small_to_double((int64)a) * division->rough_factors[row] * reciprocal / (1 << LOW_BITS);
+        int64 high = small_from_double(estimate);
+        int64 rest = (int64)(a * division->factors[row] + b / 2 - ((uint64)high << LOW_BITS) * b);
+        int64 low = small_from_double((small_to_double(rest) + 0.5) * reciprocal - 0.5);
+        int64 negative = -(int64)((dividends[row] ^ divisors[row]) < 0);
+        bool is_small =
+            (a <= NUMBER_SMALL) & (b < LARGEST_DIVISOR) &
+            ((uint64)double_to_word(estimate) < (uint64)double_to_word(LARGEST_ESTIMATE)) &
+            (division->scales[row] <= DECIMAL_WIDE_DIGITS);
+
+        low = (low ^ negative) - negative;
+        high = (high ^ negative) - negative;
+        halves[(Size)2 * row] = ((uint64)high << LOW_BITS) + low;
+        halves[(Size)2 * row + 1] = (high + (low >> LOW_BITS)) >> (64 - LOW_BITS);
+        scales[row] = (uint8)(is_small ? division->scales[row] : NOT_DIVIDED);
+    }
+}
+
+static void divide_small_numbers(ExprNode *left, ExprNode *right, Rows *rows, WideDecimal *out,
+                                 uint8 *scales)
+{
+    static SmallDivision division;
+
+    leading_digits_of(left, rows, division.digits[0]);
+    leading_digits_of(right, rows, division.digits[1]);
+    division.count = rows->end;
+    division.least_scale = Max(left->vector.scale, right->vector.scale);
+    division.extra_shift = right->vector.scale - left->vector.scale;
+    division.dividends = expr_node_integers(left);
+    division.divisors = expr_node_integers(right);
+    choose_scales(&division);
+    look_up_factors(&division);
+    divide_small_rows(&division, (uint64 *)out, scales);
+}
+
+bool decimal_divide(Call *call, Rows *rows)
+{
+    ExprNode *left = call->args[0];
+    ExprNode *right = call->args[1];
+    WideDecimal *out = decimal128_room(call);
+    uint8 *scales = expr_node_scales(&call->node);
+
+    if (!expr_node_make_decimal(left, rows) || !expr_node_make_decimal(right, rows))
+        return false;
+    if (rows_dense(rows) && !left->scales && !right->scales)
+        divide_small_numbers(left, right, rows, out, scales);
+    else
+        memset(scales, NOT_DIVIDED, rows->end);
+    if (!memchr(scales, NOT_DIVIDED, rows->end))
+        return decimal128_return(call);
+    foreach_row (row, rows, call->node.vector.nulls) {
+        int scale =
+            scales[row] == NOT_DIVIDED ? divide_row(left, right, row, &out[row]) : scales[row];
+
+        if (scale < 0)
+            return false;
+        scales[row] = scale;
+    }
+    return decimal128_return(call);
+}
