@@ -83,7 +83,7 @@ RETURN pick('small = 1', 'small <> 0', 'run BETWEEN 3 AND 8', 'medium IS NULL', 
 CREATE FUNCTION random_aggregate() RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     exact text := pick('small', 'medium', 'sparse', 'edge', 'price', 'loose', 'added', 'medium * 2 + small',
-                       'price * 0.85', 'CASE WHEN flag THEN price ELSE 0 END', 'length(word)',
+                       'price * 0.85', 'medium + 7', 'small - 1', 'price / 7', 'CASE WHEN flag THEN price ELSE 0 END', 'length(word)',
                        'CASE WHEN small <> 0 THEN 100 / small END');
     inexact text := pick('single', 'double', 'medium::float8');
     spread text := pick('variance', 'var_pop', 'stddev', 'stddev_pop');
@@ -102,6 +102,8 @@ BEGIN
                pick('medium', 'edge', 'price', 'word', 'url', 'stamp', 'flag'), pick('', ' DESC')),
         format('percentile_cont(%s) WITHIN GROUP (ORDER BY %s%s)%%s', pick('0.5', '0.95', 'ARRAY[0.1, 0.7]'),
                pick('medium', 'sparse', 'price', 'span'), pick('', ' DESC')),
+        format('(array_agg(%s ORDER BY %s%s, id%s)%%s)[1]', pick('word', 'url', 'loose', 'double', 'span', exact),
+               pick('stamp', 'medium', 'word', 'double', 'loose'), pick('', ' DESC', ' NULLS FIRST'), pick('', ' DESC')),
         format('%s%%s', pick('array_agg(DISTINCT medium)', 'array_agg(DISTINCT word ORDER BY word DESC)',
                              'array_agg(DISTINCT price)', 'string_agg(DISTINCT left(url, 22), '' '')')),
         format('%s(%s)%%s', pick('sum', 'avg'), pick(inexact, 'span')),

@@ -9,6 +9,9 @@
 #include "compute/sort/sort_key.h"
 #include "compute/vector/flatten.h"
 
+/* In the argmin's word, while rows are offered. */
+#define NEW_ROW 2
+
 typedef struct ArgminKey {
     Accumulator *field;
     SortKey key;
@@ -102,6 +105,21 @@ static inline bool row_is_better(const Accumulator *argmin, uint32 group, int ro
     return order < 0;
 }
 
+/* Of rows that each became their group's best in turn, keeps the last of each group. */
+static Selection last_of_each(uint64 *has_row, const uint32 *groups, uint16 *rows, int count)
+{
+    int first = count;
+
+    for (int i = count - 1; i >= 0; i--) {
+        uint16 row = rows[i];
+
+        rows[first - 1] = row;
+        first -= has_row[groups[row]] == NEW_ROW;
+        has_row[groups[row]] = true;
+    }
+    return (Selection){count - first, rows + first};
+}
+
 Selection argmin_offer(Accumulator *argmin, RowGroups *placed, const Vector *const *keys,
                        Selection rows, uint16 *buffer)
 {
@@ -122,17 +140,15 @@ Selection argmin_offer(Accumulator *argmin, RowGroups *placed, const Vector *con
 
         if (has_row[group] && !row_is_better(argmin, group, row))
             continue;
-        has_row[group] = true;
+        has_row[group] = NEW_ROW;
         foreach (cell, argmin->keys) {
             const ArgminKey *key = lfirst(cell);
 
             set_field(key->field, group, key->values[row], vector_is_null(key->vector, row));
         }
-        if (count > 0 && groups[buffer[count - 1]] == group)
-            count--;
         buffer[count++] = row;
     }
-    return (Selection){count, buffer};
+    return last_of_each(has_row, groups, buffer, count);
 }
 
 void argmin_store(Accumulator *field, RowGroups *placed, const Vector *vector, Selection rows)
@@ -141,6 +157,7 @@ void argmin_store(Accumulator *field, RowGroups *placed, const Vector *vector, S
     FlatBuffer flat;
     const Datum *values = vector_flatten(vector, &rows, &flat);
 
+    vector_prefetch(vector, &rows);
     for (int i = 0; i < rows.count; i++) {
         int row = selection_row(&rows, i);
 

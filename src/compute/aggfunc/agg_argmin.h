@@ -19,8 +19,8 @@ extern Selection argmin_shortlist(Accumulator *argmin, RowGroups *placed, const 
                                   Selection rows, uint16 *buffer);
 
 /*
- * Offers rows, with a vector for each key. Returns rows that became their group's best, the
- * last of each group among them. They must go to argmin_store() for each other field.
+ * Offers rows, with a vector for each key. Returns those that are now their group's best.
+ * They must go to argmin_store() for each other field.
  */
 extern Selection argmin_offer(Accumulator *argmin, RowGroups *placed, const Vector *const *keys,
                               Selection rows, uint16 *buffer);

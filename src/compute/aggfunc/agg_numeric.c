@@ -138,19 +138,21 @@ static void add_wide_to_few(Accumulator *accumulator, const WideDecimal *values,
         int128 sum;
         bool is_used;
     } totals[MOST_TOTALLED_GROUPS][DECIMAL_WIDE_DIGITS + 1];
-    uint32 count = accumulator->groups->count;
+    uint32 lanes = accumulator->groups->count == 1 ? 4 : 1; /* so that no row waits for the last */
+    uint32 count = accumulator->groups->count * lanes;
 
     memset(totals, 0, count * sizeof(totals[0]));
     for (int i = 0; i < rows.count; i++) {
         int row = selection_row(&rows, i);
+        uint32 lane = groups[row] + (i & (lanes - 1));
 
-        totals[groups[row]][scales[row]].sum += values[row];
-        totals[groups[row]][scales[row]].is_used = true;
+        totals[lane][scales[row]].sum += values[row];
+        totals[lane][scales[row]].is_used = true;
     }
-    for (uint32 group = 0; group < count; group++)
+    for (uint32 lane = 0; lane < count; lane++)
         for (int scale = 0; scale <= DECIMAL_WIDE_DIGITS; scale++)
-            if (totals[group][scale].is_used)
-                numeric_sum_add(accumulator, group, totals[group][scale].sum, scale, scale);
+            if (totals[lane][scale].is_used)
+                numeric_sum_add(accumulator, lane / lanes, totals[lane][scale].sum, scale, scale);
 }
 
 /* Once a sum counts in fine enough units, a value takes one product and no change of scale. */

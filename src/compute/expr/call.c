@@ -12,6 +12,7 @@
 #include "compute/expr/fallible.h"
 #include "compute/expr/kernel_registry.h"
 #include "compute/expr/node_kinds.h"
+#include "compute/vector/flatten.h"
 
 #define KERNEL_COST 1
 #define CALL_COST 20
@@ -129,11 +130,19 @@ static bool evaluate_arguments(Call *call, Rows *rows)
     return true;
 }
 
+static void prefetch_arguments(const Call *call, Rows *rows)
+{
+    for (int i = 0; i < call->count; i++)
+        if (call->args[i]->vector.form == VECTOR_DICTIONARY)
+            vector_prefetch(&call->args[i]->vector, rows_list(rows));
+}
+
 static void compute_rows(ExprNode *node, Rows *rows)
 {
     Call *call = (Call *)node;
     const bool *nulls = node->vector.nulls;
 
+    prefetch_arguments(call, rows);
     if (call->kernel.compute && call->kernel.compute(call, rows)) {
         kernel_registry_count_run(call->info->flinfo->fn_oid);
         return;
@@ -158,6 +167,7 @@ static void decide_rows(ExprNode *node, Rows *rows, RowMask *yes)
     Call *call = (Call *)node;
     const bool *nulls = node->vector.nulls;
 
+    prefetch_arguments(call, rows);
     if (call->kernel.decide(call, rows, yes)) {
         kernel_registry_count_run(call->info->flinfo->fn_oid);
         return;

@@ -101,8 +101,9 @@ CPU_KERNEL(static, void, find_leading_digits,
         for (int row = 0; row < count; row++) {
             int64 magnitude = (int64)magnitude_of(values[row]);
             int64 digit = small_from_double((small_to_double(magnitude) + half) * factor - half);
+            int64 applies = -(int64)(magnitude >= least); /* a branch would not be vectorised */
 
-            out[row] = magnitude >= least ? weight + digit : out[row];
+            out[row] = ((weight + digit) & applies) | (out[row] & ~applies);
         }
     }
 }
@@ -189,7 +190,7 @@ CPU_KERNEL(static, void, divide_small_rows,
         int64 rest = (int64)(a * division->factors[row] + b / 2 - ((uint64)high << LOW_BITS) * b);
         int64 low = small_from_double((small_to_double(rest) + 0.5) * reciprocal - 0.5);
         int64 negative = -(int64)((dividends[row] ^ divisors[row]) < 0);
-        bool is_small =
+        int64 is_small =
             (a <= NUMBER_SMALL) & (b < LARGEST_DIVISOR) &
             ((uint64)double_to_word(estimate) < (uint64)double_to_word(LARGEST_ESTIMATE)) &
             (division->scales[row] <= DECIMAL_WIDE_DIGITS);
@@ -198,7 +199,7 @@ CPU_KERNEL(static, void, divide_small_rows,
         high = (high ^ negative) - negative;
         halves[(Size)2 * row] = ((uint64)high << LOW_BITS) + low;
         halves[(Size)2 * row + 1] = (high + (low >> LOW_BITS)) >> (64 - LOW_BITS);
-        scales[row] = (uint8)(is_small ? division->scales[row] : NOT_DIVIDED);
+        scales[row] = (uint8)(division->scales[row] | (is_small - INT64CONST(1)));
     }
 }
 

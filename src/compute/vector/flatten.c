@@ -3,6 +3,24 @@
 
 #include "compute/vector/flatten.h"
 
+void vector_prefetch(const Vector *vector, const Selection *rows)
+{
+    if (vector->form != VECTOR_DICTIONARY || !vector->dictionary->values ||
+        vector->dictionary->count <= 2 * VECTOR_ROWS)
+        return;
+    for (int i = 0; i < rows->count; i++) {
+        int row = selection_row(rows, i);
+
+        if (vector_is_null(vector, row))
+            continue;
+
+        const char *entry = DatumGetPointer(vector->dictionary->values[vector->codes[row]]);
+
+        __builtin_prefetch(entry, 0, 2);
+        __builtin_prefetch(entry + 56, 0, 2);
+    }
+}
+
 const Datum *vector_flatten(const Vector *vector, const Selection *rows, FlatBuffer *buffer)
 {
     if (vector->form == VECTOR_FLAT)
