@@ -5,10 +5,12 @@ from harness.bench import Bench, scenario
 from harness.measure import Cost
 from harness.queries import check_same
 
+_CHANGES = ("pg_logical_slot_peek_binary_changes('bench', NULL, NULL, 'proto_version', '1',"
+            " 'publication_names', 'bench')")
+
 # An insert's message begins with a letter and the table's OID.
-_DECODE = ("SELECT count(*), sum(hashtext(encode(substr(data, 6), 'escape')))"
-           " FROM pg_logical_slot_peek_binary_changes('bench', NULL, NULL, 'proto_version', '1',"
-           " 'publication_names', 'bench') WHERE get_byte(data, 0) = ascii('I')")
+_DIGEST = ("SELECT count(*), sum(hashtext(encode(substr(data, 6), 'escape')))"
+           f" FROM {_CHANGES} WHERE get_byte(data, 0) = ascii('I')")
 
 
 def _copy(bench: Bench, engine: str, data: datasets.Dataset) -> Cost:
@@ -27,9 +29,24 @@ def _decode(bench: Bench, engine: str, data: datasets.Dataset) -> tuple[list[lis
     session.run("TRUNCATE feed; CREATE PUBLICATION bench FOR TABLE feed;"
                 "SELECT pg_create_logical_replication_slot('bench', 'pgoutput', temporary => true);"
                 f"{datasets.copy_statement(data, 'feed')}")
-    runs = [session.timed(_DECODE) for _ in range(bench.long_runs)]
+    digest = session.run(_DIGEST)
+    seconds = min(session.seconds(f"SELECT count(*) FROM {_CHANGES}")
+                  for _ in range(bench.long_runs))
     session.run("SELECT pg_drop_replication_slot('bench'); DROP PUBLICATION bench")
-    return min(runs, key=lambda run: run[1])
+    return digest, seconds
+
+
+def _merge_mode(bench: Bench) -> None:
+    rows = bench.scaled(1_000_000)
+    load = f"INSERT INTO keys SELECT i, i FROM generate_series(1, {rows}) i"
+    bench.ours.run("DROP TABLE IF EXISTS keys; CREATE TABLE keys (id int, n int) USING append_delta"
+                   " WITH (merge_mode = replacing, cluster_by = id, auto_maintenance = off)")
+    alone = measure.cost(bench, "ours", load)
+    bench.ours.run("TRUNCATE keys; CREATE PUBLICATION bench FOR TABLE keys")
+    published = measure.cost(bench, "ours", load)
+    bench.ours.run("DROP PUBLICATION bench; DROP TABLE keys")
+    bench.report.time_ratio("A merge mode's load of two integers, published, times unpublished",
+                            published.seconds, alone.seconds)
 
 
 @scenario("decoding", "Logical decoding", position=44)
@@ -56,4 +73,5 @@ def decoding(bench: Bench) -> None:
     report.time_ratio("COPY with `logical_decoding = off`, times that under `replica`",
                       off.seconds, replica.seconds)
     report.size_ratio("Its WAL, times that under `replica`", off.wal_bytes, replica.wal_bytes, 1.01)
+    _merge_mode(bench)
     bench.restart()
