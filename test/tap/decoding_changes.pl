@@ -9,21 +9,37 @@ use Test::More;
 seed();
 my $node = new_node(
     'source',
-    init                      => { allows_streaming => 'logical' },
+    init                      => { allows_streaming => 1 },
     'append_delta.naptime'    => '100ms',
     'append_delta.cost_delay' => 0);
 my @methods = qw(heap append_delta);
 
-# Each method has a database of its name.
+# Each method has a database of its name. Tables from before the change of wal_level have no TOAST
+# tables, like those of release 1.0.
 for my $method (@methods) {
     $node->safe_psql('postgres', "CREATE DATABASE $method");
-    $node->safe_psql($method, create_tables($method) =~ s/^/CREATE EXTENSION append_delta;/r . <<"SQL");
+    $node->safe_psql($method, 'CREATE EXTENSION append_delta;' . create_tables($method) . <<"SQL");
 ALTER DATABASE $method SET default_table_access_method = $method;
 CREATE FUNCTION noise(bytes int) RETURNS text
 RETURN (SELECT string_agg(md5(i::text), '' ORDER BY i) FROM generate_series(1, bytes / 32) i);
-SELECT pg_create_logical_replication_slot('$method', 'test_decoding', twophase => true);
+CREATE TABLE late (id int, a text, b text);
+ALTER TABLE late REPLICA IDENTITY FULL;
+CREATE TABLE raced (id int, a text);
+CREATE TABLE prepared (id int, a text);
 SQL
 }
+$node->append_conf('postgresql.conf', 'wal_level = logical');
+$node->restart;
+$node->safe_psql($_,
+    "SELECT pg_create_logical_replication_slot('$_', 'test_decoding', twophase => true)")
+  for @methods;
+
+is($node->safe_psql('append_delta', <<'SQL'), 'indexed,keyed', 'DDL makes TOAST tables ahead of need');
+CREATE PUBLICATION named FOR TABLE keyed;
+ALTER TABLE indexed ALTER k SET STATISTICS 10;
+SELECT string_agg(relname, ',' ORDER BY relname) FROM pg_class
+WHERE relnamespace = 'public'::regnamespace AND reltoastrelid <> 0;
+SQL
 
 sub changes_of {
     my ($method, @options) = @_;
@@ -31,7 +47,7 @@ sub changes_of {
     return $node->safe_psql($method,
         "SELECT CASE WHEN length(data) > 2000 THEN left(data, 60) || md5(data) ELSE data END
          FROM pg_logical_slot_get_changes('$method', NULL, NULL, $options)
-         WHERE data <> '' AND data !~ '^(BEGIN|COMMIT)\$'");
+         WHERE data <> '' AND data !~ '^(BEGIN|COMMIT)\$'") =~ s/ '$method'$//gmr;
 }
 
 sub same_changes {
@@ -82,8 +98,6 @@ INSERT INTO source SELECT size, noise(size), repeat('ß', size)
 FROM unnest('{1000,3000,9000,65400,65500,65600,400000}'::int[]) size;
 INSERT INTO source VALUES (1, repeat(noise(1500), 9000), noise(70000));
 CREATE TABLE large AS SELECT * FROM source;
-CREATE TABLE late (id int);
-ALTER TABLE late ADD a text, ADD b text, REPLICA IDENTITY FULL;
 GRANT ALL ON late, source TO loader;
 SET ROLE loader;
 BEGIN;
@@ -111,7 +125,6 @@ SQL
 
 # The loader's transaction spans the one that gives the table its TOAST table.
 for my $method (@methods) {
-    $node->safe_psql($method, 'CREATE TABLE raced (id int); ALTER TABLE raced ADD a text');
     my $loader = $node->background_psql($method);
     $loader->query_safe(q{BEGIN; INSERT INTO raced VALUES (1, 'small')});
     $node->safe_psql($method, 'INSERT INTO raced VALUES (2, noise(99000))');
@@ -119,6 +132,16 @@ for my $method (@methods) {
     $loader->quit;
 }
 same_changes('the first large rows, from two sessions', 'INSERT INTO raced VALUES (4, noise(99000))');
+
+same_changes('the first large row, in a prepared transaction', <<'SQL');
+BEGIN;
+INSERT INTO prepared VALUES (1, 'small'), (2, noise(99000));
+SELECT format('PREPARE TRANSACTION %L', current_database()) \gexec
+SQL
+same_changes('which is rolled back', <<'SQL');
+SELECT format('ROLLBACK PREPARED %L', current_database()) \gexec
+INSERT INTO prepared VALUES (3, noise(99000));
+SQL
 
 SKIP: {
     skip 'virtual columns need PostgreSQL 18', 1 if $node->pg_version < 18;

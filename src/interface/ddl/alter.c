@@ -10,6 +10,7 @@
 #include "access/relation.h"
 #include "access/tableam.h"
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_inherits.h"
 #include "commands/event_trigger.h"
@@ -324,4 +325,10 @@ void alter_run(Statement *statement)
         alter_table(&alter);
     else
         alter_between_event_triggers(&alter);
+
+    /* The table is locked as this needs, and may have got its first column of variable length. */
+    if (XLogLogicalInfoActive()) {
+        CommandCounterIncrement();
+        toast_table_prepare(RangeVarGetRelid(alter.tree->relation, NoLock, true));
+    }
 }
