@@ -63,6 +63,10 @@ createdb -T not_updated updated
 sql -d updated -c 'ALTER EXTENSION append_delta UPDATE'
 run_examples updated
 
+# Its tables are decoded as heap is, even a row that needs the TOAST table which they lack.
+use new wal_level=logical
+run decode
+
 createdb fresh
 sql -d fresh -c 'CREATE EXTENSION append_delta'
 sql -d fresh -f test/upgrade/include/describe.sql >"$release/fresh.txt"

@@ -19,9 +19,9 @@ new() {
 
 trap 'new log >"$out/server.log"; new destroy; old purge; rm -rf "$release"' EXIT
 
-# Starts the build named $1 on its cluster, and points clients at it.
+# Starts the build named $1 on its cluster, with any further settings, and points clients at it.
 use() {
-    "$1" start restart_after_crash=off append_delta.naptime=100ms
+    "$1" start restart_after_crash=off append_delta.naptime=100ms "${@:2}"
     eval "$("$1" env)"
 }
 
