@@ -91,7 +91,7 @@ static void split_vector_quals(QualSplit *split, CustomScan *plan)
     scan_spec_pack(&kept, plan);
 }
 
-/* Core's estimate counted the quals that have left. */
+/* Core's estimate counted the quals and subqueries that have left. */
 static void estimate_without_moved(const BaseRelation *relation, Plan *plan)
 {
     plan->plan_rows = relation->plain_rows;
@@ -158,7 +158,7 @@ static bool split_scan(const Lifter *lifter, Logical *scan, Demand demand, Lifte
     plan->targetlist = NIL;
     scan->plan = plan;
     *lifted = lift_output(lifter, scan, split.moved, targets, &(VarScope){.scan = scan});
-    if (split.moved != NIL)
+    if (split.moved != NIL || contain_subplans((Node *)targets))
         estimate_without_moved(scan->relation, plan);
     forget_replaced_params(lifter, plan);
     return true;

@@ -76,7 +76,7 @@ List *logical_expressions(const Logical *node)
     if (node->kind == LOGICAL_AGG)
         return list_make3(node->agg->keys, node->agg->aggregates, node->agg->criteria);
     if (node->kind == LOGICAL_SORT)
-        return node->sort->keys;
+        return list_make3(node->sort->keys, node->sort->count, node->sort->offset);
     if (node->kind == LOGICAL_WINDOW)
         return list_make2(node->window->keys, node->window->functions);
     return node->join.keys != NIL ? list_concat_copy(node->join.keys, node->exprs) : node->exprs;

@@ -1,0 +1,64 @@
+-- Subqueries become joins, and still give core's rows and core's errors.
+\ir include/executor.sql
+SELECT no_plan();
+
+\set outer '''Left|Right'''
+SELECT agrees(:outer, 'SELECT id, (SELECT count(*) FROM sale WHERE shop = s.shop) FROM shop s');
+SELECT agrees(:outer, 'SELECT id FROM shop s WHERE (SELECT count(*) FROM sale WHERE shop = s.shop) = 0');
+SELECT agrees(:outer, 'SELECT id, (SELECT count(*) + 1 FROM nothing WHERE shop = s.shop) FROM shop s');
+SELECT agrees(:outer, 'SELECT id, (SELECT coalesce(sum(amount), -1) FROM sale WHERE shop = s.shop) FROM shop s');
+SELECT agrees(:outer, 'SELECT id, (SELECT count(*) FROM sale WHERE shop = s.shop HAVING count(*) < 57) FROM shop s');
+SELECT agrees('(Left|Right) Single', 'SELECT id, (SELECT count(*) FROM sale WHERE shop = s.shop GROUP BY shop) FROM shop s');
+SELECT agrees('Inner', 'SELECT id FROM sale s WHERE amount > (SELECT avg(amount) FROM sale WHERE shop = s.shop)');
+SELECT agrees('Inner, (Left|Right)', 'SELECT id, (SELECT count(*) FROM sale WHERE shop = s.shop AND amount > s.size) FROM shop s');
+SELECT agrees('Inner, Inner', $$
+    SELECT id FROM shop s WHERE size < (
+        SELECT max(amount) FROM sale a WHERE shop = s.shop AND id > (SELECT avg(id) FROM sale WHERE code = a.code))$$);
+
+SELECT agrees('(Right )?Mark', 'SELECT id FROM shop s WHERE size = 1 OR EXISTS (SELECT FROM sale WHERE shop = s.shop AND id < 30)');
+SELECT agrees('(Right )?Anti', 'SELECT id FROM shop s WHERE size NOT IN (SELECT nullif(amount, 9) FROM sale WHERE shop = s.shop AND id < 200)');
+SELECT agrees('(Right )?Anti', 'SELECT id FROM shop s WHERE size <= ALL (SELECT nullif(amount, 9) FROM sale WHERE shop = s.shop AND id < 200)');
+SELECT agrees(:outer, 'SELECT s.id, l.* FROM shop s, LATERAL (SELECT count(*), max(code) FROM sale WHERE shop = s.shop) l');
+SELECT agrees(:outer, 'SELECT s.id, l.* FROM shop s LEFT JOIN LATERAL (SELECT count(*) FROM sale WHERE shop = s.shop) l ON count < 57');
+
+-- A column that is declared NOT NULL is NULL above an anti join.
+CALL in_both('ALTER TABLE shop ALTER id SET NOT NULL');
+SELECT agrees('[^S]*', $$
+    SELECT a.id, (SELECT count(*) FROM sale WHERE shop = a.shop AND amount > coalesce(b.id, 3))
+    FROM (SELECT id, id AS shop FROM shop) a LEFT JOIN shop b ON a.id = b.shop WHERE b.shop IS NULL$$);
+
+-- Two rows are an error only for an outer row that asks for them.
+\set lookup '(SELECT b.id FROM shop b WHERE b.shop = s.shop)'
+SELECT throws_ok(format('SELECT %s FROM sale s', :'lookup'), '21000');
+SELECT agrees('(Left|Right) Single', format(query, :'lookup'))
+FROM unnest(ARRAY['SELECT %s FROM sale s', 'SELECT %s FROM sale s WHERE shop > 40',
+                  'SELECT %s FROM nothing s', 'SELECT id FROM sale s WHERE shop > 40 AND %s > 25']) query;
+SELECT agrees('SubPlan', format('SELECT CASE WHEN shop > 40 THEN %s END FROM sale s', :'lookup'));
+
+-- Nor is a group computed that nobody asks for, if it can fail.
+SELECT agrees('[^S]*', format('SELECT id, (SELECT sum(100 / (shop - %s)) FROM sale WHERE shop = s.shop) FROM shop s', zero))
+FROM unnest(ARRAY[3, 23]) zero;
+
+-- A volatile call is made as often as core makes it.
+CREATE SEQUENCE public.calls;
+SELECT count(c) FROM (SELECT (SELECT count(nextval('calls')) FROM shop WHERE size = s.size) FROM shop s) q (c) \g /dev/null
+SELECT is(currval('calls'), 60::bigint * 12);
+
+-- Of a CTE that core aggregates, only the second call is read.
+SELECT agrees('Inner', $$
+    WITH w AS MATERIALIZED (SELECT string_agg(code, '' ORDER BY id) AS a, max(id) AS b FROM shop)
+    SELECT id FROM w JOIN sale ON id = b$$);
+
+-- Planning takes no time that doubles with each CTE or subquery.
+SET statement_timeout = '60s';
+CALL use_workers(2);
+SELECT agrees('Inner(, Inner){39}',
+              'WITH c0 AS MATERIALIZED (SELECT id FROM shop)'
+              || string_agg(format(', c%s AS (SELECT id FROM c%s a JOIN c%2$s b USING (id))', i, i - 1), '')
+              || ' TABLE c40')
+FROM generate_series(1, 40) i;
+SELECT agrees('[^S]*', 'SELECT ' || string_agg(format('(SELECT count(*) FROM shop WHERE shop = s.shop AND id > s.size + %s)', i), ', ')
+                       || ' FROM shop s')
+FROM generate_series(1, 40) i;
+
+SELECT * FROM finish();
