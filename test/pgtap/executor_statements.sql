@@ -35,7 +35,7 @@ SELECT results_eq(format($$SELECT node ->> 'Relation Name', node -> 'Rows Read' 
 \set query 'SELECT s.id, s.shop::int, o.size, o.code::text FROM sale s JOIN shop o USING (shop)'
 SELECT agrees('Inner', 'INSERT INTO sale ' || :'query' || ' RETURNING *');
 SELECT agrees('Inner', 'UPDATE sale s SET amount = o.size FROM shop o WHERE o.id = s.shop RETURNING s.*');
-SELECT agrees('Semi', 'DELETE FROM parted WHERE shop IN (SELECT shop FROM shop) RETURNING *');
+SELECT agrees('Anti', 'DELETE FROM parted p WHERE NOT EXISTS (SELECT FROM shop WHERE shop = p.shop) RETURNING *');
 SELECT is(joins(statement || :'query'), 'Inner', statement)
 FROM unnest(ARRAY['CREATE TABLE copy AS ', 'CREATE MATERIALIZED VIEW copy AS ', 'DECLARE c CURSOR FOR ']) statement;
 

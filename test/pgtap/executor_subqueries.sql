@@ -16,6 +16,7 @@ SELECT agrees('Inner, Inner', $$
         SELECT max(amount) FROM sale a WHERE shop = s.shop AND id > (SELECT avg(id) FROM sale WHERE code = a.code))$$);
 
 SELECT agrees('(Right )?Mark', 'SELECT id FROM shop s WHERE size = 1 OR EXISTS (SELECT FROM sale WHERE shop = s.shop AND id < 30)');
+SELECT agrees('(Right )?Mark', 'SELECT sum(100 / size) FILTER (WHERE EXISTS (SELECT FROM sale WHERE shop = s.shop AND amount < s.size)) FROM shop s');
 SELECT agrees('(Right )?Anti', 'SELECT id FROM shop s WHERE size NOT IN (SELECT nullif(amount, 9) FROM sale WHERE shop = s.shop AND id < 200)');
 SELECT agrees('(Right )?Anti', 'SELECT id FROM shop s WHERE size <= ALL (SELECT nullif(amount, 9) FROM sale WHERE shop = s.shop AND id < 200)');
 SELECT agrees(:outer, 'SELECT s.id, l.* FROM shop s, LATERAL (SELECT count(*), max(code) FROM sale WHERE shop = s.shop) l');

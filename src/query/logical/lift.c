@@ -67,6 +67,15 @@ List *lift_join_quals(const Lifter *lifter, Join *join, const VarScope *scope)
     return lift_expr(lifter, join_quals(join), scope);
 }
 
+/* Core's semi join also says which row matched, if EvalPlanQual may have to fetch that again. */
+static bool shows_its_match(const Join *join)
+{
+    int tested = join->jointype == JOIN_SEMI ? INNER_VAR : OUTER_VAR;
+
+    return (join->jointype == JOIN_SEMI || compat_join_is_right_semi(join->jointype)) &&
+           list_member_int(column_uses(join->plan.targetlist), tested);
+}
+
 static RowReason why_join_stays(const Lifter *lifter, Join *join, Demand demand)
 {
     const Translation *translation = lifter->translation;
@@ -75,6 +84,8 @@ static RowReason why_join_stays(const Lifter *lifter, Join *join, Demand demand)
 
     if (!enable_hashjoin)
         return ROW_REASON_SWITCHED_OFF;
+    if (shows_its_match(join))
+        return ROW_REASON_STATEMENT;
     if (IsA(plan, NestLoop) && ((NestLoop *)plan)->nestParams != NIL)
         return ROW_REASON_PARAMETERS;
     if (IsA(plan, MergeJoin) ||

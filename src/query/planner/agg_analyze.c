@@ -151,7 +151,7 @@ static Node *read_from_input(Node *node, void *input)
     return expression_tree_mutator(node, read_from_input, input);
 }
 
-/* An argument with a subquery is computed by the input, unless a FILTER spares some rows that. */
+/* The input computes a FILTER with a subquery, or else such an argument: no row is spared those. */
 static Node *read_aggregate(Node *node, PathTarget *input)
 {
     ListCell *cell;
@@ -163,12 +163,16 @@ static Node *read_aggregate(Node *node, PathTarget *input)
             lfirst(cell) = input_var(input, lfirst(cell));
         return (Node *)call;
     }
-    if (!IsA(node, Aggref) || ((Aggref *)node)->aggfilter || ((Aggref *)node)->aggdirectargs ||
-        !contain_subplans(node))
+    if (!IsA(node, Aggref) || ((Aggref *)node)->aggdirectargs || !contain_subplans(node))
         return read_from_input(node, input);
 
     Aggref *call = copyObject((Aggref *)node);
 
+    if (call->aggfilter) {
+        call->args = (List *)read_from_input((Node *)call->args, input);
+        call->aggfilter = (Expr *)input_var(input, (Node *)call->aggfilter);
+        return (Node *)call;
+    }
     foreach (cell, call->args)
         lfirst_node(TargetEntry, cell)->expr =
             (Expr *)input_var(input, (Node *)lfirst_node(TargetEntry, cell)->expr);
