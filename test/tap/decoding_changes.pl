@@ -123,6 +123,13 @@ is($node->safe_psql('append_delta', <<'SQL'), '0', 'the TOAST tables stay empty'
 SELECT sum(pg_relation_size(reltoastrelid)) FROM pg_class WHERE relname IN ('large', 'late', 'wide')
 SQL
 
+for my $method (@methods) {
+    like(($node->psql($method, <<'SQL'))[2], qr/too big/, "$method refuses 500 large values in a row");
+SELECT format('CREATE TABLE wider AS SELECT %s', string_agg(format('noise(704) AS c%s', i), ', '))
+FROM generate_series(1, 500) i \gexec
+SQL
+}
+
 # The loader's transaction spans the one that gives the table its TOAST table.
 for my $method (@methods) {
     my $loader = $node->background_psql($method);

@@ -106,8 +106,7 @@ static bool needs_exclusive_lock(const Alteration *alter, Oid relid)
 
         if (id == OPTION_MERGE_MODE || id == OPTION_VERSION_COLUMN || id == OPTION_SIGN_COLUMN ||
             id == OPTION_DELETED_COLUMN || id == OPTION_DEDUPLICATE_INSERTS ||
-            id == OPTION_LOGICAL_DECODING ||
-            (id == OPTION_CLUSTER_BY && mode != MERGE_MODE_APPEND))
+            id == OPTION_LOGICAL_DECODING || (id == OPTION_CLUSTER_BY && mode != MERGE_MODE_APPEND))
             return true;
     }
     return false;

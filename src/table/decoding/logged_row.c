@@ -84,12 +84,13 @@ LoggedRow logged_row_prepare(Relation rel, const Datum *values, const bool *null
 
 static void refuse_size(const LoggedRow *row, Size limit)
 {
-    ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-                    errmsg("row of table \"%s\" is too big for logical decoding",
-                           RelationGetRelationName(row->rel)),
-                    errdetail("It needs %zu bytes, and the maximum is %zu.", tuple_size(row), limit),
-                    errhint("If the table's changes need not be decoded, set its option "
-                            "logical_decoding to off.")));
+    ereport(ERROR,
+            (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+             errmsg("row of table \"%s\" is too big for logical decoding",
+                    RelationGetRelationName(row->rel)),
+             errdetail("It needs %zu bytes, and the maximum is %zu.", tuple_size(row), limit),
+             errhint("If the table's changes need not be decoded, set its option "
+                     "logical_decoding to off.")));
 }
 
 /* The functions of a type with plain storage would not follow a pointer. */

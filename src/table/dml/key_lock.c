@@ -211,8 +211,8 @@ bool key_lock_inserted_since(Relation rel, const KeyOrder *order, const KeyBound
     marks_of_row(&store, lock.position, &list);
     marks_unlock(&store);
     for (const Mark *mark = list.marks; mark < list.marks + list.count; mark++)
-        found |= mark->successor == lock.successor && mark->cid > cid &&
-                 xid_state(mark->xid) == XID_OWN;
+        found |=
+            mark->successor == lock.successor && mark->cid > cid && xid_state(mark->xid) == XID_OWN;
     mark_list_free(&list);
     return found;
 }

@@ -20,7 +20,7 @@ extern void old_row_close(OldRow *row);
 /* The value lasts until the row is closed, or the column of another is read. */
 extern Datum old_row_value(const OldRow *row, AttrNumber column, bool *is_null);
 
-/* Whether the slot has other bytes in any of the columns, which are numbered as in an index's set. */
+/* Whether the slot has other bytes in any of the columns, numbered as in an index's set. */
 extern bool old_row_differs(const OldRow *row, const Bitmapset *columns, TupleTableSlot *slot);
 
 #endif
