@@ -43,6 +43,9 @@ static void test_lowered_limit(void)
     const PolicyRun runs[] = {{1000, 0}, {100, 0}, {10, 0}, {1, 0}};
 
     CHECK(policy_merge_runs(runs, 4, 5).first == 4);
+    CHECK(policy_merge_quiet_runs((PolicyRun[]){{900, 0}, {90, 0}}, 2, 0, 8) == 2);
+    CHECK(policy_merge_quiet_runs((PolicyRun[]){{900, 0}, {90, 0}}, 2, 12, 8) == 1);
+    CHECK(policy_merge_quiet_runs((PolicyRun[]){{900, 0}, {110, 0}}, 2, 3, 8) == 0);
     for (int limit = 1; limit <= 4; limit++)
         CHECK(policy_merge_runs(runs, 4, limit).first == limit - 1);
 }

@@ -18,6 +18,7 @@
 #include "compat.h"
 #include "interface/api/privileges.h"
 #include "interface/ddl/statement.h"
+#include "maintenance/task/dedicate.h"
 #include "maintenance/task/history.h"
 #include "maintenance/task/task.h"
 #include "storage/relation/am_identity.h"
@@ -60,7 +61,7 @@ static void next_transaction(const PassRequest *request)
     }
     SPI_commit();
     XactIsoLevel = XACT_READ_COMMITTED;
-    pass_dedicate_transaction();
+    dedicate_transaction();
 }
 
 /*
@@ -183,7 +184,7 @@ static Datum run_procedure(FunctionCallInfo fcinfo, const char *name, PassGoal g
     if (purges)
         tables = tables_to_purge(relid, tables);
     if (!may_commit && is_top_level_call(fcinfo))
-        pass_dedicate_statement(run_passes, &(Passes){tables, &request});
+        dedicate_statement(run_passes, &(Passes){tables, &request});
     else
         run_passes(&(Passes){tables, &request});
 

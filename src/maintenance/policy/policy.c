@@ -31,6 +31,19 @@ PolicyMerge policy_merge_runs(const PolicyRun *runs, int count, int limit)
     return merge;
 }
 
+int policy_merge_quiet_runs(const PolicyRun *runs, int count, uint64 batch, int ratio)
+{
+    int first = count;
+    uint64 newer = batch;
+
+    for (int i = count - 1; i >= 0; i--) {
+        if (newer > 0 && runs[i].rows <= newer * ratio)
+            first = i;
+        newer += runs[i].rows;
+    }
+    return first;
+}
+
 /* The first group within a span that has no item to keep. */
 static PolicySpan group_within(const PolicyItem *items, PolicySpan span, int ratio)
 {

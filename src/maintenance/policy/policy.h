@@ -5,9 +5,12 @@
 /* What a pass over a table aims at. */
 typedef enum PassGoal {
     GOAL_DUE,    /* what the table's options call for */
-    GOAL_IDLE,   /* the same, for a table that nobody has written lately: also merge small runs */
+    GOAL_IDLE,   /* the same, for a table that nobody has written lately: also sort the rest */
     GOAL_OPTIMAL /* one sorted run with no deleted rows */
 } PassGoal;
+
+/* A table is *fed* once this many rows have arrived on top of work that was waiting. */
+#define POLICY_FEED_ROWS 16384
 
 typedef struct PolicyRun {
     uint64 rows;
@@ -21,6 +24,12 @@ typedef struct PolicyMerge {
 
 /* Chooses the runs, given oldest first, that a new batch joins so that at most `limit` remain. */
 extern PolicyMerge policy_merge_runs(const PolicyRun *runs, int count, int limit);
+
+/*
+ * The same for a table that has gone quiet: the oldest run that has at most `ratio` times the rows
+ * of all newer ones and the batch, or the count of runs.
+ */
+extern int policy_merge_quiet_runs(const PolicyRun *runs, int count, uint64 batch, int ratio);
 
 typedef enum PolicyState {
     POLICY_KEEP,  /* is not to be rewritten, and parts its neighbours */

@@ -13,6 +13,12 @@
 /* In measuring depth, the batch stands as the run that it will become. */
 #define BATCH_RUN PG_UINT32_MAX
 
+/*
+ * A quiet table's run is merged with newer rows if it has at most this many times as many, divided
+ * by overlap_threshold. A threshold above it asks for few rewrites, and gets none for being quiet.
+ */
+#define QUIET_MERGE_RATIO 64
+
 static List *movable_runs(TableState *state)
 {
     List *runs = NIL;
@@ -192,6 +198,28 @@ static bool plan_join(TableState *state, List *runs, ReclusterPlan *plan)
     return false;
 }
 
+static PolicyRun *measure_runs(const List *runs)
+{
+    PolicyRun *sizes = palloc(sizeof(PolicyRun) * list_length(runs));
+
+    for (int r = 0; r < list_length(runs); r++) {
+        const Run *run = list_nth(runs, r);
+
+        sizes[r] = (PolicyRun){run->live, run->credit};
+    }
+    return sizes;
+}
+
+void recluster_plan_add_runs(ReclusterPlan *plan, List *runs, int limit)
+{
+    PolicyMerge merge = policy_merge_runs(measure_runs(runs), list_length(runs), limit);
+
+    plan->runs = list_copy_tail(runs, merge.first);
+    plan->credit = merge.credit;
+    if (plan->runs != NIL)
+        plan->task = "recluster";
+}
+
 bool recluster_plan_due(TableState *state, PassGoal goal, ReclusterPlan *plan)
 {
     List *runs = movable_runs(state);
@@ -203,25 +231,12 @@ bool recluster_plan_due(TableState *state, PassGoal goal, ReclusterPlan *plan)
     add_deep_pieces(state, choose_batch(state, goal, plan), plan);
     if (plan->unclustered == NIL && count <= state->options.overlap_threshold)
         return false;
-
-    PolicyRun *sizes = palloc(sizeof(PolicyRun) * count);
-
-    for (int r = 0; r < count; r++) {
-        const Run *run = list_nth(runs, r);
-
-        sizes[r] = (PolicyRun){run->live, run->credit};
-    }
-
-    PolicyMerge merge = policy_merge_runs(sizes, count, state->options.overlap_threshold);
-
-    plan->runs = list_copy_tail(runs, merge.first);
-    plan->credit = merge.credit;
-    if (plan->runs != NIL)
-        plan->task = "recluster";
+    recluster_plan_add_runs(plan, runs, state->options.overlap_threshold);
     return true;
 }
 
-bool recluster_plan_small_runs(TableState *state, ReclusterPlan *plan)
+/* Runs that are too small to be stored well. */
+static bool plan_small_runs(TableState *state, ReclusterPlan *plan)
 {
     PolicyItem *items = palloc(sizeof(PolicyItem) * state->run_count);
 
@@ -241,4 +256,42 @@ bool recluster_plan_small_runs(TableState *state, ReclusterPlan *plan)
         plan->credit += state->runs[r].credit;
     }
     return plan->runs != NIL;
+}
+
+/* Rewriting what clones share would store it twice. */
+static bool is_shared(const Run *run)
+{
+    for (int i = 0; i < run->count; i++)
+        if (OidIsValid(run->pieces[i]->entry->base))
+            return true;
+    return false;
+}
+
+bool recluster_plan_quiet(TableState *state, ReclusterPlan *plan)
+{
+    int ratio = QUIET_MERGE_RATIO / state->options.overlap_threshold;
+    List *runs = NIL;
+    uint64 batch = 0;
+    ListCell *cell;
+
+    if (state->options.key_count == 0 || ratio == 0)
+        return plan_small_runs(state, plan);
+
+    *plan = (ReclusterPlan){.task = "recluster"};
+    for (int i = 0; i < state->unclustered.count; i++) {
+        Piece *piece = state->unclustered.pieces[i];
+
+        if (piece->movable && !OidIsValid(piece->entry->base)) {
+            plan->unclustered = lappend(plan->unclustered, piece);
+            batch += piece->live;
+        }
+    }
+    foreach (cell, movable_runs(state))
+        if (!is_shared(lfirst(cell)))
+            runs = lappend(runs, lfirst(cell));
+    plan->runs = list_copy_tail(
+        runs, policy_merge_quiet_runs(measure_runs(runs), list_length(runs), batch, ratio));
+    foreach (cell, plan->runs)
+        plan->credit += ((Run *)lfirst(cell))->credit;
+    return plan->unclustered != NIL || plan->runs != NIL || plan_small_runs(state, plan);
 }

@@ -23,6 +23,11 @@
 #define TASK_SEGMENTS_PER_RUN 4
 #define TASK_LEAST_SEGMENTS 16
 
+/* New rows stay unsorted during a task, so a fed table's take only a few segments more than that.
+ */
+#define FED_TASK_SPARE_SEGMENTS 4
+#define FED_TASK_LEAST_ROWS 1000000
+
 static void read_curve_range(TableState *state, Piece *piece)
 {
     Segment *segment = segment_open(state->rel, piece->entry);
@@ -256,7 +261,7 @@ static PolicyState rewrite_need(const TableState *state, const Piece *piece, Pas
     if (piece->run == 0 && table_state_has_history(state, entry))
         return POLICY_DUE;
 
-    if (goal != GOAL_OPTIMAL && piece->live < entry->rows && piece->live > 0 &&
+    if (goal != GOAL_OPTIMAL && !state->erases && piece->live < entry->rows && piece->live > 0 &&
         !piece->overlaps_run && ttl_cutoff_is_near(state->rel, &state->options, entry))
         return POLICY_KEEP;
 
@@ -264,7 +269,9 @@ static PolicyState rewrite_need(const TableState *state, const Piece *piece, Pas
     if (entry->generation < generation_limit) {
         if (list_member_oid(state->wasteful_bases, entry->base))
             return POLICY_DUE;
-        if (goal == GOAL_OPTIMAL && (piece->live < entry->rows || is_outdated(state, entry)))
+        if ((goal == GOAL_OPTIMAL || state->erases) && piece->live < entry->rows)
+            return POLICY_DUE;
+        if (goal == GOAL_OPTIMAL && is_outdated(state, entry))
             return POLICY_DUE;
         if (piece->overlaps_run ||
             (uint64)(entry->rows - piece->live) * COMPACT_ONE_IN >= entry->rows)
@@ -336,6 +343,9 @@ bool table_state_task_is_full(const TableState *state, uint64 bytes, uint64 rows
 {
     uint64 segments = Max(TASK_LEAST_SEGMENTS, TASK_SEGMENTS_PER_RUN * ((uint64)runs + 1));
 
+    if (state->is_fed && rows >= FED_TASK_LEAST_ROWS &&
+        rows >= ((uint64)runs + FED_TASK_SPARE_SEGMENTS) * state->options.segment_rows)
+        return true;
     return bytes >= state->options.bucket_size && rows >= segments * state->options.segment_rows;
 }
 

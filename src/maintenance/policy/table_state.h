@@ -45,6 +45,8 @@ typedef struct TableState {
     Run *runs;            /* oldest first */
     Run unclustered;      /* the pieces that are in no run, in arrival order */
     bool purges;          /* rewrites drop tombstones */
+    bool erases;          /* a single deleted row is worth a rewrite */
+    bool is_fed;          /* rows keep arriving, so tasks are to be short */
     bool blocked;         /* a piece waits for its inserters to end */
     List *wasteful_bases; /* that its segments should be copied out of */
 } TableState;

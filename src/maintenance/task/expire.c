@@ -34,6 +34,9 @@
 /* Where rows expire all the time, reading for them takes one part in so many of it. */
 #define READING_ONE_IN 50
 
+/* But there are at least so many sweeps in compact_within. */
+#define SWEEPS_PER_COMPACTION 8
+
 typedef struct Step {
     Expiry *expiry;
     Relation rel;
@@ -287,7 +290,11 @@ bool expire_step(Expiry *expiry, Relation rel, const char *trigger, void (*poll)
     open_step(&step, &options);
     expiry->finished = sweep(&step);
     close_step(&step);
-    expiry->due =
-        Max(expiry->due, expiry->now + Min(expiry->reading * READING_ONE_IN, USECS_PER_HOUR));
+
+    int64 rest = Min(expiry->reading * READING_ONE_IN, USECS_PER_HOUR);
+
+    if (options.compact_within != 0)
+        rest = Min(rest, options.compact_within / SWEEPS_PER_COMPACTION);
+    expiry->due = Max(expiry->due, expiry->now + rest);
     return step.begun;
 }

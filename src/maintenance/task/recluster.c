@@ -17,6 +17,9 @@
 #include "storage/page/meta.h"
 #include "maintenance/policy/arrays.h"
 
+/* The rows that arrive during a recluster are kept in this many runs, until it has ended. */
+#define ARRIVAL_RUNS 3
+
 struct Recluster {
     MemoryContext context;
     uint32 target;
@@ -122,6 +125,24 @@ void recluster_end(Recluster *recluster)
     MemoryContextDelete(recluster->context);
 }
 
+bool recluster_plan_arrivals(const Recluster *recluster, TableState *state, ReclusterPlan *plan)
+{
+    List *runs = NIL;
+
+    *plan = (ReclusterPlan){.task = "recluster"};
+    for (int i = 0; i < state->unclustered.count; i++) {
+        Piece *piece = state->unclustered.pieces[i];
+
+        if (piece->movable && !takes_part(recluster, piece))
+            plan->unclustered = lappend(plan->unclustered, piece);
+    }
+    for (Run *run = state->runs; run < state->runs + state->run_count; run++)
+        if (run->movable && run->id > recluster->target && !takes_part(recluster, run->pieces[0]))
+            runs = lappend(runs, run);
+    recluster_plan_add_runs(plan, runs, ARRIVAL_RUNS);
+    return plan->unclustered != NIL;
+}
+
 /* False if a run's piece cannot move, as then nothing may be added around it. */
 static bool find_participants(const Recluster *recluster, TableState *state,
                               Participants *participants)
@@ -199,14 +220,16 @@ static int task_share(const Recluster *recluster, TableState *state, Piece *cons
     uint64 bytes = 0;
     uint64 rows = 0;
     int share = 0;
+    int runs = 0;
 
     /* With no telling where a sorted piece lies, what overflows would be taken again and again. */
     for (int i = 0; i < count; i++)
         if (pieces[i]->sorted && !cluster_key_range_is_whole(&state->order, pieces[i]->range))
             return count;
 
-    while (share < count &&
-           !table_state_task_is_full(state, bytes, rows, list_length(recluster->runs))) {
+    for (const Run *run = state->runs; run < state->runs + state->run_count; run++)
+        runs += takes_part(recluster, run->pieces[0]);
+    while (share < count && !table_state_task_is_full(state, bytes, rows, Max(runs, 1))) {
         bytes += pieces[share]->bytes;
         rows += pieces[share++]->live;
     }

@@ -16,6 +16,11 @@ extern Recluster *recluster_begin(TableState *state, const ReclusterPlan *plan,
                                   MemoryContext parent, void (*poll)(void));
 extern void recluster_end(Recluster *recluster);
 
+/* Plans another, of the unclustered pieces that take no part in this one. False if there are none.
+ */
+extern bool recluster_plan_arrivals(const Recluster *recluster, TableState *state,
+                                    ReclusterPlan *plan);
+
 /*
  * Runs one task, of any size if `whole`, and adds the rows that it wrote to `rows`. Returns
  * whether there is more to do.

@@ -8,12 +8,12 @@
 
 #include "access/xact.h"
 #include "miscadmin.h"
-#include "storage/proc.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
 #include "compat.h"
+#include "maintenance/task/erase.h"
 #include "maintenance/task/expire.h"
 #include "maintenance/policy/version_merge_plan.h"
 #include "maintenance/task/history.h"
@@ -46,7 +46,10 @@ struct Pass {
     uint32 key_stamp;
 
     uint64 generation_limit; /* the first generation that the pass does not cover */
+    uint64 backlog;          /* when that was set */
+    bool took_arrivals;      /* in the last step */
     Expiry expiry;
+    Erasure erasure;
     Recluster *recluster;
     const char *recluster_task;
     int whole_merges;
@@ -95,6 +98,26 @@ static void forget_recluster(Pass *pass)
     pass->recluster = NULL;
 }
 
+static uint64 backlog(const Pass *pass)
+{
+    return pass->request.backlog != NULL ? pass->request.backlog() : 0;
+}
+
+static void cover_committed_rows(Pass *pass, Relation rel)
+{
+    Meta meta;
+
+    pass->backlog = backlog(pass);
+    if (!meta_read(rel, &meta))
+        return;
+    tail_seal(rel);
+
+    const EntrySnapshot *visible = entry_snapshot_for_maintenance(rel);
+
+    for (int i = 0; i < visible->count; i++)
+        pass->generation_limit = Max(pass->generation_limit, visible->entries[i].generation + 1);
+}
+
 static void start_if_new(Pass *pass, Relation rel)
 {
     TableOptions options;
@@ -103,26 +126,17 @@ static void start_if_new(Pass *pass, Relation rel)
     if (pass->file == compat_relation_file(rel) && pass->key_stamp == options.key_stamp)
         return;
 
-    Meta meta;
-
     forget_recluster(pass);
     pass->file = compat_relation_file(rel);
     pass->key_stamp = options.key_stamp;
     pass->expiry = (Expiry){0};
+    pass->erasure = (Erasure){0};
     pass->shrink = (Shrink){0};
     pass->whole_merges = 0;
     pass->fold_generation_limit = 0;
     pass->rebalanced = false;
     pass->generation_limit = 0;
-    if (meta_read(rel, &meta)) {
-        EntrySnapshot *visible;
-
-        tail_seal(rel);
-        visible = entry_snapshot_for_maintenance(rel);
-        for (int i = 0; i < visible->count; i++)
-            pass->generation_limit =
-                Max(pass->generation_limit, visible->entries[i].generation + 1);
-    }
+    cover_committed_rows(pass, rel);
 }
 
 /* An entry is freed in two rounds; on a quiet server the second can follow the first at once. */
@@ -182,7 +196,8 @@ static bool plan_recluster(Pass *pass, TableState *state, ReclusterPlan *plan)
     if (version_merge_plan_merges_all(state, goal) && pass->whole_merges++ == 0)
         return recluster_plan_everything(state, plan);
     return recluster_plan_due(state, goal, plan) ||
-           (goal == GOAL_IDLE && recluster_plan_small_runs(state, plan));
+           (goal == GOAL_IDLE && recluster_plan_quiet(state, plan) &&
+            pass->whole_merges++ < MOST_WHOLE_MERGES);
 }
 
 static bool run_recluster(Pass *pass, TableState *state)
@@ -201,6 +216,21 @@ static bool run_recluster(Pass *pass, TableState *state)
         pass->recluster = recluster_begin(state, &plan, pass->context, request->poll);
     if (!recluster_step(pass->recluster, state, request->one_transaction, request->poll, &rows))
         forget_recluster(pass);
+    end_task(pass, state->rel, rows);
+    return true;
+}
+
+/* Sorts a feed's new rows between two tasks of a recluster. */
+static bool run_arrivals(Pass *pass, TableState *state)
+{
+    ReclusterPlan plan;
+    uint64 rows = 0;
+
+    if (!pass->took_arrivals || !recluster_plan_arrivals(pass->recluster, state, &plan))
+        return false;
+    begin_task(pass, state, plan.task);
+    recluster_step(recluster_begin(state, &plan, pass->scratch, pass->request.poll), state, true,
+                   pass->request.poll, &rows);
     end_task(pass, state->rel, rows);
     return true;
 }
@@ -291,7 +321,7 @@ static bool run_clean_indexes(Pass *pass, TableState *state)
     for (int i = 0; i < state->visible->count; i++)
         live += state->pieces[i].live;
     if (dead == 0 || pass->indexes_tried ||
-        (pass->request.goal != GOAL_OPTIMAL && dead * CLEAN_ONE_IN < live + dead))
+        (pass->request.goal != GOAL_OPTIMAL && !state->erases && dead * CLEAN_ONE_IN < live + dead))
         return false;
 
     pass->indexes_tried = true;
@@ -320,16 +350,28 @@ static void finish_pass(Pass *pass, TableState *state)
     pass->result.blocked = state->blocked || pass->reclaimed.entries_waiting > 0;
     pass->result.blocked |= shared_file_sweep();
     pass->result.blocked |= pass->expiry.blocked || pass->index_pinned || pass->shrink.blocked;
-    pass->result.expires = pass->expiry.due;
+    pass->result.due =
+        Min(pass->expiry.due,
+            erase_finish(&pass->erasure, state, pass->result.blocked, pass->request.poll));
     pass->result.wants_idle =
-        pass->request.goal == GOAL_DUE && (find_compactable(state, GOAL_IDLE, &group) != NULL ||
-                                           recluster_plan_small_runs(state, &plan) ||
-                                           version_merge_plan_merges_all(state, GOAL_IDLE) ||
-                                           shrink_is_due(state->rel, GOAL_IDLE));
+        pass->request.goal == GOAL_DUE &&
+        (find_compactable(state, GOAL_IDLE, &group) != NULL || recluster_plan_quiet(state, &plan) ||
+         version_merge_plan_merges_all(state, GOAL_IDLE) || shrink_is_due(state->rel, GOAL_IDLE));
 
     /* What a procedure has to leave undone falls to the worker. */
     if (pass->result.blocked || pass->request.one_transaction)
         written_tables_add(state->rel);
+}
+
+static TableState *assess(const Pass *pass, Relation rel)
+{
+    TableState *state = table_state_read(rel);
+
+    state->purges = pass->request.purges;
+    state->erases = pass->erasure.began != 0;
+    state->is_fed = backlog(pass) >= POLICY_FEED_ROWS;
+    table_state_assess(state, pass->request.goal, pass->generation_limit);
+    return state;
 }
 
 static bool run_next_task(Pass *pass, Relation rel)
@@ -337,65 +379,25 @@ static bool run_next_task(Pass *pass, Relation rel)
     if (expire_step(&pass->expiry, rel, pass->request.trigger, pass->request.poll))
         return true;
 
-    TableState *state = table_state_read(rel);
+    pass->took_arrivals = pass->recluster != NULL && !pass->took_arrivals &&
+                          backlog(pass) >= pass->backlog + POLICY_FEED_ROWS;
+    if (pass->took_arrivals)
+        cover_committed_rows(pass, rel);
 
-    state->purges = pass->request.purges;
-    table_state_assess(state, pass->request.goal, pass->generation_limit);
-    if (run_recluster(pass, state) || run_fold(pass, state) || run_compaction(pass, state) ||
-        run_rebalance(pass, state) || run_clean_indexes(pass, state) || run_shrink(pass, rel))
+    TableState *state = assess(pass, rel);
+
+    if (erase_begin(&pass->erasure, state)) {
+        /* Only a full merge drops every row that a merge mode has voided. */
+        if (state->options.merge_mode != MERGE_MODE_APPEND)
+            pass->request.goal = GOAL_OPTIMAL;
+        state = assess(pass, rel);
+    }
+    if (run_arrivals(pass, state) || run_recluster(pass, state) || run_fold(pass, state) ||
+        run_compaction(pass, state) || run_rebalance(pass, state) ||
+        run_clean_indexes(pass, state) || run_shrink(pass, rel))
         return true;
     finish_pass(pass, state);
     return false;
-}
-
-/*
- * CREATE INDEX CONCURRENTLY and its like wait for older snapshots, which could miss rows in the new
- * index or still see the detached partition. A step reads one table, and its lock keeps them off
- * that one. The flag has no effect on horizons, and the transaction's end clears it.
- */
-static void set_safe_for_index_builds(bool safe)
-{
-    LWLockAcquire(ProcArrayLock, LW_EXCLUSIVE);
-    if (safe)
-        MyProc->statusFlags |= PROC_IN_SAFE_IC;
-    else
-        MyProc->statusFlags &= ~PROC_IN_SAFE_IC;
-    ProcGlobal->statusFlags[MyProc->pgxactoff] = MyProc->statusFlags;
-    LWLockRelease(ProcArrayLock);
-}
-
-void pass_dedicate_transaction(void)
-{
-    set_safe_for_index_builds(true);
-}
-
-/* Every cursor, running query and REPEATABLE READ transaction has one. Core can only count to one.
- */
-static bool has_registered_snapshot(void)
-{
-    Snapshot probe = RegisterSnapshot(GetLatestSnapshot());
-
-    InvalidateCatalogSnapshot();
-
-    bool has = !ThereAreNoPriorRegisteredSnapshots();
-
-    UnregisterSnapshot(probe);
-    return has;
-}
-
-void pass_dedicate_statement(void (*work)(void *arg), void *arg)
-{
-    if (!has_registered_snapshot())
-        set_safe_for_index_builds(true);
-    PG_TRY();
-    {
-        work(arg);
-    }
-    PG_FINALLY();
-    {
-        set_safe_for_index_builds(false);
-    }
-    PG_END_TRY();
 }
 
 bool pass_step(Pass *pass, Relation rel)

@@ -3,7 +3,8 @@
  * procedures alike.
  *
  * A pass covers the rows that were committed at its first step, so it ends however fast others
- * write. It remembers a recluster that takes several tasks, and is best kept to its end; but the
+ * write; only between the tasks of a long recluster does the worker's take on a feed's new rows.
+ * It remembers a recluster that takes several tasks, and is best kept to its end; but the
  * table is sound after every task, and the next pass goes on from what it finds.
  */
 #ifndef APPEND_DELTA_TASK_TASK_H
@@ -16,17 +17,18 @@
 
 typedef struct PassRequest {
     PassGoal goal;
-    const char *trigger;  /* for the history; must outlive the pass */
-    bool one_transaction; /* the caller cannot commit between steps */
-    bool purges;          /* drop the tombstones of a replacing table; needs GOAL_OPTIMAL */
-    void (*poll)(void);   /* called often, at times with a page locked; may raise; may be NULL */
+    const char *trigger;     /* for the history; must outlive the pass */
+    bool one_transaction;    /* the caller cannot commit between steps */
+    bool purges;             /* drop the tombstones of a replacing table; needs GOAL_OPTIMAL */
+    void (*poll)(void);      /* called often, at times with a page locked; may raise; may be NULL */
+    uint64 (*backlog)(void); /* rises by the rows that others insert; may be NULL */
 } PassRequest;
 
 /* What a finished pass left for later. */
 typedef struct PassResult {
-    bool blocked;        /* some work waits for other transactions to end: look again soon */
-    bool wants_idle;     /* a GOAL_IDLE pass would find work */
-    TimestampTz expires; /* when more rows may have expired, or DT_NOEND */
+    bool blocked;    /* some work waits for other transactions to end: look again soon */
+    bool wants_idle; /* a GOAL_IDLE pass would find work */
+    TimestampTz due; /* when rows may have expired or must be erased, or DT_NOEND */
 } PassResult;
 
 typedef struct Pass Pass;
@@ -34,18 +36,6 @@ typedef struct Pass Pass;
 /* The pass lives in a child of the current memory context, which must outlast its transactions. */
 extern Pass *pass_create(const PassRequest *request);
 extern void pass_destroy(Pass *pass);
-
-/*
- * Keeps CREATE INDEX CONCURRENTLY and its like from waiting for this transaction's snapshots. Call
- * it before the first catalog access of a transaction that is to run a step and nothing else.
- */
-extern void pass_dedicate_transaction(void);
-
-/*
- * The same during the work of a top-level statement that runs steps and nothing else, in a
- * transaction that goes on. It has no effect if a snapshot will outlast the statement.
- */
-extern void pass_dedicate_statement(void (*work)(void *arg), void *arg);
 
 /*
  * Reclaims space and runs the next task; false, with the pass finished, if there was none.

@@ -22,7 +22,7 @@
 typedef struct PreparedWrite {
     TransactionId xid; /* invalid in a free place */
     Oid database;
-    Oid relid;
+    WrittenTable table;
 } PreparedWrite;
 
 typedef struct PreparedWrites {
@@ -68,7 +68,7 @@ static void remember_prepared(const List *tables)
             continue;
         prepared->writes[i] = (PreparedWrite){.xid = GetTopTransactionIdIfAny(),
                                               .database = MyDatabaseId,
-                                              .relid = list_nth_oid(tables, stored++)};
+                                              .table = *(WrittenTable *)list_nth(tables, stored++)};
         prepared->end = Max(prepared->end, i + 1);
     }
     LWLockRelease(area.lock);
@@ -91,7 +91,7 @@ void commit_notify_prepared_ended(void)
             end = i + 1;
             continue;
         }
-        queue_signal(write->database, write->relid);
+        queue_signal(write->database, write->table.relid, write->table.rows);
         write->xid = InvalidTransactionId;
     }
     prepared->end = end;
@@ -102,7 +102,7 @@ void commit_notify_prepared_ended(void)
         prepared->unknown_before = InvalidTransactionId;
     LWLockRelease(area.lock);
     if (unknown && OidIsValid(am_identity_access_method()))
-        queue_signal(MyDatabaseId, ALL_TABLES);
+        queue_signal(MyDatabaseId, ALL_TABLES, 0);
 }
 
 void commit_notify_queue_database(Oid database)
@@ -120,14 +120,17 @@ void commit_notify_at_xact(XactEvent event)
     if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT)
         return;
     if (OidIsValid(database_to_queue))
-        queue_signal(database_to_queue, ALL_TABLES);
+        queue_signal(database_to_queue, ALL_TABLES, 0);
     database_to_queue = InvalidOid;
 
     /* A worker says by itself when a table is due again. */
     if (worker_registry_is_worker())
         return;
-    foreach (cell, written_tables_list())
-        queue_signal(MyDatabaseId, lfirst_oid(cell));
+    foreach (cell, written_tables_list()) {
+        const WrittenTable *table = lfirst(cell);
+
+        queue_signal(MyDatabaseId, table->relid, table->rows);
+    }
 }
 
 void commit_notify_init(void)

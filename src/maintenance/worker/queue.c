@@ -4,11 +4,15 @@
 #include "utils/guc.h"
 #include "utils/timestamp.h"
 
+#include "maintenance/policy/policy.h"
 #include "maintenance/worker/queue.h"
 #include "storage/page/shmem.h"
 
 #define MAX_TABLE_JOBS 10240 /* ALL_TABLES jobs, which stand in for the rest, may use more */
 #define MAX_JOBS 14336
+
+/* A fed table is visited after this part of a nap. Smaller batches would cost more rewrites. */
+#define FED_NAPS 0.2
 
 typedef struct Queue {
     Latch *launcher;
@@ -57,8 +61,10 @@ static Job *enter(Oid database, Oid relid, TimestampTz now)
         hash_get_num_entries(area.hash) >= (relid == ALL_TABLES ? MAX_JOBS : MAX_TABLE_JOBS))
         return job;
     job = hash_search(area.hash, &new, HASH_ENTER_NULL, NULL);
-    if (job != NULL)
+    if (job != NULL) {
         *job = new;
+        pg_atomic_init_u64(&job->arrived, 0);
+    }
     return job;
 }
 
@@ -76,14 +82,37 @@ static void hasten(const Queue *queue, Job *job, TimestampTz due)
     }
 }
 
-void queue_signal(Oid database, Oid relid)
+static bool is_fed(Job *job)
 {
-    /* All but the first commit after a visit find the job marked, and end here. */
+    return pg_atomic_read_u64(&job->arrived) >= POLICY_FEED_ROWS;
+}
+
+static void note_write(Job *job, TimestampTz now)
+{
+    if (!job->written)
+        job->written_at = now;
+    job->written = true;
+}
+
+static void hasten_written(const Queue *queue, Job *job, TimestampTz now)
+{
+    hasten(queue, job,
+           is_fed(job) ? queue_after_naps(job->written_at, FED_NAPS) : queue_after_naps(now, 1));
+}
+
+void queue_signal(Oid database, Oid relid, uint64 rows)
+{
+    /* Only the first commit after a visit, and the one that makes a feed, get past this. */
     lock_queue(LW_SHARED);
 
     Job *job = find(database, relid);
     bool known = job != NULL && job->written;
 
+    if (job != NULL && (job->written || job->claimed)) {
+        uint64 before = pg_atomic_fetch_add_u64(&job->arrived, (int64)rows);
+
+        known &= before >= POLICY_FEED_ROWS || before + rows < POLICY_FEED_ROWS;
+    }
     LWLockRelease(area.lock);
     if (known)
         return;
@@ -95,8 +124,8 @@ void queue_signal(Oid database, Oid relid)
     if (job == NULL)
         job = enter(database, ALL_TABLES, now);
     if (job != NULL) {
-        job->written = true;
-        hasten(queue, job, queue_after_naps(now, 1));
+        note_write(job, now);
+        hasten_written(queue, job, now);
     } else {
         /* A full queue has jobs, so the launcher will wake and see this. */
         queue->overflowed = true;
@@ -111,15 +140,21 @@ bool queue_add(Oid database, Oid relid, TimestampTz due)
     Job *job = enter(database, relid, now);
 
     if (job != NULL && job->claimed)
-        job->written = true;
+        note_write(job, now);
     else if (job != NULL)
         hasten(queue, job, due);
     LWLockRelease(area.lock);
     return job != NULL;
 }
 
+static bool can_claim(Job *job, TimestampTz now, TimestampTz horizon)
+{
+    return !job->claimed && job->due <= (is_fed(job) ? now : horizon);
+}
+
 bool queue_claim(Oid database, TimestampTz horizon, Job *claimed)
 {
+    TimestampTz now = GetCurrentTimestamp();
     Job first = {.due = NEVER};
     HASH_SEQ_STATUS scan;
     Job *job;
@@ -128,18 +163,22 @@ bool queue_claim(Oid database, TimestampTz horizon, Job *claimed)
     lock_queue(LW_SHARED);
     hash_seq_init(&scan, area.hash);
     while ((job = hash_seq_search(&scan)) != NULL)
-        if (job->database == database && !job->claimed && job->due < first.due)
+        if (job->database == database && job->due < first.due && can_claim(job, now, horizon))
             first = *job;
     LWLockRelease(area.lock);
-    if (first.due > horizon)
+    if (first.due == NEVER)
         return false;
 
     lock_queue(LW_EXCLUSIVE);
     job = find(database, first.relid);
 
-    bool still_free = job != NULL && !job->claimed && job->due <= horizon;
+    bool still_free = job != NULL && can_claim(job, now, horizon);
 
     if (still_free) {
+        uint64 arrived = pg_atomic_exchange_u64(&job->arrived, 0);
+
+        if (job->written)
+            job->backlog = Max(arrived, job->backlog / 2);
         *claimed = *job;
         job->claimed = true;
         job->written = false;
@@ -150,47 +189,60 @@ bool queue_claim(Oid database, TimestampTz horizon, Job *claimed)
 
 void queue_release(const Job *released)
 {
-    TimestampTz next_nap = queue_after_naps(GetCurrentTimestamp(), 1);
+    TimestampTz now = GetCurrentTimestamp();
     Queue *queue = lock_queue(LW_EXCLUSIVE);
     Job *job = find(released->database, released->relid);
 
     if (job != NULL) {
-        bool written = job->written;
+        Job meanwhile = *job;
 
         *job = *released;
         job->claimed = false;
-        job->written = written;
+        job->written = meanwhile.written;
+        job->written_at = meanwhile.written_at;
+        pg_atomic_init_u64(&job->arrived, pg_atomic_read_u64(&meanwhile.arrived));
         tell_launcher(queue, job->due);
-        if (written)
-            hasten(queue, job, next_nap);
+        if (job->written)
+            hasten_written(queue, job, now);
         if (job->due == NEVER)
             hash_search(area.hash, job, HASH_REMOVE, NULL);
     }
     LWLockRelease(area.lock);
 }
 
-static List *add_to_backlog(List *backlogs, const Job *job)
+uint64 queue_arrived(const Job *claimed)
+{
+    lock_queue(LW_SHARED);
+
+    Job *job = find(claimed->database, claimed->relid);
+    uint64 arrived = job != NULL ? pg_atomic_read_u64(&job->arrived) : 0;
+
+    LWLockRelease(area.lock);
+    return arrived;
+}
+
+static List *note_due(List *firsts, const Job *job)
 {
     ListCell *cell;
 
-    foreach (cell, backlogs) {
-        Backlog *backlog = lfirst(cell);
+    foreach (cell, firsts) {
+        FirstDue *first = lfirst(cell);
 
-        if (backlog->database == job->database) {
-            backlog->due = Min(backlog->due, job->due);
-            return backlogs;
+        if (first->database == job->database) {
+            first->due = Min(first->due, job->due);
+            return firsts;
         }
     }
 
-    Backlog *backlog = palloc(sizeof(Backlog));
+    FirstDue *first = palloc(sizeof(FirstDue));
 
-    *backlog = (Backlog){.database = job->database, .due = job->due};
-    return lappend(backlogs, backlog);
+    *first = (FirstDue){.database = job->database, .due = job->due};
+    return lappend(firsts, first);
 }
 
-List *queue_backlogs(void)
+List *queue_first_due(void)
 {
-    List *backlogs = NIL;
+    List *firsts = NIL;
     HASH_SEQ_STATUS scan;
     Job *job;
 
@@ -198,9 +250,9 @@ List *queue_backlogs(void)
     hash_seq_init(&scan, area.hash);
     while ((job = hash_seq_search(&scan)) != NULL)
         if (!job->claimed)
-            backlogs = add_to_backlog(backlogs, job);
+            firsts = note_due(firsts, job);
     LWLockRelease(area.lock);
-    return backlogs;
+    return firsts;
 }
 
 void queue_clamp(Oid database, TimestampTz earliest, TimestampTz latest)

@@ -5,6 +5,9 @@
  * One for the worker's own mode (VACUUM, ANALYZE, a change of options) blocks nobody, but a stream
  * of them could starve the worker. So after a few misses it queues with them, and keeps the lock
  * to the end of each task; they then take turns.
+ *
+ * The cost limit is multiplied by a pace that rises with the table's backlog. However low the limit
+ * is, a feed that gains on the worker thus speeds it up until it no longer does.
  */
 #include "postgres.h"
 
@@ -28,10 +31,12 @@
 #define MOST_CREDIT_MS 100 /* of breaks, against later delays */
 #define SHORTEST_WORK_US 200
 #define LONGEST_WORK_US 10000
+#define BACKLOG_PER_PACE 4096 /* rows that add the cost limit once more */
 
 static double cost_delay;
 static int cost_limit;
 
+static const Job *visited;
 static LOCKTAG table_lock;
 static bool insistent;
 static TimestampTz last_look;
@@ -70,11 +75,15 @@ static bool table_wanted_for_ddl(void)
     return wanted;
 }
 
-void throttle_lock(Oid relid, int misses)
+void throttle_lock(const Job *job)
 {
+    Oid relid = job->relid;
+    int misses = job->misses;
+
     /* Any later wait ends before another backend's deadlock check could pick that backend. */
     int patience = Max(DeadlockTimeout / 2, 1);
 
+    visited = job;
     SET_LOCKTAG_RELATION(table_lock, MyDatabaseId, relid);
     insistent = misses >= POLITE_ATTEMPTS;
     if (!ConditionalLockRelationOid(relid, ShareUpdateExclusiveLock)) {
@@ -89,6 +98,11 @@ void throttle_lock(Oid relid, int misses)
     }
     set_until_commit("lock_timeout", patience);
     VacuumCostActive = true;
+}
+
+uint64 throttle_backlog(void)
+{
+    return visited->backlog + queue_arrived(visited);
 }
 
 void throttle_reload(void)
@@ -163,8 +177,10 @@ void throttle_poll(void)
     if (VacuumCostBalance < limit())
         return;
 
+    double pace = 1 + (double)throttle_backlog() / BACKLOG_PER_PACE;
+
     /* The running workers share the limit, as autovacuum's do. */
-    debt_ms += delay_ms() * VacuumCostBalance / limit() * worker_registry_workers();
+    debt_ms += delay_ms() * VacuumCostBalance / limit() * worker_registry_workers() / pace;
     VacuumCostBalance = 0;
     while (debt_ms >= 1 && delay_ms() > 0) {
         long sleep_ms = (long)Min(debt_ms, LOOK_INTERVAL_MS);

@@ -18,6 +18,7 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "maintenance/task/dedicate.h"
 #include "maintenance/task/history.h"
 #include "maintenance/worker/throttle.h"
 #include "maintenance/worker/queue.h"
@@ -31,7 +32,7 @@
 
 /* In naps. */
 #define EARLY 0.5 /* a job that is due this soon is not worth another worker */
-#define IDLE_AFTER 6
+#define IDLE_AFTER 3
 #define LONGEST_WAIT 12
 #define LONGEST_BACKOFF 120
 
@@ -84,7 +85,7 @@ static Outcome step_in_transaction(Visit *visit)
 
     if (!is_maintained(relid))
         return OUTCOME_IGNORED;
-    throttle_lock(relid, visit->job->misses);
+    throttle_lock(visit->job);
     if (!is_maintained(relid))
         return OUTCOME_IGNORED;
 
@@ -137,7 +138,7 @@ static Outcome step(Visit *visit)
     {
         SetCurrentStatementStartTimestamp();
         StartTransactionCommand();
-        pass_dedicate_transaction();
+        dedicate_transaction();
         outcome = step_in_transaction(visit);
         CommitTransactionCommand();
     }
@@ -178,7 +179,11 @@ static void schedule_after_pass(Job *job, PassResult result, PassGoal goal, Time
     job->due = result.blocked ? back_off(now, job->waits - 1, LONGEST_WAIT) : NEVER;
     if (result.wants_idle && goal != GOAL_IDLE)
         job->due = Min(job->due, queue_after_naps(job->quiet_since, IDLE_AFTER));
-    job->due = Min(job->due, result.expires);
+
+    /* What a feed has left to tidy up is done at the feed's pace. */
+    if (job->due == NEVER)
+        job->backlog = 0;
+    job->due = Min(job->due, result.due);
     job->due = Max(job->due, queue_after_naps(now, 1));
 }
 
@@ -193,8 +198,10 @@ static void visit_table(Job *job)
     }
 
     bool idle = queue_after_naps(job->quiet_since, IDLE_AFTER - EARLY) <= started;
-    PassRequest request = {
-        .goal = idle ? GOAL_IDLE : GOAL_DUE, .trigger = TRIGGER, .poll = throttle_poll};
+    PassRequest request = {.goal = idle ? GOAL_IDLE : GOAL_DUE,
+                           .trigger = TRIGGER,
+                           .poll = throttle_poll,
+                           .backlog = throttle_backlog};
     Visit *visit = palloc(sizeof(Visit));
     Outcome outcome;
     TimestampTz now;

@@ -82,39 +82,39 @@ Oid worker_registry_cancel(int slot)
 }
 
 /* A worker that is there already gets half a nap to come round to the job. */
-static TimestampTz wants_worker_at(const WorkerRegistry *registry, const Backlog *backlog)
+static TimestampTz wants_worker_at(const WorkerRegistry *registry, const FirstDue *first)
 {
-    TimestampTz due = backlog->due;
+    TimestampTz due = first->due;
 
     for (const WorkerSlot *slot = registry->slots; slot < registry->slots + MAX_WORKER_SLOTS;
          slot++) {
-        if (slot->database == backlog->database && !slot->working)
+        if (slot->database == first->database && !slot->working)
             return NEVER;
-        if (slot->database == backlog->database)
-            due = queue_after_naps(backlog->due, 0.5);
+        if (slot->database == first->database)
+            due = queue_after_naps(first->due, 0.5);
     }
-    return is_closed(registry, backlog->database) ? NEVER : due;
+    return is_closed(registry, first->database) ? NEVER : due;
 }
 
 Oid worker_registry_next_database(TimestampTz *due)
 {
-    List *backlogs = queue_backlogs();
+    List *firsts = queue_first_due();
     const WorkerRegistry *registry = lock_registry(LW_SHARED);
     Oid database = InvalidOid;
     ListCell *cell;
 
     *due = NEVER;
-    foreach (cell, backlogs) {
-        const Backlog *backlog = lfirst(cell);
-        TimestampTz wanted = wants_worker_at(registry, backlog);
+    foreach (cell, firsts) {
+        const FirstDue *first = lfirst(cell);
+        TimestampTz wanted = wants_worker_at(registry, first);
 
         if (wanted < *due) {
             *due = wanted;
-            database = backlog->database;
+            database = first->database;
         }
     }
     LWLockRelease(area.lock);
-    list_free_deep(backlogs);
+    list_free_deep(firsts);
     return database;
 }
 

@@ -330,14 +330,6 @@ static uint64 slots_passed(Relation rel)
     return passed;
 }
 
-static void set_slots_passed(Relation rel, uint64 passed)
-{
-    MetaEdit edit;
-
-    meta_edit(rel, &edit)->counters[COUNTER_SLOT] = passed;
-    meta_save(&edit);
-}
-
 /* Takes the next slot that has a place, and returns the page of that place. */
 static uint32 take_slot(Relation rel, uint32 *slot)
 {
@@ -357,7 +349,7 @@ static uint32 take_slot(Relation rel, uint32 *slot)
         do {
             *slot = next++ % SLOT_CYCLE;
             if (places[*slot % ENTRIES_PER_PAGE] != NO_PAGE) {
-                set_slots_passed(rel, next);
+                meta_set(rel, COUNTER_SLOT, next);
                 return places[*slot % ENTRIES_PER_PAGE];
             }
         } while (next % ENTRIES_PER_PAGE != 0);
@@ -383,7 +375,7 @@ void directory_succeed(Relation from, Relation to, uint32 spare)
     uint64 passed = slots_passed(from) + spare;
 
     if (passed > slots_passed(to))
-        set_slots_passed(to, passed);
+        meta_set(to, COUNTER_SLOT, passed);
 }
 
 void directory_put(Relation from, Relation to, const Entry *entry)

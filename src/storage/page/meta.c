@@ -132,6 +132,14 @@ uint64 meta_advance(Relation rel, MetaCounter counter, uint64 amount)
     return old;
 }
 
+void meta_set(Relation rel, MetaCounter counter, uint64 value)
+{
+    MetaEdit edit;
+
+    meta_edit(rel, &edit)->counters[counter] = value;
+    meta_save(&edit);
+}
+
 uint32 meta_join_bucket(Relation rel, uint64 bytes, uint64 bucket_size)
 {
     MetaEdit edit;

@@ -20,8 +20,9 @@ typedef enum MetaCounter {
     COUNTER_RUN,
     COUNTER_ROWS_INSERTED, /* by entries that are gone; likewise the next */
     COUNTER_ROWS_REWRITTEN,
-    COUNTER_SLOT,     /* the slots handed out or skipped */
-    COUNTER_RESTORED, /* the sequence numbers that went to the hidden rows of a dump */
+    COUNTER_SLOT,      /* the slots handed out or skipped */
+    COUNTER_RESTORED,  /* the sequence numbers that went to the hidden rows of a dump */
+    COUNTER_ERASED_AT, /* a timestamp: see maintenance/task/erase.c */
     META_COUNTERS = 12
 } MetaCounter;
 
@@ -73,6 +74,8 @@ extern void meta_save(MetaEdit *edit);
 
 /* Adds to a counter and returns its old value. Those that hand out numbers never give 0. */
 extern uint64 meta_advance(Relation rel, MetaCounter counter, uint64 amount);
+
+extern void meta_set(Relation rel, MetaCounter counter, uint64 value);
 
 /*
  * Counts a new segment into the open incremental bucket, starting another when that one is full,

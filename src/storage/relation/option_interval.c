@@ -86,6 +86,7 @@ void option_interval_check_new(const List *clause, bool restoring)
     ListCell *cell;
 
     foreach (cell, clause)
-        if (option_id(lfirst(cell)) == OPTION_EXPIRE_AFTER)
+        if (option_id(lfirst(cell)) == OPTION_EXPIRE_AFTER ||
+            option_id(lfirst(cell)) == OPTION_COMPACT_WITHIN)
             check_new(lfirst_node(DefElem, cell)->defname, option_text(lfirst(cell)), restoring);
 }

@@ -34,6 +34,7 @@ static const char *const names[OPTION_FOREIGN] = {
     [OPTION_DEDUPLICATE_INSERTS] = "deduplicate_inserts",
     [OPTION_EXPIRE_COLUMN] = "expire_column",
     [OPTION_EXPIRE_AFTER] = "expire_after",
+    [OPTION_COMPACT_WITHIN] = "compact_within",
     [OPTION_LOGICAL_DECODING] = "logical_decoding",
 };
 

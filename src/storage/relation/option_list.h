@@ -20,6 +20,7 @@ typedef enum OptionId {
     OPTION_DEDUPLICATE_INSERTS,
     OPTION_EXPIRE_COLUMN,
     OPTION_EXPIRE_AFTER,
+    OPTION_COMPACT_WITHIN,
     OPTION_LOGICAL_DECODING,
     OPTION_FOREIGN /* not ours; also the number of ours */
 } OptionId;

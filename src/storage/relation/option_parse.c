@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include <ctype.h>
+#include <math.h>
 
 #include "catalog/pg_type.h"
 #include "common/hashfn.h"
@@ -133,10 +134,15 @@ static uint64 parse_size(DefElem *option)
     return (uint64)bytes;
 }
 
+static double interval_days(Interval age)
+{
+    return (double)age.month * DAYS_PER_MONTH + age.day + (double)age.time / USECS_PER_DAY;
+}
+
 static Interval parse_age(DefElem *option)
 {
     Interval age = option_interval_read(option_text(option));
-    double days = (double)age.month * DAYS_PER_MONTH + age.day + (double)age.time / USECS_PER_DAY;
+    double days = interval_days(age);
 
     if (days <= 0 || days > MAX_EXPIRY_YEARS * MONTHS_PER_YEAR * DAYS_PER_MONTH)
         refuse_value(option, psprintf("positive intervals of up to %d years", MAX_EXPIRY_YEARS));
@@ -300,6 +306,9 @@ static void parse_one(const Scope *scope, DefElem *option, TableOptions *options
         break;
     case OPTION_LOGICAL_DECODING:
         options->logical_decoding = parse_boolean(option);
+        break;
+    case OPTION_COMPACT_WITHIN:
+        options->compact_within = (int64)ceil(interval_days(parse_age(option)) * USECS_PER_DAY);
         break;
     case OPTION_FOREIGN:
         break;

@@ -41,6 +41,7 @@ typedef struct TableOptions {
     bool deduplicate_inserts;
     AttrNumber expire_column;
     Interval expire_after;
+    int64 compact_within; /* in microseconds, or 0 */
     bool logical_decoding;
 } TableOptions;
 

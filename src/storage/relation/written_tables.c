@@ -13,25 +13,31 @@ static void forget(void *arg)
     tables = NIL;
 }
 
-void written_tables_add(Relation rel)
+WrittenTable *written_tables_add(Relation rel)
 {
     static MemoryContextCallback at_end = {.func = forget};
+    static WrittenTable unlisted;
 
     /* The transient table of a rewrite stands for the one that it will replace. */
     Oid relid =
         OidIsValid(rel->rd_rel->relrewrite) ? rel->rd_rel->relrewrite : RelationGetRelid(rel);
 
-    if (RelationUsesLocalBuffers(rel) ||
-        (tables != NIL && (llast_oid(tables) == relid || list_member_oid(tables, relid))))
-        return;
+    if (RelationUsesLocalBuffers(rel))
+        return &unlisted;
+    for (int i = list_length(tables) - 1; i >= 0; i--)
+        if (((WrittenTable *)list_nth(tables, i))->relid == relid)
+            return list_nth(tables, i);
 
     MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
+    WrittenTable *table = palloc(sizeof(WrittenTable));
     bool first = tables == NIL;
 
-    tables = lappend_oid(tables, relid);
+    *table = (WrittenTable){.relid = relid};
+    tables = lappend(tables, table);
     if (first)
         MemoryContextRegisterResetCallback(TopTransactionContext, &at_end);
     MemoryContextSwitchTo(old);
+    return table;
 }
 
 const List *written_tables_list(void)

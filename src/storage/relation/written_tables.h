@@ -5,10 +5,16 @@
 #include "nodes/pg_list.h"
 #include "utils/relcache.h"
 
-/* Temporary tables are left out: no worker can read them. */
-extern void written_tables_add(Relation rel);
+typedef struct WrittenTable {
+    Oid relid;
+    uint64 rows; /* inserted; the writer counts them */
+} WrittenTable;
 
-/* Their OIDs. The list is still there in commit, prepare and abort callbacks. */
+/* The result lasts to the transaction's end. Temporary tables are not listed: no worker can come.
+ */
+extern WrittenTable *written_tables_add(Relation rel);
+
+/* Of WrittenTable. The list is still there in commit, prepare and abort callbacks. */
 extern const List *written_tables_list(void);
 
 #endif

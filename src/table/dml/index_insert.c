@@ -3,9 +3,12 @@
 
 #include "access/genam.h"
 #include "access/sysattr.h"
+#include "access/itup.h"
 #include "catalog/index.h"
+#include "catalog/pg_am.h"
 #include "common/hashfn.h"
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -14,10 +17,16 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
+#include "utils/tuplesort.h"
 
 #include "compat.h"
 #include "table/dml/index_insert.h"
 #include "table/dml/tuple_slot.h"
+
+/* Core's sort cannot poll, so it gets no more memory than it sorts in a few dozen milliseconds. */
+#define MOST_SORT_KB 8192
+
+#define SORTED_ROWS_PER_POLL 128
 
 static Node *stored_tree(Relation index, AttrNumber column)
 {
@@ -121,29 +130,88 @@ void index_insert_end(IndexInsertState *state)
     state->info->ii_PredicateState = NULL;
 }
 
-/* Moved rows were checked when they were inserted. */
-static void add_row(Relation rel, Relation index, IndexInsertState *state, bool moved)
+typedef struct Indexing {
+    Relation rel;
+    Relation index;
+    IndexInsertState state;
+    void (*poll)(void); /* set for a move, whose segments are indexed whole */
+    Tuplesortstate *sort;
+} Indexing;
+
+static void add_new_row(Indexing *indexing)
 {
-    MemoryContext old = MemoryContextSwitchTo(GetPerTupleMemoryContext(state->estate));
+    IndexInsertState *state = &indexing->state;
     ItemPointer tid = &state->slot->tts_tid;
 
-    index_insert(index, state->values, state->nulls, tid, rel,
-                 !moved && state->info->ii_Unique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO, false,
-                 state->info);
-    if (!moved && state->info->ii_ExclusionOps)
-        check_exclusion_constraint(rel, index, state->info, tid, state->values, state->nulls,
-                                   state->estate, false);
+    index_insert(indexing->index, state->values, state->nulls, tid, indexing->rel,
+                 state->info->ii_Unique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO, false, state->info);
+    if (state->info->ii_ExclusionOps)
+        check_exclusion_constraint(indexing->rel, indexing->index, state->info, tid, state->values,
+                                   state->nulls, state->estate, false);
+}
+
+/*
+ * A moved row was checked when it was inserted. That its key is unchanged has a btree look for the
+ * dead entries of earlier moves before it splits a page.
+ */
+static void add_moved_row(Indexing *indexing, ItemPointer tid)
+{
+    IndexInsertState *state = &indexing->state;
+
+    index_insert(indexing->index, state->values, state->nulls, tid, indexing->rel, UNIQUE_CHECK_NO,
+                 true, state->info);
+}
+
+static void add_row(Indexing *indexing)
+{
+    IndexInsertState *state = &indexing->state;
+    MemoryContext old = MemoryContextSwitchTo(GetPerTupleMemoryContext(state->estate));
+
+    if (indexing->sort != NULL)
+        tuplesort_putindextuplevalues(indexing->sort, indexing->index, &state->slot->tts_tid,
+                                      state->values, state->nulls);
+    else if (indexing->poll != NULL)
+        add_moved_row(indexing, &state->slot->tts_tid);
+    else
+        add_new_row(indexing);
     MemoryContextSwitchTo(old);
 }
 
-/* `poll` is set for a move, whose segments are indexed whole. */
+/* Neighbouring entries pin the same pages, so only reading and dirtying one costs the worker. */
+static void add_sorted_rows(Indexing *indexing)
+{
+    IndexInsertState *state = &indexing->state;
+    IndexTuple tuple;
+
+    tuplesort_performsort(indexing->sort);
+    for (uint64 done = 0; (tuple = tuplesort_getindextuple(indexing->sort, true)) != NULL; done++) {
+        if (done % SORTED_ROWS_PER_POLL == 0)
+            indexing->poll();
+
+        MemoryContext old = MemoryContextSwitchTo(GetPerTupleMemoryContext(state->estate));
+        int64 hits = pgBufferUsage.shared_blks_hit;
+
+        index_deform_tuple(tuple, RelationGetDescr(indexing->index), state->values, state->nulls);
+        add_moved_row(indexing, &tuple->t_tid);
+        if (VacuumCostActive)
+            VacuumCostBalance -= (int)(pgBufferUsage.shared_blks_hit - hits) * VacuumCostPageHit;
+        MemoryContextSwitchTo(old);
+        ResetPerTupleExprContext(state->estate);
+    }
+    tuplesort_end(indexing->sort);
+}
+
 static void add_to_index(Relation rel, Relation index, IndexInfo *info, const Entry *entries,
                          int count, void (*poll)(void))
 {
     EntryReader *reader = entry_reader_create(rel, poll ? SnapshotAny : SnapshotSelf);
-    IndexInsertState state;
+    Indexing indexing = {.rel = rel, .index = index, .poll = poll};
 
-    index_insert_begin(&state, rel, info);
+    index_insert_begin(&indexing.state, rel, info);
+    if (poll != NULL && index->rd_rel->relam == BTREE_AM_OID)
+        indexing.sort = tuplesort_begin_index_btree(rel, index, false, false,
+                                                    Min(maintenance_work_mem, MOST_SORT_KB), NULL,
+                                                    TUPLESORT_NONE);
     for (int entry = 0; entry < count; entry++) {
         entry_reader_open(reader, &entries[entry]);
         for (int vector = 0; vector < entry_reader_vectors(reader); vector++) {
@@ -152,12 +220,14 @@ static void add_to_index(Relation rel, Relation index, IndexInfo *info, const En
             if (poll)
                 poll();
             for (int i = 0; i < rows.count; i++)
-                if (index_insert_form(&state, reader, selection_row(&rows, i)))
-                    add_row(rel, index, &state, poll != NULL);
+                if (index_insert_form(&indexing.state, reader, selection_row(&rows, i)))
+                    add_row(&indexing);
         }
     }
-    compat_index_insert_cleanup(index, state.info);
-    index_insert_end(&state);
+    if (indexing.sort != NULL)
+        add_sorted_rows(&indexing);
+    compat_index_insert_cleanup(index, info);
+    index_insert_end(&indexing.state);
     entry_reader_destroy(reader);
 }
 

@@ -13,6 +13,8 @@
 #include "storage/page/meta.h"
 #include "storage/page/page.h"
 #include "storage/page/space.h"
+#include "storage/page/wipe.h"
+#include "storage/relation/options.h"
 #include "storage/segment/forward_map.h"
 #include "storage/segment/relocate.h"
 #include "table/dml/key_lock.h"
@@ -122,6 +124,18 @@ static int doom_garbage(Relation rel, Entry *entries, int count)
     return waiting;
 }
 
+static void free_pages(Relation rel, const uint32 *slots, int count)
+{
+    TableOptions options;
+
+    options_get(rel, &options);
+    if (options.compact_within != 0)
+        wipe_slots(rel, slots, count);
+    else
+        meta_set(rel, COUNTER_ERASED_AT, 0);
+    space_free_slots(rel, slots, count);
+}
+
 ReclaimResult reclaim_space(Relation rel)
 {
     int count;
@@ -139,7 +153,8 @@ ReclaimResult reclaim_space(Relation rel)
             slots[result.entries_freed++] = entry->slot;
         result.entries_waiting += entry->state == ENTRY_DOOMED;
     }
-    space_free_slots(rel, slots, (int)result.entries_freed);
+    if (result.entries_freed > 0)
+        free_pages(rel, slots, (int)result.entries_freed);
 
     /* An index that this transaction has dropped may yet come back; relhasindex outlasts it. */
     for (int i = 0; i < count; i++) {

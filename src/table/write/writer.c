@@ -45,6 +45,7 @@ static void add_to_buffer(Writer *writer, Relation rel, TupleTableSlot *slot)
     if (writer_is_numbered(writer))
         merge_rules_check_row(rel, &writer->inserts.options, slot);
     column_buffer_add(writer->inserts.buffer, slot->tts_values, slot->tts_isnull, hidden);
+    writer->written->rows++;
 }
 
 static RowId insert_in_tail(Writer *writer, Relation rel, TupleTableSlot *slot, uint32 token)
@@ -127,6 +128,7 @@ void writer_insert_change(Relation rel, const Datum *values, const bool *nulls, 
     /* The tail has no room for the signs that a fold has summed. */
     writer->inserts.bulk |= marker != 0 && marker != MARKER_RESET;
     column_buffer_add(writer->inserts.buffer, values, nulls, hidden);
+    writer->written->rows++;
     writer_flush_if_full(writer, rel);
 }
 

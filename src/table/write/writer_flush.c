@@ -4,14 +4,20 @@
 #include "access/relation.h"
 #include "access/tableam.h"
 #include "miscadmin.h"
+#include "utils/hsearch.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
-#include "storage/relation/written_tables.h"
 #include "table/write/row_seqno.h"
 #include "table/write/writer_flush.h"
 
+typedef struct WriterOfTable {
+    Oid relid;
+    Writer *writer;
+} WriterOfTable;
+
 static dlist_head writers = DLIST_STATIC_INIT(writers);
+static HTAB *by_table; /* the same, for a load that goes from partition to partition */
 static Size buffered_bytes;
 
 /* Commands below this one may return the TIDs of the rows that they insert. */
@@ -19,23 +25,37 @@ static CommandId returning_below;
 
 Writer *writer_find(Oid relid)
 {
-    dlist_iter iter;
+    if (dlist_is_empty(&writers))
+        return NULL;
 
-    dlist_foreach (iter, &writers) {
-        Writer *writer = dlist_container(Writer, node, iter.cur);
+    Writer *newest = dlist_head_element(Writer, node, &writers);
 
-        if (writer->relid == relid) {
-            dlist_move_head(&writers, &writer->node);
-            return writer;
-        }
-    }
-    return NULL;
+    if (newest->relid == relid)
+        return newest;
+
+    const WriterOfTable *found = hash_search(by_table, &relid, HASH_FIND, NULL);
+
+    if (found == NULL)
+        return NULL;
+    dlist_move_head(&writers, &found->writer->node);
+    return found->writer;
+}
+
+static void enlist(Writer *writer)
+{
+    HASHCTL control = {.keysize = sizeof(Oid), .entrysize = sizeof(WriterOfTable)};
+
+    if (by_table == NULL)
+        by_table = hash_create("append_delta writers", 16, &control, HASH_ELEM | HASH_BLOBS);
+    ((WriterOfTable *)hash_search(by_table, &writer->relid, HASH_ENTER, NULL))->writer = writer;
+    dlist_push_head(&writers, &writer->node);
 }
 
 static void discard(Writer *writer)
 {
     buffered_bytes -= writer->counted;
     dlist_delete(&writer->node);
+    hash_search(by_table, &writer->relid, HASH_REMOVE, NULL);
     column_buffer_destroy(writer->inserts.buffer);
     pfree(writer);
 }
@@ -140,8 +160,8 @@ Writer *writer_open(Relation rel, CommandId cid, int options, bool tids_wanted)
     writer->subxact = GetCurrentSubTransactionId();
     writer->tids_wanted = tids_wanted;
     insert_buffer_init(&writer->inserts, rel, cid, (options & TABLE_INSERT_FROZEN) != 0);
-    written_tables_add(rel);
-    dlist_push_head(&writers, &writer->node);
+    writer->written = written_tables_add(rel);
+    enlist(writer);
     return writer;
 }
 
@@ -220,7 +240,9 @@ void writer_at_xact(XactEvent event)
         finish_from(FirstCommandId);
         return;
     }
-    dlist_init(&writers);
+    while (!dlist_is_empty(&writers))
+        hash_search(by_table, &dlist_container(Writer, node, dlist_pop_head_node(&writers))->relid,
+                    HASH_REMOVE, NULL);
     buffered_bytes = 0;
     returning_below = FirstCommandId;
 }

@@ -9,6 +9,7 @@
 #include "executor/execdesc.h"
 #include "lib/ilist.h"
 
+#include "storage/relation/written_tables.h"
 #include "table/write/insert_buffer.h"
 
 /* Writes out the table's waiting rows; or only if the snapshot would see them. */
@@ -43,6 +44,7 @@ typedef struct Writer {
     int tail_rows;   /* sent straight to the tail */
     Size counted;    /* its share of buffered_bytes */
     uint64 sequence; /* of the row that is being inserted, or 0 if it has none yet */
+    WrittenTable *written;
     InsertBuffer inserts;
 } Writer;
 
