@@ -17,6 +17,7 @@
 #include "table/dedup/insert_token.h"
 #include "table/dml/tuple_slot.h"
 #include "table/mergemode/final_setting.h"
+#include "table/read/entry_cache.h"
 #include "table/read/segment_reader_cache.h"
 
 PG_MODULE_MAGIC;
@@ -33,6 +34,7 @@ void _PG_init(void)
 
     cpu_init();
     page_init_module();
+    entry_cache_init();
     segment_reader_cache_init();
     tuple_slot_init();
     final_setting_init();

@@ -13,6 +13,7 @@ typedef struct Request {
     int block;
     int count;
     const Selection *needed;
+    bool is_fetch; /* of one place, by a caller who wants no bounds */
 } Request;
 
 static int64 *value_array(ChunkReader *reader)
@@ -74,7 +75,7 @@ static void look_up(const int64 *restrict entries, const uint32 *restrict codes,
         out[i] = entries[codes[i]];
 }
 
-/* These two leave the values to the caller when the bounds are equal. */
+/* These two leave the values to the caller when they have set equal bounds. */
 static void decode_plain_integers(ChunkReader *reader, const Request *request, int64 *out)
 {
     BlockHeader header = chunk_number_block(reader, request->block, request->count);
@@ -87,8 +88,18 @@ static void decode_plain_integers(ChunkReader *reader, const Request *request, i
 static void decode_coded_integers(ChunkReader *reader, const Request *request, int64 *out)
 {
     BlockHeader header = chunk_number_block(reader, request->block, request->count);
-    const int64 *entries = dictionary_integers(reader);
     uint32 codes[VECTOR_ROWS];
+
+    /* The first rows that are fetched from a chunk are not worth its whole dictionary. */
+    if (request->is_fetch && dictionary_reads_integer_singly(reader)) {
+        int place = selection_row(request->needed, 0);
+
+        integers_decode32(&reader->numbers, &header, request->needed, codes);
+        out[place] = dictionary_read_integer(reader, codes[place]);
+        return;
+    }
+
+    const int64 *entries = dictionary_integers(reader);
 
     set_bounds(&reader->vector, entries[header.low], entries[header.high]);
     if (header.low < header.high) {
@@ -135,14 +146,14 @@ static void convert_floats(ChunkReader *reader, const Request *request, int64 *v
 static void decode_numbers(ChunkReader *reader, const Request *request)
 {
     Vector *vector = &reader->vector;
-    int64 *values = value_array(reader);
+    int64 *values = (int64 *)vector->values;
 
     if (reader->header.encoding == ENCODING_INTEGERS)
         decode_plain_integers(reader, request, values);
     else
         decode_coded_integers(reader, request, values);
 
-    if (vector->low == vector->high) {
+    if (vector->bounded && vector->low == vector->high) {
         if (vector->form == VECTOR_FLAT && !section_exists(reader->exceptions.section))
             vector->form = VECTOR_CONSTANT;
         fill(values, vector->form == VECTOR_CONSTANT ? 1 : request->count, vector->low);
@@ -168,7 +179,7 @@ static void decode_block(ChunkReader *reader, const Request *request)
 {
     if (reader->header.encoding == ENCODING_STRINGS) {
         strings_decode(&reader->strings, request->block, request->count, request->needed,
-                       &reader->value_arena, (Datum *)value_array(reader));
+                       &reader->value_arena, (Datum *)reader->vector.values);
     } else if (reader->header.encoding != ENCODING_STRING_DICTIONARY) {
         decode_numbers(reader, request);
     } else if (reader->header.entries == 1) {
@@ -194,42 +205,64 @@ static void decode_with_nulls(ChunkReader *reader, int block, const PositionSet 
         return;
     if (few)
         places.count = position_set_rank(present, needed, ranks);
-    decode_block(reader, &(Request){block, present->members, few ? &places : NULL});
+    decode_block(reader, &(Request){block, present->members, few ? &places : NULL, false});
     if (reader->vector.form == VECTOR_DICTIONARY)
         scatter_codes(present, (uint32 *)reader->codes.data);
     else if (reader->vector.form != VECTOR_CONSTANT)
         scatter_values(present, value_array(reader));
 }
 
-const Vector *chunk_decode(ChunkReader *reader, int vector, const Selection *needed)
+static inline void start_vector(ChunkReader *reader, int rows, const int64 *values)
 {
-    int rows = full_block_size(reader->rows, vector);
     bool decimal = reader->header.mapping == MAPPING_NUMERIC;
-    PositionSet present;
 
-    chunk_present_rows(reader, vector, &present);
     arena_reset(&reader->value_arena);
     reader->vector = (Vector){.form = decimal ? VECTOR_DECIMAL : VECTOR_FLAT,
                               .rows = rows,
-                              .values = (const Datum *)value_array(reader),
+                              .values = (const Datum *)values,
                               .scale = decimal ? reader->header.scale : 0};
+}
 
+const Vector *chunk_decode(ChunkReader *reader, int vector, const Selection *needed)
+{
+    int rows = full_block_size(reader->rows, vector);
+    PositionSet present;
+
+    chunk_present_rows(reader, vector, &present);
+    start_vector(reader, rows, value_array(reader));
     if (present.members < rows)
         decode_with_nulls(reader, vector, &present, needed);
     else
-        decode_block(reader, &(Request){vector, rows, needed});
+        decode_block(reader, &(Request){vector, rows, needed, false});
     return &reader->vector;
 }
 
 Datum chunk_fetch(ChunkReader *reader, int row, bool *is_null)
 {
+    int block = row / VECTOR_ROWS;
+    int count = full_block_size(reader->rows, block);
     uint16 place = row % VECTOR_ROWS;
-    const Vector *vector = chunk_decode(reader, row / VECTOR_ROWS, &(Selection){1, &place});
+    const Vector *vector = &reader->vector;
     Arena *arena = &reader->value_arena;
+    PositionSet present;
 
-    *is_null = vector_is_null(vector, place);
+    /* All readers share it, so that the columns of a wide row take no memory and miss no cache. */
+    static int64 values[VECTOR_ROWS + BUFFER_PADDING / sizeof(int64)];
+
+    /* The value is left at its place among those that are not NULL. */
+    *is_null = false;
+    if (reader->header.encoding == ENCODING_NULLS ||
+        section_exists(&reader->sections[SECTION_PRESENCE])) {
+        uint16 own = place;
+
+        chunk_present_rows(reader, block, &present);
+        *is_null = position_set_rank(&present, &(Selection){1, &own}, &place) == 0;
+        count = present.members;
+    }
     if (*is_null)
         return (Datum)0;
+    start_vector(reader, count, values);
+    decode_block(reader, &(Request){block, count, &(Selection){1, &place}, true});
     if (vector->form == VECTOR_DICTIONARY)
         return dictionary_read_entry(reader, vector->codes[place], arena);
     if (vector->form == VECTOR_DECIMAL)

@@ -47,6 +47,10 @@ extern void dictionary_open(ChunkReader *reader);
 /* Every entry of a dictionary of integers. */
 extern const int64 *dictionary_integers(ChunkReader *reader);
 
+/* Whether one more of them should be read by itself; and such an entry. */
+extern bool dictionary_reads_integer_singly(ChunkReader *reader);
+extern int64 dictionary_read_integer(ChunkReader *reader, uint32 code);
+
 /* One entry of a dictionary of strings, read without the others unless they are at hand. */
 extern Datum dictionary_read_entry(ChunkReader *reader, uint32 code, Arena *arena);
 

@@ -7,6 +7,7 @@
 
 /* Reading one entry alone takes as long as reading this many in bulk. */
 #define SINGLE_ENTRY_COST 4
+#define SINGLE_INTEGER_COST 256
 #define BYTES_PER_UNIT_COST 64
 
 /* A dictionary that costs no more than this is always read whole. */
@@ -41,6 +42,24 @@ const int64 *dictionary_integers(ChunkReader *reader)
     codec_require(ascending, "dictionary order");
     reader->entries.length = count * sizeof(Datum);
     return entries;
+}
+
+bool dictionary_reads_integer_singly(ChunkReader *reader)
+{
+    reader->spent_singly += SINGLE_INTEGER_COST;
+    return reader->entries.length == 0 && reader->spent_singly < reader->header.entries;
+}
+
+int64 dictionary_read_integer(ChunkReader *reader, uint32 code)
+{
+    int block = (int)(code / VECTOR_ROWS);
+    uint16 place = code % VECTOR_ROWS;
+    BlockHeader header = integers_block(&reader->entry_reader, block);
+    int64 entries[VECTOR_ROWS];
+
+    codec_require(header.count == full_block_size(reader->header.entries, block), "block size");
+    integers_decode(&reader->entry_reader, &header, &(Selection){1, &place}, entries);
+    return entries[place];
 }
 
 Datum dictionary_read_entry(ChunkReader *reader, uint32 code, Arena *arena)

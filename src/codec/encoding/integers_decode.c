@@ -223,6 +223,83 @@ static pg_attribute_always_inline void pick(IntegerReader *reader, const BlockHe
     codec_require(largest <= largest_offset(header), "packed value");
 }
 
+/* How many members lie before a place. */
+CPU_KERNEL(static, int, members_before, (const PositionSet *set, int place), (set, place))
+{
+    int count = __builtin_popcountll(set->words[place / 64] & bitpack_mask(place % 64));
+
+    for (int word = 0; word < place / 64; word++)
+        count += __builtin_popcountll(set->words[word]);
+    return count;
+}
+
+static uint64 number_at(const BlockHeader *header, const BlockParts *parts, int index)
+{
+    if (header->patches > 0 && position_set_has(&parts->patched, index))
+        return bitpack_get(parts->patches, members_before(&parts->patched, index),
+                           header->patch_width);
+    return parts->frame + bitpack_get(parts->packed, index, header->width);
+}
+
+CPU_KERNEL(static, uint64, sum_packed, (const char *packed, int count, int width),
+           (packed, count, width))
+{
+    uint64 numbers[VECTOR_ROWS];
+    uint64 sum = 0;
+
+    if (width == 0)
+        return 0;
+    bitpack_unpack64(packed, count, width, 0, numbers);
+    for (int i = 0; i < count; i++)
+        sum += numbers[i];
+    return sum;
+}
+
+/* The sum of the numbers up to and including one. */
+static uint64 sum_through(const BlockHeader *header, const BlockParts *parts, int last)
+{
+    uint64 sum = parts->frame * (last + 1) + sum_packed(parts->packed, last + 1, header->width);
+    uint16 places[POSITION_LIST_LENGTH];
+
+    if (header->patches == 0)
+        return sum;
+
+    int patches = members_before(&parts->patched, last) + position_set_has(&parts->patched, last);
+
+    if (header->width > 0) {
+        position_set_list(&parts->patched, places);
+        for (int i = 0; i < patches; i++)
+            sum -= bitpack_get(parts->packed, places[i], header->width);
+    }
+    return sum - parts->frame * patches + sum_packed(parts->patches, patches, header->patch_width);
+}
+
+/* One value of a block in any mode. */
+static int64 decode_one(const BlockHeader *header, const BlockParts *parts, int place)
+{
+    PositionSet starts;
+    uint64 offset;
+
+    if (header->mode == BLOCK_DELTA) {
+        offset = load_word(parts->preamble) + sum_through(header, parts, place) +
+                 load_word(parts->preamble + sizeof(uint64)) * (place + 1);
+    } else if (header->mode == BLOCK_RUNS) {
+        position_set_read(&starts, parts->preamble, header->count, header->numbers);
+        codec_require(position_set_has(&starts, 0), "first run");
+        offset = number_at(header, parts,
+                           members_before(&starts, place) + position_set_has(&starts, place) - 1);
+    } else {
+        offset = number_at(header, parts, place);
+    }
+    codec_require(offset <= largest_offset(header), "packed value");
+    return (int64)(offset * header->step + (uint64)header->low);
+}
+
+static inline bool needs_one(const Selection *needed)
+{
+    return needed != NULL && needed->count == 1;
+}
+
 /* Takes one pass where it can. Bytes after a short block may make that fail, to no harm. */
 static bool decode_at_once(const BlockHeader *header, const BlockParts *parts, uint64 *out)
 {
@@ -245,6 +322,10 @@ void integers_decode(IntegerReader *reader, const BlockHeader *header, const Sel
         return;
     }
     view_block(reader, header, &parts);
+    if (needs_one(needed)) {
+        out[selection_row(needed, 0)] = decode_one(header, &parts, selection_row(needed, 0));
+        return;
+    }
     if (decode_at_once(header, &parts, numbers))
         return;
     if (header->mode == BLOCK_RUNS) {
@@ -299,6 +380,12 @@ void integers_decode32(IntegerReader *reader, const BlockHeader *header, const S
 {
     if (can_pick(header, needed)) {
         pick(reader, header, needed, NULL, out);
+    } else if (needs_one(needed)) {
+        BlockParts parts;
+
+        view_block(reader, header, &parts);
+        out[selection_row(needed, 0)] =
+            (uint32)decode_one(header, &parts, selection_row(needed, 0));
     } else if (header->mode == BLOCK_FRAME && header->step == 1) {
         unpack_frame32(reader, header, (uint32)header->low, out);
         codec_require(all_within(out, header->count, header->low, header->high - header->low),

@@ -18,8 +18,8 @@ static inline bool strings_have_symbols(const StringReader *reader)
 
 extern const FsstTable *strings_symbol_table(StringReader *reader);
 
-/* Offsets are filled in for the strings before `end`. */
-extern void strings_load_block(StringReader *reader, int number, int count, int end,
+/* Offsets are filled in for the needed strings and their groups; for all if that is NULL. */
+extern void strings_load_block(StringReader *reader, int number, int count, const Selection *needed,
                                StringBlock *block);
 
 /* Where the batch that starts at `first` ends: after one group, or as many as fit. */

@@ -63,8 +63,20 @@ const FsstTable *strings_symbol_table(StringReader *reader)
     return table;
 }
 
-void strings_load_block(StringReader *reader, int number, int count, int end, StringBlock *block)
+CPU_KERNEL(static, uint64, total_length, (const uint32 *lengths, int count), (lengths, count))
 {
+    uint64 total = 0;
+
+    for (int i = 0; i < count; i++)
+        total += lengths[i];
+    return total;
+}
+
+void strings_load_block(StringReader *reader, int number, int count, const Selection *needed,
+                        StringBlock *block)
+{
+    int first = needed ? selection_row(needed, 0) / STRING_GROUP * STRING_GROUP : 0;
+    int end = needed ? selection_row(needed, needed->count - 1) + 1 : count;
     bool has_prefixes = section_exists(reader->prefixes.section);
     uint32 longest =
         has_prefixes || strings_have_symbols(reader) ? 2 * STRING_LONGEST_CODED : LONGEST_VALUE;
@@ -78,13 +90,14 @@ void strings_load_block(StringReader *reader, int number, int count, int end, St
     integers_decode32(&reader->lengths, &header, NULL, lengths);
     section_copy(&reader->sections[SECTION_STARTS], number * sizeof(offset), sizeof(offset),
                  &offset);
-    block->offsets[0] = offset;
-    for (int i = 0; i < end; i++)
+    codec_require(offset <= stored_bytes, "string offset");
+    block->offsets[first] = offset += total_length(lengths, first);
+    for (int i = first; i < end; i++)
         block->offsets[i + 1] = offset += lengths[i];
-    codec_require(block->offsets[0] <= offset && offset <= stored_bytes, "string offset");
+    codec_require(block->offsets[first] <= offset && offset <= stored_bytes, "string offset");
     if (has_prefixes) {
         header = integers_block32(&reader->prefixes, number, count, STRING_LONGEST_CODED);
-        integers_decode32(&reader->prefixes, &header, NULL, block->prefixes);
+        integers_decode32(&reader->prefixes, &header, needed, block->prefixes);
     }
 }
 
@@ -285,7 +298,7 @@ Datum strings_fetch(StringReader *reader, int block, int count, int place, Arena
         StringBlock *loaded =
             (StringBlock *)arena_take(&reader->fetched_arena, sizeof(StringBlock));
 
-        strings_load_block(reader, block, count, count, loaded);
+        strings_load_block(reader, block, count, NULL, loaded);
         reader->fetched_blocks[block] = loaded;
     }
 
@@ -342,12 +355,11 @@ void strings_decode(StringReader *reader, int block, int count, const Selection 
     if (needed && needed->count == 0)
         return;
     if (needed && (needed->count <= count / 4 || needed->count == 1)) {
-        strings_load_block(reader, block, count, selection_row(needed, needed->count - 1) + 1,
-                           &strings);
+        strings_load_block(reader, block, count, needed, &strings);
         decode_needed(reader, &strings, needed, arena, out);
         return;
     }
-    strings_load_block(reader, block, count, count, &strings);
+    strings_load_block(reader, block, count, NULL, &strings);
     for (int first = 0; first < count;) {
         int end = strings_batch_end(&strings, first);
 

@@ -39,7 +39,7 @@ void strings_search(StringReader *reader, int block, int count, Bytes needle, bo
     memset(found, needle.length == 0, count);
     if (needle.length == 0)
         return;
-    strings_load_block(reader, block, count, count, &strings);
+    strings_load_block(reader, block, count, NULL, &strings);
     for (int first = 0; first < count;) {
         int end = strings_batch_end(&strings, first);
 
@@ -96,7 +96,7 @@ bool strings_match(StringReader *reader, int block, int count, Bytes needle, boo
 
     if (section_exists(reader->prefixes.section))
         return false;
-    strings_load_block(reader, block, count, count, &strings);
+    strings_load_block(reader, block, count, NULL, &strings);
 
     const FsstTable *table = strings_have_symbols(reader) ? strings_symbol_table(reader) : NULL;
     const uint64 *offsets = strings.offsets;

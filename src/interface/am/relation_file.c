@@ -13,10 +13,12 @@
 
 #include "compat.h"
 #include "interface/am/am.h"
+#include "storage/page/directory_version.h"
 #include "storage/page/meta.h"
 #include "table/clone/shared_file.h"
 #include "table/decoding/toast_table.h"
-#include "table/read/entry_snapshot.h"
+#include "table/dml/own_deletes.h"
+#include "table/read/entry_cache.h"
 #include "table/vacuum/vacuum.h"
 #include "table/vacuum/vacuum_full.h"
 #include "table/write/writer_flush.h"
@@ -52,6 +54,8 @@ static void truncate_in_place(Relation rel)
 {
     writer_flush(rel);
     shared_file_release_at_commit(RelationGetRelid(rel));
+    own_deletes_forget();
+    directory_version_advance(rel);
     RelationTruncate(rel, 0);
 }
 
@@ -85,21 +89,35 @@ static Oid toast_method(Relation rel)
     return HEAP_TABLE_AM_OID;
 }
 
+static void copy_totals(const CachedEntries *cached, void *totals)
+{
+    *(EntryTotals *)totals = cached->totals;
+}
+
+static EntryTotals read_totals(Relation rel)
+{
+    EntryTotals totals = {0};
+
+    if (entry_cache_visit(rel, ActiveSnapshotSet() ? GetActiveSnapshot() : NULL, copy_totals,
+                          &totals))
+        return totals;
+
+    EntrySnapshot *visible = entry_snapshot_for_planner(rel, SnapshotSelf);
+
+    for (int i = 0; i < visible->count; i++)
+        entry_totals_add(&totals, &visible->entries[i]);
+    entry_snapshot_free(visible);
+    return totals;
+}
+
 static void estimate_size(Relation rel, int32 *widths, BlockNumber *pages, double *rows,
                           double *all_visible)
 {
-    EntrySnapshot *visible = entry_snapshot_for_planner(rel, SnapshotSelf);
-    uint64 bytes = 0;
+    EntryTotals totals = read_totals(rel);
 
-    *rows = 0;
+    *rows = (double)(totals.rows - totals.dead_rows);
     *all_visible = 0;
-    for (int i = 0; i < visible->count; i++) {
-        bytes += visible->entries[i].bytes;
-        *rows +=
-            visible->entries[i].rows - Min(visible->entries[i].rows, visible->entries[i].dead_rows);
-    }
-    *pages = (BlockNumber)Min(bytes / BLCKSZ, MaxBlockNumber);
-    entry_snapshot_free(visible);
+    *pages = (BlockNumber)Min(totals.bytes / BLCKSZ, MaxBlockNumber);
 
     /* A plan made now may be used once the table has filled. */
     if (*pages < ASSUMED_PAGES && rel->rd_rel->reltuples < 0 && !rel->rd_rel->relhassubclass) {

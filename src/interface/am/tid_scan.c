@@ -12,6 +12,7 @@
 #include "interface/am/am.h"
 #include "interface/am/table_scan.h"
 #include "table/dml/locked_tids.h"
+#include "table/dml/own_deletes.h"
 #include "table/dml/tid_fetch.h"
 #include "table/dml/tuple_slot.h"
 #include "table/mergemode/key_lookup.h"
@@ -60,12 +61,16 @@ static bool index_fetch_row(IndexFetchTableData *fetch, ItemPointer tid, Snapsho
     RowId id = row_from_tid(tid);
 
     lock_for_read(fetch->rel, snapshot);
+    *call_again = false;
+    if (all_dead)
+        *all_dead = false;
+    if (own_deletes_hide(fetch->rel, id, snapshot))
+        return false;
 
     bool found = fetch_here(fetch->rel, id, snapshot, slot);
 
     if (found && snapshot->snapshot_type == SNAPSHOT_MVCC)
         locked_tids_restore_tid(slot);
-    *call_again = false;
     if (all_dead)
         *all_dead =
             !found && row_is_dead_to_all(fetch->rel, id, &horizon) && xid_is_on_disk(horizon);

@@ -6,17 +6,21 @@
 
 #include <math.h>
 
-#include "access/amapi.h"
+#include "access/stratnum.h"
 #include "access/sysattr.h"
+#include "catalog/pg_am.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/restrictinfo.h"
+#include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
 
 #include "compat.h"
 #include "query/logical/estimate.h"
 #include "query/planner/core_steering.h"
+#include "query/planner/index_locality.h"
 #include "query/planner/scan_cost.h"
 #include "query/prune/prune_estimate.h"
 
@@ -26,6 +30,7 @@
 #define TEST_ENTRY 10.0      /* the zone maps of one segment */
 #define STORE_VALUE 0.2      /* one value into a slot */
 #define FETCH_VALUE 120.0    /* one value by its row's address */
+#define FETCH_INDEXED 30.0   /* the same through an index, whose readers stay open */
 #define FETCH_NEIGHBOUR 1.5  /* the same, from a vector that is already decoded */
 
 /* A longer value costs DECODE_VALUE for every so many of its bytes. */
@@ -42,9 +47,6 @@
 
 /* Even where it is expected to read all, the estimate may be low, and it then stops early. */
 #define MOST_SEARCHED 0.8
-
-/* From how many rows an index's correlation is worth a second look at the statistics. */
-#define ROWS_WORTH_CORRELATION 8.0
 
 static Bitmapset *columns_of(RelOptInfo *rel, Node *expressions)
 {
@@ -263,20 +265,7 @@ void cost_merge_scan(PlannerInfo *root, Path *path, const ScanOrder *order)
     set_costs(root, path, &work, read * unsorted + sort, read * (1 - unsorted));
 }
 
-static double index_correlation(PlannerInfo *root, IndexPath *path)
-{
-    Cost startup;
-    Cost total;
-    Selectivity selectivity;
-    double correlation;
-    double pages;
-
-    ((amcostestimate_function)path->indexinfo->amcostestimate)(root, path, 1, &startup, &total,
-                                                               &selectivity, &correlation, &pages);
-    return correlation;
-}
-
-/* A slot decodes its columns up to the last one needed. Finding the row counts as one more. */
+/* Finding the row counts as one more. */
 static int fetched_columns(const Path *path)
 {
     RelOptInfo *rel = path->parent;
@@ -287,7 +276,31 @@ static int fetched_columns(const Path *path)
     List *needed =
         list_concat(extract_actual_clauses(rel->baserestrictinfo, false), rel->reltarget->exprs);
 
-    return 1 + Max(bms_prev_member(columns_of(rel, (Node *)needed), -1), 0);
+    return 1 + bms_num_members(columns_of(rel, (Node *)needed));
+}
+
+/* Whether other tables give both a lower and an upper bound for the index's first column. */
+static bool is_range_of_join(const IndexPath *path)
+{
+    const IndexOptInfo *index = path->indexinfo;
+    bool has_lower = false;
+    bool has_upper = false;
+    ListCell *cell;
+
+    foreach (cell, index->relam == BTREE_AM_OID ? path->indexclauses : NIL) {
+        const IndexClause *clause = lfirst(cell);
+        const Expr *qual = linitial_node(RestrictInfo, clause->indexquals)->clause;
+
+        if (clause->indexcol != 0 || !IsA(qual, OpExpr) ||
+            bms_is_subset(clause->rinfo->clause_relids, index->rel->relids))
+            continue;
+
+        int strategy = get_op_opfamily_strategy(((const OpExpr *)qual)->opno, index->opfamily[0]);
+
+        has_lower |= strategy > BTEqualStrategyNumber;
+        has_upper |= strategy < BTEqualStrategyNumber;
+    }
+    return has_lower && has_upper;
 }
 
 void cost_row_fetches(PlannerInfo *root, Path *path)
@@ -303,14 +316,22 @@ void cost_row_fetches(PlannerInfo *root, Path *path)
     double rows = clamp_row_est(selectivity * rel->tuples);
 
     if (IsA(path, IndexPath)) {
-        double near =
-            rows < ROWS_WORTH_CORRELATION ? 0 : pow(index_correlation(root, (IndexPath *)path), 2);
+        double near = index_locality(root, (IndexPath *)path, rows);
 
-        operators = rows * (near * FETCH_NEIGHBOUR + (1 - near) * FETCH_VALUE);
+        operators = rows * (near * FETCH_NEIGHBOUR + (1 - near) * FETCH_INDEXED);
     } else {
         /* A bitmap gives rows in order, so no vector is decoded twice. */
         operators =
-            Min(rows * FETCH_VALUE, rows * FETCH_NEIGHBOUR + rel->tuples * 2 * DECODE_VALUE);
+            Min(rows * FETCH_INDEXED, rows * FETCH_NEIGHBOUR + rel->tuples * 2 * DECODE_VALUE);
     }
     path->total_cost += operators * fetched_columns(path) * cpu_operator_cost / processes(path);
+
+    /*
+     * Core takes each of a join's two bounds to leave a third of the rows. An index is chosen for
+     * such a join over heap even so. Here it is costed as for a range between unknown constants.
+     */
+    if (IsA(path, IndexPath) && is_range_of_join((IndexPath *)path))
+        path->total_cost = path->startup_cost + (path->total_cost - path->startup_cost) *
+                                                    DEFAULT_RANGE_INEQ_SEL /
+                                                    (DEFAULT_INEQ_SEL * DEFAULT_INEQ_SEL);
 }

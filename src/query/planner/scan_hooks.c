@@ -12,13 +12,42 @@
 #include "query/planner/scan_hooks.h"
 #include "query/prune/settings.h"
 #include "query/scan/tid_range_guard.h"
+#include "query/scan/vector_scan.h"
 #include "storage/relation/am_identity.h"
+#include "table/dml/tuple_slot.h"
 
 bool scan_enabled = true;
 bool scan_pruning_enabled = true;
 
+/* A scan that projects is the only reader of its slot. */
+static void fetch_only_used_columns(ScanState *state, List *rechecks)
+{
+    const Plan *plan = state->ps.plan;
+
+    if (state->ps.ps_ProjInfo == NULL || !relation_is_append_delta(state->ss_currentRelation))
+        return;
+
+    MemoryContext previous = MemoryContextSwitchTo(state->ps.state->es_query_cxt);
+
+    tuple_slot_limit_columns(
+        state->ss_ScanTupleSlot,
+        vector_scan_columns_of((Node *)list_make3(plan->targetlist, plan->qual, rechecks),
+                               ((const Scan *)plan)->scanrelid,
+                               RelationGetDescr(state->ss_currentRelation)));
+    MemoryContextSwitchTo(previous);
+}
+
 static bool adjust_node(PlanState *state, void *context)
 {
+    const Plan *plan = state->plan;
+
+    if (IsA(plan, IndexScan))
+        fetch_only_used_columns((ScanState *)state,
+                                list_concat_copy(((const IndexScan *)plan)->indexqualorig,
+                                                 ((const IndexScan *)plan)->indexorderbyorig));
+    if (IsA(plan, BitmapHeapScan))
+        fetch_only_used_columns((ScanState *)state, ((const BitmapHeapScan *)plan)->bitmapqualorig);
+
     /* The block numbers in our TIDs are not those of the file. */
     if (IsA(state, BitmapHeapScanState) &&
         relation_is_append_delta(((ScanState *)state)->ss_currentRelation))

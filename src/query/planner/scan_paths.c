@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/sysattr.h"
 #include "access/table.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
@@ -225,6 +226,18 @@ static void add_scan_paths(PlannerInfo *root, RelOptInfo *rel, const RangeTblEnt
     }
 }
 
+/*
+ * Core lets a scan return all of a table's columns, to save a projection; but ours are decoded one
+ * by one. It does not do so where a system column counts as needed.
+ */
+static void forbid_physical_target_list(RelOptInfo *rel)
+{
+    Relids *needed = &rel->attr_needed[MaxCommandIdAttributeNumber - rel->min_attr];
+
+    if (bms_is_empty(*needed))
+        *needed = bms_copy(rel->relids);
+}
+
 void scan_paths_add(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry)
 {
     if (!is_our_table(rel, entry))
@@ -232,6 +245,8 @@ void scan_paths_add(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry)
 
     bool use_node = allows_scan_node(rel, entry);
 
+    if (rel->indexlist != NIL)
+        forbid_physical_target_list(rel);
     revise_core_paths(root, rel, &rel->pathlist, use_node, add_path);
     revise_core_paths(root, rel, &rel->partial_pathlist, use_node, add_partial_path);
 

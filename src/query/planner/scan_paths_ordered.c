@@ -26,12 +26,22 @@
 /* Up to this many rows, a merge has no advantage over top-N. */
 #define FEW_ROWS 1000
 
+/* Core plans a scan for each min() and max() while it finds an ordered path; one serves more. */
+#define MOST_EXTREMES 16
+
 static void add_key(ScanOrder *order, Expr *key, Oid op, Oid collation, bool nulls_first)
 {
     order->keys = lappend(order->keys, key);
     order->operators = lappend_oid(order->operators, op);
     order->collations = lappend_oid(order->collations, collation);
     order->nulls_first = lappend_int(order->nulls_first, nulls_first);
+}
+
+/* Whether this may be the subquery that core tries in place of a min() or max(). */
+static bool may_be_extreme(const PlannerInfo *root)
+{
+    return root->parent_root != NULL && root->parent_root->parse->hasAggs &&
+           root->limit_tuples == 1;
 }
 
 /*
@@ -41,11 +51,8 @@ static void add_key(ScanOrder *order, Expr *key, Oid op, Oid collation, bool nul
  */
 static bool sorts_every_row(const PlannerInfo *root, const RelOptInfo *rel)
 {
-    bool may_be_extreme =
-        root->parent_root != NULL && root->parent_root->parse->hasAggs && root->limit_tuples == 1;
-
     return bms_membership(root->all_baserels) == BMS_SINGLETON &&
-           !(may_be_extreme && list_length(rel->baserestrictinfo) > 1);
+           !(may_be_extreme(root) && list_length(rel->baserestrictinfo) > 1);
 }
 
 static bool add_pathkey(PlannerInfo *root, RelOptInfo *rel, ScanOrder *order, PathKey *pathkey)
@@ -190,6 +197,8 @@ void scan_paths_add_ordered(PlannerInfo *root, RelOptInfo *rel, Relation table)
     double rows = expected_rows(root);
     TableOptions options;
 
+    if (may_be_extreme(root) && list_length(root->parent_root->agginfos) > MOST_EXTREMES)
+        return;
     if (may_stop_early(root) && sorts_after_volatile_calls(root))
         return;
     if (add_top_n_paths(root, rel, rows) && scan_plan_limit_is_sure(root) && rows <= FEW_ROWS)

@@ -23,6 +23,7 @@
 #include "query/agg/agg_node.h"
 #include "query/exec/materialize.h"
 #include "query/join/join_node.h"
+#include "query/join/join_spec.h"
 #include "query/logical/plan_tree.h"
 #include "query/logical/translate.h"
 #include "query/planner/core_steering.h"
@@ -35,6 +36,9 @@
 
 /* Core may be able to share out row-wise work that costs this many times as much as workers do. */
 #define WORTH_CORE_WORKERS 2
+
+#define MANY_ROWS_TO_PAIR 16
+#define PAIRS_OVERESTIMATED 50
 
 static bool executor_enabled = true;
 static double executor_above_cost = 100;
@@ -172,6 +176,25 @@ static PlannedStmt *better_plan(PlannedStmt *first, PlannedStmt *second)
     return !is_risky && second->planTree->total_cost < first->planTree->total_cost ? second : first;
 }
 
+/* Whether it is a join of vectors that tests every pair of many rows. */
+static bool tests_all_pairs(Plan *plan, void *arg)
+{
+    return IsA(plan, CustomScan) && ((CustomScan *)plan)->methods == &join_methods.plan &&
+           join_spec_unpack((CustomScan *)plan).keys == NIL &&
+           Min(outerPlan(plan)->plan_rows, innerPlan(plan)->plan_rows) >= MANY_ROWS_TO_PAIR;
+}
+
+/*
+ * How many pairs pass an inequality is a guess, and mostly far too high. Testing them all costs
+ * what it says, but a search of an index only as much as it finds.
+ */
+static bool index_spares_pairs(PlannedStmt *own, PlannedStmt *translated)
+{
+    return statement_find(translated, tests_all_pairs, NULL) &&
+           !statement_find(own, is_quadratic, own) &&
+           own->planTree->total_cost < translated->planTree->total_cost * PAIRS_OVERESTIMATED;
+}
+
 static bool note_reason(Plan *plan, void *reason)
 {
     if (plan_is_our_scan(plan))
@@ -210,7 +233,9 @@ static PlannedStmt *choose_plan(const PlanRequest *request, const QuerySurvey *s
     own = own ? own : plan_for_core(request);
     if (!best)
         return with_reason(own, result.reason);
-    return better_plan(best, own) == own ? with_reason(own, ROW_REASON_CHEAPER) : best;
+    if (better_plan(best, own) == own || (has_lookups && index_spares_pairs(own, best)))
+        return with_reason(own, ROW_REASON_CHEAPER);
+    return best;
 }
 
 PlannedStmt *vector_planner_plan(Query *query, const char *text, int flags,

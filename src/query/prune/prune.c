@@ -122,6 +122,8 @@ static bool bind_operand(Pruner *pruner, Predicate *predicate)
 
 static bool is_absent(Pruner *pruner, ZoneComparison *comparison, const TestScope *scope)
 {
+    if (pruner->zones->group != NULL)
+        return false;
     if (scope->dictionaries == NULL)
         return !zone_comparison_in_bloom(comparison, pruner->zones->segment, pruner->scan_context);
 
@@ -242,6 +244,18 @@ bool pruner_admit_segment(Pruner *pruner, const Entry *entry, QualSet *proven)
 {
     zone_cache_open(pruner->zones, entry);
     return test_in_scratch(pruner, (TestScope){.vector = WHOLE_SEGMENT}, proven);
+}
+
+bool pruner_admit_group(Pruner *pruner, ZoneGroup *group)
+{
+    QualSet proven = 0;
+
+    pruner->zones->group = group;
+
+    bool possible = test_in_scratch(pruner, (TestScope){.vector = WHOLE_SEGMENT}, &proven);
+
+    pruner->zones->group = NULL;
+    return possible;
 }
 
 static bool test_bucket(Pruner *pruner, const MorselQueue *queue, int bucket)

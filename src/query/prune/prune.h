@@ -62,4 +62,7 @@ extern bool pruner_test_dictionaries(Pruner *pruner, EntryReader *reader, QualSe
 /* Whether no row can pass in which the column is NULL. */
 extern bool pruner_rejects_nulls(Pruner *pruner, const ZoneCacheColumn *column);
 
+/* False if no row of the group can pass. */
+extern bool pruner_admit_group(Pruner *pruner, ZoneGroup *group);
+
 #endif

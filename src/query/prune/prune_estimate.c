@@ -1,7 +1,8 @@
 /*
- * Every segment is tested, but the vectors of only a few. An operand that is not known until the
- * query runs, such as a join's parameter, is replaced by a value taken from the column itself.
- * Where the zone maps cover what the role may not see, core's statistics stand in for them.
+ * Every segment is tested, or a sample of a large table's, but the vectors of only a few. An
+ * operand that is not known until the query runs, such as a join's parameter, is replaced by a
+ * value taken from the column itself. Where the zone maps cover what the role may not see, core's
+ * statistics stand in for them.
  */
 #include "postgres.h"
 
@@ -22,16 +23,18 @@
 #include "query/prune/expr_effects.h"
 #include "query/prune/prune_estimate.h"
 #include "query/prune/row_security.h"
+#include "query/prune/shortlist.h"
 #include "storage/zonemap/cluster_key.h"
 
 #define SAMPLED_SEGMENTS 6
+#define SAMPLED_ENTRIES 128
 
 /* A column whose values are more scattered than this is not expected to prune. */
 #define LEAST_LOCALITY 0.5
 
 /* Kept in the RelOptInfo's fdw_private, which core leaves alone for a local table. */
 typedef struct TableEstimates {
-    MorselQueue queue;
+    MorselQueue queue; /* of the whole table; built when it is needed */
     List *done;
 } TableEstimates;
 
@@ -227,6 +230,11 @@ static void estimate_by_statistics(Estimator *estimator, Index varno, List *qual
     estimate->unsorted_rows = Min(estimate->unsorted_rows, estimate->rows_read);
 }
 
+static bool hides_zones(PlannerInfo *root, RelOptInfo *rel, List *quals)
+{
+    return row_security_hides_rows(root, rel) || row_security_hides_columns(root, rel, quals);
+}
+
 static void run_estimate(Estimator *estimator, RelOptInfo *rel, List *quals,
                          PruneEstimate *estimate)
 {
@@ -238,14 +246,36 @@ static void run_estimate(Estimator *estimator, RelOptInfo *rel, List *quals,
     estimator->pruner =
         pruner_create(estimator->zones, quals, rel->relid, estimate_operand, estimator);
     estimate->entries = estimator->queue->header->count;
-    if (row_security_hides_rows(estimator->root, rel) ||
-        row_security_hides_columns(estimator->root, rel, quals))
+    if (hides_zones(estimator->root, rel, quals))
         estimate_by_statistics(estimator, rel->relid, quals, estimate);
     else
         estimate_entries(estimator, list_length(quals), estimate);
     zone_cache_close(estimator->zones);
     MemoryContextSwitchTo(previous);
     MemoryContextDelete(context);
+}
+
+static bool estimate_by_shortlist(Estimator estimator, RelOptInfo *rel, Snapshot snapshot,
+                                  List *quals, PruneEstimate *estimate)
+{
+    Shortlist shortlist;
+    MorselQueue queue;
+
+    if (hides_zones(estimator.root, rel, quals) ||
+        !shortlist_make(estimator.rel, snapshot, quals, rel->relid, SAMPLED_ENTRIES, &shortlist))
+        return false;
+    morsel_queue_build(&queue, shortlist.visible);
+    estimator.queue = &queue;
+    run_estimate(&estimator, rel, quals, estimate);
+    entry_snapshot_free(shortlist.visible);
+    estimate->entries = shortlist.table_entries;
+    estimate->stored_rows = (double)shortlist.table_rows;
+    estimate->entries_read *= shortlist.weight;
+    estimate->rows_read *= shortlist.weight;
+    estimate->proven_rows *= shortlist.weight;
+    estimate->whole_rows *= shortlist.weight;
+    estimate->unsorted_rows *= shortlist.weight;
+    return true;
 }
 
 const PruneEstimate *prune_estimate_table(PlannerInfo *root, RelOptInfo *rel, List *quals)
@@ -260,16 +290,18 @@ const PruneEstimate *prune_estimate_table(PlannerInfo *root, RelOptInfo *rel, Li
     MemoryContext previous = MemoryContextSwitchTo(GetMemoryChunkContext(rel));
     Relation table = table_open(planner_rt_fetch(rel->relid, root)->relid, NoLock);
     CachedEstimate *done = palloc0(sizeof(CachedEstimate));
+    Snapshot snapshot = ActiveSnapshotSet() ? GetActiveSnapshot() : GetTransactionSnapshot();
+    Estimator estimator = {.root = root, .rel = table};
 
-    if (estimates == NULL) {
-        Snapshot snapshot = ActiveSnapshotSet() ? GetActiveSnapshot() : GetTransactionSnapshot();
-
+    if (estimates == NULL)
         rel->fdw_private = estimates = palloc0(sizeof(TableEstimates));
-        morsel_queue_build(&estimates->queue, entry_snapshot_for_planner(table, snapshot));
-    }
     done->quals = list_copy(quals);
-    run_estimate(&(Estimator){.root = root, .rel = table, .queue = &estimates->queue}, rel, quals,
-                 &done->estimate);
+    if (!estimate_by_shortlist(estimator, rel, snapshot, quals, &done->estimate)) {
+        if (estimates->queue.header == NULL)
+            morsel_queue_build(&estimates->queue, entry_snapshot_for_planner(table, snapshot));
+        estimator.queue = &estimates->queue;
+        run_estimate(&estimator, rel, quals, &done->estimate);
+    }
     estimates->done = lappend(estimates->done, done);
     table_close(table, NoLock);
     MemoryContextSwitchTo(previous);

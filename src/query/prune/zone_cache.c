@@ -91,6 +91,8 @@ static bool read_vectors(ZoneCache *cache, ZoneCacheColumn *column)
 
 const Zone *zone_cache_zone(ZoneCache *cache, ZoneCacheColumn *column, int vector)
 {
+    if (cache->group != NULL)
+        return zone_of_group(cache->rel, cache->group, &column->column);
     if (vector != WHOLE_SEGMENT) {
         if (column->vectors_serial != cache->serial) {
             column->has_vectors = read_vectors(cache, column);

@@ -3,6 +3,7 @@
 #define APPEND_DELTA_PRUNE_ZONE_CACHE_H
 
 #include "storage/zonemap/zone_map.h"
+#include "storage/zonemap/zone_summary.h"
 
 /* In place of a vector's number. */
 #define WHOLE_SEGMENT (-1)
@@ -14,7 +15,8 @@ typedef struct ZoneCache {
     struct ZoneCacheColumn **columns;
     const Entry *entry; /* NULL while nothing is open */
     Segment *segment;
-    uint64 serial; /* of the open segment */
+    ZoneGroup *group; /* stands in for both while it is set */
+    uint64 serial;    /* of the open segment */
 } ZoneCache;
 
 typedef struct ZoneCacheColumn {

@@ -75,6 +75,7 @@ struct VectorScan {
     MorselQueue queue;
     ScanCounters own_counters;
     ScanCounters *counters; /* NULL unless EXPLAIN ANALYZE is counting */
+    bool has_policies;      /* some quals must pass before others may run */
     bool hides_rows; /* the counters may tell of no row but those returned: see row_security.h */
     HTAB *entry_by_slot; /* for those counters; NULL until it is needed */
 

@@ -16,6 +16,7 @@
 #include "query/scan/lazy_operands.h"
 #include "query/scan/runtime_filter_apply.h"
 #include "query/prune/settings.h"
+#include "query/prune/shortlist.h"
 #include "query/scan/merge_key_pushdown.h"
 #include "table/write/scan_entries.h"
 
@@ -77,6 +78,7 @@ static List *require_policies(VectorScan *scan, List *levels)
         for (int j = 0; j < i; j++)
             if (list_nth_int(levels, j) < list_nth_int(levels, i))
                 policies |= j < 64 ? UINT64CONST(1) << j : PG_UINT64_MAX;
+        scan->has_policies |= policies != 0;
         if (policies != 0 && contain_leaked_vars(qual))
             pruner_require(scan->pruner, i, policies);
         else
@@ -144,6 +146,19 @@ void vector_scan_rescan(VectorScan *scan)
     entry_cursor_rescan(&scan->cursor);
 }
 
+/* EXPLAIN counts every entry, and policies decide which quals may see a zone. */
+static const EntrySnapshot *read_entries(const VectorScan *scan)
+{
+    Snapshot snapshot = scan->parent->state->es_snapshot;
+    List *quals = scan->counters == NULL && !scan->has_policies ? scan->quals : NIL;
+    Shortlist shortlist;
+
+    scan_entries_prepare(scan->rel, snapshot);
+    if (shortlist_make(scan->rel, snapshot, quals, 0, INT_MAX, &shortlist))
+        return shortlist.visible;
+    return entry_snapshot_with_conflicts(scan->rel, snapshot);
+}
+
 /* The snapshot stays the same, so one list serves every rescan. */
 void vector_scan_list_entries(VectorScan *scan)
 {
@@ -152,8 +167,7 @@ void vector_scan_list_entries(VectorScan *scan)
 
     MemoryContext previous = MemoryContextSwitchTo(scan->context);
 
-    morsel_queue_build(&scan->own_queue,
-                       scan_entries_read(scan->rel, scan->parent->state->es_snapshot));
+    morsel_queue_build(&scan->own_queue, read_entries(scan));
     MemoryContextSwitchTo(previous);
 }
 

@@ -8,11 +8,13 @@
  */
 #include "postgres.h"
 
+#include "access/xlog.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 #include "storage/lmgr.h"
 
 #include "storage/page/directory.h"
+#include "storage/page/directory_version.h"
 #include "storage/page/space.h"
 #include "storage/page/meta.h"
 #include "storage/page/page.h"
@@ -166,6 +168,27 @@ Entry *directory_list_unordered(Relation rel, int *count)
     return list;
 }
 
+uint32 directory_capacity(Relation rel)
+{
+    return page_count(rel) * ENTRIES_PER_PAGE;
+}
+
+/* Recovery runs none of our code, but gives each page that it changes a higher LSN. */
+uint64 directory_stamp(Relation rel)
+{
+    uint64 sum = 0;
+
+    if (!RecoveryInProgress())
+        return directory_version_read(rel);
+    for (uint32 number = page_count(rel); number-- > 0;) {
+        Buffer buffer = read_page(rel, number, BUFFER_LOCK_SHARE);
+
+        sum += BufferGetLSNAtomic(buffer);
+        UnlockReleaseBuffer(buffer);
+    }
+    return sum;
+}
+
 int directory_compare_slots(const void *a, const void *b)
 {
     return space_compare_numbers(&((const Entry *)a)->slot, &((const Entry *)b)->slot);
@@ -273,6 +296,7 @@ static void store_entry(Relation rel, uint32 number, const Entry *entry)
     Buffer buffer = read_page(rel, number, BUFFER_LOCK_EXCLUSIVE);
 
     page_put(rel, buffer, place_of(buffer, entry->slot), entry, sizeof(Entry));
+    directory_version_advance(rel);
     UnlockReleaseBuffer(buffer);
 }
 
@@ -406,6 +430,7 @@ void directory_save(EntryEdit *edit)
 {
     page_put(edit->rel, edit->buffer, place_of(edit->buffer, edit->entry.slot), &edit->entry,
              sizeof(Entry));
+    directory_version_advance(edit->rel);
     UnlockReleaseBuffer(edit->buffer);
 }
 

@@ -144,6 +144,12 @@ extern void directory_unlock(Relation rel);
 extern Entry *directory_list(Relation rel, int *count);
 extern Entry *directory_list_unordered(Relation rel, int *count);
 
+/* How many entries its pages have room for. */
+extern uint32 directory_capacity(Relation rel);
+
+/* While this stays the same, a list that was made after reading it is that of the file. */
+extern uint64 directory_stamp(Relation rel);
+
 /* Orders entries by slot, for qsort() and bsearch(). */
 extern int directory_compare_slots(const void *a, const void *b);
 

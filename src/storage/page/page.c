@@ -13,6 +13,7 @@
 
 #include "compat.h"
 #include "storage/page/buffer_hint.h"
+#include "storage/page/directory_version.h"
 #include "storage/page/page.h"
 #include "storage/page/shmem.h"
 
@@ -35,6 +36,7 @@ void page_init_module(void)
 {
     shmem_reserve(&verified_stamps);
     buffer_hint_init_module();
+    directory_version_init();
 }
 
 /*

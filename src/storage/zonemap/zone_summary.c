@@ -64,3 +64,48 @@ NewPart *zone_summarize(Relation rel, const Entry *segments, int count, int *par
     pfree(summaries);
     return parts;
 }
+
+typedef struct GroupZone {
+    AttrNumber attnum;
+    bool complete;
+    Zone zone;
+} GroupZone;
+
+static GroupZone *summarize_group(Relation rel, ZoneGroup *group, const ZoneColumn *column)
+{
+    ColumnSummary summary = {.column = *column, .complete = true};
+
+    for (int i = 0; i < group->count && summary.complete; i++) {
+        summary.complete = group->entries[i].kind == ENTRY_SEGMENT;
+        if (!summary.complete)
+            break;
+
+        Segment *segment = segment_open(rel, &group->entries[i]);
+
+        summarize_segment(&summary, segment);
+        segment_close(segment);
+    }
+
+    MemoryContext old = MemoryContextSwitchTo(group->memory);
+    GroupZone *known = palloc(sizeof(GroupZone));
+
+    *known = (GroupZone){column->attnum, summary.complete, summary.zone};
+    keep_bounds(column, &known->zone.ordered, &summary.zone.ordered);
+    keep_bounds(column, &known->zone.bytewise, &summary.zone.bytewise);
+    group->columns = lappend(group->columns, known);
+    MemoryContextSwitchTo(old);
+    return known;
+}
+
+const Zone *zone_of_group(Relation rel, ZoneGroup *group, const ZoneColumn *column)
+{
+    const GroupZone *known = NULL;
+    ListCell *cell;
+
+    foreach (cell, group->columns)
+        if (((GroupZone *)lfirst(cell))->attnum == column->attnum)
+            known = lfirst(cell);
+    if (known == NULL)
+        known = summarize_group(rel, group, column);
+    return known->complete ? &known->zone : NULL;
+}

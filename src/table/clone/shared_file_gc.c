@@ -32,7 +32,10 @@
 #include "storage/relation/am_identity.h"
 
 static bool sweep_at_commit;
-static List *release_at_commit; /* in TopTransactionContext */
+
+/* Both in TopTransactionContext. */
+static List *release_at_commit; /* tables */
+static List *released_bases;    /* that may have lost their last user */
 
 static ObjectAddress address_of(Oid catalog, Oid object)
 {
@@ -40,7 +43,8 @@ static ObjectAddress address_of(Oid catalog, Oid object)
 }
 
 /* The objects of a catalog that depend on an object, or that it depends on. */
-static List *related(ObjectAddress object, bool dependents, Oid catalog, DependencyType type)
+static List *related_up_to(int most, ObjectAddress object, bool dependents, Oid catalog,
+                           DependencyType type)
 {
     Relation depend = table_open(DependRelationId, AccessShareLock);
     ScanKeyData keys[2];
@@ -55,7 +59,7 @@ static List *related(ObjectAddress object, bool dependents, Oid catalog, Depende
     SysScanDesc scan = systable_beginscan(
         depend, dependents ? DependReferenceIndexId : DependDependerIndexId, true, NULL, 2, keys);
 
-    while (HeapTupleIsValid(tuple = systable_getnext(scan))) {
+    while (list_length(found) < most && HeapTupleIsValid(tuple = systable_getnext(scan))) {
         Form_pg_depend row = (Form_pg_depend)GETSTRUCT(tuple);
 
         if ((dependents ? row->classid : row->refclassid) == catalog && row->deptype == (char)type)
@@ -64,6 +68,11 @@ static List *related(ObjectAddress object, bool dependents, Oid catalog, Depende
     systable_endscan(scan);
     table_close(depend, AccessShareLock);
     return found;
+}
+
+static List *related(ObjectAddress object, bool dependents, Oid catalog, DependencyType type)
+{
+    return related_up_to(INT_MAX, object, dependents, catalog, type);
 }
 
 static List *relations_of_method(Oid method)
@@ -117,6 +126,15 @@ void shared_file_record_uses(Relation rel)
     CommandCounterIncrement();
 }
 
+static void note_released(const List *bases)
+{
+    MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
+
+    released_bases = list_concat(released_bases, bases);
+    sweep_at_commit = true;
+    MemoryContextSwitchTo(old);
+}
+
 void shared_file_release_unused(Relation rel)
 {
     List *recorded = bases_recorded(RelationGetRelid(rel));
@@ -127,7 +145,7 @@ void shared_file_release_unused(Relation rel)
     foreach (cell, list_difference_oid(recorded, bases_named(rel))) {
         deleteDependencyRecordsForSpecific(RelationRelationId, RelationGetRelid(rel),
                                            DEPENDENCY_NORMAL, RelationRelationId, lfirst_oid(cell));
-        sweep_at_commit = true;
+        note_released(list_make1_oid(lfirst_oid(cell)));
     }
     CommandCounterIncrement();
 }
@@ -165,13 +183,17 @@ static bool some_users_are_unknown(void)
 
 void shared_file_release_at_commit(Oid relid)
 {
-    if (IsBinaryUpgrade || (bases_recorded(relid) == NIL && !some_users_are_unknown()))
+    List *bases = IsBinaryUpgrade ? NIL : bases_recorded(relid);
+
+    if (bases == NIL && !IsBinaryUpgrade && some_users_are_unknown())
+        bases = all_bases();
+    if (bases == NIL)
         return;
+    note_released(bases);
 
     MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
 
     release_at_commit = list_append_unique_oid(release_at_commit, relid);
-    sweep_at_commit = true;
     MemoryContextSwitchTo(old);
 }
 
@@ -199,8 +221,8 @@ static bool find_all_users(void)
 
 static bool is_unused(Oid base)
 {
-    return related(address_of(RelationRelationId, base), true, RelationRelationId,
-                   DEPENDENCY_NORMAL) == NIL;
+    return related_up_to(1, address_of(RelationRelationId, base), true, RelationRelationId,
+                         DEPENDENCY_NORMAL) == NIL;
 }
 
 static void leave_extension(Oid catalog, Oid object)
@@ -241,15 +263,17 @@ static bool learn_users(Oid base, bool *searched)
     return true;
 }
 
-bool shared_file_sweep(void)
+static bool sweep(const List *bases)
 {
     bool searched = false;
     bool blocked = false;
     ListCell *cell;
 
-    foreach (cell, all_bases()) {
+    foreach (cell, bases) {
         Oid base = lfirst_oid(cell);
 
+        if (!exists(base))
+            continue;
         if (!users_are_known(base) && !learn_users(base, &searched))
             return true;
         if (!is_unused(base))
@@ -262,6 +286,11 @@ bool shared_file_sweep(void)
             drop_base(base);
     }
     return blocked;
+}
+
+bool shared_file_sweep(void)
+{
+    return sweep(all_bases());
 }
 
 static void before_commit(bool prepared)
@@ -284,7 +313,9 @@ static void before_commit(bool prepared)
     if (!prepared && OidIsValid(am_identity_access_method())) {
         LockDatabaseObject(AccessMethodRelationId, am_identity_access_method(), 1, ExclusiveLock);
         InvalidateCatalogSnapshot();
-        shared_file_sweep();
+        list_sort(released_bases, list_oid_cmp);
+        list_deduplicate_oid(released_bases);
+        sweep(released_bases);
     }
     PopActiveSnapshot();
 }
@@ -293,6 +324,6 @@ void shared_file_at_xact(XactEvent event)
 {
     if (sweep_at_commit && (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE))
         before_commit(event == XACT_EVENT_PRE_PREPARE);
-    release_at_commit = NIL;
+    release_at_commit = released_bases = NIL;
     sweep_at_commit = false;
 }

@@ -13,6 +13,7 @@
 #include "storage/segment/forward_map.h"
 #include "storage/segment/tail.h"
 #include "table/read/segment_reader_cache.h"
+#include "table/dml/own_deletes.h"
 #include "table/dml/row_place.h"
 #include "table/read/visibility.h"
 
@@ -266,9 +267,13 @@ bool row_is_dead_to_all(Relation rel, RowId id, TransactionId *horizon)
 
     mark_list_init(&list);
     read_marks(rel, &place, &list);
-    for (int i = 0; i < list.count && !dead; i++)
-        dead = list.marks[i].kind != MARK_LOCK && xid_visible_to_all(rel, list.marks[i].xid) &&
-               raise_horizon(horizon, list.marks[i].xid);
+    for (const Mark *mark = list.marks; mark < list.marks + list.count && !dead; mark++) {
+        if (mark->kind == MARK_LOCK)
+            continue;
+        if (xid_state(mark->xid) == XID_OWN)
+            own_deletes_note(rel, id, mark);
+        dead = xid_visible_to_all(rel, mark->xid) && raise_horizon(horizon, mark->xid);
+    }
     mark_list_free(&list);
     return dead ||
            (entry->kind == ENTRY_TAIL && xid_state(row_inserter(rel, &place).xid) == XID_ABORTED);

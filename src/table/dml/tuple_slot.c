@@ -17,8 +17,9 @@ typedef struct RowSlot {
     VirtualTupleTableSlot base;
     Oid relid; /* these three say where the columns past tts_nvalid are */
     uint32 position;
-    Entry entry;
+    Entry *entry; /* apart, since a unique check makes a slot for each entry that it visits */
     MemoryContext value_memory; /* of by-reference values that were decoded */
+    const Bitmapset *columns;   /* see tuple_slot_limit_columns() */
     bool copies_history;        /* see slot_offer_to_triggers() */
 } RowSlot;
 
@@ -36,7 +37,15 @@ static Relation open_table(Oid relid)
 static void decode_columns(TupleTableSlot *slot, SegmentReader *reader, uint32 position, int from,
                            int to, MemoryContext memory)
 {
+    const Bitmapset *columns = slot->tts_ops == &row_slot_ops ? ((RowSlot *)slot)->columns : NULL;
+
     for (int i = from; i < to; i++) {
+        if (columns != NULL && !bms_is_member(i + 1, columns)) {
+            slot->tts_values[i] = 0;
+            slot->tts_isnull[i] = true;
+            continue;
+        }
+
         const FormData_pg_attribute *attribute = TupleDescAttr(slot->tts_tupleDescriptor, i);
         Datum value =
             segment_reader_value(reader, (AttrNumber)(i + 1), position, &slot->tts_isnull[i]);
@@ -66,8 +75,8 @@ static void get_some_columns(TupleTableSlot *slot, int count)
     RowSlot *row = (RowSlot *)slot;
     Relation rel = open_table(row->relid);
 
-    decode_columns(slot, segment_reader_cache_get(rel, &row->entry), row->position,
-                   slot->tts_nvalid, count, value_memory(slot));
+    decode_columns(slot, segment_reader_cache_get(rel, row->entry), row->position, slot->tts_nvalid,
+                   count, value_memory(slot));
     slot->tts_nvalid = (AttrNumber)count;
     RelationClose(rel);
 }
@@ -81,7 +90,9 @@ void tuple_slot_store_segment_row(TupleTableSlot *slot, Relation rel, const Entr
 
         row->relid = RelationGetRelid(rel);
         row->position = position;
-        row->entry = *entry;
+        if (row->entry == NULL)
+            row->entry = MemoryContextAlloc(slot->tts_mcxt, sizeof(Entry));
+        *row->entry = *entry;
         slot->tts_flags &= ~TTS_FLAG_EMPTY;
         return;
     }
@@ -106,6 +117,12 @@ void tuple_slot_store_tail_row(TupleTableSlot *slot, Relation rel, MinimalTuple 
     pfree(tuple);
 }
 
+void tuple_slot_limit_columns(TupleTableSlot *slot, const Bitmapset *columns)
+{
+    if (slot->tts_ops == &row_slot_ops)
+        ((RowSlot *)slot)->columns = columns;
+}
+
 void slot_offer_to_triggers(TupleTableSlot *slot)
 {
     if (slot->tts_ops == &row_slot_ops && !TTS_EMPTY(slot))
@@ -124,7 +141,10 @@ static void release(TupleTableSlot *slot)
 {
     if (((RowSlot *)slot)->value_memory)
         MemoryContextDelete(((RowSlot *)slot)->value_memory);
+    if (((RowSlot *)slot)->entry)
+        pfree(((RowSlot *)slot)->entry);
     ((RowSlot *)slot)->value_memory = NULL;
+    ((RowSlot *)slot)->entry = NULL;
 }
 
 static RowHistory history_of(TupleTableSlot *slot)

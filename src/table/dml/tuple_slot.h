@@ -27,4 +27,7 @@ extern void tuple_slot_store_tail_row(TupleTableSlot *slot, Relation rel, Minima
  */
 extern void slot_offer_to_triggers(TupleTableSlot *slot);
 
+/* Lets the slot give NULL for any other column. The set must outlast it; NULL stands for all. */
+extern void tuple_slot_limit_columns(TupleTableSlot *slot, const Bitmapset *columns);
+
 #endif

@@ -10,8 +10,12 @@
 #include "compute/vector/type_info.h"
 #include "table/read/segment_reader.h"
 
-/* After this many single values from one vector, decoding all of it is the better bet. */
-#define FETCHES_BEFORE_DECODING 6
+/* Decoding a vector takes as long as so many single values, and one more for so many bytes. */
+#define FETCHES_PER_DECODING 12
+#define BYTES_PER_FETCH 2048
+
+/* The vectors of more columns than this push each other out of the processor's cache. */
+#define COLUMNS_IN_CACHE 64
 
 #define NO_VECTOR (-1)
 
@@ -27,6 +31,7 @@ typedef struct DecodedColumn {
 
     int fetched_vector;
     int fetches;
+    int fetches_before_decoding;
     DecimalBuffer decimal;
 
     Vector synthetic;
@@ -141,6 +146,10 @@ static DecodedColumn *open_column(SegmentReader *reader, AttrNumber attnum)
             MemoryContextSwitchTo(old);
         }
         chunk_open(column->chunk, &source, column->type, (int)reader->entry.rows);
+        column->fetches_before_decoding =
+            FETCHES_PER_DECODING * (1 + reader->desc->natts / COLUMNS_IN_CACHE) +
+            (int)Min(part->raw_length / reader->entry.rows * VECTOR_ROWS / BYTES_PER_FETCH,
+                     PG_INT32_MAX / 2);
     }
     column->stored = part != NULL;
     column->fetched_vector = NO_VECTOR;
@@ -260,7 +269,7 @@ Datum segment_reader_value(SegmentReader *reader, AttrNumber attnum, uint32 posi
         column->fetched_vector = number;
         column->fetches = 0;
     }
-    if (column->stored && column->fetches < FETCHES_BEFORE_DECODING) {
+    if (column->stored && column->fetches < column->fetches_before_decoding) {
         column->fetches++;
         column->decoded_in = 0;
         return chunk_fetch(column->chunk, (int)position, is_null);

@@ -78,10 +78,12 @@ def by_key(bench: Bench) -> None:
     pick = f"\\set id random(1, {bench.rows})\n"
     ours, heap = measure.rates(bench, 1, pick + "SELECT * FROM keyed WHERE id = :id;")
     bench.report.time_ratio("Fetch of a whole row, times heap's latency", 1 / ours, 1 / heap,
-                            at_most=5)
+                            at_most=1.5)
 
     bench.ours.run("ALTER TABLE keyed RESET (auto_maintenance)")
     update = "UPDATE keyed SET bytes = bytes + 1 WHERE id = :id;"
+    ours, heap = measure.rates(bench, 1, pick + update)
+    bench.report.time_ratio("UPDATE, times heap's latency", 1 / ours, 1 / heap, at_most=1.5)
     ours, heap = measure.rates(bench, 4, pick + update)
     bench.report.figure("UPDATE from four clients, of heap's rate", ours / heap, at_least=1 / 3,
                         detail=f"{ours:,.0f} / {heap:,.0f} a second")

@@ -113,3 +113,30 @@ def merge_modes(bench: Bench) -> None:
     _read_unfolded(bench)
     _apply_changes(bench)
     _bound_memory(bench, data)
+
+
+_OTHER_KEYS = {"text": ("slug", "'post-' || lpad(id::text, 9, '0') AS slug"),
+               "composite": ("site, post", "(id % 1000)::int AS site, id / 1000 AS post")}
+
+
+@scenario("merge_keys", "Replacing tables with a text or a composite key")
+def merge_keys(bench: Bench) -> None:
+    ours = bench.ours
+    for name, rows, version in (("first", bench.rows, 1), ("second", bench.rows // 100, 2)):
+        ours.run(f"CREATE UNLOGGED TABLE {name} ({COLUMNS}) WITH (auto_maintenance = off);"
+                 + datasets.copy_statement(_posts(bench, rows, version), name))
+    for kind, (key, columns) in _OTHER_KEYS.items():
+        select = f"SELECT {columns}, version, topic, status, views, score FROM"
+        options = f"cluster_by = '{key}', auto_maintenance = off"
+        ours.run(f"CREATE TABLE posts WITH ({options}, {REPLACING}) AS {select} first")
+        datasets.settle(ours, "posts")
+        for batch in range(BATCHES):
+            ours.run(f"INSERT INTO posts {select} second WHERE views % {BATCHES} = {batch}")
+        ours.run(f"CREATE TABLE plain WITH ({options}) AS {select} first"
+                 " WHERE NOT EXISTS (SELECT FROM second WHERE id = first.id)"
+                 f" UNION ALL {select} second")
+        datasets.settle(ours, "plain")
+        check_same(f"the {kind} key", ours.run(AGGREGATE.format("posts")),
+                   ours.run(AGGREGATE.format("plain")), "a plain table")
+        _beside_plain(bench, f"with a {kind} key and 1% replaced", 1.3)
+        ours.run("DROP TABLE posts, plain")
