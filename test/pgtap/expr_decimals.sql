@@ -22,7 +22,8 @@ CREATE TABLE ours USING append_delta WITH (auto_maintenance = off) AS TABLE mode
 
 CREATE TABLE answers USING heap AS
 SELECT query, outcome(query, 'model') AS expected
-FROM unnest(ARRAY['a::numeric / b', 'b::numeric / e', 'c / d', 'd / c', 'c / b', 'e / e', 'b / 1024.0', 'c / -3', '1 / d', 'e / 0.0007',
+FROM unnest(ARRAY['a::numeric / b', 'b::numeric / e', 'c / d', 'd / c', 'c / b', 'e / e', 'b / 1024.0', 'c / -3', 'c / 1000.0', 'd / 0.25', 'b / 4096.0',
+                  '1 / d', 'e / 0.0007',
                   'c % e', 'a % 2.5', 'f::numeric', 'round(f::numeric, 2)', 'c / (id - 4000)']) AS expression,
      unnest(ARRAY['SELECT id, max(%s) FROM @ GROUP BY id', 'SELECT id %% 5, sum(%s) FROM @ GROUP BY 1']) AS form,
      format(form, expression) AS query;

@@ -142,7 +142,8 @@ static void compute_rows(ExprNode *node, Rows *rows)
     Call *call = (Call *)node;
     const bool *nulls = node->vector.nulls;
 
-    prefetch_arguments(call, rows);
+    if (call->kernel.compute)
+        prefetch_arguments(call, rows);
     if (call->kernel.compute && call->kernel.compute(call, rows)) {
         kernel_registry_count_run(call->info->flinfo->fn_oid);
         return;

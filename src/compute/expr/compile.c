@@ -14,6 +14,7 @@
 #include "utils/typcache.h"
 
 #include "compute/expr/call.h"
+#include "compute/expr/call_rewrite.h"
 #include "compute/expr/kernel_registry.h"
 #include "compute/expr/node_kinds.h"
 #include "compute/expr/regex_to_like.h"
@@ -224,7 +225,7 @@ static ArgumentSize argument_size(List *args)
     ListCell *cell;
 
     foreach (cell, args) {
-        Expr *arg = expr_strip_relabels(lfirst(cell));
+        Expr *arg = call_rewrite(expr_strip_relabels(lfirst(cell)));
         Oid type = exprType((Node *)arg);
 
         if (IsA(arg, Var) || IsA(arg, CaseExpr) || IsA(arg, CoalesceExpr) || type == NUMERICOID ||
@@ -300,21 +301,6 @@ static ExprNode *compile_call(Program *program, Expr *expr, List *args)
     return node ? node : &call_create(program, expr, NULL)->node;
 }
 
-/* (regexp_match(a, b))[1] is substring(a FROM b), which builds no array. */
-static ExprNode *compile_subscript(Program *program, SubscriptingRef *expr)
-{
-    FuncExpr *array = (FuncExpr *)expr->refexpr;
-
-    if (!expr_is_first_element((Node *)expr) || !IsA(array, FuncExpr) ||
-        array->funcid != F_REGEXP_MATCH_TEXT_TEXT)
-        return NULL;
-    return compile_call(program,
-                        (Expr *)makeFuncExpr(F_SUBSTRING_TEXT_TEXT, TEXTOID, array->args,
-                                             array->funccollid, array->inputcollid,
-                                             COERCE_EXPLICIT_CALL),
-                        array->args);
-}
-
 static ExprNode *compile_node(Program *program, Expr *expr)
 {
     switch (nodeTag(expr)) {
@@ -328,8 +314,6 @@ static ExprNode *compile_node(Program *program, Expr *expr)
         if (!kernel_registry_find(kernel_registry_function(expr)))
             return NULL;
         return compile_call(program, expr, list_make1(((CoerceViaIO *)expr)->arg));
-    case T_SubscriptingRef:
-        return compile_subscript(program, (SubscriptingRef *)expr);
     case T_BoolExpr:
         return logic_node(program, (BoolExpr *)expr);
     case T_NullTest:
@@ -379,6 +363,6 @@ ExprNode *compile_expr(Program *program, Expr *expr)
         return scalar_node(program, expr);
     if (!program->dictionary_var && wants_dictionary_eval(expr, vars))
         return dictionary_eval_node(program, expr, linitial(vars));
-    node = compile_node(program, expr);
+    node = compile_node(program, call_rewrite(expr));
     return node ? node : fallback_node(program, expr);
 }

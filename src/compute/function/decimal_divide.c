@@ -84,6 +84,9 @@ static inline int divide_row(const ExprNode *left, const ExprNode *right, int ro
 #define LARGEST_DIVISOR (INT64CONST(1) << 28)
 #define NOT_DIVIDED PG_UINT8_MAX
 
+#define WEIGHTS 32              /* more than quotients of decimals can have */
+#define SHORT_QUOTIENT_SCALE 12 /* that of a quotient below 10^8 */
+
 /* Is right for magnitudes up to the given one, and to NUMBER_SMALL. */
 CPU_KERNEL(static, void, find_leading_digits,
            (const int64 *restrict values, int count, int scale, uint64 largest,
@@ -220,6 +223,51 @@ static void divide_small_numbers(ExprNode *left, ExprNode *right, Rows *rows, Wi
     divide_small_rows(&division, (uint64 *)out, scales);
 }
 
+/* Where a constant divisor goes into the power of ten, as 1000 and 1024 do, a product is enough. */
+static bool multiply_instead(ExprNode *left, ExprNode *right, Rows *rows, WideDecimal *restrict out,
+                             uint8 *restrict scales)
+{
+    int64 digits[VECTOR_ROWS];
+    int64 factors[WEIGHTS];
+    uint8 weight_scales[WEIGHTS];
+    int64 divisor_digit;
+
+    expr_node_bound(right, rows);
+
+    int64 divisor = right->vector.low;
+
+    if (divisor != right->vector.high || divisor <= 0 || divisor > NUMBER_SMALL ||
+        number_power(SHORT_QUOTIENT_SCALE + Min(right->vector.scale, 4)) % divisor != 0 ||
+        !expr_node_within(left, rows, -NUMBER_SMALL, NUMBER_SMALL))
+        return false;
+
+    uint64 largest = Max(magnitude_of(left->vector.low), magnitude_of(left->vector.high));
+
+    for (int weight = -WEIGHTS / 2; weight < WEIGHTS / 2; weight++) {
+        int scale = Max(QUOTIENT_DIGITS - 4 * weight, Max(left->vector.scale, right->vector.scale));
+        int shift = scale + right->vector.scale - left->vector.scale;
+        bool fits = Max(scale, shift) <= DECIMAL_WIDE_DIGITS;
+        int128 factor = fits ? decimal_powers[shift] / divisor : 0;
+
+        fits = fits && factor * divisor == decimal_powers[shift] && factor <= PG_INT64_MAX &&
+               factor * largest < decimal_powers[DECIMAL_WIDE_DIGITS];
+        factors[weight & (WEIGHTS - 1)] = (int64)factor;
+        weight_scales[weight & (WEIGHTS - 1)] = fits ? scale : NOT_DIVIDED;
+    }
+    leading_digits_of(left, rows, digits);
+    find_leading_digits(&divisor, 1, right->vector.scale, divisor, &divisor_digit);
+
+    const int64 *dividends = expr_node_integers(left);
+
+    for (int row = 0, end = rows->end; row < end; row++) {
+        int64 weight = (digits[row] - divisor_digit - 1) >> DIGIT_BITS & (WEIGHTS - 1);
+
+        out[row] = (int128)dividends[row] * factors[weight];
+        scales[row] = weight_scales[weight];
+    }
+    return true;
+}
+
 bool decimal_divide(Call *call, Rows *rows)
 {
     ExprNode *left = call->args[0];
@@ -229,10 +277,10 @@ bool decimal_divide(Call *call, Rows *rows)
 
     if (!expr_node_make_decimal(left, rows) || !expr_node_make_decimal(right, rows))
         return false;
-    if (rows_dense(rows) && !left->scales && !right->scales)
-        divide_small_numbers(left, right, rows, out, scales);
-    else
+    if (!rows_dense(rows) || left->scales || right->scales)
         memset(scales, NOT_DIVIDED, rows->end);
+    else if (!multiply_instead(left, right, rows, out, scales))
+        divide_small_numbers(left, right, rows, out, scales);
     if (!memchr(scales, NOT_DIVIDED, rows->end))
         return decimal128_return(call);
     foreach_row (row, rows, call->node.vector.nulls) {

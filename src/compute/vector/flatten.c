@@ -5,8 +5,8 @@
 
 void vector_prefetch(const Vector *vector, const Selection *rows)
 {
-    if (vector->form != VECTOR_DICTIONARY || !vector->dictionary->values ||
-        vector->dictionary->count <= 2 * VECTOR_ROWS)
+    if (vector->form != VECTOR_DICTIONARY || vector->dictionary->count <= 2 * VECTOR_ROWS ||
+        (!vector->dictionary->values && vector->dictionary->decode_all))
         return;
     for (int i = 0; i < rows->count; i++) {
         int row = selection_row(rows, i);
@@ -14,9 +14,10 @@ void vector_prefetch(const Vector *vector, const Selection *rows)
         if (vector_is_null(vector, row))
             continue;
 
-        const char *entry = DatumGetPointer(vector->dictionary->values[vector->codes[row]]);
+        const char *entry =
+            DatumGetPointer(dictionary_value(vector->dictionary, vector->codes[row]));
 
-        __builtin_prefetch(entry, 0, 2);
+        (void)*(const volatile char *)entry; /* a processor drops hints that come this fast */
         __builtin_prefetch(entry + 56, 0, 2);
     }
 }

@@ -16,7 +16,7 @@ typedef struct FlatBuffer {
  */
 extern const Datum *vector_flatten(const Vector *vector, const Selection *rows, FlatBuffer *buffer);
 
-/* Starts to load the entries that some rows have in a dictionary too large for the cache. */
+/* Loads, many at a time, the entries that some rows have in a large dictionary that is decoded. */
 extern void vector_prefetch(const Vector *vector, const Selection *rows);
 
 #endif

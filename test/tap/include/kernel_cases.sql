@@ -124,7 +124,8 @@ UNION ALL
 SELECT NULL::oid, false, 'bool'::regtype, 1, format('t_1 COLLATE %I %s', collation_name, test)
 FROM unnest(:'collations'::text[]) AS collation_name,
      unnest(ARRAY[$$~ 'ü'$$, $$~ '^M.ller$'$$, $$~ '^\w+ris/'$$, $$~* 'iris'$$,
-                  $$|| c_1 > t_2$$, $$|| i2_1 LIKE '%b1%'$$, $$= (regexp_match(t_2, '([a-z]+)/?'))[1]$$,
+                  $$|| c_1 > t_2$$, $$> concat(t_2, 'ü', i2_1, n_1, NULL::text)$$, $$= concat(c_1, t_2)$$,
+                  $$|| i2_1 LIKE '%b1%'$$, $$= (regexp_match(t_2, '([a-z]+)/?'))[1]$$,
                   $$ILIKE ANY ('{mü%,iris}')$$]) AS test;
 
 CREATE FUNCTION outcome(query text, relation text, scope text) RETURNS text LANGUAGE plpgsql AS $$
