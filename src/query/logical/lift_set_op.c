@@ -130,7 +130,10 @@ static Lifted lift_flagged_inputs(const Lifter *lifter, SetOp *set_op)
 
         sides[i] = lift_unordered(lifter, list_nth(plans, i));
         sides[i].node = logical_project(sides[i].node, list_make1_int(column), list_make1(flag));
-        sides[i].columns = lappend_int(list_copy(sides[i].columns), column);
+
+        /* An input may have further columns, which only its own clauses needed. */
+        sides[i].columns =
+            lappend_int(list_truncate(list_copy(sides[i].columns), set_op->numCols), column);
     }
     return append_of(lifter, plans, sides);
 }
