@@ -14,6 +14,7 @@ RESET enable_hashagg;
 
 SELECT agree_in('AppendDeltaAgg', ARRAY[
     'SELECT spread FROM @ EXCEPT (SELECT small FROM @ UNION SELECT part FROM model INTERSECT SELECT id FROM @) ORDER BY 1',
+    'SELECT part, count(*) OVER (PARTITION BY word) FROM @ EXCEPT SELECT small, id FROM @ ORDER BY 1, 2',
     'SELECT id FROM @ a WHERE id IN (SELECT spread FROM @ INTERSECT SELECT id / 2 FROM @ WHERE small = 1) ORDER BY 1']);
 SELECT ok(NOT plan_of('SELECT word FROM @ EXCEPT ALL SELECT hash FROM @') @? 'strict $.** ? (@."Node Type" == "SetOp")',
           'no node of core''s is left');

@@ -22,6 +22,16 @@ SELECT agrees('(Right )?Anti', 'SELECT id FROM shop s WHERE size <= ALL (SELECT 
 SELECT agrees(:outer, 'SELECT s.id, l.* FROM shop s, LATERAL (SELECT count(*), max(code) FROM sale WHERE shop = s.shop) l');
 SELECT agrees(:outer, 'SELECT s.id, l.* FROM shop s LEFT JOIN LATERAL (SELECT count(*) FROM sale WHERE shop = s.shop) l ON count < 57');
 
+-- An order does not keep a subquery from becoming a join.
+CREATE TABLE ours.ordered USING append_delta WITH (cluster_by = id) AS TABLE sale;
+CREATE TABLE twin.ordered AS TABLE sale;
+CALL append_delta.optimize('ours.ordered');
+SELECT agrees('Left|Right|Inner', format(query, '(SELECT count(*) FROM shop WHERE id = o.id)'))
+FROM unnest(ARRAY['SELECT id, %s FROM ordered o ORDER BY id',
+                  'SELECT id, count(*) FROM ordered o WHERE amount > %s GROUP BY id',
+                  'SELECT id, %s FROM ordered o GROUP BY id ORDER BY id',
+                  'SELECT %s, rank() OVER (PARTITION BY shop ORDER BY amount) FROM ordered o']) query;
+
 -- A column that is declared NOT NULL is NULL above an anti join.
 CALL in_both('ALTER TABLE shop ALTER id SET NOT NULL');
 SELECT agrees('[^S]*', $$

@@ -423,6 +423,28 @@ static bool allows_joins(const Translation *translation, Logical *node, Demand d
            !(demand.order_matters && logical_is_ordered(translation, node));
 }
 
+static bool subquery_reads(Node *node, void *columns)
+{
+    if (node && IsA(node, SubPlan))
+        return bms_overlap(columns_read(node), columns);
+    return expression_tree_walker(node, subquery_reads, columns);
+}
+
+/* The subqueries of a projection that must keep an order can be joined below its sort, or NULL. */
+static Logical **place_below_sort(Logical *project)
+{
+    Logical *sort = logical_input(project);
+
+    while (sort->kind == LOGICAL_WINDOW || sort->kind == LOGICAL_PROJECT)
+        sort = logical_input(sort);
+    if (sort->kind != LOGICAL_SORT ||
+        subquery_reads(
+            (Node *)project->exprs,
+            bms_difference(logical_output(logical_input(project)), logical_output(sort))))
+        return NULL;
+    return (Logical **)&linitial(sort->inputs);
+}
+
 Logical *decorrelate(const Lifter *lifter, Logical *node, Demand demand)
 {
     bool is_lateral = node->kind == LOGICAL_CORE && node->reason == ROW_REASON_PARAMETERS;
@@ -447,14 +469,18 @@ Logical *decorrelate(const Lifter *lifter, Logical *node, Demand demand)
     foreach (cell, node->inputs)
         lfirst(cell) = decorrelate(lifter, lfirst(cell),
                                    logical_input_demand(node, foreach_current_index(cell), demand));
-    if (!may_join)
-        return node;
-    if (node->kind == LOGICAL_FILTER)
+    if (node->kind == LOGICAL_FILTER && may_join)
         return decorrelate_filter(lifter, logical_input(node), node->exprs);
+    if (node->kind != LOGICAL_PROJECT || !has_subqueries)
+        return node;
 
-    Logical *input = logical_input(node);
-    List *exprs =
-        (List *)replace_subqueries((Node *)node->exprs, &(Site){.lifter = lifter, .input = &input});
+    Site site = {.lifter = lifter};
 
-    return logical_project(input, node->columns, exprs);
+    if (may_join)
+        site.input = (Logical **)&linitial(node->inputs);
+    else if (enable_hashjoin && demand.is_drained)
+        site.input = place_below_sort(node);
+    if (site.input)
+        node->exprs = (List *)replace_subqueries((Node *)node->exprs, &site);
+    return node;
 }

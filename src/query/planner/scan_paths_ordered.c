@@ -3,7 +3,9 @@
 
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/restrictinfo.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "utils/lsyscache.h"
@@ -11,6 +13,7 @@
 #include "utils/typcache.h"
 
 #include "compat.h"
+#include "query/planner/core_steering.h"
 #include "query/planner/scan_cost.h"
 #include "query/prune/expr_effects.h"
 #include "query/planner/scan_paths.h"
@@ -192,6 +195,16 @@ static bool may_stop_early(const PlannerInfo *root)
            bms_membership(root->all_baserels) == BMS_MULTIPLE;
 }
 
+/* A subquery cannot become a join among rows that must keep their order. */
+static bool hinders_joins(const PlannerInfo *root, const RelOptInfo *rel)
+{
+    List *quals = extract_actual_clauses(rel->baserestrictinfo, false);
+
+    return core_steering && root->tuple_fraction <= 0 &&
+           contain_subplans(
+               (Node *)list_make3(quals, root->processed_tlist, root->parse->havingQual));
+}
+
 void scan_paths_add_ordered(PlannerInfo *root, RelOptInfo *rel, Relation table)
 {
     double rows = expected_rows(root);
@@ -204,7 +217,7 @@ void scan_paths_add_ordered(PlannerInfo *root, RelOptInfo *rel, Relation table)
     if (add_top_n_paths(root, rel, rows) && scan_plan_limit_is_sure(root) && rows <= FEW_ROWS)
         return;
     options_get(table, &options);
-    if (options.curve != CURVE_LINEAR)
+    if (options.curve != CURVE_LINEAR || hinders_joins(root, rel))
         return;
     add_merge_path(root, rel, table, &options, false);
     add_merge_path(root, rel, table, &options, true);

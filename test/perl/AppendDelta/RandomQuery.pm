@@ -316,6 +316,8 @@ sub select_block {
         $form =~ /groups|total/ ? grouping($scope, $classes, $form eq 'total')
       : $form eq 'window'       ? (window_calls($classes, sub { column($scope, shift) }), '')
       :                           ([ map { result_value($scope, $_) } @{$classes} ], '');
+    $targets->[0] = scalar_subquery($scope, $classes->[0])
+      if $form eq 'window' && $targets->[-1] =~ /^(?:dense_)?rank/ && @{$classes} > 1 && nests($scope, 0.7);
     return join '', 'SELECT ', $form eq 'distinct' ? 'DISTINCT ' : '',
       join(', ', map { "$targets->[$_] AS c$_" } 0 .. $#{$targets}), " FROM $from->{sql}",
       @where ? ' WHERE ' . join(' AND ', @where) : '', $clauses;
