@@ -22,6 +22,13 @@ SELECT agrees('(Right )?Anti', 'SELECT id FROM shop s WHERE size <= ALL (SELECT 
 SELECT agrees(:outer, 'SELECT s.id, l.* FROM shop s, LATERAL (SELECT count(*), max(code) FROM sale WHERE shop = s.shop) l');
 SELECT agrees(:outer, 'SELECT s.id, l.* FROM shop s LEFT JOIN LATERAL (SELECT count(*) FROM sale WHERE shop = s.shop) l ON count < 57');
 
+-- A join does not lose its key because the subquery is correlated on that.
+SELECT unnest(ARRAY[agrees('Inner, Inner, (Left|Right)', query),
+                    ok((SELECT bool_and(node ? 'Hash Cond') FROM nodes(query) node WHERE node ? 'Join Type'), 'with keys')])
+FROM unnest(ARRAY['shop', 'code']) key,
+     format('SELECT id, (SELECT count(*) FROM sale a JOIN shop b USING (%1$s) JOIN shop c USING (%1$s) '
+            'WHERE %1$s = s.%1$s AND c.size > 1) FROM shop s', key) query;
+
 -- An order does not keep a subquery from becoming a join.
 CREATE TABLE ours.ordered USING append_delta WITH (cluster_by = id) AS TABLE sale;
 CREATE TABLE twin.ordered AS TABLE sale;

@@ -1,6 +1,7 @@
 /* Checks and turns equalities: see join_clause.h. */
 #include "postgres.h"
 
+#include "access/stratnum.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -29,6 +30,27 @@ OpExpr *join_key_commute(const OpExpr *key)
 {
     return join_key_make(get_commutator(key->opno), key->inputcollid, lsecond(key->args),
                          linitial(key->args), IsA(key, DistinctExpr));
+}
+
+OpExpr *join_key_implied(const OpExpr *first, const OpExpr *second)
+{
+    Oid shared;
+    Oid left;
+    Oid right;
+    ListCell *cell;
+
+    if (!IsA(first, OpExpr) || !IsA(second, OpExpr) || first->inputcollid != second->inputcollid ||
+        !equal(linitial(first->args), linitial(second->args)))
+        return NULL;
+    op_input_types(first->opno, &shared, &left);
+    op_input_types(second->opno, &shared, &right);
+    foreach (cell, get_mergejoin_opfamilies(first->opno)) {
+        if (op_in_opfamily(second->opno, lfirst_oid(cell)))
+            return join_key_make(
+                get_opfamily_member(lfirst_oid(cell), left, right, BTEqualStrategyNumber),
+                first->inputcollid, lsecond(first->args), lsecond(second->args), false);
+    }
+    return NULL;
 }
 
 Expr *join_key_qual(OpExpr *key)

@@ -19,4 +19,7 @@ extern Expr *join_key_qual(OpExpr *key);
 extern OpExpr *join_key_make(Oid equality, Oid collation, Expr *left, Expr *right,
                              bool matches_null);
 
+/* From the keys a = b and a = c, the key b = c; or NULL if that does not follow. */
+extern OpExpr *join_key_implied(const OpExpr *first, const OpExpr *second);
+
 #endif

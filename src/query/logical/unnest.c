@@ -166,10 +166,33 @@ static List *pull_quals(const Unnesting *unnesting, List *quals, Unnested *resul
     return staying;
 }
 
+/*
+ * Core drops a join's a = b if it can test a = $1 and b = $1 instead. Given a qual pulled from the
+ * right side, this finds that key again, without which the join would be a cross product.
+ */
+static OpExpr *lost_key(const Unnesting *unnesting, const Logical *join, List *left_quals,
+                        Expr *qual)
+{
+    const Bitmapset *outer = unnesting->correlated;
+    OpExpr *right = join_clause_as_key(qual, outer, logical_output(logical_right(join)));
+    ListCell *cell;
+
+    foreach (cell, right ? left_quals : NIL) {
+        OpExpr *left = join_clause_as_key(lfirst(cell), outer, logical_output(logical_input(join)));
+        OpExpr *key = left ? join_key_implied(left, right) : NULL;
+
+        if (key && !exprs_have_effects(unnesting->translation, key))
+            return key;
+    }
+    return NULL;
+}
+
 static bool pull_join(const Unnesting *unnesting, const Logical *node, Unnested *result)
 {
     Logical *join = result->node = with_input(node, result->node);
+    List *keys = NIL;
     Unnested right;
+    ListCell *cell;
 
     if (node->join.kind != JOIN_KIND_INNER) {
         join->exprs = substitute(node->exprs, result->computed);
@@ -182,12 +205,19 @@ static bool pull_join(const Unnesting *unnesting, const Logical *node, Unnested 
     if (!pull(unnesting, logical_right(node), &right) || right.is_total)
         return false;
     lsecond(join->inputs) = right.node;
-    result->quals = list_concat(result->quals, right.quals);
+    foreach (cell, right.quals) {
+        OpExpr *key = lost_key(unnesting, join, result->quals, lfirst(cell));
+
+        if (key)
+            keys = lappend(keys, key);
+        else
+            result->quals = lappend(result->quals, lfirst(cell));
+    }
     result->computed.columns = list_concat_copy(result->computed.columns, right.computed.columns);
     result->computed.exprs = list_concat_copy(result->computed.exprs, right.computed.exprs);
     if (exprs_have_effects(unnesting->translation, substitute(node->exprs, result->computed)))
         return false;
-    join->exprs = pull_quals(unnesting, node->exprs, result);
+    join->exprs = list_concat(keys, pull_quals(unnesting, node->exprs, result));
     return true;
 }
 
