@@ -24,6 +24,11 @@ static int exchange_count(const AggSink *sink)
     return list_length(sink->aggs) + (sink->bags != NULL);
 }
 
+static Size share_of(Size memory, const AggSink *sink)
+{
+    return memory / Max(exchange_count(sink), 1);
+}
+
 Size agg_input_exchanges_size(const AggSink *sink, int participants)
 {
     return exchange_count(sink) * exchange_shared_size(participants);
@@ -54,7 +59,7 @@ bool agg_input_has_many_groups(const AggSink *sink)
 
 void agg_input_review_memory(Operator *op, AggSink *sink)
 {
-    Size share = grant_room(&op->grant) / exchange_count(sink);
+    Size share = share_of(grant_room(&op->grant), sink);
     Size bytes = 0;
     ListCell *cell;
 
@@ -71,7 +76,7 @@ void agg_input_review_memory(Operator *op, AggSink *sink)
 
 static void start(Operator *op, AggSink *sink)
 {
-    Size share = grant_limit(&op->grant) / exchange_count(sink);
+    Size share = share_of(grant_limit(&op->grant), sink);
 
     for (int i = 0; i < exchange_count(sink); i++) {
         ExchangePort port;
