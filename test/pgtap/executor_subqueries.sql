@@ -38,6 +38,7 @@ FROM unnest(ARRAY['SELECT id, %s FROM ordered o ORDER BY id',
                   'SELECT id, count(*) FROM ordered o WHERE amount > %s GROUP BY id',
                   'SELECT id, %s FROM ordered o GROUP BY id ORDER BY id',
                   'SELECT %s, rank() OVER (PARTITION BY shop ORDER BY amount) FROM ordered o']) query;
+SELECT agrees('Inner', 'SELECT id FROM ordered o WHERE id = (SELECT max(id) FROM ordered WHERE shop = o.shop)');
 
 -- A column that is declared NOT NULL is NULL above an anti join.
 CALL in_both('ALTER TABLE shop ALTER id SET NOT NULL');

@@ -13,8 +13,11 @@ use Test::More;
 
 my $BATCH = 25;
 
+# A soak has larger tables, so that most operators on them spill.
+my $SCALE = rounds(1) > 1 ? 4 : 1;
+
 # A query that either side estimates to cost more is left out.
-my $MOST_COST = 300_000;
+my $MOST_COST = 30_000 * $SCALE;
 
 # Success, a subquery with two rows, and a division by zero.
 my $INTENDED = qr/00000|21000|22012/;
@@ -30,7 +33,8 @@ my $node = new_quiet_node('executor', fsync => 'off', jit => 'off', restart_afte
 my %seen;
 
 $node->safe_psql('postgres',
-    "SELECT setseed($seed % 1000 / 1000.0);" . slurp_file('test/tap/include/executor_tables.sql'));
+    "SET test.scale = $SCALE; SELECT setseed($seed % 1000 / 1000.0);"
+      . slurp_file('test/tap/include/executor_tables.sql'));
 
 sub random_settings {
     my ($is_large) = @_;
@@ -70,7 +74,7 @@ sub run_all {
     my ($schema, @cases) = @_;
     my $script = join '', map { <<"SQL" } @cases;
 DEALLOCATE ALL; BEGIN; SET search_path = $schema, public; SET ROLE reader;
-SET statement_timeout = '@{[ $schema eq 'twin' ? 1 : 100 ]}s'; @{[ map { "SET $_;" } @{ $_->{settings} } ]}
+SET statement_timeout = '@{[ $schema eq 'twin' ? $SCALE : 100 * $SCALE ]}s'; @{[ map { "SET $_;" } @{ $_->{settings} } ]}
 SELECT setval('calls', 1) \\gset
 $_->{sql};
 \\set state :SQLSTATE
@@ -181,8 +185,10 @@ note "$_: $seen{$_}" for sort keys %seen;
 
 cmp_ok($seen{'an answer with rows'}, '>', 3 * $BATCH * rounds(2), 'many answers have rows');
 ok($seen{"$_ join"}, "join: $_") for 'Inner', 'Left', 'Right', 'Full', 'Semi', 'Anti', 'Right Semi';
-for my $operator (map { "AppendDelta$_" } qw(Join Agg Project)) {
+for my $operator (map { "AppendDelta$_" } qw(Join Agg Project Sort)) {
     ok($seen{"$operator $_"}, "$operator $_") for 'in parallel', 'rescanned';
 }
+
+ok($seen{"AppendDelta$_"}, "AppendDelta$_") for qw(Window CteScan);
 
 done_testing();

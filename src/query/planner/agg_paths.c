@@ -5,9 +5,11 @@
 #include "postgres.h"
 
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
 #include "compat.h"
@@ -83,11 +85,42 @@ static void set_costs(PlannerInfo *root, Path *path, Path *input, const Grouping
     compat_path_inherit_disabled(path, input);
 }
 
+static bool is_outer_column(Node *node, void *root)
+{
+    ListCell *cell;
+
+    if (node == NULL || !IsA(node, Param))
+        return expression_tree_walker(node, is_outer_column, root);
+    for (const PlannerInfo *outer = root; (outer = outer->parent_root) != NULL;) {
+        foreach (cell, ((Param *)node)->paramkind == PARAM_EXEC ? outer->plan_params : NIL) {
+            if (lfirst_node(PlannerParamItem, cell)->paramId == ((Param *)node)->paramid)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Whether this is a subquery that an equality with its outer query can turn into a join. */
+static bool may_become_join(PlannerInfo *root, const RelOptInfo *input)
+{
+    ListCell *cell;
+
+    foreach (cell, input->baserestrictinfo) {
+        const OpExpr *test = (OpExpr *)lfirst_node(RestrictInfo, cell)->clause;
+
+        if (is_opclause(test) && op_hashjoinable(test->opno, exprType(linitial(test->args))) &&
+            is_outer_column((Node *)test->args, root))
+            return true;
+    }
+    return false;
+}
+
 /*
  * A path that reads all its input first would win only by an estimate of very few rows. A scan for
- * each min() and max() stays a rival, unless zone maps answer for them anyway.
+ * each min() and max() stays a rival, unless zone maps answer for them anyway, or it would run for
+ * each outer row.
  */
-static void drop_rivals(RelOptInfo *output, const Path *ours, const Path *input)
+static void drop_rivals(PlannerInfo *root, RelOptInfo *output, const Path *ours, const Path *input)
 {
     ListCell *cell;
 
@@ -95,7 +128,8 @@ static void drop_rivals(RelOptInfo *output, const Path *ours, const Path *input)
         const Path *rival = lfirst(cell);
 
         if (IsA(rival, MinMaxAggPath)
-                ? core_steering->is_hash_only && ours->startup_cost < input->total_cost
+                ? core_steering->is_hash_only && (ours->startup_cost < input->total_cost ||
+                                                  may_become_join(root, input->parent))
                 : rival->startup_cost >= input->total_cost)
             output->pathlist = foreach_delete_current(output->pathlist, cell);
     }
@@ -127,7 +161,7 @@ static void add_path_for(PlannerInfo *root, RelOptInfo *input, RelOptInfo *outpu
     set_costs(root, path, child, grouping, &analysis.spec,
               list_truncate(list_copy(analysis.outputs), list_length(analysis.spec.keys)));
 
-    drop_rivals(output, path, input->cheapest_total_path);
+    drop_rivals(root, output, path, input->cheapest_total_path);
     group_skew_charge_sorted_paths(root, output, &analysis);
     add_path(output, path);
 }

@@ -53,7 +53,9 @@ CREATE TABLE ours.merged (LIKE shape) USING append_delta WITH (cluster_by = id, 
 INSERT INTO ours.merged SELECT * FROM make_rows(25, 9, 0);
 
 DO $$
-DECLARE t record;
+DECLARE
+    t record;
+    scale int;
 BEGIN
     FOR t IN SELECT * FROM (VALUES
         ('empty', 0, 1, 0), ('single', 1, 3, 0), ('few', 6, 5, 0), ('dozens', 30, 12, 0),
@@ -62,8 +64,9 @@ BEGIN
         ('large', 9000, 9000, 0), ('larger', 14000, 9000, 0), ('hot', 9000, 9000, 0.4))
         AS v (name, count, keys, hot_share)
     LOOP
+        scale := CASE WHEN t.count > 5000 THEN current_setting('test.scale')::int ELSE 1 END;
         EXECUTE format('CREATE TABLE twin.%I USING heap AS SELECT * FROM make_rows(%s, %s, %s)',
-                       t.name, t.count, t.keys, t.hot_share);
+                       t.name, t.count * scale, t.keys * scale, t.hot_share);
         IF to_regclass('ours.' || t.name) IS NULL THEN
             EXECUTE format('CREATE TABLE ours.%I (LIKE shape) USING append_delta
                             WITH (cluster_by = k, segment_rows = 2048)', t.name);
