@@ -159,9 +159,13 @@ CPU_KERNEL(static, void, expand_runs, (const PositionSet *starts, const uint64 *
     int places = starts->places;
 
     if (starts->members * LONG_RUN > places) {
-        for (int i = 0, run = -1; i < places; i++) {
-            run += position_set_has(starts, i);
-            out[i] = runs[run];
+        for (int first = 0, run = -1; first < places; first += 64) {
+            uint64 word = starts->words[first / 64];
+
+            for (int i = first; i < Min(first + 64, places); i++, word >>= 1) {
+                run += (int)(word & 1);
+                out[i] = runs[run];
+            }
         }
         return;
     }

@@ -294,6 +294,15 @@ Datum strings_fetch(StringReader *reader, int block, int count, int place, Arena
 {
     Section *bytes = &reader->sections[SECTION_BYTES];
 
+    /* The first string may well be the only one. */
+    if (reader->fetched_bytes == 0) {
+        uint16 only = place;
+        StringBlock around;
+
+        reader->fetched_bytes = 1;
+        strings_load_block(reader, block, count, &(Selection){1, &only}, &around);
+        return decode_single(reader, &around, place, arena);
+    }
     if (!reader->fetched_blocks[block]) {
         StringBlock *loaded =
             (StringBlock *)arena_take(&reader->fetched_arena, sizeof(StringBlock));

@@ -4,6 +4,7 @@
 #include "miscadmin.h"
 
 #include "storage/page/blob.h"
+#include "storage/page/buffer_hint.h"
 #include "storage/page/page.h"
 
 /* The header fits in the first page. */
@@ -172,6 +173,7 @@ void blob_read(Relation rel, const Blob *blob, uint64 offset, size_t length, voi
     char *out = dest;
 
     check_range(rel, blob->header, offset, length);
+    blob_warm(rel, blob, offset);
     offset += blob_header_size(blob->header);
     while (length > 0) {
         size_t skip = offset % PAGE_BODY_SIZE;
@@ -186,6 +188,15 @@ void blob_read(Relation rel, const Blob *blob, uint64 offset, size_t length, voi
         length -= step;
         CHECK_FOR_INTERRUPTS();
     }
+}
+
+void blob_warm(Relation rel, const Blob *blob, uint64 offset)
+{
+    if (offset >= blob->header->length)
+        return;
+    offset += blob_header_size(blob->header);
+    buffer_hint_prefetch(rel, block_of(blob->header, offset / PAGE_BODY_SIZE),
+                         PAGE_BODY_START + offset % PAGE_BODY_SIZE);
 }
 
 void blob_prefetch(Relation rel, const Blob *blob, uint64 offset, uint64 length)
@@ -258,8 +269,8 @@ BlockSpan blob_span(Relation rel, const Entry *entry)
     for (uint32 i = 0; i < blob.header->extent_count; i++) {
         Extent extent = blob.header->extents[i];
 
-        span = (BlockSpan){Min(span.start, extent.start),
-                           Max(span.end, extent.start + extent.pages)};
+        span =
+            (BlockSpan){Min(span.start, extent.start), Max(span.end, extent.start + extent.pages)};
     }
     blob_close(&blob);
     return span;

@@ -51,4 +51,7 @@ extern BlockNumber blob_duplicate(Relation rel, const Entry *entry, uint32 slot,
 /* From the lowest to the highest block of an entry's data. */
 extern BlockSpan blob_span(Relation rel, const Entry *entry);
 
+/* Has the processor start on the cache misses that a read at this offset will meet. */
+extern void blob_warm(Relation rel, const Blob *blob, uint64 offset);
+
 #endif

@@ -60,6 +60,21 @@ static inline bool is_well_used(Buffer buffer)
                LEAST_USAGE;
 }
 
+void buffer_hint_prefetch(Relation rel, BlockNumber block, size_t offset)
+{
+    Buffer buffer = *hint_of(rel, block);
+
+    if (buffer <= 0 || buffer > NBuffers)
+        return;
+
+    const char *page = BufferGetBlock(buffer);
+
+    __builtin_prefetch(GetBufferDescriptor(buffer - 1), 1);
+    __builtin_prefetch(page);
+    __builtin_prefetch(page + offset);
+    __builtin_prefetch(page + BLCKSZ - 1);
+}
+
 Buffer buffer_hint_read(Relation rel, BlockNumber block, BufferAccessStrategy strategy)
 {
     volatile Buffer *hint = hint_of(rel, block);

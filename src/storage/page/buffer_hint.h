@@ -12,4 +12,7 @@ extern void buffer_hint_init_module(void);
 /* As ReadBufferExtended() for the main fork. */
 extern Buffer buffer_hint_read(Relation rel, BlockNumber block, BufferAccessStrategy strategy);
 
+/* Starts to load a page's ends and one byte of it into the processor. */
+extern void buffer_hint_prefetch(Relation rel, BlockNumber block, size_t offset);
+
 #endif

@@ -308,6 +308,15 @@ void segment_prefetch(Segment *segment, const Part *part)
     RelationClose(rel);
 }
 
+/* A chunk's headers are at its start, and its values are mostly of one width. */
+void segment_warm(Segment *segment, Relation rel, const Part *part, double share)
+{
+    if (segment->cached->key.relid != RelationGetRelid(rel))
+        return;
+    blob_warm(rel, &segment->cached->blob, part->offset);
+    blob_warm(rel, &segment->cached->blob, part->offset + (uint64)((double)part->length * share));
+}
+
 ChunkSource segment_source(Segment *segment, const Part *part)
 {
     return (ChunkSource){

@@ -104,4 +104,7 @@ extern ChunkSource segment_source(Segment *segment, const Part *part);
 
 extern void segment_at_xact(XactEvent event);
 
+/* Has the processor start on the cache misses of reading the chunk's row at this share of it. */
+extern void segment_warm(Segment *segment, Relation rel, const Part *part, double share);
+
 #endif

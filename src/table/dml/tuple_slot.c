@@ -13,6 +13,8 @@
 #include "table/dml/row_place.h"
 #include "table/dml/tuple_slot.h"
 
+#define WARMED_COLUMNS 32
+
 typedef struct RowSlot {
     VirtualTupleTableSlot base;
     Oid relid; /* these three say where the columns past tts_nvalid are */
@@ -34,11 +36,15 @@ static Relation open_table(Oid relid)
     return rel;
 }
 
-static void decode_columns(TupleTableSlot *slot, SegmentReader *reader, uint32 position, int from,
-                           int to, MemoryContext memory)
+static void decode_columns(TupleTableSlot *slot, Relation rel, const Entry *entry, uint32 position,
+                           int from, int to, MemoryContext memory)
 {
+    SegmentReader *reader = segment_reader_cache_get(rel, entry);
     const Bitmapset *columns = slot->tts_ops == &row_slot_ops ? ((RowSlot *)slot)->columns : NULL;
 
+    for (int i = from; i < Min(to, from + WARMED_COLUMNS); i++)
+        if (columns == NULL || bms_is_member(i + 1, columns))
+            segment_reader_warm(reader, rel, (AttrNumber)(i + 1), position);
     for (int i = from; i < to; i++) {
         if (columns != NULL && !bms_is_member(i + 1, columns)) {
             slot->tts_values[i] = 0;
@@ -75,8 +81,8 @@ static void get_some_columns(TupleTableSlot *slot, int count)
     RowSlot *row = (RowSlot *)slot;
     Relation rel = open_table(row->relid);
 
-    decode_columns(slot, segment_reader_cache_get(rel, row->entry), row->position, slot->tts_nvalid,
-                   count, value_memory(slot));
+    decode_columns(slot, rel, row->entry, row->position, slot->tts_nvalid, count,
+                   value_memory(slot));
     slot->tts_nvalid = (AttrNumber)count;
     RelationClose(rel);
 }
@@ -100,8 +106,7 @@ void tuple_slot_store_segment_row(TupleTableSlot *slot, Relation rel, const Entr
     MemoryContext memory =
         AllocSetContextCreate(CurrentMemoryContext, "append_delta row", ALLOCSET_SMALL_SIZES);
 
-    decode_columns(slot, segment_reader_cache_get(rel, entry), position, 0,
-                   slot->tts_tupleDescriptor->natts, memory);
+    decode_columns(slot, rel, entry, position, 0, slot->tts_tupleDescriptor->natts, memory);
     ExecMaterializeSlot(ExecStoreVirtualTuple(slot));
     MemoryContextDelete(memory);
 }

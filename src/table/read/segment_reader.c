@@ -259,6 +259,17 @@ const Vector *segment_reader_vector(SegmentReader *reader, AttrNumber attnum, in
     return decode_vector(reader, attnum, number, needed);
 }
 
+void segment_reader_warm(SegmentReader *reader, Relation rel, AttrNumber attnum, uint32 position)
+{
+    if (reader->columns[attnum].opened_in == reader->opening)
+        return;
+
+    const Part *part = segment_find(reader->segment, PART_CHUNK, attnum);
+
+    if (part != NULL)
+        segment_warm(reader->segment, rel, part, (double)position / reader->entry.rows);
+}
+
 Datum segment_reader_value(SegmentReader *reader, AttrNumber attnum, uint32 position, bool *is_null)
 {
     DecodedColumn *column = open_column(reader, attnum);

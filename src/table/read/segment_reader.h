@@ -36,4 +36,8 @@ extern void segment_reader_forget(SegmentReader *reader);
 extern Datum segment_reader_value(SegmentReader *reader, AttrNumber attnum, uint32 position,
                                   bool *is_null);
 
+/* Before the values of several columns of a row: their cache misses then overlap. */
+extern void segment_reader_warm(SegmentReader *reader, Relation rel, AttrNumber attnum,
+                                uint32 position);
+
 #endif
