@@ -17,6 +17,7 @@
 #include "table/dedup/insert_token.h"
 #include "table/dml/tuple_slot.h"
 #include "table/mergemode/final_setting.h"
+#include "table/mergemode/resolved_cache.h"
 #include "table/read/entry_cache.h"
 #include "table/read/segment_reader_cache.h"
 
@@ -38,6 +39,7 @@ void _PG_init(void)
     segment_reader_cache_init();
     tuple_slot_init();
     final_setting_init();
+    resolved_cache_init();
     insert_token_init();
     launcher_init();
     scan_init();

@@ -16,6 +16,7 @@
 #include "interface/am/am.h"
 #include "interface/am/table_scan.h"
 #include "table/dml/sample_detach.h"
+#include "table/vacuum/autovacuum_pace.h"
 
 #if COMPAT_ANALYZE_STREAM
 #include "storage/read_stream.h"
@@ -152,6 +153,7 @@ static bool analyze_block(TableScan *scan, BlockNumber block)
 {
     if (scan->sample == NULL)
         start_analyze(scan);
+    autovacuum_pace_check(scan->base.rs_rd);
 
     Sample *sample = scan->sample;
     double per_block = (double)total_positions(scan) / sample->file_blocks;

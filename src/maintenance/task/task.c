@@ -33,6 +33,8 @@
 /* Indexes are read whole to be cleaned, so that waits until one entry in so many is dead. */
 #define CLEAN_ONE_IN 5
 
+#define LONG_TASK_ROWS 500000
+
 /* Others can add runs between the steps of a pass; it merges everything at most so often. */
 #define MOST_WHOLE_MERGES 3
 
@@ -47,7 +49,8 @@ struct Pass {
 
     uint64 generation_limit; /* the first generation that the pass does not cover */
     uint64 backlog;          /* when that was set */
-    bool took_arrivals;      /* in the last step */
+    uint64 rows_moved;
+    bool took_arrivals; /* in the last step */
     Expiry expiry;
     Erasure erasure;
     Recluster *recluster;
@@ -178,6 +181,7 @@ static void report_end(Relation rel, uint64 rows)
  */
 static void end_task(Pass *pass, Relation rel, uint64 rows)
 {
+    pass->rows_moved += rows;
     pass->rebalanced = pass->request.goal != GOAL_OPTIMAL;
     if (pass->rebalanced) {
         CommandCounterIncrement();
@@ -322,6 +326,12 @@ static bool run_clean_indexes(Pass *pass, TableState *state)
         live += state->pieces[i].live;
     if (dead == 0 || pass->indexes_tried ||
         (pass->request.goal != GOAL_OPTIMAL && !state->erases && dead * CLEAN_ONE_IN < live + dead))
+        return false;
+
+    /* After a long task, the rows that have arrived meanwhile come first. They bring another pass.
+     */
+    if (backlog(pass) >= pass->backlog + POLICY_FEED_ROWS && pass->rows_moved >= LONG_TASK_ROWS &&
+        dead < 2 * live)
         return false;
 
     pass->indexes_tried = true;

@@ -4,7 +4,7 @@
  * A waiter for a lock that would block writers gets the table at once, since they queue behind it.
  * One for the worker's own mode (VACUUM, ANALYZE, a change of options) blocks nobody, but a stream
  * of them could starve the worker. So after a few misses it queues with them, and keeps the lock
- * to the end of each task; they then take turns.
+ * to the end of each task; they then take turns. On a fed table it does so at once.
  *
  * The cost limit is multiplied by a pace that rises with the table's backlog. However low the limit
  * is, a feed that gains on the worker thus speeds it up until it no longer does.
@@ -21,6 +21,7 @@
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
+#include "maintenance/policy/policy.h"
 #include "maintenance/worker/throttle.h"
 #include "maintenance/worker/worker_registry.h"
 
@@ -78,7 +79,8 @@ static bool table_wanted_for_ddl(void)
 void throttle_lock(const Job *job)
 {
     Oid relid = job->relid;
-    int misses = job->misses;
+    bool is_fed = job->backlog >= POLICY_FEED_ROWS;
+    int misses = is_fed ? job->misses + POLITE_ATTEMPTS : job->misses;
 
     /* Any later wait ends before another backend's deadlock check could pick that backend. */
     int patience = Max(DeadlockTimeout / 2, 1);

@@ -18,6 +18,7 @@
 #include "table/mergemode/final_setting.h"
 #include "table/mergemode/merge_on_read.h"
 #include "table/mergemode/resolve_state.h"
+#include "table/mergemode/resolved_cache.h"
 #include "table/read/entry_snapshot.h"
 
 struct MergeOnRead {
@@ -32,6 +33,8 @@ struct MergeOnRead {
     MemoryContext context;
     MemoryContext work; /* holds the state */
     ResolveState *state;
+    bool has_key; /* for the state */
+    ResolvedKey key;
 };
 
 MergeOnRead *merge_on_read_create(Relation rel, Snapshot snapshot, MergeKeyFilter *filter,
@@ -140,6 +143,8 @@ static ResolveState *partition_inputs(MergeOnRead *resolver)
         cluster_key_range_extend(&resolver->rule.order, &state->delta_range, &input->range);
         state->delta_is_empty = false;
     }
+    resolver->has_key = !state->delta_is_empty && resolver->final && !resolver->shows_versions &&
+                        resolved_cache_key(state, &resolver->key);
     resolver->state = state;
     return state;
 }
@@ -353,6 +358,11 @@ static bool find_hidden_rows(MergeOnRead *resolver, const Entry *entry, uint64 *
 
     if (!has_cancels && !has_delta)
         return false;
+
+    int number = (int)(input - state->inputs);
+
+    if (resolver->has_key && resolved_cache_get(&resolver->key, number, entry->rows, bitmap))
+        return true;
     if (has_delta && state->toggled == NULL)
         resolve_delta(resolver);
 
@@ -368,11 +378,13 @@ static bool find_hidden_rows(MergeOnRead *resolver, const Entry *entry, uint64 *
         base_run_hide_cancels(state->base_run, bitmap);
     }
     if (has_delta) {
-        spillable_bitmap_apply(state->toggled, (int)(input - state->inputs), bitmap);
+        spillable_bitmap_apply(state->toggled, number, bitmap);
         hide_deferred_keys(state, input, bitmap);
     }
     if (input->in_base_run && state->fastpath != NULL)
         intkey_fastpath_hide(state->fastpath, state->base_run, input, bitmap);
+    if (resolver->has_key)
+        resolved_cache_put(&resolver->key, number, entry->rows, bitmap);
     return true;
 }
 

@@ -10,6 +10,7 @@
 
 #include "compat.h"
 #include "storage/segment/row_marks.h"
+#include "table/vacuum/autovacuum_pace.h"
 #include "table/vacuum/index_cleanup.h"
 #include "table/vacuum/pin_timeout.h"
 
@@ -30,8 +31,12 @@ static bool is_dead(ItemPointer tid, void *arg)
     const IndexVacuum *vacuum = cleanup->vacuum;
     RowId id = row_from_tid(tid);
 
-    if (cleanup->poll && ++cleanup->entries_seen % VECTOR_ROWS == 0)
-        cleanup->poll();
+    if (++cleanup->entries_seen % VECTOR_ROWS == 0) {
+        if (cleanup->poll)
+            cleanup->poll();
+        else
+            autovacuum_pace_check(cleanup->rel);
+    }
     if (row_slot(id) >= cleanup->slot_count)
         return false;
     return bitmap_test(cleanup->dead_slots, row_slot(id)) ||
@@ -98,7 +103,7 @@ static bool clean(Relation rel, const IndexVacuum *vacuum, void (*poll)(void))
                             .dead_slots = palloc0(BITMAP_WORDS(slot_count) * sizeof(uint64)),
                             .any_dead = vacuum->is_dead != NULL};
 
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < count && !vacuum->spares_dead_slots; i++) {
         if (entries[i].state == ENTRY_DEAD && !TransactionIdIsValid(entries[i].free_at)) {
             bitmap_set(cleanup.dead_slots, entries[i].slot);
             cleanup.any_dead = true;

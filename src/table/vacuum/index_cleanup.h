@@ -18,7 +18,8 @@ typedef struct IndexVacuum {
     bool (*is_dead)(RowId id, void *arg); /* further rows whose entries can go; may be NULL */
     bool (*must_stop)(void *arg);         /* asked before each index */
     void *arg;
-    double live_rows; /* negative if not known */
+    bool spares_dead_slots; /* leaves their index entries to maintenance */
+    double live_rows;       /* negative if not known */
     BufferAccessStrategy strategy;
 } IndexVacuum;
 

@@ -28,6 +28,7 @@
 #include "table/vacuum/truncate_file.h"
 #include "table/vacuum/vacuum.h"
 #include "table/read/visibility.h"
+#include "table/vacuum/autovacuum_pace.h"
 #include "table/vacuum/index_cleanup.h"
 
 /* Truncation takes a lock that stops everyone, so it needs this much to gain. */
@@ -50,6 +51,7 @@ typedef struct Vacuum {
     TransactionId oldest_left;
     TransactionId conflict; /* the newest that standbys have been told of */
     TransactionId last_flushed;
+    uint64 moved_rows_in_indexes;
     double live_rows;
     double dying_rows; /* deleted, but not yet for everyone */
     double removed_rows;
@@ -218,6 +220,10 @@ static void clean_indexes(Vacuum *vacuum, double live_rows)
                            .live_rows = live_rows,
                            .strategy = vacuum->strategy};
 
+    /* Maintenance removes them in good time, and would have to wait while autovacuum did. */
+    indexes.spares_dead_slots = MyBackendType == B_AUTOVAC_WORKER && indexes.is_dead == NULL &&
+                                (double)vacuum->moved_rows_in_indexes < live_rows;
+
     index_cleanup_for_vacuum(vacuum->rel, &indexes);
     while (vacuum->dead_count > 0)
         pfree(vacuum->dead[--vacuum->dead_count].bitmap);
@@ -276,6 +282,7 @@ static void vacuum_entries(Vacuum *vacuum)
     vacuum->dead = palloc(count * sizeof(DeadRows));
     for (int i = 0; i < count; i++) {
         check_failsafe(vacuum);
+        autovacuum_pace_check(vacuum->rel);
         compat_vacuum_delay();
         if (entries[i].state < ENTRY_DOOMED && entries[i].kind == ENTRY_DEDUP_LOG)
             dedup_log_vacuum(vacuum->rel, &entries[i]);
@@ -319,6 +326,7 @@ void vacuum_table(Relation rel, VacuumParams *params, BufferAccessStrategy strat
     /* This dooms every entry whose retirement or failure is older than our horizon. */
     ReclaimResult reclaimed = reclaim_space(rel);
 
+    vacuum.moved_rows_in_indexes = reclaimed.rows_in_indexes;
     vacuum_entries(&vacuum);
     if (!check_failsafe(&vacuum)) {
         directory_free_orphans(rel);

@@ -136,7 +136,10 @@ def merge_keys(bench: Bench) -> None:
                  " WHERE NOT EXISTS (SELECT FROM second WHERE id = first.id)"
                  f" UNION ALL {select} second")
         datasets.settle(ours, "plain")
-        check_same(f"the {kind} key", ours.run(AGGREGATE.format("posts")),
-                   ours.run(AGGREGATE.format("plain")), "a plain table")
+        (answer, first), (expected, plain) = (ours.timed(AGGREGATE.format(table))
+                                              for table in ("posts", "plain"))
+        check_same(f"the {kind} key", answer, expected, "a plain table")
+        bench.report.time_ratio(f"The first aggregate after the changes, with a {kind} key", first,
+                                plain)
         _beside_plain(bench, f"with a {kind} key and 1% replaced", 1.3)
         ours.run("DROP TABLE posts, plain")
