@@ -357,6 +357,10 @@ static void finish_pass(Pass *pass, TableState *state)
 
     if (pass->request.goal == GOAL_OPTIMAL)
         bucket_rebalance_order_scans(state);
+
+    /* The caller may yet roll the rewrites back, so they must not put the next ones off. */
+    if (pass->request.one_transaction)
+        pass->erasure.began = 0;
     pass->result.blocked = state->blocked || pass->reclaimed.entries_waiting > 0;
     pass->result.blocked |= shared_file_sweep();
     pass->result.blocked |= pass->expiry.blocked || pass->index_pinned || pass->shrink.blocked;

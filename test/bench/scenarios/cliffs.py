@@ -31,7 +31,7 @@ def _partitions(count: int) -> str:
 _MAXIMA = ", ".join(f"max(c{c})" for c in range(1000))
 _SMALL_COLUMN = ("SELECT sum((SELECT status FROM t WHERE id = i * 389 % 3000 + 1))"
                  " FROM generate_series(1, 5000) i")
-_SMALL_COLUMN_JOIN = "sum(status) FROM generate_series(1, 5) i JOIN t ON id = i * 389 % 3000 + 1"
+_SMALL_COLUMN_JOIN = "sum(status) FROM generate_series(1, 5) n JOIN t ON id = n * 389 % 3000 + 1"
 _LARGE_ROWS = """
     CREATE TABLE t AS SELECT i AS id,
         (SELECT string_agg('word' || abs(hashint4(i * 2500 + j) % 1000), ' ')
@@ -42,8 +42,8 @@ _KEY = "ALTER TABLE t ADD PRIMARY KEY (id)"
 
 _CASES = (
     _Case("ORDER BY an index with a LIMIT, over 12 partitions",
-          f"CREATE TABLE t (at int, part int, note text) PARTITION BY LIST (part); {_partitions(12)}"
-          "INSERT INTO t SELECT i, i % 12, md5(i::text) FROM generate_series(1, 120000) i",
+          "CREATE TABLE t (at int, part int, note text) PARTITION BY LIST (part);"
+          f"{_partitions(12)} INSERT INTO t SELECT i, i % 12, md5(i::text) FROM generate_series(1, 120000) i",
           "CREATE INDEX ON t (at); SET enable_seqscan = off",
           _loop(5, "PERFORM * FROM t ORDER BY at LIMIT 5000"),
           "SELECT * FROM t ORDER BY at LIMIT 5000"),
@@ -86,7 +86,8 @@ _CASES = (
 
 _TAGGED = """
     CREATE TABLE t AS SELECT i AS id, abs(hashint4(i)) % 250 AS kind, i % 1000 AS amount,
-                             ARRAY[abs(hashint4(i)) % 250, 250 + i % 7] AS tags, md5(i::text) AS note
+                             ARRAY[abs(hashint4(i)) % 250, 250 + i % 7] AS tags,
+                             md5(i::text) AS note
     FROM generate_series(1, 1000000) i"""
 _SCATTERED = tuple(
     _Case(f"{name} of 4,000 scattered rows", _TAGGED,
@@ -108,7 +109,7 @@ def _beside_heap(bench: Bench, case: _Case) -> None:
         session.run(f"{case.indexes}; ANALYZE t")
     rounds = [[session.seconds(case.work) for session in sessions] for _ in range(bench.runs)]
     check_beside_heap(bench, case.check)
-    ours, heap = map(min, zip(*rounds))
+    ours, heap = (min(times) for times in zip(*rounds))
     bench.report.time_ratio(f"{case.label}, times heap", ours, heap, at_most=case.at_most)
 
 
