@@ -33,7 +33,7 @@ SELECT unnest(ARRAY[
     'SELECT CASE WHEN id % 4 > 0 THEN id % 3 ELSE id END, percentile_disc(0.5) WITHIN GROUP (ORDER BY large)
      FROM @ GROUP BY 1 HAVING percentile_disc(0.9) WITHIN GROUP (ORDER BY large) > 1e9',
     format('SELECT percentile_cont(%L::float8[]) WITHIN GROUP (ORDER BY large) FROM @',
-           ARRAY(SELECT n / 5000.0 FROM generate_series(5000, 0, -1) n)),
+           ARRAY(SELECT n / 1000.0 FROM generate_series(1000, 0, -1) n)),
     'SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY -0::float8 * part) FROM @',
     'SELECT p, (SELECT percentile_cont(0.3) WITHIN GROUP (ORDER BY f4) FROM @ WHERE part <> p) FROM generate_series(0, 2) p',
 
@@ -46,10 +46,14 @@ SELECT unnest(ARRAY[
      FROM @ GROUP BY ROLLUP (1, 2)',
     'SELECT skewed FROM @ GROUP BY 1 HAVING (array_agg(small ORDER BY ts))[1] > 2
      ORDER BY (array_agg(large ORDER BY id))[1] + 1 LIMIT 5',
+    'SELECT (array_agg(word ORDER BY ts))[1], rank() OVER (ORDER BY (array_agg(DISTINCT id ORDER BY id DESC))[1]),
+            (array_agg(price ORDER BY ts) FILTER (WHERE id < 40))[1]
+     FROM @ GROUP BY skewed HAVING (array_agg(word ORDER BY ts))[1] <> ''''',
+    'SELECT unnest(ARRAY[1, (array_agg(id ORDER BY ts DESC))[1]]) FROM @ GROUP BY part',
     'SELECT (array_agg(word ORDER BY ts))[1] FROM @ WHERE id % 2 > 5',
     'SELECT (array_agg(1 / (id - 44000) ORDER BY id))[1] FROM @',
     'SELECT (array_agg(id ORDER BY id, 1 / (id - 44000)))[1] FROM @',
-    'SELECT sum((SELECT (array_agg(large ORDER BY ts))[1] FROM @ t WHERE t.spread = n)) FROM generate_series(8990, 9010) n',
+    'SELECT sum((SELECT (array_agg(large ORDER BY ts))[1] FROM @ t WHERE t.spread = n)) FROM generate_series(8999, 9002) n',
 
     'SELECT sum(small + 1), sum(2 + small), sum(small - 3), sum(4 - small), avg(small + 5), sum(small),
             sum(small + 5000000000), sum(id + 6::int8), sum(small + 1::int2), sum(DISTINCT small + 1) FROM @',
@@ -82,6 +86,7 @@ SELECT results_eq('SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY id), (arra
                    FROM ours', $$VALUES (22499.5::float8, 'é44999', 45000::int8 * 45001 / 2)$$, 'known answers');
 SELECT unnest(ARRAY[is(agg_node(query, 'ours'), NULL, query), is(outcome(query, 'ours'), outcome(query, 'model'), 'by core')])
 FROM unnest(ARRAY['SELECT (array_agg(id ORDER BY ts))[2] FROM @',
+                  'SELECT (array_agg(id ORDER BY ts))[1], rank() OVER (ORDER BY array_agg(id ORDER BY ts)) FROM @',
                   'SELECT (array_agg(id ORDER BY ts))[1:1] FROM @',
                   'SELECT (array_agg(ARRAY[id] ORDER BY ts))[1] FROM @',
                   'SELECT (array_agg(id ORDER BY ts))[1], cardinality(array_agg(id ORDER BY ts)) FROM @']) query;

@@ -12,6 +12,7 @@
 #include "utils/typcache.h"
 
 #include "query/planner/agg_analyze.h"
+#include "query/planner/first_values.h"
 #include "compute/aggfunc/agg_catalog.h"
 #include "compat.h"
 #include "query/prune/expr_effects.h"
@@ -275,6 +276,8 @@ bool agg_analyze(PlannerInfo *root, const Grouping *grouping, PathTarget *input,
         add_aggregates((Node *)list_make2(grouping->target->exprs, grouping->having), spec);
     add_order(root, grouping, spec);
     analysis->outputs = list_concat_copy(spec->keys, spec->aggregates);
+    if (!grouping->is_distinct)
+        first_values_shorten_arrays(root, grouping->having, spec->aggregates);
     read_spec_from_input(grouping, spec, analysis->input);
     return analysis->outputs != NIL && agg_spec_is_supported(spec);
 }
