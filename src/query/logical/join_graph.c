@@ -3,13 +3,17 @@
 
 #include "access/stratnum.h"
 #include "catalog/pg_opfamily.h"
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "port/pg_bitutils.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
+#include "compat.h"
 #include "compute/vector/type_info.h"
 #include "query/logical/columns.h"
 #include "query/logical/dependencies.h"
@@ -32,6 +36,35 @@ static LeafSet add_leaf(JoinGraph *graph, Logical *node, Bitmapset *columns)
     return leaf_bit(graph->leaf_count++);
 }
 
+static bool is_rank(const JoinGraph *graph, int id)
+{
+    ListCell *own;
+    ListCell *stored;
+
+    for (int i = 0; i < graph->leaf_count; i++) {
+        const Logical *leaf = graph->leaves[i].node;
+
+        forboth (own, leaf->columns, stored,
+                 leaf->kind == LOGICAL_CTE ? leaf->source->columns : NIL) {
+            if (lfirst_int(own) == id)
+                return column_get(graph->translation, lfirst_int(stored))->is_rank;
+        }
+    }
+    return column_get(graph->translation, id)->is_rank;
+}
+
+/* Rows are joined to their neighbours by a rank plus an integer, which cannot fail. */
+static Node *without_rank_steps(Node *node, void *graph)
+{
+    const OpExpr *step = (const OpExpr *)node;
+
+    if (node && IsA(node, OpExpr) && (step->opfuncid == F_INT84PL || step->opfuncid == F_INT84MI) &&
+        column_of(linitial(step->args)) && is_rank(graph, column_of(linitial(step->args))))
+        return (Node *)makeFuncExpr(F_INT8_INT4, INT8OID, list_make1(lsecond(step->args)),
+                                    InvalidOid, InvalidOid, COERCE_IMPLICIT_CAST);
+    return expression_tree_mutator(node, without_rank_steps, graph);
+}
+
 /* A qual with effects that follows others in a WHERE clause waits for all the leaves below it. */
 static void add_quals(JoinGraph *graph, List *exprs, LeafSet below, bool keeps_place)
 {
@@ -42,7 +75,8 @@ static void add_quals(JoinGraph *graph, List *exprs, LeafSet below, bool keeps_p
         Expr *expr = qual->expr = lfirst(cell);
         const OpExpr *test = (OpExpr *)(is_notclause(expr) ? get_notclausearg(expr) : expr);
 
-        qual->has_effects = exprs_have_effects(graph->translation, expr);
+        qual->has_effects =
+            exprs_have_effects(graph->translation, without_rank_steps((Node *)expr, graph));
 
         bool waits = contain_subplans((Node *)expr) || (keeps_place && qual->has_effects);
 

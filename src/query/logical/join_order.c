@@ -12,6 +12,7 @@
 #include "query/logical/columns.h"
 #include "query/logical/dependencies.h"
 #include "query/logical/estimate.h"
+#include "query/logical/finest_grouping.h"
 #include "query/logical/join_clause.h"
 #include "query/logical/join_graph.h"
 #include "query/logical/join_order.h"
@@ -392,6 +393,8 @@ Logical *join_order_tree(Translation *translation, Logical *node)
         lfirst(cell) = join_order_tree(translation, lfirst(cell));
     if (node->kind == LOGICAL_CTE)
         join_order_subplan(translation, node->source);
+    if (node->kind == LOGICAL_AGG)
+        return finest_grouping_plan(translation, node);
     estimate_node(translation, node);
     return node;
 }

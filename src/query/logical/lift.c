@@ -3,12 +3,16 @@
 
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "parser/parse_coerce.h"
 #include "parser/parsetree.h"
+#include "utils/lsyscache.h"
 
 #include "compat.h"
+#include "compute/vector/type_info.h"
 #include "query/agg/agg_node.h"
 #include "query/logical/columns.h"
 #include "query/logical/dependencies.h"
@@ -67,13 +71,53 @@ List *lift_join_quals(const Lifter *lifter, Join *join, const VarScope *scope)
     return lift_expr(lifter, join_quals(join), scope);
 }
 
-/* Core's semi join also says which row matched, if EvalPlanQual may have to fetch that again. */
-static bool shows_its_match(const Join *join)
+static inline int tested_side(const Join *join)
 {
-    int tested = join->jointype == JOIN_SEMI ? INNER_VAR : OUTER_VAR;
+    return join->jointype == JOIN_SEMI                 ? INNER_VAR
+           : compat_join_is_right_semi(join->jointype) ? OUTER_VAR
+                                                       : 0;
+}
 
-    return (join->jointype == JOIN_SEMI || compat_join_is_right_semi(join->jointype)) &&
-           list_member_int(column_uses(join->plan.targetlist), tested);
+/* What a semi join equates a column of its tested side with, in that column's type; or NULL. */
+static Node *equal_to_match(const Join *join, const Var *var)
+{
+    ListCell *cell;
+
+    foreach (cell, join_quals(join)) {
+        const OpExpr *test = lfirst(cell);
+
+        for (int side = 0; is_opclause(test) && list_length(test->args) == 2 && side < 2; side++) {
+            Node *other = (Node *)expr_strip_relabels(list_nth(test->args, !side));
+            Oid type = exprType(other);
+
+            if (equal(expr_strip_relabels(list_nth(test->args, side)), var) &&
+                op_mergejoinable(test->opno, var->vartype) &&
+                !list_member_int(column_uses(other), (int)var->varno) && !contain_subplans(other) &&
+                (type == var->vartype || IsBinaryCoercible(type, var->vartype) ||
+                 (type_is_integer(type) && type_is_integer(var->vartype))))
+                return coerce_to_target_type(NULL, other, type, var->vartype, -1, COERCION_EXPLICIT,
+                                             COERCE_IMPLICIT_CAST, -1);
+        }
+    }
+    return NULL;
+}
+
+/* Joins above a semi join may compare with a column of the row that matched. Its equal will do. */
+static Node *replace_match(Node *node, void *join)
+{
+    if (node && IsA(node, Var) && (int)((Var *)node)->varno == tested_side(join)) {
+        Node *other = equal_to_match(join, (Var *)node);
+
+        return other ? other : node;
+    }
+    return expression_tree_mutator(node, replace_match, join);
+}
+
+/* EvalPlanQual may have to fetch that row again. */
+static bool shows_its_match(Join *join)
+{
+    return list_member_int(column_uses(replace_match((Node *)join->plan.targetlist, join)),
+                           tested_side(join));
 }
 
 static RowReason why_join_stays(const Lifter *lifter, Join *join, Demand demand)
@@ -166,6 +210,8 @@ static Lifted lift_join(const Lifter *lifter, Join *join, Demand demand)
 
     if (reason != ROW_REASON_NONE)
         return lift_keep(lifter, plan, demand, reason);
+
+    plan->targetlist = (List *)replace_match((Node *)plan->targetlist, join);
 
     Demand side = {demand.is_drained, demand.is_limited, .takes_vectors = true};
     Lifted outer = lift_plan(lifter, outerPlan(plan), side);

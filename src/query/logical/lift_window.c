@@ -174,6 +174,9 @@ static Logical *make_window(Translation *translation, const WindowAgg *window, L
 
     node->window = spec;
     node->columns = columns_define(translation, calls);
+    foreach (cell, calls)
+        column_get(translation, list_nth_int(node->columns, foreach_current_index(cell)))->is_rank =
+            window_kind_of(lfirst(cell)) <= WINDOW_DENSE_RANK;
     return node;
 }
 

@@ -5,6 +5,8 @@
 #include "optimizer/clauses.h"
 #include "optimizer/planmain.h"
 
+#include "query/logical/common_aggregates.h"
+#include "query/logical/cte_filters.h"
 #include "query/logical/decorrelate.h"
 #include "query/logical/dependencies.h"
 #include "query/logical/join_order.h"
@@ -107,9 +109,11 @@ TranslationResult translate_statement(PlannedStmt *statement, const TranslationO
         logical_find(top.node, note_reason, &result.reason);
         return result;
     }
+    cte_filters_push(&translation, top.node, used);
     top.node = join_order_tree(&translation, top.node);
     foreach (cell, used)
         join_order_subplan(&translation, lfirst(cell));
+    common_aggregates_share(&translation, top.node, used);
     if (options->may_be_parallel && translation.may_move_init_plans)
         top.node = parallelize(&translation, top.node, options->demand);
     logical_find(top.node, add_serial_cost, &result.serial_row_cost);

@@ -55,8 +55,9 @@ static Path *sorted_for(PlannerInfo *root, const WindowAggPath *window, Path *in
     return (Path *)create_sort_path(root, window->path.parent, input, keys, -1);
 }
 
-/* Gives a chain of windows whole sorts. Returns its lowest window if none is below that one. */
-static WindowAggPath *complete_sorts(PlannerInfo *root, WindowAggPath *window, bool *has_sort)
+/* Gives a chain of windows whole sorts. Returns its lowest window, unless that has a sort. */
+static WindowAggPath *complete_sorts(PlannerInfo *root, WindowAggPath *window, Path *cheapest,
+                                     bool *has_sort)
 {
     Path *input = window->subpath;
 
@@ -69,7 +70,9 @@ static WindowAggPath *complete_sorts(PlannerInfo *root, WindowAggPath *window, b
     *has_sort |= is_sorted;
     input = is_sorted ? ((SortPath *)input)->subpath : input;
     if (IsA(input, WindowAggPath))
-        return complete_sorts(root, (WindowAggPath *)input, has_sort);
+        return complete_sorts(root, (WindowAggPath *)input, cheapest, has_sort);
+    if (is_sorted)
+        window->subpath = sorted_for(root, window, cheapest, window->subpath->pathkeys);
     return is_sorted ? NULL : window;
 }
 
@@ -95,7 +98,7 @@ void core_steering_window_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo
         if (!IsA(top, WindowAggPath))
             continue;
 
-        WindowAggPath *lowest = complete_sorts(root, top, &has_sort);
+        WindowAggPath *lowest = complete_sorts(root, top, input->cheapest_total_path, &has_sort);
         bool has_scan = lowest && is_scan(lowest->subpath);
 
         if (has_scan && lowest->subpath->pathkeys != NIL && core_steering->is_hash_only &&
