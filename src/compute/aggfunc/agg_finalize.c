@@ -11,6 +11,7 @@
 
 #include "compute/aggfunc/agg_finalize.h"
 #include "compat.h"
+#include "compute/aggfunc/decimal_moments.h"
 #include "compute/aggfunc/numeric_state.h"
 #include "compute/vector/type_info.h"
 
@@ -51,6 +52,11 @@ static PGFunction numeric_final_function(const AggDefinition *def)
 static Datum numeric_result(const AggResult *result, uint32 group, int64 count)
 {
     Finish finish = result->def.finish;
+    Datum moment = finish == FINISH_NUMERIC_SUM ? 0 : decimal_moment(result, group, count);
+
+    if (moment)
+        return moment;
+
     Datum sum = accumulator_numeric(result->state, group);
     Datum state = accumulator_oversized(result->state, group);
 

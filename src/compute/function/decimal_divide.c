@@ -51,17 +51,14 @@ static inline uint64 magnitude_of(int64 value)
     return value < 0 ? -(uint64)value : (uint64)value;
 }
 
-/* Returns the quotient's scale; or -1 if it is an error, or no wide decimal. */
-static inline int divide_row(const ExprNode *left, const ExprNode *right, int row, WideDecimal *out)
+/* Returns the quotient's scale, which is `least` or more; or -1. */
+static inline int divide_one(int64 a, int a_scale, int64 b, int b_scale, int least,
+                             WideDecimal *out)
 {
-    int64 a = expr_node_integers(left)[row];
-    int64 b = expr_node_integers(right)[row];
     uint64 divisor = magnitude_of(b);
-    int scale =
-        quotient_scale(leading_digit(magnitude_of(a), left->vector.scale),
-                       leading_digit(divisor, right->vector.scale),
-                       Max(decimal_display_scale(left, row), decimal_display_scale(right, row)));
-    int shift = scale + right->vector.scale - left->vector.scale;
+    int scale = quotient_scale(leading_digit(magnitude_of(a), a_scale),
+                               leading_digit(divisor, b_scale), least);
+    int shift = scale + b_scale - a_scale;
     uint128 dividend;
 
     if (b == 0 || scale > DECIMAL_WIDE_DIGITS || shift < 0 || shift > DECIMAL_WIDE_DIGITS ||
@@ -73,6 +70,19 @@ static inline int divide_row(const ExprNode *left, const ExprNode *right, int ro
 
     *out = (a < 0) != (b < 0) ? -quotient : quotient;
     return quotient < decimal_powers[DECIMAL_WIDE_DIGITS] ? scale : -1;
+}
+
+int decimal_divide_by_integer(int64 value, int scale, int64 divisor, WideDecimal *out)
+{
+    return divide_one(value, scale, divisor, 0, scale, out);
+}
+
+static inline int divide_row(const ExprNode *left, const ExprNode *right, int row, WideDecimal *out)
+{
+    return divide_one(expr_node_integers(left)[row], left->vector.scale,
+                      expr_node_integers(right)[row], right->vector.scale,
+                      Max(decimal_display_scale(left, row), decimal_display_scale(right, row)),
+                      out);
 }
 
 /* A leading digit and its weight in one number, which is above the digit by so many bits. */

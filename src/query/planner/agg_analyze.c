@@ -25,7 +25,7 @@
 #define MAX_DIGITS 30
 
 /* Each set has a cache of its own, and an int holds the bits of its keys. */
-#define MAX_SETS 16
+#define MAX_SETS 64
 #define MAX_KEYS_OF_SETS 31
 
 static int place_in(const List *exprs, const Node *expr)

@@ -1,0 +1,30 @@
+/* Core detaches from a context's segment, and then waits for each worker that it has a handle of.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+
+#include "query/exec/worker_exit.h"
+
+/* Outside an abort, core has heard from every worker that it is done. */
+static void drop_handles(dsm_segment *segment, Datum arg)
+{
+    ParallelContext *context = (ParallelContext *)DatumGetPointer(arg);
+
+    for (int i = 0; IsTransactionState() && i < context->nworkers_launched; i++) {
+        if (context->worker[i].bgwhandle)
+            pfree(context->worker[i].bgwhandle);
+        context->worker[i].bgwhandle = NULL;
+    }
+}
+
+/* The next query must find room for its workers beside those that are leaving. */
+void worker_exit_unawaited(ParallelContext *context)
+{
+    if (!context->seg ||
+        2 * context->nworkers > Min(max_parallel_workers, max_worker_processes / 2))
+        return;
+    cancel_on_dsm_detach(context->seg, drop_handles, PointerGetDatum(context));
+    on_dsm_detach(context->seg, drop_handles, PointerGetDatum(context));
+}
