@@ -29,6 +29,7 @@
 #include "query/planner/scan_hooks.h"
 #include "query/planner/scan_paths.h"
 #include "query/planner/vector_planner.h"
+#include "query/planner/zone_statistics.h"
 #include "query/scan/tid_range_guard.h"
 #include "storage/page/shmem.h"
 #include "storage/relation/role_settings.h"
@@ -58,6 +59,7 @@ static struct {
     AuthenticationHook authentication;
     planner_hook_type planner;
     get_relation_info_hook_type relation_info;
+    get_relation_stats_hook_type relation_stats;
     set_rel_pathlist_hook_type rel_paths;
     join_search_hook_type join_search;
     create_upper_paths_hook_type upper_paths;
@@ -124,6 +126,12 @@ static void on_relation_info(PlannerInfo *root, Oid relid, bool is_parent, RelOp
     if (previous.relation_info)
         previous.relation_info(root, relid, is_parent, rel);
     core_steering_relation_info(rel);
+}
+
+static bool on_relation_stats(PlannerInfo *root, RangeTblEntry *entry, AttrNumber attnum, VariableStatData *statistics)
+{
+    return (previous.relation_stats && previous.relation_stats(root, entry, attnum, statistics)) ||
+           zone_statistics_find(root, entry, attnum, statistics);
 }
 
 /* Here and below, other extensions come after us, so that they see our paths as they see core's. */
@@ -309,6 +317,7 @@ void hooks_install(void)
     INSTALL(ClientAuthentication_hook, authentication);
     INSTALL(planner_hook, planner);
     INSTALL(get_relation_info_hook, relation_info);
+    INSTALL(get_relation_stats_hook, relation_stats);
     INSTALL(set_rel_pathlist_hook, rel_paths);
     INSTALL(join_search_hook, join_search);
     INSTALL(create_upper_paths_hook, upper_paths);
