@@ -128,7 +128,8 @@ static void on_relation_info(PlannerInfo *root, Oid relid, bool is_parent, RelOp
     core_steering_relation_info(rel);
 }
 
-static bool on_relation_stats(PlannerInfo *root, RangeTblEntry *entry, AttrNumber attnum, VariableStatData *statistics)
+static bool on_relation_stats(PlannerInfo *root, RangeTblEntry *entry, AttrNumber attnum,
+                              VariableStatData *statistics)
 {
     return (previous.relation_stats && previous.relation_stats(root, entry, attnum, statistics)) ||
            zone_statistics_find(root, entry, attnum, statistics);

@@ -10,7 +10,7 @@
 typedef struct Steering {
     bool is_hash_only; /* no index is used, and joins are left to the translation to order */
     List *relations;   /* gets a BaseRelation for each that is scanned */
-    List *columns; /* private to zone_statistics.c */
+    List *columns;     /* private to zone_statistics.c */
 } Steering;
 
 /* That of the statement which is being planned, or NULL if its plan stays as core makes it. */

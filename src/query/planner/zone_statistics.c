@@ -49,7 +49,8 @@ static double count_dictionary(ZoneCache *zones, const ZoneColumn *column)
     ChunkSource source = segment_source(zones->segment, part);
     ChunkReader *reader = chunk_reader_create();
 
-    chunk_open(reader, &source, value_type_of(TupleDescAttr(RelationGetDescr(zones->rel), column->attnum - 1)),
+    chunk_open(reader, &source,
+               value_type_of(TupleDescAttr(RelationGetDescr(zones->rel), column->attnum - 1)),
                (int)zones->entry->rows);
 
     const Dictionary *dictionary = chunk_dictionary(reader);
@@ -105,14 +106,16 @@ static ColumnSample sample_column(Relation table, AttrNumber attnum)
     int count = Min(list_length(segments), SAMPLED_SEGMENTS);
 
     for (int i = 0; i < count; i++) {
-        zone_cache_open(zones, list_nth(segments, i * (list_length(segments) - 1) / Max(count - 1, 1)));
+        zone_cache_open(zones,
+                        list_nth(segments, i * (list_length(segments) - 1) / Max(count - 1, 1)));
         add_segment(&sample, zones, attnum);
     }
     zone_cache_close(zones);
     return sample;
 }
 
-static HeapTuple make_statistics(const ColumnSample *sample, Form_pg_attribute column, double tuples)
+static HeapTuple make_statistics(const ColumnSample *sample, Form_pg_attribute column,
+                                 double tuples)
 {
     Datum values[Natts_pg_statistic] = {0};
     bool nulls[Natts_pg_statistic] = {false};
@@ -148,13 +151,17 @@ static HeapTuple estimate_column(PlannerInfo *root, const RangeTblEntry *entry, 
     for (int i = 1; i < root->simple_rel_array_size; i++)
         rel = root->simple_rte_array[i] == entry ? root->simple_rel_array[i] : rel;
     if (!rel || row_security_hides_rows(root, rel) ||
-        row_security_hides_columns(root, rel, list_make1(makeVar((int)rel->relid, attnum, InvalidOid, -1, InvalidOid, 0))))
+        row_security_hides_columns(
+            root, rel, list_make1(makeVar((int)rel->relid, attnum, InvalidOid, -1, InvalidOid, 0))))
         return NULL;
 
     Relation table = table_open(entry->relid, NoLock);
     ColumnSample sample = sample_column(table, attnum);
-    HeapTuple tuple = sample.rows > 0 ? make_statistics(&sample, TupleDescAttr(RelationGetDescr(table), attnum - 1), rel->tuples)
-                                      : NULL;
+    HeapTuple tuple =
+        sample.rows > 0
+            ? make_statistics(&sample, TupleDescAttr(RelationGetDescr(table), attnum - 1),
+                              rel->tuples)
+            : NULL;
 
     table_close(table, NoLock);
     return tuple;
@@ -176,7 +183,8 @@ bool zone_statistics_find(PlannerInfo *root, RangeTblEntry *entry, AttrNumber at
         !relid_is_append_delta(entry->relid))
         return false;
     foreach (cell, core_steering->columns) {
-        if (((KnownColumn *)lfirst(cell))->entry == entry && ((KnownColumn *)lfirst(cell))->attnum == attnum)
+        if (((KnownColumn *)lfirst(cell))->entry == entry &&
+            ((KnownColumn *)lfirst(cell))->attnum == attnum)
             known = lfirst(cell);
     }
     if (!known) {

@@ -54,7 +54,8 @@ void sort_buffer_reset(SortBuffer *buffer, int64 bound)
 static void begin_sort(SortBuffer *buffer)
 {
     Grant *grant = &buffer->op->grant;
-    Size memory = grant_room(grant) / (buffer->spec->partition_equalities != NIL ? 2 : 1);
+    bool shares_memory = buffer->spec->partition_equalities != NIL || buffer->spec->skipped > 0;
+    Size memory = grant_room(grant) / (shares_memory ? 2 : 1);
     MemoryContext caller = MemoryContextSwitchTo(operator_memory(buffer->op));
 
     buffer->sort = external_sort_create(&buffer->order, memory, memory, NULL);

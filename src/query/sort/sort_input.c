@@ -112,9 +112,15 @@ static bool read_and_merge(SortOperator *sort)
 {
     Operator *op = &sort->op;
 
-    for (Selection rows; next_rows(sort, &rows);)
-        sort_buffer_add(&sort->buffer, op->outer, rows);
-    operator_advance(op, decide);
+    if (deep_offset_suits(&sort->buffer)) {
+        sort->left_out =
+            deep_offset_read(&sort->buffer, &((SharedSort *)op->shared)->offset, decide);
+        sort->buffer.bound -= sort->left_out;
+    } else {
+        for (Selection rows; next_rows(sort, &rows);)
+            sort_buffer_add(&sort->buffer, op->outer, rows);
+        operator_advance(op, decide);
+    }
     sort_buffer_finish(&sort->buffer);
     sort_input_review_memory(sort);
     if (!op->parallel)

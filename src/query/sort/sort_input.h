@@ -2,6 +2,7 @@
 #ifndef APPEND_DELTA_SORT_SORT_INPUT_H
 #define APPEND_DELTA_SORT_SORT_INPUT_H
 
+#include "query/sort/deep_offset.h"
 #include "query/sort/partition_limit.h"
 #include "query/sort/sort_merge.h"
 
@@ -9,6 +10,7 @@
 typedef struct SharedSort {
     bool leader_is_in;
     int merger; /* the process that returns all the rows, if they are not partitioned */
+    SharedOffset offset;
 } SharedSort;
 
 typedef struct SortOperator {
@@ -22,6 +24,7 @@ typedef struct SortOperator {
     Exchange *exchange;
     SortMerge *merge;
     bool is_partitioned;
+    int64 left_out; /* of the rows that are to be skipped */
 } SortOperator;
 
 static inline SharedExchange *sort_shared_exchange(const Operator *op)

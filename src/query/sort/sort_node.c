@@ -74,6 +74,7 @@ static Size shared_tail_size(Operator *op, int participants)
 
 static void init_shared(Operator *op)
 {
+    shared_offset_init(&((SharedSort *)op->shared)->offset);
     if (op->parallel)
         exchange_shared_init(sort_shared_exchange(op), op->parallel->participants, 0);
 }
@@ -198,7 +199,9 @@ static bool next(Operator *op, Selection *rows)
         node->phase =
             sort_input_read(&node->sort, find_bound(node)) ? SORT_RETURNING : SORT_FINISHED;
         find_items(node);
-        skip_rows(node, node->phase == SORT_RETURNING ? node->sort.spec.skipped : 0);
+        skip_rows(node, node->phase == SORT_RETURNING
+                            ? node->sort.spec.skipped - node->sort.left_out
+                            : 0);
     }
     memset(node->is_unpacked, false, op->width);
     *rows = (Selection){0, NULL};
