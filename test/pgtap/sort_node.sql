@@ -31,6 +31,12 @@ SELECT is(in_order('SELECT * FROM wide ORDER BY filler', ''),
           'and the processes merge their files');
 RESET work_mem;
 
+-- In the last order, the rows that a sample takes are unlike the others.
+SELECT agree_in('AppendDeltaSort', array_agg(format('SELECT n FROM %s ORDER BY %s, n %s', source, keys, bound)))
+FROM unnest(ARRAY['(SELECT g AS n FROM generate_series(1, 40000) g, @ WHERE id = 0) s']) source,
+     unnest(ARRAY['nullif(n % 977, 5) DESC', 'n % 2', 'CASE WHEN n % 8 = 1 THEN -n ELSE n END::float8']) keys,
+     unnest(ARRAY['OFFSET 20000 LIMIT 9', 'OFFSET 39990', 'OFFSET 50000']) bound;
+
 CREATE SEQUENCE counter;
 SELECT is((SELECT min(n) FROM (SELECT nextval('counter') AS n FROM ours ORDER BY hash OFFSET 20000 LIMIT 1) s), NULL,
           'an offset past the end gives no row');

@@ -320,7 +320,7 @@ bool accumulator_decimal(const Accumulator *accumulator, uint32 group, int64 *va
     return sum == *value && *value != PG_INT64_MIN && *scale == unit_scale_of(scales) &&
            *scale <= DECIMAL_MAX_SCALE &&
            (of_integers || !(state_word(accumulator, SUM_REST, group) |
-                             state_word(accumulator, SUM_OVERSIZED, group)));
+                             accumulator_oversized(accumulator, group)));
 }
 
 Datum accumulator_oversized(const Accumulator *accumulator, uint32 group)

@@ -235,6 +235,22 @@ static void absorb_projection(Logical *agg)
     }
 }
 
+/* Only DISTINCT ON can tell the order of its input, and a volatile function on the way to it. */
+static void drop_input_sort(Logical *agg)
+{
+    Logical *node = agg;
+
+    while (logical_input(node)->kind == LOGICAL_PROJECT ||
+           logical_input(node)->kind == LOGICAL_FILTER) {
+        node = logical_input(node);
+        if (contain_volatile_functions((Node *)node->exprs) ||
+            contain_subplans((Node *)node->exprs))
+            return;
+    }
+    if (logical_input(node)->kind == LOGICAL_SORT && !agg->agg->is_distinct_on)
+        node->inputs = logical_input(node)->inputs;
+}
+
 static Lifted lift_agg(const Lifter *lifter, CustomScan *plan)
 {
     Plan *own = &plan->scan.plan;
@@ -248,6 +264,7 @@ static Lifted lift_agg(const Lifter *lifter, CustomScan *plan)
     spec->criteria = lift_expr(lifter, spec->criteria, &scope);
     node->plan = own;
     node->columns = columns_define(lifter->translation, plan->custom_scan_tlist);
+    drop_input_sort(node);
     absorb_projection(node);
     return lift_output(lifter, node, own->qual, own->targetlist,
                        &(VarScope){.scanned = node->columns});
