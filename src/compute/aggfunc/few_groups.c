@@ -10,6 +10,10 @@
 #define IN_REGISTERS 4
 #define COPIES 4
 
+/* A selection with so few gaps is summed whole. They are looked for so many rows at a time. */
+#define ROWS_PER_GAP 32
+#define GAP_SEARCH 8
+
 /* A vector of values below this cannot overflow. */
 #define SAFE_BITS 51
 
@@ -28,7 +32,7 @@ static pg_attribute_always_inline uint64 total_in_registers(const uint32 *groups
         bits |= value + (UINT64CONST(1) << SAFE_BITS);
         sums[0] += value;
         for (uint64 g = 1; g < IN_REGISTERS; g++)
-            sums[g] += group == g ? value : 0;
+            sums[g] += value & -(uint64)(group == g); /* a choice would become a branch */
     }
     for (int g = 1; g < IN_REGISTERS; g++) {
         totals[g] = (int64)sums[g];
@@ -67,11 +71,34 @@ static pg_attribute_always_inline uint64 total_in_copies(const uint32 *groups, i
     return bits;
 }
 
+/* Takes back the rows that a selection leaves out, whose groups and values may be anything. */
+static pg_attribute_always_inline void subtract_gaps(const uint32 *groups, const Datum *values,
+                                                     Selection rows, int64 *totals)
+{
+    for (int i = 0, row = 0; i < rows.count; i++, row++) {
+        while (i + GAP_SEARCH < rows.count && rows.rows[i + GAP_SEARCH] == row + GAP_SEARCH) {
+            i += GAP_SEARCH;
+            row += GAP_SEARCH;
+        }
+        for (; row < rows.rows[i]; row++) {
+            uint32 group = groups[row] < IN_REGISTERS ? groups[row] : 0;
+
+            totals[group] = (int64)((uint64)totals[group] - (values ? values[row] : 1));
+        }
+    }
+}
+
 static pg_attribute_always_inline bool total(const uint32 *groups, int group_count,
                                              const Datum *values, Selection rows, int64 *totals)
 {
+    int end = selection_end(&rows);
     uint64 bits;
 
+    if (rows.rows && group_count <= IN_REGISTERS && (end - rows.count) * ROWS_PER_GAP <= end &&
+        total_in_registers(groups, values, end, totals) >> (SAFE_BITS + 1) == 0) {
+        subtract_gaps(groups, values, rows, totals);
+        return true;
+    }
     if (rows.rows)
         bits = total_in_copies(groups, group_count, values, rows, totals);
     else if (group_count <= IN_REGISTERS)
