@@ -116,6 +116,10 @@ SKIP: {
 
 # Replay has given the standby's tables a free-space fork, which their new primary must put up with.
 $primary->wait_for_catchup($standby);
+
+# Without this restartpoint, the rewound server could meet a change that has no earlier page image,
+# in a file that is dropped later. Replay passes over that, but wal_consistency_checking does not.
+$standby->safe_psql('postgres', 'CHECKPOINT');
 $standby->promote;
 work($_) for $primary, $standby;
 $standby->safe_psql('postgres', <<'SQL');
