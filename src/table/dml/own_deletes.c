@@ -1,92 +1,109 @@
-/* A hash table that lasts to the transaction's end, and starts over when it is full. */
+/*
+ * A hash table of blocks of addresses, since a row's versions follow each other. It lasts to the
+ * transaction's end, and starts over when it is full.
+ */
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "common/hashfn.h"
+#include "utils/hsearch.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
 #include "compat.h"
 #include "table/dml/own_deletes.h"
 
-#define MOST_ROWS 65536
+#define MOST_BLOCKS 512
 
-typedef struct DeletedRow {
-    RowId id;
+typedef struct BlockKey {
     Oid relid;
     Oid file;
-} DeletedRow;
+    BlockNumber block;
+} BlockKey;
 
 typedef struct OwnDelete {
-    DeletedRow row;
-    TransactionId xid;
+    TransactionId xid; /* invalid if none is known */
     CommandId cid;
-    bool is_top_level;
-    char status;
 } OwnDelete;
 
-/* The versions of a row follow each other, and so do their places in the table. */
-static inline uint32 hash_row(DeletedRow row)
+typedef struct DeleteBlock {
+    BlockKey key;
+    OwnDelete rows[ROWS_PER_BLOCK];
+} DeleteBlock;
+
+static HTAB *blocks; /* in TopTransactionContext */
+static DeleteBlock *last_found;
+static TransactionId top_xid;
+
+static inline BlockKey key_of(Relation rel, RowId id)
 {
-    return murmurhash32((uint32)(row.id / 4) ^ row.file << 20) * 4 + row.id % 4;
-}
-
-#define SH_PREFIX deletes
-#define SH_ELEMENT_TYPE OwnDelete
-#define SH_KEY_TYPE DeletedRow
-#define SH_KEY row
-#define SH_HASH_KEY(table, key) hash_row(key)
-#define SH_EQUAL(table, a, b) ((a).id == (b).id && (a).relid == (b).relid && (a).file == (b).file)
-#define SH_SCOPE static inline
-#define SH_DECLARE
-#define SH_DEFINE
-#include "lib/simplehash.h"
-
-static deletes_hash *deletes; /* in TopTransactionContext */
-
-static inline DeletedRow deleted_row(Relation rel, RowId id)
-{
-    return (DeletedRow){id, RelationGetRelid(rel), compat_relation_file(rel)};
+    return (BlockKey){RelationGetRelid(rel), compat_relation_file(rel),
+                      (BlockNumber)(id / ROWS_PER_BLOCK)};
 }
 
 static void drop_table(void *arg)
 {
-    deletes = NULL;
+    blocks = NULL;
+    last_found = NULL;
+}
+
+static void create_table(void)
+{
+    HASHCTL control = {.keysize = sizeof(BlockKey),
+                       .entrysize = sizeof(DeleteBlock),
+                       .hcxt = TopTransactionContext};
+    MemoryContextCallback *at_end =
+        MemoryContextAllocZero(TopTransactionContext, sizeof(MemoryContextCallback));
+
+    at_end->func = drop_table;
+    MemoryContextRegisterResetCallback(TopTransactionContext, at_end);
+    blocks =
+        hash_create("append_delta own deletes", 8, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+    top_xid = GetTopTransactionIdIfAny();
 }
 
 void own_deletes_note(Relation rel, RowId id, const Mark *mark)
 {
-    static MemoryContextCallback at_end = {.func = drop_table};
+    BlockKey key = key_of(rel, id);
     bool found;
 
-    if (deletes == NULL) {
-        deletes = deletes_create(TopTransactionContext, 16, NULL);
-        MemoryContextRegisterResetCallback(TopTransactionContext, &at_end);
-    }
-    if (deletes->members >= MOST_ROWS)
-        deletes_reset(deletes);
+    if (blocks != NULL && hash_get_num_entries(blocks) >= MOST_BLOCKS)
+        own_deletes_forget();
+    if (blocks == NULL)
+        create_table();
 
-    OwnDelete *known = deletes_insert(deletes, deleted_row(rel, id), &found);
+    DeleteBlock *block = hash_search(blocks, &key, HASH_ENTER, &found);
 
-    known->xid = mark->xid;
-    known->cid = mark->cid;
-    known->is_top_level = mark->xid == GetTopTransactionIdIfAny();
+    if (!found)
+        memset(block->rows, 0, sizeof(block->rows));
+    block->rows[id % ROWS_PER_BLOCK] = (OwnDelete){mark->xid, mark->cid};
 }
 
 bool own_deletes_hide(Relation rel, RowId id, Snapshot snapshot)
 {
-    const OwnDelete *known = deletes != NULL ? deletes_lookup(deletes, deleted_row(rel, id)) : NULL;
+    if (blocks == NULL)
+        return false;
+
+    BlockKey key = key_of(rel, id);
+
+    if (last_found == NULL || last_found->key.block != key.block ||
+        last_found->key.relid != key.relid || last_found->key.file != key.file)
+        last_found = hash_search(blocks, &key, HASH_FIND, NULL);
+    if (last_found == NULL)
+        return false;
+
+    OwnDelete known = last_found->rows[id % ROWS_PER_BLOCK];
 
     /* The delete's subtransaction may have rolled back. */
-    if (known == NULL || !(known->is_top_level || TransactionIdIsCurrentTransactionId(known->xid)))
+    if (!TransactionIdIsValid(known.xid) ||
+        (known.xid != top_xid && !TransactionIdIsCurrentTransactionId(known.xid)))
         return false;
     if (snapshot->snapshot_type == SNAPSHOT_MVCC)
-        return known->cid < snapshot->curcid;
+        return known.cid < snapshot->curcid;
     return snapshot->snapshot_type == SNAPSHOT_DIRTY || snapshot->snapshot_type == SNAPSHOT_SELF;
 }
 
 void own_deletes_forget(void)
 {
-    if (deletes != NULL)
-        deletes_reset(deletes);
+    hash_destroy(blocks);
+    drop_table(NULL);
 }
