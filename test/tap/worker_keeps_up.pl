@@ -41,22 +41,45 @@ ALTER TABLE converted SET ACCESS METHOD append_delta, SET (cluster_by = k, segme
 SQL
 becomes($node, depth_is_at_most('converted', 1), 'so does one that was converted');
 
-# At this limit the first task takes many minutes, unless rows pile up behind it.
-reconfigure($node, cost_delay => '100ms', cost_limit => 1);
-sql(<<'SQL');
-CREATE TABLE long (id int, k int) USING append_delta
-WITH (cluster_by = k, segment_rows = 1024, bucket_size = '64kB');
-INSERT INTO long SELECT -i, hashint4(-i) FROM generate_series(1, 100000) i;
+# At this limit a load's recluster takes long, unless rows pile up behind it.
+reconfigure($node, cost_delay => '2ms', cost_limit => 1);
+my %options = (
+    linear    => 'cluster_by = k',
+    curve     => q{cluster_by = 'k, id', cluster_curve = hilbert},
+    replacing => 'cluster_by = k, merge_mode = replacing');
+for my $table (sort keys %options) {
+    sql(<<"SQL");
+CREATE TABLE $table (id int, k int) USING append_delta
+WITH ($options{$table}, segment_rows = 1024, bucket_size = '64kB');
+INSERT INTO $table SELECT i, i * 7919 % 100003 FROM generate_series(1, 100000) i;
 SQL
-becomes($node, q{SELECT count(*) = 1 FROM append_delta.progress WHERE relation::text = 'long'},
+    becomes($node, "SELECT count(*) = 1 FROM append_delta.progress WHERE relation = '$table'::regclass",
+        "$table: the worker begins on a load");
+    sql("INSERT INTO $table SELECT i, i * 7919 % 100003 FROM generate_series(100001, 200000) i");
+    becomes($node, <<"SQL", "$table: rows that arrive are sorted between its tasks");
+SELECT count(*) > 0 FROM append_delta.history WHERE relation = '$table'::regclass AND task = 'sort new rows'
+SQL
+    my $first = $table eq 'replacing' ? 200_000 - 100_002 : 1;
+    is( sql(<<"SQL"),
+CALL append_delta.maintain('$table');
+SELECT problem FROM append_delta.verify('$table');
+SELECT count(*), sum(id), sum(k) FROM $table;
+SQL
+        sql("SELECT count(*), sum(i), sum(i * 7919 % 100003) FROM generate_series($first, 200000) i"),
+        "$table: and every row is there once");
+    sql("DROP TABLE $table");
+}
+
+reconfigure($node, cost_delay => '10ms');
+sql(<<'SQL');
+CREATE TABLE paced (id int, k int) USING append_delta WITH (cluster_by = k, overlap_threshold = 1);
+INSERT INTO paced SELECT i, hashint4(i) FROM generate_series(1, 300000) i;
+SQL
+becomes($node, q{SELECT count(*) = 1 FROM pg_stat_activity WHERE wait_event = 'VacuumDelay'},
     'a load alone is reclustered at the cost limit');
-sql(batches('long', 0, 10));
-reconfigure($node, cost_delay => '10ms', cost_limit => 1);
-sql('INSERT INTO long SELECT i, hashint4(i) FROM generate_series(20001, 400000) i');
-becomes($node, depth_is_at_most('long', 8), 'a backlog lifts the limit');
-is( sql(q{SELECT problem FROM append_delta.verify('long'); SELECT count(*), sum(k) FROM long}),
-    sql('SELECT count(*), sum(hashint4(i)) FROM generate_series(-100000, 400000) i WHERE i <> 0'),
-    'and the rows that came during the recluster are there once');
+sql('INSERT INTO paced SELECT i, hashint4(i) FROM generate_series(300001, 700000) i');
+becomes($node, depth_is_at_most('paced', 1), 'a backlog lifts the limit');
+
 is( sql(<<'SQL'), '40000|t', 'the index finds every moved row');
 SET enable_seqscan = off;
 SELECT count(*), bool_and(k = hashint4(id)) FROM fed WHERE id > 0;

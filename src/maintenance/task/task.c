@@ -232,7 +232,7 @@ static bool run_arrivals(Pass *pass, TableState *state)
 
     if (!pass->took_arrivals || !recluster_plan_arrivals(pass->recluster, state, &plan))
         return false;
-    begin_task(pass, state, plan.task);
+    begin_task(pass, state, "sort new rows");
     recluster_step(recluster_begin(state, &plan, pass->scratch, pass->request.poll), state, true,
                    pass->request.poll, &rows);
     end_task(pass, state->rel, rows);
