@@ -53,6 +53,19 @@ FROM unnest(ARRAY['true', 'id % 2 < 0 OR id % 3 < 0']) filter;
 SELECT agree_in('AppendDeltaAgg', array_agg(query)) FROM rollups;
 SELECT is(count_nodes(query, 'AppendDeltaAgg'), 2::int8, 'the rows are grouped once') FROM rollups;
 
+-- Aggregation below a join, whose keys repeat on both sides
+CREATE TABLE names USING heap AS
+SELECT g % 15000 AS key, 'first ' || g % 977 AS first, 'last ' || g % 3 AS last FROM generate_series(1, 21000) g;
+CREATE TABLE facts USING append_delta AS SELECT g % 14000 AS key, g AS amount FROM generate_series(1, 70000) g;
+ANALYZE names, facts;
+CREATE TABLE early USING heap AS
+SELECT format('SELECT first, last, count(*), %s FROM facts JOIN names USING (key) GROUP BY 1, 2 ORDER BY 1, 2', calls) AS query, steps
+FROM (VALUES ('avg(amount), max(amount) FILTER (WHERE key > 9)', 2), ('sum(100 / (key + 1))', 1)) v (calls, steps);
+CREATE TABLE with_steps USING heap AS SELECT query, steps, in_order(query, '') AS answer, count_nodes(query, 'AppendDeltaAgg') FROM early;
+SET append_delta.enable_executor = off;
+SELECT is(answer || ' in ' || count_nodes, in_order(query, '') || ' in ' || steps, query) FROM with_steps;
+RESET append_delta.enable_executor;
+
 -- Joins above a semi join, and on neighbouring ranks
 SELECT agree_in('AppendDeltaJoin', ARRAY[
     'SELECT count(*) FROM @ a WHERE id IN (SELECT spread FROM @) AND id IN (SELECT b.id FROM @ b JOIN @ c ON c.spread = b.id)',

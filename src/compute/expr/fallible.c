@@ -217,6 +217,13 @@ static bool has_comparable_elements(const Node *array)
            is_comparison(lookup_type_cache(element, TYPECACHE_EQ_OPR)->eq_opr);
 }
 
+static bool is_nonzero_numeric(const Node *node)
+{
+    return as_constant(node) &&
+           DatumGetBool(DirectFunctionCall2(numeric_ne, as_constant(node)->constvalue,
+                                            NumericGetDatum(int64_to_numeric(0))));
+}
+
 /* The most digits that a numeric can have on either side of its point; or more than any may. */
 static int numeric_digits(const Node *node)
 {
@@ -252,6 +259,9 @@ static int numeric_digits(const Node *node)
     case F_NUMERIC_MUL:
         most = numeric_digits(linitial(args)) + numeric_digits(lsecond(args));
         return Min(most, TOO_MANY_DIGITS);
+    case F_NUMERIC_DIV:
+        most = numeric_digits(linitial(args)) + numeric_digits(lsecond(args));
+        return Min(most + NUMERIC_MAX_DISPLAY_SCALE, TOO_MANY_DIGITS);
     default:
         return TOO_MANY_DIGITS;
     }
@@ -303,6 +313,10 @@ static bool function_is_infallible(Oid function, List *args, Oid collation)
     case F_INT4MOD:
     case F_INT8MOD:
         return is_positive_integer(lsecond(args));
+    case F_NUMERIC_DIV:
+        if (!is_nonzero_numeric(lsecond(args)))
+            return false;
+        /* fall through */
     case F_NUMERIC_ADD:
     case F_NUMERIC_SUB:
     case F_NUMERIC_MUL:

@@ -54,6 +54,22 @@ static double count_distinct(PlannerInfo *root, Var *var)
     return is_default ? 0 : distinct;
 }
 
+static double passing_share(PlannerInfo *root, RelOptInfo *rel, Var *var)
+{
+    List *own = NIL;
+    ListCell *cell;
+
+    foreach (cell, rel->baserestrictinfo) {
+        Node *qual = (Node *)lfirst_node(RestrictInfo, cell)->clause;
+        List *read = pull_var_clause(qual, PVC_RECURSE_PLACEHOLDERS);
+
+        if (read != NIL && list_difference(read, list_make1(var)) == NIL &&
+            !is_not_plain(qual, root))
+            own = lappend(own, lfirst(cell));
+    }
+    return clauselist_selectivity(root, own, 0, JOIN_INNER, NULL);
+}
+
 BaseRelation *base_relation_describe(PlannerInfo *root, RelOptInfo *rel, const RangeTblEntry *entry)
 {
     BaseRelation *relation = palloc(sizeof(BaseRelation));
@@ -69,13 +85,16 @@ BaseRelation *base_relation_describe(PlannerInfo *root, RelOptInfo *rel, const R
                                .tuples = Max(rel->tuples, 1),
                                .plain_rows = count_plain_rows(root, rel),
                                .columns = rel->max_attr,
-                               .distinct = palloc0(Max(rel->max_attr, 0) * sizeof(double))};
+                               .distinct = palloc0(Max(rel->max_attr, 0) * sizeof(double)),
+                               .passing = palloc0(Max(rel->max_attr, 0) * sizeof(double))};
     foreach (cell, pull_var_clause((Node *)used, PVC_RECURSE_PLACEHOLDERS)) {
         Var *var = lfirst(cell);
 
         if (var->varno == (int)rel->relid && var->varattno > 0 &&
-            relation->distinct[var->varattno - 1] == 0)
+            relation->distinct[var->varattno - 1] == 0) {
             relation->distinct[var->varattno - 1] = count_distinct(root, var);
+            relation->passing[var->varattno - 1] = passing_share(root, rel, var);
+        }
     }
     return relation;
 }

@@ -15,6 +15,7 @@ typedef struct BaseRelation {
 
     int columns;
     double *distinct; /* by attribute number less one, of the columns that are used; or else 0 */
+    double *passing;  /* likewise, the share of the rows that pass the quals on that column alone */
 } BaseRelation;
 
 extern BaseRelation *base_relation_describe(PlannerInfo *root, RelOptInfo *rel,

@@ -50,7 +50,8 @@ static void describe_scan_column(LogicalColumn *column, const Logical *scan, con
     column->domain_rows = tuples;
     if (column->domain > 0)
         column->distinct = clamp_row_est(
-            column->domain * (1 - pow(1 - Min(scan->rows / tuples, 1), tuples / column->domain)));
+            column->domain * Min(1 - pow(1 - Min(scan->rows / tuples, 1), tuples / column->domain),
+                                 scan->relation->passing[var->varattno - 1]));
 }
 
 static void describe_as(LogicalColumn *column, const LogicalColumn *source)
@@ -186,6 +187,19 @@ static double count_groups(const Translation *translation, const Logical *agg, i
     return groups;
 }
 
+double estimate_groups(const Translation *translation, const Logical *agg)
+{
+    double groups = 0;
+    ListCell *cell;
+
+    foreach (cell, agg->agg->keys)
+        describe_expression(translation, list_nth_int(agg->columns, foreach_current_index(cell)),
+                            lfirst(cell));
+    foreach (cell, agg->agg->sets != NIL ? agg->agg->sets : list_make1_int(-1))
+        groups += count_groups(translation, agg, lfirst_int(cell));
+    return groups;
+}
+
 static void estimate_agg(const Translation *translation, Logical *node)
 {
     AggSpec *spec = node->agg;
@@ -193,12 +207,7 @@ static void estimate_agg(const Translation *translation, Logical *node)
     Cost per_row = expressions_cost(spec->keys) + expressions_cost(spec->criteria);
     ListCell *cell;
 
-    foreach (cell, spec->keys)
-        describe_expression(translation, list_nth_int(node->columns, foreach_current_index(cell)),
-                            lfirst(cell));
-    node->rows = spec->sets == NIL ? count_groups(translation, node, -1) : 0;
-    foreach (cell, spec->sets)
-        node->rows += count_groups(translation, node, lfirst_int(cell));
+    node->rows = estimate_groups(translation, node);
     spec->expects_shuffle = node->rows > GATHER_MAX_GROUPS;
     per_row += (spec->expects_shuffle ? SHUFFLE
                 : spec->keys != NIL   ? KERNEL
@@ -248,6 +257,21 @@ static void estimate_reader(const Translation *translation, Logical *node)
     forboth (own, node->columns, stored, node->source->columns)
         describe_as(column_get(translation, lfirst_int(own)),
                     column_get(translation, lfirst_int(stored)));
+}
+
+static void estimate_filter(const Translation *translation, Logical *node)
+{
+    ListCell *cell;
+    int id;
+
+    foreach (cell, node->exprs) {
+        double selectivity = estimate_selectivity(translation, list_make1(lfirst(cell)));
+
+        node->rows *= selectivity;
+        if (bms_get_singleton_member(columns_read(lfirst(cell)), &id))
+            column_get(translation, id)->distinct =
+                ceil(column_get(translation, id)->distinct * selectivity);
+    }
 }
 
 static void add_up_costs(Logical *node)
@@ -331,7 +355,7 @@ void estimate_node(const Translation *translation, Logical *node)
             node->rows * cpu_operator_cost * WINDOW_FUNCTION * (1 + list_length(node->columns));
         break;
     case LOGICAL_FILTER:
-        node->rows *= estimate_selectivity(translation, node->exprs);
+        estimate_filter(translation, node);
         break;
     case LOGICAL_PROJECT:
         forboth (column, node->columns, expr, node->exprs)

@@ -7,6 +7,9 @@
 /* Sets a node's figures from those of its inputs. A join's rows must have been set. */
 extern void estimate_node(const Translation *translation, Logical *node);
 
+/* The rows of an aggregation, before any limit. */
+extern double estimate_groups(const Translation *translation, const Logical *agg);
+
 /* Adds up the costs of a tree again, after it has changed. */
 extern void estimate_costs(Logical *node);
 

@@ -12,10 +12,10 @@
 #include "query/logical/columns.h"
 #include "query/logical/dependencies.h"
 #include "query/logical/estimate.h"
-#include "query/logical/finest_grouping.h"
 #include "query/logical/join_clause.h"
 #include "query/logical/join_graph.h"
 #include "query/logical/join_order.h"
+#include "query/logical/two_step_agg.h"
 
 #define EXHAUSTIVE_LEAVES 12
 
@@ -394,7 +394,7 @@ Logical *join_order_tree(Translation *translation, Logical *node)
     if (node->kind == LOGICAL_CTE)
         join_order_subplan(translation, node->source);
     if (node->kind == LOGICAL_AGG)
-        return finest_grouping_plan(translation, node);
+        return two_step_agg_plan(translation, node);
     estimate_node(translation, node);
     return node;
 }
