@@ -8,8 +8,9 @@
 
 #define DELTA_PREAMBLE (2 * sizeof(uint64))
 
-/* Runs of this mean length are filled one by one. */
-#define LONG_RUN 32
+/* Runs of this mean length are filled one by one, each in steps of so many rows. */
+#define LONG_RUN 4
+#define RUN_STEP 16
 
 /* Where the parts of a block are. */
 typedef struct BlockParts {
@@ -173,8 +174,16 @@ CPU_KERNEL(static, void, expand_runs, (const PositionSet *starts, const uint64 *
     bounds[starts->members] = places;
     for (int run = 0; run < starts->members; run++) {
         uint64 value = runs[run];
+        int i = bounds[run];
 
-        for (int i = bounds[run]; i < bounds[run + 1]; i++)
+        /* A step may overshoot, as the next run writes over that. */
+        for (; i < bounds[run + 1] && i + RUN_STEP <= places; i += RUN_STEP) {
+            uint64 *step = out + i;
+
+            for (int j = 0; j < RUN_STEP; j++)
+                step[j] = value;
+        }
+        for (; i < bounds[run + 1]; i++)
             out[i] = value;
     }
 }

@@ -168,7 +168,12 @@ static Selection apply_link(FilterChain *chain, ChainLink *link, const Vector *v
     if (filter->low > filter->high || (filter->of_integers && vector->bounded &&
                                        (vector->high < filter->low || vector->low > filter->high)))
         return (Selection){0, NULL};
-    rows = nulls_select(vector, rows, false, chain->passed);
+
+    /* Whatever stands for a NULL integer can be tested, and few rows are left after that. */
+    bool drops_nulls_last = filter->of_integers && vector->form == VECTOR_FLAT;
+
+    if (!drops_nulls_last)
+        rows = nulls_select(vector, rows, false, chain->passed);
 
     bool may_wrap = !vector->bounded || ((uint64)Max(vector->high, filter->high) -
                                          (uint64)Min(vector->low, filter->low)) >>
@@ -179,7 +184,9 @@ static Selection apply_link(FilterChain *chain, ChainLink *link, const Vector *v
 
     MemoryContextSwitchTo(caller);
     MemoryContextReset(chain->scratch);
-    return count == rows.count ? rows : (Selection){count, chain->passed};
+    if (count < rows.count)
+        rows = (Selection){count, chain->passed};
+    return drops_nulls_last && count > 0 ? nulls_select(vector, rows, false, chain->passed) : rows;
 }
 
 static void judge(ChainLink *link)
