@@ -2,7 +2,7 @@
 #ifndef APPEND_DELTA_LOGICAL_PLAN_TREE_H
 #define APPEND_DELTA_LOGICAL_PLAN_TREE_H
 
-#include "nodes/plannodes.h"
+#include "query/prune/plan_expressions.h"
 
 /* The places (Plan **) where a node keeps its children; and the children. Subplans are not. */
 extern List *plan_child_places(Plan *plan);
@@ -10,9 +10,6 @@ extern List *plan_children(Plan *plan);
 
 /* A copy that shares its children with the original. */
 extern Plan *plan_copy_node(Plan *plan);
-
-/* Every expression that the node itself evaluates. */
-extern List *plan_expressions(Plan *plan);
 
 /* Whether any plan that gives the same columns can stand in for one of the node's children. */
 extern bool plan_takes_any_input(const Plan *plan);

@@ -7,6 +7,7 @@
 
 #include "compute/expr/fallible.h"
 #include "query/prune/expr_effects.h"
+#include "query/prune/plan_expressions.h"
 
 /* The uncorrelated subquery whose result a parameter is, or NULL. */
 static SubPlan *planned_subquery(const PlannerInfo *root, const Param *param)
@@ -93,50 +94,6 @@ bool jointree_is_volatile(PlannerInfo *root)
 }
 
 /* What a node computes besides its target list and its quals. */
-static List *further_expressions(Plan *plan)
-{
-    switch (nodeTag(plan)) {
-    case T_Result:
-        return list_make1(((Result *)plan)->resconstantqual);
-    case T_NestLoop:
-        return ((Join *)plan)->joinqual;
-    case T_HashJoin:
-        return list_make2(((Join *)plan)->joinqual, ((HashJoin *)plan)->hashclauses);
-    case T_MergeJoin:
-        return list_make2(((Join *)plan)->joinqual, ((MergeJoin *)plan)->mergeclauses);
-    case T_IndexScan:
-        return ((IndexScan *)plan)->indexqualorig;
-    case T_IndexOnlyScan:
-        return ((IndexOnlyScan *)plan)->indexqual;
-    case T_BitmapIndexScan:
-        return ((BitmapIndexScan *)plan)->indexqualorig;
-    case T_SampleScan:
-        return list_make1(((SampleScan *)plan)->tablesample);
-    case T_FunctionScan:
-        return ((FunctionScan *)plan)->functions;
-    case T_TableFuncScan:
-        return list_make1(((TableFuncScan *)plan)->tablefunc);
-    case T_ValuesScan:
-        return ((ValuesScan *)plan)->values_lists;
-    case T_ForeignScan:
-        return ((ForeignScan *)plan)->fdw_exprs;
-    case T_CustomScan:
-        return list_make2(((CustomScan *)plan)->custom_exprs,
-                          ((CustomScan *)plan)->custom_scan_tlist);
-    case T_Limit:
-        return list_make2(((Limit *)plan)->limitOffset, ((Limit *)plan)->limitCount);
-    default:
-        return NIL;
-    }
-}
-
-static Node *node_expressions(const PlanState *state)
-{
-    Plan *plan = state->plan;
-
-    return (Node *)list_make3(plan->targetlist, plan->qual, further_expressions(plan));
-}
-
 /* The plan that a CTE scan reads hangs further up in the tree. */
 static PlanState *cte_of(const PlanState *state)
 {
@@ -167,7 +124,7 @@ bool expr_is_volatile_now(EState *estate, Node *expr)
 
 bool node_is_volatile(PlanState *state)
 {
-    return expr_is_volatile_now(state->state, node_expressions(state));
+    return expr_is_volatile_now(state->state, (Node *)plan_expressions(state->plan));
 }
 
 static bool find_volatile(PlanState *state, void *context)
@@ -184,10 +141,11 @@ bool subtree_is_volatile(PlanState *state)
 /* A foreign scan can fail by itself, as on a bad line of a file or a lost connection. */
 static bool find_failure(PlanState *state, void *context)
 {
-    return state != NULL && (IsA(state, ForeignScanState) ||
-                             expr_may_fail_now(state->state, node_expressions(state)) ||
-                             find_failure(cte_of(state), context) ||
-                             planstate_tree_walker(state, find_failure, context));
+    return state != NULL &&
+           (IsA(state, ForeignScanState) ||
+            expr_may_fail_now(state->state, (Node *)plan_expressions(state->plan)) ||
+            find_failure(cte_of(state), context) ||
+            planstate_tree_walker(state, find_failure, context));
 }
 
 bool subtree_may_fail(PlanState *state)
