@@ -24,8 +24,11 @@ CREATE TABLE answers USING heap AS
 SELECT query, outcome(query, 'model') AS expected
 FROM unnest(ARRAY['a::numeric / b', 'b::numeric / e', 'c / d', 'd / c', 'c / b', 'e / e', 'b / 1024.0', 'c / -3', 'c / 1000.0', 'd / 0.25', 'b / 4096.0',
                   '1 / d', 'e / 0.0007',
-                  'c % e', 'a % 2.5', 'f::numeric', 'round(f::numeric, 2)', 'c / (id - 4000)']) AS expression,
-     unnest(ARRAY['SELECT id, max(%s) FROM @ GROUP BY id', 'SELECT id %% 5, sum(%s) FROM @ GROUP BY 1']) AS form,
+                  'b / 1024.0 / 1024.0', 'c / e / b', 'e / (d / 7)', '(c / e)::float8', '(a * 0.001)::float8',
+                  'CASE WHEN id % 3 = 0 THEN c ELSE d END / e', 'CASE WHEN id % 3 = 0 THEN c ELSE d END', 'c % e',
+                  'a % 2.5', 'f::numeric', 'round(f::numeric, 2)', 'c / (id - 4000)']) AS expression,
+     unnest(ARRAY['SELECT id, max(%s) FROM @ GROUP BY id',
+                  'SELECT id %% 5, sum(%s), min(%1$s), max(%1$s) FROM @ GROUP BY 1']) AS form,
      format(form, expression) AS query;
 
 SELECT is_empty($$SELECT query FROM answers WHERE agg_node(query, 'ours') IS NULL OR outcome(query, 'ours') <> expected$$,

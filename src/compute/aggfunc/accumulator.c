@@ -250,6 +250,10 @@ void accumulator_add(Accumulator *accumulator, RowGroups *placed, const Vector *
                              row_groups_expand(placed));
         return;
     }
+    if (kernels == &numeric_extreme_kernels && scales) {
+        numeric_extreme_add_mixed(accumulator, vector, scales, rows, row_groups_expand(placed));
+        return;
+    }
 
     Addends addends = {.rows = rows, .scales = scales};
 

@@ -89,4 +89,8 @@ extern bool numeric_sum_has_scale(const Accumulator *accumulator, uint32 group, 
 extern void numeric_sum_add_wide(Accumulator *accumulator, const WideDecimal *values,
                                  const uint8 *scales, Selection rows, const uint32 *groups);
 
+/* Offers a numeric extreme the rows of a vector that comes with display scales. */
+extern void numeric_extreme_add_mixed(Accumulator *accumulator, const Vector *vector,
+                                      const uint8 *scales, Selection rows, const uint32 *groups);
+
 #endif

@@ -106,6 +106,53 @@ static void extreme_rows(Accumulator *accumulator, Addends addends, const uint32
     }
 }
 
+/* A value in units of its display scale, which a group has been offered. */
+typedef struct Offered {
+    int128 value;
+    int scale;
+    uint32 group;
+} Offered;
+
+/* False if it is not, or if that cannot be told in 128 bits. */
+static inline bool is_less(Offered a, Offered b)
+{
+    int shift = abs(a.scale - b.scale);
+    int128 coarse = a.scale < b.scale ? a.value : b.value;
+
+    if (shift == 0)
+        return a.value < b.value;
+    if (Max(coarse, -coarse) >=
+        decimal_powers[Min(DECIMAL_WIDE_DIGITS + 6 - shift, DECIMAL_WIDE_DIGITS)])
+        return false;
+    coarse *= decimal_powers[shift];
+    return a.scale < b.scale ? coarse < b.value : a.value < coarse;
+}
+
+/* A numeric is built only for a row that no earlier one of the vector is known to beat. */
+void numeric_extreme_add_mixed(Accumulator *accumulator, const Vector *vector, const uint8 *scales,
+                               Selection rows, const uint32 *groups)
+{
+    bool greatest = accumulator->kind == ACCUMULATE_NUMERIC_MAX;
+    Offered recent[64];
+    DecimalBuffer buffer;
+
+    memset(recent, 0xff, sizeof(recent));
+    for (int i = 0; i < rows.count; i++) {
+        int row = selection_row(&rows, i);
+        Offered next = {vector->form == VECTOR_WIDE
+                            ? ((const WideDecimal *)vector->values)[row]
+                            : (int64)vector->values[row] /
+                                  (int64)decimal_powers[vector->scale - scales[row]],
+                        scales[row], groups[row]};
+        Offered *last = &recent[next.group % lengthof(recent)];
+
+        if (last->group == next.group && (greatest ? is_less(next, *last) : is_less(*last, next)))
+            continue;
+        *last = next;
+        offer_numeric(accumulator, next.group, decimal_to_numeric(next.value, next.scale, &buffer));
+    }
+}
+
 static void extreme_merge(Accumulator *accumulator, const uint64 *const *words,
                           const uint32 *groups, int count)
 {

@@ -44,7 +44,7 @@ extern const Vector *vector_expr_evaluate(VectorExpr *expr, const Selection *row
                                           const Selection *cover);
 
 /*
- * The same, for sums: numerics whose display scales differ, as from CASE arms, still come as one
+ * The same, but numerics whose display scales differ, as from CASE arms, still come as one
  * VECTOR_DECIMAL. Its values are all in units of its `scale`, and (*scales)[row], at most that,
  * is a row's display scale. Longer numerics may be a VECTOR_WIDE, each in units of its own scale.
  * *scales is NULL for every other result.

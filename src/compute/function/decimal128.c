@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include <float.h>
+
 #include "compute/function/decimal128.h"
 #include "compute/function/integer.h"
 
@@ -22,35 +24,6 @@ bool decimal128_return(Call *call)
     node->vector =
         (Vector){.form = VECTOR_WIDE, .nulls = node->vector.nulls, .values = call->state};
     node->scales = node->own_scales;
-    return true;
-}
-
-/* A value in the units of its display scale. */
-typedef struct Decimal128 {
-    int128 value;
-    int scale;
-} Decimal128;
-
-static pg_attribute_always_inline bool read_decimal128(const ExprNode *node, int row,
-                                                       Decimal128 *out)
-{
-    const Vector *vector = &node->vector;
-
-    if (vector->form != VECTOR_WIDE && vector->form != VECTOR_DECIMAL) {
-        Decimal128 parsed;
-        bool fits =
-            numeric_to_wide_decimal(vector_datum(vector, row, NULL), &parsed.value, &parsed.scale);
-
-        *out = parsed;
-        return fits;
-    }
-    out->scale = decimal_display_scale(node, row);
-    if (vector->form == VECTOR_WIDE)
-        out->value = expr_node_wide_decimals(node)[row];
-    else if (node->scales)
-        out->value = expr_node_integers(node)[row] / number_power(vector->scale - out->scale);
-    else
-        out->value = expr_node_integers(node)[row];
     return true;
 }
 
@@ -76,14 +49,6 @@ static inline bool align_scales(Decimal128 *a, Decimal128 *b)
     return raise_scale(a, b->scale) && raise_scale(b, a->scale);
 }
 
-/* The magnitude is at most two to this power. */
-static inline int bit_length(int128 value)
-{
-    uint128 bits = value < 0 ? ~value : value;
-
-    return bits >> 64 ? 128 - __builtin_clzll(bits >> 64) : 64 - __builtin_clzll((uint64)bits | 1);
-}
-
 /* Leaves the result in the first. */
 static inline bool combine_row(Arithmetic operation, Decimal128 *a, Decimal128 *b)
 {
@@ -99,8 +64,7 @@ static inline bool combine_row(Arithmetic operation, Decimal128 *a, Decimal128 *
     return a->scale <= DECIMAL_WIDE_DIGITS && has_digits_within(a->value, DECIMAL_WIDE_DIGITS);
 }
 
-/* A constant is parsed once, if it is a decimal. */
-static void parse_constants(Call *call, Rows *rows)
+void decimal128_parse_constants(Call *call, Rows *rows)
 {
     for (int i = 0; i < call->count; i++)
         if (call->args[i]->vector.form == VECTOR_CONSTANT)
@@ -112,7 +76,7 @@ bool decimal128_combine(Call *call, Rows *rows)
     WideDecimal *out = decimal128_room(call);
     uint8 *scales = expr_node_scales(&call->node);
 
-    parse_constants(call, rows);
+    decimal128_parse_constants(call, rows);
     foreach_row (row, rows, call->node.vector.nulls) {
         Decimal128 a;
         Decimal128 b;
@@ -149,7 +113,7 @@ bool decimal128_rescale(Call *call, Rows *rows, int scale, Rounding rounding)
 
 bool decimal128_order(Call *call, Rows *rows, int64 *orders)
 {
-    parse_constants(call, rows);
+    decimal128_parse_constants(call, rows);
     foreach_row (row, rows, call->node.vector.nulls) {
         Decimal128 a;
         Decimal128 b;
@@ -159,5 +123,59 @@ bool decimal128_order(Call *call, Rows *rows, int64 *orders)
             return false;
         orders[row] = (a.value > b.value) - (a.value < b.value);
     }
+    return true;
+}
+
+/* The highest 64 bits of the reciprocal of a power of ten, and what the lowest of them is worth. */
+typedef struct Reciprocal {
+    uint64 bits;
+    int exponent;
+} Reciprocal;
+
+static Reciprocal reciprocal_of(uint128 divisor)
+{
+    Reciprocal result = {0, 1};
+
+    for (uint128 rest = 1; result.bits >> 63 == 0; rest *= 2, result.exponent--) {
+        result.bits = result.bits * 2 + (rest >= divisor);
+        rest -= rest >= divisor ? divisor : 0;
+    }
+    return result;
+}
+
+/* The truncated factors leave the product short by less than 2. False if that could matter. */
+static inline bool to_double(Decimal128 number, double *out)
+{
+    static Reciprocal reciprocals[DECIMAL_WIDE_DIGITS + 1];
+    Reciprocal *reciprocal = &reciprocals[number.scale];
+    uint128 magnitude = number.value < 0 ? -number.value : number.value;
+    int length = bit_length((int128)magnitude);
+
+    if (unlikely(reciprocal->bits == 0))
+        *reciprocal = reciprocal_of(decimal_powers[number.scale]);
+
+    uint64 highest = (uint64)(magnitude << (128 - length) >> 64);
+    int64 product = (int64)((uint128)highest * reciprocal->bits >> 65);
+    double unit = word_to_double((int64)(DBL_MAX_EXP + length + reciprocal->exponent) << 52);
+
+    *out = (double)(number.value < 0 ? -product : product) * unit;
+    return magnitude == 0 || (double)product == (double)(product + 2);
+}
+
+bool decimal128_to_double(Call *call, Rows *rows)
+{
+    int64 *out = expr_node_values(&call->node);
+
+    foreach_row (row, rows, call->node.vector.nulls) {
+        Decimal128 number;
+        double value;
+        bool is_null;
+
+        if (!read_decimal128(call->args[0], row, &number))
+            return false;
+        out[row] = to_double(number, &value) ? double_to_word(value)
+                                             : (int64)call_row(call, row, &is_null);
+    }
+    expr_node_return_flat(&call->node);
     return true;
 }

@@ -13,37 +13,11 @@
 #define DIGITS_IN_128_BITS 38
 
 /* How many decimal digits a number has. The factor is log10(2), in 4,096ths. */
-static inline int decimal_length(uint64 magnitude)
+static inline int decimal_length(int128 magnitude)
 {
-    int least = (64 - __builtin_clzll(magnitude | 1)) * 1233 >> 12;
+    int least = bit_length(magnitude) * 1233 >> 12;
 
-    return least + (magnitude >= (uint64)decimal_powers[least]);
-}
-
-/* The first digit of a numeric, which is in base 10,000, and its exponent. Both are 0 for zero. */
-typedef struct LeadingDigit {
-    uint64 digit;
-    int weight;
-} LeadingDigit;
-
-static inline LeadingDigit leading_digit(uint64 magnitude, int scale)
-{
-    int decimals = decimal_length(magnitude);
-    int weight = (decimals - 1 - scale) >> 2;
-    int below = scale + 4 * weight; /* how many of the decimals follow that digit */
-
-    if (magnitude == 0)
-        return (LeadingDigit){0, 0};
-    return (LeadingDigit){
-        below < 0 ? magnitude * number_power(-below) : magnitude / number_power(below), weight};
-}
-
-/* Core chooses a scale that shows about 16 digits, and no fewer decimals than either side has. */
-static inline int quotient_scale(LeadingDigit dividend, LeadingDigit divisor, int least)
-{
-    int weight = dividend.weight - divisor.weight - (dividend.digit <= divisor.digit);
-
-    return Max(QUOTIENT_DIGITS - 4 * weight, least);
+    return least + (magnitude >= decimal_powers[least]);
 }
 
 static inline uint64 magnitude_of(int64 value)
@@ -51,38 +25,84 @@ static inline uint64 magnitude_of(int64 value)
     return value < 0 ? -(uint64)value : (uint64)value;
 }
 
-/* Returns the quotient's scale, which is `least` or more; or -1. */
-static inline int divide_one(int64 a, int a_scale, int64 b, int b_scale, int least,
-                             WideDecimal *out)
+/* A number as core sees it, in base 10,000. */
+typedef struct Operand {
+    int128 magnitude;
+    int length; /* in decimal digits */
+    int weight; /* the exponent of its leading digit; 0 for zero */
+    int below;  /* how many of the decimal digits follow that one; it may be negative */
+} Operand;
+
+static inline Operand operand_of(Decimal128 number)
 {
-    uint64 divisor = magnitude_of(b);
-    int scale = quotient_scale(leading_digit(magnitude_of(a), a_scale),
-                               leading_digit(divisor, b_scale), least);
-    int shift = scale + b_scale - a_scale;
-    uint128 dividend;
+    int128 magnitude = number.value < 0 ? -number.value : number.value;
+    int length = decimal_length(magnitude);
+    int weight = magnitude == 0 ? 0 : (length - 1 - number.scale) >> 2;
 
-    if (b == 0 || scale > DECIMAL_WIDE_DIGITS || shift < 0 || shift > DECIMAL_WIDE_DIGITS ||
-        decimal_length(magnitude_of(a)) + shift > DIGITS_IN_128_BITS)
+    return (Operand){magnitude, length, weight, number.scale + 4 * weight};
+}
+
+static inline int64 leading_digit(Operand number)
+{
+    if (number.below < 0)
+        return (int64)number.magnitude * number_power(-number.below);
+    return (int64)((uint128)number.magnitude / (uint128)decimal_powers[number.below]);
+}
+
+static inline bool leads_with_at_most(Operand number, int64 digit)
+{
+    return number.below < 0 ? leading_digit(number) <= digit
+                            : number.magnitude < (digit + 1) * decimal_powers[number.below];
+}
+
+/* What is known of the last divisor, as the next is often the same. */
+typedef struct Divisor {
+    Decimal128 number;
+    Operand operand;
+    int64 digit;
+} Divisor;
+
+/*
+ * Returns the quotient's scale; or -1 if it is an error, or no wide decimal. Core chooses a scale
+ * that shows about 16 digits, and no fewer decimals than either side has.
+ */
+static pg_attribute_always_inline int divide_one(Decimal128 a, Decimal128 b, Divisor *divisor,
+                                                 WideDecimal *out)
+{
+    if (b.value == 0)
         return -1;
-    dividend = (uint128)decimal_powers[shift] * magnitude_of(a);
+    if (b.value != divisor->number.value || b.scale != divisor->number.scale)
+        *divisor = (Divisor){b, operand_of(b), leading_digit(operand_of(b))};
 
-    int128 quotient = (int128)((dividend + divisor / 2) / divisor);
+    Operand dividend = operand_of(a);
+    int weight =
+        dividend.weight - divisor->operand.weight - leads_with_at_most(dividend, divisor->digit);
+    int scale = Max(QUOTIENT_DIGITS - 4 * weight, Max(a.scale, b.scale));
+    int shift = scale + b.scale - a.scale;
 
-    *out = (a < 0) != (b < 0) ? -quotient : quotient;
+    if (Max(scale, shift) > DECIMAL_WIDE_DIGITS || dividend.length + shift > DIGITS_IN_128_BITS)
+        return -1;
+
+    uint128 by = divisor->operand.magnitude;
+    int128 quotient = (int128)(((uint128)decimal_powers[shift] * dividend.magnitude + by / 2) / by);
+
+    *out = (a.value < 0) != (b.value < 0) ? -quotient : quotient;
     return quotient < decimal_powers[DECIMAL_WIDE_DIGITS] ? scale : -1;
 }
 
 int decimal_divide_by_integer(int64 value, int scale, int64 divisor, WideDecimal *out)
 {
-    return divide_one(value, scale, divisor, 0, scale, out);
+    return divide_one((Decimal128){value, scale}, (Decimal128){divisor, 0}, &(Divisor){0}, out);
 }
 
-static inline int divide_row(const ExprNode *left, const ExprNode *right, int row, WideDecimal *out)
+static inline int divide_row(const Call *call, int row, Divisor *divisor, WideDecimal *out)
 {
-    return divide_one(expr_node_integers(left)[row], left->vector.scale,
-                      expr_node_integers(right)[row], right->vector.scale,
-                      Max(decimal_display_scale(left, row), decimal_display_scale(right, row)),
-                      out);
+    Decimal128 a;
+    Decimal128 b;
+
+    if (!read_decimal128(call->args[0], row, &a) || !read_decimal128(call->args[1], row, &b))
+        return -1;
+    return divide_one(a, b, divisor, out);
 }
 
 /* A leading digit and its weight in one number, which is above the digit by so many bits. */
@@ -284,10 +304,11 @@ bool decimal_divide(Call *call, Rows *rows)
     ExprNode *right = call->args[1];
     WideDecimal *out = decimal128_room(call);
     uint8 *scales = expr_node_scales(&call->node);
+    Divisor divisor = {0};
 
-    if (!expr_node_make_decimal(left, rows) || !expr_node_make_decimal(right, rows))
-        return false;
-    if (!rows_dense(rows) || left->scales || right->scales)
+    decimal128_parse_constants(call, rows);
+    if (!rows_dense(rows) || !expr_node_make_decimal(left, rows) ||
+        !expr_node_make_decimal(right, rows) || left->scales || right->scales)
         memset(scales, NOT_DIVIDED, rows->end);
     else if (!multiply_instead(left, right, rows, out, scales))
         divide_small_numbers(left, right, rows, out, scales);
@@ -295,7 +316,7 @@ bool decimal_divide(Call *call, Rows *rows)
         return decimal128_return(call);
     foreach_row (row, rows, call->node.vector.nulls) {
         int scale =
-            scales[row] == NOT_DIVIDED ? divide_row(left, right, row, &out[row]) : scales[row];
+            scales[row] == NOT_DIVIDED ? divide_row(call, row, &divisor, &out[row]) : scales[row];
 
         if (scale < 0)
             return false;

@@ -184,7 +184,7 @@ static bool compute_to_double(Call *call, Rows *rows)
 
     if (!expr_node_make_decimal(arg, rows) ||
         !expr_node_within(arg, rows, -EXACT_IN_DOUBLE, EXACT_IN_DOUBLE))
-        return false;
+        return decimal128_to_double(call, rows);
     float_return_ratio(&call->node, arg, rows, (double)number_power(arg->vector.scale));
     return true;
 }

@@ -93,7 +93,7 @@ static AggArgument *find_argument(const AggCompiler *compiler, FilterGroup *filt
     arg->collation = def->collation;
     arg->sorting = def->sorting;
     arg->distinct_equality = def->distinct_equality;
-    arg->only_summed = !OidIsValid(arg->distinct_equality);
+    arg->takes_mixed_scales = !OidIsValid(arg->distinct_equality);
     if (OidIsValid(arg->distinct_equality))
         arg->distinct = create_distinct_agg(compiler->sink, def);
     filter_group->arguments = lappend(filter_group->arguments, arg);
@@ -111,7 +111,8 @@ static Accumulator *find_accumulator(PartitionedAgg *agg, AggArgument *arg, Accu
         if (known->kind == kind && known->function == function)
             return known;
     }
-    arg->only_summed &= kind == ACCUMULATE_NUMERIC_SUM;
+    arg->takes_mixed_scales &= kind == ACCUMULATE_NUMERIC_SUM || kind == ACCUMULATE_NUMERIC_MIN ||
+                               kind == ACCUMULATE_NUMERIC_MAX;
     Accumulator *accumulator = partitioned_agg_add_accumulator(
         agg, kind, exprType((Node *)arg->expr), function, arg->collation);
 
@@ -169,7 +170,7 @@ static void compile_percentile(AggSink *sink, AggArgument *arg, AggResult *resul
 
         arg->percentiles = percentiles_create(arg->expr, bag, picked, &sink->bags->blocks);
     }
-    arg->only_summed = false;
+    arg->takes_mixed_scales = false;
     result->percentiles = arg->percentiles;
     percentiles_want(arg->percentiles, &result->def);
 }

@@ -102,7 +102,7 @@ static void add_argument(const AggSink *sink, const AggArgument *arg, RowGroups 
         vector_expr_evaluate(((OverflowCheck *)lfirst(cell))->compiled, &rows, &row_groups->rows);
 
     const Vector *values =
-        arg->only_summed
+        arg->takes_mixed_scales
             ? vector_expr_evaluate_mixed(arg->compiled, &rows, &row_groups->rows, &scales)
             : vector_expr_evaluate(arg->compiled, &rows, &row_groups->rows);
     Selection present = skip_nulls(arg, row_groups, values, rows, buffer);

@@ -32,7 +32,7 @@ typedef struct AggArgument {
     PartitionedAgg *distinct; /* or NULL */
     Accumulator *count; /* if needed: of the distinct values; without DISTINCT, of the NULLs */
     List *accumulators;
-    bool only_summed;
+    bool takes_mixed_scales;
     List *overflow_checks;
     Percentiles *percentiles; /* or NULL */
 
