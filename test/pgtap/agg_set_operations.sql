@@ -13,6 +13,7 @@ SELECT agree_in('AppendDeltaAgg', queries) FROM queries;
 RESET enable_hashagg;
 
 SELECT agree_in('AppendDeltaAgg', ARRAY[
+    'SELECT price FROM @ EXCEPT SELECT price + 0.001 * part FROM @ WHERE id % 3 = 0 ORDER BY 1',
     'SELECT spread FROM @ EXCEPT (SELECT small FROM @ UNION SELECT part FROM model INTERSECT SELECT id FROM @) ORDER BY 1',
     'SELECT part, count(*) OVER (PARTITION BY word) FROM @ EXCEPT SELECT small, id FROM @ ORDER BY 1, 2',
     'SELECT id FROM @ a WHERE id IN (SELECT spread FROM @ INTERSECT SELECT id / 2 FROM @ WHERE small = 1) ORDER BY 1']);

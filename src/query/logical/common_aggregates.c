@@ -1,6 +1,7 @@
 /* Two trees are the same if they are equal once the second's columns are called as the first's. */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
@@ -14,6 +15,8 @@
 #include "query/logical/dependencies.h"
 #include "query/logical/plan_tree.h"
 #include "query/scan/scan_spec.h"
+#include "storage/relation/am_identity.h"
+#include "storage/relation/options.h"
 
 /* Each is compared with all the earlier ones. */
 #define MOST_CANDIDATES 100
@@ -51,6 +54,17 @@ static List *scan_expressions(List *exprs)
     return exprs;
 }
 
+/* Whether such a table shows its stored rows depends on the way by which a query has reached it. */
+static bool has_merge_mode(Oid relid)
+{
+    Relation table = table_open(relid, NoLock);
+    TableOptions options;
+
+    options_get(table, &options);
+    table_close(table, NoLock);
+    return options.merge_mode != MERGE_MODE_APPEND;
+}
+
 static bool same_scan(const Translation *translation, Plan *a, Plan *b)
 {
     List *tables = translation->statement->rtable;
@@ -58,8 +72,11 @@ static bool same_scan(const Translation *translation, Plan *a, Plan *b)
     if (nodeTag(a) != nodeTag(b) ||
         !(IsA(a, SeqScan) || (plan_is_our_scan(a) && plan_is_our_scan(b))))
         return false;
-    return rt_fetch(((Scan *)a)->scanrelid, tables)->relid ==
-               rt_fetch(((Scan *)b)->scanrelid, tables)->relid &&
+
+    Oid table = rt_fetch(((Scan *)a)->scanrelid, tables)->relid;
+
+    return table == rt_fetch(((Scan *)b)->scanrelid, tables)->relid &&
+           !(relid_is_append_delta(table) && has_merge_mode(table)) &&
            equal(scan_expressions(plan_expressions(a)), scan_expressions(plan_expressions(b))) &&
            (IsA(a, SeqScan) ||
             equal(((CustomScan *)a)->custom_private, ((CustomScan *)b)->custom_private));

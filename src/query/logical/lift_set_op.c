@@ -59,7 +59,17 @@ static Lifted append_of(const Lifter *lifter, List *plans, const Lifted *childre
 {
     Append *append = makeNode(Append);
     List *vars = column_vars(lifter->translation, children[0].columns);
+    ListCell *var;
+    ListCell *id;
 
+    /* A column keeps its modifier only if all the inputs have it. */
+    for (int i = 1; i < list_length(plans); i++) {
+        forboth (var, vars, id, children[i].columns) {
+            if (lfirst_node(Var, var)->vartypmod !=
+                column_get(lifter->translation, lfirst_int(id))->typmod)
+                lfirst_node(Var, var)->vartypmod = -1;
+        }
+    }
     compat_append_never_prunes(append);
     append->appendplans = plans;
     append->first_partial_plan = list_length(plans);

@@ -1,6 +1,8 @@
 /*
- * Keeps a queue of the frame's rows that no later one beats, so its head is the extreme. A frame
- * that starts with its partition needs only that head.
+ * A queue holds the rows that no later one beats, so its head is the extreme. Only the near part of
+ * a frame needs them all. The far part loses rows a whole stretch at a time, and so keeps one of
+ * each stretch: that bounds the memory. A frame that starts with its partition is a single far
+ * stretch.
  */
 #include "postgres.h"
 
@@ -11,41 +13,55 @@
 #include "compute/vector/type_info.h"
 #include "query/window/window_extreme.h"
 
+#define STRETCH_BITS 11
+#define ENDLESS_BITS 62
+
 typedef struct Contender {
     int64 row;
     SpoolValue value; /* a copy */
 } Contender;
+
+typedef struct Queue {
+    SpoolCursor *entering;
+    int stretch_bits;
+    int64 end; /* of the rows that have entered */
+    Contender *rows;
+    Size head;
+    Size tail;
+    Size capacity;
+} Queue;
 
 struct WindowExtreme {
     TypeInfo type;
     int sign;          /* of a comparison that the first value wins */
     bool earlier_wins; /* of two that are equal, as core's function for the type has it */
     bool start_moves;
-    SpoolCursor *entering;
     MemoryContext context;
-
-    int64 end; /* of the rows that have entered */
-    Contender *queue;
-    Size head;
-    Size tail;
-    Size capacity;
+    Queue near;
+    Queue far;
 };
+
+static Queue make_queue(WindowSpool *spool, const Var *argument, int stretch_bits)
+{
+    return (Queue){.entering = spool_cursor_create(spool, argument->varattno - 1),
+                   .stretch_bits = stretch_bits,
+                   .rows = palloc(0)};
+}
 
 WindowExtreme *window_extreme_create(const WindowFunc *call, const WindowSpec *spec,
                                      WindowSpool *spool)
 {
     WindowExtreme *extreme = palloc0(sizeof(WindowExtreme));
     const Var *argument = linitial(call->args);
+    bool prefers_greater = type_info_for_ordering(
+        &extreme->type, argument->vartype, window_extreme_order(call->winfnoid), call->inputcollid);
 
-    extreme->sign = type_info_for_ordering(&extreme->type, argument->vartype,
-                                           window_extreme_order(call->winfnoid), call->inputcollid)
-                        ? 1
-                        : -1;
+    extreme->sign = prefers_greater ? 1 : -1;
     extreme->earlier_wins = call->wintype == BPCHAROID;
     extreme->start_moves = !(spec->frame_options & FRAMEOPTION_START_UNBOUNDED_PRECEDING);
-    extreme->entering = spool_cursor_create(spool, argument->varattno - 1);
     extreme->context = CurrentMemoryContext;
-    extreme->queue = palloc(0);
+    extreme->near = make_queue(spool, argument, 0);
+    extreme->far = make_queue(spool, argument, extreme->start_moves ? STRETCH_BITS : ENDLESS_BITS);
     return extreme;
 }
 
@@ -72,33 +88,60 @@ static inline bool outlasts(WindowExtreme *extreme, SpoolValue earlier, SpoolVal
     return order == 0 ? extreme->earlier_wins : (order > 0) == (extreme->sign > 0);
 }
 
-static pg_noinline void make_room(WindowExtreme *extreme)
+static pg_noinline void make_room(Queue *queue)
 {
-    Size count = extreme->tail - extreme->head;
+    Size count = queue->tail - queue->head;
 
-    memmove(extreme->queue, extreme->queue + extreme->head, count * sizeof(Contender));
-    extreme->head = 0;
-    extreme->tail = count;
-    extreme->capacity = Max(extreme->capacity, 2 * count + 64);
-    extreme->queue = repalloc_huge(extreme->queue, extreme->capacity * sizeof(Contender));
+    memmove(queue->rows, queue->rows + queue->head, count * sizeof(Contender));
+    queue->head = 0;
+    queue->tail = count;
+    queue->capacity = Max(queue->capacity, 2 * count + 64);
+    queue->rows = repalloc_huge(queue->rows, queue->capacity * sizeof(Contender));
 }
 
-static inline void enter(WindowExtreme *extreme, int64 row, SpoolValue value)
+static inline void enter(WindowExtreme *extreme, Queue *queue, int64 row, SpoolValue value)
 {
-    while (extreme->tail > extreme->head &&
-           !outlasts(extreme, extreme->queue[extreme->tail - 1].value, value))
-        release(extreme, &extreme->queue[--extreme->tail]);
-    if (!extreme->start_moves && extreme->tail > extreme->head)
+    while (queue->tail > queue->head &&
+           !outlasts(extreme, queue->rows[queue->tail - 1].value, value))
+        release(extreme, &queue->rows[--queue->tail]);
+    if (queue->tail > queue->head &&
+        (queue->rows[queue->tail - 1].row ^ row) >> queue->stretch_bits == 0)
         return;
-    if (extreme->tail == extreme->capacity)
-        make_room(extreme);
+    if (queue->tail == queue->capacity)
+        make_room(queue);
     if (is_by_reference(extreme, value)) {
         MemoryContext caller = MemoryContextSwitchTo(extreme->context);
 
         value.value = datumCopy(value.value, false, extreme->type.length);
         MemoryContextSwitchTo(caller);
     }
-    extreme->queue[extreme->tail++] = (Contender){row, value};
+    queue->rows[queue->tail++] = (Contender){row, value};
+}
+
+/* Moves a queue on to some rows. Returns the best of them, or NULL. */
+static inline const Contender *cover(WindowExtreme *extreme, Queue *queue, int64 start, int64 end)
+{
+    while (queue->head < queue->tail && queue->rows[queue->head].row < start)
+        release(extreme, &queue->rows[queue->head++]);
+    for (queue->end = Max(queue->end, start); queue->end < end; queue->end++) {
+        SpoolValue value = spool_cursor_get(queue->entering, queue->end);
+
+        if (!value.is_null)
+            enter(extreme, queue, queue->end, value);
+    }
+    return queue->head < queue->tail ? &queue->rows[queue->head] : NULL;
+}
+
+static inline Contender best_of(WindowExtreme *extreme, int64 start, int64 end)
+{
+    int64 middle =
+        extreme->start_moves ? Min(end, ((start >> STRETCH_BITS) + 2) << STRETCH_BITS) : start;
+    const Contender *near = cover(extreme, &extreme->near, start, middle);
+    const Contender *far = cover(extreme, &extreme->far, middle, end);
+
+    if (near && (!far || outlasts(extreme, near->value, far->value)))
+        return *near;
+    return far ? *far : (Contender){-1, WINDOW_NULL};
 }
 
 void window_extreme_compute(WindowExtreme *extreme, const WindowRows *rows, WindowResult *result)
@@ -106,24 +149,12 @@ void window_extreme_compute(WindowExtreme *extreme, const WindowRows *rows, Wind
     int64 shown = -1;
 
     if (rows->first == 0) {
-        while (extreme->head < extreme->tail)
-            release(extreme, &extreme->queue[extreme->head++]);
-        extreme->end = 0;
+        cover(extreme, &extreme->near, PG_INT64_MAX, 0);
+        cover(extreme, &extreme->far, PG_INT64_MAX, 0);
+        extreme->near.end = extreme->far.end = 0;
     }
     for (int i = 0; i < rows->count; i++) {
-        while (extreme->head < extreme->tail &&
-               extreme->queue[extreme->head].row < rows->frame_start[i])
-            release(extreme, &extreme->queue[extreme->head++]);
-        for (extreme->end = Max(extreme->end, rows->frame_start[i]);
-             extreme->end < rows->frame_end[i]; extreme->end++) {
-            SpoolValue value = spool_cursor_get(extreme->entering, extreme->end);
-
-            if (!value.is_null)
-                enter(extreme, extreme->end, value);
-        }
-
-        Contender best = extreme->head < extreme->tail ? extreme->queue[extreme->head]
-                                                       : (Contender){-1, WINDOW_NULL};
+        Contender best = best_of(extreme, rows->frame_start[i], rows->frame_end[i]);
 
         if (best.row >= 0 && is_by_reference(extreme, best.value))
             best.value.value = best.row == shown
