@@ -8,6 +8,9 @@
  * unsorted input of any size is first sorted into runs, a task each, and those are then merged
  * range by range. After every step the target is a sorted run, and no key is covered more deeply
  * than before.
+ *
+ * A feed adds runs during a long merge. To leave room for those under the threshold, the merge then
+ * has two stages: the newest runs, which are small, become one before the others join them.
  */
 #include "postgres.h"
 
@@ -20,13 +23,17 @@
 /* The rows that arrive during a recluster are kept in this many runs, until it has ended. */
 #define ARRIVAL_RUNS 3
 
+/* A merge of more tasks than this is long. */
+#define FEW_TASKS 4
+
 struct Recluster {
     MemoryContext context;
     uint32 target;
     uint32 boundaries;               /* 0 unless the table has a curve */
     CurveBoundaries *new_boundaries; /* the same, from when they are made until the first step */
     uint64 credit;
-    List *runs; /* their numbers, the target's too */
+    List *runs;         /* their numbers, the target's too */
+    List *second_stage; /* older runs that take no part yet */
     int unclustered_count;
     uint64 *unclustered; /* their generations, ascending */
 };
@@ -86,13 +93,49 @@ static uint32 choose_boundaries(Recluster *recluster, TableState *state, const R
     return curve_boundaries_id(sampled);
 }
 
+/* How many of the plan's runs, from the oldest on, wait for a second stage. */
+static int count_second_stage(const TableState *state, const ReclusterPlan *plan)
+{
+    int count = list_length(plan->runs);
+    int others = state->run_count - count;
+    int room = state->options.overlap_threshold - ARRIVAL_RUNS - others - 1;
+    uint64 bytes = 0;
+    uint64 rows = 0;
+    ListCell *cell;
+
+    if (!state->is_fed || state->options.curve != CURVE_LINEAR || room < 1 || count < room + 2)
+        return 0;
+    foreach (cell, plan->runs) {
+        const Run *run = lfirst(cell);
+
+        rows += run->live;
+        for (int i = 0; i < run->count; i++)
+            bytes += run->pieces[i]->bytes;
+    }
+    return table_state_task_is_full(state, bytes / FEW_TASKS, rows / FEW_TASKS, count) ? room : 0;
+}
+
+static bool begin_second_stage(Recluster *recluster)
+{
+    ListCell *cell;
+
+    if (recluster->second_stage == NIL)
+        return false;
+    foreach (cell, recluster->second_stage)
+        add_run(recluster, lfirst_oid(cell));
+    recluster->target = linitial_oid(recluster->second_stage);
+    recluster->second_stage = NIL;
+    return true;
+}
+
 Recluster *recluster_begin(TableState *state, const ReclusterPlan *plan, MemoryContext parent,
                            void (*poll)(void))
 {
     MemoryContext context =
         AllocSetContextCreate(parent, "append_delta recluster", ALLOCSET_SMALL_SIZES);
     Recluster *recluster = MemoryContextAllocZero(context, sizeof(Recluster));
-    const Run *oldest = plan->runs ? linitial(plan->runs) : NULL;
+    int waiting = count_second_stage(state, plan);
+    const Run *oldest = plan->runs ? list_nth(plan->runs, waiting) : NULL;
     ListCell *cell;
 
     recluster->context = context;
@@ -104,8 +147,13 @@ Recluster *recluster_begin(TableState *state, const ReclusterPlan *plan, MemoryC
             ((Piece *)lfirst(cell))->entry->generation;
     qsort(recluster->unclustered, recluster->unclustered_count, sizeof(uint64),
           compare_generations);
-    foreach (cell, plan->runs)
+    foreach (cell, plan->runs) {
+        if (foreach_current_index(cell) == waiting) {
+            recluster->second_stage = recluster->runs;
+            recluster->runs = NIL;
+        }
         add_run(recluster, ((Run *)lfirst(cell))->id);
+    }
 
     if (state->options.curve != CURVE_LINEAR)
         recluster->boundaries = choose_boundaries(recluster, state, plan, poll);
@@ -261,7 +309,7 @@ bool recluster_step(Recluster *recluster, TableState *state, bool whole, void (*
                        .credit = recluster->credit};
 
     if (count == 0)
-        return false;
+        return begin_second_stage(recluster);
     if (!whole)
         rewrite.count = task_share(recluster, state, rewrite.inputs, count);
     if (rewrite.count < count)
@@ -270,5 +318,5 @@ bool recluster_step(Recluster *recluster, TableState *state, bool whole, void (*
     *rows += rewrite_pieces(&rewrite, poll);
     if (rewrite.overflow_run != 0)
         add_run(recluster, rewrite.overflow_run);
-    return more || rewrite.count < count;
+    return more || rewrite.count < count || begin_second_stage(recluster);
 }

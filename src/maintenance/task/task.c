@@ -394,7 +394,7 @@ static bool run_next_task(Pass *pass, Relation rel)
         return true;
 
     pass->took_arrivals = pass->recluster != NULL && !pass->took_arrivals &&
-                          backlog(pass) >= pass->backlog + POLICY_FEED_ROWS;
+                          backlog(pass) > Max(pass->backlog, POLICY_FEED_ROWS);
     if (pass->took_arrivals)
         cover_committed_rows(pass, rel);
 
