@@ -17,6 +17,7 @@
 #define SAMPLED_PIECES 4
 #define PIECES_PER_SAMPLE 32
 #define READ_AHEAD_BYTES 16384
+#define SMALL_SECTION_BYTES 4096 /* read whole at its second view */
 
 /* One context of each kind lasts as long as the process. */
 static size_t compress_piece(const char *piece, size_t length, int level, char *dest)
@@ -240,8 +241,13 @@ static void load_bytes(Section *section, uint64 offset, size_t length)
 {
     ByteBuffer *window = &section->window;
 
-    if (window->length > 0 && window_holds(section, offset, 0) && length < READ_AHEAD_BYTES)
+    if (window->length > 0 && section->header.length <= SMALL_SECTION_BYTES) {
+        offset = 0;
+        length = section->header.length;
+    } else if (window->length > 0 && window_holds(section, offset, 0) &&
+               length < READ_AHEAD_BYTES) {
         length = Min(READ_AHEAD_BYTES / length * length, section->header.length - offset);
+    }
     window->length = 0;
     section->window_start = offset;
     read_stored(section, offset, length, buffer_reserve(window, length));

@@ -43,7 +43,8 @@ _KEY = "ALTER TABLE t ADD PRIMARY KEY (id)"
 _CASES = (
     _Case("ORDER BY an index with a LIMIT, over 12 partitions",
           "CREATE TABLE t (at int, part int, note text) PARTITION BY LIST (part);"
-          f"{_partitions(12)} INSERT INTO t SELECT i, i % 12, md5(i::text) FROM generate_series(1, 120000) i",
+          f"{_partitions(12)} INSERT INTO t SELECT i, i % 12, md5(i::text)"
+          " FROM generate_series(1, 120000) i",
           "CREATE INDEX ON t (at); SET enable_seqscan = off",
           _loop(5, "PERFORM * FROM t ORDER BY at LIMIT 5000"),
           "SELECT * FROM t ORDER BY at LIMIT 5000"),
