@@ -36,8 +36,16 @@ void table_scan_prepare(TableScan *scan, TupleDesc desc)
     MemoryContextSwitchTo(old);
 }
 
+static void end_hidden_rows(TableScan *scan)
+{
+    if (scan->hidden != NULL)
+        initial_copy_end(scan->hidden);
+    scan->hidden = NULL;
+}
+
 static void restart(TableScan *scan)
 {
+    end_hidden_rows(scan);
     if (scan->visible) {
         entry_reader_destroy(scan->reader);
         entry_snapshot_free(scan->visible);
@@ -78,6 +86,7 @@ static void end(TableScanDesc base)
 {
     TableScan *scan = (TableScan *)base;
 
+    end_hidden_rows(scan);
     if (scan->visible)
         entry_reader_destroy(scan->reader);
     if (scan->merge)
@@ -209,6 +218,12 @@ static bool next_row(TableScanDesc base, ScanDirection direction, TupleTableSlot
         merge_on_read_serve(scan->merge, slot);
         if (constraint_scan_is_validation(base))
             merge_on_read_show_versions(scan->merge);
+        scan->hidden = initial_copy_begin(base->rs_rd, base->rs_snapshot, scan->memory);
+    }
+    if (scan->hidden != NULL) {
+        if (initial_copy_next(scan->hidden, slot))
+            return true;
+        end_hidden_rows(scan);
     }
     while (step_row(scan, ScanDirectionIsBackward(direction) ? -1 : 1)) {
         int row = selection_row(&scan->rows, scan->index);

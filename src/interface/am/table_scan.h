@@ -6,6 +6,7 @@
 #include "access/relscan.h"
 #include "access/tableam.h"
 
+#include "table/mergemode/initial_copy.h"
 #include "table/mergemode/merge_on_read.h"
 #include "table/read/entry_snapshot.h"
 
@@ -14,7 +15,8 @@ typedef struct TableScan {
     MemoryContext memory;
     EntrySnapshot *visible; /* read on first use, like the reader */
     EntryReader *reader;
-    MergeOnRead *merge; /* NULL in append mode; it outlasts a rescan */
+    MergeOnRead *merge;    /* NULL in append mode; it outlasts a rescan */
+    HiddenRowScan *hidden; /* what a subscriber's copy has yet to give before the other rows */
 
     /* The current row. Before the first entry and after the last, none is open. */
     bool started;

@@ -13,6 +13,7 @@
 #include "tcop/pquery.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
@@ -23,6 +24,7 @@
 #include "maintenance/task/task.h"
 #include "storage/relation/am_identity.h"
 #include "storage/relation/option_parse.h"
+#include "table/mergemode/published_history.h"
 
 PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_maintain);
 PGDLLEXPORT PG_FUNCTION_INFO_V1(append_delta_optimize);
@@ -69,7 +71,7 @@ static void next_transaction(const PassRequest *request)
  * follows, so that the worker cannot come in between, unless someone is waiting for the table.
  * An abort releases that lock.
  */
-static bool run_step(Pass *pass, Oid relid, bool may_commit, bool *holds_session_lock)
+static bool run_step(Pass *pass, Oid relid, const PassRequest *request, bool *holds_session_lock)
 {
     Relation rel = try_relation_open(relid, ShareUpdateExclusiveLock);
 
@@ -84,8 +86,13 @@ static bool run_step(Pass *pass, Oid relid, bool may_commit, bool *holds_session
 
     bool more = relation_is_append_delta(rel) && pass_step(pass, rel);
 
+    /* A publication may have come since. A later one's initial copy waits for this transaction. */
+    if (request->purges) {
+        AcceptInvalidationMessages();
+        published_history_check_purge(relid);
+    }
     *holds_session_lock =
-        more && may_commit && !LockHasWaitersRelation(rel, ShareUpdateExclusiveLock);
+        more && !request->one_transaction && !LockHasWaitersRelation(rel, ShareUpdateExclusiveLock);
     if (*holds_session_lock)
         LockRelationIdForSession(&lock, ShareUpdateExclusiveLock);
     relation_close(rel, NoLock);
@@ -103,7 +110,7 @@ static void run_pass(Oid relid, const PassRequest *request)
         do {
             next_transaction(request);
             CHECK_FOR_INTERRUPTS();
-        } while (run_step(pass, relid, !request->one_transaction, &holds_session_lock));
+        } while (run_step(pass, relid, request, &holds_session_lock));
     }
     PG_CATCH();
     {
@@ -156,6 +163,8 @@ static List *tables_to_purge(Oid relid, const List *tables)
                 (errcode(ERRCODE_WRONG_OBJECT_TYPE),
                  errmsg("table \"%s\" does not have merge_mode \"replacing\"", get_rel_name(relid)),
                  errdetail("Only a replacing table has tombstones to purge.")));
+    foreach (cell, replacing)
+        published_history_check_purge(lfirst_oid(cell));
     return replacing;
 }
 

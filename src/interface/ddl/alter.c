@@ -227,12 +227,12 @@ static void note_altered(const Alteration *alter, Oid relid, bool became_ours)
 
     foreach (cell, alter->named)
         affects_decoding |= option_id(lfirst(cell)) == OPTION_LOGICAL_DECODING;
-    if (affects_decoding) {
+    if (affects_decoding)
         toast_table_prepare(relid);
+    if (affects_decoding || option_parse_merge_mode(relid) != MERGE_MODE_APPEND)
         statement_note_publishable(relid);
-    } else {
+    else
         statement_note_change(relid);
-    }
 }
 
 static bool partition_takes_options(Oid relid)

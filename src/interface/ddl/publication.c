@@ -4,12 +4,14 @@
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_publication.h"
+#include "miscadmin.h"
 
 #include "interface/ddl/publication.h"
 #include "storage/relation/am_identity.h"
 #include "storage/relation/option_parse.h"
 #include "table/decoding/publications.h"
 #include "table/decoding/toast_table.h"
+#include "table/mergemode/published_history.h"
 
 void publication_check_table(Oid relid)
 {
@@ -18,6 +20,8 @@ void publication_check_table(Oid relid)
     option_parse(option_list_load(relid), NULL, &options);
     if (!options.logical_decoding)
         publications_require_none(relid);
+    if (!IsBinaryUpgrade)
+        published_history_check_filters(relid);
 }
 
 /* Core has locked these, and no others, as their TOAST tables need. */

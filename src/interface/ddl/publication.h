@@ -1,4 +1,7 @@
-/* No publication may cover a table whose option logical_decoding is off, whichever comes first. */
+/*
+ * No publication may cover a table whose option logical_decoding is off, nor leave out what a merge
+ * mode needs, whichever comes first.
+ */
 #ifndef APPEND_DELTA_DDL_PUBLICATION_H
 #define APPEND_DELTA_DDL_PUBLICATION_H
 

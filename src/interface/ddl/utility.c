@@ -12,6 +12,7 @@
 #include "interface/ddl/option_checks.h"
 #include "interface/ddl/publication.h"
 #include "interface/ddl/repack.h"
+#include "interface/ddl/subscriber_copy.h"
 #include "interface/ddl/truncate.h"
 #include "interface/ddl/utility.h"
 #include "maintenance/worker/commit_notify.h"
@@ -90,7 +91,8 @@ static void dispatch(Statement *statement)
             run_resolved(statement, alter_run);
         break;
     case T_CopyStmt:
-        copy_dedup_run(statement);
+        if (!subscriber_copy_run(statement))
+            copy_dedup_run(statement);
         break;
     case T_TruncateStmt:
         truncate_run(statement);
