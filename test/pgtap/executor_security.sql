@@ -76,6 +76,22 @@ SELECT results_eq('EXECUTE visible', 'VALUES (55::bigint)');
 RESET ROLE;
 SELECT results_eq('EXECUTE visible', 'VALUES (60::bigint)');
 
+-- Two aggregations that look alike differ if only one may see a table's history.
+CREATE TABLE versions (id int, version int) USING append_delta
+WITH (cluster_by = id, merge_mode = replacing, auto_maintenance = off);
+INSERT INTO versions SELECT id, 1 FROM generate_series(1, 100000) id;
+INSERT INTO versions SELECT id, 2 FROM generate_series(1, 100000) id;
+ANALYZE versions;
+CREATE VIEW latest AS TABLE versions;
+GRANT SELECT ON versions, latest TO reader;
+SET ROLE reader;
+SET append_delta.final = off;
+SELECT results_eq($$SELECT DISTINCT a.sum, b.sum FROM (SELECT id, sum(version) FROM versions GROUP BY 1) a
+                    JOIN (SELECT id, sum(version) FROM latest GROUP BY 1) b USING (id)$$,
+                  'VALUES (3::bigint, 2::bigint)');
+RESET append_delta.final;
+RESET ROLE;
+
 -- Workers get no temporary table, and no function that is restricted to the leader.
 CREATE TEMP TABLE own USING append_delta AS TABLE shop;
 SELECT format($$CREATE FUNCTION public.in_leader(int) RETURNS boolean LANGUAGE plpgsql STABLE PARALLEL RESTRICTED

@@ -68,6 +68,12 @@ SELECT agrees('Inner', $$
     WITH w AS MATERIALIZED (SELECT string_agg(code, '' ORDER BY id) AS a, max(id) AS b FROM shop)
     SELECT id FROM w JOIN sale ON id = b$$);
 
+-- Of an incremental sort, only the second column is read.
+SELECT unnest(ARRAY[agrees('Inner', query), ok('Incremental Sort' IN (SELECT node ->> 'Name' FROM nodes(query) node))])
+FROM (VALUES ($$
+    SELECT m, code FROM (SELECT id, amount AS m FROM (TABLE sale ORDER BY id LIMIT 2900) s ORDER BY 1, 2) q
+    JOIN shop ON shop.id = m$$)) v (query);
+
 -- Planning takes no time that doubles with each CTE or subquery.
 SET statement_timeout = '60s';
 CALL use_workers(2);

@@ -146,7 +146,8 @@ static bool are_columns(List *targets)
 
 /*
  * Whether core's node should take the quals and the target list. A window's is referred to by
- * place, and an aggregation's has numbered calls, of which none may be missing.
+ * place, and an aggregation's has numbered calls, of which none may be missing. An incremental sort
+ * cannot project, whatever core's function says.
  */
 static bool takes_request(const Logical *node, const Request *request)
 {
@@ -154,7 +155,8 @@ static bool takes_request(const Logical *node, const Request *request)
 
     if (contain_volatile_functions(own) || contain_subplans(own) ||
         !is_projection_capable_plan(node->plan) || IsA(node->plan, WindowAgg) ||
-        IsA(node->plan, Agg) || (request->quals != NIL && !node->relation))
+        IsA(node->plan, Agg) || IsA(node->plan, IncrementalSort) ||
+        (request->quals != NIL && !node->relation))
         return false;
     return !request->demand.takes_vectors || !plan_is_our_scan(node->plan) ||
            (request->quals == NIL && are_columns(request->targets)) ||

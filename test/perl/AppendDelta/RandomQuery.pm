@@ -342,6 +342,8 @@ sub query {
     $query = join ' ', $query, pick(qw(UNION UNION UNION EXCEPT INTERSECT)), pick('ALL', 'DISTINCT'),
       select_block($scope, $classes)
       while chance(0.15);
+    $query = "SELECT * FROM (SELECT * FROM ($query ORDER BY 1) q ORDER BY " . join(', ', 1 .. @{$classes}) . ') q'
+      if chance(0.06);
     return "SELECT DISTINCT ON (1) * FROM ($query) q" . total_order($classes) if chance(0.03);
     return $query . some_rows($classes)                                       if chance(0.1);
     return chance(0.05) ? "$query OFFSET 0" : $query;
