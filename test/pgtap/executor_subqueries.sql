@@ -8,7 +8,7 @@ SELECT agrees(:outer, 'SELECT id FROM shop s WHERE (SELECT count(*) FROM sale WH
 SELECT agrees(:outer, 'SELECT id, (SELECT count(*) + 1 FROM nothing WHERE shop = s.shop) FROM shop s');
 SELECT agrees(:outer, 'SELECT id, (SELECT coalesce(sum(amount), -1) FROM sale WHERE shop = s.shop) FROM shop s');
 SELECT agrees(:outer, 'SELECT id, (SELECT count(*) FROM sale WHERE shop = s.shop HAVING count(*) < 57) FROM shop s');
-SELECT agrees('(Left|Right) Single', 'SELECT id, (SELECT count(*) FROM sale WHERE shop = s.shop GROUP BY shop) FROM shop s');
+SELECT agrees('(Left|Right) Single', 'SELECT id, (SELECT count(*) FROM sale WHERE shop = s.shop GROUP BY amount / 100) FROM shop s');
 SELECT agrees('Inner', 'SELECT id FROM sale s WHERE amount > (SELECT avg(amount) FROM sale WHERE shop = s.shop)');
 SELECT agrees('Inner, (Left|Right)', 'SELECT id, (SELECT count(*) FROM sale WHERE shop = s.shop AND amount > s.size) FROM shop s');
 SELECT agrees('Inner, Inner', $$

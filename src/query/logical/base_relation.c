@@ -1,6 +1,7 @@
 /* Reads a relation's statistics: see base_relation.h. */
 #include "postgres.h"
 
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/restrictinfo.h"
@@ -97,4 +98,15 @@ BaseRelation *base_relation_describe(PlannerInfo *root, RelOptInfo *rel, const R
         }
     }
     return relation;
+}
+
+/* Core would have folded a query's own "true IS TRUE". From 16 on, it drops a bare "true". */
+Expr *barrier_mark(void)
+{
+    BooleanTest *mark = makeNode(BooleanTest);
+
+    mark->arg = (Expr *)makeBoolConst(true, false);
+    mark->booltesttype = IS_TRUE;
+    mark->location = -1;
+    return (Expr *)mark;
 }

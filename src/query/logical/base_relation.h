@@ -21,4 +21,7 @@ typedef struct BaseRelation {
 extern BaseRelation *base_relation_describe(PlannerInfo *root, RelOptInfo *rel,
                                             const RangeTblEntry *entry);
 
+/* A qual that is always true, and that marks the scan of a subquery as a barrier. */
+extern Expr *barrier_mark(void);
+
 #endif

@@ -323,11 +323,10 @@ static bool is_row_marked(const PlannedStmt *statement, Index relation)
     return false;
 }
 
-/* A constant qual is the sign of a barrier: see core_steering.c. */
 static Lifted lift_subquery(const Lifter *lifter, SubqueryScan *scan, Demand demand)
 {
     Plan *plan = &scan->scan.plan;
-    List *quals = list_difference(plan->qual, list_make1(makeBoolConst(true, false)));
+    List *quals = list_difference(plan->qual, list_make1(barrier_mark()));
     bool is_barrier = list_length(quals) < list_length(plan->qual);
 
     plan->qual = quals;

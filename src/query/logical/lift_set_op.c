@@ -44,7 +44,7 @@ static bool can_aggregate(const Plan *plan, const GroupKeys *keys, Demand demand
     if (!agg_enabled || demand.may_rewind || keys->count == 0 || keys->count >= GROUP_MAX_KEYS ||
         !targets_suit_vectors(targets) ||
         (!plan_is_blocking(plan) && !IsA(outerPlan(plan), Sort) &&
-         (demand.order_matters || !demand.is_drained)))
+         ((demand.order_matters && !IsA(outerPlan(plan), MergeAppend)) || !demand.is_drained)))
         return false;
     for (int k = 0; k < keys->count; k++) {
         Node *key = (Node *)list_nth_node(TargetEntry, targets, keys->places[k] - 1)->expr;
@@ -116,12 +116,25 @@ static Lifted aggregate(Translation *translation, Lifted input, const GroupKeys 
     return (Lifted){node, columns};
 }
 
-/* A node above may count on the order that core's node had from its sort. */
+/* A node above may count on the order that core's node had from its sort or merge. */
 static Lifted restore_order(const Translation *translation, Lifted lifted, const Plan *plan,
                             Demand demand)
 {
-    if (demand.order_matters && !plan_is_blocking(plan))
-        lifted.node = sort_lifted(translation, lifted, (const Sort *)outerPlan(plan));
+    const Sort *sort = (const Sort *)outerPlan(plan);
+    const MergeAppend *merge = (const MergeAppend *)sort;
+    Sort merged;
+
+    if (!demand.order_matters || plan_is_blocking(plan))
+        return lifted;
+    if (IsA(merge, MergeAppend)) {
+        merged = (Sort){.numCols = merge->numCols,
+                        .sortColIdx = merge->sortColIdx,
+                        .sortOperators = merge->sortOperators,
+                        .collations = merge->collations,
+                        .nullsFirst = merge->nullsFirst};
+        sort = &merged;
+    }
+    lifted.node = sort_lifted(translation, lifted, sort);
     return lifted;
 }
 

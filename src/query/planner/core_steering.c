@@ -2,7 +2,6 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "nodes/makefuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/geqo.h"
 #include "optimizer/joininfo.h"
@@ -26,8 +25,8 @@ void core_steering_relation_info(RelOptInfo *rel)
 /* Core leaves out the scan of a subquery that has no qual, and nothing would show the barrier. */
 static void mark_barrier(PlannerInfo *root, RelOptInfo *rel)
 {
-    rel->baserestrictinfo = lappend(
-        rel->baserestrictinfo, make_simple_restrictinfo(root, (Expr *)makeBoolConst(true, false)));
+    rel->baserestrictinfo =
+        lappend(rel->baserestrictinfo, make_simple_restrictinfo(root, barrier_mark()));
 }
 
 void core_steering_rel_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry)
