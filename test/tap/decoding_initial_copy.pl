@@ -1,5 +1,5 @@
-# A subscription that starts from a merge-mode table's rows also gets its hidden ones, and what would
-# leave it with another history is refused.
+# A subscription that starts from a merge-mode table's rows also gets its hidden ones, and what
+# would leave it with another history is refused.
 use strict;
 use warnings;
 
@@ -145,10 +145,8 @@ like(error_of('ALTER TABLE plain SET (merge_mode = replacing)'),
     $filter, 'a merge mode that comes after the filter');
 like(error_of('ALTER TABLE root ATTACH PARTITION signed DEFAULT'),
     $filter, 'a partition that comes after it');
-like(
-    error_of(
-        "CREATE TABLE leaf PARTITION OF root DEFAULT USING append_delta WITH (cluster_by = id, $signed)"),
-    $filter,
-    'a new partition');
+like(error_of(<<"SQL"), $filter, 'a new partition');
+CREATE TABLE leaf PARTITION OF root DEFAULT USING append_delta WITH (cluster_by = id, $signed)
+SQL
 
 done_testing();
