@@ -45,11 +45,11 @@ FROM unnest(ARRAY['row_number() OVER (PARTITION BY word ORDER BY price DESC, id)
 CALL use_workers(0);
 
 -- Core would take quadratic time, so the same frame is turned round for it.
-CREATE TABLE long_model USING heap AS SELECT g, g + g * 7919 % 5000 AS rising FROM generate_series(1, 20000) g;
+CREATE TABLE long_model USING heap AS SELECT g, g + g * 7919 % 5000 AS rising, (90000 - g) || 'x' AS falling FROM generate_series(1, 20000) g;
 CREATE TABLE long_ours USING append_delta AS TABLE long_model;
-SELECT is(in_order('SELECT g, min(rising) OVER w, max(-rising || '''') OVER w FROM @ '
+SELECT is(in_order('SELECT g, min(rising) OVER w, max(falling) OVER w FROM @ '
                    'WINDOW w AS (ORDER BY g ROWS BETWEEN 2 FOLLOWING AND UNBOUNDED FOLLOWING) ORDER BY g', 'long_ours'),
-          in_order('SELECT g, min(rising) OVER w, max(-rising || '''') OVER w FROM @ '
+          in_order('SELECT g, min(rising) OVER w, max(falling) OVER w FROM @ '
                    'WINDOW w AS (ORDER BY g DESC ROWS BETWEEN UNBOUNDED PRECEDING AND 2 PRECEDING) ORDER BY g', 'long_model'),
           'extremes of long frames');
 
