@@ -52,7 +52,9 @@ static PGFunction numeric_final_function(const AggDefinition *def)
 static Datum numeric_result(const AggResult *result, uint32 group, int64 count)
 {
     Finish finish = result->def.finish;
-    Datum moment = finish == FINISH_NUMERIC_SUM ? 0 : decimal_moment(result, group, count);
+    Datum moment = finish == FINISH_NUMERIC_SUM
+                       ? 0
+                       : decimal_moment(&result->def, result->state, result->squares, group, count);
 
     if (moment)
         return moment;

@@ -34,16 +34,16 @@ static Datum square_root(int128 value, int scale)
     return numeric_of_wide(root + (radicand - root * root > root), scale);
 }
 
-static Datum variance(const AggResult *result, uint32 group, int64 count, int64 sum, int scale)
+static Datum variance(const AggDefinition *def, const Accumulator *squared, uint32 group,
+                      int64 count, int64 sum, int scale)
 {
     int64 squares;
     int squares_scale;
     int64 divisor;
     WideDecimal quotient;
 
-    if (!accumulator_decimal(result->squares, group, &squares, &squares_scale) ||
-        squares_scale != 2 * scale ||
-        pg_mul_s64_overflow(count, count - result->def.sample, &divisor))
+    if (!accumulator_decimal(squared, group, &squares, &squares_scale) ||
+        squares_scale != 2 * scale || pg_mul_s64_overflow(count, count - def->sample, &divisor))
         return 0;
 
     int128 deviations = (int128)count * squares - (int128)sum * sum;
@@ -54,19 +54,20 @@ static Datum variance(const AggResult *result, uint32 group, int64 count, int64 
         (scale = decimal_divide_by_integer((int64)deviations, squares_scale, divisor, &quotient)) <
             0)
         return 0;
-    return result->def.root ? square_root(quotient, scale) : numeric_of_wide(quotient, scale);
+    return def->root ? square_root(quotient, scale) : numeric_of_wide(quotient, scale);
 }
 
-Datum decimal_moment(const AggResult *result, uint32 group, int64 count)
+Datum decimal_moment(const AggDefinition *def, const Accumulator *sums, const Accumulator *squared,
+                     uint32 group, int64 count)
 {
     int64 sum;
     int scale;
     WideDecimal mean;
 
-    if (result->def.addend != 0 || !accumulator_decimal(result->state, group, &sum, &scale))
+    if (def->addend != 0 || !accumulator_decimal(sums, group, &sum, &scale))
         return 0;
-    if (result->def.finish == FINISH_NUMERIC_VARIANCE)
-        return variance(result, group, count, sum, scale);
+    if (def->finish == FINISH_NUMERIC_VARIANCE)
+        return variance(def, squared, group, count, sum, scale);
     scale = decimal_divide_by_integer(sum, scale, count, &mean);
     return scale >= 0 ? numeric_of_wide(mean, scale) : 0;
 }

@@ -2,9 +2,11 @@
 #ifndef APPEND_DELTA_AGGFUNC_DECIMAL_MOMENTS_H
 #define APPEND_DELTA_AGGFUNC_DECIMAL_MOMENTS_H
 
-#include "compute/aggfunc/agg_finalize.h"
+#include "compute/aggfunc/accumulator.h"
+#include "compute/aggfunc/agg_catalog.h"
 
 /* A numeric in the current memory context; or 0 if the sums or the result are too wide. */
-extern Datum decimal_moment(const AggResult *result, uint32 group, int64 count);
+extern Datum decimal_moment(const AggDefinition *def, const Accumulator *sums,
+                            const Accumulator *squared, uint32 group, int64 count);
 
 #endif

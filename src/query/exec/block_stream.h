@@ -9,6 +9,6 @@
 extern Stream *block_stream_create(int width);
 
 /* Returns the block's rows. It must stay where it is until the next call. */
-extern Selection block_stream_show(Stream *stream, const RowBlock *block);
+extern Selection block_stream_show(Stream *base, const RowBlock *block);
 
 #endif

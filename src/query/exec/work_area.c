@@ -17,3 +17,8 @@ void work_area_free(const WorkArea *area, AreaRef ref)
     else if (ref != 0)
         pfree(DatumGetPointer(ref));
 }
+
+void *work_area_address_if_any(const WorkArea *area, AreaRef ref)
+{
+    return ref ? work_area_address(area, ref) : NULL;
+}

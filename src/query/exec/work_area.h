@@ -22,4 +22,7 @@ static inline void *work_area_address(const WorkArea *area, AreaRef ref)
     return area->shared ? dsa_get_address(area->shared, ref) : DatumGetPointer(ref);
 }
 
+/* NULL for a reference of 0. */
+extern void *work_area_address_if_any(const WorkArea *area, AreaRef ref);
+
 #endif

@@ -99,8 +99,8 @@ JoinIndex join_index_open(SharedIndex *shared, const WorkArea *area)
 {
     return (JoinIndex){.shared = shared,
                        .heads = work_area_address(area, shared->heads),
-                       .ranks = shared->ranks ? work_area_address(area, shared->ranks) : NULL,
-                       .lists = shared->lists ? work_area_address(area, shared->lists) : NULL};
+                       .ranks = work_area_address_if_any(area, shared->ranks),
+                       .lists = work_area_address_if_any(area, shared->lists)};
 }
 
 void join_index_free(SharedIndex *shared, const WorkArea *area)

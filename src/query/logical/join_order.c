@@ -128,24 +128,24 @@ static bool try_join(const Ordering *ordering, const JoinTree *left, const JoinT
                      JoinTree *tree)
 {
     static const JoinSpec inner = {.kind = JOIN_KIND_INNER};
-    const GraphLeaf *leaf =
-        is_dependent(ordering, right) ? &ordering->graph->leaves[leaf_of(right)] : NULL;
+    const GraphLeaf *leaf = &ordering->graph->leaves[leaf_of(right)];
+    bool depends = is_dependent(ordering, right);
     KeyEstimate keys = {0};
     double selectivity = 1;
     double later_selectivity = 1;
     ListCell *cell;
 
-    if (is_dependent(ordering, left) || (leaf && !leaves_cover(left->leaves, leaf->needs)))
+    if (is_dependent(ordering, left) || (depends && !leaves_cover(left->leaves, leaf->needs)))
         return false;
-    *tree = (JoinTree){left->leaves | right->leaves, left, right, .is_connected = leaf != NULL};
-    if (leaf) {
+    *tree = (JoinTree){left->leaves | right->leaves, left, right, .is_connected = depends};
+    if (depends) {
         selectivity = ordering->dependent[leaf_of(right)].selectivity;
         foreach (cell, ordering->dependent[leaf_of(right)].keys)
             add_key(ordering, &keys, lfirst(cell), 1, left, right);
     }
     foreach (cell, ordering->graph->classes) {
         const EqualColumns *class = lfirst(cell);
-        KeySide sides[2];
+        KeySide sides[2] = {0};
 
         if (class->all_leaves & left->leaves && class->all_leaves & right->leaves) {
             best_member(ordering, class, left, &sides[0]);
@@ -159,7 +159,7 @@ static bool try_join(const Ordering *ordering, const JoinTree *left, const JoinT
 
         if (!applies_at(ordering, qual, left, right))
             continue;
-        if (leaf)
+        if (depends)
             later_selectivity *= qual->selectivity;
         else if (direction != 0)
             add_key(ordering, &keys, qual->key, direction, left, right);
@@ -168,7 +168,7 @@ static bool try_join(const Ordering *ordering, const JoinTree *left, const JoinT
         tree->is_connected = true;
     }
 
-    const JoinSpec *spec = leaf ? &leaf->join->join : &inner;
+    const JoinSpec *spec = depends ? &leaf->join->join : &inner;
 
     tree->is_connected |= keys.count > 0;
     tree->join_rows = spec->is_single ? left->rows
@@ -221,7 +221,7 @@ static bool is_better_step(const JoinTree *tree, const JoinTree *best)
 
 static const JoinTree *search_greedily(const Ordering *ordering)
 {
-    const JoinTree *trees[GRAPH_MAX_LEAVES];
+    const JoinTree *trees[GRAPH_MAX_LEAVES] = {&ordering->leaves[0]};
     int count = ordering->graph->leaf_count;
 
     for (int i = 0; i < count; i++)

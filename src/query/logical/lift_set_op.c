@@ -18,7 +18,6 @@
 #include "query/logical/dependencies.h"
 #include "query/logical/lift.h"
 #include "query/logical/lift_scan.h"
-#include "query/logical/lift_set_op.h"
 #include "query/logical/lift_sort.h"
 #include "query/logical/plan_tree.h"
 

@@ -1,11 +1,8 @@
-/* Lifts sorts, and tells them how little the nodes above them need. */
+/* Makes sorts, and tells them how little the nodes above them need. */
 #ifndef APPEND_DELTA_LOGICAL_LIFT_SORT_H
 #define APPEND_DELTA_LOGICAL_LIFT_SORT_H
 
 #include "query/logical/lift_expr.h"
-
-extern Lifted lift_sort(const Lifter *lifter, Sort *sort, Demand demand);
-extern Lifted lift_limit(const Lifter *lifter, Limit *limit, Demand demand);
 
 /* A sort of lifted rows by the keys of core's node. */
 extern Logical *sort_lifted(const Translation *translation, Lifted input, const Sort *sort);

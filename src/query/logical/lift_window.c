@@ -1,4 +1,7 @@
-/* The operator computes its arguments for every row, where core does so for those that it uses. */
+/*
+ * Lifts core's WindowAgg. The operator computes its arguments for every row, where core does so for
+ * those that it uses. A window that stays core's still runs by partition, in parallel.
+ */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
@@ -15,7 +18,6 @@
 #include "query/logical/dependencies.h"
 #include "query/logical/lift.h"
 #include "query/logical/lift_sort.h"
-#include "query/logical/lift_window.h"
 
 /* Lists the distinct calls, and puts an inner Var in the place of each. */
 static Node *extract_calls(Node *node, void *arg)

@@ -18,7 +18,7 @@
 #include "query/logical/columns.h"
 #include "query/logical/dependencies.h"
 #include "query/logical/estimate.h"
-#include "query/logical/lower_request.h"
+#include "query/logical/lower_node.h"
 #include "query/logical/plan_tree.h"
 #include "query/scan/scan_spec.h"
 
@@ -114,17 +114,17 @@ static void lower_inputs(Lowering *lowering, const Logical *node, List *input_co
                          const Request *request)
 {
     ListCell *place;
+    ListCell *layout;
 
-    foreach (place, node->inputs != NIL ? plan_child_places(node->plan) : NIL) {
+    forboth (place, plan_child_places(node->plan), layout, input_columns) {
         int i = foreach_current_index(place);
         Logical *input = list_nth(node->inputs, i);
         Plan **child = lfirst(place);
         bool may_wait = node->kind == LOGICAL_APPEND ? request->may_wait : IsA(node->plan, Sort);
-        Plan *lowered =
-            lower_node(lowering, input,
-                       input_request(request, input,
-                                     column_vars(lowering->translation, list_nth(input_columns, i)),
-                                     logical_input_demand(node, i, request->demand), may_wait));
+        Plan *lowered = lower_node(
+            lowering, input,
+            input_request(request, input, column_vars(lowering->translation, lfirst(layout)),
+                          logical_input_demand(node, i, request->demand), may_wait));
 
         if (node->kind == LOGICAL_CORE)
             apply_tlist_labeling(lowered->targetlist, (*child)->targetlist);

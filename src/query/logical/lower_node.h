@@ -2,16 +2,7 @@
 #ifndef APPEND_DELTA_LOGICAL_LOWER_NODE_H
 #define APPEND_DELTA_LOGICAL_LOWER_NODE_H
 
-#include "query/logical/logical.h"
-
-typedef struct Lowering {
-    Translation *translation;
-    int last_node_id;
-    int last_mark;
-    double processes;  /* of the main tree's Gather */
-    Bitmapset *linked; /* the subplans that have been attached to a node */
-    List **stored;     /* by subplan: the places among its columns that some reader needs */
-} Lowering;
+#include "query/logical/lower_request.h"
 
 /* `labels` is the target list that core had there, or NIL. */
 extern Plan *lower_tree(Lowering *lowering, Logical *node, List *columns, List *labels,

@@ -4,7 +4,15 @@
 
 #include "query/exec/operator.h"
 #include "query/logical/columns.h"
-#include "query/logical/lower_node.h"
+
+typedef struct Lowering {
+    Translation *translation;
+    int last_node_id;
+    int last_mark;
+    double processes;  /* of the main tree's Gather */
+    Bitmapset *linked; /* the subplans that have been attached to a node */
+    List **stored;     /* by subplan: the places among its columns that some reader needs */
+} Lowering;
 
 typedef struct Request {
     List *targets;

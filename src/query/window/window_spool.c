@@ -152,7 +152,7 @@ static void store_block(WindowSpool *spool)
     Size bytes = block_writer_size(spool->writer);
     SpoolBlock *own = add_entry(spool);
 
-    *own = (SpoolBlock){spool->rows, palloc_extended(bytes, MCXT_ALLOC_HUGE)};
+    *own = (SpoolBlock){.first = spool->rows, .block = palloc_extended(bytes, MCXT_ALLOC_HUGE)};
     block_writer_finish(spool->writer, own->block);
     spool->rows += own->block->rows;
     if (spool->bytes > 0 && !grant_has_room(grant, bytes))

@@ -37,7 +37,6 @@ typedef struct BlockSpan {
  */
 extern Extent space_allocate(Relation rel, PageOwner owner, uint32 least, uint32 most);
 
-
 /* The same within a span. It has no pages if there is no such extent. */
 extern Extent space_allocate_within(Relation rel, PageOwner owner, uint32 least, uint32 most,
                                     BlockSpan span);

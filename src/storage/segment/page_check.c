@@ -56,7 +56,8 @@ void page_check_owners(Relation rel, uint32 map)
 
         /* The slot and its pages may have been freed since the map was read. */
         if (!directory_get(rel, SLOT_OF_OWNER(checked), &entry) &&
-            space_owner(rel, block) == checked && !directory_get(rel, SLOT_OF_OWNER(checked), &entry))
+            space_owner(rel, block) == checked &&
+            !directory_get(rel, SLOT_OF_OWNER(checked), &entry))
             page_corrupted(rel, block, "it is allocated to a slot that is free");
     }
 }

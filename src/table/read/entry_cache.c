@@ -49,7 +49,7 @@ void entry_cache_init(void)
     CacheRegisterRelcacheCallback(forget_table, 0);
 }
 
-static CachedTable *find_table(Relation rel)
+static pg_noinline CachedTable *find_table(Relation rel)
 {
     Oid relid = RelationGetRelid(rel);
     uint64 stamp = directory_stamp(rel);
