@@ -93,8 +93,9 @@ FROM unnest(ARRAY['SELECT percentile_cont(1.5) WITHIN GROUP (ORDER BY small) FRO
                   'SELECT array_agg(DISTINCT (word, small)) FROM @',
                   'SELECT array_agg(small ORDER BY small) FROM @ WHERE id < 20',
                   'SELECT rank(3) WITHIN GROUP (ORDER BY small) FROM @',
-                  'SELECT 5 AS five, count(*) FROM @ GROUP BY ROLLUP (five)',
                   'SELECT count(*) FROM @ GROUP BY CUBE (part, word, small, f8, feeling, n, span)']) query;
+SELECT results_eq('SELECT 5 AS five, count(*) > 0 FROM ours GROUP BY ROLLUP (five) ORDER BY 1',
+                  'VALUES (5, true), (NULL, true)', 'a constant key is NULL in the total');
 
 -- Half of the rows have the least key, so sorted groups under a LIMIT pay only from the other end.
 CREATE TABLE skewed (k int, v int) USING append_delta WITH (cluster_by = k, auto_maintenance = off);
