@@ -105,6 +105,14 @@ sql('BEGIN; INSERT INTO read SELECT -id, note FROM twin; ROLLBACK');
 ok($reader->query_safe('FETCH ALL c') eq $rest, 'which reads on from their old copies');
 $reader->quit;
 
+make_hollow('waiting', 1024);
+$reader = open_cursor($primary, 'twin');
+sql(q{CALL append_delta.optimize('waiting')});
+is_sound('waiting', 'f', 'old copies that wait for a snapshot stay where they are');
+$reader->quit;
+sql(q{CALL append_delta.optimize('waiting')});
+is_sound('waiting', 't', 'but go when it has ended');
+
 # The standby's reader holds no lock on the table, so only its snapshot can be in conflict.
 make_hollow('conflict', 1024);
 $primary->wait_for_catchup($standby);

@@ -1,6 +1,7 @@
 /* Hands out and takes back pages. The relation's extension lock guards all the maps. */
 #include "postgres.h"
 
+#include "access/xlog.h"
 #include "catalog/storage.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
@@ -273,5 +274,8 @@ void space_truncate(Relation rel)
     if (end >= RelationGetNumberOfBlocks(rel))
         return;
     lower_hints(rel, (end - 1) / PAGES_PER_MAP);
+
+    /* Pages may just have been moved off the end, and older minor releases flush no WAL here. */
+    XLogFlush(XactLastRecEnd);
     RelationTruncate(rel, end);
 }

@@ -78,12 +78,16 @@ bool relocate_blob(Relation rel, const Entry *vacated, const Entry *entry, Block
     return true;
 }
 
-/* Copies the page if it is such a one. The directory's pages get an entry of no kind. */
+/*
+ * Copies the page if it is such a one. The directory's pages get an entry of no kind. Vacated pages
+ * carry their former owners' generations, and so would pass for unwritten ones.
+ */
 static bool read_movable(Relation rel, BlockNumber block, PageOwner owner, Entry *entry, Page image)
 {
     *entry = (Entry){0};
-    if (owner != OWNER_TABLE && (!directory_get(rel, SLOT_OF_OWNER(owner), entry) ||
-                                 entry->state != ENTRY_SEALED || entry->kind == ENTRY_TAIL))
+    if (owner != OWNER_TABLE &&
+        (!directory_get(rel, SLOT_OF_OWNER(owner), entry) || entry->state != ENTRY_SEALED ||
+         entry->kind == ENTRY_TAIL || entry->kind == ENTRY_VACATED))
         return false;
 
     Buffer buffer = page_read_any(rel, block, BUFFER_LOCK_SHARE);

@@ -49,7 +49,8 @@ static bool is_cacheable(const ResolveState *state)
     for (int i = 0; i < state->count; i++) {
         const Entry *entry = state->inputs[i].entry;
 
-        if (entry->kind != ENTRY_SEGMENT || entry->marks != 0 ||
+        /* The marks of rows that have moved may be at their new places only. */
+        if (entry->kind != ENTRY_SEGMENT || entry->marks != 0 || entry_is_forwarded(entry) ||
             entry_needs_row_xmins(state->snapshot, entry))
             return false;
         rows += entry->rows;
@@ -85,8 +86,10 @@ bool resolved_cache_key(const ResolveState *state, ResolvedKey *key)
     pg_cryptohash_ctx *hash = pg_cryptohash_create(PG_SHA256);
     bool good = pg_cryptohash_init(hash) == 0 && add_rule(hash, state->rel, state->rule);
 
+    /* A database that is made anew from its template under the same OID repeats all but xids. */
     for (int i = 0; i < state->count && good; i++)
-        good = add_number(hash, state->inputs[i].entry->generation);
+        good = add_number(hash, state->inputs[i].entry->generation) &&
+               add_number(hash, entry_raw_xmin(state->inputs[i].entry));
     good = good && pg_cryptohash_final(hash, (uint8 *)key->words, sizeof(key->words)) == 0;
     pg_cryptohash_free(hash);
     return good;
