@@ -25,8 +25,10 @@ struct BaseRun {
     int vector;
     int rows;
     int row; /* where the last search ended */
+    int gap; /* a running mean of how far searches go */
     const Vector *keys[MAX_KEY_COLUMNS];
-    const int64 *integers; /* the keys, if they are one column of plain integers */
+    bool is_plain[MAX_KEY_COLUMNS]; /* an integer for each row, and no NULL */
+    const int64 *integers;          /* the keys, if they are one column of plain integers */
     DecimalBuffer decimal;
     bool has_delta_rows;
     uint64 delta_rows[BITMAP_WORDS(SEGMENT_MAX_ROWS)];
@@ -134,12 +136,16 @@ static void load_vector(BaseRun *base_run, int vector)
         return;
     base_run->vector = NO_VECTOR;
     entry_reader_seek(base_run->reader, vector);
-    for (int k = 0; k < rule->order.count; k++)
-        base_run->keys[k] = entry_reader_column(base_run->reader, rule->key[k], NULL);
+    for (int k = 0; k < rule->order.count; k++) {
+        const Vector *keys = entry_reader_column(base_run->reader, rule->key[k], NULL);
+
+        base_run->keys[k] = keys;
+        base_run->is_plain[k] = rule->order.columns[k].info.order == COMPARE_INTEGER &&
+                                keys->form == VECTOR_FLAT && keys->nulls == NULL;
+    }
 
     const Vector *first = base_run->keys[0];
-    bool plain = rule->order.count == 1 && rule->order.columns[0].info.order == COMPARE_INTEGER &&
-                 first->form == VECTOR_FLAT && first->nulls == NULL;
+    bool plain = rule->order.count == 1 && base_run->is_plain[0];
 
     base_run->integers = plain ? (const int64 *)first->values : NULL;
     base_run->vector = vector;
@@ -230,16 +236,23 @@ void base_run_open(BaseRun *base_run, const MergeInput *input)
     base_run->open = input;
 }
 
+static int compare_value(BaseRun *base_run, int k, int row, const KeyBound *key)
+{
+    const Vector *vector = base_run->keys[k];
+    bool is_null = vector_is_null(vector, row);
+
+    return sort_key_compare(&base_run->rule->order.keys[k],
+                            is_null ? 0 : vector_datum(vector, row, &base_run->decimal), is_null,
+                            key->values[k], key->nulls[k]);
+}
+
 static inline int compare_row(BaseRun *base_run, int row, const KeyBound *key)
 {
-    KeyOrder *order = &base_run->rule->order;
-
-    for (int k = 0; k < order->count; k++) {
-        const Vector *vector = base_run->keys[k];
-        bool is_null = vector_is_null(vector, row);
-        int result = sort_key_compare(&order->keys[k],
-                                      is_null ? 0 : vector_datum(vector, row, &base_run->decimal),
-                                      is_null, key->values[k], key->nulls[k]);
+    for (int k = 0; k < base_run->rule->order.count; k++) {
+        int result =
+            base_run->is_plain[k] && !key->nulls[k]
+                ? integers_compare((int64)base_run->keys[k]->values[row], (int64)key->values[k])
+                : compare_value(base_run, k, row, key);
 
         if (result != 0)
             return result;
@@ -267,7 +280,7 @@ static bool find_vector(BaseRun *base_run, const KeyBound *key)
     return false;
 }
 
-/* Both give the first row, from `row` on, that is not below the key. The vector's last is one. */
+/* The first row, from `row` on, that is not below the key. The vector's last is one. */
 static inline int search_integers(const int64 *values, int rows, int row, int64 key)
 {
     while (row + STRIDE <= rows && values[row + STRIDE - 1] < key)
@@ -282,24 +295,38 @@ static inline int search_integers(const int64 *values, int rows, int row, int64 
     return row;
 }
 
-static int search_rows(BaseRun *base_run, int row, const KeyBound *key)
+/* Moves on to a row that has the key, or else to the first above it. There is one or the other. */
+static bool search_rows(BaseRun *base_run, const KeyBound *key)
 {
-    int last = base_run->rows - 1;
-    int high = row;
+    int start = base_run->row;
+    int low = start;
+    int high = base_run->rows - 1;
+    int result = 1;
 
-    for (int step = 2; high < last && compare_row(base_run, high, key) < 0; step *= 4) {
-        row = high + 1;
-        high = Min(high + step, last);
-    }
-    while (row < high) {
-        int middle = row + (high - row) / 2;
+    /* Steps grow until one passes the key, and halve what is left from then on. */
+    for (int step = base_run->gap + 1; low <= high && result != 0;) {
+        int row = low + Min(step, (high - low) / 2);
 
-        if (compare_row(base_run, middle, key) < 0)
-            row = middle + 1;
+        result = compare_row(base_run, row, key);
+        if (result > 0)
+            high = row - 1;
         else
-            high = middle;
+            low = row + (result < 0);
+        step = Min(2 * step, VECTOR_ROWS);
     }
-    return row;
+    base_run->row = low;
+    base_run->gap = (3 * base_run->gap + low - start) / 4;
+    return result == 0;
+}
+
+/* Moves to a row that is not above the key, in a vector whose last row is not below it. */
+static bool find_start(BaseRun *base_run, const KeyBound *key)
+{
+    if (base_run->vector != NO_VECTOR && compare_row(base_run, base_run->rows - 1, key) >= 0 &&
+        compare_row(base_run, base_run->row, key) <= 0)
+        return true;
+    base_run->row = 0;
+    return find_vector(base_run, key);
 }
 
 static inline int search(BaseRun *base_run, const KeyBound *key)
@@ -312,11 +339,8 @@ static inline int search(BaseRun *base_run, const KeyBound *key)
         wanted <= integers[base_run->rows - 1]) {
         base_run->row = search_integers(integers, base_run->rows, base_run->row, wanted);
         found = integers[base_run->row] == wanted;
-    } else if (find_vector(base_run, key)) {
-        int from = compare_row(base_run, base_run->row, key) <= 0 ? base_run->row : 0;
-
-        base_run->row = search_rows(base_run, from, key);
-        found = compare_row(base_run, base_run->row, key) == 0;
+    } else if (find_start(base_run, key)) {
+        found = search_rows(base_run, key);
     } else {
         return -1;
     }
