@@ -80,9 +80,9 @@ def shapes(bench: Bench) -> None:
     report_worst(bench, times, 3)
 
 
-@scenario("losses", "Queries that DuckDB runs much faster", position=15)
-def losses(bench: Bench) -> None:
-    report_worst(bench, _compare(bench, datasets.events(bench), "losses.sql"))
+@scenario("kernels", "Costly functions and aggregates", position=15)
+def kernels(bench: Bench) -> None:
+    report_worst(bench, _compare(bench, datasets.events(bench), "kernels.sql"))
 
 
 @scenario("flights", "Ten queries on real flights", position=61)

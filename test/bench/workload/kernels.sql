@@ -1,4 +1,4 @@
--- Queries over `events` that were chosen because DuckDB runs them much faster.
+-- Queries over `events` whose time goes to one costly function or aggregate.
 -- Each runs unchanged on PostgreSQL and DuckDB and has one right answer, in one order.
 
 -- scan: two_texts
@@ -20,3 +20,9 @@ SELECT count(*) FROM events WHERE CAST(user_id AS text) LIKE '%123%';
 
 -- group: last_pages
 SELECT tenant_id, (array_agg(url ORDER BY ts DESC, url))[1] FROM events GROUP BY 1 ORDER BY 1 LIMIT 20;
+
+-- scan: chained_quotients
+SELECT sum(bytes / 1024.0 / 1024.0) FROM events;
+
+-- scan: digests
+SELECT count(*) FROM events WHERE md5(CAST(bytes AS text)) LIKE '00%';
