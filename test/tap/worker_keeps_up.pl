@@ -70,6 +70,28 @@ SQL
     sql("DROP TABLE $table");
 }
 
+# At this threshold, the rows that arrive during one recluster always call for another.
+is(sql(<<'SQL'), 't', 'a feed that never lets up leaves time for the other tasks');
+CREATE TABLE endless (k int) USING append_delta
+WITH (cluster_by = k, segment_rows = 1024, bucket_size = '64kB', overlap_threshold = 1);
+INSERT INTO endless SELECT generate_series(-1024, -1);
+CREATE PROCEDURE feed_until(wanted text, OUT seen boolean) LANGUAGE plpgsql AS $$
+BEGIN
+    FOR batch IN 1..600 LOOP
+        INSERT INTO endless SELECT random() * 1e9 FROM generate_series(1, 5000);
+        seen := EXISTS (SELECT FROM append_delta.history
+                        WHERE relation = 'endless'::regclass AND task = wanted);
+        COMMIT;
+        EXIT WHEN seen;
+        PERFORM pg_sleep(0.02);
+    END LOOP;
+END $$;
+CALL feed_until('sort new rows', NULL) \gset
+DELETE FROM endless WHERE k < -500;
+CALL feed_until('compact', NULL);
+DROP TABLE endless;
+SQL
+
 reconfigure($node, cost_delay => '10ms');
 sql(<<'SQL');
 CREATE TABLE paced (id int, k int) USING append_delta WITH (cluster_by = k, overlap_threshold = 1);

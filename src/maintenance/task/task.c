@@ -38,6 +38,9 @@
 /* Others can add runs between the steps of a pass; it merges everything at most so often. */
 #define MOST_WHOLE_MERGES 3
 
+/* The rows that one recluster lets in can call for the next, for as long as a feed lasts. */
+#define MOST_FED_RECLUSTERS 2
+
 struct Pass {
     PassRequest request;
     MemoryContext context;
@@ -51,6 +54,8 @@ struct Pass {
     uint64 backlog;          /* when that was set */
     uint64 rows_moved;
     bool took_arrivals; /* in the last step */
+    bool recluster_is_fed;
+    int fed_reclusters; /* that have ended; what they leave falls to the next pass */
     Expiry expiry;
     Erasure erasure;
     Recluster *recluster;
@@ -99,6 +104,8 @@ static void forget_recluster(Pass *pass)
     if (pass->recluster != NULL)
         recluster_end(pass->recluster);
     pass->recluster = NULL;
+    pass->fed_reclusters += pass->recluster_is_fed;
+    pass->recluster_is_fed = false;
 }
 
 static uint64 backlog(const Pass *pass)
@@ -136,6 +143,7 @@ static void start_if_new(Pass *pass, Relation rel)
     pass->erasure = (Erasure){0};
     pass->shrink = (Shrink){0};
     pass->whole_merges = 0;
+    pass->fed_reclusters = 0;
     pass->fold_generation_limit = 0;
     pass->rebalanced = false;
     pass->generation_limit = 0;
@@ -195,6 +203,8 @@ static bool plan_recluster(Pass *pass, TableState *state, ReclusterPlan *plan)
 {
     PassGoal goal = pass->request.goal;
 
+    if (pass->fed_reclusters >= MOST_FED_RECLUSTERS)
+        return false;
     if (goal == GOAL_OPTIMAL)
         return recluster_plan_everything(state, plan) && pass->whole_merges++ < MOST_WHOLE_MERGES;
     if (version_merge_plan_merges_all(state, goal) && pass->whole_merges++ == 0)
@@ -395,6 +405,7 @@ static bool run_next_task(Pass *pass, Relation rel)
 
     pass->took_arrivals = pass->recluster != NULL && !pass->took_arrivals &&
                           backlog(pass) > Max(pass->backlog, POLICY_FEED_ROWS);
+    pass->recluster_is_fed |= pass->took_arrivals;
     if (pass->took_arrivals)
         cover_committed_rows(pass, rel);
 
