@@ -50,7 +50,7 @@ $node->backup('start');
 
 stores($_, 'done', 2000, 'a first load') for @tables, 'unlogged';
 for my $name (qw(kept dropped)) {
-    sql(    'BEGIN; SAVEPOINT s;'
+    sql(    'SET ROLE loader; BEGIN; SAVEPOINT s;'
           . join(q{}, map { load($_, $name) } @tables)
           . "PREPARE TRANSACTION '$name'");
 }
@@ -72,7 +72,7 @@ for my $table (@tables) {
     stores($table, 'logged', 0,    'remembered from the log');
     stores($table, 'cut',    2000, 'a load that was cut off can be repeated');
     my (undef, undef, $err) =
-      $node->psql('postgres', 'SET lock_timeout = 50;' . load($table, 'kept'));
+      $node->psql('postgres', 'SET ROLE loader; SET lock_timeout = 50;' . load($table, 'kept'));
     like($err, qr/lock timeout/, "$table: a prepared load is waited for");
 }
 stores('unlogged', 'done', 2000, 'tokens go with the rows');

@@ -119,6 +119,11 @@ is( $subscriber->safe_psql('postgres', on_each(q{SELECT * FROM append_delta.veri
 
 publish('BEGIN;' . on_each(insert(5) . '; TRUNCATE @;' . insert(10)) . 'COMMIT');
 arrives('truncation');
-unlike(slurp_file($subscriber->logfile), qr/ERROR|WARNING/, 'no change had to be tried twice');
+
+# Core's apply worker restarts to enable two_phase, and may find its predecessor still there.
+unlike(
+    slurp_file($subscriber->logfile),
+    qr/(?:ERROR|WARNING):(?!.*(?:already active|is active) for PID)/,
+    'no change had to be tried twice');
 
 done_testing();
