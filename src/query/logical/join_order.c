@@ -18,6 +18,7 @@
 #include "query/logical/two_step_agg.h"
 
 #define EXHAUSTIVE_LEAVES 12
+#define ROWS_READ_PER_MATCH 2
 
 /* A way to join a set of leaves. */
 typedef struct JoinTree {
@@ -289,6 +290,25 @@ static Logical *make_inner_join(const Ordering *ordering, const JoinTree *tree, 
     return join;
 }
 
+/* The build side's keys prune a scan that is clustered by them, so that it may need no workers. */
+static void credit_pruning(const Translation *translation, Logical *join)
+{
+    Logical *probe = list_nth(join->inputs, join->builds_left);
+    double share = Min(1, ROWS_READ_PER_MATCH * join->rows / probe->rows);
+    ListCell *cell;
+
+    foreach (cell, join->join.kind == JOIN_KIND_INNER && probe->relation ? join->join.keys : NIL) {
+        int column = column_of(list_nth(((OpExpr *)lfirst(cell))->args, join->builds_left));
+
+        if (column != 0 && column_get(translation, column)->leads_key) {
+            probe->own_cost *= share;
+            join->own_cost *= share;
+            estimate_costs(probe);
+            return;
+        }
+    }
+}
+
 static Logical *make_tree(const Ordering *ordering, const JoinTree *tree)
 {
     List *quals = NIL;
@@ -315,6 +335,7 @@ static Logical *make_tree(const Ordering *ordering, const JoinTree *tree)
     join->builds_left = tree->builds_left;
     join->rows = tree->join_rows;
     join->own_cost = tree->own_cost;
+    credit_pruning(ordering->translation, join);
     estimate_node(ordering->translation, join);
     return estimated_filter(ordering->translation, join, later);
 }

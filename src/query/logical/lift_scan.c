@@ -14,6 +14,7 @@
 #include "query/logical/lift_scan.h"
 #include "query/logical/plan_tree.h"
 #include "query/scan/scan_spec.h"
+#include "storage/relation/options.h"
 
 /* In units of cpu_operator_cost, for a value of one of our tables. */
 #define SCAN_VALUE 0.15
@@ -178,9 +179,12 @@ static void describe_table_columns(const Translation *translation, const Logical
 {
     Relation table = table_open(
         rt_fetch(((Scan *)scan->plan)->scanrelid, translation->statement->rtable)->relid, NoLock);
+    TableOptions options = {0};
     ListCell *target;
     ListCell *id;
 
+    if (plan_is_our_scan(scan->plan) && !scan_spec_unpack((CustomScan *)scan->plan).hides_rows)
+        options_get(table, &options);
     forboth (target, scan->plan->targetlist, id, scan->columns) {
         const Var *var = (Var *)lfirst_node(TargetEntry, target)->expr;
         LogicalColumn *column = column_get(translation, lfirst_int(id));
@@ -191,6 +195,7 @@ static void describe_table_columns(const Translation *translation, const Logical
         Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(table), var->varattno - 1);
 
         column->name = pstrdup(NameStr(attribute->attname));
+        column->leads_key = options.key_count > 0 && options.key[0] == var->varattno;
         column->is_not_null = compat_column_has_no_nulls(table, attribute);
     }
     table_close(table, NoLock);

@@ -75,6 +75,7 @@ typedef struct LogicalColumn {
     int32 typmod;
     Oid collation;
     const char *name;   /* or NULL */
+    bool leads_key;     /* its table is clustered by it first */
     bool is_rank;       /* and so far from overflowing */
     bool is_not_null;   /* where it is defined; likewise the next */
     double distinct;    /* an estimate, or 0 */
