@@ -32,3 +32,19 @@ Expr *bigint_constant(int64 value)
     return (Expr *)makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(value), false,
                              true);
 }
+
+Expr *plain_call(Oid function, List *arguments)
+{
+    return (Expr *)makeFuncExpr(function, get_func_rettype(function), arguments, InvalidOid,
+                                InvalidOid, COERCE_EXPLICIT_CALL);
+}
+
+Expr *count_or_zero(Expr *count)
+{
+    CoalesceExpr *choice = makeNode(CoalesceExpr);
+
+    choice->coalescetype = INT8OID;
+    choice->args = list_make2(count, bigint_constant(0));
+    choice->location = -1;
+    return (Expr *)choice;
+}

@@ -1,4 +1,4 @@
-/* Makes the calls of core's aggregates that rewritten plans need. */
+/* Makes the calls of core's aggregates and functions that rewritten plans need. */
 #ifndef APPEND_DELTA_LOGICAL_AGGREGATE_CALL_H
 #define APPEND_DELTA_LOGICAL_AGGREGATE_CALL_H
 
@@ -7,6 +7,12 @@
 /* Of one whose result is not polymorphic. With no argument, it is as count(*). */
 extern Aggref *aggregate_call(Oid function, Expr *argument);
 
+/* Likewise of a plain function, which must need no collation. */
+extern Expr *plain_call(Oid function, List *arguments);
+
 extern Expr *bigint_constant(int64 value);
+
+/* A count that is 0 where it would be NULL. */
+extern Expr *count_or_zero(Expr *count);
 
 #endif

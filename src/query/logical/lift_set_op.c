@@ -7,6 +7,7 @@
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/tlist.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -160,12 +161,6 @@ static Lifted lift_flagged_inputs(const Lifter *lifter, SetOp *set_op)
     return append_of(lifter, plans, sides);
 }
 
-static Expr *call_on(Oid function, Oid type, Expr *left, Expr *right)
-{
-    return (Expr *)makeFuncExpr(function, type, list_make2(left, right), InvalidOid, InvalidOid,
-                                COERCE_EXPLICIT_CALL);
-}
-
 /* Returns each row so many times. */
 static Lifted repeat_rows(Translation *translation, Lifted input, Plan *original, Expr *times)
 {
@@ -178,7 +173,7 @@ static Lifted repeat_rows(Translation *translation, Lifted input, Plan *original
 
     child->targetlist = make_targets(targets);
     llast(targets) =
-        call_on(F_GENERATE_SERIES_INT8_INT8, INT8OID, bigint_constant(1), llast(targets));
+        plain_call(F_GENERATE_SERIES_INT8_INT8, list_make2(bigint_constant(1), llast(targets)));
     ((FuncExpr *)llast(targets))->funcretset = true;
     node->plan = (Plan *)makeNode(ProjectSet);
     node->plan->targetlist = make_targets(targets);
@@ -207,21 +202,22 @@ Lifted lift_set_op(const Lifter *lifter, SetOp *set_op, Demand demand)
                   list_make2(aggregate_call(F_COUNT_, NULL), aggregate_call(F_SUM_INT4, flag)));
     Expr *all = column_var(translation, list_nth_int(lifted.node->columns, keys.count));
     Expr *right = column_var(translation, llast_int(lifted.node->columns));
-    Expr *left = call_on(F_INT8MI, INT8OID, all, right);
+    Expr *left = plain_call(F_INT8MI, list_make2(all, right));
     Expr *zero = bigint_constant(0);
 
     lifted.columns = list_truncate(lifted.columns, keys.count);
     if (set_op->cmd == SETOPCMD_EXCEPT)
         lifted.node =
-            logical_filter(lifted.node, list_make1(call_on(F_INT8EQ, BOOLOID, right, zero)));
+            logical_filter(lifted.node, list_make1(plain_call(F_INT8EQ, list_make2(right, zero))));
     else if (set_op->cmd == SETOPCMD_INTERSECT)
         lifted.node =
-            logical_filter(lifted.node, list_make2(call_on(F_INT8GT, BOOLOID, right, zero),
-                                                   call_on(F_INT8GT, BOOLOID, all, right)));
+            logical_filter(lifted.node, list_make2(plain_call(F_INT8GT, list_make2(right, zero)),
+                                                   plain_call(F_INT8GT, list_make2(all, right))));
     else
-        lifted = repeat_rows(translation, lifted, plan,
-                             call_on(set_op->cmd == SETOPCMD_EXCEPT_ALL ? F_INT8MI : F_INT8SMALLER,
-                                     INT8OID, left, right));
+        lifted =
+            repeat_rows(translation, lifted, plan,
+                        plain_call(set_op->cmd == SETOPCMD_EXCEPT_ALL ? F_INT8MI : F_INT8SMALLER,
+                                   list_make2(left, right)));
 
     /* Nothing reads the flag that core's node passes on. */
     if (!innerPlan(plan)) {
@@ -246,12 +242,6 @@ static GroupKeys keys_of(const Plan *plan)
                : (GroupKeys){unique->numCols, unique->uniqColIdx, unique->uniqOperators};
 }
 
-static bool has_aggregates(Node *node, void *arg)
-{
-    return node && (IsA(node, Aggref) || IsA(node, GroupingFunc) ||
-                    expression_tree_walker(node, has_aggregates, arg));
-}
-
 Lifted lift_grouping(const Lifter *lifter, Plan *plan, Demand demand)
 {
     GroupKeys keys = keys_of(plan);
@@ -261,8 +251,7 @@ Lifted lift_grouping(const Lifter *lifter, Plan *plan, Demand demand)
     for (int k = 0; k < keys.count; k++)
         distinct = bms_add_member(distinct, keys.places[k]);
     if (!has_sets && bms_num_members(distinct) == list_length(outerPlan(plan)->targetlist) &&
-        !has_aggregates((Node *)plan_expressions(plan), NULL) &&
-        can_aggregate(plan, &keys, demand)) {
+        !contain_agg_clause((Node *)plan_expressions(plan)) && can_aggregate(plan, &keys, demand)) {
         Lifted groups =
             aggregate(lifter->translation, lift_unordered(lifter, outerPlan(plan)), &keys, NIL);
 

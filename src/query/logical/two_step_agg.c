@@ -40,12 +40,6 @@ static Expr *add_call(Translation *translation, Logical *agg, void *call)
     return column_var(translation, llast_int(agg->columns));
 }
 
-static Expr *plain_call(Oid function, List *arguments)
-{
-    return (Expr *)makeFuncExpr(function, get_func_rettype(function), arguments, InvalidOid,
-                                InvalidOid, COERCE_EXPLICIT_CALL);
-}
-
 /* The sum over the lower groups of another function of the call's arguments. */
 static Expr *sum_of(const Levels *levels, const Aggref *call, Oid function)
 {
@@ -72,14 +66,8 @@ static Expr *mean_of(const Levels *levels, const Aggref *call, Oid sum_function)
 /* The set without keys has a row even if there is no lower group. */
 static Expr *count_of(const Levels *levels, const Aggref *call)
 {
-    CoalesceExpr *count = makeNode(CoalesceExpr);
-
-    count->coalescetype = INT8OID;
-    count->args =
-        list_make2(plain_call(F_INT8_NUMERIC, list_make1(sum_of(levels, call, call->aggfnoid))),
-                   bigint_constant(0));
-    count->location = -1;
-    return (Expr *)count;
+    return count_or_zero(
+        plain_call(F_INT8_NUMERIC, list_make1(sum_of(levels, call, call->aggfnoid))));
 }
 
 static Expr *extreme_of(const Levels *levels, Aggref *call)
@@ -128,12 +116,13 @@ static Expr *combined(const Levels *levels, Node *node)
 /* The arguments of GROUPING() are only shown. */
 static Node *on_upper_keys(Node *node, const AggSpec *upper)
 {
+    if (!IsA(node, GroupingFunc))
+        return node;
+
     GroupingFunc *call = (GroupingFunc *)copyObject(node);
     ListCell *argument;
     ListCell *reference;
 
-    if (!IsA(node, GroupingFunc))
-        return node;
     forboth (argument, call->args, reference, call->refs) {
         for (int k = 0; k < list_length(upper->keys); k++) {
             if (list_nth_int(upper->references, k) == lfirst_int(reference))

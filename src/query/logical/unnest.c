@@ -11,6 +11,7 @@
 #include "utils/typcache.h"
 
 #include "compute/vector/group_table.h"
+#include "query/logical/aggregate_call.h"
 #include "query/logical/dependencies.h"
 #include "query/logical/join_clause.h"
 #include "query/logical/unnest.h"
@@ -63,15 +64,10 @@ static void make_total(Translation *translation, Logical *agg, Unnested *result)
                                    call->aggfnoid != F_REGR_COUNT))
             continue;
 
-        CoalesceExpr *count = makeNode(CoalesceExpr);
         int shown = *column;
 
         *column = column_define(translation, (const Node *)call);
-        count->coalescetype = INT8OID;
-        count->args = list_make2(column_var(translation, *column),
-                                 makeConst(INT8OID, -1, InvalidOid, sizeof(int64), 0, false, true));
-        count->location = -1;
-        substitution_add(&result->computed, shown, (Expr *)count);
+        substitution_add(&result->computed, shown, count_or_zero(column_var(translation, *column)));
     }
 }
 
