@@ -232,40 +232,6 @@ void packed_batch_pack(const PackedBatch *batch, int first, int end, char *dest)
         pack_field(&batch->format->fields[f], &batch->fields[f], rows, first, end);
 }
 
-static pg_attribute_always_inline void load_values(const char *base, const Size *offsets, int count,
-                                                   Datum *restrict values, int width)
-{
-    for (int i = 0; i < count; i++)
-        values[i] = (Datum)packed_load(base + offsets[i], width);
-}
-
-static void unpack_field(PackedField field, const char *base, const Size *offsets, int count,
-                         Datum *restrict values, bool *restrict nulls)
-{
-    for (int i = 0; i < count; i++)
-        nulls[i] = packed_is_null(&field, base + offsets[i]);
-
-    if (value_by_reference(field.type))
-        for (int i = 0; i < count; i++)
-            values[i] = packed_value(&field, base + offsets[i]);
-    else if (field.width == 8)
-        load_values(base + field.offset, offsets, count, values, 8);
-    else if (field.width == 4)
-        load_values(base + field.offset, offsets, count, values, 4);
-    else
-        load_values(base + field.offset, offsets, count, values, field.width);
-}
-
-void packed_unpack(const RowFormat *format, const char *base, const Size *offsets, int count,
-                   Datum *const *values, bool *const *nulls)
-{
-    for (int first = 0; first < count; first += PACKED_BATCH_ROWS)
-        for (int f = 0; f < format->count; f++)
-            unpack_field(format->fields[f], base, offsets + first,
-                         Min(PACKED_BATCH_ROWS, count - first), values[f] + first,
-                         nulls[f] + first);
-}
-
 /* A width of 0 stands for a value by reference. */
 static pg_attribute_always_inline bool load_selected(PackedField field, int width,
                                                      const char *const *rows, Selection selection,
@@ -299,4 +265,21 @@ bool packed_unpack_field(const PackedField *field, const char *const *rows, Sele
         nulls[place] = packed_is_null(&own, rows[place]);
     }
     return has_nulls;
+}
+
+void packed_unpack(const RowFormat *format, const char *base, const Size *offsets, int count,
+                   Datum *const *values, bool *const *nulls)
+{
+    const char *rows[PACKED_BATCH_ROWS];
+
+    for (int first = 0; first < count; first += PACKED_BATCH_ROWS) {
+        Selection all = {Min(PACKED_BATCH_ROWS, count - first), NULL};
+
+        for (int i = 0; i < all.count; i++)
+            rows[i] = base + offsets[first + i];
+        for (int f = 0; f < format->count; f++)
+            if (!packed_unpack_field(&format->fields[f], rows, all, values[f] + first,
+                                     nulls[f] + first))
+                memset(nulls[f] + first, false, all.count);
+    }
 }

@@ -88,8 +88,7 @@ extern void packed_batch_pack(const PackedBatch *batch, int first, int end, char
 extern void packed_unpack(const RowFormat *format, const char *base, const Size *offsets, int count,
                           Datum *const *values, bool *const *nulls);
 
-/* Reads one field of the selected rows. Returns whether any is NULL; if not, `nulls` is left alone.
- */
+/* Reads one field of the selected rows. Fills `nulls`, and returns true, only if one is NULL. */
 extern bool packed_unpack_field(const PackedField *field, const char *const *rows,
                                 Selection selection, Datum *values, bool *nulls);
 
