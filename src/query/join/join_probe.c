@@ -98,11 +98,13 @@ JoinProbe *join_probe_create(Operator *op, const JoinSpec *spec, JoinKeys *keys,
     /* Compiling checks the right to execute, which must not depend on the data. */
     if (spec->quals != NIL)
         probe->tests[TEST_QUALS] = vector_filter_compile(spec->quals, &op->scan.ss.ps, &op->input);
-    if (keys->count == 1 && !keys->is_identity && !keys->keys[0].matches_null)
-        probe->tests[TEST_KEYS] =
-            vector_filter_compile(join_spec_key_quals(spec), &op->scan.ss.ps, &op->input);
     probe->tests[TEST_BOTH] = vector_filter_compile(
         list_concat(join_spec_key_quals(spec), spec->quals), &op->scan.ss.ps, &op->input);
+    if (keys->count == 1 && !keys->is_identity && !keys->keys[0].matches_null)
+        probe->tests[TEST_KEYS] =
+            spec->quals == NIL
+                ? probe->tests[TEST_BOTH]
+                : vector_filter_compile(join_spec_key_quals(spec), &op->scan.ss.ps, &op->input);
     return probe;
 }
 
@@ -176,9 +178,10 @@ static int find_matches(JoinProbe *probe)
     if (probe->tests[TEST_KEYS] && !index->lists) {
         const Vector *keys = stream_column(probe->side, probe->keys->keys[0].column, &probe->rows);
 
-        probe->test = probe->tests[TEST_QUALS];
-        if (match_cache_suits(keys))
+        if (match_cache_suits(keys)) {
+            probe->test = probe->tests[TEST_QUALS];
             return search_cache(probe, keys);
+        }
     }
     probe->test = probe->tests[index->shared->kind == INDEX_HASHED ? TEST_BOTH : TEST_QUALS];
 
