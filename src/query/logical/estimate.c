@@ -379,11 +379,22 @@ int estimate_long_columns(const Translation *translation, const Bitmapset *colum
     return count;
 }
 
-Cost estimate_join_cost(double probe, double build, int long_columns, double pairs)
+static Cost hash_join_cost(JoinInput probe, JoinInput build, double pairs)
 {
-    return (build * (BUILD + long_columns * BUILD_LONG_COLUMN) +
-            probe * (build > CACHED_BUILD_ROWS ? PROBE_OUT_OF_CACHE : PROBE) + pairs * PAIR) *
+    return (build.rows * (BUILD + build.long_columns * BUILD_LONG_COLUMN) +
+            probe.rows * (build.rows > CACHED_BUILD_ROWS ? PROBE_OUT_OF_CACHE : PROBE) +
+            pairs * PAIR) *
            cpu_operator_cost;
+}
+
+Cost estimate_join_cost(const JoinSpec *spec, JoinInput left, JoinInput right, double pairs,
+                        bool *builds_left)
+{
+    Cost building_right = hash_join_cost(left, right, pairs);
+    Cost building_left = hash_join_cost(right, left, pairs);
+
+    *builds_left = building_left < building_right && !spec->is_null_aware;
+    return *builds_left ? building_left : building_right;
 }
 
 /* Each further worker saves less than the last, and takes as long to start. */

@@ -19,8 +19,14 @@ extern void estimate_costs(Logical *node);
 /* How many of some columns are strings or the like, with too many values to share them. */
 extern int estimate_long_columns(const Translation *translation, const Bitmapset *columns);
 
-/* `pairs` are those whose keys match. The long columns are those of the build side. */
-extern Cost estimate_join_cost(double probe, double build, int long_columns, double pairs);
+typedef struct JoinInput {
+    double rows;
+    int long_columns;
+} JoinInput;
+
+/* The cost of a join that builds its cheaper side. `pairs` are those whose keys match. */
+extern Cost estimate_join_cost(const JoinSpec *spec, JoinInput left, JoinInput right, double pairs,
+                               bool *builds_left);
 
 /* The workers worth starting for work that costs one process so much, before any limit. */
 extern double estimate_workers(Cost cost);

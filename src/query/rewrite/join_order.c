@@ -117,14 +117,11 @@ static void choose_build_side(JoinTree *tree, const JoinSpec *spec, const KeyEst
 
     if (join_tests_probe(spec->kind))
         pairs = Min(pairs, left + right);
-
-    Cost building_right = estimate_join_cost(left, right, tree->right->long_columns, pairs);
-    Cost building_left = estimate_join_cost(right, left, tree->left->long_columns, pairs);
-
     tree->long_columns =
         tree->left->long_columns + (join_tests_probe(spec->kind) ? 0 : tree->right->long_columns);
-    tree->builds_left = building_left < building_right && !spec->is_null_aware;
-    tree->own_cost = tree->builds_left ? building_left : building_right;
+    tree->own_cost = estimate_join_cost(spec, (JoinInput){left, tree->left->long_columns},
+                                        (JoinInput){right, tree->right->long_columns}, pairs,
+                                        &tree->builds_left);
     tree->cost = tree->left->cost + tree->right->cost + tree->own_cost;
 }
 

@@ -241,13 +241,9 @@ static Logical *group_by_columns(Translation *translation, Logical *input, List 
     return ids != NIL ? make_level(&spec, input, spec.keys, ids) : NULL;
 }
 
-static Cost cost_of_building(const Translation *translation, const Logical *join, int side)
+static JoinInput join_input(const Translation *translation, const Logical *input)
 {
-    const Logical *build = list_nth(join->inputs, side);
-
-    return estimate_join_cost(((Logical *)list_nth(join->inputs, !side))->rows, build->rows,
-                              estimate_long_columns(translation, logical_output(build)),
-                              join->rows);
+    return (JoinInput){input->rows, estimate_long_columns(translation, logical_output(input))};
 }
 
 /* The aggregates then see rows that the join removes, so they must not fail. */
@@ -276,8 +272,9 @@ static Logical *below_join(Translation *translation, Logical *agg)
         return agg;
     lfirst(list_nth_cell(join->inputs, side)) = levels.lower;
     join->rows *= levels.lower->rows / input->rows;
-    join->builds_left =
-        cost_of_building(translation, join, 0) < cost_of_building(translation, join, 1);
+    join->own_cost = estimate_join_cost(&join->join, join_input(translation, logical_input(join)),
+                                        join_input(translation, logical_right(join)), join->rows,
+                                        &join->builds_left);
     estimate_node(translation, join);
     return finish(&levels, agg);
 }
