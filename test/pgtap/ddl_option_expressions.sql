@@ -214,6 +214,16 @@ SELECT lives_ok($$INSERT INTO retyped SELECT md5(i::text) FROM generate_series(1
                 'an overload for the new type of a column does not take the call');
 SELECT is(option_of('retyped', 'cluster_by'), '(public.initial((note)::text))');
 
+-- These changes rewrite no row and keep the order, but the expressions get other values.
+CREATE TABLE hosts (name text COLLATE "C", net cidr) USING append_delta
+    WITH (bloom_columns = 'lower(name), abbrev(net)', auto_maintenance = off);
+INSERT INTO hosts SELECT 'É' || i, '10.1.0.0/16' FROM generate_series(1, 3000) AS i;
+ALTER TABLE hosts ALTER name TYPE text, ALTER net TYPE inet;
+SELECT make_twin('hosts');
+SELECT like_heap('hosts', $$SELECT name FROM @ WHERE lower(name) = lower('É7')$$);
+SELECT like_heap('hosts', $$SELECT count(*) FROM @ WHERE abbrev(net) = '10.1.0.0/16'$$);
+SELECT is(rows_read($$SELECT FROM hosts WHERE lower(name) = 'x'$$), 3000, 'old zones are ignored');
+
 -- A function that looks its result up runs queries while the waiting rows are being written.
 CREATE TABLE codes USING append_delta AS SELECT i AS code, i % 7 AS kind FROM generate_series(0, 9) AS i;
 ALTER TABLE codes ADD noise float8, ALTER noise SET DEFAULT random();

@@ -22,6 +22,7 @@
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
 #include "utils/syscache.h"
+#include "utils/typcache.h"
 
 #include "compat.h"
 #include "compute/analysis/expr_tree.h"
@@ -123,6 +124,16 @@ static uint64 add_code(uint64 digest, Oid function)
     return digest;
 }
 
+/* Types and collations that sort alike share a stamp, and yet a function may tell them apart. */
+static uint64 add_column(uint64 digest, const Var *var)
+{
+    digest = add_text(digest, psprintf("%u", type_order_stamp(var->vartype, var->varcollid)));
+    if (lookup_type_cache(var->vartype, TYPECACHE_BTREE_OPFAMILY)->btree_opintype != var->vartype)
+        digest = add_text(digest, psprintf("%u", var->vartype));
+    return OidIsValid(var->varcollid) ? add_text(digest, generate_collation_name(var->varcollid))
+                                      : digest;
+}
+
 /* A column becomes a parameter of its number, which prints without its name. */
 static Node *without_names(Node *node, void *digest)
 {
@@ -132,8 +143,7 @@ static Node *without_names(Node *node, void *digest)
     const Var *var = (Var *)node;
     Param *param = makeNode(Param);
 
-    *(uint64 *)digest =
-        add_text(*(uint64 *)digest, psprintf("%u", type_order_stamp(var->vartype, var->varcollid)));
+    *(uint64 *)digest = add_column(*(uint64 *)digest, var);
     param->paramkind = PARAM_EXTERN;
     param->paramid = var->varattno;
     param->paramtype = var->vartype;
