@@ -4,10 +4,12 @@
  */
 #include "postgres.h"
 
+#include "commands/explain.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/extensible.h"
 
+#include "compat.h"
 #include "query/exec/lazy_plan.h"
 
 typedef struct LazyPlanState {
@@ -55,11 +57,21 @@ static void end_node(CustomScanState *state)
     FreeQueryDesc(query);
 }
 
+/* For auto_explain, which sees the node once it is at the top. */
+static void explain_node(CustomScanState *state, List *ancestors, ExplainState *es)
+{
+    ExplainState nested = *es;
+
+    nested.settings = false;
+    ExplainPrintPlan(&nested, ((LazyPlanState *)state)->query);
+}
+
 static const CustomExecMethods exec_methods = {.CustomName = "AppendDeltaLazyPlan",
                                                .BeginCustomScan = begin_node,
                                                .ExecCustomScan = exec_node,
                                                .EndCustomScan = end_node,
-                                               .ReScanCustomScan = rescan_node};
+                                               .ReScanCustomScan = rescan_node,
+                                               .ExplainCustomScan = explain_node};
 
 static Node *create_node(CustomScan *plan)
 {
@@ -96,8 +108,9 @@ static void take_over(LazyPlanState *state, QueryDesc *query)
     MemoryContext caller = MemoryContextSwitchTo(query->estate->es_query_cxt);
     PlannedStmt *lazy = linitial(((CustomScan *)state->scan.ss.ps.plan)->custom_private);
 
-    state->query = CreateQueryDesc(lazy, query->sourceText, query->snapshot, InvalidSnapshot,
-                                   None_Receiver, query->params, query->queryEnv, 0);
+    state->query =
+        CreateQueryDesc(lazy, query->sourceText, query->snapshot, InvalidSnapshot, None_Receiver,
+                        query->params, query->queryEnv, query->instrument_options);
     ExecutorStart(state->query, query->estate->es_top_eflags);
     llast(query->estate->es_subplanstates) = query->planstate;
     query->planstate = &state->scan.ss.ps;
