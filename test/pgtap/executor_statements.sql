@@ -102,6 +102,17 @@ SELECT agrees('.*Mark.*', $$
     WHERE a.id < 4$$);
 RESET append_delta.executor_above_cost;
 
+-- Core does not round the numerics of a ready-made record to the scale that a definition list gives.
+CREATE FUNCTION public.prices() RETURNS SETOF record LANGUAGE sql AS 'VALUES (ROW(1, 1.5)), (ROW(2, 1.234))';
+SELECT is(outcome(statement), outcome(statement, 'twin'), statement)
+FROM unnest(ARRAY['unnest(ARRAY[(1, 1.5), (2, 2.25)])', 'unnest(ARRAY[(1, 1.234)])', 'prices()',
+                  'coalesce((1, 1.5))', 'jsonb_populate_record((1, 1.5), ''{}'')']) source,
+     unnest(ARRAY['ORDER BY id', 'GROUP BY price']) step,
+     format('SELECT price FROM sale JOIN %s p (amount int, price numeric(10, 2)) USING (amount) %s', source, step) statement;
+SELECT agrees('Inner', $$
+    SELECT price FROM sale JOIN jsonb_to_record('{"amount": 1, "price": 1.234}') p (amount int, price numeric(10, 2))
+    USING (amount) ORDER BY id$$);
+
 -- EXPLAIN
 SELECT ok(node ?& ARRAY['Hash Cond', 'Actual Total Time', 'Disk Usage'] AND node -> 'Peak Memory Usage' > '0'
           AND (node ->> 'Actual Rows')::numeric = (SELECT count(*) FROM (:query) q), 'a join shows keys and figures')

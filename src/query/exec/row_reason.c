@@ -11,6 +11,7 @@ static const char *const texts[] = {
     [ROW_REASON_SWITCHED_OFF] = "a setting switches the vector operator off",
     [ROW_REASON_CHEAPER] = "the plan is estimated to be cheaper this way",
     [ROW_REASON_STATEMENT] = "the statement locks rows or assigns a subquery to several columns",
+    [ROW_REASON_UNCHECKED_SCALE] = "a function's numerics may not have their declared scale",
     [ROW_REASON_NO_OPERATOR] = "the node above has no vector operator",
     [ROW_REASON_AGGREGATE] = "an aggregate or a key of the node above has no vector form",
     [ROW_REASON_ORDER] = "the join above must keep the order of its rows",

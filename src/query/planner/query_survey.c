@@ -6,11 +6,13 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_type_d.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/syscache.h"
 
 #include "compat.h"
+#include "compute/vector/fixed_decimal.h"
 #include "compute/vector/type_info.h"
 #include "query/planner/citus_planner.h"
 #include "query/planner/query_survey.h"
@@ -45,11 +47,9 @@ static void survey_table(QuerySurvey *survey, const RangeTblEntry *entry)
     }
 }
 
-static bool may_be_inlined(const RangeTblEntry *entry)
+static bool is_written_in_sql(const FuncExpr *call)
 {
-    const FuncExpr *call = (FuncExpr *)linitial_node(RangeTblFunction, entry->functions)->funcexpr;
-
-    if (!IsA(call, FuncExpr) || !call->funcretset || call->funcid < FirstNormalObjectId)
+    if (call->funcid < FirstNormalObjectId)
         return false;
 
     HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(call->funcid));
@@ -59,6 +59,42 @@ static bool may_be_inlined(const RangeTblEntry *entry)
     if (HeapTupleIsValid(tuple))
         ReleaseSysCache(tuple);
     return is_sql;
+}
+
+static bool may_be_inlined(const RangeTblEntry *entry)
+{
+    const FuncExpr *call = (FuncExpr *)linitial_node(RangeTblFunction, entry->functions)->funcexpr;
+
+    return IsA(call, FuncExpr) && call->funcretset && is_written_in_sql(call);
+}
+
+static bool may_pass_on_records(const FuncExpr *call)
+{
+    ListCell *cell;
+
+    if (!IsA(call, FuncExpr) || is_written_in_sql(call))
+        return true;
+    foreach (cell, call->args) {
+        if (exprType(lfirst(cell)) == RECORDOID || exprType(lfirst(cell)) == RECORDARRAYOID)
+            return true;
+    }
+    return false;
+}
+
+/*
+ * Keys and sorted rows hold a numeric(p, s) as an integer. But core compares a ready-made record
+ * with a column definition list by types alone, so its numerics may have any scale.
+ */
+static bool has_unchecked_scale(const RangeTblFunction *function)
+{
+    ListCell *type;
+    ListCell *typmod;
+
+    forboth (type, function->funccoltypes, typmod, function->funccoltypmods) {
+        if (fixed_decimal_scale(lfirst_oid(type), lfirst_int(typmod)) >= 0)
+            return may_pass_on_records((FuncExpr *)function->funcexpr);
+    }
+    return false;
 }
 
 static bool is_large(Node *count)
@@ -102,7 +138,8 @@ static bool survey_node(Node *node, void *arg)
                             sorts_many_rows(query) || query->commandType == CMD_MERGE ||
                             list_length(query->jointree->fromlist) > 1;
         survey->has_sort |= query->sortClause != NIL;
-        survey->is_unsuited |= query->rowMarks != NIL;
+        if (query->rowMarks != NIL)
+            survey->refusal = ROW_REASON_STATEMENT;
         return query_tree_walker(query, survey_node, arg,
                                  QTW_EXAMINE_RTES_BEFORE | QTW_IGNORE_JOINALIASES);
     }
@@ -117,8 +154,13 @@ static bool survey_node(Node *node, void *arg)
             survey->has_work = survey->has_unseen_tables = true;
         return false;
     }
+    case T_RangeTblFunction:
+        if (has_unchecked_scale((RangeTblFunction *)node))
+            survey->refusal = ROW_REASON_UNCHECKED_SCALE;
+        return expression_tree_walker(node, survey_node, arg);
     case T_SubLink:
-        survey->is_unsuited |= ((SubLink *)node)->subLinkType == MULTIEXPR_SUBLINK;
+        if (((SubLink *)node)->subLinkType == MULTIEXPR_SUBLINK)
+            survey->refusal = ROW_REASON_STATEMENT;
         /* fall through */
     case T_JoinExpr:
         survey->has_work = true;

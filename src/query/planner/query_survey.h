@@ -4,6 +4,8 @@
 
 #include "nodes/parsenodes.h"
 
+#include "query/exec/row_reason.h"
+
 typedef struct QuerySurvey {
     bool has_sort;        /* in a query that the walk has entered so far */
     bool has_work;        /* for an operator: a join, a subquery or an aggregation */
@@ -12,7 +14,7 @@ typedef struct QuerySurvey {
     bool names_our_shell;
     bool has_unseen_tables; /* partitions, or those of a function that may be inlined */
     bool has_other_paths; /* indexes or foreign tables, which may make a plan of core's the best */
-    bool is_unsuited;     /* it locks rows, or assigns a subquery to several columns */
+    RowReason refusal;    /* why no operator may serve it, if so */
 } QuerySurvey;
 
 extern QuerySurvey query_survey(Query *query);

@@ -273,7 +273,7 @@ static PlannedStmt *plan_distributed(PlanRequest request, const QuerySurvey *sur
 {
     Steering steering = {.is_hash_only = true};
 
-    if (executor_enabled && survey->names_our_shell && survey->has_work && !survey->is_unsuited &&
+    if (executor_enabled && survey->names_our_shell && survey->has_work && !survey->refusal &&
         request.query->commandType == CMD_SELECT &&
         !(request.flags & (CURSOR_OPT_FAST_PLAN | CURSOR_OPT_SCROLL)))
         request.awaited = &steering;
@@ -296,9 +296,9 @@ PlannedStmt *vector_planner_plan(Query *query, const char *text, int flags,
         return plan_distributed(request, &survey);
     if (!survey.has_work || !(survey.names_our_table || survey.has_unseen_tables))
         return call_planner(&request, query, flags, NULL);
-    if (!executor_enabled || survey.is_unsuited)
+    if (!executor_enabled || survey.refusal)
         return with_reason(call_planner(&request, query, flags, NULL),
-                           executor_enabled ? ROW_REASON_STATEMENT : ROW_REASON_SWITCHED_OFF);
+                           executor_enabled ? survey.refusal : ROW_REASON_SWITCHED_OFF);
     return plan_for_any_caller(request, &survey);
 }
 
