@@ -31,6 +31,7 @@ SELECT unnest(ARRAY[
     'SELECT DISTINCT ON (word) upper(hash), id + small, (SELECT max(label) FROM labels l WHERE l.small = t.small)
      FROM @ t ORDER BY word DESC, spread, id',
     'SELECT DISTINCT ON (spread) spread, id, word FROM @ ORDER BY spread DESC, id DESC LIMIT 7 OFFSET 2',
+    'SELECT DISTINCT ON (spread) spread, generate_series(5000, spread) FROM @ ORDER BY spread LIMIT 3',
     'SELECT DISTINCT ON (label) label, id FROM @ LEFT JOIN labels USING (small) ORDER BY label, price, id',
     'SELECT DISTINCT ON (part) id, label FROM @ JOIN labels USING (small) ORDER BY part, label DESC, id',
     'SELECT DISTINCT ON (part) id FROM @ ORDER BY part, 1 / spread, id',

@@ -185,6 +185,6 @@ void agg_paths_add(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input
                                  .target = input->cheapest_total_path->pathtarget,
                                  .is_distinct = true,
                                  .is_distinct_on = query->hasDistinctOn,
-                                 .feeds_limit = true});
+                                 .feeds_limit = !query->hasTargetSRFs});
     }
 }
