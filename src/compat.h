@@ -388,10 +388,15 @@
                 copyObject(list_nth((statement)->partPruneInfos, (append)->part_prune_index))),    \
             (append)->part_prune_index = list_length((statement)->partPruneInfos) - 1,             \
             llast((statement)->partPruneInfos)))
+#define compat_append_pruning(statement, append)                                                   \
+    ((append)->part_prune_index < 0                                                                \
+         ? NULL                                                                                    \
+         : list_nth((statement)->partPruneInfos, (append)->part_prune_index))
 #else
 #define compat_matching_subplans(state) ExecFindMatchingSubPlans(state, false)
 #define compat_join_is_right_semi(type) false
 #define compat_path_inherit_disabled(path, input) ((void)0)
+#define compat_append_pruning(statement, append) ((append)->part_prune_info)
 #define compat_append_own_pruning(statement, append) ((append)->part_prune_info)
 #endif
 

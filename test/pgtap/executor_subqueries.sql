@@ -80,6 +80,16 @@ FROM (VALUES ($$
     SELECT m, code FROM (SELECT id, amount AS m FROM (TABLE sale ORDER BY id LIMIT 2900) s ORDER BY 1, 2) q
     JOIN shop ON shop.id = m$$)) v (query);
 
+-- The branches of a UNION ALL share a join only if they test columns of one type and scale.
+CALL in_both($$
+    CREATE TABLE price AS
+    SELECT id, amount::numeric(6, 1) AS coarse, (amount / 8.0)::numeric(6, 3) AS fine FROM sale;
+    ANALYZE price$$);
+SELECT agrees(kinds, format($$
+    SELECT id, (SELECT count(*) FROM (SELECT FROM price WHERE coarse = s.size
+                                      UNION ALL SELECT FROM price WHERE %s = s.size) u) FROM shop s$$, other))
+FROM (VALUES ('coarse', 'Left|Right'), ('fine', '.*')) v (other, kinds);
+
 -- Planning takes no time that doubles with each CTE or subquery.
 SET statement_timeout = '60s';
 CALL use_workers(2);
@@ -100,5 +110,19 @@ SET parallel_leader_participation = off;
 SELECT ok(total(:'query', 'Gather', 'Workers Launched') > 0, 'a part of the statement has workers');
 CREATE TABLE counted AS :query;
 SELECT is(outcome('TABLE counted'), outcome(:'query', 'twin'), 'and has the right answer');
+
+-- They get it for pruning partitions too, where the filter that has it stays in the leader.
+CALL in_both($$
+    CREATE TABLE parted (LIKE sale) PARTITION BY RANGE (shop);
+    CREATE TABLE parted_1 PARTITION OF parted FOR VALUES FROM (0) TO (25);
+    CREATE TABLE parted_2 PARTITION OF parted DEFAULT;
+    INSERT INTO parted TABLE sale;
+    ANALYZE parted$$);
+\set query 'SELECT count(*) FROM parted WHERE shop = (SELECT 30) AND amount NOT IN (SELECT size FROM shop) '
+\set query :query 'OR shop = (SELECT 40) AND random() < 2'
+SELECT ok(total(:'query', 'Gather', 'Workers Launched') > 0, 'workers prune');
+SELECT is(joins(:'query'), 'Null-Aware Mark', 'below a join');
+CREATE TABLE pruned AS :query;
+SELECT is(outcome('TABLE pruned'), outcome(:'query', 'twin'), 'and keep the right partitions');
 
 SELECT * FROM finish();

@@ -29,6 +29,13 @@ static List *filtered_columns(const Logical *filter)
     return columns;
 }
 
+/* The branches of a UNION ALL may test columns of different types, or scales, in the same way. */
+static bool have_same_types(const Translation *translation, List *columns, List *vars)
+{
+    return equal(place_vars(column_vars(translation, columns), OUTER_VAR, 0),
+                 place_vars(vars, OUTER_VAR, 0));
+}
+
 /* Whether a child's filter is the given quals, once its columns are called as the Append's are. */
 static bool has_common_filter(const Translation *translation, Logical *child, List *quals,
                               List *vars)
@@ -36,9 +43,37 @@ static bool has_common_filter(const Translation *translation, Logical *child, Li
     const Logical *filter = top_filter(child);
     List *columns = filter ? filtered_columns(filter) : NIL;
 
-    return filter && list_length(columns) == list_length(vars) &&
+    return filter && have_same_types(translation, columns, vars) &&
            (child == filter || !exprs_have_effects(translation, child->exprs)) &&
            equal(substitute(filter->exprs, (Substitution){columns, vars}), quals);
+}
+
+static List *partitioned_tables(const PartitionPruneInfo *info)
+{
+    List *tables = NIL;
+    ListCell *hierarchy;
+
+    foreach (hierarchy, info ? info->prune_infos : NIL)
+        tables = list_concat(tables, lfirst(hierarchy));
+    return tables;
+}
+
+/* What an Append evaluates to choose its partitions. */
+static List *pruning_operands(const PlannedStmt *statement, const Append *append)
+{
+    List *operands = NIL;
+    ListCell *cell;
+    ListCell *step;
+
+    foreach (cell, partitioned_tables(compat_append_pruning(statement, append))) {
+        const PartitionedRelPruneInfo *table = lfirst(cell);
+
+        foreach (step, list_concat_copy(table->initial_pruning_steps, table->exec_pruning_steps)) {
+            if (IsA(lfirst(step), PartitionPruneStepOp))
+                operands = list_concat(operands, ((PartitionPruneStepOp *)lfirst(step))->exprs);
+        }
+    }
+    return operands;
 }
 
 /* Each partition has a copy of its table's quals. A subquery in them should become one join. */
@@ -73,20 +108,20 @@ static Logical *hoist_filter(const Lifter *lifter, Logical *append)
             child->inputs = filter->inputs;
     }
     append->columns = list_concat_copy(append->columns, added);
+
+    /* It still prunes by the quals, so it needs their parameters wherever it comes to run. */
+    append->exprs = pruning_operands(translation->statement, (Append *)append->plan);
     return logical_filter(append, quals);
 }
 
 static void forget_pruning_by_params(PlannedStmt *statement, Append *append)
 {
-    PartitionPruneInfo *info = compat_append_own_pruning(statement, append);
-    ListCell *hierarchy;
+    const PartitionPruneInfo *info = compat_append_own_pruning(statement, append);
     ListCell *cell;
 
-    foreach (hierarchy, info ? info->prune_infos : NIL) {
-        foreach (cell, (List *)lfirst(hierarchy)) {
-            lfirst_node(PartitionedRelPruneInfo, cell)->exec_pruning_steps = NIL;
-            lfirst_node(PartitionedRelPruneInfo, cell)->execparamids = NULL;
-        }
+    foreach (cell, partitioned_tables(info)) {
+        lfirst_node(PartitionedRelPruneInfo, cell)->exec_pruning_steps = NIL;
+        lfirst_node(PartitionedRelPruneInfo, cell)->execparamids = NULL;
     }
 }
 

@@ -37,7 +37,10 @@ typedef struct Logical {
     List *inputs;
     List *columns; /* the ids that it defines */
 
-    /* The quals of a filter or join; what a projection computes; a fence's one-time filter. */
+    /*
+     * The quals of a filter or join; what a projection computes; a fence's one-time filter; what an
+     * Append prunes by, once its children have lost those quals.
+     */
     List *exprs;
 
     /* CORE and APPEND: the node, and for each input the ids of what it must give, in order. */
