@@ -42,6 +42,8 @@ SELECT agrees(query, 'edges', 'model', query) FROM unnest(ARRAY[
     'SELECT padded, span, count(*) FROM @ GROUP BY padded, span',
     'SELECT long, count(DISTINCT long), count(DISTINCT f8), count(DISTINCT n) FROM @ GROUP BY long',
     'SELECT CASE WHEN flag THEN object ELSE 4294967294 END, count(*) FROM @ GROUP BY 1',
+    'SELECT sum(last::int) FROM (SELECT max(object) AS last FROM @ GROUP BY part) parts',
+    'SELECT part FROM @ GROUP BY part HAVING count(*) > hashint4(3)', -- negative, with high bits of 0
     'SELECT id / 150, sum(DISTINCT n), sum(DISTINCT f8), avg(DISTINCT n) FROM @ GROUP BY 1',
     'SELECT id % 5, sum(DISTINCT span) FROM @ GROUP BY 1',
     'SELECT DISTINCT i8, i2 FROM @',

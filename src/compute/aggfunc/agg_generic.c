@@ -33,6 +33,10 @@ static void fold_value(Accumulator *accumulator, uint32 group, Datum value)
         value = FunctionCallInvoke(call);
         if (call->isnull)
             elog(ERROR, "function %u returned NULL", call->flinfo->fn_oid);
+
+        /* Core extends an oid with zeros, and a vector with its sign. */
+        if (accumulator->by_value)
+            value = (Datum)value_integer(value, accumulator->length);
     }
     *present = true;
     state_store_value(accumulator, accumulator->kernels->words - 1, group, value);

@@ -10,6 +10,7 @@
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 
+#include "codec/base/bytes.h"
 #include "query/agg/having_prefilter.h"
 #include "compat.h"
 
@@ -36,7 +37,7 @@ static float8 number_of(const Const *constant, bool *exact)
     case INT2OID:
     case INT4OID:
     case INT8OID:
-        return (float8)(int64)value;
+        return (float8)value_integer(value, constant->constlen);
     case FLOAT8OID:
         return DatumGetFloat8(value);
     case NUMERICOID:
