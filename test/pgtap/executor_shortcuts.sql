@@ -42,4 +42,15 @@ FROM unnest(ARRAY['id % 3, id % 1000 DESC', 'id % 2 DESC, hashint8extended(id % 
                   'account, id % 3, (id % 11)::float8 DESC', 'fee, id % 2, amount NULLS FIRST',
                   'id * 0, hashint8extended(id % 9, 0) DESC, id % 4']) keys;
 
+-- Only groups that pass HAVING count towards a limit, also where it is tested row by row or in the leader.
+SELECT agrees('none', $$
+    SELECT account FROM entry WHERE account = 1 GROUP BY account, id HAVING sum(id) / count(*) > 9900
+    ORDER BY account LIMIT 3$$);
+CALL use_workers(2);
+CREATE DOMAIN public.checked AS int CHECK (VALUE > 0);
+\set query 'SELECT account FROM entry GROUP BY 1 HAVING min(id)::checked > 19000 ORDER BY 1 LIMIT 3'
+SELECT ok(total(:'query', 'Gather', 'Workers Planned') > 0, 'a domain keeps only HAVING from the workers');
+SELECT agrees('none', :'query');
+SELECT is(total(replace(:'query', '::checked', ''), 'AppendDeltaAgg', 'Groups Wanted'), 3::numeric, 'a plain one is bounded');
+
 SELECT * FROM finish();

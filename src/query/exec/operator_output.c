@@ -49,10 +49,10 @@ typedef struct OperatorStream {
     Operator *op;
 } OperatorStream;
 
-static bool suits_vectors(const Operator *op, Expr *qual)
+bool operator_runs_on_vectors(const CustomScan *plan, Expr *qual)
 {
     return vector_expr_supported(qual) &&
-           !(op->plan->flags & OPERATOR_MAY_STOP_EARLY && expr_may_fail(NULL, (Node *)qual));
+           !(plan->flags & OPERATOR_MAY_STOP_EARLY && expr_may_fail(NULL, (Node *)qual));
 }
 
 void operator_output_begin(Operator *op)
@@ -62,7 +62,7 @@ void operator_output_begin(Operator *op)
     List *quals = state->plan->qual;
     int count = 0;
 
-    while (count < list_length(quals) && suits_vectors(op, list_nth(quals, count)))
+    while (count < list_length(quals) && operator_runs_on_vectors(op->plan, list_nth(quals, count)))
         count++;
     output->vector_quals = list_truncate(list_copy(quals), count);
     output->has_row_quals = count < list_length(quals);

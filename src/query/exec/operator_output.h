@@ -4,6 +4,9 @@
 
 #include "query/exec/operator.h"
 
+/* Whether a qual of an operator's, or a list of them, can be tested on a whole batch. */
+extern bool operator_runs_on_vectors(const CustomScan *plan, Expr *qual);
+
 extern void operator_output_begin(Operator *op);
 extern void operator_output_rescan(Operator *op);
 

@@ -43,7 +43,10 @@ typedef struct Logical {
      */
     List *exprs;
 
-    /* CORE and APPEND: the node, and for each input the ids of what it must give, in order. */
+    /*
+     * CORE and APPEND: the node, and for each input the ids of what it must give, in order. An AGG
+     * has the node only if it was planned as one of ours.
+     */
     Plan *plan;
     List *input_columns;
     RowReason reason;

@@ -15,6 +15,7 @@
 #include "compat.h"
 #include "query/agg/agg_node.h"
 #include "query/exec/materialize.h"
+#include "query/exec/operator_output.h"
 #include "query/logical/columns.h"
 #include "query/logical/dependencies.h"
 #include "query/logical/estimate.h"
@@ -240,6 +241,18 @@ static Plan *lower_append(Lowering *lowering, Logical *node, Request request)
     return finish_plan(lowering, node->plan, node, &request);
 }
 
+/*
+ * Groups count towards a limit once they have passed the operator's quals that run on vectors.
+ * HAVING may run row by row instead, or above a Gather.
+ */
+static bool tests_all_of_having(const Logical *agg, const CustomScan *scan)
+{
+    List *quals = scan->scan.plan.qual;
+
+    return list_length(quals) == list_length(agg->plan->qual) &&
+           operator_runs_on_vectors(scan, (Expr *)quals);
+}
+
 static Plan *lower_agg(Lowering *lowering, Logical *node, Request request)
 {
     Logical *input = logical_input(node);
@@ -250,8 +263,7 @@ static Plan *lower_agg(Lowering *lowering, Logical *node, Request request)
     CustomScan *scan = make_operator(&agg_methods, list_concat_copy(spec->keys, spec->aggregates),
                                      node->columns, &request, node->is_parallel);
 
-    /* Groups count towards a limit once they have passed the quals that run on vectors. */
-    if (!vector_expr_supported((Expr *)request.quals))
+    if (spec->order_columns != NIL && !tests_all_of_having(node, scan))
         spec->order_columns = spec->order_flags = NIL;
     outerPlan(scan) =
         lower_node(lowering, input, input_request(&request, input, vars, VECTOR_DEMAND, true));
