@@ -52,7 +52,7 @@ def _shop(bench: Bench, *kinds: str) -> Comparison:
 @scenario("snowflake", "Joins in a shop's star and snowflake", position=19)
 def snowflake(bench: Bench) -> None:
     comparison = _shop(bench, "star", "snowflake")
-    comparison.mean("Geometric mean, times DuckDB's time", OURS, DUCKDB, at_most=0.8)
+    comparison.mean("Geometric mean, times DuckDB's time", OURS, DUCKDB, at_most=0.5)
     comparison.worst(OURS, DUCKDB)
     comparison.finish()
 
