@@ -170,6 +170,12 @@ SELECT generate_series(1, 2000) AS n;
 CREATE OR REPLACE FUNCTION shifted(n int, m int DEFAULT 5000) RETURNS int LANGUAGE sql IMMUTABLE
 AS 'SELECT n + m';
 SELECT is(count(*), 2000::bigint, 'a new default replaces a function too') FROM shifts WHERE shifted(n) > 5000;
+CREATE FUNCTION day_of(timestamptz) RETURNS date LANGUAGE sql IMMUTABLE SET TimeZone = 'UTC'
+AS 'SELECT $1::date';
+CREATE TABLE evenings USING append_delta WITH (cluster_by = 'day_of(ts)') AS
+SELECT timestamptz '2026-03-01 20:00+00' AS ts FROM generate_series(1, 2000);
+ALTER FUNCTION day_of SET TimeZone = 'Asia/Tokyo';
+SELECT is(count(*), 2000::bigint, 'and so does a new setting') FROM evenings WHERE day_of(ts) = '2026-03-02';
 
 SET quote_all_identifiers = on;
 SELECT throws_ok('DROP FUNCTION late', '2BP01');

@@ -17,6 +17,7 @@
 #include "parser/parse_expr.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -107,7 +108,7 @@ static uint64 add_text(uint64 digest, const char *text)
 static uint64 add_code(uint64 digest, Oid function)
 {
     static const AttrNumber parts[] = {Anum_pg_proc_prosrc, Anum_pg_proc_prosqlbody,
-                                       Anum_pg_proc_proargdefaults};
+                                       Anum_pg_proc_proargdefaults, Anum_pg_proc_probin};
     HeapTuple row = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
 
     if (!HeapTupleIsValid(row))
@@ -120,6 +121,12 @@ static uint64 add_code(uint64 digest, Oid function)
     }
     if (((Form_pg_proc)GETSTRUCT(row))->proisstrict)
         digest = add_text(digest, "strict");
+
+    bool has_no_settings;
+    Datum settings = SysCacheGetAttr(PROCOID, row, Anum_pg_proc_proconfig, &has_no_settings);
+
+    if (!has_no_settings)
+        digest = add_text(digest, OidOutputFunctionCall(F_ARRAY_OUT, settings));
     ReleaseSysCache(row);
     return digest;
 }
