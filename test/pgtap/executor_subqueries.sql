@@ -46,6 +46,17 @@ SELECT agrees('[^S]*', $$
     SELECT a.id, (SELECT count(*) FROM sale WHERE shop = a.shop AND amount > coalesce(b.id, 3))
     FROM (SELECT id, id AS shop FROM shop) a LEFT JOIN shop b ON a.id = b.shop WHERE b.shop IS NULL$$);
 
+-- And in rows that the constraint was not checked for.
+CREATE TABLE ours.history (shop int NOT NULL, size int) USING append_delta
+WITH (merge_mode = replacing, cluster_by = shop, auto_maintenance = off);
+CREATE TABLE twin.history AS SELECT shop, size FROM unnest('{NULL,3}'::int[]) size, generate_series(1, 40) shop;
+INSERT INTO ours.history SELECT * FROM twin.history ORDER BY size NULLS FIRST;
+ALTER TABLE ours.history ALTER size SET NOT NULL;
+SET append_delta.final = off;
+SELECT agrees('Inner, (Left|Right)', $$
+    SELECT shop, (SELECT count(*) FROM sale WHERE shop = h.shop AND amount > coalesce(h.size, 0)) FROM history h$$);
+RESET append_delta.final;
+
 -- IN is NULL for a constant of a correlated subquery, as it is for a column.
 SELECT agrees('.*Null-Aware.*', format($$
     SELECT id, (SELECT count(*) FROM (SELECT 99 AS c, amount FROM sale WHERE shop = s.shop GROUP BY amount) g

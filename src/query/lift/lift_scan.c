@@ -8,7 +8,6 @@
 #include "parser/parsetree.h"
 #include "utils/rel.h"
 
-#include "compat.h"
 #include "query/lift/lift_scan.h"
 #include "query/logical/columns.h"
 #include "query/logical/dependencies.h"
@@ -197,7 +196,6 @@ static void describe_table_columns(const Translation *translation, const Logical
 
         column->name = pstrdup(NameStr(attribute->attname));
         column->leads_key = options.key_count > 0 && options.key[0] == var->varattno;
-        column->is_not_null = compat_column_has_no_nulls(table, attribute);
     }
     table_close(table, NoLock);
 }

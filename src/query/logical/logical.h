@@ -82,7 +82,6 @@ typedef struct LogicalColumn {
     const char *name;   /* or NULL */
     bool leads_key;     /* its table is clustered by it first */
     bool is_rank;       /* a window's rank, to which an int4 can be added without overflow */
-    bool is_not_null;   /* below any outer join */
     double distinct;    /* the estimated number of values where it is defined, or 0 */
     double domain;      /* the same before any filter */
     double domain_rows; /* of the table or aggregation that it comes from, before any filter */

@@ -23,7 +23,6 @@ typedef struct Unnesting {
     /* For a domain */
     List *readers; /* of the outer query, which get their source once all has gone well */
     List *outer_columns;
-    bool matches_null;
 } Unnesting;
 
 static bool is_correlated(const Unnesting *unnesting, const void *exprs)
@@ -283,12 +282,15 @@ static bool suits_domain(const Translation *translation, int id)
            (column->typmod >= 0 && (column->type == NUMERICOID || type.equality == COMPARE_PADDED));
 }
 
+/*
+ * NULLs match even in a column that is declared NOT NULL. It can have them above an outer join,
+ * under a snapshot older than the constraint, in a merge mode's history, or in a foreign table.
+ */
 static Expr *equate(const Unnesting *unnesting, Expr *left, Expr *right)
 {
     const LogicalColumn *column = column_get(unnesting->translation, column_of(right));
 
-    return join_key_qual(join_key_make(equality_of(column), column->collation, left, right,
-                                       unnesting->matches_null));
+    return join_key_qual(join_key_make(equality_of(column), column->collation, left, right, true));
 }
 
 static Logical *make_domain(Unnesting *unnesting, List **quals)
@@ -390,14 +392,6 @@ static bool push(Unnesting *unnesting, Logical *node, Unnested *result)
     return true;
 }
 
-/* A NOT NULL column is NULL above an anti join too. */
-static bool adds_nulls(Logical *node, void *arg)
-{
-    return node->kind == LOGICAL_JOIN &&
-           (node->join.kind == JOIN_KIND_LEFT || node->join.kind == JOIN_KIND_FULL ||
-            node->join.kind == JOIN_KIND_ANTI);
-}
-
 bool unnest_by_domain(Translation *translation, Logical *subquery, const Bitmapset *correlated,
                       Logical **outer, Unnested *result)
 {
@@ -407,15 +401,9 @@ bool unnest_by_domain(Translation *translation, Logical *subquery, const Bitmaps
 
     if (!tree_is_constant(translation, *outer) || bms_num_members(correlated) >= GROUP_MAX_KEYS / 2)
         return false;
-
-    /* The columns keep their ids in a reader, where their joins no longer show. */
-    foreach (cell, logical_find(*outer, adds_nulls, NULL) ? unnesting.outer_columns : NIL)
-        column_get(translation, lfirst_int(cell))->is_not_null = false;
-    foreach (cell, columns_list(correlated)) {
+    foreach (cell, columns_list(correlated))
         if (!suits_domain(translation, lfirst_int(cell)))
             return false;
-        unnesting.matches_null |= !column_get(translation, lfirst_int(cell))->is_not_null;
-    }
     if (!push(&unnesting, subquery, result) || contain_subplans((Node *)result->having))
         return false;
 
