@@ -141,4 +141,18 @@ SELECT lives_ok('ALTER TABLE silent RESET (logical_decoding);
                  ALTER PUBLICATION p ADD TABLE silent');
 DROP PUBLICATION p;
 
+-- A key does not get shorter when the operator class of one of its columns goes.
+CREATE FUNCTION compare_x(a point, b point) RETURNS int IMMUTABLE RETURN btfloat8cmp(a[0], b[0]);
+\set by_x 'CREATE OPERATOR CLASS by_x DEFAULT FOR TYPE point USING btree AS'
+\set members 'OPERATOR 1 <<, OPERATOR 3 ?|, OPERATOR 5 >>, FUNCTION 1 compare_x(point, point)'
+:by_x :members;
+CREATE TABLE places USING append_delta
+WITH (merge_mode = replacing, cluster_by = 'k, p', auto_maintenance = off) AS
+SELECT 1 AS k, point(i, 0) AS p FROM generate_series(1, 2000) i;
+DROP OPERATOR CLASS by_x USING btree;
+SELECT refused(statement, '42704', '%cannot order column "p"')
+FROM unnest(ARRAY['SELECT count(*) FROM places', $$CALL append_delta.optimize('places')$$]) statement;
+:by_x :members;
+SELECT is(count(*), 2000::bigint, 'its rows wait for the operator class') FROM places;
+
 SELECT finish();

@@ -49,7 +49,7 @@ static Form_pg_attribute find_column(TupleDesc desc, const char *name)
     return NULL;
 }
 
-static AttrNumber resolve_column(const ColumnScope *scope, DefElem *option, const char *name,
+static AttrNumber resolve_column(ColumnScope *scope, DefElem *option, const char *name,
                                  bool is_item)
 {
     Form_pg_attribute column = find_column(scope->desc, name);
@@ -58,6 +58,9 @@ static AttrNumber resolve_column(const ColumnScope *scope, DefElem *option, cons
 
     if (column != NULL && need == NULL && !compat_column_is_virtual(column))
         return column->attnum;
+    if (need != NULL &&
+        (option_id(option) == OPTION_CLUSTER_BY || option_id(option) == OPTION_VERSION_COLUMN))
+        scope->unordered = column->attnum;
     if (!scope->strict)
         return InvalidAttrNumber;
     if (column == NULL)

@@ -10,7 +10,8 @@
 typedef struct ColumnScope {
     TupleDesc desc;
     bool strict;
-    List *expressions; /* found so far */
+    List *expressions;    /* found so far */
+    AttrNumber unordered; /* as TableOptions.unordered_column */
 } ColumnScope;
 
 /* Writes the numbers of up to `max` OptionItems. Unless strict, it leaves out the unfit. */

@@ -242,6 +242,7 @@ static void parse_all(ColumnScope *scope, const List *list, TableOptions *option
     foreach (cell, list)
         if (option_id(lfirst(cell)) != OPTION_CLUSTER_BY)
             parse_one(scope, lfirst(cell), options);
+    options->unordered_column = scope->unordered;
     if (options->key_count < 2)
         options->curve = CURVE_LINEAR;
     if (options->key_count > 0)

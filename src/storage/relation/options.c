@@ -50,7 +50,10 @@ static void forget(Datum arg, Oid relid)
         forget_all();
 }
 
-/* An expression's digest covers the code of its functions, and a new one may wake a dormant one. */
+/*
+ * An expression's digest covers the code of its functions, and a new one may wake a dormant one. A
+ * key's columns and stamp depend on operator classes.
+ */
 static void forget_functions(Datum arg, int syscache, uint32 hash)
 {
     invalidations++;
@@ -64,6 +67,7 @@ static void create_cache(void)
     cache = hash_create("append_delta options", 16, &control, HASH_ELEM | HASH_BLOBS);
     CacheRegisterSyscacheCallback(PROCOID, forget_functions, (Datum)0);
     CacheRegisterSyscacheCallback(OPEROID, forget_functions, (Datum)0);
+    CacheRegisterSyscacheCallback(CLAOID, forget_functions, (Datum)0);
     invalidation_subscribe(forget);
 }
 

@@ -47,6 +47,7 @@ typedef struct TableOptions {
     AttrNumber version_column;
     AttrNumber sign_column;
     AttrNumber deleted_column;
+    AttrNumber unordered_column; /* left out of the key or the version: its type has no order */
     bool deduplicate_inserts;
     AttrNumber expire_column;
     Interval expire_after;

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "fmgr.h"
+#include "utils/builtins.h"
 #include "utils/rel.h"
 
 #include "codec/base/bytes.h"
@@ -22,6 +23,19 @@ AttrNumber merge_rules_flag_column(const TableOptions *options)
     return options->sign_column;
 }
 
+/* Nothing keeps an operator class from being dropped, and a shorter key would fold rows away. */
+static void refuse_unordered(Relation rel, AttrNumber attnum)
+{
+    const FormData_pg_attribute *column = TupleDescAttr(RelationGetDescr(rel), attnum - 1);
+
+    ereport(ERROR, (errcode(ERRCODE_UNDEFINED_OBJECT),
+                    errmsg("the merge_mode of table \"%s\" cannot order column \"%s\"",
+                           RelationGetRelationName(rel), NameStr(column->attname)),
+                    errdetail("Type %s has no default btree operator class.",
+                              format_type_be(column->atttypid)),
+                    errhint("Create the operator class again.")));
+}
+
 bool merge_rules_get(Relation rel, MergeRule *rule)
 {
     TableOptions options;
@@ -29,6 +43,8 @@ bool merge_rules_get(Relation rel, MergeRule *rule)
     options_get(rel, &options);
     if (options.merge_mode == MERGE_MODE_APPEND)
         return false;
+    if (options.unordered_column != InvalidAttrNumber)
+        refuse_unordered(rel, options.unordered_column);
     rule->mode = options.merge_mode;
     cluster_key_order_init(&rule->order, rel, &options);
     memcpy(rule->key, options.key, sizeof(rule->key));
