@@ -176,6 +176,13 @@ CREATE TABLE evenings USING append_delta WITH (cluster_by = 'day_of(ts)') AS
 SELECT timestamptz '2026-03-01 20:00+00' AS ts FROM generate_series(1, 2000);
 ALTER FUNCTION day_of SET TimeZone = 'Asia/Tokyo';
 SELECT is(count(*), 2000::bigint, 'and so does a new setting') FROM evenings WHERE day_of(ts) = '2026-03-02';
+CREATE TYPE pair AS (x int, y int);
+CREATE FUNCTION x_of(pairs pair[]) RETURNS int LANGUAGE sql IMMUTABLE AS 'SELECT pairs[1].x';
+CREATE TABLE paired USING append_delta WITH (cluster_by = 'x_of(pairs)') AS
+SELECT ARRAY[(i, i)::pair] AS pairs FROM generate_series(1, 2000) i;
+SELECT is(count(*), 0::bigint) FROM paired WHERE x_of(pairs) IS NULL;
+ALTER TYPE pair DROP ATTRIBUTE x, ADD ATTRIBUTE x int;
+SELECT is(count(*), 2000::bigint, 'a new field changes an expression') FROM paired WHERE x_of(pairs) IS NULL;
 
 SET quote_all_identifiers = on;
 SELECT throws_ok('DROP FUNCTION late', '2BP01');

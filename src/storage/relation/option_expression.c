@@ -20,6 +20,7 @@
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
 #include "utils/syscache.h"
@@ -131,10 +132,53 @@ static uint64 add_code(uint64 digest, Oid function)
     return digest;
 }
 
+/* The relations of the composite types that have gone into a digest. */
+static List *watched_types;
+
+bool option_expression_watches(Oid relid)
+{
+    return list_member_oid(watched_types, relid);
+}
+
+/* A composite type gains and loses fields with no rewrite of the columns that hold it. */
+/* NOLINTNEXTLINE(misc-no-recursion): it checks the stack */
+static uint64 add_fields(uint64 digest, Oid type)
+{
+    check_stack_depth();
+    type = getBaseType(type);
+    if (OidIsValid(get_element_type(type)))
+        return add_fields(digest, get_element_type(type));
+    if (type_is_multirange(type))
+        return add_fields(digest, get_multirange_range(type));
+    if (type_is_range(type))
+        return add_fields(digest, get_range_subtype(type));
+
+    Oid relid = get_typ_typrelid(type);
+
+    if (!OidIsValid(relid))
+        return digest;
+
+    MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+
+    watched_types = list_append_unique_oid(watched_types, relid);
+    MemoryContextSwitchTo(caller);
+
+    TupleDesc fields = lookup_rowtype_tupdesc_copy(type, -1);
+
+    for (int i = 0; i < fields->natts; i++) {
+        const FormData_pg_attribute *field = TupleDescAttr(fields, i);
+
+        digest = add_text(digest, NameStr(field->attname));
+        digest = field->attisdropped ? digest : add_fields(digest, field->atttypid);
+    }
+    return digest;
+}
+
 /* Types and collations that sort alike share a stamp, and yet a function may tell them apart. */
 static uint64 add_column(uint64 digest, const Var *var)
 {
     digest = add_text(digest, psprintf("%u", type_order_stamp(var->vartype, var->varcollid)));
+    digest = add_fields(digest, var->vartype);
     if (lookup_type_cache(var->vartype, TYPECACHE_BTREE_OPFAMILY)->btree_opintype != var->vartype)
         digest = add_text(digest, psprintf("%u", var->vartype));
     return OidIsValid(var->varcollid) ? add_text(digest, generate_collation_name(var->varcollid))

@@ -42,4 +42,7 @@ extern void option_expression_check(Expr *expr, TupleDesc desc);
 /* The ObjectAddresses of the functions and operators that it uses, other than built-in ones. */
 extern List *option_expression_objects(Expr *expr);
 
+/* Whether a change to this relation, of a composite type, may change a digest. */
+extern bool option_expression_watches(Oid relid);
+
 #endif

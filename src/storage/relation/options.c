@@ -42,12 +42,13 @@ static void forget_all(void)
 static void forget(Datum arg, Oid relid)
 {
     CachedOptions *cached = hash_search(cache, &relid, HASH_FIND, NULL);
+    bool affects_all = !OidIsValid(relid) || option_expression_watches(relid);
 
-    invalidations += !OidIsValid(relid) || relid == loading;
-    if (cached != NULL)
-        remove_entry(cached);
-    else if (!OidIsValid(relid))
+    invalidations += affects_all || relid == loading;
+    if (affects_all)
         forget_all();
+    else if (cached != NULL)
+        remove_entry(cached);
 }
 
 /*
