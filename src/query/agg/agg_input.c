@@ -42,6 +42,7 @@ static SharedExchange *shared_exchange(const Operator *op, int number)
 
 void agg_input_init_shared(Operator *op, const AggSink *sink)
 {
+    ((SharedAgg *)op->shared)->first_limit = grant_limit(&op->grant);
     for (int i = 0; op->parallel && i < exchange_count(sink); i++)
         exchange_shared_init(shared_exchange(op, i), op->parallel->participants, i);
 }
@@ -76,7 +77,7 @@ void agg_input_review_memory(Operator *op, AggSink *sink)
 
 static void start(Operator *op, AggSink *sink)
 {
-    Size share = share_of(grant_limit(&op->grant), sink);
+    Size share = share_of(((SharedAgg *)op->shared)->first_limit, sink);
 
     for (int i = 0; i < exchange_count(sink); i++) {
         ExchangePort port;

@@ -7,6 +7,7 @@
 
 /* In parallel, an exchange for each of the sink's aggregations follows, and one for its bags. */
 typedef struct SharedAgg {
+    Size first_limit; /* the leader's: all must cut the same partitions, whatever their own */
     bool leader_is_in;
     bool has_many_groups;
     int gatherer;  /* the process that combines the groups if they are few */

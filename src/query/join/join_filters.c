@@ -36,7 +36,7 @@ JoinFilters *join_filters_create(Operator *op, const JoinSpec *spec, const JoinK
     JoinFilters *filters = palloc0(sizeof(JoinFilters));
 
     filters->op = op;
-    if (join_keeps_probe(spec->kind) || !scan_pruning_enabled)
+    if (join_keeps_probe(spec->kind))
         return filters;
     for (int k = 0; k < build->count && filters->count < JOIN_MAX_FILTERS; k++) {
         const OpExpr *clause = list_nth(spec->keys, k);
@@ -52,6 +52,10 @@ JoinFilters *join_filters_create(Operator *op, const JoinSpec *spec, const JoinK
             .equality = clause->opno,
             .collation = clause->inputcollid,
             .of_integers = vector_hash_is_identity(clause->opno, clause->inputcollid)};
+
+        /* It still gets this process's keys: the others may have begun under another setting. */
+        if (!scan_pruning_enabled)
+            continue;
         own->is_taken = stream_push_filter(op->outer, probe->keys[k].column,
                                            (FilterRequest){&own->filter, false});
         if (!own->is_taken)
