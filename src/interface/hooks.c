@@ -213,6 +213,7 @@ static void on_executor_run(QueryDesc *query, ScanDirection direction,
     expression_column_check_statement(query->plannedstmt);
     dump_patterns_before_run(query);
     scan_before_run(lazy_plan_choose(query, count), count);
+    final_setting_before_run(query);
     final_setting_enter_query(&frame, query);
     PG_TRY();
     {

@@ -19,7 +19,9 @@ my $node = new_quiet_node(
 $node->safe_psql('postgres', <<'SQL');
 CREATE TABLE t USING append_delta WITH (segment_rows = 8192)
 AS SELECT i, i % 50000 AS k FROM generate_series(1, 600000) i;
-ANALYZE t;
+CREATE TABLE latest USING append_delta
+WITH (cluster_by = 'k', merge_mode = 'replacing', version_column = 'i', segment_rows = 8192) AS TABLE t;
+ANALYZE t, latest;
 SQL
 
 # No client program sends a statement between another's Bind and Execute.
@@ -73,6 +75,13 @@ my $groups = 'SELECT count(*) FROM (SELECT k FROM t GROUP BY k) q';
 like(run("EXPLAIN $groups"), qr/Gather.*AppendDeltaAgg.*AppendDeltaAgg/, 'processes share the groups');
 is(answer($groups, 'work_mem', @$_), 50000, "each comes once if work_mem goes from $_->[0] to $_->[1]")
   for [ '4MB', '1MB' ], [ '1MB', '4MB' ];
+
+my $even = 'SELECT count(*) FROM latest WHERE i % 2 = 0';
+like(run("SET append_delta.final = $_; EXPLAIN ANALYZE $even"), qr/Workers Launched: [1-9]/,
+    "workers read a merge mode with final $_")
+  for qw(off on);
+is(answer($even, 'append_delta.final', 'on', 'off'), 25000,  'a query that was bound with it on resolves all rows');
+is(answer($even, 'append_delta.final', 'off', 'on'), 300000, 'and one that was bound with it off, none');
 
 my $pairs = 'SELECT count(*) FROM t a JOIN t b USING (i) WHERE a.k < 5000 AND b.k < 25000';
 run("SET work_mem = '64kB'");

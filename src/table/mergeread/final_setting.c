@@ -43,7 +43,7 @@
 typedef struct HistoryScan {
     dlist_node node;
     MemoryContextCallback on_end;
-    const TupleTableSlot *slot;
+    const void *reader; /* a scan's slot, or the EState of a query that the setting applies to */
 } HistoryScan;
 
 bool final_setting = true;
@@ -56,14 +56,19 @@ static int definition_depth;
 
 static const QueryFrame *innermost_query;
 
-bool final_setting_is_off_for(const TupleTableSlot *slot)
+static bool is_listed(const void *reader)
 {
     dlist_iter iter;
 
     dlist_foreach (iter, &history_scans)
-        if (dlist_container(HistoryScan, node, iter.cur)->slot == slot)
+        if (dlist_container(HistoryScan, node, iter.cur)->reader == reader)
             return true;
     return false;
+}
+
+bool final_setting_is_off_for(const TupleTableSlot *slot)
+{
+    return is_listed(slot);
 }
 
 /* The catalogs of constraints, policies, triggers, defaults, domains, indexes and partition keys.
@@ -278,17 +283,20 @@ static void forget_scan(void *scan)
     dlist_delete(&((HistoryScan *)scan)->node);
 }
 
+static void list_reader(const EState *estate, const void *reader)
+{
+    HistoryScan *scan = MemoryContextAlloc(estate->es_query_cxt, sizeof(HistoryScan));
+
+    *scan = (HistoryScan){.on_end = {.func = forget_scan, .arg = scan}, .reader = reader};
+    dlist_push_head(&history_scans, &scan->node);
+    MemoryContextRegisterResetCallback(estate->es_query_cxt, &scan->on_end);
+}
+
 static bool list_scans(PlanState *state, void *resolved)
 {
     if (scans_history(state, resolved)) {
-        MemoryContext memory = state->state->es_query_cxt;
-        HistoryScan *scan = MemoryContextAlloc(memory, sizeof(HistoryScan));
-
         require_read_only((ScanState *)state);
-        *scan = (HistoryScan){.on_end = {.func = forget_scan, .arg = scan},
-                              .slot = ((ScanState *)state)->ss_ScanTupleSlot};
-        dlist_push_head(&history_scans, &scan->node);
-        MemoryContextRegisterResetCallback(memory, &scan->on_end);
+        list_reader(state->state, ((ScanState *)state)->ss_ScanTupleSlot);
     }
     return planstate_tree_walker(state, list_scans, resolved);
 }
@@ -315,7 +323,15 @@ bool final_setting_before_start(QueryDesc *query, int flags)
 
 void final_setting_show_stored_rows(QueryDesc *query)
 {
+    list_reader(query->estate, query->estate);
     (void)list_scans(query->planstate, resolved_children(query->plannedstmt));
+}
+
+/* Workers go by the setting of this moment, which a client may have changed since its Bind. */
+void final_setting_before_run(QueryDesc *query)
+{
+    if (is_listed(query->estate) == final_setting)
+        serial_query_require(query);
 }
 
 /* A cached plan may have inlined a function that the hook must see called. */

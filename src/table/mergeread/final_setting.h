@@ -17,6 +17,9 @@ extern void final_setting_init(void);
 extern bool final_setting_before_start(QueryDesc *query, int flags);
 extern void final_setting_show_stored_rows(QueryDesc *query);
 
+/* Keeps a query to its leader if workers would decide otherwise than it did at its start. */
+extern void final_setting_before_run(QueryDesc *query);
+
 /* Brackets each part of a query's execution, on errors too. The caller provides the frame. */
 typedef struct QueryFrame {
     const PlannedStmt *plan;

@@ -4,7 +4,7 @@
 
 #include "executor/execdesc.h"
 
-/* Call it before the executor starts. A parallel plan then runs as if no worker had come. */
+/* Call it before the executor runs. A parallel plan then runs as if no worker had come. */
 extern void serial_query_require(QueryDesc *query);
 
 #endif
