@@ -213,6 +213,18 @@ attach_edited('novel', q{SELECT md5('')::uuid AS novel}, sub { s/novel.\K\xec/\x
 is(counters(q{SELECT * FROM novel WHERE novel < '\x00'::bytea}, @GROUPS),
     '1 0', 'the bounds of an unknown logical type are not trusted');
 
+# Each footer says that the least value is 5, in the column that its writer is known to get wrong.
+for my $case ([ Polars => 'share', 'd<' ], [ fastparquet => 'category', 'q<' ]) {
+    my ($writer, $column, $layout) = @{$case};
+    my ($least, $claimed) = map { pack $layout, $_ } 3, 5;
+    attach_edited(
+        lc $writer,
+        'SELECT i, 3.0::float8 + i % 2 * 4 AS share, 3::bigint + i % 2 * 4 AS category FROM generate_series(1, 1000) i',
+        sub { s/\Q$least\E/$claimed/g; s/append_delta version/sprintf '%-20s', $writer/e });
+    is(sql("SELECT count(*) FROM $writer WHERE $column < 4"), 500, "nor the wrong ones of $writer");
+    is(counters("SELECT * FROM $writer WHERE i < 0", @GROUPS), '0 1', 'whose others still prune');
+}
+
 like(error_of($node, <<"SQL"), qr/changed during the statement/, 'a file that is overwritten');
 COPY (SELECT generate_series(1, 4) AS i) TO '$lake/old' (FORMAT parquet, ROW_GROUP_SIZE 2);
 COPY (SELECT generate_series(5, 8) AS i) TO '$lake/new' (FORMAT parquet, ROW_GROUP_SIZE 2);

@@ -194,12 +194,34 @@ static bool starts_with(Bytes bytes, const char *prefix)
     return bytes.length >= strlen(prefix) && memcmp(bytes.data, prefix, strlen(prefix)) == 0;
 }
 
-/* Before version 4, Arrow's writer compared decimals of fixed bytes wrongly. */
-static bool misorders_decimals(Bytes program)
+static bool has_dictionary(const ParquetFile *file, int leaf)
 {
-    return starts_with(program, "parquet-cpp version") ||
-           starts_with(program, "parquet-cpp-arrow version 2.") ||
-           starts_with(program, "parquet-cpp-arrow version 3.");
+    for (int i = 0; i < file->group_count; i++) {
+        const ParquetChunk *chunk = &file->groups[i].chunks[leaf];
+
+        if (chunk->pages.offset != chunk->first_data_page)
+            return true;
+    }
+    return false;
+}
+
+static bool writer_errs_in_bounds(Bytes program, const ParquetFile *file, int leaf)
+{
+    const LeafType *type = &file->leaves[leaf]->type;
+
+    /* A chunk's bounds leave out each whole page that has a NaN. */
+    if (starts_with(program, "Polars"))
+        return type->physical == PARQUET_FLOAT || type->physical == PARQUET_DOUBLE;
+
+    /* It has dictionaries only for pandas' categories, and bounds those in their listed order. */
+    if (starts_with(program, "fastparquet"))
+        return has_dictionary(file, leaf);
+
+    /* Before version 4, Arrow's writer compared decimals of fixed bytes wrongly. */
+    return type->annotation == ANNOTATION_DECIMAL && type->physical >= PARQUET_BYTE_ARRAY &&
+           (starts_with(program, "parquet-cpp version") ||
+            starts_with(program, "parquet-cpp-arrow version 2.") ||
+            starts_with(program, "parquet-cpp-arrow version 3."));
 }
 
 static void read_metadata(ThriftReader *reader, ParquetFile *file)
@@ -224,8 +246,7 @@ static void read_metadata(ThriftReader *reader, ParquetFile *file)
 
         /* A logical type that we do not know has an order that we do not know. */
         if (type->physical == PARQUET_INT96 || type->annotation == ANNOTATION_OTHER ||
-            (type->annotation == ANNOTATION_DECIMAL && type->physical >= PARQUET_BYTE_ARRAY &&
-             misorders_decimals(program)))
+            writer_errs_in_bounds(program, file, i))
             forget_bounds(file, i);
     }
 }
