@@ -150,6 +150,16 @@ COPY merged FROM $drift;
 COPY merged FROM $drift;
 SELECT count(*) FROM merged;
 SQL
+is(sql(<<"SQL"), "1\n3", 'a query exports history if it is asked to, but a table never does');
+CREATE TABLE versions (k int, gone boolean) USING append_delta
+WITH (cluster_by = k, merge_mode = replacing, deleted_column = gone, auto_maintenance = off);
+INSERT INTO versions VALUES (1, false), (2, false), (2, true);
+SET append_delta.final = off;
+COPY versions TO '$lake/x.parquet';
+\\echo :ROW_COUNT
+COPY (TABLE versions) TO '$lake/x.parquet';
+\\echo :ROW_COUNT
+SQL
 
 sql(<<'SQL');
 CREATE ROLE clerk;
@@ -254,6 +264,13 @@ fails("COPY guarded TO '$lake/x.parquet' ($_)",  qr/invalid value|does not apply
 fails("COPY (SELECT $_ AS v) TO '$lake/x.parquet'", qr/could not write column "v"/, "no loss of $_")
   for q{'NaN'::numeric(5, 2)}, q{'[0:0]={1}'::int[]}, q{unnest('{"{1}","{{1}}"}'::text[])::int[]},
   q{timestamp '294270-01-01'};
+
+sub export_unrounded {
+    my ($number) = @_;
+    return "COPY (SELECT * FROM unnest(ARRAY[ROW($number)]) AS r (v numeric(3, 2))) TO '$lake/x.parquet'";
+}
+fails(export_unrounded($_), qr/column "v".*more digits than/, "nor of a record's $_") for qw(1.234 -10.00 1e40);
+is(error_of($node, export_unrounded($_)), q{}, "but $_ fits") for qw(-9.99 0.5 1.2300);
 
 # An export that is held up shows its progress, and leaves nothing behind when it is ended.
 mkdir "$lake/held";

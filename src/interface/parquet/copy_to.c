@@ -11,6 +11,7 @@
 #include "nodes/makefuncs.h"
 #include "pgstat.h"
 #include "tcop/tcopprot.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -124,8 +125,8 @@ static void produce(ParquetSink sink, void *arg)
     exporter_finish(export->exporter);
 }
 
-uint64 parquet_copy_to(ParseState *parser, const CopyStmt *copy, const CopyOptions *options,
-                       const PlannedStmt *planned)
+static uint64 run_export(ParseState *parser, const CopyStmt *copy, const CopyOptions *options,
+                         const PlannedStmt *planned)
 {
     Oid relid = InvalidOid;
     Query *query = analyze(parser, copy->query ? copy->query : select_from(copy, &relid), planned);
@@ -145,4 +146,22 @@ uint64 parquet_copy_to(ParseState *parser, const CopyStmt *copy, const CopyOptio
     FreeQueryDesc(export.query);
     PopActiveSnapshot();
     return export.rows;
+}
+
+/* As in any format, COPY of a table never shows the history of a merge mode. */
+uint64 parquet_copy_to(ParseState *parser, const CopyStmt *copy, const CopyOptions *options,
+                       const PlannedStmt *planned)
+{
+    if (copy->query)
+        return run_export(parser, copy, options, planned);
+
+    int level = NewGUCNestLevel();
+
+    set_config_option("append_delta.final", "on", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true,
+                      0, false);
+
+    uint64 rows = run_export(parser, copy, options, planned);
+
+    AtEOXact_GUC(true, level);
+    return rows;
 }

@@ -159,13 +159,27 @@ bool value_writer_prints(const ValueWriter *writer)
     return writer->form == WRITTEN_OUTPUT;
 }
 
-/* The column's modifier has made sure that the number fits. */
+static bool digits_fit(const char *digits, const LeafType *type)
+{
+    digits += *digits == '0';
+
+    size_t whole = strcspn(digits, ".");
+    const char *fraction = digits + whole + (digits[whole] == '.');
+    const char *rest = fraction + strnlen(fraction, type->scale);
+
+    return (int)whole <= type->precision - type->scale && rest[strspn(rest, "0")] == '\0';
+}
+
+/* Core does not hold a ready-made record to the modifiers of a column definition list. */
 static int128 decimal_digits(ValueWriter *writer, Datum numeric)
 {
+    const LeafType *type = &writer->field->type;
+    int128 limit = decimal_powers[Min(type->precision, DECIMAL_WIDE_DIGITS)];
     int128 number = 0;
     int scale = 0;
 
-    if (numeric_to_wide_decimal(numeric, &number, &scale) && scale == writer->field->type.scale)
+    if (numeric_to_wide_decimal(numeric, &number, &scale) && scale == type->scale &&
+        number < limit && number > -limit)
         return number;
 
     const char *text = OutputFunctionCall(&writer->output, numeric);
@@ -175,10 +189,15 @@ static int128 decimal_digits(ValueWriter *writer, Datum numeric)
         ereport(ERROR, (errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
                         errmsg("a decimal cannot be %s", text),
                         errhint("Cast the column to text or to double precision.")));
+    if (!digits_fit(at, type))
+        ereport(ERROR, (errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+                        errmsg("%s has more digits than numeric(%d,%d)", text, type->precision,
+                               type->scale),
+                        errhint("Declare the column as numeric.")));
     for (number = 0; isdigit((uint8)*at); at++)
         number = number * 10 + (*at - '0');
     at += *at == '.';
-    for (int i = 0; i < writer->field->type.scale; i++)
+    for (int i = 0; i < type->scale; i++)
         number = number * 10 + (*at ? *at++ - '0' : 0);
     return *text == '-' ? -number : number;
 }
