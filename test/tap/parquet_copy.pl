@@ -323,4 +323,21 @@ SQL
 is(sql("CREATE TEMP TABLE t (\"Nämé\" text); COPY t FROM '$lake/latin.parquet'; TABLE t"),
     'größe', 'is UTF-8 in the file');
 
+sql(qq{COPY (SELECT 1 AS "ID", 2 AS xmin, 3 AS "ŞEHIR") TO '$lake/names.parquet'});
+like(($node->psql('latin', "COPY t FROM '$lake/names.parquet'"))[2],
+    qr/no equivalent.*columns of Parquet file ".*names[.]parquet"/s, 'a name that it lacks');
+
+SKIP: {
+    skip 'the server has no ICU', 1 if !sql(q{SELECT count(*) FROM pg_collation WHERE collname = 'tr-x-icu'});
+    sql(q{CREATE DATABASE turkish LOCALE_PROVIDER icu ICU_LOCALE 'tr' TEMPLATE template0});
+    is($node->safe_psql('turkish', <<"SQL"), "1|3\n1|2|3", 'I matches i in a Turkish database too');
+CREATE EXTENSION append_delta;
+CREATE TABLE t (id int, şehir int) USING append_delta;
+COPY t FROM '$lake/names.parquet';
+TABLE t;
+CALL append_delta.attach_parquet('attached', '$lake/names.parquet');
+TABLE attached;
+SQL
+}
+
 done_testing();

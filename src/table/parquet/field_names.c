@@ -10,11 +10,13 @@
 
 #include "table/parquet/field_names.h"
 
+/* ASCII is folded first, as in SQL: a Turkish locale would take the dot off the i of ID. */
 char *name_as_identifier(const char *name, bool folds)
 {
     int length = pg_mbcliplen(name, (int)strlen(name), NAMEDATALEN - 1);
 
-    return folds ? str_tolower(name, length, DEFAULT_COLLATION_OID) : pnstrdup(name, length);
+    return folds ? str_tolower(asc_tolower(name, length), length, DEFAULT_COLLATION_OID)
+                 : pnstrdup(name, length);
 }
 
 typedef struct TakenName {

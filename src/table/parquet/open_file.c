@@ -89,6 +89,11 @@ static void convert_names(ParquetField *field, const char *path)
     }
 }
 
+static void describe_names(void *path)
+{
+    errcontext("names of the columns of Parquet file \"%s\"", (const char *)path);
+}
+
 const ParquetFile *parquet_open(const ListedFile *listed)
 {
     OpenFile *file = palloc(sizeof(OpenFile));
@@ -100,8 +105,13 @@ const ParquetFile *parquet_open(const ListedFile *listed)
 
     ParquetFile *footer =
         parquet_footer_read(&(ParquetSource){listed->path, listed->size, read_file, file});
+    ErrorContextCallback place = {.previous = error_context_stack,
+                                  .callback = describe_names,
+                                  .arg = unconstify(char *, listed->path)};
 
+    error_context_stack = &place;
     convert_names(&footer->root, listed->path);
+    error_context_stack = place.previous;
     name_columns_uniquely(&footer->root);
     return footer;
 }
