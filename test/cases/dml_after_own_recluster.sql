@@ -20,3 +20,19 @@ SELECT * FROM moved WHERE ctid = :'kept';
 DELETE FROM moved WHERE id = 2000;
 SELECT count(*) FROM moved WHERE ctid = :'kept';
 COMMIT;
+
+-- Rows that it has loaded frozen still get their deferred check, in the tail or in a segment.
+CREATE TABLE frozen (id int UNIQUE DEFERRABLE INITIALLY DEFERRED);
+CALL cluster_by('frozen', 'id');
+BEGIN;
+TRUNCATE frozen;
+COPY frozen FROM PROGRAM 'seq 1 30; echo 5' (FREEZE);
+CALL settle('frozen');
+SELECT outcome('SET CONSTRAINTS ALL IMMEDIATE');
+ROLLBACK;
+BEGIN;
+TRUNCATE frozen;
+COPY frozen FROM PROGRAM 'seq 1 3000; echo 5' (FREEZE);
+CALL settle('frozen');
+SELECT outcome('SET CONSTRAINTS ALL IMMEDIATE');
+ROLLBACK;

@@ -45,6 +45,15 @@ struct RowMove {
     BufFile *origins;
 };
 
+/*
+ * COPY FREEZE hides that a row is ours. It must stay where it is all the same: a deferred check of
+ * uniqueness takes a row that has left its place for a deleted one.
+ */
+static bool inserter_is_open(TransactionId xmin, TransactionId raw_xmin)
+{
+    return xid_state(xmin) == XID_RUNNING || TransactionIdIsCurrentTransactionId(raw_xmin);
+}
+
 bool move_rows_can_move(Relation rel, const Entry *entry)
 {
     PGAlignedBlock copy;
@@ -52,14 +61,16 @@ bool move_rows_can_move(Relation rel, const Entry *entry)
     if (entry->state != ENTRY_SEALED || xid_state(entry->xmax) != XID_ABORTED)
         return false;
     if (entry->kind == ENTRY_SEGMENT)
-        return (entry->flags & ENTRY_REWRITTEN) || xid_state(entry->xmin) == XID_COMMITTED;
+        return (entry->flags & ENTRY_REWRITTEN) ||
+               (xid_state(entry->xmin) == XID_COMMITTED &&
+                !inserter_is_open(entry->xmin, entry_raw_xmin(entry)));
     for (int page = 0; page < entry->tail_pages; page++) {
         int rows = tail_copy_page(rel, entry, page, copy.data);
 
         for (int i = 0; i < rows; i++) {
-            XidState status = xid_state(tail_page_row(copy.data, i)->xmin);
+            const TailRow *row = tail_page_row(copy.data, i);
 
-            if (status == XID_RUNNING || status == XID_OWN)
+            if (inserter_is_open(row->xmin, tail_row_raw_xmin(row)))
                 return false;
         }
     }
