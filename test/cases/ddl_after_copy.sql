@@ -26,6 +26,20 @@ ROLLBACK TO before_drop;
 COMMIT;
 SELECT count(*), sum(a), by_index() FROM loaded;
 
+-- An open cursor does not stop these two from building an index.
+CREATE TABLE parent (LIKE loaded) PARTITION BY RANGE (a);
+CREATE INDEX ON parent (a, label);
+BEGIN;
+DECLARE reading CURSOR FOR SELECT * FROM loaded;
+COPY loaded (a) FROM PROGRAM 'seq 20001 23000';
+REINDEX INDEX loaded_a;
+SELECT by_index();
+COPY loaded (a) FROM PROGRAM 'seq 23001 26000';
+ALTER TABLE parent ATTACH PARTITION loaded DEFAULT;
+COMMIT;
+DROP INDEX loaded_a;
+SELECT by_index();
+
 -- A utility statement in a trigger does not disturb the load that fires it.
 CREATE FUNCTION set_something() RETURNS trigger LANGUAGE plpgsql
 AS $$ BEGIN SET LOCAL work_mem = '5MB'; RETURN NEW; END $$;

@@ -239,15 +239,12 @@ SELECT is(rows_read($$SELECT FROM hosts WHERE lower(name) = 'x'$$), 3000, 'old z
 
 -- A function that looks its result up runs queries while the waiting rows are being written.
 CREATE TABLE codes USING append_delta AS SELECT i AS code, i % 7 AS kind FROM generate_series(0, 9) AS i;
-ALTER TABLE codes ADD noise float8, ALTER noise SET DEFAULT random();
 CREATE FUNCTION kind_of(int) RETURNS int IMMUTABLE LANGUAGE plpgsql
     AS 'BEGIN RETURN (SELECT max(kind) FROM public.codes WHERE code = $1 % 20); END';
 CREATE TABLE coded (code int) USING append_delta WITH (bloom_columns = '(kind_of(code))');
-BEGIN;
-COPY codes (code, kind) FROM PROGRAM 'for i in $(seq 10 19); do echo $i,7; done' (FORMAT csv);
-INSERT INTO coded SELECT generate_series(1, 1000);
-COMMIT;
-SELECT is(count(*), 500::bigint, 'it finds the rows that a COPY left waiting') FROM coded WHERE kind_of(code) = 7;
+CREATE FUNCTION load_coded() RETURNS boolean LANGUAGE sql AS 'INSERT INTO coded SELECT generate_series(1, 1000); SELECT false';
+INSERT INTO codes SELECT i, 7 FROM generate_series(10, 20) AS i WHERE i < 20 OR load_coded();
+SELECT is(count(*), 500::bigint, 'it finds the waiting rows of an outer INSERT') FROM coded WHERE kind_of(code) = 7;
 
 CREATE TABLE heap_codes USING heap WITH (parallel_workers = 2) AS TABLE codes;
 CREATE FUNCTION parallel_kind_of(int) RETURNS int IMMUTABLE LANGUAGE plpgsql

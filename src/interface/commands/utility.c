@@ -1,6 +1,7 @@
 /* Runs a utility statement between the checks that come before and after every one. */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "utils/guc.h"
 
 #include "interface/commands/copy_dedup.h"
@@ -75,6 +76,19 @@ static void note_snapshot_import(const VariableSetStmt *set)
     dump_scope_note_import(strVal(&linitial_node(A_Const, set->args)->val));
 }
 
+static void run_copy(Statement *statement)
+{
+    const CopyStmt *copy = castNode(CopyStmt, statement->planned->utilityStmt);
+    CommandId cid = GetCurrentCommandId(false);
+
+    if (copy_is_parquet(copy))
+        statement->next = parquet_copy;
+    if (!subscriber_copy_run(statement))
+        copy_dedup_run(statement);
+    if (copy->is_from)
+        writer_flush_command(cid);
+}
+
 static void dispatch(Statement *statement)
 {
     file_swap_guard_check_statement(statement->planned->utilityStmt);
@@ -108,10 +122,7 @@ static void dispatch(Statement *statement)
         citus_transfer_run(statement);
         break;
     case T_CopyStmt:
-        if (copy_is_parquet((CopyStmt *)tree))
-            statement->next = parquet_copy;
-        if (!subscriber_copy_run(statement))
-            copy_dedup_run(statement);
+        run_copy(statement);
         break;
     case T_TruncateStmt:
         truncate_run(statement);

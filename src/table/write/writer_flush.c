@@ -260,9 +260,14 @@ void writer_begin_command(const QueryDesc *query)
                             query->operation != CMD_INSERT || query->plannedstmt->hasModifyingCTE);
 }
 
-void writer_end_command(CommandId cid)
+void writer_flush_command(CommandId cid)
 {
     finish_all(is_of_command_from, cid);
+}
+
+void writer_end_command(CommandId cid)
+{
+    writer_flush_command(cid);
     row_seqno_end_command(cid);
 }
 

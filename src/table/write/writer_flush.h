@@ -16,10 +16,13 @@
 extern void writer_flush(Relation rel);
 extern void writer_flush_visible(Relation rel, Snapshot snapshot);
 
+/* For the end of a COPY, which tells the table nothing if it has inserted row by row. */
+extern void writer_flush_command(CommandId cid);
+
 /*
- * For the start of a utility statement. A COPY that inserts row by row never tells the table that
- * it has ended, and a change of the table or a new index would miss the rows that it left waiting.
- * Tables that are open keep their writers: their load is still running, and core refuses such DDL.
+ * For the start of a utility statement. A subscription or another extension may have left rows
+ * waiting, which a change of the table or a new index would miss. Tables that are open keep their
+ * writers: their load may still be running.
  */
 extern void writer_flush_abandoned(void);
 
