@@ -36,6 +36,22 @@ SELECT results_eq(format($$SELECT node ->> 'Relation Name', node -> 'Rows Read' 
 SELECT agrees('Inner', 'INSERT INTO sale ' || :'query' || ' RETURNING *');
 SELECT agrees('Inner', 'UPDATE sale s SET amount = o.size FROM shop o WHERE o.id = s.shop RETURNING s.*');
 SELECT agrees('Anti', 'DELETE FROM parted p WHERE NOT EXISTS (SELECT FROM shop WHERE shop = p.shop) RETURNING *');
+
+-- A volatile call comes after all that is done for the rows before its own.
+CALL in_both('CREATE TABLE ticket (number bigint, note text)');
+CREATE FUNCTION public.next_number() RETURNS int LANGUAGE plpgsql
+AS 'BEGIN RETURN (SELECT coalesce(max(number), 0) + 1 FROM ticket); END';
+CREATE FUNCTION public.remember(value int) RETURNS text LANGUAGE sql RETURN set_config('test.last', value::text, true);
+CREATE FUNCTION public.recall() RETURNS text LANGUAGE plpgsql AS $$BEGIN RETURN current_setting('test.last'); END$$;
+\set pairs 'FROM sale s JOIN shop USING (shop) WHERE s.id < 100'
+SELECT agrees('Inner', 'INSERT INTO ticket (number) SELECT next_number() ' || :'pairs' || rest || ' RETURNING *')
+FROM unnest(ARRAY['', ' GROUP BY s.id', ' LIMIT 30']) rest;
+SELECT agrees('Inner', 'INSERT INTO ticket (note) SELECT remember(s.id) ' || :'pairs' || ' RETURNING note = recall()');
+CREATE TABLE recalled AS SELECT note, recall() FROM (SELECT remember(s.id) AS note :pairs) x;
+SELECT ok(bool_and(note = recall), 'the select list sees the call of its own row') FROM recalled;
+CALL in_both('WITH w AS (SELECT next_number() ' || :'pairs' || ') INSERT INTO ticket (number) TABLE w');
+SELECT is(outcome('TABLE ticket'), outcome('TABLE ticket', 'twin'), 'in a CTE too');
+
 SELECT is(joins(statement || :'query'), 'Inner', statement)
 FROM unnest(ARRAY['CREATE TABLE copy AS ', 'CREATE MATERIALIZED VIEW copy AS ', 'DECLARE c CURSOR FOR ']) statement;
 

@@ -9,6 +9,7 @@
 #include "codec/base/bytes.h"
 #include "query/exec/scan_node.h"
 #include "query/exec/stream.h"
+#include "query/prune/expr_effects.h"
 
 /* A batch ends early once its values take this much. */
 #define BATCH_BYTES ((Size)1024 * 1024)
@@ -30,6 +31,7 @@ typedef struct RowStream {
     CollectedColumn *columns; /* NULL until the first batch */
     MemoryContext values;
     int batch_rows;
+    int most_rows;
     bool is_drained; /* a node that has ended must not be asked again */
 } RowStream;
 
@@ -38,6 +40,7 @@ static void prepare(RowStream *stream)
     MemoryContext context = GetMemoryChunkContext(stream);
     TupleDesc descriptor = ExecGetResultType(stream->base.node);
 
+    stream->most_rows = subtree_must_keep_step(stream->base.node) ? 1 : VECTOR_ROWS;
     stream->columns = MemoryContextAlloc(context, stream->base.width * sizeof(CollectedColumn));
     stream->values = AllocSetContextCreate(context, "append_delta batch", ALLOCSET_DEFAULT_SIZES);
     for (int c = 0; c < stream->base.width; c++) {
@@ -88,6 +91,7 @@ static bool next(Stream *base, Selection *rows)
 
     if (!stream->columns)
         prepare(stream);
+    stream->batch_rows = Min(stream->batch_rows, stream->most_rows);
     MemoryContextReset(stream->values);
     for (int c = 0; c < base->width; c++)
         stream->columns[c].has_nulls = false;
@@ -111,7 +115,7 @@ static bool next(Stream *base, Selection *rows)
                                   .nulls = column->has_nulls ? column->nulls : NULL,
                                   .values = column->values};
     }
-    stream->batch_rows = Min(2 * stream->batch_rows, VECTOR_ROWS);
+    stream->batch_rows *= 2;
     *rows = (Selection){count, NULL};
     return count > 0;
 }

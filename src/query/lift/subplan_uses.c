@@ -9,6 +9,7 @@
 #include "query/lift/subplan_uses.h"
 #include "query/logical/dependencies.h"
 #include "query/logical/plan_tree.h"
+#include "query/prune/expr_effects.h"
 
 static bool collect_init_plans(Plan *plan, void *links)
 {
@@ -90,7 +91,9 @@ static void settle_cte(const Translation *translation, Subplan *cte)
     cte->is_materialized =
         cte->link && !cte->has_whole_row_reader &&
         !(cte->has_ordered_reader && plan_is_ordered(translation->statement, cte->original)) &&
-        !(cte->has_lazy_reader && plan_streams_effects(translation, cte->original));
+        !(cte->has_lazy_reader && plan_streams_effects(translation, cte->original)) &&
+        !(statement_observes_calls(translation->statement) &&
+          plan_is_volatile(translation, cte->original));
     if (cte->is_materialized)
         cte->demand = VECTOR_DEMAND;
     else

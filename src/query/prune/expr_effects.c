@@ -132,6 +132,18 @@ static bool subtree_is_volatile(PlanState *state, void *context)
             planstate_tree_walker(state, subtree_is_volatile, context));
 }
 
+bool statement_observes_calls(const PlannedStmt *statement)
+{
+    return statement->commandType != CMD_SELECT || statement->hasModifyingCTE ||
+           contain_volatile_functions((Node *)statement->planTree->targetlist);
+}
+
+bool subtree_must_keep_step(PlanState *state)
+{
+    return statement_observes_calls(state->state->es_plannedstmt) &&
+           subtree_is_volatile(state, NULL);
+}
+
 /* A foreign scan can fail by itself, as on a bad line of a file or a lost connection. */
 static bool find_failure(PlanState *state, void *context)
 {

@@ -19,6 +19,12 @@ extern bool expr_is_volatile(PlannerInfo *root, Node *expr);
 /* Whether anything in the query's FROM or WHERE is volatile, policies included. */
 extern bool jointree_is_volatile(PlannerInfo *root);
 
+/*
+ * Whether it would show if a volatile call were made before earlier rows are done with. The call
+ * may read what the statement writes, or set what a default, a trigger or the output reads.
+ */
+extern bool statement_observes_calls(const PlannedStmt *statement);
+
 /* Execution. A subquery that has run is only a value. */
 
 extern bool expr_may_fail_now(EState *estate, Node *expr);
@@ -26,5 +32,8 @@ extern bool expr_is_volatile_now(EState *estate, Node *expr);
 
 /* Of the expressions of a node and of everything below it. */
 extern bool subtree_may_fail(PlanState *state);
+
+/* Whether its rows must not be read ahead, because the statement observes its volatile calls. */
+extern bool subtree_must_keep_step(PlanState *state);
 
 #endif
