@@ -225,6 +225,13 @@ for my $case ([ Polars => 'share', 'd<' ], [ fastparquet => 'category', 'q<' ]) 
     is(counters("SELECT * FROM $writer WHERE i < 0", @GROUPS), '0 1', 'whose others still prune');
 }
 
+# As a required column, its levels are read as a value: a day of 1970 that the bounds leave out.
+attach_edited(
+    'timed',
+    q{SELECT timestamp '1970-01-01' AS moment},
+    sub { s/\x25\K\x02(?=\x18\x06moment)/\0/; s/append_delta version/fastparquet version /; });
+is(sql(q{SELECT count(*) FROM timed WHERE moment > '1970-01-02'}), 1, 'nor its bounds where a time may be NaT');
+
 like(error_of($node, <<"SQL"), qr/changed during the statement/, 'a file that is overwritten');
 COPY (SELECT generate_series(1, 4) AS i) TO '$lake/old' (FORMAT parquet, ROW_GROUP_SIZE 2);
 COPY (SELECT generate_series(5, 8) AS i) TO '$lake/new' (FORMAT parquet, ROW_GROUP_SIZE 2);

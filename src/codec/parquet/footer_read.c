@@ -213,9 +213,13 @@ static bool writer_errs_in_bounds(Bytes program, const ParquetFile *file, int le
     if (starts_with(program, "Polars"))
         return type->physical == PARQUET_FLOAT || type->physical == PARQUET_DOUBLE;
 
-    /* It has dictionaries only for pandas' categories, and bounds those in their listed order. */
+    /*
+     * It has dictionaries only for pandas' categories, and bounds those in their listed order. In
+     * a required column it stores NaT as the least integer, which its bounds leave out.
+     */
     if (starts_with(program, "fastparquet"))
-        return has_dictionary(file, leaf);
+        return has_dictionary(file, leaf) ||
+               (type->annotation == ANNOTATION_TIMESTAMP && file->leaves[leaf]->present_level == 0);
 
     /* Before version 4, Arrow's writer compared decimals of fixed bytes wrongly. */
     return type->annotation == ANNOTATION_DECIMAL && type->physical >= PARQUET_BYTE_ARRAY &&
