@@ -202,6 +202,28 @@ static bool may_count_rows(const Translation *translation)
     return true;
 }
 
+/*
+ * EXCEPT ALL returns rows of its left input, but a group that both inputs have rows in may show the
+ * right one's values. Before PostgreSQL 18, the only child has the modifiers that both have.
+ */
+static bool shows_left_values(const SetOp *set_op, const GroupKeys *keys)
+{
+    const Plan *left = outerPlan(set_op);
+    const Plan *right = innerPlan(set_op) ? innerPlan(set_op) : left;
+
+    for (int k = 0; set_op->cmd == SETOPCMD_EXCEPT_ALL && k < keys->count; k++) {
+        Expr *key = list_nth_node(TargetEntry, left->targetlist, keys->places[k] - 1)->expr;
+        Expr *other = list_nth_node(TargetEntry, right->targetlist, keys->places[k] - 1)->expr;
+        Var *both = linitial(place_vars(list_make1(key), OUTER_VAR, 0));
+
+        if (both->vartypmod != exprTypmod((Node *)other))
+            both->vartypmod = -1;
+        if (!expr_equal_is_identical(both, key_equality(keys, k)))
+            return false;
+    }
+    return true;
+}
+
 Lifted lift_set_op(const Lifter *lifter, SetOp *set_op, Demand demand)
 {
     Translation *translation = lifter->translation;
@@ -210,6 +232,7 @@ Lifted lift_set_op(const Lifter *lifter, SetOp *set_op, Demand demand)
                       compat_set_op_operators(set_op)};
 
     if (!can_aggregate(plan, &keys, demand) || !may_count_rows(translation) ||
+        !shows_left_values(set_op, &keys) ||
         list_length(plan->targetlist) != keys.count + !innerPlan(plan))
         return lift_keep(lifter, plan, demand, ROW_REASON_AGGREGATE);
 

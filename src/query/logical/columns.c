@@ -6,6 +6,7 @@
 #include "utils/lsyscache.h"
 
 #include "compat.h"
+#include "compute/vector/type_info.h"
 #include "query/logical/columns.h"
 
 int column_define(Translation *translation, const Node *expr)
@@ -167,6 +168,16 @@ Logical *columns_read_subplan(Translation *translation, Subplan *source)
 bool expr_fits_vector(const void *expr)
 {
     return get_typlen(exprType(expr)) != -2;
+}
+
+bool expr_equal_is_identical(const void *expr, Oid equality)
+{
+    TypeInfo type;
+
+    type_info_for_equality(&type, exprType(expr), equality, exprCollation(expr));
+    return type_info_equal_is_identical(&type) ||
+           (exprTypmod(expr) >= 0 &&
+            (exprType(expr) == NUMERICOID || type.equality == COMPARE_PADDED));
 }
 
 List *make_targets(List *exprs)

@@ -48,6 +48,9 @@ extern Logical *columns_read_subplan(Translation *translation, Subplan *source);
 /* Vectors hold no C strings, which only the pseudo-types cstring and unknown have. */
 extern bool expr_fits_vector(const void *expr);
 
+/* Whether its equal values cannot differ, as 1.0 and 1.00 do. */
+extern bool expr_equal_is_identical(const void *expr, Oid equality);
+
 /* A target list of some expressions. */
 extern List *make_targets(List *exprs);
 

@@ -273,13 +273,9 @@ static bool suits_domain(const Translation *translation, int id)
 {
     const LogicalColumn *column = column_get(translation, id);
     Expr *var = column_var(translation, id);
-    TypeInfo type;
 
-    if (!join_key_make(equality_of(column), column->collation, var, var, false))
-        return false;
-    type_info_for_equality(&type, column->type, equality_of(column), column->collation);
-    return type_info_equal_is_identical(&type) ||
-           (column->typmod >= 0 && (column->type == NUMERICOID || type.equality == COMPARE_PADDED));
+    return join_key_make(equality_of(column), column->collation, var, var, false) &&
+           expr_equal_is_identical(var, equality_of(column));
 }
 
 /*
