@@ -78,6 +78,18 @@ is(
     0,
     'a parallel query');
 
+mkdir $_ for "$lake/job", "$lake/job/_temporary";
+append_to_file("$lake/job/$_", '') for qw(_SUCCESS _metadata _committed_17);
+is(sql(<<"SQL"), "1\n2\n4", "a job's markers and unfinished files are read only by name");
+COPY (SELECT 1 AS k) TO '$lake/job/a.parquet';
+COPY (SELECT 2 AS k) TO '$lake/job/_b.parquet';
+COPY (SELECT 4 AS k) TO '$lake/job/_temporary/c.parquet';
+CREATE TEMP TABLE t (k int);
+COPY t FROM '$lake/job/**' (FORMAT parquet);
+COPY t FROM '$lake/job/_temporary/*.parquet';
+SELECT k FROM t ORDER BY k;
+SQL
+
 # Files whose schemas have drifted.
 mkdir $_ for "$lake/drift", "$lake/drift/day=3", "$lake/drift/day=3/deep", "$lake/drift/.hidden";
 sql(<<"SQL");

@@ -56,6 +56,20 @@ static List *add_file(List *files, const char *path)
     return lappend(files, file);
 }
 
+/* What Spark, Hadoop and Dask leave beside their files: markers, summaries and unfinished work. */
+static bool is_bookkeeping(const char *name)
+{
+    static const char *const patterns[] = {"_SUCCESS",         "_temporary",      "_metadata",
+                                           "_common_metadata", "_spark_metadata", "_started_[0-9]*",
+                                           "_committed_[0-9]*"};
+
+    for (size_t i = 0; name[0] == '_' && i < lengthof(patterns); i++) {
+        if (fnmatch(patterns[i], name, 0) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* The paths in a folder, which is empty or ends in a slash, whose names match. */
 static List *matching_entries(const char *folder, const char *pattern)
 {
@@ -71,7 +85,7 @@ static List *matching_entries(const char *folder, const char *pattern)
     for (const struct dirent *entry; (entry = ReadDir(directory, path)) != NULL;) {
         CHECK_FOR_INTERRUPTS();
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
-            fnmatch(pattern, entry->d_name, FNM_PERIOD) == 0)
+            fnmatch(pattern, entry->d_name, FNM_PERIOD) == 0 && !is_bookkeeping(entry->d_name))
             entries = lappend(entries, psprintf("%s%s", folder, entry->d_name));
     }
     FreeDir(directory);
