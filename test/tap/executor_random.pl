@@ -69,8 +69,8 @@ sub random_statement {
         ["WITH q AS ($query) INSERT INTO few (id, b, s) SELECT 0, 0, q::text FROM q RETURNING s"],
         ["DELETE FROM $table t USING ($query) q WHERE t.k = q.c0 RETURNING t.id"]);
 
-    # Only a query that is read to its end is sure to fail, or to make its calls.
-    return $choice->[0] =~ /^DELETE/ && $query =~ /SELECT [*], / ? ($query, $is_ordered) : @{$choice};
+    # Only a query that is read once, to its end, is sure to fail or to make so many calls.
+    return $choice->[0] =~ /^(?:DELETE|DECLARE c SCROLL)/ && $query =~ /SELECT [*], / ? ($query, $is_ordered) : @{$choice};
 }
 
 # Runs cases in one session. Returns for each its SQLSTATE, its calls of nextval() and its rows.

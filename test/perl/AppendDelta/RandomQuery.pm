@@ -3,7 +3,8 @@
 #
 # A scope is a hash: "columns" and "outer" are the columns of a query and of those around it, as
 # [class, text]; "safe" are divisions that cannot fail; "depth" is how far subqueries may still nest;
-# "budget" bounds the product of the sizes of the tables that may still be read.
+# "budget" bounds the product of the sizes of the tables that may still be read, and "least_rows"
+# the size of the first; "is_cut" says that a LIMIT will follow.
 package AppendDelta::RandomQuery;
 
 use strict;
@@ -11,6 +12,8 @@ use warnings;
 
 use AppendDelta::Chance qw(pick chance one_of);
 use AppendDelta::RandomColumns qw(some_class any_class compared_class is_shown constant column_of table_columns);
+use AppendDelta::RandomIdentity qw(disguised maybe_disguised late_constant);
+use AppendDelta::RandomLimit qw(total_order some_rows first_keys set_of sorted_rows);
 use AppendDelta::RandomVariant qw(variant);
 use AppendDelta::RandomWindow qw(direction window_calls);
 use Exporter qw(import);
@@ -26,8 +29,11 @@ my %SMALL_TABLES = (
     dozens  => 30,
     barrier => 30,
     merged  => 40,
+    united  => 50,
+    mixed   => 50,
     guarded => 50,
     parted  => 60,
+    layered => 60,
     indexed => 80,
     skewed  => 150,
     long    => 2500);
@@ -47,7 +53,8 @@ sub value {
     my ($scope, $class) = @_;
     return scalar_subquery($scope, $class) if nests($scope, 0.12);
     my $column = column($scope, $class);
-    return $column if chance(0.7) || ($is_large && $class eq 'key');
+    return $column if $is_large && $class eq 'key';
+    return maybe_disguised(0.05, $class, $column) if chance(0.7);
 
     my @makers = (
         sub { "coalesce($column, " . value($scope, $class) . ')' },
@@ -65,7 +72,7 @@ sub value {
         sub { "($column % 3)" },
         sub { "scale($loose)" },
         (sub { '(' . condition($scope) . ')::int' }) x 2,
-        sub { pick(qw(same_volatile same_in_leader)) . "($column)" },
+        sub { pick("same_volatile($column)", disguised('int', $column)) },
         sub { "CASE WHEN $column!=0 THEN 12 / $column END" });
 }
 
@@ -102,6 +109,7 @@ sub condition {
         sub { join ' ', row($scope, $class, 'int'), pick(operator(), 'IS DISTINCT FROM'), row($scope, $class, 'int') },
         (sub { join ' ', value($scope, $class), operator(), value($scope, $class) }) x 2,
         (sub { join ' ', column($scope, $class), operator(), constant($class) }) x 2,
+        sub { join ' ', column($scope, $class), operator(), late_constant($class, constant($class)) },
         sub { value($scope, $class) . pick(' IS NULL', ' IS NOT NULL') },
         sub { '(' . condition($scope) . pick(' OR ', ' OR ', ' AND ') . condition($scope) . ')' },
         sub { '(' . condition($scope) . ') IS ' . pick('NOT TRUE', 'NOT FALSE', 'NULL', 'FALSE') },
@@ -122,6 +130,7 @@ sub link_conditions {
           : chance(0.25)                              ? pick('IS NOT DISTINCT FROM', 'IS NOT DISTINCT FROM', 'IS DISTINCT FROM')
           :                                             operator();
         $sides[ rand 2 ] .= ' + 1' if !$is_needed && $class =~ /key|int/ && chance(0.15);
+        $_ = maybe_disguised($is_needed ? 0 : 0.03, $class, $_) for @sides;
         push @conditions, "$sides[0] $test $sides[1]";
         push @conditions, (column_of(pick($one, $other), 'key') // 1) . ' = ' . constant('key') if !$is_large && chance(0.03);
     }
@@ -188,6 +197,7 @@ sub base_table {
     my $name  = pick(qw(large larger large larger few), $has_hot ? () : ('hot') x 2);
     if (!$is_large) {
         my @fitting = grep { $SMALL_TABLES{$_} <= $scope->{budget} } sort keys %SMALL_TABLES;
+        @fitting = grep { $SMALL_TABLES{$_} >= ($scope->{least_rows} // 0) } @fitting if $scope->{budget} > 2500;
         $name = pick(@fitting, (grep { $SMALL_TABLES{$_} > 1 } @fitting) x 2);
         $scope->{budget} /= $SMALL_TABLES{$name};
     }
@@ -300,7 +310,7 @@ sub group_by {
 
 # The select list and the clauses of an aggregation.
 sub grouping {
-    my ($scope, $classes, $is_total) = @_;
+    my ($scope, $classes, $is_total, $having_share) = @_;
     my (@keys, @targets, @grouped);
     for my $class (@{$classes}) {
         my $key = !$is_total && (!@keys || chance(0.3)) && column_of($scope->{columns}, $class);
@@ -320,51 +330,45 @@ sub grouping {
     my $above = { %{$scope}, columns => \@grouped, safe => [], is_grouped => 1 };
     $targets[-1] = value($above, $classes->[-1]) if !$is_large && @targets > 1 && chance(0.3);
     @targets = @{ window_calls($classes, sub { column($above, shift) }) } if @keys && is_shown(@{$classes}) && chance(0.12);
-    return (\@targets, $clauses) if chance(0.7);
+    return (\@targets, $clauses) if !chance($having_share);
 
-    my $having =
-      !$is_large && chance(0.6)
-      ? condition($above)
-      : join ' ', aggregate({ %{$scope}, safe => [] }, 'int'), operator(), pick(0, 1, 2);
+    my $tested = maybe_disguised($having_share, 'int', aggregate({ %{$scope}, safe => [] }, 'int'));
+    my $having = pick(("$tested % 2 = 0") x 2, join ' ', $tested, operator(), pick(0, 1, 2));
+    $having = pick('', "$having AND ") . condition($above) if !$is_large && chance(1 - $having_share);
     return (\@targets, "$clauses HAVING $having");
 }
 
 # $form is 'total' for an aggregation without keys, 'rows' for none at all, or undefined for any.
 sub select_block {
     my ($given, $classes, $form) = @_;
-    my $scope = { %{$given}, is_top => 0, is_grouped => 0 };
+    my $scope = { %{$given}, is_top => 0, is_grouped => 0, is_cut => 0 };
     my $from  = join_tree($scope, $scope->{tables} // pick(1, 1, 1, 2, 2, $is_large ? () : 3));
     my @where = $scope->{linked} ? link_conditions($from->{columns}, $scope->{linked}) : ();
 
     delete @{$scope}{qw(linked tables)};
     $scope->{columns} = $from->{columns};
-    push @where, condition($scope) while chance(@where ? 0.3 : 0.6);
+    push @where, condition($scope) while chance(@where || $given->{is_cut} ? 0.3 : 0.6);
     push @where, "100 / $1.z > 15" if $from->{sql} =~ /^(?:guarded|barrier) (t\d+)$/ && chance(0.5);
     $scope->{safe} = [ $scope->{never_fails} ? () : safe_divisions($from->{columns}, @where, @{ $from->{holding} // [] }) ];
 
+    my $may_expand = !$form && !$is_large && $classes->[-1] ne 'list';
+    $form //= 'groups' if $given->{is_cut} && chance(0.7);
     $form //= pick(qw(rows rows rows rows groups groups total distinct), is_shown(@{$classes}) ? qw(window window) : ());
     $scope->{safe} = [] if $form =~ /rows|distinct/ && !$given->{is_top};
     my ($targets, $clauses) =
-        $form =~ /groups|total/ ? grouping($scope, $classes, $form eq 'total')
+        $form =~ /groups|total/ ? grouping($scope, $classes, $form eq 'total', $given->{is_cut} ? 0.8 : 0.3)
       : $form eq 'window'       ? (window_calls($classes, sub { column($scope, shift) }), '')
       :                           (select_list($scope, $classes), '');
     $targets->[0] = scalar_subquery($scope, $classes->[0])
       if $form eq 'window' && $targets->[-1] =~ /^(?:dense_)?rank/ && @{$classes} > 1 && nests($scope, 0.7);
+    $targets->[-1] = set_of($targets->[-1], $targets->[0]) if $may_expand && $classes->[0] eq 'key' && chance(0.04);
+
+    # Core drops a sort key that WHERE fixes. Before PostgreSQL 18 it does so even if a grouping set makes it NULL.
+    my $may_fix = $classes->[0] eq 'key' && $targets->[0] =~ /^\w+[.]\w+$/ && $clauses !~ /ROLLUP|CUBE|SETS/;
+    push @where, "$targets->[0] = " . pick(1 .. 5) if $may_fix && chance($given->{is_cut} ? 0.2 : 0.03);
     return join '', 'SELECT ', $form eq 'distinct' ? 'DISTINCT ' : '',
       join(', ', map { "$targets->[$_] AS c$_" } 0 .. $#{$targets}), " FROM $from->{sql}",
       @where ? ' WHERE ' . join(' AND ', @where) : '', $clauses;
-}
-
-sub total_order {
-    my ($classes) = @_;
-    return ' ORDER BY ' . join ', ', map { $_ . direction() } 1 .. @{$classes};
-}
-
-sub some_rows {
-    my ($classes) = @_;
-    my $count = pick(0, 1, 1, 3, 20, 2100);
-    return total_order(['key']) . " FETCH FIRST $count ROWS WITH TIES" if chance(0.15);
-    return total_order($classes) . pick(" LIMIT $count", " LIMIT $count", " LIMIT $count OFFSET 2", " OFFSET $count");
 }
 
 sub query {
@@ -378,8 +382,8 @@ sub query {
       if !$is_large && chance(0.03);
     $query = "SELECT * FROM (SELECT * FROM ($query ORDER BY 1) q ORDER BY " . join(', ', 1 .. @{$classes}) . ') q'
       if chance(0.06);
-    return "SELECT DISTINCT ON (1) * FROM ($query) q" . total_order($classes) if chance(0.03);
-    return $query . some_rows($classes)                                       if chance(0.1);
+    return sorted_rows($query, $classes, $scope->{outer}) if $classes->[0] eq 'key' && chance(0.05);
+    return $query . some_rows($classes, $scope->{outer})  if chance(0.1);
     return chance(0.05) ? "$query OFFSET 0" : $query;
 }
 
@@ -421,6 +425,32 @@ sub recursion {
       . "SELECT $to, c.c1 + 1 FROM $name c JOIN $step->{sql} ON $from = c.c0 WHERE c.c1 < 4)";
 }
 
+# A query of which only the first rows are wanted.
+sub first_rows {
+    my ($scope, $classes) = @_;
+    my $query = select_block({ %{$scope}, is_cut => 1, tables => 1, least_rows => 60, depth => pick(0, 0, 1) }, $classes);
+    return pick(first_keys($query), $query . some_rows($classes), sorted_rows($query, $classes));
+}
+
+# Conditions that each partition or branch of a table gets a copy of, and that may prune them.
+sub branch_rows {
+    my ($given) = @_;
+    my $alias   = 't' . ++$names;
+    my $table   = pick(qw(parted parted layered united united mixed));
+    my $scope   = { %{$given}, columns => table_columns($alias), depth => 1, budget => 150, tables => 1 };
+    my $class   = pick(qw(key int loose loose));
+    my $match   = column($scope, $class) . ' = ' . column_of(table_columns('t0'), $class);
+    return "SELECT t0.id AS c0, (SELECT count(*) FROM $table $alias WHERE $match) FROM dozens t0" if chance(0.25);
+
+    my $total   = select_block(correlated_scope($scope), [ $class eq 'loose' ? 'num' : $class ], 'total');
+    my $tested  = maybe_disguised(0.7, $class, column($scope, $class));
+    my $test    = "($tested " . operator() . " ($total)) IS NOT FALSE";
+    my $key     = "$alias." . pick(qw(k k k b));
+    my @pruning = map { join ' ', $key, pick('=', operator()), late_constant('key', pick(0 .. 9)) } 1, 2;
+    return 'SELECT ' . pick("$alias.id", 'count(*)') . " AS c0 FROM $table $alias WHERE "
+      . pick($test, "$pruning[0] AND $test", ("$pruning[0] AND $test OR $pruning[1]") x 2);
+}
+
 # Returns a query, and whether the order of its rows is defined.
 sub random_query {
     my ($large) = @_;
@@ -440,8 +470,10 @@ sub random_query {
     my $with    = @with ? 'WITH RECURSIVE ' . join(', ', @with) . ' ' : '';
     my $classes = result_classes();
     $scope->{tables} = pick(2, 2, 3, $large ? () : 4) if $scope->{depth} == 0;
-    return ($with . query_with_effects($scope), 0) if !$large && chance(0.1);
-    return ($with . repetition($scope),         0) if !$large && chance(0.1);
+    return ($with . query_with_effects($scope),   0) if !$large && chance(0.1);
+    return ($with . repetition($scope),           0) if !$large && chance(0.1);
+    return ($with . branch_rows($scope),          0) if !$large && chance(0.1);
+    return ($with . first_rows($scope, $classes), 0) if chance(0.2);
 
     my $query = select_block({ %{$scope}, is_top => 1 }, $classes);
     return ("${with}SELECT count(*) AS c0 FROM ($query LIMIT " . pick(1, 10, 2000) . ') q', 0) if chance(0.05);

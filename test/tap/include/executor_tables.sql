@@ -16,7 +16,7 @@ RETURN CASE WHEN random() >= null_share THEN floor(random() * bound) END;
 
 CREATE FUNCTION same_volatile(x bigint) RETURNS bigint LANGUAGE plpgsql PARALLEL SAFE
 AS 'BEGIN RETURN x; END';
-CREATE FUNCTION same_in_leader(x bigint) RETURNS bigint LANGUAGE plpgsql STABLE PARALLEL RESTRICTED
+CREATE FUNCTION same_in_leader(x anyelement) RETURNS anyelement LANGUAGE plpgsql STABLE PARALLEL RESTRICTED
 AS 'BEGIN RETURN x; END';
 CREATE FUNCTION loop_over(query text) RETURNS SETOF text LANGUAGE plpgsql
 AS 'DECLARE one record; BEGIN FOR one IN EXECUTE query LOOP RETURN NEXT one::text; END LOOP; END';
@@ -24,6 +24,9 @@ CREATE SEQUENCE calls;
 GRANT ALL ON calls TO reader;
 
 CREATE DOMAIN small AS int CHECK (VALUE < 9);
+CREATE DOMAIN checked AS bigint CHECK (VALUE > -1000000);
+CREATE DOMAIN amount AS numeric(12, 2);
+CREATE DOMAIN label AS text CHECK (VALUE <> 'none');
 CREATE DOMAIN word AS varchar(9);
 CREATE DOMAIN folded AS text COLLATE caseless;
 CREATE TYPE size AS ENUM ('small', 'medium', 'large');
@@ -58,6 +61,11 @@ CREATE TABLE ours.parted (LIKE shape) PARTITION BY RANGE (k);
 CREATE TABLE ours.parted_1 PARTITION OF ours.parted FOR VALUES FROM (0) TO (4) USING append_delta;
 CREATE TABLE ours.parted_2 PARTITION OF ours.parted FOR VALUES FROM (4) TO (9) USING heap;
 CREATE TABLE ours.parted_3 PARTITION OF ours.parted DEFAULT USING append_delta;
+CREATE TABLE ours.layered (LIKE shape) PARTITION BY LIST (b);
+CREATE TABLE ours.layered_1 PARTITION OF ours.layered FOR VALUES IN (0, 3) USING append_delta;
+CREATE TABLE ours.layered_2 PARTITION OF ours.layered DEFAULT PARTITION BY HASH (k);
+CREATE TABLE ours.layered_3 PARTITION OF ours.layered_2 FOR VALUES WITH (MODULUS 2, REMAINDER 0) USING append_delta;
+CREATE TABLE ours.layered_4 PARTITION OF ours.layered_2 FOR VALUES WITH (MODULUS 2, REMAINDER 1) USING append_delta;
 CREATE TABLE ours.plain (LIKE shape) USING heap;
 CREATE TABLE ours.merged (LIKE shape) USING append_delta WITH (cluster_by = id, merge_mode = replacing);
 INSERT INTO ours.merged SELECT * FROM make_rows(25, 9, 0);
@@ -70,6 +78,7 @@ BEGIN
     FOR t IN SELECT * FROM (VALUES
         ('empty', 0, 1, 0), ('single', 1, 3, 0), ('few', 6, 5, 0), ('dozens', 30, 12, 0),
         ('plain', 20, 12, 0), ('merged', 40, 30, 0), ('parted', 60, 14, 0), ('guarded', 50, 12, 0),
+        ('later', 20, 12, 0), ('layered', 60, 12, 0),
         ('indexed', 80, 40, 0), ('skewed', 150, 60, 0.5), ('long', 2500, 40, 0),
         ('large', 9000, 9000, 0), ('larger', 14000, 9000, 0), ('hot', 9000, 9000, 0.4))
         AS v (name, count, keys, hot_share)
@@ -95,6 +104,11 @@ CALL append_delta.optimize('ours.large');
 CREATE UNIQUE INDEX ON ours.indexed (id);
 CREATE INDEX ON ours.indexed (k);
 
+-- The columns of a branch of UNION ALL, some of which are given other values.
+CREATE FUNCTION columns_with(changes jsonb) RETURNS text LANGUAGE sql
+RETURN (SELECT string_agg(format('%s AS %I', coalesce(changes ->> attname::text, attname), attname), ', ' ORDER BY attnum)
+        FROM pg_attribute WHERE attrelid = 'shape'::regclass AND attnum > 0);
+
 DO $$
 DECLARE schema text;
 BEGIN
@@ -102,10 +116,19 @@ BEGIN
         PERFORM set_config('search_path', schema, true);
         DELETE FROM long WHERE id % 11 = 0;
         UPDATE skewed SET b = 2 WHERE id % 7 = 0;
+        UPDATE later SET id = id + 30;
         ALTER TABLE guarded ENABLE ROW LEVEL SECURITY;
         CREATE POLICY divisible ON guarded USING (z <> 0 AND b IN (SELECT b FROM dozens WHERE id < 9));
         CREATE VIEW barrier WITH (security_barrier) AS
             SELECT * FROM dozens d WHERE EXISTS (SELECT FROM skewed s WHERE s.k = d.k);
+
+        -- Core flattens branches that differ in scale and length, but not those that differ in type.
+        EXECUTE format('CREATE VIEW united AS SELECT %s FROM dozens UNION ALL SELECT %s FROM later',
+            public.columns_with('{"loose": "whole", "padded": "fixed", "w": "word::varchar"}'),
+            public.columns_with('{"loose": "n", "whole": "loose", "fixed": "padded"}'));
+        EXECUTE format('CREATE VIEW mixed AS SELECT %s FROM dozens UNION ALL SELECT %s FROM later',
+            public.columns_with('{"k8": "k", "loose": "a", "f8": "f4", "s": "w", "stamp": "day"}'),
+            public.columns_with('{"a": "b", "loose": "n", "tiny": "a", "word": "s"}'));
         EXECUTE format('GRANT USAGE ON SCHEMA %I TO reader;
                         GRANT ALL ON ALL TABLES IN SCHEMA %1$I TO reader', schema);
     END LOOP;
