@@ -3,6 +3,7 @@
 
 #include "miscadmin.h"
 
+#include "compat.h"
 #include "query/logical/dependencies.h"
 #include "query/logical/estimate.h"
 #include "query/logical/plan_tree.h"
@@ -18,6 +19,32 @@ static bool note_node_id(Plan *plan, void *last)
 static bool note_workers(Logical *node, void *workers)
 {
     *(int *)workers = Max(*(int *)workers, node->workers);
+    return false;
+}
+
+typedef struct PruningUses {
+    PlannedStmt *statement;
+    List *taken; /* of PartitionPruneInfo */
+} PruningUses;
+
+/*
+ * A subquery may have been lifted more than once. PostgreSQL 18 has one state for each pruning of a
+ * statement, and a node that starts renumbers the partitions in it, so each node needs its own.
+ */
+static bool separate_pruning(Plan *plan, void *arg)
+{
+    PruningUses *uses = arg;
+    Append *append = IsA(plan, Append) ? (Append *)plan : NULL;
+    MergeAppend *merge = IsA(plan, MergeAppend) ? (MergeAppend *)plan : NULL;
+    PartitionPruneInfo *info = append  ? compat_append_pruning(uses->statement, append)
+                               : merge ? compat_append_pruning(uses->statement, merge)
+                                       : NULL;
+
+    if (info && list_member_ptr(uses->taken, info))
+        info = append ? compat_append_own_pruning(uses->statement, append)
+                      : compat_append_own_pruning(uses->statement, merge);
+    if (info)
+        uses->taken = lappend(uses->taken, info);
     return false;
 }
 
@@ -79,4 +106,5 @@ void lower_statement(Translation *translation, Logical *top, List *columns, Dema
         tree->total_cost += plans[id]->total_cost;
         tree->startup_cost += plans[id]->total_cost;
     }
+    statement_find(statement, separate_pruning, &(PruningUses){.statement = statement});
 }
