@@ -32,4 +32,15 @@ FROM (VALUES ('price', 'price::numeric(8, 3)'), ('price + 0.0', 'price + 0.000')
              ('small * interval ''1 day''', 'small * interval ''24 hours''')) v (kept, removed),
      format('SELECT %s FROM @ EXCEPT ALL SELECT %s FROM @ WHERE id < 500 ORDER BY 1', kept, removed) query;
 
+-- PostgreSQL 18 does not run the right input if the left is empty, and may sort by further columns.
+CALL use_workers(0);
+SELECT is(in_order(query, 'ours'), in_order(query, 'model'), query)
+FROM format('SELECT id FROM @ WHERE id %% 7 = 9 EXCEPT SELECT 1 / part FROM @') query;
+SET enable_hashagg = off;
+SELECT is(in_order(query, 'ours'), in_order(query, 'model'), query)
+FROM unnest(ARRAY[
+    'SELECT id FROM @ WHERE id % 7 = 9 EXCEPT SELECT 1 / part FROM @',
+    '(SELECT small FROM @ ORDER BY small, id, word, n) EXCEPT (SELECT part FROM @ ORDER BY part, id)
+     UNION ALL SELECT 1::int8']) query;
+
 SELECT finish();

@@ -224,6 +224,17 @@ static bool shows_left_values(const SetOp *set_op, const GroupKeys *keys)
     return true;
 }
 
+/*
+ * From PostgreSQL 18 on, core's node runs its right input only if the left has a row. And it may
+ * have its order from a sort by further columns, which an aggregation would not keep.
+ */
+static bool inputs_suit(const Translation *translation, const Plan *plan, Demand demand)
+{
+    return !plan_tree_has_effects(translation, innerPlan(plan)) &&
+           (!demand.order_matters || plan_is_blocking(plan) ||
+            list_length(outerPlan(plan)->targetlist) == list_length(plan->targetlist));
+}
+
 Lifted lift_set_op(const Lifter *lifter, SetOp *set_op, Demand demand)
 {
     Translation *translation = lifter->translation;
@@ -232,7 +243,7 @@ Lifted lift_set_op(const Lifter *lifter, SetOp *set_op, Demand demand)
                       compat_set_op_operators(set_op)};
 
     if (!can_aggregate(plan, &keys, demand) || !may_count_rows(translation) ||
-        !shows_left_values(set_op, &keys) ||
+        !shows_left_values(set_op, &keys) || !inputs_suit(translation, plan, demand) ||
         list_length(plan->targetlist) != keys.count + !innerPlan(plan))
         return lift_keep(lifter, plan, demand, ROW_REASON_AGGREGATE);
 

@@ -267,6 +267,11 @@ bool tree_has_effects(const Translation *translation, Logical *node)
     return logical_find(node, node_has_effects, unconstify(Translation *, translation));
 }
 
+bool plan_tree_has_effects(const Translation *translation, Plan *plan)
+{
+    return plan_find(plan, plan_has_effects, unconstify(Translation *, translation));
+}
+
 bool plan_streams_effects(const Translation *translation, Plan *plan)
 {
     ListCell *cell;

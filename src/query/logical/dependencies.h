@@ -31,6 +31,7 @@ extern Bitmapset *subplans_in_leader(const Translation *translation);
  */
 extern bool exprs_have_effects(const Translation *translation, const void *exprs);
 extern bool tree_has_effects(const Translation *translation, Logical *node);
+extern bool plan_tree_has_effects(const Translation *translation, Plan *plan);
 
 /* The same, of what core's plan does for one row rather than before the first. */
 extern bool plan_streams_effects(const Translation *translation, Plan *plan);

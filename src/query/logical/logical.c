@@ -140,6 +140,9 @@ Demand plan_input_demand(const Plan *plan, int input, Demand demand)
     case T_WindowAgg:
         demand.is_drained &= ((const WindowAgg *)plan)->runCondition == NIL;
         break;
+    case T_SetOp:
+        demand.is_drained &= input == 0;
+        break;
     case T_MergeJoin:
         demand.is_drained = false;
         break;
