@@ -47,7 +47,6 @@ typedef struct Step {
     Snapshot snapshot;
     EntryReader *reader;
     MergeOnRead *resolver; /* NULL in append mode */
-    uint64 settled;        /* a merge mode's rows below this sequence number are in the snapshot */
     bool decoded;
     bool begun;
     bool refused;
@@ -113,7 +112,7 @@ static int delete_keys(Step *step, const Selection *rows)
         RowId id = entry_reader_row_id(step->reader, rows->rows[i]);
 
         step->poll();
-        deleted += merge_dml_expire(step->rel, id, step->snapshot, &how, step->settled) == TM_Ok;
+        deleted += merge_dml_delete(step->rel, id, step->snapshot, &how, false) == TM_Ok;
     }
     return deleted;
 }
@@ -251,8 +250,6 @@ static void open_step(Step *step, const TableOptions *options)
     step->decoded = change_log_applies(rel);
     writer_flush(rel);
     CommandCounterIncrement();
-    if (options->merge_mode != MERGE_MODE_APPEND)
-        step->settled = row_seqno_horizon(rel);
     step->snapshot = RegisterSnapshot(GetLatestSnapshot());
     step->reader = entry_reader_create(rel, step->snapshot);
     step->resolver = merge_on_read_create(rel, step->snapshot, NULL, maintenance_work_mem);

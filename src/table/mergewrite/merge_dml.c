@@ -173,23 +173,17 @@ static TM_Result lock_for_change(MergeCommand *command, Relation rel, Snapshot s
     return result == TM_WouldBlock ? TM_BeingModified : result;
 }
 
-static void insert_reset_at(MergeCommand *command, Relation rel, const Target *target,
-                            uint64 sequence)
-{
-    for (int k = 0; k < target->key.count; k++) {
-        command->values[command->rule.key[k] - 1] = target->key.values[k];
-        command->nulls[command->rule.key[k] - 1] = target->key.nulls[k];
-    }
-    writer_insert_change(rel, command->values, command->nulls, command->cid, sequence,
-                         MARKER_RESET);
-}
-
 static void insert_reset(MergeCommand *command, Relation rel, const Target *target)
 {
     if (target->seqno.voids_own_rows)
         fail_to_serialize();
     published_order_check_reset(command, rel, &target->key);
-    insert_reset_at(command, rel, target, target->seqno.reset);
+    for (int k = 0; k < target->key.count; k++) {
+        command->values[command->rule.key[k] - 1] = target->key.values[k];
+        command->nulls[command->rule.key[k] - 1] = target->key.nulls[k];
+    }
+    writer_insert_change(rel, command->values, command->nulls, command->cid, target->seqno.reset,
+                         MARKER_RESET);
 }
 
 static TM_Result delete_and_log(Relation rel, RowId id, const Modification *how,
@@ -224,30 +218,6 @@ TM_Result merge_dml_delete(Relation rel, RowId id, Snapshot snapshot, const Modi
         result = delete_and_log(rel, target.id, how, moves_partition);
     if (result == TM_Ok && command != NULL)
         insert_reset(command, rel, &target);
-    return result;
-}
-
-TM_Result merge_dml_expire(Relation rel, RowId id, Snapshot snapshot, const Modification *how,
-                           uint64 below)
-{
-    MergeCommand *command = command_seqno_start_row(rel, how->cid);
-    Target target = {.id = id};
-
-    /* Taking a number holds back the horizon of folds, so that none passes this command's reset. */
-    (void)row_seqno_for_resets(rel, how->cid);
-
-    TM_Result result = lock_for_change(command, rel, snapshot, how, LockTupleExclusive, &target);
-
-    /* A subscriber's delete would take the later rows too, even those that do not show. */
-    if (result == TM_Ok && published_order_applies(rel))
-        target.sequence =
-            Max(target.sequence,
-                key_lookup_find(rel, &command->rule, snapshot, &target.key, NULL).highest);
-    if (result == TM_Ok)
-        result =
-            target.sequence < below ? delete_and_log(rel, target.id, how, false) : TM_BeingModified;
-    if (result == TM_Ok)
-        insert_reset_at(command, rel, &target, below - 1);
     return result;
 }
 

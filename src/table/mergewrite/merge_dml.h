@@ -11,13 +11,6 @@
 extern TM_Result merge_dml_delete(Relation rel, RowId id, Snapshot snapshot,
                                   const Modification *how, bool moves_partition);
 
-/*
- * A delete under a merge mode that voids only the rows below a sequence number, so that it takes
- * no concurrent insert with it. TM_BeingModified if the row itself is not below that number.
- */
-extern TM_Result merge_dml_expire(Relation rel, RowId id, Snapshot snapshot,
-                                  const Modification *how, uint64 below);
-
 extern TM_Result merge_dml_update(Relation rel, RowId id, Snapshot snapshot,
                                   const Modification *how, TupleTableSlot *slot,
                                   LockTupleMode *mode);
