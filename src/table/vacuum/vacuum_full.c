@@ -94,14 +94,20 @@ static void flush(Copy *copy)
     column_buffer_clear(copy->buffer);
 }
 
+/* Marks the row that the buffer takes next. */
+static void add_delete(Copy *copy, TransactionId deleter, MarkKind change)
+{
+    mark_list_add(&copy->deletes, &(Mark){.xid = deleter,
+                                          .position = copy->buffer->rows,
+                                          .kind = change,
+                                          .mode = LockTupleExclusive,
+                                          .successor = NO_ROW});
+}
+
 static void add_row(Copy *copy, const Datum *values, const bool *nulls, const RowHeader *header)
 {
     if (TransactionIdIsValid(header->deleter))
-        mark_list_add(&copy->deletes, &(Mark){.xid = header->deleter,
-                                              .position = copy->buffer->rows,
-                                              .kind = header->change,
-                                              .mode = LockTupleExclusive,
-                                              .successor = NO_ROW});
+        add_delete(copy, header->deleter, header->change);
     *(TransactionIdIsValid(header->deleter) ? &copy->counts.dying : &copy->counts.live) += 1;
     column_buffer_add(copy->buffer, values, nulls, header->hidden);
     if (column_buffer_is_full(copy->buffer, &copy->options))
@@ -143,17 +149,28 @@ static void drain_sort(Copy *copy)
     tuplesort_end(copy->sort);
 }
 
+/*
+ * Under a merge mode, where moves count as deletes, a row can have several deleters. Their xids do
+ * not tell which committed first, so all are kept. Such rows are never sorted.
+ */
+static void note_deleter(Copy *copy, RowHeader *header, TransactionId deleter, MarkKind change)
+{
+    if (!TransactionIdIsValid(header->deleter)) {
+        header->deleter = deleter;
+        header->change = change == MARK_UPDATE ? MARK_UPDATE : MARK_DELETE;
+    } else if (copy->options.merge_mode != MERGE_MODE_APPEND) {
+        add_delete(copy, deleter, MARK_DELETE);
+    }
+}
+
 static void find_deleter(Copy *copy, const RowPlace *place, RowHeader *header)
 {
     MarkList list;
 
     row_marks(copy->from, place, &list);
-    for (int i = 0; i < list.count && !TransactionIdIsValid(header->deleter); i++) {
-        if (list.marks[i].kind != MARK_LOCK && xid_state(list.marks[i].xid) != XID_ABORTED) {
-            header->deleter = list.marks[i].xid;
-            header->change = list.marks[i].kind == MARK_UPDATE ? MARK_UPDATE : MARK_DELETE;
-        }
-    }
+    for (const Mark *mark = list.marks; mark < list.marks + list.count; mark++)
+        if (mark->kind != MARK_LOCK && xid_state(mark->xid) != XID_ABORTED)
+            note_deleter(copy, header, mark->xid, mark->kind);
     mark_list_free(&list);
 }
 
@@ -166,15 +183,13 @@ static bool has_moved(const Entry *entry)
  * A fold changes what the rows that it keeps stand for. So under a merge mode both sides of a move
  * are copied whole, as rows that it deleted and rows that it inserted.
  */
-static void record_move(const Entry *entry, RowHeader *header)
+static void record_move(Copy *copy, const Entry *entry, RowHeader *header)
 {
     if (entry->flags & ENTRY_REWRITTEN)
         header->hidden[HIDDEN_XMIN] =
             (int64)hidden_xmin(entry->xmin, hidden_raw_xmin(header->hidden[HIDDEN_XMIN]));
-    if (has_moved(entry)) {
-        header->deleter = entry->xmax;
-        header->change = MARK_DELETE;
-    }
+    if (has_moved(entry))
+        note_deleter(copy, header, entry->xmax, MARK_DELETE);
 }
 
 /* `moved` has the entry's forwarding map if it is retired: then only its dead rows are taken. */
@@ -199,7 +214,7 @@ static void copy_vector(Copy *copy, EntryReader *reader, EntryReader *living, Ro
             find_deleter(copy, place, &header);
         entry_reader_hidden_values(reader, row, copy->buffer->hidden, header.hidden);
         if (may_fold)
-            record_move(&place->entry, &header);
+            record_move(copy, &place->entry, &header);
         entry_reader_store_row(reader, row, NULL, NULL, copy->slot);
         if (copy->sort)
             sort_row(copy, &header);

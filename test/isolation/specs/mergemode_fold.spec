@@ -30,6 +30,11 @@ step old_update { UPDATE latest SET note = note || ', updated' RETURNING note; }
 step old_delete { DELETE FROM latest RETURNING note; }
 step old_commit { COMMIT; }
 
+session oldest
+step oldest_begin  { BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1 AS started; }
+step oldest_read   { SELECT note FROM signed; }
+step oldest_commit { COMMIT; }
+
 session other
 step seal_latest { CALL append_delta.maintain('latest'); }
 step seal_signed { CALL append_delta.maintain('signed'); }
@@ -72,3 +77,8 @@ permutation slow_delete prepare seal_latest lower fold_latest finish read_latest
 permutation cancel fold_signed slow_state seal_signed pair fold_signed read_signed
             slow_commit read_signed
 permutation cancel fold_signed slow_state prepare seal_signed pair fold_signed finish read_signed
+
+# A row that VACUUM FULL kept for the oldest snapshot stays gone for a later one when it is folded
+# and copied again: to that one the key is cancelled.
+permutation oldest_begin fold_signed full_signed cancel old_begin fold_signed full_signed
+            full_signed old_read oldest_read old_commit oldest_commit
