@@ -51,10 +51,16 @@ uint64 key_lock_hash(const KeyOrder *order, const KeyBound *key)
                                nulls);
 }
 
+/* Of a retired stripe, a clone leaves its source a dead entry that has no xmax. */
+bool key_lock_is_live_stripe(const Entry *entry)
+{
+    return entry->kind == ENTRY_KEY_LOCKS && entry->state < ENTRY_DOOMED &&
+           !TransactionIdIsValid(entry->xmax);
+}
+
 static bool is_stripe(const Entry *entry, uint32 stripe)
 {
-    return entry->kind == ENTRY_KEY_LOCKS && entry->credit == stripe &&
-           !TransactionIdIsValid(entry->xmax);
+    return key_lock_is_live_stripe(entry) && entry->credit == stripe;
 }
 
 static bool search_stripe(Relation rel, uint32 stripe, Entry *entry)

@@ -32,6 +32,9 @@ extern void key_lock_for_insert(Relation rel, const KeyOrder *order, const KeyBo
 extern bool key_lock_inserted_since(Relation rel, const KeyOrder *order, const KeyBound *key,
                                     CommandId cid);
 
+/* Whether the entry holds key locks, and has not been retired. */
+extern bool key_lock_is_live_stripe(const Entry *entry);
+
 /* Retires an entry of locks if none of them is of use any more. */
 extern void key_lock_retire_if_idle(Relation rel, Entry *entry);
 

@@ -112,7 +112,7 @@ static int doom_garbage(Relation rel, Entry *entries, int count)
         free_failed_map(rel, &entries[i], horizon);
         if (entries[i].kind == ENTRY_VACATED)
             relocate_settle(rel, &entries[i]);
-        if (entries[i].kind == ENTRY_KEY_LOCKS && !TransactionIdIsValid(entries[i].xmax))
+        if (key_lock_is_live_stripe(&entries[i]))
             key_lock_retire_if_idle(rel, &entries[i]);
         if (entries[i].state >= ENTRY_DOOMED || !is_garbage(&entries[i], &since))
             continue;
