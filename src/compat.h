@@ -288,6 +288,13 @@
 #define compat_run_executor(query) ExecutorRun(query, ForwardScanDirection, 0, true)
 #endif
 
+/* From 17, the planner answers IS NULL from a column's NOT NULL constraint. */
+#if PG_VERSION_NUM >= 170000
+#define compat_forget_not_null(rel) ((rel)->notnullattnums = NULL)
+#else
+#define compat_forget_not_null(rel) ((void)(rel))
+#endif
+
 /* Catalog columns that describe a locale; 0 where there is none. */
 #if PG_VERSION_NUM >= 170000
 #define COMPAT_DATABASE_LOCALE Anum_pg_database_datlocale

@@ -123,9 +123,11 @@ static PlannedStmt *on_planner(Query *query, const char *text, int flags, ParamL
     }
     citus_transfer_mark_query(query, text);
 
+    int settings = final_setting_begin_planning();
     PlannedStmt *plan = vector_planner_plan(query, text, flags, parameters,
                                             previous.planner ? previous.planner : standard_planner);
 
+    final_setting_end_planning(settings);
     plan->relationOids = list_concat(plan->relationOids, tables);
     return plan;
 }
@@ -136,6 +138,7 @@ static void on_relation_info(PlannerInfo *root, Oid relid, bool is_parent, RelOp
     if (previous.relation_info)
         previous.relation_info(root, relid, is_parent, rel);
     core_steering_relation_info(rel);
+    final_setting_relation_info(rel);
 }
 
 static bool on_relation_stats(PlannerInfo *root, RangeTblEntry *entry, AttrNumber attnum,

@@ -309,6 +309,31 @@ static bool is_for_dump(const QueryDesc *query)
     return query->sourceText != NULL && strncmp(query->sourceText, start, strlen(start)) == 0;
 }
 
+/* Returns a level of settings, or 0 if it has changed none. */
+int final_setting_begin_planning(void)
+{
+    if (final_setting)
+        return 0;
+
+    int level = NewGUCNestLevel();
+
+    set_config_option("constraint_exclusion", "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
+                      true, 0, false);
+    return level;
+}
+
+void final_setting_relation_info(RelOptInfo *rel)
+{
+    if (!final_setting)
+        compat_forget_not_null(rel);
+}
+
+void final_setting_end_planning(int level)
+{
+    if (level != 0)
+        AtEOXact_GUC(true, level);
+}
+
 bool final_setting_before_start(QueryDesc *query, int flags)
 {
     bool is_off = !final_setting && !(flags & EXEC_FLAG_EXPLAIN_ONLY);
@@ -334,7 +359,7 @@ void final_setting_before_run(QueryDesc *query)
         serial_query_require(query);
 }
 
-/* A cached plan may have inlined a function that the hook must see called. */
+/* A cached plan may trust constraints, or have inlined a function that the hook must see. */
 static void assign_setting(bool value, void *extra)
 {
     if (final_setting && !value)

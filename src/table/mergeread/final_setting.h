@@ -7,11 +7,17 @@
 
 #include "executor/execdesc.h"
 #include "executor/tuptable.h"
+#include "nodes/pathnodes.h"
 
 /* append_delta.final */
 extern bool final_setting;
 
 extern void final_setting_init(void);
+
+/* Keep the planner from trusting constraints, which a hidden row that is older may break. */
+extern int final_setting_begin_planning(void);
+extern void final_setting_relation_info(RelOptInfo *rel);
+extern void final_setting_end_planning(int level);
 
 /* If the first returns true, the setting is off for this query: call the second once it starts. */
 extern bool final_setting_before_start(QueryDesc *query, int flags);
