@@ -410,11 +410,15 @@
 /* PostgreSQL 18 keeps pruning apart from the nodes, and gives a SetOp two inputs. */
 #if PG_VERSION_NUM >= 180000
 #define compat_append_never_prunes(append) ((append)->part_prune_index = -1)
+#define compat_allow_opening_pruned(statement)                                                     \
+    ((statement)->unprunableRelids =                                                               \
+         bms_add_range((statement)->unprunableRelids, 1, list_length((statement)->rtable)))
 #define compat_merge_append_prunes(plan) (((MergeAppend *)(plan))->part_prune_index >= 0)
 #define compat_set_op_columns(plan) ((plan)->cmpColIdx)
 #define compat_set_op_operators(plan) ((plan)->cmpOperators)
 #else
 #define compat_append_never_prunes(append) ((void)0)
+#define compat_allow_opening_pruned(statement) ((void)0)
 #define compat_merge_append_prunes(plan) (((MergeAppend *)(plan))->part_prune_info != NULL)
 #define compat_set_op_columns(plan) ((plan)->dupColIdx)
 #define compat_set_op_operators(plan) ((plan)->dupOperators)

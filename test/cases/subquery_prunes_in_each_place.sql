@@ -20,3 +20,14 @@ FROM probes ORDER BY 1, 2;
 EXECUTE listed(2);
 EXECUTE summed(2);
 EXECUTE listed(4);
+
+-- A scan may move to a plan that stores its rows, which starts even if its partition is pruned.
+PREPARE smaller(int) AS
+SELECT part, day, (SELECT count(*) FROM facts_3 f WHERE f.day = probes.day AND f.n < probes.part)
+FROM probes WHERE part > $1 ORDER BY 1, 2;
+EXECUTE smaller(0);
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 0;
+PREPARE common(int) AS
+SELECT n FROM facts WHERE day > $1 INTERSECT SELECT n FROM facts WHERE day < (SELECT 3) ORDER BY 1;
+EXECUTE common(5);

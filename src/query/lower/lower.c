@@ -69,6 +69,9 @@ static Plan *lower_subplan(Lowering *lowering, const Subplan *subplan)
                      : lower_tree(lowering, subplan->node, subplan->columns,
                                   subplan->original->targetlist, subplan->demand);
 
+    /* It may hold the scan of a partition, and it starts even if its Append has pruned that. */
+    if (subplan->is_materialized)
+        compat_allow_opening_pruned(lowering->translation->statement);
     plan->parallel_safe = subplan->runs_in_workers;
     return plan;
 }
