@@ -9,7 +9,7 @@
 
 #define MAX_DIGIT_BITS 11
 #define INSERTION_ITEMS 24 /* no more than these are sorted by insertion */
-#define POLL_ITEMS 65536
+#define POLL_ITEMS 8192
 
 static inline void insertion_sort(SortItem *items, size_t count)
 {
@@ -53,8 +53,11 @@ static pg_noinline void sort_by_digits(SortItem *items, SortItem *spare, size_t 
         ends[((items[i].key - low) >> shift) + 1]++;
     for (int digit = 1; digit < digits; digit++)
         ends[digit] += ends[digit - 1];
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         spare[ends[(items[i].key - low) >> shift]++] = items[i];
+        if (unlikely((i + 1) % POLL_ITEMS == 0))
+            poll();
+    }
     memcpy(items, spare, sizeof(SortItem) * count);
 
     /* Digits are taken from the items, because in text most of them do not occur. */

@@ -5,6 +5,8 @@
 
 #include "codec/base/runtime.h"
 
+void (*codec_pause_hook)(void);
+
 MemoryContext codec_current_context(void)
 {
     return CurrentMemoryContext;
@@ -23,6 +25,8 @@ void codec_free(void *pointer)
 void codec_check_interrupts(void)
 {
     CHECK_FOR_INTERRUPTS();
+    if (codec_pause_hook)
+        codec_pause_hook();
 }
 
 void codec_raise_corrupt(const char *what)

@@ -8,6 +8,9 @@ extern MemoryContext codec_current_context(void);
 extern void *codec_alloc_in(MemoryContext context, size_t size);
 extern void codec_free(void *pointer);
 
+/* If set, each check for interrupts calls it. It may sleep, but not raise an error. */
+extern void (*codec_pause_hook)(void);
+
 extern void codec_check_interrupts(void);
 extern void codec_raise_corrupt(const char *what) __attribute__((noreturn, cold));
 extern void codec_raise_zstd(const char *message) __attribute__((noreturn, cold));

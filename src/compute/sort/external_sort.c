@@ -23,7 +23,7 @@
 #define BLOCKS_IN_MEMORY 16 /* at least */
 
 #define MAX_ITEMS ((Size)1 << 30)
-#define POLL_ROWS 4096
+#define POLL_ROWS 256
 
 /* What a tape takes while it is read, besides a frame. */
 #define TAPE_BYTES ((Size)2 * BLCKSZ)

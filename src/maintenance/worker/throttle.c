@@ -21,6 +21,7 @@
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
+#include "codec/base/runtime.h"
 #include "maintenance/policy/policy.h"
 #include "maintenance/worker/throttle.h"
 #include "maintenance/worker/worker_registry.h"
@@ -76,6 +77,8 @@ static bool table_wanted_for_ddl(void)
     return wanted;
 }
 
+static void take_break(void);
+
 void throttle_lock(const Job *job)
 {
     Oid relid = job->relid;
@@ -100,6 +103,7 @@ void throttle_lock(const Job *job)
     }
     set_until_commit("lock_timeout", patience);
     VacuumCostActive = true;
+    codec_pause_hook = take_break;
 }
 
 uint64 throttle_backlog(void)
@@ -155,7 +159,8 @@ static void take_break(void)
 {
     TimestampTz start = GetCurrentTimestamp();
 
-    if (start < next_break && start >= next_break - LONGEST_WORK_US)
+    if (!INTERRUPTS_CAN_BE_PROCESSED() || delay_ms() <= 0 ||
+        (start < next_break && start >= next_break - LONGEST_WORK_US))
         return;
     pg_usleep(1);
 
@@ -174,8 +179,7 @@ void throttle_poll(void)
     /* Others may be waiting for a lightweight lock, which holds interrupts off. */
     if (!INTERRUPTS_CAN_BE_PROCESSED())
         return;
-    if (delay_ms() > 0)
-        take_break();
+    take_break();
     if (VacuumCostBalance < limit())
         return;
 
