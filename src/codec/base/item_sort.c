@@ -9,7 +9,6 @@
 
 #define MAX_DIGIT_BITS 11
 #define INSERTION_ITEMS 24 /* no more than these are sorted by insertion */
-#define POLL_ITEMS 8192
 
 static inline void insertion_sort(SortItem *items, size_t count)
 {
@@ -55,15 +54,14 @@ static pg_noinline void sort_by_digits(SortItem *items, SortItem *spare, size_t 
         ends[digit] += ends[digit - 1];
     for (size_t i = 0; i < count; i++) {
         spare[ends[(items[i].key - low) >> shift]++] = items[i];
-        if (unlikely((i + 1) % POLL_ITEMS == 0))
-            poll();
+        sort_poll_at(i, poll);
     }
     memcpy(items, spare, sizeof(SortItem) * count);
 
     /* Digits are taken from the items, because in text most of them do not occur. */
     for (size_t first = 0, polled = 0, end; shift > 0 && first < count; first = end) {
         end = ends[(items[first].key - low) >> shift];
-        if (end - polled >= POLL_ITEMS) {
+        if (end - polled >= SORT_POLL_ITEMS) {
             polled = end;
             poll();
         }

@@ -19,6 +19,15 @@ typedef struct SortItem {
     };
 } SortItem;
 
+#define SORT_POLL_ITEMS 8192
+
+/* Polls now and then in a loop over items, which would feel a count kept in memory. */
+static inline void sort_poll_at(size_t item, void (*poll)(void))
+{
+    if (unlikely((item + 1) % SORT_POLL_ITEMS == 0))
+        poll();
+}
+
 /*
  * Sorts fewer than 2^32 items by key, keeping the order of equal ones. `spare` is scratch space for
  * as many. A long sort calls `poll` now and then.

@@ -20,7 +20,6 @@
 #include "compute/vector/value_interner.h"
 
 #define INSERTION_ROWS 6 /* no more than these are sorted by whole comparisons */
-#define POLL_WORK 8192
 
 /* With fewer rows, or fewer free bits in their words, the next key is left to break ties. */
 #define PACKING_ROWS 64
@@ -55,17 +54,10 @@ static void sort_on_key(RadixSort *sort, SortItem *items, Size count, int k, uin
 static inline void note_work(RadixSort *sort, Size work)
 {
     sort->work += work;
-    if (sort->work >= POLL_WORK) {
+    if (sort->work >= SORT_POLL_ITEMS) {
         sort->work = 0;
         sort->poll();
     }
-}
-
-/* For loops that would feel a count kept in memory. */
-static inline void poll_at(const RadixSort *sort, Size item)
-{
-    if (unlikely((item + 1) % POLL_WORK == 0))
-        sort->poll();
 }
 
 static void insertion_sort_rows(const RowOrder *order, SortItem *items, Size count, int k)
@@ -101,9 +93,9 @@ static Size load_values(RadixSort *sort, SortItem *items, Size count, const Sort
             nulls[i - kept] = items[i];
         else
             items[kept++] = (SortItem){.key = packed_value(&field, row), .row = row};
-        poll_at(sort, i);
+        sort_poll_at(i, sort->poll);
     }
-    note_work(sort, count);
+    note_work(sort, count % SORT_POLL_ITEMS);
     if (kept == count)
         return 0;
     if (by->key.nulls_first)
@@ -249,9 +241,9 @@ static bool load_next_words(RadixSort *sort, const SortItem *items, Size count, 
     for (Size i = 0; i < count; i++) {
         any_null |= packed_is_null(&field, items[i].row);
         sort->spare[i].key = sort_word(&by->key.info, packed_value(&field, items[i].row)) ^ flip;
-        poll_at(sort, i);
+        sort_poll_at(i, sort->poll);
     }
-    note_work(sort, count);
+    note_work(sort, count % SORT_POLL_ITEMS);
     return !any_null;
 }
 

@@ -56,10 +56,8 @@ static const char *const shared_settings[] = {"DateStyle", "IntervalStyle", "Tim
 
 int shard_commands_begin_sql(void)
 {
-    int settings = NewGUCNestLevel();
+    int settings = fixed_settings_begin_with("search_path", CATALOG_SEARCH_PATH);
 
-    set_config_option("search_path", CATALOG_SEARCH_PATH, PGC_USERSET, PGC_S_SESSION,
-                      GUC_ACTION_SAVE, true, 0, false);
     SPI_connect();
     return settings;
 }

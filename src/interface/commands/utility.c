@@ -25,6 +25,7 @@
 #include "interface/tools/subscriber_copy.h"
 #include "maintenance/worker/commit_notify.h"
 #include "query/scan/tid_range_guard.h"
+#include "storage/relation/fixed_settings.h"
 #include "table/mergeread/constraint_scan.h"
 #include "table/mergeread/final_setting.h"
 #include "table/write/writer_flush.h"
@@ -37,10 +38,8 @@ static void run_with_final_on(Statement *statement, void (*run)(Statement *state
         return;
     }
 
-    int settings = NewGUCNestLevel();
+    int settings = fixed_settings_begin_with("append_delta.final", "on");
 
-    set_config_option("append_delta.final", "on", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true,
-                      0, false);
     run(statement);
     AtEOXact_GUC(true, settings);
 }

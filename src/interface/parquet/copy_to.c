@@ -20,6 +20,7 @@
 #include "interface/parquet/copy_channel.h"
 #include "interface/parquet/copy_to.h"
 #include "query/exec/stream.h"
+#include "storage/relation/fixed_settings.h"
 
 typedef struct Export {
     QueryDesc *query;
@@ -155,10 +156,7 @@ uint64 parquet_copy_to(ParseState *parser, const CopyStmt *copy, const CopyOptio
     if (copy->query)
         return run_export(parser, copy, options, planned);
 
-    int level = NewGUCNestLevel();
-
-    set_config_option("append_delta.final", "on", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true,
-                      0, false);
+    int level = fixed_settings_begin_with("append_delta.final", "on");
 
     uint64 rows = run_export(parser, copy, options, planned);
 

@@ -13,6 +13,7 @@
 
 #include "interface/tools/subscriber_copy.h"
 #include "storage/relation/am_identity.h"
+#include "storage/relation/fixed_settings.h"
 #include "storage/relation/option_parse.h"
 #include "storage/relation/relation_lookup.h"
 #include "table/decoding/publications.h"
@@ -67,20 +68,14 @@ static void refuse_row_security(Oid source)
                         errhint("Connect as a role with BYPASSRLS.")));
 }
 
-static void set_for_statement(const char *name, const char *value)
-{
-    set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
-}
-
 /* Each table must be read by one sequential scan of the access method, and resolved. */
 static void run_with_hidden_rows(Statement *statement, List *tables)
 {
-    int settings = NewGUCNestLevel();
+    int settings = fixed_settings_begin_with("append_delta.final", "on");
 
-    set_for_statement("append_delta.final", "on");
-    set_for_statement("append_delta.enable_scan", "off");
-    set_for_statement("append_delta.enable_executor", "off");
-    set_for_statement("max_parallel_workers_per_gather", "0");
+    fixed_settings_add("append_delta.enable_scan", "off");
+    fixed_settings_add("append_delta.enable_executor", "off");
+    fixed_settings_add("max_parallel_workers_per_gather", "0");
     initial_copy_tables = tables;
     PG_TRY();
     {

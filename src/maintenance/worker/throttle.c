@@ -77,7 +77,49 @@ static bool table_wanted_for_ddl(void)
     return wanted;
 }
 
-static void take_break(void);
+static double delay_ms(void)
+{
+    if (cost_delay >= 0)
+        return cost_delay;
+    return autovacuum_vac_cost_delay >= 0 ? autovacuum_vac_cost_delay : VacuumCostDelay;
+}
+
+static int limit(void)
+{
+    if (cost_limit > 0)
+        return cost_limit;
+    return autovacuum_vac_cost_limit > 0 ? autovacuum_vac_cost_limit : VacuumCostLimit;
+}
+
+/* Others may be waiting for a lightweight lock, which holds interrupts off. */
+static bool may_sleep(void)
+{
+    return INTERRUPTS_CAN_BE_PROCESSED();
+}
+
+/*
+ * A backend that wakes on a busy worker's core may wait there until the scheduler's next tick, even
+ * while another core is idle. A sleep of any length lets it in; sched_yield() may cost the worker
+ * the rest of its time slice.
+ */
+static void take_break(void)
+{
+    if (!may_sleep() || delay_ms() <= 0)
+        return;
+
+    TimestampTz start = GetCurrentTimestamp();
+
+    if (start < next_break && start >= next_break - LONGEST_WORK_US)
+        return;
+    pg_usleep(1);
+
+    TimestampTz end = GetCurrentTimestamp();
+    int64 slept_us = Max(end - start, 0);
+
+    /* A long break shows that every core is busy. Working as long keeps the worker its share. */
+    next_break = end + Min(Max(slept_us, SHORTEST_WORK_US), LONGEST_WORK_US);
+    debt_ms = Max(debt_ms - (double)slept_us / 1000, -MOST_CREDIT_MS);
+}
 
 void throttle_lock(const Job *job)
 {
@@ -136,51 +178,11 @@ static void check_for_waiters(void)
         give_way("gave way to a statement that waits for the table");
 }
 
-static double delay_ms(void)
-{
-    if (cost_delay >= 0)
-        return cost_delay;
-    return autovacuum_vac_cost_delay >= 0 ? autovacuum_vac_cost_delay : VacuumCostDelay;
-}
-
-static int limit(void)
-{
-    if (cost_limit > 0)
-        return cost_limit;
-    return autovacuum_vac_cost_limit > 0 ? autovacuum_vac_cost_limit : VacuumCostLimit;
-}
-
-/*
- * A backend that wakes on a busy worker's core may wait there until the scheduler's next tick, even
- * while another core is idle. A sleep of any length lets it in; sched_yield() may cost the worker
- * the rest of its time slice.
- */
-static void take_break(void)
-{
-    TimestampTz start = GetCurrentTimestamp();
-
-    if (!INTERRUPTS_CAN_BE_PROCESSED() || delay_ms() <= 0 ||
-        (start < next_break && start >= next_break - LONGEST_WORK_US))
-        return;
-    pg_usleep(1);
-
-    TimestampTz end = GetCurrentTimestamp();
-    int64 slept_us = Max(end - start, 0);
-
-    /* A long break shows that every core is busy. Working as long keeps the worker its share. */
-    next_break = end + Min(Max(slept_us, SHORTEST_WORK_US), LONGEST_WORK_US);
-    debt_ms = Max(debt_ms - (double)slept_us / 1000, -MOST_CREDIT_MS);
-}
-
 void throttle_poll(void)
 {
     check_for_waiters();
-
-    /* Others may be waiting for a lightweight lock, which holds interrupts off. */
-    if (!INTERRUPTS_CAN_BE_PROCESSED())
-        return;
     take_break();
-    if (VacuumCostBalance < limit())
+    if (!may_sleep() || VacuumCostBalance < limit())
         return;
 
     double pace = 1 + (double)throttle_backlog() / BACKLOG_PER_PACE;

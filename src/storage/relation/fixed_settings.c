@@ -7,6 +7,20 @@
 
 #include "storage/relation/fixed_settings.h"
 
+void fixed_settings_add(const char *name, const char *value)
+{
+    (void)set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
+                            false);
+}
+
+int fixed_settings_begin_with(const char *name, const char *value)
+{
+    int level = NewGUCNestLevel();
+
+    fixed_settings_add(name, value);
+    return level;
+}
+
 int fixed_settings_begin(const char *search_path)
 {
     const char *const settings[][2] = {
@@ -27,8 +41,7 @@ int fixed_settings_begin(const char *search_path)
     int level = NewGUCNestLevel();
 
     for (size_t i = 0; i < lengthof(settings); i++)
-        (void)set_config_option(settings[i][0], settings[i][1], PGC_USERSET, PGC_S_SESSION,
-                                GUC_ACTION_SAVE, true, 0, false);
+        fixed_settings_add(settings[i][0], settings[i][1]);
     return level;
 }
 

@@ -94,10 +94,8 @@ static void name_expression(void *text)
 Node *option_item_parse(const OptionItem *item)
 {
     ErrorContextCallback context = {error_context_stack, name_expression, item->text};
-    int level = NewGUCNestLevel();
+    int level = fixed_settings_begin_with("standard_conforming_strings", "on");
 
-    (void)set_config_option("standard_conforming_strings", "on", PGC_USERSET, PGC_S_SESSION,
-                            GUC_ACTION_SAVE, true, 0, false);
     error_context_stack = &context;
 
     RawStmt *raw = linitial(raw_parser(psprintf("(%s)", item->text), RAW_PARSE_PLPGSQL_EXPR));

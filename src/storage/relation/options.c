@@ -55,7 +55,7 @@ static void forget(Datum arg, Oid relid)
  * An expression's digest covers the code of its functions, and a new one may wake a dormant one. A
  * key's columns and stamp depend on operator classes.
  */
-static void forget_functions(Datum arg, int syscache, uint32 hash)
+static void forget_on_catalog_change(Datum arg, int syscache, uint32 hash)
 {
     invalidations++;
     forget_all();
@@ -66,9 +66,9 @@ static void create_cache(void)
     HASHCTL control = {.keysize = sizeof(Oid), .entrysize = sizeof(CachedOptions)};
 
     cache = hash_create("append_delta options", 16, &control, HASH_ELEM | HASH_BLOBS);
-    CacheRegisterSyscacheCallback(PROCOID, forget_functions, (Datum)0);
-    CacheRegisterSyscacheCallback(OPEROID, forget_functions, (Datum)0);
-    CacheRegisterSyscacheCallback(CLAOID, forget_functions, (Datum)0);
+    CacheRegisterSyscacheCallback(PROCOID, forget_on_catalog_change, (Datum)0);
+    CacheRegisterSyscacheCallback(OPEROID, forget_on_catalog_change, (Datum)0);
+    CacheRegisterSyscacheCallback(CLAOID, forget_on_catalog_change, (Datum)0);
     invalidation_subscribe(forget);
 }
 

@@ -9,6 +9,7 @@
 #include "utils/guc.h"
 #include "utils/timestamp.h"
 
+#include "storage/relation/fixed_settings.h"
 #include "storage/relation/polite_lock.h"
 #include "storage/relation/subtransaction.h"
 
@@ -68,8 +69,7 @@ static void wait_for_users(const LockRequest *request)
 
 static void set_lock_timeout(long ms)
 {
-    set_config_option("lock_timeout", psprintf("%ld", Max(ms, 1)), PGC_USERSET, PGC_S_SESSION,
-                      GUC_ACTION_SAVE, true, 0, false);
+    fixed_settings_add("lock_timeout", psprintf("%ld", Max(ms, 1)));
 }
 
 static void run_attempt(void *arg)

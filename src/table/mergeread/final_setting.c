@@ -36,19 +36,20 @@
 #include "compat.h"
 #include "table/mergeread/final_setting.h"
 #include "storage/relation/am_identity.h"
+#include "storage/relation/fixed_settings.h"
 #include "table/read/serial_query.h"
 #include "table/write/merge_rules.h"
 
 /* Lives as long as its query. */
-typedef struct HistoryScan {
+typedef struct HistoryReader {
     dlist_node node;
     MemoryContextCallback on_end;
     const void *reader; /* a scan's slot, or the EState of a query that the setting applies to */
-} HistoryScan;
+} HistoryReader;
 
 bool final_setting = true;
 
-static dlist_head history_scans = DLIST_STATIC_INIT(history_scans);
+static dlist_head history_readers = DLIST_STATIC_INIT(history_readers);
 
 /* Calls that pass through the function hook, and the outermost that a table's definition made. */
 static int call_depth;
@@ -60,8 +61,8 @@ static bool is_listed(const void *reader)
 {
     dlist_iter iter;
 
-    dlist_foreach (iter, &history_scans)
-        if (dlist_container(HistoryScan, node, iter.cur)->reader == reader)
+    dlist_foreach (iter, &history_readers)
+        if (dlist_container(HistoryReader, node, iter.cur)->reader == reader)
             return true;
     return false;
 }
@@ -278,18 +279,18 @@ static void require_read_only(const ScanState *scan)
                         errhint("Run RESET append_delta.final first.")));
 }
 
-static void forget_scan(void *scan)
+static void forget_reader(void *listed)
 {
-    dlist_delete(&((HistoryScan *)scan)->node);
+    dlist_delete(&((HistoryReader *)listed)->node);
 }
 
 static void list_reader(const EState *estate, const void *reader)
 {
-    HistoryScan *scan = MemoryContextAlloc(estate->es_query_cxt, sizeof(HistoryScan));
+    HistoryReader *listed = MemoryContextAlloc(estate->es_query_cxt, sizeof(HistoryReader));
 
-    *scan = (HistoryScan){.on_end = {.func = forget_scan, .arg = scan}, .reader = reader};
-    dlist_push_head(&history_scans, &scan->node);
-    MemoryContextRegisterResetCallback(estate->es_query_cxt, &scan->on_end);
+    *listed = (HistoryReader){.on_end = {.func = forget_reader, .arg = listed}, .reader = reader};
+    dlist_push_head(&history_readers, &listed->node);
+    MemoryContextRegisterResetCallback(estate->es_query_cxt, &listed->on_end);
 }
 
 static bool list_scans(PlanState *state, void *resolved)
@@ -312,14 +313,7 @@ static bool is_for_dump(const QueryDesc *query)
 /* Returns a level of settings, or 0 if it has changed none. */
 int final_setting_begin_planning(void)
 {
-    if (final_setting)
-        return 0;
-
-    int level = NewGUCNestLevel();
-
-    set_config_option("constraint_exclusion", "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
-                      true, 0, false);
-    return level;
+    return final_setting ? 0 : fixed_settings_begin_with("constraint_exclusion", "off");
 }
 
 void final_setting_relation_info(RelOptInfo *rel)

@@ -7,6 +7,7 @@
 #include "utils/guc.h"
 #include "utils/memutils.h"
 
+#include "storage/relation/fixed_settings.h"
 #include "table/parquet/column_writer.h"
 #include "table/parquet/exporter.h"
 #include "table/parquet/open_file.h"
@@ -80,8 +81,7 @@ static int use_portable_text(void)
     int level = NewGUCNestLevel();
 
     for (size_t i = 0; i < lengthof(settings); i++)
-        set_config_option(settings[i][0], settings[i][1], PGC_USERSET, PGC_S_SESSION,
-                          GUC_ACTION_SAVE, true, 0, false);
+        fixed_settings_add(settings[i][0], settings[i][1]);
     return level;
 }
 
