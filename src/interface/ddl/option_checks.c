@@ -8,22 +8,19 @@
 #include "access/relation.h"
 #include "access/table.h"
 #include "access/xact.h"
-#include "catalog/partition.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
-#include "optimizer/optimizer.h"
-#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
-#include "utils/partcache.h"
 #include "utils/snapmgr.h"
 
 #include "compat.h"
 #include "interface/ddl/citus_rules.h"
 #include "interface/ddl/expression_options.h"
 #include "interface/ddl/option_checks.h"
+#include "interface/ddl/partition_rules.h"
 #include "interface/ddl/publication.h"
 #include "storage/relation/am_identity.h"
 #include "storage/relation/option_parse.h"
@@ -124,59 +121,6 @@ static void check_triggers(Relation rel, const TableOptions *options)
     }
 }
 
-static bool key_has_column(Relation rel, const TableOptions *options, const char *name)
-{
-    for (int i = 0; i < options->key_count; i++)
-        if (namestrcmp(&TupleDescAttr(RelationGetDescr(rel), options->key[i] - 1)->attname, name) ==
-            0)
-            return true;
-    return false;
-}
-
-/* All the rows of a key must reach the same partition. */
-static void check_partition_key(Relation rel, const TableOptions *options, Relation parent)
-{
-    PartitionKey key = RelationGetPartitionKey(parent);
-    Bitmapset *columns = NULL;
-
-    pull_varattnos((Node *)key->partexprs, 1, &columns);
-    for (int i = 0; i < key->partnatts; i++)
-        if (key->partattrs[i] != InvalidAttrNumber)
-            columns =
-                bms_add_member(columns, key->partattrs[i] - FirstLowInvalidHeapAttributeNumber);
-    for (int member = -1; (member = bms_next_member(columns, member)) >= 0;) {
-        AttrNumber column = (AttrNumber)(member + FirstLowInvalidHeapAttributeNumber);
-        const char *name = get_attname(RelationGetRelid(parent), column, true);
-
-        if (name == NULL || !key_has_column(rel, options, name))
-            ereport(ERROR,
-                    (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                     errmsg("cluster_by of table \"%s\" must contain the partition key under %s",
-                            RelationGetRelationName(rel), describe_mode(options)),
-                     errdetail("Table \"%s\" is partitioned by \"%s\".",
-                               RelationGetRelationName(parent), name != NULL ? name : "*"),
-                     errhint("Add the partition key's columns to cluster_by.")));
-    }
-}
-
-static void check_partition_keys(Relation rel, const TableOptions *options)
-{
-    ListCell *cell;
-
-    if (options->merge_mode == MERGE_MODE_APPEND)
-        return;
-    if (rel->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
-        check_partition_key(rel, options, rel);
-    if (!rel->rd_rel->relispartition)
-        return;
-    foreach (cell, get_partition_ancestors(RelationGetRelid(rel))) {
-        Relation parent = relation_open(lfirst_oid(cell), AccessShareLock);
-
-        check_partition_key(rel, options, parent);
-        relation_close(parent, AccessShareLock);
-    }
-}
-
 /* The statement may have named only the parent, whose own options are sound. */
 static void describe_partition(void *arg)
 {
@@ -197,7 +141,7 @@ void option_checks_check_table(Relation rel, const List *list)
     check_indexes(rel, &options);
     check_foreign_keys(rel, &options);
     check_triggers(rel, &options);
-    check_partition_keys(rel, &options);
+    partition_rules_check_table(rel, &options);
 }
 
 static void check_table(Oid relid)
