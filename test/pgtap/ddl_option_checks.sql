@@ -58,12 +58,15 @@ SELECT unsupported(statement, '%must contain the partition key%') FROM unnest(AR
 SELECT lives_ok('CREATE TABLE good (k int, v int) PARTITION BY LIST ((k % 2))
                  WITH (merge_mode = replacing, cluster_by = k)');
 CREATE TYPE pair AS (a numeric, b int);
+CREATE DOMAIN label AS text CHECK (VALUE <> '');
 CREATE DOMAIN amount AS numeric(9, 2);
 CREATE FUNCTION partitioned(type text, key text) RETURNS text
 RETURN format('CREATE TABLE spread (k %s) PARTITION BY %s
                WITH (merge_mode = replacing, cluster_by = k); DROP TABLE spread', type, key);
 SELECT unsupported(partitioned(type, key), 'equal keys % could reach different partitions')
 FROM (VALUES ('numeric', 'LIST ((k::text))'),
+             ('numeric', 'LIST ((k::varchar(20)))'),
+             ('numeric', 'LIST ((k::label))'),
              ('float8', 'HASH ((k::text))'),
              ('numeric', 'RANGE (abs(k), (k::text COLLATE "C"))'),
              ('pair', 'RANGE (k record_image_ops)')) cases (type, key);
@@ -71,6 +74,9 @@ SELECT lives_ok(partitioned(type, key), type || ' by ' || key)
 FROM (VALUES ('numeric', 'HASH (k)'),
              ('numeric', 'RANGE (floor(k))'),
              ('amount', 'LIST ((k::text))'),
+             ('numeric', 'LIST ((k::int::text))'),
+             ('char(3)', 'LIST ((k::int))'),
+             ('char(3)', 'LIST ((k::text))'),
              ('uuid', 'LIST ((k::text))'),
              ('interval', 'HASH (k)'),
              ('pair', 'RANGE (k)'),
@@ -79,8 +85,14 @@ FROM (VALUES ('numeric', 'HASH (k)'),
 SELECT EXISTS (SELECT FROM pg_collation WHERE collname = 'und-x-icu') AS has_icu \gset
 \if :has_icu
 CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
-SELECT unsupported(partitioned('varchar COLLATE caseless', key), 'equal keys %')
-FROM unnest(ARRAY['LIST (k COLLATE "C")', 'HASH ((k::text COLLATE "C"))']) key;
+SELECT unsupported(partitioned(type || ' COLLATE caseless', key), 'equal keys %')
+FROM (VALUES ('varchar', 'LIST (k COLLATE "C")'),
+             ('varchar', 'HASH ((k::text COLLATE "C"))'),
+             ('text', 'LIST ((k::name) COLLATE "C")'),
+             ('text', 'RANGE (k text_pattern_ops)'),
+             ('char(3)', 'LIST (k bpchar_pattern_ops)'),
+             ('char(3)', 'LIST ((k::text) COLLATE "C")'),
+             ('text[]', 'LIST ((k::varchar[]) COLLATE "C")')) cases (type, key);
 SELECT lives_ok(partitioned('varchar COLLATE caseless', 'HASH (k)'));
 \endif
 SELECT unsupported('ALTER TABLE merged DROP v', 'cannot drop column "v"%');

@@ -4,7 +4,10 @@
 #include "access/nbtree.h"
 #include "access/relation.h"
 #include "catalog/partition.h"
+#include "catalog/pg_opfamily.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "parser/parse_coerce.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
@@ -49,33 +52,72 @@ static void check_columns(Relation rel, const TableOptions *options, Relation pa
     }
 }
 
-static Node *strip_casts(Node *expr)
+/* NULL if the expression is not a cast. */
+static Node *cast_operand(Node *expr)
 {
-    while (IsA(expr, RelabelType) || IsA(expr, CoerceViaIO))
-        expr = (Node *)(IsA(expr, RelabelType) ? ((RelabelType *)expr)->arg
-                                               : ((CoerceViaIO *)expr)->arg);
+    if (IsA(expr, RelabelType))
+        return (Node *)((RelabelType *)expr)->arg;
+    if (IsA(expr, CoerceViaIO))
+        return (Node *)((CoerceViaIO *)expr)->arg;
+    if (IsA(expr, CoerceToDomain))
+        return (Node *)((CoerceToDomain *)expr)->arg;
+    if (IsA(expr, ArrayCoerceExpr))
+        return (Node *)((ArrayCoerceExpr *)expr)->arg;
+    if (IsA(expr, FuncExpr) && (((FuncExpr *)expr)->funcformat == COERCE_EXPLICIT_CAST ||
+                                ((FuncExpr *)expr)->funcformat == COERCE_IMPLICIT_CAST))
+        return linitial(((FuncExpr *)expr)->args);
+    return NULL;
+}
+
+/* A string shows how a value was spelled. Other casts, such as to integer, go by what it means. */
+static Node *strip_casts_to_strings(Node *expr)
+{
+    for (Node *operand; (operand = cast_operand(expr)) != NULL; expr = operand) {
+        Oid element = get_base_element_type(exprType(expr));
+
+        if (TypeCategory(OidIsValid(element) ? element : exprType(expr)) != TYPCATEGORY_STRING)
+            break;
+    }
     return expr;
 }
 
-/* Whether part `i` of the partition key can tell apart values that this column takes as equal. */
+static bool ignores_differences(Oid collation)
+{
+    return OidIsValid(collation) && !get_collation_isdeterministic(collation);
+}
+
+static bool has_one_spelling(const TypeCacheEntry *type, int32 typmod, Oid collation)
+{
+    Oid input = type->btree_opintype;
+    Oid equal_image = get_opfamily_proc(type->btree_opf, input, input, BTEQUALIMAGE_PROC);
+
+    if (input == NUMERICOID)
+        return typmod >= 0;
+
+    /* Its casts drop the padding. */
+    if (input == BPCHAROID)
+        return !ignores_differences(collation);
+    return OidIsValid(equal_image) &&
+           DatumGetBool(OidFunctionCall1Coll(equal_image, collation, ObjectIdGetDatum(input)));
+}
+
+/* Whether part `i` of the partition key may tell apart values that this column takes as equal. */
 static bool parts_equal_values(PartitionKey key, int i, const FormData_pg_attribute *column)
 {
     int32 typmod = column->atttypmod;
-    Oid base = getBaseTypeAndTypmod(column->atttypid, &typmod);
-    const TypeCacheEntry *type =
-        lookup_type_cache(base, TYPECACHE_EQ_OPR | TYPECACHE_BTREE_OPFAMILY);
-    Oid equal_image = get_opfamily_proc(type->btree_opf, type->btree_opintype, type->btree_opintype,
-                                        BTEQUALIMAGE_PROC);
+    const TypeCacheEntry *type = lookup_type_cache(getBaseTypeAndTypmod(column->atttypid, &typmod),
+                                                   TYPECACHE_EQ_OPR | TYPECACHE_BTREE_OPFAMILY);
+    Oid family = key->partopfamily[i];
 
-    if ((base == NUMERICOID && typmod >= 0) ||
-        (OidIsValid(equal_image) &&
-         DatumGetBool(OidFunctionCall1Coll(equal_image, column->attcollation,
-                                           ObjectIdGetDatum(type->btree_opintype)))))
+    if (has_one_spelling(type, typmod, column->attcollation))
         return false;
-    if (!op_in_opfamily(type->eq_opr, key->partopfamily[i]))
+    if (!op_in_opfamily(type->eq_opr, family))
         return true;
-    return OidIsValid(column->attcollation) && key->partcollation[i] != column->attcollation &&
-           !get_collation_isdeterministic(column->attcollation);
+
+    /* The families for patterns have the usual equality, but order by bytes. */
+    return ignores_differences(column->attcollation) &&
+           (key->partcollation[i] != column->attcollation || family == TEXT_PATTERN_BTREE_FAM_OID ||
+            family == BPCHAR_PATTERN_BTREE_FAM_OID);
 }
 
 /* What a function makes of equal values cannot be known, so only columns and casts are checked. */
@@ -88,7 +130,7 @@ static void check_equalities(Relation rel, Relation parent)
         AttrNumber number = key->partattrs[i];
 
         if (number == InvalidAttrNumber) {
-            Node *operand = strip_casts(list_nth(key->partexprs, expressions++));
+            Node *operand = strip_casts_to_strings(list_nth(key->partexprs, expressions++));
 
             if (!IsA(operand, Var))
                 continue;
