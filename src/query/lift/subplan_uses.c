@@ -3,10 +3,12 @@
 
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/tlist.h"
 
 #include "compat.h"
 #include "query/lift/lift_scan.h"
 #include "query/lift/subplan_uses.h"
+#include "query/logical/columns.h"
 #include "query/logical/dependencies.h"
 #include "query/logical/plan_tree.h"
 #include "query/prune/expr_effects.h"
@@ -90,6 +92,7 @@ static void settle_cte(const Translation *translation, Subplan *cte)
 {
     cte->is_materialized =
         cte->link && !cte->has_whole_row_reader &&
+        exprs_suit_reader(get_tlist_exprs(cte->original->targetlist, true)) &&
         !(cte->has_ordered_reader && plan_is_ordered(translation->statement, cte->original)) &&
         !(cte->has_lazy_reader && plan_streams_effects(translation, cte->original)) &&
         !(statement_observes_calls(translation->statement) &&

@@ -154,6 +154,17 @@ AggSpec *substitute_in_agg(const AggSpec *spec, Substitution substitution)
     return copy;
 }
 
+bool exprs_suit_reader(List *exprs)
+{
+    ListCell *cell;
+
+    foreach (cell, exprs) {
+        if (exprType(lfirst(cell)) == RECORDOID)
+            return false;
+    }
+    return true;
+}
+
 Logical *columns_read_subplan(Translation *translation, Subplan *source)
 {
     Logical *reader = logical_make(LOGICAL_CTE, NULL);

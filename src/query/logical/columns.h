@@ -42,6 +42,12 @@ extern void *substitute(const void *exprs, Substitution substitution);
 /* A copy of an aggregation's spec, with that done to its expressions. */
 extern AggSpec *substitute_in_agg(const AggSpec *spec, Substitution substitution);
 
+/*
+ * Whether a materialized subplan can give these. EXPLAIN names a record's fields after the
+ * expression that made it, and cannot follow a reader to that.
+ */
+extern bool exprs_suit_reader(List *exprs);
+
 /* A reader of all that a materialized subplan stores, with new ids. */
 extern Logical *columns_read_subplan(Translation *translation, Subplan *source);
 

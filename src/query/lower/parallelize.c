@@ -130,6 +130,21 @@ static Logical *materialize(Translation *translation, Logical *node, List *colum
     return reader;
 }
 
+/* EXPLAIN must find the partial aggregate below the one that combines it, and stops at a reader. */
+static bool gives_aggregate_states(const Logical *node)
+{
+    ListCell *cell;
+
+    check_stack_depth();
+    if (is_core(node, T_Agg))
+        return DO_AGGSPLIT_SKIPFINAL(((Agg *)node->plan)->aggsplit);
+    foreach (cell, node->inputs) {
+        if (gives_aggregate_states(lfirst(cell)))
+            return true;
+    }
+    return false;
+}
+
 /* Collects in `fills` the subplans that are sure to be read. */
 static void share_inputs(Translation *translation, Logical *node, Demand demand, List **fills)
 {
@@ -146,19 +161,19 @@ static void share_inputs(Translation *translation, Logical *node, Demand demand,
         int i = foreach_current_index(cell);
         Logical *input = lfirst(cell);
         Demand own = logical_input_demand(node, i, demand);
+        List *columns = node->input_columns != NIL ? list_nth(node->input_columns, i)
+                                                   : columns_list(logical_output(input));
 
         if (!runs_input_once(node, i) || node->init_plans != NIL)
             continue;
         if (!own.is_drained || !can_be_partial(translation, input, own) ||
-            (own.order_matters && logical_is_ordered(translation, input))) {
+            (own.order_matters && logical_is_ordered(translation, input)) ||
+            gives_aggregate_states(input) ||
+            !exprs_suit_reader(column_vars(translation, columns))) {
             share_inputs(translation, input, own, fills);
         } else if (shareable_cost(translation, input, own) >
                    parallel_setup_cost * WORTH_MATERIALIZING) {
-            lfirst(cell) = input =
-                materialize(translation, input,
-                            node->input_columns != NIL ? list_nth(node->input_columns, i)
-                                                       : columns_list(logical_output(input)),
-                            own);
+            lfirst(cell) = input = materialize(translation, input, columns, own);
             if (list_length(node->inputs) == 1 || !tree_has_effects(translation, input))
                 *fills = lappend_int(*fills, input->source->id);
         }

@@ -395,7 +395,9 @@ bool unnest_by_domain(Translation *translation, Logical *subquery, const Bitmaps
                            .outer_columns = columns_list(logical_output(*outer))};
     ListCell *cell;
 
-    if (!tree_is_constant(translation, *outer) || bms_num_members(correlated) >= GROUP_MAX_KEYS / 2)
+    if (!tree_is_constant(translation, *outer) ||
+        bms_num_members(correlated) >= GROUP_MAX_KEYS / 2 ||
+        !exprs_suit_reader(column_vars(translation, unnesting.outer_columns)))
         return false;
     foreach (cell, columns_list(correlated))
         if (!suits_domain(translation, lfirst_int(cell)))
