@@ -8,6 +8,7 @@ use AppendDelta::Sessions;
 use AppendDelta::Test;
 use IPC::Run;
 use PostgreSQL::Test::Cluster;
+use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 
 my $node = new_node(
@@ -200,7 +201,7 @@ like(
 end_session($later);
 
 create_table('altered');
-$converter = start_conversion($node, 'altered', q{SET deadlock_timeout = '50ms';});
+$converter = start_conversion($node, 'altered', q{SET deadlock_timeout = '50ms'; SET log_lock_waits = on;});
 for my $statements ('ALTER TABLE altered ADD late int DEFAULT 7',
     'BEGIN; DELETE FROM altered WHERE id > 2000; ANALYZE altered; COMMIT') {
     run_sql($node, "SET lock_timeout = '60s'; $statements");
@@ -217,6 +218,8 @@ like(
     end_session($converter) . end_session($reader),
     qr/\A(NOTICE: .* gave way .*\n?){3}\z/,
     'it gives way to DDL, to a waiting writer, and to a waiting reader at the swap');
+unlike(slurp_file($node->logfile), qr/detected deadlock/,
+    'without waiting for the reader, whose own deadlock check could then fail it');
 is(run_sql($node, 'SELECT sum(late) FROM altered') . method_of('altered') . leftovers($node),
     '14000append_delta', 'and starts again');
 

@@ -230,7 +230,7 @@ static void run_step(Conversion *conversion, Step step)
 
     ErrorData *error = subtransaction_try(call_step_or_give_way, conversion);
 
-    /* Core's check may see the other statement before the watchdog does. */
+    /* A wait for a lock may see the other statement before the watchdog does. */
     if (error != NULL && error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED) {
         conversion->gave_way = true;
         error = NULL;

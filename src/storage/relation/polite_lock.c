@@ -6,7 +6,10 @@
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "storage/proc.h"
+#include "utils/array.h"
+#include "utils/fmgrprotos.h"
 #include "utils/guc.h"
+#include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
 #include "storage/relation/fixed_settings.h"
@@ -50,8 +53,36 @@ static bool is_among(VirtualTransactionId wanted, const VirtualTransactionId *li
     return false;
 }
 
-/* Maintenance is not waited for: it gives way when it sees a request in the queue. */
-static void wait_for_users(const LockRequest *request)
+static bool is_blocked_by_us(int pid)
+{
+    ArrayType *blockers =
+        DatumGetArrayTypeP(DirectFunctionCall1(pg_blocking_pids, Int32GetDatum(pid)));
+    const int32 *pids = (const int32 *)ARR_DATA_PTR(blockers);
+
+    for (int i = 0; i < ArrayGetNItems(ARR_NDIM(blockers), ARR_DIMS(blockers)); i++)
+        if (pids[i] == MyProcPid)
+            return true;
+    return false;
+}
+
+static bool waits_for_us(VirtualTransactionId transaction)
+{
+    for (uint32 i = 0; i < ProcGlobal->allProcCount; i++) {
+        const volatile PGPROC *other = &ProcGlobal->allProcs[i];
+        VirtualTransactionId own;
+
+        GET_VXID_FROM_PGPROC(own, *other);
+        if (VirtualTransactionIdEquals(own, transaction))
+            return other->waitLock != NULL && is_blocked_by_us(other->pid);
+    }
+    return false;
+}
+
+/*
+ * Maintenance is not waited for: it gives way when it sees a request in the queue. Nor is one who
+ * waits for us already, since its deadlock check may come first; that raises `if_deadlocked`.
+ */
+static void wait_for_users(const LockRequest *request, int if_deadlocked)
 {
     LOCKTAG tag;
 
@@ -60,9 +91,16 @@ static void wait_for_users(const LockRequest *request)
     VirtualTransactionId *holders = GetLockConflicts(&tag, request->mode, NULL);
     VirtualTransactionId *maintainers = GetLockConflicts(&tag, MAINTENANCE_LOCK, NULL);
 
-    for (int i = 0; VirtualTransactionIdIsValid(holders[i]); i++)
-        if (!is_among(holders[i], maintainers))
-            VirtualXactLock(holders[i], true);
+    for (int i = 0; VirtualTransactionIdIsValid(holders[i]); i++) {
+        if (is_among(holders[i], maintainers))
+            continue;
+        if (waits_for_us(holders[i]))
+            ereport(ERROR,
+                    (errcode(if_deadlocked),
+                     errmsg("relation \"%s\" is in use by a transaction that waits for this one",
+                            get_rel_name(request->relid))));
+        VirtualXactLock(holders[i], true);
+    }
     pfree(maintainers);
     pfree(holders);
 }
@@ -80,7 +118,7 @@ static void run_attempt(void *arg)
 
     set_lock_timeout(attempt->patience_ms);
     foreach (cell, attempt->requests)
-        wait_for_users(lfirst(cell));
+        wait_for_users(lfirst(cell), ERRCODE_LOCK_NOT_AVAILABLE);
 
     /* Others queue behind the first lock while the rest are awaited, so all share one deadline. */
     TimestampTz deadline = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), attempt->patience_ms);
@@ -122,7 +160,7 @@ void polite_lock_wait(const List *requests)
     foreach (cell, requests) {
         const LockRequest *request = lfirst(cell);
 
-        wait_for_users(request);
+        wait_for_users(request, ERRCODE_T_R_DEADLOCK_DETECTED);
 
         /* Core cancels an autovacuum only after deadlock_timeout, which no attempt lasts. */
         LockRelationOid(request->relid, MAINTENANCE_LOCK);

@@ -14,7 +14,10 @@ extern List *polite_lock_add(List *requests, const List *relids, LOCKMODE mode);
 /* Takes all the locks or none. It is a little more patient with each attempt, counted from 0. */
 extern bool polite_lock_try(const List *requests, int attempt);
 
-/* Waits, outside the queues, for the transactions that are in the way now. */
+/*
+ * Waits, outside the queues, for the transactions that are in the way now. Raises deadlock_detected
+ * at once if one of them waits for the caller.
+ */
 extern void polite_lock_wait(const List *requests);
 
 /* Tries and waits in turn, until it has the locks or lock_timeout has passed. */
