@@ -126,4 +126,16 @@ END $$;
 SELECT ok(runs('t') = 1 AND info('t', 'buckets') = 1 AND info('t', 'segments') <= 5,
           'small runs that follow each other are joined, and their segments merged');
 
+-- A search for the absence of a key is wrong about rows that are leaving GIN's pending list.
+CALL make('t', 'k int, words tsvector', $$cluster_by = 'k'$$);
+INSERT INTO t SELECT hashint4(i), ('all w' || i % 5)::tsvector FROM generate_series(1, 5000) i;
+CREATE INDEX words ON t USING gin (words);
+BEGIN;
+CALL append_delta.optimize('t');
+SELECT is(runs('t'), 1, 'rows with a GIN index move');
+SELECT is(gin_clean_pending_list('words'), 0::bigint, 'and have left its pending list before the commit');
+COMMIT;
+SET enable_seqscan = off;
+SELECT is(count(*), 4000::bigint, 'it finds them') FROM t WHERE words @@ '!w1';
+
 SELECT * FROM finish();
