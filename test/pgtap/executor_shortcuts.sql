@@ -53,4 +53,14 @@ SELECT ok(total(:'query', 'Gather', 'Workers Planned') > 0, 'a domain keeps only
 SELECT agrees('none', :'query');
 SELECT is(total(replace(:'query', '::checked', ''), 'AppendDeltaAgg', 'Groups Wanted'), 3::numeric, 'a plain one is bounded');
 
+-- Workers do not compute an input of core's join before it is asked for, if that could fail.
+SET append_delta.executor_above_cost = 0;
+SET min_parallel_table_scan_size = 0;
+SET enable_hashjoin = off;
+SET enable_nestloop = off;
+CALL use_workers(2);
+\set unread 'SELECT s.id, (SELECT count(*) FROM sale) FROM nothing n LEFT JOIN sale s ON s.shop = n.shop AND 100 / (s.shop - 30) <> 999'
+SELECT is(count(*), 3::bigint, 'both inputs are stored') FROM nodes(:'unread', false) node WHERE node ->> 'Name' = 'AppendDeltaMaterialize';
+SELECT agrees('Merge Join', :'unread');
+
 SELECT * FROM finish();

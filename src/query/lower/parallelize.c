@@ -145,7 +145,7 @@ static bool gives_aggregate_states(const Logical *node)
     return false;
 }
 
-/* Collects in `fills` the subplans that are sure to be read. */
+/* Collects in `fills` the subplans that are sure to be read. It is NULL if the node may not run. */
 static void share_inputs(Translation *translation, Logical *node, Demand demand, List **fills)
 {
     ListCell *cell;
@@ -157,6 +157,8 @@ static void share_inputs(Translation *translation, Logical *node, Demand demand,
             share_inputs(translation, logical_input(node), demand, fills);
         return;
     }
+    if (list_length(node->inputs) > 1)
+        fills = NULL;
     foreach (cell, node->inputs) {
         int i = foreach_current_index(cell);
         Logical *input = lfirst(cell);
@@ -174,7 +176,7 @@ static void share_inputs(Translation *translation, Logical *node, Demand demand,
         } else if (shareable_cost(translation, input, own) >
                    parallel_setup_cost * WORTH_MATERIALIZING) {
             lfirst(cell) = input = materialize(translation, input, columns, own);
-            if (list_length(node->inputs) == 1 || !tree_has_effects(translation, input))
+            if (fills != NULL)
                 *fills = lappend_int(*fills, input->source->id);
         }
     }

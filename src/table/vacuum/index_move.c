@@ -11,10 +11,8 @@
 
 #include "access/amapi.h"
 #include "access/genam.h"
-#include "access/gin_private.h"
 #include "access/htup_details.h"
 #include "access/relscan.h"
-#include "catalog/pg_am.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
@@ -166,18 +164,6 @@ static void refuse_move(Relation index)
                      "search_path, and then REINDEX it.")));
 }
 
-/*
- * GIN empties its pending list key by key, and meanwhile a search for the absence of a key finds
- * rows that have it. So moved rows leave the list before anyone can see them.
- */
-static void empty_pending_list(Relation index)
-{
-    GinState state;
-
-    initGinState(&state, index);
-    ginInsertCleanup(&state, false, true, true, NULL);
-}
-
 static void move_in_index(const IndexMove *move, Relation index)
 {
     IndexInfo *info = index_insert_describe(index);
@@ -194,8 +180,6 @@ static void move_in_index(const IndexMove *move, Relation index)
     }
     index_insert_add_moved_rows(move->rel, index, info, move->outputs, move->output_count,
                                 move->poll);
-    if (index->rd_rel->relam == GIN_AM_OID)
-        empty_pending_list(index);
 }
 
 void index_move_run(const IndexMove *move)
