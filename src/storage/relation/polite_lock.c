@@ -73,7 +73,7 @@ static bool waits_for_us(VirtualTransactionId transaction)
 
         GET_VXID_FROM_PGPROC(own, *other);
         if (VirtualTransactionIdEquals(own, transaction))
-            return other->waitLock != NULL && is_blocked_by_us(other->pid);
+            return is_blocked_by_us(other->pid);
     }
     return false;
 }
