@@ -127,15 +127,22 @@ SELECT ok(runs('t') = 1 AND info('t', 'buckets') = 1 AND info('t', 'segments') <
           'small runs that follow each other are joined, and their segments merged');
 
 -- A search for the absence of a key is wrong about rows that are leaving GIN's pending list.
-CALL make('t', 'k int, words tsvector', $$cluster_by = 'k'$$);
-INSERT INTO t SELECT hashint4(i), ('all w' || i % 5)::tsvector FROM generate_series(1, 5000) i;
-CREATE INDEX words ON t USING gin (words);
+CALL make('t', 'k int, words tsvector, tags int[]', $$cluster_by = 'k'$$);
+CREATE INDEX words ON t USING gin (words, tags) WITH (gin_pending_list_limit = 100000);
+INSERT INTO t SELECT hashint4(i), format('all w%s n%s', i % 5, i)::tsvector,
+                     CASE i % 4 WHEN 0 THEN '{}' WHEN 1 THEN ARRAY[i % 7, NULL] WHEN 2 THEN ARRAY[7, 7] END
+FROM generate_series(1, 20000) i;
+CREATE EXTENSION pgstattuple;
+SET maintenance_work_mem = '1MB';
 BEGIN;
 CALL append_delta.optimize('t');
 SELECT is(runs('t'), 1, 'rows with a GIN index move');
-SELECT is(gin_clean_pending_list('words'), 0::bigint, 'and have left its pending list before the commit');
+SELECT is(pending_tuples, 20000::bigint, 'its pending list is neither added to nor emptied') FROM pgstatginindex('words');
 COMMIT;
 SET enable_seqscan = off;
-SELECT is(count(*), 4000::bigint, 'it finds them') FROM t WHERE words @@ '!w1';
+SELECT is(count(*), 16000::bigint, 'it finds them by an absent key') FROM t WHERE words @@ '!w1';
+SELECT is(count(*), 5000::bigint, 'by an empty array') FROM t WHERE tags = '{}';
+SELECT is(count(*), 1000::bigint, 'by two columns') FROM t WHERE tags @> '{7}' AND words @@ 'w0';
+SELECT is(count(*), 20000::bigint, 'by a key of their own') FROM t WHERE words @@ 'n:*';
 
 SELECT * FROM finish();

@@ -20,6 +20,7 @@
 #include "utils/tuplesort.h"
 
 #include "compat.h"
+#include "table/dml/gin_batch.h"
 #include "table/dml/index_insert.h"
 #include "table/dml/tuple_slot.h"
 
@@ -136,6 +137,7 @@ typedef struct Indexing {
     IndexInsertState state;
     void (*poll)(void); /* set for a move, whose segments are indexed whole */
     Tuplesortstate *sort;
+    GinBatch *gin;
 } Indexing;
 
 static void add_new_row(Indexing *indexing)
@@ -170,6 +172,8 @@ static void add_row(Indexing *indexing)
     if (indexing->sort != NULL)
         tuplesort_putindextuplevalues(indexing->sort, indexing->index, &state->slot->tts_tid,
                                       state->values, state->nulls);
+    else if (indexing->gin != NULL)
+        gin_batch_add(indexing->gin, &state->slot->tts_tid, state->values, state->nulls);
     else if (indexing->poll != NULL)
         add_moved_row(indexing, &state->slot->tts_tid);
     else
@@ -209,12 +213,14 @@ static void add_to_index(Relation rel, Relation index, IndexInfo *info, const En
 {
     EntryReader *reader = entry_reader_create(rel, poll ? SnapshotAny : SnapshotSelf);
     Indexing indexing = {.rel = rel, .index = index, .poll = poll};
+    int sort_kb = Min(maintenance_work_mem, MOST_SORT_KB);
 
     index_insert_begin(&indexing.state, rel, info);
     if (poll != NULL && index->rd_rel->relam == BTREE_AM_OID)
-        indexing.sort = tuplesort_begin_index_btree(rel, index, false, false,
-                                                    Min(maintenance_work_mem, MOST_SORT_KB), NULL,
-                                                    TUPLESORT_NONE);
+        indexing.sort =
+            tuplesort_begin_index_btree(rel, index, false, false, sort_kb, NULL, TUPLESORT_NONE);
+    if (poll != NULL && index->rd_rel->relam == GIN_AM_OID)
+        indexing.gin = gin_batch_begin(index, (Size)sort_kb * 1024, poll);
     for (int entry = 0; entry < count; entry++) {
         entry_reader_open(reader, &entries[entry]);
         for (int vector = 0; vector < entry_reader_vectors(reader); vector++) {
@@ -229,6 +235,8 @@ static void add_to_index(Relation rel, Relation index, IndexInfo *info, const En
     }
     if (indexing.sort != NULL)
         add_sorted_rows(&indexing);
+    if (indexing.gin != NULL)
+        gin_batch_end(indexing.gin);
     compat_index_insert_cleanup(index, info);
     index_insert_end(&indexing.state);
     entry_reader_destroy(reader);
