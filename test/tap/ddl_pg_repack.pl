@@ -94,7 +94,7 @@ for (@recoveries) {
 }
 
 if (sql(q{SELECT count(*) FROM pg_available_extensions WHERE name = 'pg_repack'}) == 0) {
-    unlike(sql('SELECT version()'), qr/Debian|Ubuntu/, 'pg_repack is not packaged for this server');
+    unlike(sql('SELECT version()'), qr/^PostgreSQL \S+ [(](?:Debian|Ubuntu)/, 'pg_repack is not packaged for this server');
     done_testing();
     exit;
 }
