@@ -38,6 +38,7 @@
 #include "query/planner/vector_planner.h"
 #include "query/planner/zone_statistics.h"
 #include "query/scan/tid_range_guard.h"
+#include "storage/page/replaced_file.h"
 #include "storage/page/shmem.h"
 #include "storage/relation/citus_catalog.h"
 #include "storage/relation/role_settings.h"
@@ -309,6 +310,7 @@ static void on_subxact(SubXactEvent event, SubTransactionId subxact, SubTransact
     row_seqno_at_subxact(event, subxact);
     writer_at_subxact(event, subxact);
     segment_reader_cache_at_subxact(event, subxact);
+    replaced_file_at_subxact(event, subxact);
 }
 
 /*
@@ -333,6 +335,7 @@ static void on_xact(XactEvent event, void *arg)
     writer_at_xact(event);
     segment_reader_cache_at_xact(event);
     visibility_at_xact(event);
+    replaced_file_at_xact(event);
 }
 
 #define INSTALL(hook, name) (previous.name = (hook), (hook) = on_##name)

@@ -15,6 +15,7 @@
 #include "interface/am/am.h"
 #include "storage/page/directory_version.h"
 #include "storage/page/meta.h"
+#include "storage/segment/directory_copy.h"
 #include "table/clone/shared_file.h"
 #include "table/decoding/toast_table.h"
 #include "table/dml/own_deletes.h"
@@ -62,6 +63,7 @@ static void truncate_in_place(Relation rel)
 static void copy_file(Relation rel, const RelFileLocator *locator)
 {
     writer_flush(rel);
+    directory_before_copy(rel);
     FlushRelationBuffers(rel);
 
     SMgrRelation copy = create_file(locator, rel->rd_rel->relpersistence);

@@ -23,6 +23,7 @@
 #include "interface/ddl/expression_objects.h"
 #include "interface/ddl/option_checks.h"
 #include "interface/ddl/parquet_rules.h"
+#include "storage/page/replaced_file.h"
 #include "storage/relation/am_identity.h"
 #include "storage/relation/option_list.h"
 #include "table/clone/shared_file.h"
@@ -184,8 +185,10 @@ static void column_dropping(Oid relid, AttrNumber column)
 
 void object_access_dispatch(ObjectAccessType access, Oid catalog, Oid object, int part, void *arg)
 {
-    if (access == OAT_TRUNCATE)
+    if (access == OAT_TRUNCATE) {
+        replaced_file_before_truncate(object);
         truncate_note_table(object);
+    }
     if (access != OAT_POST_CREATE && access != OAT_POST_ALTER && access != OAT_DROP)
         return;
     if (access == OAT_DROP)

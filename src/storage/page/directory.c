@@ -19,6 +19,7 @@
 #include "storage/page/space.h"
 #include "storage/page/meta.h"
 #include "storage/page/page.h"
+#include "storage/page/replaced_file.h"
 
 /* After this many slots the numbering starts over. */
 #define SLOT_CYCLE (MAX_SLOTS / ENTRIES_PER_PAGE * ENTRIES_PER_PAGE)
@@ -274,6 +275,12 @@ static uint32 take_slot(Relation rel, uint32 *slot)
                     errhint("Run append_delta.optimize() and VACUUM, or partition the table.")));
 }
 
+/* Should that file come back, the indexes may still point into the slots that its copy took. */
+static void skip_slots_in(Relation rel, Relation replaced)
+{
+    directory_continue_slots(rel, replaced, 0);
+}
+
 void directory_add(Relation rel, Entry *entry)
 {
     entry->generation = meta_advance(rel, COUNTER_GENERATION, 1);
@@ -283,6 +290,7 @@ void directory_add(Relation rel, Entry *entry)
     directory_lock(rel);
     store_entry(rel, take_slot(rel, &entry->slot), entry);
     directory_unlock(rel);
+    replaced_file_visit(rel, skip_slots_in);
 }
 
 void directory_begin(Relation rel, Entry *entry)

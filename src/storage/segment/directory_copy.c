@@ -2,11 +2,13 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/rel.h"
 
 #include "storage/page/blob.h"
 #include "storage/segment/dedup_page.h"
 #include "storage/segment/row_marks.h"
 #include "storage/page/meta.h"
+#include "storage/page/replaced_file.h"
 #include "storage/segment/directory_copy.h"
 #include "storage/segment/tail.h"
 
@@ -77,6 +79,14 @@ static void copy_entry(Relation from, Relation to, Oid base, const Entry *old)
     *directory_edit(to, new.slot, &edit) = new;
     directory_save(&edit);
     copy_marks(from, to, old, &new);
+}
+
+void directory_before_copy(Relation rel)
+{
+    if (!rel->rd_rel->relhasindex)
+        return;
+    tail_seal(rel);
+    replaced_file_note(rel);
 }
 
 void directory_copy(Relation from, Relation to, Oid base)

@@ -105,6 +105,7 @@ void shared_file_hand_over(Relation rel)
     Oid old_file = compat_relation_file(rel);
     Oid new_file = compat_relation_file(base);
 
+    directory_before_copy(rel);
     directory_copy(rel, base, RelationGetRelid(base));
     set_file(pg_class, RelationGetRelid(base), old_file);
     set_file(pg_class, RelationGetRelid(rel), new_file);

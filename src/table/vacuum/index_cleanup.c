@@ -19,6 +19,7 @@ typedef struct IndexCleanup {
     const IndexVacuum *vacuum;
     void (*poll)(void); /* NULL under VACUUM */
     uint32 slot_count;
+    uint64 *listed_slots;
     uint64 *dead_slots;
     bool any_dead;
     uint32 entries_seen;
@@ -37,8 +38,10 @@ static bool is_dead(ItemPointer tid, void *arg)
         else
             autovacuum_pace_check(cleanup->rel);
     }
-    if (row_slot(id) >= cleanup->slot_count)
-        return false;
+
+    /* The slot is newer than the list, or was taken in a copy of the file that was rolled back. */
+    if (row_slot(id) >= cleanup->slot_count || !bitmap_test(cleanup->listed_slots, row_slot(id)))
+        return !directory_get(cleanup->rel, row_slot(id), &(Entry){0});
     return bitmap_test(cleanup->dead_slots, row_slot(id)) ||
            (vacuum->is_dead && vacuum->is_dead(id, vacuum->arg));
 }
@@ -100,9 +103,12 @@ static bool clean(Relation rel, const IndexVacuum *vacuum, void (*poll)(void))
                             .vacuum = vacuum,
                             .poll = poll,
                             .slot_count = slot_count,
+                            .listed_slots = palloc0(BITMAP_WORDS(slot_count) * sizeof(uint64)),
                             .dead_slots = palloc0(BITMAP_WORDS(slot_count) * sizeof(uint64)),
                             .any_dead = vacuum->is_dead != NULL};
 
+    for (int i = 0; i < count; i++)
+        bitmap_set(cleanup.listed_slots, entries[i].slot);
     for (int i = 0; i < count && !vacuum->spares_dead_slots; i++) {
         if (entries[i].state == ENTRY_DEAD && !TransactionIdIsValid(entries[i].free_at)) {
             bitmap_set(cleanup.dead_slots, entries[i].slot);
@@ -116,6 +122,7 @@ static bool clean(Relation rel, const IndexVacuum *vacuum, void (*poll)(void))
     for (int i = 0; i < count && cleanup.complete; i++)
         if (bitmap_test(cleanup.dead_slots, entries[i].slot))
             directory_remove(rel, entries[i].slot);
+    pfree(cleanup.listed_slots);
     pfree(cleanup.dead_slots);
     pfree(entries);
     return cleanup.complete;
