@@ -303,8 +303,9 @@ void directory_continue_slots(Relation from, Relation to, uint32 spare)
 {
     uint64 passed = slots_passed(from) + spare;
 
-    if (passed > slots_passed(to))
-        meta_set(to, COUNTER_SLOT, passed);
+    /* A file without a count gets one, since its highest slot may yet be freed. */
+    if (passed > 0)
+        meta_set(to, COUNTER_SLOT, Max(passed, slots_passed(to)));
 }
 
 void directory_put(Relation from, Relation to, const Entry *entry)

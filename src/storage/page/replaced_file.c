@@ -49,18 +49,25 @@ static Relation open_file(const ReplacedFile *file)
     return rel;
 }
 
+static void close_file(Relation file)
+{
+    RelationCloseSmgr(file);
+    FreeFakeRelcacheEntry(file);
+}
+
 static void visit_file(Relation rel, Relation file, void (*visit)(Relation rel, Relation file))
 {
     PG_TRY();
     {
         visit(rel, file);
     }
-    PG_FINALLY();
+    PG_CATCH();
     {
-        RelationCloseSmgr(file);
-        FreeFakeRelcacheEntry(file);
+        close_file(file);
+        PG_RE_THROW();
     }
     PG_END_TRY();
+    close_file(file);
 }
 
 void replaced_file_visit(Relation rel, void (*visit)(Relation rel, Relation file))
