@@ -7,7 +7,7 @@ CREATE FUNCTION public.has_reader(statement text) RETURNS boolean LANGUAGE sql
 RETURN EXISTS (SELECT FROM nodes(statement, false) node WHERE node ->> 'Name' = 'AppendDeltaCteScan');
 CREATE FUNCTION public.fields(statement text) RETURNS text LANGUAGE sql
 RETURN (SELECT string_agg(DISTINCT found[1], ', ')
-        FROM nodes(statement) node, regexp_matches(node::text, '\)\.(\w+)', 'g') found);
+        FROM nodes(statement) node, regexp_matches(node::text, '\)\.(low|high|f\d)', 'g') found);
 
 -- A query's rows are stored for a reader if its function gives a named type, and not if a record.
 CREATE TYPE public.half AS (low int, high int);
@@ -27,9 +27,10 @@ SELECT names_field($$
     FROM (SELECT shop, amount, @(id) r FROM sale OFFSET 0) x$$);
 CALL use_workers(2);
 SET min_parallel_table_scan_size = 0;
+SET append_delta.enable_agg = off;
 SELECT names_field($$
-    SELECT (r).high, n FROM (SELECT @(amount) r, count(*) n FROM sale JOIN shop USING (shop) GROUP BY ROLLUP (1)) x
-    WHERE n > (SELECT count(*) FROM sale JOIN nothing USING (shop))$$);
+    SELECT bit_or((r).high), (SELECT count(*) FROM sale JOIN nothing USING (shop))
+    FROM (SELECT @(amount) r FROM sale JOIN shop USING (shop) OFFSET 0) x$$);
 
 -- Core's aggregation in two steps, run by one process.
 CALL in_both($$
@@ -39,7 +40,6 @@ CALL in_both($$
     INSERT INTO parted TABLE sale;
     ANALYZE parted$$);
 SET enable_partitionwise_aggregate = on;
-SET append_delta.enable_agg = off;
 SET parallel_leader_participation = off;
 \set query 'SELECT s.id, (SELECT bit_or(amount) FROM parted) FROM sale s JOIN shop USING (shop)'
 SELECT ok(has_reader(:'query'), 'the partial aggregates read stored rows');

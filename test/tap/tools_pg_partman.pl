@@ -9,7 +9,7 @@ my $node = new_quiet_node('partman');
 
 if (run_sql($node,
     q{SELECT count(*) FROM pg_available_extensions WHERE name = 'pg_partman'}) == 0) {
-    unlike(run_sql($node, 'SELECT version()'), qr/Debian|Ubuntu/,
+    unlike(run_sql($node, 'SELECT version()'), qr/^PostgreSQL \S+ [(](?:Debian|Ubuntu)/,
         'pg_partman is not packaged for this server');
     done_testing();
     exit;
