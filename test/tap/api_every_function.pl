@@ -174,7 +174,9 @@ my @places = (
       . $keep->('SELECT poke(k) + 5000, v FROM @ WHERE k > 1000'),
     "$parallel; " . $keep->('SELECT k + 5000, v FROM source WHERE poke(k) > 2000'),
     'SELECT poke(k) FROM @ FOR UPDATE',
-    'DECLARE c SCROLL CURSOR FOR TABLE @; MOVE 5 c; SELECT make_call(); MOVE ALL c; MOVE -2000 c',
+
+    # Core fails an assertion if MOVE follows DECLARE at once in one EXECUTE.
+    'DECLARE c SCROLL CURSOR FOR TABLE @; SELECT; MOVE 5 c; SELECT make_call(); MOVE ALL c; MOVE -2000 c',
     'INSERT INTO @ SELECT poke(k), v FROM source',
     'INSERT INTO @ SELECT * FROM source RETURNING poke(k)',
     'UPDATE @ SET v = poke(k) WHERE k BETWEEN 1490 AND 1510',
